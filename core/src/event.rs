@@ -1,0 +1,156 @@
+//! Events: facts, which the fold applies and never questions.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Cause, Choice, Code, Context, Data, Delivery, Digest, Evidence, HandoffState, Intent, Link, MirrorReport,
+    Name, Observation, Outcome, Position, Spent, TaskId, Text, Time, Verdict,
+};
+
+macro_rules! events {
+    ($($(#[$doc:meta])* $name:ident $kind:literal { $($(#[$meta:meta])* $field:ident: $type:ty,)* })*) => {
+        /// Something that happened. `task` is the one affected, and `docs/events.md` describes each field.
+        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+        #[serde(tag = "kind")]
+        #[non_exhaustive]
+        #[expect(missing_docs, reason = "fields are named as in the commands that cause them")]
+        pub enum Event {
+            $($(#[$doc])* #[serde(rename = $kind)] #[non_exhaustive] $name { $($(#[$meta])* $field: $type,)* },)*
+        }
+
+        impl Event {
+            /// Every kind that this version writes.
+            pub const KINDS: &[&str] = &[$($kind),*];
+
+            /// Its `kind` in JSON.
+            pub fn kind(&self) -> &'static str {
+                match self {
+                    $(Self::$name { .. } => $kind,)*
+                }
+            }
+        }
+    };
+}
+
+events! {
+    /// The commit's host changed something for the first time.
+    HostJoined "host-joined" { name: Name, pid: u32, }
+    /// The commit's host closed the ledger.
+    HostLeft "host-left" { name: Name, }
+    /// The commit's host was found dead.
+    HostDied "host-died" { name: Name, }
+
+    /// A root was made, owned by the commit's host.
+    Started "started" { task: TaskId, title: Option<Text>, data: Option<Data>, #[serde(flatten)] choice: Choice, }
+    /// An attached child was made. If `owned`, the commit's host has it.
+    Delegated "delegated" {
+        task: TaskId, parent: TaskId, link: Link, owned: bool, title: Option<Text>, data: Option<Data>,
+        #[serde(flatten)] choice: Choice,
+    }
+    /// The child of a degraded handoff was made, detached.
+    Kept "kept" {
+        task: TaskId, parent: TaskId, title: Option<Text>, data: Option<Data>, #[serde(flatten)] choice: Choice,
+    }
+    /// A task from another tool was made, or brought up to date.
+    Imported "imported" {
+        task: TaskId, parent: Option<TaskId>, link: Option<Link>, title: Option<Text>, context: Context,
+        completed: bool, result: Option<Text>, spent: Spent, created: Option<Time>, changed: Option<Time>,
+    }
+    /// The commit's host took a task.
+    Resumed "resumed" { task: TaskId, run: u64, reopened: bool, }
+    /// A task ended, or was cancelled.
+    Completed "completed" { task: TaskId, outcome: Outcome, result: Option<Text>, }
+    /// A task was detached. With a `cause`, it also lost any owner.
+    Severed "severed" { task: TaskId, cause: Option<Cause>, }
+    /// A task lost its owner to `interrupt`, or to a host that left.
+    Interrupted "interrupted" { task: TaskId, cause: Cause, }
+    /// A task lost its owner to `kill`, or to a host that died.
+    Killed "killed" { task: TaskId, cause: Cause, }
+    /// A parent's inbox got an entry.
+    Delivered "delivered" { task: TaskId, #[serde(flatten)] delivery: Delivery, }
+    /// A parent dropped inbox entries.
+    Acknowledged "acknowledged" { task: TaskId, through: u64, }
+    /// A task's title or data was replaced.
+    Annotated "annotated" { task: TaskId, title: Option<Text>, data: Option<Data>, }
+    /// A task spent something.
+    Charged "charged" { task: TaskId, #[serde(flatten)] spent: Spent, }
+
+    /// A task's context was replaced.
+    Switched "switched" { task: TaskId, #[serde(flatten)] choice: Choice, }
+    /// A mode that had no profile got one.
+    Mapped "mapped" { mode: Name, profile: Name, }
+    /// A task's owner reported on its mirror.
+    Mirrored "mirrored" { task: TaskId, state: MirrorReport, intent: Intent, }
+    /// The shared settings changed.
+    Configured "configured" {
+        current: Option<Intent>, locked: Option<bool>, modes: BTreeMap<Name, Option<Name>>,
+        max_depth: Option<u64>, max_tree: Option<u64>,
+    }
+
+    /// A handoff began.
+    Prepared "prepared" {
+        task: TaskId, parent: TaskId, title: Option<Text>, data: Option<Data>, before: Box<Evidence>,
+        #[serde(flatten)] choice: Choice,
+    }
+    /// The host's write landed.
+    Committed "committed" { task: TaskId, }
+    /// The host's write reported failure.
+    CommitFailed "commit-failed" { task: TaskId, error: Text, }
+    /// A handoff fell in doubt, because its parent lost or changed its owner.
+    Doubted "doubted" { task: TaskId, }
+    /// A handoff was given up.
+    Aborted "aborted" { task: TaskId, }
+    /// A handoff in doubt was classified and settled.
+    Reconciled "reconciled" {
+        task: TaskId, verdict: Verdict, state: HandoffState, #[serde(flatten)] observation: Box<Observation>,
+    }
+    /// The host removed a rolled-back child from its store.
+    Discarded "discarded" { task: TaskId, }
+
+    /// A command was refused. `content` is the digest of the request.
+    Refused "refused" { task: Option<TaskId>, op: Name, code: Code, content: Digest, }
+    /// The ledger could not tell whether the host's `request` had been committed.
+    AppendFailed "append-failed" { request: u64, error: Text, }
+    /// The log was searched for that request, after the position `seen`. If it was there, `found` says where.
+    AppendClassified "append-classified" { request: u64, verdict: Verdict, seen: Position, found: Option<Position>, }
+}
+
+impl Event {
+    /// The task affected: for a delegation or a handoff the child, and for a delivery the parent.
+    pub fn task(&self) -> Option<&TaskId> {
+        match self {
+            Self::Started { task, .. }
+            | Self::Delegated { task, .. }
+            | Self::Kept { task, .. }
+            | Self::Imported { task, .. }
+            | Self::Resumed { task, .. }
+            | Self::Completed { task, .. }
+            | Self::Severed { task, .. }
+            | Self::Interrupted { task, .. }
+            | Self::Killed { task, .. }
+            | Self::Delivered { task, .. }
+            | Self::Acknowledged { task, .. }
+            | Self::Annotated { task, .. }
+            | Self::Charged { task, .. }
+            | Self::Switched { task, .. }
+            | Self::Mirrored { task, .. }
+            | Self::Prepared { task, .. }
+            | Self::Committed { task }
+            | Self::CommitFailed { task, .. }
+            | Self::Doubted { task }
+            | Self::Aborted { task }
+            | Self::Reconciled { task, .. }
+            | Self::Discarded { task } => Some(task),
+            Self::Refused { task, .. } => task.as_ref(),
+            Self::HostJoined { .. }
+            | Self::HostLeft { .. }
+            | Self::HostDied { .. }
+            | Self::Mapped { .. }
+            | Self::Configured { .. }
+            | Self::AppendFailed { .. }
+            | Self::AppendClassified { .. } => None,
+        }
+    }
+}

@@ -1,0 +1,187 @@
+//! What a host saw in its own store, before and after the write of a handoff.
+
+use serde::de::{DeserializeOwned, Error as _};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::Value;
+
+use crate::{Digest, json};
+
+/// A parent's record in the host's store. Every field is in the host's own words.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct ParentRecord {
+    /// Only `delegated` has a meaning here.
+    pub status: Option<String>,
+    /// The child that it waits on.
+    pub awaiting: Option<String>,
+    /// Its children, in order.
+    #[serde(deserialize_with = "json::or_default")]
+    pub children: Vec<String>,
+    /// The id of the action that it has pending.
+    pub action: Option<String>,
+}
+
+impl ParentRecord {
+    /// A record with this status and nothing else.
+    pub fn with_status(status: impl Into<String>) -> Self {
+        Self { status: Some(status.into()), ..Self::default() }
+    }
+
+    /// Sets the child that it waits on.
+    #[must_use]
+    pub fn awaiting(mut self, child: impl Into<String>) -> Self {
+        self.awaiting = Some(child.into());
+        self
+    }
+
+    /// Sets its children.
+    #[must_use]
+    pub fn children(mut self, children: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.children = children.into_iter().map(Into::into).collect();
+        self
+    }
+
+    /// Sets its pending action.
+    #[must_use]
+    pub fn action(mut self, action: impl Into<String>) -> Self {
+        self.action = Some(action.into());
+        self
+    }
+}
+
+/// A child's record in the host's store.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct ChildRecord {
+    /// The parent that it names.
+    pub parent: Option<String>,
+}
+
+impl ChildRecord {
+    /// A record that names this parent, or none.
+    pub fn new(parent: Option<String>) -> Self {
+        Self { parent }
+    }
+}
+
+/// A [`ParentRecord`] as the log keeps it.
+///
+/// Each handoff would otherwise repeat all of its parent's children, so the older ones become a digest.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Evidence {
+    /// The record's status.
+    pub status: Option<String>,
+    /// The child that it waits on.
+    pub awaiting: Option<String>,
+    /// Its last 16 children, in order.
+    pub children: Vec<String>,
+    /// The children before those.
+    pub earlier: Option<Earlier>,
+    /// Its pending action.
+    pub action: Option<String>,
+}
+
+/// Children that [`Evidence`] does not list.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Earlier {
+    /// How many.
+    pub count: u64,
+    /// The digest of their ids, in order.
+    pub digest: Digest,
+}
+
+impl From<&ParentRecord> for Evidence {
+    fn from(record: &ParentRecord) -> Self {
+        // Part of the stored format: a handoff prepared by one release is reconciled by the next.
+        const CHILDREN_LISTED: usize = 16;
+        let (earlier, listed) =
+            record.children.split_at(record.children.len().saturating_sub(CHILDREN_LISTED));
+        Self {
+            status: record.status.clone(),
+            awaiting: record.awaiting.clone(),
+            children: listed.to_vec(),
+            earlier: (!earlier.is_empty())
+                .then(|| Earlier { count: earlier.len() as u64, digest: json::digest(earlier.into()) }),
+            action: record.action.clone(),
+        }
+    }
+}
+
+/// What a fresh read of a record gave. In JSON it is the record, `"missing"` or `"unreadable"`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Observed<R = ParentRecord> {
+    /// The record.
+    Record(R),
+    /// There is none.
+    Missing,
+    /// There may be one, but it cannot be read.
+    Unreadable,
+}
+
+impl<R> Observed<R> {
+    /// The same finding, about another form of the record.
+    pub fn map<T>(&self, convert: impl FnOnce(&R) -> T) -> Observed<T> {
+        match self {
+            Self::Record(record) => Observed::Record(convert(record)),
+            Self::Missing => Observed::Missing,
+            Self::Unreadable => Observed::Unreadable,
+        }
+    }
+}
+
+impl From<ParentRecord> for Observed {
+    fn from(record: ParentRecord) -> Self {
+        Self::Record(record)
+    }
+}
+
+/// The form of [`Observed`] for encodings that do not describe themselves.
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Observed")]
+enum Tagged<R> {
+    Record(R),
+    Missing,
+    Unreadable,
+}
+
+impl<R: Serialize> Serialize for Observed<R> {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        match self {
+            _ if !to.is_human_readable() => Tagged::serialize(self, to),
+            Self::Record(record) => record.serialize(to),
+            Self::Missing => to.serialize_str("missing"),
+            Self::Unreadable => to.serialize_str("unreadable"),
+        }
+    }
+}
+
+impl<'de, R: DeserializeOwned> Deserialize<'de> for Observed<R> {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        if !from.is_human_readable() {
+            return Tagged::deserialize(from);
+        }
+        match Value::deserialize(from)? {
+            record @ Value::Object(_) => R::deserialize(record).map(Self::Record).map_err(D::Error::custom),
+            word if word == "missing" => Ok(Self::Missing),
+            word if word == "unreadable" => Ok(Self::Unreadable),
+            other => {
+                Err(D::Error::custom(format!(r#"expected a record, "missing" or "unreadable", not {other}"#)))
+            }
+        }
+    }
+}
+
+/// All that was read from the host's store to settle a handoff.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Observation {
+    /// The parent's record.
+    pub observed: Observed<Evidence>,
+    /// The child's record, where it has one.
+    pub observed_child: Option<ChildRecord>,
+}

@@ -1,0 +1,120 @@
+//! The names of things: tasks, hosts, commits and hashes.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+/// The place of a commit in its ledger. The first is 1, and 0 is the empty ledger.
+pub type Position = u64;
+
+shared_string! {
+    /// Names a task: 1 to 256 bytes with no control characters. A command with any other is a bad request.
+    TaskId
+}
+
+shared_string! {
+    /// A key, or the name of a host, a mode or a profile, within the same limits as a [`TaskId`].
+    Name
+}
+
+/// A fixed number of bytes that people read as hex.
+macro_rules! hex_bytes {
+    ($(#[$doc:meta])* $name:ident, $len:literal) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $name([u8; $len]);
+
+        impl $name {
+            /// Wraps these bytes.
+            pub const fn from_bytes(bytes: [u8; $len]) -> Self {
+                Self(bytes)
+            }
+
+            /// The bytes themselves.
+            pub const fn as_bytes(&self) -> &[u8; $len] {
+                &self.0
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                self.0.iter().try_for_each(|byte| write!(f, "{byte:02x}"))
+            }
+        }
+
+        impl fmt::Debug for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                fmt::Display::fmt(self, f)
+            }
+        }
+
+        impl FromStr for $name {
+            type Err = String;
+            fn from_str(hex: &str) -> Result<Self, String> {
+                from_hex(hex).map(Self).ok_or_else(|| format!("expected {} hex digits", 2 * $len))
+            }
+        }
+
+        impl Serialize for $name {
+            fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+                if to.is_human_readable() { to.collect_str(self) } else { self.0.serialize(to) }
+            }
+        }
+
+        impl<'de> Deserialize<'de> for $name {
+            fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+                if from.is_human_readable() {
+                    String::deserialize(from)?.parse().map_err(D::Error::custom)
+                } else {
+                    Deserialize::deserialize(from).map(Self)
+                }
+            }
+        }
+    };
+}
+
+hex_bytes! {
+    /// Names one open handle on a ledger. It never repeats.
+    HostId, 16
+}
+
+hex_bytes! {
+    /// A blake3 hash.
+    Digest, 32
+}
+
+fn from_hex<const N: usize>(hex: &str) -> Option<[u8; N]> {
+    let mut digits = hex.chars().map(|digit| digit.to_digit(16));
+    let mut bytes = [0; N];
+    for byte in &mut bytes {
+        *byte = (digits.next()?? * 16 + digits.next()??) as u8;
+    }
+    digits.next().is_none().then_some(bytes)
+}
+
+impl From<blake3::Hash> for Digest {
+    fn from(hash: blake3::Hash) -> Self {
+        Self(hash.into())
+    }
+}
+
+/// One open handle on a ledger, normally one process.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Host {
+    /// Never repeats.
+    pub id: HostId,
+    /// For people. It may repeat.
+    pub name: Name,
+    /// Its process, on its own machine.
+    pub pid: u32,
+}
+
+impl Host {
+    #[doc(hidden)]
+    pub fn new(id: HostId, name: Name, pid: u32) -> Self {
+        Self { id, name, pid }
+    }
+}

@@ -1,0 +1,98 @@
+//! JSON as hosts really write it.
+
+use std::borrow::Cow;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer};
+use serde_json::{Map, Value};
+
+use crate::{Digest, Refusal};
+
+/// Replaces each lone surrogate escape with `\ufffd`.
+///
+/// JavaScript writes one when a string is cut in the middle of an emoji, and serde_json refuses it.
+pub fn mend_surrogates(json: &str) -> Cow<'_, str> {
+    let unit = |at: usize| {
+        let hex = json.get(at..at + 6)?.strip_prefix("\\u")?;
+        u16::from_str_radix(hex, 16).ok()
+    };
+    let mut mended = Cow::Borrowed(json);
+    let mut past = 0;
+    for (at, _) in json.match_indices('\\') {
+        if at < past {
+            continue;
+        }
+        past = at + 2;
+        match unit(at) {
+            Some(0xD800..=0xDBFF) if matches!(unit(at + 6), Some(0xDC00..=0xDFFF)) => past = at + 12,
+            Some(0xD800..=0xDFFF) => mended.to_mut().replace_range(at..at + 6, "\\ufffd"),
+            _ => {}
+        }
+    }
+    mended
+}
+
+/// Reads a request's fields, where null is the same as left out.
+pub fn from_fields<T: DeserializeOwned>(op: &str, mut fields: Map<String, Value>) -> Result<T, Refusal> {
+    fields.retain(|_, value| !value.is_null());
+    serde_path_to_error::deserialize(Value::Object(fields)).map_err(|error| {
+        let place = match error.path().iter().next() {
+            Some(_) => format!("`{op}`, field `{}`", error.path()),
+            None => format!("`{op}`"),
+        };
+        Refusal::bad_request(format!("{place}: {}", error.inner()), "Correct the request and send it again.")
+    })
+}
+
+/// The digest of a value, whatever the order of its keys.
+pub(crate) fn digest(mut value: Value) -> Digest {
+    value.sort_all_objects();
+    blake3::hash(value.to_string().as_bytes()).into()
+}
+
+/// How deeply arrays and objects nest in this JSON text.
+pub(crate) fn depth(json: &str) -> usize {
+    let (mut depth, mut deepest, mut quoted) = (0_usize, 0, false);
+    let mut bytes = json.bytes();
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'\\' => drop(bytes.next()),
+            b'"' => quoted = !quoted,
+            b'[' | b'{' if !quoted => depth += 1,
+            b']' | b'}' if !quoted => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        deepest = deepest.max(depth);
+    }
+    deepest
+}
+
+/// Reads null as the default value.
+pub(crate) fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    from: D,
+) -> Result<T, D::Error> {
+    Option::deserialize(from).map(Option::unwrap_or_default)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_lone_surrogates_are_replaced() {
+        for (json, mended) in [
+            (r#""\ud83d\ude00""#, r#""\ud83d\ude00""#),
+            (r#""cut \ud83d""#, r#""cut \ufffd""#),
+            (r#""\ude00\ud83d\ud83d\ude00""#, r#""\ufffd\ufffd\ud83d\ude00""#),
+            (r#""\\ud83d é\é""#, r#""\\ud83d é\é""#),
+            (r#""\n\ud83d\u0041""#, r#""\n\ufffd\u0041""#),
+        ] {
+            assert_eq!(mend_surrogates(json), mended);
+        }
+    }
+
+    #[test]
+    fn brackets_in_strings_do_not_nest() {
+        assert_eq!(depth(r#"[{"a":"[[\"[["},[],["]]",[1]]]"#), 3);
+    }
+}

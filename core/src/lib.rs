@@ -1,0 +1,41 @@
+//! The vocabulary and the rules of batonlog, with no I/O, clock or randomness.
+//!
+//! [`rules::decide`] turns a [`Command`] and a [`View`] of the state into [`Event`]s or a [`Refusal`].
+//! Hosts depend on the `batonlog` crate, which re-exports the stable part of this one.
+
+#[macro_use]
+mod macros;
+
+pub mod command;
+mod commit;
+mod context;
+mod event;
+mod evidence;
+mod handoff;
+mod ids;
+pub mod json;
+pub mod limits;
+mod refusal;
+pub mod reply;
+pub mod rules;
+mod spending;
+pub mod stored;
+mod task;
+mod text;
+mod time;
+mod view;
+
+pub use command::{Command, Operation};
+pub use commit::{Commit, Head, Keyed, Receipt};
+pub use context::{Catalog, Choice, Context, Intent, Mirror, MirrorReport, Settings, Source};
+pub use event::Event;
+pub use evidence::{ChildRecord, Earlier, Evidence, Observation, Observed, ParentRecord};
+pub use handoff::{Handoff, HandoffState, Verdict};
+pub use ids::{Digest, Host, HostId, Name, Position, TaskId};
+pub use refusal::{Code, Refusal};
+pub use reply::Reply;
+pub use spending::{Spent, Usd};
+pub use task::{Cause, Delivery, Ending, Join, Link, Outcome, Parent, Standing, Status, Task, Tree};
+pub use text::{Data, Text};
+pub use time::{Moment, Time};
+pub use view::{Lookup, Unavailable, View, Walk};

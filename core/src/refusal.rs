@@ -1,0 +1,103 @@
+//! How the rules say no.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Handoff, HandoffState, Status, Task, TaskId};
+
+words! {
+    /// Which rule refused.
+    Code {
+        /// No task has this id.
+        UnknownTask = "unknown-task",
+        /// No handoff has this child.
+        UnknownHandoff = "unknown-handoff",
+        /// A task or a handoff has had this id.
+        TaskExists = "task-exists",
+        /// The task has ended.
+        Completed = "completed",
+        /// The caller does not own the task, or did not prepare the handoff.
+        NotOwner = "not-owner",
+        /// `run` is not the task's.
+        StaleRun = "stale-run",
+        /// Another host owns the task.
+        AlreadyOwned = "already-owned",
+        /// Running work blocks. The refusal's `task` and `status` name the first running task.
+        ChildRunning = "child-running",
+        /// A root cannot be abandoned.
+        NoParent = "no-parent",
+        /// Past `max_depth`.
+        TooDeep = "too-deep",
+        /// Past `max_tree`.
+        TooMany = "too-many",
+        /// The catalog lacks the profile.
+        UnknownProfile = "unknown-profile",
+        /// The parent has an open handoff.
+        HandoffOpen = "handoff-open",
+        /// The handoff is in another `state`.
+        HandoffState = "handoff-state",
+        /// The key was used with other content.
+        KeyReused = "key-reused",
+        /// The request is malformed or over a limit.
+        BadRequest = "bad-request",
+    }
+}
+
+/// A rule said no, and no task changed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[error("{message}")]
+#[non_exhaustive]
+pub struct Refusal {
+    /// The rule.
+    pub code: Code,
+    /// What is in the way, for a person.
+    pub message: String,
+    /// What to do next.
+    pub hint: String,
+    /// The task that is in the way.
+    pub task: Option<TaskId>,
+    /// That task's status.
+    pub status: Option<Status>,
+    /// The state of the handoff that is in the way.
+    pub state: Option<HandoffState>,
+}
+
+impl Refusal {
+    pub(crate) fn new(code: Code, message: String, hint: impl Into<String>) -> Self {
+        Self { code, message, hint: hint.into(), task: None, status: None, state: None }
+    }
+
+    /// A refusal whose message starts with the task and its actual status.
+    pub(crate) fn about(code: Code, task: &Task, but: impl AsRef<str>, hint: impl Into<String>) -> Self {
+        let message = format!("task {} is {}{}", task.id, task.status(), but.as_ref());
+        Self { task: Some(task.id.clone()), status: Some(task.status()), ..Self::new(code, message, hint) }
+    }
+
+    pub(crate) fn in_state(self, handoff: &Handoff) -> Self {
+        Self { state: Some(handoff.state), ..self }
+    }
+
+    #[doc(hidden)]
+    pub fn bad_request(message: impl AsRef<str>, hint: impl Into<String>) -> Self {
+        // The message may quote the request, which can be megabytes long.
+        const CHARS_MAX: usize = 600;
+        Self::new(Code::BadRequest, message.as_ref().chars().take(CHARS_MAX).collect(), hint)
+    }
+
+    #[doc(hidden)]
+    pub fn unknown_task(id: &TaskId) -> Self {
+        let message = format!("there is no task {id:.256}");
+        Self { task: Some(id.clone()), ..Self::new(Code::UnknownTask, message, "`tasks` lists the ids.") }
+    }
+
+    #[doc(hidden)]
+    pub fn unknown_handoff(child: &TaskId) -> Self {
+        let message = format!("there is no handoff to {child:.256}");
+        Self::new(Code::UnknownHandoff, message, "A handoff is named by its child; `handoffs` lists them.")
+    }
+
+    #[doc(hidden)]
+    pub fn unknown_profile(profile: &str) -> Self {
+        let message = format!("the catalog has no profile {profile}");
+        Self::new(Code::UnknownProfile, message, "Set a profile that the catalog has, or clear it.")
+    }
+}

@@ -1,0 +1,163 @@
+//! What accepted commands answer.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{Choice, Context, HandoffState, Intent, Source, TaskId, Verdict};
+
+macro_rules! replies {
+    ($($(#[$doc:meta])* $name:ident { $($(#[$field_doc:meta])* $field:ident: $type:ty,)* })*) => {
+        $(
+            $(#[$doc])*
+            #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+            #[non_exhaustive]
+            pub struct $name {
+                $($(#[$field_doc])* pub $field: $type,)*
+            }
+        )*
+        replies!(@any Choice $($name)*);
+    };
+    (@any $($name:ident)*) => {
+        /// The reply to any command.
+        #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+        #[serde(rename_all = "lowercase")]
+        #[non_exhaustive]
+        pub enum Reply {
+            $(#[doc = concat!("See [`", stringify!($name), "`].")] $name($name),)*
+        }
+
+        impl Reply {
+            /// Its fields, as the protocol gives them.
+            pub fn to_json(&self) -> Value {
+                match self {
+                    $(Self::$name(reply) => serde_json::json!(reply),)*
+                }
+            }
+        }
+
+        $(
+            impl From<$name> for Reply {
+                fn from(reply: $name) -> Self {
+                    Self::$name(reply)
+                }
+            }
+
+            impl TryFrom<Reply> for $name {
+                type Error = Reply;
+                fn try_from(reply: Reply) -> Result<Self, Reply> {
+                    match reply {
+                        Reply::$name(reply) => Ok(reply),
+                        other => Err(other),
+                    }
+                }
+            }
+        )*
+    };
+}
+
+replies! {
+    /// The reply of a command that has nothing more to say.
+    Accepted {}
+
+    /// A new root.
+    Started {
+        /// Its id.
+        task: TaskId,
+        /// Its run.
+        run: u64,
+        /// What it runs under.
+        context: Context,
+        /// Why it has that profile.
+        source: Source,
+        /// What the host may mirror.
+        intent: Intent,
+    }
+
+    /// A new child.
+    Delegated {
+        /// Its id.
+        task: TaskId,
+        /// Its run.
+        run: u64,
+        /// The dead chain that it replaced.
+        severed: Vec<TaskId>,
+        /// What it runs under.
+        context: Context,
+        /// Why it has that profile.
+        source: Source,
+        /// What the host may mirror.
+        intent: Intent,
+    }
+
+    /// A task that has ended.
+    Completed {
+        /// Whether its result reached a parent's inbox.
+        delivered: bool,
+        /// The dead chain that it left behind.
+        severed: Vec<TaskId>,
+    }
+
+    /// A task that the caller now owns.
+    Resumed {
+        /// Its run.
+        run: u64,
+    }
+
+    /// Tasks that were detached.
+    Severed {
+        /// Their ids, parent first.
+        severed: Vec<TaskId>,
+    }
+
+    /// Tasks that were cancelled.
+    Cancelled {
+        /// Their ids, parent first.
+        cancelled: Vec<TaskId>,
+    }
+
+    /// A handoff that waits for the host's write.
+    Prepared {
+        /// The id reserved for the child.
+        task: TaskId,
+        /// What the child will run under.
+        context: Context,
+        /// Why it will have that profile.
+        source: Source,
+        /// What the host may mirror.
+        intent: Intent,
+    }
+
+    /// A settled handoff.
+    Reconciled {
+        /// None if it was settled without ever being classified.
+        verdict: Option<Verdict>,
+        /// Its final state.
+        state: HandoffState,
+    }
+
+    /// A report on a mirror.
+    Applied {
+        /// Whether it counted.
+        applied: bool,
+    }
+
+    /// A task that another tool knows.
+    Imported {
+        /// What the import did about it.
+        change: ImportChange,
+    }
+}
+
+words! {
+    /// What an import did about a task.
+    ImportChange {
+        /// It is new to the ledger.
+        Created = "created",
+        /// It has changed in the other tool.
+        Updated = "updated",
+        /// It is the same in both.
+        Unchanged = "unchanged",
+        /// A host has changed it since, or is running work beneath it.
+        LeftAlone = "left-alone",
+    }
+}

@@ -1,0 +1,148 @@
+//! The steps of a handoff, and how one in doubt is settled.
+
+use std::sync::Arc;
+
+use super::{Rules, Ruling};
+use crate::command::{Abort, CommitFailed, CommitHandoff, Discarded, Prepare, Reconcile};
+use crate::reply::{Accepted, Prepared, Reconciled, Severed};
+use crate::{Choice, Code, Data, Event, Handoff, HandoffState, Link, Lookup, Refusal, TaskId, Verdict, View};
+
+impl<V: View> Rules<'_, V> {
+    pub(super) fn prepare(&mut self, command: &Prepare) -> Ruling<Prepared> {
+        let parent = self.own(&command.parent, command.run)?;
+        self.no_open_handoff(&parent)?;
+        let task = self.unused_id(command.child.as_ref())?;
+        self.room_for_a_child(&parent)?;
+        let choice = self.choose(&parent.context, &command.mode, &command.profile, &command.catalog)?;
+        self.dead_chain(&parent)?;
+        self.events.push(Event::Prepared {
+            task: task.clone(),
+            parent: parent.id.clone(),
+            title: command.title.clone(),
+            data: Data::given(&command.data),
+            before: Box::new((&command.before).into()),
+            choice: choice.clone(),
+        });
+        let Choice { context, source, intent } = choice;
+        Ok(Prepared { task, context, source, intent })
+    }
+
+    pub(super) fn commit(&mut self, command: &CommitHandoff) -> Ruling<Severed> {
+        let handoff = self.own_handoff(&command.child, &[HandoffState::Prepared])?;
+        self.events.push(Event::Committed { task: handoff.child.clone() });
+        Ok(Severed { severed: self.roll_forward(&handoff)? })
+    }
+
+    pub(super) fn commit_failed(&mut self, command: &CommitFailed) -> Ruling<Accepted> {
+        let handoff = self.own_handoff(&command.child, &[HandoffState::Prepared, HandoffState::InDoubt])?;
+        self.events.push(Event::CommitFailed { task: handoff.child.clone(), error: command.error.clone() });
+        Ok(Accepted {})
+    }
+
+    pub(super) fn abort(&mut self, command: &Abort) -> Ruling<Accepted> {
+        let handoff = self.own_handoff(&command.child, &[HandoffState::Prepared])?;
+        self.events.push(Event::Aborted { task: handoff.child.clone() });
+        Ok(Accepted {})
+    }
+
+    pub(super) fn reconcile(&mut self, command: &Reconcile) -> Ruling<Reconciled> {
+        let handoff = self.find_handoff(&command.child)?;
+        if !handoff.state.is_open() {
+            let verdict = handoff.finding.as_ref().map(|(verdict, _)| *verdict);
+            return Ok(Reconciled { verdict, state: handoff.state });
+        }
+        self.require_state(&handoff, &[HandoffState::InDoubt])?;
+        let observation = Box::new(command.observation());
+        let verdict = (self.inputs.classify)(&handoff, &observation);
+        let state = match verdict {
+            Verdict::Exact => HandoffState::Committed,
+            Verdict::Unchanged if self.write_has_ended(&handoff) => HandoffState::RolledBack,
+            _ => HandoffState::Degraded,
+        };
+        self.events.push(Event::Reconciled { task: handoff.child.clone(), verdict, state, observation });
+        match state {
+            HandoffState::Committed => drop(self.roll_forward(&handoff)?),
+            HandoffState::Degraded => self.keep(&handoff),
+            _ => {}
+        }
+        Ok(Reconciled { verdict: Some(verdict), state })
+    }
+
+    pub(super) fn discarded(&mut self, command: &Discarded) -> Ruling<Accepted> {
+        let handoff = self.find_handoff(&command.child)?;
+        self.require_state(&handoff, &[HandoffState::RolledBack])?;
+        if !handoff.discarded {
+            self.events.push(Event::Discarded { task: handoff.child.clone() });
+        }
+        Ok(Accepted {})
+    }
+
+    /// A rollback is safe only once the write can no longer land.
+    fn write_has_ended(&self, handoff: &Handoff) -> bool {
+        handoff.error.is_some()
+            || handoff.host == self.inputs.caller.id
+            || self.view.host(handoff.host).is_none()
+    }
+
+    /// Never refused: the host's store already says that it happened.
+    fn roll_forward(&mut self, handoff: &Handoff) -> Lookup<Vec<TaskId>> {
+        let parent = self.view.linked(&handoff.parent)?;
+        let mut severed = Vec::new();
+        for child in parent.awaiting.values() {
+            if let Ok(dead) = self.dead(self.with_below(self.view.linked(child)?, false))? {
+                severed.extend(self.sever(&dead)?);
+            }
+        }
+        let Handoff { child, title, data, choice, .. } = handoff.clone();
+        let owned = parent.is_owned_by(self.inputs.caller.id);
+        let parent = parent.id.clone();
+        self.events.push(Event::Delegated {
+            task: child,
+            parent,
+            link: Link::Awaited,
+            owned,
+            title,
+            data,
+            choice,
+        });
+        self.map_mode(&handoff.choice);
+        Ok(severed)
+    }
+
+    fn keep(&mut self, handoff: &Handoff) {
+        let Handoff { child, parent, title, data, choice, .. } = handoff.clone();
+        self.events.push(Event::Kept { task: child, parent, title, data, choice });
+    }
+
+    fn find_handoff(&self, child: &TaskId) -> Ruling<Arc<Handoff>> {
+        Ok(self.view.handoff(child)?.ok_or_else(|| Refusal::unknown_handoff(child))?)
+    }
+
+    /// The handoff, if the caller prepared it and it is in one of these states.
+    fn own_handoff(&self, child: &TaskId, states: &[HandoffState]) -> Ruling<Arc<Handoff>> {
+        let handoff = self.find_handoff(child)?;
+        if handoff.host != self.inputs.caller.id {
+            let but =
+                format!(", and another host prepared its handoff to {child}, which is {}", handoff.state);
+            let hint = "Leave it to that host. Once it is in doubt, any host may reconcile it.";
+            let parent = self.view.linked(&handoff.parent)?;
+            return Err(Refusal::about(Code::NotOwner, &parent, but, hint).in_state(&handoff).into());
+        }
+        self.require_state(&handoff, states)?;
+        Ok(handoff)
+    }
+
+    fn require_state(&self, handoff: &Handoff, states: &[HandoffState]) -> Ruling<()> {
+        if states.contains(&handoff.state) {
+            return Ok(());
+        }
+        let but = format!(", and its handoff to {} is {}", handoff.child, handoff.state);
+        let hint = match handoff.state {
+            HandoffState::Prepared => "Its host must send `commit`, `commit_failed` or `abort`.",
+            HandoffState::InDoubt => "Read the parent's record again, and send `reconcile`.",
+            _ => "It is settled for good. Prepare a new handoff if the work is still wanted.",
+        };
+        let parent = self.view.linked(&handoff.parent)?;
+        Err(Refusal::about(Code::HandoffState, &parent, but, hint).in_state(handoff).into())
+    }
+}

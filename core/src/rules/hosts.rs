@@ -1,0 +1,48 @@
+//! What the ledger records about a host without being asked.
+
+use crate::{Cause, Event, HandoffState, HostId, Lookup, Position, Task, Text, Verdict, View};
+
+/// How a host ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum HostEnd {
+    /// It closed the ledger.
+    Left,
+    /// Its process died.
+    Died,
+}
+
+/// The events of a host's end: its tasks lose their owner, and all links stay. None if it never joined.
+pub fn end_host(view: &impl View, host: HostId, end: HostEnd) -> Lookup<Vec<Event>> {
+    let Some(name) = view.host(host).map(|host| host.name.clone()) else { return Ok(Vec::new()) };
+    let mut events = Vec::new();
+    for task in view.owned_by(host) {
+        let doubted = doubt(view, &*view.linked(&task)?)?;
+        events.push(match end {
+            HostEnd::Left => Event::Interrupted { task, cause: Cause::HostLeft },
+            HostEnd::Died => Event::Killed { task, cause: Cause::HostDied },
+        });
+        events.extend(doubted);
+    }
+    events.push(match end {
+        HostEnd::Left => Event::HostLeft { name },
+        HostEnd::Died => Event::HostDied { name },
+    });
+    Ok(events)
+}
+
+/// A prepared handoff falls in doubt whenever its parent loses or changes its owner.
+pub(super) fn doubt(view: &impl View, parent: &Task) -> Lookup<Option<Event>> {
+    let prepared = view.open_handoff(parent)?.filter(|handoff| handoff.state == HandoffState::Prepared);
+    Ok(prepared.map(|handoff| Event::Doubted { task: handoff.child.clone() }))
+}
+
+/// The record of one of the ledger's own ambiguous commits: the failure, and its verdict.
+pub fn append_classified(
+    request: u64,
+    error: Text,
+    verdict: Verdict,
+    seen: Position,
+    found: Option<Position>,
+) -> [Event; 2] {
+    [Event::AppendFailed { request, error }, Event::AppendClassified { request, verdict, seen, found }]
+}

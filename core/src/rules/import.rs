@@ -1,0 +1,89 @@
+//! Tasks from another tool. An import never overrides what a host has done.
+
+use super::lifecycle::spent;
+use super::{Rules, Ruling};
+use crate::command::Import;
+use crate::reply::{ImportChange, Imported};
+use crate::{Context, Event, Link, Outcome, Parent, Standing, Task, View};
+
+impl<V: View> Rules<'_, V> {
+    pub(super) fn import(&mut self, command: &Import) -> Ruling<Imported> {
+        let change = match self.view.task(&command.task)? {
+            None => self.import_new(command)?,
+            Some(task) if task.as_imported => self.import_again(command, &task)?,
+            Some(_) => ImportChange::LeftAlone,
+        };
+        Ok(Imported { change })
+    }
+
+    fn import_new(&mut self, command: &Import) -> Ruling<ImportChange> {
+        if self.view.handoff(&command.task)?.is_some() {
+            return Ok(ImportChange::LeftAlone);
+        }
+        let parent = command.parent.as_ref().map(|parent| self.find(parent, None)).transpose()?;
+        let parent =
+            parent.map(|parent| Parent { task: parent.id.clone(), link: link(command, &parent, None) });
+        self.events.push(imported(command, parent));
+        Ok(ImportChange::Created)
+    }
+
+    fn import_again(&mut self, command: &Import, task: &Task) -> Ruling<ImportChange> {
+        let parent = task.parent.as_ref().map(|parent| self.view.linked(&parent.task)).transpose()?;
+        let tie = parent
+            .as_ref()
+            .map(|parent| Parent { task: parent.id.clone(), link: link(command, parent, Some(task)) });
+        let event = imported(command, tie);
+        if changes_nothing(&event, task) {
+            return Ok(ImportChange::Unchanged);
+        }
+        if command.completed == Some(true) && !task.is_completed() {
+            let Ok(dead) = self.dead(self.view.chain(task))? else { return Ok(ImportChange::LeftAlone) };
+            self.sever(&dead)?;
+            // The other tool has told its own copy of the parent, but a host's parent waits on its inbox.
+            if parent.is_some_and(|parent| !parent.as_imported) {
+                self.deliver(task, Outcome::Unknown, command.result.clone())?;
+            }
+        }
+        self.events.push(event);
+        Ok(ImportChange::Updated)
+    }
+}
+
+fn link(command: &Import, parent: &Task, known: Option<&Task>) -> Link {
+    let may_wait = parent.as_imported && !parent.is_completed();
+    match known.filter(|task| !task.is_completed()).and_then(Task::link) {
+        // A host's parent goes on waiting, or not, as the host left it.
+        Some(link) if !parent.as_imported => link,
+        _ if command.completed == Some(true) => known.and_then(Task::link).unwrap_or(Link::Awaited),
+        _ if command.awaited == Some(true) && may_wait => Link::Awaited,
+        _ => Link::Detached,
+    }
+}
+
+fn imported(command: &Import, parent: Option<Parent>) -> Event {
+    let completed = command.completed == Some(true);
+    let (parent, link) = parent.map(|parent| (parent.task, parent.link)).unzip();
+    Event::Imported {
+        task: command.task.clone(),
+        parent,
+        link,
+        title: command.title.clone(),
+        context: Context { mode: command.mode.clone(), profile: command.profile.clone(), config: None },
+        completed,
+        result: command.result.clone().filter(|_| completed),
+        spent: spent(command.usd, command.tokens_in, command.tokens_out),
+        created: command.created,
+        changed: command.changed,
+    }
+}
+
+fn changes_nothing(event: &Event, task: &Task) -> bool {
+    let (was_completed, had_result) = match &task.standing {
+        Standing::Ended { result, .. } => (true, result),
+        _ => (false, &None),
+    };
+    matches!(event, Event::Imported { link, title, context, completed, result, spent, changed, .. }
+        if (*link, title, context, *spent) == (task.link(), &task.title, &task.context, task.spent)
+            && (*completed, result) == (was_completed, had_result)
+            && changed.is_none_or(|changed| changed == task.changed.time))
+}

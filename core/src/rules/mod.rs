@@ -1,0 +1,161 @@
+//! The one copy of the rules. Only [`decide`] can refuse; a recorded event is a fact.
+
+mod guards;
+mod handoffs;
+mod hosts;
+mod import;
+mod inbox;
+mod lifecycle;
+mod profiles;
+
+use std::collections::HashMap;
+
+pub use self::hosts::{HostEnd, append_classified, end_host};
+pub use self::profiles::resolve;
+use crate::{
+    Code, Command, Event, Handoff, HandoffState, Host, Keyed, Lookup, Observation, Position, Receipt,
+    Refusal, Reply, TaskId, Unavailable, Verdict, View,
+};
+
+/// All that the rules need from outside the state.
+pub struct Inputs<'a> {
+    /// The host that sent the command.
+    pub caller: &'a Host,
+    /// Makes an id for a task that was given none.
+    pub new_id: &'a dyn Fn() -> TaskId,
+    /// The replay engine's classifier.
+    pub classify: fn(&Handoff, &Observation) -> Verdict,
+}
+
+/// What a command comes to.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Decision {
+    /// The events to record.
+    pub events: Vec<Event>,
+    /// The key to remember.
+    pub keyed: Option<Keyed>,
+    /// The answer, once that is done.
+    pub outcome: Result<Reply, Refusal>,
+    /// The commit that this key first made, if the reply is that commit's.
+    pub replayed: Option<Position>,
+}
+
+impl Decision {
+    fn unrecorded(outcome: Result<Reply, Refusal>) -> Self {
+        Self { events: Vec::new(), keyed: None, outcome, replayed: None }
+    }
+
+    /// Whether there is anything to append. A key is recorded even with no event, or it would be forgotten.
+    pub fn commits(&self) -> bool {
+        !self.events.is_empty() || self.keyed.is_some()
+    }
+}
+
+/// Why a rule, or a query, gave no answer.
+#[derive(Debug)]
+pub enum Stop {
+    /// The rule said no.
+    Refused(Refusal),
+    /// The state could not be read.
+    Unavailable(Unavailable),
+}
+
+impl From<Refusal> for Stop {
+    fn from(refusal: Refusal) -> Self {
+        Self::Refused(refusal)
+    }
+}
+
+impl From<Unavailable> for Stop {
+    fn from(unavailable: Unavailable) -> Self {
+        Self::Unavailable(unavailable)
+    }
+}
+
+/// The result of a rule or a query.
+pub type Ruling<T> = Result<T, Stop>;
+
+/// Turns a command into events and a reply, or into a refusal.
+pub fn decide(view: &impl View, command: &Command, inputs: &Inputs<'_>) -> Lookup<Decision> {
+    if let Err(refusal) = command.check() {
+        return Ok(Decision::unrecorded(Err(refusal)));
+    }
+    let keyed = command.key().map(|key| Keyed { key: key.clone(), content: command.content() });
+    if let Some(keyed) = &keyed
+        && let Some(receipt) = view.receipt(&keyed.key)?
+        && holds_its_key(view, &receipt)?
+    {
+        return Ok(repeat(keyed, &receipt));
+    }
+    let mut rules = Rules { view, inputs, events: Vec::new(), deliveries: HashMap::new() };
+    let mut decision = match rules.run(command) {
+        Ok(reply) => Decision { events: rules.events, keyed, outcome: Ok(reply), replayed: None },
+        Err(Stop::Refused(refusal)) => {
+            let (task, op) = (command.task().cloned(), command.op().into());
+            let refused = Event::Refused { task, op, code: refusal.code, content: command.content() };
+            Decision { events: vec![refused], ..Decision::unrecorded(Err(refusal)) }
+        }
+        Err(Stop::Unavailable(unavailable)) => return Err(unavailable),
+    };
+    // A host joins with its first commit, so one that only reads leaves no trace.
+    let caller = inputs.caller;
+    if decision.commits() && view.host(caller.id).is_none() {
+        decision.events.insert(0, Event::HostJoined { name: caller.name.clone(), pid: caller.pid });
+    }
+    Ok(decision)
+}
+
+/// The key of a `prepare` is free again once its handoff has come to nothing.
+fn holds_its_key(view: &impl View, receipt: &Receipt) -> Lookup<bool> {
+    let Reply::Prepared(prepared) = &receipt.reply else { return Ok(true) };
+    let state = view.handoff(&prepared.task)?.map(|handoff| handoff.state);
+    Ok(!matches!(state, Some(HandoffState::Aborted | HandoffState::RolledBack)))
+}
+
+fn repeat(keyed: &Keyed, first: &Receipt) -> Decision {
+    if first.content == keyed.content {
+        return Decision { replayed: Some(first.position), ..Decision::unrecorded(Ok(first.reply.clone())) };
+    }
+    Decision::unrecorded(Err(Refusal::new(
+        Code::KeyReused,
+        format!("key {} was used at #{} for a different request", keyed.key, first.position),
+        "Send the first request again unchanged, or give this one a key of its own.",
+    )))
+}
+
+/// One command being decided. The view does not change as events are gathered.
+struct Rules<'a, V> {
+    view: &'a V,
+    inputs: &'a Inputs<'a>,
+    events: Vec<Event>,
+    /// The last `n` given out in this commit, for each parent.
+    deliveries: HashMap<TaskId, u64>,
+}
+
+impl<V: View> Rules<'_, V> {
+    fn run(&mut self, command: &Command) -> Ruling<Reply> {
+        Ok(match command {
+            Command::Start(command) => self.start(command)?.into(),
+            Command::Delegate(command) => self.delegate(command)?.into(),
+            Command::Complete(command) => self.complete(command)?.into(),
+            Command::Ack(command) => self.ack(command)?.into(),
+            Command::Switch(command) => self.switch(command)?.into(),
+            Command::Interrupt(command) => self.interrupt(command)?.into(),
+            Command::Kill(command) => self.kill(command)?.into(),
+            Command::Resume(command) => self.resume(command)?.into(),
+            Command::Abandon(command) => self.abandon(command)?.into(),
+            Command::Cancel(command) => self.cancel(command)?.into(),
+            Command::Annotate(command) => self.annotate(command)?.into(),
+            Command::Charge(command) => self.charge(command)?.into(),
+            Command::Configure(command) => self.configure(command).into(),
+            Command::Mirrored(command) => self.mirrored(command)?.into(),
+            Command::Prepare(command) => self.prepare(command)?.into(),
+            Command::CommitHandoff(command) => self.commit(command)?.into(),
+            Command::CommitFailed(command) => self.commit_failed(command)?.into(),
+            Command::Abort(command) => self.abort(command)?.into(),
+            Command::Reconcile(command) => self.reconcile(command)?.into(),
+            Command::Discarded(command) => self.discarded(command)?.into(),
+            Command::Import(command) => self.import(command)?.into(),
+        })
+    }
+}

@@ -1,0 +1,110 @@
+//! What tasks spend, in integers so that sums are exact.
+
+use std::fmt;
+
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::limits::USD_MAX;
+
+/// US dollars, exact to twelve decimal places. In JSON it is a number.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Usd(pub(crate) u128);
+
+impl Usd {
+    const PLACES: usize = 12;
+
+    /// The amount as it is written in decimal, or nothing if it is negative, too large or not a number.
+    pub fn new(dollars: f64) -> Option<Self> {
+        if !(0.0..=USD_MAX).contains(&dollars) {
+            return None;
+        }
+        // The shortest form is what the host meant; the float's own digits would add noise to large amounts.
+        let shortest = dollars.abs().to_string();
+        let (whole, fraction) = shortest.split_once('.').unwrap_or((&shortest, ""));
+        let tenths: u128 = format!("{whole}{fraction:0<0$.0$}", Self::PLACES + 1).parse().ok()?;
+        Some(Self((tenths + 5) / 10))
+    }
+
+    /// The nearest float.
+    pub fn to_f64(self) -> f64 {
+        format!("{}e-{}", self.0, Self::PLACES).parse().unwrap_or_default()
+    }
+}
+
+impl fmt::Display for Usd {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.to_f64().fmt(f)
+    }
+}
+
+impl Serialize for Usd {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        if to.is_human_readable() { to.serialize_f64(self.to_f64()) } else { self.0.serialize(to) }
+    }
+}
+
+impl<'de> Deserialize<'de> for Usd {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        if from.is_human_readable() {
+            Self::new(f64::deserialize(from)?).ok_or_else(|| D::Error::custom("not an amount of dollars"))
+        } else {
+            u128::deserialize(from).map(Self)
+        }
+    }
+}
+
+/// Money and tokens.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Spent {
+    /// Dollars.
+    pub usd: Usd,
+    /// Tokens sent to the model.
+    pub tokens_in: u64,
+    /// Tokens that the model wrote.
+    pub tokens_out: u64,
+}
+
+impl Spent {
+    /// Both together. Counts stop at their largest value.
+    #[must_use]
+    pub fn plus(self, other: Self) -> Self {
+        Self {
+            usd: Usd(self.usd.0.saturating_add(other.usd.0)),
+            tokens_in: self.tokens_in.saturating_add(other.tokens_in),
+            tokens_out: self.tokens_out.saturating_add(other.tokens_out),
+        }
+    }
+
+    /// This without `other`. Counts stop at zero.
+    #[must_use]
+    pub fn minus(self, other: Self) -> Self {
+        Self {
+            usd: Usd(self.usd.0.saturating_sub(other.usd.0)),
+            tokens_in: self.tokens_in.saturating_sub(other.tokens_in),
+            tokens_out: self.tokens_out.saturating_sub(other.tokens_out),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn amounts_keep_their_decimal_value() {
+        for (dollars, picodollars) in [
+            (0.1, 100_000_000_000),
+            (-0.0, 0),
+            (0.087_283_039_999_999_99, 87_283_040_000),
+            (12_345.67, 12_345_670_000_000_000),
+            (4e-13, 0),
+            (5e-13, 1),
+        ] {
+            assert_eq!(Usd::new(dollars), Some(Usd(picodollars)), "{dollars}");
+        }
+        assert_eq!(Usd(12_345_670_000_000_000).to_string(), "12345.67");
+        assert_eq!([-1.0, f64::NAN, 2e12].map(Usd::new), [None; 3]);
+    }
+}

@@ -1,0 +1,79 @@
+//! The read-only view of the state that the rules decide from.
+
+use std::sync::Arc;
+
+use crate::{Handoff, HandoffState, Host, HostId, Name, Receipt, Settings, Status, Task, TaskId};
+
+/// Part of the state is kept outside memory, and could not be read.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Unavailable(pub String);
+
+/// The result of reading the state.
+pub type Lookup<T> = Result<T, Unavailable>;
+
+/// The state, as the rules see it. Lookups can fail, so that finished work need not stay in memory.
+pub trait View: Sized {
+    /// The task with this id.
+    fn task(&self, id: &TaskId) -> Lookup<Option<Arc<Task>>>;
+    /// The handoff to this child.
+    fn handoff(&self, child: &TaskId) -> Lookup<Option<Arc<Handoff>>>;
+    /// What this key was first used for.
+    fn receipt(&self, key: &Name) -> Lookup<Option<Arc<Receipt>>>;
+    /// The shared settings.
+    fn settings(&self) -> &Settings;
+    /// The host with this id, if it has joined and not ended.
+    fn host(&self, id: HostId) -> Option<&Arc<Host>>;
+    /// The tasks that it owns, in order of creation.
+    fn owned_by(&self, host: HostId) -> Vec<TaskId>;
+
+    /// A task that the state itself refers to, and so must have.
+    fn linked(&self, id: &TaskId) -> Lookup<Arc<Task>> {
+        self.task(id)?.ok_or_else(|| Unavailable(format!("task {id} is referred to but absent")))
+    }
+
+    /// The handoff that holds this task.
+    fn open_handoff(&self, task: &Task) -> Lookup<Option<Arc<Handoff>>> {
+        task.handoff.as_ref().map_or(Ok(None), |child| self.handoff(child))
+    }
+
+    /// Whether the task is active or has a prepared handoff. Only running work blocks.
+    fn is_running(&self, task: &Task) -> Lookup<bool> {
+        Ok(task.status() == Status::Active
+            || self.open_handoff(task)?.is_some_and(|handoff| handoff.state == HandoffState::Prepared))
+    }
+
+    /// What the task waits on, at any depth: parent first, and in order of creation.
+    fn chain(&self, task: &Task) -> Walk<'_, Self> {
+        Walk::below(self, task, |task, next| next.extend(task.awaiting.values().rev().cloned()))
+    }
+
+    /// Every task beneath it, in the same order.
+    fn descendants(&self, task: &Task) -> Walk<'_, Self> {
+        Walk::below(self, task, |task, next| next.extend(task.children.iter().rev().cloned()))
+    }
+}
+
+/// Walks down a tree with a worklist, since a chain may be deeper than the stack.
+pub struct Walk<'a, V> {
+    view: &'a V,
+    next: Vec<TaskId>,
+    descend: fn(&Task, &mut Vec<TaskId>),
+}
+
+impl<'a, V> Walk<'a, V> {
+    fn below(view: &'a V, task: &Task, descend: fn(&Task, &mut Vec<TaskId>)) -> Self {
+        let mut next = Vec::new();
+        descend(task, &mut next);
+        Self { view, next, descend }
+    }
+}
+
+impl<V: View> Iterator for Walk<'_, V> {
+    type Item = Lookup<Arc<Task>>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let task = self.view.linked(&self.next.pop()?);
+        Some(task.inspect(|task| (self.descend)(task, &mut self.next)))
+    }
+}
