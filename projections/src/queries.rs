@@ -1,0 +1,209 @@
+//! The answers to `task`, `tasks`, `handoff`, `handoffs` and `resolve`.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use batonlog_core::rules::{self, Ruling};
+use batonlog_core::{
+    Catalog, Cause, ChildRecord, Choice, Context, Data, Delivery, Evidence, HandoffState, HostId, Intent,
+    Link, Lookup, Mirror, Name, Observed, Outcome, Refusal, Source, Spent, Standing, Status, Task, TaskId,
+    Text, Time, Tree, Verdict, View,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::State;
+
+/// All that is known of a task.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct TaskInfo {
+    /// Its id.
+    pub task: TaskId,
+    /// Its title.
+    pub title: Option<Text>,
+    /// The host's own data.
+    pub data: Option<Data>,
+    /// When it was made.
+    pub created: Time,
+    /// When it last changed.
+    pub changed: Time,
+    /// Where it stands.
+    pub status: Status,
+    /// How it ended.
+    pub outcome: Option<Outcome>,
+    /// What it said.
+    pub result: Option<Text>,
+    /// Why it has no owner, if it is unfinished.
+    pub cause: Option<Cause>,
+    /// Its owner's name.
+    pub owner: Option<Name>,
+    /// Its owner's id.
+    pub owner_id: Option<HostId>,
+    /// How often a host has taken it.
+    pub run: u64,
+    /// None for a root.
+    pub parent: Option<TaskId>,
+    /// Its tie to that parent.
+    pub link: Option<Link>,
+    /// A root has 0.
+    pub depth: u64,
+    /// In order of creation.
+    pub children: Vec<TaskId>,
+    /// Its unfinished awaited children.
+    pub awaiting: Vec<TaskId>,
+    /// Deliveries that it has not acknowledged.
+    pub inbox: Vec<Delivery>,
+    /// What it runs under.
+    pub context: Context,
+    /// How that was chosen; none if it was imported.
+    pub source: Option<Source>,
+    /// The intent of that choice.
+    pub intent: Option<Intent>,
+    /// How far its owner has come in copying that intent.
+    pub mirror: Option<Mirror>,
+    /// The child of its open handoff.
+    pub handoff: Option<TaskId>,
+    /// What it alone has spent.
+    pub spent: Spent,
+    /// What it and all its descendants have spent.
+    pub spent_tree: Spent,
+}
+
+/// All that is known of a handoff.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct HandoffInfo {
+    /// Names the handoff.
+    pub child: TaskId,
+    /// The task that delegates.
+    pub parent: TaskId,
+    /// How far it has come.
+    pub state: HandoffState,
+    /// What the classifier found, if it was ever asked.
+    pub verdict: Option<Verdict>,
+    /// What the write reported.
+    pub error: Option<Text>,
+    /// The child's context.
+    pub context: Context,
+    /// The parent's record before the write.
+    pub before: Evidence,
+    /// The parent's record as the classifier saw it.
+    pub observed: Option<Observed<Evidence>>,
+    /// The child's record as the classifier saw it.
+    pub observed_child: Option<ChildRecord>,
+    /// Whether a rolled-back child may still be in the host's store.
+    pub needs_discarding: bool,
+}
+
+impl State {
+    /// The task that a query names.
+    pub fn find(&self, id: &TaskId) -> Ruling<Arc<Task>> {
+        Ok(self.task(id)?.ok_or_else(|| Refusal::unknown_task(id))?)
+    }
+
+    /// Answers `task`.
+    pub fn task_info(&self, id: &TaskId) -> Ruling<TaskInfo> {
+        let task = self.find(id)?;
+        let (outcome, result) = match &task.standing {
+            Standing::Ended { outcome, result } => (Some(*outcome), result.clone()),
+            _ => (None, None),
+        };
+        Ok(TaskInfo {
+            task: task.id.clone(),
+            title: task.title.clone(),
+            data: task.data.clone(),
+            created: task.created.time,
+            changed: task.changed.time,
+            status: task.status(),
+            outcome,
+            result,
+            cause: task.cause(),
+            owner: task.owner().map(|host| host.name.clone()),
+            owner_id: task.owner().map(|host| host.id),
+            run: task.run,
+            parent: task.parent.as_ref().map(|parent| parent.task.clone()),
+            link: task.link(),
+            depth: task.depth,
+            children: task.children.clone(),
+            awaiting: task.awaiting.values().cloned().collect(),
+            inbox: task.inbox.iter().cloned().collect(),
+            context: task.context.clone(),
+            source: task.source,
+            intent: task.intent.clone(),
+            mirror: task.mirror(),
+            handoff: task.handoff.clone(),
+            spent: task.spent,
+            spent_tree: self.spent_tree(&task)?,
+        })
+    }
+
+    fn spent_tree(&self, task: &Task) -> Lookup<Spent> {
+        match &task.tree {
+            Tree::Root { spent, .. } => Ok(*spent),
+            Tree::Under(_) => {
+                self.descendants(task).try_fold(task.spent, |sum, below| Ok(sum.plus(below?.spent)))
+            }
+        }
+    }
+
+    /// Every task's `spent_tree`, in one pass.
+    pub fn spent_trees(&self) -> Lookup<HashMap<TaskId, Spent>> {
+        let mut sums = HashMap::<TaskId, Spent>::new();
+        for task in self.all_tasks()?.iter().rev() {
+            let children = task.children.iter().filter_map(|child| sums.get(child));
+            let sum = children.fold(task.spent, |sum, child| sum.plus(*child));
+            sums.insert(task.id.clone(), sum);
+        }
+        Ok(sums)
+    }
+
+    /// Answers `tasks`.
+    pub fn task_ids(&self, status: Option<Status>) -> Lookup<Vec<TaskId>> {
+        let tasks = match status {
+            None | Some(Status::Completed) => self.all_tasks()?,
+            Some(_) => self.live_tasks(),
+        };
+        let wanted = tasks.iter().filter(|task| status.is_none_or(|status| task.status() == status));
+        Ok(wanted.map(|task| task.id.clone()).collect())
+    }
+
+    /// Answers `handoff`.
+    pub fn handoff_info(&self, child: &TaskId) -> Ruling<HandoffInfo> {
+        let handoff = self.handoff(child)?.ok_or_else(|| Refusal::unknown_handoff(child))?;
+        let (verdict, observation) = handoff.finding.clone().unzip();
+        Ok(HandoffInfo {
+            child: handoff.child.clone(),
+            parent: handoff.parent.clone(),
+            state: handoff.state,
+            verdict,
+            error: handoff.error.clone(),
+            context: handoff.choice.context.clone(),
+            before: handoff.before.clone(),
+            observed_child: observation.as_ref().and_then(|observation| observation.observed_child.clone()),
+            observed: observation.map(|observation| observation.observed),
+            needs_discarding: handoff.needs_discarding(),
+        })
+    }
+
+    /// Answers `handoffs`.
+    pub fn handoff_ids(&self, state: Option<HandoffState>) -> Lookup<Vec<TaskId>> {
+        let handoffs = if state.is_some_and(HandoffState::is_open) {
+            self.live_handoffs()
+        } else {
+            self.all_handoffs()?
+        };
+        let wanted = handoffs.iter().filter(|handoff| state.is_none_or(|state| handoff.state == state));
+        Ok(wanted.map(|handoff| handoff.child.clone()).collect())
+    }
+
+    /// Answers `resolve`: what `delegate` would choose.
+    pub fn resolve(
+        &self,
+        parent: &TaskId,
+        mode: Option<&Name>,
+        profile: Option<&Intent>,
+        catalog: Option<&Catalog>,
+    ) -> Ruling<Choice> {
+        Ok(rules::resolve(self.settings(), &self.find(parent)?.context, mode, profile, catalog)?)
+    }
+}

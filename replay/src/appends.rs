@@ -1,0 +1,65 @@
+//! Classifies the ledger's own ambiguous commits: a write or sync failed, or a keeper died before replying.
+
+use std::collections::BTreeMap;
+
+use batonlog_core::{Commit, Digest, Head, HostId, Position, Reply, Verdict};
+
+/// Searches the log for one host's requests, after the last head that it saw.
+#[derive(Debug)]
+pub struct AppendClassifier {
+    host: HostId,
+    seen: Head,
+    /// What the log has at the position that the host saw.
+    there: Option<Digest>,
+    findings: BTreeMap<u64, AppendFinding>,
+}
+
+/// What became of one request.
+#[derive(Clone, Debug, PartialEq)]
+pub struct AppendFinding {
+    /// `exact`, `unchanged`, `drifted` or `missing`.
+    pub verdict: Verdict,
+    /// Its commit, if it is `exact`.
+    pub position: Option<Position>,
+    /// That commit's reply; none if it recorded a refusal.
+    pub reply: Option<Reply>,
+}
+
+impl AppendClassifier {
+    /// Starts a search for these requests.
+    pub fn new(host: HostId, seen: Head, requests: impl IntoIterator<Item = u64>) -> Self {
+        let absent = AppendFinding { verdict: Verdict::Unchanged, position: None, reply: None };
+        let findings = requests.into_iter().map(|request| (request, absent.clone())).collect();
+        Self { host, seen, there: (seen.position == 0).then_some(seen.hash), findings }
+    }
+
+    /// Takes each commit from the position that the host saw to the end of the log.
+    pub fn look_at(&mut self, commit: &Commit, hash: Digest) {
+        if commit.position == self.seen.position {
+            self.there = Some(hash);
+        } else if commit.host == self.host
+            && let Some(finding) = self.findings.get_mut(&commit.request)
+        {
+            let reply = commit.reply.clone();
+            *finding = AppendFinding { verdict: Verdict::Exact, position: Some(commit.position), reply };
+        }
+    }
+
+    /// `drifted` or `missing` if the log is no longer the one that the host saw.
+    pub fn broken_history(&self) -> Option<Verdict> {
+        match self.there {
+            None => Some(Verdict::Missing),
+            Some(hash) => (hash != self.seen.hash).then_some(Verdict::Drifted),
+        }
+    }
+
+    /// Each request's finding, by request number.
+    pub fn finish(mut self) -> BTreeMap<u64, AppendFinding> {
+        if let Some(verdict) = self.broken_history() {
+            self.findings
+                .values_mut()
+                .for_each(|found| *found = AppendFinding { verdict, position: None, reply: None });
+        }
+        self.findings
+    }
+}

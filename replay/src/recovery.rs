@@ -1,0 +1,103 @@
+//! Plans recovery: what is in doubt, what nobody is running, and what has not been heard.
+
+use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
+
+use batonlog_core::command::Reconcile;
+use batonlog_core::rules::Ruling;
+use batonlog_core::{Cause, Delivery, HandoffState, Host, Lookup, Standing, Status, Task, TaskId, View};
+use batonlog_projections::{HandoffInfo, State};
+use serde::{Deserialize, Serialize};
+
+use crate::{commit_of, decide};
+
+/// What a host needs to know at start-up. It follows from the state alone, so asking again is harmless.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Recovery {
+    /// Hosts that died, and left tasks that nobody has taken since.
+    pub dead_hosts: Vec<Host>,
+    /// Handoffs that were in doubt, each with its verdict if it has one now, and those with a child to discard.
+    pub handoffs: Vec<HandoffInfo>,
+    /// Interrupted roots and attached children. They wait on nothing, so work goes on by resuming them.
+    pub resumable: Vec<TaskId>,
+    /// Tasks that wait on chains in which nothing runs.
+    pub dead_chains: Vec<DeadChain>,
+    /// Results that their parents have not acknowledged.
+    pub unacknowledged: Vec<Unacknowledged>,
+}
+
+/// The highest task that waits on a dead chain.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct DeadChain {
+    /// The task that waits.
+    pub task: TaskId,
+    /// Its chain.
+    pub chain: Vec<TaskId>,
+}
+
+/// A task's inbox.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Unacknowledged {
+    /// The parent.
+    pub task: TaskId,
+    /// What it has been delivered.
+    pub inbox: Vec<Delivery>,
+}
+
+/// The report as it would be once `caller` had sent these commands. Nothing is changed.
+pub fn plan_recovery(state: &State, caller: &Host, supposing: &[Reconcile]) -> Ruling<Recovery> {
+    let unsettled =
+        state.live_handoffs().into_iter().filter(|handoff| handoff.state != HandoffState::Prepared);
+    let mut state = std::borrow::Cow::Borrowed(state);
+    for reconcile in supposing {
+        let mut decision = decide(&*state, caller, &reconcile.clone().into(), &|| reconcile.child.clone())?;
+        if let Some(commit) = commit_of(&mut decision, state.now(), caller.id, 0) {
+            state.to_mut().apply(&commit)?;
+        }
+        decision.outcome?;
+    }
+    let tasks = state.live_tasks();
+    let resumable = |task: &&Arc<Task>| {
+        task.status() == Status::Interrupted && (task.parent.is_none() || task.reports_to().is_some())
+    };
+    let inbox = |task: &Arc<Task>| Unacknowledged { task: task.id.clone(), inbox: task.inbox.clone().into() };
+    Ok(Recovery {
+        dead_hosts: dead_hosts(&tasks),
+        handoffs: unsettled.map(|handoff| state.handoff_info(&handoff.child)).collect::<Ruling<_>>()?,
+        resumable: tasks.iter().filter(resumable).map(|task| task.id.clone()).collect(),
+        dead_chains: dead_chains(&state, &tasks)?,
+        unacknowledged: tasks.iter().filter(|task| !task.inbox.is_empty()).map(inbox).collect(),
+    })
+}
+
+fn dead_hosts(tasks: &[Arc<Task>]) -> Vec<Host> {
+    let hosts = tasks.iter().filter_map(|task| match &task.standing {
+        Standing::Idle { cause: Cause::HostDied, former } => former.as_deref(),
+        _ => None,
+    });
+    hosts.collect::<BTreeSet<_>>().into_iter().cloned().collect()
+}
+
+fn dead_chains(state: &State, tasks: &[Arc<Task>]) -> Lookup<Vec<DeadChain>> {
+    // Children first, so that one pass finds every task with something running in it or beneath it.
+    let mut alive = HashSet::new();
+    for task in tasks.iter().rev() {
+        if state.is_running(task)? || task.awaiting.values().any(|child| alive.contains(child)) {
+            alive.insert(&task.id);
+        }
+    }
+    let mut listed = HashSet::new();
+    let mut chains = Vec::new();
+    for task in tasks.iter().filter(|task| !task.awaiting.is_empty() && !alive.contains(&task.id)) {
+        if !listed.contains(&task.id) {
+            let chain: Vec<_> =
+                state.chain(task).map(|below| Ok(below?.id.clone())).collect::<Lookup<_>>()?;
+            listed.extend(chain.iter().cloned());
+            chains.push(DeadChain { task: task.id.clone(), chain });
+        }
+    }
+    Ok(chains)
+}
