@@ -1,0 +1,70 @@
+//! Finds the stores of Zoo Code, Roo Code and Kilo Code in the places that editors use.
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::global_state::EXTENSIONS;
+use crate::{Store, json};
+
+const EDITORS: [&str; 5] = ["Code", "Code - Insiders", "Code - OSS", "VSCodium", "Cursor"];
+const SERVERS: [&str; 4] =
+    [".vscode-server", ".vscode-server-insiders", ".vscodium-server", ".cursor-server"];
+/// Hosts other than an editor, below the home folder.
+const OTHER_HOSTS: [&str; 2] = [".vscode-mock/global-storage", ".zoo-code/globalStorage/wecode-ai.zoo-code"];
+
+/// Every store of the user whose home folder is `home`, each once. Only reads.
+///
+/// `config` is where editors keep their data: `$XDG_CONFIG_HOME` or `~/.config` on Linux,
+/// `~/Library/Application Support` on macOS, `%APPDATA%` on Windows.
+pub fn discover(home: &Path, config: &Path) -> Vec<Store> {
+    let editors = EDITORS.iter().map(|editor| config.join(editor));
+    let servers = SERVERS.iter().map(|server| home.join(server).join("data"));
+    let mut stores: Vec<Store> = editors.chain(servers).flat_map(|data| stores_of_editor(&data)).collect();
+    stores.extend(OTHER_HOSTS.iter().map(|host| Store::below(&home.join(host))));
+
+    let mut seen = HashSet::new();
+    stores.retain(|store| {
+        (store.tasks.is_dir() || store.lists_tasks())
+            && seen.insert(fs::canonicalize(&store.tasks).unwrap_or_else(|_| store.tasks.clone()))
+    });
+    stores
+}
+
+fn stores_of_editor(data: &Path) -> Vec<Store> {
+    let profiles = fs::read_dir(data.join("User/profiles")).into_iter().flatten().flatten();
+    let mut folders: Vec<PathBuf> = profiles.map(|profile| profile.path()).collect();
+    folders.sort();
+    folders.extend([data.join("User"), data.join("Machine")]);
+    let settings: Vec<String> = folders
+        .iter()
+        .filter_map(|folder| fs::read(folder.join("settings.json")).ok())
+        .map(|bytes| json::decode(&bytes).into_owned())
+        .collect();
+
+    let mut stores = Vec::new();
+    for extension in EXTENSIONS {
+        let mut usual = Store::below(&data.join("User").join("globalStorage").join(extension));
+        let moved = settings.iter().filter_map(|settings| custom_tasks(settings, extension));
+        let moved: Vec<Store> = moved.map(|tasks| Store::new(tasks, usual.global_state.clone())).collect();
+        if !moved.is_empty() && !usual.tasks.is_dir() {
+            // The editor's state describes the moved store, not a second one.
+            usual.global_state = None;
+        }
+        stores.extend(moved);
+        stores.push(usual);
+    }
+    stores
+}
+
+/// Where the editor's settings, which may have comments, move an extension's tasks to.
+fn custom_tasks(settings: &str, extension: &str) -> Option<PathBuf> {
+    let (_publisher, name) = extension.split_once('.')?;
+    let jsonc_parser::JsonValue::Object(settings) =
+        jsonc_parser::parse_to_value(settings, &Default::default()).ok()??
+    else {
+        return None;
+    };
+    let tasks = Path::new(&**settings.get_string(&format!("{name}.customStoragePath"))?).join("tasks");
+    (tasks.is_absolute() && tasks.is_dir()).then_some(tasks)
+}

@@ -1,0 +1,96 @@
+//! Durable changes to a store's files. Each takes effect whole or not at all, whenever the process dies.
+
+use std::fs::{self, File, Metadata};
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use crate::Error;
+use crate::lock::Lock;
+
+/// Turns "no such file" into `None`.
+pub(crate) fn unless_absent<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+pub(crate) fn read(path: &Path) -> Result<Option<Vec<u8>>, Error> {
+    unless_absent(fs::read(path)).map_err(Error::io("read", path))
+}
+
+pub(crate) fn remove(path: &Path) -> Result<(), Error> {
+    unless_absent(fs::remove_file(path)).map(drop).map_err(Error::io("remove", path))
+}
+
+/// Gives the locked file this content, or removes it. Unlike the extension's writes, this leaves no moment
+/// without a file.
+pub(crate) fn replace(lock: &Lock, content: Option<&[u8]>) -> Result<(), Error> {
+    let Some(bytes) = content else {
+        lock.check()?;
+        remove(lock.file())?;
+        return sync_folder_of(lock.file());
+    };
+    write_via_draft(lock.file(), bytes, lock.file(), || lock.check())
+}
+
+/// Writes a file of our own, which is no more readable than `model`.
+pub(crate) fn write(path: &Path, bytes: &[u8], model: &Path) -> Result<(), Error> {
+    write_via_draft(path, bytes, model, || Ok(()))
+}
+
+/// The name under which `path` is written first. It is fixed, so the next write clears what a killed one left.
+pub(crate) fn draft_of(path: &Path) -> PathBuf {
+    path.with_file_name(format!(".{}.batonlog.tmp", path.file_name().unwrap_or_default().display()))
+}
+
+fn write_via_draft(
+    path: &Path,
+    bytes: &[u8],
+    model: &Path,
+    last_check: impl FnOnce() -> Result<(), Error>,
+) -> Result<(), Error> {
+    let draft = draft_of(path);
+    remove(&draft)?;
+    let written = write_new(&draft, bytes, fs::metadata(model).ok())
+        .map_err(Error::io("write", path))
+        .and_then(|()| last_check())
+        .and_then(|()| fs::rename(&draft, path).map_err(Error::io("replace", path)));
+    if written.is_err() {
+        let _ = fs::remove_file(&draft);
+    }
+    written.and_then(|()| sync_folder_of(path))
+}
+
+fn write_new(path: &Path, bytes: &[u8], model: Option<Metadata>) -> io::Result<()> {
+    let mut file = File::create_new(path)?;
+    if let Some(model) = model {
+        file.set_permissions(model.permissions())?;
+        #[cfg(unix)]
+        {
+            // Under sudo, the file must stay its user's. Anyone else may not give files away, and need not.
+            use std::os::unix::fs::{MetadataExt, fchown};
+            let _ = fchown(&file, Some(model.uid()), Some(model.gid()));
+        }
+    }
+    file.write_all(bytes)?;
+    file.sync_all()
+}
+
+/// Makes the creation, renaming or removal of `path` durable. Windows cannot open a folder to do so.
+pub(crate) fn sync_folder_of(path: &Path) -> Result<(), Error> {
+    match path.parent() {
+        Some(folder) if cfg!(unix) => {
+            File::open(folder).and_then(|folder| folder.sync_all()).map_err(Error::io("sync", folder))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// A running extension watches `tasks/` but not the folders in it, so a change there makes it look again.
+pub(crate) fn prompt_rescan(tasks: &Path) {
+    let marker = tasks.join(".batonlog-rescan");
+    // Failing that, it looks within five minutes.
+    let _ = File::create_new(&marker);
+    let _ = fs::remove_file(marker);
+}

@@ -1,0 +1,141 @@
+//! The vocabulary of a diagnosis.
+
+use serde::{Serialize, Serializer};
+
+/// How much a finding matters. The worst sorts first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Severity {
+    /// It blocks a task or hides one.
+    Error,
+    /// Something was lost or is out of step, and work can go on.
+    Warning,
+    /// A harmless leftover.
+    Info,
+}
+
+/// What was found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Kind {
+    /// A task waits on a delegated child, below which the waiting ends at an interrupted task.
+    DeadChain,
+    /// A task's record is gone, and only leftovers remain.
+    Vanished,
+    /// A record, a list of records, or an entry of one cannot be read.
+    Unreadable,
+    /// Tasks wait on each other, or are each other's parents.
+    Cycle,
+    /// A delegated task names no child, or one that has no record.
+    AwaitingMissing,
+    /// A delegated task waits on a child that has finished.
+    AwaitingCompleted,
+    /// An unfinished child that its parent does not wait for.
+    Orphan,
+    /// A child whose parent has no record.
+    MissingParent,
+    /// A record has lost the cost and tokens that an older list still has.
+    WipedUsage,
+    /// A lock that its holder has stopped touching.
+    StaleLock,
+    /// The extension began a repair of its own, which its next start finishes.
+    RepairPending,
+    /// A field has a value that the extension never writes.
+    OddField,
+    /// `childIds` names tasks that have no record.
+    DeletedChildren,
+    /// An older list names tasks that have been deleted.
+    DeletedEntries,
+    /// The prompt was replaced by a placeholder.
+    PlaceholderTitle,
+    /// A task that did work shows no usage, and no list has any.
+    ZeroUsage,
+    /// A task that is not delegated still points at a child.
+    StalePointer,
+    /// A task's folder has no record, nor any trace of one.
+    EmptyFolder,
+    /// Temporary files of writes that never ended.
+    TempFiles,
+    /// The record was being written as it was read.
+    BeingWritten,
+}
+
+impl Kind {
+    /// The name in JSON.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::DeadChain => "dead-chain",
+            Self::Vanished => "vanished",
+            Self::Unreadable => "unreadable",
+            Self::Cycle => "cycle",
+            Self::AwaitingMissing => "awaiting-missing",
+            Self::AwaitingCompleted => "awaiting-completed",
+            Self::Orphan => "orphan",
+            Self::MissingParent => "missing-parent",
+            Self::WipedUsage => "wiped-usage",
+            Self::StaleLock => "stale-lock",
+            Self::RepairPending => "repair-pending",
+            Self::OddField => "odd-field",
+            Self::DeletedChildren => "deleted-children",
+            Self::DeletedEntries => "deleted-entries",
+            Self::PlaceholderTitle => "placeholder-title",
+            Self::ZeroUsage => "zero-usage",
+            Self::StalePointer => "stale-pointer",
+            Self::EmptyFolder => "empty-folder",
+            Self::TempFiles => "temp-files",
+            Self::BeingWritten => "being-written",
+        }
+    }
+
+    fn severity(self) -> Severity {
+        use Kind::*;
+        match self {
+            DeadChain | Vanished | Unreadable | Cycle | AwaitingMissing | AwaitingCompleted => {
+                Severity::Error
+            }
+            Orphan | MissingParent | WipedUsage | StaleLock | RepairPending | OddField => Severity::Warning,
+            DeletedChildren | DeletedEntries | PlaceholderTitle | ZeroUsage | StalePointer | EmptyFolder
+            | TempFiles | BeingWritten => Severity::Info,
+        }
+    }
+}
+
+impl Serialize for Kind {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
+    }
+}
+
+/// One thing that is wrong with a store. Its texts hold ids as the store has them: escape them for display.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// What was found.
+    pub kind: Kind,
+    /// The task that it affects, or `None` for the store as a whole.
+    pub task: Option<String>,
+    /// How much it matters.
+    pub severity: Severity,
+    /// What is wrong, for a person.
+    pub message: String,
+    /// What to do about it, if anything.
+    pub hint: Option<&'static str>,
+    /// The other tasks, or the files, that it is about. A chain is listed from the top.
+    pub related: Vec<String>,
+}
+
+impl Finding {
+    pub(super) fn new(kind: Kind, task: Option<&str>, message: impl Into<String>) -> Self {
+        let (task, message) = (task.map(str::to_owned), message.into());
+        Self { kind, task, severity: kind.severity(), message, hint: None, related: Vec::new() }
+    }
+
+    pub(super) fn hint(self, hint: &'static str) -> Self {
+        Self { hint: Some(hint), ..self }
+    }
+
+    pub(super) fn related<T: Into<String>>(self, related: impl IntoIterator<Item = T>) -> Self {
+        Self { related: related.into_iter().map(Into::into).collect(), ..self }
+    }
+}

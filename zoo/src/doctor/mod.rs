@@ -1,0 +1,75 @@
+//! Says what is wrong with a store, worst first.
+//!
+//! A store has no owner or heartbeat, so a status there never proves that a task is dead. Findings say what
+//! the records are marked as, and leave the rest to the user.
+
+mod files;
+mod finding;
+mod links;
+
+use std::path::PathBuf;
+
+pub use finding::{Finding, Kind, Severity};
+use serde::Serialize;
+
+use crate::History;
+use crate::item::Status;
+
+/// What a store's records say about it.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Diagnosis {
+    /// The `tasks/` folder.
+    #[serde(serialize_with = "crate::json::path")]
+    pub store: PathBuf,
+    /// How many tasks have a record that can be read.
+    pub tasks: usize,
+    /// By severity, then kind, then task.
+    pub findings: Vec<Finding>,
+    /// The delegations that are in order, for a user who wonders why a task stands still.
+    pub waits: Vec<Wait>,
+}
+
+/// A task that waits on a child, with nothing wrong between the two.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Wait {
+    /// The task that waits.
+    pub task: String,
+    /// The child that it waits on.
+    pub child: String,
+    /// Whether the child is marked interrupted, which lets the task delegate again. Otherwise it is active.
+    pub interrupted: bool,
+}
+
+impl Diagnosis {
+    /// Whether anything blocks a task or hides one.
+    pub fn has_errors(&self) -> bool {
+        self.findings.iter().any(|finding| finding.severity == Severity::Error)
+    }
+}
+
+impl History {
+    /// Examines the records, their links, and what lies around them.
+    pub fn diagnose(&self) -> Diagnosis {
+        let mut findings = Vec::new();
+        files::examine(self, &mut findings);
+        let stuck = links::examine(self, &mut findings);
+        findings.sort_by(|a, b| (a.severity, a.kind, &a.task).cmp(&(b.severity, b.kind, &b.task)));
+        let free = self.records.iter().zip(stuck).filter(|(_, stuck)| !stuck);
+        let waits = free.filter_map(|(record, _)| {
+            let child = &self.record(record.item.awaited()?)?.item;
+            matches!(child.status(), Status::Active | Status::Interrupted).then(|| Wait {
+                task: record.item.id.clone(),
+                child: child.id.clone(),
+                interrupted: *child.status() == Status::Interrupted,
+            })
+        });
+        Diagnosis {
+            store: self.store.tasks.clone(),
+            tasks: self.records.len(),
+            findings,
+            waits: waits.collect(),
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! Merges the two older generations, each one list of whole items, into what the task folders gave.
+
+use std::collections::HashSet;
+
+use super::{History, Record, Salvage, Source};
+use crate::global_state::HISTORY;
+use crate::item::Item;
+use crate::json::{self, Object};
+use crate::store::{INDEX, is_task_name};
+use crate::{Error, disk};
+
+/// The entries of an `_index.json`, each as a slice of `text`.
+pub(crate) fn index_entries(text: &str) -> Result<Vec<&str>, String> {
+    let index = Object::parse(text)?;
+    if index.raw("version").is_some() && index.get("version") != Some(1.0) {
+        return Err("its `version` is not 1".into());
+    }
+    index.raw("entries").and_then(json::elements).ok_or_else(|| "it has no list of `entries`".into())
+}
+
+fn state_entries(text: &str) -> Result<Vec<&str>, String> {
+    let history = Object::parse(text)?.raw(HISTORY).map_or(Some(Vec::new()), json::elements);
+    history.ok_or_else(|| format!("its `{HISTORY}` is not a list"))
+}
+
+impl History {
+    pub(super) fn merge_index(&mut self) {
+        let merged = match disk::read(&self.store.index_path()) {
+            Ok(None) => Ok(()),
+            Ok(Some(bytes)) => {
+                index_entries(&json::decode(&bytes)).map(|entries| self.merge(INDEX, &entries))
+            }
+            Err(Error::Io { cause, .. }) => Err(cause.to_string()),
+            Err(other) => Err(other.to_string()),
+        };
+        self.note_failure(INDEX, merged);
+    }
+
+    pub(super) fn merge_global_state(&mut self) {
+        let Some(state) = self.store.global_state.clone() else { return };
+        let merged = state.read().and_then(|text| match text {
+            Some(text) => state_entries(&text).map(|entries| self.merge(state.name(), &entries)),
+            None => Ok(()),
+        });
+        self.note_failure(state.name(), merged);
+    }
+
+    fn note_failure(&mut self, list: &str, merged: Result<(), String>) {
+        self.list_flaws.extend(merged.err().map(|reason| format!("{list} cannot be read: {reason}.")));
+    }
+
+    fn merge(&mut self, list: &'static str, entries: &[&str]) {
+        let mut seen = HashSet::with_capacity(entries.len());
+        // Of two entries with one id, the extension keeps the later.
+        for (at, entry) in entries.iter().enumerate().rev() {
+            match Item::parse(entry) {
+                Ok(item) if seen.insert(item.id.clone()) => self.merge_item(list, item, entry),
+                Ok(_) => {}
+                Err(reason) => {
+                    self.list_flaws.push(format!("Entry {} of {list} is no task: {reason}.", at + 1))
+                }
+            }
+        }
+    }
+
+    fn merge_item(&mut self, list: &'static str, item: Item, text: &str) {
+        if let Some(&at) = self.places.get(&item.id) {
+            let record = &mut self.records[at];
+            record.listed_as_awaiting |=
+                list == INDEX && item.awaited().is_some() && item.awaited() == record.item.awaited();
+            if record.lost_usage.is_none() && record.item.usage.is_zero() && !item.usage.is_zero() {
+                record.lost_usage = Some(Salvage { value: item.usage, list });
+            }
+            if record.lost_title.is_none() && record.item.lacks_title() && !item.lacks_title() {
+                record.lost_title = item.title.map(|value| Salvage { value, list });
+            }
+        } else if !is_task_name(&item.id) {
+            self.list_flaws.push(format!("{list} lists {:?}, which cannot be a task's id.", item.id));
+        } else if self.has_files && self.folder(&item.id).is_none() {
+            // Deleting a task removes its folder, and today's extension no longer updates the lists.
+            self.deleted.insert(item.id);
+        } else {
+            let listed_as_awaiting = list == INDEX && item.awaited().is_some();
+            let source = Source::List { name: list, text: text.to_owned() };
+            self.add(Record { listed_as_awaiting, ..Record::new(item, source) });
+        }
+    }
+}

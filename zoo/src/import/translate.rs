@@ -1,0 +1,166 @@
+//! Turns one record into one `import` command, within the ledger's limits.
+//!
+//! The extension overwrites prompts, usage and results that it should keep. So what a record has lost is
+//! taken from an older list, or else kept from the last import.
+
+use batonlog_core::command::{Bounded, Import};
+use batonlog_core::limits::{RESULT_BYTES_MAX, TEXT_BYTES_MAX};
+use batonlog_core::{Name, Standing, Task, TaskId, Text, Time, Usd};
+
+use super::Notes;
+use crate::History;
+use crate::history::Record;
+use crate::item::{Item, Status, Usage};
+
+pub(super) fn has_usable_id(record: &Record, notes: &mut Notes) -> bool {
+    let usable = TaskId::from(&record.item.id).check("id").is_ok();
+    if !usable {
+        notes.problem(&record.item.id, "Left out, because its id is too long or has control characters.");
+    }
+    usable
+}
+
+pub(super) fn command(
+    history: &History,
+    at: usize,
+    parent: Option<usize>,
+    known: Option<&Task>,
+    notes: &mut Notes,
+) -> Import {
+    let (record, item) = (&history.records[at], history.item(at));
+    let parent = parent.map(|parent| history.item(parent));
+    let completed = *item.status() == Status::Completed;
+    note_origin(history, record, notes);
+
+    let usage = usage(record, known, notes);
+    let mut command = Import::new(&item.id)
+        .awaited(parent.is_some_and(|parent| parent.awaited() == Some(&item.id)))
+        .completed(completed)
+        .usd(usage.usd)
+        .tokens_in(usage.tokens_in)
+        .tokens_out(usage.tokens_out);
+    command.parent = parent.map(|parent| TaskId::from(&parent.id));
+    command.title = title(record, known, notes).map(|title| cut(item, "title", title, TEXT_BYTES_MAX, notes));
+    command.mode = name(item, "mode", item.mode.as_deref(), notes);
+    command.profile = name(item, "profile", item.profile.as_deref(), notes);
+    command.created = created(item).map(time);
+    command.changed = item.ts.map(time);
+    if completed {
+        let result = result(history, item, parent).or_else(|| known_result(known?));
+        command.result = result.map(|result| cut(item, "result", result, RESULT_BYTES_MAX, notes));
+    }
+    command
+}
+
+fn note_origin(history: &History, record: &Record, notes: &mut Notes) {
+    let id = &record.item.id;
+    if let Some((copy, _)) = record.source.copy().filter(|_| history.has_files) {
+        notes.say(id, format!("Taken from {copy}, because its own file is gone or unreadable."));
+    }
+    for field in &record.item.odd_fields {
+        notes.say(id, format!("Its `{field}` is ignored: the extension never writes such a value."));
+    }
+    if let Status::Unknown(status) = record.item.status() {
+        notes.say(id, format!("Taken as unfinished, because its status {status:?} is unknown."));
+    }
+}
+
+fn usage(record: &Record, known: Option<&Task>, notes: &mut Notes) -> Usage {
+    let id = &record.item.id;
+    let mut usage = match (&record.lost_usage, known) {
+        (Some(lost), _) => {
+            notes.say(
+                id,
+                format!(
+                    "Its usage was wiped, so ${:.2} and its tokens are taken from {}.",
+                    lost.value.usd, lost.list
+                ),
+            );
+            lost.value
+        }
+        (None, Some(Task { spent, .. })) if record.item.usage.is_zero() => {
+            Usage { usd: spent.usd.to_f64(), tokens_in: spent.tokens_in, tokens_out: spent.tokens_out }
+        }
+        (None, _) => record.item.usage,
+    };
+    if Usd::new(usage.usd).is_none() {
+        notes.say(id, format!("Its cost of {:e} dollars is ignored.", usage.usd));
+        usage.usd = 0.0;
+    }
+    usage
+}
+
+fn title(record: &Record, known: Option<&Task>, notes: &mut Notes) -> Option<String> {
+    if let Some(lost) = &record.lost_title {
+        notes.say(&record.item.id, format!("Its title is a placeholder, so it is taken from {}.", lost.list));
+        return Some(lost.value.get());
+    }
+    let earlier = known.and_then(|task| task.title.as_ref()).filter(|_| record.item.lacks_title());
+    earlier.map(Text::to_string).or_else(|| Some(record.item.title.as_ref()?.get()))
+}
+
+/// A completed task's result. Zoo Code writes it on the child and on the parent, Roo Code on the parent only.
+fn result(history: &History, item: &Item, parent: Option<&Item>) -> Option<String> {
+    let holder = if summary_is_own(history, item) {
+        item
+    } else {
+        parent.filter(|parent| {
+            parent.completed_by.as_ref() == Some(&item.id) && !summary_is_own(history, parent)
+        })?
+    };
+    Some(holder.summary.as_ref()?.get())
+}
+
+/// One field holds either a task's own result or that of its last child.
+fn summary_is_own(history: &History, item: &Item) -> bool {
+    let Some(summary) = item.summary.as_ref().filter(|_| *item.status() == Status::Completed) else {
+        return false;
+    };
+    let Some(child) = &item.completed_by else { return true };
+    // Only Zoo Code overwrites the child's, when the task reports to a parent. It also clears the pointer
+    // that Roo Code leaves.
+    let childs = history.record(child).and_then(|child| child.item.summary.as_ref());
+    item.parent.is_some() && item.delegated_to.is_none() && childs != Some(summary)
+}
+
+fn known_result(task: &Task) -> Option<String> {
+    match &task.standing {
+        Standing::Ended { result, .. } => result.as_ref().map(Text::to_string),
+        _ => None,
+    }
+}
+
+fn cut(item: &Item, what: &str, mut text: String, bytes_max: usize, notes: &mut Notes) -> Text {
+    if text.len() > bytes_max {
+        notes.say(
+            &item.id,
+            format!("Its {what} is cut from {} bytes to the limit of {bytes_max}.", text.len()),
+        );
+        text.truncate((0..=bytes_max).rfind(|&end| text.is_char_boundary(end)).unwrap_or(0));
+    }
+    text.into()
+}
+
+fn name(item: &Item, what: &str, name: Option<&str>, notes: &mut Notes) -> Option<Name> {
+    let name = Name::from(name?);
+    if name.check(what).is_err() {
+        notes.say(&item.id, format!("Its {what} is ignored: it is too long or has control characters."));
+        return None;
+    }
+    Some(name)
+}
+
+/// When the task was made, in epoch milliseconds. A UUIDv7 says; otherwise its last activity must do.
+pub(super) fn created(item: &Item) -> Option<u64> {
+    let from_id = match item.id.split('-').collect::<Vec<_>>()[..] {
+        [high, low, version, _, _] if high.len() == 8 && low.len() == 4 && version.starts_with('7') => {
+            u64::from_str_radix(&format!("{high}{low}"), 16).ok()
+        }
+        _ => None,
+    };
+    from_id.into_iter().chain(item.ts).min()
+}
+
+fn time(ms: u64) -> Time {
+    Time::from_micros(i64::try_from(ms.saturating_mul(1000)).unwrap_or(i64::MAX))
+}

@@ -1,0 +1,212 @@
+//! One history item. Like the extension, this accepts any JSON object with an id: a field of the wrong type
+//! is left out and named, and does not hide the task.
+
+use serde::de::DeserializeOwned;
+
+use crate::json::{self, Object};
+
+/// What the extension last wrote about a task. It never proves that the task is, or is not, running.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Status {
+    Active,
+    Delegated,
+    Completed,
+    Interrupted,
+    Unknown(String),
+}
+
+impl Status {
+    fn from_name(name: String) -> Self {
+        [Self::Active, Self::Delegated, Self::Completed, Self::Interrupted]
+            .into_iter()
+            .find(|status| status.name() == name)
+            .unwrap_or(Self::Unknown(name))
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        match self {
+            Self::Active => "active",
+            Self::Delegated => "delegated",
+            Self::Completed => "completed",
+            Self::Interrupted => "interrupted",
+            Self::Unknown(name) => name,
+        }
+    }
+}
+
+/// What one task spent, without its children.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Usage {
+    pub usd: f64,
+    pub tokens_in: u64,
+    pub tokens_out: u64,
+}
+
+impl Usage {
+    pub(crate) fn is_zero(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+/// A long JSON string, unescaped only on demand: a diagnosis needs almost none of them.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Text(Box<str>);
+
+impl Text {
+    pub(crate) fn get(&self) -> String {
+        json::value(&self.0).unwrap_or_default()
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Item {
+    pub id: String,
+    pub number: Option<u64>,
+    /// The last activity, in epoch milliseconds.
+    pub ts: Option<u64>,
+    pub title: Option<Text>,
+    pub usage: Usage,
+    pub size: u64,
+    pub workspace: Option<String>,
+    pub mode: Option<String>,
+    pub profile: Option<String>,
+    /// Absent in old records and in most top-level tasks, where it means active.
+    pub written_status: Option<Status>,
+    pub parent: Option<String>,
+    pub children: Vec<String>,
+    pub awaiting: Option<String>,
+    pub delegated_to: Option<String>,
+    pub completed_by: Option<String>,
+    pub summary: Option<Text>,
+    /// The id of an approval that has not been carried out.
+    pub action: Option<String>,
+    /// The fields that were left out for their type or sign.
+    pub odd_fields: Vec<String>,
+}
+
+/// No translation of a placeholder is longer, even with every character escaped.
+const PLACEHOLDER_BYTES_MAX: usize = 400;
+
+impl Item {
+    pub(crate) fn parse(text: &str) -> Result<Self, String> {
+        let mut item = Self::default();
+        for (name, raw) in Object::parse(text)?.members() {
+            if item.take(&name, raw).is_none() {
+                item.odd_fields.push(name.into_owned());
+            }
+        }
+        if item.id.is_empty() { Err("it has no `id`".into()) } else { Ok(item) }
+    }
+
+    /// Parses the record of the task in `folder`. The extension ignores one that carries another id.
+    pub(crate) fn parse_in(folder: &str, text: &str) -> Result<Self, String> {
+        let item = Self::parse(text)?;
+        if item.id == folder { Ok(item) } else { Err("its `id` is not its folder's name".into()) }
+    }
+
+    /// Stores one member, or returns `None` if its value makes no sense.
+    fn take(&mut self, name: &str, raw: &str) -> Option<()> {
+        match name {
+            "id" => self.id = optional(raw)?.unwrap_or_default(),
+            "number" => self.number = count(raw)?,
+            "ts" => self.ts = count(raw)?,
+            "task" => self.title = text(raw)?,
+            "totalCost" => self.usage.usd = amount(raw)?.unwrap_or_default(),
+            "tokensIn" => self.usage.tokens_in = count(raw)?.unwrap_or_default(),
+            "tokensOut" => self.usage.tokens_out = count(raw)?.unwrap_or_default(),
+            "size" => self.size = count(raw)?.unwrap_or_default(),
+            "workspace" => self.workspace = word(raw)?,
+            "mode" => self.mode = word(raw)?,
+            "apiConfigName" => self.profile = word(raw)?,
+            "status" => self.written_status = word(raw)?.map(Status::from_name),
+            "parentTaskId" => self.parent = word(raw)?,
+            "childIds" => self.children = optional(raw)?.unwrap_or_default(),
+            "awaitingChildId" => self.awaiting = word(raw)?,
+            "delegatedToId" => self.delegated_to = word(raw)?,
+            "completedByChildId" => self.completed_by = word(raw)?,
+            "completionResultSummary" => self.summary = text(raw)?,
+            "pendingAction" if raw != "null" => self.action = Object::parse(raw).ok()?.get("actionId"),
+            _ => {}
+        }
+        Some(())
+    }
+
+    pub(crate) fn status(&self) -> &Status {
+        self.written_status.as_ref().unwrap_or(&Status::Active)
+    }
+
+    /// The child that this task waits for. A pointer on a task that is not delegated is only a leftover.
+    pub(crate) fn awaited(&self) -> Option<&str> {
+        self.awaiting.as_deref().filter(|_| *self.status() == Status::Delegated)
+    }
+
+    /// Whether the prompt is missing, or replaced by `Task #1 (No messages)` or the like. The words are
+    /// translated, so this goes by the shape: one word, the task's own number, and a remark in brackets.
+    pub(crate) fn lacks_title(&self) -> bool {
+        let Some(title) = &self.title else { return true };
+        if title.0.len() > PLACEHOLDER_BYTES_MAX {
+            return false;
+        }
+        let title = title.get();
+        let number = format!("#{}", self.number.unwrap_or(1));
+        title.is_empty()
+            || title.split_once(&number).is_some_and(|(word, remark)| {
+                word.split_whitespace().count() <= 2
+                    && remark.trim_start().starts_with(['(', '（'])
+                    && remark.ends_with([')', '）'])
+            })
+    }
+}
+
+// In these the outer `None` is a value of the wrong kind, and the inner one is null.
+
+fn optional<T: DeserializeOwned>(raw: &str) -> Option<Option<T>> {
+    json::value(raw)
+}
+
+/// The extension tests these for truth, so an empty one is absent.
+fn word(raw: &str) -> Option<Option<String>> {
+    Some(optional::<String>(raw)?.filter(|word| !word.is_empty()))
+}
+
+fn text(raw: &str) -> Option<Option<Text>> {
+    if raw.starts_with('"') { Some(Some(Text(raw.into()))) } else { (raw == "null").then_some(None) }
+}
+
+fn amount(raw: &str) -> Option<Option<f64>> {
+    optional::<f64>(raw).filter(|amount| amount.is_none_or(|amount| amount >= 0.0))
+}
+
+/// JavaScript has only floats, and some providers estimate fractions of a token.
+fn count(raw: &str) -> Option<Option<u64>> {
+    Some(amount(raw)?.map(|count| count.round() as u64))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_field_of_the_wrong_kind_is_named_and_the_rest_is_kept() {
+        let text =
+            r#"{"id":"a","totalCost":"1,5","tokensIn":1.2e3,"tokensOut":-1,"mode":null,"task":"x\ud83d"}"#;
+        let item = Item::parse(text).unwrap();
+        assert_eq!(item.odd_fields, ["totalCost", "tokensOut"]);
+        assert_eq!(item.usage, Usage { usd: 0.0, tokens_in: 1200, tokens_out: 0 });
+        assert_eq!(item.title.unwrap().get(), "x\u{fffd}");
+    }
+
+    #[test]
+    fn placeholders_are_known_by_shape() {
+        let lacks = |title| {
+            Item::parse(&format!(r#"{{"id":"a","number":1,"task":"{title}"}}"#)).unwrap().lacks_title()
+        };
+        for title in ["Task #1 (Incomplete)", "Aufgabe #1 (Keine Nachrichten)", "任务 #1（无消息）", ""]
+        {
+            assert!(lacks(title), "{title}");
+        }
+        for title in ["Fix #12 (urgent)", "Please look at issue #1 (the crash)", "Task #1"] {
+            assert!(!lacks(title), "{title}");
+        }
+    }
+}

@@ -1,0 +1,199 @@
+//! JSON as JavaScript writes it, read and edited without disturbing what we do not understand.
+//!
+//! An [`Object`] keeps each member as the text it was. So an edit leaves unknown fields, number spellings,
+//! layout and lone surrogate escapes (a prompt cut inside an emoji) exactly as they were.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use batonlog_core::json::mend_surrogates;
+use serde::de::{Deserialize, DeserializeOwned, Deserializer, MapAccess, Visitor};
+use serde_json::error::Category;
+use serde_json::value::RawValue;
+
+/// A file's bytes as text.
+pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
+}
+
+/// Reads one value, or `None` if it has another type.
+pub(crate) fn value<T: DeserializeOwned>(raw: &str) -> Option<T> {
+    serde_json::from_str(raw).or_else(|_| serde_json::from_str(&mend_surrogates(raw))).ok()
+}
+
+/// The elements of an array, each as a slice of `raw`.
+pub(crate) fn elements(raw: &str) -> Option<Vec<&str>> {
+    let elements: Vec<&RawValue> = serde_json::from_str(raw).ok()?;
+    Some(elements.into_iter().map(RawValue::get).collect())
+}
+
+/// `text` as a JSON string.
+pub(crate) fn quote(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
+}
+
+/// For `serialize_with`: serde refuses a path that is not UTF-8, which must not cost the user a report.
+pub(crate) fn path<S: serde::Serializer>(path: &std::path::Path, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(&path.display())
+}
+
+/// Where `part`, a slice of `whole`, starts in it.
+pub(crate) fn offset(whole: &str, part: &str) -> usize {
+    part.as_ptr().addr() - whole.as_ptr().addr()
+}
+
+/// A JSON object whose values are left unparsed.
+pub(crate) struct Object<'a> {
+    source: &'a str,
+    /// The source's keys and values, as slices of it.
+    members: Vec<(&'a str, &'a str)>,
+    /// New values, or `None` to remove, in the order they were made.
+    changes: Vec<(String, Option<String>)>,
+}
+
+impl<'a> Object<'a> {
+    /// The error says where the text goes wrong and never quotes it.
+    pub(crate) fn parse(source: &'a str) -> Result<Self, String> {
+        match serde_json::from_str::<Members>(source) {
+            Ok(Members(members)) => Ok(Self { source, members, changes: Vec::new() }),
+            Err(_) if source.trim().is_empty() => Err("it is empty".into()),
+            Err(error) => Err(match error.classify() {
+                Category::Data => "it is not a JSON object".into(),
+                Category::Eof => "it is cut short".into(),
+                Category::Syntax | Category::Io => format!("it is not JSON ({error})"),
+            }),
+        }
+    }
+
+    /// The source's names and values, in order.
+    pub(crate) fn members(&self) -> impl DoubleEndedIterator<Item = (Cow<'a, str>, &'a str)> {
+        self.members.iter().map(|&(key, value)| (name(key), value))
+    }
+
+    /// The source's value for `key`. As in JavaScript the last one wins; null counts as absent.
+    pub(crate) fn raw(&self, key: &str) -> Option<&'a str> {
+        self.members().rfind(|(name, _)| name == key).map(|(_, value)| value).filter(|&value| value != "null")
+    }
+
+    pub(crate) fn get<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
+        value(self.raw(key)?)
+    }
+
+    pub(crate) fn object(&self, key: &str) -> Option<Object<'a>> {
+        Object::parse(self.raw(key)?).ok()
+    }
+
+    /// Gives `key` the JSON text `raw`, in its old place or at the end.
+    pub(crate) fn set(&mut self, key: &str, raw: impl Into<String>) {
+        self.changes.push((key.to_owned(), Some(raw.into())));
+    }
+
+    pub(crate) fn remove(&mut self, key: &str) {
+        self.changes.push((key.to_owned(), None));
+    }
+
+    /// The source with the changes made.
+    pub(crate) fn render(&self) -> String {
+        let start = |part: &str| offset(self.source, part);
+        let end = |part: &str| start(part) + part.len();
+        let inside = self.source.find('{').map_or(0, |brace| brace + 1);
+        let head = &self.source[..self.members.first().map_or(inside, |(key, _)| start(key))];
+        let tail = &self.source[self.members.last().map_or(inside, |(_, value)| end(value))..];
+        let colon = self.members.first().map_or(":", |(key, value)| &self.source[end(key)..start(value)]);
+        let comma = format!(",{}", &head[inside..]);
+
+        let mut changes: std::collections::HashMap<&str, Option<&str>> =
+            self.changes.iter().map(|(key, raw)| (key.as_str(), raw.as_deref())).collect();
+        let mut parts = Vec::new();
+        for &(key, value) in &self.members {
+            match changes.get(&*name(key)) {
+                None => parts.push(self.source[start(key)..end(value)].to_owned()),
+                Some(Some(raw)) => parts.push(format!("{key}{colon}{raw}")),
+                Some(None) => {}
+            }
+        }
+        for (present, _) in self.members() {
+            changes.remove(&*present);
+        }
+        for (key, _) in &self.changes {
+            if let Some(Some(raw)) = changes.remove(key.as_str()) {
+                parts.push(format!("{}{colon}{raw}", quote(key)));
+            }
+        }
+        format!("{head}{}{tail}", parts.join(&comma))
+    }
+}
+
+/// The name that a quoted key spells.
+fn name(key: &str) -> Cow<'_, str> {
+    if key.contains('\\') {
+        value::<String>(key).unwrap_or_default().into()
+    } else {
+        key[1..key.len() - 1].into()
+    }
+}
+
+struct Members<'a>(Vec<(&'a str, &'a str)>);
+
+impl<'de> Deserialize<'de> for Members<'de> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Members(Vec::with_capacity(24)))
+    }
+}
+
+impl<'de> Visitor<'de> for Members<'de> {
+    type Value = Self;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        while let Some((key, value)) = map.next_entry::<&RawValue, &RawValue>()? {
+            self.0.push((key.get(), value.get()));
+        }
+        Ok(self)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn edited(source: &str) -> String {
+        let mut object = Object::parse(source).unwrap();
+        object.remove("a");
+        object.set("b", "2");
+        object.set("z", "true");
+        object.render()
+    }
+
+    #[test]
+    fn an_edit_keeps_the_rest_as_it_was() {
+        assert_eq!(
+            edited(r#"{"a":1,"t":"cut \ud83d","\udc00":1.50e999,"b":1}"#),
+            r#"{"t":"cut \ud83d","\udc00":1.50e999,"b":2,"z":true}"#
+        );
+        assert_eq!(
+            edited("{\r\n  \"b\": 1,\r\n  \"a\": [ ]\r\n}\r\n"),
+            "{\r\n  \"b\": 2,\r\n  \"z\": true\r\n}\r\n"
+        );
+        assert_eq!(edited(" {} "), r#" {"b":2,"z":true} "#);
+    }
+
+    #[test]
+    fn repeated_and_escaped_keys_read_and_change_as_in_javascript() {
+        let source = r#"{"a":1,"\u0061":2,"n":null}"#;
+        let object = Object::parse(source).unwrap();
+        assert_eq!((object.get("a"), object.raw("n")), (Some(2), None));
+        assert_eq!(edited(source), r#"{"n":null,"b":2,"z":true}"#);
+    }
+
+    #[test]
+    fn a_complaint_never_quotes_the_text() {
+        let complaint = |source| Object::parse(source).err().unwrap();
+        assert_eq!(complaint(r#""sk-secret""#), "it is not a JSON object");
+        assert_eq!(complaint(r#"{"key":"sk-secret"#), "it is cut short");
+        assert_eq!(complaint(r#"{"key":sk-secret}"#), "it is not JSON (expected value at line 1 column 8)");
+    }
+}

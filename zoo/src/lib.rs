@@ -1,0 +1,40 @@
+//! Everything that knows the files of Zoo Code, and of Roo Code and Kilo Code, which share them.
+//!
+//! A [`Store`] is one `tasks/` folder. [`Store::read`] takes its [`History`] from all three generations of
+//! storage and from what crashes left behind, and changes nothing. A history can be diagnosed, repaired, or
+//! imported into a ledger.
+//!
+//! ```
+//! # let folder = tempfile::tempdir()?;
+//! # std::fs::create_dir(folder.path().join("tasks"))?;
+//! let history = batonlog_zoo::Store::open(folder.path())?.read()?;
+//! for finding in history.diagnose().findings {
+//!     println!("{}: {}", finding.kind.name(), finding.message);
+//! }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod chains;
+mod discover;
+mod disk;
+mod doctor;
+mod error;
+mod global_state;
+mod history;
+mod import;
+mod item;
+mod json;
+mod leftovers;
+mod lock;
+mod repair;
+mod settings;
+mod store;
+
+pub use discover::discover;
+pub use doctor::{Diagnosis, Finding, Kind, Severity, Wait};
+pub use error::Error;
+pub use history::History;
+pub use import::{ImportNote, ImportPlan};
+pub use repair::{Edit, Left, Repair, Skipped, Undone};
+pub use settings::{Current, Selection, Settings};
+pub use store::Store;

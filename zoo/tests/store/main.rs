@@ -1,0 +1,31 @@
+//! Tests of the library against stores on disk.
+#![cfg(unix)]
+
+mod doctor;
+mod fixture;
+mod generations;
+mod import;
+mod repair;
+mod settings;
+
+use batonlog_zoo::{History, Store};
+use fixture::Fixture;
+
+impl Fixture {
+    fn store(&self) -> Store {
+        Store::open(self.tasks()).unwrap().with_patience(std::time::Duration::ZERO)
+    }
+
+    fn history(&self) -> History {
+        self.store().read().unwrap()
+    }
+
+    /// Each finding as "kind task".
+    fn findings(&self) -> Vec<String> {
+        let findings = self.history().diagnose().findings;
+        findings
+            .iter()
+            .map(|found| format!("{} {}", found.kind.name(), found.task.as_deref().unwrap_or("-")))
+            .collect()
+    }
+}
