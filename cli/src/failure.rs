@@ -1,0 +1,89 @@
+//! Why a command stopped, what to do about it, and the exit status that follows.
+
+use std::fmt::Display;
+use std::process::ExitCode;
+
+use batonlog_core::rules::Stop;
+use batonlog_core::{Refusal, Unavailable};
+
+use crate::ui::{self, Line, style};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Kind {
+    /// Whoever read our output has had enough, as `head` does.
+    ClosedPipe,
+    Problem,
+    Usage,
+}
+
+#[derive(Debug)]
+pub struct Failure {
+    kind: Kind,
+    message: Option<String>,
+    hints: Vec<String>,
+}
+
+impl Failure {
+    /// Something is wrong with the ledger or the store, or a rule said no.
+    pub fn problem(message: impl Display) -> Self {
+        Self { message: Some(message.to_string()), ..Self::already_shown() }
+    }
+
+    /// The command line makes no sense.
+    pub fn usage(message: impl Display) -> Self {
+        Self { kind: Kind::Usage, ..Self::problem(message) }
+    }
+
+    /// A problem that the output has described, so that only the exit status is left to give.
+    pub fn already_shown() -> Self {
+        Self { kind: Kind::Problem, message: None, hints: Vec::new() }
+    }
+
+    /// A failed write to standard output.
+    pub fn output(error: std::io::Error) -> Self {
+        match error.kind() {
+            std::io::ErrorKind::BrokenPipe => Self { kind: Kind::ClosedPipe, ..Self::already_shown() },
+            _ => Self::problem(format!("cannot write the output: {error}")),
+        }
+    }
+
+    /// Adds a way out.
+    pub fn hint(mut self, hint: impl Display) -> Self {
+        self.hints.push(hint.to_string());
+        self
+    }
+
+    /// Tells the user, and gives the exit status.
+    pub fn report(self) -> ExitCode {
+        if let Some(message) = self.message {
+            ui::note(Line::new().styled(style::BAD, "Error: ").plain(message));
+        }
+        self.hints.iter().for_each(ui::hint);
+        ExitCode::from(match self.kind {
+            Kind::ClosedPipe => 0,
+            Kind::Problem => 1,
+            Kind::Usage => 2,
+        })
+    }
+}
+
+impl From<Refusal> for Failure {
+    fn from(refusal: Refusal) -> Self {
+        Self::problem(refusal.message).hint(refusal.hint)
+    }
+}
+
+impl From<Unavailable> for Failure {
+    fn from(unavailable: Unavailable) -> Self {
+        Self::problem(unavailable).hint("`batonlog verify` checks the ledger.")
+    }
+}
+
+impl From<Stop> for Failure {
+    fn from(stop: Stop) -> Self {
+        match stop {
+            Stop::Refused(refusal) => refusal.into(),
+            Stop::Unavailable(unavailable) => unavailable.into(),
+        }
+    }
+}

@@ -1,0 +1,38 @@
+//! The flags that every subcommand takes.
+
+use std::path::{Path, PathBuf};
+
+use crate::failure::Failure;
+use crate::point::Point;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Global options")]
+pub struct Globals {
+    /// The ledger: a folder, a postgres:// URL, or for reading, an export
+    // The help would otherwise show the variable's value, which may hold a password.
+    #[arg(long, global = true, value_name = "PLACE", env = "BATONLOG_LEDGER", hide_env_values = true)]
+    pub ledger: Option<PathBuf>,
+    /// Print JSON, with the protocol's field names
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Answer as of a position, a UTC time, or N commits ago
+    #[arg(long, global = true, value_name = "POSITION|TIME|-N", allow_negative_numbers = true)]
+    pub at: Option<Point>,
+}
+
+impl Globals {
+    /// The ledger as the user gave it. It may hold a password, so it is never printed.
+    pub fn place(&self) -> Result<&Path, Failure> {
+        self.ledger.as_deref().ok_or_else(|| {
+            Failure::usage("no ledger was named").hint("Give `--ledger PLACE`, or set BATONLOG_LEDGER.")
+        })
+    }
+
+    /// For commands that cannot work in the past, where ignoring `--at` would mislead.
+    pub fn refuse_at(&self, command: &str) -> Result<(), Failure> {
+        match self.at {
+            Some(_) => Err(Failure::usage(format!("`{command}` does not take `--at`")).hint("Leave it out.")),
+            None => Ok(()),
+        }
+    }
+}

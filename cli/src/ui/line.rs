@@ -1,0 +1,82 @@
+//! A line of coloured text in which whatever a terminal would obey is shown instead.
+
+use std::fmt::{self, Display, Write};
+
+use anstyle::Style;
+use unicode_width::UnicodeWidthStr;
+
+use super::style;
+
+#[derive(Clone, Default)]
+pub struct Line {
+    ansi: String,
+    width: usize,
+}
+
+/// Controls, which include escapes and line breaks, and the marks that reorder or break the text around them.
+pub(super) fn is_obeyed(char: char) -> bool {
+    char.is_control()
+        || matches!(char, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+impl Line {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    pub fn plain(self, text: impl Display) -> Self {
+        self.styled(style::PLAIN, text)
+    }
+
+    pub fn styled(mut self, style: Style, text: impl Display) -> Self {
+        let mut safe = String::new();
+        for char in text.to_string().chars() {
+            if is_obeyed(char) { safe.extend(char.escape_default()) } else { safe.push(char) }
+        }
+        self.width += safe.width();
+        let _ = write!(self.ansi, "{style}{safe}{style:#}");
+        self
+    }
+
+    /// This line, and then another.
+    pub fn then(mut self, other: &Self) -> Self {
+        self.ansi += &other.ansi;
+        self.width += other.width;
+        self
+    }
+
+    /// In columns of a terminal.
+    pub fn width(&self) -> usize {
+        self.width
+    }
+}
+
+impl From<&str> for Line {
+    fn from(text: &str) -> Self {
+        Self::new().plain(text)
+    }
+}
+
+impl From<String> for Line {
+    fn from(text: String) -> Self {
+        Self::new().plain(text)
+    }
+}
+
+impl Display for Line {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.ansi)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_a_terminal_would_obey_is_shown() {
+        let line = Line::from("\x1b[2J\r\n\u{9b}\u{202e}\"日本\\");
+        assert_eq!(line.to_string(), r#"\u{1b}[2J\r\n\u{9b}\u{202e}"日本\"#);
+        assert_eq!(line.width(), 33);
+    }
+}

@@ -1,0 +1,35 @@
+//! The terminal. Data goes to standard output; progress, errors and hints go to standard error.
+//!
+//! Everything is printed as a [`Line`] or as JSON, so users' text cannot reach the terminal unescaped.
+
+mod line;
+mod output;
+pub mod progress;
+pub mod style;
+
+use std::fmt::Display;
+use std::io::Write;
+
+pub use line::Line;
+pub use output::Output;
+
+/// Prints a line on standard error.
+pub fn note(line: impl Into<Line>) {
+    // If that fails, there is nowhere left to say so.
+    let _ = writeln!(anstream::stderr(), "{}", line.into());
+}
+
+/// Says on standard error what the user might do next.
+pub fn hint(hint: impl Display) {
+    note(Line::new().styled(style::NAME, "Hint: ").plain(hint));
+}
+
+/// One word of a command that the user may paste into a POSIX shell.
+pub fn quoted(word: &str) -> String {
+    shlex::Quoter::new().allow_nul(true).quote(word).unwrap_or_default().into_owned()
+}
+
+/// "1 task", "2 tasks".
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

@@ -1,0 +1,49 @@
+//! Standard output: buffered, and coloured only on a terminal.
+
+use std::io::{self, BufWriter, Stdout, Write};
+
+use anstream::AutoStream;
+use serde::Serialize;
+
+use super::line::{Line, is_obeyed};
+use crate::failure::Failure;
+
+pub struct Output(BufWriter<AutoStream<Stdout>>);
+
+impl Output {
+    pub fn new() -> Self {
+        Self(BufWriter::new(anstream::stdout()))
+    }
+
+    pub fn line(&mut self, line: impl Into<Line>) -> Result<(), Failure> {
+        writeln!(self.0, "{}", line.into()).map_err(Failure::output)
+    }
+
+    /// Prints a value as one line of JSON.
+    pub fn json(&mut self, value: &impl Serialize) -> Result<(), Failure> {
+        let mut serializer = serde_json::Serializer::with_formatter(&mut self.0, TerminalSafe);
+        value.serialize(&mut serializer).map_err(|error| Failure::output(error.into()))?;
+        self.line("")
+    }
+
+    /// Call it before waiting, or before a note that should follow what was printed.
+    pub fn flush(&mut self) -> Result<(), Failure> {
+        self.0.flush().map_err(Failure::output)
+    }
+}
+
+/// JSON escapes only the first 32 controls, and terminals obey more.
+struct TerminalSafe;
+
+impl serde_json::ser::Formatter for TerminalSafe {
+    fn write_string_fragment<W: ?Sized + Write>(&mut self, to: &mut W, fragment: &str) -> io::Result<()> {
+        for piece in fragment.split_inclusive(is_obeyed) {
+            let mut chars = piece.chars();
+            match chars.next_back().filter(|last| is_obeyed(*last)) {
+                Some(last) => write!(to, "{}\\u{:04x}", chars.as_str(), u32::from(last))?,
+                None => to.write_all(piece.as_bytes())?,
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,38 @@
+//! A progress bar on standard error. It shows only on a terminal, and clears itself when dropped.
+
+use std::cell::OnceCell;
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+/// Quick work shows nothing, rather than a flicker.
+const PATIENCE: Duration = Duration::from_millis(300);
+
+pub struct Progress {
+    doing: &'static str,
+    started: Instant,
+    bar: OnceCell<ProgressBar>,
+}
+
+impl Progress {
+    /// `doing` is a word such as "Reading".
+    pub fn new(doing: &'static str) -> Self {
+        Self { doing, started: Instant::now(), bar: OnceCell::new() }
+    }
+
+    /// Says how far the work has come, in any unit.
+    pub fn set(&self, done: u64, total: u64) {
+        if self.started.elapsed() < PATIENCE {
+            return;
+        }
+        let bar = self.bar.get_or_init(|| {
+            let style = ProgressStyle::with_template("{msg} {wide_bar} {percent:>3}% {eta:>4}");
+            let bar = ProgressBar::new(total).with_style(style.expect("the template is valid"));
+            bar.with_message(self.doing).with_finish(ProgressFinish::AndClear)
+        });
+        if bar.length() != Some(total) {
+            bar.set_length(total);
+        }
+        bar.set_position(done);
+    }
+}
