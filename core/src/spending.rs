@@ -87,24 +87,3 @@ impl Spent {
         }
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn amounts_keep_their_decimal_value() {
-        for (dollars, picodollars) in [
-            (0.1, 100_000_000_000),
-            (-0.0, 0),
-            (0.087_283_039_999_999_99, 87_283_040_000),
-            (12_345.67, 12_345_670_000_000_000),
-            (4e-13, 0),
-            (5e-13, 1),
-        ] {
-            assert_eq!(Usd::new(dollars), Some(Usd(picodollars)), "{dollars}");
-        }
-        assert_eq!(Usd(12_345_670_000_000_000).to_string(), "12345.67");
-        assert_eq!([-1.0, f64::NAN, 2e12].map(Usd::new), [None; 3]);
-    }
-}

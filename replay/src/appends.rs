@@ -37,7 +37,9 @@ impl AppendClassifier {
     pub fn look_at(&mut self, commit: &Commit, hash: Digest) {
         if commit.position == self.seen.position {
             self.there = Some(hash);
-        } else if commit.host == self.host
+        }
+        // A host can hear of a commit, through a query, and still lose the reply to it.
+        if commit.host == self.host
             && let Some(finding) = self.findings.get_mut(&commit.request)
         {
             let reply = commit.reply.clone();

@@ -34,7 +34,7 @@ impl Command {
     }
 
     /// The digest that a key is compared by. It is stored, so it must stay the same in every release:
-    /// a field that is left out, or given its default, is no part of it.
+    /// a field that is left out, or a word or a flag that is given its default, is no part of it.
     pub(crate) fn content(&self) -> Digest {
         let mut fields = self.fields();
         if let Value::Object(fields) = &mut fields {
@@ -44,7 +44,7 @@ impl Command {
                 _ if value.is_null() => false,
                 "join" => value != "exclusive",
                 "outcome" => value != "success",
-                "all" | "take" | "reopen" => value != false,
+                "all" | "take" | "reopen" | "awaited" | "completed" => value != false,
                 _ => true,
             });
             fields.insert("op".into(), self.op().into());

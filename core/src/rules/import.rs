@@ -32,9 +32,14 @@ impl<V: View> Rules<'_, V> {
         let tie = parent
             .as_ref()
             .map(|parent| Parent { task: parent.id.clone(), link: link(command, parent, Some(task)) });
+        let detaches =
+            task.reports_to().is_some() && tie.as_ref().is_some_and(|tie| tie.link == Link::Detached);
         let event = imported(command, tie);
         if changes_nothing(&event, task) {
             return Ok(ImportChange::Unchanged);
+        }
+        if detaches && self.dead(self.view.chain(task))?.is_err() {
+            return Ok(ImportChange::LeftAlone);
         }
         if command.completed == Some(true) && !task.is_completed() {
             let Ok(dead) = self.dead(self.view.chain(task))? else { return Ok(ImportChange::LeftAlone) };

@@ -1,0 +1,12 @@
+//! Tests of `core`, `projections` and `replay`, in one binary so that a mutant costs one link.
+
+mod appends;
+mod checkpoints;
+mod format;
+mod keys;
+mod ledger;
+mod limits;
+mod player;
+mod scenarios;
+mod size;
+mod values;
