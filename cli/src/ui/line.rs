@@ -19,6 +19,15 @@ pub(super) fn is_obeyed(char: char) -> bool {
         || matches!(char, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
+/// The text, with whatever a terminal would obey written as an escape.
+pub fn visible(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for char in text.chars() {
+        if is_obeyed(char) { safe.extend(char.escape_default()) } else { safe.push(char) }
+    }
+    safe
+}
+
 impl Line {
     pub fn new() -> Self {
         Self::default()
@@ -29,10 +38,7 @@ impl Line {
     }
 
     pub fn styled(mut self, style: Style, text: impl Display) -> Self {
-        let mut safe = String::new();
-        for char in text.to_string().chars() {
-            if is_obeyed(char) { safe.extend(char.escape_default()) } else { safe.push(char) }
-        }
+        let safe = visible(&text.to_string());
         self.width += safe.width();
         let _ = write!(self.ansi, "{style}{safe}{style:#}");
         self
@@ -43,6 +49,12 @@ impl Line {
         self.ansi += &other.ansi;
         self.width += other.width;
         self
+    }
+
+    /// With spaces after it, to fill `width` columns.
+    pub fn padded(self, width: usize) -> Self {
+        let spaces = " ".repeat(width.saturating_sub(self.width));
+        self.plain(spaces)
     }
 
     /// In columns of a terminal.
@@ -65,7 +77,7 @@ impl From<String> for Line {
 
 impl Display for Line {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.ansi)
+        f.write_str(self.ansi.trim_end_matches(' '))
     }
 }
 

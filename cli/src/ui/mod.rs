@@ -6,11 +6,13 @@ mod line;
 mod output;
 pub mod progress;
 pub mod style;
+pub mod table;
+pub mod text;
 
 use std::fmt::Display;
 use std::io::Write;
 
-pub use line::Line;
+pub use line::{Line, visible};
 pub use output::Output;
 
 /// Prints a line on standard error.

@@ -19,6 +19,10 @@ impl Output {
         writeln!(self.0, "{}", line.into()).map_err(Failure::output)
     }
 
+    pub fn lines(&mut self, lines: impl IntoIterator<Item = Line>) -> Result<(), Failure> {
+        lines.into_iter().try_for_each(|line| self.line(line))
+    }
+
     /// Prints a value as one line of JSON.
     pub fn json(&mut self, value: &impl Serialize) -> Result<(), Failure> {
         let mut serializer = serde_json::Serializer::with_formatter(&mut self.0, TerminalSafe);

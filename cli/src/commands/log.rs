@@ -1,0 +1,110 @@
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use batonlog_core::{Commit, Event, Position};
+
+use crate::describe::event::{self, HostNames, Record};
+use crate::failure::Failure;
+use crate::point::Point;
+use crate::scope::Scope;
+use crate::source::Source;
+use crate::ui::Output;
+use crate::words::one_of;
+
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
+
+/// List the events, oldest first
+#[derive(clap::Args)]
+pub struct Args {
+    /// Only events that affect this task
+    #[arg(long, conflicts_with = "subtree")]
+    task: Option<String>,
+    /// Only events that affect this task or any beneath it
+    #[arg(long, value_name = "TASK")]
+    subtree: Option<String>,
+    /// Only these kinds, separated by commas
+    #[arg(long, value_delimiter = ',', hide_possible_values = true, value_parser = one_of(Event::KINDS, |kind| kind))]
+    kind: Vec<&'static str>,
+    /// Only commits of the hosts with this name, or the one with this id
+    #[arg(long)]
+    host: Option<String>,
+    /// Start at this position, time or -N
+    #[arg(long, value_name = "POINT", allow_negative_numbers = true)]
+    since: Option<Point>,
+    /// Stop after this position, time or -N
+    #[arg(long, value_name = "POINT", allow_negative_numbers = true)]
+    until: Option<Point>,
+    /// Only the last N commits that match
+    #[arg(short = 'n', long, value_name = "N")]
+    last: Option<usize>,
+    /// Then wait, and print each event as it is committed
+    #[arg(short, long, conflicts_with = "until")]
+    follow: bool,
+}
+
+pub fn run(args: Args, source: &Source, out: &mut Output) -> Result<(), Failure> {
+    if args.follow {
+        source.globals.refuse_at("log --follow")?;
+    }
+    let scope = match (&args.task, &args.subtree) {
+        (Some(task), _) => Some(Scope::task(source.task_named(task)?)),
+        (_, Some(root)) => Some(Scope::subtree(source.task_named(root)?)),
+        _ => None,
+    };
+    let since = args.since.map_or(Ok(0), |point| source.first_from(point))?;
+    let until = args.until.map(|point| source.last_by(point)).transpose()?;
+    let mut filter = Filter { args: &args, scope, since, hosts: HostNames::default() };
+    let mut commits = source.commits()?.through(until).printing();
+    let json = source.globals.json;
+
+    if let Some(count) = args.last {
+        let mut last = VecDeque::new();
+        for commit in &mut commits {
+            last.extend(filter.keep(commit?));
+            last.drain(..last.len().saturating_sub(count));
+        }
+        last.iter().try_for_each(|commit| print(commit, &filter.hosts, json, out))?;
+    }
+    loop {
+        for commit in &mut commits {
+            if let Some(commit) = filter.keep(commit?) {
+                print(&commit, &filter.hosts, json, out)?;
+            }
+        }
+        if !args.follow || source.is_damaged() {
+            return Ok(());
+        }
+        out.flush()?;
+        std::thread::sleep(POLL_INTERVAL);
+    }
+}
+
+struct Filter<'a> {
+    args: &'a Args,
+    scope: Option<Scope>,
+    since: Position,
+    hosts: HostNames,
+}
+
+impl Filter<'_> {
+    /// The commit with only the events that match, if any do.
+    fn keep(&mut self, mut commit: Commit) -> Option<Commit> {
+        self.hosts.learn(&commit);
+        let Args { kind: kinds, host, .. } = self.args;
+        commit.events.retain(|event| {
+            self.scope.as_mut().is_none_or(|scope| scope.admits(event))
+                && (kinds.is_empty() || kinds.contains(&event.kind()))
+        });
+        let is_host = |host: &str| self.hosts.of(commit.host) == host || host.parse() == Ok(commit.host);
+        (commit.position >= self.since && !commit.events.is_empty() && host.as_deref().is_none_or(is_host))
+            .then_some(commit)
+    }
+}
+
+fn print(commit: &Commit, hosts: &HostNames, json: bool, out: &mut Output) -> Result<(), Failure> {
+    if json {
+        return commit.events.iter().try_for_each(|event| out.json(&Record::new(commit, event, hosts)));
+    }
+    let heading = event::heading(commit, hosts).padded(35).plain(" ");
+    out.lines(commit.events.iter().map(|event| heading.clone().then(&event::line(event))))
+}

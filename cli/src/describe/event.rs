@@ -1,0 +1,165 @@
+//! An event on one line.
+
+use std::collections::HashMap;
+
+use anstyle::Style;
+use batonlog_core::{Choice, Commit, Event, HostId, Intent, Name, Position, Text, Time, Verdict};
+use serde::Serialize;
+
+use super::{evidence, task};
+use crate::ui::text::{clipped, clock};
+use crate::ui::{Line, style};
+
+/// Only a host's first commit has its name.
+#[derive(Default)]
+pub struct HostNames(HashMap<HostId, Name>);
+
+impl HostNames {
+    /// It must see every commit in order.
+    pub fn learn(&mut self, commit: &Commit) {
+        for event in &commit.events {
+            if let Event::HostJoined { name, .. } = event {
+                self.0.insert(commit.host, name.clone());
+            }
+        }
+    }
+
+    /// Its name, or its id if it has never given one.
+    pub fn of(&self, host: HostId) -> Name {
+        self.0.get(&host).cloned().unwrap_or_else(|| host.to_string().into())
+    }
+}
+
+/// An event as the `events` query gives it.
+#[derive(Serialize)]
+pub struct Record<'a> {
+    position: Position,
+    time: Time,
+    host: Name,
+    host_id: HostId,
+    #[serde(flatten)]
+    event: &'a Event,
+}
+
+impl<'a> Record<'a> {
+    pub fn new(commit: &Commit, event: &'a Event, hosts: &HostNames) -> Self {
+        let Commit { position, time, host, .. } = *commit;
+        Self { position, time, host: hosts.of(host), host_id: host, event }
+    }
+}
+
+/// A commit's position, time and host.
+pub fn heading(commit: &Commit, hosts: &HostNames) -> Line {
+    let position = Line::new().styled(style::STRONG, format!("#{}", commit.position)).padded(4);
+    position.plain(" ").styled(style::FAINT, clock(commit.time)).plain(" ").plain(hosts.of(commit.host))
+}
+
+/// Its kind, its task and the rest.
+pub fn line(event: &Event) -> Line {
+    let mut line = Line::new().styled(colour(event), event.kind()).padded(13).plain(" ");
+    if let Some(task) = event.task() {
+        line = line.styled(style::NAME, task).plain("  ");
+    }
+    line.plain(details(event))
+}
+
+fn colour(event: &Event) -> Style {
+    match event {
+        Event::Killed { .. } | Event::HostDied { .. } => style::BAD,
+        Event::CommitFailed { .. } | Event::AppendFailed { .. } => style::BAD,
+        Event::Interrupted { .. } | Event::Severed { .. } | Event::Refused { .. } => style::WARNING,
+        Event::Doubted { .. } | Event::Kept { .. } => style::WARNING,
+        Event::Reconciled { .. } | Event::AppendClassified { .. } => style::STRONG,
+        Event::Completed { .. } => style::GOOD,
+        _ => style::PLAIN,
+    }
+}
+
+/// All but its kind and its task. Long text is clipped.
+pub fn details(event: &Event) -> String {
+    let parts = match event {
+        Event::HostJoined { name, pid, .. } => vec![format!("{name}, process {pid}")],
+        Event::HostLeft { name, .. } | Event::HostDied { name, .. } => vec![name.to_string()],
+        Event::Started { title, choice, .. } => vec![chosen(choice), quote(title.as_ref())],
+        Event::Delegated { parent, link, owned, title, choice, .. } => vec![
+            format!("{link} child of {parent}"),
+            when(!owned, "not started"),
+            chosen(choice),
+            quote(title.as_ref()),
+        ],
+        Event::Kept { parent, title, .. } => {
+            vec![format!("detached child of {parent}"), quote(title.as_ref())]
+        }
+        Event::Imported { parent, link, title, context, completed, .. } => vec![
+            some(parent.as_ref().zip(*link), |(parent, link)| format!("{link} child of {parent}")),
+            when(*completed, "completed"),
+            task::context(context),
+            quote(title.as_ref()),
+        ],
+        Event::Resumed { run, reopened, .. } => vec![format!("run {run}"), when(*reopened, "reopened")],
+        Event::Completed { outcome, result, .. } => vec![outcome.to_string(), quote(result.as_ref())],
+        Event::Severed { cause, .. } => vec![some(*cause, |cause| format!("cause {cause}"))],
+        Event::Interrupted { cause, .. } | Event::Killed { cause, .. } => vec![format!("cause {cause}")],
+        Event::Delivered { delivery, .. } => vec![task::delivery(delivery)],
+        Event::Acknowledged { through, .. } => vec![format!("through {through}")],
+        Event::Annotated { title, data, .. } => vec![quote(title.as_ref()), when(data.is_some(), "new data")],
+        Event::Charged { spent, .. } => vec![task::spent(*spent)],
+        Event::Switched { choice, .. } => vec![chosen(choice)],
+        Event::Mapped { mode, profile, .. } => vec![format!("{mode} → {profile}")],
+        Event::Mirrored { state, intent, .. } => vec![state.to_string(), intended(intent)],
+        Event::Configured { current, locked, modes, max_depth, max_tree, .. } => {
+            let settings = [
+                some(current.as_ref(), |intent| format!("current: {}", intended(intent))),
+                some(*locked, |locked| if locked { "locked" } else { "unlocked" }.into()),
+                some(*max_depth, |depth| format!("max_depth {depth}")),
+                some(*max_tree, |size| format!("max_tree {size}")),
+            ];
+            let modes =
+                modes.iter().map(|(mode, to)| format!("{mode} → {}", to.as_deref().unwrap_or("none")));
+            settings.into_iter().chain(modes).collect()
+        }
+        Event::Prepared { parent, title, choice, .. } => {
+            vec![format!("handoff from {parent}"), chosen(choice), quote(title.as_ref())]
+        }
+        Event::CommitFailed { error, .. } => vec![quote(Some(error))],
+        Event::Doubted { .. } => vec!["its parent lost or changed its owner".into()],
+        Event::Reconciled { verdict, state, .. } => vec![evidence::finding(*verdict, *state)],
+        Event::Refused { op, code, .. } => vec![format!("{op}: {code}")],
+        Event::AppendFailed { request, error, .. } => vec![format!("request {request}"), quote(Some(error))],
+        Event::AppendClassified { request, verdict, seen, found, .. } => {
+            let evidence = match (verdict, found) {
+                (_, Some(found)) => format!("it is in the log, at #{found}"),
+                (Verdict::Unchanged, _) => format!("it is not in the log after #{seen}"),
+                (Verdict::Drifted, _) => format!("#{seen} is not the commit that the host saw"),
+                _ => format!("the log no longer reaches #{seen}"),
+            };
+            vec![format!("request {request} is {verdict}: {evidence}")]
+        }
+        _ => Vec::new(),
+    };
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(", ")
+}
+
+pub fn quote(text: Option<&Text>) -> String {
+    some(text, |text| format!("\"{}\"", clipped(text, 60)))
+}
+
+pub fn intended(intent: &Intent) -> String {
+    match intent {
+        Intent::Set(profile) => format!("set {profile}"),
+        Intent::Clear => "clear".into(),
+        _ => "preserve".into(),
+    }
+}
+
+fn chosen(choice: &Choice) -> String {
+    task::context(&choice.context) + &when(choice.context.profile.is_some(), &format!(" ({})", choice.source))
+}
+
+fn when(so: bool, words: &str) -> String {
+    if so { words.into() } else { String::new() }
+}
+
+fn some<T>(value: Option<T>, words: impl FnOnce(T) -> String) -> String {
+    value.map(words).unwrap_or_default()
+}

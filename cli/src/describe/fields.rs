@@ -1,0 +1,96 @@
+//! The fields of a task that change, by name: what `replay` and `diff` compare and `bisect` searches.
+
+use batonlog_core::{Standing, Task};
+use batonlog_projections::Glance;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::ui::text::clipped;
+use crate::ui::{Line, style};
+
+pub type Field<T> = (&'static str, fn(&T) -> Value);
+
+pub const OF_GLANCE: &[Field<Glance>] = &[
+    ("status", |task| json!(task.status)),
+    ("outcome", |task| json!(task.outcome)),
+    ("cause", |task| json!(task.cause)),
+    ("owner", |task| json!(task.owner)),
+    ("run", |task| json!(task.run)),
+    ("link", |task| json!(task.link)),
+    ("awaiting", |task| json!(task.awaiting)),
+    ("inbox", |task| json!(task.inbox)),
+    ("mode", |task| json!(task.mode)),
+    ("profile", |task| json!(task.profile)),
+    ("mirror", |task| json!(task.mirror)),
+    ("handoff", |task| json!(task.handoff)),
+    ("usd", |task| json!(task.spent.usd)),
+    ("tokens_in", |task| json!(task.spent.tokens_in)),
+    ("tokens_out", |task| json!(task.spent.tokens_out)),
+];
+
+/// Those that a glance leaves out.
+pub const OF_TASK: &[Field<Task>] = &[
+    ("parent", |task| json!(task.parent.as_ref().map(|parent| &parent.task))),
+    ("children", |task| json!(task.children.len())),
+    ("config", |task| json!(task.context.config)),
+    ("title", |task| json!(task.title)),
+    ("data", |task| json!(task.data)),
+    ("result", |task| match &task.standing {
+        Standing::Ended { result, .. } => json!(result),
+        _ => Value::Null,
+    }),
+];
+
+#[derive(Serialize)]
+pub struct Difference {
+    pub field: String,
+    pub before: Value,
+    pub after: Value,
+}
+
+/// Where one side does not exist, only what the other side has set.
+pub fn differences<T>(fields: &[Field<T>], before: Option<&T>, after: Option<&T>) -> Vec<Difference> {
+    let one_sided = before.is_none() || after.is_none();
+    let is_unset = |value: &Value| value.is_null() || value.as_f64() == Some(0.0);
+    let read = |(field, read): &Field<T>| Difference {
+        field: (*field).into(),
+        before: before.map(read).unwrap_or_default(),
+        after: after.map(read).unwrap_or_default(),
+    };
+    let differs = |Difference { before, after, .. }: &Difference| {
+        before != after && !(one_sided && is_unset(before) && is_unset(after))
+    };
+    fields.iter().map(read).filter(differs).collect()
+}
+
+/// A value as people read and type it.
+pub fn word(value: &Value) -> String {
+    match value {
+        Value::Null => "none".into(),
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
+}
+
+/// `~ NAME  field a → b, …`, with `+` for what is new and `-` for what is gone.
+pub fn line(name: &str, (was, is): (bool, bool), differences: &[Difference]) -> Line {
+    let shown = |value| match clipped(&word(value), 40) {
+        words if words.contains(' ') => format!("\"{words}\""),
+        word => word,
+    };
+    let (sign, colour) = match (was, is) {
+        (false, _) => ("+ ", style::GOOD),
+        (_, false) => ("- ", style::BAD),
+        _ => ("~ ", style::WARNING),
+    };
+    let mut line = Line::new().styled(colour, sign).styled(style::NAME, name);
+    for (index, Difference { field, before, after }) in differences.iter().enumerate() {
+        line = line.plain(if index == 0 { "  " } else { ", " }).styled(style::FAINT, field).plain(" ");
+        line = line.plain(match (was, is) {
+            (false, _) => shown(after),
+            (_, false) => shown(before),
+            _ => format!("{} → {}", shown(before), shown(after)),
+        });
+    }
+    line
+}

@@ -1,0 +1,7 @@
+//! The ledger's vocabulary in words, shared by the terminal and the HTML report.
+
+pub mod event;
+pub mod evidence;
+pub mod fields;
+pub mod remedies;
+pub mod task;

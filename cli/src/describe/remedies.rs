@@ -1,0 +1,50 @@
+//! The commands that free a task, ready to paste.
+
+use batonlog_core::TaskId;
+use batonlog_projections::{Remedy, Why};
+use serde::Serialize;
+use serde_json::json;
+
+use crate::ui::quoted;
+
+const STEPS_MAX: usize = 6;
+
+#[derive(Serialize)]
+pub struct Step {
+    pub purpose: String,
+    pub command: String,
+}
+
+/// `program` is `batonlog` with whatever flags name the ledger.
+pub fn steps(program: &str, task: &TaskId, why: &Why) -> Vec<Step> {
+    let step = |purpose: &str, command| Step { purpose: purpose.into(), command };
+    let on = |verb: &str, id: &TaskId| {
+        format!("{program} {verb} {}{}", if id.starts_with('-') { "-- " } else { "" }, quoted(id))
+    };
+    let mut steps = Vec::new();
+    for remedy in why.remedies.iter().take(STEPS_MAX) {
+        match remedy {
+            // The command line runs no work, so whatever it resumed would be interrupted again at once.
+            Remedy::Resume(id) => {
+                steps.push(step(
+                    "To go on, a host sends",
+                    format!(r#"{{"op":"resume","task":{}}}"#, json!(id)),
+                ));
+            }
+            Remedy::Abandon(id) => steps.push(step("To stop waiting", on("abandon", id))),
+            Remedy::Reconcile(id) => steps.extend([
+                step("To settle it against Zoo Code's store", format!("{program} recover --zoo STORE")),
+                step("If the store is gone for good", format!("{program} recover --give-up={}", quoted(id))),
+            ]),
+            _ => {}
+        }
+    }
+    if why.remedies.len() > STEPS_MAX {
+        let purpose = format!("For the {} other children", why.remedies.len() - STEPS_MAX);
+        steps.push(step(&purpose, on("why --json", task)));
+    }
+    if why.handoff.is_none() {
+        steps.extend(why.running.first().map(|id| step("To cancel it", on("cancel", id))));
+    }
+    steps
+}

@@ -1,0 +1,101 @@
+//! The parts of a task, in a few words each.
+
+use anstyle::Style;
+use batonlog_core::{Cause, Context, Delivery, Outcome, Spent, Status, Task, Time};
+use batonlog_projections::Glance;
+
+use super::event::quote;
+use crate::ui::table::{Column, Table};
+use crate::ui::text::{age, dollars};
+use crate::ui::{Line, style};
+
+/// What a status leaves unsaid: the outcome, the owner, or why there is none.
+pub fn standing(glance: &Glance) -> Option<String> {
+    let outcome = glance.outcome.filter(|outcome| *outcome != Outcome::Unknown).map(Outcome::as_str);
+    let cause =
+        glance.cause.filter(|cause| (glance.status, *cause) != (Status::Interrupted, Cause::Interrupted));
+    outcome.or(cause.map(Cause::as_str)).or(glance.owner.as_deref()).map(String::from)
+}
+
+pub fn status(task: &Task) -> Line {
+    let glance = Glance::from(task);
+    let status = Line::new().styled(colour(&glance), glance.status);
+    standing(&glance)
+        .into_iter()
+        .fold(status, |line, standing| line.styled(style::FAINT, format!(" ({standing})")))
+}
+
+fn colour(glance: &Glance) -> Style {
+    match glance.status {
+        Status::Active => style::GOOD,
+        Status::Delegated => style::WAITING,
+        Status::Interrupted => style::WARNING,
+        _ if glance.outcome == Some(Outcome::Failure) => style::BAD,
+        _ => style::PLAIN,
+    }
+}
+
+pub fn context(context: &Context) -> String {
+    let named = [("mode", &context.mode), ("profile", &context.profile)];
+    let parts = named.into_iter().filter_map(|(label, name)| Some(format!("{label} {}", name.as_ref()?)));
+    parts.collect::<Vec<_>>().join(", ")
+}
+
+pub fn spent(spent: Spent) -> String {
+    format!("{}, {} tokens in, {} out", dollars(spent.usd), spent.tokens_in, spent.tokens_out)
+}
+
+pub fn delivery(delivery: &Delivery) -> String {
+    let Delivery { n, child, outcome, result, .. } = delivery;
+    format!("{n} from {child}: {outcome} {}", quote(result.as_ref())).trim_end().into()
+}
+
+/// The table of `tasks` and `tree`.
+pub struct TaskTable {
+    table: Table<7>,
+    now: Time,
+}
+
+impl TaskTable {
+    pub fn new(now: Time) -> Self {
+        use Column::{Left, Right};
+        let columns = [
+            Left("TASK"),
+            Left("STATUS"),
+            Left("LINK"),
+            Left("MODE"),
+            Left("PROFILE"),
+            Right("AGE"),
+            Right("COST"),
+        ];
+        Self { table: Table::new(columns, "TITLE"), now }
+    }
+
+    pub fn task(&mut self, name: Line, task: &Task, spent: Spent) {
+        let word = |word: Option<&str>| Line::from(word.unwrap_or_default());
+        let cells = [
+            name,
+            status(task),
+            word(task.link().map(|link| link.as_str())),
+            word(task.context.mode.as_deref()),
+            word(task.context.profile.as_deref()),
+            age(task.created.time, self.now).into(),
+            cost(spent),
+        ];
+        self.table.row(cells, task.title.as_deref().unwrap_or_default());
+    }
+
+    /// One row that stands for several tasks.
+    pub fn summary(&mut self, name: Line, spent: Spent, text: &str) {
+        let blank = Line::new;
+        self.table.row([name, blank(), blank(), blank(), blank(), blank(), cost(spent)], text);
+    }
+
+    pub fn lines(self) -> impl Iterator<Item = Line> {
+        self.table.lines()
+    }
+}
+
+fn cost(spent: Spent) -> Line {
+    if spent.usd == Default::default() { Line::new() } else { dollars(spent.usd).into() }
+}

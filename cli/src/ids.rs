@@ -1,0 +1,81 @@
+//! A unique prefix stands for an id, both in what people type and in what we print.
+
+use std::collections::BTreeSet;
+use std::ops::Bound;
+
+use batonlog_core::{Lookup, TaskId};
+use batonlog_projections::State;
+
+use crate::failure::Failure;
+use crate::ui::text::listed;
+
+/// The ids of tasks and handoffs.
+#[derive(Default)]
+pub struct Ids(BTreeSet<TaskId>);
+
+impl Ids {
+    pub fn of(state: &State) -> Lookup<Self> {
+        Ok(state.task_ids(None)?.into_iter().chain(state.handoff_ids(None)?).collect())
+    }
+
+    pub fn insert(&mut self, id: &TaskId) {
+        self.0.insert(id.clone());
+    }
+
+    /// The id that is `typed`, or else the only one that starts so.
+    pub fn resolve(&self, typed: &str) -> Result<TaskId, Failure> {
+        let from = self.0.range::<str, _>((Bound::Included(typed), Bound::Unbounded));
+        // An unset shell variable must not name the only task.
+        let matches: Vec<_> = from.take_while(|id| !typed.is_empty() && id.starts_with(typed)).collect();
+        match matches[..] {
+            [] => Err(Failure::problem(format!("no task's id starts with `{typed}`"))
+                .hint("`batonlog tasks` lists the ids.")),
+            [id, ..] if *id == typed => Ok(id.clone()),
+            [id] => Ok(id.clone()),
+            _ => Err(Failure::problem(format!("`{typed}` could be any of {}", listed(matches.iter())))
+                .hint("Give more of the id.")),
+        }
+    }
+
+    /// A UUID is cut to a prefix that names it alone. An id that a person chose stays whole.
+    pub fn short<'a>(&self, id: &'a TaskId) -> &'a str {
+        const SHORT_MIN: usize = 8;
+        if id.len() != 36 || !id.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-') {
+            return id;
+        }
+        let before = self.0.range::<TaskId, _>(..id).next_back();
+        let after = self.0.range::<TaskId, _>((Bound::Excluded(id), Bound::Unbounded)).next();
+        let shared = |other: &TaskId| id.bytes().zip(other.bytes()).take_while(|(a, b)| a == b).count();
+        let length =
+            before.into_iter().chain(after).map(|other| shared(other) + 1).fold(SHORT_MIN, usize::max);
+        id.get(..length).unwrap_or(id)
+    }
+}
+
+impl FromIterator<TaskId> for Ids {
+    fn from_iter<I: IntoIterator<Item = TaskId>>(ids: I) -> Self {
+        Self(ids.into_iter().collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_short_id_resolves_to_its_own() {
+        let all = [
+            "019fb786-0000-7000-8000-000000000001",
+            "019fb786-0a00-7000-8000-000000000002",
+            "019fdcf5-0000-7000-8000-000000000003",
+            "plan",
+            "plan-the-release",
+        ]
+        .map(TaskId::from);
+        let ids: Ids = all.iter().cloned().collect();
+        let short = all.each_ref().map(|id| ids.short(id));
+        assert_eq!(short, ["019fb786-00", "019fb786-0a", "019fdcf5", "plan", "plan-the-release"]);
+        assert_eq!(short.map(|short| ids.resolve(short).unwrap()), all);
+        assert!(ids.resolve("019f").is_err() && ids.resolve("").is_err());
+    }
+}

@@ -1,0 +1,81 @@
+//! One commit and what it changed, as `replay` and `bisect` print it.
+
+use batonlog_core::{Commit, Event, Lookup, Position, TaskId, Time, View};
+use batonlog_projections::{HandoffInfo, State};
+use batonlog_replay::Change;
+use serde::Serialize;
+
+use crate::describe::event::{self, HostNames};
+use crate::describe::evidence;
+use crate::describe::fields::{self, Difference, OF_GLANCE};
+use crate::failure::Failure;
+use crate::ui::Line;
+
+pub struct Step<'a> {
+    pub commit: &'a Commit,
+    pub changes: &'a [Change],
+    /// As the commit left it.
+    pub state: &'a State,
+    pub hosts: &'a HostNames,
+}
+
+#[derive(Serialize)]
+pub struct StepJson<'a> {
+    position: Position,
+    time: Time,
+    host: batonlog_core::Name,
+    events: &'a [Event],
+    changes: Vec<ChangeJson<'a>>,
+    /// The handoffs that it reconciled, with their evidence.
+    verdicts: Vec<HandoffInfo>,
+}
+
+#[derive(Serialize)]
+struct ChangeJson<'a> {
+    task: &'a TaskId,
+    new: bool,
+    fields: Vec<Difference>,
+}
+
+impl<'a> Step<'a> {
+    pub fn lines(&self) -> Lookup<Vec<Line>> {
+        let indented = |width, line: &Line| Line::new().padded(width).then(line);
+        let mut lines = vec![event::heading(self.commit, self.hosts)];
+        for event in &self.commit.events {
+            lines.push(indented(2, &event::line(event)));
+            if let Event::Reconciled { task, .. } = event
+                && let Some(handoff) = self.state.handoff(task)?
+            {
+                lines.extend(evidence::lines(&handoff).iter().map(|line| indented(4, line)));
+            }
+        }
+        for change in self.changes {
+            let line = fields::line(&change.task, (change.before.is_some(), true), &differences(change));
+            lines.push(indented(2, &line));
+        }
+        Ok(lines)
+    }
+
+    pub fn json(&self) -> Result<StepJson<'a>, Failure> {
+        let Commit { position, time, host, ref events, .. } = *self.commit;
+        let reconciled = events.iter().filter(|event| matches!(event, Event::Reconciled { .. }));
+        let verdicts = reconciled.filter_map(Event::task).map(|child| self.state.handoff_info(child));
+        let change = |change: &'a Change| ChangeJson {
+            task: &change.task,
+            new: change.before.is_none(),
+            fields: differences(change),
+        };
+        Ok(StepJson {
+            position,
+            time,
+            host: self.hosts.of(host),
+            events,
+            changes: self.changes.iter().map(change).collect(),
+            verdicts: verdicts.collect::<Result<_, _>>()?,
+        })
+    }
+}
+
+fn differences(change: &Change) -> Vec<Difference> {
+    fields::differences(OF_GLANCE, change.before.as_ref(), Some(&change.after))
+}
