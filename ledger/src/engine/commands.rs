@@ -1,0 +1,69 @@
+//! Decides the commands that wait together, and appends them as one.
+
+use std::sync::Arc;
+
+use batonlog_core::{Command, Host, View};
+use uuid::Uuid;
+
+use super::Served;
+use super::draft::Draft;
+use super::log::Log;
+use crate::request::{Accepted, Body, Outcome, Response};
+use crate::store::{Fault, Store};
+use crate::{Error, Result};
+
+pub(super) struct Submission {
+    pub caller: Host,
+    pub first: u64,
+    pub commands: Arc<[Command]>,
+}
+
+impl Log {
+    pub(super) fn submit(&mut self, submissions: &[Submission]) -> Vec<Served> {
+        let mut served = Vec::with_capacity(submissions.len());
+        for together in submissions.chunks(self.commands_max()) {
+            let staged = self.transact(|draft, store| {
+                together
+                    .iter()
+                    .map(|submission| submission.stage(draft, store))
+                    .collect::<Result<Vec<_>, _>>()
+            });
+            let respond = |outcomes| Response { head: self.head(), body: Body::Outcomes(outcomes) };
+            match staged {
+                Ok(staged) => served.extend(staged.into_iter().map(|outcomes| Ok(respond(outcomes?)))),
+                Err(trouble) => served.extend(together.iter().map(|_| Err(trouble.clone()))),
+            }
+        }
+        served
+    }
+}
+
+impl Submission {
+    fn stage(&self, draft: &mut Draft<'_>, store: &mut dyn Store) -> Result<Result<Vec<Outcome>>, Fault> {
+        let host = self.caller.id;
+        // A host that is taken for dead must not join again by its next commit.
+        if draft.state()?.host(host).is_none() && !store.dead(&mut [host].into_iter())?.is_empty() {
+            return Ok(Err(Error::HostEnded("it no longer holds the lock that shows it to be alive".into())));
+        }
+        let mut outcomes = Vec::with_capacity(self.commands.len());
+        // If the response is lost, a command that left no reply in the log is sent again. Nothing may be
+        // committed after such a one here, or it would then run out of order.
+        let mut all_in_the_log = true;
+        for (request, command) in (self.first..=u64::MAX).zip(self.commands.iter()).take(store.commands_max())
+        {
+            let _span = tracing::debug_span!("command", op = command.op(), %host, request).entered();
+            let new_id = || Uuid::now_v7().to_string().into();
+            let mut decision = batonlog_replay::decide(draft.state()?, &self.caller, command, &new_id)?;
+            let commit = batonlog_replay::commit_of(&mut decision, draft.next(), host, request);
+            if commit.is_some() && !all_in_the_log {
+                break;
+            }
+            all_in_the_log &= commit.is_some() && decision.outcome.is_ok();
+            commit.map_or(Ok(()), |commit| draft.push(commit))?;
+            let (position, replayed) =
+                (decision.replayed.unwrap_or(draft.head.position), decision.replayed.is_some());
+            outcomes.push(decision.outcome.map(|reply| Accepted { reply, position, replayed }));
+        }
+        Ok(Ok(outcomes))
+    }
+}

@@ -1,0 +1,55 @@
+//! Commits that have been decided and are not yet durable.
+
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use batonlog_core::rules::HostEnd;
+use batonlog_core::{Commit, Head, HostId, Lookup, Moment, Time};
+use batonlog_projections::State;
+
+use crate::record::{Record, Salts};
+
+pub(crate) fn now() -> Time {
+    let since = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+    Time::from_micros(since.as_micros().try_into().unwrap_or(i64::MAX))
+}
+
+pub(super) struct Draft<'a> {
+    state: &'a mut State,
+    salts: &'a mut Salts,
+    pub head: Head,
+    pub records: Vec<Record>,
+    /// The last commit is folded only when something must see it, so a lone one that fails needs no undoing.
+    unfolded: Option<Commit>,
+}
+
+impl<'a> Draft<'a> {
+    pub fn new(state: &'a mut State, head: Head, salts: &'a mut Salts) -> Self {
+        Self { state, salts, head, records: Vec::new(), unfolded: None }
+    }
+
+    /// The state after every commit so far.
+    pub fn state(&mut self) -> Lookup<&State> {
+        self.unfolded.take().map_or(Ok(()), |commit| self.state.apply(&commit))?;
+        Ok(self.state)
+    }
+
+    /// The moment of the next commit.
+    pub fn next(&self) -> Moment {
+        Moment { position: self.head.position + 1, time: now() }
+    }
+
+    pub fn push(&mut self, commit: Commit) -> Lookup<()> {
+        self.state()?;
+        let record = Record::seal(&commit, self.head, || self.salts.draw());
+        self.head = record.head();
+        self.records.push(record);
+        self.unfolded = Some(commit);
+        Ok(())
+    }
+
+    /// Records a host's end, unless it never joined or has already ended.
+    pub fn end(&mut self, host: HostId, end: HostEnd) -> Lookup<()> {
+        let at = self.next();
+        batonlog_replay::end_of(self.state()?, host, end, at)?.map_or(Ok(()), |commit| self.push(commit))
+    }
+}

@@ -1,0 +1,63 @@
+//! Lets callers that wait together share one sync.
+//!
+//! There is no thread in between: one caller leads, and does the work of all who have queued. A lone caller
+//! therefore pays for no switch of threads.
+
+use std::sync::Mutex;
+use std::sync::mpsc::{SyncSender, sync_channel};
+
+use crate::sync::lock;
+
+pub(super) struct Group<Job, Done>(Mutex<Queue<Job, Done>>);
+
+struct Queue<Job, Done> {
+    jobs: Vec<Job>,
+    callers: Vec<SyncSender<Turn<Done>>>,
+    led: bool,
+}
+
+enum Turn<Done> {
+    Lead,
+    Done(Done),
+}
+
+impl<Job, Done> Default for Group<Job, Done> {
+    fn default() -> Self {
+        Self(Mutex::new(Queue { jobs: Vec::new(), callers: Vec::new(), led: false }))
+    }
+}
+
+impl<Job, Done> Group<Job, Done> {
+    /// Gets the job done, by this caller's `work` or another's. `work` answers each job, and does not panic.
+    pub fn join(&self, job: Job, work: impl Fn(&[Job]) -> Vec<Done>) -> Done {
+        let (caller, turns) = sync_channel(1);
+        let mut queue = lock(&self.0);
+        if !std::mem::replace(&mut queue.led, true) {
+            let _ = caller.send(Turn::Lead);
+        }
+        queue.jobs.push(job);
+        queue.callers.push(caller);
+        drop(queue);
+        loop {
+            match turns.recv().expect("a leader answers every job that it takes") {
+                Turn::Done(done) => return done,
+                Turn::Lead => self.lead(&work),
+            }
+        }
+    }
+
+    fn lead(&self, work: impl Fn(&[Job]) -> Vec<Done>) {
+        let mut queue = lock(&self.0);
+        let (jobs, callers) = (std::mem::take(&mut queue.jobs), std::mem::take(&mut queue.callers));
+        drop(queue);
+        let done = work(&jobs);
+
+        // The next sync starts before these callers are woken.
+        let mut queue = lock(&self.0);
+        queue.led = queue.callers.first().is_some_and(|next| next.send(Turn::Lead).is_ok());
+        drop(queue);
+        for (caller, done) in callers.into_iter().zip(done) {
+            let _ = caller.send(Turn::Done(done));
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! Runs requests against one store: decide, append, sync, and only then answer.
+
+mod commands;
+mod draft;
+mod group;
+mod log;
+mod settle;
+
+use std::sync::mpsc::{SyncSender, sync_channel};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use batonlog_core::rules::{HostEnd, Stop};
+use batonlog_core::{Host, Position, TaskId};
+
+use self::commands::Submission;
+pub(crate) use self::draft::now;
+use self::group::Group;
+use self::log::Log;
+use crate::Result;
+use crate::request::{Body, Request, Response, Trouble};
+use crate::store::Store;
+use crate::sync::{Bell, lock};
+
+/// How long after a commit the store is offered a checkpoint, however few there have been.
+const QUIET: Duration = Duration::from_millis(500);
+
+type Served = Result<Response, Trouble>;
+
+pub(crate) struct Engine {
+    /// Tells this keeper from the next.
+    pub id: u128,
+    /// None once it is closed. Held through each sync, so that no query sees what is not yet durable.
+    log: Mutex<Option<Log>>,
+    submissions: Group<Submission, Served>,
+    bell: Arc<Bell>,
+    committed: SyncSender<()>,
+}
+
+impl Engine {
+    /// The bell is rung for each commit. A store that others write to rings it for theirs.
+    pub fn start(store: Box<dyn Store>, bell: Arc<Bell>) -> Arc<Self> {
+        let (committed, commits) = sync_channel(1);
+        let log = Mutex::new(Some(Log::new(store)));
+        let id = uuid::Uuid::new_v4().as_u128();
+        let engine = Arc::new(Self { id, log, submissions: Group::default(), bell, committed });
+        let weak = Arc::downgrade(&engine);
+        // Without this thread, checkpoints still come by count.
+        let _ = std::thread::Builder::new().name("batonlog-quiet".into()).spawn(move || {
+            while commits.recv().is_ok() {
+                std::thread::sleep(QUIET);
+                let Some(engine) = weak.upgrade() else { break };
+                lock(&engine.log).iter_mut().for_each(|log| log.checkpoint(true));
+            }
+        });
+        engine
+    }
+
+    pub fn serve(&self, caller: &Host, request: &Request) -> Served {
+        match request {
+            Request::Submit { first, commands } => {
+                let submission =
+                    Submission { caller: caller.clone(), first: *first, commands: commands.clone() };
+                self.submissions.join(submission, |batch| {
+                    self.with_log(|log| Ok(log.submit(batch)))
+                        .unwrap_or_else(|trouble| batch.iter().map(|_| Err(trouble.clone())).collect())
+                })
+            }
+            Request::Ask(query) => self.respond(|log| {
+                log.look(|state, _| match query.answer(state, caller) {
+                    Ok(answer) => Ok(Body::Answer(answer)),
+                    Err(Stop::Refused(refusal)) => Err(crate::Error::from(refusal).into()),
+                    Err(Stop::Unavailable(unavailable)) => Err(unavailable.into()),
+                })
+            }),
+            Request::Read { after, task, wait } => self.read(*after, task.as_ref(), *wait),
+            Request::Settle { seen, requests, error } => {
+                self.respond(|log| log.settle(caller.id, *seen, requests.clone(), error).map(Body::Outcomes))
+            }
+            Request::Mend => self.respond(|log| log.mend().map(|()| Body::Nothing)),
+            Request::Leave => self.respond(|log| {
+                log.transact(|draft, _| Ok(draft.end(caller.id, HostEnd::Left)?)).map(|()| Body::Nothing)
+            }),
+        }
+    }
+
+    fn read(&self, after: Position, task: Option<&TaskId>, wait: Duration) -> Served {
+        let read = || self.respond(|log| log.look(|_, store| store.read(after, task).map(Body::Page)));
+        let heard = self.bell.rings();
+        let response = read()?;
+        if wait.is_zero() || response.head.position > after {
+            return Ok(response);
+        }
+        self.bell.wait(heard, wait);
+        read()
+    }
+
+    fn respond(&self, work: impl FnOnce(&mut Log) -> Result<Body, Trouble>) -> Served {
+        self.with_log(|log| work(log).map(|body| Response { head: log.head(), body }))
+    }
+
+    fn with_log<T>(&self, work: impl FnOnce(&mut Log) -> Result<T, Trouble>) -> Result<T, Trouble> {
+        let mut guard = lock(&self.log);
+        let log = guard.as_mut().ok_or(Trouble::Gone)?;
+        let before = log.head();
+        let result = crate::sync::unpanicked(|| work(log)).unwrap_or_else(|panic| {
+            log.distrust();
+            Err(Trouble::InDoubt(panic))
+        });
+        let moved = log.head() != before;
+        drop(guard);
+        if moved {
+            self.bell.ring();
+            let _ = self.committed.try_send(());
+        }
+        result
+    }
+
+    /// Closes the store. Whoever asks after this is told that the keeper has gone.
+    pub fn close(&self) -> Result<()> {
+        let closed = lock(&self.log).take().map_or(Ok(()), Log::close);
+        self.bell.ring();
+        closed
+    }
+}

@@ -1,0 +1,71 @@
+//! Puts the ledger's own ambiguous commits through the classifier, and records what it finds.
+
+use std::ops::Range;
+
+use batonlog_core::rules::append_classified;
+use batonlog_core::{Head, HostId, Verdict};
+use batonlog_replay::AppendClassifier;
+
+use super::log::Log;
+use crate::Error;
+use crate::link::BATCH_MAX;
+use crate::request::{Accepted, Outcome, Trouble};
+use crate::store::{Fault, Store};
+
+impl Log {
+    /// The outcomes of those requests, from the front, that did happen.
+    pub(super) fn settle(
+        &mut self,
+        host: HostId,
+        seen: Head,
+        requests: Range<u64>,
+        error: &str,
+    ) -> Result<Vec<Outcome>, Trouble> {
+        let _span = tracing::info_span!("settle", %host, seen = seen.position).entered();
+        if !requests.is_empty() {
+            // Unlike a look, this fails while an append is still in doubt.
+            self.transact(|_, _| Ok(()))?;
+        }
+        let classifier = self.look(|_, store| search(store, host, seen, requests.clone()))?;
+        if let Some(verdict) = classifier.broken_history() {
+            let how = if verdict == Verdict::Missing { "ends before" } else { "has another commit at" };
+            let reason = format!("the log is `{verdict}`: it {how} #{}, which this host saw", seen.position);
+            return Err(Error::HostEnded(reason).into());
+        }
+        let findings = classifier.finish();
+        let events = findings.iter().flat_map(|(request, finding)| {
+            append_classified(*request, error.into(), finding.verdict, seen.position, finding.position)
+        });
+        if !findings.is_empty() {
+            self.unrecorded.push((host, events.collect()));
+            // The verdicts stand whether or not they can be written now.
+            let _ = self.transact(|_, _| Ok(()));
+        }
+        let happened = findings.into_values().map_while(|finding| {
+            Some(Ok(Accepted { reply: finding.reply?, position: finding.position?, replayed: false }))
+        });
+        Ok(happened.collect())
+    }
+}
+
+fn search(
+    store: &mut dyn Store,
+    host: HostId,
+    seen: Head,
+    requests: Range<u64>,
+) -> Result<AppendClassifier, Fault> {
+    let mut classifier = AppendClassifier::new(host, seen, requests.clone().take(BATCH_MAX));
+    let last = if requests.is_empty() { seen.position } else { u64::MAX };
+    let mut after = seen.position.saturating_sub(1);
+    while after < last {
+        let page = store.read(after, None)?;
+        if page.records.is_empty() {
+            break;
+        }
+        for record in page.records.iter().take_while(|record| record.position() <= last) {
+            classifier.look_at(&record.commit()?, record.head().hash);
+        }
+        after = page.through;
+    }
+    Ok(classifier)
+}

@@ -1,0 +1,126 @@
+//! What can go wrong, and what each failure says about whether anything was written.
+
+use std::fmt::Display;
+use std::path::Path;
+
+use batonlog_core::rules::Stop;
+use batonlog_core::{Position, Refusal, Unavailable};
+use serde::{Deserialize, Serialize};
+
+/// The result of most calls.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call gave no answer. Only after [`OutcomeUnknown`](Self::OutcomeUnknown) may a command have happened.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A rule said no, and no task changed.
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    /// The disk or the database failed. Nothing was written, so it is safe to try again.
+    #[error("{0}")]
+    Storage(String),
+    /// The command may have happened. Send it again with its key.
+    #[error("the command may or may not have happened: {0}")]
+    OutcomeUnknown(String),
+    /// This host has lost its tasks. Stop them, and open the ledger again.
+    #[error("this host has ended: {0}")]
+    HostEnded(String),
+    /// The host that keeps the folder is alive and does not answer. Nothing was written.
+    #[error("{0}")]
+    Timeout(String),
+    /// History cannot be read from this commit on.
+    #[error("the ledger is damaged at position {position}: {reason}")]
+    #[non_exhaustive]
+    Damaged {
+        /// The first commit that cannot be trusted.
+        position: Position,
+        /// What is wrong there.
+        reason: String,
+    },
+    /// There is no ledger at this place.
+    #[error("there is no ledger at {0}")]
+    NotFound(String),
+    /// The place holds something else, or cannot hold a ledger.
+    #[error("{0}")]
+    NotALedger(String),
+    /// The ledger, or the host that keeps it, is of a version that this one cannot work with.
+    #[error("{0}")]
+    Incompatible(String),
+    /// The target of a copy already holds something.
+    #[error("{0} is not empty")]
+    NotEmpty(String),
+}
+
+impl Error {
+    /// Its `code` in the protocol.
+    pub fn code(&self) -> &'static str {
+        match self {
+            Self::Refused(refusal) => refusal.code.as_str(),
+            Self::OutcomeUnknown(_) => "outcome-unknown",
+            Self::HostEnded(_) => "host-ended",
+            _ => "storage",
+        }
+    }
+
+    /// What to do next, for a person.
+    pub fn hint(&self) -> &str {
+        match self {
+            Self::Refused(refusal) => &refusal.hint,
+            Self::Storage(_) => {
+                "Nothing was written. Check for room and for the right to write there, and try again."
+            }
+            Self::OutcomeUnknown(_) => {
+                "Send it again with the same key, or query the task to see what happened."
+            }
+            Self::HostEnded(_) => "Stop this host's tasks, open the ledger again, and resume them.",
+            Self::Timeout(_) => {
+                "Continue that process if it is paused, or end it: another host then takes over."
+            }
+            Self::Damaged { .. } => {
+                "`batonlog recover` mends a folder from its second copy. If both have lost the commit, \
+                 `batonlog recover --salvage NEW` makes a new ledger from all that comes before it."
+            }
+            Self::NotFound(_) => {
+                "Check the place. A host, or `batonlog zoo import`, makes a ledger on first use."
+            }
+            Self::NotALedger(_) => "Name a ledger, or a new or empty folder to make one in.",
+            Self::Incompatible(_) => {
+                "Use the same, newest version of batonlog in every program that opens it."
+            }
+            Self::NotEmpty(_) => "Name a place that does not exist yet. A copy never overwrites or merges.",
+        }
+    }
+
+    /// The refusal, if it is one.
+    pub fn refusal(&self) -> Option<&Refusal> {
+        match self {
+            Self::Refused(refusal) => Some(refusal),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn damaged(position: Position, reason: impl Display) -> Self {
+        Self::Damaged { position, reason: reason.to_string() }
+    }
+
+    /// For `map_err`: "cannot `verb` `path`", with the system's reason.
+    pub(crate) fn io<'a, E: Display>(verb: &'a str, path: &'a Path) -> impl Fn(E) -> Self + 'a {
+        move |error| Self::Storage(format!("cannot {verb} {}: {error}", path.display()))
+    }
+}
+
+impl From<Unavailable> for Error {
+    fn from(unavailable: Unavailable) -> Self {
+        Self::Storage(unavailable.0)
+    }
+}
+
+impl From<Stop> for Error {
+    fn from(stop: Stop) -> Self {
+        match stop {
+            Stop::Refused(refusal) => refusal.into(),
+            Stop::Unavailable(unavailable) => unavailable.into(),
+        }
+    }
+}

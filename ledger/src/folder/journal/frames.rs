@@ -1,0 +1,142 @@
+//! Reads frames, and where there is none tells a clean end from a tear, a gap and a cut.
+
+use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom};
+use std::ops::Range;
+
+use batonlog_core::{Position, stored};
+
+use super::format::{FRAME_HEADER_BYTES, FRAME_MAGIC, FrameHeader};
+use crate::record::Record;
+
+const BUFFER_BYTES: usize = 64 << 10;
+static ZEROS: [u8; BUFFER_BYTES] = [0; BUFFER_BYTES];
+
+pub(crate) struct Frame {
+    pub offset: u64,
+    pub first: Position,
+    /// None in a seal.
+    pub records: Vec<Record>,
+}
+
+pub(crate) enum Found {
+    Frame(Frame),
+    /// Only zeros are left.
+    End,
+    /// These bytes are no frame, and no frame was begun after them.
+    Tear(Range<u64>),
+    /// No frame is here, and one was begun at this later offset. So the one here had been synced.
+    Gap(u64),
+    /// The file is shorter than it was.
+    Cut,
+}
+
+pub(crate) struct Frames<R> {
+    file: BufReader<R>,
+    offset: u64,
+    length: u64,
+    bytes: Vec<u8>,
+}
+
+impl<R: Read + Seek> Frames<R> {
+    pub fn new(file: R, offset: u64) -> io::Result<Self> {
+        let file = BufReader::with_capacity(BUFFER_BYTES, file);
+        let mut frames = Self { file, offset, length: 0, bytes: Vec::new() };
+        frames.go_to(offset)?;
+        Ok(frames)
+    }
+
+    /// Where the next frame would be.
+    pub fn offset(&self) -> u64 {
+        self.offset
+    }
+
+    pub fn length(&self) -> u64 {
+        self.length
+    }
+
+    /// Goes to the frame that a gap ends at, and gives the position that it starts with.
+    pub fn first_at(&mut self, offset: u64) -> io::Result<Position> {
+        self.go_to(offset)?;
+        let first = self.header(offset)?.map_or(0, |header| header.first);
+        self.go_to(offset).map(|()| first)
+    }
+
+    fn go_to(&mut self, offset: u64) -> io::Result<()> {
+        self.length = self.file.seek(SeekFrom::End(0))?;
+        self.offset = self.file.seek(SeekFrom::Start(offset))?;
+        Ok(())
+    }
+
+    /// Moves past a frame, and stays where it is for anything else, so that it can be asked again.
+    pub fn next(&mut self) -> io::Result<Found> {
+        let offset = self.offset;
+        if let Some(frame) = self.frame()? {
+            return Ok(Found::Frame(frame));
+        }
+        let found = self.survey(offset)?;
+        // A keeper may have been writing the frame, and then the next, while we looked.
+        self.go_to(offset)?;
+        if let Some(frame) = self.frame()? {
+            return Ok(Found::Frame(frame));
+        }
+        self.go_to(offset).map(|()| found)
+    }
+
+    fn frame(&mut self) -> io::Result<Option<Frame>> {
+        let offset = self.offset;
+        let Some(header) = self.header(offset)?.filter(|header| header.end(offset) <= self.length) else {
+            return Ok(None);
+        };
+        if !self.fill(header.payload_bytes as usize)? || crc32fast::hash(&self.bytes) != header.payload_sum {
+            return Ok(None);
+        }
+        let Ok(records) = stored::decode(&self.bytes) else { return Ok(None) };
+        self.offset = header.end(offset);
+        Ok(Some(Frame { offset, first: header.first, records }))
+    }
+
+    /// The header where the file stands, which is at `offset`.
+    fn header(&mut self, offset: u64) -> io::Result<Option<FrameHeader>> {
+        Ok(self.fill(FRAME_HEADER_BYTES)?.then(|| FrameHeader::decode(&self.bytes, offset)).flatten())
+    }
+
+    fn fill(&mut self, count: usize) -> io::Result<bool> {
+        self.bytes.resize(count, 0);
+        match self.file.read_exact(&mut self.bytes) {
+            Err(error) if error.kind() == ErrorKind::UnexpectedEof => Ok(false),
+            read => read.map(|()| true),
+        }
+    }
+
+    fn survey(&mut self, start: u64) -> io::Result<Found> {
+        self.go_to(start)?;
+        let begun = self.header(start)?;
+        self.go_to(start)?;
+        // The last bytes of each block are kept for the next, since a header may straddle the two.
+        let (mut window, mut window_start, mut written) = (Vec::new(), start, start);
+        while let block @ [_, ..] = self.file.fill_buf()? {
+            let (size, blank) = (block.len(), ZEROS.starts_with(block));
+            window.extend_from_slice(block);
+            self.file.consume(size);
+            let searched = if blank { window.len() - size } else { window.len() };
+            for (at, byte) in window[..searched].iter().enumerate().filter(|(_, byte)| **byte != 0) {
+                let offset = window_start + at as u64;
+                written = written.max(offset + 1);
+                if *byte == FRAME_MAGIC[0]
+                    && offset > start
+                    && FrameHeader::decode(&window[at..], offset).is_some()
+                {
+                    return Ok(Found::Gap(offset));
+                }
+            }
+            window_start += window.drain(..window.len().saturating_sub(FRAME_HEADER_BYTES)).len() as u64;
+        }
+        let length = window_start + window.len() as u64;
+        let needed = begun.map_or(start + FRAME_HEADER_BYTES as u64, |header| header.end(start));
+        Ok(match written > start {
+            false if length > start => Found::End,
+            true if length > needed => Found::Tear(start..written),
+            _ => Found::Cut,
+        })
+    }
+}

@@ -1,0 +1,87 @@
+//! Writes a whole journal beside the old one, if any, and puts it in its place in one step.
+
+use std::io;
+use std::path::PathBuf;
+
+use batonlog_core::Position;
+
+use super::format;
+use crate::folder::disk::{Disk, DiskFile};
+use crate::folder::layout::Layout;
+use crate::record::Record;
+use crate::{Error, FORMAT, Result};
+
+const FRAME_BYTES: usize = 64 << 10;
+
+pub(crate) struct FreshJournal<'a> {
+    layout: &'a Layout,
+    disk: &'a dyn Disk,
+    path: PathBuf,
+    file: Box<dyn DiskFile>,
+    offset: u64,
+    next: Position,
+    waiting: Vec<Record>,
+    waiting_bytes: usize,
+}
+
+impl<'a> FreshJournal<'a> {
+    pub fn begin(layout: &'a Layout, disk: &'a dyn Disk) -> Result<Self> {
+        let path = layout.journal().with_extension("new");
+        let file = disk.open(&path, true).map_err(Error::io("write to", &path))?;
+        let mut fresh =
+            Self { layout, disk, path, file, offset: 0, next: 1, waiting: Vec::new(), waiting_bytes: 0 };
+        fresh.write(&format::header(FORMAT)).map_err(Error::io("write to", &fresh.path))?;
+        Ok(fresh)
+    }
+
+    pub fn push(&mut self, record: Record) -> Result<()> {
+        if self.waiting_bytes >= FRAME_BYTES {
+            self.frame().map_err(Error::io("write to", &self.path))?;
+        }
+        self.waiting_bytes += record.bytes().len();
+        self.waiting.push(record);
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        self.install().map_err(Error::io("write to", &self.path))
+    }
+
+    fn install(&mut self) -> io::Result<()> {
+        if !self.waiting.is_empty() {
+            self.frame()?;
+        }
+        // The seal, and the zeros that show that nothing was cut.
+        self.frame()?;
+        self.write(&[0; 4096])?;
+        self.file.sync()?;
+        // A ledger in a new folder is lost unless that folder's own name is durable. Its parent may be
+        // one that we can enter and not read, and then it is not ours to sync.
+        match self.layout.folder().parent().map(|parent| self.disk.sync_folder(parent)) {
+            Some(Err(error)) if error.kind() != io::ErrorKind::PermissionDenied => return Err(error),
+            _ => {}
+        }
+        self.disk.rename(&self.path, &self.layout.journal())?;
+        self.disk.sync_folder(self.layout.folder())
+    }
+
+    fn frame(&mut self) -> io::Result<()> {
+        self.write(&format::frame(self.offset, self.next, &self.waiting)?)?;
+        self.next += self.waiting.drain(..).len() as u64;
+        self.waiting_bytes = 0;
+        Ok(())
+    }
+
+    fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.file.write_at(self.offset, bytes)?;
+        self.offset += bytes.len() as u64;
+        Ok(())
+    }
+}
+
+impl Drop for FreshJournal<'_> {
+    fn drop(&mut self) {
+        // Only an unfinished one is still there.
+        let _ = std::fs::remove_file(&self.path);
+    }
+}

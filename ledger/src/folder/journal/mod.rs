@@ -1,0 +1,121 @@
+//! The write-ahead journal. Its sync is the commit point, because sled's flush is not durable.
+
+pub(crate) mod format;
+pub(crate) mod frames;
+mod fresh;
+mod reader;
+
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, SeekFrom};
+use std::ops::Range;
+
+pub(crate) use self::fresh::FreshJournal;
+pub(crate) use self::reader::{Mark, Reader};
+use super::disk::{Disk, DiskFile};
+use super::layout::Layout;
+use crate::record::Record;
+use crate::store::Fault;
+use crate::{Error, Result};
+
+/// The file grows by its own size, within these bounds: a sync that changes the length costs half as much again.
+const GROWTH_BYTES: Range<u64> = 64 << 10..1 << 20;
+
+/// The journal, open for writing.
+pub(crate) struct Journal {
+    layout: Layout,
+    file: Box<dyn DiskFile>,
+    mark: Mark,
+    /// None until the end of the file is known to be clean and durable.
+    end: Option<End>,
+}
+
+#[derive(Clone, Copy)]
+struct End {
+    offset: u64,
+    allocated: u64,
+    sealed: bool,
+}
+
+impl Journal {
+    /// Opens a journal that has been read up to `mark`.
+    pub fn open(layout: &Layout, disk: &dyn Disk, mark: Mark) -> Result<Self> {
+        let path = layout.journal();
+        let file = disk.open(&path, false).map_err(Error::io("write to", &path))?;
+        // Whoever made the journal may have died before its name was durable.
+        disk.sync_folder(layout.folder()).map_err(Error::io("sync", layout.folder()))?;
+        Ok(Self { layout: layout.clone(), file, mark, end: None })
+    }
+
+    pub fn mark(&self) -> Mark {
+        self.mark
+    }
+
+    pub fn is_settled(&self) -> bool {
+        self.end.is_some()
+    }
+
+    /// After opening or a failure, makes the end of the file durable as it reads now. Gives any new commits.
+    pub fn settle(&mut self) -> Result<Vec<Record>> {
+        let mut news = Vec::new();
+        if self.is_settled() {
+            return Ok(news);
+        }
+        let path = self.layout.journal();
+        let mut reader = Reader::open(&path, self.mark)?;
+        while let Some(records) = reader.next()? {
+            news.extend(records);
+        }
+        let (offset, allocated) = reader.extent();
+        self.rewrite(reader.mark.frame..offset, reader.tear).map_err(Error::io("write to", &path))?;
+        (self.mark, self.end) = (reader.mark, Some(End { offset, allocated, sealed: reader.sealed }));
+        Ok(news)
+    }
+
+    /// A page that reads back may never have reached the disk, so the last frame is written again.
+    fn rewrite(&mut self, last: Range<u64>, tear: Option<Range<u64>>) -> io::Result<()> {
+        let read = |bytes: &Range<u64>| {
+            let (mut file, mut buffer) =
+                (File::open(self.layout.journal())?, vec![0; (bytes.end - bytes.start) as usize]);
+            file.seek(SeekFrom::Start(bytes.start))?;
+            file.read_exact(&mut buffer).map(|()| buffer)
+        };
+        let mut bytes = read(&last)?;
+        if let Some(tear) = tear {
+            tracing::warn!(offset = tear.start, "dropping a torn frame, which was never acknowledged");
+            fs::write(self.layout.aside("tear")?, read(&tear)?)?;
+            bytes.resize((tear.end - last.start) as usize, 0);
+        }
+        self.file.write_at(last.start, &bytes)?;
+        self.file.sync()
+    }
+
+    /// Writes the records as one frame, and syncs it.
+    pub fn append(&mut self, records: &[Record]) -> Result<(), Fault> {
+        let Self { layout, file, mark, .. } = self;
+        let failed = |error: io::Error| Error::io("write to", &layout.journal())(error);
+        let mut end =
+            self.end.ok_or_else(|| failed(io::Error::other("an earlier write is still in doubt")))?;
+        let frame = format::frame(end.offset, mark.head.position + 1, records).map_err(failed)?;
+        let past = end.offset + frame.len() as u64;
+        if past >= end.allocated {
+            // A full disk shows here, before there is anything to be in doubt about.
+            let allocated = (past + past.clamp(GROWTH_BYTES.start, GROWTH_BYTES.end)).next_multiple_of(4096);
+            let zeros = vec![0; (allocated - end.allocated) as usize];
+            file.write_at(end.allocated, &zeros).and_then(|()| file.sync()).map_err(failed)?;
+            end.allocated = allocated;
+        }
+        self.end = None;
+        let written = file.write_at(end.offset, &frame).and_then(|()| file.sync());
+        written.map_err(|error| Fault::InDoubt(format!("cannot write to the journal: {error}")))?;
+        if let Some(last) = records.last() {
+            *mark = Mark { head: last.head(), frame: end.offset };
+        }
+        self.end = Some(End { offset: past, allocated: end.allocated, sealed: records.is_empty() });
+        Ok(())
+    }
+
+    /// Puts an empty frame after the last, so that damage to that one cannot pass for a tear.
+    pub fn seal(&mut self) -> Result<(), Fault> {
+        if self.end.is_some_and(|end| end.sealed) { Ok(()) } else { self.append(&[]) }
+    }
+}

@@ -1,0 +1,108 @@
+//! The names in a ledger's folder, and how one is told from any other folder.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use batonlog_core::HostId;
+
+use super::journal::format;
+use crate::{Error, Result};
+
+/// What systems and tools leave in a folder that people think of as empty.
+const CLUTTER: [&str; 3] = [".DS_Store", ".gitkeep", "lost+found"];
+
+#[derive(Clone, Debug)]
+pub(crate) struct Layout(PathBuf);
+
+impl Layout {
+    /// The path is fixed now, since a host may change its working folder later.
+    pub fn new(folder: &Path) -> Result<Self> {
+        std::path::absolute(folder).map(Self).map_err(Error::io("find", folder))
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn journal(&self) -> PathBuf {
+        self.0.join("journal")
+    }
+
+    pub fn sled(&self) -> PathBuf {
+        self.0.join("sled")
+    }
+
+    pub fn stamp(&self) -> PathBuf {
+        self.0.join("stamp")
+    }
+
+    pub fn keeper_lock(&self) -> PathBuf {
+        self.0.join("keeper.lock")
+    }
+
+    pub fn keeper_pid(&self) -> PathBuf {
+        self.0.join("keeper.pid")
+    }
+
+    pub fn hosts(&self) -> PathBuf {
+        self.0.join("hosts")
+    }
+
+    pub fn host_lock(&self, host: HostId) -> PathBuf {
+        self.hosts().join(format!("{host}.lock"))
+    }
+
+    /// A new name under `aside/`, where nothing is ever deleted.
+    pub fn aside(&self, what: &str) -> io::Result<PathBuf> {
+        let aside = self.0.join("aside");
+        fs::create_dir_all(&aside)?;
+        Ok(aside.join(format!("{what}-{}", uuid::Uuid::now_v7())))
+    }
+
+    /// Whether a ledger was ever made here. The journal comes first, so the others alone mean that it is lost.
+    pub fn has_history(&self) -> bool {
+        [self.journal(), self.stamp(), self.sled()].iter().any(|path| path.exists())
+    }
+
+    /// Says whether there is a ledger here, and fails unless there could be. It changes nothing.
+    pub fn inspect(&self) -> Result<bool> {
+        let not_one = |why: &str| Error::NotALedger(format!("{} is not a ledger: {why}", self.0.display()));
+        let mut entries = match fs::read_dir(&self.0) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(false),
+            Err(error) if error.kind() == ErrorKind::NotADirectory => {
+                return Err(not_one("it is not a folder"));
+            }
+            entries => entries.map_err(Error::io("read", &self.0))?.flatten(),
+        };
+        let empty = entries.all(|entry| CLUTTER.iter().any(|name| entry.file_name() == *name));
+        match File::open(self.journal()).map(|mut file| format::read_header(&mut file)) {
+            Ok(Ok(Some(version))) => format::check_version(version, &self.0.display()).map(|()| true),
+            // The lock is made first, so it is there by now if another host is making the ledger.
+            _ if empty || self.keeper_lock().exists() => Ok(self.has_history()),
+            Err(error) if error.kind() == ErrorKind::PermissionDenied => {
+                Err(Error::io("read", &self.journal())(error))
+            }
+            _ => Err(not_one("it holds other files")),
+        }
+    }
+
+    pub fn expect_ledger(&self) -> Result<()> {
+        if self.inspect()? { Ok(()) } else { Err(Error::NotFound(self.0.display().to_string())) }
+    }
+
+    /// Makes the folder if need be, private to its user.
+    pub fn prepare(&self) -> Result<()> {
+        let prepare = || {
+            fs::create_dir_all(&self.0)?;
+            if self.journal().exists() {
+                File::options().write(true).open(self.journal())?;
+            }
+            File::options().append(true).create(true).open(self.keeper_lock())?;
+            #[cfg(unix)]
+            fs::set_permissions(&self.0, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
+            fs::create_dir_all(self.hosts())
+        };
+        prepare().map_err(Error::io("write to", &self.0))
+    }
+}

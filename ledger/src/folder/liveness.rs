@@ -1,0 +1,122 @@
+//! Who is alive, and who keeps the folder. Both are locks that the system drops when a process dies.
+//!
+//! The standard library opens files close-on-exec, so the processes that a host spawns do not inherit them.
+
+use std::collections::HashMap;
+use std::fs::{self, File, TryLockError};
+use std::io::{self, ErrorKind};
+use std::path::PathBuf;
+
+use batonlog_core::HostId;
+
+use super::layout::Layout;
+use crate::{Error, Result};
+
+/// An exclusive lock on a file.
+pub(crate) struct Held(File);
+
+impl Drop for Held {
+    fn drop(&mut self) {
+        // Closing is not enough: a child between fork and exec has the file open too.
+        let _ = self.0.unlock();
+    }
+}
+
+/// The keeper's lock, unless another host has it.
+pub(crate) fn try_keep(layout: &Layout) -> Result<Option<Held>> {
+    let path = layout.keeper_lock();
+    let file = File::options().write(true).create(true).truncate(false).open(&path);
+    let file = file.map_err(Error::io("open", &path))?;
+    match file.try_lock() {
+        Ok(()) => Ok(Some(Held(file))),
+        Err(TryLockError::WouldBlock) => Ok(None),
+        Err(TryLockError::Error(error)) => Err(Error::io("lock", &path)(error)),
+    }
+}
+
+/// A host is alive for as long as it has this.
+pub(crate) struct Life {
+    path: PathBuf,
+    _lock: Held,
+}
+
+impl Life {
+    pub fn begin(layout: &Layout, host: HostId) -> Result<Self> {
+        let path = layout.host_lock(host);
+        // Locked before it has its name, or a sweep could take it for a dead host's.
+        let unnamed = path.with_extension("new");
+        let begin = || {
+            let file = File::create(&unnamed)?;
+            file.lock()?;
+            fs::rename(&unnamed, &path).map(|()| Held(file))
+        };
+        let lock = begin().map_err(Error::io("write to", layout.folder()))?;
+        Ok(Self { path, _lock: lock })
+    }
+}
+
+impl Drop for Life {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.path);
+    }
+}
+
+/// Looks at other hosts' locks. Their files stay open, so that a look is one call.
+pub(crate) struct Probes {
+    layout: Layout,
+    own: Option<HostId>,
+    files: HashMap<HostId, File>,
+}
+
+impl Probes {
+    const FILES_MAX: usize = 128;
+
+    pub fn new(layout: Layout, own: Option<HostId>) -> Self {
+        Self { layout, own, files: HashMap::new() }
+    }
+
+    pub fn dead(&mut self, hosts: &mut dyn Iterator<Item = HostId>) -> Result<Vec<HostId>> {
+        let mut dead = Vec::new();
+        for host in hosts {
+            match self.is_alive(host) {
+                Ok(true) => {}
+                Ok(false) => dead.push(host),
+                Err(error) => return Err(Error::io("probe", &self.layout.host_lock(host))(error)),
+            }
+        }
+        Ok(dead)
+    }
+
+    fn is_alive(&mut self, host: HostId) -> io::Result<bool> {
+        if Some(host) == self.own {
+            return Ok(true);
+        }
+        let file = match self.files.remove(&host).map_or_else(|| File::open(self.layout.host_lock(host)), Ok)
+        {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(false),
+            file => file?,
+        };
+        // A shared lock, so that two probes never take each other for the host.
+        match file.try_lock_shared() {
+            Ok(()) => Ok(false),
+            Err(TryLockError::WouldBlock) => {
+                if self.files.len() == Self::FILES_MAX {
+                    self.files.clear();
+                }
+                self.files.insert(host, file);
+                Ok(true)
+            }
+            Err(TryLockError::Error(error)) => Err(error),
+        }
+    }
+
+    /// Removes the files of dead hosts. A host with no file is dead too, so nothing is forgotten.
+    pub fn sweep(&mut self) {
+        for entry in fs::read_dir(self.layout.hosts()).into_iter().flatten().flatten() {
+            let host = entry.file_name().to_str().and_then(|name| name.strip_suffix(".lock")?.parse().ok());
+            if host.is_some_and(|host| matches!(self.is_alive(host), Ok(false))) {
+                let _ = fs::remove_file(entry.path());
+            }
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! Puts the log together from the journal and, where that fails, from sled, under the chain's check.
+
+use std::collections::VecDeque;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+
+use batonlog_core::{Head, Position};
+
+use super::disk::Disk;
+use super::index::Spare;
+use super::journal::FreshJournal;
+use super::journal::format::{self, HEADER_BYTES};
+use super::journal::frames::{Found, Frames};
+use super::layout::Layout;
+use super::stamp::Stamp;
+use crate::record::Record;
+use crate::{Error, Result};
+
+/// What the two copies come to.
+pub(crate) struct Merged {
+    /// The end of the unbroken run from the first commit.
+    pub head: Head,
+    /// Whether the journal must be written anew to hold it.
+    flawed: bool,
+    pub loss: Option<Loss>,
+}
+
+pub(crate) struct Loss {
+    /// The last position that there is a trace of.
+    pub through: Position,
+    /// Whether there may have been commits after that one.
+    pub open_ended: bool,
+}
+
+/// Leaves a journal with all of history, or fails with the first position that is lost and changes nothing.
+pub(super) fn journal(layout: &Layout, disk: &dyn Disk, stamp: Option<&Stamp>) -> Result<()> {
+    let whole = |merged: Merged| match merged.loss {
+        None => Ok(merged.flawed),
+        Some(Loss { through, .. }) => Err(Error::damaged(
+            merged.head.position + 1,
+            match through > merged.head.position {
+                true => "neither the journal nor sled has a sound copy of this commit",
+                false => "the journal's end is gone, and nothing shows that no commit was here",
+            },
+        )),
+    };
+    if !whole(merge(layout, stamp, &mut |_| Ok(()))?)? {
+        return Ok(());
+    }
+    tracing::warn!("mending the journal from sled");
+    let mut fresh = FreshJournal::begin(layout, disk)?;
+    whole(merge(layout, stamp, &mut |record| fresh.push(record))?)?;
+    // Copied and not moved, so that a crash here never leaves the folder without a journal.
+    if layout.journal().exists() {
+        let kept = layout.aside("journal").and_then(|aside| fs::copy(layout.journal(), aside));
+        kept.map_err(Error::io("keep a copy of", &layout.journal()))?;
+    }
+    fresh.finish()
+}
+
+/// Gives `keep` each commit that either copy has, up to the first that neither has. It writes nothing.
+pub(crate) fn merge(
+    layout: &Layout,
+    stamp: Option<&Stamp>,
+    keep: &mut dyn FnMut(Record) -> Result<()>,
+) -> Result<Merged> {
+    let path = layout.journal();
+    let mut journal = Remains::open(layout).map_err(Error::io("read", &path))?;
+    let known = stamp.map(|stamp| stamp.head).unwrap_or_default();
+    let (mut head, mut spare, mut borrowed) = (Head::default(), None, false);
+    loop {
+        let next = head.position + 1;
+        let mut record = journal.take(next).map_err(Error::io("read", &path))?;
+        record.take_if(|record| record.follows(head).is_err());
+        let ends_as_stamped =
+            matches!(journal.ending, Some(Found::End)) && stamp.is_some() && next > known.position;
+        if record.is_none() && !(ends_as_stamped && journal.last < next) {
+            let spare = spare.get_or_insert_with(|| Spare::open(layout).ok());
+            record = spare.as_mut().and_then(|spare| spare.record(next).ok());
+            record.take_if(|record| record.follows(head).is_err());
+            borrowed |= record.is_some();
+        }
+        let Some(record) = record.filter(|record| next != known.position || record.head() == known) else {
+            break;
+        };
+        head = record.head();
+        keep(record)?;
+    }
+    journal.take(Position::MAX).map_err(Error::io("read", &path))?;
+
+    let through = journal.last.max(known.position).max(head.position);
+    let end_is_known = stamp.is_some_and(|stamp| stamp.is_final() && known.position == through)
+        || match journal.ending {
+            Some(Found::End) => journal.last == through,
+            // Only one frame can be torn. sled has all of a frame's commits or none.
+            Some(Found::Tear(_)) => true,
+            _ => false,
+        };
+    let loss =
+        (through > head.position || !end_is_known).then_some(Loss { through, open_ended: !end_is_known });
+    Ok(Merged { head, flawed: borrowed || journal.flawed, loss })
+}
+
+/// Whatever frames a journal still has, past any damage.
+struct Remains {
+    frames: Option<Frames<File>>,
+    ready: VecDeque<Record>,
+    /// The last position that a frame shows to have been committed.
+    last: Position,
+    flawed: bool,
+    ending: Option<Found>,
+}
+
+impl Remains {
+    fn open(layout: &Layout) -> io::Result<Self> {
+        let mut remains = Self { frames: None, ready: VecDeque::new(), last: 0, flawed: true, ending: None };
+        match File::open(layout.journal()) {
+            Err(error) if error.kind() == ErrorKind::NotFound => remains.ending = Some(Found::Cut),
+            file => {
+                let mut file = file?;
+                remains.flawed = format::read_header(&mut file)?.is_none();
+                remains.frames = Some(Frames::new(file, HEADER_BYTES as u64)?);
+            }
+        }
+        Ok(remains)
+    }
+
+    /// The record at this position, if it is there. Those before it are passed over.
+    fn take(&mut self, position: Position) -> io::Result<Option<Record>> {
+        loop {
+            self.ready.drain(..self.ready.partition_point(|record| record.position() < position));
+            if let Some(record) = self.ready.front() {
+                return Ok((record.position() == position).then(|| self.ready.pop_front()).flatten());
+            }
+            let Some(frames) = self.frames.as_mut().filter(|_| self.ending.is_none()) else {
+                return Ok(None);
+            };
+            match frames.next()? {
+                Found::Frame(frame) => {
+                    self.last = frame.first.saturating_add(frame.records.len() as u64).saturating_sub(1);
+                    self.ready = frame.records.into();
+                }
+                Found::Gap(offset) => {
+                    self.flawed = true;
+                    // If the frame there is torn, its header still shows how far the log had come.
+                    self.last = self.last.max(frames.first_at(offset)?.saturating_sub(1));
+                }
+                ending => {
+                    self.flawed |= matches!(ending, Found::Cut);
+                    self.ending = Some(ending);
+                }
+            }
+        }
+    }
+}

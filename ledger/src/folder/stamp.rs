@@ -1,0 +1,111 @@
+//! A small file that says how far the log had come, and whether sled can be opened on trust.
+//!
+//! sled rewrites a damaged store as it opens it, and may then answer from an older state without a word. So it
+//! is opened only if nothing but a keeper has touched it, and nothing that a keeper wrote can have been lost.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use batonlog_core::{Digest, Head, stored};
+use serde::{Deserialize, Serialize};
+
+use super::layout::Layout;
+
+/// Every stamp is this long, so that writing one needs no room on the disk.
+const STAMP_BYTES: usize = 256;
+/// The coarsest tick of a filesystem's clock.
+const TICK: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Stamp {
+    /// The log has at least this commit.
+    pub head: Head,
+    pub sled: Sled,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Sled {
+    /// A keeper went on without it.
+    Unused,
+    /// A keeper was writing to it. A kill leaves it sound, and a power cut may not.
+    Writing { boot: Option<String> },
+    /// A keeper had it open, and had written all of it out.
+    Idle { boot: Option<String>, files: Digest },
+    /// The journal was sealed at `head`, and sled was closed.
+    Closed { files: Digest, journal: Digest },
+}
+
+impl Stamp {
+    pub fn read(layout: &Layout) -> Option<Self> {
+        let bytes = fs::read(layout.stamp()).ok()?;
+        let (sum, rest) = bytes.split_first_chunk()?;
+        let (length, rest) =
+            rest.split_first().filter(|_| crc32fast::hash(rest) == u32::from_le_bytes(*sum))?;
+        stored::decode(rest.get(..usize::from(*length))?).ok()
+    }
+
+    pub fn write(&self, layout: &Layout) -> io::Result<File> {
+        let mut bytes = vec![0; 5];
+        stored::encode(self, &mut bytes);
+        bytes[4] = (bytes.len() - 5) as u8;
+        bytes.resize(STAMP_BYTES, 0);
+        let sum = crc32fast::hash(&bytes[4..]);
+        bytes[..4].copy_from_slice(&sum.to_le_bytes());
+        let mut file = File::options().write(true).create(true).truncate(false).open(layout.stamp())?;
+        file.write_all(&bytes).map(|()| file)
+    }
+
+    /// Whether `head` is the last commit there ever was.
+    pub fn is_final(&self) -> bool {
+        matches!(self.sled, Sled::Closed { .. })
+    }
+
+    pub fn vouches_for_sled(&self, layout: &Layout, boot_now: &Option<String>) -> bool {
+        let untouched =
+            |path: PathBuf, digest: &Digest| outline(&path, false).is_ok_and(|now| now == *digest);
+        match &self.sled {
+            Sled::Unused => false,
+            Sled::Writing { boot } => boot.is_some() && boot == boot_now,
+            Sled::Idle { boot, files } => {
+                boot.is_some() && boot == boot_now && untouched(layout.sled(), files)
+            }
+            Sled::Closed { files, journal } => {
+                untouched(layout.sled(), files) && untouched(layout.journal(), journal)
+            }
+        }
+    }
+}
+
+/// Every file at or under a path, in order.
+pub(crate) fn files_under(path: &Path) -> io::Result<Vec<PathBuf>> {
+    let (mut files, mut next) = (Vec::new(), vec![path.to_owned()]);
+    while let Some(path) = next.pop() {
+        if fs::symlink_metadata(&path)?.is_dir() {
+            next.extend(fs::read_dir(&path)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?);
+        } else {
+            files.push(path);
+        }
+    }
+    files.sort();
+    Ok(files)
+}
+
+/// A digest of those files' names, lengths and times.
+///
+/// With `backdate`, fresh times are set back first, so that a change within the same tick still shows.
+pub(crate) fn outline(path: &Path, backdate: bool) -> io::Result<Digest> {
+    let (mut outline, a_tick_ago) = (Vec::new(), SystemTime::now() - TICK);
+    for file in files_under(path)? {
+        let mut metadata = fs::metadata(&file)?;
+        if backdate && metadata.modified()? > a_tick_ago {
+            File::options().write(true).open(&file)?.set_modified(a_tick_ago)?;
+            metadata = fs::metadata(&file)?;
+        }
+        let name = file.file_name().unwrap_or_default().as_encoded_bytes();
+        let time = metadata.modified()?.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+        stored::encode(&(name, metadata.len(), time), &mut outline);
+    }
+    Ok(blake3::hash(&outline).into())
+}

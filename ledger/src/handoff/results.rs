@@ -1,0 +1,107 @@
+//! How a handoff ends.
+
+use std::fmt;
+
+use batonlog_core::{Context, Intent, Name, Observed, Source, TaskId, Verdict};
+use batonlog_projections::HandoffInfo;
+
+use super::TaskRecord;
+use crate::Error;
+
+/// A delegation that is in both the host's store and the ledger.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct HandedOff<C = ()> {
+    /// The child.
+    pub task: TaskId,
+    /// Its run, if this host owns it. Otherwise the parent changed hands meanwhile: do not start the child.
+    pub run: Option<u64>,
+    /// What it runs under.
+    pub context: Context,
+    /// Why it has that profile.
+    pub source: Source,
+    /// What the host may mirror.
+    pub intent: Intent,
+    /// None if the child has no profile, or the catalog lacks the configuration that it was given.
+    pub execution: Option<ExecutionContext<C>>,
+    /// `exact` if the classifier had to find that the write landed.
+    pub verdict: Option<Verdict>,
+    /// Whether an earlier call with the same key did it.
+    pub replayed: bool,
+}
+
+/// All that a child needs to run, copied at preparation. `Debug` leaves the configuration out.
+#[derive(Clone, PartialEq)]
+#[non_exhaustive]
+pub struct ExecutionContext<C> {
+    /// Its mode.
+    pub mode: Option<Name>,
+    /// Its profile's name.
+    pub profile: Name,
+    /// That profile's configuration. [`Context::was_given`] knows it again after a restart.
+    pub configuration: C,
+}
+
+impl<C> fmt::Debug for ExecutionContext<C> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("ExecutionContext");
+        fields.field("mode", &self.mode).field("profile", &self.profile).finish_non_exhaustive()
+    }
+}
+
+/// Why there is no child to run. `E` is the error of the host's store.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum HandoffError<E: fmt::Display> {
+    /// The ledger refused or failed before the store was written.
+    #[error(transparent)]
+    Ledger(#[from] Error),
+    /// The parent's record is missing or unreadable, so nothing was begun.
+    #[error("the store's record of {parent} is {}", if *observed == Observed::Missing { "missing" } else { "unreadable" })]
+    #[non_exhaustive]
+    NoRecord {
+        /// The parent.
+        parent: TaskId,
+        /// What the store said of it.
+        observed: Observed<TaskRecord>,
+    },
+    /// The write did not land. The parent is as it was, and may delegate again.
+    #[error(
+        "the delegation to {child} was not written{}{}",
+        after(": ", error),
+        after("; nor was the child discarded: ", cleanup)
+    )]
+    #[non_exhaustive]
+    RolledBack {
+        /// The child that was not made.
+        child: TaskId,
+        /// What the write reported; none if it reported success.
+        error: Option<E>,
+        /// Why the child could not be discarded. Recovery tries again.
+        cleanup: Option<E>,
+    },
+    /// The store makes no sense of the write, or the parent was cancelled under it. Nothing was destroyed.
+    #[error("the handoff to {} is {}{}{}", handoff.child, handoff.state, after(", with the verdict ", &handoff.verdict), after(": ", error))]
+    #[non_exhaustive]
+    Degraded {
+        /// The state, the verdict and its evidence.
+        handoff: Box<HandoffInfo>,
+        /// What the write reported; none if it reported success.
+        error: Option<E>,
+    },
+    /// The ledger failed after the write. Recovery settles it, and so does this parent's next handoff.
+    #[error("the handoff to {child} is not settled{}; the ledger failed: {cause}", after(": ", error))]
+    #[non_exhaustive]
+    Unsettled {
+        /// Names the handoff.
+        child: TaskId,
+        /// What the write reported; none if it reported success.
+        error: Option<E>,
+        /// How the ledger failed.
+        cause: Box<Error>,
+    },
+}
+
+fn after(lead: &str, value: &Option<impl fmt::Display>) -> String {
+    value.as_ref().map(|value| format!("{lead}{value}")).unwrap_or_default()
+}

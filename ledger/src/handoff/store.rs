@@ -1,0 +1,84 @@
+//! What the ledger needs of a host's own store.
+
+use batonlog_core::command::Reconcile;
+use batonlog_core::{ChildRecord, Context, Data, Observed, ParentRecord, TaskId, Text};
+use serde::{Deserialize, Serialize};
+
+/// A host's own records of its tasks. [`Ledger::hand_off`](crate::Ledger::hand_off) has an example.
+pub trait HostStore {
+    /// Why a write failed. Its text goes into the log, so it must hold no secret.
+    type Error: std::fmt::Display;
+
+    /// Reads a task's record from the store itself, never from a cache.
+    fn read(&self, task: &TaskId) -> Observed<TaskRecord>;
+
+    /// Records that the parent's `status` is `delegated` and that it is `awaiting` the child. It is called once.
+    ///
+    /// Whatever it reports, it must return only when the write can no longer land: a rollback relies on that.
+    /// If the child gets a record of its own, write that first.
+    fn write_delegation(&self, delegation: &Delegation) -> Result<(), Self::Error>;
+
+    /// Removes whatever a delegation that did not land has left of its child. There may be nothing.
+    fn discard_child(&self, parent: &TaskId, child: &TaskId) -> Result<(), Self::Error>;
+}
+
+/// The part of a task's record that says whether a delegation landed. Every field is in the host's own words.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct TaskRecord {
+    /// Only `delegated` has a meaning to the ledger.
+    pub status: Option<String>,
+    /// The child that it waits on.
+    pub awaiting: Option<String>,
+    /// Its children, in order.
+    pub children: Vec<String>,
+    /// The id of the action that it has pending.
+    pub action: Option<String>,
+    /// Its own parent.
+    pub parent: Option<String>,
+}
+
+impl TaskRecord {
+    /// A record with this status and nothing else. Set its other fields afterwards.
+    pub fn with_status(status: impl Into<String>) -> Self {
+        Self { status: Some(status.into()), ..Self::default() }
+    }
+
+    pub(super) fn as_parent(&self) -> ParentRecord {
+        let mut record = ParentRecord::default().children(&self.children);
+        (record.status, record.awaiting, record.action) =
+            (self.status.clone(), self.awaiting.clone(), self.action.clone());
+        record
+    }
+}
+
+/// What a host's store is to record.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Delegation {
+    /// The task that delegates.
+    pub parent: TaskId,
+    /// The new child.
+    pub child: TaskId,
+    /// The child's title.
+    pub title: Option<Text>,
+    /// The child's data.
+    pub data: Option<Data>,
+    /// The child's mode and profile.
+    pub context: Context,
+    /// The parent's record as it was read a moment ago. A store that others write to should fail if it differs.
+    pub before: TaskRecord,
+}
+
+/// Reads both records afresh, for the classifier.
+pub(crate) fn observe(store: &impl HostStore, parent: &TaskId, child: &TaskId) -> Reconcile {
+    let reconcile = Reconcile::new(child, store.read(parent).map(TaskRecord::as_parent));
+    let reconcile = match store.read(child) {
+        Observed::Record(record) => reconcile.observed_child(ChildRecord::new(record.parent)),
+        _ => reconcile,
+    };
+    // Or a record with a field past the limits would keep its handoff in doubt for ever.
+    let within_limits = batonlog_core::Command::from(reconcile.clone()).check().is_ok();
+    if within_limits { reconcile } else { Reconcile::new(child, Observed::Unreadable) }
+}

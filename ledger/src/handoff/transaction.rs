@@ -1,0 +1,228 @@
+//! Orders the steps of a handoff: read, prepare, write once, and commit or reconcile.
+
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+
+use batonlog_core::command::{CommitHandoff, Delegate, Prepare};
+use batonlog_core::reply::Prepared;
+use batonlog_core::{Catalog, Code, HandoffState, Join, Name, Observed, Refusal, TaskId, Verdict};
+use serde::Serialize;
+
+use super::{Delegation, ExecutionContext, HandedOff, HandoffError, HostStore, TaskRecord};
+use crate::{Done, Error, Ledger};
+
+type Ending<T, S> = Result<T, HandoffError<<S as HostStore>::Error>>;
+
+impl Ledger {
+    /// Delegates in the host's own store and in the ledger, so that the two agree even after a crash.
+    ///
+    /// If the write reports failure, the store is read again and the classifier says what happened. A panic in
+    /// the store leaves the handoff in doubt, for [`recover`](Self::recover), and then goes on unwinding.
+    ///
+    /// ```
+    /// use std::collections::HashMap;
+    /// use std::convert::Infallible;
+    /// use std::sync::Mutex;
+    ///
+    /// use batonlog::command::{Delegate, Start};
+    /// use batonlog::{Delegation, HostStore, Ledger, Observed, TaskId, TaskRecord};
+    ///
+    /// struct Records(Mutex<HashMap<TaskId, TaskRecord>>);
+    ///
+    /// impl HostStore for Records {
+    ///     type Error = Infallible;
+    ///
+    ///     fn read(&self, task: &TaskId) -> Observed<TaskRecord> {
+    ///         self.0.lock().unwrap().get(task).cloned().map_or(Observed::Missing, Observed::Record)
+    ///     }
+    ///
+    ///     fn write_delegation(&self, delegation: &Delegation) -> Result<(), Infallible> {
+    ///         let mut parent = delegation.before.clone();
+    ///         parent.status = Some("delegated".into());
+    ///         parent.awaiting = Some(delegation.child.to_string());
+    ///         self.0.lock().unwrap().insert(delegation.parent.clone(), parent);
+    ///         Ok(())
+    ///     }
+    ///
+    ///     fn discard_child(&self, _parent: &TaskId, child: &TaskId) -> Result<(), Infallible> {
+    ///         self.0.lock().unwrap().remove(child);
+    ///         Ok(())
+    ///     }
+    /// }
+    ///
+    /// let store = Records(Mutex::new([("P".into(), TaskRecord::with_status("active"))].into()));
+    /// let ledger = Ledger::in_memory();
+    /// ledger.recover(&store)?;
+    /// ledger.send(Start::new().task("P"))?;
+    /// let child = ledger.hand_off(&store, Delegate::new("P").mode("code"))?;
+    /// assert_eq!(ledger.task("P")?.awaiting, [child.task]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn hand_off<S: HostStore>(&self, store: &S, delegate: Delegate) -> Ending<HandedOff, S> {
+        self.transaction(store, delegate, |_| None)
+    }
+
+    /// Like [`hand_off`](Self::hand_off), choosing among the host's profiles, such as a `&HashMap<String, C>`.
+    ///
+    /// The ledger gets only a digest of each configuration. The child gets its own copy of the chosen one.
+    pub fn hand_off_with<'a, S: HostStore, C: Clone + Serialize + 'a>(
+        &self,
+        store: &S,
+        delegate: Delegate,
+        profiles: impl IntoIterator<Item = (impl Into<Name>, &'a C)>,
+    ) -> Ending<HandedOff<C>, S> {
+        let profiles: Vec<(Name, &C)> =
+            profiles.into_iter().map(|(name, value)| (name.into(), value)).collect();
+        let catalog = Catalog::new(profiles.iter().cloned()).map_err(|name| {
+            let message = format!("the configuration of profile {name} has no JSON form");
+            Error::from(Refusal::bad_request(message, "Give its maps string keys."))
+        })?;
+        self.transaction(store, delegate.catalog(catalog), |Prepared { context, .. }| {
+            let given = |(name, value): &&(Name, &C)| {
+                Some(name) == context.profile.as_ref() && context.was_given(value)
+            };
+            let (profile, configuration) = profiles.iter().find(given)?;
+            let (mode, profile, configuration) =
+                (context.mode.clone(), profile.clone(), (*configuration).clone());
+            Some(ExecutionContext { mode, profile, configuration })
+        })
+    }
+
+    fn transaction<S: HostStore, C>(
+        &self,
+        store: &S,
+        delegate: Delegate,
+        copy: impl FnOnce(&Prepared) -> Option<ExecutionContext<C>>,
+    ) -> Ending<HandedOff<C>, S> {
+        let _span = tracing::info_span!("handoff", parent = %delegate.parent).entered();
+        if delegate.join.is_some_and(|join| join != Join::Exclusive) {
+            let refusal = Refusal::bad_request(
+                "a handoff is always exclusive",
+                "Leave `join` out, or send `delegate`.",
+            );
+            return Err(Error::from(refusal).into());
+        }
+        let parent = delegate.parent.clone();
+        self.serialized(&parent, || {
+            let (prepared, before) = self.prepare(store, &delegate)?;
+            let child = &prepared.task;
+            // From here on, no way out may leave the handoff prepared.
+            let steps = catch_unwind(AssertUnwindSafe(|| {
+                let execution = copy(&prepared);
+                if prepared.replayed {
+                    return Ok((execution, self.settled::<S>(child, None, None)?));
+                }
+                let Delegate { parent, title, data, .. } = delegate;
+                let delegation = Delegation {
+                    parent,
+                    child: child.clone(),
+                    title,
+                    data,
+                    context: prepared.context.clone(),
+                    before,
+                };
+                self.write_and_commit(store, &delegation).map(|verdict| (execution, verdict))
+            }));
+            let (execution, verdict) = steps.unwrap_or_else(|panic| {
+                let _ = self.write_has_ended(&parent, child, "the host's code panicked");
+                resume_unwind(panic)
+            })?;
+            let run = match verdict.is_none() && !prepared.replayed {
+                true => Some(1),
+                false => self.run_if_owned(child).map_err(|cause| unsettled(child, None, cause))?,
+            };
+            let Done { reply: Prepared { task, context, source, intent, .. }, replayed, .. } = prepared;
+            Ok(HandedOff { task, run, context, source, intent, execution, verdict, replayed })
+        })
+    }
+
+    /// An earlier handoff from this parent that is in doubt is settled first, so that it never blocks.
+    fn prepare<S: HostStore>(
+        &self,
+        store: &S,
+        delegate: &Delegate,
+    ) -> Ending<(Done<Prepared>, TaskRecord), S> {
+        let parent = &delegate.parent;
+        self.report_stranded(parent)?;
+        let mut cleared = false;
+        loop {
+            let before = match store.read(parent) {
+                Observed::Record(record) => record,
+                observed => return Err(HandoffError::NoRecord { parent: parent.clone(), observed }),
+            };
+            let mut prepare = Prepare::new(parent, before.as_parent());
+            let Delegate { child, title, data, mode, profile, catalog, run, key, .. } = delegate.clone();
+            (prepare.title, prepare.data, prepare.run, prepare.key) = (title, data, run, key);
+            (prepare.child, prepare.mode, prepare.profile, prepare.catalog) = (child, mode, profile, catalog);
+
+            let prepared = self.send(prepare);
+            let may_be_blocked = match &prepared {
+                Ok(prepared) => prepared.replayed,
+                Err(error) => error
+                    .refusal()
+                    .is_some_and(|refusal| matches!(refusal.code, Code::HandoffOpen | Code::TaskExists)),
+            };
+            if let Err(Error::OutcomeUnknown(_)) = &prepared {
+                self.strand(parent, "nothing was written");
+            }
+            if may_be_blocked
+                && !std::mem::replace(&mut cleared, true)
+                && self.settle_open_handoff(store, parent)?
+            {
+                continue;
+            }
+            return Ok((prepared?, before));
+        }
+    }
+
+    fn write_and_commit<S: HostStore>(
+        &self,
+        store: &S,
+        delegation: &Delegation,
+    ) -> Ending<Option<Verdict>, S> {
+        let Delegation { parent, child, .. } = delegation;
+        let (reason, error) = match store.write_delegation(delegation) {
+            Ok(()) => match self.send(CommitHandoff::new(child)) {
+                Ok(_) => return Ok(None),
+                Err(error) => (format!("the write reported success, and then {error}"), None),
+            },
+            Err(error) => (error.to_string(), Some(error)),
+        };
+        match self.write_has_ended(parent, child, &reason).and_then(|()| self.settle(store, parent, child)) {
+            Ok(cleanup) => self.settled::<S>(child, error, cleanup),
+            Err(cause) => Err(unsettled(child, error, cause)),
+        }
+    }
+
+    /// What the handoff's state means to the caller.
+    fn settled<S: HostStore>(
+        &self,
+        child: &TaskId,
+        error: Option<S::Error>,
+        cleanup: Option<S::Error>,
+    ) -> Ending<Option<Verdict>, S> {
+        let handoff = match self.handoff(child) {
+            Ok(handoff) => handoff,
+            Err(cause) => return Err(unsettled(child, error, cause)),
+        };
+        match handoff.state {
+            HandoffState::Committed => Ok(handoff.verdict),
+            HandoffState::RolledBack => {
+                Err(HandoffError::RolledBack { child: handoff.child, error, cleanup })
+            }
+            // The same key is in another host's hands right now.
+            state if state.is_open() => {
+                Err(Error::OutcomeUnknown(format!("the handoff to {child} is {state}")).into())
+            }
+            _ => Err(HandoffError::Degraded { handoff: handoff.into(), error }),
+        }
+    }
+
+    fn run_if_owned(&self, child: &TaskId) -> crate::Result<Option<u64>> {
+        let child = self.task(child)?;
+        Ok((child.owner_id == Some(self.host().id)).then_some(child.run))
+    }
+}
+
+fn unsettled<E: std::fmt::Display>(child: &TaskId, error: Option<E>, cause: Error) -> HandoffError<E> {
+    HandoffError::Unsettled { child: child.clone(), error, cause: cause.into() }
+}

@@ -1,0 +1,106 @@
+//! Makes a new ledger from the commits of another, hashes and all.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use batonlog_core::{Head, Position};
+
+use super::History;
+use crate::folder::disk::OsDisk;
+use crate::folder::journal::FreshJournal;
+use crate::folder::layout::Layout;
+use crate::folder::stamp::Stamp;
+use crate::folder::{FolderStore, liveness, mend};
+use crate::place::Site;
+use crate::record::Record;
+use crate::store::Store;
+use crate::{Error, Place, Result};
+
+/// Gives each record, in order, to the function that it is called with.
+pub(crate) type Feed<'a> = &'a mut dyn FnMut(&mut dyn FnMut(Record) -> Result<()>) -> Result<()>;
+
+/// What a salvage saved.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Salvage {
+    /// The new ledger's last commit.
+    pub head: Head,
+    /// The commits after it that are known to have existed.
+    pub lost: Option<std::ops::RangeInclusive<Position>>,
+    /// Whether there may have been later ones, which left no trace.
+    pub more_may_be_lost: bool,
+}
+
+/// Copies a ledger to a place that holds nothing yet, and gives the head that the two then share.
+///
+/// A target that ends in `.jsonl` is an export. The copy appears whole or not at all, and no host is alive in it.
+pub fn copy(from: impl Into<Place>, to: impl Into<Place>) -> Result<Head> {
+    let (history, to) = (History::open(from)?, to.into());
+    if let Some(file) = to.path().filter(|path| path.extension().is_some_and(|ending| ending == "jsonl")) {
+        return export_to(&history, file);
+    }
+    let mut entries = history.read();
+    fill(&to, &mut |keep| {
+        while let Some((record, _)) = entries.next_record()? {
+            keep(record)?;
+        }
+        Ok(())
+    })?;
+    Ok(entries.head())
+}
+
+/// Makes a new ledger from a damaged folder's commits, up to the first that both of its copies have lost.
+///
+/// The damaged folder is only read.
+pub fn salvage(from: impl AsRef<Path>, to: impl Into<Place>) -> Result<Salvage> {
+    let layout = Layout::new(from.as_ref())?;
+    layout.expect_ledger()?;
+    let mut salvage = Salvage { head: Head::default(), lost: None, more_may_be_lost: false };
+    fill(&to.into(), &mut |keep| {
+        let mend::Merged { head, loss, .. } = mend::merge(&layout, Stamp::read(&layout).as_ref(), keep)?;
+        let lost = loss.as_ref().map(|loss| head.position + 1..=loss.through).filter(|lost| !lost.is_empty());
+        salvage = Salvage { head, lost, more_may_be_lost: loss.is_some_and(|loss| loss.open_ended) };
+        Ok(())
+    })?;
+    Ok(salvage)
+}
+
+fn export_to(history: &History, file: &Path) -> Result<Head> {
+    if file.exists() {
+        return Err(Error::NotEmpty(file.display().to_string()));
+    }
+    let folder = file.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+    let mut draft = tempfile::NamedTempFile::new_in(folder).map_err(Error::io("write to", folder))?;
+    let head = history.export(&mut draft)?;
+    draft.as_file().sync_data().map_err(Error::io("write to", file))?;
+    draft.persist_noclobber(file).map_err(Error::io("write to", file)).map(|_| head)
+}
+
+fn fill(to: &Place, feed: Feed<'_>) -> Result<()> {
+    match to.site()? {
+        Site::Path(folder) => fill_folder(&Layout::new(folder)?, feed),
+        Site::Postgres(url) => Err(crate::place::no_postgres(url)),
+    }
+}
+
+fn fill_folder(layout: &Layout, feed: Feed<'_>) -> Result<()> {
+    let not_empty = || Error::NotEmpty(layout.folder().display().to_string());
+    match layout.inspect() {
+        Ok(false) => layout.prepare()?,
+        Ok(true) | Err(Error::NotALedger(_)) => return Err(not_empty()),
+        Err(error) => return Err(error),
+    }
+    let _keeping = liveness::try_keep(layout)?.filter(|_| !layout.has_history()).ok_or_else(not_empty)?;
+    let mut journal = FreshJournal::begin(layout, &OsDisk)?;
+    feed(&mut |record| journal.push(record))?;
+    journal.finish()?;
+
+    // Builds sled now, so that the copy has its own second copy.
+    let mut store = FolderStore::new(layout.clone(), Arc::new(OsDisk), None);
+    let (mut state, head) = store.load(false)?;
+    if store.news(head).is_ok() {
+        store.checkpoint(&mut state, true);
+    }
+    drop(state);
+    store.close()
+}

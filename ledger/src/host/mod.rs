@@ -1,0 +1,169 @@
+//! A host's handle on a ledger.
+
+mod events;
+mod options;
+mod queries;
+mod snapshot;
+mod subscription;
+
+use std::ops::Deref;
+use std::sync::Arc;
+use std::time::Duration;
+
+use batonlog_core::{Command, Head, Host, Name, Operation, Position, Reply, TaskId};
+
+pub use self::events::{EventFilter, Logged};
+pub use self::options::Options;
+use self::options::Origin;
+pub use self::queries::Resolve;
+pub use self::snapshot::Snapshot;
+pub use self::subscription::{Subscription, Wake};
+use crate::handoff::Parents;
+use crate::link::Link;
+use crate::query::{Answer, Query};
+use crate::request::{Accepted, Body, Page, Request, mismatch};
+use crate::{Place, Result};
+
+/// One host's handle on a ledger. Its clones are the same host, and may be used from any thread.
+///
+/// The host leaves when it is [closed](Self::close), or when the last clone is dropped. Any number of processes
+/// may open the same place.
+#[derive(Clone)]
+pub struct Ledger(Arc<Shared>);
+
+struct Shared {
+    link: Link,
+    origin: Origin,
+    options: Options,
+    parents: Parents,
+}
+
+/// An accepted command's reply, which it dereferences to.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Done<R> {
+    /// The reply.
+    pub reply: R,
+    /// Its commit; or the last one, if it had nothing to record.
+    pub position: Position,
+    /// Whether this is the first reply again, to a key that was used before. It then gives no ownership.
+    pub replayed: bool,
+}
+
+impl<R> Deref for Done<R> {
+    type Target = R;
+
+    fn deref(&self) -> &R {
+        &self.reply
+    }
+}
+
+impl Ledger {
+    /// Opens the ledger at a place, making it if need be. The host is named after the program.
+    pub fn open(place: impl Into<Place>) -> Result<Self> {
+        Self::options().open(place)
+    }
+
+    /// Starts the choice of a name, a timeout, and whether to make the ledger.
+    pub fn options() -> Options {
+        Options::default()
+    }
+
+    /// A new ledger that is never written to disk, for a host's own tests.
+    ///
+    /// ```
+    /// # use batonlog::{Ledger, Status, command::Start};
+    /// let first = Ledger::in_memory();
+    /// let second = first.another_host("second window")?;
+    /// first.send(Start::new().task("P"))?;
+    /// first.close()?;
+    /// assert_eq!(second.task("P")?.status, Status::Interrupted);
+    /// # Ok::<(), batonlog::Error>(())
+    /// ```
+    pub fn in_memory() -> Self {
+        Self::options().in_memory().expect("memory does not fail, and the default name is valid")
+    }
+
+    /// Opens the same ledger again, as a new host.
+    pub fn another_host(&self, name: impl Into<Name>) -> Result<Self> {
+        self.0.options.clone().name(name).create(false).enter(self.0.origin.clone())
+    }
+
+    /// This host's name and id.
+    pub fn host(&self) -> &Host {
+        &self.0.link.host
+    }
+
+    /// Runs a command, and returns once it is durable.
+    ///
+    /// ```
+    /// # use batonlog::{Code, Error, Ledger, command::{Delegate, Start}};
+    /// # let ledger = Ledger::in_memory();
+    /// ledger.send(Start::new().task("P"))?;
+    /// ledger.send(Delegate::new("P").child("C"))?;
+    /// match ledger.send(Delegate::new("P")) {
+    ///     Err(Error::Refused(refusal)) => assert_eq!(refusal.code, Code::ChildRunning),
+    ///     other => panic!("C is still running, yet {other:?}"),
+    /// }
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn send<C: Operation>(&self, command: C) -> Result<Done<C::Reply>> {
+        let Done { reply, position, replayed } =
+            self.send_all([command.into()]).pop().ok_or_else(mismatch)??;
+        Ok(Done { reply: reply.try_into().map_err(|_| mismatch())?, position, replayed })
+    }
+
+    /// Runs commands in order, sharing syncs between them. Each is a commit of its own and has its own result.
+    pub fn send_all(&self, commands: impl IntoIterator<Item = Command>) -> Vec<Result<Done<Reply>>> {
+        let commands: Vec<_> = commands.into_iter().collect();
+        commands.iter().for_each(|command| self.wait_for_handoffs(command));
+        let done = |Accepted { reply, position, replayed }| Done { reply, position, replayed };
+        self.0.link.submit(&commands).into_iter().map(|accepted| accepted.map(done)).collect()
+    }
+
+    /// The last commit.
+    pub fn head(&self) -> Result<Head> {
+        Ok(self.read(Position::MAX, None, Duration::ZERO)?.1)
+    }
+
+    /// Checks all of a folder's journal, mends it from sled, and builds sled anew. The old copies are kept aside.
+    pub fn mend(&self) -> Result<()> {
+        self.0.link.ask(&Request::Mend).map(drop)
+    }
+
+    /// Leaves. This host's tasks are interrupted, and its clones get [`Error::HostEnded`](crate::Error::HostEnded).
+    ///
+    /// If the leaving cannot be recorded, the host has ended all the same, and the others take it for dead.
+    pub fn close(&self) -> Result<()> {
+        self.0.link.close()
+    }
+
+    pub(crate) fn parents(&self) -> &Parents {
+        &self.0.parents
+    }
+
+    pub(crate) fn ask_at_head(&self, query: Query) -> Result<(Answer, Position)> {
+        let response = self.0.link.ask(&Request::Ask(query))?;
+        let Body::Answer(answer) = response.body else { return Err(mismatch()) };
+        Ok((answer, response.head.position))
+    }
+
+    pub(crate) fn ask(&self, query: Query) -> Result<Answer> {
+        Ok(self.ask_at_head(query)?.0)
+    }
+
+    fn read(&self, after: Position, task: Option<&TaskId>, wait: Duration) -> Result<(Page, Head)> {
+        /// A death rings no bell, so a long wait looks again this often. It also lets `close` in.
+        const WAIT_MAX: Duration = Duration::from_millis(100);
+        let wait = wait.min(WAIT_MAX).min(self.0.options.timeout / 2);
+        let response = self.0.link.ask(&Request::Read { after, task: task.cloned(), wait })?;
+        let Body::Page(page) = response.body else { return Err(mismatch()) };
+        Ok((page, response.head))
+    }
+}
+
+impl std::fmt::Debug for Ledger {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Ledger").field("host", self.host()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,111 @@
+//! Opens a ledger.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use batonlog_core::command::Bounded;
+use batonlog_core::{Host, HostId, Name};
+use uuid::Uuid;
+
+use super::{Ledger, Shared};
+use crate::engine::Engine;
+use crate::folder::disk::{Disk, OsDisk};
+use crate::folder::layout::Layout;
+use crate::link::{Connector, Link};
+use crate::place::Site;
+use crate::share::Folder;
+use crate::store::MemoryStore;
+use crate::{Place, Result};
+
+/// How to open a ledger.
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// let ledger = batonlog::Ledger::options().name("window 1").open(folder.path())?;
+/// assert_eq!(ledger.host().name, "window 1");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone)]
+#[must_use]
+pub struct Options {
+    name: Option<Name>,
+    create: bool,
+    pub(super) timeout: Duration,
+    pub(crate) disk: Arc<dyn Disk>,
+}
+
+#[derive(Clone)]
+pub(super) enum Origin {
+    Memory(Arc<Engine>),
+    Folder(Layout),
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { name: None, create: true, timeout: Duration::from_secs(10), disk: Arc::new(OsDisk) }
+    }
+}
+
+impl Options {
+    /// The host's name, for people. It may repeat. The default is the program's.
+    pub fn name(mut self, name: impl Into<Name>) -> Self {
+        self.name = Some(name.into());
+        self
+    }
+
+    /// Whether to make the ledger if there is none. The default is to make it.
+    pub fn create(mut self, create: bool) -> Self {
+        self.create = create;
+        self
+    }
+
+    /// How long to wait for a keeper that is alive and does not answer: 10 s by default, from 10 ms to a day.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.timeout = timeout.clamp(Duration::from_millis(10), Duration::from_secs(24 * 60 * 60));
+        self
+    }
+
+    /// Opens the ledger at a place, and records the death of any host that has died.
+    pub fn open(self, place: impl Into<Place>) -> Result<Ledger> {
+        let origin = match place.into().site()? {
+            Site::Path(folder) => Origin::Folder(Layout::new(folder)?),
+            Site::Postgres(url) => return Err(crate::place::no_postgres(url)),
+        };
+        self.enter(origin)
+    }
+
+    /// Makes a ledger that is never written to disk.
+    pub fn in_memory(self) -> Result<Ledger> {
+        self.enter(Origin::Memory(Engine::start(Box::new(MemoryStore::default()), Arc::default())))
+    }
+
+    pub(super) fn enter(self, origin: Origin) -> Result<Ledger> {
+        let name = self.name.clone().unwrap_or_else(program_name);
+        name.check("name")?;
+        let host = Host::new(HostId::from_bytes(Uuid::new_v4().into_bytes()), name, std::process::id());
+        let connector: Box<dyn Connector> = match &origin {
+            Origin::Memory(engine) => Box::new(engine.clone()),
+            Origin::Folder(layout) => {
+                Box::new(Folder::enter(layout.clone(), self.disk.clone(), &host, self.create, self.timeout)?)
+            }
+        };
+        let link = Link::open(host, connector, self.timeout)?;
+        Ok(Ledger(Arc::new(Shared { link, origin, options: self, parents: Default::default() })))
+    }
+}
+
+fn program_name() -> Name {
+    let name = std::env::current_exe().ok().and_then(|path| Some(Name::from(path.file_stem()?.to_str()?)));
+    name.filter(|name| name.check("name").is_ok()).unwrap_or_else(|| "host".into())
+}
+
+impl std::fmt::Debug for Options {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { name, create, timeout, .. } = self;
+        f.debug_struct("Options")
+            .field("name", name)
+            .field("create", create)
+            .field("timeout", timeout)
+            .finish()
+    }
+}

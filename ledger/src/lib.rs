@@ -1,0 +1,60 @@
+//! An event-sourced delegation ledger for agent hosts.
+//!
+//! A task hands work to a child task. Each delegation, interruption, kill and commit failure is an event in a
+//! durable, hash-chained log, and status is worked out from the events. So a crash or a second window cannot
+//! leave a parent waiting on a dead child, or lose a result.
+//!
+//! ```
+//! use batonlog::Ledger;
+//! use batonlog::command::{Complete, Delegate, Start};
+//!
+//! # let folder = tempfile::tempdir()?;
+//! let ledger = Ledger::open(folder.path())?;
+//! let parent = ledger.send(Start::new().title("Ship the release"))?;
+//! let child = ledger.send(Delegate::new(&parent.task).mode("code"))?;
+//! ledger.send(Complete::new(&child.task).result("All tests pass"))?;
+//!
+//! assert_eq!(ledger.task(&parent.task)?.inbox[0].result.as_deref(), Some("All tests pass"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! - [`Ledger`] is a host's handle: it sends [commands](command) and answers queries.
+//! - [`Ledger::hand_off`] and [`Ledger::recover`] are for a host that also keeps a [store](HostStore) of its own.
+//! - [`History`] reads a ledger without becoming a host.
+
+mod engine;
+mod error;
+mod folder;
+mod handoff;
+mod history;
+mod host;
+mod link;
+mod place;
+#[doc(hidden)]
+pub mod protocol;
+mod query;
+mod record;
+mod request;
+mod share;
+mod store;
+mod sync;
+#[doc(hidden)]
+pub mod testing;
+
+pub use batonlog_core::{
+    Catalog, Cause, ChildRecord, Choice, Code, Command, Commit, Context, Data, Delivery, Digest, Earlier,
+    Ending, Event, Evidence, HandoffState, Head, Host, HostId, Intent, Join, Link, Mirror, MirrorReport,
+    Name, Observation, Observed, Operation, Outcome, ParentRecord, Position, Refusal, Reply, Settings,
+    Source, Spent, Status, TaskId, Text, Time, Usd, Verdict, command, limits, reply,
+};
+pub use batonlog_projections::{HandoffInfo, Remedy, TaskInfo, Why};
+pub use batonlog_replay::{DeadChain, Recovery, Unacknowledged};
+
+pub use crate::error::{Error, Result};
+pub use crate::handoff::{Delegation, ExecutionContext, HandedOff, HandoffError, HostStore, TaskRecord};
+pub use crate::history::{Entries, Entry, History, Salvage, SecondCopy, Verification, copy, salvage};
+pub use crate::host::{Done, EventFilter, Ledger, Logged, Options, Resolve, Snapshot, Subscription, Wake};
+pub use crate::place::Place;
+
+/// The version of the stored format that this release writes. It reads every earlier one.
+pub const FORMAT: u32 = 1;

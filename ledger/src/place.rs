@@ -1,0 +1,95 @@
+//! Where a ledger is.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use crate::{Error, Result};
+
+/// A folder, an export, or `postgres://USER@HOST/DB#NAME`. It prints without any password.
+///
+/// Anything that is a path converts to one.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Place(PathBuf);
+
+pub(crate) enum Site<'a> {
+    Path(&'a Path),
+    Postgres(&'a str),
+}
+
+impl Place {
+    /// Its path, unless it is a URL.
+    pub fn path(&self) -> Option<&Path> {
+        self.url().is_none().then_some(&self.0)
+    }
+
+    /// The scheme and the rest.
+    fn url(&self) -> Option<(&str, &str)> {
+        let is_scheme =
+            |word: &str| word.len() > 1 && word.chars().all(|letter| letter.is_ascii_alphanumeric());
+        self.0.to_str()?.split_once("://").filter(|(scheme, _)| is_scheme(scheme))
+    }
+
+    pub(crate) fn site(&self) -> Result<Site<'_>> {
+        match (self.url(), self.0.to_str()) {
+            (Some(("postgres" | "postgresql", _)), Some(url)) => Ok(Site::Postgres(url)),
+            (Some(_), _) => Err(Error::NotALedger(format!("{self} is neither a path nor a postgres:// URL"))),
+            (None, Some("")) => Err(Error::NotALedger("the ledger's path is empty".into())),
+            (None, _) => Ok(Site::Path(&self.0)),
+        }
+    }
+}
+
+pub(crate) fn no_postgres(url: &str) -> Error {
+    Error::Incompatible(format!("{} needs batonlog built with its `postgres` feature", Place::from(url)))
+}
+
+impl<P: AsRef<Path>> From<P> for Place {
+    fn from(place: P) -> Self {
+        Self(place.as_ref().into())
+    }
+}
+
+impl From<&Place> for Place {
+    fn from(place: &Place) -> Self {
+        place.clone()
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Some((scheme, rest)) = self.url() else { return self.0.display().fmt(f) };
+        // A password may be a parameter, and people leave any character in it unescaped.
+        let rest =
+            rest.split_once("password=").map_or(rest, |(before, _)| before.trim_end_matches(['?', '&']));
+        match rest.rsplit_once('@') {
+            Some((login, server)) => {
+                write!(f, "{scheme}://{}@{server}", login.split_once(':').map_or(login, |(user, _)| user))
+            }
+            None => write!(f, "{scheme}://{rest}"),
+        }
+    }
+}
+
+impl fmt::Debug for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_password_is_never_printed() {
+        for (place, printed) in [
+            ("postgres://app:s3cret@db/work#a", "postgres://app@db/work#a"),
+            ("postgres://app:s@3#c/r:et@db/work#a", "postgres://app@db/work#a"),
+            ("postgres://db/work?sslmode=require&password=s@3#a", "postgres://db/work?sslmode=require"),
+            ("mysql://app:s3cret@db", "mysql://app@db"),
+            ("some/odd:folder@home", "some/odd:folder@home"),
+        ] {
+            assert_eq!(Place::from(place).to_string(), printed);
+        }
+    }
+}

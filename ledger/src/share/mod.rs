@@ -1,0 +1,62 @@
+//! Several hosts on one folder. The first keeps it and serves the others; when it ends, another takes over.
+
+mod client;
+pub(crate) mod keeper;
+mod socket;
+pub(crate) mod wire;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use batonlog_core::Host;
+
+use self::client::Client;
+use self::keeper::Keeper;
+use crate::folder::disk::Disk;
+use crate::folder::layout::Layout;
+use crate::folder::liveness::{self, Life};
+use crate::link::{Connector, Route};
+use crate::request::Trouble;
+use crate::{Error, Result};
+
+/// One host's presence in a folder.
+pub(crate) struct Folder {
+    layout: Layout,
+    disk: Arc<dyn Disk>,
+    host: Host,
+    timeout: Duration,
+    _life: Life,
+}
+
+impl Folder {
+    pub fn enter(
+        layout: Layout,
+        disk: Arc<dyn Disk>,
+        host: &Host,
+        create: bool,
+        timeout: Duration,
+    ) -> Result<Self> {
+        if create { layout.inspect().map(drop) } else { layout.expect_ledger() }?;
+        layout.prepare()?;
+        Ok(Self { _life: Life::begin(&layout, host.id)?, layout, disk, host: host.clone(), timeout })
+    }
+}
+
+impl Connector for Folder {
+    fn connect(&self, deadline: Instant) -> Result<Arc<dyn Route>> {
+        let mut pause = Duration::from_micros(200);
+        loop {
+            if let Some(lock) = liveness::try_keep(&self.layout)? {
+                return Ok(Arc::new(Keeper::start(lock, &self.layout, self.disk.clone(), self.host.id)));
+            }
+            match Client::connect(&self.layout, &self.host, self.timeout) {
+                Ok(client) => return Ok(Arc::new(client)),
+                Err(Trouble::Failed(error)) => return Err(error),
+                // The keeper is on its way in or out.
+                Err(_) if Instant::now() < deadline => std::thread::sleep(pause),
+                Err(_) => return Err(Error::Timeout(client::silence(&self.layout, self.timeout))),
+            }
+            pause = (pause * 2).min(Duration::from_millis(5));
+        }
+    }
+}
