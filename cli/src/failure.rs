@@ -73,6 +73,12 @@ impl From<Refusal> for Failure {
     }
 }
 
+impl From<batonlog::Error> for Failure {
+    fn from(error: batonlog::Error) -> Self {
+        Self::problem(&error).hint(error.hint())
+    }
+}
+
 impl From<Unavailable> for Failure {
     fn from(unavailable: Unavailable) -> Self {
         Self::problem(unavailable).hint("`batonlog verify` checks the ledger.")

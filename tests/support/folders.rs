@@ -1,0 +1,29 @@
+//! Looks at and copies whole folders.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+/// Every file under a folder with its bytes, and every folder with none. Sockets are left out.
+pub fn contents(folder: &Path) -> BTreeMap<PathBuf, Option<Vec<u8>>> {
+    let (mut found, mut next) = (BTreeMap::new(), vec![folder.to_owned()]);
+    while let Some(path) = next.pop() {
+        let name = path.strip_prefix(folder).unwrap().to_owned();
+        if path.is_dir() {
+            next.extend(fs::read_dir(&path).unwrap().map(|entry| entry.unwrap().path()));
+            found.insert(name, None);
+        } else if path.is_file() {
+            found.insert(name, Some(fs::read(&path).unwrap()));
+        }
+    }
+    found
+}
+
+pub fn copy(from: &Path, to: &Path) {
+    for (name, bytes) in contents(from) {
+        match bytes {
+            Some(bytes) => fs::write(to.join(name), bytes).unwrap(),
+            None => fs::create_dir_all(to.join(name)).unwrap(),
+        }
+    }
+}

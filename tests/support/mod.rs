@@ -1,0 +1,7 @@
+//! What the test binaries share.
+#![allow(dead_code, reason = "each test binary uses its own part")]
+
+pub mod folders;
+pub mod process;
+pub mod scenarios;
+pub mod workload;

@@ -1,0 +1,94 @@
+//! A real `batonlog host` process.
+
+use std::ffi::OsStr;
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Child, ChildStdin, Command, Stdio};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
+use std::time::Duration;
+
+use serde_json::Value;
+
+/// Only so that a hang fails the test.
+const REPLY_WAIT: Duration = Duration::from_secs(60);
+
+pub fn batonlog() -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_batonlog"));
+    command.env_remove("BATONLOG_LEDGER");
+    command
+}
+
+/// It is killed when it is dropped.
+pub struct HostProcess {
+    child: Child,
+    input: Option<ChildStdin>,
+    replies: Receiver<Value>,
+}
+
+impl HostProcess {
+    pub fn start(place: impl AsRef<OsStr>, name: &str) -> Self {
+        Self::spawn(batonlog().args(["host", "--name", name, "--ledger"]).arg(place))
+    }
+
+    pub fn spawn(command: &mut Command) -> Self {
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let (output, (sender, replies)) = (BufReader::new(child.stdout.take().unwrap()), channel());
+        std::thread::spawn(move || {
+            // A kill can cut the last line.
+            let mut replies = output.lines().map_while(|line| serde_json::from_str(&line.ok()?).ok());
+            replies.try_for_each(|reply| sender.send(reply))
+        });
+        Self { input: child.stdin.take(), child, replies }
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.child.id()
+    }
+
+    /// Sends a line without waiting. False if the process has ended.
+    pub fn send(&mut self, line: impl AsRef<[u8]>) -> bool {
+        self.input.as_mut().is_some_and(|input| input.write_all(&[line.as_ref(), b"\n"].concat()).is_ok())
+    }
+
+    /// The next reply, or none if the process has ended.
+    pub fn reply(&mut self) -> Option<Value> {
+        let reply = self.replies.recv_timeout(REPLY_WAIT);
+        assert_ne!(reply, Err(RecvTimeoutError::Timeout), "process {} gave no reply", self.pid());
+        reply.ok()
+    }
+
+    pub fn ask(&mut self, request: Value) -> Value {
+        self.send(request.to_string());
+        self.reply().unwrap_or_else(|| panic!("the host ended without answering {request}"))
+    }
+
+    /// Asks, and expects to be obeyed.
+    pub fn ok(&mut self, request: Value) -> Value {
+        let reply = self.ask(request.clone());
+        assert_eq!(reply["ok"], true, "{request} got {reply}");
+        reply
+    }
+
+    /// Ends its input, and expects it to leave cleanly.
+    pub fn close(&mut self) {
+        self.input = None;
+        let status = self.child.wait().unwrap();
+        assert!(status.success(), "the host left with {status}");
+    }
+
+    pub fn kill(&mut self) {
+        let _ = self.child.kill();
+        self.child.wait().unwrap();
+    }
+
+    #[cfg(unix)]
+    pub fn pause(&self, paused: bool) {
+        use rustix::process::{Pid, Signal, kill_process};
+        kill_process(Pid::from_child(&self.child), if paused { Signal::STOP } else { Signal::CONT }).unwrap();
+    }
+}
+
+impl Drop for HostProcess {
+    fn drop(&mut self) {
+        self.kill();
+    }
+}
