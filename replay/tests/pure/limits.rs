@@ -32,7 +32,7 @@ fn a_field_passes_at_its_limit_and_not_beyond() {
         ("start", "data", 65_536, |n| json!(text(n - 2))),
         ("start", "data", 100, |n| (0..n).fold(json!("]}\"[{\\"), |inner, _| json!([inner]))),
         ("start", "data", 100, |n| {
-            (1..n).fold(json!({}), |inner, _| json!({"a": [], "b": "]\"", "c": inner}))
+            (1..n).fold(json!({}), |inner, _| json!({"a": [], "b": "]]\"", "c": inner}))
         }),
         ("complete", "result", 1_048_576, |n| json!(text(n))),
         ("commit_failed", "error", 65_536, |n| json!(text(n))),

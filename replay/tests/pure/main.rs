@@ -6,6 +6,7 @@ mod format;
 mod keys;
 mod ledger;
 mod limits;
+mod manual;
 mod player;
 mod scenarios;
 mod size;

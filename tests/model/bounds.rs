@@ -1,0 +1,108 @@
+//! The configurations. One with every action and four tasks would be too large, so each has a subject.
+
+use self::Verb::*;
+
+/// A kind of action that a configuration allows.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Verb {
+    /// Another root.
+    Start,
+    /// An exclusive `delegate`.
+    Delegate,
+    Parallel,
+    Background,
+    Complete,
+    Kill,
+    Interrupt,
+    Cancel,
+    /// `interrupt` and `cancel` with `all`.
+    All,
+    /// With and without `take`.
+    Resume,
+    Reopen,
+    Abandon,
+    Ack,
+    /// `annotate` and `charge`.
+    Note,
+    /// A host dies or leaves, and another opens in its window.
+    End,
+    /// Commands from a task's previous run.
+    Stale,
+    /// Every step of a handoff, and all that can befall its write.
+    Handoff,
+    Discard,
+    Import,
+    /// `delegate` and `prepare` with a key.
+    Key,
+    /// Unknown, taken and malformed ids.
+    Misuse,
+    /// `max_depth` and `max_tree`.
+    Limit,
+    Switch,
+    Mirror,
+    /// A child or a switch asks for another mode.
+    Mode,
+    /// A child or a switch gives an intent.
+    Intend,
+    /// The shared settings lock, or map the mode.
+    Configure,
+    /// The shared settings also go back, and change the current profile.
+    Reconfigure,
+}
+
+#[derive(Clone, Copy)]
+pub enum Size {
+    /// For a build with no optimisation.
+    Small,
+    Standard,
+    Deep,
+}
+
+#[derive(Clone)]
+pub struct Bounds {
+    pub name: &'static str,
+    /// Ids in all: of tasks, and of handoffs that made none.
+    pub tasks: usize,
+    /// Hosts alive at once.
+    pub windows: usize,
+    pub verbs: &'static [Verb],
+}
+
+/// A name, the tasks at each [`Size`], the windows, and the verbs.
+#[rustfmt::skip]
+const CONFIGURATIONS: &[(&str, [usize; 3], usize, &[Verb])] = &[
+    ("lifecycle", [3, 4, 5], 2,
+        &[Delegate, Parallel, Background, Complete, Kill, Interrupt, Cancel, All, Resume, Reopen, Abandon, End]),
+    ("handoffs", [3, 3, 4], 2,
+        &[Delegate, Parallel, Complete, Kill, Interrupt, Cancel, Resume, Abandon, End, Handoff]),
+    ("crashes", [2, 4, 4], 2,
+        &[Delegate, Parallel, Kill, Resume, End, Handoff]),
+    ("runs", [2, 3, 4], 2,
+        &[Delegate, Parallel, Complete, Kill, Resume, Reopen, Abandon, Ack, End, Stale]),
+    ("requests", [2, 3, 3], 2,
+        &[Start, Delegate, Complete, Kill, Resume, Note, End, Handoff, Discard, Key, Misuse, Limit]),
+    ("imports", [3, 3, 4], 2,
+        &[Delegate, Complete, Kill, Cancel, Resume, Reopen, Abandon, End, Import]),
+    ("profiles", [1, 2, 3], 1,
+        &[Delegate, Switch, Mirror, Mode, Intend, Configure, Reconfigure]),
+    ("mirrors", [2, 2, 3], 2,
+        &[Delegate, Complete, Kill, Resume, Abandon, End, Handoff, Mirror, Mode, Configure]),
+    ("everything", [1, 1, 2], 2,
+        &[Start, Delegate, Parallel, Background, Complete, Kill, Interrupt, Cancel, All, Resume, Reopen, Abandon,
+          Ack, Note, End, Stale, Handoff, Discard, Import, Misuse, Switch, Mirror, Mode, Configure]),
+];
+
+impl Bounds {
+    pub fn all(size: Size) -> impl Iterator<Item = Self> {
+        CONFIGURATIONS.iter().map(move |&(name, tasks, windows, verbs)| Self {
+            name,
+            tasks: tasks[size as usize],
+            windows,
+            verbs,
+        })
+    }
+
+    pub fn allow(&self, verb: Verb) -> bool {
+        self.verbs.contains(&verb)
+    }
+}

@@ -1,0 +1,194 @@
+//! The checker can fail: with a protection taken out of the rules, it finds the bug that would follow.
+
+use std::sync::Arc;
+
+use batonlog_core::rules::Decision;
+use batonlog_core::{
+    Code, Command, Event, Handoff, Host, HostId, Link, Lookup, Name, Receipt, Settings, Status, Task, TaskId,
+    View, reply,
+};
+use batonlog_projections::State;
+use serde_json::{from_value, json};
+
+use crate::bounds::{Bounds, Verb, Verb::*};
+use crate::checker::Checker;
+use crate::landmarks::Landmarks;
+use crate::world::World;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Fault {
+    /// Zoo Code's guard: a parent may delegate again only if its direct child is `interrupted`.
+    DirectChildGuard,
+    /// A completion is not checked against its task's run.
+    NoRunFence,
+    /// A completion reaches the parent, whatever has become of the link.
+    NoLinkCheck,
+    /// An abandoned task may still save its record, whole, as it knew it.
+    NoOwnerCheck,
+    /// Any host may say that a write did not land.
+    NoWaitForWrite,
+}
+
+/// The production rules, with at most one fault.
+pub fn decide(world: &World, caller: &Host, command: &Command, fault: Option<Fault>) -> Decision {
+    let new_id = || world.fresh_id();
+    let Some(fault) = fault else {
+        return batonlog_replay::decide(&world.ledger, caller, command, &new_id).unwrap();
+    };
+    let mut command = command.clone();
+    if let (Fault::NoRunFence, Command::Complete(complete)) = (fault, &mut command) {
+        complete.run = None;
+    }
+    let view = Misled { state: &world.ledger, fault, command: &command, caller: caller.id };
+    let mut decision = batonlog_replay::decide(&view, caller, &command, &new_id).unwrap();
+    if let (Fault::NoOwnerCheck, Command::Switch(switch), Err(refusal)) = (fault, &command, &decision.outcome)
+        && refusal.code == Code::NotOwner
+        && let Some(task) = world.task(&switch.task).filter(|task| task.link() == Some(Link::Detached))
+    {
+        decision.events = vec![whole_record(task)];
+        decision.outcome = Ok(from_value::<reply::Accepted>(json!({})).unwrap().into());
+    }
+    decision
+}
+
+/// Only an import writes a whole record, link and all.
+fn whole_record(task: &Task) -> Event {
+    let parent = task.parent.as_ref().map(|parent| &parent.task);
+    from_value(json!({
+        "kind": "imported", "task": task.id, "parent": parent, "link": parent.map(|_| Link::Awaited),
+        "context": task.context, "completed": false, "spent": task.spent,
+    }))
+    .unwrap()
+}
+
+/// Shows the rules the state as a faulty check would take it.
+struct Misled<'a> {
+    state: &'a State,
+    fault: Fault,
+    command: &'a Command,
+    caller: HostId,
+}
+
+impl View for Misled<'_> {
+    fn is_running(&self, task: &Task) -> Lookup<bool> {
+        match self.fault {
+            Fault::DirectChildGuard => Ok(task.status() != Status::Interrupted),
+            _ => self.state.is_running(task),
+        }
+    }
+
+    fn task(&self, id: &TaskId) -> Lookup<Option<Arc<Task>>> {
+        let mut task = self.state.task(id)?;
+        if let (Fault::NoLinkCheck, Command::Complete(_), Some(task)) = (self.fault, self.command, &mut task)
+        {
+            Arc::make_mut(task).parent.iter_mut().for_each(|parent| parent.link = Link::Awaited);
+        }
+        Ok(task)
+    }
+
+    fn handoff(&self, child: &TaskId) -> Lookup<Option<Arc<Handoff>>> {
+        let mut handoff = self.state.handoff(child)?;
+        if let (Fault::NoWaitForWrite, Command::Reconcile(_), Some(handoff)) =
+            (self.fault, self.command, &mut handoff)
+        {
+            Arc::make_mut(handoff).host = self.caller;
+        }
+        Ok(handoff)
+    }
+
+    fn receipt(&self, key: &Name) -> Lookup<Option<Arc<Receipt>>> {
+        self.state.receipt(key)
+    }
+
+    fn settings(&self) -> &Settings {
+        self.state.settings()
+    }
+
+    fn host(&self, id: HostId) -> Option<&Arc<Host>> {
+        self.state.host(id)
+    }
+
+    fn owned_by(&self, host: HostId) -> Vec<TaskId> {
+        self.state.owned_by(host)
+    }
+}
+
+/// The same bounds must pass without the fault, or the counterexample would say nothing of it.
+fn assert_shortest(
+    fault: Fault,
+    (tasks, windows): (usize, usize),
+    verbs: &'static [Verb],
+    expected: &[&str],
+) {
+    let bounds = Bounds { name: "faulty", tasks, windows, verbs };
+    let explore = |fault| Checker::new(bounds.clone(), fault, Arc::new(Landmarks::new())).explore();
+    assert_eq!(explore(None).err(), None);
+    let counterexample = explore(Some(fault)).err().expect("the fault went unseen");
+    println!("{counterexample}");
+    assert_eq!(counterexample.lines().collect::<Vec<_>>(), expected);
+}
+
+#[test]
+fn a_guard_on_the_direct_child_gives_the_dead_chain() {
+    let expected = [
+        "a delegate parent=A",
+        "a delegate parent=B",
+        "a kill task=C",
+        "=> A is stuck: `a delegate parent=A` gets: task B is delegated on host a, and A waits on it",
+    ];
+    assert_shortest(
+        Fault::DirectChildGuard,
+        (3, 2),
+        &[Delegate, Complete, Kill, Resume, Abandon, End],
+        &expected,
+    );
+}
+
+#[test]
+fn without_the_link_check_a_stale_completion_reaches_a_newer_delegation() {
+    let expected = [
+        "a delegate parent=A",
+        "a kill task=B",
+        "a delegate parent=A",
+        "a resume task=B",
+        "a complete result=B task=B",
+        "=> broken: each end of an attached child is delivered once, to its own parent",
+        "=> broken: a stale completion never changes a newer delegation",
+    ];
+    assert_shortest(Fault::NoLinkCheck, (3, 1), &[Delegate, Complete, Kill, Resume], &expected);
+}
+
+#[test]
+fn without_the_run_fence_a_stale_completion_ends_a_newer_run() {
+    let expected = [
+        "a kill task=A",
+        "a resume task=A",
+        "a complete run=1 task=A",
+        "=> broken: a stale completion never changes a newer delegation",
+    ];
+    assert_shortest(Fault::NoRunFence, (2, 1), &[Delegate, Kill, Resume, Stale], &expected);
+}
+
+#[test]
+fn without_the_owner_check_a_late_write_undoes_an_abandon() {
+    let expected = [
+        "a delegate parent=A",
+        "a kill task=B",
+        "a abandon task=B",
+        "a switch task=B",
+        "=> broken: only its owner works on a task",
+        "=> broken: detachment is final",
+    ];
+    assert_shortest(Fault::NoOwnerCheck, (2, 1), &[Delegate, Kill, Resume, Abandon, Switch], &expected);
+}
+
+#[test]
+fn without_the_wait_a_write_in_flight_is_rolled_back() {
+    let expected = [
+        r#"a prepare before={"action":null,"awaiting":null,"children":[],"status":"active"} parent=A"#,
+        "a kill task=A",
+        "b reconcile child=B (tampering: None)",
+        "=> broken: a write that may still land is never rolled back",
+    ];
+    assert_shortest(Fault::NoWaitForWrite, (2, 2), &[Kill, Resume, Verb::Handoff], &expected);
+}

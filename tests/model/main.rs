@@ -1,0 +1,40 @@
+//! Model-checks the production rules, fold and classifier. `docs/model.md` says what that proves.
+
+mod actions;
+mod bounds;
+mod checker;
+mod faults;
+mod landmarks;
+mod recovery;
+mod safety;
+mod store;
+mod view;
+mod world;
+
+use bounds::{Bounds, Size};
+use checker::Checker;
+use landmarks::Landmarks;
+
+fn explore(size: Size) {
+    let landmarks = std::sync::Arc::new(Landmarks::new());
+    for bounds in Bounds::all(size) {
+        let name = format!("{}, {} tasks", bounds.name, bounds.tasks);
+        match Checker::new(bounds, None, landmarks.clone()).explore() {
+            Ok(states) => println!("{name}: {states} states"),
+            Err(counterexample) => panic!("{name}:\n{counterexample}"),
+        }
+    }
+    assert_eq!(landmarks.unreached(), [""; 0], "landmarks must stay reachable");
+    println!("{} landmarks reached", landmarks.count());
+}
+
+#[test]
+fn no_parent_is_ever_stuck_and_nothing_is_lost() {
+    explore(if cfg!(debug_assertions) { Size::Small } else { Size::Standard });
+}
+
+#[test]
+#[ignore = "takes many minutes; run it with --release"]
+fn deep() {
+    explore(Size::Deep);
+}

@@ -1,0 +1,44 @@
+//! When two worlds count as the same state.
+//!
+//! Positions, times and counters grow for ever, so worlds are told apart by what a rule can branch on.
+//! Anything else, such as a cause or a result, is checked in the step that writes it.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use batonlog_core::{HostId, Mirror, Reply, View};
+
+use crate::bounds::{Bounds, Verb};
+use crate::world::World;
+
+pub fn fingerprint(bounds: &Bounds, world: &World) -> u64 {
+    // Live hosts differ only in what they hold, so they are numbered as they appear. Ended ones are all alike.
+    let mut first = None;
+    let mut number = |host: HostId| {
+        world.hosts.iter().any(|live| live.id == host).then(|| *first.get_or_insert(host) == host)
+    };
+    let to = &mut DefaultHasher::new();
+    for task in &world.tasks {
+        let owner = task.owner().map(|host| number(host.id));
+        (&task.id, &task.parent, task.is_completed(), owner, &task.context, task.as_imported).hash(to);
+        let unmirrored = task.mirror().filter(|mirror| *mirror != Mirror::Synchronized);
+        unmirrored.map(|mirror| (mirror, &task.intent)).hash(to);
+        bounds.allow(Verb::Stale).then_some(task.run.min(2)).hash(to);
+        bounds.allow(Verb::Ack).then_some(task.inbox.is_empty()).hash(to);
+    }
+    for handoff in &world.handoffs {
+        (&handoff.child, handoff.state, handoff.discarded).hash(to);
+        // No rule reads this, but a landmark follows a reconciled child to its mirror.
+        (bounds.allow(Verb::Mirror) && handoff.finding.is_some()).hash(to);
+        if handoff.state.is_open() {
+            (&handoff.parent, number(handoff.host), handoff.error.is_some(), &handoff.choice).hash(to);
+            (&handoff.before, world.writes[&handoff.child]).hash(to);
+        }
+    }
+    let receipt = world.ledger.receipt(&"k".into()).unwrap();
+    let key = receipt.as_ref().map(|receipt| match &receipt.reply {
+        Reply::Prepared(prepared) => (receipt.content, Some(&prepared.task)),
+        _ => (receipt.content, None),
+    });
+    (key, world.ledger.settings()).hash(to);
+    to.finish()
+}

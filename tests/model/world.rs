@@ -1,0 +1,216 @@
+//! One state of the model, and one step from it. The ledger in it is the production `State`.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use batonlog_core::command::{Configure, Start};
+use batonlog_core::{
+    Command, Commit, Event, Handoff, HandoffState, Host, HostId, Intent, Link, Moment, Refusal, Reply, Task,
+    TaskId, Time, Verdict,
+};
+use batonlog_projections::State;
+use batonlog_replay::{commit_of, end_of, replay};
+
+use crate::actions::{Action, CATALOG};
+use crate::faults::{self, Fault};
+use crate::store::{self, Write};
+
+pub const WINDOWS: [&str; 2] = ["a", "b"];
+
+#[derive(Clone)]
+pub struct World {
+    pub ledger: State,
+    /// The ledger's tasks and handoffs, in order.
+    pub tasks: Vec<Arc<Task>>,
+    pub handoffs: Vec<Arc<Handoff>>,
+    /// The live host in each window.
+    pub hosts: [Host; 2],
+    /// The write of each open handoff, by its child.
+    pub writes: BTreeMap<TaskId, Write>,
+}
+
+/// One action, and all that came of it.
+pub struct Step<'a> {
+    pub before: &'a World,
+    pub action: &'a Action,
+    /// The command, if the action sent one, with its sender and its answer.
+    pub sent: Option<(HostId, Command, Result<Reply, Refusal>)>,
+    pub replayed: bool,
+    pub events: Vec<Event>,
+    /// What the store held, if the action read it.
+    pub truth: Option<Verdict>,
+    /// None if nothing changed.
+    pub changed: Option<World>,
+}
+
+/// A host's id is its window, and the position at which it opened.
+fn open(window: usize, position: u64) -> Host {
+    let id = u128::from(position) << 8 | window as u128;
+    Host::new(HostId::from_bytes(id.to_be_bytes()), WINDOWS[window].into(), 0)
+}
+
+impl World {
+    /// Host a owns the root A, whose profile is the current one.
+    pub fn new() -> Self {
+        let (tasks, handoffs, writes) = Default::default();
+        let mut world =
+            Self { ledger: State::default(), tasks, handoffs, hosts: [open(0, 0), open(1, 0)], writes };
+        for command in
+            [Configure::new().current(Intent::set("big")).into(), Start::new().catalog(&*CATALOG).into()]
+        {
+            world = world.step(&Action::Send(0, Box::new(command)), None).changed.unwrap();
+        }
+        world
+    }
+
+    pub fn step<'a>(&'a self, action: &'a Action, fault: Option<Fault>) -> Step<'a> {
+        let (sent, truth, changed) = (None, None, None);
+        let mut step =
+            Step { before: self, action, sent, replayed: false, events: Vec::new(), truth, changed };
+        match action {
+            Action::Send(window, command) => step.send(&self.hosts[*window], (**command).clone(), fault),
+            Action::Reconcile(window, child, tampering) => {
+                // A settled handoff's write is taken to have landed, which is all the same to its verdict.
+                let write = self.writes.get(child).copied().unwrap_or(Write::Landed);
+                step.truth = Some(tampering.truth(write));
+                let reconcile = store::read(self.handoff(child).unwrap(), write, *tampering);
+                step.send(&self.hosts[*window], reconcile.into(), fault);
+            }
+            Action::End(window, end) => {
+                let host = self.hosts[*window].id;
+                if let Some(commit) = end_of(&self.ledger, host, *end, self.next()).unwrap() {
+                    let after = step.record(commit);
+                    after.hosts[*window] = open(*window, self.next().position);
+                    let its_own = self.handoffs.iter().filter(|handoff| handoff.host == host);
+                    its_own.for_each(|handoff| after.end_write(&handoff.child));
+                }
+            }
+            Action::Land(child) => {
+                step.changed.insert(self.clone()).writes.insert(child.clone(), Write::Landed);
+            }
+        }
+        step
+    }
+
+    fn next(&self) -> Moment {
+        Moment { position: self.ledger.now().position + 1, time: Time::default() }
+    }
+
+    fn end_write(&mut self, child: &TaskId) {
+        if let Some(write @ Write::InFlight) = self.writes.get_mut(child) {
+            *write = Write::Lost;
+        }
+    }
+
+    pub fn ids_used(&self) -> usize {
+        self.tasks.len() + self.handoffs.iter().filter(|handoff| self.task(&handoff.child).is_none()).count()
+    }
+
+    /// A, B, C and so on.
+    pub fn fresh_id(&self) -> TaskId {
+        char::from(b'A' + self.ids_used() as u8).to_string().into()
+    }
+
+    pub fn task(&self, id: &TaskId) -> Option<&Task> {
+        self.tasks.iter().map(|task| &**task).find(|task| task.id == *id)
+    }
+
+    pub fn handoff(&self, child: &TaskId) -> Option<&Handoff> {
+        self.handoffs.iter().map(|handoff| &**handoff).find(|handoff| handoff.child == *child)
+    }
+
+    // The next three restate the manual's terms from links and owners alone, so that no invariant
+    // takes the word of the code that it checks.
+
+    pub fn awaited_by<'a>(&'a self, task: &'a Task) -> impl Iterator<Item = &'a Task> {
+        self.tasks.iter().map(|child| &**child).filter(|child| {
+            !child.is_completed()
+                && child.parent.as_ref().is_some_and(|tie| tie.link == Link::Awaited && tie.task == task.id)
+        })
+    }
+
+    pub fn chain_of<'a>(&'a self, task: &'a Task) -> Vec<&'a Task> {
+        let mut chain: Vec<_> = self.awaited_by(task).collect();
+        let mut at = 0;
+        while let Some(&below) = chain.get(at) {
+            chain.extend(self.awaited_by(below));
+            at += 1;
+        }
+        chain
+    }
+
+    pub fn runs(&self, task: &Task) -> bool {
+        task.owner().is_some() && self.awaited_by(task).next().is_none()
+            || self.handoffs.iter().any(|open| open.parent == task.id && open.state == HandoffState::Prepared)
+    }
+}
+
+impl Step<'_> {
+    fn send(&mut self, caller: &Host, command: Command, fault: Option<Fault>) {
+        let mut decision = faults::decide(self.before, caller, &command, fault);
+        self.replayed = decision.replayed.is_some();
+        let only_a_refusal =
+            |event: &Event| matches!(event, Event::HostJoined { .. } | Event::Refused { .. });
+        // Most commands are refused, and recording that gives no new world.
+        if (decision.keyed.is_some() || !decision.events.iter().all(only_a_refusal))
+            && let Some(commit) = commit_of(&mut decision, self.before.next(), caller.id, 0)
+        {
+            let after = self.record(commit);
+            match (&command, &decision.outcome) {
+                (_, Ok(Reply::Prepared(reply))) => {
+                    after.writes.insert(reply.task.clone(), Write::InFlight);
+                }
+                (Command::CommitFailed(report), _) => after.end_write(&report.child),
+                _ => {}
+            }
+            let settled = after.handoffs.iter().filter(|handoff| !handoff.state.is_open());
+            settled.for_each(|handoff| _ = after.writes.remove(&handoff.child));
+        }
+        self.sent = Some((caller.id, command, decision.outcome));
+    }
+
+    fn record(&mut self, commit: Commit) -> &mut World {
+        let mut ledger = self.before.ledger.clone();
+        replay(&mut ledger, &commit).unwrap();
+        self.events = commit.events;
+        let (tasks, handoffs) = (ledger.all_tasks().unwrap(), ledger.all_handoffs().unwrap());
+        let (hosts, writes) = (self.before.hosts.clone(), self.before.writes.clone());
+        self.changed.insert(World { ledger, tasks, handoffs, hosts, writes })
+    }
+
+    pub fn after(&self) -> &World {
+        self.changed.as_ref().unwrap_or(self.before)
+    }
+
+    pub fn caller(&self) -> Option<HostId> {
+        self.sent.as_ref().map(|(caller, ..)| *caller)
+    }
+
+    pub fn command(&self) -> Option<&Command> {
+        self.sent.as_ref().map(|(_, command, _)| command)
+    }
+
+    pub fn reply(&self) -> Option<&Reply> {
+        self.sent.as_ref()?.2.as_ref().ok()
+    }
+
+    pub fn refusal(&self) -> Option<&Refusal> {
+        self.sent.as_ref()?.2.as_ref().err()
+    }
+
+    /// The task that the command named, as it was.
+    pub fn named(&self) -> Option<&Task> {
+        self.before.task(self.command()?.task()?)
+    }
+
+    /// Each task that there was, before and after.
+    pub fn tasks(&self) -> impl Iterator<Item = (&Task, &Task)> {
+        self.before.tasks.iter().map(|was| (&**was, self.after().task(&was.id).expect("no task vanishes")))
+    }
+
+    /// The handoff that this step settled in that state, as it is now.
+    pub fn settled(&self, state: HandoffState) -> Option<&Handoff> {
+        let open = self.before.handoffs.iter().filter(|handoff| handoff.state.is_open());
+        open.filter_map(|was| self.after().handoff(&was.child)).find(|now| now.state == state)
+    }
+}
