@@ -20,6 +20,7 @@
 //!
 //! - [`Ledger`] is a host's handle: it sends [commands](command) and answers queries.
 //! - [`Ledger::hand_off`] and [`Ledger::recover`] are for a host that also keeps a [store](HostStore) of its own.
+//! - [`ProfileQueue`] orders a host's writes to its shared profile settings.
 //! - [`History`] reads a ledger without becoming a host.
 
 mod engine;
@@ -30,6 +31,7 @@ mod history;
 mod host;
 mod link;
 mod place;
+mod profile_queue;
 #[doc(hidden)]
 pub mod protocol;
 mod query;
@@ -55,6 +57,7 @@ pub use crate::handoff::{Delegation, ExecutionContext, HandedOff, HandoffError, 
 pub use crate::history::{Entries, Entry, History, Salvage, SecondCopy, Verification, copy, salvage};
 pub use crate::host::{Done, EventFilter, Ledger, Logged, Options, Resolve, Snapshot, Subscription, Wake};
 pub use crate::place::Place;
+pub use crate::profile_queue::{Admission, MirrorOutcome, Mirroring, ProfileQueue, QueueError, Queued};
 
 /// The version of the stored format that this release writes. It reads every earlier one.
 pub const FORMAT: u32 = 1;
