@@ -1,6 +1,7 @@
 //! Why a command stopped, what to do about it, and the exit status that follows.
 
 use std::fmt::Display;
+use std::path::Path;
 use std::process::ExitCode;
 
 use batonlog_core::rules::Stop;
@@ -45,6 +46,12 @@ impl Failure {
             std::io::ErrorKind::BrokenPipe => Self { kind: Kind::ClosedPipe, ..Self::already_shown() },
             _ => Self::problem(format!("cannot write the output: {error}")),
         }
+    }
+
+    /// A failed write to the file that `-o` names.
+    pub fn cannot_write(file: &Path, error: impl Display) -> Self {
+        Self::problem(format!("cannot write {}: {error}", file.display()))
+            .hint("Name a file in a folder that exists, has room, and may be written to.")
     }
 
     /// Adds a way out.

@@ -2,8 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use batonlog::Place;
+
 use crate::failure::Failure;
 use crate::point::Point;
+use crate::ui::quoted;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Global options")]
@@ -28,11 +31,33 @@ impl Globals {
         })
     }
 
+    /// `batonlog`, and the flag for this ledger unless the environment names it. It has no password.
+    pub fn program(&self) -> String {
+        let from_environment = std::env::var_os("BATONLOG_LEDGER").map(PathBuf::from);
+        match self.ledger.as_ref().filter(|_| self.ledger != from_environment) {
+            Some(place) => format!("batonlog --ledger {}", quoted(&Place::from(place).to_string())),
+            None => "batonlog".into(),
+        }
+    }
+
     /// For commands that cannot work in the past, where ignoring `--at` would mislead.
     pub fn refuse_at(&self, command: &str) -> Result<(), Failure> {
         match self.at {
             Some(_) => Err(Failure::usage(format!("`{command}` does not take `--at`")).hint("Leave it out.")),
             None => Ok(()),
+        }
+    }
+
+    /// A slip in `-o` must not cost the ledger.
+    pub fn refuse_to_overwrite(&self, file: &Path) -> Result<(), Failure> {
+        let folder = std::path::absolute(file).ok().and_then(|file| file.parent()?.canonicalize().ok());
+        let ledger = self.place()?.canonicalize().ok();
+        match file.canonicalize().ok().or(folder).zip(ledger) {
+            Some((target, ledger)) if target.starts_with(&ledger) => {
+                Err(Failure::usage(format!("writing {} would change the ledger itself", file.display()))
+                    .hint("Name a file outside it."))
+            }
+            _ => Ok(()),
         }
     }
 }

@@ -1,11 +1,19 @@
 //! The `batonlog` command. It is the only part of the project that prints.
-#![allow(dead_code, unused_imports)]
 
 mod commands;
+mod describe;
 mod failure;
 mod globals;
+mod ids;
+mod operator;
 mod point;
+mod report;
+mod scope;
+mod snapshot;
+mod source;
+mod step;
 mod ui;
+mod words;
 
 use std::process::ExitCode;
 
@@ -27,6 +35,7 @@ struct Cli {
 
 fn main() -> ExitCode {
     let Cli { command, globals } = Cli::parse();
+    silence_sled();
     let mut out = ui::Output::new();
     let result = command.run(&globals, &mut out);
     // The command's own failure comes first, so that a closed pipe cannot hide it.
@@ -34,4 +43,16 @@ fn main() -> ExitCode {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => failure.report(),
     }
+}
+
+/// sled panics on damaged files. The library catches that and rebuilds them, so its messages would only alarm.
+fn silence_sled() {
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        let on_its_thread = std::thread::current().name().is_some_and(|name| name.starts_with("sled"));
+        let in_its_code = panic.location().is_some_and(|location| location.file().contains("sled-0."));
+        if !on_its_thread && !in_its_code {
+            report(panic);
+        }
+    }));
 }

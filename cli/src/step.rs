@@ -1,6 +1,6 @@
 //! One commit and what it changed, as `replay` and `bisect` print it.
 
-use batonlog_core::{Commit, Event, Lookup, Position, TaskId, Time, View};
+use batonlog_core::{Commit, Event, HostId, Lookup, Name, Position, TaskId, Time, View};
 use batonlog_projections::{HandoffInfo, State};
 use batonlog_replay::Change;
 use serde::Serialize;
@@ -23,7 +23,8 @@ pub struct Step<'a> {
 pub struct StepJson<'a> {
     position: Position,
     time: Time,
-    host: batonlog_core::Name,
+    host: HostId,
+    host_name: Name,
     events: &'a [Event],
     changes: Vec<ChangeJson<'a>>,
     /// The handoffs that it reconciled, with their evidence.
@@ -68,7 +69,8 @@ impl<'a> Step<'a> {
         Ok(StepJson {
             position,
             time,
-            host: self.hosts.of(host),
+            host,
+            host_name: self.hosts.of(host),
             events,
             changes: self.changes.iter().map(change).collect(),
             verdicts: verdicts.collect::<Result<_, _>>()?,

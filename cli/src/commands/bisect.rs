@@ -28,7 +28,7 @@ pub fn run(args: Args, source: &Source, out: &mut Output) -> Result<(), Failure>
     let Args { task, condition } = args;
     let id = source.task_named(&task)?;
     let (mut state, mut hosts) = (State::default(), HostNames::default());
-    for commit in source.commits()? {
+    for commit in source.commits() {
         let commit = commit?;
         hosts.learn(&commit);
         let changes = replay_with_changes(&mut state, &commit)?;

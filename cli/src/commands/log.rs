@@ -54,7 +54,7 @@ pub fn run(args: Args, source: &Source, out: &mut Output) -> Result<(), Failure>
     let since = args.since.map_or(Ok(0), |point| source.first_from(point))?;
     let until = args.until.map(|point| source.last_by(point)).transpose()?;
     let mut filter = Filter { args: &args, scope, since, hosts: HostNames::default() };
-    let mut commits = source.commits()?.through(until).printing();
+    let mut commits = source.commits().through(until).printing();
     let json = source.globals.json;
 
     if let Some(count) = args.last {

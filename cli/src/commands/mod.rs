@@ -1,14 +1,47 @@
 //! A file per subcommand, each with an `Args` whose doc comment is its help, and a `run`.
 
+mod abandon;
+mod bisect;
+mod cancel;
 mod completions;
+mod copy;
+mod diff;
+mod export;
+mod handoffs;
 mod host;
+mod log;
+mod profiles;
+mod replay;
+mod report;
+mod show;
+mod tasks;
+mod tree;
+mod verify;
+mod why;
 
 use crate::failure::Failure;
 use crate::globals::Globals;
+use crate::source::Source;
 use crate::ui::Output;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    Tree(tree::Args),
+    Why(why::Args),
+    Show(show::Args),
+    Tasks(tasks::Args),
+    Handoffs(handoffs::Args),
+    Profiles(profiles::Args),
+    Log(log::Args),
+    Replay(replay::Args),
+    Diff(diff::Args),
+    Bisect(bisect::Args),
+    Report(report::Args),
+    Verify(verify::Args),
+    Export(export::Args),
+    Copy(copy::Args),
+    Abandon(abandon::Args),
+    Cancel(cancel::Args),
     Host(host::Args),
     Completions(completions::Args),
 }
@@ -16,6 +49,22 @@ pub enum Command {
 impl Command {
     pub fn run(self, globals: &Globals, out: &mut Output) -> Result<(), Failure> {
         match self {
+            Self::Tree(args) => Source::answer(globals, out, tree::run, args),
+            Self::Why(args) => Source::answer(globals, out, why::run, args),
+            Self::Show(args) => Source::answer(globals, out, show::run, args),
+            Self::Tasks(args) => Source::answer(globals, out, tasks::run, args),
+            Self::Handoffs(args) => Source::answer(globals, out, handoffs::run, args),
+            Self::Profiles(args) => Source::answer(globals, out, profiles::run, args),
+            Self::Log(args) => Source::answer(globals, out, log::run, args),
+            Self::Replay(args) => Source::answer(globals, out, replay::run, args),
+            Self::Diff(args) => Source::answer(globals, out, diff::run, args),
+            Self::Bisect(args) => Source::answer(globals, out, bisect::run, args),
+            Self::Report(args) => Source::answer(globals, out, report::run, args),
+            Self::Verify(args) => verify::run(args, globals, out),
+            Self::Export(args) => export::run(args, globals, out),
+            Self::Copy(args) => copy::run(args, globals, out),
+            Self::Abandon(args) => abandon::run(args, globals, out),
+            Self::Cancel(args) => cancel::run(args, globals, out),
             Self::Host(args) => host::run(args, globals, out),
             Self::Completions(args) => completions::run(args, globals, out),
         }

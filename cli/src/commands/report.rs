@@ -19,15 +19,16 @@ pub struct Args {
 }
 
 pub fn run(args: Args, source: &Source, out: &mut Output) -> Result<(), Failure> {
-    source.refuse_to_overwrite(&args.output)?;
+    source.globals.refuse_to_overwrite(&args.output)?;
     let root = args.task.map(|typed| source.task_named(&typed)).transpose()?;
     let (mut state, mut timeline) = (State::default(), Timeline::new(root.clone()));
-    for commit in source.commits()? {
+    let mut commits = source.commits();
+    for commit in &mut commits {
         timeline.step(&mut state, &commit?)?;
     }
-    let snapshot = source.snapshot_of(state)?;
+    let snapshot = commits.into_snapshot(state)?;
     root.as_deref().map(|root| snapshot.task(root)).transpose()?;
-    timeline.unrecorded(&snapshot.state);
+    timeline.catch_up(&snapshot)?;
     let page = html(source, &snapshot, root.as_ref(), timeline)?;
 
     let file = args.output.display().to_string();

@@ -30,13 +30,13 @@ impl HostNames {
     }
 }
 
-/// An event as the `events` query gives it.
+/// An event as the `events` query gives it, and its host's name.
 #[derive(Serialize)]
 pub struct Record<'a> {
     position: Position,
     time: Time,
-    host: Name,
-    host_id: HostId,
+    host: HostId,
+    host_name: Name,
     #[serde(flatten)]
     event: &'a Event,
 }
@@ -44,7 +44,7 @@ pub struct Record<'a> {
 impl<'a> Record<'a> {
     pub fn new(commit: &Commit, event: &'a Event, hosts: &HostNames) -> Self {
         let Commit { position, time, host, .. } = *commit;
-        Self { position, time, host: hosts.of(host), host_id: host, event }
+        Self { position, time, host, host_name: hosts.of(host), event }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use batonlog_core::{Commit, Event, Lookup, Position, TaskId, View};
+use batonlog_core::{Cause, Commit, Event, Lookup, Position, TaskId, View};
 use batonlog_projections::{Glance, State};
 use batonlog_replay::replay_with_changes;
 use serde::Serialize;
@@ -10,6 +10,7 @@ use serde::Serialize;
 use crate::describe::event::{HostNames, details};
 use crate::describe::task::standing;
 use crate::scope::Scope;
+use crate::snapshot::Snapshot;
 use crate::ui::text::{clock, dollars};
 use crate::ui::visible;
 
@@ -92,22 +93,25 @@ impl Timeline {
         Ok(())
     }
 
-    /// Adds a last step for deaths that the state has, and the log does not yet.
-    pub fn unrecorded(&mut self, state: &State) {
-        let position = self.history.last + 1;
+    /// Adds a last step for what the snapshot has beyond the commits stepped through: mostly unrecorded deaths.
+    pub fn catch_up(&mut self, snapshot: &Snapshot) -> Lookup<()> {
+        let (position, stepped) = (snapshot.state.now().position, self.history.last);
+        if position == stepped {
+            return Ok(());
+        }
         let mut events = Vec::new();
-        for task in state.live_tasks() {
-            if self.look(&task.id, position, &Glance::from(&*task)) {
-                let text = format!("killed  {}  its host died", visible(&task.id));
+        for task in snapshot.state.all_tasks()? {
+            let changed = self.look(&task.id, position, &Glance::from(&*task));
+            if changed && task.since.position > stepped && task.cause() == Some(Cause::HostDied) {
+                let text = format!("killed  {}  cause host-died", visible(&task.id));
                 let lane = self.lanes.entry(task.id.clone()).or_default();
                 lane.marks.push(Mark { position, kind: "death", text: text.clone() });
                 events.extend(self.scope.as_ref().is_none_or(|scope| scope.has(&task.id)).then_some(text));
             }
         }
-        if !events.is_empty() {
-            self.history.last = position;
-            self.caption("not recorded yet".into(), events);
-        }
+        self.history.last = position;
+        self.caption("not in the log when it was read".into(), events);
+        Ok(())
     }
 
     pub fn take_lane(&mut self, task: &TaskId) -> Lane {

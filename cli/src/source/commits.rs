@@ -3,25 +3,28 @@
 use std::io::IsTerminal;
 
 use batonlog::Entries;
-use batonlog_core::{Commit, Position};
+use batonlog_core::{Commit, Position, View};
+use batonlog_projections::State;
 
 use super::Source;
 use crate::failure::Failure;
-use crate::ui::progress::Progress;
+use crate::ids::Ids;
+use crate::snapshot::Snapshot;
+use crate::ui::{self, progress::Progress};
 
 /// Ends quietly at damage, which the source reports after the answer. At the log's end it can be polled again.
 pub struct Commits<'a> {
     source: &'a Source<'a>,
-    entries: Entries<'a>,
+    entries: Entries,
     progress: Option<Progress>,
     position: Position,
     through: Option<Position>,
 }
 
 impl<'a> Commits<'a> {
-    pub(super) fn new(source: &'a Source) -> Result<Self, Failure> {
+    pub(super) fn new(source: &'a Source) -> Self {
         let progress = Some(Progress::new("Reading"));
-        Ok(Self { source, entries: source.history.read(), progress, position: 0, through: None })
+        Self { source, entries: source.history.read(), progress, position: 0, through: None }
     }
 
     /// Stops no later than this, which the log must reach.
@@ -32,6 +35,21 @@ impl<'a> Commits<'a> {
     /// For a command that prints as it reads: on a terminal, a bar would be drawn through its lines.
     pub fn printing(self) -> Self {
         Self { progress: self.progress.filter(|_| !std::io::stdout().is_terminal()), ..self }
+    }
+
+    /// Completes the state that these commits were folded into, with any death that nobody has recorded.
+    pub fn into_snapshot(mut self, mut state: State) -> Result<Snapshot, Failure> {
+        let mut now = state.now().time;
+        if self.source.is_present() {
+            let hosts: Vec<_> = state.hosts().cloned().collect();
+            self.source.history.catch_up(&mut self.entries, &mut state)?;
+            (now, self.position) = (chrono::Utc::now().into(), self.entries.head().position);
+            let unrecorded = state.now().position > self.position;
+            for host in hosts.iter().filter(|host| unrecorded && state.host(host.id).is_none()) {
+                ui::note(format!("Host {} is not alive. The log does not say so yet.", host.name));
+            }
+        }
+        Ok(Snapshot { ids: Ids::of(&state)?, state, position: self.position, now })
     }
 
     fn read(&mut self) -> Option<Result<Commit, Failure>> {

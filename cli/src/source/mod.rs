@@ -16,7 +16,7 @@ use crate::failure::Failure;
 use crate::globals::Globals;
 use crate::ids::Ids;
 use crate::snapshot::Snapshot;
-use crate::ui::{self, Output};
+use crate::ui::Output;
 
 pub struct Source<'a> {
     pub globals: &'a Globals,
@@ -50,38 +50,22 @@ impl<'a> Source<'a> {
     }
 
     /// From the first, up to `--at`.
-    pub fn commits(&self) -> Result<Commits<'_>, Failure> {
-        Ok(Commits::new(self)?.through(self.at))
+    pub fn commits(&self) -> Commits<'_> {
+        Commits::new(self).through(self.at)
     }
 
     pub fn snapshot(&self) -> Result<Snapshot, Failure> {
-        let mut state = State::default();
-        for commit in self.commits()? {
+        let (mut commits, mut state) = (self.commits(), State::default());
+        for commit in &mut commits {
             replay(&mut state, &commit?)?;
         }
-        self.snapshot_of(state)
-    }
-
-    /// Completes a state that has had all of [`Self::commits`].
-    pub fn snapshot_of(&self, mut state: State) -> Result<Snapshot, Failure> {
-        let last = state.now();
-        let mut now = last.time;
-        if self.is_present() {
-            now = chrono::Utc::now().into();
-            for host in self.history.fold_deaths(&mut state)? {
-                ui::note(format!(
-                    "Host {} has died. The next host to use the ledger will record it.",
-                    host.name
-                ));
-            }
-        }
-        Ok(Snapshot { ids: Ids::of(&state)?, state, position: last.position, now })
+        commits.into_snapshot(state)
     }
 
     /// Resolves an id or a prefix, for commands that need it before they read the log.
     pub fn task_named(&self, typed: &str) -> Result<TaskId, Failure> {
         let mut ids = Ids::default();
-        for commit in self.commits()? {
+        for commit in self.commits() {
             for event in &commit?.events {
                 let Some(id) = event.task().filter(|id| id.starts_with(typed)) else { continue };
                 // A refusal may name what is no task, such as a prefix that a host sent.
@@ -117,18 +101,5 @@ impl<'a> Source<'a> {
 
     fn is_present(&self) -> bool {
         self.at.is_none() && !self.is_damaged()
-    }
-
-    /// A slip in `-o` must not cost the ledger.
-    pub fn refuse_to_overwrite(&self, file: &Path) -> Result<(), Failure> {
-        let folder = std::path::absolute(file).ok().and_then(|file| file.parent()?.canonicalize().ok());
-        let ledger = self.place.path().and_then(|ledger| ledger.canonicalize().ok());
-        match file.canonicalize().ok().or(folder).zip(ledger) {
-            Some((target, ledger)) if target.starts_with(&ledger) => {
-                Err(Failure::usage(format!("writing {} would change the ledger itself", file.display()))
-                    .hint("Name a file outside it."))
-            }
-            _ => Ok(()),
-        }
     }
 }

@@ -36,7 +36,7 @@ impl Source<'_> {
     /// Clocks can step back, so this stops at the first commit that fails the test, rather than search.
     fn last_while(&self, is_early: impl Fn(Time) -> bool) -> Result<Position, Failure> {
         let mut last = 0;
-        for commit in Commits::new(self)? {
+        for commit in Commits::new(self) {
             match commit? {
                 commit if is_early(commit.time) => last = commit.position,
                 _ => break,

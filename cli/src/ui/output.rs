@@ -4,6 +4,7 @@ use std::io::{self, BufWriter, Stdout, Write};
 
 use anstream::AutoStream;
 use serde::Serialize;
+use serde_json::ser::Formatter;
 
 use super::line::{Line, is_obeyed};
 use crate::failure::Failure;
@@ -30,6 +31,12 @@ impl Output {
         self.line("")
     }
 
+    /// Prints compact JSON that was made elsewhere, in which what a terminal obeys can only be in a string.
+    pub fn json_text(&mut self, json: &str) -> Result<(), Failure> {
+        TerminalSafe.write_string_fragment(&mut self.0, json).map_err(Failure::output)?;
+        self.line("")
+    }
+
     /// Call it before waiting, or before a note that should follow what was printed.
     pub fn flush(&mut self) -> Result<(), Failure> {
         self.0.flush().map_err(Failure::output)
@@ -39,7 +46,7 @@ impl Output {
 /// JSON escapes only the first 32 controls, and terminals obey more.
 struct TerminalSafe;
 
-impl serde_json::ser::Formatter for TerminalSafe {
+impl Formatter for TerminalSafe {
     fn write_string_fragment<W: ?Sized + Write>(&mut self, to: &mut W, fragment: &str) -> io::Result<()> {
         for piece in fragment.split_inclusive(is_obeyed) {
             let mut chars = piece.chars();

@@ -1,6 +1,7 @@
 //! A progress bar on standard error. It shows only on a terminal, and clears itself when dropped.
 
 use std::cell::OnceCell;
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -35,4 +36,23 @@ impl Progress {
         }
         bar.set_position(done);
     }
+}
+
+/// Shows a spinner and the time taken, during work that does not say how far it has come.
+pub fn during<T>(doing: &'static str, work: impl FnOnce() -> T) -> T {
+    let (working, finished) = mpsc::channel::<()>();
+    std::thread::scope(|scope| {
+        scope.spawn(move || {
+            let style =
+                ProgressStyle::with_template("{msg} {spinner} {elapsed}").expect("the template is valid");
+            let spinner = ProgressBar::new_spinner().with_style(style);
+            while finished.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout) {
+                spinner.set_message(doing);
+                spinner.tick();
+            }
+            spinner.finish_and_clear();
+        });
+        let _working = working;
+        work()
+    })
 }

@@ -1,0 +1,32 @@
+use batonlog::command::Cancel;
+use batonlog::{TaskId, reply::Cancelled};
+
+use crate::failure::Failure;
+use crate::globals::Globals;
+use crate::operator;
+use crate::ui::Output;
+use crate::ui::text::listed;
+
+/// End a task and its chain as cancelled, running or not
+#[derive(clap::Args)]
+pub struct Args {
+    /// Its id, or a unique prefix
+    task: String,
+    /// Also its background and detached descendants
+    #[arg(long)]
+    all: bool,
+    /// Refuse unless this is still the task's run
+    #[arg(long)]
+    run: Option<u64>,
+}
+
+pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failure> {
+    globals.refuse_at("cancel")?;
+    let command = |task: &TaskId| args.run.into_iter().fold(Cancel::new(task).all(args.all), Cancel::run);
+    operator::send(globals, out, &args.task, command, |task, Cancelled { cancelled, .. }| {
+        match cancelled.len() {
+            0 => format!("Nothing to do: {task} is already completed."),
+            _ => format!("Cancelled {}.", listed(cancelled.iter())),
+        }
+    })
+}

@@ -1,0 +1,27 @@
+use std::path::PathBuf;
+
+use batonlog::{Head, Place};
+use serde_json::json;
+
+use crate::failure::Failure;
+use crate::globals::Globals;
+use crate::ui::{Output, counted, progress};
+
+/// Copy a ledger to a new place, with the same head hash
+#[derive(clap::Args)]
+pub struct Args {
+    /// A folder, an export or a postgres:// URL
+    from: PathBuf,
+    /// A new or empty folder, a new file whose name ends in .jsonl, or a postgres:// URL
+    to: PathBuf,
+}
+
+pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failure> {
+    globals.refuse_at("copy")?;
+    let Head { position, hash } = progress::during("Copying", || batonlog::copy(&args.from, &args.to))?;
+    if globals.json {
+        return out.json(&json!({ "ok": true, "position": position, "head": hash }));
+    }
+    out.line(format!("Copied {} to {}.", counted(position as usize, "commit"), Place::from(&args.to)))?;
+    out.line(format!("Head: {hash}"))
+}

@@ -1,0 +1,62 @@
+use std::fs::File;
+use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
+
+use batonlog::History;
+
+use crate::failure::Failure;
+use crate::globals::Globals;
+use crate::ui::{self, Output, progress};
+
+/// Print the whole log as JSON Lines, which `--ledger` and `copy` read back
+#[derive(clap::Args)]
+pub struct Args {
+    /// Write to this file instead
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failure> {
+    globals.refuse_at("export")?;
+    let history = History::open(globals.place()?)?;
+    let Some(path) = args.output else { return print(&history, out) };
+    globals.refuse_to_overwrite(&path)?;
+    let file = File::create(&path).map_err(|error| Failure::cannot_write(&path, error))?;
+    let head = progress::during("Exporting", || history.export(file))?;
+    ui::note(format!("Wrote {}, up to #{}.", path.display(), head.position));
+    Ok(())
+}
+
+fn print(history: &History, out: &mut Output) -> Result<(), Failure> {
+    let mut printer = Printer { out, line: Vec::new(), failure: None };
+    let mut export = || history.export(&mut printer);
+    let exported = if io::stdout().is_terminal() { export() } else { progress::during("Exporting", export) };
+    // The library's error would not tell a closed pipe from a full disk.
+    printer.failure.map_or(exported.map(drop).map_err(Failure::from), Err)
+}
+
+/// Passes whole lines on to the output, which escapes what a terminal would obey.
+struct Printer<'a> {
+    out: &'a mut Output,
+    line: Vec<u8>,
+    failure: Option<Failure>,
+}
+
+impl Write for Printer<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        for piece in bytes.split_inclusive(|byte| *byte == b'\n') {
+            self.line.extend(piece);
+            let Some(line) = self.line.strip_suffix(b"\n") else { continue };
+            if let Err(failure) = self.out.json_text(&String::from_utf8_lossy(line)) {
+                self.failure.get_or_insert(failure);
+                return Err(io::ErrorKind::Other.into());
+            }
+            self.line.clear();
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

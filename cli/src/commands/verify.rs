@@ -1,0 +1,98 @@
+use batonlog::{Digest, Head, History, Position, SecondCopy, Verification};
+use serde_json::json;
+
+use crate::failure::Failure;
+use crate::globals::Globals;
+use crate::ui::progress::Progress;
+use crate::ui::table::Sheet;
+use crate::ui::{Line, Output, counted, style};
+
+/// Check the hash chain, that every commit folds, and a folder's second copy
+#[derive(clap::Args)]
+pub struct Args {
+    /// A head hash that you kept elsewhere, which must still be in the chain
+    #[arg(long, value_name = "HASH")]
+    head: Option<Digest>,
+}
+
+pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failure> {
+    globals.refuse_at("verify")?;
+    let history = History::open(globals.place()?)?;
+    let (progress, mut kept_at) = (Progress::new("Verifying"), None);
+    let found = history.verify_with(|entries| {
+        let Head { position, hash } = entries.head();
+        kept_at = kept_at.or((args.head == Some(hash)).then_some(position));
+        if position.is_multiple_of(256) {
+            let (done, total) = entries.progress();
+            progress.set(done, total);
+        }
+    })?;
+    drop(progress);
+    // An empty ledger has a head and no commit.
+    let kept_at = kept_at.or((args.head == Some(found.head.hash)).then_some(found.head.position));
+    let problem = problem(&found, args.head.is_some() && kept_at.is_none());
+
+    let printed = if globals.json {
+        let (second_copy, _) = second_copy(&found.second_copy);
+        out.json(&json!({
+            "ok": problem.is_none(),
+            "position": found.head.position,
+            "head": found.head.hash,
+            "kept_at": kept_at,
+            "second_copy": second_copy,
+            "problem": problem.as_ref().map(|(message, _)| message),
+        }))
+    } else {
+        out.lines(sheet(&found, kept_at).0)
+    };
+    problem.map_or(printed, |(message, hint)| Err(Failure::problem(message).hint(hint)))
+}
+
+/// The worst thing found, and the way out.
+fn problem(found: &Verification, lacks_kept_head: bool) -> Option<(String, &str)> {
+    match (&found.damage, &found.second_copy) {
+        (Some(damage), _) => Some((damage.to_string(), damage.hint())),
+        _ if lacks_kept_head => Some((
+            "no commit has the hash given as `--head`".into(),
+            "If it was this ledger's head, history has been cut short or rewritten since. Compare with a backup.",
+        )),
+        (_, SecondCopy::Damaged(how)) => Some((
+            format!("the second copy is damaged: {how}"),
+            "Nothing is lost. `batonlog recover` rebuilds it from the journal.",
+        )),
+        _ => None,
+    }
+}
+
+fn second_copy(copy: &SecondCopy) -> (&'static str, Option<&str>) {
+    match copy {
+        SecondCopy::Sound => ("sound", None),
+        SecondCopy::Absent => ("absent", None),
+        SecondCopy::Damaged(_) => ("damaged", None),
+        SecondCopy::Unchecked(why) => ("unchecked", Some(why)),
+        _ => ("unchecked", None),
+    }
+}
+
+fn sheet(found: &Verification, kept_at: Option<Position>) -> Sheet {
+    let commits = counted(found.head.position as usize, "commit");
+    let mut sheet = Sheet::default();
+    sheet.field(
+        "chain",
+        match found.damage {
+            None => Line::new().styled(style::GOOD, "sound").plain(format!(", {commits}")),
+            Some(_) => Line::new().styled(style::BAD, "damaged").plain(format!(" after {commits}")),
+        },
+    );
+    sheet.field("head", found.head.hash.to_string());
+    sheet.text("kept head", kept_at.map(|position| format!("is that of #{position}")));
+    sheet.text(
+        "sled",
+        match second_copy(&found.second_copy) {
+            ("absent", _) => None,
+            (word, Some(why)) => Some(format!("{word}: {why}")),
+            (word, None) => Some(word.into()),
+        },
+    );
+    sheet
+}

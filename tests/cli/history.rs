@@ -1,0 +1,108 @@
+//! Commands that go through the log.
+
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+
+use insta::assert_snapshot;
+use serde_json::{Value, json};
+
+use crate::scene::Scene;
+
+#[test]
+fn log() {
+    assert_snapshot!(Scene::story().transcript(&[
+        "log",
+        "log --task back",
+        "log --subtree migrate",
+        "log --subtree triage",
+        "log --kind refused,commit-failed",
+        "log --host window-b --since 25 --until -3",
+        "log --since 9000-01-01",
+        "log --until 2000-01-01",
+        "log -n 2 --kind charged",
+        "log --json --at 1",
+    ]));
+}
+
+#[test]
+fn replay_diff_and_bisect() {
+    assert_snapshot!(Scene::story().transcript(&[
+        "replay --task release",
+        "replay --from -1",
+        "replay --json --from 9 --at 9",
+        "diff 0 3",
+        "diff 23 24",
+        "diff -1",
+        "diff 3 2",
+        "diff 17 18",
+        "diff --json 25 26",
+        "bisect backfill status=interrupted",
+        "bisect release awaiting=plan",
+        "bisect examples context.profile=opus",
+        "bisect plan owner=none",
+        "bisect examples usd=1.2",
+        "bisect docs outcome=failure",
+    ]));
+}
+
+#[test]
+fn follow_prints_each_event_as_it_is_committed() {
+    let mut scene = Scene::story();
+    let args = ["log", "--follow", "--json", "--last=1", "--subtree=docs"];
+    let mut follower = scene.command(&args).stdout(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(follower.stdout.take().unwrap()).lines();
+    let mut next = || {
+        let event: Value = serde_json::from_str(&lines.next().unwrap().unwrap()).unwrap();
+        json!([event["position"], event["kind"], event["task"]])
+    };
+    let mut seen = vec![next()];
+    scene.send("window-b", json!({"op": "charge", "task": "plan", "usd": 1}));
+    scene.send("window-b", json!({"op": "delegate", "parent": "examples", "child": "late"}));
+    seen.push(next());
+    scene.close("window-b");
+    scene.send("window-c", json!({"op": "resume", "task": "late"}));
+    seen.extend((0..4).map(|_| next()).last());
+    follower.kill().unwrap();
+    follower.wait().unwrap();
+    assert_eq!(
+        json!(seen),
+        json!([[30, "charged", "examples"], [32, "delegated", "late"], [34, "resumed", "late"]])
+    );
+}
+
+#[test]
+fn an_export_and_a_copy_have_the_same_head() {
+    let scene = Scene::story();
+    std::fs::write(scene.path("piped.jsonl"), scene.text("export")).unwrap();
+    for command in ["export -o saved.jsonl", "copy ledger second", "copy piped.jsonl third"] {
+        scene.text(command);
+    }
+    let (verified, log) = (scene.json("verify"), scene.text("log"));
+    assert_eq!((&verified["ok"], &verified["position"]), (&json!(true), &json!(30)));
+    for place in ["piped.jsonl", "saved.jsonl", "second", "third"] {
+        let copy = scene.json(&format!("verify --ledger {place} --head {}", verified["head"]));
+        assert_eq!(copy["head"], verified["head"], "{place}");
+        assert_eq!(scene.text(&format!("log --ledger {place}")), log, "{place}");
+    }
+}
+
+#[test]
+fn verify_and_copy() {
+    let mut scene = Scene::story();
+    let earlier = scene.json("verify")["head"].as_str().unwrap().to_owned();
+    scene.close("window-b");
+    std::fs::write(scene.path("edited.jsonl"), scene.text("export").replace("Two links", "No links"))
+        .unwrap();
+    assert_snapshot!(scene.transcript(&[
+        "verify",
+        "verify --json",
+        &format!("verify --head {earlier}"),
+        &format!("verify --head {}", "1".repeat(64)),
+        &format!("verify --json --head {}", "1".repeat(64)),
+        "verify --ledger edited.jsonl",
+        "copy ledger second",
+        "copy ledger second",
+        "copy --json ledger third",
+        "copy edited.jsonl fourth",
+    ]));
+}

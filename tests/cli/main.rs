@@ -1,0 +1,14 @@
+//! The `batonlog` command, run as people run it, on ledgers that real hosts wrote.
+
+mod browser;
+mod errors;
+mod history;
+mod operators;
+mod queries;
+mod read_only;
+mod report;
+mod scene;
+mod size;
+#[path = "../support/mod.rs"]
+mod support;
+mod text;

@@ -1,0 +1,54 @@
+//! `abandon` and `cancel`, beside live hosts.
+
+use insta::assert_snapshot;
+use serde_json::json;
+
+use crate::scene::Scene;
+
+#[test]
+fn abandon_and_cancel() {
+    assert_snapshot!(Scene::story().transcript(&[
+        "abandon examples",
+        "abandon release",
+        "abandon migrate",
+        "abandon migrate",
+        "cancel docs --run 7",
+        "cancel exam --json",
+        "cancel release --all",
+        "cancel release",
+        "tree",
+    ]));
+}
+
+#[test]
+fn a_live_host_hears_of_a_cancel() {
+    let mut scene = Scene::story();
+    scene.text("cancel examples");
+    let heard =
+        scene.send("window-b", json!({"op": "events", "after": 30, "kind": "delivered", "wait_ms": 10_000}));
+    assert_eq!(
+        (&heard["events"][0]["child"], &heard["events"][0]["outcome"]),
+        (&json!("examples"), &json!("cancelled"))
+    );
+    assert_eq!(scene.send("window-b", json!({"op": "task", "task": "docs"}))["status"], "active");
+}
+
+#[cfg(unix)]
+#[test]
+fn the_command_that_why_prints_frees_the_task_when_pasted() {
+    let mut scene = Scene::empty();
+    let child = r#"-x 'it's' "$(touch ran)"; `touch ran`"#;
+    scene.send("a", json!({"op": "start", "task": "parent"}));
+    scene.send("a", json!({"op": "delegate", "parent": "parent", "child": child}));
+    scene.send("a", json!({"op": "kill", "task": child}));
+    std::os::unix::fs::symlink("ledger", scene.path("my ledger")).unwrap();
+
+    let why = scene.text("why parent --ledger 'my ledger'");
+    let command = why.lines().find_map(|line| line.strip_prefix("To stop waiting:")).unwrap();
+    let script = format!(r#"batonlog() {{ "$0" "$@"; }}; {command}"#);
+    let mut shell = std::process::Command::new("sh");
+    shell.args(["-c", &script, env!("CARGO_BIN_EXE_batonlog")]).current_dir(scene.path(""));
+    assert!(shell.output().unwrap().status.success(), "{command}");
+    assert_eq!(scene.json("show parent")["status"], "active");
+    assert!(!scene.path("ran").exists());
+}
