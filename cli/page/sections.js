@@ -70,8 +70,10 @@ function drawCosts(page, children) {
     const below = dearest(children[index]);
     if (below.length === 0) return element("div", "share", ...cells);
     const details = element("details", "", element("summary", "share", ...cells));
-    details.addEventListener("toggle", () => paged(details, below, (child) => share(child, depth + 1)), { once: true });
+    const fill = () => paged(details, below, (child) => share(child, depth + 1));
     details.open = index === roots[0];
+    if (details.open) fill();
+    else details.addEventListener("toggle", fill, { once: true });
     return details;
   };
 

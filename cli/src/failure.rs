@@ -74,6 +74,16 @@ impl Failure {
     }
 }
 
+/// What to do about an error in reading `place`. The library's advice on damage is for folders.
+pub fn way_out<'a>(error: &'a batonlog::Error, place: &Path) -> &'a str {
+    match error {
+        batonlog::Error::Damaged { .. } if place.is_file() => {
+            "An export cannot be edited or cut. Export the ledger again, or fetch the whole file."
+        }
+        _ => error.hint(),
+    }
+}
+
 impl From<Refusal> for Failure {
     fn from(refusal: Refusal) -> Self {
         Self::problem(refusal.message).hint(refusal.hint)

@@ -1,5 +1,6 @@
 //! The `batonlog` command, run as people run it, on ledgers that real hosts wrote.
 
+mod ambiguous;
 mod browser;
 mod errors;
 mod history;

@@ -29,7 +29,7 @@ fn problems_come_first_and_every_section_is_drawn() {
         ],
         "handoffs": ["in-doubt", "rolled-back", "committed"],
         "differs": ["active", "delegated", "none", "migrate", "[plan]", "[plan, migrate]"],
-        "costs": ["$5.87", "$1.41"],
+        "costs": ["$5.87", "$4.05", "$1.82", "$1.41"],
         "lane": [
             "span active", "span delegated", "span active", "span delegated",
             "mark failure", "mark verdict", "mark failure", "mark verdict", "mark death",

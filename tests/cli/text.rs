@@ -15,13 +15,14 @@ pub fn awkward_scene() -> Scene {
     let (text, id) = (AWKWARD, AWKWARD_ID);
     let record = json!({"status": text, "children": [text]});
     for request in [
+        json!({"op": "configure", "current": {"set": id}}),
         json!({"op": "start", "task": id, "title": text, "data": {text: text}, "mode": id, "profile": {"set": id}}),
         json!({"op": "delegate", "parent": id, "child": "done", "title": text}),
         json!({"op": "charge", "task": "done", "usd": 1}),
         json!({"op": "complete", "task": "done", "result": text}),
-        json!({"op": "prepare", "parent": id, "child": "kept", "title": text, "before": record}),
-        json!({"op": "commit_failed", "child": "kept", "error": text}),
-        json!({"op": "reconcile", "child": "kept", "observed": {"action": text}, "observed_child": {"parent": text}}),
+        json!({"op": "prepare", "parent": id, "child": "kept\u{202e}", "title": text, "before": record}),
+        json!({"op": "commit_failed", "child": "kept\u{202e}", "error": text}),
+        json!({"op": "reconcile", "child": "kept\u{202e}", "observed": {"action": text}, "observed_child": {"parent": text}}),
     ] {
         scene.send(id, request);
     }

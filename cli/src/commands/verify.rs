@@ -1,7 +1,9 @@
+use std::path::Path;
+
 use batonlog::{Digest, Head, History, Position, SecondCopy, Verification};
 use serde_json::json;
 
-use crate::failure::Failure;
+use crate::failure::{Failure, way_out};
 use crate::globals::Globals;
 use crate::ui::progress::Progress;
 use crate::ui::table::Sheet;
@@ -30,7 +32,7 @@ pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failur
     drop(progress);
     // An empty ledger has a head and no commit.
     let kept_at = kept_at.or((args.head == Some(found.head.hash)).then_some(found.head.position));
-    let problem = problem(&found, args.head.is_some() && kept_at.is_none());
+    let problem = problem(&found, globals.place()?, args.head.is_some() && kept_at.is_none());
 
     let printed = if globals.json {
         let (second_copy, _) = second_copy(&found.second_copy);
@@ -49,9 +51,9 @@ pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failur
 }
 
 /// The worst thing found, and the way out.
-fn problem(found: &Verification, lacks_kept_head: bool) -> Option<(String, &str)> {
+fn problem<'a>(found: &'a Verification, place: &Path, lacks_kept_head: bool) -> Option<(String, &'a str)> {
     match (&found.damage, &found.second_copy) {
-        (Some(damage), _) => Some((damage.to_string(), damage.hint())),
+        (Some(damage), _) => Some((damage.to_string(), way_out(damage, place))),
         _ if lacks_kept_head => Some((
             "no commit has the hash given as `--head`".into(),
             "If it was this ledger's head, history has been cut short or rewritten since. Compare with a backup.",
@@ -89,6 +91,7 @@ fn sheet(found: &Verification, kept_at: Option<Position>) -> Sheet {
     sheet.text(
         "sled",
         match second_copy(&found.second_copy) {
+            _ if found.damage.is_some() => None,
             ("absent", _) => None,
             (word, Some(why)) => Some(format!("{word}: {why}")),
             (word, None) => Some(word.into()),

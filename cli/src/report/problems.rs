@@ -1,6 +1,8 @@
 //! What needs a person, worst first.
 
-use batonlog_core::{HandoffState, Host, HostId, TaskId, View};
+use std::collections::HashSet;
+
+use batonlog_core::{Cause, HandoffState, Host, HostId, TaskId, View};
 use batonlog_replay::plan_recovery;
 use serde::Serialize;
 
@@ -57,11 +59,17 @@ pub fn find(source: &Source, snapshot: &Snapshot, rows: &Rows) -> Result<Vec<Pro
     for handoff in recovery.handoffs.iter().filter(|handoff| handoff.state == HandoffState::InDoubt) {
         explain(Severity::Error, "Handoff in doubt", &handoff.parent)?;
     }
+    let mut explained = HashSet::new();
     for dead in &recovery.dead_chains {
-        explain(Severity::Error, "Dead chain", &dead.task)?;
+        // A page for a subtree may start part of the way down a chain.
+        let highest = [&dead.task].into_iter().chain(&dead.chain).find(|id| rows.index(id).is_some());
+        if let Some(id) = highest
+            && !state.linked(id)?.awaiting.is_empty()
+        {
+            explain(Severity::Error, "Dead chain", id)?;
+            explained.extend(&dead.chain);
+        }
     }
-    let chains = recovery.dead_chains.iter().filter(|dead| rows.index(&dead.task).is_some());
-    let explained: std::collections::HashSet<_> = chains.flat_map(|dead| &dead.chain).collect();
     for id in recovery.resumable.iter().filter(|id| !explained.contains(id)) {
         if state.linked(id)?.handoff.is_none() {
             explain(Severity::Notice, "Interrupted", id)?;
@@ -70,7 +78,7 @@ pub fn find(source: &Source, snapshot: &Snapshot, rows: &Rows) -> Result<Vec<Pro
 
     for handoff in state.all_handoffs()?.iter().filter(|handoff| handoff.state == HandoffState::Degraded) {
         if let (Some(row), Some((verdict, _))) = (rows.index(&handoff.child), &handoff.finding)
-            && state.linked(&handoff.child)?.cause() == Some(batonlog_core::Cause::Degraded)
+            && state.linked(&handoff.child)?.cause() == Some(Cause::Degraded)
         {
             let text =
                 format!("{}. The child is kept, detached.", evidence::finding(*verdict, handoff.state));

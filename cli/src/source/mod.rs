@@ -12,7 +12,7 @@ use batonlog_projections::State;
 use batonlog_replay::replay;
 
 pub use self::commits::Commits;
-use crate::failure::Failure;
+use crate::failure::{Failure, way_out};
 use crate::globals::Globals;
 use crate::ids::Ids;
 use crate::snapshot::Snapshot;
@@ -46,7 +46,8 @@ impl<'a> Source<'a> {
         if let Err(failure) = result.and(out.flush()) {
             failure.report();
         }
-        Err(Failure::problem(format!("{damage}; this answer goes only up to #{sound}")).hint(damage.hint()))
+        Err(Failure::problem(format!("{damage}; this answer goes only up to #{sound}"))
+            .hint(way_out(&damage, globals.place()?)))
     }
 
     /// From the first, up to `--at`.
@@ -92,7 +93,9 @@ impl<'a> Source<'a> {
     }
 
     pub fn damage(&self) -> Option<String> {
-        self.damage.get().map(|(damage, _)| format!("{damage}\n{}", damage.hint()))
+        self.damage.get().map(|(damage, _)| {
+            format!("{damage}. This page goes only up to there; `batonlog verify` says more.")
+        })
     }
 
     pub fn is_damaged(&self) -> bool {
