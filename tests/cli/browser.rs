@@ -42,8 +42,10 @@ pub fn drive(scene: &Scene, fragment: &str, script: &str) -> Option<Value> {
     let output = match chromium.arg(format!("file://{}{fragment}", page.display())).output() {
         Err(error) if error.kind() == ErrorKind::NotFound => {
             // Not `eprintln!`, which the harness would hide.
-            writeln!(std::io::stderr(), "skipped: the report's page was not tested, as Chromium is absent")
-                .unwrap();
+            let _ = writeln!(
+                std::io::stderr(),
+                "skipped: the report's page was not tested, as Chromium is absent"
+            );
             return None;
         }
         output => output.unwrap(),
