@@ -123,7 +123,7 @@ fn assert_shortest(
     let bounds = Bounds { name: "faulty", tasks, windows, verbs };
     let explore = |fault| Checker::new(bounds.clone(), fault, Arc::new(Landmarks::new())).explore();
     assert_eq!(explore(None).err(), None);
-    let counterexample = explore(Some(fault)).err().expect("the fault went unseen");
+    let counterexample = explore(Some(fault)).expect_err("the fault went unseen");
     println!("{counterexample}");
     assert_eq!(counterexample.lines().collect::<Vec<_>>(), expected);
 }
