@@ -2,6 +2,7 @@
 #![allow(dead_code, reason = "each test binary uses its own part")]
 
 pub mod folders;
+pub mod kills;
 pub mod process;
 pub mod scenarios;
 pub mod workload;
