@@ -32,6 +32,15 @@ pub enum Error {
     /// The id would not name a task's folder directly inside the store.
     #[error("{id:?} cannot be the name of a task's folder")]
     BadId { id: String },
+    /// A handoff's child has the id of a task that the store already has.
+    #[error("the store already has a task {task}")]
+    TaskExists { task: String },
+    /// A handoff carries out an action that its parent does not have pending.
+    #[error("that action is not the one that {task} has pending")]
+    NotPending { task: String },
+    /// The extension has begun a repair of a handoff's parent, which a write now would spoil.
+    #[error("the extension has begun a repair of {task}")]
+    UnderRepair { task: String },
 }
 
 impl Error {
@@ -52,6 +61,9 @@ impl Error {
             Self::BadId { .. } => {
                 "An id has no slash, backslash or colon, and does not start with `_` or `.`."
             }
+            Self::TaskExists { .. } => "Leave the child's id out, and it gets a new one.",
+            Self::NotPending { .. } => "It may have been carried out already. Read the task's record again.",
+            Self::UnderRepair { .. } => "Start the extension once, and it finishes that.",
         }
     }
 

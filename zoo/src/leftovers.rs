@@ -44,6 +44,10 @@ impl Leftover {
     pub(crate) fn is_of_record(&self) -> bool {
         self.target.as_deref() == Some(RECORD)
     }
+
+    pub(crate) fn may_be_of_record(&self) -> bool {
+        self.is_of_record() || self.target.is_none()
+    }
 }
 
 /// A version of a task's record that survives in a leftover.
@@ -64,8 +68,7 @@ pub(crate) fn best_copy(folder: &Path, id: &str, leftovers: &[Leftover]) -> Opti
 }
 
 fn latest_first(leftovers: &[Leftover]) -> Vec<&Leftover> {
-    let mut order: Vec<_> =
-        leftovers.iter().filter(|left| left.is_of_record() || left.target.is_none()).collect();
+    let mut order: Vec<_> = leftovers.iter().filter(|left| left.may_be_of_record()).collect();
     order.sort_by_key(|leftover| (Reverse(leftover.ms), leftover.role));
     // A write names its backup after its new file, yet the backup holds the older version.
     let mut at = 0;

@@ -2,7 +2,7 @@
 //!
 //! A [`Store`] is one `tasks/` folder. [`Store::read`] takes its [`History`] from all three generations of
 //! storage and from what crashes left behind, and changes nothing. A history can be diagnosed, repaired, or
-//! imported into a ledger.
+//! imported into a ledger. A store is also a [`batonlog::HostStore`], so a handoff can run over its files.
 //!
 //! ```
 //! # let folder = tempfile::tempdir()?;
@@ -20,6 +20,7 @@ mod disk;
 mod doctor;
 mod error;
 mod global_state;
+mod handoff;
 mod history;
 mod import;
 mod item;

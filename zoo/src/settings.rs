@@ -7,6 +7,9 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 use std::{fmt, fs};
 
+use batonlog::Intent;
+use batonlog::command::Configure;
+
 use crate::Error;
 use crate::json::{self, Object, quote};
 
@@ -42,6 +45,29 @@ impl Selection {
     /// A selection of `current` and these mappings.
     pub fn new(current: Current, modes: BTreeMap<String, String>) -> Self {
         Self { current, modes }
+    }
+
+    /// The command that gives a ledger this selection, and lays these mappings over its own.
+    pub fn configure(&self) -> Configure {
+        let mut command = Configure::new();
+        command.current = match &self.current {
+            Current::Unchosen => None,
+            Current::Cleared => Some(Intent::Clear),
+            Current::Named(name) => Some(Intent::Set(name.into())),
+        };
+        self.modes.iter().fold(command, |command, (mode, profile)| command.map_mode(mode, profile))
+    }
+}
+
+impl From<&batonlog::Settings> for Selection {
+    fn from(settings: &batonlog::Settings) -> Self {
+        let current = match &settings.current {
+            Some(name) => Current::Named(name.to_string()),
+            None if settings.cleared => Current::Cleared,
+            None => Current::Unchosen,
+        };
+        let modes = settings.modes.iter().map(|(mode, profile)| (mode.to_string(), profile.to_string()));
+        Self { current, modes: modes.collect() }
     }
 }
 

@@ -11,6 +11,7 @@ mod handoffs;
 mod host;
 mod log;
 mod profiles;
+mod recover;
 mod replay;
 mod report;
 mod show;
@@ -18,6 +19,7 @@ mod tasks;
 mod tree;
 mod verify;
 mod why;
+mod zoo;
 
 use crate::failure::Failure;
 use crate::globals::Globals;
@@ -40,8 +42,10 @@ pub enum Command {
     Verify(verify::Args),
     Export(export::Args),
     Copy(copy::Args),
+    Recover(recover::Args),
     Abandon(abandon::Args),
     Cancel(cancel::Args),
+    Zoo(zoo::Args),
     Host(host::Args),
     Completions(completions::Args),
 }
@@ -63,8 +67,10 @@ impl Command {
             Self::Verify(args) => verify::run(args, globals, out),
             Self::Export(args) => export::run(args, globals, out),
             Self::Copy(args) => copy::run(args, globals, out),
+            Self::Recover(args) => recover::run(args, globals, out),
             Self::Abandon(args) => abandon::run(args, globals, out),
             Self::Cancel(args) => cancel::run(args, globals, out),
+            Self::Zoo(args) => zoo::run(args, globals, out),
             Self::Host(args) => host::run(args, globals, out),
             Self::Completions(args) => completions::run(args, globals, out),
         }

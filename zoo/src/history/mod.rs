@@ -156,6 +156,18 @@ impl Store {
 }
 
 impl History {
+    /// The id of every task that has a folder or a record, in no order. One may come twice.
+    pub fn ids(&self) -> impl Iterator<Item = &str> {
+        let listed = self.records.iter().filter(|record| matches!(record.source, Source::List { .. }));
+        self.folders.iter().map(|folder| &*folder.id).chain(listed.map(|record| &*record.item.id))
+    }
+
+    /// A task's prompt, from an older list if its record has lost it.
+    pub fn title(&self, id: &str) -> Option<String> {
+        let record = self.record(id)?;
+        Some(record.lost_title.as_ref().map(|lost| &lost.value).or(record.item.title.as_ref())?.get())
+    }
+
     fn add(&mut self, record: Record) {
         self.places.insert(record.item.id.clone(), self.records.len());
         self.records.push(record);

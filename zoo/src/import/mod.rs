@@ -4,8 +4,8 @@ mod translate;
 
 use std::collections::HashMap;
 
-use batonlog_core::Task;
-use batonlog_core::command::Import;
+use batonlog::TaskInfo;
+use batonlog::command::Import;
 use serde::Serialize;
 
 use crate::History;
@@ -54,7 +54,7 @@ impl History {
     /// tasks follow, parents first.
     pub fn plan_import<E>(
         &self,
-        mut known: impl FnMut(&str) -> Result<Option<Task>, E>,
+        mut known: impl FnMut(&str) -> Result<Option<TaskInfo>, E>,
     ) -> Result<ImportPlan, E> {
         let mut notes = self.notes_on_store();
         let usable: Vec<bool> =

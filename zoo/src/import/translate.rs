@@ -3,9 +3,9 @@
 //! The extension overwrites prompts, usage and results that it should keep. So what a record has lost is
 //! taken from an older list, or else kept from the last import.
 
-use batonlog_core::command::{Bounded, Import};
-use batonlog_core::limits::{RESULT_BYTES_MAX, TEXT_BYTES_MAX};
-use batonlog_core::{Name, Standing, Task, TaskId, Text, Time, Usd};
+use batonlog::command::{Bounded, Import};
+use batonlog::limits::{RESULT_BYTES_MAX, TEXT_BYTES_MAX};
+use batonlog::{Name, TaskId, TaskInfo, Text, Time, Usd};
 
 use super::Notes;
 use crate::History;
@@ -24,7 +24,7 @@ pub(super) fn command(
     history: &History,
     at: usize,
     parent: Option<usize>,
-    known: Option<&Task>,
+    known: Option<&TaskInfo>,
     notes: &mut Notes,
 ) -> Import {
     let (record, item) = (&history.records[at], history.item(at));
@@ -46,7 +46,7 @@ pub(super) fn command(
     command.created = created(item).map(time);
     command.changed = item.ts.map(time);
     if completed {
-        let result = result(history, item, parent).or_else(|| known_result(known?));
+        let result = result(history, item, parent).or_else(|| known?.result.as_ref().map(Text::to_string));
         command.result = result.map(|result| cut(item, "result", result, RESULT_BYTES_MAX, notes));
     }
     command
@@ -65,7 +65,7 @@ fn note_origin(history: &History, record: &Record, notes: &mut Notes) {
     }
 }
 
-fn usage(record: &Record, known: Option<&Task>, notes: &mut Notes) -> Usage {
+fn usage(record: &Record, known: Option<&TaskInfo>, notes: &mut Notes) -> Usage {
     let id = &record.item.id;
     let mut usage = match (&record.lost_usage, known) {
         (Some(lost), _) => {
@@ -78,7 +78,7 @@ fn usage(record: &Record, known: Option<&Task>, notes: &mut Notes) -> Usage {
             );
             lost.value
         }
-        (None, Some(Task { spent, .. })) if record.item.usage.is_zero() => {
+        (None, Some(TaskInfo { spent, .. })) if record.item.usage.is_zero() => {
             Usage { usd: spent.usd.to_f64(), tokens_in: spent.tokens_in, tokens_out: spent.tokens_out }
         }
         (None, _) => record.item.usage,
@@ -90,7 +90,7 @@ fn usage(record: &Record, known: Option<&Task>, notes: &mut Notes) -> Usage {
     usage
 }
 
-fn title(record: &Record, known: Option<&Task>, notes: &mut Notes) -> Option<String> {
+fn title(record: &Record, known: Option<&TaskInfo>, notes: &mut Notes) -> Option<String> {
     if let Some(lost) = &record.lost_title {
         notes.say(&record.item.id, format!("Its title is a placeholder, so it is taken from {}.", lost.list));
         return Some(lost.value.get());
@@ -121,13 +121,6 @@ fn summary_is_own(history: &History, item: &Item) -> bool {
     // that Roo Code leaves.
     let childs = history.record(child).and_then(|child| child.item.summary.as_ref());
     item.parent.is_some() && item.delegated_to.is_none() && childs != Some(summary)
-}
-
-fn known_result(task: &Task) -> Option<String> {
-    match &task.standing {
-        Standing::Ended { result, .. } => result.as_ref().map(Text::to_string),
-        _ => None,
-    }
 }
 
 fn cut(item: &Item, what: &str, mut text: String, bytes_max: usize, notes: &mut Notes) -> Text {

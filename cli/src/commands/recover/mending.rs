@@ -1,0 +1,108 @@
+//! Finds damage, mends it from the other copy, and saves what it can where both copies have it.
+
+use std::path::Path;
+
+use batonlog::{Error, History, Ledger, Place, Position, Salvage, SecondCopy};
+use serde::Serialize;
+use serde_json::json;
+
+use crate::failure::Failure;
+use crate::globals::Globals;
+use crate::ui::progress::{self, Progress};
+use crate::ui::{self, Output, counted, quoted};
+
+/// Which copy is damaged, and how.
+#[derive(Serialize)]
+#[serde(tag = "copy", content = "damage", rename_all = "lowercase")]
+pub enum Flaw {
+    Journal(String),
+    Sled(String),
+}
+
+impl Flaw {
+    pub fn cuts_the_log(&self) -> bool {
+        matches!(self, Self::Journal(_))
+    }
+
+    pub fn describe(&self, dry_run: bool) -> String {
+        match (self, dry_run) {
+            (Self::Journal(how), false) => format!("Mended the journal from sled: {how}."),
+            (Self::Journal(how), true) => format!("Would mend the journal from sled, if that has it: {how}."),
+            (Self::Sled(how), false) => format!("Rebuilt sled from the journal: {how}."),
+            (Self::Sled(how), true) => format!("Would rebuild sled from the journal: {how}."),
+        }
+    }
+}
+
+/// The last sound position, and what is wrong. It only reads.
+pub fn examine(history: &History) -> Result<(Position, Option<Flaw>), Failure> {
+    let progress = Progress::new("Verifying");
+    let found = history.verify_with(|entries| {
+        if entries.head().position.is_multiple_of(256) {
+            let (done, total) = entries.progress();
+            progress.set(done, total);
+        }
+    })?;
+    let flaw = match (found.damage, found.second_copy) {
+        (Some(Error::Damaged { position, reason, .. }), _) => {
+            Some(Flaw::Journal(format!("at position {position}, {reason}")))
+        }
+        (Some(other), _) => return Err(other.into()),
+        (None, SecondCopy::Damaged(how)) => Some(Flaw::Sled(how)),
+        (None, _) => None,
+    };
+    Ok((found.head.position, flaw))
+}
+
+/// Mends, and then checks, so that "mended" is never said on trust.
+pub fn mend(ledger: &Ledger, history: &History, globals: &Globals) -> Result<(), Failure> {
+    progress::during("Mending", || ledger.mend()).map_err(|error| failed(error, globals))?;
+    match examine(history)? {
+        (_, None) => Ok(()),
+        (_, Some(Flaw::Journal(how) | Flaw::Sled(how))) => {
+            Err(Failure::problem(format!("the ledger could not be mended: {how}"))
+                .hint("Restore it from a backup."))
+        }
+    }
+}
+
+/// The library's hint for damage is to run `recover`, which is what has just failed.
+pub fn failed(error: Error, globals: &Globals) -> Failure {
+    match error {
+        Error::Damaged { .. } => Failure::problem(error).hint(format!(
+            "Restore a backup, or keep all that comes before it: `{} recover --salvage NEW_PLACE`.",
+            globals.program()
+        )),
+        other => other.into(),
+    }
+}
+
+pub fn salvage(to: &Path, globals: &Globals, out: &mut Output) -> Result<(), Failure> {
+    let from = Place::from(globals.place()?);
+    let folder = from.path().filter(|path| !path.is_file()).ok_or_else(|| {
+        Failure::usage(format!("{from} is not a folder, and only a folder has two copies to salvage from"))
+            .hint("Read-only commands answer up to the damage.")
+    })?;
+    globals.refuse_to_overwrite(to)?;
+    let Salvage { head, lost, more_may_be_lost, .. } =
+        progress::during("Salvaging", || batonlog::salvage(folder, to))?;
+    if globals.json {
+        let lost = lost.map(|lost| json!({ "from": lost.start(), "through": lost.end() }));
+        return out.json(&json!({
+            "ok": true, "position": head.position, "head": head.hash,
+            "lost": lost, "more_may_be_lost": more_may_be_lost,
+        }));
+    }
+    let to = Place::from(to).to_string();
+    out.line(format!("Saved {} in {to}. {from} is as it was.", counted(head.position as usize, "commit")))?;
+    let perhaps = if more_may_be_lost { ", and any that came later" } else { "" };
+    out.line(match lost {
+        Some(lost) if lost.start() == lost.end() => format!("Lost: commit #{}{perhaps}.", lost.start()),
+        Some(lost) => format!("Lost: commits #{} to #{}{perhaps}.", lost.start(), lost.end()),
+        None if more_may_be_lost => "Lost: any commits that came later. There is no trace of one.".into(),
+        None => "Nothing was lost.".into(),
+    })?;
+    out.flush()?;
+    ui::hint(format!("`batonlog --ledger {} recover` lists what is left to do there.", quoted(&to)));
+    Ok(())
+}

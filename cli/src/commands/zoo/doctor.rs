@@ -1,0 +1,220 @@
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use batonlog_zoo::{Diagnosis, Finding, History, Kind, Severity, Store, Wait};
+use serde::Serialize;
+use serde_json::json;
+
+use super::prose::{Names, paragraph};
+use crate::failure::Failure;
+use crate::globals::Globals;
+use crate::ui::{Line, Output, counted, style};
+
+/// Without `--all`, this many errors of each kind are shown.
+const ERRORS_MAX: usize = 10;
+/// And this many warnings of each kind, and sound waits.
+const OTHERS_MAX: usize = 3;
+
+/// Say why a task is stuck or missing. Only reads
+///
+/// Errors block a task or hide one. They come first, and make the exit status 1.
+#[derive(clap::Args)]
+pub struct Args {
+    /// The `tasks` folder, or the folder above it [default: every store in the usual places]
+    store: Option<PathBuf>,
+    /// List every finding, the harmless ones too
+    #[arg(long)]
+    all: bool,
+}
+
+pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failure> {
+    globals.refuse_at("zoo doctor")?;
+    let stores = args.store.map_or_else(usual_stores, |path| Ok(vec![Store::open(path)?]))?;
+    let (mut examined, mut failures) = (Vec::new(), Vec::new());
+    for store in &stores {
+        match super::read(store) {
+            Ok(history) => examined.push((history.diagnose(), history)),
+            Err(failure) => failures.push(failure),
+        }
+    }
+    examined.sort_by_key(|(diagnosis, _)| !diagnosis.has_errors());
+    let ok = failures.is_empty() && !examined.iter().any(|(diagnosis, _)| diagnosis.has_errors());
+
+    let printed = if globals.json { print_json(&examined, ok, out) } else { print(&examined, args.all, out) };
+    let printed = printed.and_then(|()| out.flush());
+    for failure in failures {
+        failure.report();
+    }
+    if ok { printed } else { Err(Failure::already_shown()) }
+}
+
+fn usual_stores() -> Result<Vec<Store>, Failure> {
+    let found = std::env::home_dir().map(|home| batonlog_zoo::discover(&home, &editors_folder(&home)));
+    found.filter(|stores| !stores.is_empty()).ok_or_else(|| {
+        Failure::problem("no history of Zoo Code, Roo Code or Kilo Code is in the usual places")
+            .hint("Name its `tasks` folder: `batonlog zoo doctor STORE`.")
+    })
+}
+
+/// Where VS Code and its relatives keep their data.
+fn editors_folder(home: &Path) -> PathBuf {
+    let named = |variable| std::env::var_os(variable).filter(|path| !path.is_empty()).map(PathBuf::from);
+    match std::env::consts::OS {
+        "macos" => home.join("Library/Application Support"),
+        "windows" => named("APPDATA").unwrap_or_else(|| home.join("AppData/Roaming")),
+        _ => named("XDG_CONFIG_HOME").unwrap_or_else(|| home.join(".config")),
+    }
+}
+
+fn print_json(examined: &[(Diagnosis, History)], ok: bool, out: &mut Output) -> Result<(), Failure> {
+    #[derive(Serialize)]
+    struct In<'a, T> {
+        #[serde(flatten)]
+        it: &'a T,
+        store: &'a str,
+    }
+    #[derive(Serialize)]
+    struct Report<'a> {
+        ok: bool,
+        stores: Vec<serde_json::Value>,
+        findings: Vec<In<'a, Finding>>,
+        waits: Vec<In<'a, Wait>>,
+    }
+    let paths: Vec<_> = examined.iter().map(|(diagnosis, _)| diagnosis.store.to_string_lossy()).collect();
+    let mut report = Report { ok, stores: Vec::new(), findings: Vec::new(), waits: Vec::new() };
+    for ((diagnosis, _), store) in examined.iter().zip(&paths) {
+        report.stores.push(json!({ "path": store, "tasks": diagnosis.tasks }));
+        report.findings.extend(diagnosis.findings.iter().map(|it| In { it, store }));
+        report.waits.extend(diagnosis.waits.iter().map(|it| In { it, store }));
+    }
+    report.findings.sort_by_key(|finding| finding.it.severity);
+    out.json(&report)
+}
+
+fn print(examined: &[(Diagnosis, History)], all: bool, out: &mut Output) -> Result<(), Failure> {
+    for (index, (diagnosis, history)) in examined.iter().enumerate() {
+        if index > 0 {
+            out.line("")?;
+        }
+        out.line(summary(diagnosis))?;
+        let page = Page { diagnosis, names: Names::of(history), all };
+        for section in [page.findings(), page.waits(), page.harmless()] {
+            if !section.is_empty() {
+                out.line("")?;
+                out.lines(section)?;
+            }
+        }
+    }
+    let rests_on_status = |diagnosis: &Diagnosis| {
+        let is_link = |finding: &Finding| matches!(finding.kind, Kind::DeadChain | Kind::Orphan);
+        !diagnosis.waits.is_empty() || diagnosis.findings.iter().any(is_link)
+    };
+    if examined.iter().any(|(diagnosis, _)| rests_on_status(diagnosis)) {
+        out.line("")?;
+        out.line("A status never proves that a task is dead: it may be running in some window.")?;
+    }
+    Ok(())
+}
+
+fn summary(diagnosis: &Diagnosis) -> Line {
+    let count = |severity| diagnosis.findings.iter().filter(|finding| finding.severity == severity).count();
+    let line = Line::new().styled(style::STRONG, diagnosis.store.display());
+    let line = line.plain(format!(": {}, ", counted(diagnosis.tasks, "task")));
+    let line = match count(Severity::Error) {
+        0 => line.styled(style::GOOD, "none blocked or hidden"),
+        errors => line.styled(style::BAD, counted(errors, "error")),
+    };
+    match count(Severity::Warning) {
+        0 => line,
+        warnings => line.plain(format!(", {}", counted(warnings, "warning"))),
+    }
+}
+
+/// What is printed about one store.
+struct Page<'a> {
+    diagnosis: &'a Diagnosis,
+    names: Names<'a>,
+    all: bool,
+}
+
+impl Page<'_> {
+    fn findings(&self) -> Vec<Line> {
+        let mut lines = Vec::new();
+        for alike in self.diagnosis.findings.chunk_by(|a, b| (a.severity, a.kind) == (b.severity, b.kind)) {
+            let Finding { severity, kind, .. } = alike[0];
+            let (word, colour, most) = match severity {
+                Severity::Error => ("error", style::BAD, ERRORS_MAX),
+                Severity::Warning => ("warning", style::WARNING, OTHERS_MAX),
+                _ if self.all => ("info", style::FAINT, 0),
+                _ => continue,
+            };
+            let lead = Line::new().styled(colour, format!("{word} {}", kind.name()));
+            self.list(alike, most, &mut lines, |finding| {
+                let mut text = self.names.shorten(&finding.message);
+                if let Some(hint) = finding.hint {
+                    text += &format!(" {}", hint.replace("STORE", &super::argument(&self.diagnosis.store)));
+                }
+                self.entry(&lead, finding.task.as_deref(), &text)
+            });
+        }
+        lines
+    }
+
+    fn waits(&self) -> Vec<Line> {
+        let (lead, mut lines) = (Line::new().styled(style::WAITING, "waiting"), Vec::new());
+        self.list(&self.diagnosis.waits, OTHERS_MAX, &mut lines, |wait| {
+            let child = self.names.shorten(&wait.child);
+            let text = match wait.interrupted {
+                true => format!(
+                    "It waits on {child}, which is marked interrupted. Resume that, or delegate again."
+                ),
+                false => format!("It waits on {child}, which is marked active."),
+            };
+            self.entry(&lead, Some(&wait.task), &text)
+        });
+        lines
+    }
+
+    fn list<T>(&self, items: &[T], most: usize, lines: &mut Vec<Line>, show: impl Fn(&T) -> Vec<Line>) {
+        let (shown, rest) = items.split_at(if self.all { items.len() } else { most.min(items.len()) });
+        lines.extend(shown.iter().flat_map(show));
+        if !rest.is_empty() {
+            lines.push(format!("  And {} more of this kind. `--all` lists them.", rest.len()).into());
+        }
+    }
+
+    fn entry(&self, lead: &Line, task: Option<&str>, text: &str) -> Vec<Line> {
+        let heading = task.map_or(lead.clone(), |task| self.names.heading(lead.clone().plain("  "), task));
+        [heading].into_iter().chain(paragraph(2, text)).collect()
+    }
+
+    fn harmless(&self) -> Vec<Line> {
+        let mut counts = BTreeMap::new();
+        for finding in self.diagnosis.findings.iter().filter(|finding| finding.severity == Severity::Info) {
+            *counts.entry(finding.kind).or_default() += match finding.kind {
+                Kind::DeletedChildren | Kind::DeletedEntries | Kind::TempFiles => finding.related.len(),
+                _ => 1,
+            };
+        }
+        let parts: Vec<_> = counts.into_iter().map(|(kind, count)| amount(kind, count)).collect();
+        match self.all || parts.is_empty() {
+            true => Vec::new(),
+            false => paragraph(0, &format!("Harmless: {}. `--all` lists them.", parts.join(", "))),
+        }
+    }
+}
+
+fn amount(kind: Kind, count: usize) -> String {
+    let (noun, after) = match kind {
+        Kind::DeletedChildren => ("id", " of deleted children"),
+        Kind::DeletedEntries => ("deleted task", " still listed"),
+        Kind::PlaceholderTitle => ("placeholder title", ""),
+        Kind::ZeroUsage => ("task", " with no usage"),
+        Kind::StalePointer => ("stale pointer", ""),
+        Kind::EmptyFolder => ("folder", " with no record"),
+        Kind::TempFiles => ("temporary file", ""),
+        Kind::BeingWritten => ("write", " in progress"),
+        other => (other.name(), ""),
+    };
+    counted(count, noun) + after
+}

@@ -1,0 +1,58 @@
+//! The commands for the task history and the settings of Zoo Code, Roo Code and Kilo Code.
+
+mod doctor;
+mod import;
+mod prose;
+mod repair;
+mod settings;
+mod undo;
+
+use std::path::Path;
+
+use batonlog_zoo::{History, Store};
+
+use crate::failure::Failure;
+use crate::globals::Globals;
+use crate::ui::{Output, progress, quoted};
+
+/// Diagnose, repair or import the task history of Zoo Code, Roo Code or Kilo Code
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    Doctor(doctor::Args),
+    Repair(repair::Args),
+    Undo(undo::Args),
+    Import(import::Args),
+    Settings(settings::Args),
+}
+
+pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failure> {
+    match args.command {
+        Command::Doctor(args) => doctor::run(args, globals, out),
+        Command::Repair(args) => repair::run(args, globals, out),
+        Command::Undo(args) => undo::run(args, globals, out),
+        Command::Import(args) => import::run(args, globals, out),
+        Command::Settings(args) => settings::run(args, globals, out),
+    }
+}
+
+fn read(store: &Store) -> Result<History, Failure> {
+    Ok(progress::during("Reading the store", || store.read())?)
+}
+
+/// A store's path as one word of a command, which cannot be taken for a flag.
+fn argument(store: &Path) -> String {
+    let path = store.to_string_lossy();
+    quoted(&if path.starts_with('-') { format!("./{path}") } else { path.into() })
+}
+
+impl From<batonlog_zoo::Error> for Failure {
+    fn from(error: batonlog_zoo::Error) -> Self {
+        Self::problem(&error).hint(error.hint())
+    }
+}

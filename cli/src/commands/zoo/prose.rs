@@ -1,0 +1,66 @@
+//! Sentences about a store's tasks, as a person reads them: short ids, titles, and lines that fit.
+
+use batonlog::TaskId;
+use batonlog_zoo::History;
+
+use crate::ids::Ids;
+use crate::ui::text::clipped;
+use crate::ui::{Line, style};
+
+const UUID_BYTES: usize = 36;
+/// The width where there is no terminal, and the most on one.
+const WIDTH: usize = 100;
+const TITLE_WIDTH_MIN: usize = 20;
+
+pub struct Names<'a> {
+    history: &'a History,
+    ids: Ids,
+}
+
+impl<'a> Names<'a> {
+    pub fn of(history: &'a History) -> Self {
+        Self { history, ids: history.ids().map(TaskId::from).collect() }
+    }
+
+    /// The text, with each UUID cut to a prefix that names no other task of the store.
+    pub fn shorten(&self, text: &str) -> String {
+        let is_in_id = |char: char| char.is_ascii_alphanumeric() || char == '-';
+        let shorten = |piece: &str| {
+            let (word, rest) = piece.split_at(piece.trim_end_matches(|char| !is_in_id(char)).len());
+            match word.len() {
+                UUID_BYTES => format!("{}{rest}", self.ids.short(&word.into())),
+                _ => piece.into(),
+            }
+        };
+        text.split_inclusive(|char| !is_in_id(char)).map(shorten).collect()
+    }
+
+    /// `lead`, the task's id, and as much of its title as fits. The extension shows only titles.
+    pub fn heading(&self, lead: Line, task: &str) -> Line {
+        let line = lead.styled(style::NAME, self.shorten(task));
+        let room = width().saturating_sub(line.width() + 2).max(TITLE_WIDTH_MIN);
+        match self.history.title(task) {
+            Some(title) => line.plain("  ").styled(style::FAINT, clipped(&title, room)),
+            None => line,
+        }
+    }
+}
+
+fn width() -> usize {
+    terminal_size::terminal_size_of(std::io::stdout()).map_or(WIDTH, |(width, _)| WIDTH.min(width.0.into()))
+}
+
+/// The text, indented and broken at spaces. A command in backquotes stays on one line, to be copied.
+pub fn paragraph(indent: usize, text: &str) -> Vec<Line> {
+    let (room, mut in_command) = (width(), false);
+    let words = text.split(|char| {
+        in_command ^= char == '`';
+        char == ' ' && !in_command
+    });
+    let mut lines: Vec<Line> = Vec::new();
+    for word in words.map(Line::from) {
+        let line = lines.pop_if(|line| line.width() + word.width() < room);
+        lines.push(line.map_or_else(|| Line::new().padded(indent), |line| line.plain(" ")).then(&word));
+    }
+    lines
+}
