@@ -1,5 +1,13 @@
 //! The ledger end to end, through the library and through `batonlog host`.
 
 mod conformance;
+mod copying;
+mod format;
+mod handoff;
+mod opening;
+mod protocol;
+mod replay;
+mod secrets;
+mod subscriptions;
 #[path = "../support/mod.rs"]
 mod support;
