@@ -61,3 +61,9 @@ pub use crate::profile_queue::{Admission, MirrorOutcome, Mirroring, ProfileQueue
 
 /// The version of the stored format that this release writes. It reads every earlier one.
 pub const FORMAT: u32 = 1;
+
+/// Runs the manual's examples.
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+#[doc = include_str!("../../docs/embedding.md")]
+struct Manual;
