@@ -4,6 +4,7 @@
 mod doctor;
 mod fixture;
 mod generations;
+mod handoff;
 mod import;
 mod repair;
 mod settings;
