@@ -31,6 +31,8 @@ mod history;
 mod host;
 mod link;
 mod place;
+#[cfg(feature = "postgres")]
+mod postgres;
 mod profile_queue;
 #[doc(hidden)]
 pub mod protocol;

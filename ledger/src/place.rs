@@ -39,6 +39,7 @@ impl Place {
     }
 }
 
+#[cfg(not(feature = "postgres"))]
 pub(crate) fn no_postgres(url: &str) -> Error {
     Error::Incompatible(format!("{} needs batonlog built with its `postgres` feature", Place::from(url)))
 }

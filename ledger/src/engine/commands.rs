@@ -21,7 +21,10 @@ pub(super) struct Submission {
 impl Log {
     pub(super) fn submit(&mut self, submissions: &[Submission]) -> Vec<Served> {
         let mut served = Vec::with_capacity(submissions.len());
-        for together in submissions.chunks(self.commands_max()) {
+        for together in submissions.chunks(self.store().commands_max()) {
+            if together.iter().map(|submission| submission.commands.len()).sum::<usize>() > 1 {
+                self.store().reserve();
+            }
             let staged = self.transact(|draft, store| {
                 together
                     .iter()

@@ -34,8 +34,8 @@ impl Log {
         self.head
     }
 
-    pub fn commands_max(&self) -> usize {
-        self.store.commands_max()
+    pub fn store(&mut self) -> &mut dyn Store {
+        &mut *self.store
     }
 
     pub fn distrust(&mut self) {
@@ -112,13 +112,18 @@ impl Log {
     fn catch_up(&mut self) -> Result<(), Fault> {
         self.load()?;
         let Some(state) = &mut self.state else { return Err(unloaded()) };
-        for record in self.store.news(self.head)? {
-            let commit = record.commit_after(self.head)?;
-            state.apply(&commit)?;
-            self.head = record.head();
-            self.unrecorded.retain(|(host, events)| (host, events) != (&commit.host, &commit.events));
+        loop {
+            let news = self.store.news(self.head)?;
+            if news.is_empty() {
+                return Ok(());
+            }
+            for record in news {
+                let commit = record.commit_after(self.head)?;
+                state.apply(&commit)?;
+                self.head = record.head();
+                self.unrecorded.retain(|(host, events)| (host, events) != (&commit.host, &commit.events));
+            }
         }
-        Ok(())
     }
 
     fn append<T>(
@@ -135,7 +140,9 @@ impl Log {
                 draft.push(Commit::new(draft.next(), *host, events.clone()))?;
             }
             let staged = stage(&mut draft, &mut **store)?;
-            if !draft.records.is_empty() {
+            if draft.records.is_empty() {
+                store.confirm()?;
+            } else {
                 let _span = tracing::debug_span!("commit", through = draft.head.position).entered();
                 store.append(std::mem::take(&mut draft.records))?;
             }

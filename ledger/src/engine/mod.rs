@@ -67,7 +67,7 @@ impl Engine {
                 })
             }
             Request::Ask(query) => self.respond(|log| {
-                log.look(|state, _| match query.answer(state, caller) {
+                log.look(|state, store| match store.vouch().map(|()| query.answer(state, caller))? {
                     Ok(answer) => Ok(Body::Answer(answer)),
                     Err(Stop::Refused(refusal)) => Err(crate::Error::from(refusal).into()),
                     Err(Stop::Unavailable(unavailable)) => Err(unavailable.into()),
@@ -85,7 +85,14 @@ impl Engine {
     }
 
     fn read(&self, after: Position, task: Option<&TaskId>, wait: Duration) -> Served {
-        let read = || self.respond(|log| log.look(|_, store| store.read(after, task).map(Body::Page)));
+        let page = |store: &mut dyn Store| {
+            store.vouch()?;
+            if !wait.is_zero() {
+                store.listen();
+            }
+            store.read(after, task).map(Body::Page)
+        };
+        let read = || self.respond(|log| log.look(|_, store| page(store)));
         let heard = self.bell.rings();
         let response = read()?;
         if wait.is_zero() || response.head.position > after {
@@ -107,6 +114,7 @@ impl Engine {
             log.distrust();
             Err(Trouble::InDoubt(panic))
         });
+        log.store().rest();
         let moved = log.head() != before;
         drop(guard);
         if moved {

@@ -79,6 +79,9 @@ fn export_to(history: &History, file: &Path) -> Result<Head> {
 fn fill(to: &Place, feed: Feed<'_>) -> Result<()> {
     match to.site()? {
         Site::Path(folder) => fill_folder(&Layout::new(folder)?, feed),
+        #[cfg(feature = "postgres")]
+        Site::Postgres(url) => crate::postgres::fill(url, feed),
+        #[cfg(not(feature = "postgres"))]
         Site::Postgres(url) => Err(crate::place::no_postgres(url)),
     }
 }

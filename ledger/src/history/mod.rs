@@ -12,6 +12,8 @@ use batonlog_core::rules::HostEnd;
 use batonlog_core::{Commit, Digest, Head, HostId, Moment};
 use batonlog_projections::State;
 
+#[cfg(feature = "postgres")]
+pub(crate) use self::copy::Feed;
 pub use self::copy::{Salvage, copy, salvage};
 pub use self::verify::{SecondCopy, Verification};
 use crate::folder::layout::Layout;
@@ -86,6 +88,9 @@ impl History {
                 layout.expect_ledger()?;
                 Arc::new(layout)
             }
+            #[cfg(feature = "postgres")]
+            Site::Postgres(url) => Arc::new(crate::postgres::Database::open(url)?),
+            #[cfg(not(feature = "postgres"))]
             Site::Postgres(url) => return Err(crate::place::no_postgres(url)),
         }))
     }

@@ -38,6 +38,8 @@ pub struct Options {
 pub(super) enum Origin {
     Memory(Arc<Engine>),
     Folder(Layout),
+    #[cfg(feature = "postgres")]
+    Postgres(Arc<crate::postgres::Address>),
 }
 
 impl Default for Options {
@@ -59,7 +61,7 @@ impl Options {
         self
     }
 
-    /// How long to wait for a keeper that is alive and does not answer: 10 s by default, from 10 ms to a day.
+    /// How long to wait for a keeper or a database that does not answer: 10 s by default, from 10 ms to a day.
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.timeout = timeout.clamp(Duration::from_millis(10), Duration::from_secs(24 * 60 * 60));
         self
@@ -69,6 +71,9 @@ impl Options {
     pub fn open(self, place: impl Into<Place>) -> Result<Ledger> {
         let origin = match place.into().site()? {
             Site::Path(folder) => Origin::Folder(Layout::new(folder)?),
+            #[cfg(feature = "postgres")]
+            Site::Postgres(url) => Origin::Postgres(Arc::new(crate::postgres::Address::new(url)?)),
+            #[cfg(not(feature = "postgres"))]
             Site::Postgres(url) => return Err(crate::place::no_postgres(url)),
         };
         self.enter(origin)
@@ -85,6 +90,10 @@ impl Options {
         let host = Host::new(HostId::from_bytes(Uuid::new_v4().into_bytes()), name, std::process::id());
         let connector: Box<dyn Connector> = match &origin {
             Origin::Memory(engine) => Box::new(engine.clone()),
+            #[cfg(feature = "postgres")]
+            Origin::Postgres(address) => {
+                Box::new(crate::postgres::enter(address, host.id, self.create, self.timeout)?)
+            }
             Origin::Folder(layout) => {
                 Box::new(Folder::enter(layout.clone(), self.disk.clone(), &host, self.create, self.timeout)?)
             }

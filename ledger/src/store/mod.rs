@@ -17,9 +17,9 @@ pub(crate) trait Store: Send {
     /// Any state that an earlier call gave has been dropped.
     fn load(&mut self, thorough: bool) -> Result<(State, Head)>;
 
-    /// The durable commits after `head`: those of other writers, and those of an append that was in doubt.
+    /// The next durable commits after `head`: those of other writers, and those of an append that was in doubt.
     ///
-    /// Once this succeeds, no append that was in doubt can still land. After [`Error::Storage`], queries go
+    /// Once this gives none, no append that was in doubt can still land. After [`Error::Storage`], queries go
     /// on from `head`.
     fn news(&mut self, head: Head) -> Result<Vec<Record>, Fault>;
 
@@ -32,7 +32,28 @@ pub(crate) trait Store: Send {
     /// The next commits. With a `task`, those that are not about it may be left out.
     fn read(&mut self, after: Position, task: Option<&TaskId>) -> Result<Page, Fault>;
 
-    /// The most commands for one append. Where others write too, 1 keeps a conflict from costing a reload.
+    /// Stands in for an append where there is nothing to write.
+    ///
+    /// A store that others write to may give `news` and `dead` from memory. This and `append` then check them.
+    fn confirm(&mut self) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    /// Fails if its host must not be answered: the state may be stale, or the host has ended.
+    fn vouch(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Several commits are about to be drafted, so a conflict would cost a reload.
+    fn reserve(&mut self) {}
+
+    /// A caller is about to wait for the bell.
+    fn listen(&mut self) {}
+
+    /// The request is over.
+    fn rest(&mut self) {}
+
+    /// The most commands for one append.
     fn commands_max(&self) -> usize {
         usize::MAX
     }
@@ -54,7 +75,7 @@ pub(crate) enum Fault {
     /// The append may be durable. `news` will tell.
     InDoubt(String),
     /// Another writer took the position. Catch up, and decide again.
-    #[expect(dead_code, reason = "only a store that others write to has conflicts")]
+    #[cfg_attr(not(feature = "postgres"), expect(dead_code, reason = "only a database has other writers"))]
     Conflict,
     /// Something derived from the log cannot be trusted. Load thoroughly, and try again.
     Unsound(String),

@@ -1,0 +1,59 @@
+//! Copies commits into a new ledger, in one transaction.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use tokio_postgres::error::SqlState;
+
+use super::connection::{Connection, Failure, Purpose};
+use super::log::Columns;
+use super::{Address, PATIENCE, checkpoints, schema};
+use crate::history::Feed;
+use crate::record::Record;
+use crate::{Error, Result};
+
+const BATCH_BYTES: usize = 1 << 20;
+
+pub(crate) fn fill(url: &str, feed: Feed<'_>) -> Result<()> {
+    let address = Address::new(url)?;
+    let not_empty = || Error::NotEmpty(address.to_string());
+    let connection = Arc::new(Connection::open(&address, Purpose::Write, PATIENCE)?);
+    schema::make_tables(&connection, &address)?;
+    connection.script("BEGIN")?;
+    let log = schema::find_or_add(&connection, &address)?;
+    if log.after(&connection, 0)?.last > 0 {
+        return Err(not_empty());
+    }
+    let insert = |batch: &[Record]| {
+        let sql = "INSERT INTO batonlog.commits
+            SELECT $1, $2 + n - 1, time, host, substr(record, 1, 32), record, events
+            FROM unnest($3::timestamptz[], $4::bytea[], $5::bytea[], $6::bytea[])
+                WITH ORDINALITY AS batch (time, host, record, events, n)";
+        let first = batch.first().map_or(0, Record::position) as i64;
+        let Columns { times, hosts, records, events } = Columns::of(batch)?;
+        match connection.query(sql, &[&log.0, &first, &times, &hosts, &records, &events]) {
+            Err(Failure::Refused(SqlState::UNIQUE_VIOLATION, _)) => Err(not_empty()),
+            inserted => Ok(inserted.map(drop)?),
+        }
+    };
+    let (mut batch, mut bytes, mut last) = (Vec::new(), 0, 0);
+    feed(&mut |record| {
+        (bytes, last) = (bytes + record.bytes().len(), record.position());
+        batch.push(record);
+        if bytes >= BATCH_BYTES {
+            bytes = 0;
+            insert(&std::mem::take(&mut batch))?;
+        }
+        Ok(())
+    })?;
+    insert(&batch)?;
+    connection.script("COMMIT").map_err(|failure| match failure {
+        Failure::Lost(reason) => Error::OutcomeUnknown(reason),
+        refused => refused.into(),
+    })?;
+    // The copy is whole without one, and its first host would write it.
+    if let Err(error) = checkpoints::build(&connection, log, last, &AtomicBool::new(false)) {
+        tracing::warn!(%error, "no checkpoint was written");
+    }
+    Ok(())
+}

@@ -1,0 +1,43 @@
+//! A ledger in PostgreSQL. Each host runs an engine of its own, and the database orders their commits.
+
+mod address;
+mod archive;
+mod checkpoints;
+mod connection;
+mod fill;
+mod history;
+mod log;
+mod passfile;
+mod schema;
+mod session;
+mod signals;
+mod store;
+mod tls;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use batonlog_core::HostId;
+
+pub(crate) use self::address::Address;
+pub(crate) use self::fill::fill;
+pub(crate) use self::history::Database;
+use self::store::PostgresStore;
+use crate::Result;
+use crate::engine::Engine;
+use crate::sync::Bell;
+
+/// The least time that a statement gets when no host's life depends on it.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// Makes the host alive, for as long as its engine lasts.
+pub(crate) fn enter(
+    address: &Arc<Address>,
+    host: HostId,
+    create: bool,
+    timeout: Duration,
+) -> Result<Arc<Engine>> {
+    let bell = Arc::<Bell>::default();
+    let store = PostgresStore::open(address, host, create, timeout, bell.clone())?;
+    Ok(Engine::start(Box::new(store), bell))
+}

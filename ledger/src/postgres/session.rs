@@ -1,0 +1,161 @@
+//! A host's connection, which is its life, and what becomes of the host when that is lost.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use batonlog_core::{Head, HostId};
+use tokio_postgres::error::SqlState;
+
+use super::Address;
+use super::connection::{Connection, Failure, Purpose};
+use super::log::{Columns, Log, Stretch};
+use super::schema::{self, TURN};
+use crate::{Error, Result};
+
+/// How long a writer queues for its turn, before it takes whoever has that for paused.
+const TURN_WAIT_MAX: Duration = Duration::from_secs(1);
+/// How long it then writes without queueing.
+const QUEUE_SHUNNED: Duration = Duration::from_secs(10);
+/// Connections that a host which has ended may open, to learn what became of its commits.
+const RECONNECTS_MAX: usize = 4;
+
+/// The keys of the hosts' locks in this database, with the server process that holds each.
+macro_rules! lives {
+    () => {
+        "SELECT classid::bigint << 32 | objid::bigint AS life, pid FROM pg_locks
+        WHERE locktype = 'advisory' AND objsubid = 1 AND mode = 'ExclusiveLock' AND granted
+            AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"
+    };
+}
+pub(super) use lives;
+
+pub(super) struct Session {
+    pub address: Arc<Address>,
+    pub log: Log,
+    pub connection: Arc<Connection>,
+    pub timeout: Duration,
+    pub host: HostId,
+    /// Why the host has ended, once its first connection is gone.
+    pub fenced: Option<String>,
+    backend: i32,
+    reconnects: usize,
+    /// Whether it may have the turn to write.
+    holding: bool,
+    queue_after: Instant,
+}
+
+/// What one round trip did and saw.
+pub(super) struct Advance {
+    pub stretch: Stretch,
+    pub appended: bool,
+    pub dead: Vec<i64>,
+    /// Whether any host listens for the commits.
+    pub heard: bool,
+}
+
+impl Session {
+    pub fn begin(address: &Arc<Address>, host: HostId, create: bool, timeout: Duration) -> Result<Self> {
+        let connection = Arc::new(Connection::open(address, Purpose::Write, timeout)?);
+        // A standby knows nothing of the primary's locks, so every host would look dead there.
+        if connection.row("SELECT pg_is_in_recovery()", &[])?.get(0) {
+            return Err(Error::Storage(format!("{address} is a standby, and a host needs the primary")));
+        }
+        let log = if create { schema::find_or_make } else { schema::find }(&connection, address)?;
+        let row = connection.row("SELECT pg_backend_pid(), pg_advisory_lock($1)", &[&log.life(host)])?;
+        Ok(Self {
+            address: address.clone(),
+            log,
+            connection,
+            timeout,
+            host,
+            fenced: None,
+            backend: row.get(0),
+            reconnects: 0,
+            holding: false,
+            queue_after: Instant::now(),
+        })
+    }
+
+    /// Calls `batonlog.advance`. To `queue` is to wait for the turn, and to keep it unless the commits go in.
+    pub fn advance(
+        &mut self,
+        seen: Head,
+        lives: &[i64],
+        queue: bool,
+        new: &Columns,
+    ) -> Result<Advance, Failure> {
+        let queue = queue && Instant::now() >= self.queue_after;
+        let patience = if queue { TURN_WAIT_MAX.min(self.timeout / 2).as_millis() as i32 } else { 0 };
+        let (position, hash) = (seen.position as i64, &seen.hash.as_bytes()[..]);
+        let Columns { times, hosts, records, events } = new;
+        let (log, backend, holding) = (self.log.0, self.backend, self.holding);
+        let row = self.connection.row(
+            "SELECT * FROM batonlog.advance($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)",
+            &[&log, &backend, &position, &hash, &lives, &patience, &holding, times, hosts, records, events],
+        );
+        let row = row.map_err(|failure| match failure {
+            // Only a pooler changes the server's process under a connection. The lock is then not this host's own.
+            Failure::Refused(SqlState::RAISE_EXCEPTION, reason) if reason.contains("the host's lock") => {
+                self.connection.hang_up(reason)
+            }
+            failure => failure,
+        })?;
+        let (appended, turn): (bool, bool) = (row.get("appended"), row.get("turn"));
+        self.holding = turn && !appended;
+        if queue && !turn {
+            self.queue_after = Instant::now() + QUEUE_SHUNNED;
+        }
+        Ok(Advance { stretch: Stretch::from(&row), appended, dead: row.get("dead"), heard: row.get("heard") })
+    }
+
+    pub fn yield_turn(&mut self) {
+        if self.holding {
+            self.holding =
+                self.connection.query("SELECT pg_advisory_unlock($1, $2)", &[&TURN, &self.log.0]).is_err();
+        }
+    }
+
+    /// Connects again, with no life, and sees the old connection's lock go: its last statement is then over.
+    ///
+    /// With `persist`, it keeps trying until the timeout, since the server may be starting again.
+    pub fn reconnect(&mut self, loss: String, persist: bool) -> Result<()> {
+        let loss = self.fenced.get_or_insert(loss).clone();
+        let deadline = Instant::now() + self.timeout;
+        let mut failure = String::new();
+        while self.reconnects < RECONNECTS_MAX {
+            match self.outlast(deadline) {
+                Ok((connection, backend)) => {
+                    (self.connection, self.backend, self.holding) = (Arc::new(connection), backend, false);
+                    self.reconnects += 1;
+                    return Ok(());
+                }
+                Err(_) if persist && Instant::now() < deadline => {
+                    std::thread::sleep(Duration::from_millis(50))
+                }
+                Err(error) => (self.reconnects, failure) = (RECONNECTS_MAX, format!("; {error}")),
+            }
+        }
+        Err(Error::HostEnded(loss + &failure))
+    }
+
+    fn outlast(&self, deadline: Instant) -> Result<(Connection, i32)> {
+        let connection = Connection::open(&self.address, Purpose::Write, self.timeout)?;
+        let row = connection.row("SELECT pg_backend_pid(), pg_is_in_recovery()", &[])?;
+        if row.get(1) {
+            return Err(Error::Storage("the server is now a standby".into()));
+        }
+        // The server may not have heard that the old connection is gone. One that is idle is this host's to end.
+        let sql = concat!(
+            "SELECT CASE WHEN state = 'idle' THEN pg_terminate_backend(pid) END FROM (",
+            lives!(),
+            ") AS lives LEFT JOIN pg_stat_activity USING (pid) WHERE life = $1"
+        );
+        while !connection.query(sql, &[&self.log.life(self.host)])?.is_empty() {
+            if Instant::now() >= deadline {
+                return Err(Error::Storage("the server is still running its last statement".into()));
+            }
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        Ok((connection, row.get(0)))
+    }
+}

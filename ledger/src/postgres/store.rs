@@ -1,0 +1,303 @@
+//! The engine's store, at one round trip to a request.
+//!
+//! It tells the engine that there is no news and that nobody has died, and has the database check both in the
+//! statement that commits. Where either was wrong, that is a conflict, and the statement brings the truth back.
+
+use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use batonlog_core::{Head, HostId, Position, TaskId, Verdict};
+use batonlog_projections::State;
+use tokio_postgres::error::SqlState;
+
+use super::Address;
+use super::archive::{Mark, Shelves};
+use super::checkpoints::{self, Follower};
+use super::connection::Failure;
+use super::log::{Columns, Stretch};
+use super::session::Session;
+use super::signals::{Listener, Notifier};
+use crate::record::Record;
+use crate::request::Page;
+use crate::store::{Fault, Store};
+use crate::sync::Bell;
+use crate::{Error, Result};
+
+/// Keeps a statement within what the server takes, however large the results are.
+const COMMANDS_MAX: usize = 128;
+
+pub(super) struct PostgresStore {
+    session: Session,
+    /// The last commit that the engine has been given, or has appended.
+    head: Head,
+    /// The next commits, fetched and not yet given.
+    news: Vec<Record>,
+    /// Where the log was last known to end.
+    last: Position,
+    dead: HashSet<i64>,
+    /// Whether a commit's reply was lost, and the server has not been reached since.
+    in_doubt: bool,
+    /// Set for good when the host can do nothing more.
+    ended: Option<Error>,
+    request: Request,
+    shelves: Option<Arc<Shelves>>,
+    follower: Follower,
+    notifier: Option<Notifier>,
+    listener: Option<Listener>,
+    bell: Arc<Bell>,
+}
+
+/// What holds for one request only.
+#[derive(Default)]
+struct Request {
+    /// Whether the connection has been looked at.
+    begun: bool,
+    /// Whether to take the turn before deciding.
+    reserved: bool,
+    /// The locks of the hosts that the engine has been told are alive.
+    presumed: BTreeSet<i64>,
+    /// Those that the database has checked. None until it has been asked.
+    checked: Option<BTreeSet<i64>>,
+    /// Why the engine's view may be stale.
+    failure: Option<Error>,
+}
+
+impl PostgresStore {
+    pub fn open(
+        address: &Arc<Address>,
+        host: HostId,
+        create: bool,
+        timeout: Duration,
+        bell: Arc<Bell>,
+    ) -> Result<Self> {
+        let session = Session::begin(address, host, create, timeout)?;
+        Ok(Self {
+            follower: Follower::new(address.clone(), session.log),
+            session,
+            head: Head::default(),
+            news: Vec::new(),
+            last: 0,
+            dead: HashSet::new(),
+            in_doubt: false,
+            ended: None,
+            request: Request::default(),
+            shelves: None,
+            notifier: None,
+            listener: None,
+            bell,
+        })
+    }
+
+    /// Makes sure of a connection. After a loss the host is dead, and the new one only serves to say so.
+    fn connect(&mut self) -> Result<()> {
+        self.ended.clone().map_or(Ok(()), Err)?;
+        if std::mem::replace(&mut self.request.begun, true) {
+            return Ok(());
+        }
+        let Some(loss) = self.session.connection.loss().map(String::from) else { return Ok(()) };
+        tracing::warn!(%loss, "this host has lost its lock");
+        (self.notifier, self.listener) = (None, None);
+        self.session.reconnect(loss, self.in_doubt).inspect_err(|error| self.ended = Some(error.clone()))?;
+        self.shelves.iter().for_each(|shelves| shelves.reconnect(self.session.connection.clone()));
+        self.dead.insert(self.session.log.life(self.session.host));
+        (self.in_doubt, self.request.checked) = (false, None);
+        Ok(())
+    }
+
+    /// For a statement that wrote nothing.
+    fn fault(&mut self, failure: Failure) -> Fault {
+        if matches!(failure, Failure::Lost(_)) {
+            self.request.begun = false;
+            return Fault::Conflict;
+        }
+        self.request.failure.insert(failure.into()).clone().into()
+    }
+
+    /// Stops the host if the log no longer has what it has seen.
+    fn continues(&mut self, stretch: &Stretch) -> Result<()> {
+        let Some(verdict) = stretch.departs_from(self.head) else { return Ok(()) };
+        let how = if verdict == Verdict::Missing { "ends before" } else { "has another commit at" };
+        let reason = format!("the log is `{verdict}`: it {how} #{}, which this host saw", self.head.position);
+        self.session.connection.hang_up(reason.clone());
+        Err(self.ended.insert(Error::HostEnded(reason)).clone())
+    }
+
+    fn take(&mut self, stretch: &Stretch) -> Result<()> {
+        self.continues(stretch)?;
+        (self.news, self.last) = (stretch.records(self.head.position)?, stretch.last);
+        Ok(())
+    }
+
+    /// Appends the records, if any, provided that all that the engine was told is true. It says whether it was.
+    fn advance(&mut self, records: &[Record], queue: bool) -> Result<bool, Fault> {
+        let lives: Vec<_> = self.request.presumed.iter().copied().collect();
+        let advance = match self.session.advance(self.head, &lives, queue, &Columns::of(records)?) {
+            Ok(advance) => advance,
+            Err(Failure::Lost(reason)) if !records.is_empty() => {
+                (self.in_doubt, self.request.begun) = (true, false);
+                self.request.failure = Some(Error::Storage(reason.clone()));
+                return Err(Fault::InDoubt(reason));
+            }
+            // A writer that did not queue took the position.
+            Err(Failure::Refused(SqlState::UNIQUE_VIOLATION, _)) => {
+                self.last = self.head.position + 1;
+                return Ok(false);
+            }
+            Err(failure) => return Err(self.fault(failure)),
+        };
+        self.take(&advance.stretch)?;
+        self.request.checked = Some(self.request.presumed.clone());
+        if let Some(last) = records.last().filter(|_| advance.appended) {
+            self.head = last.head();
+        }
+        if advance.heard {
+            let start = || Notifier::start(self.session.connection.clone(), self.session.log);
+            self.notifier.get_or_insert_with(start).notify();
+        }
+        let current = self.news.is_empty() && advance.dead.is_empty();
+        self.dead.extend(advance.dead);
+        Ok(if records.is_empty() { current } else { advance.appended })
+    }
+
+    /// The state at the end of the log, from the latest checkpoint.
+    fn restore(&mut self) -> Result<(State, Head)> {
+        let Session { connection, log, .. } = &self.session;
+        let (mark, live) = Mark::latest(connection, *log)?;
+        let prints = mark.prints_since(connection, Mark::default())?;
+        let shelves = self.shelves.insert(Shelves::new(connection.clone(), mark, live, Some(prints)));
+        let mut state = State::restore(shelves.clone())?;
+        let head = log.replay(connection, &mut state, mark.head, u64::MAX)?;
+        Ok((state, head))
+    }
+
+    fn reload(&mut self, thorough: bool) -> Result<(State, Head)> {
+        let (connection, log) = (self.session.connection.clone(), self.session.log);
+        if self.head.position > 0 {
+            self.continues(&log.after(&connection, self.head.position)?)?;
+        }
+        // Only the series that was in use: a newer one is another host's rebuilding of it.
+        if let Some(shelves) = self.shelves.take().filter(|_| thorough && self.session.fenced.is_none()) {
+            checkpoints::discard(&connection, log, Some(shelves.mark().series))?;
+        }
+        self.restore().or_else(|error| {
+            if matches!(error, Error::Damaged { .. }) {
+                return Err(error);
+            }
+            tracing::warn!(%error, "the checkpoint cannot be used");
+            checkpoints::discard(&connection, log, None).map_err(|_| error)?;
+            self.restore()
+        })
+    }
+}
+
+impl Store for PostgresStore {
+    fn load(&mut self, thorough: bool) -> Result<(State, Head)> {
+        // What made the state unsound may have been the loss of the connection.
+        self.request.begun = false;
+        self.connect()?;
+        let (mut state, head) = self.reload(thorough)?;
+        (self.head, self.last, self.news) = (head, head.position, Vec::new());
+        self.follower.hasten();
+        self.checkpoint(&mut state, false);
+        Ok((state, head))
+    }
+
+    fn news(&mut self, head: Head) -> Result<Vec<Record>, Fault> {
+        self.connect()?;
+        self.request.presumed.clear();
+        // The engine stopped at a commit that it could not take.
+        if head != self.head {
+            (self.head, self.news) = (head, Vec::new());
+        }
+        if std::mem::take(&mut self.request.reserved) {
+            self.advance(&[], true)?;
+        }
+        if self.news.is_empty() && self.last > head.position {
+            let stretch = self.session.log.after(&self.session.connection, head.position);
+            let stretch = stretch.map_err(|failure| self.fault(failure))?;
+            self.take(&stretch)?;
+        }
+        self.head = self.news.last().map_or(head, Record::head);
+        Ok(std::mem::take(&mut self.news))
+    }
+
+    fn dead(&mut self, hosts: &mut dyn Iterator<Item = HostId>) -> Result<Vec<HostId>> {
+        let mut dead = Vec::new();
+        for host in hosts {
+            let life = self.session.log.life(host);
+            if self.dead.contains(&life) {
+                dead.push(host);
+            } else if host != self.session.host {
+                self.request.presumed.insert(life);
+            }
+        }
+        Ok(dead)
+    }
+
+    fn append(&mut self, records: Vec<Record>) -> Result<(), Fault> {
+        self.advance(&records, true)?.then_some(()).ok_or(Fault::Conflict)
+    }
+
+    fn confirm(&mut self) -> Result<(), Fault> {
+        // One look during the request is enough, so busy writers cannot keep a query from its answer.
+        let checked =
+            self.request.checked.as_ref().is_some_and(|lives| lives.is_superset(&self.request.presumed));
+        (checked || self.advance(&[], false)?).then_some(()).ok_or(Fault::Conflict)
+    }
+
+    fn vouch(&self) -> Result<()> {
+        let fenced = self.session.fenced.clone().map(Error::HostEnded);
+        fenced.or(self.request.failure.clone()).map_or(Ok(()), Err)
+    }
+
+    fn read(&mut self, after: Position, _task: Option<&TaskId>) -> Result<Page, Fault> {
+        // The classifier must not take a log that may be stale for the whole.
+        self.request.failure.clone().map_or(Ok(()), Err)?;
+        if after >= self.head.position {
+            return Ok(Page::of(after, []));
+        }
+        let stretch = self.session.log.after(&self.session.connection, after);
+        let stretch = stretch.map_err(|failure| self.fault(failure))?;
+        let mut records = stretch.records(after)?;
+        records.truncate((self.head.position - after) as usize);
+        let hash = stretch.there.ok_or_else(|| Error::damaged(after.max(1), "the commit is gone"))?;
+        let follow = |head, record: &Record| record.follows(head).map(|()| record.head());
+        let through = records.iter().try_fold(Head { position: after, hash }, follow)?.position;
+        Ok(Page { records, through })
+    }
+
+    fn commands_max(&self) -> usize {
+        COMMANDS_MAX
+    }
+
+    fn reserve(&mut self) {
+        self.request.reserved = true;
+    }
+
+    fn listen(&mut self) {
+        let Session { address, log, timeout, fenced, .. } = &self.session;
+        if self.listener.is_none() && fenced.is_none() {
+            self.listener = Some(Listener::start(address.clone(), *log, self.bell.clone(), *timeout));
+        }
+    }
+
+    fn rest(&mut self) {
+        self.session.yield_turn();
+        self.request = Request::default();
+    }
+
+    fn checkpoint(&mut self, state: &mut State, _quiet: bool) {
+        if let Some(shelves) = self.shelves.as_ref().filter(|_| self.session.fenced.is_none()) {
+            self.follower.offer(state, shelves);
+        }
+    }
+}
+
+impl Drop for PostgresStore {
+    fn drop(&mut self) {
+        if self.session.fenced.is_none() {
+            self.follower.finish();
+        }
+    }
+}

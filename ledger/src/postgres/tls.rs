@@ -1,0 +1,156 @@
+//! libpq's `sslmode`, `sslrootcert`, `sslcert` and `sslkey`, on rustls.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
+use rustls::crypto::{WebPkiSupportedAlgorithms, ring, verify_tls12_signature, verify_tls13_signature};
+use rustls::pki_types::pem::{self, PemObject};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
+use rustls::server::ParsedCertificate;
+use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
+use tokio_postgres::config::SslMode;
+use tokio_postgres_rustls::MakeRustlsConnect;
+
+use super::address::Parameters;
+use super::passfile::settings_folder;
+
+/// Takes the parameters that are about TLS.
+pub(super) fn connector(parameters: &mut Parameters) -> Result<(SslMode, MakeRustlsConnect), String> {
+    let mut file = |name, usual| {
+        let usual = || Some(settings_folder()?.join(usual)).filter(|file| file.exists());
+        parameters.remove(name).map(PathBuf::from).or_else(usual)
+    };
+    let root = file("sslrootcert", "root.crt");
+    let identity = (file("sslcert", "postgresql.crt"), file("sslkey", "postgresql.key"));
+    let system = root.as_deref() == Some(Path::new("system"));
+    let given = parameters.remove("sslmode");
+    let name = given.as_deref().unwrap_or(if system { "verify-full" } else { "prefer" });
+    let mode = match name {
+        _ if system && name != "verify-full" => {
+            return Err("sslrootcert=system needs sslmode=verify-full".into());
+        }
+        "disable" => SslMode::Disable,
+        "allow" | "prefer" => SslMode::Prefer,
+        "require" | "verify-ca" | "verify-full" => SslMode::Require,
+        _ => return Err("sslmode is disable, allow, prefer, require, verify-ca or verify-full".into()),
+    };
+    let local = !parameters.contains_key("hostaddr")
+        && parameters.get("host").is_some_and(|hosts| hosts.split(',').all(|host| host.starts_with('/')));
+    let mode = if local { SslMode::Disable } else { mode };
+
+    let roots = match root {
+        _ if mode != SslMode::Require => None,
+        Some(_) if system => Some(rustls_native_certs::load_native_certs().certs),
+        Some(file) => Some(certificates(&file)?),
+        None if name == "require" => None,
+        None => return Err(format!("sslmode={name} needs sslrootcert: a file of certificates, or `system`")),
+    };
+    #[allow(
+        deprecated,
+        reason = "it lacks post-quantum key exchange, and the provider with that is slow to build"
+    )]
+    let provider = Arc::new(ring::default_provider());
+    let verifier = Verifier {
+        trust: roots.map(Trust::new),
+        check_name: name == "verify-full",
+        algorithms: provider.signature_verification_algorithms,
+    };
+    let builder = ClientConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()
+        .map_err(|error| error.to_string())?
+        .dangerous()
+        .with_custom_certificate_verifier(Arc::new(verifier));
+    let config = match identity {
+        (Some(certificate), key) if mode != SslMode::Disable => {
+            let key = key.ok_or("sslcert needs sslkey")?;
+            let key = PrivateKeyDer::from_pem_file(&key).map_err(unreadable(&key))?;
+            builder
+                .with_client_auth_cert(certificates(&certificate)?, key)
+                .map_err(|error| format!("sslcert and sslkey cannot be used: {error}"))?
+        }
+        _ => builder.with_no_client_auth(),
+    };
+    Ok((mode, MakeRustlsConnect::new(config)))
+}
+
+fn certificates(file: &Path) -> Result<Vec<CertificateDer<'static>>, String> {
+    let read = CertificateDer::pem_file_iter(file).and_then(Iterator::collect::<Result<Vec<_>, _>>);
+    read.and_then(|all| if all.is_empty() { Err(pem::Error::NoItemsFound) } else { Ok(all) })
+        .map_err(unreadable(file))
+}
+
+fn unreadable(file: &Path) -> impl Fn(pem::Error) -> String {
+    move |error| format!("cannot read {} as PEM: {error}", file.display())
+}
+
+#[derive(Debug)]
+struct Trust {
+    certificates: Vec<CertificateDer<'static>>,
+    anchors: RootCertStore,
+}
+
+impl Trust {
+    fn new(certificates: Vec<CertificateDer<'static>>) -> Self {
+        let mut anchors = RootCertStore::empty();
+        anchors.add_parsable_certificates(certificates.iter().cloned());
+        Self { certificates, anchors }
+    }
+}
+
+/// rustls's own verifier checks everything or nothing, and `sslmode` has steps between.
+#[derive(Debug)]
+struct Verifier {
+    trust: Option<Trust>,
+    check_name: bool,
+    algorithms: WebPkiSupportedAlgorithms,
+}
+
+impl ServerCertVerifier for Verifier {
+    fn verify_server_cert(
+        &self,
+        certificate: &CertificateDer<'_>,
+        chain: &[CertificateDer<'_>],
+        name: &ServerName<'_>,
+        _ocsp: &[u8],
+        now: UnixTime,
+    ) -> Result<ServerCertVerified, rustls::Error> {
+        let Some(Trust { certificates, anchors }) = &self.trust else {
+            return Ok(ServerCertVerified::assertion());
+        };
+        let parsed = ParsedCertificate::try_from(certificate)?;
+        match verify_server_cert_signed_by_trust_anchor(&parsed, anchors, chain, now, self.algorithms.all) {
+            // `openssl req -x509` marks a certificate as an authority, which rustls does not let a server be.
+            Err(rustls::Error::InvalidCertificate(CertificateError::Other(_)))
+                if certificates.contains(certificate) => {}
+            signed => signed?,
+        }
+        if self.check_name {
+            verify_server_name(&parsed, name)?;
+        }
+        Ok(ServerCertVerified::assertion())
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer<'_>,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        verify_tls12_signature(message, certificate, signature, &self.algorithms)
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer<'_>,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        verify_tls13_signature(message, certificate, signature, &self.algorithms)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.algorithms.supported_schemes()
+    }
+}
