@@ -1,0 +1,33 @@
+//! The ledger on a real PostgreSQL server, which the tests start on loopback in a temporary folder.
+#![cfg(unix)]
+
+/// A new database on the shared server. Where none is installed, the test ends here.
+macro_rules! database {
+    () => {
+        match crate::server::Server::shared() {
+            Some(server) => server.database(),
+            None => return,
+        }
+    };
+}
+
+mod access;
+mod checkpoints;
+mod conformance;
+mod copies;
+mod faults;
+mod proxy;
+mod server;
+mod sharing;
+#[path = "../support/mod.rs"]
+mod support;
+
+/// Waits for what happens in another process. The limit is only so that a hang fails the test.
+#[track_caller]
+fn eventually(mut holds: impl FnMut() -> bool) {
+    let began = std::time::Instant::now();
+    while !holds() {
+        assert!(began.elapsed().as_secs() < 60, "it never happened");
+        std::thread::sleep(std::time::Duration::from_millis(10));
+    }
+}

@@ -1,0 +1,116 @@
+//! Many hosts, on one ledger and on many.
+
+use std::sync::Barrier;
+use std::time::Duration;
+
+use batonlog::command::{Charge, Complete, Delegate, Start};
+use batonlog::{History, Ledger, Wake};
+use postgres::fallible_iterator::FallibleIterator;
+
+use crate::eventually;
+
+/// The first key of the locks for the turn to write.
+const TURN: i32 = i32::from_be_bytes(*b"batn");
+
+#[test]
+fn hosts_make_the_tables_at_once_and_write_in_one_order() {
+    let (database, together) = (database!(), Barrier::new(8));
+    std::thread::scope(|scope| {
+        for number in 0..8 {
+            let (place, together) = (database.place(["a", "b"][number % 2]), &together);
+            scope.spawn(move || {
+                together.wait();
+                let host = Ledger::open(place).unwrap();
+                host.send(Start::new().task("P").key("start")).unwrap();
+                let charge = || Charge::new("P").tokens_in(1u64);
+                for _ in 0..10 {
+                    host.send(charge()).unwrap();
+                    host.send_all([charge().into(), charge().into()])
+                        .into_iter()
+                        .for_each(|sent| drop(sent.unwrap()));
+                }
+            });
+        }
+    });
+    for ledger in ["a", "b"] {
+        let history = History::open(database.place(ledger)).unwrap();
+        assert!(history.verify().unwrap().is_ok());
+        assert_eq!(history.snapshot().unwrap().task("P").unwrap().spent.tokens_in, 4 * 30);
+    }
+}
+
+#[test]
+fn a_host_that_is_paused_in_its_turn_stops_nobody() {
+    let database = database!();
+    let host = Ledger::open(database.place("a")).unwrap();
+    let mut paused = database.client();
+    paused.execute("SELECT pg_advisory_lock($1, 1)", &[&TURN]).unwrap();
+    assert_eq!(host.send(Start::new()).unwrap().position, 1);
+    let second = host.another_host("second").unwrap();
+    assert_eq!(second.send(Start::new()).unwrap().position, 2);
+    assert_eq!(host.send(Start::new()).unwrap().position, 3);
+}
+
+#[test]
+fn a_conflict_that_ends_in_no_commit_gives_the_turn_back() {
+    let database = database!();
+    let [first, second] = [(); 2].map(|()| Ledger::open(database.place("a")).unwrap());
+    first.send(Start::new().key("once")).unwrap();
+    assert!(second.send(Start::new().key("once")).unwrap().replayed);
+    assert!(
+        database
+            .client()
+            .query_one("SELECT pg_try_advisory_lock($1, 1)", &[&TURN])
+            .unwrap()
+            .get::<_, bool>(0)
+    );
+}
+
+#[test]
+fn a_ledger_does_not_wait_for_another() {
+    let database = database!();
+    let [stuck, free] = ["stuck", "free"].map(|ledger| Ledger::open(database.place(ledger)).unwrap());
+    let mut holder = database.client();
+    holder.batch_execute("BEGIN; INSERT INTO batonlog.commits VALUES (1, 1, now(), '', '', '', '')").unwrap();
+    std::thread::scope(|scope| {
+        scope.spawn(|| stuck.send(Start::new()).unwrap());
+        eventually(|| database.connections("wait_event = 'transactionid'") == 1);
+        assert_eq!(free.send(Start::new()).unwrap().position, 1);
+        holder.batch_execute("ROLLBACK").unwrap();
+    });
+}
+
+#[test]
+fn commits_are_announced_once_a_host_waits() {
+    let database = database!();
+    let [parent, worker] = [(); 2].map(|()| Ledger::open(database.place("a")).unwrap());
+    let mut onlooker = database.client();
+    onlooker.batch_execute("LISTEN batonlog_1").unwrap();
+    parent.send(Start::new().task("P")).unwrap();
+    parent.send(Delegate::new("P").child("C")).unwrap();
+    worker.send(batonlog::command::Resume::new("C").take(true)).unwrap();
+    let mut heard = |wait| onlooker.notifications().timeout_iter(wait).next().unwrap().is_some();
+    assert!(!heard(Duration::from_millis(100)));
+
+    std::thread::scope(|scope| {
+        let woken = scope.spawn(|| parent.wait("P", 1, Duration::from_secs(60)).unwrap());
+        eventually(|| database.connections("state = 'idle' AND query LIKE '%advisory_lock_shared($1%'") == 1);
+        worker.send(Complete::new("C").result("42")).unwrap();
+        assert!(matches!(woken.join().unwrap(), Some(Wake::Woken { .. })));
+    });
+    assert!(heard(Duration::from_secs(60)));
+    let mut commits = worker.subscribe(1);
+    assert_eq!([(); 3].map(|()| commits.next().unwrap().unwrap().position), [2, 3, 4]);
+
+    parent.close().unwrap();
+    worker.close().unwrap();
+    eventually(|| database.connections("true") == 0);
+}
+
+#[test]
+fn a_host_may_call_from_its_own_async_runtime() {
+    let place = database!().place("a");
+    tokio::runtime::Builder::new_current_thread().build().unwrap().block_on(async {
+        assert_eq!(Ledger::open(place).unwrap().send(Start::new()).unwrap().position, 1);
+    });
+}
