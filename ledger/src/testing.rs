@@ -1,14 +1,21 @@
 //! Seams for this project's fault tests and fuzzers. Nothing here is promised to hosts.
 
 use std::io::Cursor;
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
-use batonlog_core::Head;
+use batonlog_core::{Command, Head, Host, HostId, Position};
+use batonlog_projections::State;
 
 use crate::engine::Engine;
 pub use crate::folder::disk::{Disk, DiskFile, OsDisk};
+use crate::folder::journal::frames::{Found, Frames};
 use crate::folder::journal::{Mark, Reader, format};
+use crate::query::Query;
+use crate::request::Request;
+use crate::share::{keeper, wire};
 use crate::store::MemoryStore;
 use crate::{Options, Result};
 
@@ -23,24 +30,72 @@ pub fn journal_header(version: u32) -> Vec<u8> {
     format::header(version)
 }
 
-/// Reads bytes as a journal, down to its commits.
+/// A frame with sound checksums around any payload, to stand at `offset`.
+pub fn journal_frame(offset: u64, first: Position, payload: &[u8]) -> std::io::Result<Vec<u8>> {
+    format::enclose(offset, first, [&[0; format::FRAME_HEADER_BYTES], payload].concat())
+}
+
+/// The bytes of each sound frame at the start of a journal, and the positions in it. A seal has none.
+pub fn journal_frames(bytes: &[u8]) -> Vec<(Range<usize>, Range<Position>)> {
+    let Ok(mut frames) = Frames::new(Cursor::new(bytes), format::HEADER_BYTES as u64) else {
+        return Vec::new();
+    };
+    let next = || {
+        let Ok(Found::Frame(frame)) = frames.next() else { return None };
+        let past = frame.first.saturating_add(frame.records.len() as u64);
+        Some((frame.offset as usize..frames.offset() as usize, frame.first..past))
+    };
+    std::iter::from_fn(next).collect()
+}
+
+/// Reads bytes as a journal, and folds its commits.
 pub fn read_journal(bytes: &[u8]) -> Result<Head> {
-    let (mut reader, mut head) =
-        (Reader::over(Cursor::new(bytes), Path::new("journal"), Mark::default())?, Head::default());
+    let mut reader = Reader::over(Cursor::new(bytes), Path::new("journal"), Mark::default())?;
+    let (mut state, mut head, mut chain) = (State::default(), Head::default(), Ok(()));
     while let Some(records) = reader.next()? {
         for record in records {
-            // Decoded first, since a fuzzer cannot get past the hash.
-            record.commit()?;
-            record.follows(head)?;
+            // A fuzzer cannot get past the hash, so a broken chain counts only at the end.
+            chain = chain.and(record.follows(head));
+            if record.position() != head.position + 1 {
+                return chain.map(|()| head);
+            }
+            state.apply(&record.commit()?)?;
             head = record.head();
         }
     }
-    Ok(head)
+    chain.map(|()| head)
 }
 
-/// What a keeper answers to a peer that sends these bytes.
+/// What a host sends its keeper to run these batches, with a request of each other kind after each.
+pub fn peer_bytes(batches: &[Vec<Command>]) -> Vec<u8> {
+    let (mut bytes, mut first) = (Vec::new(), 1);
+    let _ = wire::greet(&mut bytes);
+    bytes
+        .extend(wire::frame(&Host::new(HostId::default(), "peer".into(), 1), usize::MAX).unwrap_or_default());
+    for commands in batches {
+        let requests = first..first + commands.len() as u64;
+        first = requests.end;
+        for request in [
+            Request::Submit { first: requests.start, commands: commands[..].into() },
+            Request::Ask(Query::Why("t1".into())),
+            Request::Read { after: 1, task: None, wait: Duration::ZERO },
+            Request::Settle { seen: Head::default(), requests, error: "lost".into() },
+        ] {
+            bytes.extend(wire::frame(&request, usize::MAX).unwrap_or_default());
+        }
+    }
+    bytes
+}
+
+/// What a keeper answers to a peer that sends these bytes. It never waits for a commit.
 pub fn converse(mut bytes: &[u8]) -> Vec<u8> {
     let (engine, mut answer) = (Engine::start(Box::new(MemoryStore::default()), Arc::default()), Vec::new());
-    let _ = crate::share::keeper::converse(&engine, &mut bytes, &mut answer);
+    let serve = |caller: &Host, request: &Request| match request.clone() {
+        Request::Read { after, task, .. } => {
+            engine.serve(caller, &Request::Read { after, task, wait: Duration::ZERO })
+        }
+        request => engine.serve(caller, &request),
+    };
+    let _ = keeper::converse(engine.id, serve, &mut bytes, &mut answer);
     answer
 }

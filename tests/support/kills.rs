@@ -289,7 +289,7 @@ fn explain(place: &OsStr, transcripts: Vec<Transcript>, counts: &mut Counts) {
 }
 
 /// Checks each verdict against the log, and gives the requests that had one.
-fn verdicts(log: &[Commit], counts: &mut Counts) -> HashSet<(HostId, u64)> {
+pub fn verdicts(log: &[Commit], counts: &mut Counts) -> HashSet<(HostId, u64)> {
     let places: HashMap<_, _> =
         log.iter().map(|commit| ((commit.host, commit.request), commit.position)).collect();
     let mut classified = HashSet::new();

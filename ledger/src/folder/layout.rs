@@ -7,10 +7,13 @@ use std::path::{Path, PathBuf};
 use batonlog_core::HostId;
 
 use super::journal::format;
+use super::stamp::Stamp;
 use crate::{Error, Result};
 
 /// What systems and tools leave in a folder that people think of as empty.
 const CLUTTER: [&str; 3] = [".DS_Store", ".gitkeep", "lost+found"];
+
+pub(crate) const SOCKET: &str = "socket";
 
 #[derive(Clone, Debug)]
 pub(crate) struct Layout(PathBuf);
@@ -27,6 +30,10 @@ impl Layout {
 
     pub fn journal(&self) -> PathBuf {
         self.0.join("journal")
+    }
+
+    pub fn fresh_journal(&self) -> PathBuf {
+        self.0.join("journal.new")
     }
 
     pub fn sled(&self) -> PathBuf {
@@ -75,16 +82,29 @@ impl Layout {
             }
             entries => entries.map_err(Error::io("read", &self.0))?.flatten(),
         };
-        let empty = entries.all(|entry| CLUTTER.iter().any(|name| entry.file_name() == *name));
+        let empty = entries.all(|entry| self.is_nothing(&entry.path()));
         match File::open(self.journal()).map(|mut file| format::read_header(&mut file)) {
             Ok(Ok(Some(version))) => format::check_version(version, &self.0.display()).map(|()| true),
             // The lock is made first, so it is there by now if another host is making the ledger.
-            _ if empty || self.keeper_lock().exists() => Ok(self.has_history()),
+            _ if empty || self.keeper_lock().exists() || Stamp::read(self).is_some() => {
+                Ok(self.has_history())
+            }
             Err(error) if error.kind() == ErrorKind::PermissionDenied => {
                 Err(Error::io("read", &self.journal())(error))
             }
             _ => Err(not_one("it holds other files")),
         }
+    }
+
+    /// Clutter, or what a power cut can leave of a ledger that never had a commit.
+    fn is_nothing(&self, entry: &Path) -> bool {
+        let only_locks = || {
+            let is_lock = |path: PathBuf| path.file_stem()?.to_str()?.parse::<HostId>().ok();
+            fs::read_dir(entry).is_ok_and(|files| files.flatten().all(|file| is_lock(file.path()).is_some()))
+        };
+        CLUTTER.iter().any(|name| entry.ends_with(name))
+            || [self.fresh_journal(), self.keeper_pid(), self.0.join(SOCKET)].iter().any(|own| own == entry)
+            || (entry == self.hosts() && only_locks())
     }
 
     pub fn expect_ledger(&self) -> Result<()> {

@@ -5,7 +5,7 @@
 use std::collections::HashMap;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use batonlog_core::HostId;
 
@@ -22,16 +22,33 @@ impl Drop for Held {
     }
 }
 
-/// The keeper's lock, unless another host has it.
-pub(crate) fn try_keep(layout: &Layout) -> Result<Option<Held>> {
-    let path = layout.keeper_lock();
-    let file = File::options().write(true).create(true).truncate(false).open(&path);
-    let file = file.map_err(Error::io("open", &path))?;
-    match file.try_lock() {
-        Ok(()) => Ok(Some(Held(file))),
-        Err(TryLockError::WouldBlock) => Ok(None),
-        Err(TryLockError::Error(error)) => Err(Error::io("lock", &path)(error)),
+impl Held {
+    fn attempt(path: &Path, file: io::Result<File>) -> Result<Option<Self>> {
+        let file = file.map_err(Error::io("open", path))?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(Self(file))),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(Error::io("lock", path)(error)),
+        }
     }
+}
+
+/// The right to write the journal and sled.
+pub(crate) struct Keeping {
+    /// People delete lock files that look stale, so where a folder can be locked, it is too.
+    _folder: Option<Held>,
+    _file: Held,
+}
+
+/// The keeper's lock, unless another host has it.
+pub(crate) fn try_keep(layout: &Layout) -> Result<Option<Keeping>> {
+    let (path, folder) = (layout.keeper_lock(), layout.folder());
+    let file = File::options().write(true).create(true).truncate(false).open(&path);
+    let Some(file) = Held::attempt(&path, file)? else { return Ok(None) };
+    Ok(match Held::attempt(folder, File::open(folder)) {
+        Ok(None) => None,
+        held => Some(Keeping { _folder: held.unwrap_or(None), _file: file }),
+    })
 }
 
 /// A host is alive for as long as it has this.

@@ -16,8 +16,8 @@ use crate::engine::Engine;
 use crate::folder::FolderStore;
 use crate::folder::disk::Disk;
 use crate::folder::layout::Layout;
-use crate::folder::liveness::Held;
-use crate::link::Route;
+use crate::folder::liveness::Keeping;
+use crate::link::{BATCH_MAX, Route};
 use crate::request::{Request, Response, Trouble};
 use crate::sync::lock;
 use crate::{Error, Result};
@@ -29,23 +29,22 @@ pub(super) struct Keeper {
     engine: Arc<Engine>,
     layout: Layout,
     peers: Peers,
-    lock: Mutex<Option<Held>>,
+    lock: Mutex<Option<Keeping>>,
 }
 
 impl Keeper {
-    pub fn start(lock: Held, layout: &Layout, disk: Arc<dyn Disk>, host: HostId) -> Self {
+    pub fn start(lock: Keeping, layout: &Layout, disk: Arc<dyn Disk>, host: HostId) -> Self {
         let engine =
             Engine::start(Box::new(FolderStore::new(layout.clone(), disk, Some(host))), Arc::default());
         let peers = Arc::new(Mutex::new(Some(HashMap::new())));
-        // On a full disk these may fail. This host can still answer its own queries, and the others time out.
-        let _ = std::fs::write(layout.keeper_pid(), std::process::id().to_string());
-        let listening = socket::listen(layout.folder()).and_then(|listener| {
-            let (engine, peers) = (engine.clone(), peers.clone());
-            thread::Builder::new()
-                .name("batonlog-keeper".into())
-                .spawn(move || accept(&listener, &engine, &peers))
+        let (first, shared) = (announce(layout), (layout.clone(), engine.clone(), peers.clone()));
+        let serving = thread::Builder::new().name("batonlog-keeper".into()).spawn(move || {
+            let (layout, engine, peers) = shared;
+            if let Some(listener) = persevere(first, &layout, &peers) {
+                accept(&listener, &engine, &peers);
+            }
         });
-        if let Err(error) = listening {
+        if let Err(error) = serving {
             tracing::warn!(%error, "other hosts cannot reach this keeper");
         }
         Self { engine, layout: layout.clone(), peers, lock: Mutex::new(Some(lock)) }
@@ -78,6 +77,24 @@ impl Drop for Keeper {
     }
 }
 
+/// Lets the other hosts find this keeper. Its process is named only in their timeouts, so that may fail.
+fn announce(layout: &Layout) -> io::Result<UnixListener> {
+    let _ = std::fs::write(layout.keeper_pid(), std::process::id().to_string());
+    socket::listen(layout.folder())
+}
+
+/// A full disk may have no room for a socket. This host is still served meanwhile, and the others time out.
+fn persevere(first: io::Result<UnixListener>, layout: &Layout, peers: &Peers) -> Option<UnixListener> {
+    let mut listening =
+        first.inspect_err(|error| tracing::warn!(%error, "other hosts cannot reach this keeper yet"));
+    while listening.is_err() {
+        thread::sleep(Duration::from_millis(100));
+        // Under the lock that `close` takes, or this could replace the next keeper's socket.
+        listening = lock(peers).as_ref().map(|_| announce(layout))?;
+    }
+    listening.ok()
+}
+
 fn accept(listener: &UnixListener, engine: &Arc<Engine>, peers: &Peers) {
     for (number, stream) in (0..).zip(listener.incoming()) {
         let mut open = lock(peers);
@@ -91,7 +108,8 @@ fn accept(listener: &UnixListener, engine: &Arc<Engine>, peers: &Peers) {
         streams.insert(number, stream.clone());
         let (engine, peers) = (engine.clone(), peers.clone());
         let spawned = thread::Builder::new().name("batonlog-peer".into()).spawn(move || {
-            if let Err(error) = converse(&engine, &mut BufReader::new(&*stream), &mut &*stream) {
+            let serve = |caller: &Host, request: &Request| engine.serve(caller, request);
+            if let Err(error) = converse(engine.id, serve, &mut BufReader::new(&*stream), &mut &*stream) {
                 tracing::debug!(%error, "a connection ended");
             }
             lock(&peers).as_mut().map(|streams| streams.remove(&number));
@@ -103,16 +121,26 @@ fn accept(listener: &UnixListener, engine: &Arc<Engine>, peers: &Peers) {
 }
 
 /// Serves one connection. It holds no lock while it reads or writes, so a bad peer holds up only itself.
-pub(crate) fn converse(engine: &Engine, from: &mut impl Read, to: &mut impl Write) -> io::Result<()> {
+pub(crate) fn converse(
+    keeper: u128,
+    serve: impl Fn(&Host, &Request) -> Result<Response, Trouble>,
+    from: &mut impl Read,
+    to: &mut impl Write,
+) -> io::Result<()> {
     wire::greet(to)?;
     if wire::hear_greeting(from)? != wire::VERSION {
         return Ok(());
     }
     let caller: Host = wire::receive(from, 1 << 10)?;
     caller.name.check("name").map_err(io::Error::other)?;
-    to.write_all(&wire::frame(&engine.id, RESPONSE_BYTES_MAX).unwrap_or_default())?;
+    to.write_all(&wire::frame(&keeper, RESPONSE_BYTES_MAX).unwrap_or_default())?;
     loop {
-        let served = engine.serve(&caller, &wire::receive(from, REQUEST_BYTES_MAX)?);
+        let request = wire::receive(from, REQUEST_BYTES_MAX)?;
+        // The other hosts would wait for all of it.
+        if matches!(&request, Request::Submit { commands, .. } if commands.len() > BATCH_MAX) {
+            return Err(io::Error::other("the batch is over the limit"));
+        }
+        let served = serve(&caller, &request);
         let too_large =
             || Err::<Response, Trouble>(Error::Storage("the answer is too large to send".into()).into());
         let frame = wire::frame(&served, RESPONSE_BYTES_MAX)

@@ -8,7 +8,8 @@ use std::path::Path;
 #[cfg(windows)]
 pub(super) use uds_windows::{UnixListener, UnixStream};
 
-const NAME: &str = "socket";
+use crate::folder::layout::SOCKET;
+
 /// The shortest `sun_path` among the platforms, less its final zero.
 #[cfg(unix)]
 const ADDRESS_BYTES_MAX: usize = 103;
@@ -17,7 +18,7 @@ pub(super) fn listen(folder: &Path) -> io::Result<UnixListener> {
     remove(folder);
     let listener = with_address(folder, |address| UnixListener::bind(address))?;
     #[cfg(unix)]
-    std::fs::set_permissions(folder.join(NAME), std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
+    std::fs::set_permissions(folder.join(SOCKET), std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
     Ok(listener)
 }
 
@@ -26,18 +27,18 @@ pub(super) fn connect(folder: &Path) -> io::Result<UnixStream> {
 }
 
 pub(super) fn remove(folder: &Path) {
-    let _ = std::fs::remove_file(folder.join(NAME));
+    let _ = std::fs::remove_file(folder.join(SOCKET));
 }
 
 /// A path too long for an address is reached through a short link, which lasts only for the call.
 fn with_address<T>(folder: &Path, call: impl FnOnce(&Path) -> io::Result<T>) -> io::Result<T> {
-    let address = folder.join(NAME);
+    let address = folder.join(SOCKET);
     #[cfg(unix)]
     if address.as_os_str().len() > ADDRESS_BYTES_MAX {
         // Not the user's temporary folder, whose own path may be long.
         let link =
             tempfile::Builder::new().make_in("/tmp", |link| std::os::unix::fs::symlink(folder, link))?;
-        return call(&link.path().join(NAME));
+        return call(&link.path().join(SOCKET));
     }
     call(&address)
 }

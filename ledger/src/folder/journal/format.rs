@@ -90,6 +90,11 @@ pub(crate) fn frame(offset: u64, first: Position, records: &[Record]) -> io::Res
     let mut bytes = Vec::with_capacity(FRAME_HEADER_BYTES + 9 + size);
     bytes.resize(FRAME_HEADER_BYTES, 0);
     stored::encode(records, &mut bytes);
+    enclose(offset, first, bytes)
+}
+
+/// Fills in the header that these bytes leave room for.
+pub(crate) fn enclose(offset: u64, first: Position, mut bytes: Vec<u8>) -> io::Result<Vec<u8>> {
     let (header, payload) = bytes.split_at_mut(FRAME_HEADER_BYTES);
     let payload_bytes =
         payload.len().try_into().map_err(|_| io::Error::other("a frame holds at most 4 GiB"))?;

@@ -26,7 +26,7 @@ pub(crate) struct FreshJournal<'a> {
 
 impl<'a> FreshJournal<'a> {
     pub fn begin(layout: &'a Layout, disk: &'a dyn Disk) -> Result<Self> {
-        let path = layout.journal().with_extension("new");
+        let path = layout.fresh_journal();
         let file = disk.open(&path, true).map_err(Error::io("write to", &path))?;
         let mut fresh =
             Self { layout, disk, path, file, offset: 0, next: 1, waiting: Vec::new(), waiting_bytes: 0 };
@@ -55,11 +55,14 @@ impl<'a> FreshJournal<'a> {
         self.frame()?;
         self.write(&[0; 4096])?;
         self.file.sync()?;
-        // A ledger in a new folder is lost unless that folder's own name is durable. Its parent may be
-        // one that we can enter and not read, and then it is not ours to sync.
-        match self.layout.folder().parent().map(|parent| self.disk.sync_folder(parent)) {
-            Some(Err(error)) if error.kind() != io::ErrorKind::PermissionDenied => return Err(error),
-            _ => {}
+        // A ledger in a new folder is lost unless each name on the way to it is durable. A folder that we
+        // cannot read, or that cannot be synced at all, is not one in which a name was just made.
+        for ancestor in self.layout.folder().ancestors().skip(1) {
+            use io::ErrorKind::{InvalidInput, PermissionDenied, ReadOnlyFilesystem, Unsupported};
+            self.disk.sync_folder(ancestor).or_else(|error| match error.kind() {
+                PermissionDenied | InvalidInput | ReadOnlyFilesystem | Unsupported => Ok(()),
+                _ => Err(error),
+            })?;
         }
         self.disk.rename(&self.path, &self.layout.journal())?;
         self.disk.sync_folder(self.layout.folder())

@@ -82,7 +82,9 @@ impl Journal {
         let mut bytes = read(&last)?;
         if let Some(tear) = tear {
             tracing::warn!(offset = tear.start, "dropping a torn frame, which was never acknowledged");
-            fs::write(self.layout.aside("tear")?, read(&tear)?)?;
+            let aside = self.layout.aside("tear")?;
+            // On a full disk each attempt would leave an empty file.
+            fs::write(&aside, read(&tear)?).inspect_err(|_| drop(fs::remove_file(&aside)))?;
             bytes.resize((tear.end - last.start) as usize, 0);
         }
         self.file.write_at(last.start, &bytes)?;

@@ -1,0 +1,256 @@
+//! A disk that fails on cue, and knows what a power cut would leave.
+//!
+//! The real files stand for the page cache, since the ledger reads them directly. What is durable is kept here.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::SystemTime;
+
+use batonlog::testing::{Disk, DiskFile, OsDisk, journal_frames, with_disk};
+use batonlog::{Ledger, Position};
+use fastrand::Rng;
+
+use crate::image::Image;
+
+const SECTOR: usize = 512;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Call {
+    Open,
+    Write,
+    Sync,
+    Rename,
+    SyncFolder,
+}
+
+/// What a call that reports failure has really done.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Landing {
+    All,
+    /// A failed sync also drops its pages from the cache.
+    Nothing,
+    /// Half of a write. A sync's pages still read back, and no later sync writes them, as on Linux.
+    Part,
+}
+
+pub const LANDINGS: [Landing; 3] = [Landing::All, Landing::Nothing, Landing::Part];
+
+#[derive(Clone)]
+pub struct FaultyDisk(Arc<Mutex<State>>);
+
+type Hook = Box<dyn FnMut(&State) + Send>;
+
+#[derive(Default)]
+pub struct State {
+    pub folder: PathBuf,
+    pub calls: usize,
+    /// The calls that were made to fail.
+    pub failed: Vec<Call>,
+    failing: Option<(Range<usize>, Landing)>,
+    hook: Option<Hook>,
+    boot: Option<String>,
+    files: Vec<Inode>,
+    names: BTreeMap<PathBuf, usize>,
+    durable_names: BTreeMap<PathBuf, usize>,
+    /// Those of the folder and its ancestors whose own entry is not durable yet.
+    unlinked: BTreeSet<PathBuf>,
+}
+
+#[derive(Clone, Default)]
+struct Inode {
+    durable: Vec<u8>,
+    unsynced: Vec<(usize, Vec<u8>)>,
+    length: usize,
+}
+
+fn put(file: &mut Vec<u8>, offset: usize, bytes: &[u8]) {
+    file.resize(file.len().max(offset + bytes.len()), 0);
+    file[offset..offset + bytes.len()].copy_from_slice(bytes);
+}
+
+impl FaultyDisk {
+    /// The machine has just started, and all that is in the folder is durable.
+    pub fn boot(folder: &Path) -> Self {
+        let unlinked = folder.ancestors().take_while(|path| !path.exists()).map(Path::to_owned).collect();
+        let boot = Some(format!("{:?}", SystemTime::now()));
+        let mut state = State { folder: folder.into(), boot, unlinked, ..State::default() };
+        if let Ok(durable) = std::fs::read(folder.join("journal")) {
+            state.files.push(Inode { length: durable.len(), durable, unsynced: Vec::new() });
+            state.names.insert(folder.join("journal"), 0);
+            state.durable_names = state.names.clone();
+        }
+        Self(Arc::new(Mutex::new(state)))
+    }
+
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        self.0.lock().unwrap()
+    }
+
+    pub fn open_ledger(&self) -> batonlog::Result<Ledger> {
+        let folder = self.state().folder.clone();
+        with_disk(Ledger::options(), Arc::new(self.clone())).open(folder)
+    }
+
+    /// Fails the calls with these numbers.
+    pub fn fail(&self, calls: Range<usize>, landing: Landing) {
+        self.state().failing = Some((calls, landing));
+    }
+
+    pub fn heal(&self) {
+        self.state().failing = None;
+    }
+
+    pub fn before_each_call(&self, hook: impl FnMut(&State) + Send + 'static) {
+        self.state().hook = Some(Box::new(hook));
+    }
+
+    fn call(&self, call: Call, work: impl FnOnce(&mut State, Landing) -> io::Result<()>) -> io::Result<()> {
+        let mut state = self.state();
+        if let Some(mut hook) = state.hook.take() {
+            hook(&state);
+            state.hook = Some(hook);
+        }
+        let failing = state.failing.clone().filter(|(calls, _)| calls.contains(&state.calls));
+        state.calls += 1;
+        let Some((_, landing)) = failing else { return work(&mut state, Landing::All) };
+        state.failed.push(call);
+        work(&mut state, landing).and(Err(io::Error::other("the disk failed")))
+    }
+}
+
+impl State {
+    /// The journal as it would be if nothing unsynced survived.
+    pub fn durable_journal(&self) -> &[u8] {
+        let file = self.durable_names.get(&self.folder.join("journal")).filter(|_| self.unlinked.is_empty());
+        file.map_or(&[], |file| &self.files[*file].durable)
+    }
+
+    pub fn durable_position(&self) -> Position {
+        journal_frames(self.durable_journal()).last().map_or(0, |(_, positions)| positions.end - 1)
+    }
+
+    /// The folder after a power cut: each unsynced sector and entry of the journal is there or not, by chance.
+    pub fn cut(&self, rng: &mut Rng) -> Image {
+        if self.unlinked.iter().any(|_| rng.bool()) {
+            return Image::default();
+        }
+        let mut image = Image::of(&self.folder);
+        for name in ["journal", "journal.new"] {
+            let time = image.0.remove(Path::new(name)).map_or_else(SystemTime::now, |(_, time)| time);
+            let names = if rng.bool() { &self.names } else { &self.durable_names };
+            if let Some(file) = names.get(&self.folder.join(name)) {
+                image.0.insert(name.into(), (self.files[*file].cut(rng), time));
+            }
+        }
+        image
+    }
+}
+
+impl Inode {
+    fn cut(&self, rng: &mut Rng) -> Vec<u8> {
+        let (mut file, odds) = (self.durable.clone(), [0, 1, 2, 2, 3, 4][rng.usize(..6)]);
+        for (offset, bytes) in &self.unsynced {
+            let mut at = 0;
+            while at < bytes.len() {
+                let end = bytes.len().min((offset + at + 1).next_multiple_of(SECTOR) - offset);
+                if rng.u8(..4) < odds {
+                    let torn = if rng.u8(..4) == 0 { rng.usize(at..=end) } else { end };
+                    put(&mut file, offset + at, &bytes[at..torn]);
+                }
+                at = end;
+            }
+        }
+        file
+    }
+}
+
+impl Disk for FaultyDisk {
+    fn open(&self, path: &Path, create: bool) -> io::Result<Box<dyn DiskFile>> {
+        let mut opened = None;
+        self.call(Call::Open, |state, landing| {
+            if landing == Landing::All {
+                let cache = OsDisk.open(path, create)?;
+                if create {
+                    state.names.insert(path.into(), state.files.len());
+                    state.files.push(Inode::default());
+                }
+                opened = Some(FaultyFile { disk: self.clone(), inode: state.names[path], cache });
+            }
+            Ok(())
+        })?;
+        Ok(Box::new(opened.unwrap()))
+    }
+
+    fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
+        self.call(Call::Rename, |state, landing| {
+            if landing != Landing::Nothing {
+                std::fs::rename(from, to)?;
+                let file = state.names.remove(from).unwrap();
+                state.names.insert(to.into(), file);
+            }
+            Ok(())
+        })
+    }
+
+    fn sync_folder(&self, path: &Path) -> io::Result<()> {
+        self.call(Call::SyncFolder, |state, landing| {
+            if landing == Landing::All {
+                state.unlinked.retain(|folder| folder.parent() != Some(path));
+                if path == state.folder {
+                    state.durable_names = state.names.clone();
+                }
+            }
+            Ok(())
+        })
+    }
+
+    fn boot(&self) -> Option<String> {
+        self.state().boot.clone()
+    }
+}
+
+struct FaultyFile {
+    disk: FaultyDisk,
+    inode: usize,
+    cache: Box<dyn DiskFile>,
+}
+
+impl DiskFile for FaultyFile {
+    fn write_at(&mut self, offset: u64, bytes: &[u8]) -> io::Result<()> {
+        self.disk.call(Call::Write, |state, landing| {
+            let bytes = match landing {
+                Landing::All => bytes,
+                Landing::Part => &bytes[..bytes.len() / 2],
+                Landing::Nothing => return Ok(()),
+            };
+            let inode = &mut state.files[self.inode];
+            inode.length = inode.length.max(offset as usize + bytes.len());
+            inode.unsynced.push((offset as usize, bytes.into()));
+            self.cache.write_at(offset, bytes)
+        })
+    }
+
+    fn sync(&mut self) -> io::Result<()> {
+        self.disk.call(Call::Sync, |state, landing| {
+            let inode = &mut state.files[self.inode];
+            for (offset, bytes) in std::mem::take(&mut inode.unsynced) {
+                match landing {
+                    Landing::All => put(&mut inode.durable, offset, &bytes),
+                    Landing::Part => {}
+                    Landing::Nothing => {
+                        let mut before = inode.durable.get(offset..).unwrap_or_default().to_vec();
+                        before.resize(bytes.len(), 0);
+                        self.cache.write_at(offset as u64, &before)?;
+                    }
+                }
+            }
+            if landing == Landing::All {
+                inode.durable.resize(inode.length, 0);
+            }
+            Ok(())
+        })
+    }
+}

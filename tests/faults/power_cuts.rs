@@ -1,0 +1,143 @@
+//! Cuts the power at a random call to the disk, starts again from what is left, and cuts it again.
+
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use batonlog::command::Start;
+use batonlog::testing::journal_frames;
+use batonlog::{Error, Head, History, Ledger};
+use fastrand::Rng;
+
+use crate::disk::{FaultyDisk, LANDINGS};
+use crate::form::{Case, seed, size};
+use crate::image::Image;
+use crate::script::{command, log};
+use crate::support::workload::Workload;
+
+const CUTS_FOR_EACH_LEDGER: u64 = 8;
+
+#[derive(Debug, Default)]
+struct Counts {
+    cuts: usize,
+    acknowledged: usize,
+    tears: usize,
+    after_a_failure: usize,
+}
+
+#[test]
+fn no_acknowledged_commit_is_lost() {
+    let mut counts = Counts::default();
+    for ledger in 0..size(48, 1000) / CUTS_FOR_EACH_LEDGER {
+        let mut workload = Workload::new(seed() << 32 | ledger);
+        let (mut image, mut heard) = (Image::default(), Head::default());
+        for cut in 0..CUTS_FOR_EACH_LEDGER {
+            let _case = Case::new((ledger, cut));
+            image = work_until_the_cut(&image, &mut workload, &mut heard, &mut counts);
+            counts.cuts += 1;
+            counts.tears += usize::from(expect_history(&image, heard));
+        }
+    }
+    println!("power cuts: {counts:?}");
+    assert!(counts.tears > 0 && counts.acknowledged > 0, "{counts:?}");
+}
+
+fn work_until_the_cut(
+    start: &Image,
+    workload: &mut Workload,
+    heard: &mut Head,
+    counts: &mut Counts,
+) -> Image {
+    let root = start.restore();
+    let folder = if start.0.is_empty() { root.path().join("new/ledger") } else { root.path().into() };
+    let (disk, left) = (FaultyDisk::boot(&folder), Arc::new(OnceLock::new()));
+    let mut rng = workload.rng.fork();
+    let at = if rng.u8(..4) == 0 { rng.usize(..12) } else { rng.usize(12..50) };
+    // A failure that lasts is also what a kill looks like: the next keeper finds writes that were never synced.
+    if rng.u8(..3) == 0 {
+        let first = at.saturating_sub(rng.usize(..10));
+        disk.fail(first..first + rng.usize(1..8), LANDINGS[rng.usize(..3)]);
+    }
+    let (cut, older) = (left.clone(), start.clone());
+    disk.before_each_call(move |state| {
+        if state.calls == at {
+            let _ = cut.set(unsync_the_rest(state.cut(&mut rng), &older, &mut rng));
+        }
+    });
+
+    let mut host: Option<Ledger> = None;
+    while left.get().is_none() {
+        let Some(ledger) = &host else {
+            host = disk.open_ledger().inspect_err(expect_disk_failure).ok();
+            continue;
+        };
+        match workload.rng.u8(..16) {
+            0 | 1 => host = None,
+            2 => drop(ledger.mend().inspect_err(expect_disk_failure)),
+            _ => {
+                let mut batch: Vec<_> =
+                    (0..workload.rng.u8(..4)).map(|_| command(&workload.request())).collect();
+                let title_bytes = if workload.rng.u8(..16) == 0 { 60_000 } else { 2_000 };
+                batch.push(Start::new().title("x".repeat(workload.rng.usize(..title_bytes))).into());
+                let (size, done) = (batch.len(), ledger.send_all(batch).pop().unwrap());
+                let head =
+                    done.inspect_err(expect_disk_failure).map(|done| (done.position, ledger.head().unwrap()));
+                if let (Ok((position, head)), None) = (head, left.get()) {
+                    assert!(head.position >= position.max(heard.position + 1));
+                    (*heard, counts.acknowledged) = (head, counts.acknowledged + size);
+                }
+            }
+        }
+    }
+    counts.after_a_failure += usize::from(!disk.state().failed.is_empty());
+    left.get().unwrap().clone()
+}
+
+fn expect_disk_failure(error: &Error) {
+    assert!(error.to_string().contains("the disk failed"), "{error:?}");
+}
+
+/// sled and the small files do their own I/O, so each is as it is, older, damaged or missing.
+fn unsync_the_rest(mut image: Image, older: &Image, rng: &mut Rng) -> Image {
+    for part in ["sled", "stamp", "keeper.lock", "keeper.pid", "hosts"] {
+        match (rng.u8(..5), rng.choice(image.names_under(part))) {
+            (0, _) => image.remove(part),
+            (1, _) => {
+                image.remove(part);
+                image.0.extend(
+                    older.names_under(part).into_iter().map(|name| (name.clone(), older.0[&name].clone())),
+                );
+            }
+            (2, Some(name)) => drop(image.harm(&name, rng)),
+            _ => {}
+        }
+    }
+    image.remove("aside");
+    image
+}
+
+/// Readers and hosts both find all that was heard. Says whether the journal was torn.
+fn expect_history(image: &Image, heard: Head) -> bool {
+    let folder = image.restore();
+    let journal = image.0.get(Path::new("journal")).map_or(&[][..], |(bytes, _)| bytes);
+    let read = if journal.is_empty() { Vec::new() } else { log(folder.path()) };
+    if let Some(last) = heard.position.checked_sub(1) {
+        assert_eq!(read.get(last as usize).map(|entry| entry.hash), Some(heard.hash), "{heard:?} is lost");
+    }
+
+    let ledger = FaultyDisk::boot(folder.path()).open_ledger().unwrap();
+    ledger.send(Start::new()).unwrap();
+    let replayed = History::open(folder.path()).unwrap().snapshot().unwrap();
+    assert_eq!(ledger.tasks(None), replayed.tasks(None));
+    assert_eq!(log(folder.path())[..read.len()], read);
+
+    let end = journal_frames(journal).pop().map_or(0, |(bytes, _)| bytes.end);
+    let torn = journal[end..].iter().any(|byte| *byte != 0);
+    assert_eq!(
+        torn,
+        Image::of(&folder.path().join("aside"))
+            .0
+            .keys()
+            .any(|name| name.to_str().unwrap().starts_with("tear"))
+    );
+    torn
+}

@@ -1,0 +1,184 @@
+//! Several hosts on one folder: who keeps it, and who is alive.
+
+use std::collections::BTreeSet;
+use std::io::{BufRead, BufReader, Write};
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use batonlog::command::{Charge, Start};
+use batonlog::{Cause, Error, History, Ledger, Status};
+use rustix::process::{Pid, WaitOptions, waitpid};
+use serde_json::json;
+
+use crate::form::size;
+use crate::image::Image;
+use crate::support::process::HostProcess;
+
+/// A host that keeps the folder, and owns a task.
+pub fn keeper(folder: &Path) -> HostProcess {
+    let mut keeper = HostProcess::start(folder, "keeper");
+    keeper.ok(json!({"op": "start", "task": "kept"}));
+    keeper
+}
+
+fn impatient(folder: &Path) -> batonlog::Result<Ledger> {
+    Ledger::options().timeout(Duration::from_millis(300)).open(folder)
+}
+
+/// A busy machine may miss a short timeout that the test does not mean it to.
+fn in_the_end<T>(call: impl Fn() -> batonlog::Result<T>) -> T {
+    let late = |result: &_| matches!(result, Err(Error::Timeout(_) | Error::OutcomeUnknown(_)));
+    std::iter::repeat_with(call).take(200).find(|result| !late(result)).unwrap().unwrap()
+}
+
+#[test]
+fn sixteen_processes_that_open_a_new_folder_make_one_ledger() {
+    let rounds = size(3, 100);
+    for _ in 0..rounds {
+        let root = tempfile::tempdir().unwrap();
+        let folder = root.path().canonicalize().unwrap().join("new/ledger");
+        // Each waits for a first line, so that they all start together.
+        let gated = |_| {
+            let script = r#"read go; exec "$0" host --ledger "$1""#;
+            HostProcess::spawn(
+                Command::new("sh").args(["-c", script, env!("CARGO_BIN_EXE_batonlog")]).arg(&folder),
+            )
+        };
+        let mut hosts: Vec<_> = (0..16).map(gated).collect();
+        assert!(hosts.iter_mut().all(|host| host.send("\n{\"op\": \"start\"}")));
+        let replies: Vec<_> = hosts.iter_mut().map(|host| host.reply().unwrap()).collect();
+        let positions: BTreeSet<_> = replies.iter().map(|reply| reply["position"].as_u64()).collect();
+        assert_eq!(positions, (1..=16).map(Some).collect(), "{replies:?}");
+        for host in &mut hosts {
+            assert_eq!(
+                host.ok(json!({"op": "tasks", "status": "active"}))["tasks"].as_array().unwrap().len(),
+                16
+            );
+        }
+        if cfg!(target_os = "linux") {
+            let has_the_journal = |host: &&HostProcess| {
+                let mut files = std::fs::read_dir(format!("/proc/{}/fd", host.pid())).unwrap().flatten();
+                files.any(|file| file.path().read_link().is_ok_and(|path| path == folder.join("journal")))
+            };
+            assert_eq!(hosts.iter().filter(has_the_journal).count(), 1);
+        }
+        assert!(!folder.join("aside").exists(), "something was made twice");
+        assert_eq!(History::open(&folder).unwrap().verify().unwrap().head.position, 16);
+    }
+    println!("openings: {rounds} rounds");
+}
+
+#[test]
+fn a_ledger_under_a_long_path_is_shared() {
+    let root = tempfile::tempdir().unwrap();
+    let folder = root.path().join("a".repeat(150)).join("b é".repeat(38));
+    assert!(folder.as_os_str().len() > 300);
+    let mut first = keeper(&folder);
+    let (second, mut third) = (Ledger::open(&folder).unwrap(), HostProcess::start(&folder, "third"));
+    assert_eq!(second.task("kept").unwrap().status, Status::Active);
+    third.ok(json!({"op": "start", "task": "third's"}));
+    first.kill();
+    assert_eq!(second.tasks(Status::Active).unwrap(), ["third's"]);
+    third.ok(json!({"op": "resume", "task": "kept"}));
+}
+
+const PARENT_OF: &str = "BATONLOG_TEST_PARENT_OF";
+
+#[test]
+fn a_host_whose_child_outlives_it_is_dead() {
+    // This test runs itself again, as the host. The child echoes the input that the two share.
+    if let Some(folder) = std::env::var_os(PARENT_OF) {
+        let ledger = Ledger::open(Path::new(&folder)).unwrap();
+        ledger.send(Start::new().task("P")).unwrap();
+        Command::new("cat").status().unwrap();
+        return;
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let mut host = Command::new(std::env::current_exe().unwrap());
+    host.arg("a_host_whose_child_outlives_it_is_dead").env(PARENT_OF, folder.path());
+    let mut host = host.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let (mut input, mut output) =
+        (host.stdin.take().unwrap(), BufReader::new(host.stdout.take().unwrap()).lines());
+    let mut child_is_alive =
+        || writeln!(input, "echo").is_ok() && output.any(|line| line.unwrap().ends_with("echo"));
+    assert!(child_is_alive());
+    let other = Ledger::open(folder.path()).unwrap();
+    assert_eq!(other.task("P").unwrap().status, Status::Active);
+
+    host.kill().and_then(|()| host.wait()).unwrap();
+    let reader = History::open(folder.path()).unwrap().snapshot().unwrap();
+    assert_eq!(reader.task("P").unwrap().cause, Some(Cause::HostDied));
+    assert_eq!(other.task("P").unwrap().cause, Some(Cause::HostDied));
+    assert!(child_is_alive());
+}
+
+#[test]
+fn a_paused_keeper_gives_a_timeout_that_names_its_process() {
+    let folder = tempfile::tempdir().unwrap();
+    let keeper = keeper(folder.path());
+    let other = in_the_end(|| impatient(folder.path()));
+    keeper.pause(true);
+    waitpid(Pid::from_raw(keeper.pid() as i32), WaitOptions::UNTRACED).unwrap();
+
+    let (charge, process) =
+        (Charge::new("kept").tokens_in(1).key("once"), format!("process {},", keeper.pid()));
+    let sent = other.send(charge.clone());
+    assert!(matches!(&sent, Err(Error::OutcomeUnknown(why)) if why.contains(&process)), "{sent:?}");
+    for error in [other.task("kept").err(), impatient(folder.path()).err()] {
+        assert!(matches!(&error, Some(Error::Timeout(why)) if why.contains(&process)), "{error:?}");
+    }
+    let reader = History::open(folder.path()).unwrap().snapshot().unwrap();
+    assert_eq!((reader.position(), reader.task("kept").unwrap().status), (1, Status::Active));
+
+    keeper.pause(false);
+    in_the_end(|| other.send(charge.clone()));
+    let task = in_the_end(|| other.task("kept"));
+    assert_eq!((task.status, task.spent.tokens_in), (Status::Active, 1));
+}
+
+#[test]
+fn a_deleted_lock_file_makes_no_second_keeper() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut keeper = keeper(folder.path());
+    std::fs::remove_file(folder.path().join("keeper.lock")).unwrap();
+    let other = Ledger::open(folder.path()).unwrap();
+    assert_eq!(other.send(Start::new()).unwrap().position, 2);
+    assert_eq!(keeper.ok(json!({"op": "start"}))["position"], 3);
+    keeper.kill();
+    assert_eq!(other.tasks(None).unwrap().len(), 3);
+}
+
+#[test]
+fn a_keeper_that_could_not_listen_at_first_is_reached_later() {
+    let folder = tempfile::tempdir().unwrap();
+    Ledger::open(folder.path()).unwrap();
+    std::fs::create_dir(folder.path().join("socket")).unwrap();
+    let _keeper = keeper(folder.path());
+    assert!(matches!(impatient(folder.path()), Err(Error::Timeout(_))));
+    std::fs::remove_dir(folder.path().join("socket")).unwrap();
+    assert_eq!(Ledger::open(folder.path()).unwrap().tasks(None).unwrap(), ["kept"]);
+}
+
+#[test]
+fn a_host_ends_if_the_next_keeper_has_another_history() {
+    for (commits_since, verdict) in [(0, "`missing`"), (9, "`drifted`")] {
+        let folder = tempfile::tempdir().unwrap();
+        Ledger::open(folder.path()).unwrap();
+        let backup = Image::of(folder.path()).restore();
+        let elsewhere = Ledger::open(backup.path()).unwrap();
+        (0..commits_since).for_each(|_| drop(elsewhere.send(Start::new()).unwrap()));
+        elsewhere.close().unwrap();
+
+        let mut keeper = keeper(folder.path());
+        let host = Ledger::open(folder.path()).unwrap();
+        host.send(Start::new()).unwrap();
+        keeper.kill();
+        for name in ["journal", "stamp"] {
+            std::fs::copy(backup.path().join(name), folder.path().join(name)).unwrap();
+        }
+        std::fs::remove_dir_all(folder.path().join("sled")).unwrap();
+        let sent = host.send(Start::new());
+        assert!(matches!(&sent, Err(Error::HostEnded(why)) if why.contains(verdict)), "{sent:?}");
+    }
+}
