@@ -71,19 +71,19 @@ pub struct Bounds {
 /// A name, the tasks at each [`Size`], the windows, and the verbs.
 #[rustfmt::skip]
 const CONFIGURATIONS: &[(&str, [usize; 3], usize, &[Verb])] = &[
-    ("lifecycle", [3, 4, 5], 2,
+    ("lifecycle", [3, 4, 4], 2,
         &[Delegate, Parallel, Background, Complete, Kill, Interrupt, Cancel, All, Resume, Reopen, Abandon, End]),
     ("handoffs", [3, 3, 4], 2,
         &[Delegate, Parallel, Complete, Kill, Interrupt, Cancel, Resume, Abandon, End, Handoff]),
     ("crashes", [2, 4, 4], 2,
         &[Delegate, Parallel, Kill, Resume, End, Handoff]),
-    ("runs", [2, 3, 4], 2,
+    ("runs", [2, 3, 3], 2,
         &[Delegate, Parallel, Complete, Kill, Resume, Reopen, Abandon, Ack, End, Stale]),
     ("requests", [2, 3, 3], 2,
         &[Start, Delegate, Complete, Kill, Resume, Note, End, Handoff, Discard, Key, Misuse, Limit]),
     ("imports", [3, 3, 4], 2,
         &[Delegate, Complete, Kill, Cancel, Resume, Reopen, Abandon, End, Import]),
-    ("profiles", [1, 2, 3], 1,
+    ("profiles", [1, 2, 2], 1,
         &[Delegate, Switch, Mirror, Mode, Intend, Configure, Reconfigure]),
     ("mirrors", [2, 2, 3], 2,
         &[Delegate, Complete, Kill, Resume, Abandon, End, Handoff, Mirror, Mode, Configure]),

@@ -34,7 +34,7 @@ fn no_parent_is_ever_stuck_and_nothing_is_lost() {
 }
 
 #[test]
-#[ignore = "takes many minutes; run it with --release"]
+#[ignore = "takes minutes; run it with --release"]
 fn deep() {
     explore(Size::Deep);
 }
