@@ -1,0 +1,132 @@
+// Turns the port's messages into promises, and its questions into calls of the host's own functions.
+
+import { AsyncLocalStorage, AsyncResource } from "node:async_hooks";
+
+import { describe, type ErrorFields, LedgerError } from "./error.js";
+import { native, type Port } from "./native.js";
+
+/** Runs the host's function of this name. What it resolves to goes back to Rust. */
+export type Functions = (name: string, input: unknown) => Promise<unknown>;
+
+interface CallOptions {
+  signal?: AbortSignal | undefined;
+  functions?: Functions;
+  /** Whether the functions run in a parent's turn, which the calls that they make then share. */
+  inTurn?: boolean;
+}
+
+interface Pending {
+  resolve: (outcome: Outcome) => void;
+  answer: ((question: Question) => Promise<void>) | undefined;
+}
+
+interface Question {
+  question: number;
+  name: string;
+  input: unknown;
+}
+
+type Outcome = { value: unknown } | { error: ErrorFields } | { aborted: true };
+type Message = { call: number } & (Question | Outcome);
+
+export class Channel {
+  readonly #port: Port;
+  readonly #pending = new Map<number, Pending>();
+  /** The questions that the running code is answering, outermost first. */
+  readonly #answering = new AsyncLocalStorage<number[]>();
+  readonly #unanswered = new Set<number>();
+  #lastCall = 0;
+  #ended = false;
+
+  constructor(beside?: Channel) {
+    const receive = (message: string): void => {
+      this.#receive(JSON.parse(message) as Message);
+    };
+    this.#port = new (native().Port)(receive, beside && beside.#port);
+  }
+
+  /** The question, asked in a parent's turn, that the running code is answering. */
+  get turn(): number | undefined {
+    return this.#answering.getStore()?.findLast((question) => this.#unanswered.has(question));
+  }
+
+  /** The call is queued before this returns, so calls keep the order in which they were made. */
+  async call<Reply>(op: string, fields: unknown, { signal, functions, inTurn }: CallOptions = {}): Promise<Reply> {
+    signal?.throwIfAborted();
+    if (this.#ended) {
+      const [message, hint] = ["this host has ended: it closed the ledger", "Open the ledger again."];
+      throw new LedgerError({ code: "host-ended", message, hint });
+    }
+    const id = ++this.#lastCall;
+    const answer = functions && AsyncResource.bind((question: Question) => this.#answer(question, functions, inTurn));
+    this.#port.send(id, op, encode(op, fields), this.turn);
+    if (this.#pending.size === 0) this.#port.hold(true);
+    const abort = (): void => {
+      this.#port.cancel(id);
+      this.#take(id)?.resolve({ aborted: true });
+    };
+    signal?.addEventListener("abort", abort);
+    const message = await new Promise<Outcome>((resolve) => this.#pending.set(id, { resolve, answer }));
+    signal?.removeEventListener("abort", abort);
+    if ("aborted" in message) throw signal?.reason;
+    // Made here, so that its stack leads to the caller.
+    if ("error" in message) throw new LedgerError(message.error);
+    return message.value as Reply;
+  }
+
+  /** Refuses new calls, and lets the port go once the last has been answered. */
+  end(): void {
+    this.#ended = true;
+    if (this.#pending.size === 0) this.#port.release();
+  }
+
+  #take(id: number): Pending | undefined {
+    const pending = this.#pending.get(id);
+    if (this.#pending.delete(id) && this.#pending.size === 0) {
+      this.#port.hold(false);
+      if (this.#ended) this.#port.release();
+    }
+    return pending;
+  }
+
+  #receive(message: Message): void {
+    if (!("question" in message)) {
+      this.#take(message.call)?.resolve(message);
+      return;
+    }
+    const answer = this.#pending.get(message.call)?.answer;
+    if (answer) void answer(message);
+    else this.#port.answer(message.question, JSON.stringify({ Err: "its caller has stopped waiting" }));
+  }
+
+  async #answer({ question, name, input }: Question, functions: Functions, inTurn = false): Promise<void> {
+    const run = (): Promise<unknown> => functions(name, input);
+    let answer: string;
+    try {
+      if (inTurn) this.#unanswered.add(question);
+      const result = inTurn ? this.#answering.run([...(this.#answering.getStore() ?? []), question], run) : run();
+      answer = JSON.stringify({ Ok: (await result) ?? null });
+    } catch (thrown) {
+      answer = JSON.stringify({ Err: describe(thrown) });
+    }
+    this.#unanswered.delete(question);
+    // While it is enabled, every promise in the process pays for it.
+    if (this.#unanswered.size === 0) this.#answering.disable();
+    this.#port.answer(question, answer);
+  }
+}
+
+/** Refuses what JSON would turn into "left out" or "empty" without a word. */
+function encode(op: string, fields: unknown): string {
+  try {
+    for (const [name, value] of Object.entries(fields ?? {}) as [string, unknown][]) {
+      if (typeof value === "number" && !Number.isFinite(value)) throw new Error(`\`${name}\` is ${String(value)}`);
+      if (value instanceof Map || value instanceof Set) throw new Error(`\`${name}\` is a Map or a Set`);
+    }
+    // A function has no JSON at all.
+    return (JSON.stringify(fields ?? {}) as string | undefined) ?? "null";
+  } catch (cause) {
+    const message = `\`${op}\` has no JSON form: ${describe(cause)}`;
+    throw new LedgerError({ code: "bad-request", message, hint: "Pass plain objects, and finite numbers." });
+  }
+}

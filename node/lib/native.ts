@@ -1,0 +1,35 @@
+// Loads the addon on first use, so that merely importing the package never throws.
+
+import { createRequire } from "node:module";
+
+import { describe, LedgerError } from "./error.js";
+
+/** See src/lib.rs. */
+export interface Port {
+  send(id: number, op: string, fields: string, within: number | undefined): void;
+  answer(question: number, answer: string): void;
+  cancel(id: number): void;
+  hold(held: boolean): void;
+  release(): void;
+}
+
+interface Native {
+  Port: new (receive: (message: string) => void, beside: Port | undefined) => Port;
+  wasGiven(context: string, configuration: string): boolean;
+}
+
+let loaded: Native | undefined;
+
+export function native(): Native {
+  const platform = `${process.platform}-${process.arch}`;
+  try {
+    return (loaded ??= createRequire(__filename)(`../native/${platform}.node`) as Native);
+  } catch (cause) {
+    const hint =
+      "Build it on this platform: install Rust and a C compiler, run `npm ci && npm pack` in the node/ folder " +
+      "of batonlog's source, and install the tarball that it makes.";
+    const reason = describe(cause).split("\n", 1).join("");
+    const message = `this copy of batonlog has no addon that loads on ${platform} (${reason}). ${hint}`;
+    throw new LedgerError({ code: "unsupported-platform", message, hint }, { cause });
+  }
+}

@@ -1,0 +1,1420 @@
+// Derived from the Rust types. To change it, run `UPDATE_TYPES=1 cargo test -p batonlog-node`.
+
+import type { Answered, Catalog, Done, Given, Json, Observed, WaitOptions } from "./values.js";
+
+/** The reply of a command that has nothing more to say. */
+export type Accepted = object;
+
+/** A report on a mirror. */
+export type Applied = {
+  /** Whether it counted. */
+  applied: boolean;
+};
+
+/** Tasks that were cancelled. */
+export type Cancelled = {
+  /** Their ids, parent first. */
+  cancelled: string[];
+};
+
+/** Why an unfinished task has no owner. */
+export type Cause =
+  /** Someone interrupted it. */
+  | "interrupted"
+  /** It died without a word. */
+  | "killed"
+  /** Its host's process died. */
+  | "host-died"
+  /** Its host closed the ledger. */
+  | "host-left"
+  /** It waited on a dead chain, which was severed. */
+  | "chain-dead"
+  /** Its handoff was rolled forward by a host that does not own its parent. */
+  | "not-started"
+  /** Its handoff was degraded. */
+  | "degraded"
+  /** It came from another tool. */
+  | "imported";
+
+/** A child's record in the host's store. */
+export type ChildRecord = {
+  /** The parent that it names. */
+  parent: string | null;
+};
+
+/** A context, and how it was chosen. */
+export type Choice = {
+  /** What was chosen. */
+  context: Context;
+  /** Why. */
+  source: Source;
+  /** What the host may copy into its global settings. */
+  intent: Intent;
+};
+
+/** Which rule refused. */
+export type Code =
+  /** No task has this id. */
+  | "unknown-task"
+  /** No handoff has this child. */
+  | "unknown-handoff"
+  /** A task or a handoff has had this id. */
+  | "task-exists"
+  /** The task has ended. */
+  | "completed"
+  /** The caller does not own the task, or did not prepare the handoff. */
+  | "not-owner"
+  /** `run` is not the task's. */
+  | "stale-run"
+  /** Another host owns the task. */
+  | "already-owned"
+  /** Running work blocks. The refusal's `task` and `status` name the first running task. */
+  | "child-running"
+  /** A root cannot be abandoned. */
+  | "no-parent"
+  /** Past `max_depth`. */
+  | "too-deep"
+  /** Past `max_tree`. */
+  | "too-many"
+  /** The catalog lacks the profile. */
+  | "unknown-profile"
+  /** The parent has an open handoff. */
+  | "handoff-open"
+  /** The handoff is in another `state`. */
+  | "handoff-state"
+  /** The key was used with other content. */
+  | "key-reused"
+  /** The request is malformed or over a limit. */
+  | "bad-request";
+
+/** A task that has ended. */
+export type Completed = {
+  /** Whether its result reached a parent's inbox. */
+  delivered: boolean;
+  /** The dead chain that it left behind. */
+  severed: string[];
+};
+
+/** What a task runs under. It is fixed whole when the task is made, and changed only by its own `switch`. */
+export type Context = {
+  /** The host's mode, such as `code`. */
+  mode: string | null;
+  /** The name of the model profile. */
+  profile: string | null;
+  /** The digest of that profile's configuration. */
+  config: string | null;
+};
+
+/** The highest task that waits on a dead chain. */
+export type DeadChain = {
+  /** The task that waits. */
+  task: string;
+  /** Its chain. */
+  chain: string[];
+};
+
+/** A new child. */
+export type Delegated = {
+  /** Its id. */
+  task: string;
+  /** Its run. */
+  run: number;
+  /** The dead chain that it replaced. */
+  severed: string[];
+  /** What it runs under. */
+  context: Context;
+  /** Why it has that profile. */
+  source: Source;
+  /** What the host may mirror. */
+  intent: Intent;
+};
+
+/** What a host's store is to record. */
+export type Delegation = {
+  /** The task that delegates. */
+  parent: string;
+  /** The new child. */
+  child: string;
+  /** The child's title. */
+  title: string | null;
+  /** The child's data. */
+  data: Json;
+  /** The child's mode and profile. */
+  context: Context;
+  /** The parent's record as it was read a moment ago. A store that others write to should fail if it differs. */
+  before: TaskRecord;
+};
+
+/** A child's answer, kept until its parent acknowledges it. */
+export type Delivery = {
+  /** Counts from 1 for each parent. */
+  n: number;
+  /** Who answered. */
+  child: string;
+  /** How it ended. */
+  outcome: Outcome;
+  /** What it said. */
+  result: string | null;
+};
+
+/** Children that `Evidence` does not list. */
+export type Earlier = {
+  /** How many. */
+  count: number;
+  /** The digest of their ids, in order. */
+  digest: string;
+};
+
+/** The outcomes that a task may give itself. */
+export type Ending =
+  /** It did its work. */
+  | "success"
+  /** It gave up. */
+  | "failure";
+
+/** Something that happened. `task` is the one affected. */
+export type Event =
+  /** The commit's host changed something for the first time. */
+  | {
+      kind: "host-joined";
+      name: string;
+      pid: number;
+    }
+  /** The commit's host closed the ledger. */
+  | {
+      kind: "host-left";
+      name: string;
+    }
+  /** The commit's host was found dead. */
+  | {
+      kind: "host-died";
+      name: string;
+    }
+  /** A root was made, owned by the commit's host. */
+  | {
+      kind: "started";
+      task: string;
+      title: string | null;
+      data: Json;
+    } & Choice
+  /** An attached child was made. If `owned`, the commit's host has it. */
+  | {
+      kind: "delegated";
+      task: string;
+      parent: string;
+      link: Link;
+      owned: boolean;
+      title: string | null;
+      data: Json;
+    } & Choice
+  /** The child of a degraded handoff was made, detached. */
+  | {
+      kind: "kept";
+      task: string;
+      parent: string;
+      title: string | null;
+      data: Json;
+    } & Choice
+  /** A task from another tool was made, or brought up to date. */
+  | {
+      kind: "imported";
+      task: string;
+      parent: string | null;
+      link: Link | null;
+      title: string | null;
+      context: Context;
+      completed: boolean;
+      result: string | null;
+      spent: Spent;
+      created: string | null;
+      changed: string | null;
+    }
+  /** The commit's host took a task. */
+  | {
+      kind: "resumed";
+      task: string;
+      run: number;
+      reopened: boolean;
+    }
+  /** A task ended, or was cancelled. */
+  | {
+      kind: "completed";
+      task: string;
+      outcome: Outcome;
+      result: string | null;
+    }
+  /** A task was detached. With a `cause`, it also lost any owner. */
+  | {
+      kind: "severed";
+      task: string;
+      cause: Cause | null;
+    }
+  /** A task lost its owner to `interrupt`, or to a host that left. */
+  | {
+      kind: "interrupted";
+      task: string;
+      cause: Cause;
+    }
+  /** A task lost its owner to `kill`, or to a host that died. */
+  | {
+      kind: "killed";
+      task: string;
+      cause: Cause;
+    }
+  /** A parent's inbox got an entry. */
+  | {
+      kind: "delivered";
+      task: string;
+    } & Delivery
+  /** A parent dropped inbox entries. */
+  | {
+      kind: "acknowledged";
+      task: string;
+      through: number;
+    }
+  /** A task's title or data was replaced. */
+  | {
+      kind: "annotated";
+      task: string;
+      title: string | null;
+      data: Json;
+    }
+  /** A task spent something. */
+  | {
+      kind: "charged";
+      task: string;
+    } & Spent
+  /** A task's context was replaced. */
+  | {
+      kind: "switched";
+      task: string;
+    } & Choice
+  /** A mode that had no profile got one. */
+  | {
+      kind: "mapped";
+      mode: string;
+      profile: string;
+    }
+  /** A task's owner reported on its mirror. */
+  | {
+      kind: "mirrored";
+      task: string;
+      state: MirrorReport;
+      intent: Intent;
+    }
+  /** The shared settings changed. */
+  | {
+      kind: "configured";
+      current: Intent | null;
+      locked: boolean | null;
+      modes: Record<string, string | null>;
+      maxDepth: number | null;
+      maxTree: number | null;
+    }
+  /** A handoff began. */
+  | {
+      kind: "prepared";
+      task: string;
+      parent: string;
+      title: string | null;
+      data: Json;
+      before: Evidence;
+    } & Choice
+  /** The host's write landed. */
+  | {
+      kind: "committed";
+      task: string;
+    }
+  /** The host's write reported failure. */
+  | {
+      kind: "commit-failed";
+      task: string;
+      error: string;
+    }
+  /** A handoff fell in doubt, because its parent lost or changed its owner. */
+  | {
+      kind: "doubted";
+      task: string;
+    }
+  /** A handoff was given up. */
+  | {
+      kind: "aborted";
+      task: string;
+    }
+  /** A handoff in doubt was classified and settled. */
+  | {
+      kind: "reconciled";
+      task: string;
+      verdict: Verdict;
+      state: HandoffState;
+    } & Observation
+  /** The host removed a rolled-back child from its store. */
+  | {
+      kind: "discarded";
+      task: string;
+    }
+  /** A command was refused. `content` is the digest of the request. */
+  | {
+      kind: "refused";
+      task: string | null;
+      op: string;
+      code: Code;
+      content: string;
+    }
+  /** The ledger could not tell whether the host's `request` had been committed. */
+  | {
+      kind: "append-failed";
+      request: number;
+      error: string;
+    }
+  /** The log was searched for that request, after the position `seen`. If it was there, `found` says where. */
+  | {
+      kind: "append-classified";
+      request: number;
+      verdict: Verdict;
+      seen: number;
+      found: number | null;
+    };
+
+/** A `ParentRecord` as the log keeps it. */
+export type Evidence = {
+  /** The record's status. */
+  status: string | null;
+  /** The child that it waits on. */
+  awaiting: string | null;
+  /** Its last 16 children, in order. */
+  children: string[];
+  /** The children before those. */
+  earlier: Earlier | null;
+  /** Its pending action. */
+  action: string | null;
+};
+
+/** All that a child needs to run, copied at preparation. `Debug` leaves the configuration out. */
+export type ExecutionContext<C> = {
+  /** Its mode. */
+  mode: string | null;
+  /** Its profile's name. */
+  profile: string;
+  /** That profile's configuration. `Context::was_given` knows it again after a restart. */
+  configuration: C;
+};
+
+/** A delegation that is in both the host's store and the ledger. */
+export type HandedOff<C> = {
+  /** The child. */
+  task: string;
+  /** Its run, if this host owns it. Otherwise the parent changed hands meanwhile: do not start the child. */
+  run: number | null;
+  /** What it runs under. */
+  context: Context;
+  /** Why it has that profile. */
+  source: Source;
+  /** What the host may mirror. */
+  intent: Intent;
+  /** None if the child has no profile, or the catalog lacks the configuration that it was given. */
+  execution: ExecutionContext<C> | null;
+  /** `exact` if the classifier had to find that the write landed. */
+  verdict: Verdict | null;
+  /** Whether an earlier call with the same key did it. */
+  replayed: boolean;
+};
+
+/** All that is known of a handoff. */
+export type HandoffInfo = {
+  /** Names the handoff. */
+  child: string;
+  /** The task that delegates. */
+  parent: string;
+  /** How far it has come. */
+  state: HandoffState;
+  /** What the classifier found, if it was ever asked. */
+  verdict: Verdict | null;
+  /** What the write reported. */
+  error: string | null;
+  /** The child's context. */
+  context: Context;
+  /** The parent's record before the write. */
+  before: Evidence;
+  /** The parent's record as the classifier saw it. */
+  observed: Observed<Evidence> | null;
+  /** The child's record as the classifier saw it. */
+  observedChild: ChildRecord | null;
+  /** Whether a rolled-back child may still be in the host's store. */
+  needsDiscarding: boolean;
+};
+
+/** How far a handoff has come. All but the first two are final. */
+export type HandoffState =
+  /** The host may be writing. */
+  | "prepared"
+  /** Nobody knows whether the write landed. */
+  | "in-doubt"
+  /** It landed, and the child was made. */
+  | "committed"
+  /** Nothing was written, or the parent was cancelled. */
+  | "aborted"
+  /** It did not land, and no longer can. */
+  | "rolled-back"
+  /** The store makes no sense of it. The child is kept, detached. */
+  | "degraded";
+
+/** One open handle on a ledger, normally one process. */
+export type Host = {
+  /** Never repeats. */
+  id: string;
+  /** For people. It may repeat. */
+  name: string;
+  /** Its process, on its own machine. */
+  pid: number;
+};
+
+/** What an import did about a task. */
+export type ImportChange =
+  /** It is new to the ledger. */
+  | "created"
+  /** It has changed in the other tool. */
+  | "updated"
+  /** It is the same in both. */
+  | "unchanged"
+  /** A host has changed it since, or is running work beneath it. */
+  | "left-alone";
+
+/** Something that an import took from elsewhere, changed or left out. */
+export type ImportNote = {
+  /** The task that it is about, if it is about one. */
+  task: string | null;
+  /** Whether a record was left out, or a cycle cut. */
+  problem: boolean;
+  /** What happened, for a person. */
+  message: string;
+};
+
+/** A task that another tool knows. */
+export type Imported = {
+  /** What the import did about it. */
+  change: ImportChange;
+};
+
+/** What to do about a profile. */
+export type Intent =
+  /** Keep the one there is. */
+  | "preserve"
+  /** Have none, which is not the same as never having chosen. */
+  | "clear"
+  /** Use this one. */
+  | { set: string };
+
+/** How a new child stands beside the others. */
+export type Join =
+  /** Refused while the parent's chain runs, else severs it. */
+  | "exclusive"
+  /** Awaited beside the others. */
+  | "parallel"
+  /** Not awaited. */
+  | "background";
+
+/** How a child is tied to its parent. */
+export type Link =
+  /** The parent waits, and gets the result. */
+  | "awaited"
+  /** The parent does not wait, but gets the result. */
+  | "background"
+  /** Neither, for good. The result stays readable on the child. */
+  | "detached";
+
+/** An event, and the commit that it is in. */
+export type Logged = {
+  /** The commit's position. */
+  position: number;
+  /** Its time. */
+  time: string;
+  /** Its host. */
+  host: string;
+} & Event;
+
+/** How far a host has come in copying a task's intent into its global settings. */
+export type Mirror =
+  /** It has not reported yet. */
+  | "pending"
+  /** The copy failed, and may be tried again. */
+  | "stale"
+  /** The copy was made. */
+  | "synchronized";
+
+/** What a host reports of a mirror. */
+export type MirrorReport =
+  /** The copy was made. */
+  | "synchronized"
+  /** The copy failed. */
+  | "stale";
+
+/** What a host is to copy into its global settings. */
+export type Mirroring = {
+  /** The task. */
+  task: string;
+  /** Which profile to select, or to select none. */
+  intent: Intent;
+  /** The task's mode and profile. */
+  context: Context;
+};
+
+/** All that was read from the host's store to settle a handoff. */
+export type Observation = {
+  /** The parent's record. */
+  observed: Observed<Evidence>;
+  /** The child's record, where it has one. */
+  observedChild: ChildRecord | null;
+};
+
+/** How a task, or a delegation to it, ended. */
+export type Outcome =
+  /** It did its work. */
+  | "success"
+  /** It gave up. */
+  | "failure"
+  /** It was cancelled. */
+  | "cancelled"
+  /** It was imported as completed. */
+  | "unknown"
+  /** Only in a delivery: the child was severed before it ended. */
+  | "abandoned";
+
+/** A parent's record in the host's store. Every field is in the host's own words. */
+export type ParentRecord = {
+  /** Only `delegated` has a meaning here. */
+  status: string | null;
+  /** The child that it waits on. */
+  awaiting: string | null;
+  /** Its children, in order. */
+  children: string[];
+  /** The id of the action that it has pending. */
+  action: string | null;
+};
+
+/** A handoff that waits for the host's write. */
+export type Prepared = {
+  /** The id reserved for the child. */
+  task: string;
+  /** What the child will run under. */
+  context: Context;
+  /** Why it will have that profile. */
+  source: Source;
+  /** What the host may mirror. */
+  intent: Intent;
+};
+
+/** A settled handoff. */
+export type Reconciled = {
+  /** None if it was settled without ever being classified. */
+  verdict: Verdict | null;
+  /** Its final state. */
+  state: HandoffState;
+};
+
+/** What a host needs to know at start-up. It follows from the state alone, so asking again is harmless. */
+export type Recovery = {
+  /** Hosts that died, and left tasks that nobody has taken since. */
+  deadHosts: Host[];
+  /** Handoffs that were in doubt, each with its verdict if it has one now, and those with a child to discard. */
+  handoffs: HandoffInfo[];
+  /** Interrupted roots and attached children. They wait on nothing, so work goes on by resuming them. */
+  resumable: string[];
+  /** Tasks that wait on chains in which nothing runs. */
+  deadChains: DeadChain[];
+  /** Results that their parents have not acknowledged. */
+  unacknowledged: Unacknowledged[];
+};
+
+/** A rule said no, and no task changed. */
+export type Refusal = {
+  /** The rule. */
+  code: Code;
+  /** What is in the way, for a person. */
+  message: string;
+  /** What to do next. */
+  hint: string;
+  /** The task that is in the way. */
+  task: string | null;
+  /** That task's status. */
+  status: Status | null;
+  /** The state of the handoff that is in the way. */
+  state: HandoffState | null;
+};
+
+/** A command that would move a task on. */
+export type Remedy =
+  /** Resume this task. */
+  | { resume: string }
+  /** Abandon this child. */
+  | { abandon: string }
+  /** Reconcile the handoff to this child. */
+  | { reconcile: string };
+
+/** A task that the caller now owns. */
+export type Resumed = {
+  /** Its run. */
+  run: number;
+};
+
+/** The settings that all hosts share. */
+export type Settings = {
+  /** The profile that a new root starts from. */
+  current: string | null;
+  /** Whether `current` is none because it was cleared, rather than never chosen. */
+  cleared: boolean;
+  /** Whether tasks keep their profile across modes. */
+  locked: boolean;
+  /** The profile that each mode maps to. */
+  modes: Record<string, string>;
+  /** The greatest depth of a task. A root has depth 0. */
+  maxDepth: number;
+  /** The most tasks under one root, itself included. */
+  maxTree: number;
+};
+
+/** Tasks that were detached. */
+export type Severed = {
+  /** Their ids, parent first. */
+  severed: string[];
+};
+
+/** Why a task has its profile. */
+export type Source =
+  /** The command gave an intent. */
+  | "requested"
+  /** Profiles are locked, so it kept the base's. */
+  | "locked"
+  /** Its mode is the base's. */
+  | "inherited"
+  /** Its mode maps to this profile. */
+  | "saved"
+  /** Its mode maps to a profile that the catalog lacks, so it kept the base's. */
+  | "missing"
+  /** Its mode maps to nothing, so it kept the base's. */
+  | "unsaved";
+
+/** Money and tokens. */
+export type Spent = {
+  /** Dollars. */
+  usd: number;
+  /** Tokens sent to the model. */
+  tokensIn: number;
+  /** Tokens that the model wrote. */
+  tokensOut: number;
+};
+
+/** A new root. */
+export type Started = {
+  /** Its id. */
+  task: string;
+  /** Its run. */
+  run: number;
+  /** What it runs under. */
+  context: Context;
+  /** Why it has that profile. */
+  source: Source;
+  /** What the host may mirror. */
+  intent: Intent;
+};
+
+/** Where a task stands. */
+export type Status =
+  /** It has an outcome. */
+  | "completed"
+  /** It waits on at least one child. */
+  | "delegated"
+  /** A live host owns it. */
+  | "active"
+  /** Nobody is running it. */
+  | "interrupted";
+
+/** All that is known of a task. */
+export type TaskInfo = {
+  /** Its id. */
+  task: string;
+  /** Its title. */
+  title: string | null;
+  /** The host's own data. */
+  data: Json;
+  /** When it was made. */
+  created: string;
+  /** When it last changed. */
+  changed: string;
+  /** Where it stands. */
+  status: Status;
+  /** How it ended. */
+  outcome: Outcome | null;
+  /** What it said. */
+  result: string | null;
+  /** Why it has no owner, if it is unfinished. */
+  cause: Cause | null;
+  /** Its owner's name. */
+  owner: string | null;
+  /** Its owner's id. */
+  ownerId: string | null;
+  /** How often a host has taken it. */
+  run: number;
+  /** None for a root. */
+  parent: string | null;
+  /** Its tie to that parent. */
+  link: Link | null;
+  /** A root has 0. */
+  depth: number;
+  /** In order of creation. */
+  children: string[];
+  /** Its unfinished awaited children. */
+  awaiting: string[];
+  /** Deliveries that it has not acknowledged. */
+  inbox: Delivery[];
+  /** What it runs under. */
+  context: Context;
+  /** How that was chosen; none if it was imported. */
+  source: Source | null;
+  /** The intent of that choice. */
+  intent: Intent | null;
+  /** How far its owner has come in copying that intent. */
+  mirror: Mirror | null;
+  /** The child of its open handoff. */
+  handoff: string | null;
+  /** What it alone has spent. */
+  spent: Spent;
+  /** What it and all its descendants have spent. */
+  spentTree: Spent;
+};
+
+/** The part of a task's record that says whether a delegation landed. Every field is in the host's own words. */
+export type TaskRecord = {
+  /** Only `delegated` has a meaning to the ledger. */
+  status: string | null;
+  /** The child that it waits on. */
+  awaiting: string | null;
+  /** Its children, in order. */
+  children: string[];
+  /** The id of the action that it has pending. */
+  action: string | null;
+  /** Its own parent. */
+  parent: string | null;
+};
+
+/** A task's inbox. */
+export type Unacknowledged = {
+  /** The parent. */
+  task: string;
+  /** What it has been delivered. */
+  inbox: Delivery[];
+};
+
+/** What became of a commit whose outcome was unknown. */
+export type Verdict =
+  /** It happened. */
+  | "exact"
+  /** It did not happen. */
+  | "unchanged"
+  /** Something else happened. */
+  | "drifted"
+  /** What it was written to is gone. */
+  | "missing"
+  /** The parent's record cannot be read. */
+  | "unreadable"
+  /** The parent is delegated to another child. */
+  | "other-child"
+  /** The parent is delegated to this child, whose record names another parent or none. */
+  | "contradictory-child";
+
+/** Why a wait on a task ended. */
+export type Wake =
+  /** It is active, and has deliveries that it has not acknowledged. */
+  | {
+      wake: "woken";
+      /** Those deliveries. */
+      inbox: Delivery[];
+    }
+  /** That run of it is over: stop the work. */
+  | {
+      wake: "interrupted";
+      /** Why it has no owner; none if it has been taken again. */
+      cause: Cause | null;
+    }
+  /** It was cancelled. */
+  | { wake: "cancelled" }
+  /** It ended in some other way. */
+  | { wake: "completed" };
+
+/** What a task waits on. */
+export type Why = {
+  /** The tasks of its chain that are running. */
+  running: string[];
+  /** Its whole chain, if none is. */
+  dead: string[];
+  /** The child of its open handoff. */
+  handoff: string | null;
+  /** Commands that would each move it on. */
+  remedies: Remedy[];
+  /** The same for a person. */
+  text: string;
+};
+
+/** Makes a root task, owned by the caller. */
+export type StartRequest = {
+  /** Its id. Left out, it is a new UUIDv7. */
+  task?: string | null | undefined;
+  /** Its title. */
+  title?: string | null | undefined;
+  /** Any JSON that the host wants back. */
+  data?: Json | undefined;
+  /** Its mode. */
+  mode?: string | null | undefined;
+  /** Its profile. Left out, the shared settings choose. */
+  profile?: Intent | null | undefined;
+  /** The host's profiles. */
+  catalog?: Catalog | null | undefined;
+  /** Makes a retry harmless: the same key and content gets the first reply again. */
+  key?: string | null | undefined;
+};
+
+/** Makes a child, owned by the caller, who must own the parent. */
+export type DelegateRequest = {
+  /** The task that delegates. */
+  parent: string;
+  /** The child's id. Left out, it is a new UUIDv7. */
+  child?: string | null | undefined;
+  /** The child's title. */
+  title?: string | null | undefined;
+  /** Any JSON that the host wants back. */
+  data?: Json | undefined;
+  /** How the child stands beside the others. The default is exclusive. */
+  join?: Join | null | undefined;
+  /** The child's mode. The default is the parent's. */
+  mode?: string | null | undefined;
+  /** The child's profile. Left out, its mode and the shared settings choose. */
+  profile?: Intent | null | undefined;
+  /** The host's profiles. */
+  catalog?: Catalog | null | undefined;
+  /** Refuses the command unless this is the parent's run. */
+  run?: number | null | undefined;
+  /** Makes a retry harmless: the same key and content gets the first reply again. */
+  key?: string | null | undefined;
+};
+
+/** Ends a task that the caller owns, and delivers its result unless it is detached. */
+export type CompleteRequest = {
+  /** The task. */
+  task: string;
+  /** How it ended. The default is success. */
+  outcome?: Ending | null | undefined;
+  /** What it has to say. */
+  result?: string | null | undefined;
+  /** Refuses the command unless this is the task's run. */
+  run?: number | null | undefined;
+  /** Makes a retry harmless: the same key and content gets the first reply again. */
+  key?: string | null | undefined;
+};
+
+/** Drops entries from a task's inbox. It is for the owner, or for any host once the task is completed. */
+export type AckRequest = {
+  /** The task. */
+  task: string;
+  /** The last `n` to drop. */
+  through: number;
+  /** Refuses the command unless this is the task's run. */
+  run?: number | null | undefined;
+  /** Makes a retry harmless: the same key and content gets the first reply again. */
+  key?: string | null | undefined;
+};
+
+/** Replaces the context of a task that the caller owns, and no other's. */
+export type SwitchRequest = {
+  /** The task. */
+  task: string;
+  /** Its new mode. */
+  mode?: string | null | undefined;
+  /** Its new profile. Left out, its mode and the shared settings choose. */
+  profile?: Intent | null | undefined;
+  /** The host's profiles. */
+  catalog?: Catalog | null | undefined;
+  /** Refuses the command unless this is the task's run. */
+  run?: number | null | undefined;
+  /** Makes a retry harmless: the same key and content gets the first reply again. */
+  key?: string | null | undefined;
+};
+
+/** Takes a task and its chain from their owners. Their links stay. */
+export type InterruptRequest = {
+  /** The task. */
+  task: string;
+  /** Reaches every descendant, not only the chain. */
+  all?: boolean | null | undefined;
+  /** Refuses the command unless this is the task's run. */
+  run?: number | null | undefined;
+  /** Makes a retry harmless: the same key and content gets the first reply again. */
+  key?: string | null | undefined;
+};
+
+/** Records that one task died without a word. */
+export type KillRequest = {
+  /** The task. */
+  task: string;
+  /** Refuses the command unless this is the task's run. */
+  run?: number | null | undefined;
+  /** Makes a retry harmless: the same key and content gets the first reply again. */
+  key?: string | null | undefined;
+};
+
+/** Makes the caller the owner of a task. */
+export type ResumeRequest = {
+  /** The task. */
+  task: string;
+  /** Takes it even from another host. */
+  take?: boolean | null | undefined;
+  /** Takes it even if it is completed, clearing its outcome and result. */
+  reopen?: boolean | null | undefined;
+  /** Makes a retry harmless: the same key and content gets the first reply again. */
+  key?: string | null | undefined;
+};
+
+/** Gives up on a child that is not running: severs it and its chain. */
+export type AbandonRequest = {
+  /** The child. */
+  task: string;
+  /** Refuses the command unless this is the task's run. */
+  run?: number | null | undefined;
+  /** Makes a retry harmless: the same key and content gets the first reply again. */
+  key?: string | null | undefined;
+};
+
+/** Ends a task and its chain as cancelled, running or not. */
+export type CancelRequest = {
+  /** The task. */
+  task: string;
+  /** Reaches every unfinished descendant, not only the chain. */
+  all?: boolean | null | undefined;
+  /** Refuses the command unless this is the task's run. */
+  run?: number | null | undefined;
+  /** Makes a retry harmless: the same key and content gets the first reply again. */
+  key?: string | null | undefined;
+};
+
+/** Replaces a task's title or data, also after it ended. */
+export type AnnotateRequest = {
+  /** The task. */
+  task: string;
+  /** Its new title. */
+  title?: string | null | undefined;
+  /** Its new data. */
+  data?: Json | undefined;
+  /** Makes a retry harmless: the same key and content gets the first reply again. */
+  key?: string | null | undefined;
+};
+
+/** Adds to what a task has spent, also after it ended. */
+export type ChargeRequest = {
+  /** The task. */
+  task: string;
+  /** Dollars. */
+  usd?: number | null | undefined;
+  /** Tokens sent to the model. */
+  tokensIn?: number | null | undefined;
+  /** Tokens that the model wrote. */
+  tokensOut?: number | null | undefined;
+  /** Makes a retry harmless: the same key and content gets the first reply again. */
+  key?: string | null | undefined;
+};
+
+/** Changes the shared settings. */
+export type ConfigureRequest = {
+  /** The profile that a new root starts from. */
+  current?: Intent | null | undefined;
+  /** Whether tasks keep their profile across modes. */
+  locked?: boolean | null | undefined;
+  /** Maps each mode to a profile, or to none to forget it. */
+  modes?: Record<string, string | null> | null | undefined;
+  /** The greatest depth of a task. */
+  maxDepth?: number | null | undefined;
+  /** The most tasks under one root. */
+  maxTree?: number | null | undefined;
+  /** Makes a retry harmless: the same key and content gets the first reply again. */
+  key?: string | null | undefined;
+};
+
+/** Reports on copying a task's intent into the host's global settings. */
+export type MirroredRequest = {
+  /** The task. */
+  task: string;
+  /** How the copy went. */
+  state: MirrorReport;
+  /** The intent that was copied. The report does not count if the task now has another. */
+  intent?: Intent | null | undefined;
+  /** Makes a retry harmless: the same key and content gets the first reply again. */
+  key?: string | null | undefined;
+};
+
+/** Begins a handoff: checks and resolves as `Delegate` does, and reserves the child's id. */
+export type PrepareRequest = {
+  /** The task that delegates. */
+  parent: string;
+  /** The parent's record in the host's store, read just now. */
+  before: Given<ParentRecord>;
+  /** The child's id. Left out, it is a new UUIDv7. */
+  child?: string | null | undefined;
+  /** The child's title. */
+  title?: string | null | undefined;
+  /** Any JSON that the host wants back. */
+  data?: Json | undefined;
+  /** The child's mode. The default is the parent's. */
+  mode?: string | null | undefined;
+  /** The child's profile. Left out, its mode and the shared settings choose. */
+  profile?: Intent | null | undefined;
+  /** The host's profiles. */
+  catalog?: Catalog | null | undefined;
+  /** Refuses the command unless this is the parent's run. */
+  run?: number | null | undefined;
+  /** Makes a retry harmless: the same key and content gets the first reply again. */
+  key?: string | null | undefined;
+};
+
+/** Says that the write of a prepared handoff landed, and rolls it forward. */
+export type CommitRequest = {
+  /** Names the handoff. */
+  child: string;
+  /** Makes a retry harmless: the same key and content gets the first reply again. */
+  key?: string | null | undefined;
+};
+
+/** Says that the write of a handoff reported failure, and can no longer land. */
+export type CommitFailedRequest = {
+  /** Names the handoff. */
+  child: string;
+  /** What the write said. */
+  error: string;
+  /** Makes a retry harmless: the same key and content gets the first reply again. */
+  key?: string | null | undefined;
+};
+
+/** Says that nothing was written for a prepared handoff. */
+export type AbortRequest = {
+  /** Names the handoff. */
+  child: string;
+  /** Makes a retry harmless: the same key and content gets the first reply again. */
+  key?: string | null | undefined;
+};
+
+/** Classifies a handoff in doubt and settles it. On a settled one, only answers. */
+export type ReconcileRequest = {
+  /** Names the handoff. */
+  child: string;
+  /** The parent's record in the host's store, read just now. */
+  observed: Observed<Given<ParentRecord>>;
+  /** The child's record, where it has one. */
+  observedChild?: Given<ChildRecord> | null | undefined;
+  /** Makes a retry harmless: the same key and content gets the first reply again. */
+  key?: string | null | undefined;
+};
+
+/** Says that the child of a rolled-back handoff is gone from the host's store. */
+export type DiscardedRequest = {
+  /** Names the handoff. */
+  child: string;
+  /** Makes a retry harmless: the same key and content gets the first reply again. */
+  key?: string | null | undefined;
+};
+
+/** Makes an ownerless task from another tool's record, or updates one that no host has changed since. */
+export type ImportRequest = {
+  /** The task. */
+  task: string;
+  /** Its parent, which must exist. The first import fixes it. */
+  parent?: string | null | undefined;
+  /** Whether that parent is delegated to it. */
+  awaited?: boolean | null | undefined;
+  /** Its title. */
+  title?: string | null | undefined;
+  /** Its mode. */
+  mode?: string | null | undefined;
+  /** The name of its profile. */
+  profile?: string | null | undefined;
+  /** Whether it has ended. */
+  completed?: boolean | null | undefined;
+  /** What it said, if it has ended. */
+  result?: string | null | undefined;
+  /** All the dollars that it has spent. */
+  usd?: number | null | undefined;
+  /** All the tokens that it has sent. */
+  tokensIn?: number | null | undefined;
+  /** All the tokens that it has received. */
+  tokensOut?: number | null | undefined;
+  /** When the other tool made it. */
+  created?: string | null | undefined;
+  /** When the other tool last changed it. */
+  changed?: string | null | undefined;
+  /** Makes a retry harmless: the same key and content gets the first reply again. */
+  key?: string | null | undefined;
+};
+
+/** This host's name and id, and the ledger's versions. */
+export type HelloRequest = {
+  /** Answers as of this commit. */
+  at?: number | null | undefined;
+};
+
+/** All that is known of a task. */
+export type TaskRequest = {
+  task: string;
+  /** Answers as of this commit. */
+  at?: number | null | undefined;
+};
+
+/** Ids in order of creation. */
+export type TasksRequest = {
+  status?: Status | null | undefined;
+  /** Answers as of this commit. */
+  at?: number | null | undefined;
+};
+
+/** What a task waits on, and the way on. */
+export type WhyRequest = {
+  task: string;
+  /** Answers as of this commit. */
+  at?: number | null | undefined;
+};
+
+/** All that is known of a handoff. */
+export type HandoffRequest = {
+  child: string;
+  /** Answers as of this commit. */
+  at?: number | null | undefined;
+};
+
+/** Child ids in order of preparation. */
+export type HandoffsRequest = {
+  state?: HandoffState | null | undefined;
+  /** Answers as of this commit. */
+  at?: number | null | undefined;
+};
+
+/** What `delegate` would choose. */
+export type ResolveRequest = {
+  parent: string;
+  mode?: string | null | undefined;
+  profile?: Intent | null | undefined;
+  catalog?: Catalog | null | undefined;
+  /** Answers as of this commit. */
+  at?: number | null | undefined;
+};
+
+/** The shared settings. */
+export type ProfilesRequest = {
+  /** Answers as of this commit. */
+  at?: number | null | undefined;
+};
+
+/** Events in the order of the log. */
+export type EventsRequest = {
+  kind?: string | null | undefined;
+  task?: string | null | undefined;
+  after?: number | null | undefined;
+  at?: number | null | undefined;
+  limit?: number | null | undefined;
+  waitMs?: number | null | undefined;
+};
+
+/** What is in doubt, idle or unheard. It settles nothing. */
+export type RecoveryRequest = {
+  /** Answers as of this commit. */
+  at?: number | null | undefined;
+};
+
+/** Each op, by its name in the protocol. */
+export interface Ops {
+  start: { request: StartRequest; reply: Done<Started> };
+  delegate: { request: DelegateRequest; reply: Done<Delegated> };
+  complete: { request: CompleteRequest; reply: Done<Completed> };
+  ack: { request: AckRequest; reply: Done<Accepted> };
+  switch: { request: SwitchRequest; reply: Done<Choice> };
+  interrupt: { request: InterruptRequest; reply: Done<Accepted> };
+  kill: { request: KillRequest; reply: Done<Accepted> };
+  resume: { request: ResumeRequest; reply: Done<Resumed> };
+  abandon: { request: AbandonRequest; reply: Done<Severed> };
+  cancel: { request: CancelRequest; reply: Done<Cancelled> };
+  annotate: { request: AnnotateRequest; reply: Done<Accepted> };
+  charge: { request: ChargeRequest; reply: Done<Accepted> };
+  configure: { request: ConfigureRequest; reply: Done<Accepted> };
+  mirrored: { request: MirroredRequest; reply: Done<Applied> };
+  prepare: { request: PrepareRequest; reply: Done<Prepared> };
+  commit: { request: CommitRequest; reply: Done<Severed> };
+  commit_failed: { request: CommitFailedRequest; reply: Done<Accepted> };
+  abort: { request: AbortRequest; reply: Done<Accepted> };
+  reconcile: { request: ReconcileRequest; reply: Done<Reconciled> };
+  discarded: { request: DiscardedRequest; reply: Done<Accepted> };
+  import: { request: ImportRequest; reply: Done<Imported> };
+  hello: { request: HelloRequest; reply: Answered<{ protocol: number; format: number; name: string; host: string }> };
+  task: { request: TaskRequest; reply: Answered<TaskInfo> };
+  tasks: { request: TasksRequest; reply: Answered<{ tasks: string[] }> };
+  why: { request: WhyRequest; reply: Answered<Why> };
+  handoff: { request: HandoffRequest; reply: Answered<HandoffInfo> };
+  handoffs: { request: HandoffsRequest; reply: Answered<{ handoffs: string[] }> };
+  resolve: { request: ResolveRequest; reply: Answered<Choice> };
+  profiles: { request: ProfilesRequest; reply: Answered<Settings> };
+  events: { request: EventsRequest; reply: Answered<{ events: Logged[] }> };
+  recovery: { request: RecoveryRequest; reply: Answered<Recovery> };
+}
+
+/** A method for each op. */
+export abstract class Methods {
+  abstract call<Op extends keyof Ops>(op: Op, request: Ops[Op]["request"], options?: WaitOptions): Promise<Ops[Op]["reply"]>;
+
+  /** Makes a root task, owned by the caller. */
+  start(request: StartRequest = {}): Promise<Done<Started>> {
+    return this.call("start", request);
+  }
+
+  /** Makes a child, owned by the caller, who must own the parent. */
+  delegate(request: DelegateRequest): Promise<Done<Delegated>> {
+    return this.call("delegate", request);
+  }
+
+  /** Ends a task that the caller owns, and delivers its result unless it is detached. */
+  complete(request: CompleteRequest): Promise<Done<Completed>> {
+    return this.call("complete", request);
+  }
+
+  /** Drops entries from a task's inbox. It is for the owner, or for any host once the task is completed. */
+  ack(request: AckRequest): Promise<Done<Accepted>> {
+    return this.call("ack", request);
+  }
+
+  /** Replaces the context of a task that the caller owns, and no other's. */
+  switch(request: SwitchRequest): Promise<Done<Choice>> {
+    return this.call("switch", request);
+  }
+
+  /** Takes a task and its chain from their owners. Their links stay. */
+  interrupt(request: InterruptRequest): Promise<Done<Accepted>> {
+    return this.call("interrupt", request);
+  }
+
+  /** Records that one task died without a word. */
+  kill(request: KillRequest): Promise<Done<Accepted>> {
+    return this.call("kill", request);
+  }
+
+  /** Makes the caller the owner of a task. */
+  resume(request: ResumeRequest): Promise<Done<Resumed>> {
+    return this.call("resume", request);
+  }
+
+  /** Gives up on a child that is not running: severs it and its chain. */
+  abandon(request: AbandonRequest): Promise<Done<Severed>> {
+    return this.call("abandon", request);
+  }
+
+  /** Ends a task and its chain as cancelled, running or not. */
+  cancel(request: CancelRequest): Promise<Done<Cancelled>> {
+    return this.call("cancel", request);
+  }
+
+  /** Replaces a task's title or data, also after it ended. */
+  annotate(request: AnnotateRequest): Promise<Done<Accepted>> {
+    return this.call("annotate", request);
+  }
+
+  /** Adds to what a task has spent, also after it ended. */
+  charge(request: ChargeRequest): Promise<Done<Accepted>> {
+    return this.call("charge", request);
+  }
+
+  /** Changes the shared settings. */
+  configure(request: ConfigureRequest = {}): Promise<Done<Accepted>> {
+    return this.call("configure", request);
+  }
+
+  /** Reports on copying a task's intent into the host's global settings. */
+  mirrored(request: MirroredRequest): Promise<Done<Applied>> {
+    return this.call("mirrored", request);
+  }
+
+  /** Begins a handoff: checks and resolves as `Delegate` does, and reserves the child's id. */
+  prepare(request: PrepareRequest): Promise<Done<Prepared>> {
+    return this.call("prepare", request);
+  }
+
+  /** Says that the write of a prepared handoff landed, and rolls it forward. */
+  commit(request: CommitRequest): Promise<Done<Severed>> {
+    return this.call("commit", request);
+  }
+
+  /** Says that the write of a handoff reported failure, and can no longer land. */
+  commitFailed(request: CommitFailedRequest): Promise<Done<Accepted>> {
+    return this.call("commit_failed", request);
+  }
+
+  /** Says that nothing was written for a prepared handoff. */
+  abort(request: AbortRequest): Promise<Done<Accepted>> {
+    return this.call("abort", request);
+  }
+
+  /** Classifies a handoff in doubt and settles it. On a settled one, only answers. */
+  reconcile(request: ReconcileRequest): Promise<Done<Reconciled>> {
+    return this.call("reconcile", request);
+  }
+
+  /** Says that the child of a rolled-back handoff is gone from the host's store. */
+  discarded(request: DiscardedRequest): Promise<Done<Accepted>> {
+    return this.call("discarded", request);
+  }
+
+  /** Makes an ownerless task from another tool's record, or updates one that no host has changed since. */
+  import(request: ImportRequest): Promise<Done<Imported>> {
+    return this.call("import", request);
+  }
+
+  /** This host's name and id, and the ledger's versions. */
+  hello(request: HelloRequest = {}): Promise<Answered<{ protocol: number; format: number; name: string; host: string }>> {
+    return this.call("hello", request);
+  }
+
+  /** All that is known of a task. */
+  task(request: TaskRequest): Promise<Answered<TaskInfo>> {
+    return this.call("task", request);
+  }
+
+  /** Ids in order of creation. */
+  tasks(request: TasksRequest = {}): Promise<Answered<{ tasks: string[] }>> {
+    return this.call("tasks", request);
+  }
+
+  /** What a task waits on, and the way on. */
+  why(request: WhyRequest): Promise<Answered<Why>> {
+    return this.call("why", request);
+  }
+
+  /** All that is known of a handoff. */
+  handoff(request: HandoffRequest): Promise<Answered<HandoffInfo>> {
+    return this.call("handoff", request);
+  }
+
+  /** Child ids in order of preparation. */
+  handoffs(request: HandoffsRequest = {}): Promise<Answered<{ handoffs: string[] }>> {
+    return this.call("handoffs", request);
+  }
+
+  /** What `delegate` would choose. */
+  resolve(request: ResolveRequest): Promise<Answered<Choice>> {
+    return this.call("resolve", request);
+  }
+
+  /** The shared settings. */
+  profiles(request: ProfilesRequest = {}): Promise<Answered<Settings>> {
+    return this.call("profiles", request);
+  }
+
+  /** Events in the order of the log. */
+  events(request: EventsRequest = {}, options?: WaitOptions): Promise<Answered<{ events: Logged[] }>> {
+    return this.call("events", request, options);
+  }
+
+  /** What is in doubt, idle or unheard. It settles nothing. */
+  recovery(request: RecoveryRequest = {}): Promise<Answered<Recovery>> {
+    return this.call("recovery", request);
+  }
+}

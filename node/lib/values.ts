@@ -1,0 +1,33 @@
+// The types that have no table or struct of their own in Rust.
+
+/** Any JSON. */
+export type Json = null | boolean | number | string | readonly Json[] | { readonly [key: string]: Json | undefined };
+
+/** A host's profiles, by name. The ledger keeps only a digest of each configuration's JSON. */
+export type Catalog<C = unknown> = Readonly<Record<string, C>>;
+
+/** What a fresh read of a record gave. */
+export type Observed<R> = R | "missing" | "unreadable";
+
+/** A record that a host gives, in which any field may be left out. */
+export type Given<R> = { [Field in keyof R]?: R[Field] | null | undefined };
+
+/** A query's answer. */
+export type Answered<R> = R & {
+  /** The commit that it is as of. */
+  position: number;
+};
+
+/** An accepted command's reply. */
+export type Done<R> = R & {
+  /** Its commit; or the last one, if it had nothing to record. */
+  position: number;
+  /** Whether this is the first reply again, to a key that was used before. It then gives no ownership. */
+  replayed: boolean;
+};
+
+/** For a call that waits. */
+export interface WaitOptions {
+  /** Ends the wait, which then rejects with the signal's reason. */
+  signal?: AbortSignal | undefined;
+}

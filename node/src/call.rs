@@ -1,0 +1,72 @@
+//! One call from JavaScript. It is answered exactly once, whatever becomes of it.
+
+use std::sync::Arc;
+
+use batonlog::limits::LINE_BYTES_MAX;
+use batonlog::{Error, Refusal};
+use batonlog_core::json::{from_fields, mend_surrogates};
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value, json};
+
+use crate::failure::Failure;
+use crate::names;
+use crate::outlet::Outlet;
+
+pub type Answer = Result<Value, Failure>;
+
+pub struct Call {
+    pub outlet: Arc<Outlet>,
+    pub id: i64,
+    pub op: String,
+    fields: String,
+}
+
+impl Call {
+    pub fn new(outlet: Arc<Outlet>, id: i64, op: String, fields: String) -> Self {
+        outlet.expect(id);
+        Self { outlet, id, op, fields }
+    }
+
+    /// Its fields, under the protocol's names.
+    pub fn fields(&self) -> Result<Map<String, Value>, Refusal> {
+        let op = &self.op;
+        if self.fields.len() > LINE_BYTES_MAX {
+            let message = format!("`{op}` is over the limit of {LINE_BYTES_MAX} bytes");
+            return Err(Refusal::bad_request(message, "Keep large text elsewhere, and send a reference."));
+        }
+        let problem = match serde_json::from_str(&mend_surrogates(&self.fields)) {
+            Ok(Value::Object(fields)) => return Ok(names::to_snake_case(fields)),
+            Ok(_) => format!("`{op}` takes one object"),
+            Err(error) => format!("`{op}`: {error}"),
+        };
+        Err(Refusal::bad_request(problem, "Pass its fields as one plain object."))
+    }
+
+    pub fn read<T: DeserializeOwned>(&self) -> Result<T, Refusal> {
+        from_fields(&self.op, self.fields()?)
+    }
+
+    pub fn is_wanted(&self) -> bool {
+        self.outlet.is_wanted(self.id)
+    }
+
+    /// Only the first reply counts.
+    pub fn reply(&self, answer: Answer) {
+        if self.outlet.forget(self.id) {
+            let (name, value) =
+                answer.map_or_else(|Failure(error)| ("error", error), |value| ("value", value));
+            let mut message = json!({"call": self.id});
+            message[name] = value;
+            self.outlet.tell(message);
+        }
+    }
+}
+
+impl Drop for Call {
+    fn drop(&mut self) {
+        if self.is_wanted() {
+            let cause = "batonlog panicked, or could not start a thread; see standard error";
+            self.reply(Err(Error::OutcomeUnknown(cause.into()).into()));
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! The fields of the error that a call rejects with.
+
+use std::fmt::Display;
+
+use batonlog::{Error, HandoffError, QueueError, Refusal, protocol};
+use serde_json::{Value, json};
+
+use crate::call::Answer;
+
+pub struct Failure(pub Value);
+
+impl Failure {
+    fn new(code: &str, message: impl Display, hint: &str) -> Self {
+        Self(json!({"code": code, "message": message.to_string(), "hint": hint}))
+    }
+
+    fn with(mut self, name: &str, value: impl serde::Serialize) -> Self {
+        self.0[name] = json!(value);
+        self
+    }
+}
+
+/// Splits a reply of the protocol by its `ok`.
+pub fn from_protocol(mut reply: Value) -> Answer {
+    let ok = reply.as_object_mut().and_then(|fields| fields.remove("ok"));
+    if ok == Some(Value::Bool(true)) { Ok(reply) } else { Err(Failure(reply)) }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        from_protocol(protocol::failure(error)).map_or_else(|failure| failure, Self)
+    }
+}
+
+impl From<Refusal> for Failure {
+    fn from(refusal: Refusal) -> Self {
+        Error::from(refusal).into()
+    }
+}
+
+impl From<HandoffError<String>> for Failure {
+    fn from(error: HandoffError<String>) -> Self {
+        let failure = |code, hint| Self::new(code, &error, hint);
+        match &error {
+            HandoffError::Ledger(error) => error.clone().into(),
+            HandoffError::NoRecord { parent, .. } => {
+                failure("no-record", "Write or mend the parent's record in the store, and try again.")
+                    .with("task", parent)
+            }
+            HandoffError::RolledBack { child, .. } => {
+                failure("rolled-back", "The parent is as it was, and may delegate again.")
+                    .with("child", child)
+            }
+            HandoffError::Degraded { handoff, .. } => {
+                failure("degraded", "Nothing was destroyed. Compare `handoff` with the store's records.")
+                    .with("child", &handoff.child)
+                    .with("handoff", handoff)
+            }
+            HandoffError::Unsettled { child, .. } => {
+                failure("unsettled", "`recover` settles it, and so does this parent's next handoff.")
+                    .with("child", child)
+            }
+            _ => Error::OutcomeUnknown(error.to_string()).into(),
+        }
+    }
+}
+
+impl From<QueueError> for Failure {
+    fn from(error: QueueError) -> Self {
+        let (code, hint) = match error {
+            QueueError::Ledger(error) => return error.into(),
+            QueueError::Full => ("queue-full", "Try again once earlier writes have ended."),
+            QueueError::Closed => ("queue-closed", "Open the ledger again for a new queue."),
+            QueueError::Expired => ("expired", "An earlier write is slow. Queue this one again."),
+            QueueError::TimedOut => ("timed-out", "Queue it again: the new write runs after this one ends."),
+            _ => return Error::OutcomeUnknown(error.to_string()).into(),
+        };
+        Self::new(code, error, hint)
+    }
+}
+
+impl From<batonlog_zoo::Error> for Failure {
+    fn from(error: batonlog_zoo::Error) -> Self {
+        Self::new("bad-store", &error, error.hint())
+    }
+}

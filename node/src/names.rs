@@ -1,0 +1,31 @@
+//! The protocol's names are snake_case and JavaScript's are camelCase. Users' own keys are neither's.
+
+use heck::{ToLowerCamelCase, ToSnakeCase};
+use serde_json::{Map, Value};
+
+/// Fields whose keys are the user's.
+const OPAQUE: &[&str] = &["data", "modes", "configuration"];
+
+/// Below its top level, a request has only names of one word.
+pub fn to_snake_case(fields: Map<String, Value>) -> Map<String, Value> {
+    fields.into_iter().map(|(name, value)| (name.to_snake_case(), value)).collect()
+}
+
+pub fn to_camel_case(mut message: Value) -> Value {
+    let mut values = vec![&mut message];
+    while let Some(value) = values.pop() {
+        match value {
+            Value::Array(items) => values.extend(items),
+            Value::Object(fields) => {
+                if fields.keys().any(|name| name.contains('_')) {
+                    let renamed = std::mem::take(fields).into_iter();
+                    fields.extend(renamed.map(|(name, value)| (name.to_lower_camel_case(), value)));
+                }
+                let ours = fields.iter_mut().filter(|(name, _)| !OPAQUE.contains(&name.as_str()));
+                values.extend(ours.map(|(_, value)| value));
+            }
+            _ => {}
+        }
+    }
+    message
+}
