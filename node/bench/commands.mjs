@@ -58,12 +58,25 @@ function report(name, values, digits) {
 await fromRust();
 await fromNode();
 const rounds = [];
-while (rounds.length < ROUNDS) rounds.push({ rust: quantile(await fromRust(), 0.5), node: quantile(await fromNode(), 0.5) });
+while (rounds.length < ROUNDS)
+  rounds.push({ rust: quantile(await fromRust(), 0.5), node: quantile(await fromNode(), 0.5) });
 baseline.stdin.end();
 await Promise.all([ledger.close(), once(baseline, "exit")]);
 rmSync(folder, { recursive: true });
 
 console.log(`The median command of a round of ${3 * TRIPS}: the median of ${ROUNDS} rounds, and their range.`);
-report("Rust, µs", rounds.map(({ rust }) => rust), 0);
-report("Node, µs", rounds.map(({ node }) => node), 0);
-report("Node / Rust", rounds.map(({ node, rust }) => node / rust), 2);
+report(
+  "Rust, µs",
+  rounds.map(({ rust }) => rust),
+  0,
+);
+report(
+  "Node, µs",
+  rounds.map(({ node }) => node),
+  0,
+);
+report(
+  "Node / Rust",
+  rounds.map(({ node, rust }) => node / rust),
+  2,
+);

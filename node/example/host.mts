@@ -31,7 +31,8 @@ export class Host {
   /** Settles what a crash left in doubt, and finishes every tree that nobody is running. */
   async takeOver(): Promise<void> {
     const { handoffs, resumable, deadChains } = await this.ledger.recover(this.store);
-    for (const { child, state, verdict } of handoffs) this.say(`handoff to ${child}: ${state} (${verdict ?? "no verdict"})`);
+    for (const { child, state, verdict } of handoffs)
+      this.say(`handoff to ${child}: ${state} (${verdict ?? "no verdict"})`);
     for (const task of [...deadChains.map(({ task }) => task), ...resumable]) {
       const { parent, status } = await this.ledger.task({ task });
       if (parent !== null || status === "completed") continue;
@@ -84,7 +85,11 @@ export class Host {
   async #receive(task: string, run: number, { n, child, result }: Delivery): Promise<void> {
     await this.ledger.serialized({ parent: task }, async () => {
       const released = { status: "active", awaitingChildId: undefined, delegatedToId: undefined } as const;
-      await this.store.update(task, () => ({ ...released, completedByChildId: child, completionResultSummary: result ?? "" }));
+      await this.store.update(task, () => ({
+        ...released,
+        completedByChildId: child,
+        completionResultSummary: result ?? "",
+      }));
       await this.ledger.ack({ task, run, through: n });
     });
   }

@@ -26,7 +26,12 @@ export interface HistoryItem {
 }
 
 // A dead window's lock goes stale after 31 s, so the retries last longer than that.
-const LOCK = { realpath: false, stale: 31_000, update: 10_000, retries: { retries: 45, minTimeout: 10, maxTimeout: 1000 } };
+const LOCK = {
+  realpath: false,
+  stale: 31_000,
+  update: 10_000,
+  retries: { retries: 45, minTimeout: 10, maxTimeout: 1000 },
+};
 
 export class ZooStore implements HostStore {
   constructor(readonly folder: string) {}
@@ -34,7 +39,12 @@ export class ZooStore implements HostStore {
   async read(task: string): Promise<Observed<Given<TaskRecord>>> {
     try {
       const item = await locked(this.#file(task), () => this.#load(task));
-      return { status: item.status, awaiting: item.awaitingChildId, children: item.childIds, parent: item.parentTaskId };
+      return {
+        status: item.status,
+        awaiting: item.awaitingChildId,
+        children: item.childIds,
+        parent: item.parentTaskId,
+      };
     } catch (error) {
       return (error as NodeJS.ErrnoException).code === "ENOENT" ? "missing" : "unreadable";
     }
@@ -44,7 +54,12 @@ export class ZooStore implements HostStore {
     await this.create(child, title ?? "", context, parent);
     await this.update(parent, (item) => {
       if ((item.awaitingChildId ?? null) !== before.awaiting) throw new Error(`${parent} changed after it was read`);
-      return { status: "delegated", awaitingChildId: child, delegatedToId: child, childIds: [...(item.childIds ?? []), child] };
+      return {
+        status: "delegated",
+        awaitingChildId: child,
+        delegatedToId: child,
+        childIds: [...(item.childIds ?? []), child],
+      };
     });
   }
 
@@ -55,7 +70,16 @@ export class ZooStore implements HostStore {
   async create(id: string, task: string, { mode, profile }: Partial<Context>, parentTaskId?: string): Promise<void> {
     const usage = { tokensIn: 0, tokensOut: 0, totalCost: 0 };
     const context = { mode: mode ?? undefined, apiConfigName: profile ?? undefined };
-    const item: HistoryItem = { id, number: 1, ts: Date.now(), task, status: "active", parentTaskId, ...usage, ...context };
+    const item: HistoryItem = {
+      id,
+      number: 1,
+      ts: Date.now(),
+      task,
+      status: "active",
+      parentTaskId,
+      ...usage,
+      ...context,
+    };
     await mkdir(dirname(this.#file(id)), { recursive: true });
     await locked(this.#file(id), () => save(this.#file(id), item));
   }

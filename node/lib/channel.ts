@@ -124,7 +124,7 @@ function encode(op: string, fields: unknown): string {
       if (value instanceof Map || value instanceof Set) throw new Error(`\`${name}\` is a Map or a Set`);
     }
     // A function has no JSON at all.
-    return (JSON.stringify(fields ?? {}) as string | undefined) ?? "null";
+    return typeof fields === "function" ? "null" : JSON.stringify(fields ?? {});
   } catch (cause) {
     const message = `\`${op}\` has no JSON form: ${describe(cause)}`;
     throw new LedgerError({ code: "bad-request", message, hint: "Pass plain objects, and finite numbers." });

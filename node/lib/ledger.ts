@@ -95,7 +95,11 @@ export class Ledger extends Methods {
   }
 
   /** Runs an op by its name in the protocol. */
-  override call<Op extends keyof Ops>(op: Op, request: Ops[Op]["request"], options?: WaitOptions): Promise<Ops[Op]["reply"]> {
+  override call<Op extends keyof Ops>(
+    op: Op,
+    request: Ops[Op]["request"],
+    options?: WaitOptions,
+  ): Promise<Ops[Op]["reply"]> {
     return this.#channel.call(op, request, { signal: options?.signal });
   }
 
@@ -138,7 +142,10 @@ export class Ledger extends Methods {
    *
    * `after` is a position: 0 starts with the first commit, and the default is the last one there is now.
    */
-  subscribe({ after }: { after?: number | undefined } = {}, { signal }: WaitOptions = {}): AsyncGenerator<Commit, void> {
+  subscribe(
+    { after }: { after?: number | undefined } = {},
+    { signal }: WaitOptions = {},
+  ): AsyncGenerator<Commit, void> {
     const start = after ?? this.hello().then(({ position }) => position);
     // A failure is for the first `next`, which may come much later.
     Promise.resolve(start).catch(() => undefined);
@@ -182,7 +189,7 @@ export class Ledger extends Methods {
 
   async *#follow(start: number | Promise<number>, signal: AbortSignal | undefined): AsyncGenerator<Commit, void> {
     try {
-      for (let after = await start; ; ) {
+      for (let after = await start; ;) {
         for (const commit of await this.#channel.call<Commit[]>("commits", { after }, { signal })) {
           signal?.throwIfAborted();
           after = commit.position;

@@ -43,7 +43,9 @@ export class ProfileQueue {
     request: { task: string },
     write: (mirroring: Mirroring, signal: AbortSignal) => Promise<void>,
   ): Promise<MirrorOutcome> {
-    const { reply, written } = await this.#queue("mirror", request, (input, signal) => write(input as Mirroring, signal));
+    const { reply, written } = await this.#queue("mirror", request, (input, signal) =>
+      write(input as Mirroring, signal),
+    );
     const outcome = reply as MirrorOutcome["outcome"];
     return outcome === "stale" ? { outcome, error: await written?.catch((error: unknown) => error) } : { outcome };
   }

@@ -24,7 +24,12 @@ export interface HostStore {
  * Runs a call that uses the store. Its error gets back what the store threw, which Rust knows only as text.
  * @internal
  */
-export async function withStore<Reply>(channel: Channel, op: string, store: HostStore, fields: unknown): Promise<Reply> {
+export async function withStore<Reply>(
+  channel: Channel,
+  op: string,
+  store: HostStore,
+  fields: unknown,
+): Promise<Reply> {
   // Found out halfway, a missing function would cost a handoff.
   for (const name of ["read", "writeDelegation", "discardChild"] as const) {
     if (typeof (store as Partial<HostStore> | undefined)?.[name] !== "function") {

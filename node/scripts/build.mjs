@@ -22,7 +22,10 @@ if (cargo.error) console.error(`Cannot run cargo (${cargo.error.message}). Build
 if (cargo.status !== 0) process.exit(1);
 
 /** @type {{ target?: { name: string, kind: string[] }, filenames?: string[] }[]} */
-const messages = cargo.stdout.trim().split("\n").map((line) => JSON.parse(line));
+const messages = cargo.stdout
+  .trim()
+  .split("\n")
+  .map((line) => JSON.parse(line));
 const built = messages.find(({ target, filenames }) => filenames && target?.name === "batonlog_node");
 const library = built?.filenames?.find((name) => /\.(so|dylib|dll)$/.test(name));
 if (!library) throw new Error("Cargo built no addon");

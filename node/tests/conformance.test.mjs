@@ -50,5 +50,18 @@ test("all of that has the declared types, and mistakes do not compile", async ()
   const file = `${buildFolder("types")}/claims.mts`;
   const head = `import type * as b from "batonlog";\ndeclare const ledger: b.Ledger;`;
   writeFileSync(file, [head, ...claims, ...mistakes.map((code) => `// @ts-expect-error\n${code};`)].join("\n"));
-  await tsc("--strict", "--noEmit", "--module", "node16", "--target", "es2022", "--types", "node", file);
+  await tsc(
+    "--strict",
+    "--noEmit",
+    "--module",
+    "node16",
+    "--target",
+    "es2022",
+    "--lib",
+    "es2022",
+    "--skipDefaultLibCheck",
+    "--types",
+    "node",
+    file,
+  );
 });

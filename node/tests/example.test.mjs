@@ -20,7 +20,14 @@ async function assertFinished(store, count) {
     const { status, parent, children, context, result, inbox } = await ledger.task({ task });
     assert.deepEqual([status, inbox, item.awaitingChildId], ["completed", [], undefined]);
     assert.deepEqual(
-      [item.status, item.parentTaskId ?? null, item.childIds ?? [], item.mode, item.apiConfigName, item.completionResultSummary],
+      [
+        item.status,
+        item.parentTaskId ?? null,
+        item.childIds ?? [],
+        item.mode,
+        item.apiConfigName,
+        item.completionResultSummary,
+      ],
       [status, parent, children, context.mode, context.profile, result],
     );
   }

@@ -47,7 +47,10 @@ test("a rollback gives back what the write threw, then what the clean-up threw, 
   };
   store.discardChild = () => Promise.reject(cleanup);
   const error = await ledger.handOff(store, { parent: "P", child: "C" }).catch((error) => error);
-  assert.deepEqual([error.code, error.child, error.cause === cause, error.cleanup === cleanup], ["rolled-back", "C", true, true]);
+  assert.deepEqual(
+    [error.code, error.child, error.cause === cause, error.cleanup === cleanup],
+    ["rolled-back", "C", true, true],
+  );
 
   delete store.discardChild;
   assert.equal((await ledger.recover(store, { dryRun: true })).handoffs[0].needsDiscarding, true);
@@ -69,10 +72,22 @@ test("a store that makes no sense of the write degrades the handoff", async (t) 
 test("nothing begins without the parent's record, or with half a store", async (t) => {
   const [ledger, cause] = [await withRoots(t, ["P"]), new Error("locked")];
   const reading = (read) => ledger.handOff(Object.assign(new Records(), { read }), { parent: "P" });
-  await assert.rejects(reading(async () => "missing"), { code: "no-record", message: /missing/ });
-  await assert.rejects(reading(async () => undefined), { code: "no-record", message: /unreadable/ });
-  await assert.rejects(reading(async () => ({ children: 3 })), { code: "no-record", message: /unreadable/ });
-  await assert.rejects(reading(() => Promise.reject(cause)), { code: "no-record", cause });
+  await assert.rejects(
+    reading(async () => "missing"),
+    { code: "no-record", message: /missing/ },
+  );
+  await assert.rejects(
+    reading(async () => undefined),
+    { code: "no-record", message: /unreadable/ },
+  );
+  await assert.rejects(
+    reading(async () => ({ children: 3 })),
+    { code: "no-record", message: /unreadable/ },
+  );
+  await assert.rejects(
+    reading(() => Promise.reject(cause)),
+    { code: "no-record", cause },
+  );
   await assert.rejects(reading(undefined), { code: "bad-request", message: /`read`/ });
   assert.deepEqual((await ledger.handoffs()).handoffs, []);
 });
@@ -109,7 +124,10 @@ test("work in a turn may use the ledger and take the turn again, and keeps its c
   };
   assert.equal((await trace.run("traced", () => ledger.serialized({ parent: "P" }, work))).delivered, true);
   assert.equal((await ledger.task({ task: "P" })).title, "traced");
-  await assert.rejects(ledger.serialized({ parent: "P" }, () => Promise.reject(new RangeError())), RangeError);
+  await assert.rejects(
+    ledger.serialized({ parent: "P" }, () => Promise.reject(new RangeError())),
+    RangeError,
+  );
 });
 
 test("closing waits for a write that may still land", async (t) => {

@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { cpSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { readFile } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { test } from "node:test";
@@ -51,16 +52,18 @@ test("a worker that is terminated in the middle of a handoff leaves it to be rec
 });
 
 test("closing gives back every thread", { skip: process.platform !== "linux" }, async () => {
-  const threads = () => readdirSync("/proc/self/task").length;
-  const before = threads();
-  for (let round = 0; round < 20; round++) {
+  const name = (thread) => readFile(`/proc/self/task/${thread}/comm`, "utf8").catch(() => "ended");
+  const threads = async () =>
+    (await Promise.all(readdirSync("/proc/self/task").map(name))).filter((name) => name === "batonlog-node\n").length;
+  for (let round = 0; round < 3; round++) {
     const ledger = await inMemory();
     const next = ledger.subscribe().next();
     await ledger.profileQueue.enqueue(() => ledger.serialized({ parent: "P" }, () => ledger.hello()));
+    assert.ok((await threads()) > 0);
     await Promise.all([ledger.close(), next]);
   }
-  for (let looks = 0; threads() > before && looks < 1000; looks++) await setTimeout(20);
-  assert.ok(threads() <= before, `${threads()} threads, from ${before}`);
+  for (let looks = 0; (await threads()) > 0 && looks < 1000; looks++) await setTimeout(20);
+  assert.equal(await threads(), 0);
 });
 
 test("with no addon that loads, importing works and opening says how to build one", async () => {

@@ -14,7 +14,10 @@ test("writes run one at a time, in order, and settle as they do", async (t) => {
   };
   const results = await Promise.allSettled([0, 1, 2].map((n) => ledger.profileQueue.enqueue(write(n))));
   assert.deepEqual(order, [0, 0, 1, 1, 2, 2]);
-  assert.deepEqual(results.map(({ status }) => status), ["fulfilled", "rejected", "fulfilled"]);
+  assert.deepEqual(
+    results.map(({ status }) => status),
+    ["fulfilled", "rejected", "fulfilled"],
+  );
   assert.ok(results.every(({ value, reason }) => (value ?? reason) === order));
 });
 
@@ -25,8 +28,14 @@ test("a write that times out is told so, frees its caller, and still holds the q
   const signal = await begun;
   await Promise.all([
     assert.rejects(slow, { code: "timed-out" }),
-    assert.rejects(profileQueue.enqueue(async () => assert.fail()), { code: "expired" }),
-    assert.rejects(profileQueue.enqueue(async () => assert.fail()), { code: "queue-full" }),
+    assert.rejects(
+      profileQueue.enqueue(async () => assert.fail()),
+      { code: "expired" },
+    ),
+    assert.rejects(
+      profileQueue.enqueue(async () => assert.fail()),
+      { code: "queue-full" },
+    ),
   ]);
   assert.equal(signal.reason.code, "timed-out");
   go.open();
@@ -41,7 +50,10 @@ test("a mirror reports how its write went", async (t) => {
   assert.deepEqual(await mirror(async ({ intent }) => seen.push(intent)), { outcome: "synchronized" });
   assert.deepEqual(await mirror(async ({ intent }) => seen.push(intent)), { outcome: "skipped" });
   assert.deepEqual([seen, (await ledger.profiles()).current], [[{ set: "big" }], "big"]);
-  await assert.rejects(ledger.profileQueue.mirror({ task: "none" }, async () => {}), { code: "unknown-task" });
+  await assert.rejects(
+    ledger.profileQueue.mirror({ task: "none" }, async () => {}),
+    { code: "unknown-task" },
+  );
 });
 
 test("closing the ledger aborts the running write, waits for it, and drops the rest", async (t) => {
@@ -51,7 +63,10 @@ test("closing the ledger aborts the running write, waits for it, and drops the r
     await once(signal, "abort");
     return (await ledger.hello()).name;
   });
-  const waiting = assert.rejects(ledger.profileQueue.enqueue(async () => assert.fail()), { code: "queue-closed" });
+  const waiting = assert.rejects(
+    ledger.profileQueue.enqueue(async () => assert.fail()),
+    { code: "queue-closed" },
+  );
   await begun;
   assert.deepEqual(await Promise.all([ledger.close(), running, waiting]), [undefined, "node", undefined]);
 });

@@ -14,7 +14,10 @@ test("a subscription gives every commit in order, over many pages, and ends when
     if (position > done.at(-1).position) void ledger.close();
   }
   assert.ok(positions.length > done.at(-1).position);
-  assert.deepEqual(positions, positions.map((_, at) => at + 1));
+  assert.deepEqual(
+    positions,
+    positions.map((_, at) => at + 1),
+  );
   assert.deepEqual(getEventListeners(signal, "abort"), []);
   await other.close();
 });
@@ -23,7 +26,10 @@ test("by default it starts from the call, not from the first pull", async (t) =>
   const ledger = await withRoots(t, ["P"]);
   const commits = ledger.subscribe();
   await ledger.delegate({ parent: "P", child: "C" });
-  assert.deepEqual((await commits.next()).value.events.map(({ kind, task }) => [kind, task]), [["delegated", "C"]]);
+  assert.deepEqual(
+    (await commits.next()).value.events.map(({ kind, task }) => [kind, task]),
+    [["delegated", "C"]],
+  );
   await assert.rejects(ledger.subscribe({ after: 99 }).next(), { code: "bad-request", message: /past the end/ });
 });
 

@@ -20,4 +20,6 @@ class Stalling extends ZooStore {
   }
 }
 
-await new Host(await open(join(folder, "ledger"), { name: "doomed" }), new Stalling(folder), () => {}).start("Port the parser");
+await new Host(await open(join(folder, "ledger"), { name: "doomed" }), new Stalling(folder), () => {}).start(
+  "Port the parser",
+);

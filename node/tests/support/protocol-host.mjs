@@ -24,7 +24,9 @@ for await (const line of createInterface(process.stdin)) {
   const request = parse(line);
   const { id, op = "start", ...fields } = request;
   // What is not an object goes to a method as it is.
-  const given = request.op ? Object.fromEntries(Object.entries(fields).map(([name, value]) => [camel(name), value])) : request;
+  const given = request.op
+    ? Object.fromEntries(Object.entries(fields).map(([name, value]) => [camel(name), value]))
+    : request;
   try {
     const reply = await (camel(op) in ledger ? ledger[camel(op)](given) : ledger.call(op, given));
     console.log(JSON.stringify({ ok: true, id, ...reply }));

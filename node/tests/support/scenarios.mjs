@@ -6,10 +6,13 @@ import { readFileSync } from "node:fs";
 import { folder, path, talker } from "./index.mjs";
 
 export function scenarios(file) {
-  return `\n${readFileSync(file, "utf8")}`.split("\n==").slice(1).map((text) => {
-    const [title, ...lines] = text.split("\n").map((line) => line.trim());
-    return { title, lines: lines.filter((line) => line && !line.startsWith("#")) };
-  });
+  return `\n${readFileSync(file, "utf8")}`
+    .split("\n==")
+    .slice(1)
+    .map((text) => {
+      const [title, ...lines] = text.split("\n").map((line) => line.trim());
+      return { title, lines: lines.filter((line) => line && !line.startsWith("#")) };
+    });
 }
 
 /** Gives each accepted request with its reply. */
@@ -26,7 +29,8 @@ export async function play(t, lines) {
     } else {
       const args = [path("tests/support/protocol-host.mjs"), "--ledger", ledger, "--name", name];
       if (!hosts.has(name)) hosts.set(name, talker(t, process.execPath, args));
-      const request = op === "raw" ? {} : Object.fromEntries(fields(rest).map(([key, value]) => [key, bound.get(value) ?? value]));
+      const request =
+        op === "raw" ? {} : Object.fromEntries(fields(rest).map(([key, value]) => [key, bound.get(value) ?? value]));
       const reply = await hosts.get(name).ask(op === "raw" ? rest : { op, ...request });
       check(reply, fields(expectation), bound, `${line}\n${JSON.stringify(reply)}`);
       if (reply.ok) accepted.push({ op, request, reply });
@@ -38,7 +42,11 @@ export async function play(t, lines) {
 export const camel = (name) => name.replace(/_(.)/g, (_, letter) => letter.toUpperCase());
 
 function check(reply, expected, bound, message) {
-  assert.equal(reply.ok, expected.every(([path]) => path !== "code"), message);
+  assert.equal(
+    reply.ok,
+    expected.every(([path]) => path !== "code"),
+    message,
+  );
   for (const [path, value] of expected) {
     const step = (value, name) => (name === "#" ? Object.keys(value).length : value?.[camel(name)]);
     const got = path.split(".").reduce(step, reply);
@@ -50,12 +58,13 @@ function check(reply, expected, bound, message) {
   }
 }
 
-export const camelKeys = (object) => Object.fromEntries(Object.entries(object).map(([key, value]) => [camel(key), value]));
+export const camelKeys = (object) =>
+  Object.fromEntries(Object.entries(object).map(([key, value]) => [camel(key), value]));
 
 /** Reads `name=value` pairs, where a value is JSON or else a bare word. */
 function fields(text) {
   const found = [];
-  for (let words = text.split(" ").filter(Boolean); words.length > 0; ) {
+  for (let words = text.split(" ").filter(Boolean); words.length > 0;) {
     const [, name, start] = /^([^=]+)=(.*)$/.exec(words.shift());
     let value = start;
     while (/^[{["]/.test(value) && json(value) === undefined) value += ` ${words.shift() ?? assert.fail(text)}`;
