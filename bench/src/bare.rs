@@ -1,0 +1,97 @@
+//! The price of the disk alone: a write and an `fdatasync` of the bytes that the ledger wrote for each command.
+
+use std::fs::File;
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use batonlog::Ledger;
+
+use crate::bench::Bench;
+use crate::journal;
+use crate::measure::{Sample, Series, alternate};
+use crate::workload::{self, COMMANDS_PER_TRIP};
+
+const PAGE_BYTES: usize = 4096;
+
+/// A way to write. Which is the fastest depends on the disk.
+#[derive(Clone, Copy)]
+enum Form {
+    Buffered,
+    /// Past the page cache, in whole blocks of this size.
+    Direct(usize),
+}
+
+pub struct Bare {
+    frames: Vec<Vec<u8>>,
+    form: Form,
+}
+
+impl Bare {
+    /// Takes the frames of this many round trips from a real journal, and finds the fastest way to write them.
+    pub fn new(bench: &Bench, trips: usize) -> Result<Self> {
+        let folder = bench.folder()?;
+        let ledger = Ledger::open(&folder)?;
+        workload::time_each(&ledger, trips)?;
+        ledger.close()?;
+        let mut frames = Vec::new();
+        journal::walk(&folder, |frame, _| frames.push(frame.to_vec()))?;
+        ensure!(frames.len() >= trips * COMMANDS_PER_TRIP, "the journal has too few frames");
+        frames.truncate(trips * COMMANDS_PER_TRIP);
+
+        let forms = [Form::Buffered, Form::Direct(512), Form::Direct(PAGE_BYTES)];
+        let trial = |form| match write(&bench.folder()?, &frames[..frames.len().min(200)], form) {
+            // Not every disk takes direct writes, or such small ones.
+            Err(error) if error.downcast_ref().map(io::Error::kind) == Some(ErrorKind::InvalidInput) => {
+                Ok(None)
+            }
+            sample => sample.map(Some),
+        };
+        let trials = alternate(5, [&|| trial(forms[0]), &|| trial(forms[1]), &|| trial(forms[2])])?;
+        let timed = forms.into_iter().zip(trials).filter_map(|(form, samples)| {
+            Some((form, Series::medians(&samples.into_iter().collect::<Option<Vec<_>>>()?).median()))
+        });
+        let (form, _) = timed.min_by(|a, b| a.1.total_cmp(&b.1)).context("the disk takes no writes")?;
+        Ok(Self { frames, form })
+    }
+
+    pub fn name(&self) -> String {
+        match self.form {
+            Form::Buffered => "a bare write and `fdatasync`, buffered".into(),
+            Form::Direct(block) => format!("a bare write and `fdatasync`, `O_DIRECT` in {block}-byte blocks"),
+        }
+    }
+
+    pub fn sample(&self, bench: &Bench) -> Result<Sample> {
+        write(&bench.folder()?, &self.frames, self.form)
+    }
+}
+
+fn write(folder: &Path, frames: &[Vec<u8>], form: Form) -> Result<Sample> {
+    let (flags, block) = match form {
+        Form::Buffered => (0, 1),
+        Form::Direct(block) => (libc::O_DIRECT, block),
+    };
+    let file = File::options().write(true).create_new(true).custom_flags(flags).open(folder.join("bare"))?;
+    let length = frames.iter().map(Vec::len).sum::<usize>().next_multiple_of(PAGE_BYTES);
+    let mut buffer = vec![0; length + PAGE_BYTES];
+    let aligned = buffer.as_ptr().align_offset(PAGE_BYTES);
+    let image = &mut buffer[aligned..][..length];
+
+    // With the blocks written beforehand, no sync has metadata to write. One large write could be cached as one
+    // large page, which makes each small write to it slower.
+    for (number, page) in image.chunks(PAGE_BYTES).enumerate() {
+        file.write_all_at(page, (number * PAGE_BYTES) as u64)?;
+    }
+    file.sync_all()?;
+
+    let mut end = 0;
+    Sample::each(frames.iter().collect(), |frame| {
+        image[end..][..frame.len()].copy_from_slice(frame);
+        let start = end - end % block;
+        end += frame.len();
+        file.write_all_at(&image[start..end.next_multiple_of(block)], start as u64)?;
+        Ok(file.sync_data()?)
+    })
+}

@@ -1,0 +1,52 @@
+//! What a ledger costs when nothing is asked of it.
+
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use crate::bench::Bench;
+use crate::measure::{Series, Unit};
+use crate::process::Worker;
+use crate::system;
+use crate::table::{Line, count};
+
+pub fn size(bench: &mut Bench) -> Result<Vec<Line>> {
+    let (long, events) = (bench.long_history()?, count(bench.events));
+    let line = |part, bytes: u64| {
+        let each = Series::plain(Unit::Bytes, [bytes as f64 / long.events as f64]);
+        Line::new(format!("on disk for each of {events} events, {part}"), each)
+    };
+    Ok(vec![
+        line("the whole folder", long.folder_bytes),
+        line("the journal alone", long.journal_bytes),
+        Line::new("commands, in writing them with `send_all`", Series::rates([&long.writing])),
+    ])
+}
+
+pub fn idle(bench: &mut Bench) -> Result<Vec<Line>> {
+    let (long, new) = (bench.long_history()?, bench.folder()?);
+    let mut hosts = [
+        ("an idle keeper of a new ledger".to_owned(), Worker::host(bench, &new)?),
+        ("an idle second host".to_owned(), Worker::host(bench, &new)?),
+        (format!("an idle keeper of {} events", count(bench.events)), Worker::host(bench, &long.folder)?),
+    ];
+    hosts.iter_mut().try_for_each(|(_, host)| host.make_trips(1))?;
+    // A checkpoint follows the last commit.
+    sleep(Duration::from_secs(2));
+
+    let cpu = || hosts.iter().map(|(_, host)| system::cpu_seconds(host.pid())).collect::<Result<Vec<_>>>();
+    let (before, began) = (cpu()?, Instant::now());
+    sleep(Duration::from_secs(5));
+    let (after, seconds) = (cpu()?, began.elapsed().as_secs_f64());
+
+    let mut lines = Vec::new();
+    for ((name, host), (before, after)) in hosts.iter().zip(before.into_iter().zip(after)) {
+        let share = (after - before) / seconds;
+        let memory = Series::plain(Unit::Bytes, [system::resident_bytes(host.pid())?]);
+        lines.push(Line::new(format!("{name}, memory"), memory));
+        lines.push(Line::new(format!("{name}, CPU"), Series::plain(Unit::Share, [share])));
+    }
+    hosts.into_iter().try_for_each(|(_, host)| host.close())?;
+    Ok(lines)
+}

@@ -1,0 +1,114 @@
+//! How reading and writing fare as the history grows.
+
+use std::hint::black_box;
+use std::ops::Range;
+
+use anyhow::{Result, ensure};
+use batonlog::{History, Ledger, Status};
+use fastrand::Rng;
+
+use crate::bench::{Bench, Built};
+use crate::measure::{Sample, Series, alternate};
+use crate::table::{Line, Target, count};
+use crate::workload::{self, Trip};
+use crate::{journal, process};
+
+const SHORT_EVENTS: usize = 1000;
+
+pub fn replay(bench: &mut Bench) -> Result<Vec<Line>> {
+    let long = bench.long_history()?;
+    let history = History::open(&long.folder)?;
+    let commits = history.read().try_fold(0, |_, entry| entry.map(|entry| entry.commit.position))?;
+    let replay = || {
+        let (sample, snapshot) = Sample::keeping(1, || Ok(history.snapshot()?))?;
+        let last = snapshot.task(Trip::new(long.trips().end - 1).parent)?;
+        ensure!(last.status == Status::Completed, "the replay stopped short");
+        Ok(sample)
+    };
+    let hash = || {
+        Sample::whole(1, || {
+            let mut hashed = 0;
+            journal::walk(&long.folder, |_, records| {
+                for record in records {
+                    black_box(blake3::hash(record));
+                    hashed += 1;
+                }
+            })?;
+            ensure!(hashed == commits, "the baseline hashed {hashed} records of {commits}");
+            Ok(())
+        })
+    };
+    let [replay, hash] = alternate(bench.rounds(5), [&replay, &hash])?;
+    let line = Line::new(
+        format!("replay of {} events, chain checked", count(bench.events)),
+        Series::medians(&replay),
+    );
+    Ok(vec![
+        line.beside("reading and hashing the records", Series::medians(&hash)).target(Target::AtMost(4.0)),
+    ])
+}
+
+pub fn length(bench: &mut Bench) -> Result<Vec<Line>> {
+    const MEASURES: [&str; 5] = [
+        "`task` of a recent task",
+        "`why` of a recent task",
+        "`task` of any task",
+        "`why` of any task",
+        "a command",
+    ];
+    let long = bench.long_history()?;
+    let recent = SHORT_EVENTS / workload::EVENTS_PER_TRIP;
+    let turn = |built: &Built| {
+        let (ledger, all) = (Ledger::open(&built.folder)?, built.trips());
+        // Seeded by the head, so that each round asks about other tasks.
+        let mut rng = Rng::with_seed(ledger.head()?.position);
+        let mut tasks =
+            |trips: Range<usize>| (0..2000).map(|_| Trip::new(rng.usize(trips.clone())).parent).collect();
+        let recent = all.end - recent..all.end;
+        Ok([
+            Sample::each(tasks(recent.clone()), |task: String| Ok(ledger.task(task)?))?,
+            Sample::each(tasks(recent), |task: String| Ok(ledger.why(task)?))?,
+            Sample::each(tasks(all.clone()), |task: String| Ok(ledger.task(task)?))?,
+            Sample::each(tasks(all), |task: String| Ok(ledger.why(task)?))?,
+            workload::time_each(&ledger, 60)?,
+        ])
+    };
+    // The short history is made anew each time, or the commands would soon double it.
+    let short = || turn(&Built::new(bench.folder()?, SHORT_EVENTS)?);
+    let [long, short] = alternate(bench.rounds(7), [&|| turn(&long), &short])?;
+    let line = |(at, measure)| {
+        let series = |turns: &[[Sample; 5]]| Series::medians(turns.iter().map(|turn| &turn[at]));
+        Line::new(format!("{measure}, at {} events", count(bench.events)), series(&long))
+            .beside(format!("at {}", count(SHORT_EVENTS)), series(&short))
+            .target(Target::AtMost(1.5))
+    };
+    Ok(MEASURES.into_iter().enumerate().map(line).collect())
+}
+
+pub fn cli(bench: &mut Bench) -> Result<Vec<Line>> {
+    let sizes = [100, 10, 1].map(|share| bench.events / share);
+    let histories = [bench.history(sizes[0])?, bench.history(sizes[1])?, bench.history(sizes[2])?];
+    let mut lines = Vec::new();
+    for (measure, in_the_past) in [("`batonlog why`", false), ("`batonlog why --at` halfway", true)] {
+        let turn = |built: &Built| {
+            let (mut command, task) = (bench.cli(), built.first_task());
+            command.args(["why", &task, "--ledger"]).arg(&built.folder);
+            if in_the_past {
+                command.arg(format!("--at={}", built.trips().len() * workload::COMMANDS_PER_TRIP / 2));
+            }
+            let (sample, answer) = Sample::keeping(1, || process::output(&mut command))?;
+            ensure!(answer.contains("is completed"), "`why` answered {answer:?}");
+            Ok(sample)
+        };
+        let samples = alternate(
+            bench.rounds(3),
+            [&|| turn(&histories[0]), &|| turn(&histories[1]), &|| turn(&histories[2])],
+        )?;
+        for (sizes, samples) in sizes.windows(2).zip(samples.windows(2)) {
+            let line =
+                Line::new(format!("{measure}, at {} events", count(sizes[1])), Series::medians(&samples[1]));
+            lines.push(line.beside(format!("at {}", count(sizes[0])), Series::medians(&samples[0])));
+        }
+    }
+    Ok(lines)
+}

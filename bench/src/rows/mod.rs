@@ -1,0 +1,84 @@
+//! The rows of the table.
+
+mod doctor;
+mod footprint;
+mod history;
+pub mod open;
+mod peers;
+mod shapes;
+mod sharing;
+mod writers;
+
+use anyhow::Result;
+use clap::ValueEnum;
+
+use crate::bench::Bench;
+use crate::table::Line;
+
+/// They run in this order, whatever the order they are named in.
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Row {
+    /// One writer, beside a bare sync and SQLite
+    Writer,
+    /// 64 threads, beside SQLite
+    Threads,
+    /// A stream piped to `batonlog host`
+    Stream,
+    /// A second process, through the keeper
+    Second,
+    /// From the keeper's end to another host's next command
+    Takeover,
+    /// Round trips, beside DBOS
+    Dbos,
+    /// Round trips, beside LangGraph
+    Langgraph,
+    /// Round trips, beside duroxide
+    Duroxide,
+    /// Bytes on disk for each event
+    Size,
+    /// Replay of the long history
+    Replay,
+    /// Open and first answer, on the long history
+    // Before any other row opens that history: the first opening has the most to do.
+    Open,
+    /// A command, `task` and `why`, on the long history and a short one
+    Length,
+    /// The memory and CPU of an idle host
+    Idle,
+    /// How the command line's `why` and `--at` grow
+    Cli,
+    /// 10,000 children of one parent
+    Wide,
+    /// A chain 10,000 deep
+    Deep,
+    /// `zoo doctor` on 10,000 tasks
+    Doctor,
+}
+
+impl Row {
+    pub fn name(self) -> String {
+        self.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+    }
+
+    pub fn run(self, bench: &mut Bench) -> Result<Vec<Line>> {
+        match self {
+            Self::Writer => writers::one(bench),
+            Self::Threads => writers::many(bench),
+            Self::Stream => writers::stream(bench),
+            Self::Second => sharing::second(bench),
+            Self::Takeover => sharing::takeover(bench),
+            Self::Dbos => peers::dbos(bench),
+            Self::Langgraph => peers::langgraph(bench),
+            Self::Duroxide => peers::duroxide(bench),
+            Self::Size => footprint::size(bench),
+            Self::Replay => history::replay(bench),
+            Self::Open => open::run(bench),
+            Self::Length => history::length(bench),
+            Self::Idle => footprint::idle(bench),
+            Self::Cli => history::cli(bench),
+            Self::Wide => shapes::wide(bench),
+            Self::Deep => shapes::deep(bench),
+            Self::Doctor => doctor::run(bench),
+        }
+    }
+}

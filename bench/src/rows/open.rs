@@ -1,0 +1,107 @@
+//! Opening the long history. Each opening has a process of its own, so that its memory can be told.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+use batonlog::{Ledger, Status};
+
+use crate::bench::{Bench, Built};
+use crate::measure::{Sample, Series, Unit};
+use crate::process::{self, Worker};
+use crate::system;
+use crate::table::{Line, MIB, Target, count};
+
+/// What the benchmark asks of a second copy of itself.
+#[derive(clap::Args)]
+pub struct Opener {
+    #[arg(long, hide = true, requires = "ask")]
+    open_ledger: Option<PathBuf>,
+    #[arg(long, hide = true)]
+    ask: Option<String>,
+    #[arg(long, hide = true)]
+    open_sled: Option<PathBuf>,
+}
+
+impl Opener {
+    /// If it was asked to, opens a store and prints the seconds, the syncs and the peak of memory.
+    pub fn serve(self) -> Result<bool> {
+        if let Some((folder, task)) = self.open_ledger.zip(self.ask) {
+            report(|| {
+                let ledger = Ledger::options().create(false).open(folder)?;
+                ensure!(ledger.task(task)?.status == Status::Completed, "the first answer is wrong");
+                Ok(ledger)
+            })?;
+        } else if let Some(folder) = self.open_sled {
+            ensure!(!report(|| Ok(sled::open(folder)?))?.is_empty(), "sled found nothing in its copy");
+        } else {
+            return Ok(false);
+        }
+        Ok(true)
+    }
+}
+
+fn report<T>(open: impl FnOnce() -> Result<T>) -> Result<T> {
+    let (sample, opened) = Sample::keeping(1, open)?;
+    println!("{}", serde_json::json!([sample.seconds, sample.syncs, system::own_peak_bytes()?]));
+    Ok(opened)
+}
+
+struct Opening {
+    sample: Sample,
+    peak_bytes: f64,
+}
+
+pub fn run(bench: &mut Bench) -> Result<Vec<Line>> {
+    let long = bench.long_history()?;
+    let first = pair(bench, &long, 0)?;
+    let (mut closed, mut killed) = (Vec::new(), Vec::new());
+    for round in 0..bench.rounds(5) {
+        for (end, pairs) in [(Worker::close as fn(_) -> _, &mut closed), (Worker::kill, &mut killed)] {
+            let mut host = Worker::host(bench, &long.folder)?;
+            // Each round stops at another distance from the last checkpoint.
+            host.make_trips(450 + round % 5 * 80)?;
+            end(host)?;
+            pairs.push(pair(bench, &long, round)?);
+        }
+    }
+
+    let (mut lines, events) = (Vec::new(), count(bench.events));
+    let cases = [
+        ("after a close", closed),
+        ("after SIGKILL", killed),
+        ("after the session that wrote them all", vec![first]),
+    ];
+    for (when, pairs) in cases {
+        let times = |side: usize| Series::medians(pairs.iter().map(|pair| &pair[side].sample));
+        let line = Line::new(format!("open and first answer at {events} events, {when}"), times(0));
+        lines.push(line.beside("a bare `sled::open`", times(1)).target(Target::AtMost(1.5)));
+        let memory = Series::plain(Unit::Bytes, pairs.iter().map(|pair| pair[0].peak_bytes));
+        lines.push(Line::new("its peak of memory", memory).target(Target::AtMost(150.0 * MIB)));
+    }
+    Ok(lines)
+}
+
+/// The ledger's opening and sled's, from the same bytes. sled gets a copy, because opening changes a store.
+fn pair(bench: &Bench, long: &Built, round: usize) -> Result<[Opening; 2]> {
+    let copy = bench.folder()?.join("sled");
+    process::output(Command::new("cp").arg("-a").arg(long.folder.join("sled")).arg(&copy))?;
+    bench.flush()?;
+    let ledger = || open("--open-ledger", &long.folder, &["--ask", &long.first_task()]);
+    let sled = || open("--open-sled", &copy, &[]);
+    let pair = if round.is_multiple_of(2) {
+        [ledger()?, sled()?]
+    } else {
+        let sled = sled()?;
+        [ledger()?, sled]
+    };
+    fs::remove_dir_all(copy)?;
+    Ok(pair)
+}
+
+fn open(flag: &str, folder: &Path, more: &[&str]) -> Result<Opening> {
+    let report = process::output(Command::new(std::env::current_exe()?).arg(flag).arg(folder).args(more))?;
+    let (seconds, syncs, peak_bytes) = serde_json::from_str(&report)?;
+    Ok(Opening { sample: Sample { seconds, syncs }, peak_bytes })
+}

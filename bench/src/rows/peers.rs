@@ -1,0 +1,60 @@
+//! Round trips beside the durable-execution libraries. Each is a program in `bench/peers`.
+
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+
+use super::writers::warmed_up;
+use crate::bench::Bench;
+use crate::measure::{Sample, Series, alternate};
+use crate::process::Worker;
+use crate::table::{Line, Target};
+use crate::workload::{self, RESULT_BYTES};
+
+/// Enough for SQLite's log to reach its full length.
+const WARM_UP_TRIPS: usize = 80;
+const PEER_TRIPS: usize = 100;
+const OWN_TRIPS: usize = 500;
+
+pub fn dbos(bench: &Bench) -> Result<Vec<Line>> {
+    python(bench, "DBOS (Python)", "dbos_peer.py")
+}
+
+pub fn langgraph(bench: &Bench) -> Result<Vec<Line>> {
+    python(bench, "LangGraph (Python)", "langgraph_peer.py")
+}
+
+pub fn duroxide(bench: &Bench) -> Result<Vec<Line>> {
+    beside(bench, "duroxide", "duroxide/release/duroxide-peer", None)
+}
+
+fn python(bench: &Bench, name: &str, script: &str) -> Result<Vec<Line>> {
+    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("peers").join(script);
+    beside(bench, name, "venv/bin/python", Some(&script))
+}
+
+fn beside(bench: &Bench, name: &str, program: &str, script: Option<&Path>) -> Result<Vec<Line>> {
+    let program = bench.installed.join(program);
+    ensure!(program.exists(), "it is not installed; run `bench/run --install-peers`");
+    let own = || {
+        let (ledger, commands) = (warmed_up(bench)?, workload::commands(OWN_TRIPS));
+        let send = |command| ledger.send(command).map(drop);
+        Sample::whole(OWN_TRIPS, || Ok(commands.into_iter().try_for_each(send)?))
+    };
+    // A process for each turn, since one that lived on would poll through batonlog's.
+    let peer = || {
+        let (database, result) = (bench.folder()?.join("peer.db"), "r".repeat(RESULT_BYTES));
+        let mut peer = Worker::start(Command::new(&program).args(script).arg(database).arg(result))?;
+        let mut make = |trips: usize| {
+            let echo = peer.exchange(&format!("{trips}\n"), 1)?;
+            ensure!(echo.trim_end() == trips.to_string(), "it answered {echo:?}");
+            Ok(())
+        };
+        make(WARM_UP_TRIPS)?;
+        Sample::whole(PEER_TRIPS, || make(PEER_TRIPS))
+    };
+    let [own, peer] = alternate(bench.rounds(5), [&own, &peer])?;
+    let line = Line::new("parent–child round trips", Series::rates(&own));
+    Ok(vec![line.beside(name, Series::rates(&peer)).target(Target::AtLeast(5.0))])
+}

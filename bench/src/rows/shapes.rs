@@ -1,0 +1,110 @@
+//! One tree that is very wide or very deep. Its commands share syncs, which would otherwise hide the work.
+
+use anyhow::{Result, ensure};
+use batonlog::command::{Ack, Complete, Configure, Delegate, Interrupt, Resume, Start};
+use batonlog::{Command, Join, Ledger};
+use fastrand::Rng;
+
+use crate::bench::Bench;
+use crate::measure::{Sample, Series, alternate};
+use crate::table::{Line, Target, count};
+use crate::workload::{self, RESULT_BYTES};
+
+const LARGE: usize = 10_000;
+const SMALL: usize = 1000;
+const ROOT: &str = "root";
+const GROWTH: Target = Target::AtMost(12.0);
+
+#[derive(Clone, Copy)]
+enum Shape {
+    Wide,
+    Deep,
+}
+
+pub fn wide(bench: &Bench) -> Result<Vec<Line>> {
+    let subject = format!("{} children of one parent", count(LARGE));
+    let mut lines = severed(bench, Shape::Wide, &subject)?;
+    let turn = |size| Tree::new(bench, Shape::Wide, size)?.finish();
+    let [large, small] = alternate(bench.rounds(7), [&|| turn(LARGE), &|| turn(SMALL)])?;
+    let line = Line::new(format!("{subject}, completed and acknowledged"), Series::medians(&large));
+    lines.push(line.beside(count(SMALL), Series::medians(&small)).target(GROWTH));
+    Ok(lines)
+}
+
+pub fn deep(bench: &Bench) -> Result<Vec<Line>> {
+    severed(bench, Shape::Deep, &format!("a chain {} deep", count(LARGE)))
+}
+
+fn severed(bench: &Bench, shape: Shape, subject: &str) -> Result<Vec<Line>> {
+    let turn = |size| {
+        let tree = Tree::new(bench, shape, size)?;
+        let [built, explained, severed] = [tree.building.clone(), tree.explain()?, tree.sever()?];
+        Ok([Sample::sum(&[built.clone(), explained.clone(), severed.clone()]), built, explained, severed])
+    };
+    let [large, small] = alternate(bench.rounds(7), [&|| turn(LARGE), &|| turn(SMALL)])?;
+    let line = |at: usize, measure: &str| {
+        let series = |turns: &[[Sample; 4]]| Series::medians(turns.iter().map(|turn| &turn[at]));
+        Line::new(measure, series(&large)).beside(count(SMALL), series(&small))
+    };
+    Ok(vec![
+        line(0, &format!("{subject}, built, explained and severed")).target(GROWTH),
+        line(1, "of that, building"),
+        line(2, "of that, explaining"),
+        line(3, "of that, severing"),
+    ])
+}
+
+struct Tree {
+    ledger: Ledger,
+    tasks: Vec<String>,
+    building: Sample,
+    rng: Rng,
+}
+
+impl Tree {
+    fn new(bench: &Bench, shape: Shape, size: usize) -> Result<Self> {
+        let (ledger, mut rng) = (Ledger::open(bench.folder()?)?, Rng::with_seed(0));
+        ledger.send(Configure::new().max_depth(size as u64).max_tree(size as u64 + 2))?;
+        ledger.send(Start::new().task(ROOT))?;
+        let tasks: Vec<_> = (0..size).map(|number| workload::id(number, &mut rng)).collect();
+        let above = std::iter::once(ROOT).chain(tasks.iter().map(String::as_str));
+        let delegate = |(task, above): (&String, &str)| {
+            let delegate = match shape {
+                Shape::Wide => Delegate::new(ROOT).join(Join::Parallel),
+                Shape::Deep => Delegate::new(above),
+            };
+            delegate.child(task.as_str()).key(workload::key(&mut rng)).into()
+        };
+        let commands: Vec<Command> = tasks.iter().zip(above).map(delegate).collect();
+        let building = Sample::whole(1, || workload::send_all(&ledger, commands))?;
+        Ok(Self { ledger, tasks, building, rng })
+    }
+
+    fn explain(&self) -> Result<Sample> {
+        Sample::whole(1, || {
+            self.ledger.send(Interrupt::new(ROOT))?;
+            ensure!(self.ledger.why(ROOT)?.dead.len() == self.tasks.len(), "`why` missed some tasks");
+            Ok(())
+        })
+    }
+
+    fn sever(&self) -> Result<Sample> {
+        Sample::whole(1, || {
+            self.ledger.send(Resume::new(ROOT))?;
+            let severed = self.ledger.send(Delegate::new(ROOT))?.severed.len();
+            ensure!(severed == self.tasks.len(), "only {severed} tasks were severed");
+            Ok(())
+        })
+    }
+
+    /// Every result arrives before the first is acknowledged, so the inbox is as long as it can be.
+    fn finish(self) -> Result<Sample> {
+        let Self { ledger, tasks, mut rng, .. } = self;
+        let complete = |task: &String| {
+            Complete::new(task.as_str()).result(workload::text(RESULT_BYTES, &mut rng)).into()
+        };
+        let acks = (1..=tasks.len() as u64).map(|through| Ack::new(ROOT, through).into());
+        let commands: Vec<Command> = tasks.iter().map(complete).chain(acks).collect();
+        Sample::whole(1, || workload::send_all(&ledger, commands))
+    }
+}

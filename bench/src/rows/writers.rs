@@ -1,0 +1,120 @@
+//! Writing: one caller, many callers, and a stream.
+
+use std::sync::mpsc::{Receiver, SyncSender, channel, sync_channel};
+use std::sync::{Barrier, Mutex};
+use std::thread;
+
+use anyhow::{Context, Result, anyhow};
+use batonlog::{Command, Ledger};
+
+use crate::bare::Bare;
+use crate::bench::Bench;
+use crate::measure::{Sample, Series, alternate};
+use crate::process::{Stream, Worker};
+use crate::sqlite::Sqlite;
+use crate::table::{Line, Target};
+use crate::workload::{self, COMMANDS_PER_TRIP};
+
+const THREADS: usize = 64;
+
+/// A new ledger that is past its first commands. Dropping it ends its work before another side's turn.
+pub fn warmed_up(bench: &Bench) -> Result<Ledger> {
+    let ledger = Ledger::open(bench.folder()?)?;
+    workload::time_each(&ledger, 20)?;
+    Ok(ledger)
+}
+
+pub fn one(bench: &Bench) -> Result<Vec<Line>> {
+    /// Enough for a checkpoint to fall within each turn.
+    const TRIPS: usize = 600;
+    let bare = Bare::new(bench, TRIPS)?;
+    let ledger = || workload::time_each(&warmed_up(bench)?, TRIPS);
+    let sqlite = || {
+        let sqlite = Sqlite::warmed_up(&bench.folder()?)?;
+        Sample::each(workload::commands(TRIPS), |command| sqlite.commit([&command]))
+    };
+    let [disk, ledger, sqlite] = alternate(bench.rounds(7), [&|| bare.sample(bench), &ledger, &sqlite])?;
+    let median = || Line::new("one writer, median command", Series::medians(&ledger));
+    Ok(vec![
+        median().beside(bare.name(), Series::medians(&disk)).target(Target::AtMost(1.25)),
+        median().beside("SQLite", Series::medians(&sqlite)).target(Target::Under(1.0)),
+        Line::new("one writer, p99", Series::p99s(&ledger))
+            .beside("SQLite", Series::p99s(&sqlite))
+            .target(Target::Under(1.0)),
+    ])
+}
+
+pub fn many(bench: &Bench) -> Result<Vec<Line>> {
+    const TRIPS_EACH: usize = 100;
+    let ledger = || {
+        let ledger = warmed_up(bench)?;
+        together(TRIPS_EACH, |command| Ok(ledger.send(command).map(drop)?))
+    };
+    let single = || {
+        // One connection behind a lock beats one for each thread, where waiting means sleeping.
+        let sqlite = Mutex::new(Sqlite::warmed_up(&bench.folder()?)?);
+        together(TRIPS_EACH / 10, |command| {
+            sqlite.lock().map_err(|_| anyhow!("a thread panicked"))?.commit([&command])
+        })
+    };
+    let batched = || {
+        let (sqlite, (queue, queued)) = (Sqlite::warmed_up(&bench.folder()?)?, channel());
+        let writer = thread::spawn(move || commit_in_batches(&sqlite, &queued));
+        let sample = together(TRIPS_EACH, move |command| {
+            let (done, wait) = sync_channel(1);
+            queue.send((command, done)).ok().and_then(|()| wait.recv().ok()).context("the writer has ended")
+        });
+        joined(writer.join()).and(sample)
+    };
+    let [single, ledger, batched] = alternate(bench.rounds(5), [&single, &ledger, &batched])?;
+    let line = || Line::new(format!("{THREADS} threads, commands"), Series::rates(&ledger));
+    Ok(vec![
+        line().beside("SQLite, a transaction for each", Series::rates(&single)).target(Target::AtLeast(5.0)),
+        line().beside("SQLite, one transaction for all that wait", Series::rates(&batched)),
+    ])
+}
+
+fn commit_in_batches(sqlite: &Sqlite, queued: &Receiver<(Command, SyncSender<()>)>) -> Result<()> {
+    for first in queued {
+        let batch: Vec<_> = std::iter::once(first).chain(queued.try_iter()).collect();
+        sqlite.commit(batch.iter().map(|(command, _)| command))?;
+        batch.iter().try_for_each(|(_, done)| done.send(()))?;
+    }
+    Ok(())
+}
+
+/// Each thread makes its own round trips, and waits for each reply.
+fn together(trips_each: usize, send: impl Fn(Command) -> Result<()> + Sync) -> Result<Sample> {
+    let (start, send) = (&Barrier::new(THREADS + 1), &send);
+    thread::scope(|scope| {
+        let spawn = |_| {
+            let commands = workload::commands(trips_each);
+            scope.spawn(move || {
+                start.wait();
+                commands.into_iter().try_for_each(send)
+            })
+        };
+        let threads: Vec<_> = (0..THREADS).map(spawn).collect();
+        Sample::whole(THREADS * trips_each * COMMANDS_PER_TRIP, || {
+            start.wait();
+            threads.into_iter().try_for_each(|thread| joined(thread.join()))
+        })
+    })
+}
+
+fn joined<T>(result: thread::Result<T>) -> T {
+    result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+pub fn stream(bench: &Bench) -> Result<Vec<Line>> {
+    let bare = Bare::new(bench, 400)?;
+    let piped = || {
+        let (mut host, stream) = (Worker::host(bench, &bench.folder()?)?, Stream::new(10_000));
+        let (sample, replies) =
+            Sample::keeping(stream.commands, || host.exchange(&stream.requests, stream.commands))?;
+        stream.check(&replies).and(host.close()).map(|()| sample)
+    };
+    let [piped, disk] = alternate(bench.rounds(5), [&piped, &|| bare.sample(bench)])?;
+    let line = Line::new("commands piped to `batonlog host`", Series::rates(&piped));
+    Ok(vec![line.beside(bare.name(), Series::rates(&disk)).target(Target::AtLeast(5.0))])
+}

@@ -1,0 +1,68 @@
+//! What Linux says of the machine, a process or a folder.
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Context, Result};
+
+use crate::process;
+
+/// The hardware, and the load before the benchmark adds its own.
+pub fn describe(disk: &Path) -> Result<String> {
+    let cpu = field("/proc/cpuinfo", "model name").unwrap_or_else(|_| std::env::consts::ARCH.into());
+    let cores = std::thread::available_parallelism()?;
+    let memory = bytes("/proc/meminfo", "MemTotal")? / f64::from(1 << 30);
+    let kernel = fs::read_to_string("/proc/sys/kernel/osrelease")?;
+    let filesystem = process::output(Command::new("df").arg("--output=fstype").arg(disk))?;
+    let load = fs::read_to_string("/proc/loadavg")?;
+    Ok(format!(
+        "{cpu}, {cores} cores, {memory:.0} GiB; Linux {}, {}; SQLite {}; load {} at the start.",
+        kernel.trim(),
+        filesystem.lines().last().unwrap_or_default().trim(),
+        rusqlite::version(),
+        load.split(' ').next().unwrap_or_default(),
+    ))
+}
+
+pub fn resident_bytes(pid: u32) -> Result<f64> {
+    bytes(&format!("/proc/{pid}/status"), "VmRSS")
+}
+
+pub fn own_peak_bytes() -> Result<f64> {
+    bytes("/proc/self/status", "VmHWM")
+}
+
+/// How long its living threads have run. The usual counter has ticks of 10 ms, too coarse for an idle process.
+pub fn cpu_seconds(pid: u32) -> Result<f64> {
+    let mut nanoseconds = 0;
+    for thread in fs::read_dir(format!("/proc/{pid}/task"))? {
+        let statistics = fs::read_to_string(thread?.path().join("schedstat"))?;
+        nanoseconds += statistics.split(' ').next().unwrap_or_default().parse::<u64>()?;
+    }
+    Ok(nanoseconds as f64 / 1e9)
+}
+
+/// The blocks that a file or a folder takes up.
+pub fn bytes_on_disk(path: &Path) -> Result<u64> {
+    let (mut blocks, mut paths) = (0, vec![path.to_owned()]);
+    while let Some(path) = paths.pop() {
+        let metadata = fs::symlink_metadata(&path)?;
+        blocks += metadata.blocks();
+        if metadata.is_dir() {
+            fs::read_dir(path)?.try_for_each(|entry| entry.map(|entry| paths.push(entry.path())))?;
+        }
+    }
+    Ok(blocks * 512)
+}
+
+fn bytes(file: &str, name: &str) -> Result<f64> {
+    Ok(field(file, name)?.trim_end_matches(" kB").parse::<f64>()? * 1024.0)
+}
+
+fn field(file: &str, name: &str) -> Result<String> {
+    let text = fs::read_to_string(file)?;
+    let found = text.lines().filter_map(|line| line.split_once(':')).find(|(key, _)| key.trim() == name);
+    Ok(found.with_context(|| format!("{file} has no {name}"))?.1.trim().to_owned())
+}
