@@ -29,15 +29,15 @@ function byId(id) {
  * @param {Item[]} items
  * @param {(item: Item) => HTMLElement} draw
  */
-function paged(parent, items, draw, from = 0) {
-  const to = Math.min(items.length, Math.max(PAGE_SIZE, 4 * from));
+function paged(parent, items, draw, first = PAGE_SIZE, from = 0) {
+  const to = Math.min(items.length, Math.max(first, 4 * from));
   const drawn = items.slice(from, to).map(draw);
   for (const item of drawn) parent.append(item);
   if (to < items.length) {
     const more = element("button", "more", `Show more (${items.length - to} left)`);
     more.onclick = () => {
       more.remove();
-      const next = paged(parent, items, draw, to);
+      const next = paged(parent, items, draw, first, to);
       next.tabIndex = -1;
       next.focus();
     };

@@ -9,7 +9,8 @@
 function drawProblems(page, link) {
   const section = byId("problems");
   if (page.problems.length === 0) section.append(element("p", "card active", "None. Nothing is stuck or in doubt."));
-  paged(section, page.problems, ({ severity, heading, task, text, steps }) => {
+  /** @param {Problem} problem */
+  const card = ({ severity, heading, task, text, steps }) => {
     const about = task === null ? [] : [link(task, page.last), element("bdi", "", page.tasks[task].title)];
     return element(
       "article",
@@ -18,7 +19,9 @@ function drawProblems(page, link) {
       element("pre", "", text),
       ...steps.map(({ purpose, command }) => element("p", "", `${purpose}: `, element("code", "", command))),
     );
-  });
+  };
+  // Few at first, so that the tree stays within reach.
+  paged(section, page.problems, card, 3);
 }
 
 /**
