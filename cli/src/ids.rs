@@ -50,6 +50,15 @@ impl Ids {
             before.into_iter().chain(after).map(|other| shared(other) + 1).fold(SHORT_MIN, usize::max);
         id.get(..length).unwrap_or(id)
     }
+
+    /// The sentences, with each id in them as [`Self::short`] gives it.
+    pub fn shorten(&self, text: &str) -> String {
+        let shorten = |piece: &str| {
+            let word = piece.trim_end_matches(['\n', ' ', ',', '.', ':', ';']);
+            self.0.get(word).map_or(word, |id| self.short(id)).to_owned() + &piece[word.len()..]
+        };
+        text.split_inclusive([' ', '\n']).map(shorten).collect()
+    }
 }
 
 impl FromIterator<TaskId> for Ids {
@@ -76,6 +85,10 @@ mod tests {
         let short = all.each_ref().map(|id| ids.short(id));
         assert_eq!(short, ["019fb786-00", "019fb786-0a", "019fdcf5", "plan", "plan-the-release"]);
         assert_eq!(short.map(|short| ids.resolve(short).unwrap()), all);
+        assert_eq!(
+            ids.shorten(&format!("plan waits on {0}.\n  {0}, too", all[2])),
+            "plan waits on 019fdcf5.\n  019fdcf5, too"
+        );
         assert!(ids.resolve("019f").is_err() && ids.resolve("").is_err());
     }
 }

@@ -10,13 +10,14 @@ use crate::scene::Scene;
 fn seven_thousand_children() {
     let mut scene = Scene::empty();
     scene.send("a", json!({"op": "start", "task": "root"}));
+    let host = scene.host("a");
     for n in 1..=7_000 {
         let (task, completed) = (format!("child-{n}"), n != 1_234);
-        scene.send(
-            "a",
-            json!({"op": "import", "task": task, "parent": "root", "completed": completed, "usd": 0.01}),
-        );
+        let import =
+            json!({"op": "import", "task": task, "parent": "root", "completed": completed, "usd": 0.01});
+        host.send(import.to_string());
     }
+    assert!((1..=7_000).all(|_| host.reply().unwrap()["ok"] == true));
     assert_snapshot!(scene.transcript(&["tree", "show root"]));
     assert_eq!(scene.text("tree --all").lines().count(), 7_002);
 

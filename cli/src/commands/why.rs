@@ -17,7 +17,7 @@ pub fn run(args: Args, source: &Source, out: &mut Output) -> Result<(), Failure>
     if source.globals.json {
         return out.json(&snapshot.answer(why));
     }
-    out.lines(why.text.lines().map(Line::from))?;
+    out.lines(snapshot.ids.shorten(&why.text).lines().map(Line::from))?;
     let steps = source.program().map(|program| remedies::steps(&program, &task.id, &why)).unwrap_or_default();
     let width = steps.iter().map(|step| step.purpose.len() + 2).max();
     let Some(width) = width else { return Ok(()) };

@@ -53,7 +53,8 @@ pub fn find(source: &Source, snapshot: &Snapshot, rows: &Rows) -> Result<Vec<Pro
         let why = state.why(id)?;
         let steps = program.iter().flat_map(|program| remedies::steps(program, id, &why));
         let steps = steps.map(|step| Step { command: visible(&step.command), ..step }).collect();
-        problems.push(Problem { steps, ..plain(severity, heading, Some(row), &why.text) });
+        problems
+            .push(Problem { steps, ..plain(severity, heading, Some(row), &snapshot.ids.shorten(&why.text)) });
         Ok(())
     };
     for handoff in recovery.handoffs.iter().filter(|handoff| handoff.state == HandoffState::InDoubt) {
