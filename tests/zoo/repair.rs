@@ -93,6 +93,8 @@ fn a_repair_can_be_killed_again_and_again_and_still_be_finished_and_undone() {
     let (scene, before) = (store.scene(), store.contents());
     let backups = || fs::read_dir(store.tasks().join("_batonlog_backup")).map_or(0, Iterator::count);
 
+    // The first repair cannot get past this lock, so it is killed however the threads are scheduled.
+    store.lock("B9", 0);
     let (mut random, mut killed) = (fastrand::Rng::with_seed(6), 0);
     while !ids.iter().all(|ids| store.may_delegate(&ids[0])) {
         let enough = backups() + random.usize(1..8);

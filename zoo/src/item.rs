@@ -1,6 +1,8 @@
 //! One history item. Like the extension, this accepts any JSON object with an id: a field of the wrong type
 //! is left out and named, and does not hide the task.
 
+use std::ops::Range;
+
 use serde::de::DeserializeOwned;
 
 use crate::json::{self, Object};
@@ -80,12 +82,14 @@ pub(crate) struct Item {
     pub summary: Option<Text>,
     /// The id of an approval that has not been carried out.
     pub action: Option<String>,
-    /// The fields that were left out for their type or sign.
+    /// The fields that were left out for their type, sign or unit.
     pub odd_fields: Vec<String>,
 }
 
 /// No translation of a placeholder is longer, even with every character escaped.
 const PLACEHOLDER_BYTES_MAX: usize = 400;
+/// From 1973 to 5138. A time outside this is in another unit.
+const EPOCH_MS: Range<u64> = 100_000_000_000..100_000_000_000_000;
 
 impl Item {
     pub(crate) fn parse(text: &str) -> Result<Self, String> {
@@ -109,7 +113,7 @@ impl Item {
         match name {
             "id" => self.id = optional(raw)?.unwrap_or_default(),
             "number" => self.number = count(raw)?,
-            "ts" => self.ts = count(raw)?,
+            "ts" => self.ts = count(raw).filter(|ts| ts.is_none_or(|ts| EPOCH_MS.contains(&ts)))?,
             "task" => self.title = text(raw)?,
             "totalCost" => self.usage.usd = amount(raw)?.unwrap_or_default(),
             "tokensIn" => self.usage.tokens_in = count(raw)?.unwrap_or_default(),
@@ -194,6 +198,16 @@ mod tests {
         assert_eq!(item.odd_fields, ["totalCost", "tokensOut"]);
         assert_eq!(item.usage, Usage { usd: 0.0, tokens_in: 1200, tokens_out: 0 });
         assert_eq!(item.title.unwrap().get(), "x\u{fffd}");
+    }
+
+    #[test]
+    fn a_time_in_another_unit_is_named_and_not_taken_for_milliseconds() {
+        let read = |ts: u64| {
+            let item = Item::parse(&format!(r#"{{"id":"a","ts":{ts}}}"#)).unwrap();
+            (item.ts, item.odd_fields.len())
+        };
+        let ms = 1_786_000_000_000;
+        assert_eq!([ms / 1000, ms, ms * 1000].map(read), [(None, 1), (Some(ms), 0), (None, 1)]);
     }
 
     #[test]

@@ -56,18 +56,20 @@ pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failur
     let position = ledger.head()?.position;
     ledger.close()?;
 
-    let ok = !notes.iter().any(|note| note.problem);
+    let problem = notes.iter().find(|note| note.problem);
     let printed = if globals.json {
         let mut json = serde_json::json!(report);
         (json["ok"], json["position"], json["notes"]) =
-            (ok.into(), position.into(), serde_json::json!(notes));
+            (problem.is_none().into(), position.into(), serde_json::json!(notes));
         out.json(&json)
     } else {
         print(&report, &notes, &Names::of(&history), out).and_then(|()| out.flush())
     };
-    if !ok {
+    if let Some(first) = problem {
         let doctor = format!("`batonlog zoo doctor {}` says more.", super::argument(&args.store));
-        return Err(Failure::problem("part of the store could not be taken as it is").hint(doctor));
+        return Err(
+            Failure::problem(format!("not all could be taken as it is. {}", sentence(first))).hint(doctor)
+        );
     }
     if !globals.json && !report.created.is_empty() {
         ui::hint(format!("`{} tree` shows them.", globals.program()));
@@ -90,7 +92,9 @@ fn send(ledger: &Ledger, commands: &[Import]) -> Result<HashMap<TaskId, ImportCh
                 Ok(Reply::Imported(imported)) => imported.change,
                 // Its parent's id is reserved by a host's handoff, so that was left alone too.
                 Err(Error::Refused(refusal)) if refusal.code == Code::UnknownTask => ImportChange::LeftAlone,
-                Ok(_) => unreachable!("the reply to an import is `Imported`"),
+                Ok(_) => {
+                    return Err(Failure::problem("the ledger's keeper gave the reply of another command"));
+                }
                 Err(error) => return Err(Failure::from(error).hint("Importing again goes on from here.")),
             };
             changes.insert(command.task.clone(), change);
@@ -138,18 +142,17 @@ fn print(report: &Report, notes: &[ImportNote], names: &Names, out: &mut Output)
         }
     })?;
 
-    let mut say = |task: Option<&str>, message: &str| {
-        let text = task.map_or_else(|| message.into(), |task| format!("{task}: {message}"));
-        out.lines(paragraph(2, &names.shorten(&text)))
-    };
     let (problems, remarks): (Vec<_>, Vec<_>) = notes.iter().partition(|note| note.problem);
-    problems.iter().try_for_each(|note| say(note.task.as_deref(), &note.message))?;
-    for task in &report.left_alone {
-        say(Some(task), "Left alone, because a host has changed it or is running work beneath it.")?;
-    }
-    remarks.iter().take(REMARKS_MAX).try_for_each(|note| say(note.task.as_deref(), &note.message))?;
-    match remarks.len().saturating_sub(REMARKS_MAX) {
-        0 => Ok(()),
-        more => say(None, &format!("And {}. `--json` lists all.", counted(more, "more note"))),
-    }
+    let left_alone =
+        |task| format!("{task}: Left alone, because a host has changed it or runs work beneath it.");
+    let more = remarks.len().saturating_sub(REMARKS_MAX);
+    let sentences = (problems.into_iter().map(sentence))
+        .chain(report.left_alone.iter().map(left_alone))
+        .chain(remarks.into_iter().take(REMARKS_MAX).map(sentence))
+        .chain((more > 0).then(|| format!("And {}. `--json` lists all.", counted(more, "more note"))));
+    out.lines(sentences.flat_map(|text| paragraph(2, &names.shorten(&text))))
+}
+
+fn sentence(ImportNote { task, message, .. }: &ImportNote) -> String {
+    task.as_ref().map_or_else(|| message.clone(), |task| format!("{task}: {message}"))
 }
