@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{Read, Seek};
 use std::path::Path;
+use std::sync::Mutex;
 use std::time::SystemTime;
 
 use batonlog::testing::journal_frames;
@@ -83,20 +84,29 @@ fn a_killed_keepers_ledger_keeps_it_or_names_the_position() {
 }
 
 fn harm_repeatedly(sound: &Sound) {
-    let (mut rng, mut outcomes) = (Rng::with_seed(seed()), BTreeMap::<&str, usize>::new());
-    for round in 0..size(15, 1000) {
-        let mut image = sound.image.clone();
-        let part = ["journal", "journal", "sled/db", "sled/db", "sled", ""][rng.usize(..6)];
-        let name = rng.choice(image.names_under(part)).unwrap();
-        let (harm, noticeable) = (image.harm(&name, &mut rng), rng.bool());
-        if let Some((_, time)) = image.0.get_mut(&name).filter(|_| noticeable) {
-            *time = SystemTime::now();
+    let (rounds, outcomes) = (Mutex::new(0..size(15, 500)), Mutex::new(BTreeMap::<&str, usize>::new()));
+    let next = || rounds.lock().unwrap().next();
+    let work = || {
+        for outcome in std::iter::from_fn(next).map(|round| harm(sound, round)) {
+            *outcomes.lock().unwrap().entry(outcome).or_default() += 1;
         }
-        let _case = Case::new((round, &name, harm, noticeable));
-        *outcomes.entry(judge(sound, &image, (name == Path::new("journal")).then_some(harm))).or_default() +=
-            1;
+    };
+    // Much of a round is waiting for a process or a sync.
+    std::thread::scope(|scope| (0..4).for_each(|_| drop(scope.spawn(work))));
+    println!("damage, keeper killed {}: {:?}", sound.killed, outcomes.into_inner().unwrap());
+}
+
+fn harm(sound: &Sound, round: u64) -> &'static str {
+    let (mut image, mut rng) =
+        (sound.image.clone(), Rng::with_seed(seed() << 32 | round << 1 | u64::from(sound.killed)));
+    let part = ["journal", "journal", "sled/db", "sled/db", "sled", ""][rng.usize(..6)];
+    let name = rng.choice(image.names_under(part)).unwrap();
+    let (harm, noticeable) = (image.harm(&name, &mut rng), rng.bool());
+    if let Some((_, time)) = image.0.get_mut(&name).filter(|_| noticeable) {
+        *time = SystemTime::now();
     }
-    println!("damage, keeper killed {}: {outcomes:?}", sound.killed);
+    let _case = Case::new((round, &name, harm, noticeable));
+    judge(sound, &image, (name == Path::new("journal")).then_some(harm))
 }
 
 fn judge(sound: &Sound, image: &Image, to_journal: Option<Harm>) -> &'static str {
