@@ -1,13 +1,14 @@
 //! Turns a history into `import` commands. The ledger's rules decide what each of them changes.
 
+mod known;
 mod translate;
 
 use std::collections::HashMap;
 
-use batonlog::TaskInfo;
 use batonlog::command::Import;
 use serde::Serialize;
 
+pub use self::known::Known;
 use crate::History;
 use crate::chains::cycles;
 use crate::history::File;
@@ -52,9 +53,9 @@ impl History {
     ///
     /// Tasks that the ledger has come first, deepest first, so that a parent ends after its children. New
     /// tasks follow, parents first.
-    pub fn plan_import<E>(
+    pub fn plan_import<K: Into<Known>, E>(
         &self,
-        mut known: impl FnMut(&str) -> Result<Option<TaskInfo>, E>,
+        mut known: impl FnMut(&str) -> Result<Option<K>, E>,
     ) -> Result<ImportPlan, E> {
         let mut notes = self.notes_on_store();
         let usable: Vec<bool> =
@@ -62,7 +63,7 @@ impl History {
         let parents = self.parents(&usable, &mut notes);
         let (mut updates, mut new) = (Vec::new(), Vec::new());
         for at in self.parents_first(&parents).into_iter().filter(|&at| usable[at]) {
-            let task = known(&self.item(at).id)?;
+            let task = known(&self.item(at).id)?.map(Into::into);
             let command = translate::command(self, at, parents[at], task.as_ref(), &mut notes);
             if task.is_some() { updates.push(command) } else { new.push(command) }
         }

@@ -5,9 +5,9 @@
 
 use batonlog::command::{Bounded, Import};
 use batonlog::limits::{RESULT_BYTES_MAX, TEXT_BYTES_MAX};
-use batonlog::{Name, TaskId, TaskInfo, Text, Time, Usd};
+use batonlog::{Name, TaskId, Text, Time, Usd};
 
-use super::Notes;
+use super::{Known, Notes};
 use crate::History;
 use crate::history::Record;
 use crate::item::{Item, Status, Usage};
@@ -24,7 +24,7 @@ pub(super) fn command(
     history: &History,
     at: usize,
     parent: Option<usize>,
-    known: Option<&TaskInfo>,
+    known: Option<&Known>,
     notes: &mut Notes,
 ) -> Import {
     let (record, item) = (&history.records[at], history.item(at));
@@ -65,7 +65,7 @@ fn note_origin(history: &History, record: &Record, notes: &mut Notes) {
     }
 }
 
-fn usage(record: &Record, known: Option<&TaskInfo>, notes: &mut Notes) -> Usage {
+fn usage(record: &Record, known: Option<&Known>, notes: &mut Notes) -> Usage {
     let id = &record.item.id;
     let mut usage = match (&record.lost_usage, known) {
         (Some(lost), _) => {
@@ -78,7 +78,7 @@ fn usage(record: &Record, known: Option<&TaskInfo>, notes: &mut Notes) -> Usage 
             );
             lost.value
         }
-        (None, Some(TaskInfo { spent, .. })) if record.item.usage.is_zero() => {
+        (None, Some(Known { spent, .. })) if record.item.usage.is_zero() => {
             Usage { usd: spent.usd.to_f64(), tokens_in: spent.tokens_in, tokens_out: spent.tokens_out }
         }
         (None, _) => record.item.usage,
@@ -90,7 +90,7 @@ fn usage(record: &Record, known: Option<&TaskInfo>, notes: &mut Notes) -> Usage 
     usage
 }
 
-fn title(record: &Record, known: Option<&TaskInfo>, notes: &mut Notes) -> Option<String> {
+fn title(record: &Record, known: Option<&Known>, notes: &mut Notes) -> Option<String> {
     if let Some(lost) = &record.lost_title {
         notes.say(&record.item.id, format!("Its title is a placeholder, so it is taken from {}.", lost.list));
         return Some(lost.value.get());

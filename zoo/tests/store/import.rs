@@ -10,7 +10,7 @@ use crate::fixture::{Fixture, chain, child};
 impl Fixture {
     /// The plan for an empty ledger.
     pub fn plan(&self) -> ImportPlan {
-        self.history().plan_import(|_| Ok::<_, Infallible>(None)).unwrap()
+        self.history().plan_import(|_| Ok::<_, Infallible>(None::<batonlog::TaskInfo>)).unwrap()
     }
 }
 

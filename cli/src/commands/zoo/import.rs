@@ -3,7 +3,8 @@ use std::path::PathBuf;
 
 use batonlog::command::Import;
 use batonlog::reply::ImportChange;
-use batonlog::{Code, Error, Ledger, Reply, Spent, TaskId, TaskInfo};
+use batonlog::{Code, Error, History, Ledger, Reply, Spent, TaskId, Usd};
+use batonlog_core::View;
 use batonlog_zoo::{ImportNote, ImportPlan, Store};
 use serde::Serialize;
 
@@ -34,7 +35,7 @@ struct Report {
     updated: Vec<TaskId>,
     unchanged: Vec<TaskId>,
     left_alone: Vec<TaskId>,
-    /// By all of those, as the ledger has it now.
+    /// By all of those, as the store has it.
     spent: Spent,
 }
 
@@ -44,15 +45,17 @@ pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failur
     // The store first, so that a mistyped one makes no ledger.
     let history = super::read(&Store::open(&args.store)?)?;
     let ledger = Ledger::options().name("zoo import").open(place)?;
+    // One replay, since a `task` query for each would add up every subtree while other hosts wait.
+    let known = progress::during("Replaying", || History::open(place)?.snapshot())?;
     let ImportPlan { commands, mut notes, .. } =
-        progress::during("Comparing", || history.plan_import(|task| known(&ledger, task)))?;
+        history.plan_import(|task| known.state().task(&task.into()))?;
 
     let changes = send(&ledger, &commands)?;
     // What was said of a task when it went in is no news now.
     let is_news =
         |task: &str| !matches!(changes.get(task), Some(ImportChange::Unchanged | ImportChange::LeftAlone));
     notes.retain(|note| note.problem || note.task.as_deref().is_none_or(is_news));
-    let report = report(&ledger, commands, &changes)?;
+    let report = report(commands, &changes);
     let position = ledger.head()?.position;
     ledger.close()?;
 
@@ -77,13 +80,6 @@ pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failur
     printed
 }
 
-fn known(ledger: &Ledger, task: &str) -> batonlog::Result<Option<TaskInfo>> {
-    match ledger.task(task) {
-        Err(Error::Refused(refusal)) if refusal.code == Code::UnknownTask => Ok(None),
-        found => found.map(Some),
-    }
-}
-
 fn send(ledger: &Ledger, commands: &[Import]) -> Result<HashMap<TaskId, ImportChange>, Failure> {
     let (progress, mut changes) = (Progress::new("Importing"), HashMap::with_capacity(commands.len()));
     for batch in commands.chunks(BATCH) {
@@ -104,14 +100,13 @@ fn send(ledger: &Ledger, commands: &[Import]) -> Result<HashMap<TaskId, ImportCh
     Ok(changes)
 }
 
-fn report(
-    ledger: &Ledger,
-    commands: Vec<Import>,
-    changes: &HashMap<TaskId, ImportChange>,
-) -> Result<Report, Failure> {
+fn report(commands: Vec<Import>, changes: &HashMap<TaskId, ImportChange>) -> Report {
     let mut report = Report::default();
-    for Import { task, .. } in commands {
-        report.spent = report.spent.plus(known(ledger, &task)?.map(|task| task.spent).unwrap_or_default());
+    for Import { task, usd, tokens_in, tokens_out, .. } in commands {
+        let mut spent = Spent::default();
+        spent.usd = usd.and_then(Usd::new).unwrap_or_default();
+        (spent.tokens_in, spent.tokens_out) = (tokens_in.unwrap_or_default(), tokens_out.unwrap_or_default());
+        report.spent = report.spent.plus(spent);
         match changes[&task] {
             ImportChange::Created => report.created.push(task),
             ImportChange::Updated => report.updated.push(task),
@@ -119,7 +114,7 @@ fn report(
             _ => report.left_alone.push(task),
         }
     }
-    Ok(report)
+    report
 }
 
 fn print(report: &Report, notes: &[ImportNote], names: &Names, out: &mut Output) -> Result<(), Failure> {
