@@ -1,5 +1,7 @@
 //! What Linux says of the machine, a process or a folder.
 
+use std::collections::HashMap;
+use std::ffi::OsString;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
@@ -34,14 +36,16 @@ pub fn own_peak_bytes() -> Result<f64> {
     bytes("/proc/self/status", "VmHWM")
 }
 
-/// How long its living threads have run. The usual counter has ticks of 10 ms, too coarse for an idle process.
-pub fn cpu_seconds(pid: u32) -> Result<f64> {
-    let mut nanoseconds = 0;
+/// How long each of its threads has run. A process's own counter has ticks of 10 ms, too coarse for an idle one.
+pub fn cpu_seconds(pid: u32) -> Result<HashMap<OsString, f64>> {
+    let mut threads = HashMap::new();
     for thread in fs::read_dir(format!("/proc/{pid}/task"))? {
-        let statistics = fs::read_to_string(thread?.path().join("schedstat"))?;
-        nanoseconds += statistics.split(' ').next().unwrap_or_default().parse::<u64>()?;
+        let thread = thread?;
+        let statistics = fs::read_to_string(thread.path().join("schedstat"))?;
+        let nanoseconds: f64 = statistics.split(' ').next().unwrap_or_default().parse()?;
+        threads.insert(thread.file_name(), nanoseconds / 1e9);
     }
-    Ok(nanoseconds as f64 / 1e9)
+    Ok(threads)
 }
 
 /// The blocks that a file or a folder takes up.

@@ -42,7 +42,9 @@ pub fn idle(bench: &mut Bench) -> Result<Vec<Line>> {
 
     let mut lines = Vec::new();
     for ((name, host), (before, after)) in hosts.iter().zip(before.into_iter().zip(after)) {
-        let share = (after - before) / seconds;
+        // Thread by thread, since one that has ended takes its time with it.
+        let used = after.iter().map(|(thread, ran)| ran - before.get(thread).unwrap_or(&0.0));
+        let share = used.sum::<f64>() / seconds;
         let memory = Series::plain(Unit::Bytes, [system::resident_bytes(host.pid())?]);
         lines.push(Line::new(format!("{name}, memory"), memory));
         lines.push(Line::new(format!("{name}, CPU"), Series::plain(Unit::Share, [share])));

@@ -45,7 +45,9 @@ fn beside(bench: &Bench, name: &str, program: &str, script: Option<&Path>) -> Re
     // A process for each turn, since one that lived on would poll through batonlog's.
     let peer = || {
         let (database, result) = (bench.folder()?.join("peer.db"), "r".repeat(RESULT_BYTES));
-        let mut peer = Worker::start(Command::new(&program).args(script).arg(database).arg(result))?;
+        let mut command = Command::new(&program);
+        // duroxide logs to its output, where the replies go.
+        let mut peer = Worker::start(command.args(script).arg(database).arg(result).env("RUST_LOG", "off"))?;
         let mut make = |trips: usize| {
             let echo = peer.exchange(&format!("{trips}\n"), 1)?;
             ensure!(echo.trim_end() == trips.to_string(), "it answered {echo:?}");

@@ -49,8 +49,13 @@ async fn main() -> Result<()> {
             context.schedule_sub_orchestration("child", input).await
         })
         .build();
-    let mut options = RuntimeOptions { dispatcher_min_poll_interval: POLL, ..RuntimeOptions::default() };
-    options.observability.log_level = "off".into();
+    // Dispatchers that meet on SQLite's lock back off for 200 ms, so there is one, and none for activities.
+    let options = RuntimeOptions {
+        dispatcher_min_poll_interval: POLL,
+        orchestration_concurrency: 1,
+        worker_concurrency: 0,
+        ..RuntimeOptions::default()
+    };
     let activities = ActivityRegistry::builder().build();
     let runtime = Runtime::start_with_options(store.clone(), activities, orchestrations, options).await;
 
