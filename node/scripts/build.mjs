@@ -35,3 +35,6 @@ mkdirSync(`${folder}native`, { recursive: true });
 // A process that has the old one loaded would crash if it were overwritten in place.
 rmSync(addon, { force: true });
 copyFileSync(library, addon);
+
+// npm packs neither a link nor a file outside the package.
+for (const licence of ["LICENSE-APACHE", "LICENSE-MIT"]) copyFileSync(`${folder}../${licence}`, folder + licence);
