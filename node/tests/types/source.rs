@@ -13,6 +13,8 @@ const FOLDERS: &[&str] = &["core/src", "projections/src", "replay/src", "ledger/
 pub struct Source {
     pub commands: Vec<Op>,
     pub types: HashMap<String, Definition>,
+    /// Names that several types have.
+    pub ambiguous: Vec<String>,
 }
 
 pub struct Op {
@@ -84,8 +86,8 @@ impl Source {
     }
 
     fn define(&mut self, name: &Ident, attrs: &[Attribute], generic: bool, shape: Shape) {
-        self.types
-            .insert(name.to_string(), Definition { doc: doc(attrs), serde: serde(attrs), generic, shape });
+        let definition = Definition { doc: doc(attrs), serde: serde(attrs), generic, shape };
+        self.ambiguous.extend(self.types.insert(name.to_string(), definition).map(|_| name.to_string()));
     }
 
     fn item(&mut self, item: Item) {

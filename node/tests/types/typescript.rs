@@ -64,6 +64,7 @@ pub fn module(source: &Source, queries: &[Op], roots: &[&str]) -> String {
 
 impl Writer<'_> {
     fn definition(&mut self, name: &str) -> String {
+        assert!(!self.source.ambiguous.iter().any(|other| other == name), "several types are named {name}");
         let definition =
             self.source.types.get(name).unwrap_or_else(|| panic!("{name} has no known JSON form"));
         let body = match &definition.shape {
