@@ -26,7 +26,7 @@ mod unix {
     const ROUND: Duration = Duration::from_secs(2);
     const HOSTS: usize = 16;
     /// About the size of a commit's record in this workload.
-    const ROW_BYTES: usize = 200;
+    const ROW_BYTES: usize = 137;
     /// PostgreSQL refuses to run as root.
     const NOBODY: u32 = 65534;
 

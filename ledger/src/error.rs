@@ -68,7 +68,7 @@ impl Error {
         match self {
             Self::Refused(refusal) => &refusal.hint,
             Self::Storage(_) => {
-                "Nothing was written. Check for room and for the right to write there, and try again."
+                "Nothing was written. Check that the place can be reached, has room and may be written to, and try again."
             }
             Self::OutcomeUnknown(_) => {
                 "Send it again with the same key, or query the task to see what happened."

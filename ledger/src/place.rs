@@ -59,9 +59,16 @@ impl From<&Place> for Place {
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Some((scheme, rest)) = self.url() else { return self.0.display().fmt(f) };
-        // A password may be a parameter, and people leave any character in it unescaped.
+        // People leave any character in a password unescaped, and it may be a parameter.
+        let authority = rest.split('/').next().unwrap_or(rest);
+        let rest = match authority.rsplit_once('@').and_then(|(login, _)| login.split_once(':')) {
+            Some((user, password)) if !user.contains('?') => {
+                format!("{user}{}", &rest[user.len() + 1 + password.len()..])
+            }
+            _ => rest.into(),
+        };
         let rest =
-            rest.split_once("password=").map_or(rest, |(before, _)| before.trim_end_matches(['?', '&']));
+            rest.split_once("password=").map_or(&*rest, |(before, _)| before.trim_end_matches(['?', '&']));
         match rest.rsplit_once('@') {
             Some((login, server)) => {
                 write!(f, "{scheme}://{}@{server}", login.split_once(':').map_or(login, |(user, _)| user))
@@ -87,6 +94,7 @@ mod tests {
             ("postgres://app:s3cret@db/work#a", "postgres://app@db/work#a"),
             ("postgres://app:s@3#c/r:et@db/work#a", "postgres://app@db/work#a"),
             ("postgres://db/work?sslmode=require&password=s@3#a", "postgres://db/work?sslmode=require"),
+            ("postgres://app:mypassword=1@db/work#a", "postgres://app@db/work#a"),
             ("mysql://app:s3cret@db", "mysql://app@db"),
             ("some/odd:folder@home", "some/odd:folder@home"),
         ] {

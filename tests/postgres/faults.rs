@@ -142,6 +142,17 @@ fn a_statement_that_the_server_refuses_costs_the_host_nothing() {
 }
 
 #[test]
+fn a_host_whose_session_is_swapped_ends() {
+    let database = database!();
+    let host = Ledger::open(database.place("a")).unwrap();
+    host.send(Start::new().task("P")).unwrap();
+    // What a pooler in transaction mode does: the next statement runs in another process of the server.
+    let function = &database.texts("SELECT pg_get_functiondef('batonlog.advance'::regproc)")[0];
+    database.run(&function.replace("pg_backend_pid()", "0"));
+    expect_ended(host.task("P"), "pool by session");
+}
+
+#[test]
 fn a_server_that_never_speaks_is_given_up_on() {
     let silent = TcpListener::bind("127.0.0.1:0").unwrap();
     let place = format!("postgres://app@{}/work#a", silent.local_addr().unwrap());

@@ -30,6 +30,10 @@ const SETTINGS: &str = "
     ) AS settings (name, wanted)
     WHERE current_setting(name, true) IS NOT NULL";
 
+/// What a pooler causes by handing a connection from session to session. `batonlog.advance` raises the last.
+const POOLED: [SqlState; 3] =
+    [SqlState::DUPLICATE_PSTATEMENT, SqlState::UNDEFINED_PSTATEMENT, SqlState::CONNECTION_DOES_NOT_EXIST];
+
 pub(super) type Values<'a> = &'a [&'a (dyn ToSql + Sync)];
 
 /// Why a statement gave no rows.
@@ -173,7 +177,9 @@ impl Connection {
         match self.attend(patiently) {
             Ok(Ok(done)) => Ok(done),
             Ok(Err(error)) => Err(match error.as_db_error() {
-                Some(refusal) if refusal.parsed_severity() == Some(Severity::Error) => Failure::Refused(
+                Some(refusal) if POOLED.contains(refusal.code()) => self.hang_up(
+"the server's session changed under this connection: connect directly, or pool by session".into()),
+Some(refusal) if refusal.parsed_severity() == Some(Severity::Error) => Failure::Refused(
                     refusal.code().clone(),
                     format!("the database said: {}", refusal.message()),
                 ),

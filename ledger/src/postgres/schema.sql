@@ -121,7 +121,7 @@ DECLARE
     life bigint;
 BEGIN
     IF pg_backend_pid() <> backend THEN
-        RAISE 'this is not the connection that holds the host''s lock: connect directly, or pool by session';
+        RAISE connection_does_not_exist USING MESSAGE = 'this is not the session that holds the host''s lock';
     END IF;
     turn := false;
     IF patience_ms > 0 THEN

@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use batonlog_core::{Head, HostId};
-use tokio_postgres::error::SqlState;
 
 use super::Address;
 use super::connection::{Connection, Failure, Purpose};
@@ -92,14 +91,7 @@ impl Session {
         let row = self.connection.row(
             "SELECT * FROM batonlog.advance($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)",
             &[&log, &backend, &position, &hash, &lives, &patience, &holding, times, hosts, records, events],
-        );
-        let row = row.map_err(|failure| match failure {
-            // Only a pooler changes the server's process under a connection. The lock is then not this host's own.
-            Failure::Refused(SqlState::RAISE_EXCEPTION, reason) if reason.contains("the host's lock") => {
-                self.connection.hang_up(reason)
-            }
-            failure => failure,
-        })?;
+        )?;
         let (appended, turn): (bool, bool) = (row.get("appended"), row.get("turn"));
         self.holding = turn && !appended;
         if queue && !turn {
