@@ -77,8 +77,9 @@ impl Server {
         let Some(programs) = programs() else {
             assert!(std::env::var("CI").as_deref() != Ok("true"), "CI must install PostgreSQL");
             // Not `eprintln`, which the harness hides when a test passes.
-            let note = "\nLEFT OUT: the PostgreSQL tests pass without running, since no server is installed.";
-            writeln!(std::io::stderr(), "{note}").unwrap();
+            let note =
+                "\nLEFT OUT: the PostgreSQL tests pass without running, since no server is installed.\n";
+            std::io::stderr().write_all(note.as_bytes()).unwrap();
             return None;
         };
         let folder = tempfile::Builder::new().prefix("batonlog-pg").tempdir_in("/tmp").unwrap().keep();

@@ -21,11 +21,14 @@ use crate::Error;
 use crate::sync::{Bell, lock};
 
 /// Undoes the settings of a server or a role that would break a promise. A server ignores those that it lacks.
+///
+/// Each statement is planned once, so a plan that is made while a table is small must not scan it.
 const SETTINGS: &str = "
     SELECT set_config(name, wanted, false) FROM (VALUES
         ('default_transaction_isolation', 'read committed'), ('idle_session_timeout', '0'),
         ('tcp_keepalives_idle', '10'), ('tcp_keepalives_interval', '5'), ('tcp_keepalives_count', '3'),
         ('tcp_user_timeout', '25000'), ('jit', 'off'),
+        ('enable_seqscan', 'off'), ('enable_bitmapscan', 'off'), ('plan_cache_mode', 'force_generic_plan'),
         ('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'))
     ) AS settings (name, wanted)
     WHERE current_setting(name, true) IS NOT NULL";

@@ -73,6 +73,11 @@ impl From<&Row> for Stretch {
 }
 
 impl Stretch {
+    /// That of a log which ends here.
+    pub fn ending_at(head: Head) -> Self {
+        Self { there: Some(head.hash), last: head.position, records: Vec::new() }
+    }
+
     /// `missing` or `drifted`, unless the log has this head.
     pub fn departs_from(&self, head: Head) -> Option<Verdict> {
         match self.there {

@@ -74,9 +74,8 @@ CREATE TRIGGER forget AFTER DELETE ON batonlog.ledgers FOR EACH ROW EXECUTE FUNC
 CREATE TRIGGER forget AFTER DELETE ON batonlog.checkpoints FOR EACH ROW EXECUTE FUNCTION batonlog.forget();
 
 -- The hash at `seen` (null if the log does not reach it), the last position, and the next megabyte or so of commits.
--- Plans are kept for a connection's life, so one made for a small table must not scan it.
 CREATE FUNCTION batonlog.page(log integer, seen bigint, OUT there bytea, OUT last bigint, OUT records bytea[])
-LANGUAGE plpgsql STABLE SET enable_seqscan = off SET enable_bitmapscan = off AS $$
+LANGUAGE plpgsql STABLE AS $$
 DECLARE
     next bytea;
     bytes bigint := 0;
@@ -116,7 +115,7 @@ CREATE FUNCTION batonlog.advance(
     new_times timestamptz[], new_hosts bytea[], new_records bytea[], new_events bytea[],
     OUT there bytea, OUT last bigint, OUT records bytea[],
     OUT appended boolean, OUT dead bigint[], OUT turn boolean, OUT heard boolean
-) LANGUAGE plpgsql SET enable_seqscan = off SET enable_bitmapscan = off AS $$
+) LANGUAGE plpgsql AS $$
 DECLARE
     life bigint;
 BEGIN

@@ -8,7 +8,7 @@ use batonlog_core::{Head, HostId};
 use super::Address;
 use super::connection::{Connection, Failure, Purpose};
 use super::log::{Columns, Log, Stretch};
-use super::schema::{self, TURN};
+use super::schema::{self, LISTENING, TURN};
 use crate::{Error, Result};
 
 /// How long a writer queues for its turn, before it takes whoever has that for paused.
@@ -40,6 +40,8 @@ pub(super) struct Session {
     reconnects: usize,
     /// Whether it may have the turn to write.
     holding: bool,
+    /// Whether its last commit lost a race before it went in.
+    contended: bool,
     queue_after: Instant,
 }
 
@@ -71,6 +73,7 @@ impl Session {
             backend: row.get(0),
             reconnects: 0,
             holding: false,
+            contended: false,
             queue_after: Instant::now(),
         })
     }
@@ -84,6 +87,13 @@ impl Session {
         new: &Columns,
     ) -> Result<Advance, Failure> {
         let queue = queue && Instant::now() >= self.queue_after;
+        if queue
+            && !self.holding
+            && !self.contended
+            && let Some(advance) = self.insert(seen, lives, new)?
+        {
+            return Ok(advance);
+        }
         let patience = if queue { TURN_WAIT_MAX.min(self.timeout / 2).as_millis() as i32 } else { 0 };
         let (position, hash) = (seen.position as i64, &seen.hash.as_bytes()[..]);
         let Columns { times, hosts, records, events } = new;
@@ -94,10 +104,34 @@ impl Session {
         )?;
         let (appended, turn): (bool, bool) = (row.get("appended"), row.get("turn"));
         self.holding = turn && !appended;
+        if appended {
+            self.contended = holding;
+        }
         if queue && !turn {
             self.queue_after = Instant::now() + QUEUE_SHUNNED;
         }
         Ok(Advance { stretch: Stretch::from(&row), appended, dead: row.get("dead"), heard: row.get("heard") })
+    }
+
+    /// The usual case, of one commit and no news, in plain SQL: it costs the server a third less than the function.
+    fn insert(&self, seen: Head, lives: &[i64], new: &Columns) -> Result<Option<Advance>, Failure> {
+        let ([time], [host], [record], [events]) = (&*new.times, &*new.hosts, &*new.records, &*new.events)
+        else {
+            return Ok(None);
+        };
+        let sql = "INSERT INTO batonlog.commits
+            SELECT ledger, position + 1, $8, $9, substr($10::bytea, 1, 32), $10, $11 FROM batonlog.commits
+            WHERE ledger = $1 AND position = $2 AND hash = $3 AND pg_backend_pid() = $4
+                AND pg_try_advisory_xact_lock($5, ledger)
+                AND NOT EXISTS (SELECT FROM unnest($7::bigint[]) AS life WHERE pg_try_advisory_xact_lock_shared(life))
+            ON CONFLICT DO NOTHING RETURNING NOT pg_try_advisory_xact_lock($6, ledger)";
+        let (log, position, hash) = (self.log.0, seen.position as i64, &seen.hash.as_bytes()[..]);
+        let rows = self.connection.query(
+            sql,
+            &[&log, &position, &hash, &self.backend, &TURN, &LISTENING, &lives, time, host, record, events],
+        )?;
+        let stretch = Stretch::ending_at(seen);
+        Ok(rows.first().map(|row| Advance { stretch, appended: true, dead: Vec::new(), heard: row.get(0) }))
     }
 
     pub fn yield_turn(&mut self) {
