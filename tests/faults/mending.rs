@@ -182,7 +182,7 @@ fn a_newer_format_is_refused_and_not_mended() {
 
 #[test]
 fn another_folder_is_never_taken_for_the_remains_of_a_ledger() {
-    for name in ["journal", "stamp", "hosts", "hosts/web.lock", "sled/db"] {
+    for name in ["journal", "stamp", "socket", "hosts", "hosts/web.lock", "sled/db"] {
         let image = Image([(name.into(), (b"someone's own".to_vec(), SystemTime::now()))].into());
         let folder = image.restore();
         assert!(matches!(Ledger::open(folder.path()), Err(Error::NotALedger(_))), "{name}");

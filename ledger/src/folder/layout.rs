@@ -103,7 +103,8 @@ impl Layout {
             fs::read_dir(entry).is_ok_and(|files| files.flatten().all(|file| is_lock(file.path()).is_some()))
         };
         CLUTTER.iter().any(|name| entry.ends_with(name))
-            || [self.fresh_journal(), self.keeper_pid(), self.0.join(SOCKET)].iter().any(|own| own == entry)
+            || [self.fresh_journal(), self.keeper_pid()].iter().any(|own| own == entry)
+            || (entry.ends_with(SOCKET) && !entry.is_file() && !entry.is_dir())
             || (entry == self.hosts() && only_locks())
     }
 
