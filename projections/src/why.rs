@@ -59,6 +59,12 @@ impl State {
         }
         if let Some(more @ 1..) = (chain.len() + 1).checked_sub(LINES_MAX) {
             lines.push(format!("  and {more} more"));
+            // The advice names this task, and its line is the one that says why the chain runs or stopped.
+            let named =
+                |below: &Arc<Task>| running.first().map_or(below.awaiting.is_empty(), |id| *id == below.id);
+            if let Some(at) = chain.iter().position(named).filter(|at| at + 1 >= LINES_MAX) {
+                lines.push(format!("  among them, {}", self.describe(&chain[at])?));
+            }
         }
         let (advice, remedies) = advise(&task, self.open_handoff(&task)?.as_deref(), &chain, &running);
         lines.extend(advice);

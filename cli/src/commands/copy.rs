@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use batonlog::{Head, Place};
+use batonlog::{Head, History, Place};
 use serde_json::json;
 
 use crate::failure::{Failure, way_out};
@@ -18,7 +18,8 @@ pub struct Args {
 
 pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failure> {
     globals.refuse_at("copy")?;
-    let Head { position, hash } = progress::during("Copying", || batonlog::copy(&args.from, &args.to))
+    let Head { position, hash } = History::open(&args.from)
+        .and_then(|from| progress::of("Copying", from).copy_to(&args.to))
         .map_err(|error| Failure::problem(&error).hint(way_out(&error, &args.from)))?;
     if globals.json {
         return out.json(&json!({ "ok": true, "position": position, "head": hash }));

@@ -19,18 +19,18 @@ pub struct Args {
 pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failure> {
     globals.refuse_at("export")?;
     let history = History::open(globals.place()?)?;
-    let Some(path) = args.output else { return print(&history, out) };
+    let Some(path) = args.output else { return print(history, out) };
     globals.refuse_to_overwrite(&path)?;
     let file = File::create(&path).map_err(|error| Failure::cannot_write(&path, error))?;
-    let head = progress::during("Exporting", || history.export(file))?;
+    let head = progress::of("Exporting", history).export(file)?;
     ui::note(format!("Wrote {}, up to #{}.", path.display(), head.position));
     Ok(())
 }
 
-fn print(history: &History, out: &mut Output) -> Result<(), Failure> {
+fn print(history: History, out: &mut Output) -> Result<(), Failure> {
     let mut printer = Printer { out, line: Vec::new(), failure: None };
-    let mut export = || history.export(&mut printer);
-    let exported = if io::stdout().is_terminal() { export() } else { progress::during("Exporting", export) };
+    let history = if io::stdout().is_terminal() { history } else { progress::of("Exporting", history) };
+    let exported = history.export(&mut printer);
     // The library's error would not tell a closed pipe from a full disk.
     printer.failure.map_or(exported.map(drop).map_err(Failure::from), Err)
 }

@@ -1,6 +1,6 @@
 //! A progress bar on standard error. It shows only on a terminal, and clears itself when dropped.
 
-use std::cell::OnceCell;
+use std::sync::OnceLock;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
@@ -12,13 +12,13 @@ const PATIENCE: Duration = Duration::from_millis(300);
 pub struct Progress {
     doing: &'static str,
     started: Instant,
-    bar: OnceCell<ProgressBar>,
+    bar: OnceLock<ProgressBar>,
 }
 
 impl Progress {
     /// `doing` is a word such as "Reading".
     pub fn new(doing: &'static str) -> Self {
-        Self { doing, started: Instant::now(), bar: OnceCell::new() }
+        Self { doing, started: Instant::now(), bar: OnceLock::new() }
     }
 
     /// Says how far the work has come, in any unit.
@@ -36,6 +36,12 @@ impl Progress {
         }
         bar.set_position(done);
     }
+}
+
+/// The same history, with a bar that follows its reading for as long as it lasts.
+pub fn of(doing: &'static str, history: batonlog::History) -> batonlog::History {
+    let progress = Progress::new(doing);
+    history.with_progress(move |done, total| progress.set(done, total))
 }
 
 /// Shows a spinner and the time taken, during work that does not say how far it has come.

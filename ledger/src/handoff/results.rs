@@ -5,7 +5,6 @@ use std::fmt;
 use batonlog_core::{Context, Intent, Name, Observed, Source, TaskId, Verdict};
 use batonlog_projections::HandoffInfo;
 
-use super::TaskRecord;
 use crate::Error;
 
 /// A delegation that is in both the host's store and the ledger.
@@ -63,7 +62,7 @@ pub enum HandoffError<E: fmt::Display> {
         /// The parent.
         parent: TaskId,
         /// What the store said of it.
-        observed: Observed<TaskRecord>,
+        observed: Observed<()>,
     },
     /// The write did not land. The parent is as it was, and may delegate again.
     #[error(

@@ -147,7 +147,12 @@ impl Ledger {
         loop {
             let before = match store.read(parent) {
                 Observed::Record(record) => record,
-                observed => return Err(HandoffError::NoRecord { parent: parent.clone(), observed }),
+                observed => {
+                    return Err(HandoffError::NoRecord {
+                        parent: parent.clone(),
+                        observed: observed.map(|_| ()),
+                    });
+                }
             };
             let mut prepare = Prepare::new(parent, before.as_parent());
             let Delegate { child, title, data, mode, profile, catalog, run, key, .. } = delegate.clone();

@@ -35,18 +35,26 @@ pub struct Salvage {
 ///
 /// A target that ends in `.jsonl` is an export. The copy appears whole or not at all, and no host is alive in it.
 pub fn copy(from: impl Into<Place>, to: impl Into<Place>) -> Result<Head> {
-    let (history, to) = (History::open(from)?, to.into());
-    if let Some(file) = to.path().filter(|path| path.extension().is_some_and(|ending| ending == "jsonl")) {
-        return export_to(&history, file);
-    }
-    let mut entries = history.read();
-    fill(&to, &mut |keep| {
-        while let Some((record, _)) = entries.next_record()? {
-            keep(record)?;
+    History::open(from)?.copy_to(to)
+}
+
+impl History {
+    /// The same as [`copy`], from this history.
+    pub fn copy_to(&self, to: impl Into<Place>) -> Result<Head> {
+        let to = to.into();
+        if let Some(file) = to.path().filter(|path| path.extension().is_some_and(|ending| ending == "jsonl"))
+        {
+            return export_to(self, file);
         }
-        Ok(())
-    })?;
-    Ok(entries.head())
+        let mut entries = self.read();
+        fill(&to, &mut |keep| {
+            while let Some((record, _)) = entries.next_record()? {
+                keep(record)?;
+            }
+            Ok(())
+        })?;
+        Ok(entries.head())
+    }
 }
 
 /// Makes a new ledger from a damaged folder's commits, up to the first that both of its copies have lost.

@@ -57,7 +57,9 @@ pub(crate) trait Records: Send {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone)]
-pub struct History(Arc<dyn Source>);
+pub struct History(Arc<dyn Source>, Option<Watch>);
+
+type Watch = Arc<dyn Fn(u64, u64) + Send + Sync>;
 
 /// A commit whose place in the chain has been checked.
 #[derive(Clone, Debug, PartialEq)]
@@ -75,13 +77,14 @@ pub struct Entry {
 pub struct Entries {
     records: Option<Box<dyn Records>>,
     failure: Option<Error>,
+    watch: Option<Watch>,
     head: Head,
 }
 
 impl History {
     /// Finds the ledger. Nothing is made if there is none.
     pub fn open(place: impl Into<Place>) -> Result<Self> {
-        Ok(Self(match place.into().site()? {
+        let source: Arc<dyn Source> = match place.into().site()? {
             Site::Path(file) if file.is_file() => Arc::new(export::Export::open(file)?),
             Site::Path(folder) => {
                 let layout = Layout::new(folder)?;
@@ -92,14 +95,21 @@ impl History {
             Site::Postgres(url) => Arc::new(crate::postgres::Database::open(url)?),
             #[cfg(not(feature = "postgres"))]
             Site::Postgres(url) => return Err(crate::place::no_postgres(url)),
-        }))
+        };
+        Ok(Self(source, None))
+    }
+
+    /// Has every later pass over the log tell `watch` its [progress](Entries::progress) now and then.
+    #[must_use]
+    pub fn with_progress(self, watch: impl Fn(u64, u64) + Send + Sync + 'static) -> Self {
+        Self(self.0, Some(Arc::new(watch)))
     }
 
     /// Reads it from the first commit.
     pub fn read(&self) -> Entries {
         let (records, failure) =
             self.0.records().map_or_else(|error| (None, Some(error)), |records| (Some(records), None));
-        Entries { records, failure, head: Head::default() }
+        Entries { records, failure, watch: self.1.clone(), head: Head::default() }
     }
 
     /// Replays all of it. A host that has died shows as dead, whether or not that has been recorded.
@@ -148,6 +158,10 @@ impl Entries {
 
     pub(crate) fn next_record(&mut self) -> Result<Option<(Record, Commit)>> {
         let Some(records) = &mut self.records else { return self.failure.take().map_or(Ok(None), Err) };
+        if let Some(watch) = self.watch.as_ref().filter(|_| self.head.position.is_multiple_of(256)) {
+            let (done, total) = records.progress();
+            watch(done, total);
+        }
         let next = records.next(self.head).and_then(|record| {
             record.map(|record| record.commit_after(self.head).map(|commit| (record, commit))).transpose()
         });
