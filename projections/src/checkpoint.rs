@@ -13,6 +13,9 @@ use crate::table::{Change, Row, Table, archive_key, decode};
 /// Changes whenever the fold or the layout of a row does. A checkpoint of another version is rebuilt.
 pub const FOLD_VERSION: u32 = 1;
 
+/// The shelves of finished rows, which are seldom read again. Those of live rows are read whole at each opening.
+pub const FINISHED_SHELVES: [u8; 3] = [Task::SHELVES.1, Handoff::SHELVES.1, Receipt::SHELVES.1];
+
 const SUMMARY_KEY: &[u8] = b"s";
 
 /// Where checkpoints are kept. It must hold the effect of whole checkpoints, applied in order.

@@ -10,7 +10,7 @@ mod state;
 mod table;
 mod why;
 
-pub use checkpoint::{Archive, Checkpoint, FOLD_VERSION, Rows};
+pub use checkpoint::{Archive, Checkpoint, FINISHED_SHELVES, FOLD_VERSION, Rows};
 pub use glance::Glance;
 pub use queries::{HandoffInfo, TaskInfo};
 pub use state::State;

@@ -1,7 +1,7 @@
 //! Checks everything: each link of the chain, that each commit folds, and sled against the journal.
 
 use batonlog_core::{Head, Position};
-use batonlog_projections::{FOLD_VERSION, State};
+use batonlog_projections::State;
 
 use super::History;
 use crate::folder::index::Spare;
@@ -93,7 +93,7 @@ pub(super) fn audit_sled(layout: &Layout, history: &History) -> SecondCopy {
 }
 
 fn compare(mut spare: Spare, history: &History, filed: Position) -> Result<SecondCopy> {
-    let (mark, fold) = spare.shelves.mark()?;
+    let (mark, usable) = spare.shelves.mark()?;
     let (last, wrong) = (mark.head.position, |how: String| Ok(SecondCopy::Damaged(how)));
     if last < filed {
         return wrong(format!("sled ends at commit {last}, and had {filed}"));
@@ -105,8 +105,8 @@ fn compare(mut spare: Spare, history: &History, filed: Position) -> Result<Secon
             _ => return wrong(format!("sled and the journal differ at commit {position}")),
         }
     }
-    // A checkpoint of another fold is rebuilt before it is used.
-    if fold == FOLD_VERSION && State::restore(spare.shelves.clone())?.rows()? != state.rows()? {
+    // A checkpoint of another version is rebuilt before it is used.
+    if usable && State::restore(spare.shelves.clone())?.rows()? != state.rows()? {
         return wrong(format!("sled's checkpoint is not the state at commit {last}"));
     }
     Ok(SecondCopy::Sound)

@@ -1,5 +1,8 @@
 //! sled, and the thread that brings it up to the journal off the commit's path.
 
+mod blocks;
+mod db;
+mod locator;
 mod shelves;
 mod spare;
 
@@ -9,7 +12,6 @@ use std::sync::{Arc, OnceLock};
 use std::thread::JoinHandle;
 
 use batonlog_core::{Head, Lookup, Position, Unavailable};
-use batonlog_projections::FOLD_VERSION;
 
 pub(crate) use self::shelves::{Filing, Shelves};
 pub(crate) use self::spare::Spare;
@@ -72,9 +74,9 @@ impl Index {
         // Synced, or after a power cut an older stamp would vouch for what sled was writing.
         stamper.writing(known).and_then(|file| file.sync_data()).map_err(unavailable)?;
         let shelves = Arc::new(Shelves::open(&layout.sled())?);
-        let (mark, fold) = shelves.mark()?;
-        if fold != FOLD_VERSION {
-            return Err(Unavailable(format!("the checkpoint is of fold {fold}, and this is {FOLD_VERSION}")));
+        let (mark, usable) = shelves.mark()?;
+        if !usable {
+            return Err(Unavailable("another version of batonlog laid sled out".into()));
         }
         shelves.flush()?;
         stamper.idle(mark.head);

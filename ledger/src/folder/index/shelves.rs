@@ -1,31 +1,26 @@
 //! What sled holds: the log in chunks, an index by task, and the projections' checkpoint.
-//!
-//! Every call into sled is made here, and its errors and panics all come out as [`Unavailable`].
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::path::Path;
-use std::time::{Duration, Instant};
 
-use batonlog_core::{Lookup, Position, TaskId, Unavailable, stored};
-use batonlog_projections::{Archive, Checkpoint, FOLD_VERSION};
+use batonlog_core::{Lookup, Position, TaskId};
+use batonlog_projections::{Archive, Checkpoint, FINISHED_SHELVES, FOLD_VERSION};
 
+use super::blocks::{Blocks, Row};
+use super::db::{Db, decode, encode, kind, unavailable};
 use crate::folder::journal::Mark;
 use crate::record::Record;
 use crate::request::Page;
-use crate::sync::unpanicked;
 
-// The checkpoint's keys start with a letter, and these do not.
-const MARK: u8 = 0;
-const LOG: u8 = 1;
-const BY_TASK: u8 = 2;
-
-const CACHE_BYTES: u64 = 8 << 20;
+/// Changes with the layout of anything but the log and the mark, or with the fold. sled is then rebuilt.
+const VERSION: u32 = 1 << 16 | FOLD_VERSION;
 /// sled's cost is mostly for each key, so commits are stored several to a value.
 const CHUNK_BYTES: usize = 4 << 10;
-/// sled's threads can hold its own lock for a moment after the last keeper let go of ours.
-const LOCK_WAIT: Duration = Duration::from_secs(2);
 
-pub(crate) struct Shelves(Option<sled::Db>);
+pub(crate) struct Shelves {
+    db: Db,
+    blocks: Blocks,
+}
 
 /// Commits, and the change that they made to the projections.
 pub(crate) struct Filing {
@@ -34,59 +29,31 @@ pub(crate) struct Filing {
     pub checkpoint: Checkpoint,
 }
 
-fn guarded<T>(work: impl FnOnce() -> Lookup<T>) -> Lookup<T> {
-    unpanicked(work).unwrap_or_else(|panic| Err(unavailable(panic)))
-}
-
-fn unavailable(cause: impl std::fmt::Display) -> Unavailable {
-    Unavailable(format!("sled: {cause}"))
-}
-
-fn encode(value: &(impl serde::Serialize + ?Sized)) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    stored::encode(value, &mut bytes);
-    bytes
-}
-
 /// A chunk is filed under its last position, so that a range finds the one that holds any other.
 fn log_key(position: Position) -> Vec<u8> {
-    [&[LOG][..], &position.to_be_bytes()].concat()
+    [&[kind::LOG][..], &position.to_be_bytes()].concat()
 }
 
-/// No id holds a zero byte.
-fn task_key(task: &TaskId, position: Position) -> Vec<u8> {
-    [&[BY_TASK], task.as_bytes(), &[0], &position.to_be_bytes()].concat()
+fn task_key(task: &TaskId) -> Vec<u8> {
+    [&[kind::BY_TASK], task.as_bytes()].concat()
 }
 
 impl Shelves {
     pub fn open(path: &Path) -> Lookup<Self> {
-        let deadline = Instant::now() + LOCK_WAIT;
-        loop {
-            // No timer: an idle host does nothing.
-            let config = sled::Config::new().path(path).cache_capacity(CACHE_BYTES).flush_every_ms(None);
-            match guarded(|| config.open().map_err(unavailable)) {
-                Err(error) if error.0.contains("could not acquire lock") && Instant::now() < deadline => {
-                    std::thread::sleep(Duration::from_millis(1));
-                }
-                db => return Ok(Self(Some(db?))),
-            }
-        }
+        let db = Db::open(path)?;
+        Ok(Self { blocks: Blocks::open(&db)?, db })
     }
 
-    fn with<T>(&self, work: impl FnOnce(&sled::Db) -> Lookup<T>) -> Lookup<T> {
-        guarded(|| work(self.0.as_ref().ok_or_else(|| unavailable("it is closed"))?))
-    }
-
-    /// How far it has come, and the version of the fold that made its checkpoint.
-    pub fn mark(&self) -> Lookup<(Mark, u32)> {
-        let mark = self.get(&[MARK])?.map(|bytes| stored::decode(&bytes)).transpose().map_err(unavailable)?;
-        Ok(mark.unwrap_or((Mark::default(), FOLD_VERSION)))
+    /// How far it has come, and whether this version can use more of it than its log.
+    pub fn mark(&self) -> Lookup<(Mark, bool)> {
+        let mark = self.db.get(&[kind::MARK])?.map(|bytes| decode::<(Mark, u32)>(&bytes)).transpose()?;
+        Ok(mark.map_or((Mark::default(), true), |(mark, version)| (mark, version == VERSION)))
     }
 
     /// Applies a filing, all or not at all.
     pub fn file(&self, Filing { mark, records, checkpoint }: &Filing) -> Lookup<()> {
         let mut batch = sled::Batch::default();
-        let mut by_task = BTreeMap::<TaskId, Vec<Position>>::new();
+        let mut by_task = HashMap::<TaskId, Vec<Position>>::new();
         let (mut start, mut bytes) = (0, 0);
         for (at, record) in records.iter().enumerate() {
             let commit = record.commit().map_err(unavailable)?;
@@ -100,32 +67,31 @@ impl Shelves {
                 (start, bytes) = (at + 1, 0);
             }
         }
-        for (task, positions) in by_task {
-            batch.insert(task_key(&task, mark.head.position), encode(&positions));
-        }
+        let mut rows = Vec::new();
         for (key, value) in checkpoint.writes() {
             match value {
+                value if FINISHED_SHELVES.contains(&key[0]) => rows.push(Row { key, value }),
                 Some(value) => batch.insert(key, value),
                 None => batch.remove(key),
             }
         }
-        batch.insert(&[MARK], encode(&(mark, FOLD_VERSION)));
-        self.with(|db| db.apply_batch(batch).map_err(unavailable))
+        rows.extend(
+            by_task
+                .iter()
+                .map(|(task, positions)| Row { key: task_key(task), value: Some(encode(positions)) }),
+        );
+        batch.insert(&[kind::MARK], encode(&(mark, VERSION)));
+        self.blocks.apply(&self.db, batch, rows)
     }
 
-    /// Hands what sled has buffered to the system, so that a kill cannot lose it.
     pub fn flush(&self) -> Lookup<()> {
-        self.with(|db| db.flush().map(drop).map_err(unavailable))
+        self.db.flush()
     }
 
     /// The commits from `position` to the end of its chunk. It must have been filed.
     pub fn chunk(&self, position: Position) -> Lookup<Vec<Record>> {
-        let found = self
-            .with(|db| db.range(log_key(position)..vec![LOG + 1]).next().transpose().map_err(unavailable))?;
-        let mut records: Vec<Record> = match found {
-            Some((_, chunk)) => stored::decode(&chunk).map_err(unavailable)?,
-            None => Vec::new(),
-        };
+        let found = self.db.first(log_key(position)..vec![kind::LOG + 1])?;
+        let mut records: Vec<Record> = found.map_or(Ok(Vec::new()), |chunk| decode(&chunk))?;
         records.retain(|record| record.position() >= position);
         match records.first() {
             Some(first) if first.position() == position => Ok(records),
@@ -145,45 +111,41 @@ impl Shelves {
         Ok(page)
     }
 
-    /// The same, of the commits about one task.
+    /// The same, of the commits about one task. Each filing has left a row of those that it had.
     pub fn read_about(&self, task: &TaskId, after: Position, filed: Position) -> Lookup<Page> {
-        let (mut records, mut bytes) = (Vec::new(), 0);
-        self.with(|db| {
-            for entry in db.range(task_key(task, after + 1)..=task_key(task, filed)) {
-                let positions: Vec<Position> =
-                    stored::decode(&entry.map_err(unavailable)?.1).map_err(unavailable)?;
-                for position in positions.into_iter().filter(|position| *position > after) {
-                    let record = self.chunk(position)?.swap_remove(0);
-                    bytes += record.bytes().len();
-                    records.push(record);
-                    if bytes >= Page::BYTES_MAX {
-                        return Ok(Page { records, through: position });
-                    }
-                }
+        let (key, mut positions) = (task_key(task), Vec::new());
+        for row in self.blocks.versions(&self.db, &key)?.rev() {
+            let row: Vec<Position> = decode(&row?.unwrap_or_default())?;
+            positions.extend(row.iter().rev().filter(|position| (after + 1..=filed).contains(position)));
+            if row.first().is_some_and(|first| *first <= after) {
+                break;
             }
-            Ok(Page { records, through: filed })
-        })
+        }
+        let (mut records, mut bytes) = (Vec::new(), 0);
+        for position in positions.into_iter().rev() {
+            let record = self.chunk(position)?.swap_remove(0);
+            bytes += record.bytes().len();
+            records.push(record);
+            if bytes >= Page::BYTES_MAX {
+                return Ok(Page { records, through: position });
+            }
+        }
+        Ok(Page { records, through: filed })
     }
 }
 
 impl Archive for Shelves {
     fn get(&self, key: &[u8]) -> Lookup<Option<Vec<u8>>> {
-        self.with(|db| Ok(db.get(key).map_err(unavailable)?.map(|value| value.to_vec())))
+        if key.first().is_some_and(|shelf| FINISHED_SHELVES.contains(shelf)) {
+            return self.blocks.versions(&self.db, key)?.next_back().unwrap_or(Ok(None));
+        }
+        Ok(self.db.get(key)?.map(|value| value.to_vec()))
     }
 
     fn scan(&self, shelf: u8, visit: &mut dyn FnMut(&[u8], &[u8]) -> Lookup<()>) -> Lookup<()> {
-        self.with(|db| {
-            db.scan_prefix([shelf]).try_for_each(|entry| {
-                let (key, value) = entry.map_err(unavailable)?;
-                visit(&key[1..], &value)
-            })
-        })
-    }
-}
-
-impl Drop for Shelves {
-    fn drop(&mut self) {
-        // sled syncs as it closes, and panics if it cannot.
-        let _ = unpanicked(|| drop(self.0.take()));
+        if FINISHED_SHELVES.contains(&shelf) {
+            return self.blocks.scan(&self.db, shelf, |key, value| visit(&key[1..], value));
+        }
+        self.db.scan(&[shelf], |key, value| visit(&key[1..], &value))
     }
 }
