@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Choice, Data, Evidence, HostId, Moment, Observation, TaskId, Text};
+use crate::{Choice, Data, Evidence, HostId, Moment, Observation, TaskId, Text, View};
 
 words! {
     /// How far a handoff has come. All but the first two are final.
@@ -81,6 +81,11 @@ pub struct Handoff {
 }
 
 impl Handoff {
+    /// Whether its host has reported failure or has ended, so that its write can no longer land.
+    pub fn write_ended(&self, view: &impl View) -> bool {
+        self.error.is_some() || view.host(self.host).is_none()
+    }
+
     /// Whether a rolled-back child may still be in the host's store.
     pub fn needs_discarding(&self) -> bool {
         self.state == HandoffState::RolledBack && !self.discarded

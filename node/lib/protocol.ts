@@ -442,6 +442,8 @@ export type HandoffInfo = {
   observedChild: ChildRecord | null;
   /** Whether a rolled-back child may still be in the host's store. */
   needsDiscarding: boolean;
+  /** Whether its host has reported failure or has ended. Pass it on to `reconcile`. */
+  writeEnded: boolean;
 };
 
 /** How far a handoff has come. All but the first two are final. */
@@ -1107,6 +1109,8 @@ export type ReconcileRequest = {
   observed: Observed<Given<ParentRecord>>;
   /** The child's record, where it has one. */
   observedChild?: Given<ChildRecord> | null | undefined;
+  /** What the `handoff` query said of this before the store was read. False forbids a rollback. */
+  writeEnded?: boolean | null | undefined;
   /** Makes a retry harmless: the same key and content gets the first reply again. */
   key?: string | null | undefined;
 };

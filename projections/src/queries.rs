@@ -93,6 +93,8 @@ pub struct HandoffInfo {
     pub observed_child: Option<ChildRecord>,
     /// Whether a rolled-back child may still be in the host's store.
     pub needs_discarding: bool,
+    /// Whether its host has reported failure or has ended. Pass it on to `reconcile`.
+    pub write_ended: bool,
 }
 
 impl State {
@@ -182,6 +184,7 @@ impl State {
             observed_child: observation.as_ref().and_then(|observation| observation.observed_child.clone()),
             observed: observation.map(|observation| observation.observed),
             needs_discarding: handoff.needs_discarding(),
+            write_ended: handoff.write_ended(self),
         })
     }
 

@@ -39,8 +39,8 @@ impl Command {
         let mut fields = self.fields();
         if let Value::Object(fields) = &mut fields {
             fields.retain(|name, value| match name.as_str() {
-                // A restart changes the last three.
-                "key" | "run" | "catalog" | "before" => false,
+                // A restart changes all but the first.
+                "key" | "run" | "catalog" | "before" | "write_ended" => false,
                 _ if value.is_null() => false,
                 "join" => value != "exclusive",
                 "outcome" => value != "success",

@@ -262,6 +262,8 @@ commands! {
     } + optional {
         /// The child's record, where it has one.
         observed_child: just ChildRecord,
+        /// What the `handoff` query said of this before the store was read. False forbids a rollback.
+        write_ended: just bool,
     }
 
     /// Says that the child of a rolled-back handoff is gone from the host's store.

@@ -56,7 +56,7 @@ impl<V: View> Rules<'_, V> {
         let verdict = (self.inputs.classify)(&handoff, &observation);
         let state = match verdict {
             Verdict::Exact => HandoffState::Committed,
-            Verdict::Unchanged if self.write_has_ended(&handoff) => HandoffState::RolledBack,
+            Verdict::Unchanged if self.may_roll_back(&handoff, command) => HandoffState::RolledBack,
             _ => HandoffState::Degraded,
         };
         self.events.push(Event::Reconciled { task: handoff.child.clone(), verdict, state, observation });
@@ -77,11 +77,10 @@ impl<V: View> Rules<'_, V> {
         Ok(Accepted {})
     }
 
-    /// A rollback is safe only once the write can no longer land.
-    fn write_has_ended(&self, handoff: &Handoff) -> bool {
-        handoff.error.is_some()
-            || handoff.host == self.inputs.caller.id
-            || self.view.host(handoff.host).is_none()
+    /// A rollback is safe only if the write could no longer land by the time that the store was read.
+    fn may_roll_back(&self, handoff: &Handoff, command: &Reconcile) -> bool {
+        handoff.host == self.inputs.caller.id
+            || (handoff.write_ended(self.view) && command.write_ended != Some(false))
     }
 
     /// Never refused: the host's store already says that it happened.

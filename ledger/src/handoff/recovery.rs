@@ -39,7 +39,7 @@ impl Ledger {
         parent: &TaskId,
         child: &TaskId,
     ) -> Result<Option<S::Error>> {
-        if self.send(observe(store, parent, child))?.state != HandoffState::RolledBack {
+        if self.send(observe(store, &self.handoff(child)?))?.state != HandoffState::RolledBack {
             return Ok(None);
         }
         match store.discard_child(parent, child) {

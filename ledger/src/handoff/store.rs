@@ -2,6 +2,7 @@
 
 use batonlog_core::command::Reconcile;
 use batonlog_core::{ChildRecord, Context, Data, Observed, ParentRecord, TaskId, Text};
+use batonlog_projections::HandoffInfo;
 use serde::{Deserialize, Serialize};
 
 /// A host's own records of its tasks. [`Ledger::hand_off`](crate::Ledger::hand_off) has an example.
@@ -72,8 +73,10 @@ pub struct Delegation {
 }
 
 /// Reads both records afresh, for the classifier.
-pub(crate) fn observe(store: &impl HostStore, parent: &TaskId, child: &TaskId) -> Reconcile {
-    let reconcile = Reconcile::new(child, store.read(parent).map(TaskRecord::as_parent));
+pub(crate) fn observe(store: &impl HostStore, handoff: &HandoffInfo) -> Reconcile {
+    let HandoffInfo { parent, child, write_ended, .. } = handoff;
+    let reconcile =
+        Reconcile::new(child, store.read(parent).map(TaskRecord::as_parent)).write_ended(*write_ended);
     let reconcile = match store.read(child) {
         Observed::Record(record) => reconcile.observed_child(ChildRecord::new(record.parent)),
         _ => reconcile,

@@ -102,8 +102,7 @@ macro_rules! queries {
             pub fn recover_dry_run(&self, store: &impl crate::HostStore) -> Result<Recovery> {
                 let handoffs = self.recovery()?.handoffs;
                 let in_doubt = handoffs.iter().filter(|handoff| handoff.state == HandoffState::InDoubt);
-                let observe = |handoff: &HandoffInfo| crate::handoff::observe(store, &handoff.parent, &handoff.child);
-                self.recovery_supposing(in_doubt.map(observe).collect())
+                self.recovery_supposing(in_doubt.map(|handoff| crate::handoff::observe(store, handoff)).collect())
             }
 
             /// The report as it would be after these commands, which are not sent.

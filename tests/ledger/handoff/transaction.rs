@@ -2,13 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::channel;
 use std::sync::{Arc, Barrier};
 use std::thread;
 use std::time::Duration;
 
-use batonlog::command::{Abandon, Cancel, Complete, Delegate, Kill, Resume, Start};
-use batonlog::{Command, HandoffError, HandoffState, Intent, Join, Ledger, Observed, TaskRecord, Verdict};
+use batonlog::command::{Abandon, Cancel, Complete, Delegate, Kill, Prepare, Resume, Start};
+use batonlog::{
+    Command, HandoffError, HandoffState, Intent, Join, Ledger, Observed, ParentRecord, TaskRecord, Verdict,
+};
 
 use super::store::{TestStore, Write};
 
@@ -166,4 +169,27 @@ fn completion_and_abandonment_wait_for_their_own_parent_and_no_other() {
             assert!(other.is_ok() && early.is_err() && finished.recv().unwrap().is_ok());
         });
     }
+}
+
+#[test]
+fn a_write_that_lands_and_ends_just_after_recovery_has_read_is_not_rolled_back() {
+    let (writer, store) = with_parent();
+    let ledger = writer.another_host("recovering").unwrap();
+    writer.send(Prepare::new("P", ParentRecord::with_status("active")).child("C")).unwrap();
+    ledger.send(Resume::new("P").take(true)).unwrap();
+    let (records, reads) = (store.records.clone(), AtomicUsize::new(0));
+    let racing = store.hooked(Write::Lands, move |step| {
+        // The parent has been read, and the child is next.
+        if step == "read" && reads.fetch_add(1, Ordering::SeqCst) == 1 {
+            let written = [("P", "delegated"), ("C", "active")];
+            records
+                .lock()
+                .unwrap()
+                .extend(written.map(|(id, status)| (id.into(), TaskRecord::with_status(status))));
+            writer.close().unwrap();
+        }
+        true
+    });
+    assert_eq!(ledger.recover(&racing).unwrap().handoffs[0].state, HandoffState::Degraded);
+    assert!(store.record("C").is_some());
 }
