@@ -87,6 +87,7 @@ impl State {
             tasks,
             handoffs: Table::over(&archive)?,
             receipts: Table::over(&archive)?,
+            forgets_keys: false,
             checkpointed: summary.now.position,
             summary,
         })

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use batonlog_core::{
-    Handoff, Host, HostId, Lookup, Moment, Name, Position, Receipt, Settings, Task, TaskId, View,
+    Handoff, Host, HostId, Lookup, Moment, Name, Position, Receipt, Settings, Task, TaskId, Unavailable, View,
 };
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +17,7 @@ pub struct State {
     pub(crate) tasks: Table<Task>,
     pub(crate) handoffs: Table<Handoff>,
     pub(crate) receipts: Table<Receipt>,
+    pub(crate) forgets_keys: bool,
     /// Each host's tasks by serial, so that its end costs no search.
     pub(crate) owned: BTreeMap<(HostId, u64), TaskId>,
     pub(crate) checkpointed: Position,
@@ -33,6 +34,11 @@ pub(crate) struct Summary {
 }
 
 impl State {
+    /// An empty state that will keep no receipts. No query needs them, and they outnumber the tasks.
+    pub fn for_queries() -> Self {
+        Self { forgets_keys: true, ..Self::default() }
+    }
+
     /// The last commit folded in.
     pub fn now(&self) -> Moment {
         self.summary.now
@@ -80,6 +86,9 @@ impl View for State {
     }
 
     fn receipt(&self, key: &Name) -> Lookup<Option<Arc<Receipt>>> {
+        if self.forgets_keys {
+            return Err(Unavailable("a state for queries cannot decide a keyed command".into()));
+        }
         self.receipts.get(key)
     }
 

@@ -27,7 +27,7 @@ pub struct Args {
 pub fn run(args: Args, source: &Source, out: &mut Output) -> Result<(), Failure> {
     let Args { task, condition } = args;
     let id = source.task_named(&task)?;
-    let (mut state, mut hosts) = (State::default(), HostNames::default());
+    let (mut state, mut hosts) = (State::for_queries(), HostNames::default());
     for commit in source.commits() {
         let commit = commit?;
         hosts.learn(&commit);

@@ -59,7 +59,7 @@ struct Changed {
 pub fn run(args: Args, source: &Source, out: &mut Output) -> Result<(), Failure> {
     source.globals.refuse_at("diff")?;
     let (a, b) = (source.last_by(args.a)?, source.last_by(args.b.unwrap_or(Point::Back(0)))?);
-    let (mut earlier, mut later) = (None, State::default());
+    let (mut earlier, mut later) = (None, State::for_queries());
     for commit in source.commits().through(Some(a.max(b))) {
         if later.now().position == a.min(b) {
             earlier = Some(later.clone());

@@ -23,7 +23,7 @@ pub struct Args {
 pub fn run(args: Args, source: &Source, out: &mut Output) -> Result<(), Failure> {
     let task = args.task.map(|typed| source.task_named(&typed)).transpose()?;
     let from = args.from.map_or(Ok(0), |point| source.first_from(point))?;
-    let (mut state, mut hosts) = (State::default(), HostNames::default());
+    let (mut state, mut hosts) = (State::for_queries(), HostNames::default());
     for commit in source.commits().printing() {
         let commit = commit?;
         hosts.learn(&commit);

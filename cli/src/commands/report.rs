@@ -21,7 +21,7 @@ pub struct Args {
 pub fn run(args: Args, source: &Source, out: &mut Output) -> Result<(), Failure> {
     source.globals.refuse_to_overwrite(&args.output)?;
     let root = args.task.map(|typed| source.task_named(&typed)).transpose()?;
-    let (mut state, mut timeline) = (State::default(), Timeline::new(root.clone()));
+    let (mut state, mut timeline) = (State::for_queries(), Timeline::new(root.clone()));
     let mut commits = source.commits();
     for commit in &mut commits {
         timeline.step(&mut state, &commit?)?;

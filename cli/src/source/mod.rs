@@ -56,7 +56,7 @@ impl<'a> Source<'a> {
     }
 
     pub fn snapshot(&self) -> Result<Snapshot, Failure> {
-        let (mut commits, mut state) = (self.commits(), State::default());
+        let (mut commits, mut state) = (self.commits(), State::for_queries());
         for commit in &mut commits {
             replay(&mut state, &commit?)?;
         }

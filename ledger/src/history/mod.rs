@@ -114,7 +114,7 @@ impl History {
 
     /// Replays all of it. A host that has died shows as dead, whether or not that has been recorded.
     pub fn snapshot(&self) -> Result<Snapshot> {
-        let (mut entries, mut state) = (self.read(), State::default());
+        let (mut entries, mut state) = (self.read(), State::for_queries());
         self.catch_up(&mut entries, &mut state)?;
         Ok(Snapshot::new(state, entries.head.position))
     }

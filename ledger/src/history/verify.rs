@@ -50,7 +50,7 @@ impl History {
 
     /// The same, showing `watch` each sound commit's [`Entries`](super::Entries), for its head and its progress.
     pub fn verify_with(&self, mut watch: impl FnMut(&super::Entries)) -> Result<Verification> {
-        let (mut entries, mut state, mut head) = (self.read(), State::default(), Head::default());
+        let (mut entries, mut state, mut head) = (self.read(), State::for_queries(), Head::default());
         let mut check = || {
             while let Some(entry) = entries.next().transpose()? {
                 state.apply(&entry.commit).map_err(|error| Error::damaged(entry.commit.position, error))?;

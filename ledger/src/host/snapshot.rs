@@ -57,7 +57,7 @@ impl Ledger {
     /// ```
     pub fn at(&self, position: Position) -> Result<Snapshot> {
         self.has_reached(position)?;
-        let (mut state, mut head) = (State::default(), Head::default());
+        let (mut state, mut head) = (State::for_queries(), Head::default());
         while head.position < position {
             let (page, _) = self.read(head.position, None, Duration::ZERO)?;
             if page.records.is_empty() {

@@ -19,7 +19,7 @@ impl State {
         for event in &commit.events {
             self.evolve(commit.host, event)?;
         }
-        if let (Some(keyed), Some(reply)) = (&commit.keyed, &commit.reply) {
+        if let (Some(keyed), Some(reply), false) = (&commit.keyed, &commit.reply, self.forgets_keys) {
             let receipt = Receipt { content: keyed.content, position: commit.position, reply: reply.clone() };
             self.receipts.insert(keyed.key.clone(), commit.position, receipt);
         }
@@ -86,6 +86,7 @@ impl State {
             }),
             Event::Acknowledged { task, through, .. } => self.change(task, |task, _| {
                 task.inbox.drain(..task.inbox.partition_point(|delivery| delivery.n <= *through));
+                task.inbox.shrink_to(4 * task.inbox.len());
             }),
             Event::Annotated { task, title, data, .. } => self.change(task, |task, _| {
                 task.title = title.clone().or(task.title.take());

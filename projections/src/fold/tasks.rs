@@ -108,6 +108,10 @@ impl State {
                 true => parent.awaiting.insert(serial, id.clone()),
                 false => parent.awaiting.remove(&serial),
             };
+            if parent.awaiting.is_empty() {
+                // An emptied map keeps its last node, and `clear` frees it.
+                parent.awaiting.clear();
+            }
             touch_parent(parent, now, imported);
         })
     }

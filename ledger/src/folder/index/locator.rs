@@ -40,6 +40,21 @@ fn from_bytes(bytes: &[u8]) -> impl Iterator<Item = Entry> {
     bytes.as_chunks().0.iter().map(|bytes| Entry::from_le_bytes(*bytes))
 }
 
+/// The index of the first entry that is at least `least`.
+///
+/// Hashes are spread evenly, so a few guesses touch far less memory than halving would.
+fn first_from(sorted: &[Entry], least: Entry) -> usize {
+    let [first, .., last] = *sorted else { return sorted.partition_point(|entry| *entry < least) };
+    let density = sorted.len() as f64 / (last - first).max(1) as f64;
+    let guess = |at: usize, _| {
+        ((at as f64 + (least as f64 - sorted[at] as f64) * density) as usize).min(sorted.len() - 1)
+    };
+    let at = (0..3).fold(0, guess);
+    let (low, high) = (at.saturating_sub(8), (at + 8).min(sorted.len() - 1));
+    let near = if sorted[low] < least && least <= sorted[high] { low..high } else { 0..sorted.len() };
+    near.start + sorted[near].partition_point(|entry| *entry < least)
+}
+
 /// The stable sort is the one that merges what is already in order.
 fn merge(into: &mut Vec<Entry>, entries: &[Entry]) {
     into.extend(entries);
@@ -77,7 +92,7 @@ impl Locator {
     pub fn blocks(&self, db: &Db, key: &[u8]) -> Lookup<Vec<u32>> {
         let least = entry(key, 0);
         let matching = |sorted: &[Entry]| {
-            let from = sorted[sorted.partition_point(|entry| *entry < least)..].iter();
+            let from = sorted[first_from(sorted, least)..].iter();
             from.take_while(|entry| *entry >> 32 == least >> 32)
                 .map(|entry| *entry as u32)
                 .collect::<Vec<_>>()
