@@ -60,15 +60,8 @@ impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Some((scheme, rest)) = self.url() else { return self.0.display().fmt(f) };
         // People leave any character in a password unescaped, and it may be a parameter.
-        let authority = rest.split('/').next().unwrap_or(rest);
-        let rest = match authority.rsplit_once('@').and_then(|(login, _)| login.split_once(':')) {
-            Some((user, password)) if !user.contains('?') => {
-                format!("{user}{}", &rest[user.len() + 1 + password.len()..])
-            }
-            _ => rest.into(),
-        };
-        let rest =
-            rest.split_once("password=").map_or(&*rest, |(before, _)| before.trim_end_matches(['?', '&']));
+        let parameter = ["?password=", "&password="].iter().filter_map(|start| rest.find(start)).min();
+        let rest = &rest[..parameter.unwrap_or(rest.len())];
         match rest.rsplit_once('@') {
             Some((login, server)) => {
                 write!(f, "{scheme}://{}@{server}", login.split_once(':').map_or(login, |(user, _)| user))

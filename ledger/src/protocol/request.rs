@@ -22,14 +22,14 @@ pub(super) fn bad(message: impl AsRef<str>) -> Error {
     Refusal::bad_request(message, r#"Send one JSON object a line, such as {"op": "tasks"}."#).into()
 }
 
-/// Reads exactly these fields out of a request's.
+/// Reads a request's only field, or checks that it has none.
 macro_rules! fields {
-    ($op:expr, $fields:expr, { $($name:ident: $type:ty),* }) => {{
+    ($op:expr, $fields:expr, { $($name:ident: $type:ty)? }) => {{
         #[derive(Deserialize)]
         #[serde(deny_unknown_fields)]
-        struct Fields { $($name: $type),* }
-        let Fields { $($name),* } = from_fields($op, $fields)?;
-        ($($name),*)
+        struct Fields { $($name: $type)? }
+        let Fields { $($name)? } = from_fields($op, $fields)?;
+        $($name)?
     }};
 }
 
