@@ -60,7 +60,7 @@ fn problem<'a>(found: &'a Verification, place: &Path, lacks_kept_head: bool) -> 
         )),
         (_, SecondCopy::Damaged(how)) => Some((
             format!("the second copy is damaged: {how}"),
-            "Nothing is lost. `batonlog recover` rebuilds it from the journal.",
+            "Nothing is lost. `batonlog recover` rebuilds it from the log.",
         )),
         _ => None,
     }
@@ -89,7 +89,7 @@ fn sheet(found: &Verification, kept_at: Option<Position>) -> Sheet {
     sheet.field("head", found.head.hash.to_string());
     sheet.text("kept head", kept_at.map(|position| format!("is that of #{position}")));
     sheet.text(
-        "sled",
+        "second copy",
         match second_copy(&found.second_copy) {
             _ if found.damage.is_some() => None,
             ("absent", _) => None,

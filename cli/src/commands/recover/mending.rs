@@ -26,10 +26,12 @@ impl Flaw {
 
     pub fn describe(&self, dry_run: bool) -> String {
         match (self, dry_run) {
-            (Self::Journal(how), false) => format!("Mended the journal from sled: {how}."),
-            (Self::Journal(how), true) => format!("Would mend the journal from sled, if that has it: {how}."),
-            (Self::Sled(how), false) => format!("Rebuilt sled from the journal: {how}."),
-            (Self::Sled(how), true) => format!("Would rebuild sled from the journal: {how}."),
+            (Self::Journal(how), false) => format!("Mended the log from its second copy: {how}."),
+            (Self::Journal(how), true) => {
+                format!("Would mend the log from its second copy, if that has it: {how}.")
+            }
+            (Self::Sled(how), false) => format!("Rebuilt the second copy from the log: {how}."),
+            (Self::Sled(how), true) => format!("Would rebuild the second copy from the log: {how}."),
         }
     }
 }
