@@ -17,8 +17,10 @@ use crate::request::Page;
 use crate::{Error, Result};
 
 /// A checkpoint is due after this many commits or bytes. They bound what an opening must replay.
-const UNFILED_COMMITS_MAX: Position = 2048;
+const UNFILED_COMMITS_MAX: usize = 2048;
 const UNFILED_BYTES_MAX: usize = 4 << 20;
+/// While sled is still busy with the last, they stretch this far: a row that keeps changing is then written less often.
+const BUSY_SCALE: usize = 8;
 
 /// sled, and in memory the commits that it does not have yet.
 pub(super) struct Copies {
@@ -139,8 +141,9 @@ impl Copies {
             return;
         };
         let unfiled = mark.head.position - state.checkpointed();
-        if unfiled > 0 && (quiet || unfiled >= UNFILED_COMMITS_MAX || self.unfiled_bytes >= UNFILED_BYTES_MAX)
-        {
+        let scale = if index.filed() < state.checkpointed() { BUSY_SCALE } else { 1 };
+        let due = unfiled as usize >= scale * UNFILED_COMMITS_MAX || self.unfiled_bytes >= scale * UNFILED_BYTES_MAX;
+        if unfiled > 0 && (quiet || due) {
             let (records, filed) = (self.tail_after(state.checkpointed()).cloned().collect(), index.filed());
             index.file(Filing { mark, records, checkpoint: state.checkpoint(filed) });
             self.tail.drain(..self.tail.partition_point(|record| record.position() <= filed));
