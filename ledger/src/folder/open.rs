@@ -142,7 +142,8 @@ impl Copies {
         };
         let unfiled = mark.head.position - state.checkpointed();
         let scale = if index.filed() < state.checkpointed() { BUSY_SCALE } else { 1 };
-        let due = unfiled as usize >= scale * UNFILED_COMMITS_MAX || self.unfiled_bytes >= scale * UNFILED_BYTES_MAX;
+        let due = unfiled as usize >= scale * UNFILED_COMMITS_MAX
+            || self.unfiled_bytes >= scale * UNFILED_BYTES_MAX;
         if unfiled > 0 && (quiet || due) {
             let (records, filed) = (self.tail_after(state.checkpointed()).cloned().collect(), index.filed());
             index.file(Filing { mark, records, checkpoint: state.checkpoint(filed) });

@@ -1,5 +1,6 @@
 //! Reads a ledger without being a host: no lock that a host waits on, and no write.
 
+mod ahead;
 mod copy;
 mod export;
 mod journal;
@@ -12,6 +13,7 @@ use batonlog_core::rules::HostEnd;
 use batonlog_core::{Commit, Digest, Head, HostId, Moment};
 use batonlog_projections::State;
 
+use self::ahead::Ahead;
 #[cfg(feature = "postgres")]
 pub(crate) use self::copy::Feed;
 pub use self::copy::{Salvage, copy, salvage};
@@ -75,7 +77,7 @@ pub struct Entry {
 ///
 /// An error, such as [`Error::Damaged`], is given once and ends it for good.
 pub struct Entries {
-    records: Option<Box<dyn Records>>,
+    records: Option<Ahead>,
     failure: Option<Error>,
     watch: Option<Watch>,
     head: Head,
@@ -107,8 +109,11 @@ impl History {
 
     /// Reads it from the first commit.
     pub fn read(&self) -> Entries {
-        let (records, failure) =
-            self.0.records().map_or_else(|error| (None, Some(error)), |records| (Some(records), None));
+        let (records, failure) = self
+            .0
+            .records()
+            .and_then(Ahead::start)
+            .map_or_else(|error| (None, Some(error)), |records| (Some(records), None));
         Entries { records, failure, watch: self.1.clone(), head: Head::default() }
     }
 
@@ -162,8 +167,8 @@ impl Entries {
             let (done, total) = records.progress();
             watch(done, total);
         }
-        let next = records.next(self.head).and_then(|record| {
-            record.map(|record| record.commit_after(self.head).map(|commit| (record, commit))).transpose()
+        let next = records.next().and_then(|record| {
+            record.map(|record| record.commit().map(|commit| (record, commit))).transpose()
         });
         match &next {
             Ok(Some((record, _))) => self.head = record.head(),
