@@ -135,6 +135,16 @@ impl Item {
         Some(())
     }
 
+    /// Empties the result, and cuts a long prompt where it is still too long for a placeholder.
+    pub(crate) fn abridge(&mut self) {
+        self.summary = self.summary.take().map(|_| Text(r#""""#.into()));
+        // No escape and no character holds a space, so the text is whole up to one.
+        let space = |Text(raw): &Text| raw.bytes().skip(PLACEHOLDER_BYTES_MAX).position(|byte| byte == b' ');
+        if let Some((title, space)) = self.title.as_ref().and_then(|title| Some((title, space(title)?))) {
+            self.title = Some(Text([&title.0[..PLACEHOLDER_BYTES_MAX + space], "\""].concat().into()));
+        }
+    }
+
     pub(crate) fn status(&self) -> &Status {
         self.written_status.as_ref().unwrap_or(&Status::Active)
     }
@@ -208,6 +218,18 @@ mod tests {
         };
         let ms = 1_786_000_000_000;
         assert_eq!([ms / 1000, ms, ms * 1000].map(read), [(None, 1), (Some(ms), 0), (None, 1)]);
+    }
+
+    #[test]
+    fn an_abridged_prompt_is_the_start_of_the_whole() {
+        for shift in 0..12 {
+            let title = "x".repeat(shift) + &r#"é\"\ud83d\ude00\\ "#.repeat(99);
+            let mut item = Item::parse(&format!(r#"{{"id":"a","task":"{title}"}}"#)).unwrap();
+            let whole = item.title.as_ref().unwrap().get();
+            item.abridge();
+            let start = item.title.as_ref().unwrap().get();
+            assert!(whole.starts_with(&start) && (100..400).contains(&start.len()) && !item.lacks_title());
+        }
     }
 
     #[test]

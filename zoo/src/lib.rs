@@ -34,7 +34,7 @@ mod store;
 pub use discover::discover;
 pub use doctor::{Diagnosis, Finding, Kind, Severity, Wait};
 pub use error::Error;
-pub use history::History;
+pub use history::{History, Outline};
 pub use import::{ImportNote, ImportPlan, Known};
 pub use repair::{Edit, Left, Repair, Skipped, Undone};
 pub use settings::{Current, Selection, Settings};

@@ -68,7 +68,7 @@ pub(crate) enum Found {
 }
 
 impl Folder {
-    pub(crate) fn read(tasks: &Path, id: String) -> (Self, Found) {
+    pub(crate) fn read(tasks: &Path, id: String, trim: fn(&mut Item)) -> (Self, Found) {
         let path = tasks.join(&id);
         let mut record = read_record(&path, &id);
         let litter = Litter::of(&path).unwrap_or_default();
@@ -76,6 +76,7 @@ impl Folder {
             // A write that was between its renames may have ended before the listing saw its lock.
             record = read_record(&path, &id);
         }
+        record.iter_mut().for_each(trim);
         let (file, found) = match record {
             Ok(item) => (File::Sound, Found::File(item)),
             Err(file) => (

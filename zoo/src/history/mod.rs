@@ -4,12 +4,14 @@
 
 mod folder;
 mod lists;
+mod outline;
 
 use std::collections::{BTreeSet, HashMap};
 use std::{fs, thread};
 
 pub(crate) use folder::{File, Folder, Found, Litter};
 pub(crate) use lists::index_entries;
+pub use outline::Outline;
 
 use crate::item::{Item, Text, Usage};
 use crate::json::{self, Object};
@@ -86,6 +88,11 @@ impl Store {
     ///
     /// A record that cannot be read does not fail this: [`History::diagnose`] names it.
     pub fn read(&self) -> Result<History, Error> {
+        self.read_with(|_| {})
+    }
+
+    /// `trim` sees each task's own file as soon as it is parsed.
+    fn read_with(&self, trim: fn(&mut Item)) -> Result<History, Error> {
         let (ids, litter) = self.list().map_err(Error::io("read", &self.tasks))?;
         let mut history = History {
             store: self.clone(),
@@ -98,7 +105,7 @@ impl Store {
             list_flaws: Vec::new(),
             under_repair: self.under_repair(),
         };
-        for (folder, found) in self.read_folders(&ids).into_iter().flatten() {
+        for (folder, found) in self.read_folders(&ids, trim).into_iter().flatten() {
             history.has_files |= folder.file != File::Absent || !matches!(found, Found::Nothing);
             history.folders.push(folder);
             match found {
@@ -132,8 +139,9 @@ impl Store {
     }
 
     /// Listing each folder for leftovers costs as much as reading its record, so the cores share the work.
-    fn read_folders(&self, ids: &[String]) -> Vec<Vec<(Folder, Found)>> {
-        let read = |ids: &[String]| ids.iter().map(|id| Folder::read(&self.tasks, id.clone())).collect();
+    fn read_folders(&self, ids: &[String], trim: fn(&mut Item)) -> Vec<Vec<(Folder, Found)>> {
+        let read =
+            |ids: &[String]| ids.iter().map(|id| Folder::read(&self.tasks, id.clone(), trim)).collect();
         let cores = thread::available_parallelism().map_or(1, usize::from);
         let mut shares = ids.chunks(ids.len().div_ceil(cores).max(FOLDERS_PER_THREAD_MIN));
         thread::scope(|scope| {

@@ -1,14 +1,14 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use batonlog_zoo::{Diagnosis, Finding, History, Kind, Severity, Store, Wait};
+use batonlog_zoo::{Diagnosis, Finding, Kind, Outline, Severity, Store, Wait};
 use serde::Serialize;
 use serde_json::json;
 
 use super::prose::{Names, paragraph};
 use crate::failure::Failure;
 use crate::globals::Globals;
-use crate::ui::{Line, Output, counted, style};
+use crate::ui::{Line, Output, counted, progress, style};
 
 /// Without `--all`, this many errors of each kind are shown.
 const ERRORS_MAX: usize = 10;
@@ -32,8 +32,8 @@ pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failur
     let stores = args.store.map_or_else(usual_stores, |path| Ok(vec![Store::open(path)?]))?;
     let (mut examined, mut failures) = (Vec::new(), Vec::new());
     for store in &stores {
-        match super::read(store) {
-            Ok(history) => examined.push((history.diagnose(), history)),
+        match progress::during("Reading the store", || store.outline()).map_err(Failure::from) {
+            Ok(outline) => examined.push((outline.diagnose(), outline)),
             Err(failure) => failures.push(failure),
         }
     }
@@ -66,7 +66,7 @@ fn editors_folder(home: &Path) -> PathBuf {
     }
 }
 
-fn print_json(examined: &[(Diagnosis, History)], ok: bool, out: &mut Output) -> Result<(), Failure> {
+fn print_json(examined: &[(Diagnosis, Outline)], ok: bool, out: &mut Output) -> Result<(), Failure> {
     #[derive(Serialize)]
     struct In<'a, T> {
         #[serde(flatten)]
@@ -91,13 +91,13 @@ fn print_json(examined: &[(Diagnosis, History)], ok: bool, out: &mut Output) -> 
     out.json(&report)
 }
 
-fn print(examined: &[(Diagnosis, History)], all: bool, out: &mut Output) -> Result<(), Failure> {
-    for (index, (diagnosis, history)) in examined.iter().enumerate() {
+fn print(examined: &[(Diagnosis, Outline)], all: bool, out: &mut Output) -> Result<(), Failure> {
+    for (index, (diagnosis, outline)) in examined.iter().enumerate() {
         if index > 0 {
             out.line("")?;
         }
         out.line(summary(diagnosis))?;
-        let page = Page { diagnosis, names: Names::of(history), all };
+        let page = Page { diagnosis, names: Names::in_outline(outline), all };
         for section in [page.findings(), page.waits(), page.harmless()] {
             if !section.is_empty() {
                 out.line("")?;

@@ -1,7 +1,7 @@
 //! Sentences about a store's tasks, as a person reads them: short ids, titles, and lines that fit.
 
 use batonlog::TaskId;
-use batonlog_zoo::History;
+use batonlog_zoo::{History, Outline};
 
 use crate::ids::Ids;
 use crate::ui::text::clipped;
@@ -12,14 +12,20 @@ const UUID_BYTES: usize = 36;
 const WIDTH: usize = 100;
 const TITLE_WIDTH_MIN: usize = 20;
 
+type Titles<'a> = Box<dyn Fn(&str) -> Option<String> + 'a>;
+
 pub struct Names<'a> {
-    history: &'a History,
+    title: Titles<'a>,
     ids: Ids,
 }
 
 impl<'a> Names<'a> {
     pub fn of(history: &'a History) -> Self {
-        Self { history, ids: history.ids().map(TaskId::from).collect() }
+        Self { title: Box::new(|task| history.title(task)), ids: history.ids().map(TaskId::from).collect() }
+    }
+
+    pub fn in_outline(outline: &'a Outline) -> Self {
+        Self { title: Box::new(|task| outline.title(task)), ids: outline.ids().map(TaskId::from).collect() }
     }
 
     /// The text, with each UUID cut to a prefix that names no other task of the store.
@@ -39,7 +45,7 @@ impl<'a> Names<'a> {
     pub fn heading(&self, lead: Line, task: &str) -> Line {
         let line = lead.styled(style::NAME, self.shorten(task));
         let room = width().saturating_sub(line.width() + 2).max(TITLE_WIDTH_MIN);
-        match self.history.title(task) {
+        match (self.title)(task) {
             Some(title) => line.plain("  ").styled(style::FAINT, clipped(&title, room)),
             None => line,
         }

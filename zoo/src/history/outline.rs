@@ -1,0 +1,33 @@
+//! A reading of a store that keeps only what a diagnosis needs. Prompts and results are most of a store's bytes.
+
+use super::History;
+use crate::item::Item;
+use crate::{Diagnosis, Error, Store};
+
+/// A [`History`] without its results, and with only the start of each long prompt.
+#[derive(Debug)]
+pub struct Outline(History);
+
+impl Store {
+    /// Like [`Store::read`], in less time and memory, for a diagnosis alone.
+    pub fn outline(&self) -> Result<Outline, Error> {
+        self.read_with(Item::abridge).map(Outline)
+    }
+}
+
+impl Outline {
+    /// The same as [`History::diagnose`].
+    pub fn diagnose(&self) -> Diagnosis {
+        self.0.diagnose()
+    }
+
+    /// The same as [`History::ids`].
+    pub fn ids(&self) -> impl Iterator<Item = &str> {
+        self.0.ids()
+    }
+
+    /// The start of a task's prompt.
+    pub fn title(&self, id: &str) -> Option<String> {
+        self.0.title(id)
+    }
+}
