@@ -1,11 +1,11 @@
 //! A person at the command line, as a host that sends one command about one task.
 
-use batonlog::{Ledger, Operation, Reply, TaskId};
+use batonlog::{HandoffInfo, Ledger, Operation, Reply, TaskId};
 
 use crate::failure::Failure;
 use crate::globals::Globals;
 use crate::ids::Ids;
-use crate::ui::Output;
+use crate::ui::{Output, quoted};
 
 /// Sends the command, and prints its reply as JSON or as the sentence that `tell` makes of it.
 pub fn send<C: Operation<Reply: Into<Reply>>>(
@@ -18,7 +18,7 @@ pub fn send<C: Operation<Reply: Into<Reply>>>(
     let ledger = Ledger::options().name("operator").create(false).open(globals.place()?)?;
     // An exact id needs no list, which on a large ledger would hold up the other hosts.
     let task = match ledger.why(typed) {
-        Err(batonlog::Error::Refused(_)) => Ids::from_iter(ledger.tasks(None)?).resolve(typed)?,
+        Err(batonlog::Error::Refused(_)) => by_prefix(&ledger, typed, globals)?,
         found => found.map(|_| typed.into())?,
     };
     let done = ledger.send(command(&task))?;
@@ -29,4 +29,17 @@ pub fn send<C: Operation<Reply: Into<Reply>>>(
     } else {
         out.line(tell(&task, &done.reply))
     }
+}
+
+/// Handoffs count too, or the whole id of one would be taken for the start of some task's.
+fn by_prefix(ledger: &Ledger, typed: &str, globals: &Globals) -> Result<TaskId, Failure> {
+    let tasks = ledger.tasks(None)?;
+    let id = tasks.iter().cloned().chain(ledger.handoffs(None)?).collect::<Ids>().resolve(typed)?;
+    if tasks.contains(&id) {
+        return Ok(id);
+    }
+    let HandoffInfo { parent, state, .. } = ledger.handoff(&id)?;
+    let why = format!("`{} why {}` says how its parent can go on.", globals.program(), quoted(&parent));
+    Err(Failure::problem(format!("{id} is not a task: it is a handoff from {parent}, which is {state}"))
+        .hint(why))
 }

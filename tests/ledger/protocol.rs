@@ -4,7 +4,7 @@ use batonlog::limits::LINE_BYTES_MAX;
 use batonlog::{Ledger, protocol};
 use serde_json::{Value, json};
 
-use crate::support::process::HostProcess;
+use crate::support::process::{HostProcess, batonlog};
 
 fn serve(input: impl AsRef<[u8]>) -> Vec<Value> {
     let mut output = Vec::new();
@@ -79,4 +79,17 @@ fn only_a_waiting_query_with_an_id_is_answered_out_of_order() {
     host.close();
     let cut_short = host.reply().unwrap();
     assert_eq!((&cut_short["id"], &cut_short["events"]), (&json!("never"), &json!([])));
+}
+
+#[test]
+fn an_operator_who_names_a_handoff_does_not_cancel_a_task_that_starts_the_same() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut host = HostProcess::start(folder.path(), "a");
+    host.ok(json!({"op": "start", "task": "job-10"}));
+    host.ok(json!({"op": "prepare", "parent": "job-10", "child": "job-1", "before": {}}));
+    let output = batonlog().args(["cancel", "job-1", "--ledger"]).arg(folder.path()).output().unwrap();
+    assert!(
+        String::from_utf8(output.stderr).unwrap().contains("it is a handoff from job-10, which is prepared")
+    );
+    assert_eq!(host.ok(json!({"op": "task", "task": "job-10"}))["status"], "active");
 }
