@@ -1,10 +1,11 @@
 //! A copy has the same head as its source, or does not exist.
 
-use std::fs;
+use std::fs::{self, File};
 use std::path::Path;
 
 use batonlog::{Error, Head, History, Ledger, SecondCopy, copy, protocol};
 
+use crate::support::process::batonlog;
 use crate::support::workload::Workload;
 
 fn busy_ledger(folder: &Path) -> Head {
@@ -49,4 +50,36 @@ fn an_export_reads_as_people_save_it_and_not_once_it_is_edited_or_cut() {
         assert!(matches!(copy(&export, &target), Err(Error::Damaged { position, .. }) if position == at));
         assert!(matches!(History::open(&target), Err(Error::NotFound(_))));
     }
+}
+
+#[test]
+fn an_empty_ledger_has_an_export_and_an_empty_file_is_not_it() {
+    let scratch = tempfile::tempdir().unwrap();
+    let [folder, export, target] = ["folder", "export.jsonl", "target"].map(|name| scratch.path().join(name));
+    Ledger::open(&folder).unwrap();
+    assert_eq!((copy(&folder, &export), copy(&export, &target)), (Ok(Head::default()), Ok(Head::default())));
+    fs::write(&export, "").unwrap();
+    assert!(!History::open(&export).unwrap().verify().unwrap().is_ok());
+}
+
+#[test]
+fn an_export_that_fails_leaves_the_earlier_one() {
+    let scratch = tempfile::tempdir().unwrap();
+    let [folder, export] = ["folder", "export.jsonl"].map(|name| scratch.path().join(name));
+    let head = busy_ledger(&folder);
+    let exports = || {
+        batonlog()
+            .args(["export", "--ledger"])
+            .arg(&folder)
+            .arg("-o")
+            .arg(&export)
+            .output()
+            .unwrap()
+            .status
+            .success()
+    };
+    assert!(exports() && exports());
+    File::options().write(true).open(folder.join("journal")).unwrap().set_len(5000).unwrap();
+    assert!(!exports());
+    assert_eq!(History::open(&export).unwrap().verify().unwrap().head, head);
 }

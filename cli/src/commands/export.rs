@@ -1,8 +1,9 @@
 use std::fs::File;
 use std::io::{self, IsTerminal, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use batonlog::History;
+use batonlog::{Head, History};
+use tempfile::NamedTempFile;
 
 use crate::failure::Failure;
 use crate::globals::Globals;
@@ -21,10 +22,26 @@ pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failur
     let history = History::open(globals.place()?)?;
     let Some(path) = args.output else { return print(history, out) };
     globals.refuse_to_overwrite(&path)?;
-    let file = File::create(&path).map_err(|error| Failure::cannot_write(&path, error))?;
-    let head = progress::of("Exporting", history).export(file)?;
+    let head = write(&progress::of("Exporting", history), &path)?;
     ui::note(format!("Wrote {}, up to #{}.", path.display(), head.position));
     Ok(())
+}
+
+/// An earlier export is replaced only by a whole one, since it may be the backup of a ledger that is now damaged.
+fn write(history: &History, path: &Path) -> Result<Head, Failure> {
+    let cannot = |error: io::Error| Failure::cannot_write(path, error);
+    let Some(earlier) = path.canonicalize().ok().filter(|path| path.is_file()) else {
+        return Ok(history.export(File::create(path).map_err(cannot)?)?);
+    };
+    let mut draft = NamedTempFile::new_in(earlier.parent().unwrap_or(&earlier)).map_err(cannot)?;
+    let head = history.export(&mut draft)?;
+    let file = draft.as_file();
+    earlier
+        .metadata()
+        .and_then(|old| file.set_permissions(old.permissions()))
+        .and_then(|()| file.sync_data())
+        .map_err(cannot)?;
+    draft.persist(earlier).map(|_| head).map_err(|error| cannot(error.error))
 }
 
 fn print(history: History, out: &mut Output) -> Result<(), Failure> {

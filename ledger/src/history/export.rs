@@ -18,8 +18,9 @@ const LINE_BYTES_MAX: u64 = 256 << 20;
 
 #[derive(Serialize)]
 struct Line<'a> {
+    /// None in the one line of an empty ledger, which an empty file must not pass for.
     #[serde(flatten)]
-    commit: &'a Commit,
+    commit: Option<&'a Commit>,
     #[serde(flatten)]
     link: Link,
 }
@@ -38,14 +39,20 @@ struct Link {
 pub(super) fn write(entries: &mut Entries, to: impl Write) -> Result<Head> {
     let failed = |error| Error::Storage(format!("cannot write the export: {error}"));
     let mut to = BufWriter::new(to);
+    let mut write = |commit: Option<&Commit>, link| {
+        serde_json::to_writer(&mut to, &Line { commit, link })?;
+        to.write_all(b"\n")
+    };
     let mut next = entries.next_record();
+    if matches!(next, Ok(None)) {
+        write(None, Link { format: FORMAT, salts: Vec::new(), hash: Digest::default(), last: true })
+            .map_err(failed)?;
+    }
     while let Some((record, commit)) = next? {
         next = entries.next_record();
         let salts = record.salts()?.into_iter().map(HostId::from_bytes).collect();
         let link = Link { format: FORMAT, salts, hash: record.head().hash, last: matches!(next, Ok(None)) };
-        serde_json::to_writer(&mut to, &Line { commit: &commit, link })
-            .map_err(|error| failed(error.into()))?;
-        to.write_all(b"\n").map_err(failed)?;
+        write(Some(&commit), link).map_err(failed)?;
     }
     to.flush().map_err(failed).map(|()| entries.head())
 }
@@ -73,7 +80,7 @@ impl Export {
         let file = File::open(&self.0).map_err(Error::io("read", &self.0))?;
         let length = file.metadata().map_or(0, |metadata| metadata.len());
         let file = BufReader::new(DecodeReaderBytesBuilder::new().build(file));
-        Ok(Lines { path: self.0.clone(), file, line: String::new(), read: 0, length, whole: true })
+        Ok(Lines { path: self.0.clone(), file, line: String::new(), read: 0, length, whole: false })
     }
 }
 
@@ -117,6 +124,10 @@ impl Records for Lines {
         }
         let link: Link = serde_json::from_str(&self.line).map_err(|error| damaged(&error))?;
         check_version(link.format, &self.path.display())?;
+        if link.last && position == 1 && link.hash == head.hash {
+            self.whole = true;
+            return Ok(None);
+        }
         let commit = serde_json::from_str(&self.line).map_err(|error| damaged(&error))?;
         let mut salts = link.salts.iter().map(|salt| *salt.as_bytes());
         let record = Record::seal(&commit, head, || salts.next().unwrap_or_default());
