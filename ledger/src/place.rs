@@ -19,18 +19,30 @@ pub(crate) enum Site<'a> {
 impl Place {
     /// Its path, unless it is a URL.
     pub fn path(&self) -> Option<&Path> {
-        self.url().is_none().then_some(&self.0)
+        (self.url().is_none() && !self.is_mistyped()).then_some(&self.0)
     }
 
     /// The scheme and the rest.
     fn url(&self) -> Option<(&str, &str)> {
-        let is_scheme =
-            |word: &str| word.len() > 1 && word.chars().all(|letter| letter.is_ascii_alphanumeric());
+        let is_scheme = |word: &str| {
+            word.len() > 1
+                && word.chars().all(|letter| letter.is_ascii_alphanumeric() || "+-.".contains(letter))
+        };
         self.0.to_str()?.split_once("://").filter(|(scheme, _)| is_scheme(scheme))
+    }
+
+    /// Meant for a database, and no URL. As a folder it would split a fleet, and put a password in a path.
+    fn is_mistyped(&self) -> bool {
+        let text = self.0.to_str().filter(|_| self.url().is_none()).unwrap_or_default();
+        let starts = ["postgres:", "postgresql:", "jdbc:", "host=", "dbname=", "password="];
+        text.split_whitespace().any(|word| starts.iter().any(|start| word.starts_with(start)))
     }
 
     pub(crate) fn site(&self) -> Result<Site<'_>> {
         match (self.url(), self.0.to_str()) {
+            _ if self.is_mistyped() => {
+                Err(Error::NotALedger("a database's address must be a postgres:// URL".into()))
+            }
             (Some(("postgres" | "postgresql", _)), Some(url)) => Ok(Site::Postgres(url)),
             (Some(_), _) => Err(Error::NotALedger(format!("{self} is neither a path nor a postgres:// URL"))),
             (None, Some("")) => Err(Error::NotALedger("the ledger's path is empty".into())),
@@ -58,6 +70,9 @@ impl From<&Place> for Place {
 
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_mistyped() {
+            return f.write_str("(an address that is not a URL)");
+        }
         let Some((scheme, rest)) = self.url() else { return self.0.display().fmt(f) };
         // People leave any character in a password unescaped, and it may be a parameter.
         let parameter = ["?password=", "&password="].iter().filter_map(|start| rest.find(start)).min();
@@ -80,6 +95,17 @@ impl fmt::Debug for Place {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_mistyped_address_is_not_a_folder() {
+        for place in
+            ["postgres:/app:s3cret@db/work", "postgresql+psycopg://app:s3cret@db", "host=db password=s3cret"]
+        {
+            let place = Place::from(place);
+            let refusal = place.site().err().unwrap();
+            assert!(place.path().is_none() && !format!("{place} {refusal}").contains("s3cret"), "{refusal}");
+        }
+    }
 
     #[test]
     fn a_password_is_never_printed() {
