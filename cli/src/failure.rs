@@ -74,13 +74,18 @@ impl Failure {
     }
 }
 
-/// What to do about an error in reading `place`. The library's advice on damage is for folders.
-pub fn way_out<'a>(error: &'a batonlog::Error, place: &Path) -> &'a str {
-    match error {
-        batonlog::Error::Damaged { .. } if place.is_file() => {
-            "An export cannot be edited or cut. Export the ledger again, or fetch the whole file."
+/// What to do about an error in reading `place`. Only a folder has a second copy to mend damage from.
+pub fn way_out(error: &batonlog::Error, place: &Path) -> String {
+    match (error, batonlog::Place::from(place).path()) {
+        (batonlog::Error::Damaged { .. }, None) => "Restore the database from a backup.".into(),
+        (batonlog::Error::Damaged { .. }, Some(file)) if file.is_file() => {
+            "An export cannot be edited or cut. Export the ledger again, or fetch the whole file.".into()
         }
-        _ => error.hint(),
+        (batonlog::Error::Damaged { .. }, Some(folder)) => {
+            let folder = ui::quoted(&folder.to_string_lossy());
+            error.hint().replacen("batonlog recover", &format!("batonlog --ledger {folder} recover"), 2)
+        }
+        _ => error.hint().into(),
     }
 }
 

@@ -68,7 +68,7 @@ impl Error {
         match self {
             Self::Refused(refusal) => &refusal.hint,
             Self::Storage(_) => {
-                "Nothing was written. Check that the place can be reached, has room and may be written to, and try again."
+                "Nothing was written. Check that the place can be reached, admits this user and has room, and try again."
             }
             Self::OutcomeUnknown(_) => {
                 "Send it again with the same key, or query the task to see what happened."
@@ -84,7 +84,10 @@ impl Error {
             Self::NotFound(_) => {
                 "Check the place. A host, or `batonlog zoo import`, makes a ledger on first use."
             }
-            Self::NotALedger(_) => "Name a ledger, or a new or empty folder to make one in.",
+            Self::NotALedger(_) => {
+                "Name a ledger's folder, a new or empty one, or postgres://USER@HOST/DB#NAME. \
+                 An export can only be read: `batonlog copy` makes a ledger from it."
+            }
             Self::Incompatible(_) => {
                 "Use the same, newest version of batonlog in every program that opens it."
             }

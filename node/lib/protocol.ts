@@ -795,7 +795,7 @@ export type TaskRecord = {
   children: string[];
   /** The id of the action that it has pending. */
   action: string | null;
-  /** Its own parent. */
+  /** Its own parent. A child whose record names another, or none, degrades its handoff. */
   parent: string | null;
 };
 

@@ -77,6 +77,13 @@ impl State {
             Standing::Owned { host, .. } => {
                 format!("host {} has had it since {}", host.name, when(task.since))
             }
+            // Its time is the one that the other tool gave.
+            Standing::Idle { cause: Cause::Imported, .. } => {
+                format!(
+                    "it was imported at #{}, and last changed {:.19}Z",
+                    task.since.position, task.since.time
+                )
+            }
             Standing::Idle { cause, former } => {
                 let host =
                     former.as_ref().map_or("its host".to_owned(), |host| format!("its host, {},", host.name));

@@ -32,7 +32,7 @@ pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failur
     drop(progress);
     // An empty ledger has a head and no commit.
     let kept_at = kept_at.or((args.head == Some(found.head.hash)).then_some(found.head.position));
-    let problem = problem(&found, globals.place()?, args.head.is_some() && kept_at.is_none());
+    let problem = problem(&found, globals, globals.place()?, args.head.is_some() && kept_at.is_none());
 
     let printed = if globals.json {
         let (second_copy, _) = second_copy(&found.second_copy);
@@ -51,16 +51,21 @@ pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failur
 }
 
 /// The worst thing found, and the way out.
-fn problem<'a>(found: &'a Verification, place: &Path, lacks_kept_head: bool) -> Option<(String, &'a str)> {
+fn problem(
+    found: &Verification,
+    globals: &Globals,
+    place: &Path,
+    lacks_kept_head: bool,
+) -> Option<(String, String)> {
     match (&found.damage, &found.second_copy) {
         (Some(damage), _) => Some((damage.to_string(), way_out(damage, place))),
         _ if lacks_kept_head => Some((
             "no commit has the hash given as `--head`".into(),
-            "If it was this ledger's head, history has been cut short or rewritten since. Compare with a backup.",
+            "If it was this ledger's head, history has been cut short or rewritten since. Compare with a backup.".into(),
         )),
         (_, SecondCopy::Damaged(how)) => Some((
             format!("the second copy is damaged: {how}"),
-            "Nothing is lost. `batonlog recover` rebuilds it from the log.",
+            format!("Nothing is lost. `{} recover` rebuilds it from the log.", globals.program()),
         )),
         _ => None,
     }
@@ -89,7 +94,7 @@ fn sheet(found: &Verification, kept_at: Option<Position>) -> Sheet {
     sheet.field("head", found.head.hash.to_string());
     sheet.text("kept head", kept_at.map(|position| format!("is that of #{position}")));
     sheet.text(
-        "second copy",
+        "other copy",
         match second_copy(&found.second_copy) {
             _ if found.damage.is_some() => None,
             ("absent", _) => None,

@@ -36,7 +36,7 @@ pub struct TaskRecord {
     pub children: Vec<String>,
     /// The id of the action that it has pending.
     pub action: Option<String>,
-    /// Its own parent.
+    /// Its own parent. A child whose record names another, or none, degrades its handoff.
     pub parent: Option<String>,
 }
 

@@ -162,7 +162,7 @@ fn completion_and_abandonment_wait_for_their_own_parent_and_no_other() {
             scope.spawn(|| ledger.hand_off(&paused, to_c()).unwrap_err());
             barrier.wait();
             let (ledger, (done, finished)) = (&ledger, channel());
-            scope.spawn(move || done.send(ledger.send(command)));
+            scope.spawn(move || done.send(ledger.send(command)).unwrap());
             let other = ledger.hand_off(&TestStore::with(&["Q"]), Delegate::new("Q"));
             let early = finished.recv_timeout(Duration::from_millis(50));
             barrier.wait();

@@ -69,10 +69,9 @@ pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failur
         print(&report, &notes, &Names::of(&history), out).and_then(|()| out.flush())
     };
     if let Some(first) = problem {
+        let first = first.task.as_ref().map(|task| format!(", starting with {task}")).unwrap_or_default();
         let doctor = format!("`batonlog zoo doctor {}` says more.", super::argument(&args.store));
-        return Err(
-            Failure::problem(format!("not all could be taken as it is. {}", sentence(first))).hint(doctor)
-        );
+        return Err(Failure::problem(format!("not all could be taken as it is{first}")).hint(doctor));
     }
     if !globals.json && !report.created.is_empty() {
         ui::hint(format!("`{} tree` shows them.", globals.program()));
