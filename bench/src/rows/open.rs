@@ -71,7 +71,7 @@ pub fn run(bench: &mut Bench) -> Result<Vec<Line>> {
     let cases = [
         ("after a close", closed),
         ("after SIGKILL", killed),
-        ("after the session that wrote them all", vec![first]),
+        ("after the host that wrote them all", vec![first]),
     ];
     for (when, pairs) in cases {
         let times = |side: usize| Series::medians(pairs.iter().map(|pair| &pair[side].sample));
