@@ -23,22 +23,29 @@ fn message(panic: &(dyn Any + Send)) -> &str {
 /// Counts its rings, so that one between a look and a wait is not missed.
 #[derive(Default)]
 pub(crate) struct Bell {
-    rings: Mutex<u64>,
+    /// The rings, and whether anyone has begun to wait since the last.
+    state: Mutex<(u64, bool)>,
     rung: Condvar,
 }
 
 impl Bell {
     pub fn rings(&self) -> u64 {
-        *lock(&self.rings)
+        lock(&self.state).0
     }
 
     pub fn ring(&self) {
-        *lock(&self.rings) += 1;
-        self.rung.notify_all();
+        let (rings, awaited) = &mut *lock(&self.state);
+        *rings += 1;
+        // Waking nobody would still cost each commit a system call.
+        if std::mem::take(awaited) {
+            self.rung.notify_all();
+        }
     }
 
     /// Returns once it has rung more than `heard` times, or the time is up.
     pub fn wait(&self, heard: u64, timeout: Duration) {
-        drop(self.rung.wait_timeout_while(lock(&self.rings), timeout, |rings| *rings == heard));
+        let mut state = lock(&self.state);
+        state.1 = true;
+        drop(self.rung.wait_timeout_while(state, timeout, |(rings, _)| *rings == heard));
     }
 }

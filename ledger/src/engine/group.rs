@@ -30,11 +30,15 @@ impl<Job, Done> Default for Group<Job, Done> {
 impl<Job, Done> Group<Job, Done> {
     /// Gets the job done, by this caller's `work` or another's. `work` answers each job, and does not panic.
     pub fn join(&self, job: Job, work: impl Fn(&[Job]) -> Vec<Done>) -> Done {
-        let (caller, turns) = sync_channel(1);
         let mut queue = lock(&self.0);
         if !std::mem::replace(&mut queue.led, true) {
-            let _ = caller.send(Turn::Lead);
+            // Nobody leads, so nobody has queued.
+            drop(queue);
+            let done = work(&[job]).pop();
+            self.pass_the_lead();
+            return done.expect("`work` answers each job");
         }
+        let (caller, turns) = sync_channel(1);
         queue.jobs.push(job);
         queue.callers.push(caller);
         drop(queue);
@@ -51,13 +55,15 @@ impl<Job, Done> Group<Job, Done> {
         let (jobs, callers) = (std::mem::take(&mut queue.jobs), std::mem::take(&mut queue.callers));
         drop(queue);
         let done = work(&jobs);
-
         // The next sync starts before these callers are woken.
-        let mut queue = lock(&self.0);
-        queue.led = queue.callers.first().is_some_and(|next| next.send(Turn::Lead).is_ok());
-        drop(queue);
+        self.pass_the_lead();
         for (caller, done) in callers.into_iter().zip(done) {
             let _ = caller.send(Turn::Done(done));
         }
+    }
+
+    fn pass_the_lead(&self) {
+        let mut queue = lock(&self.0);
+        queue.led = queue.callers.first().is_some_and(|next| next.send(Turn::Lead).is_ok());
     }
 }

@@ -20,6 +20,10 @@ pub trait Disk: Send + Sync {
 pub trait DiskFile: Send {
     /// Writes all the bytes, or fails having written any part of them.
     fn write_at(&mut self, offset: u64, bytes: &[u8]) -> io::Result<()>;
+    /// The same, with zeros that later writes will go over.
+    fn write_zeros(&mut self, offset: u64, count: usize) -> io::Result<()> {
+        self.write_at(offset, &vec![0; count])
+    }
     /// Makes the file's bytes and length durable.
     fn sync(&mut self) -> io::Result<()>;
 }
@@ -51,6 +55,15 @@ impl DiskFile for File {
     fn write_at(&mut self, offset: u64, bytes: &[u8]) -> io::Result<()> {
         self.seek(SeekFrom::Start(offset))?;
         self.write_all(bytes)
+    }
+
+    /// A page at a time: Linux caches one large write as one large page, and each small write to that is slower.
+    fn write_zeros(&mut self, offset: u64, count: usize) -> io::Result<()> {
+        const PAGE: [u8; 4096] = [0; 4096];
+        self.seek(SeekFrom::Start(offset))?;
+        (0..count)
+            .step_by(PAGE.len())
+            .try_for_each(|done| self.write_all(&PAGE[..PAGE.len().min(count - done)]))
     }
 
     fn sync(&mut self) -> io::Result<()> {

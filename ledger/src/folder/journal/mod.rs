@@ -102,8 +102,8 @@ impl Journal {
         if past >= end.allocated {
             // A full disk shows here, before there is anything to be in doubt about.
             let allocated = (past + past.clamp(GROWTH_BYTES.start, GROWTH_BYTES.end)).next_multiple_of(4096);
-            let zeros = vec![0; (allocated - end.allocated) as usize];
-            file.write_at(end.allocated, &zeros).and_then(|()| file.sync()).map_err(failed)?;
+            let zeros = (allocated - end.allocated) as usize;
+            file.write_zeros(end.allocated, zeros).and_then(|()| file.sync()).map_err(failed)?;
             end.allocated = allocated;
         }
         self.end = None;
