@@ -192,7 +192,7 @@ impl Link {
         let seen = *lock(&self.seen);
         match route.call(&self.host, &Request::Settle { seen, requests: 0..0, error: String::new() }) {
             Ok(_) => Ok(current.insert(route).clone()),
-            Err(Trouble::Lost(_)) => Err(Trouble::Gone),
+            Err(Trouble::Lost(_) | Trouble::Gone) => Err(Trouble::Gone),
             Err(trouble) => Err(self.give_up(trouble).into()),
         }
     }
@@ -231,4 +231,37 @@ pub(crate) fn closed() -> Error {
 fn too_large() -> Error {
     Refusal::bad_request("the request is too large to send to the ledger's keeper", "Send a smaller one.")
         .into()
+}
+
+#[cfg(test)]
+mod tests {
+    use batonlog_core::HostId;
+    use batonlog_core::command::Start;
+
+    use super::*;
+    use crate::store::MemoryStore;
+
+    /// Keepers, last first.
+    impl Connector for Mutex<Vec<Arc<dyn Route>>> {
+        fn connect(&self, _deadline: Instant) -> Result<Arc<dyn Route>> {
+            Ok(lock(self).pop().unwrap())
+        }
+    }
+
+    /// A keeper that meets every request in one way.
+    impl Route for Trouble {
+        fn call(&self, _caller: &Host, _request: &Request) -> Result<Response, Trouble> {
+            Err(self.clone())
+        }
+    }
+
+    #[test]
+    fn a_keeper_that_ends_just_after_it_was_found_is_passed_over() {
+        let engine = Engine::start(Box::new(MemoryStore::default()), Arc::default());
+        let keepers: Vec<Arc<dyn Route>> =
+            vec![engine, Arc::new(Trouble::Gone), Arc::new(Trouble::Lost("killed".into()))];
+        let host = Host::new(HostId::default(), "a".into(), 0);
+        let link = Link::open(host, Box::new(Mutex::new(keepers)), Duration::from_secs(60)).unwrap();
+        assert!(link.submit(&[Start::new().into()])[0].is_ok());
+    }
 }
