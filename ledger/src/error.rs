@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::path::Path;
 
 use batonlog_core::rules::Stop;
-use batonlog_core::{Position, Refusal, Unavailable};
+use batonlog_core::{Position, Refusal, Unavailable, Verdict};
 use serde::{Deserialize, Serialize};
 
 /// The result of most calls.
@@ -105,6 +105,12 @@ impl Error {
 
     pub(crate) fn damaged(position: Position, reason: impl Display) -> Self {
         Self::Damaged { position, reason: reason.to_string() }
+    }
+
+    /// Ends a host whose log is `missing` or `drifted` at a position that it has seen.
+    pub(crate) fn broken_history(verdict: Verdict, seen: Position) -> Self {
+        let how = if verdict == Verdict::Missing { "ends before" } else { "has another commit at" };
+        Self::HostEnded(format!("the log is `{verdict}`: it {how} #{seen}, which this host saw"))
     }
 
     /// For `map_err`: "cannot `verb` `path`", with the system's reason.

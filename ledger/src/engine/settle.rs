@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use batonlog_core::rules::append_classified;
-use batonlog_core::{Head, HostId, Verdict};
+use batonlog_core::{Head, HostId};
 use batonlog_replay::AppendClassifier;
 
 use super::log::Log;
@@ -28,9 +28,7 @@ impl Log {
         }
         let classifier = self.look(|_, store| search(store, host, seen, requests.clone()))?;
         if let Some(verdict) = classifier.broken_history() {
-            let how = if verdict == Verdict::Missing { "ends before" } else { "has another commit at" };
-            let reason = format!("the log is `{verdict}`: it {how} #{}, which this host saw", seen.position);
-            return Err(Error::HostEnded(reason).into());
+            return Err(Error::broken_history(verdict, seen.position).into());
         }
         let findings = classifier.finish();
         let events = findings.iter().flat_map(|(request, finding)| {

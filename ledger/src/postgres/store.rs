@@ -7,7 +7,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use batonlog_core::{Head, HostId, Position, TaskId, Verdict};
+use batonlog_core::{Head, HostId, Position, TaskId};
 use batonlog_projections::State;
 use tokio_postgres::error::SqlState;
 
@@ -117,10 +117,11 @@ impl PostgresStore {
     /// Stops the host if the log no longer has what it has seen.
     fn continues(&mut self, stretch: &Stretch) -> Result<()> {
         let Some(verdict) = stretch.departs_from(self.head) else { return Ok(()) };
-        let how = if verdict == Verdict::Missing { "ends before" } else { "has another commit at" };
-        let reason = format!("the log is `{verdict}`: it {how} #{}, which this host saw", self.head.position);
-        self.session.connection.hang_up(reason.clone());
-        Err(self.ended.insert(Error::HostEnded(reason)).clone())
+        let ended = Error::broken_history(verdict, self.head.position);
+        if let Error::HostEnded(reason) = &ended {
+            self.session.connection.hang_up(reason.clone());
+        }
+        Err(self.ended.insert(ended).clone())
     }
 
     fn take(&mut self, stretch: &Stretch) -> Result<()> {
