@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::failure::{Failure, way_out};
 use crate::globals::Globals;
-use crate::ui::progress::Progress;
+use crate::ui::progress;
 use crate::ui::table::Sheet;
 use crate::ui::{Line, Output, counted, style};
 
@@ -20,16 +20,11 @@ pub struct Args {
 pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failure> {
     globals.refuse_at("verify")?;
     let history = History::open(globals.place()?)?;
-    let (progress, mut kept_at) = (Progress::new("Verifying"), None);
-    let found = history.verify_with(|entries| {
+    let mut kept_at = None;
+    let found = progress::of("Verifying", history).verify_with(|entries| {
         let Head { position, hash } = entries.head();
         kept_at = kept_at.or((args.head == Some(hash)).then_some(position));
-        if position.is_multiple_of(256) {
-            let (done, total) = entries.progress();
-            progress.set(done, total);
-        }
     })?;
-    drop(progress);
     // An empty ledger has a head and no commit.
     let kept_at = kept_at.or((args.head == Some(found.head.hash)).then_some(found.head.position));
     let problem = problem(&found, globals, globals.place()?, args.head.is_some() && kept_at.is_none());

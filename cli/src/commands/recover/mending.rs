@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::failure::Failure;
 use crate::globals::Globals;
-use crate::ui::progress::{self, Progress};
+use crate::ui::progress;
 use crate::ui::{self, Output, counted, quoted};
 
 /// Which copy is damaged, and how.
@@ -38,13 +38,7 @@ impl Flaw {
 
 /// The last sound position, and what is wrong. It only reads.
 pub fn examine(history: &History) -> Result<(Position, Option<Flaw>), Failure> {
-    let progress = Progress::new("Verifying");
-    let found = history.verify_with(|entries| {
-        if entries.head().position.is_multiple_of(256) {
-            let (done, total) = entries.progress();
-            progress.set(done, total);
-        }
-    })?;
+    let found = progress::of("Verifying", history.clone()).verify()?;
     let flaw = match (found.damage, found.second_copy) {
         (Some(Error::Damaged { position, reason, .. }), _) => {
             Some(Flaw::Journal(format!("at position {position}, {reason}")))
