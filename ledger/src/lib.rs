@@ -29,7 +29,7 @@ mod folder;
 mod handoff;
 mod history;
 mod host;
-mod link;
+mod keeper;
 mod place;
 #[cfg(feature = "postgres")]
 mod postgres;
@@ -38,12 +38,10 @@ mod profile_queue;
 pub mod protocol;
 mod query;
 mod record;
-mod request;
-mod share;
 mod store;
-mod sync;
 #[doc(hidden)]
 pub mod testing;
+mod threads;
 
 pub use batonlog_core::{
     Catalog, Cause, ChildRecord, Choice, Code, Command, Commit, Context, Data, Delivery, Digest, Earlier,

@@ -13,9 +13,9 @@ use crate::engine::Engine;
 pub use crate::folder::disk::{Disk, DiskFile, OsDisk};
 use crate::folder::journal::frames::{Found, Frames};
 use crate::folder::journal::{Mark, Reader, format};
+use crate::keeper::request::Request;
+use crate::keeper::{server, wire};
 use crate::query::Query;
-use crate::request::Request;
-use crate::share::{keeper, wire};
 use crate::store::MemoryStore;
 use crate::{Options, Result};
 
@@ -96,6 +96,6 @@ pub fn converse(mut bytes: &[u8]) -> Vec<u8> {
         }
         request => engine.serve(caller, &request),
     };
-    let _ = keeper::converse(engine.id, serve, &mut bytes, &mut answer);
+    let _ = server::converse(engine.id, serve, &mut bytes, &mut answer);
     answer
 }

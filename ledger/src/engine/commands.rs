@@ -8,7 +8,7 @@ use uuid::Uuid;
 use super::Served;
 use super::draft::Draft;
 use super::log::Log;
-use crate::request::{Accepted, Body, Outcome, Response};
+use crate::keeper::request::{Accepted, Body, Outcome, Response};
 use crate::store::{Fault, Store};
 use crate::{Error, Result};
 

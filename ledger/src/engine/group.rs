@@ -6,7 +6,7 @@
 use std::sync::Mutex;
 use std::sync::mpsc::{SyncSender, sync_channel};
 
-use crate::sync::lock;
+use crate::threads::lock;
 
 pub(super) struct Group<Job, Done>(Mutex<Queue<Job, Done>>);
 

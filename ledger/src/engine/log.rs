@@ -5,8 +5,8 @@ use batonlog_core::{Commit, Event, Head, HostId};
 use batonlog_projections::State;
 
 use super::draft::Draft;
+use crate::keeper::request::Trouble;
 use crate::record::Salts;
-use crate::request::Trouble;
 use crate::store::{Fault, Store};
 use crate::{Error, Result};
 

@@ -18,9 +18,9 @@ pub(crate) use self::draft::now;
 use self::group::Group;
 use self::log::Log;
 use crate::Result;
-use crate::request::{Body, Request, Response, Trouble};
+use crate::keeper::request::{Body, Request, Response, Trouble};
 use crate::store::Store;
-use crate::sync::{Bell, lock};
+use crate::threads::{Bell, lock};
 
 /// How long after a commit the store is offered a checkpoint, however few there have been.
 const QUIET: Duration = Duration::from_millis(500);
@@ -110,7 +110,7 @@ impl Engine {
         let mut guard = lock(&self.log);
         let log = guard.as_mut().ok_or(Trouble::Gone)?;
         let before = log.head();
-        let result = crate::sync::unpanicked(|| work(log)).unwrap_or_else(|panic| {
+        let result = crate::threads::unpanicked(|| work(log)).unwrap_or_else(|panic| {
             log.distrust();
             Err(Trouble::InDoubt(panic))
         });

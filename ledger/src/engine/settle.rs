@@ -8,8 +8,7 @@ use batonlog_replay::AppendClassifier;
 
 use super::log::Log;
 use crate::Error;
-use crate::link::BATCH_MAX;
-use crate::request::{Accepted, Outcome, Trouble};
+use crate::keeper::request::{Accepted, BATCH_MAX, Outcome, Trouble};
 use crate::store::{Fault, Store};
 
 impl Log {

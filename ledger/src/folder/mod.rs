@@ -20,8 +20,7 @@ use self::layout::Layout;
 use self::liveness::Probes;
 use self::open::Copies;
 use crate::record::Record;
-use crate::request::Page;
-use crate::store::{Fault, Store};
+use crate::store::{Fault, Page, Store};
 use crate::{Error, Result};
 
 /// After this many rebuilds, a keeper goes on without sled rather than fill the disk with old copies.

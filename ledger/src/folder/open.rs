@@ -13,7 +13,7 @@ use super::layout::Layout;
 use super::mend;
 use super::stamp::{Sled, Stamp};
 use crate::record::Record;
-use crate::request::Page;
+use crate::store::Page;
 use crate::{Error, Result};
 
 /// A checkpoint is due after this many commits or bytes. They bound what an opening must replay.

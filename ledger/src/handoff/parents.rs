@@ -9,7 +9,7 @@ use std::thread::{self, ThreadId};
 use batonlog_core::{Command, TaskId, Text};
 
 use crate::Ledger;
-use crate::sync::lock;
+use crate::threads::lock;
 
 #[derive(Default)]
 pub(crate) struct Parents {

@@ -6,7 +6,7 @@ use batonlog_core::{HandoffState, TaskId};
 use batonlog_replay::Recovery;
 
 use super::{HostStore, observe};
-use crate::sync::lock;
+use crate::threads::lock;
 use crate::{Error, Ledger, Result};
 
 impl Ledger {

@@ -19,9 +19,10 @@ pub use self::queries::Resolve;
 pub use self::snapshot::Snapshot;
 pub use self::subscription::{Subscription, Wake};
 use crate::handoff::Parents;
-use crate::link::Link;
+use crate::keeper::courier::Courier;
+use crate::keeper::request::{Accepted, Body, Request, mismatch};
 use crate::query::{Answer, Query};
-use crate::request::{Accepted, Body, Page, Request, mismatch};
+use crate::store::Page;
 use crate::{Place, Result};
 
 /// One host's handle on a ledger. Its clones are the same host, and may be used from any thread.
@@ -32,7 +33,7 @@ use crate::{Place, Result};
 pub struct Ledger(Arc<Shared>);
 
 struct Shared {
-    link: Link,
+    courier: Courier,
     origin: Origin,
     options: Options,
     parents: Parents,
@@ -91,7 +92,7 @@ impl Ledger {
 
     /// This host's name and id.
     pub fn host(&self) -> &Host {
-        &self.0.link.host
+        &self.0.courier.host
     }
 
     /// Runs a command, and returns once it is durable.
@@ -118,7 +119,7 @@ impl Ledger {
         let commands: Vec<_> = commands.into_iter().collect();
         commands.iter().for_each(|command| self.wait_for_handoffs(command));
         let done = |Accepted { reply, position, replayed }| Done { reply, position, replayed };
-        self.0.link.submit(&commands).into_iter().map(|accepted| accepted.map(done)).collect()
+        self.0.courier.submit(&commands).into_iter().map(|accepted| accepted.map(done)).collect()
     }
 
     /// The last commit.
@@ -128,14 +129,14 @@ impl Ledger {
 
     /// Checks all of a folder's journal, mends it from sled, and builds sled anew. The old copies are kept aside.
     pub fn mend(&self) -> Result<()> {
-        self.0.link.ask(&Request::Mend).map(drop)
+        self.0.courier.ask(&Request::Mend).map(drop)
     }
 
     /// Leaves. This host's tasks are interrupted, and its clones get [`Error::HostEnded`](crate::Error::HostEnded).
     ///
     /// If the leaving cannot be recorded, the host has ended all the same, and the others take it for dead.
     pub fn close(&self) -> Result<()> {
-        self.0.link.close()
+        self.0.courier.close()
     }
 
     pub(crate) fn parents(&self) -> &Parents {
@@ -143,7 +144,7 @@ impl Ledger {
     }
 
     pub(crate) fn ask_at_head(&self, query: Query) -> Result<(Answer, Position)> {
-        let response = self.0.link.ask(&Request::Ask(query))?;
+        let response = self.0.courier.ask(&Request::Ask(query))?;
         let Body::Answer(answer) = response.body else { return Err(mismatch()) };
         Ok((answer, response.head.position))
     }
@@ -156,7 +157,7 @@ impl Ledger {
         /// A death rings no bell, so a long wait looks again this often. It also lets `close` in.
         const WAIT_MAX: Duration = Duration::from_millis(100);
         let wait = wait.min(WAIT_MAX).min(self.0.options.timeout / 2);
-        let response = self.0.link.ask(&Request::Read { after, task: task.cloned(), wait })?;
+        let response = self.0.courier.ask(&Request::Read { after, task: task.cloned(), wait })?;
         let Body::Page(page) = response.body else { return Err(mismatch()) };
         Ok((page, response.head))
     }

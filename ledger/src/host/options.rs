@@ -11,9 +11,9 @@ use super::{Ledger, Shared};
 use crate::engine::Engine;
 use crate::folder::disk::{Disk, OsDisk};
 use crate::folder::layout::Layout;
-use crate::link::{Connector, Link};
+use crate::keeper::Folder;
+use crate::keeper::courier::{Connector, Courier};
 use crate::place::Site;
-use crate::share::Folder;
 use crate::store::MemoryStore;
 use crate::{Place, Result};
 
@@ -98,8 +98,8 @@ impl Options {
                 Box::new(Folder::enter(layout.clone(), self.disk.clone(), &host, self.create, self.timeout)?)
             }
         };
-        let link = Link::open(host, connector, self.timeout)?;
-        Ok(Ledger(Arc::new(Shared { link, origin, options: self, parents: Default::default() })))
+        let courier = Courier::open(host, connector, self.timeout)?;
+        Ok(Ledger(Arc::new(Shared { courier, origin, options: self, parents: Default::default() })))
     }
 }
 

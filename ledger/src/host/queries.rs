@@ -7,8 +7,8 @@ use serde::Deserialize;
 
 use super::{Ledger, Snapshot};
 use crate::Result;
+use crate::keeper::request::mismatch;
 use crate::query::{Answer, Query};
-use crate::request::mismatch;
 
 /// Asks what a delegation would choose.
 #[derive(Clone, Debug, Deserialize)]

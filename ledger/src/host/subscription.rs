@@ -9,9 +9,9 @@ use serde::Serialize;
 use super::Ledger;
 use super::snapshot::past_the_end;
 use crate::Result;
+use crate::keeper::request::mismatch;
 use crate::query::{Answer, Query};
 use crate::record::Record;
-use crate::request::mismatch;
 
 /// Whole commits, in order and with no gap, whichever host made them.
 ///
@@ -136,6 +136,6 @@ impl Iterator for Subscription {
         }
         let next = self.next_within(Duration::MAX).transpose()?;
         self.ended = matches!(next, Err(crate::Error::HostEnded(_) | crate::Error::Refused(_)));
-        (next != Err(crate::link::closed())).then_some(next)
+        (next != Err(crate::keeper::courier::closed())).then_some(next)
     }
 }

@@ -8,7 +8,7 @@ use batonlog_projections::{Archive, FOLD_VERSION, Rows};
 
 use super::connection::{Connection, Failure};
 use super::log::{Log, digest};
-use crate::sync::lock;
+use crate::threads::lock;
 
 /// The projections name the shelves of finished rows with capitals.
 pub(super) fn is_finished(key: &[u8]) -> bool {

@@ -18,7 +18,7 @@ use tokio_postgres::{AsyncMessage, Client, Row, Statement};
 
 use super::Address;
 use crate::Error;
-use crate::sync::{Bell, lock};
+use crate::threads::{Bell, lock};
 
 /// Undoes the settings of a server or a role that would break a promise. A server ignores those that it lacks.
 ///

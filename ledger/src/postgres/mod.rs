@@ -25,7 +25,7 @@ pub(crate) use self::history::Database;
 use self::store::PostgresStore;
 use crate::Result;
 use crate::engine::Engine;
-use crate::sync::Bell;
+use crate::threads::Bell;
 
 /// The least time that a statement gets when no host's life depends on it.
 const PATIENCE: Duration = Duration::from_secs(60);

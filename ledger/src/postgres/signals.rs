@@ -13,7 +13,7 @@ use super::connection::{Connection, Purpose};
 use super::log::Log;
 use super::schema::LISTENING;
 use crate::Result;
-use crate::sync::Bell;
+use crate::threads::Bell;
 
 /// The least time between one host's notifications. Each takes a lock that the whole server shares.
 const NOTIFY_GAP: Duration = Duration::from_millis(5);

@@ -19,9 +19,8 @@ use super::log::{Columns, Stretch};
 use super::session::Session;
 use super::signals::{Listener, Notifier};
 use crate::record::Record;
-use crate::request::Page;
-use crate::store::{Fault, Store};
-use crate::sync::Bell;
+use crate::store::{Fault, Page, Store};
+use crate::threads::Bell;
 use crate::{Error, Result};
 
 /// Keeps a statement within what the server takes, however large the results are.
@@ -40,7 +39,7 @@ pub(super) struct PostgresStore {
     in_doubt: bool,
     /// Set for good when the host can do nothing more.
     ended: Option<Error>,
-    request: Request,
+    request: PerRequest,
     shelves: Option<Arc<Shelves>>,
     follower: Follower,
     notifier: Option<Notifier>,
@@ -50,7 +49,7 @@ pub(super) struct PostgresStore {
 
 /// What holds for one request only.
 #[derive(Default)]
-struct Request {
+struct PerRequest {
     /// Whether the connection has been looked at.
     begun: bool,
     /// Whether to take the turn before deciding.
@@ -81,7 +80,7 @@ impl PostgresStore {
             dead: HashSet::new(),
             in_doubt: false,
             ended: None,
-            request: Request::default(),
+            request: PerRequest::default(),
             shelves: None,
             notifier: None,
             listener: None,
@@ -285,7 +284,7 @@ impl Store for PostgresStore {
 
     fn rest(&mut self) {
         self.session.yield_turn();
-        self.request = Request::default();
+        self.request = PerRequest::default();
     }
 
     fn checkpoint(&mut self, state: &mut State, _quiet: bool) {

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::QueueError;
 use super::mirror::Claim;
-use crate::sync::{lock, unpanicked};
+use crate::threads::{lock, unpanicked};
 
 /// The time since some fixed moment.
 pub(super) type Clock = Box<dyn Fn() -> Duration + Send + Sync>;

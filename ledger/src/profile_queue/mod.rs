@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use self::line::{Line, Ticket};
 pub use self::mirror::{MirrorOutcome, Mirroring};
-use crate::sync::lock;
+use crate::threads::lock;
 
 /// How long closing waits for the write that is running.
 const CLOSE_WAIT: Duration = Duration::from_secs(5);

@@ -10,10 +10,10 @@ use batonlog_core::{Command, Refusal};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde_json::Value;
 
-use super::request::{Parsed, Request};
+use super::op::{Op, Parsed};
 use super::{accepted, reply, run};
-use crate::link::BATCH_MAX;
-use crate::sync::lock;
+use crate::keeper::request::BATCH_MAX;
+use crate::threads::lock;
 use crate::{Error, Ledger};
 
 /// The most waiting queries at once. Each has a thread.
@@ -58,12 +58,12 @@ impl<W: Write + Send> Session<'_, W> {
             match read(input, &mut line)? {
                 Line::End => return Ok(()),
                 Line::Blank => {}
-                Line::Request((id, Ok(Request::Command(command)))) => batch.push((id, *command)),
+                Line::Request((id, Ok(Op::Command(command)))) => batch.push((id, *command)),
                 Line::Request((id, request)) => {
                     self.send(&mut batch)?;
                     match request {
-                        Ok(Request::Events(filter)) if id.is_some() && !filter.patience().is_zero() => {
-                            self.wait(id, Request::Events(filter), scope)?;
+                        Ok(Op::Events(filter)) if id.is_some() && !filter.patience().is_zero() => {
+                            self.wait(id, Op::Events(filter), scope)?;
                         }
                         request => self.write([reply(
                             id,
@@ -90,7 +90,7 @@ impl<W: Write + Send> Session<'_, W> {
     fn wait<'scope>(
         &'scope self,
         id: Option<Value>,
-        request: Request,
+        request: Op,
         scope: &'scope thread::Scope<'scope, '_>,
     ) -> io::Result<()> {
         let echo = id.clone();
@@ -143,5 +143,5 @@ fn read(input: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<Line> {
         let refusal = Refusal::bad_request(message, "Keep large text elsewhere, and send a reference.");
         return Ok(Line::Request((None, Err(Error::from(refusal)))));
     }
-    Ok(if text.trim_ascii().is_empty() { Line::Blank } else { Line::Request(Request::from_line(text)) })
+    Ok(if text.trim_ascii().is_empty() { Line::Blank } else { Line::Request(Op::from_line(text)) })
 }

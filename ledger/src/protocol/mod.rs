@@ -3,13 +3,13 @@
 //! The protocol itself is promised. These functions are not.
 
 mod lines;
-mod request;
+mod op;
 
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 pub use self::lines::serve;
-use self::request::Request;
+use self::op::Op;
 use crate::query::Answer;
 use crate::{Done, Error, FORMAT, Ledger, Reply, Result};
 
@@ -22,7 +22,7 @@ pub const QUERIES: &[&str] =
 
 /// Runs one request, and gives its reply. A wait ends early once it is no longer `wanted`.
 pub fn answer(ledger: &Ledger, request: Value, wanted: &dyn Fn() -> bool) -> Value {
-    let (id, request) = Request::from_value(request);
+    let (id, request) = Op::from_value(request);
     reply(id, request.and_then(|request| run(ledger, request, wanted)))
 }
 
@@ -31,10 +31,10 @@ pub fn failure(error: Error) -> Value {
     reply(None, Err(error))
 }
 
-fn run(ledger: &Ledger, request: Request, wanted: &dyn Fn() -> bool) -> Result<Value> {
+fn run(ledger: &Ledger, request: Op, wanted: &dyn Fn() -> bool) -> Result<Value> {
     let (position, fields) = match request {
-        Request::Command(command) => return ledger.send(*command).map(accepted),
-        Request::Hello { at } => {
+        Op::Command(command) => return ledger.send(*command).map(accepted),
+        Op::Hello { at } => {
             let (host, position) = (ledger.host(), ledger.head()?.position);
             at.map_or(Ok(()), |at| ledger.has_reached(at))?;
             (
@@ -42,12 +42,12 @@ fn run(ledger: &Ledger, request: Request, wanted: &dyn Fn() -> bool) -> Result<V
                 json!({"protocol": VERSION, "format": FORMAT, "name": host.name, "host": host.id}),
             )
         }
-        Request::Events(filter) => {
+        Op::Events(filter) => {
             let (events, position) = ledger.events_through(&filter, wanted)?;
             (position, object("events", events))
         }
-        Request::Query { query, at: Some(at) } => (at, answered(ledger.at(at)?.ask(query)?)),
-        Request::Query { query, at: None } => {
+        Op::Query { query, at: Some(at) } => (at, answered(ledger.at(at)?.ask(query)?)),
+        Op::Query { query, at: None } => {
             ledger.ask_at_head(query).map(|(answer, at)| (at, answered(answer)))?
         }
     };

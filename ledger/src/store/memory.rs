@@ -3,10 +3,9 @@
 use batonlog_core::{Head, HostId, Position, TaskId};
 use batonlog_projections::State;
 
-use super::{Fault, Store};
+use super::{Fault, Page, Store};
 use crate::Result;
 use crate::record::Record;
-use crate::request::Page;
 
 #[derive(Default)]
 pub(crate) struct MemoryStore(Vec<Record>);

@@ -1,13 +1,14 @@
 //! The seam between the engine and wherever commits are kept: storage, order and liveness.
 
 mod memory;
+mod page;
 
 use batonlog_core::{Head, HostId, Position, TaskId, Unavailable};
 use batonlog_projections::State;
 
 pub(crate) use self::memory::MemoryStore;
+pub(crate) use self::page::Page;
 use crate::record::Record;
-use crate::request::Page;
 use crate::{Error, Result};
 
 /// One ordered, durable log.

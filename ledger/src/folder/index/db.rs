@@ -8,7 +8,7 @@ use batonlog_core::{Lookup, Unavailable, stored};
 use serde::{Deserialize, Serialize};
 use sled::{Batch, IVec};
 
-use crate::sync::unpanicked;
+use crate::threads::unpanicked;
 
 /// The first byte of each kind of key. Those of the checkpoint's live rows are letters.
 pub(super) mod kind {

@@ -11,7 +11,7 @@ use batonlog_core::Lookup;
 use sled::Batch;
 
 use super::db::{Db, kind};
-use crate::sync::lock;
+use crate::threads::lock;
 
 const BUCKET_BITS: u32 = 6;
 const RUN_ENTRIES_MAX: usize = 32 << 10;

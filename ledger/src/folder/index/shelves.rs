@@ -10,7 +10,7 @@ use super::blocks::{Blocks, Row};
 use super::db::{Db, decode, encode, kind, unavailable};
 use crate::folder::journal::Mark;
 use crate::record::Record;
-use crate::request::Page;
+use crate::store::Page;
 
 /// Changes with the layout of anything but the log and the mark, or with the fold. sled is then rebuilt.
 const VERSION: u32 = 1 << 16 | FOLD_VERSION;

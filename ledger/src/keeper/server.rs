@@ -17,9 +17,9 @@ use crate::folder::FolderStore;
 use crate::folder::disk::Disk;
 use crate::folder::layout::Layout;
 use crate::folder::liveness::Keeping;
-use crate::link::{BATCH_MAX, Route};
-use crate::request::{Request, Response, Trouble};
-use crate::sync::lock;
+use crate::keeper::courier::Route;
+use crate::keeper::request::{BATCH_MAX, Request, Response, Trouble};
+use crate::threads::lock;
 use crate::{Error, Result};
 
 /// The open connections, by number. None once the keeper has closed.

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use crate::query::Query;
 use crate::{Error, EventFilter, Resolve, Result};
 
-pub(super) enum Request {
+pub(super) enum Op {
     Command(Box<Command>),
     Hello { at: Option<Position> },
     Events(EventFilter),
@@ -16,7 +16,7 @@ pub(super) enum Request {
 }
 
 /// A request's `id`, which even a bad one has echoed, and the request.
-pub(super) type Parsed = (Option<Value>, Result<Request>);
+pub(super) type Parsed = (Option<Value>, Result<Op>);
 
 pub(super) fn bad(message: impl AsRef<str>) -> Error {
     Refusal::bad_request(message, r#"Send one JSON object a line, such as {"op": "tasks"}."#).into()
@@ -33,7 +33,7 @@ macro_rules! fields {
     }};
 }
 
-impl Request {
+impl Op {
     pub fn from_line(line: &[u8]) -> Parsed {
         let value = str::from_utf8(line)
             .map_err(|error| bad(format!("the line is not UTF-8: {error}")))

@@ -1,4 +1,4 @@
-//! Locks that outlive a panic, and a bell for those who wait on new commits.
+//! What threads share: locks that outlive a panic, and a bell for those who wait on new commits.
 
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};

@@ -8,12 +8,10 @@ use std::time::{Duration, Instant};
 use batonlog_core::{Command, Head, Host, Refusal};
 
 use crate::engine::Engine;
-use crate::request::{Accepted, Body, Outcome, Request, Response, Trouble, mismatch};
-use crate::sync::lock;
+use crate::keeper::request::{Accepted, BATCH_MAX, Body, Outcome, Request, Response, Trouble, mismatch};
+use crate::threads::lock;
 use crate::{Error, Result};
 
-/// The most commands in one request.
-pub(crate) const BATCH_MAX: usize = 256;
 /// How often a request is sent again after a write that failed, or a keeper that died under it.
 const ATTEMPTS_MAX: usize = 8;
 
@@ -45,7 +43,7 @@ impl Connector for Arc<Engine> {
     }
 }
 
-pub(crate) struct Link {
+pub(crate) struct Courier {
     pub host: Host,
     timeout: Duration,
     route: Mutex<Option<Arc<dyn Route>>>,
@@ -56,9 +54,9 @@ pub(crate) struct Link {
     next_request: AtomicU64,
 }
 
-impl Link {
+impl Courier {
     pub fn open(host: Host, connector: Box<dyn Connector>, timeout: Duration) -> Result<Self> {
-        let link = Self {
+        let courier = Self {
             host,
             timeout,
             route: Mutex::default(),
@@ -67,8 +65,8 @@ impl Link {
             seen: Mutex::default(),
             next_request: AtomicU64::new(1),
         };
-        link.settle(Head::default(), 0..0, String::new())?;
-        Ok(link)
+        courier.settle(Head::default(), 0..0, String::new())?;
+        Ok(courier)
     }
 
     /// Runs the commands in order, each at most once.
@@ -209,7 +207,7 @@ impl Link {
     }
 }
 
-impl Drop for Link {
+impl Drop for Courier {
     fn drop(&mut self) {
         if let Err(error) = self.close() {
             tracing::warn!(%error, "this host could not leave cleanly, and will be taken for dead");
@@ -261,7 +259,7 @@ mod tests {
         let keepers: Vec<Arc<dyn Route>> =
             vec![engine, Arc::new(Trouble::Gone), Arc::new(Trouble::Lost("killed".into()))];
         let host = Host::new(HostId::default(), "a".into(), 0);
-        let link = Link::open(host, Box::new(Mutex::new(keepers)), Duration::from_secs(60)).unwrap();
-        assert!(link.submit(&[Start::new().into()])[0].is_ok());
+        let courier = Courier::open(host, Box::new(Mutex::new(keepers)), Duration::from_secs(60)).unwrap();
+        assert!(courier.submit(&[Start::new().into()])[0].is_ok());
     }
 }

@@ -9,7 +9,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::Error;
 use crate::query::{Answer, Query};
-use crate::record::Record;
+use crate::store::Page;
+
+/// The most commands in one request.
+pub(crate) const BATCH_MAX: usize = 256;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Request {
@@ -58,30 +61,6 @@ pub(crate) struct Accepted {
     pub reply: Reply,
     pub position: Position,
     pub replayed: bool,
-}
-
-/// A stretch of the log.
-#[derive(Debug, Serialize, Deserialize)]
-pub(crate) struct Page {
-    pub records: Vec<Record>,
-    /// The last position that was looked at. The next page starts after it.
-    pub through: Position,
-}
-
-impl Page {
-    pub const BYTES_MAX: usize = 256 << 10;
-
-    /// As many of these records, which follow `after` with no gap, as make a page.
-    pub fn of<'a>(after: Position, records: impl IntoIterator<Item = &'a Record>) -> Self {
-        let mut bytes = 0;
-        let fits = |record: &&Record| {
-            let before = bytes;
-            bytes += record.bytes().len();
-            before < Self::BYTES_MAX
-        };
-        let records: Vec<_> = records.into_iter().take_while(fits).cloned().collect();
-        Self { through: records.last().map_or(after, Record::position), records }
-    }
 }
 
 /// Why a request got no response.

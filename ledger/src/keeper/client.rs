@@ -9,9 +9,9 @@ use batonlog_core::Host;
 use super::socket::{self, UnixStream};
 use super::wire::{self, REQUEST_BYTES_MAX, RESPONSE_BYTES_MAX};
 use crate::folder::layout::Layout;
-use crate::link::Route;
-use crate::request::{Request, Response, Trouble};
-use crate::sync::lock;
+use crate::keeper::courier::Route;
+use crate::keeper::request::{Request, Response, Trouble};
+use crate::threads::lock;
 use crate::{Error, Result};
 
 type Connection = BufReader<UnixStream>;

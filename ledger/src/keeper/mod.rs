@@ -1,7 +1,9 @@
 //! Several hosts on one folder. The first keeps it and serves the others; when it ends, another takes over.
 
 mod client;
-pub(crate) mod keeper;
+pub(crate) mod courier;
+pub(crate) mod request;
+pub(crate) mod server;
 mod socket;
 pub(crate) mod wire;
 
@@ -11,12 +13,12 @@ use std::time::{Duration, Instant};
 use batonlog_core::Host;
 
 use self::client::Client;
-use self::keeper::Keeper;
+use self::server::Keeper;
 use crate::folder::disk::Disk;
 use crate::folder::layout::Layout;
 use crate::folder::liveness::{self, Life};
-use crate::link::{Connector, Route};
-use crate::request::Trouble;
+use crate::keeper::courier::{Connector, Route};
+use crate::keeper::request::Trouble;
 use crate::{Error, Result};
 
 /// One host's presence in a folder.
