@@ -28,6 +28,11 @@ impl Snapshot {
         })
     }
 
+    /// The shared settings.
+    pub fn profiles(&self) -> Result<batonlog::Settings, Failure> {
+        Ok(self.state.settings().clone())
+    }
+
     /// An answer's JSON, with the position that it is as of.
     pub fn answer<T: Serialize>(&self, answer: T) -> impl Serialize + use<T> {
         #[derive(Serialize)]

@@ -112,3 +112,20 @@ fn what_does_not_fit_is_said_and_an_export_writes_nothing() {
     assert_eq!(contents(&scene.path("ledger")), before);
     insta::assert_snapshot!(transcript);
 }
+
+#[test]
+fn an_export_to_a_file_is_private_and_may_replace_its_input_but_never_the_ledger() {
+    use std::os::unix::fs::PermissionsExt;
+    let mut scene = Scene::empty();
+    write(&scene.path("in.json"), settings().to_string());
+    scene.send("window", json!({"op": "configure", "current": {"set": "home"}}));
+    scene.close("window");
+    let mut expected = settings();
+    expected["providerProfiles"]["currentApiConfigName"] = "home".into();
+    for name in ["new.json", "in.json"] {
+        assert!(!scene.text(&format!("zoo settings export in.json -o {name}")).contains(SECRET));
+        assert_eq!(std::fs::read_to_string(scene.path(name)).unwrap(), expected.to_string());
+        assert_eq!(scene.path(name).metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    }
+    assert_eq!(scene.run("zoo settings export in.json -o ledger/journal").status.code(), Some(2));
+}

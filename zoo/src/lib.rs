@@ -35,7 +35,7 @@ pub use discover::discover;
 pub use doctor::{Diagnosis, Finding, Kind, Severity, Wait};
 pub use error::Error;
 pub use history::{History, Outline};
-pub use import::{ImportNote, ImportPlan, Known};
+pub use import::{ImportNote, ImportPlan, ImportReport, Known};
 pub use repair::{Edit, Left, Repair, Skipped, Undone};
 pub use settings::{Current, Selection, Settings};
 pub use store::Store;

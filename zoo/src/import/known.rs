@@ -1,9 +1,6 @@
 //! What a ledger already has of a task, and keeps if the store has lost it since.
 
-use std::sync::Arc;
-
 use batonlog::{Spent, TaskInfo, Text};
-use batonlog_core::{Standing, Task};
 
 /// A task of the ledger that an import goes into. It is made from the answer of [`batonlog::Ledger::task`].
 #[derive(Clone, Debug)]
@@ -13,18 +10,15 @@ pub struct Known {
     pub(super) spent: Spent,
 }
 
-impl From<TaskInfo> for Known {
-    fn from(task: TaskInfo) -> Self {
-        Self { title: task.title, result: task.result, spent: task.spent }
+impl Known {
+    /// For a task whose record has lost nothing, so that it is enough to know that the ledger has it.
+    pub(super) fn unasked() -> Self {
+        Self { title: None, result: None, spent: Spent::default() }
     }
 }
 
-impl From<Arc<Task>> for Known {
-    fn from(task: Arc<Task>) -> Self {
-        let result = match &task.standing {
-            Standing::Ended { result, .. } => result.clone(),
-            _ => None,
-        };
-        Self { title: task.title.clone(), result, spent: task.spent }
+impl From<TaskInfo> for Known {
+    fn from(task: TaskInfo) -> Self {
+        Self { title: task.title, result: task.result, spent: task.spent }
     }
 }

@@ -1,152 +1,102 @@
-//! Turns a history into `import` commands. The ledger's rules decide what each of them changes.
+//! Brings a history into a ledger. The ledger's rules decide what each `import` command changes.
 
 mod known;
+mod notes;
+mod plan;
 mod translate;
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 
 use batonlog::command::Import;
+use batonlog::reply::ImportChange;
+use batonlog::{Code, Error, Ledger, Reply, Spent, TaskId, Usd};
 use serde::Serialize;
 
 pub use self::known::Known;
+pub use self::notes::ImportNote;
+pub use self::plan::ImportPlan;
 use crate::History;
-use crate::chains::cycles;
-use crate::history::File;
 
-/// Something that an import took from elsewhere, changed or left out.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+/// This many commands share a sync, and keep other hosts waiting only briefly.
+const BATCH: usize = 256;
+
+/// What an import did with each task.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
-pub struct ImportNote {
-    /// The task that it is about, if it is about one.
-    pub task: Option<String>,
-    /// Whether a record was left out, or a cycle cut.
-    pub problem: bool,
-    /// What happened, for a person.
-    pub message: String,
-}
-
-#[derive(Debug, Default)]
-struct Notes(Vec<ImportNote>);
-
-impl Notes {
-    fn say(&mut self, task: &str, message: impl Into<String>) {
-        self.0.push(ImportNote { task: Some(task.to_owned()), problem: false, message: message.into() });
-    }
-
-    fn problem(&mut self, task: &str, message: impl Into<String>) {
-        self.0.push(ImportNote { task: Some(task.to_owned()), problem: true, message: message.into() });
-    }
-}
-
-/// The commands that bring a ledger up to a store.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct ImportPlan {
-    /// To be sent in this order.
-    pub commands: Vec<Import>,
-    /// Problems first.
+pub struct ImportReport {
+    /// The tasks that the ledger lacked.
+    pub created: Vec<TaskId>,
+    /// Those whose records have changed since their last import.
+    pub updated: Vec<TaskId>,
+    /// Those whose records have not.
+    pub unchanged: Vec<TaskId>,
+    /// Those that a host has changed, or runs work beneath.
+    pub left_alone: Vec<TaskId>,
+    /// What all of them have spent, as the store has it.
+    pub spent: Spent,
+    /// Problems first. A remark about a task is made only when it is created or updated.
     pub notes: Vec<ImportNote>,
 }
 
 impl History {
-    /// Plans an import into a ledger, in which `known` looks a task up.
+    /// Brings `ledger` up to this history, telling `progress` how many tasks are done, and of how many.
     ///
-    /// Tasks that the ledger has come first, deepest first, so that a parent ends after its children. New
-    /// tasks follow, parents first.
-    pub fn plan_import<K: Into<Known>, E>(
+    /// It appends only what changed, so after a failure a second call goes on where the first stopped.
+    pub fn import(
         &self,
-        mut known: impl FnMut(&str) -> Result<Option<K>, E>,
-    ) -> Result<ImportPlan, E> {
-        let mut notes = self.notes_on_store();
-        let usable: Vec<bool> =
-            self.records.iter().map(|record| translate::has_usable_id(record, &mut notes)).collect();
-        let parents = self.parents(&usable, &mut notes);
-        let (mut updates, mut new) = (Vec::new(), Vec::new());
-        for at in self.parents_first(&parents).into_iter().filter(|&at| usable[at]) {
-            let task = known(&self.item(at).id)?.map(Into::into);
-            let command = translate::command(self, at, parents[at], task.as_ref(), &mut notes);
-            if task.is_some() { updates.push(command) } else { new.push(command) }
-        }
-        notes.0.sort_by_key(|note| !note.problem);
-        Ok(ImportPlan { commands: updates.into_iter().rev().chain(new).collect(), notes: notes.0 })
-    }
+        ledger: &Ledger,
+        mut progress: impl FnMut(u64, u64),
+    ) -> batonlog::Result<ImportReport> {
+        let present: HashSet<TaskId> = ledger.tasks(None)?.into_iter().collect();
+        let ImportPlan { commands, notes } = self.plan_import(|task| match present.contains(task) {
+            false => Ok(None),
+            true if !translate::draws_on_ledger(self, task) => Ok(Some(Known::unasked())),
+            true => Ok::<_, Error>(unless_unknown(ledger.task(task))?.map(Known::from)),
+        })?;
 
-    fn notes_on_store(&self) -> Notes {
-        let mut notes = Notes::default();
-        for folder in self.folders.iter().filter(|folder| self.place(&folder.id).is_none()) {
-            match &folder.file {
-                File::Damaged(reason) | File::Inaccessible(reason) => {
-                    notes.problem(
-                        &folder.id,
-                        format!("Left out, because its record cannot be read: {reason}."),
-                    );
-                }
-                _ if folder.litter.being_written => {
-                    notes.problem(&folder.id, "Left out, because it is being written.")
-                }
-                _ if folder.litter.leftovers.iter().any(|leftover| leftover.is_of_record()) => {
-                    notes.problem(
-                        &folder.id,
-                        "Left out, because only damaged leftovers of its record remain.",
-                    );
-                }
-                _ => {}
+        let (mut report, mut sent) = (ImportReport::default(), 0);
+        for batch in commands.chunks(BATCH) {
+            for (command, done) in batch.iter().zip(ledger.send_all(batch.iter().cloned().map(Into::into))) {
+                // A parent is unknown where a host's handoff has reserved its id, so that was left alone too.
+                let change = match unless_unknown(done)?.map(|done| done.reply) {
+                    Some(Reply::Imported(imported)) => imported.change,
+                    _ => ImportChange::LeftAlone,
+                };
+                report.count(command, change);
             }
+            sent += batch.len() as u64;
+            progress(sent, commands.len() as u64);
         }
-        let general = |problem, message| ImportNote { task: None, problem, message };
-        notes.0.extend(self.list_flaws.iter().map(|flaw| general(true, flaw.clone())));
-        for task in &self.deleted {
-            notes.say(task, "Left out as deleted: an outdated list names it, but its folder is gone.");
-        }
-        notes
-    }
 
-    /// Each record's parent in the ledger, which unlike the store allows no cycle and no absent parent.
-    fn parents(&self, usable: &[bool], notes: &mut Notes) -> Vec<Option<usize>> {
-        let mut parents = self.links(|item| item.parent.as_deref());
-        for (record, parent) in self.records.iter().zip(&mut parents) {
-            *parent = parent.filter(|&parent| usable[parent]);
-            if let (Some(id), None) = (&record.item.parent, parent) {
-                notes.say(&record.item.id, format!("Taken as a root, because its parent {id} is absent."));
-            }
-        }
-        for cycle in cycles(&parents) {
-            let ids: Vec<&str> = cycle.iter().map(|&at| self.item(at).id.as_str()).collect();
-            let root =
-                cycle.iter().copied().min_by_key(|&at| translate::created(self.item(at))).unwrap_or(cycle[0]);
-            parents[root] = None;
-            notes.problem(
-                &self.item(root).id,
-                format!("Taken as a root, to cut a cycle of parents: {}.", ids.join(", ")),
-            );
-        }
-        parents
+        let old: HashSet<&str> =
+            report.unchanged.iter().chain(&report.left_alone).map(TaskId::as_str).collect();
+        let is_news =
+            |note: &ImportNote| note.problem || note.task.as_deref().is_none_or(|task| !old.contains(task));
+        report.notes = notes.into_iter().filter(is_news).collect();
+        Ok(report)
     }
+}
 
-    /// Every record after its parent, with siblings in the order that they were made.
-    fn parents_first(&self, parents: &[Option<usize>]) -> Vec<usize> {
-        let mut rank = HashMap::new();
-        for (at, record) in self.records.iter().enumerate() {
-            let children = record.item.children.iter().filter_map(|child| self.place(child));
-            rank.extend(children.filter(|&child| parents[child] == Some(at)).zip(0_usize..));
-        }
-        let mut by_age: Vec<usize> = (0..parents.len()).collect();
-        by_age.sort_by_cached_key(|&at| {
-            (
-                rank.get(&at).copied().unwrap_or(usize::MAX),
-                translate::created(self.item(at)),
-                &self.item(at).id,
-            )
-        });
-        let (mut stack, mut children) = (Vec::new(), vec![Vec::new(); parents.len()]);
-        for at in by_age.into_iter().rev() {
-            parents[at].map_or(&mut stack, |parent| &mut children[parent]).push(at);
-        }
-        let mut order = Vec::with_capacity(parents.len());
-        while let Some(at) = stack.pop() {
-            order.push(at);
-            stack.append(&mut children[at]);
-        }
-        order
+impl ImportReport {
+    fn count(&mut self, command: &Import, change: ImportChange) {
+        let mut spent = Spent::default();
+        spent.usd = command.usd.and_then(Usd::new).unwrap_or_default();
+        spent.tokens_in = command.tokens_in.unwrap_or_default();
+        spent.tokens_out = command.tokens_out.unwrap_or_default();
+        self.spent = self.spent.plus(spent);
+        let tasks = match change {
+            ImportChange::Created => &mut self.created,
+            ImportChange::Updated => &mut self.updated,
+            ImportChange::Unchanged => &mut self.unchanged,
+            _ => &mut self.left_alone,
+        };
+        tasks.push(command.task.clone());
+    }
+}
+
+fn unless_unknown<T>(result: batonlog::Result<T>) -> batonlog::Result<Option<T>> {
+    match result {
+        Err(Error::Refused(refusal)) if refusal.code == Code::UnknownTask => Ok(None),
+        found => found.map(Some),
     }
 }

@@ -3,21 +3,31 @@
 //! The extension overwrites prompts, usage and results that it should keep. So what a record has lost is
 //! taken from an older list, or else kept from the last import.
 
-use batonlog::command::{Bounded, Import};
-use batonlog::limits::{RESULT_BYTES_MAX, TEXT_BYTES_MAX};
+use batonlog::command::Import;
+use batonlog::limits::{NAME_BYTES_MAX, RESULT_BYTES_MAX, TEXT_BYTES_MAX};
 use batonlog::{Name, TaskId, Text, Time, Usd};
 
-use super::{Known, Notes};
+use super::known::Known;
+use super::notes::Notes;
 use crate::History;
 use crate::history::Record;
 use crate::item::{Item, Status, Usage};
 
 pub(super) fn has_usable_id(record: &Record, notes: &mut Notes) -> bool {
-    let usable = TaskId::from(&record.item.id).check("id").is_ok();
+    let usable = is_name(&record.item.id);
     if !usable {
         notes.problem(&record.item.id, "Left out, because its id is too long or has control characters.");
     }
     usable
+}
+
+/// Whether the task's record lacks something that an earlier import may have kept.
+pub(super) fn draws_on_ledger(history: &History, task: &str) -> bool {
+    history.record(task).is_some_and(|Record { item, .. }| {
+        let parent = item.parent.as_ref().and_then(|parent| history.record(parent));
+        let lacks_result = || result(history, item, parent.map(|parent| &parent.item)).is_none();
+        item.usage.is_zero() || item.lacks_title() || (*item.status() == Status::Completed && lacks_result())
+    })
 }
 
 pub(super) fn command(
@@ -136,11 +146,16 @@ fn cut(item: &Item, what: &str, mut text: String, bytes_max: usize, notes: &mut 
 
 fn name(item: &Item, what: &str, name: Option<&str>, notes: &mut Notes) -> Option<Name> {
     let name = Name::from(name?);
-    if name.check(what).is_err() {
+    if !is_name(&name) {
         notes.say(&item.id, format!("Its {what} is ignored: it is too long or has control characters."));
         return None;
     }
     Some(name)
+}
+
+/// Whether a ledger takes it as an id or a name.
+fn is_name(name: &str) -> bool {
+    (1..=NAME_BYTES_MAX).contains(&name.len()) && !name.contains(char::is_control)
 }
 
 /// When the task was made, in epoch milliseconds. A UUIDv7 says; otherwise its last activity must do.

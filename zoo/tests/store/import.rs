@@ -77,7 +77,7 @@ fn what_is_over_a_limit_is_cut_or_dropped_and_said() {
         [&command.title, &command.result].map(|text| text.as_ref().unwrap().len()),
         [65_535, 1_048_575]
     );
-    batonlog_core::Command::from(command.clone()).check().unwrap();
+    batonlog::Ledger::in_memory().send(command.clone()).unwrap();
     assert_eq!(plan.notes.len(), 4);
 }
 

@@ -1,7 +1,7 @@
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use batonlog::Ledger;
-use batonlog_core::View;
 use batonlog_zoo::{Current, Selection, Settings};
 use serde_json::json;
 
@@ -24,19 +24,23 @@ enum Command {
         /// The extension's settings export
         file: PathBuf,
     },
-    /// Print the file, API keys included, with the ledger's selection and mappings put in
-    ///
-    /// Send it to another file: a shell empties the target of `>` before this can read it.
-    Export {
-        /// The extension's settings export
-        file: PathBuf,
-    },
+    /// Write the file anew, API keys included, with the ledger's selection and mappings put in
+    Export(Export),
+}
+
+#[derive(clap::Args)]
+struct Export {
+    /// The extension's settings export
+    file: PathBuf,
+    /// The file to write, which only you can read. It may be FILE itself [default: standard output]
+    #[arg(long, short, value_name = "NEW")]
+    output: Option<PathBuf>,
 }
 
 pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failure> {
     match args.command {
         Command::Import { file } => import(&file, globals, out),
-        Command::Export { file } => Source::answer(globals, out, export, file),
+        Command::Export(args) => Source::answer(globals, out, export, args),
     }
 }
 
@@ -61,12 +65,34 @@ fn import(file: &Path, globals: &Globals, out: &mut Output) -> Result<(), Failur
     out.line(format!("The current profile is {current}. Mapped {}.", counted(modes.len(), "mode")))
 }
 
-fn export(file: PathBuf, source: &Source, out: &mut Output) -> Result<(), Failure> {
+fn export(Export { file, output }: Export, source: &Source, out: &mut Output) -> Result<(), Failure> {
     let settings = Settings::read(file)?;
-    let (text, warnings) = settings.with(&source.snapshot()?.state.settings().into());
+    let (text, warnings) = settings.with(&Selection::from(&source.snapshot()?.profiles()?));
     warn(&warnings);
-    // JSON allows a bare tab or return only between values, where an escape would not do.
-    text.lines().try_for_each(|line| out.json_text(&line.replace(['\t', '\r'], "  ")))
+    let Some(path) = output else {
+        // JSON allows a bare tab or return only between values, where an escape would not do.
+        return text.lines().try_for_each(|line| out.json_text(&line.replace(['\t', '\r'], "  ")));
+    };
+    source.globals.refuse_to_overwrite(&path)?;
+    write_privately(&path, &text).map_err(|error| Failure::cannot_write(&path, error))?;
+    let path = path.display().to_string();
+    match source.globals.json {
+        true => out.json(&json!({ "ok": true, "file": path, "warnings": warnings })),
+        false => out.line(format!("Wrote {path}. It holds your API keys.")),
+    }
+}
+
+/// Whole or not at all, since it may replace the only copy of the keys. A temporary file is its owner's alone.
+fn write_privately(path: &Path, text: &str) -> std::io::Result<()> {
+    // A link's target is written, and a device or a pipe is never replaced.
+    let path = std::fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    if path.exists() && !path.is_file() {
+        return Err(std::io::Error::other("it is not a regular file"));
+    }
+    let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
+    draft.write_all(text.as_bytes())?;
+    draft.as_file().sync_all()?;
+    Ok(draft.persist(&path).map(drop)?)
 }
 
 fn warn(warnings: &[String]) {
