@@ -60,7 +60,7 @@ pub use crate::place::Place;
 pub use crate::profile_queue::{Admission, MirrorOutcome, Mirroring, ProfileQueue, QueueError, Queued};
 
 /// The version of the stored format that this release writes. It reads every earlier one.
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = batonlog_core::stored::FORMAT;
 
 /// Runs the manual's examples.
 #[cfg(doctest)]

@@ -5,7 +5,8 @@
 
 use std::sync::Arc;
 
-use batonlog_core::{Commit, Digest, Head, Position, Text, stored};
+use batonlog_core::stored::{self, Unreadable};
+use batonlog_core::{Commit, Digest, Head, Position, Text};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use uuid::Uuid;
@@ -50,6 +51,9 @@ impl Parts<'_> {
         match stored::unpack(self.body, &texts) {
             Ok(commit) if commit.position == position => Ok(commit),
             Ok(commit) => Err(Error::damaged(position, format_args!("it holds commit {}", commit.position))),
+            Err(newer @ Unreadable::Newer(_)) => {
+                Err(Error::Incompatible(format!("a newer batonlog wrote commit {position}: {newer}")))
+            }
             Err(malformed) => Err(Error::damaged(position, malformed)),
         }
     }
@@ -57,8 +61,12 @@ impl Parts<'_> {
 
 impl Record {
     /// Chains a commit to the head before it.
-    pub fn seal(commit: &Commit, before: Head, mut salt: impl FnMut() -> Salt) -> Self {
-        let (body, texts) = stored::pack(commit);
+    pub fn seal(commit: &Commit, before: Head, salt: impl FnMut() -> Salt) -> Self {
+        Self::seal_packed(stored::pack(commit), before, salt)
+    }
+
+    /// The same, for a commit that is packed already, in any format.
+    pub fn seal_packed((body, texts): (Vec<u8>, Vec<Text>), before: Head, mut salt: impl FnMut() -> Salt) -> Self {
         let size = 2 * HEAD_BYTES + body.len() + texts.iter().map(|text| text.len() + 24).sum::<usize>();
         let parts = Parts {
             body: &body,
@@ -66,7 +74,7 @@ impl Record {
         };
         let mut bytes = Vec::with_capacity(size);
         bytes.extend(parts.hash(before).as_bytes());
-        bytes.extend(commit.position.to_le_bytes());
+        bytes.extend((before.position + 1).to_le_bytes());
         stored::encode(&parts, &mut bytes);
         Self(bytes.into())
     }
@@ -102,6 +110,11 @@ impl Record {
     /// Its commit, where the chain has been checked already.
     pub fn commit(&self) -> Result<Commit> {
         self.parts()?.commit(self.position())
+    }
+
+    /// The format that its commit was written in, which it keeps for good.
+    pub fn format(&self) -> Result<u32> {
+        Ok(stored::format_of(self.parts()?.body))
     }
 
     pub fn salts(&self) -> Result<Vec<Salt>> {

@@ -1,15 +1,17 @@
-//! Turns the table of a format version into stored types and their conversions.
+//! Turns a format's table into the code that writes and reads it.
+//!
+//! `+ { field }` names what today's type has and that format lacks. It reads as its default, and is not written.
 
-/// Types that are stored as they are.
+/// Types that are stored as bincode has them.
 macro_rules! stored_as_is {
-    ($($type:ty),*) => {$(
-        impl Stored for $type {
-            type Form = Self;
-            fn pack(&self, _: &mut Vec<Text>) -> Self {
-                self.clone()
+    ($format:ty: $($type:ty),*) => {$(
+        impl Stored<$format> for $type {
+            fn put(&self, to: &mut Packer) -> Result<(), Unreadable> {
+                to.put(self);
+                Ok(())
             }
-            fn unpack(form: Self, _: &[Text]) -> Result<Self, Malformed> {
-                Ok(form)
+            fn take(from: &mut Unpacker<'_, impl Options>) -> Result<Self, Unreadable> {
+                from.take()
             }
         }
     )*};
@@ -17,46 +19,50 @@ macro_rules! stored_as_is {
 
 /// Structs, stored as their fields in the order given.
 macro_rules! stored_structs {
-    ($($name:path { $($field:tt as $local:ident: $type:ty),* })*) => {$(
-        #[allow(unused_variables, clippy::unused_unit)]
-        impl Stored for $name {
-            type Form = ($(<$type as Stored>::Form,)*);
-            fn pack(&self, texts: &mut Vec<Text>) -> Self::Form {
-                ($(self.$field.pack(texts),)*)
+    ($format:ty: $($name:path { $($field:tt: $type:ty),* } $(+ { $($later:ident),* })?)*) => {$(
+        #[allow(unused_variables)]
+        impl Stored<$format> for $name {
+            fn put(&self, to: &mut Packer) -> Result<(), Unreadable> {
+                $(<$type as Stored<$format>>::put(&self.$field, to)?;)*
+                Ok(())
             }
-            fn unpack(($($local,)*): Self::Form, texts: &[Text]) -> Result<Self, Malformed> {
-                Ok(Self { $($field: Stored::unpack($local, texts)?),* })
+            fn take(from: &mut Unpacker<'_, impl Options>) -> Result<Self, Unreadable> {
+                Ok(Self {
+                    $($field: <$type as Stored<$format>>::take(from)?,)*
+                    $($($later: Default::default(),)*)?
+                })
             }
         }
     )*};
-    ($($name:path { $($field:ident: $type:ty),* })*) => {
-        stored_structs!($($name { $($field as $field: $type),* })*);
-    };
 }
 
-/// Enums, stored as the index of the variant in the order given, and then its fields.
+/// Enums, stored as a tag and then that variant's fields in the order given.
 macro_rules! stored_enums {
-    ($($name:ty as $form:ident {
-        $($variant:ident $(($inner:ident: $inner_type:ty))? $({ $($field:ident: $type:ty),* })?),* $(,)?
-    })*) => {$(
-        #[derive(Serialize, Deserialize)]
-        pub(super) enum $form {
-            $($variant $((<$inner_type as Stored>::Form))? $({ $($field: <$type as Stored>::Form),* })?),*
-        }
-
-        #[allow(unused_variables)]
-        impl Stored for $name {
-            type Form = $form;
-            fn pack(&self, texts: &mut Vec<Text>) -> $form {
+    ($format:ty: $($name:ty {$(
+        $tag:literal $variant:ident $(($inner:ident: $inner_type:ty))?
+        $({ $($field:ident: $type:ty),* } $(+ { $($later:ident),* })?)?
+    ),* $(,)?})*) => {$(
+        impl Stored<$format> for $name {
+            fn put(&self, to: &mut Packer) -> Result<(), Unreadable> {
                 match self {
-                    $(Self::$variant $(($inner))? $({ $($field),* })? =>
-                        $form::$variant $(($inner.pack(texts)))? $({ $($field: $field.pack(texts)),* })?,)*
+                    $(Self::$variant $(($inner))? $({ $($field,)* $($($later: _,)*)? })? => {
+                        to.put::<u32>(&$tag);
+                        $(<$inner_type as Stored<$format>>::put($inner, to)?;)?
+                        $($(<$type as Stored<$format>>::put($field, to)?;)*)?
+                        Ok(())
+                    })*
+                    #[allow(unreachable_patterns)]
+                    _ => Err(Unreadable::Malformed(format!("its format has no such {}", stringify!($name)))),
                 }
             }
-            fn unpack(form: $form, texts: &[Text]) -> Result<Self, Malformed> {
-                Ok(match form {
-                    $($form::$variant $(($inner))? $({ $($field),* })? => Self::$variant
-                        $((Stored::unpack($inner, texts)?))? $({ $($field: Stored::unpack($field, texts)?),* })?,)*
+            #[deny(unreachable_patterns, reason = "a tag must name one variant")]
+            fn take(from: &mut Unpacker<'_, impl Options>) -> Result<Self, Unreadable> {
+                Ok(match from.take::<u32>()? {
+                    $($tag => Self::$variant $((<$inner_type as Stored<$format>>::take(from)?))? $({
+                        $($field: <$type as Stored<$format>>::take(from)?,)*
+                        $($($later: Default::default(),)*)?
+                    })?,)*
+                    tag => return Err(Unreadable::Newer(format!("{} {tag}", stringify!($name)))),
                 })
             }
         }

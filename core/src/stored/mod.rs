@@ -1,103 +1,74 @@
-//! The stored form of a commit, kept apart from its JSON form because bincode is positional.
+//! The stored forms of a commit: a table for each format, apart from today's types and their JSON.
 //!
-//! Users' text leaves the body for a table beside it, so that the hash can cover it by a salted digest.
+//! Users' text leaves the body for a list beside it, so that the hash can cover it by a salted digest.
 //! The hash itself, and all I/O, belong to the `batonlog` crate.
 
 #[macro_use]
 mod define;
+mod packing;
 mod v1;
+mod v2;
 
 use bincode::Options;
 use serde::Serialize;
-use serde::de::DeserializeOwned;
 
+use self::packing::{Packer, Stored, Unpacker};
+use self::v1::V1;
+use self::v2::V2;
+pub use self::packing::Unreadable;
 use crate::{Commit, Text};
 
-/// Bytes that are not what they should be.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct Malformed(pub String);
+/// The format that this release writes. It reads every earlier one.
+pub const FORMAT: u32 = 2;
 
-/// Encodes any value with the options of format 1: little-endian, with variable-length integers.
+/// Encodes any value as bincode: little-endian, with variable-length integers.
 pub fn encode<T: Serialize + ?Sized>(value: &T, to: &mut Vec<u8>) {
     bincode::options()
         .serialize_into(to, value)
         .expect("stored types have a bincode form, and a Vec takes it");
 }
 
+/// The same, into new bytes.
+pub fn encoded<T: Serialize + ?Sized>(value: &T) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    encode(value, &mut bytes);
+    bytes
+}
+
 /// Decodes a value that fills `bytes`. No length inside can claim more than is there.
-pub fn decode<'a, T: serde::Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, Malformed> {
-    bincode::options().deserialize(bytes).map_err(|error| Malformed(error.to_string()))
+pub fn decode<'a, T: serde::Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, Unreadable> {
+    Ok(bincode::options().deserialize(bytes)?)
 }
 
 /// Splits a commit into its body and its users' text.
 pub fn pack(commit: &Commit) -> (Vec<u8>, Vec<Text>) {
-    let (mut body, mut texts) = (Vec::with_capacity(256), Vec::new());
-    encode(&commit.pack(&mut texts), &mut body);
-    (body, texts)
+    pack_as(FORMAT, commit).expect("the newest format has a form for everything")
+}
+
+/// The same in any format, since a commit keeps the bytes that its hash covers.
+pub fn pack_as(format: u32, commit: &Commit) -> Result<(Vec<u8>, Vec<Text>), Unreadable> {
+    let mut to = Packer::default();
+    match format {
+        1 => Stored::<V1>::put(commit, &mut to),
+        2 => {
+            to.put(&(0_u8, format));
+            Stored::<V2>::put(commit, &mut to)
+        }
+        _ => Err(Unreadable::Newer(format!("format {format}"))),
+    }?;
+    Ok(to.finish())
+}
+
+/// The format of a body. Format 1 starts with a position, and the others with a zero and their number.
+pub fn format_of(body: &[u8]) -> u32 {
+    if let [0, format, ..] = body { u32::from(*format) } else { 1 }
 }
 
 /// Puts a commit together again.
-pub fn unpack(body: &[u8], texts: &[Text]) -> Result<Commit, Malformed> {
-    Commit::unpack(decode(body)?, texts)
-}
-
-/// A type with a stored form.
-trait Stored: Sized {
-    type Form: Serialize + DeserializeOwned;
-    fn pack(&self, texts: &mut Vec<Text>) -> Self::Form;
-    fn unpack(form: Self::Form, texts: &[Text]) -> Result<Self, Malformed>;
-}
-
-impl Stored for Text {
-    /// An index into the commit's texts.
-    type Form = u32;
-
-    fn pack(&self, texts: &mut Vec<Text>) -> u32 {
-        // A result is also delivered, and is kept once.
-        if texts.last() != Some(self) {
-            texts.push(self.clone());
-        }
-        texts.len() as u32 - 1
-    }
-
-    fn unpack(index: u32, texts: &[Text]) -> Result<Self, Malformed> {
-        texts.get(index as usize).cloned().ok_or_else(|| Malformed(format!("there is no text {index}")))
-    }
-}
-
-impl<T: Stored> Stored for Option<T> {
-    type Form = Option<T::Form>;
-
-    fn pack(&self, texts: &mut Vec<Text>) -> Self::Form {
-        self.as_ref().map(|value| value.pack(texts))
-    }
-
-    fn unpack(form: Self::Form, texts: &[Text]) -> Result<Self, Malformed> {
-        form.map(|form| T::unpack(form, texts)).transpose()
-    }
-}
-
-impl<T: Stored> Stored for Vec<T> {
-    type Form = Vec<T::Form>;
-
-    fn pack(&self, texts: &mut Vec<Text>) -> Self::Form {
-        self.iter().map(|value| value.pack(texts)).collect()
-    }
-
-    fn unpack(form: Self::Form, texts: &[Text]) -> Result<Self, Malformed> {
-        form.into_iter().map(|form| T::unpack(form, texts)).collect()
-    }
-}
-
-impl<T: Stored> Stored for Box<T> {
-    type Form = Box<T::Form>;
-
-    fn pack(&self, texts: &mut Vec<Text>) -> Self::Form {
-        Box::new(T::pack(self, texts))
-    }
-
-    fn unpack(form: Self::Form, texts: &[Text]) -> Result<Self, Malformed> {
-        T::unpack(*form, texts).map(Box::new)
+pub fn unpack(body: &[u8], texts: &[Text]) -> Result<Commit, Unreadable> {
+    match format_of(body) {
+        1 => Unpacker::whole::<V1, _>(body, bincode::options(), texts),
+        2 => Unpacker::whole::<V2, _>(&body[2..], bincode::options(), texts),
+        format => Err(Unreadable::Newer(format!("format {format}"))),
     }
 }

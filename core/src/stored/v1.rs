@@ -1,21 +1,20 @@
-//! Format 1. The order of everything here is the stored format: add at the end of an enum, change nothing.
+//! Format 1, which is released. Change no tag, field or order here.
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
+use bincode::Options;
 
-use super::{Malformed, Stored};
+use super::packing::{Packer, Stored, Unpacker, Unreadable};
 use crate::reply::{self, ImportChange};
 use crate::*;
 
-stored_as_is!(bool, u32, u64, u128, String, TaskId, Name, HostId, Digest, Time, BTreeMap<Name, Option<Name>>);
+pub(super) struct V1;
 
-stored_structs! {
-    Data { 0 as json: Text }
-    Usd { 0 as picodollars: u128 }
-}
+stored_as_is!(V1: bool, u32, u64, u128, String, TaskId, Name, HostId, Digest, Time, BTreeMap<Name, Option<Name>>);
 
-stored_structs! {
+stored_structs! { V1:
+    Data { 0: Text }
+    Usd { 0: u128 }
     Commit {
         position: u64, time: Time, host: HostId, request: u64, events: Vec<Event>, keyed: Option<Keyed>,
         reply: Option<Reply>
@@ -46,69 +45,71 @@ stored_structs! {
     reply::Imported { change: ImportChange }
 }
 
-stored_enums! {
-    Event as StoredEvent {
-        HostJoined { name: Name, pid: u32 },
-        HostLeft { name: Name },
-        HostDied { name: Name },
-        Started { task: TaskId, title: Option<Text>, data: Option<Data>, choice: Choice },
-        Delegated {
+stored_enums! { V1:
+    Event {
+        0 HostJoined { name: Name, pid: u32 },
+        1 HostLeft { name: Name },
+        2 HostDied { name: Name },
+        3 Started { task: TaskId, title: Option<Text>, data: Option<Data>, choice: Choice },
+        4 Delegated {
             task: TaskId, parent: TaskId, link: Link, owned: bool, title: Option<Text>, data: Option<Data>,
             choice: Choice
         },
-        Kept { task: TaskId, parent: TaskId, title: Option<Text>, data: Option<Data>, choice: Choice },
-        Imported {
+        5 Kept { task: TaskId, parent: TaskId, title: Option<Text>, data: Option<Data>, choice: Choice },
+        6 Imported {
             task: TaskId, parent: Option<TaskId>, link: Option<Link>, title: Option<Text>, context: Context,
             completed: bool, result: Option<Text>, spent: Spent, created: Option<Time>, changed: Option<Time>
         },
-        Resumed { task: TaskId, run: u64, reopened: bool },
-        Completed { task: TaskId, outcome: Outcome, result: Option<Text> },
-        Severed { task: TaskId, cause: Option<Cause> },
-        Interrupted { task: TaskId, cause: Cause },
-        Killed { task: TaskId, cause: Cause },
-        Delivered { task: TaskId, delivery: Delivery },
-        Acknowledged { task: TaskId, through: u64 },
-        Annotated { task: TaskId, title: Option<Text>, data: Option<Data> },
-        Charged { task: TaskId, spent: Spent },
-        Switched { task: TaskId, choice: Choice },
-        Mapped { mode: Name, profile: Name },
-        Mirrored { task: TaskId, state: MirrorReport, intent: Intent },
-        Configured {
+        7 Resumed { task: TaskId, run: u64, reopened: bool },
+        8 Completed { task: TaskId, outcome: Outcome, result: Option<Text> },
+        9 Severed { task: TaskId, cause: Option<Cause> },
+        10 Interrupted { task: TaskId, cause: Cause },
+        11 Killed { task: TaskId, cause: Cause },
+        12 Delivered { task: TaskId, delivery: Delivery },
+        13 Acknowledged { task: TaskId, through: u64 },
+        14 Annotated { task: TaskId, title: Option<Text>, data: Option<Data> },
+        15 Charged { task: TaskId, spent: Spent },
+        16 Switched { task: TaskId, choice: Choice },
+        17 Mapped { mode: Name, profile: Name },
+        18 Mirrored { task: TaskId, state: MirrorReport, intent: Intent },
+        19 Configured {
             current: Option<Intent>, locked: Option<bool>, modes: BTreeMap<Name, Option<Name>>,
             max_depth: Option<u64>, max_tree: Option<u64>
         },
-        Prepared {
+        20 Prepared {
             task: TaskId, parent: TaskId, title: Option<Text>, data: Option<Data>, before: Box<Evidence>,
             choice: Choice
         },
-        Committed { task: TaskId },
-        CommitFailed { task: TaskId, error: Text },
-        Doubted { task: TaskId },
-        Aborted { task: TaskId },
-        Reconciled { task: TaskId, verdict: Verdict, state: HandoffState, observation: Box<Observation> },
-        Discarded { task: TaskId },
-        Refused { task: Option<TaskId>, op: Name, code: Code, content: Digest },
-        AppendFailed { request: u64, error: Text },
-        AppendClassified { request: u64, verdict: Verdict, seen: u64, found: Option<u64> },
+        21 Committed { task: TaskId },
+        22 CommitFailed { task: TaskId, error: Text },
+        23 Doubted { task: TaskId },
+        24 Aborted { task: TaskId },
+        25 Reconciled { task: TaskId, verdict: Verdict, state: HandoffState, observation: Box<Observation> },
+        26 Discarded { task: TaskId },
+        27 Refused { task: Option<TaskId>, op: Name, code: Code, content: Digest },
+        28 AppendFailed { request: u64, error: Text },
+        29 AppendClassified { request: u64, verdict: Verdict, seen: u64, found: Option<u64> },
     }
-    Reply as StoredReply {
-        Accepted(reply: reply::Accepted), Started(reply: reply::Started), Delegated(reply: reply::Delegated),
-        Completed(reply: reply::Completed), Choice(reply: Choice), Resumed(reply: reply::Resumed),
-        Severed(reply: reply::Severed), Cancelled(reply: reply::Cancelled), Prepared(reply: reply::Prepared),
-        Reconciled(reply: reply::Reconciled), Applied(reply: reply::Applied), Imported(reply: reply::Imported),
+    Reply {
+        0 Accepted(reply: reply::Accepted), 1 Started(reply: reply::Started),
+        2 Delegated(reply: reply::Delegated), 3 Completed(reply: reply::Completed), 4 Choice(reply: Choice),
+        5 Resumed(reply: reply::Resumed), 6 Severed(reply: reply::Severed), 7 Cancelled(reply: reply::Cancelled),
+        8 Prepared(reply: reply::Prepared), 9 Reconciled(reply: reply::Reconciled),
+        10 Applied(reply: reply::Applied), 11 Imported(reply: reply::Imported),
     }
-    Intent as StoredIntent { Preserve, Clear, Set(profile: Name) }
-    Observed<Evidence> as StoredObserved { Record(record: Evidence), Missing, Unreadable }
-    Source as StoredSource { Requested, Locked, Inherited, Saved, Missing, Unsaved }
-    MirrorReport as StoredMirrorReport { Synchronized, Stale }
-    Link as StoredLink { Awaited, Background, Detached }
-    Outcome as StoredOutcome { Success, Failure, Cancelled, Unknown, Abandoned }
-    Cause as StoredCause { Interrupted, Killed, HostDied, HostLeft, ChainDead, NotStarted, Degraded, Imported }
-    HandoffState as StoredHandoffState { Prepared, InDoubt, Committed, Aborted, RolledBack, Degraded }
-    Verdict as StoredVerdict { Exact, Unchanged, Drifted, Missing, Unreadable, OtherChild, ContradictoryChild }
-    ImportChange as StoredImportChange { Created, Updated, Unchanged, LeftAlone }
-    Code as StoredCode {
-        UnknownTask, UnknownHandoff, TaskExists, Completed, NotOwner, StaleRun, AlreadyOwned, ChildRunning,
-        NoParent, TooDeep, TooMany, UnknownProfile, HandoffOpen, HandoffState, KeyReused, BadRequest,
+    Intent { 0 Preserve, 1 Clear, 2 Set(profile: Name) }
+    Observed<Evidence> { 0 Record(record: Evidence), 1 Missing, 2 Unreadable }
+    Source { 0 Requested, 1 Locked, 2 Inherited, 3 Saved, 4 Missing, 5 Unsaved }
+    MirrorReport { 0 Synchronized, 1 Stale }
+    Link { 0 Awaited, 1 Background, 2 Detached }
+    Outcome { 0 Success, 1 Failure, 2 Cancelled, 3 Unknown, 4 Abandoned }
+    Cause { 0 Interrupted, 1 Killed, 2 HostDied, 3 HostLeft, 4 ChainDead, 5 NotStarted, 6 Degraded, 7 Imported }
+    HandoffState { 0 Prepared, 1 InDoubt, 2 Committed, 3 Aborted, 4 RolledBack, 5 Degraded }
+    Verdict { 0 Exact, 1 Unchanged, 2 Drifted, 3 Missing, 4 Unreadable, 5 OtherChild, 6 ContradictoryChild }
+    ImportChange { 0 Created, 1 Updated, 2 Unchanged, 3 LeftAlone }
+    Code {
+        0 UnknownTask, 1 UnknownHandoff, 2 TaskExists, 3 Completed, 4 NotOwner, 5 StaleRun, 6 AlreadyOwned,
+        7 ChildRunning, 8 NoParent, 9 TooDeep, 10 TooMany, 11 UnknownProfile, 12 HandoffOpen, 13 HandoffState,
+        14 KeyReused, 15 BadRequest,
     }
 }

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 
-use batonlog_core::{Commit, Digest, Head, HostId};
+use batonlog_core::{Commit, Digest, Head, HostId, stored};
 use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 use serde::{Deserialize, Serialize};
 
@@ -51,7 +51,7 @@ pub(super) fn write(entries: &mut Entries, to: impl Write) -> Result<Head> {
     while let Some((record, commit)) = next? {
         next = entries.next_record();
         let salts = record.salts()?.into_iter().map(HostId::from_bytes).collect();
-        let link = Link { format: FORMAT, salts, hash: record.head().hash, last: matches!(next, Ok(None)) };
+        let link = Link { format: record.format()?, salts, hash: record.head().hash, last: matches!(next, Ok(None)) };
         write(Some(&commit), link).map_err(failed)?;
     }
     to.flush().map_err(failed).map(|()| entries.head())
@@ -130,7 +130,8 @@ impl Records for Lines {
         }
         let commit = serde_json::from_str(&self.line).map_err(|error| damaged(&error))?;
         let mut salts = link.salts.iter().map(|salt| *salt.as_bytes());
-        let record = Record::seal(&commit, head, || salts.next().unwrap_or_default());
+        let packed = stored::pack_as(link.format, &commit).map_err(|error| damaged(&error))?;
+        let record = Record::seal_packed(packed, head, || salts.next().unwrap_or_default());
         if record.head() != (Head { position, hash: link.hash }) {
             return Err(damaged(&"the line does not match its hash"));
         }

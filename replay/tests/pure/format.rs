@@ -30,7 +30,7 @@ fn commits_keep_their_bytes_and_their_json() {
         let commit: Commit = serde_json::from_value(json.clone()).unwrap();
         assert_eq!(json!(commit), json);
         assert_eq!(stored::unpack(&body, &texts).as_ref(), Ok(&commit));
-        assert_eq!(stored::pack(&commit), (body, texts), "{json}");
+        assert_eq!(stored::pack_as(1, &commit).unwrap(), (body, texts), "{json}");
         for event in &commit.events {
             assert_eq!(
                 (json!(event.kind()), json!(event.task())),
