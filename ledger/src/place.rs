@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::{Error, Result};
 
-/// A folder, an export, or `postgres://USER@HOST/DB#NAME`. It prints without any password.
+/// A folder, an export, or `postgres://USER@HOST/DB#NAME`. It prints without any password or parameter.
 ///
 /// Anything that is a path converts to one.
 #[derive(Clone, PartialEq, Eq)]
@@ -74,14 +74,24 @@ impl fmt::Display for Place {
             return f.write_str("(an address that is not a URL)");
         }
         let Some((scheme, rest)) = self.url() else { return self.0.display().fmt(f) };
-        // People leave any character in a password unescaped, and it may be a parameter.
-        let parameter = ["?password=", "&password="].iter().filter_map(|start| rest.find(start)).min();
-        let rest = &rest[..parameter.unwrap_or(rest.len())];
+        // People leave any character in a password unescaped, and any parameter may be a secret.
+        let is_parameter =
+            |at: &usize| rest[at + 1..].split(['?', '&', '@']).next().is_some_and(|pair| pair.contains('='));
+        let start = rest.match_indices(['?', '&']).map(|(at, _)| at).find(is_parameter);
+        let (rest, query) = rest.split_at(start.unwrap_or(rest.len()));
+        let user = |login: &str| login.split(':').next().unwrap_or_default().to_owned();
+        if query.contains('@') {
+            // It is in a value, or it ends a password. Only this much is safe either way.
+            return write!(f, "{scheme}://{}…", user(rest));
+        }
         match rest.rsplit_once('@') {
-            Some((login, server)) => {
-                write!(f, "{scheme}://{}@{server}", login.split_once(':').map_or(login, |(user, _)| user))
-            }
-            None => write!(f, "{scheme}://{rest}"),
+            Some((login, server)) => write!(f, "{scheme}://{}@{server}", user(login))?,
+            None => write!(f, "{scheme}://{rest}")?,
+        }
+        // The mark stays, since without its parameters the URL may name another database.
+        match query.rfind('#').filter(|_| !query.contains("password")) {
+            Some(name) => write!(f, "?…{}", &query[name..]),
+            None => f.write_str(if query.is_empty() { "" } else { "?…" }),
         }
     }
 }
@@ -108,11 +118,16 @@ mod tests {
     }
 
     #[test]
-    fn a_password_is_never_printed() {
+    fn no_password_or_parameter_is_printed() {
         for (place, printed) in [
             ("postgres://app:s3cret@db/work#a", "postgres://app@db/work#a"),
             ("postgres://app:s@3#c/r:et@db/work#a", "postgres://app@db/work#a"),
-            ("postgres://db/work?sslmode=require&password=s@3#a", "postgres://db/work?sslmode=require"),
+            ("postgres://db/work?sslmode=require&password=s@3#a", "postgres://db/work…"),
+            ("postgres://app:s3cret@db/work?token=s3cret#a", "postgres://app@db/work?…#a"),
+            ("postgres://db/work?sslpassword=s3#cret", "postgres://db/work?…"),
+            ("postgres://db/work&password=s3cret#a", "postgres://db/work?…"),
+            ("postgres://app:s3?c=ret@db/work#a", "postgres://app…"),
+            ("postgres://app:s3?c&ret@db/work#a", "postgres://app@db/work#a"),
             ("postgres://app:mypassword=1@db/work#a", "postgres://app@db/work#a"),
             ("mysql://app:s3cret@db", "mysql://app@db"),
             ("some/odd:folder@home", "some/odd:folder@home"),

@@ -7,9 +7,9 @@ use std::time::Duration;
 use batonlog::command::{Annotate, Complete, Resume, Start};
 use batonlog::{Cause, Error, History, Ledger, Status};
 
-use crate::eventually;
 use crate::proxy::{self, Cut, MARK};
 use crate::server::{Database, Server};
+use crate::{eventually, occupy};
 
 #[track_caller]
 fn expect_ended<T: std::fmt::Debug>(result: batonlog::Result<T>, reason: &str) {
@@ -73,7 +73,7 @@ fn a_commit_in_flight_is_waited_for() {
     Ledger::open(database.place("a")).unwrap();
     // An open transaction at the commit's position holds its statement up.
     let mut holder = database.client();
-    holder.batch_execute("BEGIN; INSERT INTO batonlog.commits VALUES (1, 2, now(), '', '', '', '')").unwrap();
+    holder.batch_execute(&occupy(2)).unwrap();
     cut_a_commit(&database, Cut::InFlight, true, || {
         eventually(|| database.connections("wait_event = 'transactionid'") == 1);
         eventually(|| database.connections("query LIKE '%pg_terminate_backend%'") == 1);

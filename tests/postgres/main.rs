@@ -31,3 +31,11 @@ fn eventually(mut holds: impl FnMut() -> bool) {
         std::thread::sleep(std::time::Duration::from_millis(10));
     }
 }
+
+/// Begins a transaction that holds a position of the first ledger.
+fn occupy(position: u64) -> String {
+    format!(
+        "BEGIN; SET LOCAL batonlog.format = {}; INSERT INTO batonlog.commits VALUES (1, {position}, now(), '', '', '', '')",
+        batonlog::FORMAT
+    )
+}

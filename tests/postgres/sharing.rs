@@ -7,7 +7,7 @@ use batonlog::command::{Charge, Complete, Delegate, Start};
 use batonlog::{History, Ledger, Wake};
 use postgres::fallible_iterator::FallibleIterator;
 
-use crate::eventually;
+use crate::{eventually, occupy};
 
 /// The first key of the locks for the turn to write.
 const TURN: i32 = i32::from_be_bytes(*b"batn");
@@ -71,7 +71,7 @@ fn a_ledger_does_not_wait_for_another() {
     let database = database!();
     let [stuck, free] = ["stuck", "free"].map(|ledger| Ledger::open(database.place(ledger)).unwrap());
     let mut holder = database.client();
-    holder.batch_execute("BEGIN; INSERT INTO batonlog.commits VALUES (1, 1, now(), '', '', '', '')").unwrap();
+    holder.batch_execute(&occupy(1)).unwrap();
     std::thread::scope(|scope| {
         scope.spawn(|| stuck.send(Start::new()).unwrap());
         eventually(|| database.connections("wait_event = 'transactionid'") == 1);

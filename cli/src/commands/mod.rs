@@ -17,6 +17,7 @@ mod report;
 mod show;
 mod tasks;
 mod tree;
+mod upgrade;
 mod verify;
 mod why;
 mod zoo;
@@ -43,6 +44,7 @@ pub enum Command {
     Export(export::Args),
     Copy(copy::Args),
     Recover(recover::Args),
+    Upgrade(upgrade::Args),
     Abandon(abandon::Args),
     Cancel(cancel::Args),
     Zoo(zoo::Args),
@@ -68,6 +70,7 @@ impl Command {
             Self::Export(args) => export::run(args, globals, out),
             Self::Copy(args) => copy::run(args, globals, out),
             Self::Recover(args) => recover::run(args, globals, out),
+            Self::Upgrade(args) => upgrade::run(args, globals, out),
             Self::Abandon(args) => abandon::run(args, globals, out),
             Self::Cancel(args) => cancel::run(args, globals, out),
             Self::Zoo(args) => zoo::run(args, globals, out),

@@ -1,82 +1,60 @@
-//! What a `postgres://` URL and libpq's variables say: which server, how to reach it, and which ledger.
+//! Which servers to try, how to reach each, and which ledger.
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use batonlog_core::Name;
-use batonlog_core::command::Bounded;
-use percent_encoding::percent_decode_str;
 use tokio_postgres::Config;
+use tokio_postgres::config::SslMode;
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use super::connection::explain;
+use super::sql_error::explain;
+use super::url::{self, Parameters};
 use super::{passfile, tls};
 use crate::{Error, Place, Result};
 
-/// The parameters that a URL may have, each with the variable that stands in for it.
-const PARAMETERS: &[(&str, Option<&str>)] = &[
-    ("host", Some("PGHOST")),
-    ("hostaddr", Some("PGHOSTADDR")),
-    ("port", Some("PGPORT")),
-    ("dbname", Some("PGDATABASE")),
-    ("user", Some("PGUSER")),
-    ("password", Some("PGPASSWORD")),
-    ("passfile", Some("PGPASSFILE")),
-    ("options", Some("PGOPTIONS")),
-    ("application_name", Some("PGAPPNAME")),
-    ("connect_timeout", Some("PGCONNECT_TIMEOUT")),
-    ("target_session_attrs", Some("PGTARGETSESSIONATTRS")),
-    ("channel_binding", Some("PGCHANNELBINDING")),
-    ("sslmode", Some("PGSSLMODE")),
-    ("sslrootcert", Some("PGSSLROOTCERT")),
-    ("sslcert", Some("PGSSLCERT")),
-    ("sslkey", Some("PGSSLKEY")),
-    ("keepalives", None),
-    ("keepalives_idle", None),
-    ("keepalives_interval", None),
-    ("keepalives_count", None),
-    ("tcp_user_timeout", None),
-];
-
-pub(super) type Parameters = BTreeMap<&'static str, String>;
-
-/// It prints without any password.
+/// It prints without any password or parameter.
 pub(crate) struct Address {
     place: Place,
     pub(super) ledger: String,
-    pub(super) config: Config,
+    /// At least one.
+    pub(super) servers: Vec<Server>,
+    /// All the servers are tried for the first, and then for the next.
+    pub(super) targets: &'static [Target],
+    /// The user's own bound on connecting, which is for each server in turn.
+    pub(super) connect_timeout: Option<Duration>,
     pub(super) tls: MakeRustlsConnect,
+}
+
+pub(super) struct Server {
+    pub config: Config,
+    /// What to look up, unless it is a socket or its address was given.
+    pub name: Option<String>,
+}
+
+/// The kind of server that `target_session_attrs` asks for.
+#[derive(Clone, Copy)]
+pub(super) enum Target {
+    Any,
+    ReadWrite,
+    ReadOnly,
+    Primary,
+    Standby,
 }
 
 impl Address {
     pub fn new(url: &str) -> Result<Self> {
         let place = Place::from(url);
         let read = || {
-            let (mut parameters, ledger) = split(url)?;
-            for (name, variable) in PARAMETERS {
-                let value = variable.and_then(|variable| std::env::var(variable).ok());
-                if let Some(value) = value.filter(|value| !value.is_empty()) {
-                    parameters.entry(name).or_insert(value);
-                }
-            }
+            let (mut parameters, ledger) = url::read(url)?;
             complete(&mut parameters);
+            let targets = targets(parameters.remove("target_session_attrs").as_deref())?;
             let (mode, tls) = tls::connector(&mut parameters)?;
-            let mut config = configure(parameters)?;
-            config.ssl_mode(mode);
-            Ok(Self { place: place.clone(), ledger, config, tls })
+            let servers = servers(parameters, mode)?;
+            let connect_timeout = servers[0].config.get_connect_timeout().copied();
+            Ok(Self { place: place.clone(), ledger, servers, targets, connect_timeout, tls })
         };
         read().map_err(|reason: String| Error::NotALedger(format!("cannot use {place}: {reason}")))
-    }
-
-    /// The user's own bound on connecting, which as in libpq is for each server in turn.
-    pub(super) fn connect_timeout(&self) -> Option<Duration> {
-        self.config.get_connect_timeout().map(|each| each.saturating_mul(self.servers()))
-    }
-
-    pub(super) fn servers(&self) -> u32 {
-        self.config.get_hosts().len().max(1) as u32
     }
 }
 
@@ -86,62 +64,14 @@ impl fmt::Display for Address {
     }
 }
 
-/// The parameters and the ledger's name. No error quotes the URL, since any part may be a stray piece of a password.
-fn split(url: &str) -> Result<(Parameters, String), String> {
-    let rest = url.split_once("://").map_or(url, |(_, rest)| rest);
-    let (login, rest) = match rest[..rest.find('/').unwrap_or(rest.len())].rfind('@') {
-        Some(at) => (&rest[..at], &rest[at + 1..]),
-        None => ("", rest),
-    };
-    let (rest, ledger) = rest.rsplit_once('#').ok_or("it must end in `#NAME`, the name of the ledger")?;
-    let (rest, query) = rest.split_once('?').unwrap_or((rest, ""));
-    let (servers, database) = rest.split_once('/').unwrap_or((rest, ""));
-    if database.contains('@') || ledger.contains('@') {
-        return Err("write `/` in a password as %2F, and `@` in a name as %40".into());
-    }
-    let (user, password) = login.split_once(':').unwrap_or((login, ""));
-    let (hosts, ports): (Vec<_>, Vec<_>) = servers
-        .split(',')
-        .map(|server| server.rsplit_once(':').filter(|_| !server.ends_with(']')).unwrap_or((server, "")))
-        .map(|(host, port)| (host.trim_matches(['[', ']']), port))
-        .unzip();
-    let (hosts, ports) = (hosts.join(","), ports.join(","));
-
-    let mut given = vec![
-        ("user", user),
-        ("password", password),
-        ("host", &hosts),
-        ("port", &ports),
-        ("dbname", database),
-    ];
-    for pair in query.split('&').filter(|pair| !pair.is_empty()) {
-        let known = pair.split_once('=').and_then(|(name, value)| {
-            PARAMETERS.iter().find(|(known, _)| *known == name).map(|(name, _)| (*name, value))
-        });
-        given.push(known.ok_or_else(|| {
-            let names: Vec<_> = PARAMETERS.iter().map(|(name, _)| *name).collect();
-            format!("it has a parameter that is not one of {}", names.join(", "))
-        })?);
-    }
-    let given = given.into_iter().filter(|(_, value)| !value.is_empty());
-    let parameters = given.map(|(name, value)| Ok((name, decode(value)?))).collect::<Result<_, String>>()?;
-    let ledger = decode(ledger)?;
-    Name::from(&*ledger)
-        .check("name")
-        .map_err(|_| "a ledger's name has 1 to 256 bytes, and no control characters")?;
-    Ok((parameters, ledger))
-}
-
-fn decode(text: &str) -> Result<String, String> {
-    percent_decode_str(text).decode_utf8().map(Into::into).map_err(|_| "a %-escape is not UTF-8".into())
+fn usual_host() -> &'static str {
+    let mut sockets = ["/var/run/postgresql", "/tmp"].into_iter();
+    sockets.find(|path| cfg!(unix) && Path::new(path).is_dir()).unwrap_or("localhost")
 }
 
 /// Fills in libpq's defaults, and keepalives that notice a vanished server in about 25 s.
 fn complete(parameters: &mut Parameters) {
-    let sockets =
-        ["/var/run/postgresql", "/tmp"].into_iter().find(|path| cfg!(unix) && Path::new(path).is_dir());
-    let host = parameters.get("hostaddr").map(String::as_str).or(sockets).unwrap_or("localhost").to_owned();
-    let user = ["USER", "USERNAME"].into_iter().find_map(|variable| std::env::var(variable).ok());
+    let host = parameters.get("hostaddr").map_or(usual_host(), String::as_str).to_owned();
     let defaults = [
         ("host", &*host),
         ("application_name", "batonlog"),
@@ -149,14 +79,61 @@ fn complete(parameters: &mut Parameters) {
         ("keepalives_interval", "5"),
         ("keepalives_count", "3"),
     ];
-    for (name, value) in defaults.into_iter().chain(user.as_deref().map(|user| ("user", user))) {
+    for (name, value) in defaults {
         parameters.entry(name).or_insert_with(|| value.into());
     }
-    let file = parameters.remove("passfile").map(PathBuf::from).or_else(passfile::usual);
-    if !parameters.contains_key("password") {
-        let password = file.and_then(|file| passfile::look_up(&file, parameters));
-        parameters.extend(password.map(|password| ("password", password)));
+    if !parameters.contains_key("user") {
+        // A container's user may have no account.
+        let user = whoami::username().ok().or_else(|| std::env::var("USER").ok());
+        parameters.extend(user.map(|user| ("user", user)));
     }
+}
+
+fn targets(given: Option<&str>) -> Result<&'static [Target], &'static str> {
+    Ok(match given.unwrap_or("any") {
+        "any" => &[Target::Any],
+        "read-write" => &[Target::ReadWrite],
+        "read-only" => &[Target::ReadOnly],
+        "primary" => &[Target::Primary],
+        "standby" => &[Target::Standby],
+        "prefer-standby" => &[Target::Standby, Target::Any],
+        _ => {
+            return Err(
+                "target_session_attrs is any, read-write, read-only, primary, standby or prefer-standby",
+            );
+        }
+    })
+}
+
+fn servers(mut parameters: Parameters, mode: SslMode) -> Result<Vec<Server>, String> {
+    let file = parameters.remove("passfile").map(PathBuf::from).or_else(passfile::usual);
+    let lists = ["host", "hostaddr", "port"].map(|name| parameters.remove(name).unwrap_or_default());
+    let [hosts, numbers, ports] = lists.each_ref().map(|list| list.split(',').collect::<Vec<_>>());
+    if ![1, hosts.len()].contains(&ports.len()) || (numbers != [""] && numbers.len() != hosts.len()) {
+        return Err("`port` has one value or one for each host, and `hostaddr` has one for each".into());
+    }
+    let server = |at: usize| {
+        let nth = |list: &[&str]| {
+            list.get(at).or(list.first()).filter(|one| !one.is_empty()).map(|&one| one.into())
+        };
+        let (number, port): (Option<String>, _) = (nth(&numbers), nth(&ports).unwrap_or("5432".into()));
+        let host = nth(&hosts).or(number.clone()).unwrap_or(usual_host().into());
+        let mut own = parameters.clone();
+        own.extend([("host", host.clone()), ("port", port.clone())]);
+        own.extend(number.clone().map(|number| ("hostaddr", number)));
+        let mut config = configure(own)?;
+
+        let user = config.get_user().unwrap_or_default();
+        let entry = [&host, &port, config.get_dbname().unwrap_or(user), user];
+        let file = file.as_ref().filter(|_| config.get_password().is_none());
+        if let Some(password) = file.and_then(|file| passfile::look_up(file, entry)) {
+            config.password(password);
+        }
+        let socket = host.starts_with('/') && number.is_none();
+        config.ssl_mode(if socket { SslMode::Disable } else { mode });
+        Ok(Server { config, name: (!socket && number.is_none()).then_some(host) })
+    };
+    (0..hosts.len()).map(server).collect()
 }
 
 fn configure(parameters: Parameters) -> Result<Config, String> {
@@ -164,42 +141,30 @@ fn configure(parameters: Parameters) -> Result<Config, String> {
         let name = if name == "keepalives_count" { "keepalives_retries" } else { name };
         format!("{name}='{}' ", value.replace('\\', r"\\").replace('\'', r"\'"))
     });
-    pairs.collect::<String>().parse().map_err(|error| explain(&error))
+    pairs.collect::<String>().parse().map_err(explain)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn parts(url: &str) -> Result<String, String> {
-        let (parameters, ledger) = split(url)?;
-        Ok(parameters.iter().map(|(name, value)| format!("{name}={value} ")).collect::<String>() + &ledger)
-    }
-
     #[test]
-    fn a_url_is_split_as_libpq_splits_it() {
-        for (url, expected) in [
-            ("postgres://app@db/work#a", "dbname=work host=db user=app a"),
-            ("postgres://#a%20%23b", "a #b"),
-            (
-                "postgres://app:p%2F@s#s?@db:6/work#a",
-                "dbname=work host=db password=p/@s#s? port=6 user=app a",
-            ),
-            ("postgresql://[::1],two:6?sslmode=require#a", "host=::1,two port=,6 sslmode=require a"),
-            ("postgres:///work?host=/run/pg&user=me@x#a", "dbname=work host=/run/pg user=me@x a"),
-        ] {
-            assert_eq!(parts(url).as_deref(), Ok(expected));
-        }
-    }
-
-    #[test]
-    fn a_bad_url_is_refused_without_its_password() {
+    fn a_bad_url_is_refused_without_a_password_or_a_value() {
         for (url, reason) in [
             ("postgres://app:s3cret@db/work", "#NAME"),
             ("postgres://app:s3#cret@db/work", "#NAME"),
             ("postgres://app:s3cret@db/work#", "1 to 256 bytes"),
             ("postgres://app:1/s3cret@db/work#a", "%2F"),
-            ("postgres://db/work?password=x&s3cret=y#a", "not one of"),
+            ("postgres://db/work?password=x&s3cret=y#a", "after `password`"),
+            ("postgres://db/work?password=x&s3cret#a", "%26"),
+            ("postgres://db/work?sslpassword=s3cret#a", "`sslpassword` is not one of"),
+            ("postgres://db/work?user=me@x&token=s3cret#a", "`token` is not one of"),
+            ("postgres://db/work?sslmode=verify-ca&sslrootcert=/s3cret#a", "sslrootcert"),
+            ("postgres://db/work?target_session_attrs=s3cret#a", "target_session_attrs"),
+            ("postgres://db/work?connect_timeout=s3cret#a", "`connect_timeout`"),
+            ("postgres://db/work?sslnegotiation=direct#a", "needs sslmode=require"),
+            ("postgres://db/work?gssencmode=require#a", "GSSAPI"),
+            ("postgres://one,two/work?port=1,2,3#a", "one for each host"),
             ("postgres://app:s3cret@db:port/work?sslmode=disable#a", "`port`"),
             ("postgres://app:s3cret@db/work?sslmode=maybe#a", "sslmode"),
         ] {

@@ -6,8 +6,9 @@ use std::sync::{Arc, Mutex};
 use batonlog_core::{Head, Lookup, Position, Unavailable, stored};
 use batonlog_projections::{Archive, FOLD_VERSION, Rows};
 
-use super::connection::{Connection, Failure};
+use super::connection::Connection;
 use super::log::{Log, digest};
+use super::sql_error::SqlError;
 use crate::threads::lock;
 
 /// The projections name the shelves of finished rows with capitals.
@@ -43,7 +44,7 @@ impl Mark {
     }
 
     /// The fingerprints that this checkpoint has and an `earlier` one lacks.
-    pub fn prints_since(self, connection: &Connection, earlier: Self) -> Result<Vec<[u8; 4]>, Failure> {
+    pub fn prints_since(self, connection: &Connection, earlier: Self) -> Result<Vec<[u8; 4]>, SqlError> {
         let after = if earlier.series == self.series { earlier.head.position as i64 } else { 0 };
         // A series that has been discarded meanwhile gives no row, and so does not pass for an empty one.
         let sql = "SELECT (SELECT string_agg(prints, '') FROM batonlog.fingerprints

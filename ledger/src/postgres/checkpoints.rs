@@ -9,10 +9,11 @@ use std::thread::JoinHandle;
 use batonlog_core::{Position, stored};
 use batonlog_projections::{FOLD_VERSION, State};
 
+use super::address::Address;
 use super::archive::{Mark, Shelves, fingerprint, is_finished};
-use super::connection::{Connection, Failure, Purpose};
+use super::connection::{Connection, PATIENCE, Purpose};
 use super::log::Log;
-use super::{Address, PATIENCE};
+use super::sql_error::SqlError;
 use crate::Result;
 
 /// Commits from one checkpoint to the next, at the least.
@@ -78,7 +79,7 @@ pub(super) fn build(
 }
 
 /// Deletes the checkpoint: whichever there is, or only that of one `series`.
-pub(super) fn discard(connection: &Connection, log: Log, series: Option<i64>) -> Result<(), Failure> {
+pub(super) fn discard(connection: &Connection, log: Log, series: Option<i64>) -> Result<(), SqlError> {
     let sql =
         "DELETE FROM batonlog.checkpoints WHERE ledger = $1 AND fold = $2 AND series = coalesce($3, series)";
     connection.query(sql, &[&log.0, &(FOLD_VERSION as i32), &series]).map(drop)

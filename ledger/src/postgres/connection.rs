@@ -3,24 +3,28 @@
 //! The caller's own thread drives it, so a command pays for no switch of threads.
 
 use std::collections::HashMap;
-use std::future::poll_fn;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
-use batonlog_core::Unavailable;
+use futures_util::future::join3;
 use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::task::{JoinHandle, yield_now};
 use tokio::time::timeout;
-use tokio_postgres::config::TargetSessionAttrs;
 use tokio_postgres::error::{Severity, SqlState};
-use tokio_postgres::types::ToSql;
-use tokio_postgres::{AsyncMessage, Client, Row, Statement};
+use tokio_postgres::{Client, Row, Statement};
 
-use super::Address;
-use crate::Error;
-use crate::threads::{Bell, lock};
+use super::address::Address;
+pub(super) use super::dial::Purpose;
+use super::dial::{GOODBYE, Line, POOLER, dial, silence};
+use super::sql_error::{SqlError, explain};
+use super::values::Values;
+use crate::threads::lock;
+use crate::{Error, FORMAT};
 
-/// Undoes the settings of a server or a role that would break a promise. A server ignores those that it lacks.
+/// The least time that a statement gets when no host's life depends on it.
+pub(super) const PATIENCE: Duration = Duration::from_secs(60);
+
+/// Undoes, in a writer's session, the settings that would break a promise. A server ignores those that it lacks.
 ///
 /// Each statement is planned once, so a plan that is made while a table is small must not scan it.
 const SETTINGS: &str = "
@@ -33,49 +37,22 @@ const SETTINGS: &str = "
     ) AS settings (name, wanted)
     WHERE current_setting(name, true) IS NOT NULL";
 
+/// A reader's settings, which end with each statement's transaction. Without them, a log that the server has no
+/// statistics for may be sorted whole for each page.
+const BEGIN_READING: &str = "BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY;
+    SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL jit = off";
+
 /// What a pooler causes by handing a connection from session to session. `batonlog.advance` raises the last.
 const POOLED: [SqlState; 3] =
     [SqlState::DUPLICATE_PSTATEMENT, SqlState::UNDEFINED_PSTATEMENT, SqlState::CONNECTION_DOES_NOT_EXIST];
 
-pub(super) type Values<'a> = &'a [&'a (dyn ToSql + Sync)];
-
-/// Why a statement gave no rows.
-#[derive(Debug)]
-pub(super) enum Failure {
-    /// The server said no, and the statement had no effect.
-    Refused(SqlState, String),
-    /// The connection is gone, and the statement may have run or may still.
-    Lost(String),
-}
-
-impl From<Failure> for Error {
-    fn from(failure: Failure) -> Self {
-        let (Failure::Refused(_, reason) | Failure::Lost(reason)) = failure;
-        Self::Storage(reason)
-    }
-}
-
-impl From<Failure> for Unavailable {
-    fn from(failure: Failure) -> Self {
-        Self(Error::from(failure).to_string())
-    }
-}
-
-/// What a connection is for.
-pub(super) enum Purpose {
-    Read,
-    /// Of several servers, it takes the one that accepts writes.
-    Write,
-    /// As for writing, and each notification rings the bell.
-    Listen(Arc<Bell>),
-}
-
 pub(super) struct Connection {
-    statements: Mutex<HashMap<&'static str, Statement>>,
+    /// None for a reader, whose next statement may run in another session.
+    statements: Option<Mutex<HashMap<&'static str, Statement>>>,
     client: Client,
     /// After the client, whose end tells it to say goodbye.
     driver: Driver,
-    timeout: Duration,
+    pub timeout: Duration,
     lost: OnceLock<String>,
 }
 
@@ -85,54 +62,56 @@ impl Connection {
         let runtime = Builder::new_current_thread().enable_all().build();
         let mut driver =
             Driver { runtime: Some(runtime.map_err(|error| failed(error.to_string()))?), task: None };
-        let (mut config, limit) = (address.config.clone(), address.connect_timeout().unwrap_or(wait));
-        config.connect_timeout(limit / address.servers());
-        if address.servers() > 1 && !matches!(purpose, Purpose::Read) {
-            config.target_session_attrs(TargetSessionAttrs::ReadWrite);
-        }
-        let (client, task) = driver
-            .block_on(async {
-                let connecting = timeout(limit, config.connect(address.tls.clone())).await;
-                let (client, mut wire) =
-                    connecting.map_err(|_| silence(limit))?.map_err(|error| explain(&error))?;
-                let task = tokio::spawn(async move {
-                    while let Some(Ok(message)) = poll_fn(|context| wire.poll_message(context)).await {
-                        if let (AsyncMessage::Notification(_), Purpose::Listen(bell)) = (message, &purpose) {
-                            bell.ring();
-                        }
-                    }
-                });
-                Ok((client, task))
-            })
-            .map_err(failed)?;
+        let Line { client, task } = driver.block_on(dial(address, &purpose, wait)).map_err(failed)?;
         driver.task = Some(task);
-        let connection =
-            Self { statements: Mutex::default(), client, driver, timeout: wait, lost: OnceLock::new() };
-        connection.script(SETTINGS).map_err(|failure| failed(Error::from(failure).to_string()))?;
+        let statements = (!matches!(purpose, Purpose::Read)).then(Mutex::default);
+        let connection = Self { statements, client, driver, timeout: wait, lost: OnceLock::new() };
+        if connection.statements.is_some() {
+            // `batonlog.check_format` takes a writer that names no format for one of format 1.
+            let settings = format!("{SETTINGS}; SET batonlog.format = {FORMAT}");
+            connection.script(&settings).map_err(|error| failed(Error::from(error).to_string()))?;
+        }
         Ok(connection)
     }
 
-    /// Runs a statement, which is prepared on its first use.
-    pub fn query(&self, sql: &'static str, values: Values<'_>) -> Result<Vec<Row>, Failure> {
-        let known = lock(&self.statements).get(sql).cloned();
+    /// Runs a statement in one round trip, but for a writer's first use of it, which prepares it.
+    pub fn query(&self, sql: &'static str, values: Values<'_>) -> Result<Vec<Row>, SqlError> {
+        let Some(statements) = &self.statements else { return self.once(sql, values) };
+        let (values, types): (Vec<_>, Vec<_>) = values.iter().map(|value| value.typed()).unzip();
+        let known = lock(statements).get(sql).cloned();
         let statement = match known {
             Some(statement) => statement,
             None => {
-                let statement = self.run(self.client.prepare(sql))?;
-                lock(&self.statements).insert(sql, statement.clone());
+                let statement = self.run(self.client.prepare_typed(sql, &types))?;
+                lock(statements).insert(sql, statement.clone());
                 statement
             }
         };
-        self.run(self.client.query(&statement, values))
+        self.run(self.client.query(&statement, &values))
+    }
+
+    /// Runs a statement in one round trip, and does not keep it.
+    pub fn once(&self, sql: &str, values: Values<'_>) -> Result<Vec<Row>, SqlError> {
+        let values: Vec<_> = values.iter().map(|value| value.typed()).collect();
+        let query = self.client.query_typed(sql, &values);
+        if self.statements.is_some() {
+            return self.run(query);
+        }
+        // All three are sent, in this order, before any answer is awaited.
+        let all = join3(self.client.batch_execute(BEGIN_READING), query, self.client.batch_execute("COMMIT"));
+        self.run(async {
+            let (begun, rows, ended) = all.await;
+            begun.and(rows).and_then(|rows| ended.map(|()| rows))
+        })
     }
 
     /// Runs a statement that always gives one row.
-    pub fn row(&self, sql: &'static str, values: Values<'_>) -> Result<Row, Failure> {
-        let none = || Failure::Refused(SqlState::NO_DATA, "the database gave no answer".into());
+    pub fn row(&self, sql: &'static str, values: Values<'_>) -> Result<Row, SqlError> {
+        let none = || SqlError::Refused(SqlState::NO_DATA, "the database gave no answer".into());
         self.query(sql, values)?.pop().ok_or_else(none)
     }
 
-    pub fn script(&self, sql: &str) -> Result<(), Failure> {
+    pub fn script(&self, sql: &str) -> Result<(), SqlError> {
         self.run(self.client.batch_execute(sql))
     }
 
@@ -155,19 +134,19 @@ impl Connection {
     }
 
     /// Closes the socket, so that the server lets go of this connection's locks.
-    pub fn hang_up(&self, reason: String) -> Failure {
+    pub fn hang_up(&self, reason: String) -> SqlError {
         let reason = self.lost.get_or_init(|| reason).clone();
         self.driver.task.iter().for_each(JoinHandle::abort);
         self.attend(yield_now());
-        Failure::Lost(reason)
+        SqlError::Lost(reason)
     }
 
     fn run<T: Send>(
         &self,
         call: impl Future<Output = Result<T, tokio_postgres::Error>> + Send,
-    ) -> Result<T, Failure> {
+    ) -> Result<T, SqlError> {
         if let Some(reason) = self.lost.get() {
-            return Err(Failure::Lost(reason.clone()));
+            return Err(SqlError::Lost(reason.clone()));
         }
         // In two halves, so that a pause of this process uses up only one.
         let patiently = async {
@@ -180,30 +159,16 @@ impl Connection {
         match self.attend(patiently) {
             Ok(Ok(done)) => Ok(done),
             Ok(Err(error)) => Err(match error.as_db_error() {
-                Some(refusal) if POOLED.contains(refusal.code()) => self.hang_up(
-"the server's session changed under this connection: connect directly, or pool by session".into()),
-Some(refusal) if refusal.parsed_severity() == Some(Severity::Error) => Failure::Refused(
+                Some(refusal) if POOLED.contains(refusal.code()) => self.hang_up(POOLER.into()),
+                Some(refusal) if refusal.parsed_severity() == Some(Severity::Error) => SqlError::Refused(
                     refusal.code().clone(),
                     format!("the database said: {}", refusal.message()),
                 ),
-                _ => self.hang_up(format!("the connection to the database was lost: {}", explain(&error))),
+                _ => self.hang_up(format!("the connection to the database was lost: {}", explain(error))),
             }),
             Err(_) => Err(self.hang_up(silence(self.timeout))),
         }
     }
-}
-
-fn silence(wait: Duration) -> String {
-    format!("the database did not answer in {wait:?}")
-}
-
-/// The error with its causes, which its own message leaves out.
-pub(super) fn explain(error: &tokio_postgres::Error) -> String {
-    if let Some(refusal) = error.as_db_error() {
-        return refusal.message().into();
-    }
-    let causes = std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source());
-    causes.map(ToString::to_string).collect::<Vec<_>>().join(": ")
 }
 
 struct Driver {
@@ -227,7 +192,7 @@ impl Driver {
 impl Drop for Driver {
     fn drop(&mut self) {
         if let Some(task) = self.task.take() {
-            self.block_on(async { drop(timeout(Duration::from_millis(100), task).await) });
+            self.block_on(async { drop(timeout(GOODBYE, task).await) });
         }
         // A plain drop would wait for a look-up of a name that has timed out.
         self.runtime.take().into_iter().for_each(Runtime::shutdown_background);

@@ -5,23 +5,30 @@ use std::sync::atomic::AtomicBool;
 
 use tokio_postgres::error::SqlState;
 
-use super::connection::{Connection, Failure, Purpose};
+use super::address::Address;
+use super::connection::{Connection, PATIENCE, Purpose};
 use super::log::Columns;
-use super::{Address, PATIENCE, checkpoints, schema};
+use super::sql_error::SqlError;
+use super::{checkpoints, schema, upgrade};
 use crate::history::Feed;
 use crate::record::Record;
-use crate::{Error, Result};
+use crate::{Error, FORMAT, Result};
 
 const BATCH_BYTES: usize = 1 << 20;
 
 pub(crate) fn fill(url: &str, feed: Feed<'_>) -> Result<()> {
     let address = Address::new(url)?;
     let not_empty = || Error::NotEmpty(address.to_string());
-    let connection = Arc::new(Connection::open(&address, Purpose::Write, PATIENCE)?);
-    schema::make_tables(&connection, &address)?;
+    let mut connection = Connection::open(&address, Purpose::Write, PATIENCE)?;
+    match schema::survey(&connection, &address)? {
+        (_, Some(listed)) if listed.log.after(&connection, 0)?.last > 0 => return Err(not_empty()),
+        (tables, Some(empty)) => upgrade::upgrade(&mut connection, &address, tables, empty).map(drop)?,
+        (tables, None) => upgrade::complete_tables(&connection, &address, tables)?,
+    }
+    let connection = Arc::new(connection);
     connection.script("BEGIN")?;
-    let log = schema::find_or_add(&connection, &address)?;
-    if log.after(&connection, 0)?.last > 0 {
+    let schema::Listed { log, format } = schema::add(&connection, &address)?;
+    if format != FORMAT || log.after(&connection, 0)?.last > 0 {
         return Err(not_empty());
     }
     let insert = |batch: &[Record]| {
@@ -32,7 +39,7 @@ pub(crate) fn fill(url: &str, feed: Feed<'_>) -> Result<()> {
         let first = batch.first().map_or(0, Record::position) as i64;
         let Columns { times, hosts, records, events } = Columns::of(batch)?;
         match connection.query(sql, &[&log.0, &first, &times, &hosts, &records, &events]) {
-            Err(Failure::Refused(SqlState::UNIQUE_VIOLATION, _)) => Err(not_empty()),
+            Err(SqlError::Refused(SqlState::UNIQUE_VIOLATION, _)) => Err(not_empty()),
             inserted => Ok(inserted.map(drop)?),
         }
     };
@@ -48,7 +55,7 @@ pub(crate) fn fill(url: &str, feed: Feed<'_>) -> Result<()> {
     })?;
     insert(&batch)?;
     connection.script("COMMIT").map_err(|failure| match failure {
-        Failure::Lost(reason) => Error::OutcomeUnknown(reason),
+        SqlError::Lost(reason) => Error::OutcomeUnknown(reason),
         refused => refused.into(),
     })?;
     // The copy is whole without one, and its first host would write it.

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use batonlog_core::{Head, HostId, Position};
 use batonlog_projections::State;
 
+use super::address::Address;
 use super::archive::{Mark, Shelves};
-use super::connection::{Connection, Purpose};
+use super::connection::{Connection, PATIENCE, Purpose};
+use super::locks::lives;
 use super::log::Log;
-use super::session::lives;
-use super::{Address, PATIENCE, schema};
+use super::schema;
 use crate::history::{Records, Source};
 use crate::record::Record;
 use crate::{Error, History, Result, SecondCopy};

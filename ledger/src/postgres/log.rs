@@ -6,7 +6,8 @@ use batonlog_core::{Digest, Head, HostId, Position, Verdict};
 use batonlog_projections::State;
 use tokio_postgres::Row;
 
-use super::connection::{Connection, Failure};
+use super::connection::Connection;
+use super::sql_error::SqlError;
 use crate::record::Record;
 use crate::{Error, Result};
 
@@ -21,7 +22,7 @@ impl Log {
         i64::from_le_bytes(std::array::from_fn(|at| hash.as_bytes()[at]))
     }
 
-    pub fn after(self, connection: &Connection, position: Position) -> Result<Stretch, Failure> {
+    pub fn after(self, connection: &Connection, position: Position) -> Result<Stretch, SqlError> {
         let row = connection.row("SELECT * FROM batonlog.page($1, $2)", &[&self.0, &(position as i64)])?;
         Ok(Stretch::from(&row))
     }

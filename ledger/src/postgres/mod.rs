@@ -4,15 +4,21 @@ mod address;
 mod archive;
 mod checkpoints;
 mod connection;
+mod dial;
 mod fill;
 mod history;
+mod locks;
 mod log;
 mod passfile;
 mod schema;
 mod session;
 mod signals;
+mod sql_error;
 mod store;
 mod tls;
+mod upgrade;
+mod url;
+mod values;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -26,9 +32,6 @@ use self::store::PostgresStore;
 use crate::Result;
 use crate::engine::Engine;
 use crate::threads::Bell;
-
-/// The least time that a statement gets when no host's life depends on it.
-const PATIENCE: Duration = Duration::from_secs(60);
 
 /// Makes the host alive, for as long as its engine lasts.
 pub(crate) fn enter(

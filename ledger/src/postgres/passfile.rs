@@ -1,8 +1,6 @@
-//! libpq's password file: lines of `host:port:database:user:password`.
+//! libpq's password file: lines of `host:port:database:user:password`, in no particular encoding.
 
 use std::path::{Path, PathBuf};
-
-use super::address::Parameters;
 
 /// The folder of a user's certificates.
 pub(super) fn settings_folder() -> Option<PathBuf> {
@@ -20,31 +18,32 @@ pub(super) fn usual() -> Option<PathBuf> {
     }
 }
 
-/// The password for the first of the servers.
-pub(super) fn look_up(file: &Path, parameters: &Parameters) -> Option<String> {
+pub(super) fn look_up(file: &Path, [host, port, database, user]: [&str; 4]) -> Option<Vec<u8>> {
     #[cfg(unix)]
     if std::os::unix::fs::MetadataExt::mode(&file.metadata().ok()?) & 0o077 != 0 {
-        tracing::warn!(file = %file.display(), "the password file is ignored, since others may read it");
+        tracing::warn!("the password file is ignored, since others may read it");
         return None;
     }
-    let get = |name| parameters.get(name).map(String::as_str);
-    let first = |name| get(name)?.split(',').next().filter(|value| !value.is_empty());
-    let host = first("host").filter(|host| !host.starts_with('/')).unwrap_or("localhost");
-    let user = get("user").unwrap_or_default();
-    let wanted = [host, first("port").unwrap_or("5432"), get("dbname").unwrap_or(user), user];
-    std::fs::read_to_string(file).ok()?.lines().map(fields).find_map(|fields| {
-        let matches = fields.iter().zip(wanted).all(|(field, wanted)| field == "*" || field == wanted);
-        fields.into_iter().nth(wanted.len()).filter(|_| matches)
-    })
+    let text = std::fs::read(file).ok()?;
+    let find = |host| {
+        let wanted = [host, port, database, user].map(str::as_bytes);
+        text.split(|&byte| byte == b'\n').map(fields).find_map(|fields| {
+            let matches = fields.iter().zip(wanted).all(|(field, wanted)| field == b"*" || field == wanted);
+            fields.into_iter().nth(wanted.len()).filter(|_| matches)
+        })
+    };
+    // To libpq the socket folder that it was built with is `localhost`, and that may be any.
+    find(host).or_else(|| host.starts_with('/').then(|| find("localhost"))?)
 }
 
-fn fields(line: &str) -> Vec<String> {
-    let (mut fields, mut field, mut letters) = (Vec::new(), String::new(), line.chars());
-    while let Some(letter) = letters.next() {
-        match letter {
-            ':' => fields.push(std::mem::take(&mut field)),
-            '\\' => field.push(letters.next().unwrap_or(letter)),
-            _ => field.push(letter),
+fn fields(line: &[u8]) -> Vec<Vec<u8>> {
+    let mut bytes = line.strip_suffix(b"\r").unwrap_or(line).iter().copied();
+    let (mut fields, mut field) = (Vec::new(), Vec::new());
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b':' => fields.push(std::mem::take(&mut field)),
+            b'\\' => field.push(bytes.next().unwrap_or(byte)),
+            _ => field.push(byte),
         }
     }
     fields.push(field);

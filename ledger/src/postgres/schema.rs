@@ -1,77 +1,103 @@
-//! Finds a ledger in a database, and makes it and the tables on first use.
+//! Finds a ledger in a database, and makes the tables. New ones and upgraded ones come from the same scripts.
 
 use tokio_postgres::error::SqlState;
 
-use super::Address;
-use super::connection::{Connection, Failure};
+use super::address::Address;
+use super::connection::Connection;
+use super::locks::TURN;
 use super::log::Log;
+use super::sql_error::SqlError;
 use crate::folder::journal::format::check_version;
 use crate::{Error, FORMAT, Result};
 
-/// The version of `schema.sql`.
+/// It changes only when older releases can no longer use the tables at all.
 const LAYOUT: i32 = 1;
 
-/// The first keys of the advisory locks that `schema.sql` describes.
-pub(super) const TURN: i32 = i32::from_be_bytes(*b"batn");
-pub(super) const LISTENING: i32 = TURN + 1;
+/// Which of the scripts have been run.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Tables {
+    Absent,
+    Older,
+    Current,
+}
 
+/// A row of `batonlog.ledgers`.
+#[derive(Clone, Copy)]
+pub(super) struct Listed {
+    pub log: Log,
+    pub format: u32,
+}
+
+/// The ledger, in whatever format it has. Nothing is changed.
 pub(super) fn find(connection: &Connection, address: &Address) -> Result<Log> {
-    let found = if has_tables(connection, address)? { look_up(connection, address)? } else { None };
-    found.ok_or_else(|| Error::NotFound(address.to_string()))
+    let (_, listed) = survey(connection, address)?;
+    listed.map(|listed| listed.log).ok_or_else(|| Error::NotFound(address.to_string()))
 }
 
-pub(super) fn find_or_make(connection: &Connection, address: &Address) -> Result<Log> {
-    make_tables(connection, address)?;
-    find_or_add(connection, address)
+pub(super) fn survey(connection: &Connection, address: &Address) -> Result<(Tables, Option<Listed>)> {
+    let sql = "SELECT version, to_regclass('batonlog.checkpoint_files') IS NOT NULL FROM batonlog.layout";
+    let rows = match connection.once(sql, &[]) {
+        Err(SqlError::Refused(SqlState::UNDEFINED_TABLE, _)) => return Ok((Tables::Absent, None)),
+        rows => rows?,
+    };
+    let row = rows.first().filter(|row| matches!(row.try_get(0), Ok(LAYOUT))).ok_or_else(|| {
+        Error::Incompatible(format!(
+            "the tables of {address} are not of layout {LAYOUT}, which is the one that this batonlog knows"
+        ))
+    })?;
+    Ok((if row.get(1) { Tables::Current } else { Tables::Older }, look_up(connection, address)?))
 }
 
-pub(super) fn find_or_add(connection: &Connection, address: &Address) -> Result<Log> {
-    if let Some(log) = look_up(connection, address)? {
-        return Ok(log);
-    }
+pub(super) fn look_up(connection: &Connection, address: &Address) -> Result<Option<Listed>> {
+    let rows =
+        connection.once("SELECT id, format FROM batonlog.ledgers WHERE name = $1", &[&address.ledger])?;
+    let Some(row) = rows.first() else { return Ok(None) };
+    let format = row.get::<_, i32>(1) as u32;
+    check_version(format, address)?;
+    Ok(Some(Listed { log: Log(row.get(0)), format }))
+}
+
+/// Gives the ledger of this name, which is another's if that was added first.
+pub(super) fn add(connection: &Connection, address: &Address) -> Result<Listed> {
     let add = "INSERT INTO batonlog.ledgers (name, format) VALUES ($1, $2) ON CONFLICT DO NOTHING";
-    connection.query(add, &[&address.ledger, &(FORMAT as i32)])?;
-    find(connection, address)
+    connection.once(add, &[&address.ledger, &(FORMAT as i32)])?;
+    look_up(connection, address)?.ok_or_else(|| Error::NotFound(address.to_string()))
 }
 
+/// The first use of a database.
 pub(super) fn make_tables(connection: &Connection, address: &Address) -> Result<()> {
-    if has_tables(connection, address)? {
-        return Ok(());
+    let encoding: String = connection.row("SELECT current_setting('server_encoding')", &[])?.get(0);
+    if encoding != "UTF8" {
+        return Err(Error::NotALedger(format!(
+            "the database of {address} has the encoding {encoding}, which cannot hold every text: \
+             use one that was made with ENCODING 'UTF8'"
+        )));
     }
+    run_scripts(connection).map_err(|error| {
+        Error::Storage(format!("cannot make the schema `batonlog` for {address}: {}", Error::from(error)))
+    })
+}
+
+/// Runs those that have not been run, in one transaction.
+pub(super) fn run_scripts(connection: &Connection) -> Result<(), SqlError> {
     // `IF NOT EXISTS` fails when two say it at once, and needs the right to make what is already there.
-    let script = format!(
-        "SELECT pg_advisory_xact_lock({TURN}, 0);
+    // Other ledgers' commits queue behind a wait for a table, so that is kept short.
+    connection.script(&format!(
+        "SET LOCAL statement_timeout = 0;
+        SELECT pg_advisory_xact_lock({TURN}, 0);
+        SET LOCAL lock_timeout = '2s';
         DO $make$ BEGIN
             IF NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = 'batonlog') THEN
                 CREATE SCHEMA batonlog;
             END IF;
             IF NOT EXISTS (SELECT FROM pg_views WHERE schemaname = 'batonlog' AND viewname = 'layout') THEN
-                EXECUTE $schema${}$schema$;
+                EXECUTE $script${}$script$;
+            END IF;
+            IF NOT EXISTS (SELECT FROM pg_tables WHERE schemaname = 'batonlog' AND tablename = 'checkpoint_files') THEN
+                EXECUTE $script${}$script$;
             END IF;
         END $make$",
-        include_str!("schema.sql")
-    );
-    connection.script(&script).map_err(|failure| {
-        Error::Storage(format!("cannot make the schema `batonlog` for {address}: {}", Error::from(failure)))
-    })?;
-    has_tables(connection, address).map(drop)
-}
-
-fn has_tables(connection: &Connection, address: &Address) -> Result<bool> {
-    match connection.row("SELECT version FROM batonlog.layout", &[]).map(|row| row.try_get::<_, i32>(0)) {
-        Ok(Ok(LAYOUT)) => Ok(true),
-        Ok(_) => Err(Error::Incompatible(format!(
-            "the tables of {address} are not of layout {LAYOUT}, which is the one that this batonlog knows"
-        ))),
-        Err(Failure::Refused(SqlState::UNDEFINED_TABLE, _)) => Ok(false),
-        Err(failure) => Err(failure.into()),
-    }
-}
-
-fn look_up(connection: &Connection, address: &Address) -> Result<Option<Log>> {
-    let rows =
-        connection.query("SELECT id, format FROM batonlog.ledgers WHERE name = $1", &[&address.ledger])?;
-    let Some(row) = rows.first() else { return Ok(None) };
-    check_version(row.get::<_, i32>(1) as u32, address)?;
-    Ok(Some(Log(row.get(0))))
+        include_str!("format-1.sql"),
+        include_str!("format-2.sql")
+    ))
 }

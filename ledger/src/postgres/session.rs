@@ -4,11 +4,14 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use batonlog_core::{Head, HostId};
+use tokio_postgres::error::SqlState;
 
-use super::Address;
-use super::connection::{Connection, Failure, Purpose};
+use super::address::Address;
+use super::connection::{Connection, Purpose};
+use super::locks::{LISTENING, TURN, lives};
 use super::log::{Columns, Log, Stretch};
-use super::schema::{self, LISTENING, TURN};
+use super::sql_error::SqlError;
+use super::upgrade;
 use crate::{Error, Result};
 
 /// How long a writer queues for its turn, before it takes whoever has that for paused.
@@ -17,16 +20,6 @@ const TURN_WAIT_MAX: Duration = Duration::from_secs(1);
 const QUEUE_SHUNNED: Duration = Duration::from_secs(10);
 /// Connections that a host which has ended may open, to learn what became of its commits.
 const RECONNECTS_MAX: usize = 4;
-
-/// The keys of the hosts' locks in this database, with the server process that holds each.
-macro_rules! lives {
-    () => {
-        "SELECT classid::bigint << 32 | objid::bigint AS life, pid FROM pg_locks
-        WHERE locktype = 'advisory' AND objsubid = 1 AND mode = 'ExclusiveLock' AND granted
-            AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"
-    };
-}
-pub(super) use lives;
 
 pub(super) struct Session {
     pub address: Arc<Address>,
@@ -56,17 +49,17 @@ pub(super) struct Advance {
 
 impl Session {
     pub fn begin(address: &Arc<Address>, host: HostId, create: bool, timeout: Duration) -> Result<Self> {
-        let connection = Arc::new(Connection::open(address, Purpose::Write, timeout)?);
+        let mut connection = Connection::open(address, Purpose::Write, timeout)?;
         // A standby knows nothing of the primary's locks, so every host would look dead there.
         if connection.row("SELECT pg_is_in_recovery()", &[])?.get(0) {
             return Err(Error::Storage(format!("{address} is a standby, and a host needs the primary")));
         }
-        let log = if create { schema::find_or_make } else { schema::find }(&connection, address)?;
+        let log = upgrade::open(&mut connection, address, create)?;
         let row = connection.row("SELECT pg_backend_pid(), pg_advisory_lock($1)", &[&log.life(host)])?;
         Ok(Self {
             address: address.clone(),
             log,
-            connection,
+            connection: Arc::new(connection),
             timeout,
             host,
             fenced: None,
@@ -85,7 +78,7 @@ impl Session {
         lives: &[i64],
         queue: bool,
         new: &Columns,
-    ) -> Result<Advance, Failure> {
+    ) -> Result<Advance, SqlError> {
         let queue = queue && Instant::now() >= self.queue_after;
         if queue
             && !self.holding
@@ -101,7 +94,15 @@ impl Session {
         let row = self.connection.row(
             "SELECT * FROM batonlog.advance($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)",
             &[&log, &backend, &position, &hash, &lives, &patience, &holding, times, hosts, records, events],
-        )?;
+        );
+        let row = match row {
+            // The server's `statement_timeout` ended the wait for the turn sooner than this host would have.
+            Err(SqlError::Refused(SqlState::QUERY_CANCELED, _)) if queue => {
+                self.queue_after = Instant::now() + QUEUE_SHUNNED;
+                return self.advance(seen, lives, false, new);
+            }
+            row => row?,
+        };
         let (appended, turn): (bool, bool) = (row.get("appended"), row.get("turn"));
         self.holding = turn && !appended;
         if appended {
@@ -114,7 +115,7 @@ impl Session {
     }
 
     /// The usual case, of one commit and no news, in plain SQL: it costs the server a third less than the function.
-    fn insert(&self, seen: Head, lives: &[i64], new: &Columns) -> Result<Option<Advance>, Failure> {
+    fn insert(&self, seen: Head, lives: &[i64], new: &Columns) -> Result<Option<Advance>, SqlError> {
         let ([time], [host], [record], [events]) = (&*new.times, &*new.hosts, &*new.records, &*new.events)
         else {
             return Ok(None);

@@ -8,10 +8,10 @@ use std::time::Duration;
 use tokio::sync::oneshot::{self, error::TryRecvError};
 use tokio::time::timeout;
 
-use super::Address;
+use super::address::Address;
 use super::connection::{Connection, Purpose};
+use super::locks::LISTENING;
 use super::log::Log;
-use super::schema::LISTENING;
 use crate::Result;
 use crate::threads::Bell;
 

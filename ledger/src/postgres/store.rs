@@ -11,13 +11,13 @@ use batonlog_core::{Head, HostId, Position, TaskId};
 use batonlog_projections::State;
 use tokio_postgres::error::SqlState;
 
-use super::Address;
+use super::address::Address;
 use super::archive::{Mark, Shelves};
 use super::checkpoints::{self, Follower};
-use super::connection::Failure;
 use super::log::{Columns, Stretch};
 use super::session::Session;
 use super::signals::{Listener, Notifier};
+use super::sql_error::SqlError;
 use crate::record::Record;
 use crate::store::{Fault, Page, Store};
 use crate::threads::Bell;
@@ -105,8 +105,8 @@ impl PostgresStore {
     }
 
     /// For a statement that wrote nothing.
-    fn fault(&mut self, failure: Failure) -> Fault {
-        if matches!(failure, Failure::Lost(_)) {
+    fn fault(&mut self, failure: SqlError) -> Fault {
+        if matches!(failure, SqlError::Lost(_)) {
             self.request.begun = false;
             return Fault::Conflict;
         }
@@ -134,13 +134,13 @@ impl PostgresStore {
         let lives: Vec<_> = self.request.presumed.iter().copied().collect();
         let advance = match self.session.advance(self.head, &lives, queue, &Columns::of(records)?) {
             Ok(advance) => advance,
-            Err(Failure::Lost(reason)) if !records.is_empty() => {
+            Err(SqlError::Lost(reason)) if !records.is_empty() => {
                 (self.in_doubt, self.request.begun) = (true, false);
                 self.request.failure = Some(Error::Storage(reason.clone()));
                 return Err(Fault::InDoubt(reason));
             }
             // A writer that did not queue took the position.
-            Err(Failure::Refused(SqlState::UNIQUE_VIOLATION, _)) => {
+            Err(SqlError::Refused(SqlState::UNIQUE_VIOLATION, _)) => {
                 self.last = self.head.position + 1;
                 return Ok(false);
             }

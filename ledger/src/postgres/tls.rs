@@ -13,18 +13,24 @@ use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, RootCertStor
 use tokio_postgres::config::SslMode;
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use super::address::Parameters;
 use super::passfile::settings_folder;
+use super::url::Parameters;
 
 /// Takes the parameters that are about TLS.
 pub(super) fn connector(parameters: &mut Parameters) -> Result<(SslMode, MakeRustlsConnect), String> {
+    if !matches!(parameters.remove("gssencmode").as_deref(), None | Some("disable" | "prefer")) {
+        return Err("gssencmode is disable or prefer, since GSSAPI is not supported".into());
+    }
+    let system = parameters.get("sslrootcert").is_some_and(|root| root == "system");
+    // To libpq, a file that is absent is one that was not named.
     let mut file = |name, usual| {
-        let usual = || Some(settings_folder()?.join(usual)).filter(|file| file.exists());
-        parameters.remove(name).map(PathBuf::from).or_else(usual)
+        let named = parameters.remove(name).map(PathBuf::from);
+        named
+            .or_else(|| Some(settings_folder()?.join(usual)))
+            .filter(|file| !matches!(file.try_exists(), Ok(false)))
     };
     let root = file("sslrootcert", "root.crt");
     let identity = (file("sslcert", "postgresql.crt"), file("sslkey", "postgresql.key"));
-    let system = root.as_deref() == Some(Path::new("system"));
     let given = parameters.remove("sslmode");
     let name = given.as_deref().unwrap_or(if system { "verify-full" } else { "prefer" });
     let mode = match name {
@@ -36,16 +42,23 @@ pub(super) fn connector(parameters: &mut Parameters) -> Result<(SslMode, MakeRus
         "require" | "verify-ca" | "verify-full" => SslMode::Require,
         _ => return Err("sslmode is disable, allow, prefer, require, verify-ca or verify-full".into()),
     };
+    if mode != SslMode::Require && parameters.get("sslnegotiation").is_some_and(|how| how == "direct") {
+        return Err("sslnegotiation=direct needs sslmode=require, verify-ca or verify-full".into());
+    }
     let local = !parameters.contains_key("hostaddr")
         && parameters.get("host").is_some_and(|hosts| hosts.split(',').all(|host| host.starts_with('/')));
     let mode = if local { SslMode::Disable } else { mode };
 
     let roots = match root {
         _ if mode != SslMode::Require => None,
-        Some(_) if system => Some(rustls_native_certs::load_native_certs().certs),
-        Some(file) => Some(certificates(&file)?),
+        _ if system => Some(rustls_native_certs::load_native_certs().certs),
+        Some(file) => Some(certificates(&file, "sslrootcert")?),
         None if name == "require" => None,
-        None => return Err(format!("sslmode={name} needs sslrootcert: a file of certificates, or `system`")),
+        None => {
+            return Err(
+                "this sslmode needs sslrootcert: a file of certificates that exists, or `system`".into()
+            );
+        }
     };
     #[allow(
         deprecated,
@@ -62,27 +75,29 @@ pub(super) fn connector(parameters: &mut Parameters) -> Result<(SslMode, MakeRus
         .map_err(|error| error.to_string())?
         .dangerous()
         .with_custom_certificate_verifier(Arc::new(verifier));
-    let config = match identity {
+    let mut config = match identity {
         (Some(certificate), key) if mode != SslMode::Disable => {
-            let key = key.ok_or("sslcert needs sslkey")?;
-            let key = PrivateKeyDer::from_pem_file(&key).map_err(unreadable(&key))?;
+            let key = key.ok_or("sslcert needs sslkey, a file that exists")?;
+            let key = PrivateKeyDer::from_pem_file(&key).map_err(unreadable("sslkey"))?;
             builder
-                .with_client_auth_cert(certificates(&certificate)?, key)
+                .with_client_auth_cert(certificates(&certificate, "sslcert")?, key)
                 .map_err(|error| format!("sslcert and sslkey cannot be used: {error}"))?
         }
         _ => builder.with_no_client_auth(),
     };
+    // A server insists on it when TLS comes first.
+    config.alpn_protocols = vec![b"postgresql".into()];
     Ok((mode, MakeRustlsConnect::new(config)))
 }
 
-fn certificates(file: &Path) -> Result<Vec<CertificateDer<'static>>, String> {
+fn certificates(file: &Path, parameter: &str) -> Result<Vec<CertificateDer<'static>>, String> {
     let read = CertificateDer::pem_file_iter(file).and_then(Iterator::collect::<Result<Vec<_>, _>>);
     read.and_then(|all| if all.is_empty() { Err(pem::Error::NoItemsFound) } else { Ok(all) })
-        .map_err(unreadable(file))
+        .map_err(unreadable(parameter))
 }
 
-fn unreadable(file: &Path) -> impl Fn(pem::Error) -> String {
-    move |error| format!("cannot read {} as PEM: {error}", file.display())
+fn unreadable(parameter: &str) -> impl Fn(pem::Error) -> String {
+    move |error| format!("cannot read the file of {parameter} as PEM: {error}")
 }
 
 #[derive(Debug)]

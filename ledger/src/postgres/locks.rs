@@ -1,0 +1,18 @@
+//! The advisory locks. One with a single key is a host's life. One with two has a ledger's id as the second.
+
+/// The turn to write.
+pub(super) const TURN: i32 = i32::from_be_bytes(*b"batn");
+/// Shared by those who listen for commits.
+pub(super) const LISTENING: i32 = TURN + 1;
+/// Taken by an upgrade, and shared by each commit of an older release.
+pub(super) const UPGRADE: i32 = TURN + 2;
+
+/// The keys of the hosts' locks in this database, with the server process that holds each.
+macro_rules! lives {
+    () => {
+        "SELECT classid::bigint << 32 | objid::bigint AS life, pid FROM pg_locks
+        WHERE locktype = 'advisory' AND objsubid = 1 AND mode = 'ExclusiveLock' AND granted
+            AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"
+    };
+}
+pub(super) use lives;

@@ -1,0 +1,131 @@
+//! Brings the tables and one ledger to this release's format, before anything is written there.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use batonlog_core::HostId;
+use tokio_postgres::error::SqlState;
+
+use super::address::Address;
+use super::connection::Connection;
+use super::locks::{UPGRADE, lives};
+use super::log::Log;
+use super::schema::{self, Listed, Tables};
+use super::sql_error::SqlError;
+use crate::{Error, FORMAT, Result};
+
+/// Its statements take time in proportion to the ledger, and no host's life depends on them yet.
+const UPGRADE_WAIT: Duration = Duration::from_secs(600);
+
+/// The ledger, fit to be written by this release. A failure may leave a transaction open.
+pub(super) fn open(connection: &mut Connection, address: &Address, create: bool) -> Result<Log> {
+    let (mut tables, listed) = schema::survey(connection, address)?;
+    let listed = match listed {
+        Some(listed) => listed,
+        None if create => {
+            complete_tables(connection, address, std::mem::replace(&mut tables, Tables::Current))?;
+            schema::add(connection, address)?
+        }
+        None => return Err(Error::NotFound(address.to_string())),
+    };
+    upgrade(connection, address, tables, listed)
+}
+
+/// Makes room for a ledger that is not there yet.
+pub(super) fn complete_tables(connection: &Connection, address: &Address, tables: Tables) -> Result<()> {
+    match tables {
+        Tables::Absent => schema::make_tables(connection, address),
+        Tables::Older => schema::run_scripts(connection).map_err(refusal(address, "upgrade --create")),
+        Tables::Current => Ok(()),
+    }
+}
+
+pub(super) fn upgrade(
+    connection: &mut Connection,
+    address: &Address,
+    tables: Tables,
+    Listed { log, format }: Listed,
+) -> Result<Log> {
+    if (tables, format) == (Tables::Current, FORMAT) {
+        return Ok(log);
+    }
+    let usual = std::mem::replace(&mut connection.timeout, UPGRADE_WAIT);
+    let switched = switch(connection, address, tables, log).map_err(refusal(address, "upgrade"));
+    connection.timeout = usual;
+    match switched? {
+        Switch::Done => Ok(log),
+        // The hosts may be of this release, if one of them has just upgraded it.
+        Switch::InUse(_) if schema::look_up(connection, address)?.is_some_and(|now| now.format == FORMAT) => {
+            Ok(log)
+        }
+        Switch::InUse(hosts) => Err(Error::Incompatible(format!(
+            "{address} has format {format}, and cannot be upgraded to format {FORMAT} while a host of an older \
+             batonlog is alive in it: close {}",
+            if hosts == 1 { "that host".into() } else { format!("those {hosts} hosts") }
+        ))),
+    }
+}
+
+enum Switch {
+    Done,
+    /// By this many hosts.
+    InUse(usize),
+}
+
+fn switch(connection: &Connection, address: &Address, tables: Tables, log: Log) -> Result<Switch, SqlError> {
+    let _span = tracing::info_span!("upgrade", ledger = %address).entered();
+    let begin = || connection.script("BEGIN; SET LOCAL statement_timeout = 0; SET LOCAL lock_timeout = '5s'");
+
+    // The long look holds up nobody, and a host that it finds dead stays dead.
+    begin()?;
+    let (alive, seen) = alive_after(connection, log, 0)?;
+    connection.script("COMMIT")?;
+    if alive > 0 {
+        return Ok(Switch::InUse(alive));
+    }
+    if tables != Tables::Current {
+        schema::run_scripts(connection)?;
+    }
+
+    // With this lock no older release's commit is under way, and `check_format` will refuse the next.
+    begin()?;
+    connection.once("SELECT pg_advisory_xact_lock($1, $2)", &[&UPGRADE, &log.0])?;
+    let (alive, _) = alive_after(connection, log, seen)?;
+    if alive == 0 {
+        let sql = "WITH raised AS (UPDATE batonlog.ledgers SET format = $2 WHERE id = $1 AND format < $2 RETURNING id)
+            DELETE FROM batonlog.checkpoints WHERE ledger IN (TABLE raised)";
+        connection.once(sql, &[&log.0, &(FORMAT as i32)])?;
+    }
+    connection.script("COMMIT")?;
+    Ok(if alive == 0 { Switch::Done } else { Switch::InUse(alive) })
+}
+
+/// How many of the hosts that wrote after a position are alive, and how far that holds.
+///
+/// A host joins with its first commit, so no record need be decoded.
+fn alive_after(connection: &Connection, log: Log, position: i64) -> Result<(usize, i64), SqlError> {
+    let sql = concat!(
+        "SELECT (SELECT coalesce(max(position), 0) FROM batonlog.commits WHERE ledger = $1), array(SELECT life FROM (",
+        lives!(),
+        ") AS lives)"
+    );
+    let row = connection.row(sql, &[&log.0])?;
+    let (last, lives) = (row.get(0), HashSet::<i64>::from_iter(row.get::<_, Vec<i64>>(1)));
+    if lives.is_empty() {
+        return Ok((0, last));
+    }
+    let sql = "SELECT DISTINCT host FROM batonlog.commits WHERE ledger = $1 AND position > $2";
+    let rows = connection.once(sql, &[&log.0, &position])?;
+    let hosts = rows.iter().filter_map(|row| row.get::<_, &[u8]>(0).try_into().ok().map(HostId::from_bytes));
+    Ok((hosts.filter(|host| lives.contains(&log.life(*host))).count(), last))
+}
+
+fn refusal(address: &Address, command: &str) -> impl Fn(SqlError) -> Error {
+    move |error| match error {
+        SqlError::Refused(SqlState::INSUFFICIENT_PRIVILEGE, _) => Error::Incompatible(format!(
+            "{address} needs an upgrade to format {FORMAT}, which this role may not make: \
+             run `batonlog {command}` on it as the owner of the tables"
+        )),
+        error => Error::Storage(format!("cannot upgrade {address}: {}", Error::from(error))),
+    }
+}
