@@ -64,7 +64,7 @@ events! {
     Completed "completed" { task: TaskId, outcome: Outcome, result: Option<Text>, }
     /// A task was detached. With a `cause`, it also lost any owner.
     Severed "severed" { task: TaskId, cause: Option<Cause>, }
-    /// A task lost its owner to `interrupt`, or to a host that left.
+    /// A task lost its owner to `interrupt` or `decline`, or to a host that left.
     Interrupted "interrupted" { task: TaskId, cause: Cause, }
     /// A task lost its owner to `kill`, or to a host that died.
     Killed "killed" { task: TaskId, cause: Cause, }

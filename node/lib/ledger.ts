@@ -157,9 +157,17 @@ export class Ledger extends Methods {
     return this.#channel.call("import_zoo", request);
   }
 
-  /** Leaves, once handoffs and the profile queue have ended. This host's tasks are interrupted. */
+  /**
+   * Leaves, once handoffs and the profile queue have ended. This host's tasks are interrupted.
+   *
+   * Within a store's function or a parent's turn it resolves at once, since the leaving waits for that to end.
+   */
   close(): Promise<void> {
-    return (this.#closing ??= this.#leave());
+    this.#closing ??= this.#leave();
+    if (this.#channel.turn === undefined) return this.#closing;
+    // A failure is for a later call, from outside the turn.
+    this.#closing.catch(() => undefined);
+    return Promise.resolve();
   }
 
   /** Closes the ledger at the end of an `await using` block. */
@@ -178,10 +186,9 @@ export class Ledger extends Methods {
   }
 
   async #leave(): Promise<void> {
-    const isInTurn = this.#channel.turn !== undefined;
     if (this.profileQueue.isBusy) await this.profileQueue.close();
     // Once a host has ended, others take it that its writes can no longer land.
-    while (this.#writing.size > 0 && !isInTurn) await Promise.allSettled(this.#writing);
+    while (this.#writing.size > 0) await Promise.allSettled(this.#writing);
     const closed = this.#channel.call("close", {});
     this.#channel.end();
     await closed;

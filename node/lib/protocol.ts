@@ -249,7 +249,7 @@ export type Event =
       task: string;
       cause: Cause | null;
     }
-  /** A task lost its owner to `interrupt`, or to a host that left. */
+  /** A task lost its owner to `interrupt` or `decline`, or to a host that left. */
   | {
       kind: "interrupted";
       task: string;
@@ -404,8 +404,10 @@ export type ExecutionContext<C> = {
 export type HandedOff<C> = {
   /** The child. */
   task: string;
-  /** Its run, if this host owns it. Otherwise the parent changed hands meanwhile: do not start the child. */
+  /** Its run, if this host owns it. Otherwise this host has lost the parent meanwhile: do not start the child. */
   run: number | null;
+  /** The dead chain that this call severed, parent first. */
+  severed: string[];
   /** What it runs under. */
   context: Context;
   /** Why it has that profile. */
@@ -1111,6 +1113,10 @@ export type ReconcileRequest = {
   observedChild?: Given<ChildRecord> | null | undefined;
   /** What the `handoff` query said of this before the store was read. False forbids a rollback. */
   writeEnded?: boolean | null | undefined;
+  /** False leaves a committed child `not-started`, even if the caller owns the parent. */
+  own?: boolean | null | undefined;
+  /** Turns a rollback into `degraded` if the store now holds its write. */
+  amend?: boolean | null | undefined;
   /** Makes a retry harmless: the same key and content gets the first reply again. */
   key?: string | null | undefined;
 };
@@ -1151,6 +1157,16 @@ export type ImportRequest = {
   created?: string | null | undefined;
   /** When the other tool last changed it. */
   changed?: string | null | undefined;
+  /** Makes a retry harmless: the same key and content gets the first reply again. */
+  key?: string | null | undefined;
+};
+
+/** Gives up a task that the caller owns and has not started, which leaves it `not-started`. */
+export type DeclineRequest = {
+  /** The task. */
+  task: string;
+  /** Refuses the command unless this is the task's run. */
+  run?: number | null | undefined;
   /** Makes a retry harmless: the same key and content gets the first reply again. */
   key?: string | null | undefined;
 };
@@ -1251,6 +1267,7 @@ export interface Ops {
   reconcile: { request: ReconcileRequest; reply: Done<Reconciled> };
   discarded: { request: DiscardedRequest; reply: Done<Accepted> };
   import: { request: ImportRequest; reply: Done<Imported> };
+  decline: { request: DeclineRequest; reply: Done<Accepted> };
   hello: { request: HelloRequest; reply: Answered<{ protocol: number; format: number; name: string; host: string }> };
   task: { request: TaskRequest; reply: Answered<TaskInfo> };
   tasks: { request: TasksRequest; reply: Answered<{ tasks: string[] }> };
@@ -1370,6 +1387,11 @@ export abstract class Methods {
   /** Makes an ownerless task from another tool's record, or updates one that no host has changed since. */
   import(request: ImportRequest): Promise<Done<Imported>> {
     return this.call("import", request);
+  }
+
+  /** Gives up a task that the caller owns and has not started, which leaves it `not-started`. */
+  decline(request: DeclineRequest): Promise<Done<Accepted>> {
+    return this.call("decline", request);
   }
 
   /** This host's name and id, and the ledger's versions. */

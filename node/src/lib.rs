@@ -84,9 +84,9 @@ impl Port {
 /// A ledger is still open here only when its process or worker is ending.
 impl Drop for Port {
     fn drop(&mut self) {
-        // First, so that a handoff that loses its store is left in doubt rather than judged unreadable.
-        guarded(|| drop(self.ledger.get().map(Ledger::close)));
+        // First, since closing waits for handoffs, and they may be waiting for JavaScript.
         self.release();
+        guarded(|| drop(self.ledger.get().map(Ledger::close)));
     }
 }
 

@@ -17,6 +17,9 @@ use crate::{lock, names};
 /// Takes no error argument, and at first does not keep the process alive.
 type Receive = ThreadsafeFunction<String, (), String, Status, false, true>;
 
+/// The error of every question once there is nobody to answer it.
+pub const GONE: &str = "the host's JavaScript has ended";
+
 pub struct Outlet {
     receive: Mutex<Option<Receive>>,
     /// Calls that JavaScript still waits for.
@@ -66,7 +69,7 @@ impl Outlet {
                 }
             }
         }
-        Err("the host's JavaScript has ended".into())
+        Err(GONE.into())
     }
 
     pub fn answer(&self, question: i64, answer: String) {

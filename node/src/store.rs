@@ -9,12 +9,17 @@ use serde_json::{Value, json};
 use crate::call::{Answer, Call};
 use crate::guarded;
 use crate::ops::Host;
+use crate::outlet::GONE;
 
 struct Functions<'a>(&'a Host, &'a Call);
 
 impl Functions<'_> {
     fn run(&self, name: &str, input: Value) -> Result<Value, String> {
-        self.1.outlet.ask(self.1.id, name, input, |call| guarded(|| self.0.run(call)))
+        match self.1.outlet.ask(self.1.id, name, input, |call| guarded(|| self.0.run(call))) {
+            // Unwinding leaves a handoff that has lost its store in doubt, where an error would judge it unreadable.
+            Err(error) if error == GONE => std::panic::resume_unwind(Box::new(error)),
+            answer => answer,
+        }
     }
 }
 
@@ -49,11 +54,11 @@ pub fn hand_off(host: &Host, call: &Call) -> Answer {
 }
 
 fn handed_off(done: HandedOff<impl serde::Serialize>) -> Value {
-    let HandedOff { task, run, context, source, intent, execution, verdict, replayed, .. } = done;
+    let HandedOff { task, run, severed, context, source, intent, execution, verdict, replayed, .. } = done;
     let execution = execution
         .map(|it| json!({"mode": it.mode, "profile": it.profile, "configuration": it.configuration}));
     json!({
-        "task": task, "run": run, "context": context, "source": source, "intent": intent,
+        "task": task, "run": run, "severed": severed, "context": context, "source": source, "intent": intent,
         "execution": execution, "verdict": verdict, "replayed": replayed,
     })
 }

@@ -130,6 +130,22 @@ test("work in a turn may use the ledger and take the turn again, and keeps its c
   );
 });
 
+for (const alsoOutside of [false, true]) {
+  test(`a write may close the ledger, which leaves after it (also closed outside: ${alsoOutside})`, async (t) => {
+    const [ledger, store] = [await withRoots(t, ["P"]), new Records("P")];
+    const other = await ledger.anotherHost();
+    store.writeDelegation = async (delegation) => {
+      await ledger.close();
+      assert.equal((await other.handoff({ child: "C" })).writeEnded, false);
+      await land.call(store, delegation);
+    };
+    await Promise.all([ledger.handOff(store, { parent: "P", child: "C" }), alsoOutside && ledger.close()]);
+    await ledger.close();
+    assert.equal((await other.task({ task: "C" })).cause, "host-left");
+    await other.close();
+  });
+}
+
 test("closing waits for a write that may still land", async (t) => {
   const [ledger, store] = [await withRoots(t, ["P"]), new Records("P")];
   const [other, { begun, go }] = [await ledger.anotherHost(), stall(store)];

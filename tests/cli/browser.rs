@@ -21,7 +21,7 @@ const HELPERS: &str = r##"
 "##;
 
 /// Writes the scene's report, runs `script` in it as a function's body, and gives what that returns.
-/// Gives nothing where there is no Chromium.
+/// Gives nothing where there is no Chromium, which in CI is a failure.
 pub fn drive(scene: &Scene, fragment: &str, script: &str) -> Option<Value> {
     scene.text("report -o page.html");
     let page = scene.path("page.html");
@@ -41,6 +41,7 @@ pub fn drive(scene: &Scene, fragment: &str, script: &str) -> Option<Value> {
     );
     let output = match chromium.arg(format!("file://{}{fragment}", page.display())).output() {
         Err(error) if error.kind() == ErrorKind::NotFound => {
+            assert!(std::env::var("CI").as_deref() != Ok("true"), "CI must install Chromium");
             // Not `eprintln!`, which the harness would hide.
             let _ = writeln!(
                 std::io::stderr(),

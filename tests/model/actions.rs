@@ -18,8 +18,12 @@ pub enum Action {
     Send(usize, Box<Command>),
     /// It reads the store, and reconciles the handoff to this child.
     Reconcile(usize, TaskId, Tampering),
-    /// It ends.
+    /// It does so as the library's recovery does: it takes no child, and owns up to a late write.
+    Recover(usize, TaskId),
+    /// It dies, which ends its writes, or it closes, which waits for them to end.
     End(usize, HostEnd),
+    /// It is taken for dead, and its writes go on.
+    CutOff(usize),
     /// The write of the handoff to this child lands.
     Land(TaskId),
 }
@@ -46,12 +50,14 @@ pub fn offer(bounds: &Bounds, world: &World, actions: &mut Vec<Action>) {
             // What is read matters only to a handoff in doubt; two readings show that it does not to the rest.
             let readings = &Tampering::ALL[..if handoff.state == HandoffState::InDoubt { 6 } else { 2 }];
             actions.extend(readings.iter().map(|&how| Action::Reconcile(window, handoff.child.clone(), how)));
+            actions.extend(bounds.allow(Verb::Recover).then(|| Action::Recover(window, handoff.child.clone())));
         }
+        actions.extend(bounds.allow(Verb::CutOff).then_some(Action::CutOff(window)));
         if bounds.allow(Verb::End) {
             actions.extend([HostEnd::Died, HostEnd::Left].map(|end| Action::End(window, end)));
         }
     }
-    let in_flight = world.writes.iter().filter(|(_, write)| **write == Write::InFlight);
+    let in_flight = world.writes.iter().filter(|(_, write)| matches!(write, Write::InFlight | Write::Adrift));
     actions.extend(in_flight.map(|(child, _)| Action::Land(child.clone())));
 }
 
@@ -112,6 +118,7 @@ impl Menu<'_> {
         self.add(&[Verb::Complete], || Complete::new(id).result(id.as_str()));
         self.add(&[Verb::Complete, Verb::Ack], || Complete::new(id).outcome(Ending::Failure));
         self.add(&[Verb::Kill], || Kill::new(id));
+        self.add(&[Verb::Recover], || Decline::new(id));
         self.add(&[Verb::Interrupt], || Interrupt::new(id));
         self.add(&[Verb::Interrupt, Verb::All], || Interrupt::new(id).all(true));
         self.add(&[Verb::Cancel], || Cancel::new(id));
@@ -203,6 +210,8 @@ impl fmt::Display for Action {
             Self::Reconcile(window, child, how) => {
                 write!(f, "{} reconcile child={child} (tampering: {how:?})", WINDOWS[*window])
             }
+            Self::Recover(window, child) => write!(f, "{} recovers {child}", WINDOWS[*window]),
+            Self::CutOff(window) => write!(f, "{} is cut off", WINDOWS[*window]),
             Self::End(window, HostEnd::Died) => write!(f, "kill {}", WINDOWS[*window]),
             Self::End(window, HostEnd::Left) => write!(f, "close {}", WINDOWS[*window]),
             Self::Land(child) => write!(f, "the write for {child} lands"),

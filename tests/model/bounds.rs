@@ -26,6 +26,10 @@ pub enum Verb {
     Note,
     /// A host dies or leaves, and another opens in its window.
     End,
+    /// A host is taken for dead while its process, and so its write, goes on.
+    CutOff,
+    /// What the library sends where nobody waits to start the child: its `reconcile`, and `decline`.
+    Recover,
     /// Commands from a task's previous run.
     Stale,
     /// Every step of a handoff, and all that can befall its write.
@@ -77,6 +81,8 @@ const CONFIGURATIONS: &[(&str, [usize; 3], usize, &[Verb])] = &[
         &[Delegate, Parallel, Complete, Kill, Interrupt, Cancel, Resume, Abandon, End, Handoff]),
     ("crashes", [2, 4, 4], 2,
         &[Delegate, Parallel, Kill, Resume, End, Handoff]),
+    ("cutoffs", [3, 3, 4], 2,
+        &[Complete, Resume, End, CutOff, Handoff, Recover]),
     ("runs", [2, 3, 3], 2,
         &[Delegate, Parallel, Complete, Kill, Resume, Reopen, Abandon, Ack, End, Stale]),
     ("requests", [2, 3, 3], 2,
@@ -89,7 +95,7 @@ const CONFIGURATIONS: &[(&str, [usize; 3], usize, &[Verb])] = &[
         &[Delegate, Complete, Kill, Resume, Abandon, End, Handoff, Mirror, Mode, Configure]),
     ("everything", [1, 1, 2], 2,
         &[Start, Delegate, Parallel, Background, Complete, Kill, Interrupt, Cancel, All, Resume, Reopen, Abandon,
-          Ack, Note, End, Stale, Handoff, Discard, Import, Misuse, Switch, Mirror, Mode, Configure]),
+          Ack, Note, End, Stale, CutOff, Handoff, Recover, Discard, Import, Misuse, Switch, Mirror, Mode, Configure]),
 ];
 
 impl Bounds {

@@ -96,6 +96,7 @@ impl Checker {
 
     fn faults_of(&self, node: &Node) -> Vec<String> {
         let broken = node.broken.iter().map(|invariant| format!("broken: {invariant}"));
-        broken.chain(recovery::stuck(&node.world, self.fault)).collect()
+        let played = [recovery::stuck, recovery::unamended].map(|play| play(&node.world, self.fault));
+        broken.chain(played.into_iter().flatten()).collect()
     }
 }

@@ -27,6 +27,10 @@ pub enum Fault {
     NoOwnerCheck,
     /// Any host may say that a write did not land.
     NoWaitForWrite,
+    /// A host leaves while another of its threads is writing.
+    NoWaitInClose,
+    /// A rollback stands, whatever lands after it.
+    NoAmending,
 }
 
 /// The production rules, with at most one fault.
@@ -38,6 +42,9 @@ pub fn decide(world: &World, caller: &Host, command: &Command, fault: Option<Fau
     let mut command = command.clone();
     if let (Fault::NoRunFence, Command::Complete(complete)) = (fault, &mut command) {
         complete.run = None;
+    }
+    if let (Fault::NoAmending, Command::Reconcile(reconcile)) = (fault, &mut command) {
+        reconcile.amend = None;
     }
     let view = Misled { state: &world.ledger, fault, command: &command, caller: caller.id };
     let mut decision = batonlog_replay::decide(&view, caller, &command, &new_id).unwrap();
@@ -191,4 +198,27 @@ fn without_the_wait_a_write_in_flight_is_rolled_back() {
         "=> broken: a write that may still land is never rolled back",
     ];
     assert_shortest(Fault::NoWaitForWrite, (2, 2), &[Kill, Resume, Verb::Handoff], &expected);
+}
+
+#[test]
+fn a_close_that_does_not_wait_lets_a_write_in_flight_be_rolled_back() {
+    let expected = [
+        r#"a prepare before={"action":null,"awaiting":null,"children":[],"status":"active"} parent=A"#,
+        "close a",
+        "a reconcile child=B (tampering: None)",
+        "=> broken: a write that may still land is never rolled back",
+    ];
+    assert_shortest(Fault::NoWaitInClose, (2, 1), &[End, Verb::Handoff], &expected);
+}
+
+#[test]
+fn without_amending_the_write_of_a_host_that_was_cut_off_is_lost() {
+    let expected = [
+        r#"a prepare before={"action":null,"awaiting":null,"children":[],"status":"active"} parent=A"#,
+        "a is cut off",
+        "a reconcile child=B (tampering: None)",
+        "the write for B lands",
+        "=> the store awaits B, which the ledger will never have",
+    ];
+    assert_shortest(Fault::NoAmending, (2, 1), &[CutOff, Verb::Handoff], &expected);
 }

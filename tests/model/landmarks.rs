@@ -65,6 +65,18 @@ const OURS: &[Named] = &[
         "a write lands after its handoff fell in doubt",
         |step| matches!(step.action, Action::Land(child) if step.before.handoff(child).unwrap().state == HandoffState::InDoubt),
     ),
+    ("a rollback is amended while its parent has another handoff", |step| {
+        step.settled(Degraded).is_some_and(|handoff| {
+            verdict(handoff) == Some(Verdict::Exact) && step.after().task(&handoff.parent).unwrap().handoff.is_some()
+        })
+    }),
+    ("recovery leaves a child not started, though its caller owns the parent", |step| {
+        step.settled(Committed).is_some_and(|handoff| {
+            let task = |id| step.after().task(id).unwrap();
+            task(&handoff.parent).is_owned_by(step.caller().unwrap())
+                && task(&handoff.child).cause() == Some(Cause::NotStarted)
+        })
+    }),
     ("a write that reported failure had landed", |step| {
         step.settled(Committed).is_some_and(|handoff| handoff.error.is_some())
     }),

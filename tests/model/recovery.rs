@@ -5,7 +5,7 @@ use batonlog_core::{Code, Command, HandoffState, TaskId};
 
 use crate::actions::Action;
 use crate::faults::Fault;
-use crate::store::Tampering;
+use crate::store::{Tampering, Write};
 use crate::world::{WINDOWS, World};
 
 /// Says which task cannot get free, and why. Every host must manage it, unless another live host owns the task.
@@ -16,6 +16,19 @@ pub fn stuck(world: &World, fault: Option<Fault>) -> Option<String> {
         let why = windows.find_map(|window| WayOut { task: &task.id, window, fault }.play(world).err())?;
         Some(format!("{} is stuck: {why}", task.id))
     })
+}
+
+/// Says which write has landed after its rollback, and still has no child once a host has read the store again.
+pub fn unamended(world: &World, fault: Option<Fault>) -> Option<String> {
+    let rolled_back = world.handoffs.iter().filter(|handoff| handoff.state == HandoffState::RolledBack);
+    let mut late = rolled_back.filter(|handoff| world.writes.get(&handoff.child) == Some(&Write::Landed));
+    let lost = late.find(|handoff| {
+        (0..WINDOWS.len()).any(|window| {
+            let action = Action::Recover(window, handoff.child.clone());
+            world.step(&action, fault).after().task(&handoff.child).is_none()
+        })
+    })?;
+    Some(format!("the store awaits {}, which the ledger will never have", lost.child))
 }
 
 struct WayOut<'a> {

@@ -4,8 +4,9 @@ use batonlog_core::{
     Cause, Command, HandoffState, Link, Mirror, Outcome, Reply, Standing, Status, Task, TaskId, Text, View,
 };
 
+use crate::actions::Action;
 use crate::store::Write;
-use crate::world::Step;
+use crate::world::{Step, World};
 
 type Invariant = fn(&Step<'_>) -> bool;
 
@@ -20,9 +21,10 @@ const INVARIANTS: &[(&str, Invariant)] = &[
     ("a stale completion never changes a newer delegation", stale_changes_nothing),
     ("a context is whole, and changes only by its own switch", contexts_are_whole),
     ("nothing shared changes before a commit", nothing_shared_before_commit),
-    ("a verdict is final", verdicts_are_final),
+    ("a verdict is final, unless its write lands after a rollback", verdicts_are_final),
     ("a verdict is true of the store", verdicts_are_true),
     ("a write that may still land is never rolled back", rollback_waits_for_the_write),
+    ("recovery starts no work", recovery_starts_no_work),
     ("a rollback leaves no child", rollback_leaves_no_child),
     ("a degraded handoff destroys nothing", degraded_destroys_nothing),
     ("no mirror outlives its owner", mirrors_end_with_their_owner),
@@ -51,7 +53,7 @@ fn owners_are_alive(step: &Step<'_>) -> bool {
 fn only_owners_work(step: &Step<'_>) -> bool {
     let Some((task, caller)) = step.named().zip(step.caller()) else { return true };
     match step.command() {
-        Some(Command::Delegate(_) | Command::Prepare(_) | Command::Complete(_) | Command::Switch(_)) => {
+        Some(Command::Delegate(_) | Command::Prepare(_) | Command::Complete(_) | Command::Switch(_) | Command::Decline(_)) => {
             task.is_owned_by(caller)
         }
         Some(Command::Ack(_)) => task.is_owned_by(caller) || task.is_completed(),
@@ -188,9 +190,11 @@ fn nothing_shared_before_commit(step: &Step<'_>) -> bool {
 fn verdicts_are_final(step: &Step<'_>) -> bool {
     let mut settled = step.before.handoffs.iter().filter(|handoff| !handoff.state.is_open());
     settled.all(|was| {
-        step.after()
-            .handoff(&was.child)
-            .is_some_and(|now| (now.state, &now.finding) == (was.state, &was.finding))
+        let landed_late = step.before.writes.get(&was.child) == Some(&Write::Landed);
+        step.after().handoff(&was.child).is_some_and(|now| {
+            (now.state, &now.finding) == (was.state, &was.finding)
+                || landed_late && now.state == HandoffState::Degraded
+        })
     })
 }
 
@@ -207,8 +211,15 @@ fn rollback_waits_for_the_write(step: &Step<'_>) -> bool {
         Write::Lost => true,
         // A host reconciles its own handoff only once its write has returned.
         Write::InFlight => step.caller() == Some(handoff.host),
+        // Nobody can tell this host from a dead one. `recovery::unamended` checks what follows if it lands.
+        Write::Adrift => true,
         Write::Landed => false,
     })
+}
+
+fn recovery_starts_no_work(step: &Step<'_>) -> bool {
+    let owned = |world: &World| world.tasks.iter().filter(|task| task.owner().is_some()).count();
+    !matches!(step.action, Action::Recover(..)) || owned(step.after()) <= owned(step.before)
 }
 
 fn rollback_leaves_no_child(step: &Step<'_>) -> bool {

@@ -8,8 +8,10 @@ use batonlog_core::{ChildRecord, Handoff, Observed, ParentRecord, Task, Verdict}
 pub enum Write {
     /// It may land at any later step.
     InFlight,
+    /// It may too, though its host has been taken for dead.
+    Adrift,
     Landed,
-    /// Its host has ended, or has seen it end.
+    /// Its host has died, or has seen it end.
     Lost,
 }
 

@@ -29,7 +29,7 @@ pub fn fingerprint(bounds: &Bounds, world: &World) -> u64 {
         (&handoff.child, handoff.state, handoff.discarded).hash(to);
         // No rule reads this, but a landmark follows a reconciled child to its mirror.
         (bounds.allow(Verb::Mirror) && handoff.finding.is_some()).hash(to);
-        if handoff.state.is_open() {
+        if world.writes.contains_key(&handoff.child) {
             (&handoff.parent, number(handoff.host), handoff.error.is_some(), &handoff.choice).hash(to);
             (&handoff.before, world.writes[&handoff.child]).hash(to);
         }

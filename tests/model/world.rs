@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use batonlog_core::command::{Configure, Start};
+use batonlog_core::rules::HostEnd;
 use batonlog_core::{
     Command, Commit, Event, Handoff, HandoffState, Host, HostId, Intent, Link, Moment, Refusal, Reply, Task,
     TaskId, Time, Verdict,
@@ -13,7 +14,7 @@ use batonlog_replay::{commit_of, end_of, replay};
 
 use crate::actions::{Action, CATALOG};
 use crate::faults::{self, Fault};
-use crate::store::{self, Write};
+use crate::store::{self, Tampering, Write};
 
 pub const WINDOWS: [&str; 2] = ["a", "b"];
 
@@ -25,7 +26,7 @@ pub struct World {
     pub handoffs: Vec<Arc<Handoff>>,
     /// The live host in each window.
     pub hosts: [Host; 2],
-    /// The write of each open handoff, by its child.
+    /// The write of each open handoff, and of each that was rolled back under it, by its child.
     pub writes: BTreeMap<TaskId, Write>,
 }
 
@@ -76,15 +77,17 @@ impl World {
                 let reconcile = store::read(self.handoff(child).unwrap(), write, *tampering);
                 step.send(&self.hosts[*window], reconcile.into(), fault);
             }
-            Action::End(window, end) => {
-                let host = self.hosts[*window].id;
-                if let Some(commit) = end_of(&self.ledger, host, *end, self.next()).unwrap() {
-                    let after = step.record(commit);
-                    after.hosts[*window] = open(*window, self.next().position);
-                    let its_own = self.handoffs.iter().filter(|handoff| handoff.host == host);
-                    its_own.for_each(|handoff| after.end_write(&handoff.child));
-                }
+            Action::Recover(window, child) => {
+                let write = self.writes.get(child).copied().unwrap_or(Write::Lost);
+                step.truth = Some(Tampering::None.truth(write));
+                let reconcile = store::read(self.handoff(child).unwrap(), write, Tampering::None);
+                step.send(&self.hosts[*window], reconcile.own(false).amend(true).into(), fault);
             }
+            Action::End(window, HostEnd::Left) if fault == Some(Fault::NoWaitInClose) => {
+                step.end(*window, HostEnd::Left, Write::InFlight)
+            }
+            Action::End(window, end) => step.end(*window, *end, Write::Lost),
+            Action::CutOff(window) => step.end(*window, HostEnd::Died, Write::Adrift),
             Action::Land(child) => {
                 step.changed.insert(self.clone()).writes.insert(child.clone(), Write::Landed);
             }
@@ -96,9 +99,9 @@ impl World {
         Moment { position: self.ledger.now().position + 1, time: Time::default() }
     }
 
-    fn end_write(&mut self, child: &TaskId) {
+    fn leave_write(&mut self, child: &TaskId, left: Write) {
         if let Some(write @ Write::InFlight) = self.writes.get_mut(child) {
-            *write = Write::Lost;
+            *write = left;
         }
     }
 
@@ -160,13 +163,28 @@ impl Step<'_> {
                 (_, Ok(Reply::Prepared(reply))) => {
                     after.writes.insert(reply.task.clone(), Write::InFlight);
                 }
-                (Command::CommitFailed(report), _) => after.end_write(&report.child),
+                (Command::CommitFailed(report), _) => after.leave_write(&report.child, Write::Lost),
                 _ => {}
             }
-            let settled = after.handoffs.iter().filter(|handoff| !handoff.state.is_open());
-            settled.for_each(|handoff| _ = after.writes.remove(&handoff.child));
+            for handoff in after.handoffs.iter().filter(|handoff| !handoff.state.is_open()) {
+                let may_be_late = matches!(after.writes.get(&handoff.child), Some(Write::Adrift | Write::Landed));
+                if handoff.state != HandoffState::RolledBack || !may_be_late {
+                    after.writes.remove(&handoff.child);
+                }
+            }
         }
         self.sent = Some((caller.id, command, decision.outcome));
+    }
+
+    /// Records the end of a window's host, whose writes in flight are `left` so.
+    fn end(&mut self, window: usize, end: HostEnd, left: Write) {
+        let (before, host) = (self.before, self.before.hosts[window].id);
+        if let Some(commit) = end_of(&before.ledger, host, end, before.next()).unwrap() {
+            let after = self.record(commit);
+            after.hosts[window] = open(window, before.next().position);
+            let its_own = before.handoffs.iter().filter(|handoff| handoff.host == host);
+            its_own.for_each(|handoff| after.leave_write(&handoff.child, left));
+        }
     }
 
     fn record(&mut self, commit: Commit) -> &mut World {
@@ -210,7 +228,7 @@ impl Step<'_> {
 
     /// The handoff that this step settled in that state, as it is now.
     pub fn settled(&self, state: HandoffState) -> Option<&Handoff> {
-        let open = self.before.handoffs.iter().filter(|handoff| handoff.state.is_open());
-        open.filter_map(|was| self.after().handoff(&was.child)).find(|now| now.state == state)
+        let elsewhere = self.before.handoffs.iter().filter(|handoff| handoff.state != state);
+        elsewhere.filter_map(|was| self.after().handoff(&was.child)).find(|now| now.state == state)
     }
 }

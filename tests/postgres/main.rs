@@ -16,9 +16,13 @@ mod checkpoints;
 mod conformance;
 mod copies;
 mod faults;
+mod handoffs;
 mod proxy;
 mod server;
 mod sharing;
+#[expect(dead_code, reason = "the ledger's tests use the rest")]
+#[path = "../ledger/handoff/store.rs"]
+mod store;
 #[path = "../support/mod.rs"]
 mod support;
 

@@ -18,6 +18,7 @@ impl Command {
             Self::Switch(command) => Some(&command.task),
             Self::Interrupt(command) => Some(&command.task),
             Self::Kill(command) => Some(&command.task),
+            Self::Decline(command) => Some(&command.task),
             Self::Resume(command) => Some(&command.task),
             Self::Abandon(command) => Some(&command.task),
             Self::Cancel(command) => Some(&command.task),
@@ -44,7 +45,8 @@ impl Command {
                 _ if value.is_null() => false,
                 "join" => value != "exclusive",
                 "outcome" => value != "success",
-                "all" | "take" | "reopen" | "awaited" | "completed" => value != false,
+                "all" | "take" | "reopen" | "awaited" | "completed" | "amend" => value != false,
+                "own" => value != true,
                 _ => true,
             });
             fields.insert("op".into(), self.op().into());

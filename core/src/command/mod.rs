@@ -264,6 +264,10 @@ commands! {
         observed_child: just ChildRecord,
         /// What the `handoff` query said of this before the store was read. False forbids a rollback.
         write_ended: just bool,
+        /// False leaves a committed child `not-started`, even if the caller owns the parent.
+        own: just bool,
+        /// Turns a rollback into `degraded` if the store now holds its write.
+        amend: just bool,
     }
 
     /// Says that the child of a rolled-back handoff is gone from the host's store.
@@ -301,6 +305,15 @@ commands! {
         created: into Time,
         /// When the other tool last changed it.
         changed: into Time,
+    }
+
+    /// Gives up a task that the caller owns and has not started, which leaves it `not-started`.
+    Decline "decline" -> Accepted {
+        /// The task.
+        task: into TaskId,
+    } + optional {
+        /// Refuses the command unless this is the task's run.
+        run: just u64,
     }
 }
 

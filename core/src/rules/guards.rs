@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Rules, Ruling};
-use crate::{Code, HandoffState, Lookup, Refusal, Task, TaskId, Tree, View};
+use crate::{Code, HandoffState, Link, Lookup, Refusal, Task, TaskId, Tree, View};
 
 impl<V: View> Rules<'_, V> {
     /// The task, if it exists and `run` is its own.
@@ -26,6 +26,10 @@ impl<V: View> Rules<'_, V> {
         }
         let (but, hint) = match task.owner() {
             Some(owner) if owner.id == self.inputs.caller.id => return Ok(task),
+            None if task.link() == Some(Link::Detached) => (
+                ", detached, and has no owner".to_owned(),
+                "Stop its work: its parent no longer waits for it, may have replaced it, and would not get its result.",
+            ),
             Some(owner) => {
                 (format!(" and belongs to host {}", owner.name), "Resume it with `take` to move it here.")
             }

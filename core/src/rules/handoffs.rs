@@ -30,7 +30,7 @@ impl<V: View> Rules<'_, V> {
     pub(super) fn commit(&mut self, command: &CommitHandoff) -> Ruling<Severed> {
         let handoff = self.own_handoff(&command.child, &[HandoffState::Prepared])?;
         self.events.push(Event::Committed { task: handoff.child.clone() });
-        Ok(Severed { severed: self.roll_forward(&handoff)? })
+        Ok(Severed { severed: self.roll_forward(&handoff, true)? })
     }
 
     pub(super) fn commit_failed(&mut self, command: &CommitFailed) -> Ruling<Accepted> {
@@ -47,21 +47,28 @@ impl<V: View> Rules<'_, V> {
 
     pub(super) fn reconcile(&mut self, command: &Reconcile) -> Ruling<Reconciled> {
         let handoff = self.find_handoff(&command.child)?;
-        if !handoff.state.is_open() {
+        let observation = Box::new(command.observation());
+        let verdict = (self.inputs.classify)(&handoff, &observation);
+        // A host that is taken for dead may only be cut off, and its write may land after the rollback.
+        let landed_late = handoff.state == HandoffState::RolledBack
+            && command.amend == Some(true)
+            && matches!(verdict, Verdict::Exact | Verdict::ContradictoryChild);
+        if handoff.state.is_open() {
+            self.require_state(&handoff, &[HandoffState::InDoubt])?;
+        } else if !landed_late {
             let verdict = handoff.finding.as_ref().map(|(verdict, _)| *verdict);
             return Ok(Reconciled { verdict, state: handoff.state });
         }
-        self.require_state(&handoff, &[HandoffState::InDoubt])?;
-        let observation = Box::new(command.observation());
-        let verdict = (self.inputs.classify)(&handoff, &observation);
         let state = match verdict {
+            // The parent was let go, and may have moved on.
+            _ if landed_late => HandoffState::Degraded,
             Verdict::Exact => HandoffState::Committed,
             Verdict::Unchanged if self.may_roll_back(&handoff, command) => HandoffState::RolledBack,
             _ => HandoffState::Degraded,
         };
         self.events.push(Event::Reconciled { task: handoff.child.clone(), verdict, state, observation });
         match state {
-            HandoffState::Committed => drop(self.roll_forward(&handoff)?),
+            HandoffState::Committed => drop(self.roll_forward(&handoff, command.own != Some(false))?),
             HandoffState::Degraded => self.keep(&handoff),
             _ => {}
         }
@@ -84,7 +91,7 @@ impl<V: View> Rules<'_, V> {
     }
 
     /// Never refused: the host's store already says that it happened.
-    fn roll_forward(&mut self, handoff: &Handoff) -> Lookup<Vec<TaskId>> {
+    fn roll_forward(&mut self, handoff: &Handoff, own: bool) -> Lookup<Vec<TaskId>> {
         let parent = self.view.linked(&handoff.parent)?;
         let mut severed = Vec::new();
         for child in parent.awaiting.values() {
@@ -93,7 +100,7 @@ impl<V: View> Rules<'_, V> {
             }
         }
         let Handoff { child, title, data, choice, .. } = handoff.clone();
-        let owned = parent.is_owned_by(self.inputs.caller.id);
+        let owned = own && parent.is_owned_by(self.inputs.caller.id);
         let parent = parent.id.clone();
         self.events.push(Event::Delegated {
             task: child,

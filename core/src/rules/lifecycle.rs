@@ -3,7 +3,7 @@
 use super::guards::{child_running, completed};
 use super::hosts::doubt;
 use super::{Rules, Ruling};
-use crate::command::{Abandon, Annotate, Cancel, Charge, Complete, Delegate, Interrupt, Kill, Resume, Start};
+use crate::command::{Abandon, Annotate, Cancel, Charge, Complete, Decline, Delegate, Interrupt, Kill, Resume, Start};
 use crate::reply::{Accepted, Cancelled, Completed, Delegated, Resumed, Severed, Started};
 use crate::{
     Cause, Choice, Code, Context, Data, Ending, Event, Join, Link, Lookup, Outcome, Refusal, Spent, Usd, View,
@@ -76,6 +76,13 @@ impl<V: View> Rules<'_, V> {
             self.events.push(Event::Killed { task: task.id.clone(), cause: Cause::Killed });
             self.events.extend(doubt(self.view, &task)?);
         }
+        Ok(Accepted {})
+    }
+
+    pub(super) fn decline(&mut self, command: &Decline) -> Ruling<Accepted> {
+        let task = self.own(&command.task, command.run)?;
+        self.no_open_handoff(&task)?;
+        self.events.push(Event::Interrupted { task: task.id.clone(), cause: Cause::NotStarted });
         Ok(Accepted {})
     }
 

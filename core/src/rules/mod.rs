@@ -142,6 +142,7 @@ impl<V: View> Rules<'_, V> {
             Command::Switch(command) => self.switch(command)?.into(),
             Command::Interrupt(command) => self.interrupt(command)?.into(),
             Command::Kill(command) => self.kill(command)?.into(),
+            Command::Decline(command) => self.decline(command)?.into(),
             Command::Resume(command) => self.resume(command)?.into(),
             Command::Abandon(command) => self.abandon(command)?.into(),
             Command::Cancel(command) => self.cancel(command)?.into(),

@@ -6,8 +6,10 @@ use std::collections::HashMap;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, ThreadId};
 
-use batonlog_core::{Command, TaskId, Text};
+use batonlog_core::{Command, TaskId};
 
+use super::closing::Gate;
+use super::stranded::Stranded;
 use crate::Ledger;
 use crate::threads::lock;
 
@@ -15,14 +17,18 @@ use crate::threads::lock;
 pub(crate) struct Parents {
     turns: Mutex<HashMap<TaskId, ThreadId>>,
     freed: Condvar,
-    /// Parents whose handoff's write has ended, where the ledger could not be told, with what to tell it.
-    pub(super) stranded: Mutex<HashMap<TaskId, Text>>,
+    pub(super) stranded: Mutex<HashMap<TaskId, Stranded>>,
+    pub(super) gate: Gate,
 }
 
 /// None for a thread that had the turn already.
 struct Turn<'a>(&'a Parents, Option<TaskId>);
 
 impl Parents {
+    pub(super) fn has_a_turn(&self) -> bool {
+        lock(&self.turns).values().any(|by| *by == thread::current().id())
+    }
+
     fn wait(&self, parent: &TaskId) -> MutexGuard<'_, HashMap<TaskId, ThreadId>> {
         let taken =
             |turns: &mut HashMap<_, _>| turns.get(parent).is_some_and(|by| *by != thread::current().id());
@@ -52,6 +58,7 @@ impl Ledger {
     }
 
     pub(crate) fn wait_for_handoffs(&self, command: &Command) {
+        self.report_before(command);
         let (Command::Complete(_) | Command::Abandon(_), Some(task)) = (command, command.task()) else {
             return;
         };

@@ -1,13 +1,20 @@
 //! Settles handoffs that are in doubt. Each step is a commit and may be repeated, so a kill here loses nothing.
 
-use batonlog_core::command::{CommitFailed, Discarded};
-use batonlog_core::limits::TEXT_BYTES_MAX;
+use batonlog_core::command::{Discarded, Reconcile};
 use batonlog_core::{HandoffState, TaskId};
 use batonlog_replay::Recovery;
 
-use super::{HostStore, observe};
+use super::stranded::unless_refused;
+use super::{HostStore, TaskRecord, observe};
 use crate::threads::lock;
-use crate::{Error, Ledger, Result};
+use crate::{Ledger, Result};
+
+/// What settling a handoff did beside giving it its state.
+pub(super) struct Settled<E> {
+    pub severed: Vec<TaskId>,
+    /// Why a rolled-back child could not be discarded.
+    pub cleanup: Option<E>,
+}
 
 impl Ledger {
     /// Settles every handoff that is in doubt against the host's store, and says what is left to do.
@@ -17,12 +24,10 @@ impl Ledger {
     pub fn recover(&self, store: &impl HostStore) -> Result<Recovery> {
         let _span = tracing::info_span!("recovery").entered();
         let stranded: Vec<_> = lock(&self.parents().stranded).keys().cloned().collect();
-        stranded.iter().try_for_each(|parent| self.serialized(parent, || self.report_stranded(parent)))?;
+        stranded.iter().try_for_each(|parent| self.report_stranded(parent).map(drop))?;
         let mut handoffs = self.recovery()?.handoffs;
         for handoff in &mut handoffs {
-            let cleanup =
-                self.serialized(&handoff.parent, || self.settle(store, &handoff.parent, &handoff.child))?;
-            if cleanup.is_some() {
+            if self.serialized(&handoff.parent, || self.settle(store, &handoff.child))?.cleanup.is_some() {
                 tracing::warn!(child = %handoff.child, "the store could not discard a rolled-back child");
             }
             *handoff = self.handoff(&handoff.child)?;
@@ -32,61 +37,50 @@ impl Ledger {
         Ok(report)
     }
 
-    /// Reconciles one handoff, and discards its child if it rolls back. Gives the store's error if that fails.
-    pub(super) fn settle<S: HostStore>(
+    /// Settles a handoff whose child nobody is waiting to start.
+    pub(super) fn settle<S: HostStore>(&self, store: &S, child: &TaskId) -> Result<Settled<S::Error>> {
+        let handoff = self.handoff(child)?;
+        self.reconcile(store, &handoff.parent, observe(store, &handoff))
+    }
+
+    /// Sends the command, and discards the child if its handoff is rolled back.
+    pub(super) fn reconcile<S: HostStore>(
         &self,
         store: &S,
         parent: &TaskId,
-        child: &TaskId,
-    ) -> Result<Option<S::Error>> {
-        if self.send(observe(store, &self.handoff(child)?))?.state != HandoffState::RolledBack {
-            return Ok(None);
+        reconcile: Reconcile,
+    ) -> Result<Settled<S::Error>> {
+        let child = reconcile.child.clone();
+        let reply = self.send(reconcile)?.reply;
+        let mut settled = Settled { severed: Vec::new(), cleanup: None };
+        if reply.state == HandoffState::RolledBack {
+            match store.discard_child(parent, &child) {
+                // If this is not recorded, the next recovery only discards again.
+                Ok(()) => drop(self.send(Discarded::new(child))),
+                Err(error) => settled.cleanup = Some(error),
+            }
         }
-        match store.discard_child(parent, child) {
-            // If this is not recorded, the next recovery only discards again.
-            Ok(()) => drop(self.send(Discarded::new(child))),
-            Err(error) => return Ok(Some(error)),
-        }
-        Ok(None)
+        Ok(settled)
     }
 
     /// Says whether the parent had a handoff in doubt.
     pub(super) fn settle_open_handoff(&self, store: &impl HostStore, parent: &TaskId) -> Result<bool> {
         match self.task(parent)?.handoff {
             Some(child) if self.handoff(&child)?.state == HandoffState::InDoubt => {
-                self.settle(store, parent, &child).map(|_| true)
+                self.settle(store, &child).map(|_| true)
             }
             _ => Ok(false),
         }
     }
 
-    /// Tells the ledger that this host's write can no longer land, or remembers to.
-    pub(super) fn write_has_ended(&self, parent: &TaskId, child: &TaskId, reason: &str) -> Result<()> {
-        let end =
-            (0..=reason.len().min(TEXT_BYTES_MAX)).rfind(|end| reason.is_char_boundary(*end)).unwrap_or(0);
-        match self.send(CommitFailed::new(child, &reason[..end])) {
-            // Refused, it is settled already.
-            Ok(_) | Err(Error::Refused(_)) => Ok(()),
-            Err(error) => {
-                self.strand(parent, &reason[..end]);
-                Err(error)
+    /// A record that awaits a rolled-back child shows a late write, whose host did not live to report it.
+    pub(super) fn amend_rollback(&self, store: &impl HostStore, record: &TaskRecord) -> Result<()> {
+        let Some(child) = &record.awaiting else { return Ok(()) };
+        match unless_refused(self.handoff(child.as_str()))? {
+            Some(handoff) if handoff.state == HandoffState::RolledBack => {
+                self.send(observe(store, &handoff)).map(drop)
             }
+            _ => Ok(()),
         }
-    }
-
-    pub(super) fn strand(&self, parent: &TaskId, reason: &str) {
-        lock(&self.parents().stranded).insert(parent.clone(), reason.into());
-    }
-
-    /// Call it in the parent's turn, when no write of this host's can be under way.
-    pub(super) fn report_stranded(&self, parent: &TaskId) -> Result<()> {
-        let Some(reason) = lock(&self.parents().stranded).get(parent).cloned() else { return Ok(()) };
-        match self.task(parent).map(|parent| parent.handoff) {
-            Ok(Some(child)) => self.write_has_ended(parent, &child, &reason)?,
-            Ok(None) | Err(Error::Refused(_)) => {}
-            Err(error) => return Err(error),
-        }
-        lock(&self.parents().stranded).remove(parent);
-        Ok(())
     }
 }

@@ -13,8 +13,10 @@ use crate::Error;
 pub struct HandedOff<C = ()> {
     /// The child.
     pub task: TaskId,
-    /// Its run, if this host owns it. Otherwise the parent changed hands meanwhile: do not start the child.
+    /// Its run, if this host owns it. Otherwise this host has lost the parent meanwhile: do not start the child.
     pub run: Option<u64>,
+    /// The dead chain that this call severed, parent first.
+    pub severed: Vec<TaskId>,
     /// What it runs under.
     pub context: Context,
     /// Why it has that profile.
@@ -79,7 +81,7 @@ pub enum HandoffError<E: fmt::Display> {
         /// Why the child could not be discarded. Recovery tries again.
         cleanup: Option<E>,
     },
-    /// The store makes no sense of the write, or the parent was cancelled under it. Nothing was destroyed.
+    /// The store makes no sense of the write, it landed after a rollback, or the parent was cancelled under it.
     #[error("the handoff to {} is {}{}{}", handoff.child, handoff.state, after(", with the verdict ", &handoff.verdict), after(": ", error))]
     #[non_exhaustive]
     Degraded {
@@ -88,7 +90,9 @@ pub enum HandoffError<E: fmt::Display> {
         /// What the write reported; none if it reported success.
         error: Option<E>,
     },
-    /// The ledger failed after the write. Recovery settles it, and so does this parent's next handoff.
+    /// The ledger failed after the write. Do not start the child: if it was made, it ends up `not-started`.
+    ///
+    /// Recovery settles it, and so does this parent's next handoff.
     #[error("the handoff to {child} is not settled{}; the ledger failed: {cause}", after(": ", error))]
     #[non_exhaustive]
     Unsettled {

@@ -72,7 +72,7 @@ pub struct Delegation {
     pub before: TaskRecord,
 }
 
-/// Reads both records afresh, for the classifier.
+/// Reads both records afresh, for the classifier. The command starts no work, and owns up to a late write.
 pub(crate) fn observe(store: &impl HostStore, handoff: &HandoffInfo) -> Reconcile {
     let HandoffInfo { parent, child, write_ended, .. } = handoff;
     let reconcile =
@@ -83,5 +83,6 @@ pub(crate) fn observe(store: &impl HostStore, handoff: &HandoffInfo) -> Reconcil
     };
     // Or a record with a field past the limits would keep its handoff in doubt for ever.
     let within_limits = batonlog_core::Command::from(reconcile.clone()).check().is_ok();
-    if within_limits { reconcile } else { Reconcile::new(child, Observed::Unreadable) }
+    let reconcile = if within_limits { reconcile } else { Reconcile::new(child, Observed::Unreadable) };
+    reconcile.own(false).amend(true)
 }

@@ -2,15 +2,14 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
-use batonlog_core::command::{CommitHandoff, Delegate, Prepare};
+use batonlog_core::command::{Delegate, Prepare};
 use batonlog_core::reply::Prepared;
-use batonlog_core::{Catalog, Code, HandoffState, Join, Name, Observed, Refusal, TaskId, Verdict};
+use batonlog_core::{Catalog, Code, Join, Name, Observed, Refusal};
 use serde::Serialize;
 
+use super::landing::{Ending, Landed};
 use super::{Delegation, ExecutionContext, HandedOff, HandoffError, HostStore, TaskRecord};
 use crate::{Done, Error, Ledger};
-
-type Ending<T, S> = Result<T, HandoffError<<S as HostStore>::Error>>;
 
 impl Ledger {
     /// Delegates in the host's own store and in the ledger, so that the two agree even after a crash.
@@ -103,35 +102,30 @@ impl Ledger {
         }
         let parent = delegate.parent.clone();
         self.serialized(&parent, || {
+            let under_way = self.begin_handoff()?;
             let (prepared, before) = self.prepare(store, &delegate)?;
             let child = &prepared.task;
             // From here on, no way out may leave the handoff prepared.
             let steps = catch_unwind(AssertUnwindSafe(|| {
                 let execution = copy(&prepared);
                 if prepared.replayed {
-                    return Ok((execution, self.settled::<S>(child, None, None)?));
+                    return Ok((execution, self.replay::<S>(child)?));
                 }
                 let Delegate { parent, title, data, .. } = delegate;
-                let delegation = Delegation {
-                    parent,
-                    child: child.clone(),
-                    title,
-                    data,
-                    context: prepared.context.clone(),
-                    before,
-                };
-                self.write_and_commit(store, &delegation).map(|verdict| (execution, verdict))
+                let Prepared { task: child, context, .. } = prepared.reply.clone();
+                let delegation = Delegation { parent, child, title, data, context, before };
+                self.write_and_commit(store, &delegation).map(|landed| (execution, landed))
             }));
-            let (execution, verdict) = steps.unwrap_or_else(|panic| {
-                let _ = self.write_has_ended(&parent, child, "the host's code panicked");
+            let (execution, Landed { run, verdict, severed }) = steps.unwrap_or_else(|panic| {
+                let reason = "the host's code broke off";
+                if !prepared.replayed && self.write_has_ended(child, reason).is_err() {
+                    self.strand(&parent, Some(child), reason);
+                }
                 resume_unwind(panic)
             })?;
-            let run = match verdict.is_none() && !prepared.replayed {
-                true => Some(1),
-                false => self.run_if_owned(child).map_err(|cause| unsettled(child, None, cause))?,
-            };
+            let run = run.filter(|_| !under_way.is_closed());
             let Done { reply: Prepared { task, context, source, intent, .. }, replayed, .. } = prepared;
-            Ok(HandedOff { task, run, context, source, intent, execution, verdict, replayed })
+            Ok(HandedOff { task, run, severed, context, source, intent, execution, verdict, replayed })
         })
     }
 
@@ -142,9 +136,9 @@ impl Ledger {
         delegate: &Delegate,
     ) -> Ending<(Done<Prepared>, TaskRecord), S> {
         let parent = &delegate.parent;
-        self.report_stranded(parent)?;
         let mut cleared = false;
         loop {
+            self.report_stranded(parent)?;
             let before = match store.read(parent) {
                 Observed::Record(record) => record,
                 observed => {
@@ -154,6 +148,7 @@ impl Ledger {
                     });
                 }
             };
+            self.amend_rollback(store, &before)?;
             let mut prepare = Prepare::new(parent, before.as_parent());
             let Delegate { child, title, data, mode, profile, catalog, run, key, .. } = delegate.clone();
             (prepare.title, prepare.data, prepare.run, prepare.key) = (title, data, run, key);
@@ -167,7 +162,7 @@ impl Ledger {
                     .is_some_and(|refusal| matches!(refusal.code, Code::HandoffOpen | Code::TaskExists)),
             };
             if let Err(Error::OutcomeUnknown(_)) = &prepared {
-                self.strand(parent, "nothing was written");
+                self.strand(parent, None, "nothing was written");
             }
             if may_be_blocked
                 && !std::mem::replace(&mut cleared, true)
@@ -178,56 +173,4 @@ impl Ledger {
             return Ok((prepared?, before));
         }
     }
-
-    fn write_and_commit<S: HostStore>(
-        &self,
-        store: &S,
-        delegation: &Delegation,
-    ) -> Ending<Option<Verdict>, S> {
-        let Delegation { parent, child, .. } = delegation;
-        let (reason, error) = match store.write_delegation(delegation) {
-            Ok(()) => match self.send(CommitHandoff::new(child)) {
-                Ok(_) => return Ok(None),
-                Err(error) => (format!("the write reported success, and then {error}"), None),
-            },
-            Err(error) => (error.to_string(), Some(error)),
-        };
-        match self.write_has_ended(parent, child, &reason).and_then(|()| self.settle(store, parent, child)) {
-            Ok(cleanup) => self.settled::<S>(child, error, cleanup),
-            Err(cause) => Err(unsettled(child, error, cause)),
-        }
-    }
-
-    /// What the handoff's state means to the caller.
-    fn settled<S: HostStore>(
-        &self,
-        child: &TaskId,
-        error: Option<S::Error>,
-        cleanup: Option<S::Error>,
-    ) -> Ending<Option<Verdict>, S> {
-        let handoff = match self.handoff(child) {
-            Ok(handoff) => handoff,
-            Err(cause) => return Err(unsettled(child, error, cause)),
-        };
-        match handoff.state {
-            HandoffState::Committed => Ok(handoff.verdict),
-            HandoffState::RolledBack => {
-                Err(HandoffError::RolledBack { child: handoff.child, error, cleanup })
-            }
-            // The same key is in another host's hands right now.
-            state if state.is_open() => {
-                Err(Error::OutcomeUnknown(format!("the handoff to {child} is {state}")).into())
-            }
-            _ => Err(HandoffError::Degraded { handoff: handoff.into(), error }),
-        }
-    }
-
-    fn run_if_owned(&self, child: &TaskId) -> crate::Result<Option<u64>> {
-        let child = self.task(child)?;
-        Ok((child.owner_id == Some(self.host().id)).then_some(child.run))
-    }
-}
-
-fn unsettled<E: std::fmt::Display>(child: &TaskId, error: Option<E>, cause: Error) -> HandoffError<E> {
-    HandoffError::Unsettled { child: child.clone(), error, cause: cause.into() }
 }

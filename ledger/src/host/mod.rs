@@ -134,9 +134,18 @@ impl Ledger {
 
     /// Leaves. This host's tasks are interrupted, and its clones get [`Error::HostEnded`](crate::Error::HostEnded).
     ///
+    /// It first waits for handoffs on other threads. Called within a store's function or a parent's turn, it
+    /// returns at once, and the host leaves as the last handoff ends.
+    ///
     /// If the leaving cannot be recorded, the host has ended all the same, and the others take it for dead.
     pub fn close(&self) -> Result<()> {
-        self.0.courier.close()
+        self.after_handoffs(|| self.0.courier.close())
+    }
+
+    /// Gives this host again for as long as it has a clone, and does not keep it from leaving.
+    pub(crate) fn weak(&self) -> impl Fn() -> Option<Self> + Send + use<> {
+        let shared = Arc::downgrade(&self.0);
+        move || shared.upgrade().map(Self)
     }
 
     pub(crate) fn parents(&self) -> &Parents {

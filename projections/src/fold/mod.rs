@@ -190,7 +190,11 @@ impl State {
             note(handoff);
             handoff.parent.clone()
         })?;
-        if state.is_open() { Ok(()) } else { self.change(&parent, |parent, _| parent.handoff = None) }
+        if state.is_open() {
+            return Ok(());
+        }
+        // By the time that a rollback is amended, the parent may have another handoff.
+        self.change(&parent, |parent, _| _ = parent.handoff.take_if(|open| open == child))
     }
 }
 

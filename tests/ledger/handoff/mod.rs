@@ -1,5 +1,6 @@
 //! The handoff transaction and its recovery.
 
+mod interrupted;
 pub mod store;
 mod sweep;
 mod transaction;

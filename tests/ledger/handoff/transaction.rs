@@ -15,21 +15,21 @@ use batonlog::{
 
 use super::store::{TestStore, Write};
 
-fn with_parent() -> (Ledger, TestStore) {
+pub fn with_parent() -> (Ledger, TestStore) {
     let ledger = Ledger::in_memory();
     ledger.send(Start::new().task("P")).unwrap();
     (ledger, TestStore::with(&["P"]))
 }
 
 /// A store that runs `act` once its write is done and before it reports.
-fn then(store: &TestStore, write: Write, act: impl Fn() + Send + Sync + 'static) -> TestStore {
+pub fn then(store: &TestStore, write: Write, act: impl Fn() + Send + Sync + 'static) -> TestStore {
     store.hooked(write, move |step| {
         (step == "report").then(&act);
         true
     })
 }
 
-fn to_c() -> Delegate {
+pub fn to_c() -> Delegate {
     Delegate::new("P").child("C")
 }
 
