@@ -113,12 +113,18 @@ replies! {
     Cancelled {
         /// Their ids, parent first.
         cancelled: Vec<TaskId>,
+        /// The unfinished background tasks beneath, which go on.
+        #[serde(default)]
+        background: Vec<TaskId>,
     }
 
     /// A handoff that waits for the host's write.
     Prepared {
         /// The id reserved for the child.
         task: TaskId,
+        /// The dead chain that a commit will sever, parent first. It spares what has come back to life by then.
+        #[serde(default)]
+        severs: Vec<TaskId>,
         /// What the child will run under.
         context: Context,
         /// Why it will have that profile.
@@ -133,6 +139,9 @@ replies! {
         verdict: Option<Verdict>,
         /// Its final state.
         state: HandoffState,
+        /// The dead chain that this command severed.
+        #[serde(default)]
+        severed: Vec<TaskId>,
     }
 
     /// A report on a mirror.

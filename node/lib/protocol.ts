@@ -15,6 +15,8 @@ export type Applied = {
 export type Cancelled = {
   /** Their ids, parent first. */
   cancelled: string[];
+  /** The unfinished background tasks beneath, which go on. */
+  background: string[];
 };
 
 /** Why an unfinished task has no owner. */
@@ -143,6 +145,8 @@ export type Delegation = {
   context: Context;
   /** The parent's record as it was read a moment ago. A store that others write to should fail if it differs. */
   before: TaskRecord;
+  /** The dead chain that the child replaces, parent first. The ledger spares any that is resumed meanwhile. */
+  severs: string[];
 };
 
 /** A child's answer, kept until its parent acknowledges it. */
@@ -600,6 +604,8 @@ export type ParentRecord = {
 export type Prepared = {
   /** The id reserved for the child. */
   task: string;
+  /** The dead chain that a commit will sever, parent first. It spares what has come back to life by then. */
+  severs: string[];
   /** What the child will run under. */
   context: Context;
   /** Why it will have that profile. */
@@ -614,6 +620,8 @@ export type Reconciled = {
   verdict: Verdict | null;
   /** Its final state. */
   state: HandoffState;
+  /** The dead chain that this command severed. */
+  severed: string[];
 };
 
 /** What a host needs to know at start-up. It follows from the state alone, so asking again is harmless. */

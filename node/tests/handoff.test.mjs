@@ -32,6 +32,15 @@ test("a handoff writes the store, and gives the child a copy of its configuratio
   assert.doesNotMatch(JSON.stringify(await ledger.events()), /s3cret/);
 });
 
+test("the store is told what its write will sever, and the caller what was severed", async (t) => {
+  const [ledger, store, told] = [await withRoots(t, ["P"]), new Records("P"), []];
+  store.writeDelegation = (delegation) => told.push(delegation.severs) && land.call(store, delegation);
+  await ledger.handOff(store, { parent: "P", child: "old" });
+  await ledger.kill({ task: "old" });
+  assert.deepEqual((await ledger.handOff(store, { parent: "P" })).severed, ["old"]);
+  assert.deepEqual(told, [[], ["old"]]);
+});
+
 test("a write that throws after it landed is found to be exact", async (t) => {
   const [ledger, store] = [await withRoots(t, ["P"]), new Records("P")];
   store.writeDelegation = (delegation) => land.call(store, delegation).then(() => Promise.reject(new Error("EIO")));

@@ -21,6 +21,23 @@ fn abandon_and_cancel() {
 }
 
 #[test]
+fn a_cancel_names_the_background_work_that_goes_on() {
+    let mut scene = Scene::empty();
+    scene.send("a", json!({"op": "start", "task": "P"}));
+    scene.send("a", json!({"op": "delegate", "parent": "P", "child": "C"}));
+    for child in ["watch", "done"] {
+        scene.send("a", json!({"op": "delegate", "parent": "C", "child": child, "join": "background"}));
+    }
+    scene.send("a", json!({"op": "complete", "task": "done"}));
+    assert_eq!(
+        scene.text("cancel P").trim_end(),
+        "Cancelled P, C. Left to go on in the background: watch. `--all` cancels those too."
+    );
+    assert_eq!(scene.json("cancel P")["background"], json!(["watch"]));
+    assert_eq!(scene.json("cancel P --all")["background"], json!([]));
+}
+
+#[test]
 fn a_live_host_hears_of_a_cancel() {
     let mut scene = Scene::story();
     scene.text("cancel examples");

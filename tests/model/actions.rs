@@ -50,7 +50,8 @@ pub fn offer(bounds: &Bounds, world: &World, actions: &mut Vec<Action>) {
             // What is read matters only to a handoff in doubt; two readings show that it does not to the rest.
             let readings = &Tampering::ALL[..if handoff.state == HandoffState::InDoubt { 6 } else { 2 }];
             actions.extend(readings.iter().map(|&how| Action::Reconcile(window, handoff.child.clone(), how)));
-            actions.extend(bounds.allow(Verb::Recover).then(|| Action::Recover(window, handoff.child.clone())));
+            actions
+                .extend(bounds.allow(Verb::Recover).then(|| Action::Recover(window, handoff.child.clone())));
         }
         actions.extend(bounds.allow(Verb::CutOff).then_some(Action::CutOff(window)));
         if bounds.allow(Verb::End) {

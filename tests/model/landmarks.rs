@@ -67,7 +67,8 @@ const OURS: &[Named] = &[
     ),
     ("a rollback is amended while its parent has another handoff", |step| {
         step.settled(Degraded).is_some_and(|handoff| {
-            verdict(handoff) == Some(Verdict::Exact) && step.after().task(&handoff.parent).unwrap().handoff.is_some()
+            verdict(handoff) == Some(Verdict::Exact)
+                && step.after().task(&handoff.parent).unwrap().handoff.is_some()
         })
     }),
     ("recovery leaves a child not started, though its caller owns the parent", |step| {

@@ -16,6 +16,7 @@ const INVARIANTS: &[(&str, Invariant)] = &[
     ("a task awaits exactly its unfinished awaited children", awaiting_follows_links),
     ("a completed task awaits nothing", completed_awaits_nothing),
     ("running work is never severed", running_is_not_severed),
+    ("a reply lists just what was severed", severing_is_told),
     ("detachment is final", detachment_is_final),
     ("each end of an attached child is delivered once, to its own parent", delivered_once),
     ("a stale completion never changes a newer delegation", stale_changes_nothing),
@@ -53,9 +54,13 @@ fn owners_are_alive(step: &Step<'_>) -> bool {
 fn only_owners_work(step: &Step<'_>) -> bool {
     let Some((task, caller)) = step.named().zip(step.caller()) else { return true };
     match step.command() {
-        Some(Command::Delegate(_) | Command::Prepare(_) | Command::Complete(_) | Command::Switch(_) | Command::Decline(_)) => {
-            task.is_owned_by(caller)
-        }
+        Some(
+            Command::Delegate(_)
+            | Command::Prepare(_)
+            | Command::Complete(_)
+            | Command::Switch(_)
+            | Command::Decline(_),
+        ) => task.is_owned_by(caller),
         Some(Command::Ack(_)) => task.is_owned_by(caller) || task.is_completed(),
         Some(Command::Resume(resume)) => task.owner().is_none() || resume.take == Some(true),
         _ => true,
@@ -87,6 +92,17 @@ fn running_is_not_severed(step: &Step<'_>) -> bool {
     let world = step.before;
     let mut severed = step.tasks().filter(|(was, now)| is_severed(was, now));
     severed.all(|(was, _)| !world.runs(was) && !world.chain_of(was).iter().any(|below| world.runs(below)))
+}
+
+fn severing_is_told(step: &Step<'_>) -> bool {
+    let told = match step.reply() {
+        Some(Reply::Delegated(reply)) => &reply.severed,
+        Some(Reply::Completed(reply)) => &reply.severed,
+        Some(Reply::Severed(reply)) => &reply.severed,
+        Some(Reply::Reconciled(reply)) => &reply.severed,
+        _ => return true,
+    };
+    step.tasks().all(|(was, now)| is_severed(was, now) == told.contains(&was.id))
 }
 
 /// Whether this step imports the task again. Until a host touches it, it follows the other tool's record.

@@ -167,7 +167,8 @@ impl Step<'_> {
                 _ => {}
             }
             for handoff in after.handoffs.iter().filter(|handoff| !handoff.state.is_open()) {
-                let may_be_late = matches!(after.writes.get(&handoff.child), Some(Write::Adrift | Write::Landed));
+                let may_be_late =
+                    matches!(after.writes.get(&handoff.child), Some(Write::Adrift | Write::Landed));
                 if handoff.state != HandoffState::RolledBack || !may_be_late {
                     after.writes.remove(&handoff.child);
                 }

@@ -23,10 +23,17 @@ pub struct Args {
 pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failure> {
     globals.refuse_at("cancel")?;
     let command = |task: &TaskId| args.run.into_iter().fold(Cancel::new(task).all(args.all), Cancel::run);
-    operator::send(globals, out, &args.task, command, |task, Cancelled { cancelled, .. }| {
-        match cancelled.len() {
+    operator::send(globals, out, &args.task, command, |task, Cancelled { cancelled, background, .. }| {
+        let done = match cancelled.len() {
             0 => format!("Nothing to do: {task} is already completed."),
             _ => format!("Cancelled {}.", listed(cancelled.iter())),
+        };
+        match background.len() {
+            0 => done,
+            _ => format!(
+                "{done} Left to go on in the background: {}. `--all` cancels those too.",
+                listed(background.iter())
+            ),
         }
     })
 }

@@ -14,7 +14,7 @@ impl<V: View> Rules<'_, V> {
         let task = self.unused_id(command.child.as_ref())?;
         self.room_for_a_child(&parent)?;
         let choice = self.choose(&parent.context, &command.mode, &command.profile, &command.catalog)?;
-        self.dead_chain(&parent)?;
+        let severs = self.dead_chain(&parent)?.iter().map(|dead| dead.id.clone()).collect();
         self.events.push(Event::Prepared {
             task: task.clone(),
             parent: parent.id.clone(),
@@ -24,7 +24,7 @@ impl<V: View> Rules<'_, V> {
             choice: choice.clone(),
         });
         let Choice { context, source, intent } = choice;
-        Ok(Prepared { task, context, source, intent })
+        Ok(Prepared { task, severs, context, source, intent })
     }
 
     pub(super) fn commit(&mut self, command: &CommitHandoff) -> Ruling<Severed> {
@@ -57,7 +57,7 @@ impl<V: View> Rules<'_, V> {
             self.require_state(&handoff, &[HandoffState::InDoubt])?;
         } else if !landed_late {
             let verdict = handoff.finding.as_ref().map(|(verdict, _)| *verdict);
-            return Ok(Reconciled { verdict, state: handoff.state });
+            return Ok(Reconciled { verdict, state: handoff.state, severed: Vec::new() });
         }
         let state = match verdict {
             // The parent was let go, and may have moved on.
@@ -67,12 +67,13 @@ impl<V: View> Rules<'_, V> {
             _ => HandoffState::Degraded,
         };
         self.events.push(Event::Reconciled { task: handoff.child.clone(), verdict, state, observation });
+        let mut severed = Vec::new();
         match state {
-            HandoffState::Committed => drop(self.roll_forward(&handoff, command.own != Some(false))?),
+            HandoffState::Committed => severed = self.roll_forward(&handoff, command.own != Some(false))?,
             HandoffState::Degraded => self.keep(&handoff),
             _ => {}
         }
-        Ok(Reconciled { verdict: Some(verdict), state })
+        Ok(Reconciled { verdict: Some(verdict), state, severed })
     }
 
     pub(super) fn discarded(&mut self, command: &Discarded) -> Ruling<Accepted> {

@@ -3,7 +3,9 @@
 use super::guards::{child_running, completed};
 use super::hosts::doubt;
 use super::{Rules, Ruling};
-use crate::command::{Abandon, Annotate, Cancel, Charge, Complete, Decline, Delegate, Interrupt, Kill, Resume, Start};
+use crate::command::{
+    Abandon, Annotate, Cancel, Charge, Complete, Decline, Delegate, Interrupt, Kill, Resume, Start,
+};
 use crate::reply::{Accepted, Cancelled, Completed, Delegated, Resumed, Severed, Started};
 use crate::{
     Cause, Choice, Code, Context, Data, Ending, Event, Join, Link, Lookup, Outcome, Refusal, Spent, Usd, View,
@@ -139,7 +141,16 @@ impl<V: View> Rules<'_, V> {
         if !named.is_completed() {
             self.deliver(&named, Outcome::Cancelled, None)?;
         }
-        Ok(Cancelled { cancelled })
+        let mut background = Vec::new();
+        if command.all != Some(true) {
+            for task in self.view.descendants(&named) {
+                let task = task?;
+                if task.link() == Some(Link::Background) && !task.is_completed() {
+                    background.push(task.id.clone());
+                }
+            }
+        }
+        Ok(Cancelled { cancelled, background })
     }
 
     pub(super) fn annotate(&mut self, command: &Annotate) -> Ruling<Accepted> {

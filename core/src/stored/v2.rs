@@ -38,9 +38,9 @@ stored_structs! { V2:
     reply::Completed { delivered: bool, severed: Vec<TaskId> }
     reply::Resumed { run: u64 }
     reply::Severed { severed: Vec<TaskId> }
-    reply::Cancelled { cancelled: Vec<TaskId> }
-    reply::Prepared { task: TaskId, context: Context, source: Source, intent: Intent }
-    reply::Reconciled { verdict: Option<Verdict>, state: HandoffState }
+    reply::Cancelled { cancelled: Vec<TaskId>, background: Vec<TaskId> }
+    reply::Prepared { task: TaskId, context: Context, source: Source, intent: Intent, severs: Vec<TaskId> }
+    reply::Reconciled { verdict: Option<Verdict>, state: HandoffState, severed: Vec<TaskId> }
     reply::Applied { applied: bool }
     reply::Imported { change: ImportChange }
 }

@@ -74,7 +74,11 @@ impl Ledger {
             return Ok(());
         }
         state.closer = Some(Closer::Caller);
-        drop(gate.emptied.wait_while(state, |state| state.under_way > 0).unwrap_or_else(PoisonError::into_inner));
+        drop(
+            gate.emptied
+                .wait_while(state, |state| state.under_way > 0)
+                .unwrap_or_else(PoisonError::into_inner),
+        );
         leave()
     }
 }

@@ -22,7 +22,11 @@ pub(super) struct Landed {
 type Found<E> = (HandoffInfo, Option<u64>, Settled<E>);
 
 impl Ledger {
-    pub(super) fn write_and_commit<S: HostStore>(&self, store: &S, delegation: &Delegation) -> Ending<Landed, S> {
+    pub(super) fn write_and_commit<S: HostStore>(
+        &self,
+        store: &S,
+        delegation: &Delegation,
+    ) -> Ending<Landed, S> {
         let Delegation { parent, child, .. } = delegation;
         let (reason, error) = match store.write_delegation(delegation) {
             Ok(()) => match self.send(CommitHandoff::new(child)) {

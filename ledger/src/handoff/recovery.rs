@@ -52,7 +52,7 @@ impl Ledger {
     ) -> Result<Settled<S::Error>> {
         let child = reconcile.child.clone();
         let reply = self.send(reconcile)?.reply;
-        let mut settled = Settled { severed: Vec::new(), cleanup: None };
+        let mut settled = Settled { severed: reply.severed, cleanup: None };
         if reply.state == HandoffState::RolledBack {
             match store.discard_child(parent, &child) {
                 // If this is not recorded, the next recovery only discards again.

@@ -70,6 +70,8 @@ pub struct Delegation {
     pub context: Context,
     /// The parent's record as it was read a moment ago. A store that others write to should fail if it differs.
     pub before: TaskRecord,
+    /// The dead chain that the child replaces, parent first. The ledger spares any that is resumed meanwhile.
+    pub severs: Vec<TaskId>,
 }
 
 /// Reads both records afresh, for the classifier. The command starts no work, and owns up to a late write.

@@ -66,8 +66,10 @@ impl Ledger {
 
     /// Reports ahead of a command that would meet the child as running work, or start it.
     pub(super) fn report_before(&self, command: &Command) {
-        let (Command::Delegate(_) | Command::Complete(_) | Command::Abandon(_) | Command::Resume(_), Some(task)) =
-            (command, command.task())
+        let (
+            Command::Delegate(_) | Command::Complete(_) | Command::Abandon(_) | Command::Resume(_),
+            Some(task),
+        ) = (command, command.task())
         else {
             return;
         };

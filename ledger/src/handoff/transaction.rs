@@ -112,8 +112,8 @@ impl Ledger {
                     return Ok((execution, self.replay::<S>(child)?));
                 }
                 let Delegate { parent, title, data, .. } = delegate;
-                let Prepared { task: child, context, .. } = prepared.reply.clone();
-                let delegation = Delegation { parent, child, title, data, context, before };
+                let Prepared { task: child, severs, context, .. } = prepared.reply.clone();
+                let delegation = Delegation { parent, child, title, data, context, before, severs };
                 self.write_and_commit(store, &delegation).map(|landed| (execution, landed))
             }));
             let (execution, Landed { run, verdict, severed }) = steps.unwrap_or_else(|panic| {

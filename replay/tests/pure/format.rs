@@ -26,8 +26,14 @@ pub fn events() -> Vec<Value> {
 
 #[test]
 fn commits_keep_their_bytes_and_their_json() {
-    for (json, texts, body) in golden() {
+    for (mut json, texts, body) in golden() {
         let commit: Commit = serde_json::from_value(json.clone()).unwrap();
+        for (reply, later) in [("cancelled", "background"), ("prepared", "severs"), ("reconciled", "severed")]
+        {
+            if let Some(reply) = json["reply"].get_mut(reply) {
+                reply[later] = json!([]);
+            }
+        }
         assert_eq!(json!(commit), json);
         assert_eq!(stored::unpack(&body, &texts).as_ref(), Ok(&commit));
         assert_eq!(stored::pack_as(1, &commit).unwrap(), (body, texts), "{json}");

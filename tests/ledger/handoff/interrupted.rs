@@ -23,7 +23,8 @@ fn closing_waits_for_a_handoff_on_another_thread() {
         barrier.wait();
         let (ledger, (done, closed)) = (&ledger, channel());
         scope.spawn(move || done.send(ledger.close()).unwrap());
-        let (early, meanwhile) = (closed.recv_timeout(Duration::from_millis(100)), other.handoff("C").unwrap());
+        let (early, meanwhile) =
+            (closed.recv_timeout(Duration::from_millis(100)), other.handoff("C").unwrap());
         barrier.wait();
         assert!(early.is_err() && !meanwhile.write_ended && closed.recv().unwrap().is_ok());
     });

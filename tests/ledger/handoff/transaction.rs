@@ -43,6 +43,19 @@ fn a_failed_write_that_landed_carries_on() {
 }
 
 #[test]
+fn it_says_what_it_severed_whether_it_commits_or_reconciles() {
+    for write in [Write::Lands, Write::LandsAndFails] {
+        let (ledger, store) = with_parent();
+        let chain = [Delegate::new("P").child("old"), Delegate::new("old").child("older")].map(Command::from);
+        assert!(
+            ledger.send_all(chain.into_iter().chain([Kill::new("older").into()])).iter().all(Result::is_ok)
+        );
+        store.set_write(write);
+        assert_eq!(ledger.hand_off(&store, to_c()).unwrap().severed, ["old", "older"]);
+    }
+}
+
+#[test]
 fn a_failed_clean_up_comes_after_the_first_error_and_recovery_tries_again() {
     let (ledger, store) = with_parent();
     let failure = ledger.hand_off(&store.hooked(Write::Fails, |step| step != "discard"), to_c()).unwrap_err();
