@@ -66,7 +66,11 @@ impl Record {
     }
 
     /// The same, for a commit that is packed already, in any format.
-    pub fn seal_packed((body, texts): (Vec<u8>, Vec<Text>), before: Head, mut salt: impl FnMut() -> Salt) -> Self {
+    pub fn seal_packed(
+        (body, texts): (Vec<u8>, Vec<Text>),
+        before: Head,
+        mut salt: impl FnMut() -> Salt,
+    ) -> Self {
         let size = 2 * HEAD_BYTES + body.len() + texts.iter().map(|text| text.len() + 24).sum::<usize>();
         let parts = Parts {
             body: &body,

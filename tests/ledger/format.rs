@@ -8,8 +8,7 @@ use batonlog::{Event, EventFilter, FORMAT, Head, History, Ledger};
 use crate::support::folders;
 
 /// Each format's head.
-const HEADS: [(u64, &str); 1] =
-    [(33, "55c3a7fa1a2dd54e1e27f9691b97aa0f3edf2eebd262ffb8c68a61d7fae74c0a")];
+const HEADS: [(u64, &str); 1] = [(33, "55c3a7fa1a2dd54e1e27f9691b97aa0f3edf2eebd262ffb8c68a61d7fae74c0a")];
 
 #[test]
 fn every_format_opens_whole() {

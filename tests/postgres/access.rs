@@ -53,6 +53,7 @@ fn a_host_needs_only_the_documented_rights() {
         "CREATE ROLE worker LOGIN;
         GRANT USAGE ON SCHEMA batonlog TO worker;
         GRANT SELECT, INSERT ON ALL TABLES IN SCHEMA batonlog TO worker;
+        GRANT DELETE ON batonlog.checkpoint_files TO worker;
         GRANT UPDATE, DELETE ON batonlog.checkpoints, batonlog.finished, batonlog.fingerprints TO worker",
     );
     let host = Ledger::open(database.place("a").replace("postgres@", "worker@")).unwrap();
@@ -108,6 +109,18 @@ fn tls_and_passwords_work_as_in_libpq() {
         ),
         (format!("holder@{by_number}?sslcert={files}/holder.crt&sslkey={files}/holder.key"), "", ""),
         (format!("postgres@/{name}?host={files}&port={port}&sslmode=require"), "", ""),
+        (format!("secure@{by_number}?sslmode=require&sslrootcert={files}/absent"), password, ""),
+        (
+            format!("secure@{by_number}?sslmode=require&sslcert={files}/absent&sslkey={files}/absent"),
+            password,
+            "",
+        ),
+        (
+            format!("secure@{by_number}?sslmode=verify-ca&sslrootcert={files}/absent"),
+            password,
+            "needs sslrootcert",
+        ),
+        (format!("secure@{by_number}?sslpassword=s3cret"), password, "`sslpassword`"),
         (format!("secure:s3cret-not@{by_number}"), password, "password authentication failed"),
         (format!("secure@{by_number}"), "", "password missing"),
         (format!("secure@{by_number}"), &format!("{password} PGSSLMODE=disable"), "pg_hba.conf rejects"),

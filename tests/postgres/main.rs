@@ -14,9 +14,11 @@ macro_rules! database {
 mod access;
 mod checkpoints;
 mod conformance;
+mod connecting;
 mod copies;
 mod faults;
 mod handoffs;
+mod poolers;
 mod proxy;
 mod server;
 mod sharing;
@@ -25,6 +27,7 @@ mod sharing;
 mod store;
 #[path = "../support/mod.rs"]
 mod support;
+mod upgrade;
 
 /// Waits for what happens in another process. The limit is only so that a hang fails the test.
 #[track_caller]

@@ -18,6 +18,8 @@ use crate::eventually;
 const NOBODY: u32 = 65534;
 
 const ACCESS: &str = "
+    local     guarded all               scram-sha-256
+    host      guarded all 127.0.0.1/32  scram-sha-256
     local     all all                   trust
     hostssl   all secure  127.0.0.1/32  scram-sha-256
     host      all secure  127.0.0.1/32  reject
@@ -53,7 +55,17 @@ fn programs() -> Option<PathBuf> {
     folders.find(|folder| ["initdb", "postgres", "pg_ctl"].iter().all(|name| folder.join(name).exists()))
 }
 
-fn unprivileged(program: impl AsRef<Path>, folder: &Path) -> Command {
+pub fn left_out<T>(program: &str) -> Option<T> {
+    assert!(std::env::var("CI").as_deref() != Ok("true"), "CI must install {program}");
+    // Not `eprintln`, which the harness hides when a test passes.
+    let note = format!(
+        "\nLEFT OUT: the tests that need {program} pass without running, since it is not installed.\n"
+    );
+    std::io::stderr().write_all(note.as_bytes()).unwrap();
+    None
+}
+
+pub fn unprivileged(program: impl AsRef<Path>, folder: &Path) -> Command {
     let mut command = Command::new(program.as_ref());
     if geteuid().is_root() {
         command.uid(NOBODY).gid(NOBODY);
@@ -74,14 +86,7 @@ impl Server {
     }
 
     pub fn new() -> Option<Self> {
-        let Some(programs) = programs() else {
-            assert!(std::env::var("CI").as_deref() != Ok("true"), "CI must install PostgreSQL");
-            // Not `eprintln`, which the harness hides when a test passes.
-            let note =
-                "\nLEFT OUT: the PostgreSQL tests pass without running, since no server is installed.\n";
-            std::io::stderr().write_all(note.as_bytes()).unwrap();
-            return None;
-        };
+        let programs = programs().or_else(|| left_out("PostgreSQL"))?;
         let folder = tempfile::Builder::new().prefix("batonlog-pg").tempdir_in("/tmp").unwrap().keep();
         if geteuid().is_root() {
             std::os::unix::fs::chown(&folder, Some(NOBODY), Some(NOBODY)).unwrap();

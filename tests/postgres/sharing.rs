@@ -52,6 +52,15 @@ fn a_host_that_is_paused_in_its_turn_stops_nobody() {
 }
 
 #[test]
+fn a_short_statement_timeout_does_not_keep_a_host_behind_a_paused_one() {
+    let database = database!();
+    let mut paused = database.client();
+    paused.execute("SELECT pg_advisory_lock($1, 1)", &[&TURN]).unwrap();
+    database.run(&format!("ALTER DATABASE {} SET statement_timeout = 500", database.name));
+    assert_eq!(Ledger::open(database.place("a")).unwrap().send(Start::new()).unwrap().position, 1);
+}
+
+#[test]
 fn a_conflict_that_ends_in_no_commit_gives_the_turn_back() {
     let database = database!();
     let [first, second] = [(); 2].map(|()| Ledger::open(database.place("a")).unwrap());

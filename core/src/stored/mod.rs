@@ -12,10 +12,10 @@ mod v2;
 use bincode::Options;
 use serde::Serialize;
 
+pub use self::packing::Unreadable;
 use self::packing::{Packer, Stored, Unpacker};
 use self::v1::V1;
 use self::v2::V2;
-pub use self::packing::Unreadable;
 use crate::{Commit, Text};
 
 /// The format that this release writes. It reads every earlier one.

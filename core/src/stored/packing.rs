@@ -85,7 +85,10 @@ impl<F> Stored<F> for Text {
 
     fn take(from: &mut Unpacker<'_, impl Options>) -> Result<Self, Unreadable> {
         let index: usize = from.take()?;
-        from.texts.get(index).cloned().ok_or_else(|| Unreadable::Malformed(format!("there is no text {index}")))
+        from.texts
+            .get(index)
+            .cloned()
+            .ok_or_else(|| Unreadable::Malformed(format!("there is no text {index}")))
     }
 }
 

@@ -51,7 +51,12 @@ pub(super) fn write(entries: &mut Entries, to: impl Write) -> Result<Head> {
     while let Some((record, commit)) = next? {
         next = entries.next_record();
         let salts = record.salts()?.into_iter().map(HostId::from_bytes).collect();
-        let link = Link { format: record.format()?, salts, hash: record.head().hash, last: matches!(next, Ok(None)) };
+        let link = Link {
+            format: record.format()?,
+            salts,
+            hash: record.head().hash,
+            last: matches!(next, Ok(None)),
+        };
         write(Some(&commit), link).map_err(failed)?;
     }
     to.flush().map_err(failed).map(|()| entries.head())
