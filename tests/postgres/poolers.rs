@@ -46,10 +46,12 @@ impl Pooler {
     /// What another application finds in each of so many sessions.
     fn sessions(&self, count: usize) -> Vec<String> {
         let sql = "BEGIN; SELECT concat_ws(' ', pg_backend_pid(), current_setting('batonlog.format', true),
-            (SELECT string_agg(name || '=' || setting, ' ' ORDER BY name) FROM pg_settings),
+            (SELECT string_agg(name || '=' || setting, ' ' ORDER BY name) FROM pg_settings WHERE source <> 'default'),
             (SELECT count(*) FROM pg_prepared_statements),
             (SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND pid = pg_backend_pid()))";
-        let mut clients: Vec<_> = (0..count).map(|_| Client::connect(&self.url, NoTls).unwrap()).collect();
+        // PgBouncer itself sets each client's name, and leaves the last for one that has none.
+        let url = format!("{}&application_name=other", self.url);
+        let mut clients: Vec<_> = (0..count).map(|_| Client::connect(&url, NoTls).unwrap()).collect();
         let answers = clients.iter_mut().flat_map(|client| client.simple_query(sql).unwrap());
         let mut found: Vec<String> = answers
             .filter_map(|answer| {
