@@ -93,7 +93,7 @@ fn a_commit_that_a_paused_keeper_takes_late_leaves_the_child_not_started() {
 
     let (folder, store) = (tempfile::tempdir().unwrap(), TestStore::with(&["P"]));
     let mut keeper = HostProcess::start(folder.path().as_os_str(), "keeper");
-    keeper.send(r#"{"op":"start"}"#.to_owned());
+    keeper.send(r#"{"op":"start"}"#);
     keeper.reply().unwrap();
     let ledger = Ledger::options().timeout(Duration::from_secs(1)).open(folder.path()).unwrap();
     ledger.send(Start::new().task("P")).unwrap();
