@@ -1,7 +1,7 @@
 //! Follows the links between records, in time linear in their number and without recursion.
 
-use crate::History;
 use crate::item::{Item, Status};
+use crate::{Extension, History};
 
 /// The cycles among records that each have at most one link. Each starts at its lowest member.
 pub(crate) fn cycles(links: &[Option<usize>]) -> Vec<Vec<usize>> {
@@ -25,56 +25,85 @@ pub(crate) fn cycles(links: &[Option<usize>]) -> Vec<Vec<usize>> {
     cycles
 }
 
-/// A task that waits on a delegated task, below which the waiting ends at an interrupted one.
+/// A delegated task whose child waits in turn, where the waiting ends at an interrupted task or passes through
+/// an active one. Zoo Code leaves the latter when the task at the bottom is cancelled.
 ///
-/// The extension lets a parent delegate again only if its own child is interrupted, and its start-up passes
-/// over delegated children. So nothing ever frees `blocked`.
+/// It lets a parent delegate again only if its own child is interrupted, so `blocked` cannot.
 #[derive(Debug)]
 pub(crate) struct DeadChain {
     pub blocked: usize,
-    /// The delegated tasks below it, from the top. Where two chains join, the later one stops at the join.
+    /// The waiting tasks below it, from the top. Where two chains join, the later one stops at the join.
     pub between: Vec<usize>,
-    pub interrupted: usize,
+    pub last: usize,
+    /// The highest of the waiting tasks that is marked active.
+    pub active: Option<usize>,
 }
 
 impl DeadChain {
     /// Its tasks, from the top.
     pub(crate) fn members(&self) -> impl Iterator<Item = usize> {
-        [self.blocked].into_iter().chain(self.between.iter().copied()).chain([self.interrupted])
+        [self.blocked].into_iter().chain(self.between.iter().copied()).chain([self.last])
     }
+}
+
+/// What lies at and below a record that waits.
+#[derive(Clone, Copy)]
+struct Below {
+    /// `None` if the waiting goes round.
+    last: Option<usize>,
+    active: Option<usize>,
 }
 
 impl History {
     pub(crate) fn dead_chains(&self) -> Vec<DeadChain> {
-        let awaited = self.links(Item::awaited);
-        let mut is_awaited = vec![false; awaited.len()];
-        for &child in awaited.iter().flatten() {
-            is_awaited[child] = true;
+        let awaited: Vec<_> = self.records.iter().map(|record| self.awaited_child(&record.item)).collect();
+        let is = |at: usize, status| *self.item(at).status() == status;
+        let mut is_top: Vec<bool> = (0..awaited.len()).map(|at| is(at, Status::Delegated)).collect();
+        for (_, child) in awaited.iter().enumerate().filter(|&(at, _)| is(at, Status::Delegated)) {
+            child.iter().for_each(|&child| is_top[child] = false);
         }
-        // For a record that has been walked: where its chain ends, or `None` if it goes round.
-        let mut ends: Vec<Option<Option<usize>>> = vec![None; awaited.len()];
+        let mut walked: Vec<Option<Below>> = vec![None; awaited.len()];
         let mut chains = Vec::new();
-        for blocked in (0..awaited.len()).filter(|&at| !is_awaited[at]) {
+        for blocked in (0..awaited.len()).filter(|&at| is_top[at]) {
             let Some(mut at) = awaited[blocked].filter(|&child| awaited[child].is_some()) else { continue };
             let mut between = Vec::new();
-            let end = loop {
-                if let Some(end) = ends[at] {
+            let mut below = loop {
+                if let Some(below) = walked[at] {
                     between.push(at);
-                    break end;
+                    break below;
                 }
-                let Some(next) = awaited[at] else { break Some(at) };
-                ends[at] = Some(None);
+                let Some(next) = awaited[at] else { break Below { last: Some(at), active: None } };
+                walked[at] = Some(Below { last: None, active: None });
                 between.push(at);
                 at = next;
             };
-            for &at in &between {
-                ends[at] = Some(end);
+            for &at in between.iter().rev() {
+                below.active = is(at, Status::Active).then_some(at).or(below.active);
+                walked[at] = Some(below);
             }
-            if let Some(interrupted) = end.filter(|&end| *self.item(end).status() == Status::Interrupted) {
-                chains.push(DeadChain { blocked, between, interrupted });
+            let Below { last: Some(last), active } = below else { continue };
+            if is(last, Status::Interrupted)
+                || (is(last, Status::Active) && active.is_some() && self.has_guard())
+            {
+                chains.push(DeadChain { blocked, between, last, active });
             }
         }
         chains
+    }
+
+    /// Only Zoo Code refuses to delegate again, and only it knows the status that frees a chain.
+    fn has_guard(&self) -> bool {
+        self.extension.is_none_or(|extension| extension == Extension::Zoo)
+    }
+
+    /// Whether the task is delegated to no child, to one with no record, or to one that has completed.
+    pub(crate) fn waits_in_vain(&self, item: &Item) -> bool {
+        let may_appear = |child| self.folder(child).is_some_and(|folder| folder.litter.being_written);
+        *item.status() == Status::Delegated
+            && match self.awaited_child(item) {
+                Some(child) => *self.item(child).status() == Status::Completed,
+                None => !item.awaited().is_some_and(may_appear),
+            }
     }
 }
 

@@ -4,14 +4,21 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::global_state::EXTENSIONS;
-use crate::{Store, json};
+use crate::extension::{ELSEWHERE, IN_EDITORS};
+use crate::{Store, disk, json};
 
-const EDITORS: [&str; 5] = ["Code", "Code - Insiders", "Code - OSS", "VSCodium", "Cursor"];
-const SERVERS: [&str; 4] =
-    [".vscode-server", ".vscode-server-insiders", ".vscodium-server", ".cursor-server"];
-/// Hosts other than an editor, below the home folder.
-const OTHER_HOSTS: [&str; 2] = [".vscode-mock/global-storage", ".zoo-code/globalStorage/wecode-ai.zoo-code"];
+/// Editors' data, below the folder for configuration.
+const EDITORS: [&str; 6] = ["Code", "Code - Insiders", "Code - OSS", "VSCodium", "Cursor", "Windsurf"];
+/// Servers' data, below the home folder.
+const SERVERS: [&str; 7] = [
+    ".vscode-server/data",
+    ".vscode-server-insiders/data",
+    ".vscodium-server/data",
+    ".cursor-server/data",
+    ".windsurf-server/data",
+    ".local/share/code-server",
+    "AppData/Local/code-server/Data",
+];
 
 /// Every store of the user whose home folder is `home`, each once. Only reads.
 ///
@@ -19,9 +26,9 @@ const OTHER_HOSTS: [&str; 2] = [".vscode-mock/global-storage", ".zoo-code/global
 /// `~/Library/Application Support` on macOS, `%APPDATA%` on Windows.
 pub fn discover(home: &Path, config: &Path) -> Vec<Store> {
     let editors = EDITORS.iter().map(|editor| config.join(editor));
-    let servers = SERVERS.iter().map(|server| home.join(server).join("data"));
+    let servers = SERVERS.iter().map(|server| home.join(server));
     let mut stores: Vec<Store> = editors.chain(servers).flat_map(|data| stores_of_editor(&data)).collect();
-    stores.extend(OTHER_HOSTS.iter().map(|host| Store::below(&home.join(host))));
+    stores.extend(ELSEWHERE.iter().map(|(host, _)| Store::below(&home.join(host))));
 
     let mut seen = HashSet::new();
     stores.retain(|store| {
@@ -38,15 +45,15 @@ fn stores_of_editor(data: &Path) -> Vec<Store> {
     folders.extend([data.join("User"), data.join("Machine")]);
     let settings: Vec<String> = folders
         .iter()
-        .filter_map(|folder| fs::read(folder.join("settings.json")).ok())
+        .filter_map(|folder| disk::read_file(&folder.join("settings.json")).ok()?)
         .map(|bytes| json::decode(&bytes).into_owned())
         .collect();
 
     let mut stores = Vec::new();
-    for extension in EXTENSIONS {
+    for (extension, _) in IN_EDITORS {
         let mut usual = Store::below(&data.join("User").join("globalStorage").join(extension));
         let moved = settings.iter().filter_map(|settings| custom_tasks(settings, extension));
-        let moved: Vec<Store> = moved.map(|tasks| Store::new(tasks, usual.global_state.clone())).collect();
+        let moved: Vec<Store> = moved.map(|tasks| Store { tasks, ..usual.clone() }).collect();
         if !moved.is_empty() && !usual.tasks.is_dir() {
             // The editor's state describes the moved store, not a second one.
             usual.global_state = None;

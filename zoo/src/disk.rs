@@ -1,7 +1,8 @@
-//! Durable changes to a store's files. Each takes effect whole or not at all, whenever the process dies.
+//! Reads of a store's files, and durable changes to them. Each change takes effect whole or not at all,
+//! whenever the process dies.
 
 use std::fs::{self, File, Metadata};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
 use crate::Error;
@@ -16,7 +17,24 @@ pub(crate) fn unless_absent<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 }
 
 pub(crate) fn read(path: &Path) -> Result<Option<Vec<u8>>, Error> {
-    unless_absent(fs::read(path)).map_err(Error::io("read", path))
+    read_file(path).map_err(Error::io("read", path))
+}
+
+/// Reads only a regular file: opening a FIFO would wait for a writer, and a device may have no end.
+pub(crate) fn read_file(path: &Path) -> io::Result<Option<Vec<u8>>> {
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, libc::O_NONBLOCK);
+    let Some(file) = unless_absent(options.read(true).open(path))? else { return Ok(None) };
+    let metadata = file.metadata()?;
+    if !metadata.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(usize::try_from(metadata.len()).unwrap_or(usize::MAX))?;
+    // The extension replaces a file and never extends one, so this saves asking for more.
+    file.take(metadata.len()).read_to_end(&mut bytes)?;
+    Ok(Some(bytes))
 }
 
 pub(crate) fn remove(path: &Path) -> Result<(), Error> {

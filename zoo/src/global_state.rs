@@ -5,15 +5,12 @@ use std::path::{Path, PathBuf};
 
 use rusqlite::{Connection, OpenFlags, OptionalExtension};
 
+use crate::disk;
 use crate::json::{self, Object};
 
 pub(crate) const DATABASE: &str = "state.vscdb";
 pub(crate) const FILE: &str = "global-state.json";
 pub(crate) const HISTORY: &str = "taskHistory";
-
-/// The extensions' folder names. Their keys in the database differ only in case.
-pub(crate) const EXTENSIONS: [&str; 3] =
-    ["zoocodeorganization.zoo-code", "rooveterinaryinc.roo-cline", "kilocode.kilo-code"];
 
 #[derive(Clone, Debug)]
 pub(crate) enum GlobalState {
@@ -47,7 +44,7 @@ impl GlobalState {
             Self::Database { path, extension } => {
                 select(path, extension).map_err(|error| error.to_string())?
             }
-            Self::File(path) => Some(fs::read(path).map_err(|error| error.to_string())?),
+            Self::File(path) => disk::read_file(path).map_err(|error| error.to_string())?,
         };
         Ok(bytes.map(|bytes| json::decode(&bytes).into_owned()))
     }

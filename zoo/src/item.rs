@@ -55,9 +55,34 @@ impl Usage {
 pub(crate) struct Text(Box<str>);
 
 impl Text {
+    pub(crate) fn new(text: &str) -> Self {
+        Self(json::quote(text).into())
+    }
+
+    pub(crate) fn json(&self) -> &str {
+        &self.0
+    }
+
     pub(crate) fn get(&self) -> String {
         json::value(&self.0).unwrap_or_default()
     }
+}
+
+/// An approval that has not been carried out. The extension asks for it again when the task is resumed.
+#[derive(Clone, Debug)]
+pub(crate) struct Action {
+    pub id: Option<String>,
+    pub kind: Option<String>,
+    /// The whole object.
+    pub json: String,
+}
+
+/// The fields of a record that a repair's plan relies on.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Links {
+    pub status: Status,
+    pub awaiting: Option<String>,
+    pub action: Option<String>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -80,8 +105,7 @@ pub(crate) struct Item {
     pub delegated_to: Option<String>,
     pub completed_by: Option<String>,
     pub summary: Option<Text>,
-    /// The id of an approval that has not been carried out.
-    pub action: Option<String>,
+    pub action: Option<Box<Action>>,
     /// The fields that were left out for their type, sign or unit.
     pub odd_fields: Vec<String>,
 }
@@ -89,7 +113,7 @@ pub(crate) struct Item {
 /// No translation of a placeholder is longer, even with every character escaped.
 const PLACEHOLDER_BYTES_MAX: usize = 400;
 /// From 1973 to 5138. A time outside this is in another unit.
-const EPOCH_MS: Range<u64> = 100_000_000_000..100_000_000_000_000;
+pub(crate) const EPOCH_MS: Range<u64> = 100_000_000_000..100_000_000_000_000;
 
 impl Item {
     pub(crate) fn parse(text: &str) -> Result<Self, String> {
@@ -129,7 +153,11 @@ impl Item {
             "delegatedToId" => self.delegated_to = word(raw)?,
             "completedByChildId" => self.completed_by = word(raw)?,
             "completionResultSummary" => self.summary = text(raw)?,
-            "pendingAction" if raw != "null" => self.action = Object::parse(raw).ok()?.get("actionId"),
+            "pendingAction" if raw != "null" => {
+                let action = Object::parse(raw).ok()?;
+                let (id, kind) = (action.get("actionId"), action.get("kind"));
+                self.action = Some(Box::new(Action { id, kind, json: raw.to_owned() }));
+            }
             _ => {}
         }
         Some(())
@@ -149,9 +177,35 @@ impl Item {
         self.written_status.as_ref().unwrap_or(&Status::Active)
     }
 
-    /// The child that this task waits for. A pointer on a task that is not delegated is only a leftover.
+    /// The child whose result this task would take. Zoo Code can mark a task active while it still waits.
     pub(crate) fn awaited(&self) -> Option<&str> {
-        self.awaiting.as_deref().filter(|_| *self.status() == Status::Delegated)
+        self.awaiting.as_deref().filter(|_| matches!(self.status(), Status::Delegated | Status::Active))
+    }
+
+    pub(crate) fn action_id(&self) -> Option<&str> {
+        self.action.as_ref()?.id.as_deref()
+    }
+
+    pub(crate) fn links(&self) -> Links {
+        let action = self.action_id().map(str::to_owned);
+        Links { status: self.status().clone(), awaiting: self.awaiting.clone(), action }
+    }
+
+    fn has_pending(&self, kind: &str) -> bool {
+        self.action.as_ref().is_some_and(|action| action.kind.as_deref() == Some(kind))
+    }
+
+    pub(crate) fn would_delegate(&self) -> bool {
+        self.has_pending("create_subtask")
+    }
+
+    /// An interrupted task may not delegate, so Zoo Code fails to carry that action out, and tries it again.
+    pub(crate) fn loops_on_resuming(&self) -> bool {
+        *self.status() == Status::Interrupted && self.would_delegate()
+    }
+
+    pub(crate) fn has_unapproved_result(&self) -> bool {
+        *self.status() != Status::Completed && self.has_pending("finish_subtask")
     }
 
     /// Whether the prompt is missing, or replaced by `Task #1 (No messages)` or the like. The words are

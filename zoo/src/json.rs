@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 use batonlog_core::json::mend_surrogates;
-use serde::de::{Deserialize, DeserializeOwned, Deserializer, MapAccess, Visitor};
+use serde::de::{Deserialize, DeserializeOwned, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::error::Category;
 use serde_json::value::RawValue;
 
@@ -25,6 +25,23 @@ pub(crate) fn value<T: DeserializeOwned>(raw: &str) -> Option<T> {
 pub(crate) fn elements(raw: &str) -> Option<Vec<&str>> {
     let elements: Vec<&RawValue> = serde_json::from_str(raw).ok()?;
     Some(elements.into_iter().map(RawValue::get).collect())
+}
+
+/// Shows `visit` each element of an array, up to any damage, and keeps none.
+pub(crate) fn each_element(source: &str, visit: impl FnMut(&str)) -> Result<(), String> {
+    let mut parser = serde_json::Deserializer::from_str(source);
+    let parsed = parser.deserialize_seq(Elements(visit)).and_then(|()| parser.end());
+    parsed.map_err(|error| complaint(source, &error, "list"))
+}
+
+/// Says where the text goes wrong, and never quotes it.
+fn complaint(source: &str, error: &serde_json::Error, expected: &str) -> String {
+    match error.classify() {
+        _ if source.trim().is_empty() => "it is empty".into(),
+        Category::Data => format!("it is not a JSON {expected}"),
+        Category::Eof => "it is cut short".into(),
+        Category::Syntax | Category::Io => format!("it is not JSON ({error})"),
+    }
 }
 
 /// `text` as a JSON string.
@@ -52,17 +69,10 @@ pub(crate) struct Object<'a> {
 }
 
 impl<'a> Object<'a> {
-    /// The error says where the text goes wrong and never quotes it.
     pub(crate) fn parse(source: &'a str) -> Result<Self, String> {
-        match serde_json::from_str::<Members>(source) {
-            Ok(Members(members)) => Ok(Self { source, members, changes: Vec::new() }),
-            Err(_) if source.trim().is_empty() => Err("it is empty".into()),
-            Err(error) => Err(match error.classify() {
-                Category::Data => "it is not a JSON object".into(),
-                Category::Eof => "it is cut short".into(),
-                Category::Syntax | Category::Io => format!("it is not JSON ({error})"),
-            }),
-        }
+        let Members(members) =
+            serde_json::from_str(source).map_err(|error| complaint(source, &error, "object"))?;
+        Ok(Self { source, members, changes: Vec::new() })
     }
 
     /// The source's names and values, in order.
@@ -153,6 +163,23 @@ impl<'de> Visitor<'de> for Members<'de> {
             self.0.push((key.get(), value.get()));
         }
         Ok(self)
+    }
+}
+
+struct Elements<F>(F);
+
+impl<'de, F: FnMut(&str)> Visitor<'de> for Elements<F> {
+    type Value = ();
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("an array")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut elements: A) -> Result<(), A::Error> {
+        while let Some(element) = elements.next_element::<&RawValue>()? {
+            self.0(element.get());
+        }
+        Ok(())
     }
 }
 

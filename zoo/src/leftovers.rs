@@ -1,18 +1,20 @@
 //! The temporary files that the extension's writes leave behind when it dies, and which of them to trust.
 //!
-//! A write makes `.NAME.new_MS_RAND.tmp`, renames the target to `.NAME.bak_MS_RAND.tmp`, and renames the new
-//! file into place. A crash between the renames leaves the task with no record at all.
+//! A write makes a new file, renames the target to a backup, and renames the new file into place. A crash between
+//! the renames leaves the task with no record at all. Newer Zoo Code then restores the backup and deletes the new
+//! file, whose write nobody was told of. Choosing as it does keeps one answer, whichever of us comes first.
 
 use std::cmp::Reverse;
-use std::fs;
 use std::path::Path;
 
 use crate::item::Item;
-use crate::json;
-use crate::lock::STALE_AFTER;
 use crate::store::RECORD;
+use crate::{disk, json};
 
-/// The role of a temporary file. Where times tie, a new file is the later version.
+/// Stands where other releases put the target's name.
+const ANY_TARGET: &str = "safeWriteText";
+
+/// The role of a temporary file. The more trusted sorts first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Role {
     Backup,
@@ -22,23 +24,25 @@ enum Role {
 #[derive(Clone, Debug)]
 pub(crate) struct Leftover {
     pub name: String,
-    /// The file that it was to become, or once was. One release leaves that out of the name.
+    /// The file that it was to become, or once was. Some releases leave that out of the name.
     target: Option<String>,
     role: Role,
     ms: u64,
 }
 
 impl Leftover {
+    /// Knows `.TARGET.ROLE_MS_RAND.tmp`, `.ROLE_TARGET_MS_RAND.tmp` and `.ROLE_MS_RAND.tmp`.
     pub(crate) fn from_name(name: &str) -> Option<Self> {
-        let (target, stamp) = name.strip_suffix(".tmp")?.rsplit_once('.')?;
-        let (role, rest) = stamp.split_once('_')?;
-        let role = match role {
-            "new" => Role::New,
-            "bak" => Role::Backup,
-            _ => return None,
+        let stem = name.strip_suffix(".tmp").filter(|stem| stem.starts_with('.'))?;
+        let (role, (before, after)) = [(Role::Backup, ".bak_"), (Role::New, ".new_")]
+            .into_iter()
+            .find_map(|(role, mark)| Some((role, stem.rsplit_once(mark)?)))?;
+        let (target, stamp) = match after.find(".json_") {
+            Some(at) => (&after[..at + ".json".len()], &after[at + ".json_".len()..]),
+            None => (before.trim_start_matches('.'), after),
         };
-        let target = if target.is_empty() { None } else { Some(target.strip_prefix('.')?.to_owned()) };
-        Some(Self { name: name.to_owned(), target, role, ms: rest.split('_').next()?.parse().ok()? })
+        let target = (!matches!(target, "" | ANY_TARGET)).then(|| target.to_owned());
+        Some(Self { name: name.to_owned(), target, role, ms: stamp.split('_').next()?.parse().ok()? })
     }
 
     pub(crate) fn is_of_record(&self) -> bool {
@@ -50,61 +54,65 @@ impl Leftover {
     }
 }
 
+/// What a copy says of a record that is gone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Standing {
+    /// A backup beside a new file: it was the record when the writer died between its renames.
+    Displaced,
+    /// A backup alone: its write went through, so the record was deleted afterwards.
+    Alone,
+    /// A new file: it never was the record, and the extension may throw it away.
+    Unfinished,
+}
+
 /// A version of a task's record that survives in a leftover.
+#[derive(Debug)]
 pub(crate) struct Survivor {
     pub name: String,
     pub text: String,
     pub item: Item,
+    pub standing: Standing,
 }
 
-/// The latest version of the record of `id` among the `leftovers` in `folder`. A power cut can leave any of
-/// them empty or cut short, so each must parse.
+/// The latest backup of the record of `id` among the `leftovers` in `folder`, or else the latest new file.
+/// A power cut can leave any of them empty or cut short, so each must parse.
 pub(crate) fn best_copy(folder: &Path, id: &str, leftovers: &[Leftover]) -> Option<Survivor> {
-    latest_first(leftovers).into_iter().find_map(|leftover| {
-        let text = json::decode(&fs::read(folder.join(&leftover.name)).ok()?).into_owned();
+    let mut copies: Vec<_> = leftovers.iter().filter(|leftover| leftover.may_be_of_record()).collect();
+    copies.sort_by_key(|copy| (copy.role, Reverse(copy.ms)));
+    let has_new = copies.last()?.role == Role::New;
+    copies.into_iter().find_map(|copy| {
+        let text = json::decode(&disk::read_file(&folder.join(&copy.name)).ok()??).into_owned();
         let item = Item::parse_in(id, &text).ok()?;
-        Some(Survivor { name: leftover.name.clone(), text, item })
+        let standing = match copy.role {
+            Role::Backup if has_new => Standing::Displaced,
+            Role::Backup => Standing::Alone,
+            Role::New => Standing::Unfinished,
+        };
+        Some(Survivor { name: copy.name.clone(), text, item, standing })
     })
-}
-
-fn latest_first(leftovers: &[Leftover]) -> Vec<&Leftover> {
-    let mut order: Vec<_> = leftovers.iter().filter(|left| left.may_be_of_record()).collect();
-    order.sort_by_key(|leftover| (Reverse(leftover.ms), leftover.role));
-    // A write names its backup after its new file, yet the backup holds the older version.
-    let mut at = 0;
-    while let Some(&[backup, new]) = order.get(at..at + 2) {
-        let one_write = (backup.role, new.role) == (Role::Backup, Role::New)
-            && u128::from(backup.ms - new.ms) <= STALE_AFTER.as_millis();
-        if one_write {
-            order.swap(at, at + 1);
-        }
-        at += if one_write { 2 } else { 1 };
-    }
-    order
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn order(stamps: &[&str]) -> Vec<(Role, u64)> {
-        let named = |stamp| Leftover::from_name(&format!(".{RECORD}.{stamp}_x1.tmp")).unwrap();
-        let leftovers: Vec<_> = stamps.iter().map(named).collect();
-        latest_first(&leftovers).iter().map(|leftover| (leftover.role, leftover.ms)).collect()
-    }
-
     #[test]
-    fn a_new_file_beats_its_own_backup_and_no_later_one() {
-        use Role::{Backup, New};
-        assert_eq!(order(&["bak_12", "new_10"]), [(New, 10), (Backup, 12)]);
-        assert_eq!(order(&["new_10", "bak_10"]), [(New, 10), (Backup, 10)]);
-        assert_eq!(order(&["new_10", "new_500", "bak_501"]), [(New, 500), (Backup, 501), (New, 10)]);
-        assert_eq!(order(&["new_10", "bak_900000"]), [(Backup, 900_000), (New, 10)]);
+    fn each_releases_names_are_read() {
+        for (name, target, role) in [
+            (".history_item.json.bak_5_a.tmp", Some(RECORD), Role::Backup),
+            (".history_item.json.bak_5.tmp", Some(RECORD), Role::Backup),
+            (".ui_messages.json.new_5_a.tmp", Some("ui_messages.json"), Role::New),
+            (".new_history_item.json_5_a.tmp", Some(RECORD), Role::New),
+            (".new_5_a.tmp", None, Role::New),
+            (".safeWriteText.bak_5_a.tmp", None, Role::Backup),
+        ] {
+            let leftover = Leftover::from_name(name).unwrap();
+            assert_eq!((leftover.target.as_deref(), leftover.role, leftover.ms), (target, role, 5), "{name}");
+        }
     }
 
     #[test]
     fn only_the_extensions_names_are_leftovers() {
-        assert!(Leftover::from_name(".new_5_a.tmp").is_some_and(|leftover| !leftover.is_of_record()));
         for name in [RECORD, "notes.tmp", "x.new_5_a.tmp", ".history_item.json.batonlog.tmp"] {
             assert!(Leftover::from_name(name).is_none(), "{name}");
         }

@@ -1,8 +1,9 @@
 //! Everything that knows the files of Zoo Code, and of Roo Code and Kilo Code, which share them.
 //!
 //! A [`Store`] is one `tasks/` folder. [`Store::read`] takes its [`History`] from all three generations of
-//! storage and from what crashes left behind, and changes nothing. A history can be diagnosed, repaired, or
-//! imported into a ledger. A store is also a [`batonlog::HostStore`], so a handoff can run over its files.
+//! storage, from what crashes left behind and from conversations, and changes nothing. A history can be diagnosed,
+//! repaired, or imported into a ledger. A store is also a [`batonlog::HostStore`], so a handoff can run
+//! over its files.
 //!
 //! ```
 //! # let folder = tempfile::tempdir()?;
@@ -15,10 +16,13 @@
 //! ```
 
 mod chains;
+mod conversation;
+mod cut;
 mod discover;
 mod disk;
 mod doctor;
 mod error;
+mod extension;
 mod global_state;
 mod handoff;
 mod history;
@@ -34,6 +38,7 @@ mod store;
 pub use discover::discover;
 pub use doctor::{Diagnosis, Finding, Kind, Severity, Wait};
 pub use error::Error;
+pub use extension::Extension;
 pub use history::{History, Outline};
 pub use import::{ImportNote, ImportPlan, ImportReport, Known};
 pub use repair::{Edit, Left, Repair, Skipped, Undone};

@@ -1,13 +1,19 @@
 //! Where a store's files are. [`Store::record_path`] is the only place where an id becomes a path.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::Error;
+use crate::extension::{Extension, IN_EDITORS};
 use crate::global_state::{self, GlobalState};
 
 pub(crate) const RECORD: &str = "history_item.json";
+/// What the user saw of a task's conversation.
+pub(crate) const SHOWN: &str = "ui_messages.json";
+/// What the model was sent of it.
+pub(crate) const SENT: &str = "api_conversation_history.json";
 pub(crate) const INDEX: &str = "_index.json";
 pub(crate) const REPAIR_INTENT: &str = "_delegation_repair_intent.json";
 
@@ -16,7 +22,10 @@ pub(crate) const REPAIR_INTENT: &str = "_delegation_repair_intent.json";
 pub struct Store {
     pub(crate) tasks: PathBuf,
     pub(crate) global_state: Option<GlobalState>,
+    pub(crate) extension: Option<Extension>,
     pub(crate) patience: Option<Duration>,
+    /// The tasks whose lone backups count as their records.
+    pub(crate) restoring: BTreeSet<String>,
 }
 
 impl Store {
@@ -45,7 +54,7 @@ impl Store {
             Self::only_one_in(folder)
         } else if holds_tasks(folder)? {
             let real = fs::canonicalize(folder).map_err(Error::io("read", folder))?;
-            Ok(Self::new(folder.to_owned(), real.parent().and_then(GlobalState::of)))
+            Ok(Self::new(folder.to_owned(), real.parent().unwrap_or(&real)))
         } else {
             Err(Error::NotAStore { path: given.to_owned() })
         }
@@ -63,14 +72,32 @@ impl Store {
         Self { patience: Some(patience), ..self }
     }
 
-    pub(crate) fn new(tasks: PathBuf, global_state: Option<GlobalState>) -> Self {
-        Self { tasks, global_state, patience: None }
+    /// Says which extension uses the store. Otherwise its folder's name tells, or its records suggest it.
+    #[must_use]
+    pub fn with_extension(self, extension: Extension) -> Self {
+        Self { extension: Some(extension), ..self }
+    }
+
+    /// Takes a backup that is all that is left of a task for its record, so that a repair restores it.
+    /// Otherwise that task counts as deleted.
+    #[must_use]
+    pub fn restoring(mut self, task: impl Into<String>) -> Self {
+        self.restoring.insert(task.into());
+        self
+    }
+
+    /// `storage` is the folder that the editor gave the extension, which `tasks` need not be in.
+    fn new(tasks: PathBuf, storage: &Path) -> Self {
+        let (global_state, extension) = (GlobalState::of(storage), Extension::of(storage));
+        Self { tasks, global_state, extension, patience: None, restoring: BTreeSet::new() }
     }
 
     /// The store of the extension whose storage folder is `folder`.
     pub(crate) fn below(folder: &Path) -> Self {
         let real = fs::canonicalize(folder).unwrap_or_else(|_| folder.to_owned());
-        Self::new(folder.join("tasks"), GlobalState::of(&real))
+        let store = Self::new(folder.join("tasks"), &real);
+        // The folder may be a link to one of any name.
+        Self { extension: Extension::of(folder).or(store.extension), ..store }
     }
 
     /// Whether the editor's state has a history, which needs no `tasks/` folder.
@@ -79,7 +106,7 @@ impl Store {
     }
 
     fn only_one_in(storage: &Path) -> Result<Self, Error> {
-        let stores = global_state::EXTENSIONS.map(|id| (id.to_owned(), Self::below(&storage.join(id))));
+        let stores = IN_EDITORS.map(|(id, _)| (id.to_owned(), Self::below(&storage.join(id))));
         let (extensions, mut stores): (Vec<_>, Vec<_>) =
             stores.into_iter().filter(|(_, store)| store.tasks.is_dir() || store.lists_tasks()).unzip();
         match stores.pop() {
@@ -114,5 +141,6 @@ fn holds_tasks(folder: &Path) -> Result<bool, Error> {
     }
     let entries = fs::read_dir(folder).map_err(Error::io("read", folder))?;
     let mut inner = entries.flatten().filter_map(|entry| fs::read_dir(entry.path()).ok()).flatten().flatten();
-    Ok(inner.any(|entry| entry.file_name().to_string_lossy().contains(RECORD)))
+    let is_a_tasks = |name: &str| [RECORD, SHOWN, SENT].iter().any(|file| name.contains(file));
+    Ok(inner.any(|entry| is_a_tasks(&entry.file_name().to_string_lossy())))
 }

@@ -1,63 +1,79 @@
-//! Findings about single files: records that are gone or damaged, locks, leftovers and lost values.
+//! Findings about files: records that are gone or damaged, conversations, locks, leftovers and lists.
 
-use super::{Finding, Kind, Severity};
-use crate::History;
-use crate::history::{File, Folder, Litter, Record};
-use crate::item::Status;
-use crate::store::RECORD;
-
-/// A folder this large holds a conversation, which must have taken tokens.
-const WORKED_BYTES_MIN: u64 = 100_000;
-const RESTORE: &str = "`batonlog zoo repair STORE` puts it back.";
+use super::finding::{Finding, Kind};
+use crate::extension::KILO_HAS_MOVED;
+use crate::history::{File, Folder, Litter, Record, Source};
+use crate::store::{INDEX, RECORD};
+use crate::{Extension, History};
 
 pub(super) fn examine(history: &History, findings: &mut Vec<Finding>) {
     for folder in &history.folders {
         findings.extend(lost_record(history, folder));
+        for flaw in &folder.conversation_flaws {
+            findings.push(
+                Finding::new(Kind::BadConversation, Some(&folder.id), flaw.sentence()).related([flaw.file]),
+            );
+        }
         litter(Some(&folder.id), &folder.litter, folder.file == File::Sound, findings);
     }
     litter(None, &history.litter, true, findings);
-    for record in &history.records {
-        findings.extend([lost_usage(record), lost_title(record), odd_fields(record)].into_iter().flatten());
-    }
-    lists(history, findings);
+    whole_store(history, findings);
 }
 
 fn lost_record(history: &History, folder: &Folder) -> Option<Finding> {
     let found = |kind, message: String| Finding::new(kind, Some(&folder.id), message);
-    let copy = history.restorable(folder).map(|(name, _)| name);
-    Some(match (&folder.file, copy) {
-        (File::Sound, _) => return None,
-        (File::Inaccessible(reason), _) => {
-            found(Kind::Unreadable, format!("Its {RECORD} cannot be opened: {reason}."))
-                .hint("Check the permissions of the file and its folder.")
+    let (kind, cause) = match &folder.file {
+        File::Sound => return None,
+        File::Inaccessible(reason) => {
+            let finding = found(Kind::Unreadable, format!("Its {RECORD} cannot be opened: {reason}."));
+            return Some(finding.hint("Check what that file is, and its permissions and its folder's."));
         }
-        _ if folder.litter.being_written => found(Kind::BeingWritten, "Its record is being written.".into()),
-        (File::Damaged(reason), Some(copy)) => found(
-            Kind::Unreadable,
-            format!("The history hides it, because {RECORD} is damaged: {reason}. {copy} has a copy."),
-        )
-        .hint(RESTORE)
-        .related([copy]),
-        (File::Damaged(reason), None) => {
-            found(Kind::Unreadable, format!("The history hides it, because {RECORD} is damaged: {reason}."))
-                .hint("No copy is left. Mend the file by hand, or restore it from a backup.")
+        _ if folder.litter.being_written => {
+            return Some(found(Kind::BeingWritten, "Its record is being written.".into()));
         }
-        (File::Absent, Some(copy)) => found(
-            Kind::Vanished,
-            format!("The history hides it, because {RECORD} is gone. {copy} has a copy."),
-        )
-        .hint(RESTORE)
-        .related([copy]),
-        (File::Absent, None) if history.record(&folder.id).is_some() => return None,
-        (File::Absent, None) if folder.litter.leftovers.iter().any(|leftover| leftover.is_of_record()) => {
-            found(
-                Kind::Vanished,
-                format!("The history hides it, because {RECORD} is gone. Its leftovers are damaged."),
-            )
+        File::Damaged(reason) => (Kind::Unreadable, format!("{RECORD} is damaged: {reason}")),
+        File::Absent if history.has_files => (Kind::Vanished, format!("{RECORD} is gone")),
+        File::Absent => (Kind::Vanished, "it has no record".into()),
+    };
+    let hidden = |more: &str| found(kind, format!("The history hides it, because {cause}.{more}"));
+    if let Some(record) = history.stand_in(folder) {
+        let (copy, _) = record.source.copy()?;
+        let finding = match record.source {
+            Source::List { .. } if !history.has_files => return None,
+            Source::List { name: INDEX, .. } if history.extension == Some(Extension::Roo) => {
+                found(kind, format!("Its {cause}. Roo Code still shows it, from {INDEX}.")).mild()
+            }
+            Source::Conversation { .. } => {
+                hidden(&format!(" Its conversation is left, and cost ${:.2}.", record.item.usage.usd))
+            }
+            _ => hidden(&format!(" {copy} has a copy.")),
+        };
+        return Some(finding.hint(way_back(history, record)).related([copy]));
+    }
+    Some(if let Some(backup) = &folder.lone_backup {
+        found(Kind::LoneBackup, "Only a backup of its record is left, so it was probably deleted.".into())
+            .hint("If it was not, `batonlog zoo repair STORE --restore=TASK` brings it back.")
+            .related([&backup.name])
+    } else if kind == Kind::Unreadable {
+        hidden("").hint("No copy is left. Mend the file by hand, or restore it from a backup.")
+    } else if folder.has_leftover_record() {
+        hidden(" Its leftovers are damaged.")
             .hint("No copy is left. Mend a leftover by hand, or restore the file from a backup.")
-        }
-        (File::Absent, None) => found(Kind::EmptyFolder, "Its folder has no record.".into()),
+    } else if folder.has_damaged_conversation() {
+        hidden(" Its conversation is damaged.").hint("Restore its folder from a backup, or delete that.")
+    } else {
+        found(Kind::EmptyFolder, "Its folder has no record.".into())
     })
+}
+
+fn way_back(history: &History, record: &Record) -> &'static str {
+    if !history.has_files && history.extension == Some(Extension::Kilo) {
+        "Kilo Code's list is never written, but `batonlog zoo import STORE` takes the task."
+    } else if record.is_rebuilt() {
+        "`batonlog zoo repair STORE` rebuilds the record."
+    } else {
+        "`batonlog zoo repair STORE` puts it back."
+    }
 }
 
 /// Leftovers are harmless only beside a `sound` record. Otherwise they may be all that is left of it.
@@ -77,49 +93,14 @@ fn litter(task: Option<&str>, litter: &Litter, sound: bool, findings: &mut Vec<F
     }
 }
 
-fn lost_usage(record: &Record) -> Option<Finding> {
-    let item = &record.item;
-    if let Some(lost) = &record.lost_usage {
-        let (usd, tokens) = (lost.value.usd, lost.value.tokens_in.saturating_add(lost.value.tokens_out));
-        let message = format!(
-            "Its cost and tokens were reset to 0. {} still has ${usd:.2} and {tokens} tokens.",
-            lost.list
-        );
-        return Some(Finding::new(Kind::WipedUsage, Some(&item.id), message));
+fn whole_store(history: &History, findings: &mut Vec<Finding>) {
+    if history.extension == Some(Extension::Kilo) {
+        findings.push(Finding::new(Kind::OlderHistory, None, KILO_HAS_MOVED));
     }
-    let worked = || item.size >= WORKED_BYTES_MIN || (item.summary.is_some() && item.lacks_title());
-    (item.usage.is_zero() && worked()).then(|| {
-        Finding::new(Kind::ZeroUsage, Some(&item.id), "It did work, yet shows no cost and no tokens.")
-    })
-}
-
-fn lost_title(record: &Record) -> Option<Finding> {
-    let message = match &record.lost_title {
-        Some(lost) => format!("A placeholder stands for its prompt, which {} still has.", lost.list),
-        None if record.item.lacks_title() => "A placeholder stands for its prompt.".into(),
-        None => return None,
-    };
-    Some(Finding::new(Kind::PlaceholderTitle, Some(&record.item.id), message))
-}
-
-fn odd_fields(record: &Record) -> Option<Finding> {
-    let item = &record.item;
-    let status = matches!(item.status(), Status::Unknown(_)).then_some("status");
-    let fields: Vec<&str> = item.odd_fields.iter().map(String::as_str).chain(status).collect();
-    (!fields.is_empty()).then(|| {
-        let message = format!(
-            "The value of `{}` is not one that the extension writes, and is ignored.",
-            fields.join("`, `")
-        );
-        Finding::new(Kind::OddField, Some(&item.id), message).related(fields)
-    })
-}
-
-fn lists(history: &History, findings: &mut Vec<Finding>) {
-    // Where tasks have files of their own, a damaged list hides none of them.
-    let severity = if history.has_files { Severity::Warning } else { Severity::Error };
     for flaw in &history.list_flaws {
-        findings.push(Finding { severity, ..Finding::new(Kind::Unreadable, None, flaw) });
+        let finding = Finding::new(Kind::Unreadable, None, flaw);
+        // Where tasks have files of their own, a damaged list hides none of them.
+        findings.push(if history.has_files { finding.mild() } else { finding });
     }
     if !history.deleted.is_empty() {
         let message = "An outdated list names tasks whose folders are gone.";

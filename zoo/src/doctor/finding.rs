@@ -19,9 +19,9 @@ pub enum Severity {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Kind {
-    /// A task waits on a delegated child, below which the waiting ends at an interrupted task.
+    /// A task waits on a child that waits in turn, down to an interrupted task or by way of an active one.
     DeadChain,
-    /// A task's record is gone, and only leftovers remain.
+    /// A task's record is gone, and only leftovers, an entry in a list or its conversation remain.
     Vanished,
     /// A record, a list of records, or an entry of one cannot be read.
     Unreadable,
@@ -35,7 +35,7 @@ pub enum Kind {
     Orphan,
     /// A child whose parent has no record.
     MissingParent,
-    /// A record has lost the cost and tokens that an older list still has.
+    /// A record has lost the cost and tokens that an older list or its conversation still has.
     WipedUsage,
     /// A lock that its holder has stopped touching.
     StaleLock,
@@ -49,9 +49,9 @@ pub enum Kind {
     DeletedEntries,
     /// The prompt was replaced by a placeholder.
     PlaceholderTitle,
-    /// A task that did work shows no usage, and no list has any.
+    /// A task that did work shows no usage, and nothing else has any.
     ZeroUsage,
-    /// A task that is not delegated still points at a child.
+    /// A task that does not wait for a child still points at it.
     StalePointer,
     /// A task's folder has no record, nor any trace of one.
     EmptyFolder,
@@ -59,6 +59,18 @@ pub enum Kind {
     TempFiles,
     /// The record was being written as it was read.
     BeingWritten,
+    /// Roo Code's index says otherwise than a task's own file, and wins.
+    StaleIndex,
+    /// A task's result awaits the user's approval.
+    PendingFinish,
+    /// An interrupted task has a delegation pending, which fails and is tried again whenever it is resumed.
+    PendingDelegation,
+    /// A backup is all that is left of a task's record, so the task was probably deleted.
+    LoneBackup,
+    /// A conversation file that had to be read is empty or damaged.
+    BadConversation,
+    /// The extension has left these files, so its newer tasks are not in them.
+    OlderHistory,
 }
 
 impl Kind {
@@ -85,16 +97,23 @@ impl Kind {
             Self::EmptyFolder => "empty-folder",
             Self::TempFiles => "temp-files",
             Self::BeingWritten => "being-written",
+            Self::StaleIndex => "stale-index",
+            Self::PendingFinish => "pending-finish",
+            Self::PendingDelegation => "pending-delegation",
+            Self::LoneBackup => "lone-backup",
+            Self::BadConversation => "bad-conversation",
+            Self::OlderHistory => "older-history",
         }
     }
 
     fn severity(self) -> Severity {
         use Kind::*;
         match self {
-            DeadChain | Vanished | Unreadable | Cycle | AwaitingMissing | AwaitingCompleted => {
+            DeadChain | Vanished | Unreadable | Cycle | AwaitingMissing | AwaitingCompleted | StaleIndex => {
                 Severity::Error
             }
-            Orphan | MissingParent | WipedUsage | StaleLock | RepairPending | OddField => Severity::Warning,
+            Orphan | MissingParent | WipedUsage | StaleLock | RepairPending | OddField | PendingFinish
+            | PendingDelegation | LoneBackup | BadConversation | OlderHistory => Severity::Warning,
             DeletedChildren | DeletedEntries | PlaceholderTitle | ZeroUsage | StalePointer | EmptyFolder
             | TempFiles | BeingWritten => Severity::Info,
         }
@@ -119,7 +138,7 @@ pub struct Finding {
     pub severity: Severity,
     /// What is wrong, for a person.
     pub message: String,
-    /// What to do about it, if anything.
+    /// What to do about it, if anything. `STORE` stands for the store's path, and `TASK` for the task's id.
     pub hint: Option<&'static str>,
     /// The other tasks, or the files, that it is about. A chain is listed from the top.
     pub related: Vec<String>,
@@ -129,6 +148,11 @@ impl Finding {
     pub(super) fn new(kind: Kind, task: Option<&str>, message: impl Into<String>) -> Self {
         let (task, message) = (task.map(str::to_owned), message.into());
         Self { kind, task, severity: kind.severity(), message, hint: None, related: Vec::new() }
+    }
+
+    /// For a finding that here blocks and hides nothing.
+    pub(super) fn mild(self) -> Self {
+        Self { severity: Severity::Warning, ..self }
     }
 
     pub(super) fn hint(self, hint: &'static str) -> Self {

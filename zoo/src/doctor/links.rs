@@ -2,15 +2,14 @@
 
 use std::collections::HashSet;
 
-use super::{Finding, Kind};
-use crate::History;
+use super::finding::{Finding, Kind};
 use crate::chains::{DeadChain, cycles};
 use crate::history::File;
 use crate::item::{Item, Status};
+use crate::{Extension, History};
 
 /// A message names this many tasks of a chain or a cycle. `related` has them all.
 const NAMED_MAX: usize = 4;
-const RESTART: &str = "Close every window and start the extension again: its start-up releases the task.";
 
 /// Returns, for each record, whether it waits inside a dead chain.
 pub(super) fn examine(history: &History, findings: &mut Vec<Finding>) -> Vec<bool> {
@@ -24,7 +23,7 @@ pub(super) fn examine(history: &History, findings: &mut Vec<Finding>) -> Vec<boo
     report_cycles(history, findings);
     for item in history.records.iter().map(|record| &record.item) {
         let found = [awaited_child(history, item), parent(history, item), deleted_children(history, item)];
-        findings.extend(found.into_iter().flatten().chain(stale_pointer(item)));
+        findings.extend(found.into_iter().flatten().chain(stale_pointer(history, item)));
     }
     stuck
 }
@@ -41,18 +40,33 @@ fn name_some(ids: &[&str], joint: &str) -> String {
 }
 
 fn dead_chain(history: &History, chain: &DeadChain) -> Finding {
-    let (blocked, last) = (&history.item(chain.blocked).id, history.item(chain.interrupted).id.as_str());
+    let (blocked, last) = (&history.item(chain.blocked).id, history.item(chain.last));
     let between = ids(history, &chain.between);
-    let direct = chain.between.last().is_some_and(|&at| history.item(at).awaited() == Some(last));
+    let direct = chain.between.last().is_some_and(|&at| history.item(at).awaited() == Some(&last.id));
     let link = if direct && between.len() <= NAMED_MAX { "which waits on" } else { "ending at" };
-    let message = format!(
-        "{blocked} waits on {}, {link} {last}, which is marked interrupted. Unless one of them is \
-         running, {blocked} can never delegate again, even after a restart.",
-        name_some(&between, ", which waits on "),
-    );
+    let waits =
+        format!("{blocked} waits on {}, {link} {}", name_some(&between, ", which waits on "), last.id);
+    let message = match chain.active {
+        Some(active) => format!(
+            "{waits}. {} is marked active though it waits, as a cancellation leaves it. Unless one of them is \
+             running, {blocked} cannot delegate again.",
+            history.item(active).id
+        ),
+        None => format!(
+            "{waits}, which is marked interrupted. Unless one of them is running, {blocked} can never delegate \
+             again, even after a restart."
+        ),
+    };
+    let hint = if last.loops_on_resuming() {
+        "Free the chain with `batonlog zoo repair STORE`."
+    } else if last.has_unapproved_result() {
+        "Approve the last task's result and let each finish. `batonlog zoo repair STORE` frees the chain without it."
+    } else {
+        "Resume the last task and let each finish, or free the chain with `batonlog zoo repair STORE`."
+    };
     Finding::new(Kind::DeadChain, Some(blocked), message)
-        .hint("Resume the last task and let each finish, or free the chain with `batonlog zoo repair STORE`.")
-        .related(between.into_iter().chain([last]))
+        .hint(hint)
+        .related(between.into_iter().chain([&*last.id]))
 }
 
 fn report_cycles(history: &History, findings: &mut Vec<Finding>) {
@@ -78,26 +92,23 @@ fn report_cycles(history: &History, findings: &mut Vec<Finding>) {
 }
 
 fn awaited_child(history: &History, item: &Item) -> Option<Finding> {
-    if *item.status() != Status::Delegated {
+    if !history.waits_in_vain(item) {
         return None;
     }
-    let found = |kind, message: String| {
-        Some(Finding::new(kind, Some(&item.id), message).hint(RESTART).related(&item.awaiting))
-    };
-    let Some(child) = item.awaited() else {
-        return found(
-            Kind::AwaitingMissing,
-            "It is marked delegated, but names no child to wait for.".into(),
-        );
-    };
-    match history.record(child) {
-        Some(record) if *record.item.status() == Status::Completed => {
-            found(Kind::AwaitingCompleted, format!("It still waits on {child}, which has completed."))
+    let (kind, message) = match item.awaited() {
+        None => (Kind::AwaitingMissing, "It is marked delegated, but names no child to wait for.".into()),
+        Some(child) if history.place(child).is_some() => {
+            (Kind::AwaitingCompleted, format!("It still waits on {child}, which has completed."))
         }
-        Some(_) => None,
-        None if history.folder(child).is_some_and(|folder| folder.litter.being_written) => None,
-        None => found(Kind::AwaitingMissing, format!("It waits on {child}, {}.", absence(history, child))),
-    }
+        Some(child) => (Kind::AwaitingMissing, format!("It waits on {child}, {}.", absence(history, child))),
+    };
+    let hint = match history.extension {
+        Some(Extension::Zoo) => {
+            "Close every window and start the extension again: its start-up releases the task."
+        }
+        _ => "`batonlog zoo repair STORE` releases it.",
+    };
+    Some(Finding::new(kind, Some(&item.id), message).hint(hint).related(&item.awaiting))
 }
 
 /// Why a task has no record, as a clause.
@@ -125,7 +136,10 @@ fn parent(history: &History, item: &Item) -> Option<Finding> {
 }
 
 fn deleted_children(history: &History, item: &Item) -> Option<Finding> {
-    let gone = |child: &&String| history.place(child).is_none() && Some(child.as_str()) != item.awaited();
+    let gone = |child: &&String| {
+        history.place(child).is_none()
+            && !(Some(child.as_str()) == item.awaited() && *item.status() == Status::Delegated)
+    };
     let gone: Vec<&String> = item.children.iter().filter(gone).collect();
     (!gone.is_empty()).then(|| {
         let message = format!("No record is left of {} of its {} children.", gone.len(), item.children.len());
@@ -133,9 +147,9 @@ fn deleted_children(history: &History, item: &Item) -> Option<Finding> {
     })
 }
 
-fn stale_pointer(item: &Item) -> Option<Finding> {
+fn stale_pointer(history: &History, item: &Item) -> Option<Finding> {
     let child = item.awaiting.as_ref().or(item.delegated_to.as_ref())?;
-    (*item.status() != Status::Delegated).then(|| {
+    (*item.status() != Status::Delegated && history.awaited_child(item).is_none()).then(|| {
         Finding::new(
             Kind::StalePointer,
             Some(&item.id),

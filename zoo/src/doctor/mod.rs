@@ -6,14 +6,15 @@
 mod files;
 mod finding;
 mod links;
+mod tasks;
 
 use std::path::PathBuf;
 
 pub use finding::{Finding, Kind, Severity};
 use serde::Serialize;
 
-use crate::History;
 use crate::item::Status;
+use crate::{Extension, History};
 
 /// What a store's records say about it.
 #[derive(Clone, Debug, Serialize)]
@@ -22,6 +23,10 @@ pub struct Diagnosis {
     /// The `tasks/` folder.
     #[serde(serialize_with = "crate::json::path")]
     pub store: PathBuf,
+    /// The extension that uses it, if anything tells.
+    pub extension: Option<Extension>,
+    /// Whether that rests only on what its records look like.
+    pub guessed: bool,
     /// How many tasks have a record that can be read.
     pub tasks: usize,
     /// By severity, then kind, then task.
@@ -54,12 +59,15 @@ impl History {
     pub fn diagnose(&self) -> Diagnosis {
         let mut findings = Vec::new();
         files::examine(self, &mut findings);
+        tasks::examine(self, &mut findings);
         let stuck = links::examine(self, &mut findings);
         findings.sort_by(|a, b| (a.severity, a.kind, &a.task).cmp(&(b.severity, b.kind, &b.task)));
         let free = self.records.iter().zip(stuck).filter(|(_, stuck)| !stuck);
         let waits = free.filter_map(|(record, _)| {
-            let child = &self.record(record.item.awaited()?)?.item;
-            matches!(child.status(), Status::Active | Status::Interrupted).then(|| Wait {
+            let child = self.item(self.awaited_child(&record.item)?);
+            // A pending action has a finding, and a way on, of its own.
+            let plain = !child.has_unapproved_result() && !child.loops_on_resuming();
+            (plain && matches!(child.status(), Status::Active | Status::Interrupted)).then(|| Wait {
                 task: record.item.id.clone(),
                 child: child.id.clone(),
                 interrupted: *child.status() == Status::Interrupted,
@@ -67,6 +75,8 @@ impl History {
         });
         Diagnosis {
             store: self.store.tasks.clone(),
+            extension: self.extension,
+            guessed: self.extension != self.store.extension,
             tasks: self.records.len(),
             findings,
             waits: waits.collect(),

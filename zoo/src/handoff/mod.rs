@@ -1,5 +1,6 @@
 //! A store as one side of a handoff: fresh reads and the write of a delegation, under the extension's locks.
 
+mod prompt;
 mod records;
 
 use std::fs;
@@ -11,8 +12,9 @@ use batonlog::{Delegation, HostStore, Observed, TaskId, TaskRecord};
 use self::records::{action_of, delegated, evidence, is_newborn, newborn};
 use crate::history::Litter;
 use crate::item::Item;
+use crate::leftovers::{self, Standing};
 use crate::lock::{self, Lock, STALE_AFTER};
-use crate::{Error, Store, disk, json, leftovers};
+use crate::{Error, Store, disk, json};
 
 /// Outlasts a dead writer's lock, whose time may have started a second in the future.
 const PATIENCE: Duration = STALE_AFTER.saturating_add(Duration::from_secs(3));
@@ -85,7 +87,7 @@ impl HostStore for Store {
         }
         let lock = self.lock(&path)?;
         // The write may have failed just because the id was another task's.
-        if latest(&path, child)?.is_some_and(|record| !is_newborn(&record.item, parent)) {
+        if any_version(&path, child)?.is_some_and(|record| !is_newborn(&record.item, parent)) {
             return Ok(());
         }
         // Leftovers go first, or a repair would bring the record back from one.
@@ -136,7 +138,7 @@ impl Store {
         fs::create_dir_all(folder).map_err(Error::io("create", folder))?;
         disk::sync_folder_of(folder)?;
         let lock = self.lock(&path)?;
-        let text = match latest(&path, &delegation.child)? {
+        let text = match any_version(&path, &delegation.child)? {
             None => newborn(delegation, workspace),
             // A host may make its child, paused, before it hands off.
             Some(record) if is_newborn(&record.item, &delegation.parent) => record.text,
@@ -160,14 +162,25 @@ fn own_file(path: &Path, task: &str) -> Result<Option<Record>, Error> {
     Ok(Some(Record { item: Item::parse_in(task, &text).map_err(Error::malformed(path))?, text }))
 }
 
-/// While nobody can write: the task's file, or else what a writer that died between its renames has left.
+/// While nobody can write: the task's file, or else what it was when a writer died between its renames.
+///
+/// No other leftover is evidence. The extension throws a new file away, and a lone backup is a deleted task's.
 fn latest(path: &Path, task: &str) -> Result<Option<Record>, Error> {
+    own_or_copy(path, task, |standing| standing == Standing::Displaced)
+}
+
+/// Whatever shows that the id is taken.
+fn any_version(path: &Path, task: &str) -> Result<Option<Record>, Error> {
+    own_or_copy(path, task, |_| true)
+}
+
+fn own_or_copy(path: &Path, task: &str, counts: fn(Standing) -> bool) -> Result<Option<Record>, Error> {
     if let Some(record) = own_file(path, task)? {
         return Ok(Some(record));
     }
     let folder = folder_of(path);
     let litter = Litter::of(folder).map_err(Error::io("read", folder))?;
-    let copy = leftovers::best_copy(folder, task, &litter.leftovers);
+    let copy = leftovers::best_copy(folder, task, &litter.leftovers).filter(|copy| counts(copy.standing));
     Ok(copy.map(|copy| Record { item: copy.item, text: copy.text }))
 }
 
@@ -176,7 +189,7 @@ fn as_expected(delegation: &Delegation, path: &Path, record: Option<Record>) -> 
     let record = record.filter(|record| evidence(&record.item) == delegation.before);
     let record = record.ok_or_else(|| Error::Changed { path: path.to_owned() })?;
     match action_of(delegation) {
-        Some(action) if record.item.action.as_ref() != Some(&action) => {
+        Some(action) if record.item.action_id() != Some(&action) => {
             Err(Error::NotPending { task: delegation.parent.to_string() })
         }
         _ => Ok(record),

@@ -12,7 +12,7 @@ pub(super) fn evidence(item: &Item) -> TaskRecord {
     let mut record = TaskRecord::default();
     record.status = item.written_status.as_ref().map(|status| status.name().to_owned());
     (record.awaiting, record.children) = (item.awaiting.clone(), item.children.clone());
-    (record.action, record.parent) = (item.action.clone(), item.parent.clone());
+    (record.action, record.parent) = (item.action_id().map(str::to_owned), item.parent.clone());
     record
 }
 

@@ -4,10 +4,12 @@ use std::fs;
 use std::io;
 use std::path::Path;
 
+use super::record::{Record, Source};
+use crate::conversation::Flaw;
 use crate::item::Item;
-use crate::leftovers::{self, Leftover, Survivor};
+use crate::leftovers::{self, Leftover, Standing, Survivor};
 use crate::store::RECORD;
-use crate::{disk, json, lock};
+use crate::{Store, disk, json, lock};
 
 /// What writes have left in a folder.
 #[derive(Debug, Default)]
@@ -58,38 +60,62 @@ pub(crate) struct Folder {
     pub id: String,
     pub file: File,
     pub litter: Litter,
-}
-
-/// The best version of its record that a task's folder holds.
-pub(crate) enum Found {
-    File(Item),
-    Leftover(Survivor),
-    Nothing,
+    /// All that is left of a record that was deleted after a crash.
+    pub lone_backup: Option<Box<Survivor>>,
+    /// Known only if its conversation had to be read.
+    pub conversation_flaws: Vec<Flaw>,
 }
 
 impl Folder {
-    pub(crate) fn read(tasks: &Path, id: String, trim: fn(&mut Item)) -> (Self, Found) {
-        let path = tasks.join(&id);
-        let mut record = read_record(&path, &id);
+    /// Also gives the best version of its record that the folder holds.
+    pub(super) fn read(store: &Store, id: &str, trim: fn(&mut Item)) -> (Self, Option<Record>) {
+        let path = store.tasks.join(id);
+        let mut record = read_record(&path, id);
         let litter = Litter::of(&path).unwrap_or_default();
         if matches!(record, Err(File::Absent)) {
             // A write that was between its renames may have ended before the listing saw its lock.
-            record = read_record(&path, &id);
+            record = read_record(&path, id);
         }
-        record.iter_mut().for_each(trim);
-        let (file, found) = match record {
-            Ok(item) => (File::Sound, Found::File(item)),
-            Err(file) => (
-                file,
-                leftovers::best_copy(&path, &id, &litter.leftovers).map_or(Found::Nothing, Found::Leftover),
-            ),
+        let mut folder = Self {
+            id: id.to_owned(),
+            file: File::Sound,
+            litter,
+            lone_backup: None,
+            conversation_flaws: Vec::new(),
         };
-        (Self { id, file, litter }, found)
+        match record {
+            Ok(mut item) => {
+                trim(&mut item);
+                return (folder, Some(Record::new(item, Source::File)));
+            }
+            Err(file) => folder.file = file,
+        }
+        let Some(copy) = leftovers::best_copy(&path, id, &folder.litter.leftovers) else {
+            return (folder, None);
+        };
+        let deleted = copy.standing == Standing::Alone && folder.file == File::Absent && folder.is_lost();
+        if deleted && !store.restoring.contains(id) {
+            return (Self { lone_backup: Some(Box::new(copy)), ..folder }, None);
+        }
+        (folder, Some(Record::new(copy.item, Source::Leftover { name: copy.name, text: copy.text })))
+    }
+
+    /// Whether it is certain that its record is gone or damaged.
+    pub(crate) fn is_lost(&self) -> bool {
+        matches!(self.file, File::Absent | File::Damaged(_)) && !self.litter.being_written
+    }
+
+    pub(crate) fn has_leftover_record(&self) -> bool {
+        self.litter.leftovers.iter().any(Leftover::is_of_record)
+    }
+
+    pub(crate) fn has_damaged_conversation(&self) -> bool {
+        self.conversation_flaws.iter().any(|flaw| flaw.damage.is_some())
     }
 }
 
 fn read_record(folder: &Path, id: &str) -> Result<Item, File> {
-    match disk::unless_absent(fs::read(folder.join(RECORD))) {
+    match disk::read_file(&folder.join(RECORD)) {
         Ok(Some(bytes)) => Item::parse_in(id, &json::decode(&bytes)).map_err(File::Damaged),
         Ok(None) => Err(File::Absent),
         Err(error) => Err(File::Inaccessible(error.to_string())),

@@ -2,16 +2,20 @@
 
 use std::collections::HashSet;
 
-use super::{History, Record, Salvage, Source};
+use super::History;
+use super::record::{Record, Salvage, Source};
+use crate::disk;
 use crate::global_state::HISTORY;
 use crate::item::Item;
 use crate::json::{self, Object};
 use crate::store::{INDEX, is_task_name};
-use crate::{Error, disk};
 
 /// The entries of an `_index.json`, each as a slice of `text`.
 pub(crate) fn index_entries(text: &str) -> Result<Vec<&str>, String> {
-    let index = Object::parse(text)?;
+    entries_of(&Object::parse(text)?)
+}
+
+fn entries_of<'a>(index: &Object<'a>) -> Result<Vec<&'a str>, String> {
     if index.raw("version").is_some() && index.get("version") != Some(1.0) {
         return Err("its `version` is not 1".into());
     }
@@ -24,16 +28,18 @@ fn state_entries(text: &str) -> Result<Vec<&str>, String> {
 }
 
 impl History {
-    pub(super) fn merge_index(&mut self) {
-        let merged = match disk::read(&self.store.index_path()) {
-            Ok(None) => Ok(()),
-            Ok(Some(bytes)) => {
-                index_entries(&json::decode(&bytes)).map(|entries| self.merge(INDEX, &entries))
-            }
-            Err(Error::Io { cause, .. }) => Err(cause.to_string()),
-            Err(other) => Err(other.to_string()),
-        };
+    /// Returns when the index was written, if there is one that says.
+    pub(super) fn merge_index(&mut self) -> Option<u64> {
+        let mut written = None;
+        let bytes = disk::read_file(&self.store.index_path()).transpose()?;
+        let merged = bytes.map_err(|cause| cause.to_string()).and_then(|bytes| {
+            let text = json::decode(&bytes);
+            let index = Object::parse(&text)?;
+            written = index.get("updatedAt");
+            entries_of(&index).map(|entries| self.merge(INDEX, &entries))
+        });
         self.note_failure(INDEX, merged);
+        written
     }
 
     pub(super) fn merge_global_state(&mut self) {
@@ -64,25 +70,21 @@ impl History {
     }
 
     fn merge_item(&mut self, list: &'static str, item: Item, text: &str) {
+        let indexed = (list == INDEX).then(|| Box::new(item.links()));
         if let Some(&at) = self.places.get(&item.id) {
             let record = &mut self.records[at];
-            record.listed_as_awaiting |=
-                list == INDEX && item.awaited().is_some() && item.awaited() == record.item.awaited();
-            if record.lost_usage.is_none() && record.item.usage.is_zero() && !item.usage.is_zero() {
-                record.lost_usage = Some(Salvage { value: item.usage, list });
-            }
-            if record.lost_title.is_none() && record.item.lacks_title() && !item.lacks_title() {
-                record.lost_title = item.title.map(|value| Salvage { value, list });
-            }
+            record.indexed = indexed.or(record.indexed.take());
+            let has_title = record.wants_title() && !item.lacks_title();
+            let title = item.title.filter(|_| has_title).map(|value| Salvage { value, from: list });
+            record.salvage(Salvage { value: item.usage, from: list }, title);
         } else if !is_task_name(&item.id) {
             self.list_flaws.push(format!("{list} lists {:?}, which cannot be a task's id.", item.id));
         } else if self.has_files && self.folder(&item.id).is_none() {
             // Deleting a task removes its folder, and today's extension no longer updates the lists.
             self.deleted.insert(item.id);
-        } else {
-            let listed_as_awaiting = list == INDEX && item.awaited().is_some();
+        } else if self.folder(&item.id).is_none_or(|folder| folder.lone_backup.is_none()) {
             let source = Source::List { name: list, text: text.to_owned() };
-            self.add(Record { listed_as_awaiting, ..Record::new(item, source) });
+            self.add(Record { indexed, ..Record::new(item, source) });
         }
     }
 }

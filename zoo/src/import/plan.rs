@@ -7,9 +7,10 @@ use batonlog::command::Import;
 use super::known::Known;
 use super::notes::{ImportNote, Notes};
 use super::translate;
-use crate::History;
 use crate::chains::cycles;
-use crate::history::File;
+use crate::extension::KILO_HAS_MOVED;
+use crate::history::{File, Folder};
+use crate::{Extension, History};
 
 /// The commands that bring a ledger up to a store.
 #[derive(Clone, Debug)]
@@ -46,28 +47,17 @@ impl History {
 
     fn notes_on_store(&self) -> Notes {
         let mut notes = Notes::default();
-        for folder in self.folders.iter().filter(|folder| self.place(&folder.id).is_none()) {
-            match &folder.file {
-                File::Damaged(reason) | File::Inaccessible(reason) => {
-                    notes.problem(
-                        &folder.id,
-                        format!("Left out, because its record cannot be read: {reason}."),
-                    );
-                }
-                _ if folder.litter.being_written => {
-                    notes.problem(&folder.id, "Left out, because it is being written.")
-                }
-                _ if folder.litter.leftovers.iter().any(|leftover| leftover.is_of_record()) => {
-                    notes.problem(
-                        &folder.id,
-                        "Left out, because only damaged leftovers of its record remain.",
-                    );
-                }
-                _ => {}
+        for folder in &self.folders {
+            if self.place(&folder.id).is_none() {
+                note_left_out(folder, &mut notes);
             }
+            folder.conversation_flaws.iter().for_each(|flaw| notes.say(&folder.id, flaw.sentence()));
         }
         let general = |problem, message| ImportNote { task: None, problem, message };
         notes.0.extend(self.list_flaws.iter().map(|flaw| general(true, flaw.clone())));
+        if self.extension == Some(Extension::Kilo) {
+            notes.0.insert(0, general(false, KILO_HAS_MOVED.into()));
+        }
         for task in &self.deleted {
             notes.say(task, "Left out as deleted: an outdated list names it, but its folder is gone.");
         }
@@ -122,4 +112,19 @@ impl History {
         }
         order
     }
+}
+
+/// Says why a folder gives no task, unless it never held one.
+fn note_left_out(folder: &Folder, notes: &mut Notes) {
+    let reason = match &folder.file {
+        File::Damaged(reason) | File::Inaccessible(reason) => format!("its record cannot be read: {reason}"),
+        _ if folder.litter.being_written => "it is being written".into(),
+        _ if folder.lone_backup.is_some() => {
+            return notes.say(&folder.id, "Left out as deleted: only a backup of its record is left.");
+        }
+        _ if folder.has_leftover_record() => "only damaged leftovers of its record remain".into(),
+        _ if folder.has_damaged_conversation() => "it has no record, and its conversation is damaged".into(),
+        _ => return,
+    };
+    notes.problem(&folder.id, format!("Left out, because {reason}."));
 }

@@ -1,7 +1,7 @@
 //! Turns one record into one `import` command, within the ledger's limits.
 //!
 //! The extension overwrites prompts, usage and results that it should keep. So what a record has lost is
-//! taken from an older list, or else kept from the last import.
+//! taken from an older list or its conversation, or else kept from the last import.
 
 use batonlog::command::Import;
 use batonlog::limits::{NAME_BYTES_MAX, RESULT_BYTES_MAX, TEXT_BYTES_MAX};
@@ -10,6 +10,7 @@ use batonlog::{Name, TaskId, Text, Time, Usd};
 use super::known::Known;
 use super::notes::Notes;
 use crate::History;
+use crate::cut::start_of;
 use crate::history::Record;
 use crate::item::{Item, Status, Usage};
 
@@ -50,21 +51,22 @@ pub(super) fn command(
         .tokens_in(usage.tokens_in)
         .tokens_out(usage.tokens_out);
     command.parent = parent.map(|parent| TaskId::from(&parent.id));
-    command.title = title(record, known, notes).map(|title| cut(item, "title", title, TEXT_BYTES_MAX, notes));
+    command.title =
+        title(record, known, notes).map(|title| cut(item, "title", &title, TEXT_BYTES_MAX, notes));
     command.mode = name(item, "mode", item.mode.as_deref(), notes);
     command.profile = name(item, "profile", item.profile.as_deref(), notes);
     command.created = created(item).map(time);
     command.changed = item.ts.map(time);
     if completed {
         let result = result(history, item, parent).or_else(|| known?.result.as_ref().map(Text::to_string));
-        command.result = result.map(|result| cut(item, "result", result, RESULT_BYTES_MAX, notes));
+        command.result = result.map(|result| cut(item, "result", &result, RESULT_BYTES_MAX, notes));
     }
     command
 }
 
 fn note_origin(history: &History, record: &Record, notes: &mut Notes) {
     let id = &record.item.id;
-    if let Some((copy, _)) = record.source.copy().filter(|_| history.has_files) {
+    if let Some((copy, _)) = record.source.copy().filter(|_| history.has_files || record.is_rebuilt()) {
         notes.say(id, format!("Taken from {copy}, because its own file is gone or unreadable."));
     }
     for field in &record.item.odd_fields {
@@ -83,7 +85,7 @@ fn usage(record: &Record, known: Option<&Known>, notes: &mut Notes) -> Usage {
                 id,
                 format!(
                     "Its usage was wiped, so ${:.2} and its tokens are taken from {}.",
-                    lost.value.usd, lost.list
+                    lost.value.usd, lost.from
                 ),
             );
             lost.value
@@ -102,7 +104,7 @@ fn usage(record: &Record, known: Option<&Known>, notes: &mut Notes) -> Usage {
 
 fn title(record: &Record, known: Option<&Known>, notes: &mut Notes) -> Option<String> {
     if let Some(lost) = &record.lost_title {
-        notes.say(&record.item.id, format!("Its title is a placeholder, so it is taken from {}.", lost.list));
+        notes.say(&record.item.id, format!("Its title is a placeholder, so it is taken from {}.", lost.from));
         return Some(lost.value.get());
     }
     let earlier = known.and_then(|task| task.title.as_ref()).filter(|_| record.item.lacks_title());
@@ -111,37 +113,21 @@ fn title(record: &Record, known: Option<&Known>, notes: &mut Notes) -> Option<St
 
 /// A completed task's result. Zoo Code writes it on the child and on the parent, Roo Code on the parent only.
 fn result(history: &History, item: &Item, parent: Option<&Item>) -> Option<String> {
-    let holder = if summary_is_own(history, item) {
-        item
-    } else {
-        parent.filter(|parent| {
-            parent.completed_by.as_ref() == Some(&item.id) && !summary_is_own(history, parent)
-        })?
+    let on_parent = || {
+        let reported_to = |parent: &&Item| parent.completed_by.as_ref() == Some(&item.id);
+        parent.filter(reported_to).filter(|parent| history.own_result(parent).is_none())?.summary.as_ref()
     };
-    Some(holder.summary.as_ref()?.get())
+    Some(history.own_result(item).or_else(on_parent)?.get())
 }
 
-/// One field holds either a task's own result or that of its last child.
-fn summary_is_own(history: &History, item: &Item) -> bool {
-    let Some(summary) = item.summary.as_ref().filter(|_| *item.status() == Status::Completed) else {
-        return false;
-    };
-    let Some(child) = &item.completed_by else { return true };
-    // Only Zoo Code overwrites the child's, when the task reports to a parent. It also clears the pointer
-    // that Roo Code leaves.
-    let childs = history.record(child).and_then(|child| child.item.summary.as_ref());
-    item.parent.is_some() && item.delegated_to.is_none() && childs != Some(summary)
-}
-
-fn cut(item: &Item, what: &str, mut text: String, bytes_max: usize, notes: &mut Notes) -> Text {
+fn cut(item: &Item, what: &str, text: &str, bytes_max: usize, notes: &mut Notes) -> Text {
     if text.len() > bytes_max {
         notes.say(
             &item.id,
             format!("Its {what} is cut from {} bytes to the limit of {bytes_max}.", text.len()),
         );
-        text.truncate((0..=bytes_max).rfind(|&end| text.is_char_boundary(end)).unwrap_or(0));
     }
-    text.into()
+    start_of(text, bytes_max).into()
 }
 
 fn name(item: &Item, what: &str, name: Option<&str>, notes: &mut Notes) -> Option<Name> {

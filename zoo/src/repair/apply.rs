@@ -8,11 +8,11 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use super::backup::{Backups, Target};
+use super::patch::{Patch, Premise, aligned};
 use super::{Edit, Repair};
 use crate::history::index_entries;
-use crate::item::{Item, Status};
-use crate::json::{self, Object};
-use crate::{Error, disk};
+use crate::item::Item;
+use crate::{Error, disk, json, lock};
 
 impl Repair {
     /// Makes the edits, each under the extension's lock and after a backup for [`Store::undo`](crate::Store::undo).
@@ -35,62 +35,67 @@ impl Repair {
     }
 
     fn apply_all(&self, backups: &mut Backups, done: &mut impl FnMut(&Edit)) -> Result<(), Error> {
-        let mut index_done = false;
-        for edit in &self.edits {
-            match edit {
-                Edit::Restore { task, text, .. } => restore(backups, task, text)?,
-                Edit::Interrupt { task, parent, awaiting, in_file, .. } => {
-                    if !std::mem::replace(&mut index_done, true) {
-                        self.interrupt_in_index(backups)?;
-                    }
-                    if *in_file {
-                        self.interrupt_in_file(backups, parent, task, awaiting)?;
-                    }
-                }
+        let (restorations, others) = self.edits.split_at(self.edits.len() - self.patches.len());
+        for edit in restorations {
+            if let Edit::Restore { task, text, .. } = edit {
+                restore(backups, task, text)?;
+            }
+            done(edit);
+        }
+        self.patch_index(backups)?;
+        for (edit, patch) in others.iter().zip(&self.patches) {
+            if patch.in_file {
+                self.patch_file(backups, patch)?;
             }
             done(edit);
         }
         Ok(())
     }
 
-    fn interrupt_in_file(
-        &self,
-        backups: &mut Backups,
-        parent: &str,
-        task: &str,
-        child: &str,
-    ) -> Result<(), Error> {
-        backups.change(Target::Record(task.to_owned()), |path, text| {
+    fn patch_file(&self, backups: &mut Backups, patch: &Patch) -> Result<(), Error> {
+        backups.change(Target::Record(patch.task.clone()), |path, text| {
             // A plain read of the neighbours, since a second lock could deadlock with the extension.
-            self.expect(parent, |parent| parent.awaited() == Some(task))?;
-            self.expect(child, |child| *child.status() == Status::Interrupted)?;
-            text.and_then(|text| interrupted(text, child)).ok_or_else(|| changed(path))
+            patch.premises.iter().try_for_each(|premise| self.check(premise, &patch.task))?;
+            text.and_then(|text| patch.applied_to(text)).ok_or_else(|| changed(path))
         })
     }
 
-    fn expect(&self, task: &str, holds: impl FnOnce(&Item) -> bool) -> Result<(), Error> {
-        let path = self.store.record_path(task)?;
+    fn check(&self, premise: &Premise, patched: &str) -> Result<(), Error> {
+        let (Premise::AwaitedBy(task) | Premise::Stands(task, _)) = premise;
+        // An id that cannot name a folder has no record, now as then.
+        let Ok(path) = self.store.record_path(task) else { return Ok(()) };
         let item = disk::read(&path)?.and_then(|bytes| Item::parse_in(task, &json::decode(&bytes)).ok());
-        if item.as_ref().is_some_and(holds) { Ok(()) } else { Err(changed(&path)) }
+        let holds = match (premise, item) {
+            (Premise::AwaitedBy(_), parent) => parent.is_some_and(|parent| parent.awaited() == Some(patched)),
+            (Premise::Stands(_, status), Some(item)) => status.as_ref() == Some(item.status()),
+            (Premise::Stands(_, status), None) => {
+                status.is_none() && lock::state(&lock::path_of(&path)) != lock::State::Held
+            }
+        };
+        if holds { Ok(()) } else { Err(changed(&path)) }
     }
 
-    /// Edits every entry in one write, so that the work does not grow with chains times entries.
-    fn interrupt_in_index(&self, backups: &mut Backups) -> Result<(), Error> {
-        let mut awaited = HashMap::new();
-        for edit in &self.edits {
-            if let Edit::Interrupt { task, awaiting, in_file, in_index: true, .. } = edit {
-                if *in_file {
-                    self.expect(task, |item| item.awaited() == Some(awaiting))?;
-                }
-                awaited.insert(task.as_str(), awaiting.as_str());
-            }
+    /// Edits every entry in one write, so that the work does not grow with patches times entries.
+    fn patch_index(&self, backups: &mut Backups) -> Result<(), Error> {
+        let mut patches = HashMap::new();
+        for patch in self.patches.iter().filter(|patch| patch.in_index) {
+            let record = self.has_files.then(|| self.patched_record(patch)).transpose()?;
+            patches.insert(patch.task.as_str(), (patch, record));
         }
-        if awaited.is_empty() {
+        if patches.is_empty() {
             return Ok(());
         }
         backups.change(Target::Index, |path, text| {
-            text.and_then(|text| interrupted_entries(text, awaited)).ok_or_else(|| changed(path))
+            text.and_then(|text| patched_index(text, patches)).ok_or_else(|| changed(path))
         })
+    }
+
+    /// What the task's file is about to become.
+    fn patched_record(&self, patch: &Patch) -> Result<String, Error> {
+        let path = self.store.record_path(&patch.task)?;
+        disk::read(&path)?
+            .and_then(|bytes| patch.applied_to(&json::decode(&bytes)))
+            .ok_or_else(|| changed(&path))
     }
 }
 
@@ -105,29 +110,21 @@ fn restore(backups: &mut Backups, task: &str, copy: &str) -> Result<(), Error> {
     })
 }
 
-/// The record marked interrupted, provided that it still waits on `child`.
-fn interrupted(text: &str, child: &str) -> Option<String> {
-    Item::parse(text).ok().filter(|item| item.awaited() == Some(child))?;
-    let mut record = Object::parse(text).ok()?;
-    record.set("status", json::quote(Status::Interrupted.name()));
-    record.remove("awaitingChildId");
-    record.remove("delegatedToId");
-    Some(record.render())
-}
-
-/// The index with each task of `awaited` marked interrupted, provided that each still waits on its child.
-fn interrupted_entries(index: &str, mut awaited: HashMap<&str, &str>) -> Option<String> {
+/// The index with each patch made. Where a task has a record of its own, its entry follows that.
+fn patched_index(index: &str, mut patches: HashMap<&str, (&Patch, Option<String>)>) -> Option<String> {
     let mut parts = Vec::new();
     let mut end = index.len();
     // From the back, because the last entry of an id is the one that counts.
     for entry in index_entries(index).ok()?.into_iter().rev() {
-        let Some(child) = Item::parse(entry).ok().and_then(|item| awaited.remove(item.id.as_str())) else {
+        let Some((patch, record)) = Item::parse(entry).ok().and_then(|item| patches.remove(item.id.as_str()))
+        else {
             continue;
         };
+        let patched = record.map_or_else(|| patch.applied_to(entry), |record| aligned(entry, &record))?;
         let start = json::offset(index, entry);
-        parts.extend([index[start + entry.len()..end].to_owned(), interrupted(entry, child)?]);
+        parts.extend([index[start + entry.len()..end].to_owned(), patched]);
         end = start;
     }
     parts.push(index[..end].to_owned());
-    awaited.is_empty().then(|| parts.into_iter().rev().collect())
+    patches.is_empty().then(|| parts.into_iter().rev().collect())
 }

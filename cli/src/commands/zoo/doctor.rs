@@ -6,9 +6,10 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::prose::{Names, paragraph};
+use super::store::Whose;
 use crate::failure::Failure;
 use crate::globals::Globals;
-use crate::ui::{Line, Output, counted, progress, style};
+use crate::ui::{Line, Output, counted, progress, quoted, style};
 
 /// Without `--all`, this many errors of each kind are shown.
 const ERRORS_MAX: usize = 10;
@@ -22,6 +23,8 @@ const OTHERS_MAX: usize = 3;
 pub struct Args {
     /// The `tasks` folder, or the folder above it [default: every store in the usual places]
     store: Option<PathBuf>,
+    #[command(flatten)]
+    whose: Whose,
     /// List every finding, the harmless ones too
     #[arg(long)]
     all: bool,
@@ -29,9 +32,9 @@ pub struct Args {
 
 pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failure> {
     globals.refuse_at("zoo doctor")?;
-    let stores = args.store.map_or_else(usual_stores, |path| Ok(vec![Store::open(path)?]))?;
+    let stores = args.store.as_ref().map_or_else(usual_stores, |path| Ok(vec![Store::open(path)?]))?;
     let (mut examined, mut failures) = (Vec::new(), Vec::new());
-    for store in &stores {
+    for store in stores.into_iter().map(|store| args.whose.tell(store)) {
         match progress::during("Reading the store", || store.outline()).map_err(Failure::from) {
             Ok(outline) => examined.push((outline.diagnose(), outline)),
             Err(failure) => failures.push(failure),
@@ -40,7 +43,7 @@ pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failur
     examined.sort_by_key(|(diagnosis, _)| !diagnosis.has_errors());
     let ok = failures.is_empty() && !examined.iter().any(|(diagnosis, _)| diagnosis.has_errors());
 
-    let printed = if globals.json { print_json(&examined, ok, out) } else { print(&examined, args.all, out) };
+    let printed = if globals.json { print_json(&examined, ok, out) } else { print(&examined, &args, out) };
     let printed = printed.and_then(|()| out.flush());
     for failure in failures {
         failure.report();
@@ -83,7 +86,10 @@ fn print_json(examined: &[(Diagnosis, Outline)], ok: bool, out: &mut Output) -> 
     let paths: Vec<_> = examined.iter().map(|(diagnosis, _)| diagnosis.store.to_string_lossy()).collect();
     let mut report = Report { ok, stores: Vec::new(), findings: Vec::new(), waits: Vec::new() };
     for ((diagnosis, _), store) in examined.iter().zip(&paths) {
-        report.stores.push(json!({ "path": store, "tasks": diagnosis.tasks }));
+        let Diagnosis { tasks, extension, guessed, .. } = diagnosis;
+        report
+            .stores
+            .push(json!({ "path": store, "tasks": tasks, "extension": extension, "guessed": guessed }));
         report.findings.extend(diagnosis.findings.iter().map(|it| In { it, store }));
         report.waits.extend(diagnosis.waits.iter().map(|it| In { it, store }));
     }
@@ -91,13 +97,15 @@ fn print_json(examined: &[(Diagnosis, Outline)], ok: bool, out: &mut Output) -> 
     out.json(&report)
 }
 
-fn print(examined: &[(Diagnosis, Outline)], all: bool, out: &mut Output) -> Result<(), Failure> {
+fn print(examined: &[(Diagnosis, Outline)], args: &Args, out: &mut Output) -> Result<(), Failure> {
     for (index, (diagnosis, outline)) in examined.iter().enumerate() {
         if index > 0 {
             out.line("")?;
         }
         out.line(summary(diagnosis))?;
-        let page = Page { diagnosis, names: Names::in_outline(outline), all };
+        out.line(Line::new().styled(style::FAINT, whose(diagnosis)))?;
+        let arguments = args.whose.arguments(&diagnosis.store);
+        let page = Page { diagnosis, names: Names::in_outline(outline), arguments, all: args.all };
         for section in [page.findings(), page.waits(), page.harmless()] {
             if !section.is_empty() {
                 out.line("")?;
@@ -130,10 +138,22 @@ fn summary(diagnosis: &Diagnosis) -> Line {
     }
 }
 
+fn whose(diagnosis: &Diagnosis) -> String {
+    match diagnosis.extension {
+        Some(extension) if diagnosis.guessed => {
+            format!("Its records look like {extension}'s. If they are not, add `--extension`.")
+        }
+        Some(extension) => format!("It is {extension}'s."),
+        None => "Nothing tells which extension uses it. `--extension` does.".into(),
+    }
+}
+
 /// What is printed about one store.
 struct Page<'a> {
     diagnosis: &'a Diagnosis,
     names: Names<'a>,
+    /// What `STORE` stands for in a hint.
+    arguments: String,
     all: bool,
 }
 
@@ -152,7 +172,9 @@ impl Page<'_> {
             self.list(alike, most, &mut lines, |finding| {
                 let mut text = self.names.shorten(&finding.message);
                 if let Some(hint) = finding.hint {
-                    text += &format!(" {}", hint.replace("STORE", &super::argument(&self.diagnosis.store)));
+                    let task = quoted(finding.task.as_deref().unwrap_or_default());
+                    let parts: Vec<_> = hint.split("STORE").map(|part| part.replace("TASK", &task)).collect();
+                    text += &format!(" {}", parts.join(&self.arguments));
                 }
                 self.entry(&lead, finding.task.as_deref(), &text)
             });

@@ -4,6 +4,7 @@ use batonlog::Ledger;
 use batonlog_zoo::{ImportNote, ImportReport, Store};
 
 use super::prose::{Names, paragraph};
+use super::store::{self, Whose};
 use crate::failure::Failure;
 use crate::globals::Globals;
 use crate::ui::progress::Progress;
@@ -20,13 +21,15 @@ const REMARKS_MAX: usize = 12;
 pub struct Args {
     /// The `tasks` folder, or the folder above it
     store: PathBuf,
+    #[command(flatten)]
+    whose: Whose,
 }
 
 pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failure> {
     globals.refuse_at("zoo import")?;
     let place = globals.place()?;
     // The store first, so that a mistyped one makes no ledger.
-    let history = super::read(&Store::open(&args.store)?)?;
+    let history = store::read(&args.whose.tell(Store::open(&args.store)?))?;
     let ledger = Ledger::options().name("zoo import").open(place)?;
     let progress = Progress::new("Importing");
     let report = history.import(&ledger, |done, total| progress.set(done, total));
@@ -45,7 +48,7 @@ pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failur
     };
     if let Some(first) = problem {
         let first = first.task.as_ref().map(|task| format!(", starting with {task}")).unwrap_or_default();
-        let doctor = format!("`batonlog zoo doctor {}` says more.", super::argument(&args.store));
+        let doctor = format!("`batonlog zoo doctor {}` says more.", args.whose.arguments(&args.store));
         return Err(Failure::problem(format!("not all could be taken as it is{first}")).hint(doctor));
     }
     if !globals.json && !report.created.is_empty() {

@@ -1,19 +1,17 @@
 //! The commands for the task history and the settings of Zoo Code, Roo Code and Kilo Code.
 
 mod doctor;
+mod edits;
 mod import;
 mod prose;
 mod repair;
 mod settings;
+mod store;
 mod undo;
-
-use std::path::Path;
-
-use batonlog_zoo::{History, Store};
 
 use crate::failure::Failure;
 use crate::globals::Globals;
-use crate::ui::{Output, progress, quoted};
+use crate::ui::Output;
 
 /// Diagnose, repair or import the task history of Zoo Code, Roo Code or Kilo Code
 #[derive(clap::Args)]
@@ -39,16 +37,6 @@ pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failur
         Command::Import(args) => import::run(args, globals, out),
         Command::Settings(args) => settings::run(args, globals, out),
     }
-}
-
-fn read(store: &Store) -> Result<History, Failure> {
-    Ok(progress::during("Reading the store", || store.read())?)
-}
-
-/// A store's path as one word of a command, which cannot be taken for a flag.
-fn argument(store: &Path) -> String {
-    let path = store.to_string_lossy();
-    quoted(&if path.starts_with('-') { format!("./{path}") } else { path.into() })
 }
 
 impl From<batonlog_zoo::Error> for Failure {

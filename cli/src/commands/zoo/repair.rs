@@ -1,22 +1,29 @@
 use std::io::{IsTerminal, stdin};
 use std::path::PathBuf;
 
-use batonlog_zoo::{Edit, Repair, Store};
+use batonlog_zoo::{Diagnosis, Kind, Repair, Store};
 use serde_json::json;
 
+use super::edits::describe;
 use super::prose::{Names, paragraph};
+use super::store::{self, Whose};
 use crate::failure::Failure;
 use crate::globals::Globals;
 use crate::ui::progress::Progress;
-use crate::ui::{self, Line, Output, counted, style};
+use crate::ui::{self, Line, Output, counted, quoted, style};
 
-/// Free dead chains and restore lost records. Without --apply, only print the edits
+/// Free stuck tasks and restore lost records. Without --apply, only print the edits
 ///
 /// Close every window that uses the store first. Each file is backed up, and `batonlog zoo undo` puts it back.
 #[derive(clap::Args)]
 pub struct Args {
     /// The `tasks` folder, or the folder above it
     store: PathBuf,
+    #[command(flatten)]
+    whose: Whose,
+    /// Also bring back a task of which only a backup is left. May be repeated
+    #[arg(long, value_name = "TASK")]
+    restore: Vec<String>,
     /// Make the edits, once you confirm that their tasks are not running
     #[arg(long)]
     apply: bool,
@@ -27,8 +34,17 @@ pub struct Args {
 
 pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failure> {
     globals.refuse_at("zoo repair")?;
-    let (store, argument) = (Store::open(&args.store)?, super::argument(&args.store));
-    let history = super::read(&store)?;
+    let (mut store, arguments) =
+        (args.whose.tell(Store::open(&args.store)?), args.whose.arguments(&args.store));
+    let mut again = format!("batonlog zoo repair {arguments}");
+    if !args.restore.is_empty() {
+        let diagnosis = store::read(&store)?.diagnose();
+        for typed in &args.restore {
+            store = store.restoring(with_lone_backup(typed, &diagnosis, &arguments)?);
+            again += &format!(" --restore={}", quoted(typed));
+        }
+    }
+    let history = store::read(&store)?;
     let (repair, names) = (history.plan_repair(), Names::of(&history));
     if !globals.json {
         // Were a closed pipe to end it here, a script would take the repair for made.
@@ -56,6 +72,7 @@ pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failur
         ),
         0 => Ok(()),
         _ => out.line("").and_then(|()| {
+            let argument = store::argument(&args.store);
             out.line(format!("Made {}. To go back: batonlog zoo undo {argument}", counted(applied, "edit")))
         }),
     };
@@ -63,18 +80,16 @@ pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failur
     outcome.map_err(|error| Failure::from(error).hint("Repairing again plans whatever is left."))?;
 
     if applied < total {
-        ui::hint(format!(
-            "Nothing has changed. Close every window, then: batonlog zoo repair {argument} --apply"
-        ));
-    } else if skipped.is_empty() && super::read(&store)?.diagnose().has_errors() {
-        ui::hint(format!("Some errors need another cure. `batonlog zoo doctor {argument}` names it."));
+        ui::hint(format!("Nothing has changed. Close every window, then: {again} --apply"));
+    } else if skipped.is_empty() && store::read(&store)?.diagnose().has_errors() {
+        ui::hint(format!("Some errors need another cure. `batonlog zoo doctor {arguments}` names it."));
     }
     if ok { printed } else { Err(Failure::already_shown()) }
 }
 
 fn print(repair: &Repair, store: &Store, names: &Names, out: &mut Output) -> Result<(), Failure> {
     out.line(Line::new().styled(style::STRONG, store.path().display()).plain(match repair.edits().len() {
-        0 if repair.skipped().is_empty() => ": no dead chain to free, and no record to restore".into(),
+        0 if repair.skipped().is_empty() => ": no task to free, and no record to restore".into(),
         edits => format!(": {}", counted(edits, "edit")),
     }))?;
     for edit in repair.edits() {
@@ -89,32 +104,19 @@ fn print(repair: &Repair, store: &Store, names: &Names, out: &mut Output) -> Res
     Ok(())
 }
 
-fn describe(edit: &Edit, names: &Names) -> Vec<Line> {
-    let heading = |verb, task| names.heading(Line::new().styled(style::WARNING, verb).plain("  "), task);
-    let member = |colour, sign, key, value: &str| {
-        Line::new().styled(colour, format!("  {sign} \"{key}\": {}", json!(value)))
+/// The id of the task that `--restore` names, which may be shortened as `doctor` prints it.
+fn with_lone_backup(typed: &str, diagnosis: &Diagnosis, arguments: &str) -> Result<String, Failure> {
+    let lone = diagnosis.findings.iter().filter(|finding| finding.kind == Kind::LoneBackup);
+    let tasks = lone.filter_map(|finding| finding.task.as_deref());
+    let fitting: Vec<&str> = tasks.filter(|task| !typed.is_empty() && task.starts_with(typed)).collect();
+    let problem = match fitting[..] {
+        _ if fitting.contains(&typed) => return Ok(typed.to_owned()),
+        [task] => return Ok(task.to_owned()),
+        [] => format!("{typed} names no task of which only a backup is left"),
+        _ => format!("{typed} is the start of {}", counted(fitting.len(), "task")),
     };
-    match edit {
-        Edit::Restore { task, from, damaged, .. } => {
-            let verb = if *damaged { "Replace the damaged" } else { "Write" };
-            vec![heading("restore", task), format!("  {verb} {task}/history_item.json from {from}.").into()]
-        }
-        Edit::Interrupt { task, awaiting, delegated_to, in_file, in_index, .. } => {
-            let file = in_file.then(|| format!("{task}/history_item.json"));
-            let files: Vec<_> =
-                file.into_iter().chain(in_index.then(|| "its entry in _index.json".into())).collect();
-            let mut lines = vec![
-                heading("interrupt", task),
-                format!("  In {}:", files.join(" and ")).into(),
-                member(style::BAD, '-', "status", "delegated"),
-                member(style::GOOD, '+', "status", "interrupted"),
-                member(style::BAD, '-', "awaitingChildId", awaiting),
-            ];
-            lines.extend(delegated_to.iter().map(|child| member(style::BAD, '-', "delegatedToId", child)));
-            lines
-        }
-        other => vec![json!(other).to_string().into()],
-    }
+    Err(Failure::problem(problem)
+        .hint(format!("`batonlog zoo doctor {arguments} --all` lists them as `lone-backup`.")))
 }
 
 /// The store cannot say whether a task is running, so a person must.

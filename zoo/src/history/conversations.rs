@@ -1,0 +1,67 @@
+//! Takes from a task's conversation what no record and no list has: its prompt, its usage, or the whole record.
+
+use std::collections::HashMap;
+
+use super::record::{Record, Salvage, Source};
+use super::{Folder, History, threads};
+use crate::conversation::Conversation;
+use crate::item::{Item, Status, Text};
+use crate::store::SHOWN;
+
+const CONVERSATIONS_PER_THREAD_MIN: usize = 8;
+
+impl History {
+    pub(super) fn merge_conversations(&mut self) {
+        let wanted: Vec<usize> =
+            (0..self.folders.len()).filter(|&at| self.wants(&self.folders[at])).collect();
+        let read = |&at: &usize| Conversation::read(&self.store.tasks.join(&self.folders[at].id));
+        let conversations: Vec<_> = threads::map(&wanted, CONVERSATIONS_PER_THREAD_MIN, read).collect();
+        let parents = if wanted.is_empty() { HashMap::new() } else { self.parents_of_lost() };
+
+        for (at, mut conversation) in wanted.into_iter().zip(conversations) {
+            self.folders[at].conversation_flaws = std::mem::take(&mut conversation.flaws);
+            let id = &self.folders[at].id;
+            if let Some(place) = self.place(id) {
+                let usage = Salvage { value: conversation.usage(), from: SHOWN };
+                let title =
+                    conversation.prompt.map(|(prompt, from)| Salvage { value: Text::new(&prompt), from });
+                self.records[place].salvage(usage, title);
+            } else if let Some(record) = rebuilt(id, &conversation, parents.get(id).map(|&at| self.item(at)))
+            {
+                self.add(record);
+            }
+        }
+    }
+
+    fn wants(&self, folder: &Folder) -> bool {
+        match self.record(&folder.id) {
+            Some(record) => record.wants_usage() || record.wants_title(),
+            None => folder.is_lost() && folder.lone_backup.is_none(),
+        }
+    }
+
+    /// For each task that has no record, the record that names it as a child.
+    fn parents_of_lost(&self) -> HashMap<String, usize> {
+        let children = self.records.iter().enumerate().flat_map(|(at, Record { item, .. })| {
+            item.children.iter().chain(&item.awaiting).map(move |child| (child, at))
+        });
+        children
+            .filter(|(child, _)| self.place(child).is_none())
+            .map(|(child, at)| (child.clone(), at))
+            .collect()
+    }
+}
+
+/// A conversation names no other task, so a child's link comes from its `parent`.
+fn rebuilt(id: &str, conversation: &Conversation, parent: Option<&Item>) -> Option<Record> {
+    let mut record = conversation.record(id)?;
+    if let Some(parent) = parent {
+        // A result that the parent still waits for has been shown, but not approved.
+        let reported = conversation.finished || parent.completed_by.as_deref() == Some(id);
+        let status =
+            if reported && parent.awaited() != Some(id) { Status::Completed } else { Status::Active };
+        (record["parentTaskId"], record["status"]) = (parent.id.as_str().into(), status.name().into());
+    }
+    let text = record.to_string();
+    Some(Record::new(Item::parse(&text).ok()?, Source::Conversation { name: conversation.source?, text }))
+}

@@ -1,0 +1,100 @@
+//! Reads a store into a [`History`], source by source, and works out which extension wrote it.
+
+use std::collections::{BTreeSet, HashMap};
+use std::fs;
+
+use super::folder::{File, Folder, Litter};
+use super::record::Record;
+use super::{History, threads};
+use crate::item::{Item, Status};
+use crate::json::{self, Object};
+use crate::store::{REPAIR_INTENT, is_task_name};
+use crate::{Error, Extension, Store, disk};
+
+const FOLDERS_PER_THREAD_MIN: usize = 128;
+/// Roo Code writes its index 2 s after a change. One that is further behind than this has been given up.
+const INDEX_LAG_MS_MAX: u64 = 60_000;
+
+impl Store {
+    /// Reads every task. Takes no lock and writes nothing, so it is safe beside a running editor.
+    ///
+    /// A record that cannot be read does not fail this: [`History::diagnose`] names it.
+    pub fn read(&self) -> Result<History, Error> {
+        self.read_with(|_| {})
+    }
+
+    /// `trim` sees each task's own file as soon as it is parsed.
+    pub(super) fn read_with(&self, trim: fn(&mut Item)) -> Result<History, Error> {
+        let (ids, litter) = self.list().map_err(Error::io("read", &self.tasks))?;
+        let mut history = History {
+            store: self.clone(),
+            extension: self.extension,
+            records: Vec::with_capacity(ids.len()),
+            places: HashMap::with_capacity(ids.len()),
+            folders: Vec::with_capacity(ids.len()),
+            has_files: false,
+            litter,
+            deleted: BTreeSet::new(),
+            list_flaws: Vec::new(),
+            under_repair: self.under_repair(),
+        };
+        for (folder, record) in threads::map(&ids, FOLDERS_PER_THREAD_MIN, |id| Folder::read(self, id, trim))
+        {
+            history.has_files |=
+                folder.file != File::Absent || record.is_some() || folder.lone_backup.is_some();
+            history.folders.push(folder);
+            record.into_iter().for_each(|record| history.add(record));
+        }
+        let indexed_at = history.merge_index();
+        history.merge_global_state();
+        history.extension = self.extension.or_else(|| history.guess_extension(indexed_at));
+        history.merge_conversations();
+        Ok(history)
+    }
+
+    fn list(&self) -> std::io::Result<(Vec<String>, Litter)> {
+        let (mut ids, mut litter) = (Vec::new(), Litter::default());
+        for entry in disk::unless_absent(fs::read_dir(&self.tasks))?.into_iter().flatten() {
+            let entry = entry?;
+            let name = entry.file_name().to_string_lossy().into_owned();
+            if !is_task_name(&name) {
+                litter.notice(&self.tasks, &name);
+            } else if entry.file_type().is_ok_and(|kind| kind.is_dir()) || entry.path().is_dir() {
+                ids.push(name);
+            }
+        }
+        ids.sort_unstable();
+        litter.stale_locks.sort();
+        Ok((ids, litter))
+    }
+
+    /// An intent that cannot be read is set aside by the extension, so it holds nothing.
+    pub(crate) fn under_repair(&self) -> Vec<String> {
+        let Ok(Some(bytes)) = disk::read_file(&self.tasks.join(REPAIR_INTENT)) else { return Vec::new() };
+        let text = json::decode(&bytes);
+        let Ok(intent) = Object::parse(&text) else { return Vec::new() };
+        ["parentTaskId", "childTaskId"].iter().filter_map(|key| intent.get(key)).collect()
+    }
+}
+
+impl History {
+    /// For a store whose folder's name does not tell. `indexed_at` is when its index was last written.
+    fn guess_extension(&self, indexed_at: Option<u64>) -> Option<Extension> {
+        if !self.under_repair.is_empty() || self.records.iter().any(is_zoos) {
+            return Some(Extension::Zoo);
+        }
+        let latest = self.records.iter().filter_map(|record| record.item.ts).max()?;
+        (latest.saturating_sub(indexed_at?) <= INDEX_LAG_MS_MAX).then_some(Extension::Roo)
+    }
+}
+
+/// Whether the record has something that only Zoo Code is known to write.
+fn is_zoos(Record { item, .. }: &Record) -> bool {
+    item.action.is_some()
+        || match item.status() {
+            Status::Interrupted => true,
+            Status::Active => item.awaiting.is_some(),
+            Status::Completed => item.summary.is_some() && item.completed_by.is_none(),
+            _ => false,
+        }
+}

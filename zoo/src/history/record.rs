@@ -1,0 +1,75 @@
+//! The best version of one task's record, and where it came from.
+
+use crate::item::{Item, Links, Text, Usage};
+
+/// Where a record was found. A copy keeps its text, from which the file can be restored.
+#[derive(Debug)]
+pub(crate) enum Source {
+    File,
+    Leftover { name: String, text: String },
+    List { name: &'static str, text: String },
+    Conversation { name: &'static str, text: String },
+}
+
+impl Source {
+    /// The name and text of the copy, unless the record is the task's own file.
+    pub(crate) fn copy(&self) -> Option<(&str, &str)> {
+        match self {
+            Self::File => None,
+            Self::Leftover { name, text } => Some((name, text)),
+            Self::List { name, text } | Self::Conversation { name, text } => Some((name, text)),
+        }
+    }
+}
+
+/// Something that a record has lost, and an older list or its conversation still has.
+#[derive(Debug)]
+pub(crate) struct Salvage<T> {
+    pub value: T,
+    /// The name of that file.
+    pub from: &'static str,
+}
+
+#[derive(Debug)]
+pub(crate) struct Record {
+    pub item: Item,
+    pub source: Source,
+    pub lost_usage: Option<Salvage<Usage>>,
+    pub lost_title: Option<Salvage<Text>>,
+    /// What its entry in the index says, if it has one.
+    pub indexed: Option<Box<Links>>,
+}
+
+impl Record {
+    pub(super) fn new(item: Item, source: Source) -> Self {
+        Self { item, source, lost_usage: None, lost_title: None, indexed: None }
+    }
+
+    pub(super) fn wants_usage(&self) -> bool {
+        self.lost_usage.is_none() && self.item.usage.is_zero()
+    }
+
+    pub(super) fn wants_title(&self) -> bool {
+        self.lost_title.is_none() && self.item.lacks_title()
+    }
+
+    /// Keeps whichever of these the record has lost, unless an earlier source had it.
+    pub(super) fn salvage(&mut self, usage: Salvage<Usage>, title: Option<Salvage<Text>>) {
+        if self.wants_usage() && !usage.value.is_zero() {
+            self.lost_usage = Some(usage);
+        }
+        if title.is_some() && self.wants_title() {
+            self.lost_title = title;
+        }
+    }
+
+    /// Whether its entry in the index has the same status and waits for the same child, if it has an entry.
+    pub(crate) fn index_agrees(&self) -> Option<bool> {
+        let indexed = self.indexed.as_ref()?;
+        Some(indexed.status == *self.item.status() && indexed.awaiting == self.item.awaiting)
+    }
+
+    pub(crate) fn is_rebuilt(&self) -> bool {
+        matches!(self.source, Source::Conversation { .. })
+    }
+}

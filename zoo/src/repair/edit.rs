@@ -1,0 +1,85 @@
+//! What a repair says that it will do, and what it leaves.
+
+use serde::Serialize;
+
+/// One change to one task.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(tag = "edit", rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Edit {
+    /// Writes a task's `history_item.json` again from a copy, or from its conversation.
+    #[non_exhaustive]
+    Restore {
+        /// The task.
+        task: String,
+        /// The name of the leftover, the list or the conversation file.
+        from: String,
+        /// Whether a damaged file is replaced. Otherwise there is none.
+        damaged: bool,
+        /// The record.
+        #[serde(skip)]
+        text: String,
+    },
+    /// Changes `status` to `interrupted`, and removes `awaitingChildId` and `delegatedToId`.
+    #[non_exhaustive]
+    Interrupt {
+        /// The task.
+        task: String,
+        /// The task that waits on it.
+        parent: String,
+        /// Its `status` until now: `delegated` or `active`.
+        status: String,
+        /// Its `awaitingChildId`.
+        awaiting: String,
+        /// Its `delegatedToId`.
+        delegated_to: Option<String>,
+        /// Whether a pending delegation is removed too, which an interrupted task could never carry out.
+        drops_action: bool,
+        /// Whether its `history_item.json` changes.
+        in_file: bool,
+        /// Whether its entry in `_index.json` changes, which Roo Code would otherwise copy back.
+        in_index: bool,
+    },
+    /// Changes `status` from `delegated` to `active`, and removes `awaitingChildId` and `delegatedToId`.
+    #[non_exhaustive]
+    Release {
+        /// The task.
+        task: String,
+        /// Its `awaitingChildId`.
+        awaiting: Option<String>,
+        /// Its `delegatedToId`.
+        delegated_to: Option<String>,
+        /// Whether that child completed, so that `completedByChildId` and `completionResultSummary` are set.
+        completed: bool,
+        /// Whether its `history_item.json` changes.
+        in_file: bool,
+        /// Whether its entry in `_index.json` changes.
+        in_index: bool,
+    },
+    /// Removes the `pendingAction` of an interrupted task, a delegation that it could never carry out.
+    #[non_exhaustive]
+    DropAction {
+        /// The task.
+        task: String,
+        /// Whether its `history_item.json` changes.
+        in_file: bool,
+        /// Whether its entry in `_index.json` changes.
+        in_index: bool,
+    },
+    /// Copies a task's status, links and result from its own file to its entry in `_index.json`.
+    #[non_exhaustive]
+    MendIndex {
+        /// The task.
+        task: String,
+    },
+}
+
+/// A task that needs a repair which cannot be made now.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Skipped {
+    /// The task.
+    pub task: String,
+    /// Why not, and what to do instead.
+    pub reason: &'static str,
+}

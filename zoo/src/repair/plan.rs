@@ -1,0 +1,209 @@
+//! Plans a repair. Planning changes nothing.
+//!
+//! A dead chain is freed by marking every waiting task below the blocked one as interrupted. The blocked task
+//! is left alone: it then waits on an interrupted child, which the extension lets it replace.
+
+use std::collections::HashSet;
+
+use super::Repair;
+use super::edit::{Edit, Skipped};
+use super::patch::{Field, Patch, Premise};
+use crate::chains::DeadChain;
+use crate::history::{File, Record, Source};
+use crate::item::{Item, Status};
+use crate::json::quote;
+use crate::store::INDEX;
+use crate::{Extension, History};
+
+const UNDER_REPAIR: &str = "The extension has begun a repair of its own here. Start it once, then try again.";
+const STATE_ONLY: &str = "It is recorded only in the editor's state, which is never written. \
+                          Start a current version of the extension once, then try again.";
+const KILO: &str = "Kilo Code lists its tasks in the editor's state, which is never written. \
+                    `batonlog zoo import` takes the task as it is.";
+const IN_USE: &str =
+    "A record that it depends on is being written or cannot be opened. Close every window, then try again.";
+/// What Zoo Code's start-up gives a parent whose child has kept no result.
+const NO_RESULT: &str = "Task completed (recovered after interruption)";
+
+impl History {
+    /// Plans a repair.
+    pub fn plan_repair(&self) -> Repair {
+        // With the first file, the lists stop being the store. So a rebuilt record brings the listed ones along.
+        let rebuilds = self.extension != Some(Extension::Kilo) && self.records.iter().any(Record::is_rebuilt);
+        let repair = Repair {
+            store: self.store.clone(),
+            has_files: self.has_files || rebuilds,
+            edits: Vec::new(),
+            patches: Vec::new(),
+            skipped: Vec::new(),
+            concerned: Vec::new(),
+        };
+        let mut planner = Planner { history: self, repair, patched: HashSet::new() };
+        planner.restore_records();
+        planner.free_chains();
+        (0..self.records.len()).for_each(|at| planner.mend(at));
+
+        let (mut repair, mut named) = (planner.repair, HashSet::new());
+        repair.concerned.retain(|task| named.insert(task.clone()));
+        repair
+    }
+}
+
+struct Planner<'a> {
+    history: &'a History,
+    repair: Repair,
+    patched: HashSet<usize>,
+}
+
+impl Planner<'_> {
+    fn restore_records(&mut self) {
+        for folder in &self.history.folders {
+            let Some(record) = self.history.stand_in(folder) else { continue };
+            let Some((from, text)) = record.source.copy() else { continue };
+            if !self.repair.has_files && !record.is_rebuilt() {
+                continue;
+            }
+            let task = folder.id.clone();
+            if let Some(reason) = self.obstacle(record) {
+                self.repair.skipped.push(Skipped { task, reason });
+            } else {
+                self.repair.concerned.push(task.clone());
+                let (from, damaged, text) = (from.to_owned(), folder.file != File::Absent, text.to_owned());
+                self.repair.edits.push(Edit::Restore { task, from, damaged, text });
+            }
+        }
+    }
+
+    fn free_chains(&mut self) {
+        let (history, mut left) = (self.history, HashSet::new());
+        for chain in history.dead_chains() {
+            let obstacle = chain.members().find_map(|at| self.obstacle(&history.records[at]));
+            let behind_left = chain.between.iter().any(|at| left.contains(at));
+            if let Some(reason) = obstacle.or(behind_left.then_some(IN_USE)) {
+                self.repair.skipped.push(Skipped { task: history.item(chain.blocked).id.clone(), reason });
+                left.extend(chain.between);
+            } else {
+                self.free(&chain);
+            }
+        }
+    }
+
+    fn free(&mut self, chain: &DeadChain) {
+        let (history, members) = (self.history, chain.members().collect::<Vec<_>>());
+        self.repair.concerned.extend(members.iter().map(|&at| history.item(at).id.clone()));
+        for three in members.windows(3).rev() {
+            if self.patched.contains(&three[1]) {
+                continue;
+            }
+            let [parent, item, child] = [0, 1, 2].map(|at| history.item(three[at]));
+            let below = if self.patched.contains(&three[2]) { &Status::Interrupted } else { child.status() };
+            let premises = vec![
+                Premise::AwaitedBy(parent.id.clone()),
+                Premise::Stands(child.id.clone(), Some(below.clone())),
+            ];
+            let drops_action = item.would_delegate();
+            let mut fields = no_longer_waiting(&Status::Interrupted);
+            fields.extend(drops_action.then_some(("pendingAction", None)));
+            let (in_file, in_index) = self.patch(three[1], fields, premises);
+            self.repair.edits.push(Edit::Interrupt {
+                task: item.id.clone(),
+                parent: parent.id.clone(),
+                status: item.status().name().to_owned(),
+                awaiting: item.awaiting.clone().unwrap_or_default(),
+                delegated_to: item.delegated_to.clone(),
+                drops_action,
+                in_file,
+                in_index,
+            });
+        }
+    }
+
+    /// Plans the edit that one task needs outside any chain, if it needs one.
+    fn mend(&mut self, at: usize) {
+        let (history, record) = (self.history, &self.history.records[at]);
+        let (item, task) = (&record.item, || record.item.id.clone());
+        let waits_in_vain = history.waits_in_vain(item);
+        let needs_edit = waits_in_vain || item.loops_on_resuming() || history.index_is_stale(record);
+        if !needs_edit || self.patched.contains(&at) {
+            return;
+        }
+        if let Some(reason) =
+            self.obstacle(record).or_else(|| waits_in_vain.then(|| self.obstacle_below(item))?)
+        {
+            return self.repair.skipped.push(Skipped { task: task(), reason });
+        }
+        self.repair.concerned.push(task());
+        let edit = if waits_in_vain {
+            self.release(at)
+        } else if item.loops_on_resuming() {
+            let (in_file, in_index) = self.patch(at, vec![("pendingAction", None)], Vec::new());
+            Edit::DropAction { task: task(), in_file, in_index }
+        } else {
+            self.patch(at, Vec::new(), Vec::new());
+            Edit::MendIndex { task: task() }
+        };
+        self.repair.edits.push(edit);
+    }
+
+    /// As Zoo Code's start-up does.
+    fn release(&mut self, at: usize) -> Edit {
+        let (history, item) = (self.history, self.history.item(at));
+        let child = history.awaited_child(item).map(|child| history.item(child));
+        let mut fields = no_longer_waiting(&Status::Active);
+        if let Some(child) = child {
+            let result =
+                history.own_result(child).map_or_else(|| quote(NO_RESULT), |text| text.json().into());
+            fields.extend([
+                ("completedByChildId", Some(quote(&child.id))),
+                ("completionResultSummary", Some(result)),
+            ]);
+        }
+        let premise = item.awaiting.clone().map(|id| Premise::Stands(id, child.map(|_| Status::Completed)));
+        let (in_file, in_index) = self.patch(at, fields, premise.into_iter().collect());
+        Edit::Release {
+            task: item.id.clone(),
+            awaiting: item.awaiting.clone(),
+            delegated_to: item.delegated_to.clone(),
+            completed: child.is_some(),
+            in_file,
+            in_index,
+        }
+    }
+
+    /// Returns whether the task's file changes, and whether its entry in the index does.
+    fn patch(&mut self, at: usize, fields: Vec<Field>, premises: Vec<Premise>) -> (bool, bool) {
+        let record = &self.history.records[at];
+        let in_file = self.repair.has_files && !fields.is_empty();
+        let in_index = record.index_agrees() == Some(true) || self.history.index_is_stale(record);
+        let (task, before) = (record.item.id.clone(), record.item.links());
+        self.repair.patches.push(Patch { task, before, fields, premises, in_file, in_index });
+        self.patched.insert(at);
+        (in_file, in_index)
+    }
+
+    /// Why a record can be neither written nor relied on.
+    fn obstacle(&self, record: &Record) -> Option<&'static str> {
+        let (history, id) = (self.history, &record.item.id);
+        match record.source {
+            _ if history.under_repair.contains(id) => Some(UNDER_REPAIR),
+            Source::File => None,
+            Source::List { name: INDEX, .. } if !self.repair.has_files => None,
+            _ if !self.repair.has_files && history.extension == Some(Extension::Kilo) => Some(KILO),
+            _ if !self.repair.has_files => Some(STATE_ONLY),
+            _ => (!history.folder(id).is_some_and(|folder| folder.is_lost())).then_some(IN_USE),
+        }
+    }
+
+    /// The same for the child that a task waits on, which may only seem to have no record.
+    fn obstacle_below(&self, item: &Item) -> Option<&'static str> {
+        let child = item.awaited()?;
+        match self.history.record(child) {
+            Some(record) => self.obstacle(record),
+            None => (!self.history.folder(child)?.is_lost()).then_some(IN_USE),
+        }
+    }
+}
+
+fn no_longer_waiting(status: &Status) -> Vec<Field> {
+    vec![("status", Some(quote(status.name()))), ("awaitingChildId", None), ("delegatedToId", None)]
+}
