@@ -93,7 +93,7 @@ fn a_bad_record_and_a_cycle_are_named_and_the_rest_goes_in() {
     let store = Fixture::with(&[item("a", child("b", "active")), item("b", child("a", "active"))]);
     store.write(&format!("torn/{RECORD}"), r#"{"id":"to"#);
     store.write(&format!("emoji/{RECORD}"), r#"{"id":"emoji","task":"cut \ud83d"}"#);
-    store.leftover("vanished", "bak_10", item("vanished", json!({})));
+    store.leftover("vanished", "new_10", item("vanished", json!({})));
     let scene = store.scene();
     insta::assert_snapshot!(scene.transcript(&["zoo import store"]));
     assert_eq!(scene.json("tasks")["tasks"], json!(["emoji", "a", "b", "vanished"]));

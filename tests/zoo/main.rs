@@ -1,6 +1,7 @@
 //! The `zoo` commands and `recover`, run as people run them, on stores and ledgers on disk.
 #![cfg(unix)]
 
+mod cures;
 mod doctor;
 #[path = "../../zoo/tests/store/fixture.rs"]
 mod fixture;

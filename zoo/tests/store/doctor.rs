@@ -78,6 +78,7 @@ fn lost_and_damaged_records_are_told_from_writes_in_progress() {
         "unreadable moved",
         "stale-lock gap",
         "odd-field littered",
+        "bad-conversation empty",
         "empty-folder empty",
         "temp-files littered",
         "being-written busy",

@@ -34,6 +34,22 @@ pub fn child(parent: &str, status: &str) -> Value {
     json!({ "parentTaskId": parent, "status": status })
 }
 
+/// The fields of an interrupted child with an approval of this kind pending.
+pub fn pending(parent: &str, kind: &str) -> Value {
+    let action = json!({ "kind": kind, "actionId": "a1", "result": "Tidied" });
+    json!({ "parentTaskId": parent, "status": "interrupted", "pendingAction": action })
+}
+
+/// A message of `ui_messages.json`. The first is the prompt.
+pub fn said(text: &str) -> Value {
+    json!({ "ts": 1_780_000_000_000_u64, "type": "say", "say": "text", "text": text })
+}
+
+/// The message of one request to the model.
+pub fn request(figures: Value) -> Value {
+    json!({ "type": "say", "say": "api_req_started", "text": figures.to_string() })
+}
+
 /// Items that each wait on the next, the last of which has this status.
 pub fn chain(ids: &[&str], last: &str) -> Vec<Value> {
     let parent = |at: usize| at.checked_sub(1).map(|above| ids[above]);

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use batonlog_zoo::{Error, Store, discover};
+use batonlog_zoo::{Error, Extension, Store, discover};
 use rusqlite::Connection;
 use serde_json::json;
 
@@ -80,8 +80,11 @@ fn discovery_follows_editors_servers_the_client_and_custom_paths() {
     let expected = [
         "moved/tasks",
         ".config/VSCodium/User/globalStorage/zoocodeorganization.zoo-code/tasks",
+        ".config/Windsurf/User/globalStorage/rooveterinaryinc.roo-code-nightly/tasks",
         ".vscode-server/data/User/globalStorage/kilocode.kilo-code/tasks",
+        ".local/share/code-server/User/globalStorage/zoocodeorganization.zoo-code/tasks",
         ".vscode-mock/global-storage/tasks",
+        ".kilocode/cli/global/tasks",
     ];
     expected.iter().for_each(|tasks| fs::create_dir_all(home.join(tasks)).unwrap());
     editor_state(&home.join(".config/Code/User/globalStorage"), "delete");
@@ -95,4 +98,9 @@ fn discovery_follows_editors_servers_the_client_and_custom_paths() {
     let stores = discover(home, &home.join(".config"));
     assert_eq!(stores.iter().map(Store::path).collect::<Vec<_>>(), expected.map(|tasks| home.join(tasks)));
     assert_eq!(stores[0].read().unwrap().diagnose().tasks, 3, "the editor's state goes with the moved store");
+    use Extension::{Kilo, Roo, Zoo};
+    assert_eq!(
+        stores.iter().map(|store| store.read().unwrap().diagnose().extension).collect::<Vec<_>>(),
+        [Some(Roo), Some(Zoo), Some(Roo), Some(Kilo), Some(Zoo), None, Some(Kilo)]
+    );
 }

@@ -118,7 +118,7 @@ fn discarding_takes_the_record_and_its_leftovers_but_no_conversation() {
     store.leftover("C", "new_10", json!({"id": "C", "parentTaskId": "P"}));
     store.write("C/ui_messages.json", "[]");
     store.store().discard_child(&"P".into(), &"C".into()).unwrap();
-    assert_eq!(store.findings(), ["empty-folder C"]);
+    assert_eq!(store.findings(), ["bad-conversation C", "empty-folder C"]);
     assert_eq!(store.text("C/ui_messages.json"), "[]");
 }
 
@@ -128,8 +128,8 @@ fn a_read_tells_missing_from_unreadable_and_leaves_the_store_as_it_was() {
     store.lock("busy", 0);
     store.write(&format!("torn/{RECORD}"), "{");
     store.write("empty/ui_messages.json", "[]");
-    store.leftover("gap", "new_10", item("gap", waits(None, "C")));
-    store.leftover("gap", "bak_11", item("gap", json!({})));
+    store.leftover("gap", "new_10", item("gap", json!({})));
+    store.leftover("gap", "bak_11", item("gap", waits(None, "C")));
     store.lock("gap", 40);
     let before = store.contents();
     use Observed::{Missing, Record, Unreadable};
@@ -139,6 +139,39 @@ fn a_read_tells_missing_from_unreadable_and_leaves_the_store_as_it_was() {
         [Unreadable, Unreadable, Missing, Missing, Missing, Record(Some("C".into()))]
     );
     assert_eq!(store.contents(), before);
+}
+
+#[test]
+fn a_copy_that_the_extension_would_throw_away_never_makes_a_handoff_exact() {
+    for (stamps, verdict) in
+        [(&["new_10", "bak_11"][..], Verdict::Unchanged), (&["new_10"], Verdict::Missing)]
+    {
+        let store = Fixture::with(&[item("P", json!({}))]);
+        // As if a writer had died between its renames.
+        let torn = Raced(store.store(), || {
+            fs::remove_file(store.tasks().join("P").join(RECORD)).unwrap();
+            for (stamp, fields) in stamps.iter().zip([waits(None, "C"), json!({})]) {
+                store.leftover("P", stamp, item("P", fields));
+            }
+            // It fails this write too.
+            store.write("_delegation_repair_intent.json", r#"{"parentTaskId":"P"}"#);
+        });
+        let ledger = ledger();
+        assert!(ledger.hand_off(&torn, Delegate::new("P").child("C")).is_err());
+        assert_eq!(ledger.handoff("C").unwrap().verdict, Some(verdict));
+    }
+}
+
+#[test]
+fn a_prompt_of_any_length_is_delegated_whole_and_imports_as_its_start() {
+    let (store, ledger, prompt) = (Fixture::with(&[item("P", json!({}))]), ledger(), "€".repeat(3 << 20));
+    store.store().hand_off(&ledger, Delegate::new("P").child("C").title(&*prompt)).unwrap();
+    assert!(store.record("C")["task"] == prompt);
+    let other = Ledger::in_memory();
+    store.history().import(&other, |_, _| {}).unwrap();
+    for ledger in [ledger, other] {
+        assert!(ledger.task("C").unwrap().title.as_deref() == Some(&prompt[..65_535]));
+    }
 }
 
 #[test]

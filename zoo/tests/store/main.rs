@@ -1,6 +1,7 @@
 //! Tests of the library against stores on disk.
 #![cfg(unix)]
 
+mod conversations;
 mod doctor;
 mod fixture;
 mod generations;
@@ -8,8 +9,9 @@ mod handoff;
 mod import;
 mod repair;
 mod settings;
+mod stuck;
 
-use batonlog_zoo::{History, Store};
+use batonlog_zoo::{Error, History, Store};
 use fixture::Fixture;
 
 impl Fixture {
@@ -19,6 +21,10 @@ impl Fixture {
 
     fn history(&self) -> History {
         self.store().read().unwrap()
+    }
+
+    fn repair(&self) -> Result<(), Error> {
+        self.history().plan_repair().apply(|_| {})
     }
 
     /// Each finding as "kind task".

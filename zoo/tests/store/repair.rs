@@ -8,10 +8,6 @@ use serde_json::json;
 
 use crate::fixture::{Fixture, chain, child, contents, item, waits, write};
 
-fn repair(store: &Fixture) -> Result<(), Error> {
-    store.history().plan_repair().apply(|_| {})
-}
-
 #[test]
 fn only_the_middle_task_changes_and_only_in_three_fields() {
     let store = Fixture::dead_chain();
@@ -29,7 +25,7 @@ fn only_the_middle_task_changes_and_only_in_three_fields() {
     let before = store.contents();
     assert!(!store.may_delegate("P"));
 
-    repair(&store).unwrap();
+    store.repair().unwrap();
     assert_eq!(store.changed_since(&before), ["C/history_item.json"]);
     assert_eq!(store.text("C/history_item.json"), record(r#""status":"interrupted""#));
     assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o777, 0o600);
@@ -45,7 +41,7 @@ fn the_index_gets_the_same_edit_with_or_without_files() {
     for store in [Fixture::with(&items), Fixture::new()] {
         store.index(&items);
         let before = store.contents();
-        repair(&store).unwrap();
+        store.repair().unwrap();
         let index: serde_json::Value = serde_json::from_str(&store.text("_index.json")).unwrap();
         let freed = |id, parent, below| {
             item(id, json!({"parentTaskId": parent, "status": "interrupted", "childIds": [below]}))
@@ -71,11 +67,11 @@ fn lost_records_come_back_from_the_best_copy_before_links_are_judged() {
     store.index(&[titled("zeroed", "listed")]);
     let before = store.contents();
 
-    repair(&store).unwrap();
+    store.repair().unwrap();
     assert!(store.may_delegate("P"));
     assert_eq!(
         ["both", "unnamed", "zeroed"].map(|id| store.record(id)["task"].clone()),
-        ["new", "first", "listed"]
+        ["old", "first", "listed"]
     );
     assert!(!store.history().diagnose().has_errors());
     store.store().undo().unwrap();
@@ -99,10 +95,10 @@ fn a_live_lock_is_respected_and_a_stale_one_broken() {
     let store = Fixture::dead_chain();
     let lock = store.lock("C", 25);
     let before = store.contents();
-    assert!(matches!(repair(&store), Err(Error::Locked { .. })));
+    assert!(matches!(store.repair(), Err(Error::Locked { .. })));
     assert_eq!(store.contents(), before);
     store.lock("C", 35);
-    repair(&store).unwrap();
+    store.repair().unwrap();
     assert!(store.may_delegate("P") && !lock.exists());
 }
 
@@ -120,7 +116,7 @@ fn chains_that_join_are_each_freed() {
     store.put("Q", waits(None, "R"));
     store.put("R", waits(Some("Q"), "C"));
     assert_eq!(store.findings(), ["dead-chain P", "dead-chain Q"]);
-    repair(&store).unwrap();
+    store.repair().unwrap();
     assert!(store.may_delegate("P") && store.may_delegate("Q"));
 }
 
@@ -128,7 +124,7 @@ fn chains_that_join_are_each_freed() {
 fn undo_leaves_a_file_that_changed_since_and_keeps_its_backup() {
     let store = Fixture::with(&chain(&["P", "C", "D", "G"], "interrupted"));
     let original = store.text("C/history_item.json");
-    repair(&store).unwrap();
+    store.repair().unwrap();
     store.put("C", child("P", "completed"));
     let undone = store.store().undo().unwrap();
     assert_eq!(undone.restored, ["D/history_item.json"]);
@@ -140,7 +136,7 @@ fn undo_leaves_a_file_that_changed_since_and_keeps_its_backup() {
 #[test]
 fn undo_refuses_a_damaged_backup() {
     let store = Fixture::dead_chain();
-    repair(&store).unwrap();
+    store.repair().unwrap();
     store.write("_batonlog_backup/000001.before", "{");
     assert!(matches!(store.store().undo(), Err(Error::Malformed { .. })));
     assert!(store.may_delegate("P"));
@@ -158,11 +154,11 @@ fn an_id_never_leads_out_of_the_store() {
         store.index(&items);
         let step = json!({"target": {"record": id}, "before": null, "after": blake3::hash(items[1].to_string().as_bytes()).to_string()});
         store.write("_batonlog_backup/000001.json", step.to_string());
-        let before = contents(store.root.path());
+        let before = contents(&outside);
 
         assert_eq!(store.findings(), ["awaiting-missing P", "unreadable -", "missing-parent G"]);
-        repair(&store).unwrap();
+        store.repair().unwrap();
         assert!(matches!(store.store().undo(), Err(Error::BadId { .. })));
-        assert_eq!(contents(store.root.path()), before);
+        assert_eq!(contents(&outside), before);
     }
 }
