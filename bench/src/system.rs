@@ -32,6 +32,10 @@ pub fn resident_bytes(pid: u32) -> Result<f64> {
     bytes(&format!("/proc/{pid}/status"), "VmRSS")
 }
 
+pub fn peak_bytes(pid: u32) -> Result<f64> {
+    bytes(&format!("/proc/{pid}/status"), "VmHWM")
+}
+
 pub fn own_peak_bytes() -> Result<f64> {
     bytes("/proc/self/status", "VmHWM")
 }

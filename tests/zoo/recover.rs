@@ -29,7 +29,7 @@ fn each_verdict_is_drawn_from_the_store_and_a_dry_run_foresees_it() {
     }
     scene.kill("window");
     store.put("landed", waits(None, "landed-child"));
-    // It died between its two renames, holding the lock.
+    // It died between its two renames, holding the lock. The extension will go back to the backup.
     store.leftover("gap", "new_10", item("gap", waits(None, "gap-child")));
     store.leftover("gap", "bak_11", item("gap", json!({"status": "active"})));
     store.lock("gap", 40);
@@ -51,7 +51,7 @@ fn each_verdict_is_drawn_from_the_store_and_a_dry_run_foresees_it() {
         verdicts(&foreseen),
         [
             "landed exact committed",
-            "gap exact committed",
+            "gap unchanged rolled-back",
             "unwritten unchanged rolled-back",
             "deleted missing degraded",
             "torn unreadable degraded",

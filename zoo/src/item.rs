@@ -73,8 +73,6 @@ impl Text {
 pub(crate) struct Action {
     pub id: Option<String>,
     pub kind: Option<String>,
-    /// The whole object.
-    pub json: String,
 }
 
 /// The fields of a record that a repair's plan relies on.
@@ -156,7 +154,7 @@ impl Item {
             "pendingAction" if raw != "null" => {
                 let action = Object::parse(raw).ok()?;
                 let (id, kind) = (action.get("actionId"), action.get("kind"));
-                self.action = Some(Box::new(Action { id, kind, json: raw.to_owned() }));
+                self.action = Some(Box::new(Action { id, kind }));
             }
             _ => {}
         }

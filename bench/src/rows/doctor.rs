@@ -1,10 +1,12 @@
-//! `batonlog zoo doctor` on generated stores.
+//! `batonlog zoo doctor`, `import` and `repair` on generated stores.
 
 use std::borrow::Cow;
 use std::fs;
 use std::hint::black_box;
 use std::path::{Path, PathBuf};
+use std::process::Stdio;
 use std::thread;
+use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
 use fastrand::Rng;
@@ -12,20 +14,27 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::bench::Bench;
-use crate::measure::{Sample, Series, alternate};
-use crate::table::{Line, Target, count};
-use crate::{process, workload};
+use crate::measure::{Sample, Series, Unit, alternate};
+use crate::table::{Line, MIB, Target, count};
+use crate::{process, system, workload};
 
 const LARGE: usize = 10_000;
 const SMALL: usize = 1000;
 /// A root, its child, and that one's children.
 const TASKS_PER_TREE: usize = 10;
 const TREES_PER_DEAD_CHAIN: usize = 20;
+const CONVERSATION_BYTES: usize = 1_000_000;
 const RECORD: &str = "history_item.json";
 
 pub fn run(bench: &Bench) -> Result<Vec<Line>> {
     let (large, small) = (generate(bench, LARGE)?, generate(bench, SMALL)?);
     bench.flush()?;
+    let mut lines = diagnose(bench, &large, &small)?;
+    lines.extend([import_again(bench, &large, &small)?, rebuild(bench)?]);
+    Ok(lines)
+}
+
+fn diagnose(bench: &Bench, large: &Path, small: &Path) -> Result<Vec<Line>> {
     let cores = thread::available_parallelism()?.get();
     let doctor = |store: &Path, tasks: usize| {
         let mut command = bench.cli();
@@ -38,10 +47,10 @@ pub fn run(bench: &Bench) -> Result<Vec<Line>> {
         ensure!(found == planted, "the doctor found {found} dead chains of {planted}");
         Ok(sample)
     };
-    let parse = |threads| Sample::whole(1, || read_and_parse(&large, threads));
+    let parse = |threads| Sample::whole(1, || read_and_parse(large, threads));
     let [parallel, large, small, serial] = alternate(
         bench.rounds(9),
-        [&|| parse(cores), &|| doctor(&large, LARGE), &|| doctor(&small, SMALL), &|| parse(1)],
+        [&|| parse(cores), &|| doctor(large, LARGE), &|| doctor(small, SMALL), &|| parse(1)],
     )?;
     let line = || Line::new(format!("`zoo doctor` on {} tasks", count(LARGE)), Series::medians(&large));
     Ok(vec![
@@ -51,6 +60,80 @@ pub fn run(bench: &Bench) -> Result<Vec<Line>> {
         line().beside("the same on one core", Series::medians(&serial)),
         line().beside(format!("on {}", count(SMALL)), Series::medians(&small)).target(Target::AtMost(12.0)),
     ])
+}
+
+fn import_again(bench: &Bench, large: &Path, small: &Path) -> Result<Line> {
+    let import = |store: &Path, change: &str, tasks: usize| {
+        let mut command = bench.cli();
+        command
+            .args(["zoo", "import", "--json"])
+            .arg(store)
+            .arg("--ledger")
+            .arg(store.with_file_name("ledger"));
+        let (sample, report) = Sample::keeping(1, || process::output(&mut command))?;
+        let report: Value = serde_json::from_str(&report)?;
+        ensure!(
+            report[change].as_array().map(Vec::len) == Some(tasks),
+            "not all {tasks} tasks were {change}"
+        );
+        Ok(sample)
+    };
+    import(large, "created", LARGE).and(import(small, "created", SMALL))?;
+    let [large, small] = alternate(
+        bench.rounds(5),
+        [&|| import(large, "unchanged", LARGE), &|| import(small, "unchanged", SMALL)],
+    )?;
+    let line =
+        Line::new(format!("`zoo import` of {} unchanged tasks", count(LARGE)), Series::medians(&large));
+    Ok(line.beside(format!("of {}", count(SMALL)), Series::medians(&small)).target(Target::AtMost(12.0)))
+}
+
+fn rebuild(bench: &Bench) -> Result<Line> {
+    let (store, usd) = generate_lost(bench)?;
+    let mut command = bench.cli();
+    command.args(["zoo", "repair", "--apply", "--yes"]).arg(&store).stdout(Stdio::null());
+    let (mut repair, mut peak) = (command.spawn()?, None);
+    // The peak only rises, and is gone with its process. That of `wait4` would count this process's too.
+    while repair.try_wait()?.is_none() {
+        peak = system::peak_bytes(repair.id()).ok().or(peak);
+        thread::sleep(Duration::from_millis(1));
+    }
+    ensure!(repair.wait()?.success(), "the repair failed");
+    for number in 0..SMALL {
+        let record: Value =
+            serde_json::from_slice(&fs::read(store.join(format!("t{number}")).join(RECORD))?)?;
+        ensure!(record["totalCost"] == usd, "a record was rebuilt with a cost of {}", record["totalCost"]);
+    }
+    let peak =
+        Series::plain(Unit::Bytes, [peak.ok_or_else(|| anyhow!("the repair's memory was never read"))?]);
+    let measure = format!(
+        "peak of memory of `zoo repair`, rebuilding {} records from their conversations",
+        count(SMALL)
+    );
+    Ok(Line::new(measure, peak).target(Target::Under(150.0 * MIB)))
+}
+
+/// Makes a store of conversations with no records, and says what each cost. Hard links spare the disk 2 GB.
+fn generate_lost(bench: &Bench) -> Result<(PathBuf, f64)> {
+    let (folder, mut rng) = (bench.folder()?, Rng::with_seed(0));
+    let (mut shown, mut sent, mut bytes) = (Vec::new(), Vec::new(), 0);
+    while bytes < CONVERSATION_BYTES {
+        let (text, ts) = (prose(&mut rng), 1_786_000_000_000 + bytes);
+        let request = json!({"tokensIn": 900, "tokensOut": 90, "cost": 0.25}).to_string();
+        shown.push(json!({"ts": ts, "type": "say", "say": "text", "text": text}));
+        shown.push(json!({"ts": ts, "type": "say", "say": "api_req_started", "text": request}));
+        sent.push(json!({"ts": ts, "role": "user", "content": [{"type": "text", "text": text}]}));
+        bytes += text.len();
+    }
+    let (store, usd) = (folder.join("tasks"), sent.len() as f64 * 0.25);
+    for (name, messages) in [("ui_messages.json", shown), ("api_conversation_history.json", sent)] {
+        fs::write(folder.join(name), Value::from(messages).to_string())?;
+        for task in (0..SMALL).map(|number| store.join(format!("t{number}"))) {
+            fs::create_dir_all(&task)?;
+            fs::hard_link(folder.join(name), task.join(name))?;
+        }
+    }
+    Ok((store, usd))
 }
 
 /// Makes a `tasks/` folder of finished trees, with a dead chain here and there.

@@ -51,7 +51,7 @@ pub enum Row {
     Wide,
     /// A chain 10,000 deep
     Deep,
-    /// `zoo doctor` on 10,000 tasks
+    /// `zoo doctor` and `zoo import` on 10,000 tasks, and `zoo repair` on 1,000 lost records
     Doctor,
 }
 

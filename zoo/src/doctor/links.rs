@@ -15,7 +15,7 @@ const NAMED_MAX: usize = 4;
 pub(super) fn examine(history: &History, findings: &mut Vec<Finding>) -> Vec<bool> {
     let mut stuck = vec![false; history.records.len()];
     for chain in history.dead_chains() {
-        for &at in &chain.between {
+        for &at in chain.between.iter().chain([&chain.blocked]) {
             stuck[at] = true;
         }
         findings.push(dead_chain(history, &chain));
