@@ -49,13 +49,13 @@ pub use batonlog_core::{
     Name, Observation, Observed, Operation, Outcome, ParentRecord, Position, Refusal, Reply, Settings,
     Source, Spent, Status, TaskId, Text, Time, Usd, Verdict, command, limits, reply,
 };
-pub use batonlog_projections::{HandoffInfo, Remedy, TaskInfo, Why};
+pub use batonlog_projections::{HandoffInfo, Remedy, TaskInfo, Wake, Why};
 pub use batonlog_replay::{DeadChain, Recovery, Unacknowledged};
 
 pub use crate::error::{Error, Result};
 pub use crate::handoff::{Delegation, ExecutionContext, HandedOff, HandoffError, HostStore, TaskRecord};
 pub use crate::history::{Entries, Entry, History, Salvage, SecondCopy, Verification, copy, salvage};
-pub use crate::host::{Done, EventFilter, Ledger, Logged, Options, Resolve, Snapshot, Subscription, Wake};
+pub use crate::host::{Done, EventFilter, Ledger, Logged, Options, Resolve, Snapshot, Subscription};
 pub use crate::place::Place;
 pub use crate::profile_queue::{Admission, MirrorOutcome, Mirroring, ProfileQueue, QueueError, Queued};
 

@@ -3,29 +3,35 @@
 use batonlog_core::command::Reconcile;
 use batonlog_core::rules::Ruling;
 use batonlog_core::{Catalog, Choice, HandoffState, Host, Intent, Name, Settings, Status, TaskId, View};
-use batonlog_projections::{HandoffInfo, State, TaskInfo, Why};
+use batonlog_projections::{HandoffInfo, State, TaskInfo, Waiting, Why};
 use batonlog_replay::{Recovery, plan_recovery};
 use serde::{Deserialize, Serialize};
 
+/// Each has named fields, so that a later release can add to them.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase", deny_unknown_fields)]
 pub(crate) enum Query {
-    Task(TaskId),
-    Tasks(Option<Status>),
-    Why(TaskId),
-    Handoff(TaskId),
-    Handoffs(Option<HandoffState>),
+    Task { task: TaskId },
+    Tasks { status: Option<Status> },
+    Why { task: TaskId },
+    Wait { task: TaskId, run: u64, blocked: bool },
+    Handoff { child: TaskId },
+    Handoffs { state: Option<HandoffState> },
     Resolve { parent: TaskId, mode: Option<Name>, profile: Option<Intent>, catalog: Option<Catalog> },
-    Profiles,
+    Profiles {},
     Recovery { supposing: Vec<Reconcile> },
 }
 
+/// A field that is added to one needs a default, for the answers of an older keeper.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub(crate) enum Answer {
     Task(Box<TaskInfo>),
-    Tasks(Vec<TaskId>),
+    Tasks { tasks: Vec<TaskId> },
     Why(Why),
+    Wait(Waiting),
     Handoff(Box<HandoffInfo>),
-    Handoffs(Vec<TaskId>),
+    Handoffs { handoffs: Vec<TaskId> },
     Resolve(Choice),
     Profiles(Settings),
     Recovery(Recovery),
@@ -34,15 +40,16 @@ pub(crate) enum Answer {
 impl Query {
     pub fn answer(&self, state: &State, caller: &Host) -> Ruling<Answer> {
         Ok(match self {
-            Self::Task(task) => Answer::Task(state.task_info(task)?.into()),
-            Self::Tasks(status) => Answer::Tasks(state.task_ids(*status)?),
-            Self::Why(task) => Answer::Why(state.why(task)?),
-            Self::Handoff(child) => Answer::Handoff(state.handoff_info(child)?.into()),
-            Self::Handoffs(wanted) => Answer::Handoffs(state.handoff_ids(*wanted)?),
+            Self::Task { task } => Answer::Task(state.task_info(task)?.into()),
+            Self::Tasks { status } => Answer::Tasks { tasks: state.task_ids(*status)? },
+            Self::Why { task } => Answer::Why(state.why(task)?),
+            Self::Wait { task, run, blocked } => Answer::Wait(state.waiting(task, *run, *blocked)?),
+            Self::Handoff { child } => Answer::Handoff(state.handoff_info(child)?.into()),
+            Self::Handoffs { state: wanted } => Answer::Handoffs { handoffs: state.handoff_ids(*wanted)? },
             Self::Resolve { parent, mode, profile, catalog } => {
                 Answer::Resolve(state.resolve(parent, mode.as_ref(), profile.as_ref(), catalog.as_ref())?)
             }
-            Self::Profiles => Answer::Profiles(state.settings().clone()),
+            Self::Profiles {} => Answer::Profiles(state.settings().clone()),
             Self::Recovery { supposing } => Answer::Recovery(plan_recovery(state, caller, supposing)?),
         })
     }

@@ -4,7 +4,6 @@ use std::io::Cursor;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
 use batonlog_core::{Command, Head, Host, HostId, Position};
 use batonlog_projections::State;
@@ -13,8 +12,9 @@ use crate::engine::Engine;
 pub use crate::folder::disk::{Disk, DiskFile, OsDisk};
 use crate::folder::journal::frames::{Found, Frames};
 use crate::folder::journal::{Mark, Reader, format};
+use crate::keeper::peer::Peer;
 use crate::keeper::request::Request;
-use crate::keeper::{server, wire};
+use crate::keeper::wire;
 use crate::query::Query;
 use crate::store::MemoryStore;
 use crate::{Options, Result};
@@ -70,32 +70,26 @@ pub fn read_journal(bytes: &[u8]) -> Result<Head> {
 pub fn peer_bytes(batches: &[Vec<Command>]) -> Vec<u8> {
     let (mut bytes, mut first) = (Vec::new(), 1);
     let _ = wire::greet(&mut bytes);
-    bytes
-        .extend(wire::frame(&Host::new(HostId::default(), "peer".into(), 1), usize::MAX).unwrap_or_default());
+    bytes.extend(wire::frame(0, &Host::new(HostId::default(), "peer".into(), 1)).unwrap_or_default());
     for commands in batches {
         let requests = first..first + commands.len() as u64;
         first = requests.end;
         for request in [
             Request::Submit { first: requests.start, commands: commands[..].into() },
-            Request::Ask(Query::Why("t1".into())),
-            Request::Read { after: 1, task: None, wait: Duration::ZERO },
+            Request::Ask(Query::Why { task: "t1".into() }),
+            Request::Read { after: 1, task: None },
+            Request::Watch { after: 0, wait_ms: 0 },
             Request::Settle { seen: Head::default(), requests, error: "lost".into() },
         ] {
-            bytes.extend(wire::frame(&request, usize::MAX).unwrap_or_default());
+            bytes.extend(wire::frame(1, &request).unwrap_or_default());
         }
     }
     bytes
 }
 
-/// What a keeper answers to a peer that sends these bytes. It never waits for a commit.
-pub fn converse(mut bytes: &[u8]) -> Vec<u8> {
+/// What a keeper answers to a peer that sends these bytes.
+pub fn converse(bytes: &[u8]) -> Vec<u8> {
     let (engine, mut answer) = (Engine::start(Box::new(MemoryStore::default()), Arc::default()), Vec::new());
-    let serve = |caller: &Host, request: &Request| match request.clone() {
-        Request::Read { after, task, .. } => {
-            engine.serve(caller, &Request::Read { after, task, wait: Duration::ZERO })
-        }
-        request => engine.serve(caller, &request),
-    };
-    let _ = server::converse(engine.id, serve, &mut bytes, &mut answer);
+    let _ = Peer::greet(bytes, &mut answer).map(|peer| peer.serve(&engine));
     answer
 }

@@ -41,6 +41,14 @@ export interface ZooImport {
   notes: ImportNote[];
 }
 
+/** Which run of which task to wait on. */
+export interface WaitRequest {
+  task: string;
+  run: number;
+  /** Also ends the wait, with `blocked`, when the task waits on a chain in which nothing is running. */
+  blocked?: boolean | undefined;
+}
+
 /** As `delegate`, which a handoff always makes exclusive. */
 export type HandOffRequest<C> = Omit<DelegateRequest, "join" | "catalog"> & { catalog?: Catalog<C> | null | undefined };
 
@@ -130,11 +138,14 @@ export class Ledger extends Methods {
   }
 
   /** Waits until this run of a task wakes, is interrupted or ends. What happened before the call counts too. */
-  wait(request: { task: string; run: number }, options?: WaitOptions): Promise<Wake>;
+  wait(request: WaitRequest, options?: WaitOptions): Promise<Wake>;
   /** The same, or null if the time is up first. */
-  wait(request: { task: string; run: number; timeoutMs: number }, options?: WaitOptions): Promise<Wake | null>;
-  wait(request: object, options?: WaitOptions): Promise<Wake | null> {
-    return this.#channel.call("wait", request, { signal: options?.signal });
+  wait(request: WaitRequest & { timeoutMs: number }, options?: WaitOptions): Promise<Wake | null>;
+  async wait(request: object, options?: WaitOptions): Promise<Wake | null> {
+    type Reply = (Wake | { wake: null }) & { position?: number };
+    const reply = await this.#channel.call<Reply>("wait", request, { signal: options?.signal });
+    delete reply.position;
+    return reply.wake === null ? null : reply;
   }
 
   /**
@@ -189,7 +200,7 @@ export class Ledger extends Methods {
     if (this.profileQueue.isBusy) await this.profileQueue.close();
     // Once a host has ended, others take it that its writes can no longer land.
     while (this.#writing.size > 0) await Promise.allSettled(this.#writing);
-    const closed = this.#channel.call("close", {});
+    const closed = this.#channel.call("leave", {});
     this.#channel.end();
     await closed;
   }
@@ -197,7 +208,8 @@ export class Ledger extends Methods {
   async *#follow(start: number | Promise<number>, signal: AbortSignal | undefined): AsyncGenerator<Commit, void> {
     try {
       for (let after = await start; ;) {
-        for (const commit of await this.#channel.call<Commit[]>("commits", { after }, { signal })) {
+        const { commits } = await this.#channel.call<{ commits: Commit[] }>("commits", { after }, { signal });
+        for (const commit of commits) {
           signal?.throwIfAborted();
           after = commit.position;
           yield commit;

@@ -3,19 +3,18 @@
 use std::sync::Arc;
 
 use batonlog::limits::LINE_BYTES_MAX;
+use batonlog::protocol::{self, Fields, Op};
 use batonlog::{Error, Refusal};
 use batonlog_core::json::{from_fields, mend_surrogates};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
-use crate::failure::Failure;
+use crate::failure::{Answer, Failure};
 use crate::names;
 use crate::outlet::Outlet;
 
-pub type Answer = Result<Value, Failure>;
-
 pub struct Call {
-    pub outlet: Arc<Outlet>,
+    outlet: Arc<Outlet>,
     pub id: i64,
     pub op: String,
     fields: String,
@@ -46,8 +45,16 @@ impl Call {
         from_fields(&self.op, self.fields()?)
     }
 
-    pub fn is_wanted(&self) -> bool {
-        self.outlet.is_wanted(self.id)
+    /// Hands it on with the library's op of its name, or refuses it.
+    pub fn with_op(self, run: impl FnOnce(Op, Self)) {
+        let op = self.fields().map_err(Error::from).and_then(|fields| match self.op.as_str() {
+            "commits" => Op::commits(fields),
+            op => Op::new(op, fields),
+        });
+        match op {
+            Ok(op) => run(op, self),
+            Err(error) => Self::reply(&self, Err(error.into())),
+        }
     }
 
     /// Only the first reply counts.
@@ -62,9 +69,19 @@ impl Call {
     }
 }
 
+impl protocol::Call for Call {
+    fn number(&self) -> u64 {
+        self.id as u64
+    }
+
+    fn reply(self, fields: batonlog::Result<Fields>) {
+        Self::reply(&self, fields.and_then(Fields::whole).map_err(Failure::from));
+    }
+}
+
 impl Drop for Call {
     fn drop(&mut self) {
-        if self.is_wanted() {
+        if self.outlet.is_wanted(self.id) {
             let cause = "batonlog panicked, or could not start a thread; see standard error";
             self.reply(Err(Error::OutcomeUnknown(cause.into()).into()));
         }

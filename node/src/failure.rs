@@ -5,7 +5,7 @@ use std::fmt::Display;
 use batonlog::{Error, HandoffError, QueueError, Refusal, protocol};
 use serde_json::{Value, json};
 
-use crate::call::Answer;
+pub type Answer = Result<Value, Failure>;
 
 pub struct Failure(pub Value);
 
@@ -20,15 +20,9 @@ impl Failure {
     }
 }
 
-/// Splits a reply of the protocol by its `ok`.
-pub fn from_protocol(mut reply: Value) -> Answer {
-    let ok = reply.as_object_mut().and_then(|fields| fields.remove("ok"));
-    if ok == Some(Value::Bool(true)) { Ok(reply) } else { Err(Failure(reply)) }
-}
-
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        from_protocol(protocol::failure(error)).map_or_else(|failure| failure, Self)
+        Self(protocol::failure(error))
     }
 }
 

@@ -1,102 +1,61 @@
-//! Runs a host's calls in the order in which they were made. Commands that wait together share a sync.
-//!
-//! What needs a parent's turn goes to a side lane for that parent, so that a slow store holds up nothing else.
+//! A host's own thread: it opens the ledger, and hands each call to the library's lane, in order.
 
-use std::collections::hash_map::Entry;
-use std::collections::{HashMap, VecDeque};
 use std::sync::mpsc::Receiver;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 
-use batonlog::{Command, Ledger, TaskId};
+use batonlog::Ledger;
+use batonlog::protocol::Lane;
 use serde_json::Value;
 
 use crate::call::Call;
-use crate::ops::{self, Host};
-use crate::{guarded, lock, thread};
+use crate::host::Host;
+use crate::ops;
+use crate::questions::Questions;
+use crate::threads::guarded;
 
-/// So that a flood of calls gets its first replies early.
-const BATCH_MAX: usize = 256;
+pub enum Sent {
+    Call(Call),
+    /// It comes this way, so that it cannot overtake its call.
+    Cancel(i64),
+}
 
-pub fn serve(calls: &Receiver<Call>, opened: &OnceLock<Ledger>, beside: Option<Ledger>) {
-    let Ok(call) = calls.recv() else { return };
-    let host = match Host::open(&call, beside) {
+pub fn serve(
+    sent: &Receiver<Sent>,
+    questions: Arc<Questions>,
+    opened: &OnceLock<Ledger>,
+    beside: Option<Ledger>,
+) {
+    let Ok(Sent::Call(call)) = sent.recv() else { return };
+    let host = match Host::open(&call, beside, questions, ops::run) {
         Ok(host) => host,
         Err(failure) => return call.reply(Err(failure)),
     };
     opened.get_or_init(|| host.ledger.clone());
     call.reply(Ok(serde_json::json!(host.ledger.host())));
-    let mut lane = Lane { host, batch: Vec::new(), sides: Arc::default() };
-    while let Ok(first) = calls.recv() {
-        for call in [first].into_iter().chain(calls.try_iter()).take(BATCH_MAX) {
-            guarded(|| lane.take(call));
+    let mut lane = Lane::new(host.runner.clone());
+    while let Ok(first) = sent.recv() {
+        for sent in [first].into_iter().chain(sent.try_iter()) {
+            guarded(|| match sent {
+                Sent::Call(call) => take(&mut lane, &host, call),
+                Sent::Cancel(id) => host.runner.cancel(id as u64),
+            });
         }
         guarded(|| lane.flush());
     }
 }
 
-struct Lane {
-    host: Host,
-    batch: Vec<(Call, Command)>,
-    /// A parent is here for as long as its side lane has a thread.
-    sides: Arc<Mutex<HashMap<TaskId, VecDeque<Call>>>>,
-}
-
-impl Lane {
-    fn take(&mut self, call: Call) {
-        if Command::OPS.contains(&call.op.as_str()) {
-            match ops::command(&call) {
-                Ok(command) => match self.busy_parent(&command) {
-                    Some(parent) => self.step_aside(parent, call),
-                    None => self.batch.push((call, command)),
-                },
-                Err(refusal) => call.reply(Err(refusal.into())),
-            }
-            return;
-        }
-        self.flush();
-        let fields = matches!(call.op.as_str(), "hand_off" | "serialized").then(|| call.fields());
-        match fields.and_then(Result::ok).and_then(|mut fields| fields.remove("parent")) {
-            Some(Value::String(parent)) => self.step_aside(parent.into(), call),
-            _ if call.op == "recover" => self.host.apart(call, Host::run),
-            _ => self.host.run(call),
-        }
+fn take(lane: &mut Lane<Call>, host: &Host, call: Call) {
+    if ops::own(&call).is_none() {
+        return call.with_op(|op, call| lane.take(op, call));
     }
-
-    fn flush(&mut self) {
-        if !self.batch.is_empty() {
-            let (calls, commands): (Vec<_>, Vec<_>) = self.batch.drain(..).unzip();
-            let results = self.host.ledger.send_all(commands);
-            calls.iter().zip(results).for_each(|(call, done)| call.reply(ops::accepted(done)));
+    lane.flush();
+    let fields = matches!(call.op.as_str(), "hand_off" | "serialized").then(|| call.fields());
+    match fields.and_then(Result::ok).and_then(|mut fields| fields.remove("parent")) {
+        Some(Value::String(parent)) => {
+            let host = host.clone();
+            lane.step_aside(parent.into(), move || ops::run(&host, call));
         }
-    }
-
-    /// The parent whose turn this command would have to wait for. The library does the waiting.
-    fn busy_parent(&mut self, command: &Command) -> Option<TaskId> {
-        if !matches!(command, Command::Complete(_) | Command::Abandon(_)) || lock(&self.sides).is_empty() {
-            return None;
-        }
-        self.flush();
-        let task = command.task()?;
-        let parent = self.host.ledger.task(task).ok().and_then(|task| task.parent);
-        [task.clone()].into_iter().chain(parent).find(|task| lock(&self.sides).contains_key(task))
-    }
-
-    fn step_aside(&self, parent: TaskId, call: Call) {
-        let mut sides = lock(&self.sides);
-        match sides.entry(parent.clone()) {
-            Entry::Occupied(mut side) => side.get_mut().push_back(call),
-            Entry::Vacant(side) => {
-                let (host, sides) = (self.host.clone(), self.sides.clone());
-                let next = move || {
-                    let mut sides = lock(&sides);
-                    let call = sides.get_mut(&parent)?.pop_front();
-                    call.or_else(|| sides.remove(&parent)?.pop_front())
-                };
-                let work = move || std::iter::from_fn(next).for_each(|call| guarded(|| host.run(call)));
-                if thread().spawn(work).is_ok() {
-                    side.insert([call].into());
-                }
-            }
-        }
+        _ if call.op == "recover" => host.apart(call, ops::run),
+        _ => ops::run(host, call),
     }
 }

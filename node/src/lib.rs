@@ -4,16 +4,19 @@
 
 mod call;
 mod failure;
+mod host;
 mod lane;
 mod names;
 mod ops;
 mod outlet;
+mod questions;
 mod queue;
 mod store;
+mod threads;
 mod zoo;
 
 use std::sync::mpsc::{Sender, channel};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use batonlog::{Context, Ledger};
 use batonlog_core::json::mend_surrogates;
@@ -23,13 +26,17 @@ use napi_derive::napi;
 use serde_json::Value;
 
 use crate::call::Call;
+use crate::lane::Sent;
 use crate::outlet::Outlet;
+use crate::questions::Questions;
+use crate::threads::{guarded, thread};
 
 /// One host's way to its ledger. The first call that it is sent opens the ledger.
 #[napi]
 pub struct Port {
     outlet: Arc<Outlet>,
-    lane: Option<Sender<Call>>,
+    questions: Arc<Questions>,
+    lane: Option<Sender<Sent>>,
     ledger: Arc<OnceLock<Ledger>>,
 }
 
@@ -41,30 +48,33 @@ impl Port {
         let outlet = Arc::new(Outlet::new(&receive)?);
         let (ledger, (lane, calls)) = (Arc::new(OnceLock::new()), channel());
         let (opened, beside) = (ledger.clone(), beside.and_then(|port| port.ledger.get().cloned()));
-        thread().spawn(move || lane::serve(&calls, &opened, beside))?;
-        Ok(Self { outlet, lane: Some(lane), ledger })
+        let questions = Arc::new(Questions::new(outlet.clone()));
+        let asked = questions.clone();
+        thread().spawn(move || lane::serve(&calls, asked, &opened, beside))?;
+        Ok(Self { outlet, questions, lane: Some(lane), ledger })
     }
 
     /// Sends a call. One made `within` the answering of a question runs on the thread that asked.
     #[napi(catch_unwind)]
     pub fn send(&self, id: i64, op: String, fields: String, within: Option<i64>) {
         let call = Call::new(self.outlet.clone(), id, op, fields);
-        if let (Some(call), Some(lane)) = (self.outlet.divert(within, call), &self.lane) {
+        if let (Some(call), Some(lane)) = (self.questions.divert(within, call), &self.lane) {
             // Dropped, a call answers that it broke off.
-            let _ = lane.send(call);
+            let _ = lane.send(Sent::Call(call));
         }
     }
 
     /// Answers a question.
     #[napi(catch_unwind)]
     pub fn answer(&self, question: i64, answer: String) {
-        self.outlet.answer(question, answer);
+        self.questions.answer(question, answer);
     }
 
     /// Ends a call's wait.
     #[napi(catch_unwind)]
     pub fn cancel(&self, id: i64) {
         self.outlet.forget(id);
+        let _ = self.lane.as_ref().map(|lane| lane.send(Sent::Cancel(id)));
     }
 
     /// Whether this port keeps the process alive.
@@ -78,6 +88,7 @@ impl Port {
     pub fn release(&mut self) {
         self.lane = None;
         self.outlet.shut();
+        self.questions.fail_all();
     }
 }
 
@@ -97,18 +108,4 @@ pub fn was_given(context: String, configuration: String) -> napi::Result<bool> {
     let context: Context = serde_json::from_str(&context).map_err(invalid)?;
     let configuration: Value = serde_json::from_str(&mend_surrogates(&configuration)).map_err(invalid)?;
     Ok(context.was_given(&configuration))
-}
-
-fn thread() -> std::thread::Builder {
-    std::thread::Builder::new().name("batonlog-node".into())
-}
-
-/// Stops a panic here. The calls that it drops on its way answer for themselves.
-fn guarded(work: impl FnOnce()) {
-    let _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
-}
-
-/// Nothing behind these locks is left half changed by a panic.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

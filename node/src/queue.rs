@@ -1,27 +1,12 @@
 //! The profile queue, whose writes are the host's async functions. JavaScript keeps what they return or throw.
 
-use std::time::Duration;
-
-use batonlog::{MirrorOutcome, ProfileQueue, QueueError, Queued, TaskId};
+use batonlog::{MirrorOutcome, QueueError, Queued, TaskId};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::call::Call;
 use crate::failure::Failure;
-use crate::ops::Host;
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
-pub struct Limits {
-    waiting_max: usize,
-    timeout_ms: u64,
-}
-
-impl From<Limits> for ProfileQueue {
-    fn from(limits: Limits) -> Self {
-        Self::with_limits(limits.waiting_max, Duration::from_millis(limits.timeout_ms))
-    }
-}
+use crate::host::Host;
 
 pub fn enqueue(host: &Host, call: Call) {
     let write = writer(host, &call);
@@ -48,8 +33,8 @@ pub fn mirror(host: &Host, call: Call) {
 }
 
 fn writer(host: &Host, call: &Call) -> impl FnOnce(Value) -> Result<Value, String> + use<> {
-    let (host, outlet, id) = (host.clone(), call.outlet.clone(), call.id);
-    move |input| outlet.ask(id, "write", input, |call| host.run(call))
+    let (host, id) = (host.clone(), call.id);
+    move |input| host.ask(id, "write", input)
 }
 
 /// The queue is bounded, and so are these threads.

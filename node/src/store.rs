@@ -6,16 +6,16 @@ use batonlog_core::json::from_fields;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::call::{Answer, Call};
-use crate::guarded;
-use crate::ops::Host;
+use crate::call::Call;
+use crate::failure::Answer;
+use crate::host::Host;
 use crate::outlet::GONE;
 
 struct Functions<'a>(&'a Host, &'a Call);
 
 impl Functions<'_> {
     fn run(&self, name: &str, input: Value) -> Result<Value, String> {
-        match self.1.outlet.ask(self.1.id, name, input, |call| guarded(|| self.0.run(call))) {
+        match self.0.ask(self.1.id, name, input) {
             // Unwinding leaves a handoff that has lost its store in doubt, where an error would judge it unreadable.
             Err(error) if error == GONE => std::panic::resume_unwind(Box::new(error)),
             answer => answer,

@@ -7,7 +7,8 @@ use batonlog_zoo::{ImportReport, Store};
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::call::{Answer, Call};
+use crate::call::Call;
+use crate::failure::Answer;
 
 pub fn import(ledger: &Ledger, call: &Call) -> Answer {
     #[derive(Deserialize)]

@@ -8,10 +8,12 @@ mod glance;
 mod queries;
 mod state;
 mod table;
+mod wake;
 mod why;
 
 pub use checkpoint::{Archive, Checkpoint, FINISHED_SHELVES, FOLD_VERSION, Rows};
 pub use glance::Glance;
 pub use queries::{HandoffInfo, TaskInfo};
 pub use state::State;
+pub use wake::{Waiting, Wake};
 pub use why::{Remedy, Why};

@@ -14,7 +14,7 @@ use batonlog::{Command, Error, Ledger};
 use crate::form::seed;
 use crate::sharing::keeper;
 
-const GREETING_BYTES: usize = 12;
+const GREETING_BYTES: usize = 16;
 
 fn peer(folder: &Path, bytes: &[u8]) -> UnixStream {
     let mut stream = UnixStream::connect(folder.join("socket")).unwrap();
@@ -26,7 +26,7 @@ fn peer(folder: &Path, bytes: &[u8]) -> UnixStream {
 }
 
 fn greeting(version: u32) -> Vec<u8> {
-    [&b"batonlog"[..], &version.to_le_bytes()].concat()
+    [&b"batonlog"[..], &version.to_le_bytes(), &version.to_le_bytes()].concat()
 }
 
 #[test]
@@ -64,7 +64,7 @@ fn an_oversized_or_malformed_peer_loses_only_its_connection() {
     for bytes in [
         b"GET / HTTP/1.1\r\n\r\n".to_vec(),
         [&hello[..GREETING_BYTES], &u32::MAX.to_le_bytes()].concat(),
-        [&hello[..], &((32_u32 << 20) + 1).to_le_bytes()].concat(),
+        [&hello[..], &((32_u32 << 20) + 6).to_le_bytes()].concat(),
         [&hello[..], &0_u32.to_le_bytes()].concat(),
         [&hello[..], &100_u32.to_le_bytes(), &noise].concat(),
         peer_bytes(&[vec![Command::from(Start::new()); 257]]),

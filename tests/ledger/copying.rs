@@ -10,7 +10,7 @@ use crate::support::workload::Workload;
 
 fn busy_ledger(folder: &Path) -> Head {
     let (ledger, mut workload) = (Ledger::open(folder).unwrap(), Workload::new(7));
-    (0..400).for_each(|_| drop(protocol::answer(&ledger, workload.request(), &|| true)));
+    (0..400).for_each(|_| drop(protocol::answer(&ledger, workload.request())));
     ledger.close().unwrap();
     History::open(folder).unwrap().verify().unwrap().head
 }

@@ -12,7 +12,7 @@ use crate::keeper::request::{Accepted, Body, Outcome, Response};
 use crate::store::{Fault, Store};
 use crate::{Error, Result};
 
-pub(super) struct Submission {
+pub(crate) struct Submission {
     pub caller: Host,
     pub first: u64,
     pub commands: Arc<[Command]>,

@@ -12,13 +12,14 @@ pub(super) struct Group<Job, Done>(Mutex<Queue<Job, Done>>);
 
 struct Queue<Job, Done> {
     jobs: Vec<Job>,
-    callers: Vec<SyncSender<Turn<Done>>>,
+    /// Each with the count of its jobs.
+    callers: Vec<(SyncSender<Turn<Done>>, usize)>,
     led: bool,
 }
 
 enum Turn<Done> {
     Lead,
-    Done(Done),
+    Done(Vec<Done>),
 }
 
 impl<Job, Done> Default for Group<Job, Done> {
@@ -28,19 +29,19 @@ impl<Job, Done> Default for Group<Job, Done> {
 }
 
 impl<Job, Done> Group<Job, Done> {
-    /// Gets the job done, by this caller's `work` or another's. `work` answers each job, and does not panic.
-    pub fn join(&self, job: Job, work: impl Fn(&[Job]) -> Vec<Done>) -> Done {
+    /// Gets the jobs done, by this caller's `work` or another's. `work` answers each job, and does not panic.
+    pub fn join(&self, jobs: Vec<Job>, work: impl Fn(&[Job]) -> Vec<Done>) -> Vec<Done> {
         let mut queue = lock(&self.0);
         if !std::mem::replace(&mut queue.led, true) {
             // Nobody leads, so nobody has queued.
             drop(queue);
-            let done = work(&[job]).pop();
+            let done = work(&jobs);
             self.pass_the_lead();
-            return done.expect("`work` answers each job");
+            return done;
         }
         let (caller, turns) = sync_channel(1);
-        queue.jobs.push(job);
-        queue.callers.push(caller);
+        queue.callers.push((caller, jobs.len()));
+        queue.jobs.extend(jobs);
         drop(queue);
         loop {
             match turns.recv().expect("a leader answers every job that it takes") {
@@ -54,16 +55,16 @@ impl<Job, Done> Group<Job, Done> {
         let mut queue = lock(&self.0);
         let (jobs, callers) = (std::mem::take(&mut queue.jobs), std::mem::take(&mut queue.callers));
         drop(queue);
-        let done = work(&jobs);
+        let mut done = work(&jobs).into_iter();
         // The next sync starts before these callers are woken.
         self.pass_the_lead();
-        for (caller, done) in callers.into_iter().zip(done) {
-            let _ = caller.send(Turn::Done(done));
+        for (caller, count) in callers {
+            let _ = caller.send(Turn::Done(done.by_ref().take(count).collect()));
         }
     }
 
     fn pass_the_lead(&self) {
         let mut queue = lock(&self.0);
-        queue.led = queue.callers.first().is_some_and(|next| next.send(Turn::Lead).is_ok());
+        queue.led = queue.callers.first().is_some_and(|(next, _)| next.send(Turn::Lead).is_ok());
     }
 }

@@ -1,5 +1,6 @@
 //! Runs requests against one store: decide, append, sync, and only then answer.
 
+mod changes;
 mod commands;
 mod draft;
 mod group;
@@ -11,25 +12,23 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use batonlog_core::rules::{HostEnd, Stop};
-use batonlog_core::{Host, Position, TaskId};
+use batonlog_core::{Host, Position};
 
-use self::commands::Submission;
+pub(crate) use self::commands::Submission;
 pub(crate) use self::draft::now;
 use self::group::Group;
 use self::log::Log;
 use crate::Result;
-use crate::keeper::request::{Body, Request, Response, Trouble};
+use crate::keeper::request::{Body, Request, Response, Served, Trouble};
 use crate::store::Store;
 use crate::threads::{Bell, lock};
 
 /// How long after a commit the store is offered a checkpoint, however few there have been.
 const QUIET: Duration = Duration::from_millis(500);
-
-type Served = Result<Response, Trouble>;
+/// The longest that a watch is held, whatever it asks for.
+const WATCH_MAX: Duration = Duration::from_secs(1);
 
 pub(crate) struct Engine {
-    /// Tells this keeper from the next.
-    pub id: u128,
     /// None once it is closed. Held through each sync, so that no query sees what is not yet durable.
     log: Mutex<Option<Log>>,
     submissions: Group<Submission, Served>,
@@ -42,8 +41,7 @@ impl Engine {
     pub fn start(store: Box<dyn Store>, bell: Arc<Bell>) -> Arc<Self> {
         let (committed, commits) = sync_channel(1);
         let log = Mutex::new(Some(Log::new(store)));
-        let id = uuid::Uuid::new_v4().as_u128();
-        let engine = Arc::new(Self { id, log, submissions: Group::default(), bell, committed });
+        let engine = Arc::new(Self { log, submissions: Group::default(), bell, committed });
         let weak = Arc::downgrade(&engine);
         // Without this thread, checkpoints still come by count.
         let _ = std::thread::Builder::new().name("batonlog-quiet".into()).spawn(move || {
@@ -61,10 +59,7 @@ impl Engine {
             Request::Submit { first, commands } => {
                 let submission =
                     Submission { caller: caller.clone(), first: *first, commands: commands.clone() };
-                self.submissions.join(submission, |batch| {
-                    self.with_log(|log| Ok(log.submit(batch)))
-                        .unwrap_or_else(|trouble| batch.iter().map(|_| Err(trouble.clone())).collect())
-                })
+                self.submit(vec![submission]).pop().expect("each submission is answered")
             }
             Request::Ask(query) => self.respond(|log| {
                 log.look(|state, store| match store.vouch().map(|()| query.answer(state, caller))? {
@@ -73,33 +68,48 @@ impl Engine {
                     Err(Stop::Unavailable(unavailable)) => Err(unavailable.into()),
                 })
             }),
-            Request::Read { after, task, wait } => self.read(*after, task.as_ref(), *wait),
+            Request::Read { after, task } => self.respond(|log| {
+                log.look(|_, store| {
+                    store.vouch()?;
+                    store.read(*after, task.as_ref()).map(Body::Page)
+                })
+            }),
+            Request::Watch { after, wait_ms } => self.watch(*after, Duration::from_millis(*wait_ms)),
             Request::Settle { seen, requests, error } => {
                 self.respond(|log| log.settle(caller.id, *seen, requests.clone(), error).map(Body::Outcomes))
             }
-            Request::Mend => self.respond(|log| log.mend().map(|()| Body::Nothing)),
-            Request::Leave => self.respond(|log| {
+            Request::Mend {} => self.respond(|log| log.mend().map(|()| Body::Nothing)),
+            Request::Leave {} => self.respond(|log| {
                 log.transact(|draft, _| Ok(draft.end(caller.id, HostEnd::Left)?)).map(|()| Body::Nothing)
             }),
         }
     }
 
-    fn read(&self, after: Position, task: Option<&TaskId>, wait: Duration) -> Served {
-        let page = |store: &mut dyn Store| {
-            store.vouch()?;
-            if !wait.is_zero() {
+    /// Runs these in one sync, with any others that are waiting.
+    pub fn submit(&self, submissions: Vec<Submission>) -> Vec<Served> {
+        self.submissions.join(submissions, |batch| {
+            self.with_log(|log| Ok(log.submit(batch)))
+                .unwrap_or_else(|trouble| batch.iter().map(|_| Err(trouble.clone())).collect())
+        })
+    }
+
+    fn watch(&self, after: Position, wait: Duration) -> Served {
+        let look = |log: &mut Log| {
+            let (mut changes, supposed) = log.look(|state, store| {
+                store.vouch()?;
                 store.listen();
-            }
-            store.read(after, task).map(Body::Page)
+                Ok((changes::after(after, state, store)?, state.now().position))
+            })?;
+            changes.unrecorded = supposed > log.head().position;
+            Ok(Body::Changes(changes))
         };
-        let read = || self.respond(|log| log.look(|_, store| page(store)));
         let heard = self.bell.rings();
-        let response = read()?;
-        if wait.is_zero() || response.head.position > after {
+        let response = self.respond(look)?;
+        if response.head.position > after {
             return Ok(response);
         }
-        self.bell.wait(heard, wait);
-        read()
+        self.bell.wait(heard, wait.min(WATCH_MAX));
+        self.respond(look)
     }
 
     fn respond(&self, work: impl FnOnce(&mut Log) -> Result<Body, Trouble>) -> Served {

@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use batonlog_core::HostId;
 
@@ -78,18 +79,33 @@ impl Drop for Life {
     }
 }
 
+/// Removes the file of a host whose connection has ended, if it has died. One that never joined is found no other way.
+pub(crate) fn clear_up_after(layout: &Layout, host: HostId) {
+    let mut probes = Probes { removes: true, ..Probes::new(layout.clone(), None) };
+    // A dying process may close its socket before its lock.
+    for pause_ms in [1, 10, 100, 1000, 0] {
+        if !matches!(probes.is_alive(host), Ok(true)) {
+            return;
+        }
+        std::thread::sleep(Duration::from_millis(pause_ms));
+    }
+}
+
 /// Looks at other hosts' locks. Their files stay open, so that a look is one call.
 pub(crate) struct Probes {
     layout: Layout,
     own: Option<HostId>,
+    /// Whether the file of a dead host is removed. A host with no file is dead too, so nothing is forgotten.
+    removes: bool,
     files: HashMap<HostId, File>,
 }
 
 impl Probes {
     const FILES_MAX: usize = 128;
 
+    /// A reader is no host, and removes nothing.
     pub fn new(layout: Layout, own: Option<HostId>) -> Self {
-        Self { layout, own, files: HashMap::new() }
+        Self { layout, own, removes: own.is_some(), files: HashMap::new() }
     }
 
     pub fn dead(&mut self, hosts: &mut dyn Iterator<Item = HostId>) -> Result<Vec<HostId>> {
@@ -115,7 +131,12 @@ impl Probes {
         };
         // A shared lock, so that two probes never take each other for the host.
         match file.try_lock_shared() {
-            Ok(()) => Ok(false),
+            Ok(()) => {
+                if self.removes {
+                    let _ = fs::remove_file(self.layout.host_lock(host));
+                }
+                Ok(false)
+            }
             Err(TryLockError::WouldBlock) => {
                 if self.files.len() == Self::FILES_MAX {
                     self.files.clear();
@@ -127,13 +148,11 @@ impl Probes {
         }
     }
 
-    /// Removes the files of dead hosts. A host with no file is dead too, so nothing is forgotten.
+    /// Looks at every host that has a file, for those that died while nobody kept the folder.
     pub fn sweep(&mut self) {
         for entry in fs::read_dir(self.layout.hosts()).into_iter().flatten().flatten() {
             let host = entry.file_name().to_str().and_then(|name| name.strip_suffix(".lock")?.parse().ok());
-            if host.is_some_and(|host| matches!(self.is_alive(host), Ok(false))) {
-                let _ = fs::remove_file(entry.path());
-            }
+            let _ = host.map(|host| self.is_alive(host));
         }
     }
 }

@@ -1,12 +1,15 @@
 //! The `events` query.
 
-use std::time::{Duration, Instant};
+use std::ops::ControlFlow;
+use std::time::Duration;
 
 use batonlog_core::{Event, HostId, Position, TaskId, Time};
 use serde::{Deserialize, Serialize};
 
 use super::Ledger;
 use super::snapshot::past_the_end;
+use super::wait::Look;
+use super::waiters::Topic;
 use crate::Result;
 
 /// Which events to list. The default is all of them, with no wait.
@@ -96,41 +99,62 @@ impl Ledger {
     /// # Ok::<(), batonlog::Error>(())
     /// ```
     pub fn events(&self, filter: EventFilter) -> Result<Vec<Logged>> {
-        Ok(self.events_through(&filter, &|| true)?.0)
+        let (mut filter, mut events) = (filter, Vec::new());
+        if !filter.patience().is_zero() {
+            self.until(filter.patience(), || self.look_for_events(&mut filter))?;
+        }
+        self.each_event(&filter, |event| {
+            events.push(event);
+            ControlFlow::Continue(())
+        })?;
+        Ok(events)
     }
 
-    /// Also gives the position that the answer is as of. A wait ends early once it is no longer `wanted`.
-    pub(crate) fn events_through(
+    /// Whether there is a first event yet. The filter moves past the commits that have none.
+    pub(crate) fn look_for_events(&self, filter: &mut EventFilter) -> Result<Look<()>> {
+        let mut first = None;
+        let position = self.each_event(filter, |event| {
+            first = Some(event.position);
+            ControlFlow::Break(())
+        })?;
+        let over = first.is_some() || filter.limit == Some(0);
+        if filter.limit != Some(0) {
+            filter.after = Some(first.map_or(position, |first| first - 1));
+        }
+        let topic = filter.task.clone().map(Topic::Task).or(filter.kind.clone().map(Topic::Kind));
+        let topics = if over { Vec::new() } else { vec![topic.unwrap_or(Topic::AnyCommit)] };
+        Ok(Look { found: (), position, topics })
+    }
+
+    /// Hands on each event as it is read, with no wait, and gives the position that the list is as of.
+    pub(crate) fn each_event(
         &self,
         filter: &EventFilter,
-        wanted: &dyn Fn() -> bool,
-    ) -> Result<(Vec<Logged>, Position)> {
-        let (began, limit) = (Instant::now(), filter.limit.unwrap_or(usize::MAX));
-        let (mut events, mut after) = (Vec::new(), filter.after.unwrap_or(0));
+        mut take: impl FnMut(Logged) -> ControlFlow<()>,
+    ) -> Result<Position> {
+        let (mut room, mut after) = (filter.limit.unwrap_or(usize::MAX), filter.after.unwrap_or(0));
         // Fixed by the first page, so that busy writers cannot keep the list from ending.
-        let (mut last, mut wait) = (filter.at, Duration::ZERO);
+        let mut last = filter.at;
         loop {
-            let (page, head) = self.read(after, filter.task.as_ref(), wait)?;
+            let (page, head) = self.read(after, filter.task.as_ref())?;
             let end = *last.get_or_insert(head.position);
             past_the_end(after.max(end), head.position)?;
             for record in page.records.iter().take_while(|record| record.position() <= end) {
-                if events.len() >= limit {
+                if room == 0 {
                     break;
                 }
                 let commit = record.commit()?;
                 let (position, time, host) = (commit.position, commit.time, commit.host);
-                let admitted = commit.events.into_iter().filter(|event| filter.admits(event));
-                events.extend(admitted.map(|event| Logged { position, time, host, event }));
-            }
-            (after, wait) = (after.max(page.through.min(end)), Duration::ZERO);
-            if events.len() >= limit {
-                return Ok((events, end));
-            }
-            if after >= end {
-                (last, wait) = (None, filter.patience().saturating_sub(began.elapsed()));
-                if !events.is_empty() || wait.is_zero() || !wanted() {
-                    return Ok((events, end));
+                for event in commit.events.into_iter().filter(|event| filter.admits(event)) {
+                    room = room.saturating_sub(1);
+                    if take(Logged { position, time, host, event }).is_break() {
+                        return Ok(end);
+                    }
                 }
+            }
+            after = after.max(page.through);
+            if room == 0 || after >= end {
+                return Ok(end);
             }
         }
     }

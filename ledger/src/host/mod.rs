@@ -5,10 +5,11 @@ mod options;
 mod queries;
 mod snapshot;
 mod subscription;
+mod wait;
+mod waiters;
 
 use std::ops::Deref;
 use std::sync::Arc;
-use std::time::Duration;
 
 use batonlog_core::{Command, Head, Host, Name, Operation, Position, Reply, TaskId};
 
@@ -17,7 +18,10 @@ pub use self::options::Options;
 use self::options::Origin;
 pub use self::queries::Resolve;
 pub use self::snapshot::Snapshot;
-pub use self::subscription::{Subscription, Wake};
+pub use self::subscription::Subscription;
+pub(crate) use self::wait::Look;
+pub(crate) use self::waiters::Ticket;
+use self::waiters::Waiters;
 use crate::handoff::Parents;
 use crate::keeper::courier::Courier;
 use crate::keeper::request::{Accepted, Body, Request, mismatch};
@@ -33,10 +37,19 @@ use crate::{Place, Result};
 pub struct Ledger(Arc<Shared>);
 
 struct Shared {
-    courier: Courier,
+    courier: Arc<Courier>,
+    waiters: Arc<Waiters>,
     origin: Origin,
     options: Options,
     parents: Parents,
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        if let Err(error) = self.courier.close() {
+            tracing::warn!(%error, "this host could not leave cleanly, and will be taken for dead");
+        }
+    }
 }
 
 /// An accepted command's reply, which it dereferences to.
@@ -124,12 +137,12 @@ impl Ledger {
 
     /// The last commit.
     pub fn head(&self) -> Result<Head> {
-        Ok(self.read(Position::MAX, None, Duration::ZERO)?.1)
+        Ok(self.read(Position::MAX, None)?.1)
     }
 
     /// Checks all of a folder's journal, mends it from sled, and builds sled anew. The old copies are kept aside.
     pub fn mend(&self) -> Result<()> {
-        self.0.courier.ask(&Request::Mend).map(drop)
+        self.0.courier.ask(&Request::Mend {}).map(drop)
     }
 
     /// Leaves. This host's tasks are interrupted, and its clones get [`Error::HostEnded`](crate::Error::HostEnded).
@@ -152,6 +165,10 @@ impl Ledger {
         &self.0.parents
     }
 
+    pub(crate) fn courier(&self) -> &Courier {
+        &self.0.courier
+    }
+
     pub(crate) fn ask_at_head(&self, query: Query) -> Result<(Answer, Position)> {
         let response = self.0.courier.ask(&Request::Ask(query))?;
         let Body::Answer(answer) = response.body else { return Err(mismatch()) };
@@ -162,11 +179,8 @@ impl Ledger {
         Ok(self.ask_at_head(query)?.0)
     }
 
-    fn read(&self, after: Position, task: Option<&TaskId>, wait: Duration) -> Result<(Page, Head)> {
-        /// A death rings no bell, so a long wait looks again this often. It also lets `close` in.
-        const WAIT_MAX: Duration = Duration::from_millis(100);
-        let wait = wait.min(WAIT_MAX).min(self.0.options.timeout / 2);
-        let response = self.0.courier.ask(&Request::Read { after, task: task.cloned(), wait })?;
+    fn read(&self, after: Position, task: Option<&TaskId>) -> Result<(Page, Head)> {
+        let response = self.0.courier.ask(&Request::Read { after, task: task.cloned() })?;
         let Body::Page(page) = response.body else { return Err(mismatch()) };
         Ok((page, response.head))
     }

@@ -7,6 +7,7 @@ use batonlog_core::command::Bounded;
 use batonlog_core::{Host, HostId, Name};
 use uuid::Uuid;
 
+use super::waiters::Waiters;
 use super::{Ledger, Shared};
 use crate::engine::Engine;
 use crate::folder::disk::{Disk, OsDisk};
@@ -92,14 +93,16 @@ impl Options {
             Origin::Memory(engine) => Box::new(engine.clone()),
             #[cfg(feature = "postgres")]
             Origin::Postgres(address) => {
-                Box::new(crate::postgres::enter(address, host.id, self.create, self.timeout)?)
+                let engine = crate::postgres::enter(address, host.id, self.create, self.timeout)?;
+                Box::new(crate::keeper::courier::OwnEngine(engine))
             }
             Origin::Folder(layout) => {
                 Box::new(Folder::enter(layout.clone(), self.disk.clone(), &host, self.create, self.timeout)?)
             }
         };
-        let courier = Courier::open(host, connector, self.timeout)?;
-        Ok(Ledger(Arc::new(Shared { courier, origin, options: self, parents: Default::default() })))
+        let courier = Arc::new(Courier::open(host, connector, self.timeout)?);
+        let waiters = Waiters::new(courier.clone());
+        Ok(Ledger(Arc::new(Shared { courier, waiters, origin, options: self, parents: Default::default() })))
     }
 }
 

@@ -53,32 +53,32 @@ macro_rules! queries {
         impl $asker {
             /// All that is known of a task.
             pub fn task(&self, task: impl Into<TaskId>) -> Result<TaskInfo> {
-                let Answer::Task(info) = self.ask(Query::Task(task.into()))? else { return Err(mismatch()) };
+                let Answer::Task(info) = self.ask(Query::Task { task: task.into() })? else { return Err(mismatch()) };
                 Ok(*info)
             }
 
             /// The ids of all tasks, or of those with one status, in order of creation.
             pub fn tasks(&self, status: impl Into<Option<Status>>) -> Result<Vec<TaskId>> {
-                let Answer::Tasks(ids) = self.ask(Query::Tasks(status.into()))? else { return Err(mismatch()) };
-                Ok(ids)
+                let Answer::Tasks { tasks } = self.ask(Query::Tasks { status: status.into() })? else { return Err(mismatch()) };
+                Ok(tasks)
             }
 
             /// What a task waits on, whether that is alive, and the way on.
             pub fn why(&self, task: impl Into<TaskId>) -> Result<Why> {
-                let Answer::Why(why) = self.ask(Query::Why(task.into()))? else { return Err(mismatch()) };
+                let Answer::Why(why) = self.ask(Query::Why { task: task.into() })? else { return Err(mismatch()) };
                 Ok(why)
             }
 
             /// All that is known of the handoff to a child.
             pub fn handoff(&self, child: impl Into<TaskId>) -> Result<HandoffInfo> {
-                let Answer::Handoff(info) = self.ask(Query::Handoff(child.into()))? else { return Err(mismatch()) };
+                let Answer::Handoff(info) = self.ask(Query::Handoff { child: child.into() })? else { return Err(mismatch()) };
                 Ok(*info)
             }
 
             /// The children of all handoffs, or of those in one state, in order of preparation.
             pub fn handoffs(&self, state: impl Into<Option<HandoffState>>) -> Result<Vec<TaskId>> {
-                let Answer::Handoffs(ids) = self.ask(Query::Handoffs(state.into()))? else { return Err(mismatch()) };
-                Ok(ids)
+                let Answer::Handoffs { handoffs } = self.ask(Query::Handoffs { state: state.into() })? else { return Err(mismatch()) };
+                Ok(handoffs)
             }
 
             /// The context that a delegation would give its child.
@@ -89,7 +89,7 @@ macro_rules! queries {
 
             /// The shared settings.
             pub fn profiles(&self) -> Result<Settings> {
-                let Answer::Profiles(settings) = self.ask(Query::Profiles)? else { return Err(mismatch()) };
+                let Answer::Profiles(settings) = self.ask(Query::Profiles {})? else { return Err(mismatch()) };
                 Ok(settings)
             }
 

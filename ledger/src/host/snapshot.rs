@@ -1,7 +1,5 @@
 //! The ledger as it was at one position.
 
-use std::time::Duration;
-
 use batonlog_core::{Head, Host, HostId, Position, Refusal};
 use batonlog_projections::State;
 
@@ -59,7 +57,7 @@ impl Ledger {
         self.has_reached(position)?;
         let (mut state, mut head) = (State::for_queries(), Head::default());
         while head.position < position {
-            let (page, _) = self.read(head.position, None, Duration::ZERO)?;
+            let (page, _) = self.read(head.position, None)?;
             if page.records.is_empty() {
                 return Err(Error::damaged(head.position + 1, "the log ends too soon"));
             }

@@ -1,94 +1,235 @@
-//! A host that another keeps the folder for. Each of its threads talks on a connection of its own.
+//! A host that another keeps the folder for. All its threads share one connection.
+//!
+//! No thread stands between them and the socket: one of those that wait reads for all, so a lone caller switches none.
 
+use std::collections::HashMap;
 use std::io::{self, BufReader, ErrorKind, Write};
-use std::sync::Mutex;
+use std::net::Shutdown;
+use std::ops::RangeInclusive;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
-use batonlog_core::Host;
+use batonlog_core::{Head, Host, Refusal};
 
+use super::courier::Route;
+use super::request::{Body, Request, Response, Served, Trouble};
 use super::socket::{self, UnixStream};
-use super::wire::{self, REQUEST_BYTES_MAX, RESPONSE_BYTES_MAX};
+use super::wire::{self, Frame, PART_BYTES_MAX};
 use crate::folder::layout::Layout;
-use crate::keeper::courier::Route;
-use crate::keeper::request::{Request, Response, Trouble};
 use crate::threads::lock;
 use crate::{Error, Result};
-
-type Connection = BufReader<UnixStream>;
 
 pub(super) struct Client {
     layout: Layout,
     timeout: Duration,
-    /// Names the keeper that this client was made for. A later one must be checked before it is used.
-    keeper: u128,
-    idle: Mutex<Vec<Connection>>,
+    stream: UnixStream,
+    /// Held while a frame is written.
+    writing: Mutex<()>,
+    next_call: AtomicU32,
+    calls: Mutex<Calls>,
+}
+
+struct Calls {
+    /// None while a caller is reading.
+    reader: Option<BufReader<UnixStream>>,
+    unanswered: HashMap<u32, Call>,
+    end: Option<End>,
+}
+
+#[derive(Default)]
+struct Call {
+    answer: Vec<u8>,
+    whole: bool,
+    /// Rung when the answer is whole, or when it is this caller's turn to read. None until it waits.
+    bell: Option<Arc<Condvar>>,
+}
+
+#[derive(Clone, Copy)]
+enum End {
+    /// The keeper has hung up, and will do nothing more with what it was sent.
+    Lost,
+    /// This host has, since the keeper said nothing for too long. It may still act.
+    Silent,
 }
 
 impl Client {
-    pub fn connect(layout: &Layout, host: &Host, timeout: Duration) -> Result<Self, Trouble> {
-        let (connection, keeper) = dial(layout, host, timeout)?;
-        Ok(Self { layout: layout.clone(), timeout, keeper, idle: Mutex::new(vec![connection]) })
+    /// The greeting has only `patience`, which is what is left of its caller's timeout.
+    pub fn connect(
+        layout: &Layout,
+        host: &Host,
+        patience: Duration,
+        timeout: Duration,
+    ) -> Result<Self, Trouble> {
+        let unsent = |error| unsent(&error, layout, timeout);
+        let mut stream = socket::connect(layout.folder()).map_err(unsent)?;
+        stream
+            .set_read_timeout(Some(patience))
+            .and(stream.set_write_timeout(Some(timeout)))
+            .map_err(unsent)?;
+        wire::greet(&mut stream).map_err(unsent)?;
+        let mut reader = BufReader::new(stream.try_clone().map_err(unsent)?);
+        let versions = wire::hear_greeting(&mut reader).map_err(unsent)?;
+        wire::agree(&versions).ok_or_else(|| incompatible(layout, &versions))?;
+        stream.write_all(&wire::frame(0, host).ok_or_else(|| Error::from(too_large()))?).map_err(unsent)?;
+        stream.set_read_timeout(Some(timeout)).map_err(unsent)?;
+        let calls = Mutex::new(Calls { reader: Some(reader), unanswered: HashMap::new(), end: None });
+        let (layout, writing, next_call) = (layout.clone(), Mutex::default(), AtomicU32::new(1));
+        Ok(Self { layout, timeout, stream, writing, next_call, calls })
+    }
+
+    /// The keeper acts only on a whole frame, so a failed write leaves no doubt.
+    fn send(&self, number: u32, frame: &[u8]) -> Result<(), Trouble> {
+        let _writing = lock(&self.writing);
+        match &mut *lock(&self.calls) {
+            Calls { end: Some(_), .. } => return Err(Trouble::Gone),
+            calls => calls.unanswered.insert(number, Call::default()),
+        };
+        (&self.stream).write_all(frame).map_err(|error| {
+            let mut calls = lock(&self.calls);
+            calls.unanswered.remove(&number);
+            // Nothing may follow half a frame. What was sent before it can still be answered.
+            let _ = self.stream.shutdown(Shutdown::Write);
+            unsent(&error, &self.layout, self.timeout)
+        })
+    }
+
+    fn answer_to(&self, number: u32) -> Result<Vec<u8>, End> {
+        let mut calls = lock(&self.calls);
+        let answer = loop {
+            let Calls { reader, unanswered, end } = &mut *calls;
+            let call = unanswered.entry(number).or_default();
+            match *end {
+                _ if call.whole => break Ok(std::mem::take(&mut call.answer)),
+                Some(end) => break Err(end),
+                None => {}
+            }
+            let Some(mut reader) = reader.take() else {
+                let bell = call.bell.get_or_insert_default().clone();
+                calls = bell.wait(calls).unwrap_or_else(PoisonError::into_inner);
+                continue;
+            };
+            call.bell = None;
+            drop(calls);
+            let frame = Frame::read(&mut reader, PART_BYTES_MAX);
+            calls = lock(&self.calls);
+            calls.reader = Some(reader);
+            match frame {
+                Ok(frame) => {
+                    calls.unanswered.get_mut(&frame.call).into_iter().for_each(|call| call.take(&frame))
+                }
+                Err(error) => self.hang_up(&mut calls, if is_gone(&error) { End::Lost } else { End::Silent }),
+            }
+        };
+        calls.unanswered.remove(&number);
+        if calls.reader.is_some() {
+            calls
+                .unanswered
+                .values()
+                .find(|call| !call.whole && call.bell.is_some())
+                .inspect(|next| next.ring());
+        }
+        answer
+    }
+
+    fn hang_up(&self, calls: &mut Calls, end: End) {
+        calls.end.get_or_insert(end);
+        calls.unanswered.values().for_each(Call::ring);
+        let _ = self.stream.shutdown(Shutdown::Both);
+    }
+
+    /// A batch that no frame holds is sent in halves.
+    fn call_with_less(&self, caller: &Host, request: &Request) -> Served {
+        let Request::Submit { first, commands } = request else {
+            return Err(Error::from(too_large()).into());
+        };
+        if let [command] = &commands[..] {
+            let refusal = command.check().err().unwrap_or_else(too_large);
+            return Ok(Response { head: Head::default(), body: Body::Outcomes(vec![Err(refusal)]) });
+        }
+        self.call(caller, &Request::Submit { first: *first, commands: commands[..commands.len() / 2].into() })
     }
 }
 
-fn dial(layout: &Layout, host: &Host, timeout: Duration) -> Result<(Connection, u128), Trouble> {
-    let unsent = |error| unsent(&error, layout, timeout);
-    let mut stream = socket::connect(layout.folder()).map_err(unsent)?;
-    stream.set_read_timeout(Some(timeout)).and(stream.set_write_timeout(Some(timeout))).map_err(unsent)?;
-    wire::greet(&mut stream).map_err(unsent)?;
-    let mut connection = BufReader::new(stream);
-    let version = wire::hear_greeting(&mut connection).map_err(unsent)?;
-    if version != wire::VERSION {
-        let (keeper, ours) = (keeper(layout), wire::VERSION);
-        let why =
-            format!("{keeper} speaks version {version} of the hosts' protocol, and this host speaks {ours}");
-        return Err(Error::Incompatible(why).into());
+impl Call {
+    fn take(&mut self, frame: &Frame) {
+        self.answer.extend_from_slice(&frame.bytes);
+        self.whole = !frame.more;
+        if self.whole {
+            self.ring();
+        }
     }
-    let host = wire::frame(host, REQUEST_BYTES_MAX).ok_or(Trouble::TooLarge)?;
-    connection.get_mut().write_all(&host).map_err(unsent)?;
-    let keeper = wire::receive(&mut connection, RESPONSE_BYTES_MAX).map_err(unsent)?;
-    Ok((connection, keeper))
+
+    fn ring(&self) {
+        self.bell.iter().for_each(|bell| bell.notify_one());
+    }
 }
 
 impl Route for Client {
-    fn call(&self, caller: &Host, request: &Request) -> Result<Response, Trouble> {
-        let frame = wire::frame(request, REQUEST_BYTES_MAX).ok_or(Trouble::TooLarge)?;
-        let idle = lock(&self.idle).pop();
-        let mut connection = match idle {
-            Some(connection) => connection,
-            None => match dial(&self.layout, caller, self.timeout)? {
-                (connection, keeper) if keeper == self.keeper => connection,
-                _ => return Err(Trouble::Gone),
-            },
+    fn call(&self, caller: &Host, request: &Request) -> Served {
+        let number = self.next_call.fetch_add(1, Ordering::Relaxed);
+        let Some(frame) = wire::frame(number, request) else { return self.call_with_less(caller, request) };
+        self.send(number, &frame)?;
+        let error = match self.answer_to(number).map(|answer| wire::decode(&answer)) {
+            Ok(Ok(served)) => return served,
+            Ok(Err(why)) => unreadable(&why).into(),
+            Err(End::Lost) => return Err(Trouble::InDoubt("the keeper ended before it replied".into())),
+            Err(End::Silent) => Error::Timeout(silence(&self.layout, self.timeout)),
         };
-        // The keeper acts only on a whole frame, so a failed write leaves no doubt.
-        connection.get_mut().write_all(&frame).map_err(|error| unsent(&error, &self.layout, self.timeout))?;
-        match wire::receive(&mut connection, RESPONSE_BYTES_MAX) {
-            Ok(served) => {
-                lock(&self.idle).push(connection);
-                served
-            }
-            Err(error) if timed_out(&error) => Err(Trouble::Silent(silence(&self.layout, self.timeout))),
-            Err(_) => Err(Trouble::Lost("the keeper ended before it replied".into())),
-        }
+        let commits = matches!(request, Request::Submit { .. });
+        Err(if commits { Error::OutcomeUnknown(error.to_string()) } else { error }.into())
+    }
+
+    fn close(&self) -> Result<()> {
+        self.hang_up(&mut lock(&self.calls), End::Lost);
+        Ok(())
     }
 }
 
-fn timed_out(error: &io::Error) -> bool {
-    matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut)
-}
-
-fn unsent(error: &io::Error, layout: &Layout, timeout: Duration) -> Trouble {
+fn is_gone(error: &io::Error) -> bool {
     use ErrorKind::{
         BrokenPipe, ConnectionAborted, ConnectionRefused, ConnectionReset, NotConnected, NotFound,
         UnexpectedEof,
     };
+    matches!(
+        error.kind(),
+        NotFound
+            | ConnectionRefused
+            | ConnectionReset
+            | ConnectionAborted
+            | NotConnected
+            | BrokenPipe
+            | UnexpectedEof
+    )
+}
+
+fn unsent(error: &io::Error, layout: &Layout, timeout: Duration) -> Trouble {
     match error.kind() {
-        _ if timed_out(error) => Error::Timeout(silence(layout, timeout)).into(),
-        NotFound | ConnectionRefused | ConnectionReset | ConnectionAborted | NotConnected | BrokenPipe
-        | UnexpectedEof => Trouble::Gone,
+        ErrorKind::WouldBlock | ErrorKind::TimedOut => Error::Timeout(silence(layout, timeout)).into(),
+        _ if is_gone(error) => Trouble::Gone,
         _ => Error::Storage(format!("cannot reach {}: {error}", keeper(layout))).into(),
     }
+}
+
+fn incompatible(layout: &Layout, theirs: &RangeInclusive<u32>) -> Error {
+    let (keeper, ours) = (keeper(layout), wire::VERSIONS);
+    let (theirs, ours, way_out) = if theirs.end() < ours.start() {
+        (theirs.end(), ours.start(), "it is of an older release, so close that release's hosts first")
+    } else {
+        (theirs.start(), ours.end(), "it is of a newer release, so update this program")
+    };
+    Error::Incompatible(format!(
+        "{keeper} speaks version {theirs} of the hosts' protocol, and this host speaks {ours}: {way_out}"
+    ))
+}
+
+fn too_large() -> Refusal {
+    Refusal::bad_request("the request is too large to send to the ledger's keeper", "Send a smaller one.")
+}
+
+fn unreadable(why: &str) -> Refusal {
+    let message = format!("the ledger's keeper is of a newer release, and its answer cannot be read: {why}");
+    Refusal::bad_request(message, "Update this program.")
 }
 
 fn keeper(layout: &Layout) -> String {

@@ -5,15 +5,19 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
 use std::time::{Duration, Instant};
 
-use batonlog_core::{Command, Head, Host, Refusal};
+use batonlog_core::{Command, Head, Host, Position};
 
 use crate::engine::Engine;
-use crate::keeper::request::{Accepted, BATCH_MAX, Body, Outcome, Request, Response, Trouble, mismatch};
+use crate::keeper::request::{
+    Accepted, BATCH_MAX, Body, Changes, Outcome, Request, Response, Served, Trouble, mismatch,
+};
 use crate::threads::lock;
 use crate::{Error, Result};
 
 /// How often a request is sent again after a write that failed, or a keeper that died under it.
 const ATTEMPTS_MAX: usize = 8;
+/// A death rings no bell, so a watch looks again this often.
+const WATCH_MAX: Duration = Duration::from_millis(100);
 
 /// Finds or becomes the keeper. Dropping it ends the host's liveness.
 pub(crate) trait Connector: Send + Sync {
@@ -22,7 +26,7 @@ pub(crate) trait Connector: Send + Sync {
 
 /// One keeper, for as long as it lasts.
 pub(crate) trait Route: Send + Sync {
-    fn call(&self, caller: &Host, request: &Request) -> Result<Response, Trouble>;
+    fn call(&self, caller: &Host, request: &Request) -> Served;
 
     /// Gives up whatever this host was keeping for the others.
     fn close(&self) -> Result<()> {
@@ -31,7 +35,7 @@ pub(crate) trait Route: Send + Sync {
 }
 
 impl Route for Engine {
-    fn call(&self, caller: &Host, request: &Request) -> Result<Response, Trouble> {
+    fn call(&self, caller: &Host, request: &Request) -> Served {
         self.serve(caller, request)
     }
 }
@@ -43,12 +47,31 @@ impl Connector for Arc<Engine> {
     }
 }
 
+/// An engine that serves one host, and ends with it.
+#[cfg(feature = "postgres")]
+pub(crate) struct OwnEngine(pub Arc<Engine>);
+
+#[cfg(feature = "postgres")]
+impl Connector for OwnEngine {
+    fn connect(&self, deadline: Instant) -> Result<Arc<dyn Route>> {
+        self.0.connect(deadline)
+    }
+}
+
+#[cfg(feature = "postgres")]
+impl Drop for OwnEngine {
+    fn drop(&mut self) {
+        let _ = self.0.close();
+    }
+}
+
 pub(crate) struct Courier {
     pub host: Host,
     timeout: Duration,
     route: Mutex<Option<Arc<dyn Route>>>,
     /// Held by each call and taken by `close`, so that no command follows the host's leaving.
     connector: RwLock<Option<Box<dyn Connector>>>,
+    opened: bool,
     ended: OnceLock<Error>,
     seen: Mutex<Head>,
     next_request: AtomicU64,
@@ -56,37 +79,33 @@ pub(crate) struct Courier {
 
 impl Courier {
     pub fn open(host: Host, connector: Box<dyn Connector>, timeout: Duration) -> Result<Self> {
-        let courier = Self {
+        let mut courier = Self {
             host,
             timeout,
             route: Mutex::default(),
             connector: RwLock::new(Some(connector)),
+            opened: false,
             ended: OnceLock::new(),
             seen: Mutex::default(),
             next_request: AtomicU64::new(1),
         };
-        courier.settle(Head::default(), 0..0, String::new())?;
+        courier.settle(Head::default(), 0..0, String::new()).inspect_err(|_| drop(courier.close()))?;
+        courier.opened = true;
         Ok(courier)
     }
 
     /// Runs the commands in order, each at most once.
     pub fn submit(&self, commands: &[Command]) -> Vec<Result<Accepted>> {
         let mut results = Vec::with_capacity(commands.len());
-        let (mut size, mut attempts) = (BATCH_MAX, 0);
-        while let rest @ [next, ..] = &commands[results.len()..] {
-            let batch = &rest[..rest.len().min(size)];
+        let mut attempts = 0;
+        while results.len() < commands.len() {
+            let batch = &commands[results.len()..commands.len().min(results.len() + BATCH_MAX)];
             let outcomes = match self.submit_once(batch) {
-                Ok(outcomes) => Ok(outcomes),
-                Err(Trouble::TooLarge) if batch.len() > 1 => {
-                    size = batch.len() / 2;
-                    continue;
-                }
-                Err(Trouble::TooLarge) => Err(next.check().map_or_else(Error::from, |()| too_large())),
                 Err(Trouble::InDoubt(_)) if attempts < ATTEMPTS_MAX => {
                     attempts += 1;
                     continue;
                 }
-                Err(trouble) => Err(self.give_up(trouble)),
+                outcomes => outcomes.map_err(Error::from),
             };
             attempts = 0;
             match outcomes {
@@ -100,7 +119,7 @@ impl Courier {
     /// The outcomes of the first one or more. Here `InDoubt` means that none of them happened.
     fn submit_once(&self, commands: &[Command]) -> Result<Vec<Outcome>, Trouble> {
         let first = self.next_request.fetch_add(commands.len() as u64, Ordering::Relaxed);
-        let seen = *lock(&self.seen);
+        let seen = self.seen();
         match self.call(&Request::Submit { first, commands: commands.into() }) {
             Ok(Response { body: Body::Outcomes(outcomes), .. })
                 if (1..=commands.len()).contains(&outcomes.len()) =>
@@ -108,7 +127,7 @@ impl Courier {
                 Ok(outcomes)
             }
             Ok(_) => Err(mismatch().into()),
-            Err(Trouble::InDoubt(cause) | Trouble::Lost(cause)) => {
+            Err(Trouble::InDoubt(cause)) => {
                 tracing::warn!(%cause, request = first, "a commit is in doubt");
                 match self.settle(seen, first..first + commands.len() as u64, cause.clone()) {
                     Ok(happened) if happened.is_empty() => Err(Trouble::InDoubt(cause)),
@@ -116,7 +135,6 @@ impl Courier {
                     Err(error) => Err(Error::OutcomeUnknown(format!("{cause}; and then {error}")).into()),
                 }
             }
-            Err(Trouble::Silent(cause)) => Err(Error::OutcomeUnknown(cause).into()),
             Err(trouble) => Err(trouble),
         }
     }
@@ -136,48 +154,64 @@ impl Courier {
 
     /// Sends a request that is harmless to repeat.
     pub fn ask(&self, request: &Request) -> Result<Response> {
-        repeat(|| self.call(request)).map_err(|trouble| self.give_up(trouble))
+        Ok(repeat(|| self.call(request))?)
     }
 
-    fn give_up(&self, trouble: Trouble) -> Error {
-        match trouble {
-            Trouble::Failed(ended @ Error::HostEnded(_)) => self.ended.get_or_init(|| ended).clone(),
-            Trouble::Failed(error) => error,
-            Trouble::InDoubt(cause) | Trouble::Lost(cause) => Error::Storage(cause),
-            Trouble::Silent(cause) => Error::Timeout(cause),
-            Trouble::Gone => Error::Storage("one keeper after another left before it could answer".into()),
-            Trouble::TooLarge => too_large(),
-        }
+    /// What the commits after this one are about, and where the log ends. It waits a moment for the first.
+    pub fn watch(&self, after: Position) -> Result<(Changes, Position)> {
+        let wait_ms = WATCH_MAX.min(self.timeout / 2).as_millis() as u64;
+        let Response { head, body } = self.ask(&Request::Watch { after, wait_ms })?;
+        let Body::Changes(changes) = body else { return Err(mismatch()) };
+        Ok((changes, head.position))
     }
 
-    fn call(&self, request: &Request) -> Result<Response, Trouble> {
-        let connector = self.connector.read().unwrap_or_else(PoisonError::into_inner);
-        match (self.ended.get(), connector.as_deref()) {
-            (None, Some(connector)) => self.call_through(connector, request),
-            (ended, _) => Err(ended.cloned().unwrap_or_else(closed).into()),
-        }
+    /// The last commit that this host has heard of.
+    pub fn seen(&self) -> Head {
+        *lock(&self.seen)
     }
 
-    fn call_through(&self, connector: &dyn Connector, request: &Request) -> Result<Response, Trouble> {
+    fn call(&self, request: &Request) -> Served {
+        let served = self.outlive_keepers(|deadline| {
+            let connector = self.connector.read().unwrap_or_else(PoisonError::into_inner);
+            let route = match (self.ended.get(), connector.as_deref()) {
+                (None, Some(connector)) => self.route(connector, deadline)?,
+                (ended, _) => return Err(ended.cloned().unwrap_or_else(closed).into()),
+            };
+            // A watch changes nothing, so `close` need not wait for it.
+            let _connector = (!matches!(request, Request::Watch { .. })).then_some(connector);
+            self.call_by(&route, request)
+        });
+        let ended = match served {
+            Err(Trouble::Failed(ended @ Error::HostEnded(_))) => ended,
+            Err(Trouble::Failed(Error::Incompatible(why))) if self.opened => Error::HostEnded(why),
+            served => return served,
+        };
+        Err(self.end(ended).into())
+    }
+
+    fn outlive_keepers(&self, call: impl Fn(Instant) -> Served) -> Served {
         let deadline = Instant::now() + self.timeout;
         loop {
-            let response = self.route(connector, deadline).and_then(|route| {
-                route.call(&self.host, request).inspect_err(|trouble| {
-                    if matches!(trouble, Trouble::Gone | Trouble::Lost(_)) {
-                        lock(&self.route).take_if(|current| Arc::ptr_eq(current, &route));
-                    }
-                })
-            });
-            match response {
-                Err(Trouble::Gone) if Instant::now() < deadline => std::thread::yield_now(),
-                Ok(response) => {
-                    let mut seen = lock(&self.seen);
-                    *seen = std::cmp::max_by_key(*seen, response.head, |head| head.position);
-                    return Ok(response);
+            match call(deadline) {
+                Err(Trouble::Gone) if Instant::now() < deadline => {
+                    std::thread::sleep(Duration::from_micros(100))
                 }
-                Err(trouble) => return Err(trouble),
+                served => return served,
             }
         }
+    }
+
+    fn call_by(&self, route: &Arc<dyn Route>, request: &Request) -> Served {
+        let served = route.call(&self.host, request);
+        match &served {
+            Ok(response) => {
+                let mut seen = lock(&self.seen);
+                *seen = std::cmp::max_by_key(*seen, response.head, |head| head.position);
+            }
+            Err(Trouble::Gone) => drop(lock(&self.route).take_if(|current| Arc::ptr_eq(current, route))),
+            Err(_) => {}
+        }
+        served
     }
 
     fn route(&self, connector: &dyn Connector, deadline: Instant) -> Result<Arc<dyn Route>, Trouble> {
@@ -187,48 +221,56 @@ impl Courier {
         }
         let route = connector.connect(deadline)?;
         // A new keeper must have all that this host has seen. The caller's own request is not sent yet.
-        let seen = *lock(&self.seen);
-        match route.call(&self.host, &Request::Settle { seen, requests: 0..0, error: String::new() }) {
+        let settle = Request::Settle { seen: self.seen(), requests: 0..0, error: String::new() };
+        match route.call(&self.host, &settle) {
             Ok(_) => Ok(current.insert(route).clone()),
-            Err(Trouble::Lost(_) | Trouble::Gone) => Err(Trouble::Gone),
-            Err(trouble) => Err(self.give_up(trouble).into()),
+            Err(Trouble::InDoubt(_)) => Err(Trouble::Gone),
+            Err(trouble) => Err(trouble),
         }
     }
 
     /// Leaves: this host's tasks lose their owner, and another host may become the keeper.
     pub fn close(&self) -> Result<()> {
-        let Some(connector) = self.connector.write().unwrap_or_else(PoisonError::into_inner).take() else {
-            return Ok(());
-        };
-        let may_have_joined = self.next_request.load(Ordering::Relaxed) > 1 && self.ended.get().is_none();
-        let left = may_have_joined.then(|| repeat(|| self.call_through(&*connector, &Request::Leave)));
-        let closed = lock(&self.route).take().map_or(Ok(()), |route| route.close());
-        left.transpose().map_err(|trouble| self.give_up(trouble)).and(closed)
+        self.let_go(|connector| {
+            if self.next_request.load(Ordering::Relaxed) == 1 || self.ended.get().is_some() {
+                return Ok(());
+            }
+            let leave = |deadline| self.call_by(&self.route(connector, deadline)?, &Request::Leave {});
+            Ok(repeat(|| self.outlive_keepers(leave)).map(drop)?)
+        })
     }
-}
 
-impl Drop for Courier {
-    fn drop(&mut self) {
-        if let Err(error) = self.close() {
-            tracing::warn!(%error, "this host could not leave cleanly, and will be taken for dead");
+    /// Ends without a word, so that the others find this host dead and free its tasks. It gives the first cause.
+    pub fn end(&self, cause: Error) -> Error {
+        // A call that comes after `close` must not take the leaving away from it.
+        if cause == closed() {
+            return cause;
         }
+        let cause = self.ended.get_or_init(|| cause).clone();
+        if let Err(error) = self.let_go(|_| Ok(())) {
+            tracing::warn!(%error, "this host has ended, and could not close the ledger");
+        }
+        cause
+    }
+
+    /// Gives up the keeper's lock, and then the one that shows this host to be alive.
+    fn let_go(&self, last_words: impl FnOnce(&dyn Connector) -> Result<()>) -> Result<()> {
+        // Held to the end, so that a second caller returns only once the host has gone.
+        let mut held = self.connector.write().unwrap_or_else(PoisonError::into_inner);
+        let Some(connector) = held.take() else { return Ok(()) };
+        let said = last_words(&*connector);
+        let route = lock(&self.route).take();
+        said.and(route.map_or(Ok(()), |route| route.close()))
     }
 }
 
-fn repeat(call: impl Fn() -> Result<Response, Trouble>) -> Result<Response, Trouble> {
+fn repeat(call: impl Fn() -> Served) -> Served {
     let mut attempts = std::iter::repeat_with(&call).take(ATTEMPTS_MAX);
-    attempts
-        .find(|result| !matches!(result, Err(Trouble::InDoubt(_) | Trouble::Lost(_))))
-        .unwrap_or_else(&call)
+    attempts.find(|result| !matches!(result, Err(Trouble::InDoubt(_)))).unwrap_or_else(&call)
 }
 
 pub(crate) fn closed() -> Error {
     Error::HostEnded("it closed the ledger".into())
-}
-
-fn too_large() -> Error {
-    Refusal::bad_request("the request is too large to send to the ledger's keeper", "Send a smaller one.")
-        .into()
 }
 
 #[cfg(test)]
@@ -248,7 +290,7 @@ mod tests {
 
     /// A keeper that meets every request in one way.
     impl Route for Trouble {
-        fn call(&self, _caller: &Host, _request: &Request) -> Result<Response, Trouble> {
+        fn call(&self, _caller: &Host, _request: &Request) -> Served {
             Err(self.clone())
         }
     }
@@ -257,7 +299,7 @@ mod tests {
     fn a_keeper_that_ends_just_after_it_was_found_is_passed_over() {
         let engine = Engine::start(Box::new(MemoryStore::default()), Arc::default());
         let keepers: Vec<Arc<dyn Route>> =
-            vec![engine, Arc::new(Trouble::Gone), Arc::new(Trouble::Lost("killed".into()))];
+            vec![engine, Arc::new(Trouble::Gone), Arc::new(Trouble::InDoubt("killed".into()))];
         let host = Host::new(HostId::default(), "a".into(), 0);
         let courier = Courier::open(host, Box::new(Mutex::new(keepers)), Duration::from_secs(60)).unwrap();
         assert!(courier.submit(&[Start::new().into()])[0].is_ok());

@@ -2,8 +2,10 @@
 
 mod client;
 pub(crate) mod courier;
+mod newer;
+pub(crate) mod peer;
 pub(crate) mod request;
-pub(crate) mod server;
+mod server;
 mod socket;
 pub(crate) mod wire;
 
@@ -51,7 +53,8 @@ impl Connector for Folder {
             if let Some(lock) = liveness::try_keep(&self.layout)? {
                 return Ok(Arc::new(Keeper::start(lock, &self.layout, self.disk.clone(), self.host.id)));
             }
-            match Client::connect(&self.layout, &self.host, self.timeout) {
+            let patience = deadline.saturating_duration_since(Instant::now()).max(Duration::from_millis(10));
+            match Client::connect(&self.layout, &self.host, patience, self.timeout) {
                 Ok(client) => return Ok(Arc::new(client)),
                 Err(Trouble::Failed(error)) => return Err(error),
                 // The keeper is on its way in or out.

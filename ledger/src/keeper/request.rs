@@ -1,8 +1,8 @@
 //! All that a host asks of the engine, whether that is in its own process or behind a socket.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
-use std::time::Duration;
 
 use batonlog_core::{Command, Head, Position, Refusal, Reply, TaskId};
 use serde::{Deserialize, Serialize};
@@ -15,6 +15,7 @@ use crate::store::Page;
 pub(crate) const BATCH_MAX: usize = 256;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase", deny_unknown_fields)]
 pub(crate) enum Request {
     /// Runs one or more of these commands, from the front. They are numbered from `first`.
     Submit {
@@ -22,11 +23,15 @@ pub(crate) enum Request {
         commands: Arc<[Command]>,
     },
     Ask(Query),
-    /// Reads the next commits, or at least those about `task`. If there are none yet, waits this long.
+    /// Reads the next commits, or at least those about `task`.
     Read {
         after: Position,
         task: Option<TaskId>,
-        wait: Duration,
+    },
+    /// Says what the next commits are about. If there are none yet, waits this long.
+    Watch {
+        after: Position,
+        wait_ms: u64,
     },
     /// Checks that the log still holds `seen`, and classifies the requests whose outcome `error` hid.
     Settle {
@@ -35,9 +40,11 @@ pub(crate) enum Request {
         error: String,
     },
     /// Checks each copy of the log, and rebuilds what is not sound.
-    Mend,
-    Leave,
+    Mend {},
+    Leave {},
 }
+
+pub(crate) type Served = Result<Response, Trouble>;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Response {
@@ -46,11 +53,13 @@ pub(crate) struct Response {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub(crate) enum Body {
     /// For `Submit`, what the first commands came to. For `Settle`, the same of those that had happened.
     Outcomes(Vec<Outcome>),
     Answer(Answer),
     Page(Page),
+    Changes(Changes),
     Nothing,
 }
 
@@ -63,21 +72,28 @@ pub(crate) struct Accepted {
     pub replayed: bool,
 }
 
-/// Why a request got no response.
+/// What a stretch of the log is about.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Changes {
+    /// Where it ends.
+    pub through: Position,
+    /// The tasks that its events affect, and their parents.
+    pub tasks: BTreeSet<TaskId>,
+    pub kinds: BTreeSet<String>,
+    /// Whether queries also count deaths that could not be written.
+    pub unrecorded: bool,
+}
+
+/// Why a request got no response. Only an [`Error`] reaches the caller: the courier deals with the rest.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub(crate) enum Trouble {
-    /// It did not happen.
+    /// There is nothing more to try.
     Failed(Error),
     /// It may have happened, and can no longer: the classifier can tell.
     InDoubt(String),
-    /// It did not happen, because that keeper has gone.
+    /// It did not happen, because that keeper has gone. The next may do it.
     Gone,
-    /// The keeper has gone since it was sent.
-    Lost(String),
-    /// The keeper has it, and has not answered in time. It may still happen.
-    Silent(String),
-    /// It was not sent, because no frame holds it.
-    TooLarge,
 }
 
 impl From<Error> for Trouble {
@@ -86,7 +102,18 @@ impl From<Error> for Trouble {
     }
 }
 
-/// A keeper of this version answers each request in kind.
+/// For when the courier has tried enough, and knows that nothing was written.
+impl From<Trouble> for Error {
+    fn from(trouble: Trouble) -> Self {
+        match trouble {
+            Trouble::Failed(error) => error,
+            Trouble::InDoubt(cause) => Self::Storage(cause),
+            Trouble::Gone => Self::Storage("one keeper after another left before it could answer".into()),
+        }
+    }
+}
+
+/// A keeper answers each request in kind.
 pub(crate) fn mismatch() -> Error {
     Error::Incompatible("the ledger's keeper gave an answer of the wrong kind".into())
 }

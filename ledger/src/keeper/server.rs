@@ -1,26 +1,25 @@
-//! The host that keeps the folder: it runs the engine, and serves the others on a thread for each connection.
+//! The host that keeps the folder: it runs the engine, and serves the others, each on a connection of its own.
 
 use std::collections::HashMap;
-use std::io::{self, BufReader, Read, Write};
+use std::io;
 use std::net::Shutdown;
 use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::Duration;
 
-use batonlog_core::command::Bounded;
 use batonlog_core::{Host, HostId};
 
+use super::peer::Peer;
 use super::socket::{self, UnixListener, UnixStream};
-use super::wire::{self, REQUEST_BYTES_MAX, RESPONSE_BYTES_MAX};
+use crate::Result;
 use crate::engine::Engine;
 use crate::folder::FolderStore;
 use crate::folder::disk::Disk;
 use crate::folder::layout::Layout;
-use crate::folder::liveness::Keeping;
+use crate::folder::liveness::{self, Keeping};
 use crate::keeper::courier::Route;
-use crate::keeper::request::{BATCH_MAX, Request, Response, Trouble};
+use crate::keeper::request::{Request, Served};
 use crate::threads::lock;
-use crate::{Error, Result};
 
 /// The open connections, by number. None once the keeper has closed.
 type Peers = Arc<Mutex<Option<HashMap<u64, Arc<UnixStream>>>>>;
@@ -41,7 +40,7 @@ impl Keeper {
         let serving = thread::Builder::new().name("batonlog-keeper".into()).spawn(move || {
             let (layout, engine, peers) = shared;
             if let Some(listener) = persevere(first, &layout, &peers) {
-                accept(&listener, &engine, &peers);
+                accept(&listener, &layout, &engine, &peers);
             }
         });
         if let Err(error) = serving {
@@ -52,7 +51,7 @@ impl Keeper {
 }
 
 impl Route for Keeper {
-    fn call(&self, caller: &Host, request: &Request) -> Result<Response, Trouble> {
+    fn call(&self, caller: &Host, request: &Request) -> Served {
         self.engine.serve(caller, request)
     }
 
@@ -95,7 +94,7 @@ fn persevere(first: io::Result<UnixListener>, layout: &Layout, peers: &Peers) ->
     listening.ok()
 }
 
-fn accept(listener: &UnixListener, engine: &Arc<Engine>, peers: &Peers) {
+fn accept(listener: &UnixListener, layout: &Layout, engine: &Arc<Engine>, peers: &Peers) {
     for (number, stream) in (0..).zip(listener.incoming()) {
         let mut open = lock(peers);
         let Some(streams) = open.as_mut() else { return };
@@ -106,45 +105,21 @@ fn accept(listener: &UnixListener, engine: &Arc<Engine>, peers: &Peers) {
             continue;
         };
         streams.insert(number, stream.clone());
-        let (engine, peers) = (engine.clone(), peers.clone());
+        let (layout, engine, peers) = (layout.clone(), engine.clone(), peers.clone());
         let spawned = thread::Builder::new().name("batonlog-peer".into()).spawn(move || {
-            let serve = |caller: &Host, request: &Request| engine.serve(caller, request);
-            if let Err(error) = converse(engine.id, serve, &mut BufReader::new(&*stream), &mut &*stream) {
-                tracing::debug!(%error, "a connection ended");
+            let host = Peer::greet(&*stream, &*stream).map(|peer| {
+                let (host, error) = (peer.host.id, peer.serve(&engine));
+                tracing::debug!(%host, %error, "a connection ended");
+                host
+            });
+            let open = lock(&peers).as_mut().map(|streams| streams.remove(&number)).is_some();
+            drop((stream, engine));
+            if let (Ok(host), true) = (host, open) {
+                liveness::clear_up_after(&layout, host);
             }
-            lock(&peers).as_mut().map(|streams| streams.remove(&number));
         });
         if spawned.is_err() {
             streams.remove(&number);
         }
-    }
-}
-
-/// Serves one connection. It holds no lock while it reads or writes, so a bad peer holds up only itself.
-pub(crate) fn converse(
-    keeper: u128,
-    serve: impl Fn(&Host, &Request) -> Result<Response, Trouble>,
-    from: &mut impl Read,
-    to: &mut impl Write,
-) -> io::Result<()> {
-    wire::greet(to)?;
-    if wire::hear_greeting(from)? != wire::VERSION {
-        return Ok(());
-    }
-    let caller: Host = wire::receive(from, 1 << 10)?;
-    caller.name.check("name").map_err(io::Error::other)?;
-    to.write_all(&wire::frame(&keeper, RESPONSE_BYTES_MAX).unwrap_or_default())?;
-    loop {
-        let request = wire::receive(from, REQUEST_BYTES_MAX)?;
-        // The other hosts would wait for all of it.
-        if matches!(&request, Request::Submit { commands, .. } if commands.len() > BATCH_MAX) {
-            return Err(io::Error::other("the batch is over the limit"));
-        }
-        let served = serve(&caller, &request);
-        let too_large =
-            || Err::<Response, Trouble>(Error::Storage("the answer is too large to send".into()).into());
-        let frame = wire::frame(&served, RESPONSE_BYTES_MAX)
-            .or_else(|| wire::frame(&too_large(), RESPONSE_BYTES_MAX));
-        to.write_all(&frame.unwrap_or_default())?;
     }
 }

@@ -1,126 +1,144 @@
-//! Serves a stream of requests, a line each. Commands that have arrived together share a sync.
+//! Serves a stream of requests, a line each.
 
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread;
+use std::time::{Duration, Instant};
 
+use batonlog_core::Refusal;
 use batonlog_core::limits::LINE_BYTES_MAX;
-use batonlog_core::{Command, Refusal};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde_json::Value;
 
-use super::op::{Op, Parsed};
-use super::{accepted, reply, run};
-use crate::keeper::request::BATCH_MAX;
+use super::fields::{self, Fields};
+use super::lane::Lane;
+use super::op::{Kind, Op, Parsed};
+use super::runner::{Call, Runner};
 use crate::threads::lock;
-use crate::{Error, Ledger};
+use crate::{Error, Ledger, Result};
 
-/// The most waiting queries at once. Each has a thread.
-const WAITERS_MAX: usize = 1024;
+const BUFFER_BYTES: usize = 64 << 10;
+/// How often a wait that holds up the input asks whether anyone is still there for its reply.
+const ASK_EVERY: Duration = Duration::from_millis(50);
 
-/// Answers until the input ends. Any query that is still waiting then gets what there is.
+/// Answers until `leave`, or the end of the input. A wait with an `id` then gets what there is.
 pub fn serve(ledger: &Ledger, input: impl Read, output: impl Write + Send) -> io::Result<()> {
+    serve_while(ledger, input, output, &|| true)
+}
+
+/// As [`serve`], and ends with a broken pipe once a wait finds that the output no longer `has_reader`.
+pub fn serve_while(
+    ledger: &Ledger,
+    input: impl Read,
+    output: impl Write + Send,
+    has_reader: &dyn Fn() -> bool,
+) -> io::Result<()> {
     // A script saved with a byte order mark, or as UTF-16, reads as a clean one.
     let input = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
-    let session = Session {
-        ledger,
-        output: Mutex::new(output),
-        waiters: AtomicUsize::new(0),
-        ended: AtomicBool::new(false),
-    };
-    thread::scope(|scope| {
-        let served = session.serve(&mut BufReader::with_capacity(64 << 10, input), scope);
-        session.ended.store(true, Ordering::Relaxed);
-        served
-    })
+    let output = Mutex::new(BufWriter::with_capacity(BUFFER_BYTES, output));
+    let (runner, (out_of_order, woken)) = (Runner::new(ledger.clone()), channel());
+    let leaving = thread::scope(|scope| {
+        let output = &output;
+        // If the output has closed, the next reply in order finds that out.
+        let write_woken = move || woken.iter().try_for_each(|reply| write(output, [reply]));
+        thread::Builder::new().name("batonlog-replies".into()).spawn_scoped(scope, write_woken)?;
+        let (lane, (in_order, owed)) = (Lane::new(runner.clone()), channel());
+        let mut session = Session { ledger, lane, output, in_order, owed, out_of_order, has_reader };
+        let leaving = session.serve(&mut BufReader::with_capacity(BUFFER_BYTES, input));
+        runner.cut_waits_short();
+        leaving
+    })?;
+    leaving
+        .map_or(Ok(()), |(id, mut leave)| write(&output, [(id, leave.look(ledger).map(|look| look.found))]))
+}
+
+type Replied = (Option<Value>, Result<Fields>);
+
+struct LineCall {
+    number: u64,
+    id: Option<Value>,
+    replies: Sender<Replied>,
+}
+
+impl Call for LineCall {
+    fn number(&self) -> u64 {
+        self.number
+    }
+
+    fn reply(self, fields: Result<Fields>) {
+        let _ = self.replies.send((self.id, fields));
+    }
 }
 
 struct Session<'a, W> {
     ledger: &'a Ledger,
-    output: Mutex<W>,
-    waiters: AtomicUsize,
-    ended: AtomicBool,
+    lane: Lane<LineCall>,
+    output: &'a Mutex<W>,
+    in_order: Sender<Replied>,
+    owed: Receiver<Replied>,
+    out_of_order: Sender<Replied>,
+    has_reader: &'a dyn Fn() -> bool,
 }
 
-impl<W: Write + Send> Session<'_, W> {
-    fn serve<'scope>(
-        &'scope self,
-        input: &mut BufReader<impl Read>,
-        scope: &'scope thread::Scope<'scope, '_>,
-    ) -> io::Result<()> {
-        let (mut line, mut batch) = (Vec::new(), Vec::new());
-        loop {
+impl<W: Write> Session<'_, W> {
+    /// Gives back a `leave`, which must come after every other reply.
+    fn serve(&mut self, input: &mut BufReader<impl Read>) -> io::Result<Option<(Option<Value>, Op)>> {
+        let mut line = Vec::new();
+        for number in 0.. {
             // Never wait for input with a reply owed.
-            if batch.len() == BATCH_MAX || !input.buffer().contains(&b'\n') {
-                self.send(&mut batch)?;
+            if !input.buffer().contains(&b'\n') {
+                self.flush()?;
             }
-            match read(input, &mut line)? {
-                Line::End => return Ok(()),
-                Line::Blank => {}
-                Line::Request((id, Ok(Op::Command(command)))) => batch.push((id, *command)),
-                Line::Request((id, request)) => {
-                    self.send(&mut batch)?;
-                    match request {
-                        Ok(Op::Events(filter)) if id.is_some() && !filter.patience().is_zero() => {
-                            self.wait(id, Op::Events(filter), scope)?;
-                        }
-                        request => self.write([reply(
-                            id,
-                            request.and_then(|request| run(self.ledger, request, &|| true)),
-                        )])?,
-                    }
+            let (id, op) = match read(input, &mut line)? {
+                Line::End => break,
+                Line::Blank => continue,
+                Line::Request((id, Ok(command @ Op(Kind::Command(_))))) => {
+                    self.lane.take(command, LineCall { number, id, replies: self.in_order.clone() });
+                    continue;
                 }
+                Line::Request(request) => self.flush().map(|()| request)?,
+            };
+            match op {
+                Ok(leave @ Op(Kind::Leave)) => return Ok(Some((id, leave))),
+                Ok(op) if id.is_some() && !op.patience().is_zero() => {
+                    self.lane.take(op, LineCall { number, id, replies: self.out_of_order.clone() });
+                }
+                Ok(op) => write(self.output, [(id, self.run(op)?)])?,
+                Err(error) => write(self.output, [(id, Err(error))])?,
+            }
+        }
+        Ok(None)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.lane.flush();
+        write(self.output, self.owed.try_iter())
+    }
+
+    /// The end of the input does not end a wait here, since a script that was piped in still wants its replies.
+    fn run(&self, mut op: Op) -> io::Result<Result<Fields>> {
+        let (began, patience) = (Instant::now(), op.patience());
+        loop {
+            let left = patience.saturating_sub(began.elapsed());
+            match self.ledger.until(left.min(ASK_EVERY), || op.look(self.ledger)) {
+                Ok(look) if left > ASK_EVERY && !look.topics.is_empty() => {}
+                last => return Ok(last.map(|look| look.found)),
+            }
+            if !(self.has_reader)() {
+                return Err(io::ErrorKind::BrokenPipe.into());
             }
         }
     }
+}
 
-    fn send(&self, batch: &mut Vec<(Option<Value>, Command)>) -> io::Result<()> {
-        if batch.is_empty() {
-            return Ok(());
-        }
-        let (ids, commands): (Vec<_>, Vec<_>) = batch.drain(..).unzip();
-        self.write(
-            ids.into_iter()
-                .zip(self.ledger.send_all(commands))
-                .map(|(id, done)| reply(id, done.map(accepted))),
-        )
+fn write(output: &Mutex<impl Write>, replies: impl IntoIterator<Item = Replied>) -> io::Result<()> {
+    let mut replies = replies.into_iter().peekable();
+    if replies.peek().is_none() {
+        return Ok(());
     }
-
-    fn wait<'scope>(
-        &'scope self,
-        id: Option<Value>,
-        request: Op,
-        scope: &'scope thread::Scope<'scope, '_>,
-    ) -> io::Result<()> {
-        let echo = id.clone();
-        let waiter = move || {
-            let answer = run(self.ledger, request, &|| !self.ended.load(Ordering::Relaxed));
-            self.waiters.fetch_sub(1, Ordering::Relaxed);
-            // If the output has closed, the next reply in order finds that out.
-            let _ = self.write([reply(id, answer)]);
-        };
-        let room = self.waiters.fetch_add(1, Ordering::Relaxed) < WAITERS_MAX;
-        if room && thread::Builder::new().spawn_scoped(scope, waiter).is_ok() {
-            return Ok(());
-        }
-        self.waiters.fetch_sub(1, Ordering::Relaxed);
-        let message = format!("too many queries are waiting; the limit is {WAITERS_MAX}");
-        self.write([reply(
-            echo,
-            Err(Refusal::bad_request(message, "Wait once, for all tasks, and sort the events.").into()),
-        )])
-    }
-
-    fn write(&self, replies: impl IntoIterator<Item = Value>) -> io::Result<()> {
-        let mut bytes = Vec::new();
-        for reply in replies {
-            serde_json::to_writer(&mut bytes, &reply)?;
-            bytes.push(b'\n');
-        }
-        let mut output = lock(&self.output);
-        output.write_all(&bytes).and_then(|()| output.flush())
-    }
+    let mut output = lock(output);
+    replies.try_for_each(|(id, fields)| fields::write(&mut *output, id, fields)).and_then(|()| output.flush())
 }
 
 enum Line {

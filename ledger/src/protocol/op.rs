@@ -1,5 +1,7 @@
 //! Reads one request.
 
+use std::time::Duration;
+
 use batonlog_core::json::{from_fields, mend_surrogates};
 use batonlog_core::{Command, HandoffState, Position, Refusal, Status, TaskId};
 use serde::Deserialize;
@@ -8,17 +10,37 @@ use serde_json::{Map, Value};
 use crate::query::Query;
 use crate::{Error, EventFilter, Resolve, Result};
 
-pub(super) enum Op {
+/// Every `op` that names a query.
+pub const QUERIES: &[&str] =
+    &["hello", "task", "tasks", "why", "handoff", "handoffs", "resolve", "profiles", "events", "recovery"];
+
+/// What a request asks for.
+pub struct Op(pub(super) Kind);
+
+pub(super) enum Kind {
     Command(Box<Command>),
     Hello { at: Option<Position> },
     Events(EventFilter),
     Query { query: Query, at: Option<Position> },
+    Wait(Wait),
+    Commits { after: Position },
+    Leave,
 }
 
-/// A request's `id`, which even a bad one has echoed, and the request.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Wait {
+    pub task: TaskId,
+    pub run: u64,
+    timeout_ms: Option<u64>,
+    #[serde(default)]
+    pub blocked: bool,
+}
+
+/// A request's `id`, which even a bad one has echoed, and what it asks for.
 pub(super) type Parsed = (Option<Value>, Result<Op>);
 
-pub(super) fn bad(message: impl AsRef<str>) -> Error {
+fn bad(message: impl AsRef<str>) -> Error {
     Refusal::bad_request(message, r#"Send one JSON object a line, such as {"op": "tasks"}."#).into()
 }
 
@@ -34,51 +56,74 @@ macro_rules! fields {
 }
 
 impl Op {
-    pub fn from_line(line: &[u8]) -> Parsed {
-        let value = str::from_utf8(line)
+    /// The op of the protocol that has this name.
+    pub fn new(op: &str, fields: Map<String, Value>) -> Result<Self> {
+        Ok(Self(match op {
+            "events" => Kind::Events(from_fields(op, fields)?),
+            "wait" => Kind::Wait(from_fields(op, fields)?),
+            "leave" => {
+                fields!(op, fields, {});
+                Kind::Leave
+            }
+            _ if QUERIES.contains(&op) => query(op, fields)?,
+            _ => Kind::Command(Command::from_fields(op, fields)?.into()),
+        }))
+    }
+
+    /// For a binding's subscriptions: waits for the commit `after` another, and gives a page of `commits` from there.
+    pub fn commits(fields: Map<String, Value>) -> Result<Self> {
+        Ok(Self(Kind::Commits { after: fields!("subscribe", fields, { after: Position }) }))
+    }
+
+    /// How long it may wait.
+    pub(super) fn patience(&self) -> Duration {
+        match &self.0 {
+            Kind::Events(filter) => filter.patience(),
+            Kind::Wait(wait) => wait.timeout_ms.map_or(Duration::MAX, Duration::from_millis),
+            Kind::Commits { .. } => Duration::MAX,
+            _ => Duration::ZERO,
+        }
+    }
+
+    pub(super) fn from_line(line: &[u8]) -> Parsed {
+        let request = str::from_utf8(line)
             .map_err(|error| bad(format!("the line is not UTF-8: {error}")))
             .and_then(|line| {
                 serde_json::from_str(&mend_surrogates(line))
                     .map_err(|error| bad(format!("the line is not JSON: {error}")))
             });
-        value.map_or_else(|error| (None, Err(error)), Self::from_value)
+        request.map_or_else(|error| (None, Err(error)), Self::from_value)
     }
 
-    pub fn from_value(request: Value) -> Parsed {
+    pub(super) fn from_value(request: Value) -> Parsed {
         let Value::Object(mut fields) = request else {
             return (None, Err(bad("the request is not a JSON object")));
         };
         let id = fields.remove("id").filter(|id| !id.is_null());
         match fields.remove("op") {
-            Some(Value::String(op)) => (id, Self::from_fields(&op, fields)),
+            Some(Value::String(op)) => (id, Self::new(&op, fields)),
             _ => (id, Err(bad("the request has no `op` that is a string"))),
         }
     }
+}
 
-    fn from_fields(op: &str, mut fields: Map<String, Value>) -> Result<Self> {
-        if !super::QUERIES.contains(&op) {
-            return Ok(Self::Command(Command::from_fields(op, fields)?.into()));
-        }
-        if op == "events" {
-            return Ok(Self::Events(from_fields(op, fields)?));
-        }
-        let at = fields!(op, fields.remove_entry("at").into_iter().collect(), { at: Option<Position> });
-        let query = match op {
-            "task" => Query::Task(fields!(op, fields, { task: TaskId })),
-            "tasks" => Query::Tasks(fields!(op, fields, { status: Option<Status> })),
-            "why" => Query::Why(fields!(op, fields, { task: TaskId })),
-            "handoff" => Query::Handoff(fields!(op, fields, { child: TaskId })),
-            "handoffs" => Query::Handoffs(fields!(op, fields, { state: Option<HandoffState> })),
-            "resolve" => from_fields::<Resolve>(op, fields)?.query(),
-            _ => {
-                fields!(op, fields, {});
-                match op {
-                    "profiles" => Query::Profiles,
-                    "recovery" => Query::Recovery { supposing: Vec::new() },
-                    _ => return Ok(Self::Hello { at }),
-                }
+fn query(op: &str, mut fields: Map<String, Value>) -> Result<Kind> {
+    let at = fields!(op, fields.remove_entry("at").into_iter().collect(), { at: Option<Position> });
+    let query = match op {
+        "task" => Query::Task { task: fields!(op, fields, { task: TaskId }) },
+        "tasks" => Query::Tasks { status: fields!(op, fields, { status: Option<Status> }) },
+        "why" => Query::Why { task: fields!(op, fields, { task: TaskId }) },
+        "handoff" => Query::Handoff { child: fields!(op, fields, { child: TaskId }) },
+        "handoffs" => Query::Handoffs { state: fields!(op, fields, { state: Option<HandoffState> }) },
+        "resolve" => from_fields::<Resolve>(op, fields)?.query(),
+        _ => {
+            fields!(op, fields, {});
+            match op {
+                "profiles" => Query::Profiles {},
+                "recovery" => Query::Recovery { supposing: Vec::new() },
+                _ => return Ok(Kind::Hello { at }),
             }
-        };
-        Ok(Self::Query { query, at })
-    }
+        }
+    };
+    Ok(Kind::Query { query, at })
 }

@@ -69,7 +69,7 @@ fn every_op_is_listed_with_the_fields_that_it_takes() {
     assert_eq!(Vec::from_iter(source.commands.iter().map(|op| op.name.as_str())), Command::OPS);
     assert_eq!(Vec::from_iter(queries.iter().map(|op| op.name.as_str())), protocol::QUERIES);
     for op in source.commands.iter().chain(&queries) {
-        let reply = protocol::answer(&ledger, json!({"op": op.name, "?": 1}), &|| true);
+        let reply = protocol::answer(&ledger, json!({"op": op.name, "?": 1}));
         let (_, expected) = reply["message"].as_str().unwrap().split_once("unknown field `?`").unwrap();
         let taken = expected.split('`').skip(1).step_by(2).filter(|name| *name != "at");
         let listed = op.fields.iter().map(|field| field.name.as_str()).filter(|name| *name != "at");

@@ -30,7 +30,7 @@ pub fn framed(mut input: &[u8]) -> Vec<u8> {
 /// The keeper greets any peer, and sends only whole frames.
 pub fn socket(input: &[u8]) {
     let answer = converse(input);
-    let mut frames = &answer.strip_prefix(b"batonlog").unwrap()[4..];
+    let mut frames = &answer.strip_prefix(b"batonlog").unwrap()[8..];
     while let Some((length, rest)) = frames.split_first_chunk() {
         frames = &rest[u32::from_le_bytes(*length) as usize..];
     }
@@ -41,7 +41,9 @@ pub fn socket(input: &[u8]) {
 pub fn host(input: &[u8]) {
     // A wait would only cost time.
     let waits = |at: usize| input[at..].starts_with(b"wait_ms") && !input[at..].starts_with(b"wait_ms\":1}");
-    if (0..input.len()).any(waits) {
+    let has = |word: &[u8]| input.windows(word.len()).any(|window| window == word);
+    // And nothing is answered after `leave`.
+    if (0..input.len()).any(waits) || has(b"\"wait\"") || has(b"leave") {
         return;
     }
     let (ledger, mut output) = (Ledger::in_memory(), Vec::new());

@@ -1,0 +1,142 @@
+//! All of a host's waits, behind one question to the engine.
+//!
+//! A wait looks at the ledger, and parks under the topics that could change what it saw. One thread follows the log
+//! for as long as any is parked, and rouses those that each commit concerns.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::time::Duration;
+
+use batonlog_core::{Position, TaskId};
+
+use crate::keeper::courier::Courier;
+use crate::keeper::request::Changes;
+use crate::threads::lock;
+use crate::{Error, Result};
+
+/// After commits that concerned nobody, the next ones gather for this long, so that busy writers hardly notice.
+const GATHER: Duration = Duration::from_millis(2);
+/// How long the thread outlasts the last wait.
+const LINGER: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Topic {
+    /// An event about this task, or about a child of it.
+    Task(TaskId),
+    /// An event of this kind.
+    Kind(String),
+    AnyCommit,
+}
+
+/// Tells a wait to look again, or why the log cannot be followed.
+type Rouse = Box<dyn FnOnce(Result<()>) + Send>;
+
+pub(super) struct Waiters {
+    courier: Arc<Courier>,
+    parked: Mutex<Parked>,
+    first_parked: Condvar,
+}
+
+#[derive(Default)]
+struct Parked {
+    waits: HashMap<u64, (Vec<Topic>, Rouse)>,
+    by_topic: BTreeSet<(Topic, u64)>,
+    tickets: u64,
+    /// The last commit that the waits have been roused for. None while the log is not being followed.
+    through: Option<Position>,
+    has_thread: bool,
+}
+
+/// A parked wait. Dropping it gives the wait up.
+pub(crate) struct Ticket(Arc<Waiters>, u64);
+
+impl Drop for Ticket {
+    fn drop(&mut self) {
+        lock(&self.0.parked).take(self.1);
+    }
+}
+
+impl Waiters {
+    pub fn new(courier: Arc<Courier>) -> Arc<Self> {
+        Arc::new(Self { courier, parked: Mutex::default(), first_parked: Condvar::new() })
+    }
+
+    /// Calls `rouse` once, when a commit after `seen` may be about one of the topics.
+    pub fn park(self: &Arc<Self>, seen: Position, topics: Vec<Topic>, rouse: Rouse) -> Result<Ticket> {
+        let mut parked = lock(&self.parked);
+        if !parked.has_thread {
+            let waiters = self.clone();
+            std::thread::Builder::new()
+                .name("batonlog-follow".into())
+                .spawn(move || waiters.follow())
+                .map_err(|error| Error::Storage(format!("cannot start a thread to wait on: {error}")))?;
+            parked.has_thread = true;
+        }
+        if parked.through.is_none() {
+            self.first_parked.notify_one();
+        }
+        parked.tickets += 1;
+        let number = parked.tickets;
+        if *parked.through.get_or_insert(seen) > seen {
+            // What the commits between were about has been forgotten.
+            drop(parked);
+            rouse(Ok(()));
+        } else {
+            parked.by_topic.extend(topics.iter().map(|topic| (topic.clone(), number)));
+            parked.waits.insert(number, (topics, rouse));
+        }
+        Ok(Ticket(self.clone(), number))
+    }
+
+    fn follow(&self) {
+        while let Some(after) = self.next_round() {
+            let watched = self.courier.watch(after);
+            let mut parked = lock(&self.parked);
+            let (concerned, caught_up) = match &watched {
+                // Deaths that a full disk keeps out of the log may concern anyone.
+                Ok((changes, head)) if !changes.unrecorded => {
+                    (parked.concerned(changes, after), changes.through >= *head)
+                }
+                _ => (parked.waits.keys().copied().collect(), true),
+            };
+            let roused: Vec<_> = concerned.into_iter().filter_map(|number| parked.take(number)).collect();
+            parked.through = watched.as_ref().ok().map(|(changes, _)| changes.through);
+            drop(parked);
+            if roused.is_empty() && caught_up {
+                std::thread::sleep(GATHER);
+            }
+            roused.into_iter().for_each(|rouse| rouse(watched.as_ref().map(drop).map_err(Error::clone)));
+        }
+    }
+
+    /// The position to follow from. None once nobody has waited for a while.
+    fn next_round(&self) -> Option<Position> {
+        let mut parked = lock(&self.parked);
+        if parked.waits.is_empty() {
+            parked.through = None;
+            let waited =
+                self.first_parked.wait_timeout_while(parked, LINGER, |parked| parked.through.is_none());
+            parked = waited.unwrap_or_else(PoisonError::into_inner).0;
+        }
+        parked.has_thread = parked.through.is_some();
+        parked.through
+    }
+}
+
+impl Parked {
+    fn concerned(&self, changes: &Changes, after: Position) -> Vec<u64> {
+        let tasks = changes.tasks.iter().cloned().map(Topic::Task);
+        let kinds = changes.kinds.iter().cloned().map(Topic::Kind);
+        let topics = tasks.chain(kinds).chain((changes.through > after).then_some(Topic::AnyCommit));
+        let under = |topic: Topic| self.by_topic.range((topic.clone(), 0)..=(topic, u64::MAX));
+        topics.flat_map(under).map(|(_, number)| *number).collect()
+    }
+
+    fn take(&mut self, number: u64) -> Option<Rouse> {
+        let (topics, rouse) = self.waits.remove(&number)?;
+        for topic in topics {
+            self.by_topic.remove(&(topic, number));
+        }
+        Some(rouse)
+    }
+}

@@ -1,0 +1,84 @@
+//! What a reply says, and how it is written.
+
+use std::io::{self, Write};
+use std::ops::ControlFlow;
+
+use serde_json::{Value, json};
+
+use crate::{Error, EventFilter, Ledger, Result};
+
+/// The fields of a reply that is `ok`.
+pub struct Fields(Content);
+
+enum Content {
+    Whole(Value),
+    /// Not read yet, since there may be more than memory holds.
+    Events(Ledger, EventFilter),
+}
+
+impl From<Value> for Fields {
+    fn from(fields: Value) -> Self {
+        Self(Content::Whole(fields))
+    }
+}
+
+impl Fields {
+    pub(super) fn events(ledger: &Ledger, filter: EventFilter) -> Self {
+        Self(Content::Events(ledger.clone(), filter))
+    }
+
+    /// All of them, in memory.
+    pub fn whole(self) -> Result<Value> {
+        match self.0 {
+            Content::Whole(fields) => Ok(fields),
+            Content::Events(ledger, filter) => {
+                let mut events = Vec::new();
+                let position = ledger.each_event(&filter, |event| {
+                    events.push(json!(event));
+                    ControlFlow::Continue(())
+                })?;
+                let mut fields = json!({"position": position});
+                fields["events"] = events.into();
+                Ok(fields)
+            }
+        }
+    }
+}
+
+/// The fields that stand for an error.
+pub fn failure(error: Error) -> Value {
+    match error {
+        Error::Refused(refusal) => json!(refusal),
+        error => json!({"code": error.code(), "message": error.to_string(), "hint": error.hint()}),
+    }
+}
+
+pub(super) fn reply(id: Option<Value>, fields: Result<Value>) -> Value {
+    let ok = fields.is_ok();
+    let mut reply = fields.unwrap_or_else(failure);
+    reply["ok"] = ok.into();
+    if let Some(id) = id {
+        reply["id"] = id;
+    }
+    reply
+}
+
+/// Writes a reply as one line. Events go out as they are read, so `ok` comes after them.
+pub(super) fn write(to: &mut impl Write, id: Option<Value>, fields: Result<Fields>) -> io::Result<()> {
+    let Ok(Fields(Content::Events(ledger, filter))) = fields else {
+        serde_json::to_writer(&mut *to, &reply(id, fields.and_then(Fields::whole)))?;
+        return to.write_all(b"\n");
+    };
+    let (mut any, mut written) = (false, Ok(()));
+    let read = ledger.each_event(&filter, |event| {
+        let before = if std::mem::replace(&mut any, true) { "," } else { r#"{"events":["# };
+        written = to.write_all(before.as_bytes()).and_then(|()| Ok(serde_json::to_writer(&mut *to, &event)?));
+        if written.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    });
+    written?;
+    if !any {
+        return write(to, id, read.map(|position| json!({"events": [], "position": position}).into()));
+    }
+    let rest = reply(id, read.map(|position| json!({"position": position}))).to_string();
+    writeln!(to, "],{}", &rest[1..])
+}

@@ -1,0 +1,89 @@
+//! Keeps a front end's calls in the order in which they were made. Commands that wait together share a sync.
+//!
+//! What needs a parent's turn goes to a side lane for that parent, so that a slow store holds up nothing else.
+
+use std::collections::hash_map::Entry;
+use std::collections::{HashMap, VecDeque};
+use std::sync::{Arc, Mutex};
+
+use batonlog_core::{Command, TaskId};
+
+use super::op::{Kind, Op};
+use super::run::accepted;
+use super::runner::{Call, Runner};
+use crate::keeper::request::BATCH_MAX;
+use crate::threads::{lock, unpanicked};
+
+type Job = Box<dyn FnOnce() + Send>;
+
+/// Takes calls on one thread. [`flush`](Self::flush) it before waiting for more.
+pub struct Lane<C> {
+    runner: Runner<C>,
+    batch: Vec<(C, Command)>,
+    /// A parent is here for as long as its side lane has a thread.
+    sides: Arc<Mutex<HashMap<TaskId, VecDeque<Job>>>>,
+}
+
+impl<C: Call> Lane<C> {
+    pub fn new(runner: Runner<C>) -> Self {
+        Self { runner, batch: Vec::new(), sides: Arc::default() }
+    }
+
+    /// Runs an op after all that came before it.
+    pub fn take(&mut self, op: Op, call: C) {
+        let Op(Kind::Command(command)) = op else {
+            self.flush();
+            return self.runner.run(op, call);
+        };
+        if let Some(parent) = self.busy_parent(&command) {
+            let runner = self.runner.clone();
+            return self.step_aside(parent, move || runner.run(Op(Kind::Command(command)), call));
+        }
+        self.batch.push((call, *command));
+        // So that a flood of calls gets its first replies early.
+        if self.batch.len() == BATCH_MAX {
+            self.flush();
+        }
+    }
+
+    /// Sends the commands that have gathered.
+    pub fn flush(&mut self) {
+        if !self.batch.is_empty() {
+            let (calls, commands): (Vec<_>, Vec<_>) = self.batch.drain(..).unzip();
+            for (call, done) in calls.into_iter().zip(self.runner.ledger().send_all(commands)) {
+                call.reply(done.map(|done| accepted(&done).into()));
+            }
+        }
+    }
+
+    /// Runs work that takes a parent's turn, after this parent's earlier work. With no thread to be had, it is dropped.
+    pub fn step_aside(&mut self, parent: TaskId, work: impl FnOnce() + Send + 'static) {
+        self.flush();
+        match lock(&self.sides).entry(parent.clone()) {
+            Entry::Occupied(mut side) => side.get_mut().push_back(Box::new(work)),
+            Entry::Vacant(side) => {
+                let sides = self.sides.clone();
+                let next = move || {
+                    let mut sides = lock(&sides);
+                    let job = sides.get_mut(&parent)?.pop_front();
+                    job.or_else(|| sides.remove(&parent)?.pop_front())
+                };
+                let serve = move || std::iter::from_fn(next).for_each(|job| drop(unpanicked(job)));
+                if std::thread::Builder::new().name("batonlog-turn".into()).spawn(serve).is_ok() {
+                    side.insert(VecDeque::new()).push_back(Box::new(work));
+                }
+            }
+        }
+    }
+
+    /// The parent whose turn this command would have to wait for. The ledger does the waiting.
+    fn busy_parent(&mut self, command: &Command) -> Option<TaskId> {
+        if !matches!(command, Command::Complete(_) | Command::Abandon(_)) || lock(&self.sides).is_empty() {
+            return None;
+        }
+        self.flush();
+        let task = command.task()?;
+        let parent = self.runner.ledger().task(task).ok().and_then(|task| task.parent);
+        [task.clone()].into_iter().chain(parent).find(|task| lock(&self.sides).contains_key(task))
+    }
+}

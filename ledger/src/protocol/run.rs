@@ -1,0 +1,99 @@
+//! What each op does.
+
+use std::time::Duration;
+
+use batonlog_core::{Commit, Position};
+use serde_json::{Value, json};
+
+use super::fields::Fields;
+use super::op::{Kind, Op, Wait};
+use crate::host::Look;
+use crate::query::Answer;
+use crate::{Done, FORMAT, Ledger, Reply, Result};
+
+/// The version that `hello` gives.
+pub const VERSION: u32 = 1;
+
+impl Op {
+    /// Runs it, with no wait. An op that may wait can be run again, and says when that would be worth it.
+    pub(super) fn look(&mut self, ledger: &Ledger) -> Result<Look<Fields>> {
+        let (fields, position) = match &mut self.0 {
+            Kind::Command(command) => {
+                let done = ledger.send((**command).clone())?;
+                (accepted(&done), done.position)
+            }
+            Kind::Hello { at } => {
+                let (host, position) = (ledger.host(), ledger.head()?.position);
+                at.map_or(Ok(()), |at| ledger.has_reached(at))?;
+                let fields =
+                    json!({"protocol": VERSION, "format": FORMAT, "name": host.name, "host": host.id});
+                (fields, at.unwrap_or(position))
+            }
+            Kind::Query { query, at: Some(at) } => (answered(ledger.at(*at)?.ask(query.clone())?), *at),
+            Kind::Query { query, at: None } => {
+                ledger.ask_at_head(query.clone()).map(|(answer, at)| (answered(answer), at))?
+            }
+            Kind::Leave => ledger.close().map(|()| (json!({}), ledger.courier().seen().position))?,
+            Kind::Events(filter) if filter.patience().is_zero() => {
+                return Ok(Look {
+                    found: Fields::events(ledger, filter.clone()),
+                    position: 0,
+                    topics: Vec::new(),
+                });
+            }
+            Kind::Events(filter) => {
+                return Ok(ledger.look_for_events(filter)?.map(|()| Fields::events(ledger, filter.clone())));
+            }
+            Kind::Wait(Wait { task, run, blocked, .. }) => {
+                let look = ledger.look_for_wake(task, *run, *blocked)?;
+                let position = look.position;
+                return Ok(
+                    look.map(|wake| at(wake.map_or(json!({"wake": null}), |wake| json!(wake)), position))
+                );
+            }
+            Kind::Commits { after } => return commits(ledger, *after),
+        };
+        Ok(Look { found: at(fields, position), position, topics: Vec::new() })
+    }
+}
+
+pub(super) fn accepted(done: &Done<Reply>) -> Value {
+    let mut fields = done.reply.to_json();
+    (fields["position"], fields["replayed"]) = (done.position.into(), done.replayed.into());
+    fields
+}
+
+fn answered(answer: Answer) -> Value {
+    match answer {
+        Answer::Task(task) => json!(task),
+        Answer::Tasks { tasks } => json!({"tasks": tasks}),
+        Answer::Why(why) => json!(why),
+        Answer::Wait(waiting) => json!(waiting),
+        Answer::Handoff(handoff) => json!(handoff),
+        Answer::Handoffs { handoffs } => json!({"handoffs": handoffs}),
+        Answer::Resolve(choice) => json!(choice),
+        Answer::Profiles(settings) => json!(settings),
+        Answer::Recovery(report) => json!(report),
+    }
+}
+
+fn commits(ledger: &Ledger, after: Position) -> Result<Look<Fields>> {
+    let mut subscription = ledger.subscribe(after);
+    let (look, mut commits) = (subscription.look()?, Vec::new());
+    for _ in 0..look.found {
+        match subscription.next_within(Duration::ZERO) {
+            Ok(Some(Commit { position, time, host, events, .. })) => {
+                commits.push(json!({"position": position, "time": time, "host": host, "events": events}));
+            }
+            Err(error) if commits.is_empty() => return Err(error),
+            // An error comes again with the next page.
+            _ => break,
+        }
+    }
+    Ok(look.map(|_| Value::from_iter([("commits", commits)]).into()))
+}
+
+fn at(mut fields: Value, position: Position) -> Fields {
+    fields["position"] = position.into();
+    fields.into()
+}
