@@ -32,9 +32,16 @@ pub fn mend_surrogates(json: &str) -> Cow<'_, str> {
     mended
 }
 
-/// Reads a request's fields, where null is the same as left out.
+/// Reads a request's fields, where null is the same as left out, and `1200.0` the same as `1200`.
 pub fn from_fields<T: DeserializeOwned>(op: &str, mut fields: Map<String, Value>) -> Result<T, Refusal> {
     fields.retain(|_, value| !value.is_null());
+    // `data` is the host's own, and comes back as it was written.
+    for (_, value) in fields.iter_mut().filter(|(name, value)| value.is_f64() && *name != "data") {
+        let is_whole = |number: &f64| number.fract() == 0.0 && (0.0..u64::MAX as f64).contains(number);
+        if let Some(whole) = value.as_f64().filter(is_whole) {
+            *value = (whole as u64).into();
+        }
+    }
     serde_path_to_error::deserialize(Value::Object(fields)).map_err(|error| {
         let place = match error.path().iter().next() {
             Some(_) => format!("`{op}`, field `{}`", error.path()),

@@ -46,7 +46,7 @@ fn a_script_reads_the_same_however_it_was_saved() {
 fn a_bad_line_costs_only_itself() {
     let hello = r#"{"op":"hello"}"#;
     let longest = format!("{hello}{}", " ".repeat(LINE_BYTES_MAX - hello.len()));
-    let (over, far_over, deep) = (format!("{longest} "), longest.repeat(2), "[".repeat(100_000));
+    let (over, far_over, deep) = (format!("{longest} "), longest.repeat(2), "[".repeat(60_000));
     let bad: [&[u8]; 6] = [
         over.as_ref(),
         far_over.as_ref(),
@@ -92,4 +92,47 @@ fn an_operator_who_names_a_handoff_does_not_cancel_a_task_that_starts_the_same()
         String::from_utf8(output.stderr).unwrap().contains("it is a handoff from job-10, which is prepared")
     );
     assert_eq!(host.ok(json!({"op": "task", "task": "job-10"}))["status"], "active");
+}
+
+#[test]
+fn a_whole_number_may_be_written_with_a_fraction_of_zero() {
+    let replies = serve(
+        r#"{"op": "start", "task": "P", "data": 1.0}
+        {"op": "charge", "task": "P", "tokens_in": 1200.0, "tokens_out": 1e3, "usd": 2.0, "key": "k"}
+        {"op": "charge", "task": "P", "tokens_in": 1200, "tokens_out": 1000, "usd": 2, "key": "k"}
+        {"op": "task", "task": "P", "at": 2.0}
+        {"op": "charge", "task": "P", "tokens_in": 0.5}
+        {"op": "charge", "task": "P", "tokens_in": -1.0}
+        {"op": "charge", "task": "P", "tokens_in": 1e20}"#,
+    );
+    assert_eq!(replies[2]["replayed"], true);
+    assert_eq!(replies[3]["spent"], json!({"usd": 2.0, "tokens_in": 1200, "tokens_out": 1000}));
+    assert!(replies[3]["data"].is_f64());
+    assert!(replies[4..].iter().map(|reply| &reply["code"]).eq(["bad-request"; 3]));
+}
+
+#[test]
+fn events_are_written_as_they_are_read() {
+    /// Closes the ledger when it gets its first bytes.
+    struct Output(Ledger, Vec<u8>);
+    impl std::io::Write for Output {
+        fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+            self.0.close().unwrap();
+            self.1.write(bytes)
+        }
+        fn flush(&mut self) -> std::io::Result<()> {
+            Ok(())
+        }
+    }
+    let ledger = Ledger::in_memory();
+    (0..20)
+        .for_each(|_| drop(ledger.send(batonlog::command::Start::new().title("x".repeat(60_000))).unwrap()));
+    let mut output = Output(ledger.clone(), Vec::new());
+    protocol::serve(&ledger, &br#"{"op": "events", "id": 1}"#[..], &mut output).unwrap();
+    let reply: Value = serde_json::from_slice(&output.1).unwrap();
+    assert_eq!(
+        (&reply["ok"], &reply["code"], &reply["id"]),
+        (&json!(false), &json!("host-ended"), &json!(1))
+    );
+    assert!((1..10).contains(&reply["events"].as_array().unwrap().len()));
 }
