@@ -2,11 +2,11 @@
 
 use std::sync::mpsc::{Receiver, Sender, channel};
 
-use batonlog_core::command::{Delegate, Interrupt, Prepare, Resume, Start, Switch};
-use batonlog_core::{Intent, Mirror, ParentRecord};
+use batonlog_core::command::{Delegate, Interrupt, Resume, Start, Switch};
+use batonlog_core::{Intent, Mirror, Observed, TaskId};
 
 use super::*;
-use crate::Ledger;
+use crate::{Delegation, HostStore, Ledger, TaskRecord};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -169,10 +169,35 @@ fn a_panic_does_not_stop_the_queue() {
 
 #[test]
 fn a_handoff_does_not_wait_on_the_queue() {
-    let rig = Rig::new(0);
-    let (_gate, _, _) = rig.hold();
+    struct Store;
+    impl HostStore for Store {
+        type Error = String;
+        fn read(&self, _: &TaskId) -> Observed<TaskRecord> {
+            Observed::Record(TaskRecord::with_status("active"))
+        }
+        fn write_delegation(&self, _: &Delegation) -> Result<(), String> {
+            Ok(())
+        }
+        fn discard_child(&self, _: &TaskId, _: &TaskId) -> Result<(), String> {
+            Ok(())
+        }
+    }
+    let (rig, (gate, pass), (handed_off, child)) = (Rig::new(0), gate(), channel());
     rig.start("P", "big");
-    assert!(rig.ledger.send(Prepare::new("P", ParentRecord::default()).mode("code")).is_ok());
+    // A mirror is the queue's one tie to a ledger, and this is the parent's own.
+    let write = |_: &Mirroring, admission: &Admission| {
+        pass(admission);
+        Ok::<_, ()>(())
+    };
+    let mirror = rig.queue.mirror(&rig.ledger, "P", write).unwrap();
+    gate.1.recv().unwrap();
+    let ledger = rig.ledger.clone();
+    std::thread::spawn(move || {
+        handed_off.send(ledger.hand_off(&Store, Delegate::new("P").child("C")).unwrap().task)
+    });
+    assert_eq!(child.recv_timeout(TIMEOUT), Ok("C".into()));
+    drop(gate);
+    assert_eq!(mirror.wait(), Ok(MirrorOutcome::Synchronized));
 }
 
 #[test]
