@@ -11,6 +11,7 @@ mod sqlite;
 mod syncs;
 mod system;
 mod table;
+mod worker;
 mod workload;
 
 use std::path::PathBuf;

@@ -52,6 +52,11 @@ pub fn cpu_seconds(pid: u32) -> Result<HashMap<OsString, f64>> {
     Ok(threads)
 }
 
+/// Thread by thread, since one that has ended takes its time with it.
+pub fn cpu_between(before: &HashMap<OsString, f64>, after: &HashMap<OsString, f64>) -> f64 {
+    after.iter().map(|(thread, ran)| ran - before.get(thread).unwrap_or(&0.0)).sum()
+}
+
 /// The blocks that a file or a folder takes up.
 pub fn bytes_on_disk(path: &Path) -> Result<u64> {
     let (mut blocks, mut paths) = (0, vec![path.to_owned()]);

@@ -7,9 +7,9 @@ use anyhow::Result;
 
 use crate::bench::Bench;
 use crate::measure::{Series, Unit};
-use crate::process::Worker;
 use crate::system;
 use crate::table::{Line, count};
+use crate::worker::Worker;
 
 pub fn size(bench: &mut Bench) -> Result<Vec<Line>> {
     let (long, events) = (bench.long_history()?, count(bench.events));
@@ -42,9 +42,7 @@ pub fn idle(bench: &mut Bench) -> Result<Vec<Line>> {
 
     let mut lines = Vec::new();
     for ((name, host), (before, after)) in hosts.iter().zip(before.into_iter().zip(after)) {
-        // Thread by thread, since one that has ended takes its time with it.
-        let used = after.iter().map(|(thread, ran)| ran - before.get(thread).unwrap_or(&0.0));
-        let share = used.sum::<f64>() / seconds;
+        let share = system::cpu_between(&before, &after) / seconds;
         let memory = Series::plain(Unit::Bytes, [system::resident_bytes(host.pid())?]);
         lines.push(Line::new(format!("{name}, memory"), memory));
         lines.push(Line::new(format!("{name}, CPU"), Series::plain(Unit::Share, [share])));

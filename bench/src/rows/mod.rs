@@ -7,6 +7,7 @@ pub mod open;
 mod peers;
 mod shapes;
 mod sharing;
+mod waits;
 mod writers;
 
 use anyhow::Result;
@@ -45,6 +46,8 @@ pub enum Row {
     Length,
     /// The memory and CPU of an idle host
     Idle,
+    /// 10,000 idle waits, and commands beside them
+    Waits,
     /// How the command line's `why` and `--at` grow
     Cli,
     /// 10,000 children of one parent
@@ -75,6 +78,7 @@ impl Row {
             Self::Open => open::run(bench),
             Self::Length => history::length(bench),
             Self::Idle => footprint::idle(bench),
+            Self::Waits => waits::run(bench),
             Self::Cli => history::cli(bench),
             Self::Wide => shapes::wide(bench),
             Self::Deep => shapes::deep(bench),

@@ -9,9 +9,10 @@ use batonlog::{Ledger, Status};
 
 use crate::bench::{Bench, Built};
 use crate::measure::{Sample, Series, Unit};
-use crate::process::{self, Worker};
+use crate::process;
 use crate::system;
 use crate::table::{Line, MIB, Target, count};
+use crate::worker::Worker;
 
 /// What the benchmark asks of a second copy of itself.
 #[derive(clap::Args)]

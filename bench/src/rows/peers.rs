@@ -8,8 +8,8 @@ use anyhow::{Result, ensure};
 use super::writers::warmed_up;
 use crate::bench::Bench;
 use crate::measure::{Sample, Series, alternate};
-use crate::process::Worker;
 use crate::table::{Line, Target};
+use crate::worker::Worker;
 use crate::workload::{self, RESULT_BYTES};
 
 /// Enough for SQLite's log to reach its full length.

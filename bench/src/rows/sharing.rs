@@ -7,8 +7,8 @@ use batonlog::command::{Delegate, Start};
 use super::writers::warmed_up;
 use crate::bench::Bench;
 use crate::measure::{Sample, Series, alternate};
-use crate::process::Worker;
 use crate::table::{Line, Target, count};
+use crate::worker::Worker;
 use crate::workload::{self, EVENTS_PER_TRIP};
 
 pub fn second(bench: &Bench) -> Result<Vec<Line>> {

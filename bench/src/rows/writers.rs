@@ -10,9 +10,9 @@ use batonlog::{Command, Ledger};
 use crate::bare::Bare;
 use crate::bench::Bench;
 use crate::measure::{Sample, Series, alternate};
-use crate::process::{Stream, Worker};
 use crate::sqlite::Sqlite;
 use crate::table::{Line, Target};
+use crate::worker::{Stream, Worker};
 use crate::workload::{self, COMMANDS_PER_TRIP};
 
 const THREADS: usize = 64;

@@ -1,0 +1,73 @@
+//! What idle waits cost, and what they cost the commands beside them.
+
+use std::cell::RefCell;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+
+use crate::bench::Bench;
+use crate::measure::{Sample, Series, Unit, alternate};
+use crate::system;
+use crate::table::{Line, Target, count};
+use crate::worker::{Stream, Worker};
+
+const WAITS: usize = 10_000;
+const TRIPS: usize = 400;
+
+/// A host with as many tasks as there are to be waits, and the keeper of its ledger if that is another.
+struct Scene {
+    host: RefCell<Worker>,
+    keeper: Option<Worker>,
+}
+
+pub fn run(bench: &Bench) -> Result<Vec<Line>> {
+    let mut lines = Vec::new();
+    for (whose, second) in [("the keeper", false), ("a second process", true)] {
+        let (waiting, plain) = (Scene::new(bench, second, WAITS)?, Scene::new(bench, second, 0)?);
+        let name = format!("{} idle waits of {whose}", count(WAITS));
+        let cpu = Series::plain(Unit::Share, [waiting.idle_share()?]);
+        lines.push(Line::new(format!("{name}, CPU"), cpu).target(Target::Under(0.01)));
+        let [beside, alone] = alternate(bench.rounds(7), [&|| waiting.commands(), &|| plain.commands()])?;
+        let line = Line::new(format!("median command beside {name}"), Series::medians(&beside));
+        lines.push(line.beside("with no wait", Series::medians(&alone)).target(Target::AtMost(1.2)));
+    }
+    Ok(lines)
+}
+
+impl Scene {
+    fn new(bench: &Bench, second: bool, waits: usize) -> Result<Self> {
+        let folder = bench.folder()?;
+        let keeper = second.then(|| Worker::host(bench, &folder)).transpose()?;
+        let mut host = Worker::host(bench, &folder)?;
+        let start = |n| format!("{}\n", json!({"op": "start", "task": format!("t{n}")}));
+        host.exchange(&String::from_iter((0..WAITS).map(start)), WAITS)?;
+        let wait = |n| format!("{}\n", json!({"op": "wait", "task": format!("t{n}"), "run": 1, "id": n}));
+        // This one ends once all before it have begun, and any reply of theirs would come first.
+        let last = json!({"op": "wait", "task": "t0", "run": 1, "timeout_ms": 1, "id": "last"});
+        let reply = host.exchange(&format!("{}{last}\n", String::from_iter((0..waits).map(wait))), 1)?;
+        ensure!(reply.contains(r#""id":"last""#) && reply.contains(r#""wake":null"#), "a wait gave {reply}");
+        Ok(Self { host: host.into(), keeper })
+    }
+
+    /// Of one core, for both processes together.
+    fn idle_share(&self) -> Result<f64> {
+        // A checkpoint follows the last commit.
+        sleep(Duration::from_secs(2));
+        let pids = Vec::from_iter(self.keeper.iter().map(Worker::pid).chain([self.host.borrow().pid()]));
+        let cpu = || pids.iter().map(|pid| system::cpu_seconds(*pid)).collect::<Result<Vec<_>>>();
+        let (before, began) = (cpu()?, Instant::now());
+        sleep(Duration::from_secs(5));
+        let used = before.iter().zip(cpu()?).map(|(before, after)| system::cpu_between(before, &after));
+        Ok(used.sum::<f64>() / began.elapsed().as_secs_f64())
+    }
+
+    /// Sent one at a time by the host that has the waits.
+    fn commands(&self) -> Result<Sample> {
+        let (stream, mut host, mut replies) = (Stream::new(TRIPS), self.host.borrow_mut(), String::new());
+        let requests = stream.requests.split_inclusive('\n').collect();
+        let sample = Sample::each(requests, |request| host.ask(request, &mut replies))?;
+        stream.check(&replies).map(|()| sample)
+    }
+}
