@@ -1,6 +1,7 @@
 """A host over `batonlog host`. Usage: python3 host.py FOLDER"""
 
 import json
+import os
 import subprocess
 import sys
 from typing import Any
@@ -22,12 +23,15 @@ def call(host: subprocess.Popen[str], op: str, **fields: object) -> Any:
 
 
 command = ["batonlog", "host", "--ledger", sys.argv[1], "--name", "python"]
+command += ["--watch-pid", str(os.getpid())]
 pipe = subprocess.PIPE
 with subprocess.Popen(command, stdin=pipe, stdout=pipe, encoding="utf-8") as host:
-    parent = call(host, "start", title="Ship the release")["task"]
+    started = call(host, "start", title="Ship the release")
+    parent, run = started["task"], started["run"]
     child = call(host, "delegate", parent=parent, mode="code")["task"]
     call(host, "complete", task=child, result="All tests pass")
-    for delivery in call(host, "task", task=parent)["inbox"]:
+    for delivery in call(host, "wait", task=parent, run=run)["inbox"]:
         print(delivery["result"])
         call(host, "ack", task=parent, through=delivery["n"])
     call(host, "complete", task=parent)
+    call(host, "leave")
