@@ -1,7 +1,7 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 
 export { type ErrorCode, LedgerError } from "./error.js";
-export type { Commit, HandOffRequest, HostOptions, Ledger, OpenOptions, ZooImport } from "./ledger.js";
+export type { Commit, HandOffRequest, HostOptions, Ledger, OpenOptions, WaitRequest, ZooImport } from "./ledger.js";
 export { inMemory, open, wasGiven } from "./ledger.js";
 export type * from "./protocol.js";
 export type { MirrorOutcome, ProfileQueue } from "./queue.js";

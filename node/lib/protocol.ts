@@ -851,7 +851,9 @@ export type Wake =
   /** It was cancelled. */
   | { wake: "cancelled" }
   /** It ended in some other way. */
-  | { wake: "completed" };
+  | { wake: "completed" }
+  /** It waits on a chain in which nothing is running. Only a wait that asks for this ends so. */
+  | { wake: "blocked" };
 
 /** What a task waits on. */
 export type Why = {

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { getEventListeners } from "node:events";
+import { readdirSync } from "node:fs";
 import { test } from "node:test";
 
 import { withRoots } from "./support/index.mjs";
@@ -57,4 +58,22 @@ test("a wait holds up nothing, and says why it ended", async (t) => {
   await ledger.complete({ task: "C", result: "42" });
   assert.deepEqual(await woken, { wake: "woken", inbox: [{ n: 1, child: "C", outcome: "success", result: "42" }] });
   assert.equal((await listed).events[0].result, "42");
+});
+
+test("a wait that asks for it ends when its chain dies", async (t) => {
+  const ledger = await withRoots(t, ["P"]);
+  await ledger.delegate({ parent: "P", child: "C" });
+  const blocked = ledger.wait({ task: "P", run: 1, blocked: true });
+  await ledger.kill({ task: "C" });
+  assert.deepEqual(await blocked, { wake: "blocked" });
+});
+
+test("a thousand waits share their threads", { skip: process.platform !== "linux" }, async (t) => {
+  const [ledger, threads] = [await withRoots(t, ["P"]), () => readdirSync("/proc/self/task").length];
+  const before = threads();
+  const waits = Array.from({ length: 1000 }, () => ledger.wait({ task: "P", run: 1 }));
+  await ledger.wait({ task: "P", run: 1, timeoutMs: 1 });
+  assert.ok(threads() < before + 10);
+  await ledger.cancel({ task: "P" });
+  assert.deepEqual(await Promise.all(waits), Array(1000).fill({ wake: "cancelled" }));
 });

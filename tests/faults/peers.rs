@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use batonlog::command::{Complete, Start};
 use batonlog::testing::peer_bytes;
-use batonlog::{Command, Error, Ledger};
+use batonlog::{Cause, Command, Error, Ledger};
 
 use crate::form::seed;
 use crate::sharing::keeper;
@@ -103,18 +103,55 @@ fn a_keeper_tells_a_host_of_another_version_its_own() {
     assert_eq!(answer, peer_bytes(&[])[..GREETING_BYTES]);
 }
 
+/// Runs `meanwhile` while a keeper that has only this to say holds the folder.
+fn with_keeper_that_says<T>(greeting: Vec<u8>, folder: &Path, meanwhile: impl FnOnce() -> T) -> T {
+    let lock = File::create(folder.join("keeper.lock")).unwrap();
+    lock.lock().unwrap();
+    let _ = fs::remove_file(folder.join("socket"));
+    let listener = UnixListener::bind(folder.join("socket")).unwrap();
+    let keeper = std::thread::spawn(move || {
+        let (mut stream, _) = listener.accept().unwrap();
+        stream.write_all(&greeting).and_then(|()| stream.read_exact(&mut [0; GREETING_BYTES])).unwrap();
+    });
+    let done = meanwhile();
+    keeper.join().unwrap();
+    lock.unlock().unwrap();
+    done
+}
+
 #[test]
 fn a_host_refuses_a_keeper_of_another_version_by_name() {
+    let first_release = greeting(1)[..12].to_vec();
+    for (greeting, words) in
+        [(greeting(999), ["version 999", "update"]), (first_release, ["version 1 ", "close"])]
+    {
+        let folder = tempfile::tempdir().unwrap();
+        let opened = with_keeper_that_says(greeting, folder.path(), || Ledger::open(folder.path()));
+        let Err(Error::Incompatible(why)) = opened else { panic!("{opened:?}") };
+        assert!(words.iter().all(|word| why.contains(word)), "{why}");
+        assert!(!folder.path().join("journal").exists());
+    }
+}
+
+#[test]
+fn a_host_that_cannot_talk_to_the_next_keeper_ends_and_frees_its_tasks() {
     let folder = tempfile::tempdir().unwrap();
-    let lock = File::create(folder.path().join("keeper.lock")).unwrap();
-    lock.lock().unwrap();
-    let listener = UnixListener::bind(folder.path().join("socket")).unwrap();
-    let newer = std::thread::spawn(move || {
-        let (mut stream, _) = listener.accept().unwrap();
-        stream.write_all(&greeting(999)).and_then(|()| stream.read_exact(&mut [0; GREETING_BYTES])).unwrap();
-    });
-    let opened = Ledger::open(folder.path());
-    assert!(matches!(&opened, Err(Error::Incompatible(why)) if why.contains("version 999")), "{opened:?}");
-    newer.join().unwrap();
-    assert!(!folder.path().join("journal").exists());
+    let mut keeper = keeper(folder.path());
+    let host = Ledger::open(folder.path()).unwrap();
+    host.send(Start::new().task("P")).unwrap();
+    keeper.kill();
+    let asked = with_keeper_that_says(greeting(999), folder.path(), || host.task("P"));
+    assert!(matches!(&asked, Err(Error::HostEnded(why)) if why.contains("version 999")), "{asked:?}");
+    assert_eq!(Ledger::open(folder.path()).unwrap().task("P").unwrap().cause, Some(Cause::HostDied));
+    assert_eq!(host.send(Start::new()).err(), asked.err());
+}
+
+#[test]
+fn a_batch_that_no_frame_holds_is_sent_in_parts() {
+    let folder = tempfile::tempdir().unwrap();
+    let keeper = Ledger::open(folder.path()).unwrap();
+    let commands = [0, 33 << 20, 1].map(|bytes| Start::new().title("x".repeat(bytes)).into());
+    let done = keeper.another_host("other").unwrap().send_all(commands);
+    let done = done.into_iter().map(|done| done.map(|done| done.position).map_err(|error| error.code()));
+    assert_eq!(Vec::from_iter(done), [Ok(1), Err("bad-request"), Ok(2)]);
 }

@@ -34,6 +34,8 @@ pub fn every_command() -> Vec<Value> {
         json!({"op": "discarded", "child": "C"}),
         json!({"op": "prepare", "parent": "P", "child": "D", "before": active}),
         json!({"op": "commit", "child": "D"}),
+        json!({"op": "decline", "task": "D"}),
+        json!({"op": "resume", "task": "D"}),
         json!({"op": "kill", "task": "D"}),
         json!({"op": "abandon", "task": "D"}),
         json!({"op": "interrupt", "task": "P"}),

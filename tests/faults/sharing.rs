@@ -182,3 +182,32 @@ fn a_host_ends_if_the_next_keeper_has_another_history() {
         assert!(matches!(&sent, Err(Error::HostEnded(why)) if why.contains(verdict)), "{sent:?}");
     }
 }
+
+#[test]
+fn a_killed_hosts_lock_file_goes_whether_or_not_it_had_joined() {
+    let folder = tempfile::tempdir().unwrap();
+    let _keeper = keeper(folder.path());
+    let files = || std::fs::read_dir(folder.path().join("hosts")).unwrap().count();
+    for op in ["hello", "start"] {
+        let mut host = HostProcess::start(folder.path(), "doomed");
+        host.ok(json!({"op": op}));
+        assert_eq!(files(), 2);
+        host.kill();
+        let gone = |_| {
+            std::thread::sleep(Duration::from_millis(10));
+            files() == 1
+        };
+        assert!((0..6000).any(gone), "it stayed after `{op}`");
+    }
+}
+
+#[test]
+fn a_keeper_whose_folder_was_replaced_leaves_the_new_ones_socket_alone() {
+    let root = tempfile::tempdir().unwrap();
+    let folder = root.path().join("ledger");
+    let old = Ledger::open(&folder).unwrap();
+    std::fs::rename(&folder, root.path().join("moved")).unwrap();
+    let _new = keeper(&folder);
+    drop(old);
+    assert_eq!(Ledger::open(&folder).unwrap().tasks(None).unwrap(), ["kept"]);
+}

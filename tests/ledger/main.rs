@@ -11,3 +11,4 @@ mod secrets;
 mod subscriptions;
 #[path = "../support/mod.rs"]
 mod support;
+mod waiting;

@@ -37,8 +37,21 @@ impl Held {
 /// The right to write the journal and sled.
 pub(crate) struct Keeping {
     /// People delete lock files that look stale, so where a folder can be locked, it is too.
-    _folder: Option<Held>,
+    folder: Option<Held>,
     _file: Held,
+}
+
+impl Keeping {
+    /// Whether the folder that was locked has been moved or replaced, so that its path is now another keeper's.
+    pub fn is_displaced(&self, layout: &Layout) -> bool {
+        let is_there = |Held(folder): &Held| {
+            let locked = folder.try_clone().and_then(same_file::Handle::from_file);
+            locked
+                .and_then(|locked| Ok(locked == same_file::Handle::from_path(layout.folder())?))
+                .unwrap_or(false)
+        };
+        !self.folder.as_ref().is_none_or(is_there)
+    }
 }
 
 /// The keeper's lock, unless another host has it.
@@ -48,7 +61,7 @@ pub(crate) fn try_keep(layout: &Layout) -> Result<Option<Keeping>> {
     let Some(file) = Held::attempt(&path, file)? else { return Ok(None) };
     Ok(match Held::attempt(folder, File::open(folder)) {
         Ok(None) => None,
-        held => Some(Keeping { _folder: held.unwrap_or(None), _file: file }),
+        held => Some(Keeping { folder: held.unwrap_or(None), _file: file }),
     })
 }
 

@@ -140,3 +140,28 @@ impl Parked {
         Some(rouse)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use batonlog_core::command::{Kill, Start};
+
+    use super::*;
+    use crate::Ledger;
+
+    #[test]
+    fn a_commit_rouses_only_the_waits_that_it_concerns() {
+        let (ledger, (rouse, roused)) = (Ledger::in_memory(), std::sync::mpsc::channel());
+        let seen = ["P", "Q"].map(|task| ledger.send(Start::new().task(task)).unwrap().position)[1];
+        let topics = [Topic::Task("P".into()), Topic::Task("Q".into()), Topic::Kind("started".into())];
+        let _tickets = topics.clone().map(|topic| {
+            let (rouse, topics) = (rouse.clone(), vec![topic.clone()]);
+            ledger.0.waiters.park(seen, topics, Box::new(move |followed| drop(rouse.send((topic, followed)))))
+        });
+        let next = || roused.recv_timeout(Duration::from_secs(60)).unwrap();
+        ledger.send(Kill::new("Q")).unwrap();
+        assert_eq!(next(), (topics[1].clone(), Ok(())));
+        ledger.send(Start::new()).unwrap();
+        assert_eq!(next(), (topics[2].clone(), Ok(())));
+        assert_eq!(lock(&ledger.0.waiters.parked).waits.len(), 1);
+    }
+}

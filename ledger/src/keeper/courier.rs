@@ -304,4 +304,14 @@ mod tests {
         let courier = Courier::open(host, Box::new(Mutex::new(keepers)), Duration::from_secs(60)).unwrap();
         assert!(courier.submit(&[Start::new().into()])[0].is_ok());
     }
+
+    #[test]
+    fn a_host_whose_store_turns_out_to_be_newer_ends_and_lets_go() {
+        let engine = Engine::start(Box::new(MemoryStore::default()), Arc::default());
+        let host = Host::new(HostId::default(), "a".into(), 0);
+        let courier = Courier::open(host, Box::new(engine), Duration::from_secs(60)).unwrap();
+        *lock(&courier.route) = Some(Arc::new(Trouble::Failed(Error::Incompatible("format 9".into()))));
+        assert_eq!(courier.ask(&Request::Mend {}).err(), Some(Error::HostEnded("format 9".into())));
+        assert!(courier.connector.read().unwrap().is_none());
+    }
 }

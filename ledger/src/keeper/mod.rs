@@ -7,6 +7,8 @@ pub(crate) mod peer;
 pub(crate) mod request;
 mod server;
 mod socket;
+#[cfg(test)]
+mod tests;
 pub(crate) mod wire;
 
 use std::sync::Arc;

@@ -56,11 +56,14 @@ impl Route for Keeper {
     }
 
     fn close(&self) -> Result<()> {
-        let Some(_held_to_the_end) = lock(&self.lock).take() else { return Ok(()) };
+        let Some(held_to_the_end) = lock(&self.lock).take() else { return Ok(()) };
         let closed = self.engine.close();
         for peer in lock(&self.peers).take().into_iter().flat_map(HashMap::into_values) {
             // A reply that is on its way still goes out.
             let _ = peer.shutdown(Shutdown::Read);
+        }
+        if held_to_the_end.is_displaced(&self.layout) {
+            return closed;
         }
         // Wakes the thread that accepts.
         let _ = socket::connect(self.layout.folder());

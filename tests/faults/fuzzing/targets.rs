@@ -12,7 +12,10 @@ pub const BREAK: &[u8] = b"\xFE\xFE\xFE\xFE";
 pub fn journal(input: &[u8]) {
     for journal in [[&journal_header(FORMAT), input].concat(), framed(input)] {
         let read = read_journal(&journal);
-        assert!(matches!(read, Ok(_) | Err(Error::Damaged { .. } | Error::Storage(_))), "{read:?}");
+        assert!(
+            matches!(read, Ok(_) | Err(Error::Damaged { .. } | Error::Incompatible(_) | Error::Storage(_))),
+            "{read:?}"
+        );
     }
 }
 
