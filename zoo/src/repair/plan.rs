@@ -22,6 +22,8 @@ const KILO: &str = "Kilo Code lists its tasks in the editor's state, which is ne
                     `batonlog zoo import` takes the task as it is.";
 const IN_USE: &str =
     "A record that it depends on is being written or cannot be opened. Close every window, then try again.";
+const DAMAGED_CHILD: &str =
+    "The record of the child that it waits on is damaged. Mend or delete that, then try again.";
 /// What Zoo Code's start-up gives a parent whose child has kept no result.
 const NO_RESULT: &str = "Task completed (recovered after interruption)";
 
@@ -197,10 +199,11 @@ impl Planner<'_> {
     /// The same for the child that a task waits on, which may only seem to have no record.
     fn obstacle_below(&self, item: &Item) -> Option<&'static str> {
         let child = item.awaited()?;
-        match self.history.record(child) {
-            Some(record) => self.obstacle(record),
-            None => (!self.history.folder(child)?.is_lost()).then_some(IN_USE),
+        if let Some(record) = self.history.record(child) {
+            return self.obstacle(record);
         }
+        let folder = self.history.folder(child)?;
+        if folder.is_lost() { (folder.file != File::Absent).then_some(DAMAGED_CHILD) } else { Some(IN_USE) }
     }
 }
 

@@ -119,6 +119,11 @@ fn a_parent_is_not_released_from_a_child_that_appears_after_all() {
     store.put("C", child("P", "active"));
     assert!(matches!(plan.apply(|_| {}), Err(Error::Changed { .. })));
     assert_eq!(store.record("P"), item("P", waits(None, "C")));
+
+    store.lock("C", 60);
+    store.write(&format!("C/{RECORD}"), r#"{"id":"C",}"#);
+    let plan = store.history().plan_repair();
+    assert_eq!((plan.edits(), &*plan.skipped()[0].task), (&[][..], "P"), "its record may yet be mended");
 }
 
 #[test]
