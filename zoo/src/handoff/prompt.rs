@@ -10,6 +10,7 @@ use crate::{Error, Store};
 impl Store {
     /// [`Ledger::hand_off`] over this store, for a `title` of any length. The child's record gets the whole prompt,
     /// and the ledger as much of its start as a title holds.
+    #[allow(clippy::result_large_err, reason = "it is the error of `Ledger::hand_off`")]
     pub fn hand_off(
         &self,
         ledger: &Ledger,
