@@ -4,8 +4,7 @@ use std::fmt::Display;
 use std::path::Path;
 use std::process::ExitCode;
 
-use batonlog_core::rules::Stop;
-use batonlog_core::{Refusal, Unavailable};
+use batonlog::Refusal;
 
 use crate::ui::{self, Line, style};
 
@@ -98,20 +97,5 @@ impl From<Refusal> for Failure {
 impl From<batonlog::Error> for Failure {
     fn from(error: batonlog::Error) -> Self {
         Self::problem(&error).hint(error.hint())
-    }
-}
-
-impl From<Unavailable> for Failure {
-    fn from(unavailable: Unavailable) -> Self {
-        Self::problem(unavailable).hint("`batonlog verify` checks the ledger.")
-    }
-}
-
-impl From<Stop> for Failure {
-    fn from(stop: Stop) -> Self {
-        match stop {
-            Stop::Refused(refusal) => refusal.into(),
-            Stop::Unavailable(unavailable) => unavailable.into(),
-        }
     }
 }

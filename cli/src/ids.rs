@@ -3,23 +3,34 @@
 use std::collections::BTreeSet;
 use std::ops::Bound;
 
-use batonlog_core::{Lookup, TaskId};
-use batonlog_projections::State;
+use batonlog::{Snapshot, TaskId};
 
 use crate::failure::Failure;
 use crate::ui::text::listed;
 
-/// The ids of tasks and handoffs.
+const AFTER_AN_ID: [char; 6] = ['\n', ' ', ',', '.', ':', ';'];
+
+/// Ids of tasks and handoffs: all of them, or those that matter to the few in hand.
 #[derive(Default)]
 pub struct Ids(BTreeSet<TaskId>);
 
 impl Ids {
-    pub fn of(state: &State) -> Lookup<Self> {
-        Ok(state.task_ids(None)?.into_iter().chain(state.handoff_ids(None)?).collect())
+    /// Enough to shorten these.
+    pub fn around<'a>(
+        snapshot: &Snapshot,
+        ids: impl IntoIterator<Item = &'a TaskId>,
+    ) -> batonlog::Result<Self> {
+        let long: Vec<_> = ids.into_iter().filter(|id| is_uuid(id)).cloned().collect();
+        Ok(if long.is_empty() { Self::default() } else { Self(snapshot.ids_around(&long)?) })
     }
 
-    pub fn insert(&mut self, id: &TaskId) {
-        self.0.insert(id.clone());
+    /// Enough to shorten those in these sentences.
+    pub fn in_text(snapshot: &Snapshot, text: &str) -> batonlog::Result<Self> {
+        let mut ids = Vec::new();
+        for word in text.split(AFTER_AN_ID).filter(|word| is_uuid(word)) {
+            ids.extend(snapshot.ids_starting(word)?.take(word));
+        }
+        Self::around(snapshot, &ids)
     }
 
     /// The id that is `typed`, or else the only one that starts so.
@@ -40,7 +51,7 @@ impl Ids {
     /// A UUID is cut to a prefix that names it alone. An id that a person chose stays whole.
     pub fn short<'a>(&self, id: &'a TaskId) -> &'a str {
         const SHORT_MIN: usize = 8;
-        if id.len() != 36 || !id.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-') {
+        if !is_uuid(id) {
             return id;
         }
         let before = self.0.range::<TaskId, _>(..id).next_back();
@@ -54,11 +65,15 @@ impl Ids {
     /// The sentences, with each id in them as [`Self::short`] gives it.
     pub fn shorten(&self, text: &str) -> String {
         let shorten = |piece: &str| {
-            let word = piece.trim_end_matches(['\n', ' ', ',', '.', ':', ';']);
+            let word = piece.trim_end_matches(AFTER_AN_ID);
             self.0.get(word).map_or(word, |id| self.short(id)).to_owned() + &piece[word.len()..]
         };
         text.split_inclusive([' ', '\n']).map(shorten).collect()
     }
+}
+
+fn is_uuid(id: &str) -> bool {
+    id.len() == 36 && id.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-')
 }
 
 impl FromIterator<TaskId> for Ids {

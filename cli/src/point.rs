@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use batonlog_core::{Position, Time};
+use batonlog::{Position, Time};
 use chrono::{DateTime, NaiveDate, NaiveDateTime, Utc};
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -2,8 +2,9 @@
 
 use std::collections::HashSet;
 
-use batonlog_core::{Event, TaskId};
+use batonlog::{Event, TaskId};
 
+#[derive(Clone)]
 pub struct Scope {
     tasks: HashSet<TaskId>,
     descends: bool,

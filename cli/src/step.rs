@@ -1,8 +1,6 @@
 //! One commit and what it changed, as `replay` and `bisect` print it.
 
-use batonlog_core::{Commit, Event, HostId, Lookup, Name, Position, TaskId, Time, View};
-use batonlog_projections::{HandoffInfo, State};
-use batonlog_replay::Change;
+use batonlog::{Change, Commit, Event, HandoffInfo, HostId, Name, Position, Snapshot, TaskId, Time};
 use serde::Serialize;
 
 use crate::describe::event::{self, HostNames};
@@ -15,7 +13,7 @@ pub struct Step<'a> {
     pub commit: &'a Commit,
     pub changes: &'a [Change],
     /// As the commit left it.
-    pub state: &'a State,
+    pub snapshot: &'a Snapshot,
     pub hosts: &'a HostNames,
 }
 
@@ -39,15 +37,15 @@ struct ChangeJson<'a> {
 }
 
 impl<'a> Step<'a> {
-    pub fn lines(&self) -> Lookup<Vec<Line>> {
+    pub fn lines(&self) -> batonlog::Result<Vec<Line>> {
         let indented = |width, line: &Line| Line::new().padded(width).then(line);
         let mut lines = vec![event::heading(self.commit, self.hosts)];
         for event in &self.commit.events {
             lines.push(indented(2, &event::line(event)));
-            if let Event::Reconciled { task, .. } = event
-                && let Some(handoff) = self.state.handoff(task)?
-            {
-                lines.extend(evidence::lines(&handoff).iter().map(|line| indented(4, line)));
+            if let Event::Reconciled { task, .. } = event {
+                lines.extend(
+                    evidence::lines(&self.snapshot.handoff(task)?).iter().map(|line| indented(4, line)),
+                );
             }
         }
         for change in self.changes {
@@ -60,7 +58,7 @@ impl<'a> Step<'a> {
     pub fn json(&self) -> Result<StepJson<'a>, Failure> {
         let Commit { position, time, host, ref events, .. } = *self.commit;
         let reconciled = events.iter().filter(|event| matches!(event, Event::Reconciled { .. }));
-        let verdicts = reconciled.filter_map(Event::task).map(|child| self.state.handoff_info(child));
+        let verdicts = reconciled.filter_map(Event::task).map(|child| self.snapshot.handoff(child));
         let change = |change: &'a Change| ChangeJson {
             task: &change.task,
             new: change.before.is_none(),

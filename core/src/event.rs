@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Cause, Choice, Code, Context, Data, Delivery, Digest, Evidence, HandoffState, Intent, Link, MirrorReport,
-    Name, Observation, Outcome, Position, Spent, TaskId, Text, Time, Verdict,
+    Name, Observation, Outcome, Position, Spent, TaskId, Text, TextField, Time, Verdict,
 };
 
 macro_rules! events {
@@ -118,6 +118,32 @@ events! {
 }
 
 impl Event {
+    /// The users' text in one of its fields.
+    #[doc(hidden)]
+    pub fn text(&self, field: TextField) -> Option<&Text> {
+        let (title, data, result, error) = match self {
+            Self::Started { title, data, .. }
+            | Self::Delegated { title, data, .. }
+            | Self::Kept { title, data, .. }
+            | Self::Annotated { title, data, .. }
+            | Self::Prepared { title, data, .. } => (title, data, &None, None),
+            Self::Imported { title, result, .. } => (title, &None, result, None),
+            Self::Completed { result, .. } | Self::Delivered { delivery: Delivery { result, .. }, .. } => {
+                (&None, &None, result, None)
+            }
+            Self::CommitFailed { error, .. } | Self::AppendFailed { error, .. } => {
+                (&None, &None, &None, Some(error))
+            }
+            _ => return None,
+        };
+        match field {
+            TextField::Title => title.as_ref(),
+            TextField::Data => data.as_ref().map(|data| &data.0),
+            TextField::Result => result.as_ref(),
+            TextField::Error => error,
+        }
+    }
+
     /// The task affected: for a delegation or a handoff the child, and for a delivery the parent.
     pub fn task(&self) -> Option<&TaskId> {
         match self {

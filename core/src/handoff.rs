@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Choice, Data, Evidence, HostId, Moment, Observation, TaskId, Text, View};
+use crate::{Choice, Evidence, HostId, Moment, Observation, TaskId, TextRef, View};
 
 words! {
     /// How far a handoff has come. All but the first two are final.
@@ -65,15 +65,15 @@ pub struct Handoff {
     /// How far it has come.
     pub state: HandoffState,
     /// The child's title.
-    pub title: Option<Text>,
+    pub title: Option<TextRef>,
     /// The child's data.
-    pub data: Option<Data>,
+    pub data: Option<TextRef>,
     /// The child's context.
     pub choice: Choice,
     /// The parent's record before the write.
     pub before: Evidence,
     /// What the write reported. Once there is one, the write can no longer land.
-    pub error: Option<Text>,
+    pub error: Option<TextRef>,
     /// The verdict that settled it, and what that was drawn from.
     pub finding: Option<(Verdict, Observation)>,
     /// Whether the host has removed a rolled-back child from its store.

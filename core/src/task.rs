@@ -1,11 +1,11 @@
 //! What the rules know of a task. Status is never stored; it follows from these fields.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Context, Data, Host, HostId, Intent, Mirror, Moment, Source, Spent, TaskId, Text};
+use crate::{Context, Host, HostId, Intent, Mirror, Moment, Source, Spent, TaskId, Text, TextRef};
 
 words! {
     /// Where a task stands.
@@ -107,6 +107,13 @@ pub struct Delivery {
     pub result: Option<Text>,
 }
 
+impl Delivery {
+    #[doc(hidden)]
+    pub fn new(n: u64, child: TaskId, outcome: Outcome, result: Option<Text>) -> Self {
+        Self { n, child, outcome, result }
+    }
+}
+
 /// A task is owned, idle or ended, and never two of them.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Standing {
@@ -129,7 +136,7 @@ pub enum Standing {
         /// How.
         outcome: Outcome,
         /// What it said.
-        result: Option<Text>,
+        result: Option<TextRef>,
     },
 }
 
@@ -142,21 +149,40 @@ pub struct Parent {
     pub link: Link,
 }
 
-/// Totals are kept on the root alone, so that a change costs the same at any depth.
+/// The tree that a task is in.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Tree {
     /// This task is a root.
     Root {
         /// Its tasks, itself included.
         size: u64,
-        /// What they have all spent.
-        spent: Spent,
     },
     /// This task is under that root.
     Under(TaskId),
 }
 
-/// One task, as the events so far have left it.
+/// Entries that are numbered from 1, and acknowledged in that order.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Queue {
+    /// The `n` of the last.
+    pub last: u64,
+    /// The `n` of the last that was acknowledged.
+    pub acknowledged: u64,
+}
+
+impl Queue {
+    /// How many are not acknowledged.
+    pub fn len(self) -> u64 {
+        self.last.saturating_sub(self.acknowledged)
+    }
+
+    /// Whether all are acknowledged.
+    pub fn is_empty(self) -> bool {
+        self.len() == 0
+    }
+}
+
+/// One task, as the events so far have left it. Its texts and its lists are kept apart, so it stays small.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Task {
     /// Its id.
@@ -164,9 +190,9 @@ pub struct Task {
     /// Its place in the order of creation.
     pub serial: u64,
     /// Its title.
-    pub title: Option<Text>,
+    pub title: Option<TextRef>,
     /// The host's own data.
-    pub data: Option<Data>,
+    pub data: Option<TextRef>,
     /// When it was made.
     pub created: Moment,
     /// When it last changed.
@@ -183,14 +209,13 @@ pub struct Task {
     pub depth: u64,
     /// The tree that it is in.
     pub tree: Tree,
-    /// In order of creation.
-    pub children: Vec<TaskId>,
-    /// Its unfinished awaited children, by serial.
+    /// How many children it has had.
+    pub children: u64,
+    /// Its unfinished awaited children, by serial. It is not stored, since their own rows tell.
+    #[serde(skip)]
     pub awaiting: BTreeMap<u64, TaskId>,
-    /// Deliveries that it has not acknowledged.
-    pub inbox: VecDeque<Delivery>,
-    /// The `n` of its last delivery.
-    pub deliveries: u64,
+    /// How far its deliveries have come.
+    pub inbox: Queue,
     /// What it runs under.
     pub context: Context,
     /// How that was chosen; none if it was imported.
@@ -201,6 +226,8 @@ pub struct Task {
     pub handoff: Option<TaskId>,
     /// What it alone has spent.
     pub spent: Spent,
+    /// What it and all its descendants have spent.
+    pub spent_tree: Spent,
     /// Whether only imports have changed it.
     pub as_imported: bool,
 }
@@ -246,6 +273,22 @@ impl Task {
     pub fn cause(&self) -> Option<Cause> {
         match self.standing {
             Standing::Idle { cause, .. } => Some(cause),
+            _ => None,
+        }
+    }
+
+    /// How it ended.
+    pub fn outcome(&self) -> Option<Outcome> {
+        match self.standing {
+            Standing::Ended { outcome, .. } => Some(outcome),
+            _ => None,
+        }
+    }
+
+    /// What it said.
+    pub fn result(&self) -> Option<TextRef> {
+        match self.standing {
+            Standing::Ended { result, .. } => result,
             _ => None,
         }
     }

@@ -4,9 +4,37 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
+use crate::Position;
+
 shared_string! {
     /// A title, a result or an error.
     Text
+}
+
+/// Where in the log a text is. Rows hold this, so they stay small, and a text is in one place only.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct TextRef {
+    /// Its commit.
+    pub position: Position,
+    /// Its event's place in that commit, from 0.
+    pub event: usize,
+    /// Its field in that event.
+    pub field: TextField,
+}
+
+/// The fields of events that hold users' text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[expect(missing_docs, reason = "each is the field of that name")]
+pub enum TextField {
+    Title,
+    Data,
+    Result,
+    Error,
+}
+
+impl TextField {
+    /// Every one.
+    pub const ALL: &[Self] = &[Self::Title, Self::Data, Self::Result, Self::Error];
 }
 
 /// Any JSON that a host wants back, such as the tool call that a child answers.

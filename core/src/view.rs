@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::{Handoff, HandoffState, Host, HostId, Name, Receipt, Settings, Status, Task, TaskId};
+use crate::{
+    Data, Handoff, HandoffState, Host, HostId, Name, Receipt, Settings, Status, Task, TaskId, Text, TextRef,
+};
 
 /// Part of the state is kept outside memory, and could not be read.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -20,12 +22,21 @@ pub trait View: Sized {
     fn handoff(&self, child: &TaskId) -> Lookup<Option<Arc<Handoff>>>;
     /// What this key was first used for.
     fn receipt(&self, key: &Name) -> Lookup<Option<Arc<Receipt>>>;
+    /// A task's children, in order of creation.
+    fn children(&self, task: &Task) -> Lookup<Vec<TaskId>>;
+    /// The text that a row refers to.
+    fn text(&self, text: Option<TextRef>) -> Lookup<Option<Text>>;
     /// The shared settings.
     fn settings(&self) -> &Settings;
     /// The host with this id, if it has joined and not ended.
     fn host(&self, id: HostId) -> Option<&Arc<Host>>;
     /// The tasks that it owns, in order of creation.
     fn owned_by(&self, host: HostId) -> Vec<TaskId>;
+
+    /// The `data` that a row refers to.
+    fn data(&self, data: Option<TextRef>) -> Lookup<Option<Data>> {
+        Ok(self.text(data)?.map(Data))
+    }
 
     /// A task that the state itself refers to, and so must have.
     fn linked(&self, id: &TaskId) -> Lookup<Arc<Task>> {
@@ -45,27 +56,35 @@ pub trait View: Sized {
 
     /// What the task waits on, at any depth: parent first, and in order of creation.
     fn chain(&self, task: &Task) -> Walk<'_, Self> {
-        Walk::below(self, task, |task, next| next.extend(task.awaiting.values().rev().cloned()))
+        Walk::below(self, task, |_, task| Ok(task.awaiting.values().cloned().collect()))
     }
 
     /// Every task beneath it, in the same order.
     fn descendants(&self, task: &Task) -> Walk<'_, Self> {
-        Walk::below(self, task, |task, next| next.extend(task.children.iter().rev().cloned()))
+        Walk::below(self, task, Self::children)
     }
 }
 
 /// Walks down a tree with a worklist, since a chain may be deeper than the stack.
 pub struct Walk<'a, V> {
     view: &'a V,
-    next: Vec<TaskId>,
-    descend: fn(&Task, &mut Vec<TaskId>),
+    /// Last first.
+    next: Vec<Lookup<TaskId>>,
+    beneath: fn(&V, &Task) -> Lookup<Vec<TaskId>>,
 }
 
 impl<'a, V> Walk<'a, V> {
-    fn below(view: &'a V, task: &Task, descend: fn(&Task, &mut Vec<TaskId>)) -> Self {
-        let mut next = Vec::new();
-        descend(task, &mut next);
-        Self { view, next, descend }
+    fn below(view: &'a V, task: &Task, beneath: fn(&V, &Task) -> Lookup<Vec<TaskId>>) -> Self {
+        let mut walk = Self { view, next: Vec::new(), beneath };
+        walk.descend(task);
+        walk
+    }
+
+    fn descend(&mut self, task: &Task) {
+        match (self.beneath)(self.view, task) {
+            Ok(ids) => self.next.extend(ids.into_iter().rev().map(Ok)),
+            Err(unavailable) => self.next.push(Err(unavailable)),
+        }
     }
 }
 
@@ -73,7 +92,7 @@ impl<V: View> Iterator for Walk<'_, V> {
     type Item = Lookup<Arc<Task>>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let task = self.view.linked(&self.next.pop()?);
-        Some(task.inspect(|task| (self.descend)(task, &mut self.next)))
+        let task = self.next.pop()?.and_then(|id| self.view.linked(&id));
+        Some(task.inspect(|task| self.descend(task)))
     }
 }

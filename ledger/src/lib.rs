@@ -23,6 +23,8 @@
 //! - [`ProfileQueue`] orders a host's writes to its shared profile settings.
 //! - [`History`] reads a ledger without becoming a host.
 
+mod checkpoint;
+mod clock;
 mod engine;
 mod error;
 mod folder;
@@ -30,6 +32,7 @@ mod handoff;
 mod history;
 mod host;
 mod keeper;
+mod log;
 mod place;
 #[cfg(feature = "postgres")]
 mod postgres;
@@ -46,16 +49,18 @@ mod threads;
 pub use batonlog_core::{
     Catalog, Cause, ChildRecord, Choice, Code, Command, Commit, Context, Data, Delivery, Digest, Earlier,
     Ending, Event, Evidence, HandoffState, Head, Host, HostId, Intent, Join, Link, Mirror, MirrorReport,
-    Name, Observation, Observed, Operation, Outcome, ParentRecord, Position, Refusal, Reply, Settings,
-    Source, Spent, Status, TaskId, Text, Time, Usd, Verdict, command, limits, reply,
+    Moment, Name, Observation, Observed, Operation, Outcome, ParentRecord, Position, Refusal, Reply,
+    Settings, Source, Spent, Status, TaskId, Text, Time, Usd, Verdict, command, limits, reply,
 };
-pub use batonlog_projections::{HandoffInfo, Remedy, TaskInfo, Wake, Why};
-pub use batonlog_replay::{DeadChain, Recovery, Unacknowledged};
+pub use batonlog_projections::{Glance, HandoffInfo, Remedy, TaskInfo, TaskRow, Wake, Why};
+pub use batonlog_replay::{Change, DeadChain, Recovery, Unacknowledged};
 
+pub use crate::clock::now;
 pub use crate::error::{Error, Result};
 pub use crate::handoff::{Delegation, ExecutionContext, HandedOff, HandoffError, HostStore, TaskRecord};
-pub use crate::history::{Entries, Entry, History, Salvage, SecondCopy, Verification, copy, salvage};
-pub use crate::host::{Done, EventFilter, Ledger, Logged, Options, Resolve, Snapshot, Subscription};
+pub use crate::history::{Cursor, History, Salvage, Snapshot, Verification, copy, salvage};
+pub use crate::host::{Done, EventFilter, Ledger, Logged, Options, Resolve, Subscription};
+pub use crate::log::{Entries, Entry, SecondCopy};
 pub use crate::place::Place;
 pub use crate::profile_queue::{Admission, MirrorOutcome, Mirroring, ProfileQueue, QueueError, Queued};
 

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use batonlog_core::stored::{self, Unreadable};
+use batonlog_core::stored::{self, FORMAT, Unreadable};
 use batonlog_core::{Commit, Digest, Head, Position, Text};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -14,6 +14,9 @@ use uuid::Uuid;
 use crate::{Error, Result};
 
 pub(crate) type Salt = [u8; 16];
+
+/// Gives each record, in order, to the function that it is called with.
+pub(crate) type Feed<'a> = &'a mut dyn FnMut(&mut dyn FnMut(Record) -> Result<()>) -> Result<()>;
 
 const HASH_BYTES: usize = 32;
 const HEAD_BYTES: usize = HASH_BYTES + 8;
@@ -151,6 +154,16 @@ impl Serialize for Record {
 impl<'de> Deserialize<'de> for Record {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         Self::from_bytes(<&[u8]>::deserialize(from)?).ok_or_else(|| D::Error::custom("a record is too short"))
+    }
+}
+
+/// Refuses a ledger of a later format than this release's.
+pub(crate) fn check_format(format: u32, place: &dyn std::fmt::Display) -> Result<()> {
+    match format {
+        ..=FORMAT => Ok(()),
+        _ => Err(Error::Incompatible(format!(
+            "{place} has format {format}, and this batonlog reads up to format {FORMAT}"
+        ))),
     }
 }
 

@@ -11,7 +11,7 @@ use batonlog_projections::State;
 use crate::engine::Engine;
 pub use crate::folder::disk::{Disk, DiskFile, OsDisk};
 use crate::folder::journal::frames::{Found, Frames};
-use crate::folder::journal::{Mark, Reader, format};
+use crate::folder::journal::{Mark, Reader, format, read_format};
 use crate::keeper::peer::Peer;
 use crate::keeper::request::Request;
 use crate::keeper::wire;
@@ -50,7 +50,9 @@ pub fn journal_frames(bytes: &[u8]) -> Vec<(Range<usize>, Range<Position>)> {
 
 /// Reads bytes as a journal, and folds its commits.
 pub fn read_journal(bytes: &[u8]) -> Result<Head> {
-    let mut reader = Reader::over(Cursor::new(bytes), Path::new("journal"), Mark::default())?;
+    let path = Path::new("journal");
+    read_format(&mut &*bytes, path)?;
+    let mut reader = Reader::after(Cursor::new(bytes), path, Mark::default())?;
     let (mut state, mut head, mut chain) = (State::default(), Head::default(), Ok(()));
     while let Some(records) = reader.next()? {
         for record in records {

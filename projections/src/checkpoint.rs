@@ -1,123 +1,108 @@
-//! The state as keys and values, so that opening need not replay all history.
+//! The state as bytes, so that nobody need replay all history.
 
 use std::collections::BTreeMap;
+use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use batonlog_core::{Handoff, Lookup, Position, Receipt, Task, stored};
-use serde::Serialize;
+use batonlog_core::{Commit, Handoff, Link, Lookup, Position, Task, TaskId, stored};
 
-use crate::State;
-use crate::state::Summary;
-use crate::table::{Change, Row, Table, archive_key, decode};
+use crate::archive::{Archive, Rows, decode, key_on, shelf};
+use crate::state::{State, Summary};
 
-/// Changes whenever the fold or the layout of a row does. A checkpoint of another version is rebuilt.
-pub const FOLD_VERSION: u32 = 1;
+/// Changes whenever the fold or the layout of a checkpoint does. One of another version is passed over.
+pub const CHECKPOINT_VERSION: u32 = 2;
 
-/// The shelves of finished rows, which are seldom read again. Those of live rows are read whole at each opening.
-pub const FINISHED_SHELVES: [u8; 3] = [Task::SHELVES.1, Handoff::SHELVES.1, Receipt::SHELVES.1];
-
-const SUMMARY_KEY: &[u8] = b"s";
-
-/// Where checkpoints are kept. It must hold the effect of whole checkpoints, applied in order.
-pub trait Archive: Send + Sync {
-    /// The value under this key.
-    fn get(&self, key: &[u8]) -> Lookup<Option<Vec<u8>>>;
-    /// Visits each key that starts with `shelf`, less that byte, with its value.
-    #[expect(clippy::type_complexity, reason = "a visitor reads best spelt out")]
-    fn scan(&self, shelf: u8, visit: &mut dyn FnMut(&[u8], &[u8]) -> Lookup<()>) -> Lookup<()>;
-}
-
-/// A whole state in its checkpoint form. Two states are the same if these are equal.
-pub type Rows = BTreeMap<Vec<u8>, Vec<u8>>;
-
-impl Archive for Rows {
-    fn get(&self, key: &[u8]) -> Lookup<Option<Vec<u8>>> {
-        Ok(Self::get(self, key).cloned())
-    }
-
-    fn scan(&self, shelf: u8, visit: &mut dyn FnMut(&[u8], &[u8]) -> Lookup<()>) -> Lookup<()> {
-        let mut rows =
-            self.range(vec![shelf]..).map_while(|(key, row)| Some((key.strip_prefix(&[shelf])?, row)));
-        rows.try_for_each(|(key, row)| visit(key, row))
-    }
-}
-
-/// What has changed since the checkpoint before. It shares its rows, so taking one copies nothing.
+/// What a stretch of the log came to. The same stretch always gives the same bytes.
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Checkpoint {
-    summary: Summary,
-    tasks: Vec<Change<Task>>,
-    handoffs: Vec<Change<Handoff>>,
-    receipts: Vec<Change<Receipt>>,
+    /// All that is unfinished at its end.
+    pub unfinished: Vec<u8>,
+    /// The finished rows that it changed, and what it added to each list, in order of key.
+    pub rows: Rows,
 }
 
-impl Checkpoint {
-    /// The keys to write, and with no value those to remove. They must be applied all or not at all.
-    pub fn writes(&self) -> impl Iterator<Item = (Vec<u8>, Option<Vec<u8>>)> {
-        let summary = (SUMMARY_KEY.to_vec(), Some(encode(&self.summary)));
-        writes(&self.tasks).chain(writes(&self.handoffs)).chain(writes(&self.receipts)).chain([summary])
-    }
-}
+/// Which commits of a stretch name each task, so that one task's events are found without a search.
+#[derive(Default)]
+pub struct Mentions(BTreeMap<TaskId, Vec<Position>>);
 
-fn writes<R: Row>(changes: &[Change<R>]) -> impl Iterator<Item = (Vec<u8>, Option<Vec<u8>>)> {
-    changes.iter().flat_map(|Change { key, row, leaves }| {
-        let removal = leaves.map(|shelf| (archive_key(shelf, key), None));
-        removal.into_iter().chain([(archive_key(row.shelf(), key), Some(encode(row)))])
-    })
-}
-
-fn encode(value: &impl Serialize) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    stored::encode(value, &mut bytes);
-    bytes
-}
-
-fn rows<R: Row>(table: &Table<R>) -> Lookup<impl Iterator<Item = (Vec<u8>, Vec<u8>)>> {
-    Ok(table.all()?.into_iter().map(|(key, row)| (archive_key(row.shelf(), &key), encode(&row))))
-}
-
-impl State {
-    /// The state that the archive holds; an empty archive holds the empty ledger. Finished rows stay there.
-    pub fn restore(archive: Arc<dyn Archive>) -> Lookup<Self> {
-        let summary: Summary =
-            archive.get(SUMMARY_KEY)?.map(|bytes| decode(&bytes)).transpose()?.unwrap_or_default();
-        let tasks = Table::<Task>::over(&archive)?;
-        let owned = tasks.live().filter_map(|task| Some(((task.owner()?.id, task.serial), task.id.clone())));
-        Ok(Self {
-            owned: owned.collect(),
-            tasks,
-            handoffs: Table::over(&archive)?,
-            receipts: Table::over(&archive)?,
-            forgets_keys: false,
-            checkpointed: summary.now.position,
-            summary,
-        })
-    }
-
-    /// The position of the last checkpoint taken or restored.
-    pub fn checkpointed(&self) -> Position {
-        self.checkpointed
-    }
-
-    /// Takes a checkpoint for the archive that this state was restored from.
-    ///
-    /// `filed` is the position of the last one that has reached it. Rows finished by then leave memory.
-    pub fn checkpoint(&mut self, filed: Position) -> Checkpoint {
-        let since = std::mem::replace(&mut self.checkpointed, self.summary.now.position);
-        Checkpoint {
-            summary: self.summary.clone(),
-            tasks: self.tasks.checkpoint(since, filed),
-            handoffs: self.handoffs.checkpoint(since, filed),
-            receipts: self.receipts.checkpoint(since, filed),
+impl Mentions {
+    /// Takes the next commit.
+    pub fn note(&mut self, commit: &Commit) {
+        for task in commit.events.iter().filter_map(|event| event.task()) {
+            let positions = self.0.entry(task.clone()).or_default();
+            positions.extend((positions.last() != Some(&commit.position)).then_some(commit.position));
         }
     }
 
-    /// The whole state, wherever its rows are.
-    pub fn rows(&self) -> Lookup<Rows> {
-        let summary = (SUMMARY_KEY.to_vec(), encode(&self.summary));
-        Ok(rows(&self.tasks)?
-            .chain(rows(&self.handoffs)?)
-            .chain(rows(&self.receipts)?)
-            .chain([summary])
-            .collect())
+    /// The positions after `after` at which an archive's commits name a task, in order.
+    pub fn of(archive: &dyn Archive, task: &TaskId, after: Position) -> Lookup<Vec<Position>> {
+        let mut positions = Vec::new();
+        archive.versions(&key_on(shelf::MENTIONS, task), &mut |bytes| {
+            let found: Vec<Position> = decode(bytes)?;
+            let wanted = &found[found.partition_point(|position| *position <= after)..];
+            positions.extend(wanted.iter().rev());
+            Ok(if wanted.len() == found.len() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
+        })?;
+        positions.reverse();
+        Ok(positions)
+    }
+}
+
+impl State {
+    /// The checkpoint of the stretch from the end of its archive up to now.
+    pub fn checkpoint(&self, mentions: &Mentions) -> Checkpoint {
+        let mut rows = Rows::new();
+        self.tasks.write_finished(&mut rows);
+        self.handoffs.write_finished(&mut rows);
+        self.keys.write_finished(&mut rows);
+        self.children.write(&mut rows);
+        self.inboxes.write(&mut rows);
+        let unread = self.tasks.in_memory().filter(|task| task.is_completed() && !task.inbox.is_empty());
+        rows.extend(unread.map(|task| (key_on(shelf::UNREAD, &task.id), Vec::new())));
+        rows.extend(mentions.0.iter().map(|(task, at)| (key_on(shelf::MENTIONS, task), stored::encoded(at))));
+        rows.sort_unstable();
+        Checkpoint {
+            unfinished: stored::encoded(&(&self.summary, self.live_tasks(), self.live_handoffs())),
+            rows,
+        }
+    }
+
+    /// Turns the state of an empty ledger into that at the end of an archive. Finished rows stay there.
+    pub fn restore(mut self, archive: Arc<dyn Archive>, unfinished: &[u8], work: u64) -> Lookup<Self> {
+        let (summary, tasks, handoffs): (Summary, Vec<Arc<Task>>, Vec<Arc<Handoff>>) = decode(unfinished)?;
+        let at = summary.now.position;
+        (self.summary, self.archive, self.work) = (summary, archive, work);
+        // Parents come first.
+        for task in tasks {
+            let (id, serial) = (task.id.clone(), task.serial);
+            self.owned.extend(task.owner().map(|host| ((host.id, serial), id.clone())));
+            if let Some(parent) =
+                task.parent.as_ref().filter(|tie| tie.link == Link::Awaited && !task.is_completed())
+            {
+                self.tasks.update(&*self.archive, &parent.task, at, |parent| {
+                    parent.awaiting.insert(serial, id.clone())
+                })?;
+            }
+            self.tasks.insert(id, at, task);
+        }
+        for handoff in handoffs {
+            self.handoffs.insert(handoff.child.clone(), at, handoff);
+        }
+        Ok(self)
+    }
+
+    /// Takes a longer archive, which ends at a position that this state has reached, and forgets what that has.
+    pub fn rest_on(&mut self, archive: Arc<dyn Archive>, end: Position) {
+        self.archive = archive;
+        self.tasks.forget_through(end);
+        self.handoffs.forget_through(end);
+        self.keys.forget_through(end);
+        self.children.forget_through(end);
+        self.inboxes.forget_through(end);
+    }
+
+    /// How many rows a checkpoint would write as unfinished.
+    pub fn unfinished_rows(&self) -> u64 {
+        (self.tasks.live().count() + self.handoffs.live().count()) as u64
     }
 }

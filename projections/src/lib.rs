@@ -2,18 +2,24 @@
 //!
 //! Hosts depend on the `batonlog` crate, which re-exports the stable part of this one.
 
+mod archive;
 mod checkpoint;
 mod fold;
 mod glance;
+mod ids;
+mod lists;
 mod queries;
+mod row;
 mod state;
 mod table;
 mod wake;
 mod why;
 
-pub use checkpoint::{Archive, Checkpoint, FINISHED_SHELVES, FOLD_VERSION, Rows};
+pub use archive::{Archive, Commits, Rows, Visit, VisitRow};
+pub use checkpoint::{CHECKPOINT_VERSION, Checkpoint, Mentions};
 pub use glance::Glance;
 pub use queries::{HandoffInfo, TaskInfo};
+pub use row::TaskRow;
 pub use state::State;
 pub use wake::{Waiting, Wake};
 pub use why::{Remedy, Why};

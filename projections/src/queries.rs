@@ -1,13 +1,12 @@
 //! The answers to `task`, `tasks`, `handoff`, `handoffs` and `resolve`.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use batonlog_core::rules::{self, Ruling};
 use batonlog_core::{
     Catalog, Cause, ChildRecord, Choice, Context, Data, Delivery, Evidence, HandoffState, HostId, Intent,
-    Link, Lookup, Mirror, Name, Observed, Outcome, Refusal, Source, Spent, Standing, Status, Task, TaskId,
-    Text, Time, Tree, Verdict, View,
+    Link, Lookup, Mirror, Moment, Name, Observed, Outcome, Refusal, Source, Spent, Status, Task, TaskId,
+    Text, Time, Verdict, View,
 };
 use serde::{Deserialize, Serialize};
 
@@ -83,6 +82,10 @@ pub struct HandoffInfo {
     pub verdict: Option<Verdict>,
     /// What the write reported.
     pub error: Option<Text>,
+    /// When it was prepared.
+    pub prepared: Moment,
+    /// The child's title.
+    pub title: Option<Text>,
     /// The child's context.
     pub context: Context,
     /// The parent's record before the write.
@@ -106,19 +109,15 @@ impl State {
     /// Answers `task`.
     pub fn task_info(&self, id: &TaskId) -> Ruling<TaskInfo> {
         let task = self.find(id)?;
-        let (outcome, result) = match &task.standing {
-            Standing::Ended { outcome, result } => (Some(*outcome), result.clone()),
-            _ => (None, None),
-        };
         Ok(TaskInfo {
             task: task.id.clone(),
-            title: task.title.clone(),
-            data: task.data.clone(),
+            title: self.text(task.title)?,
+            data: self.data(task.data)?,
             created: task.created.time,
             changed: task.changed.time,
             status: task.status(),
-            outcome,
-            result,
+            outcome: task.outcome(),
+            result: self.text(task.result())?,
             cause: task.cause(),
             owner: task.owner().map(|host| host.name.clone()),
             owner_id: task.owner().map(|host| host.id),
@@ -126,47 +125,34 @@ impl State {
             parent: task.parent.as_ref().map(|parent| parent.task.clone()),
             link: task.link(),
             depth: task.depth,
-            children: task.children.clone(),
+            children: self.children(&task)?,
             awaiting: task.awaiting.values().cloned().collect(),
-            inbox: task.inbox.iter().cloned().collect(),
+            inbox: self.inbox(&task)?,
             context: task.context.clone(),
             source: task.source,
             intent: task.intent.clone(),
             mirror: task.mirror(),
             handoff: task.handoff.clone(),
             spent: task.spent,
-            spent_tree: self.spent_tree(&task)?,
+            spent_tree: task.spent_tree,
         })
-    }
-
-    fn spent_tree(&self, task: &Task) -> Lookup<Spent> {
-        match &task.tree {
-            Tree::Root { spent, .. } => Ok(*spent),
-            Tree::Under(_) => {
-                self.descendants(task).try_fold(task.spent, |sum, below| Ok(sum.plus(below?.spent)))
-            }
-        }
-    }
-
-    /// Every task's `spent_tree`, in one pass.
-    pub fn spent_trees(&self) -> Lookup<HashMap<TaskId, Spent>> {
-        let mut sums = HashMap::<TaskId, Spent>::new();
-        for task in self.all_tasks()?.iter().rev() {
-            let children = task.children.iter().filter_map(|child| sums.get(child));
-            let sum = children.fold(task.spent, |sum, child| sum.plus(*child));
-            sums.insert(task.id.clone(), sum);
-        }
-        Ok(sums)
     }
 
     /// Answers `tasks`.
     pub fn task_ids(&self, status: Option<Status>) -> Lookup<Vec<TaskId>> {
-        let tasks = match status {
-            None | Some(Status::Completed) => self.all_tasks()?,
-            Some(_) => self.live_tasks(),
+        let mut ids = Vec::new();
+        let consider = |task: Arc<Task>| {
+            ids.extend(
+                status.is_none_or(|status| task.status() == status).then(|| (task.serial, task.id.clone())),
+            );
+            Ok(())
         };
-        let wanted = tasks.iter().filter(|task| status.is_none_or(|status| task.status() == status));
-        Ok(wanted.map(|task| task.id.clone()).collect())
+        match status {
+            None | Some(Status::Completed) => self.each_task(consider),
+            Some(_) => self.tasks.live().cloned().try_for_each(consider),
+        }?;
+        ids.sort_unstable();
+        Ok(ids.into_iter().map(|(_, id)| id).collect())
     }
 
     /// Answers `handoff`.
@@ -178,7 +164,9 @@ impl State {
             parent: handoff.parent.clone(),
             state: handoff.state,
             verdict,
-            error: handoff.error.clone(),
+            error: self.text(handoff.error)?,
+            prepared: handoff.prepared,
+            title: self.text(handoff.title)?,
             context: handoff.choice.context.clone(),
             before: handoff.before.clone(),
             observed_child: observation.as_ref().and_then(|observation| observation.observed_child.clone()),

@@ -1,26 +1,37 @@
 //! All that the commits so far add up to.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use batonlog_core::{
-    Handoff, Host, HostId, Lookup, Moment, Name, Position, Receipt, Settings, Task, TaskId, Unavailable, View,
+    Commit, Delivery, Handoff, Host, HostId, Lookup, Moment, Name, Outcome, Position, Receipt, Settings,
+    Task, TaskId, Text, TextRef, Unavailable, View,
 };
 use serde::{Deserialize, Serialize};
 
+use crate::archive::{Archive, Commits, Empty, name_in, shelf};
+use crate::lists::Lists;
 use crate::table::Table;
 
 /// The projections of a ledger at one position.
-#[derive(Clone, Default)]
+///
+/// The default has no log to refer to, so it keeps the commits that hold texts or keys.
+#[derive(Clone)]
 pub struct State {
     pub(crate) summary: Summary,
-    pub(crate) tasks: Table<Task>,
-    pub(crate) handoffs: Table<Handoff>,
-    pub(crate) receipts: Table<Receipt>,
+    pub(crate) tasks: Table<Arc<Task>>,
+    pub(crate) handoffs: Table<Arc<Handoff>>,
+    pub(crate) keys: Table<Position>,
+    pub(crate) children: Lists<TaskId, { shelf::CHILDREN }>,
+    pub(crate) inboxes: Lists<Delivered, { shelf::INBOX }>,
     pub(crate) forgets_keys: bool,
+    pub(crate) work: u64,
     /// Each host's tasks by serial, so that its end costs no search.
     pub(crate) owned: BTreeMap<(HostId, u64), TaskId>,
-    pub(crate) checkpointed: Position,
+    pub(crate) archive: Arc<dyn Archive>,
+    pub(crate) log: Option<Arc<dyn Commits>>,
+    /// Commits that the log does not have, in order.
+    pub(crate) unlogged: Vec<Arc<Commit>>,
 }
 
 /// The part of the state that is not in a table.
@@ -33,10 +44,45 @@ pub(crate) struct Summary {
     pub handoffs_made: u64,
 }
 
+/// A [`Delivery`] as an inbox keeps it.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Delivered {
+    pub n: u64,
+    pub child: TaskId,
+    pub outcome: Outcome,
+    pub result: Option<TextRef>,
+}
+
+impl Default for State {
+    fn default() -> Self {
+        Self {
+            summary: Summary::default(),
+            tasks: Table::default(),
+            handoffs: Table::default(),
+            keys: Table::default(),
+            children: Lists::default(),
+            inboxes: Lists::default(),
+            forgets_keys: false,
+            work: 0,
+            owned: BTreeMap::new(),
+            archive: Arc::new(Empty),
+            log: None,
+            unlogged: Vec::new(),
+        }
+    }
+}
+
 impl State {
-    /// An empty state that will keep no receipts. No query needs them, and they outnumber the tasks.
-    pub fn for_queries() -> Self {
-        Self { forgets_keys: true, ..Self::default() }
+    /// Makes an empty state refer to this log for texts and replies.
+    #[must_use]
+    pub fn over(self, log: Arc<dyn Commits>) -> Self {
+        Self { log: Some(log), ..self }
+    }
+
+    /// Makes it keep no keys. No query needs them, and they outnumber the tasks.
+    #[must_use]
+    pub fn for_queries(self) -> Self {
+        Self { forgets_keys: true, ..self }
     }
 
     /// The last commit folded in.
@@ -44,52 +90,119 @@ impl State {
         self.summary.now
     }
 
+    /// What replaying all its commits would cost, in units of about one event. Checkpoints are spaced by it.
+    pub fn work(&self) -> u64 {
+        self.work
+    }
+
     /// The hosts that have joined and not ended.
     pub fn hosts(&self) -> impl Iterator<Item = &Arc<Host>> {
         self.summary.hosts.values()
     }
 
-    /// Every task, in order of creation, so a parent comes before its children.
-    pub fn all_tasks(&self) -> Lookup<Vec<Arc<Task>>> {
-        Ok(by_serial(self.tasks.all()?.into_iter().map(|(_, task)| task), |task| task.serial))
+    /// Visits every task, in no order, and holds none.
+    pub fn each_task(&self, visit: impl FnMut(Arc<Task>) -> Lookup<()>) -> Lookup<()> {
+        self.tasks.each(&*self.archive, visit)
     }
 
-    /// The tasks that are unfinished or have something in their inbox, in order of creation.
+    /// Every task, in order of creation, so a parent comes before its children.
+    pub fn all_tasks(&self) -> Lookup<Vec<Arc<Task>>> {
+        let mut tasks = Vec::new();
+        self.each_task(|task| {
+            tasks.push(task);
+            Ok(())
+        })?;
+        Ok(by_serial(tasks, |task| task.serial))
+    }
+
+    /// The tasks that are unfinished, in order of creation.
     pub fn live_tasks(&self) -> Vec<Arc<Task>> {
         by_serial(self.tasks.live().cloned(), |task| task.serial)
     }
 
+    /// The tasks that have something in their inbox, in order of creation.
+    pub fn tasks_with_an_inbox(&self) -> Lookup<Vec<Arc<Task>>> {
+        let mut ids: BTreeSet<_> = self
+            .tasks
+            .in_memory()
+            .filter(|task| !task.inbox.is_empty())
+            .map(|task| task.id.clone())
+            .collect();
+        self.archive.scan(&[shelf::UNREAD], &mut |key, _| {
+            ids.insert(name_in(key));
+            Ok(())
+        })?;
+        let tasks: Vec<_> = ids.iter().map(|id| self.linked(id)).collect::<Lookup<_>>()?;
+        Ok(by_serial(tasks.into_iter().filter(|task| !task.inbox.is_empty()), |task| task.serial))
+    }
+
+    /// The deliveries that a task has not acknowledged.
+    pub fn inbox(&self, task: &Task) -> Lookup<Vec<Delivery>> {
+        let delivery = |Delivered { n, child, outcome, result }| {
+            Ok(Delivery::new(n, child, outcome, self.text(result)?))
+        };
+        self.inboxes.last(&*self.archive, &task.id, task.inbox.len())?.into_iter().map(delivery).collect()
+    }
+
     /// Every handoff, in order of preparation.
     pub fn all_handoffs(&self) -> Lookup<Vec<Arc<Handoff>>> {
-        Ok(by_serial(self.handoffs.all()?.into_iter().map(|(_, handoff)| handoff), |handoff| handoff.serial))
+        let mut handoffs = Vec::new();
+        self.handoffs.each(&*self.archive, |handoff| {
+            handoffs.push(handoff);
+            Ok(())
+        })?;
+        Ok(by_serial(handoffs, |handoff| handoff.serial))
     }
 
     /// The handoffs that are open or have a child to discard, in order of preparation.
     pub fn live_handoffs(&self) -> Vec<Arc<Handoff>> {
         by_serial(self.handoffs.live().cloned(), |handoff| handoff.serial)
     }
+
+    fn commit(&self, position: Position) -> Lookup<Arc<Commit>> {
+        match (self.unlogged.binary_search_by_key(&position, |commit| commit.position), &self.log) {
+            (Ok(at), _) => Ok(self.unlogged[at].clone()),
+            (_, Some(log)) => log.commit(position),
+            _ => Err(Unavailable(format!("commit {position} is referred to but absent"))),
+        }
+    }
 }
 
-fn by_serial<R>(rows: impl Iterator<Item = Arc<R>>, serial: fn(&R) -> u64) -> Vec<Arc<R>> {
-    let mut rows: Vec<_> = rows.collect();
+fn by_serial<R>(rows: impl IntoIterator<Item = Arc<R>>, serial: fn(&R) -> u64) -> Vec<Arc<R>> {
+    let mut rows: Vec<_> = rows.into_iter().collect();
     rows.sort_by_cached_key(|row| serial(row));
     rows
 }
 
 impl View for State {
     fn task(&self, id: &TaskId) -> Lookup<Option<Arc<Task>>> {
-        self.tasks.get(id)
+        self.tasks.get(&*self.archive, id)
     }
 
     fn handoff(&self, child: &TaskId) -> Lookup<Option<Arc<Handoff>>> {
-        self.handoffs.get(child)
+        self.handoffs.get(&*self.archive, child)
     }
 
     fn receipt(&self, key: &Name) -> Lookup<Option<Arc<Receipt>>> {
         if self.forgets_keys {
             return Err(Unavailable("a state for queries cannot decide a keyed command".into()));
         }
-        self.receipts.get(key)
+        let Some(position) = self.keys.get(&*self.archive, key)? else { return Ok(None) };
+        match &*self.commit(position)? {
+            Commit { keyed: Some(keyed), reply: Some(reply), .. } if keyed.key == *key => {
+                Ok(Some(Arc::new(Receipt { content: keyed.content, position, reply: reply.clone() })))
+            }
+            _ => Err(Unavailable(format!("commit {position} does not have the key {key}"))),
+        }
+    }
+
+    fn children(&self, task: &Task) -> Lookup<Vec<TaskId>> {
+        self.children.last(&*self.archive, &task.id, task.children)
+    }
+
+    fn text(&self, text: Option<TextRef>) -> Lookup<Option<Text>> {
+        let Some(TextRef { position, event, field }) = text else { return Ok(None) };
+        Ok(self.commit(position)?.events.get(event).and_then(|event| event.text(field)).cloned())
     }
 
     fn settings(&self) -> &Settings {

@@ -46,7 +46,7 @@ impl State {
         let task = self.find(id)?;
         let asked = blocked && !task.awaiting.is_empty();
         let running = if asked { self.way_to_running(&task)? } else { Vec::new() };
-        Ok(match wake(&task, run, asked && running.is_empty()) {
+        Ok(match self.wake(&task, run, asked && running.is_empty())? {
             Some(wake) => Waiting::Over(wake),
             None => Waiting::On([id.clone()].into_iter().chain(running).collect()),
         })
@@ -65,18 +65,18 @@ impl State {
         }
         Ok(Vec::new())
     }
-}
 
-/// The first reason that holds.
-fn wake(task: &Task, run: u64, blocked: bool) -> Option<Wake> {
-    Some(match task.standing {
-        Standing::Ended { outcome: Outcome::Cancelled, .. } => Wake::Cancelled,
-        Standing::Ended { .. } => Wake::Completed,
-        _ if task.owner().is_none() || task.run != run => Wake::Interrupted { cause: task.cause() },
-        _ if task.status() == Status::Active && !task.inbox.is_empty() => {
-            Wake::Woken { inbox: task.inbox.iter().cloned().collect() }
-        }
-        _ if blocked => Wake::Blocked,
-        _ => return None,
-    })
+    /// The first reason that holds.
+    fn wake(&self, task: &Task, run: u64, blocked: bool) -> Lookup<Option<Wake>> {
+        Ok(Some(match task.standing {
+            Standing::Ended { outcome: Outcome::Cancelled, .. } => Wake::Cancelled,
+            Standing::Ended { .. } => Wake::Completed,
+            _ if task.owner().is_none() || task.run != run => Wake::Interrupted { cause: task.cause() },
+            _ if task.status() == Status::Active && !task.inbox.is_empty() => {
+                Wake::Woken { inbox: self.inbox(task)? }
+            }
+            _ if blocked => Wake::Blocked,
+            _ => return Ok(None),
+        }))
+    }
 }

@@ -3,13 +3,13 @@
 //! Hosts depend on the `batonlog` crate, which re-exports the stable part of this one.
 
 mod appends;
+mod changes;
+mod commits;
+mod cursor;
 mod recovery;
-mod replay;
-mod steps;
-mod verdicts;
 
 pub use appends::{AppendClassifier, AppendFinding};
+pub use changes::{Change, replay, replay_with_changes};
+pub use commits::{commit_of, decide, end_of};
+pub use cursor::{Cursor, Recording};
 pub use recovery::{DeadChain, Recovery, Unacknowledged, plan_recovery};
-pub use replay::{Change, replay, replay_with_changes};
-pub use steps::{commit_of, decide, end_of};
-pub use verdicts::classify;

@@ -55,7 +55,7 @@ pub fn plan_recovery(state: &State, caller: &Host, supposing: &[Reconcile]) -> R
     for reconcile in supposing {
         let mut decision = decide(&*state, caller, &reconcile.clone().into(), &|| reconcile.child.clone())?;
         if let Some(commit) = commit_of(&mut decision, state.now(), caller.id, 0) {
-            state.to_mut().apply(&commit)?;
+            state.to_mut().suppose(commit)?;
         }
         decision.outcome?;
     }
@@ -63,13 +63,13 @@ pub fn plan_recovery(state: &State, caller: &Host, supposing: &[Reconcile]) -> R
     let resumable = |task: &&Arc<Task>| {
         task.status() == Status::Interrupted && (task.parent.is_none() || task.reports_to().is_some())
     };
-    let inbox = |task: &Arc<Task>| Unacknowledged { task: task.id.clone(), inbox: task.inbox.clone().into() };
+    let inbox = |task: &Arc<Task>| Ok(Unacknowledged { task: task.id.clone(), inbox: state.inbox(task)? });
     Ok(Recovery {
         dead_hosts: dead_hosts(&tasks),
         handoffs: unsettled.map(|handoff| state.handoff_info(&handoff.child)).collect::<Ruling<_>>()?,
         resumable: tasks.iter().filter(resumable).map(|task| task.id.clone()).collect(),
         dead_chains: dead_chains(&state, &tasks)?,
-        unacknowledged: tasks.iter().filter(|task| !task.inbox.is_empty()).map(inbox).collect(),
+        unacknowledged: state.tasks_with_an_inbox()?.iter().map(inbox).collect::<Lookup<_>>()?,
     })
 }
 

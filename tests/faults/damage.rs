@@ -99,7 +99,7 @@ fn harm_repeatedly(sound: &Sound) {
 fn harm(sound: &Sound, round: u64) -> &'static str {
     let (mut image, mut rng) =
         (sound.image.clone(), Rng::with_seed(seed() << 32 | round << 1 | u64::from(sound.killed)));
-    let part = ["journal", "journal", "sled/db", "sled/db", "sled", ""][rng.usize(..6)];
+    let part = ["journal", "journal", "sled-2/db", "sled-2/db", "sled-2", ""][rng.usize(..6)];
     let name = rng.choice(image.names_under(part)).unwrap();
     let (harm, noticeable) = (image.harm(&name, &mut rng), rng.bool());
     if let Some((_, time)) = image.0.get_mut(&name).filter(|_| noticeable) {

@@ -56,7 +56,7 @@ fn expect_mended(image: &Image, whole: &[Entry]) -> Image {
 fn a_damaged_record_is_never_taken_for_a_tear() {
     let (mut sealed, whole) = closed_ledger();
     // With the journal alone, nothing else can show that a commit is missing.
-    sealed = without(&sealed, &["sled", "stamp"]);
+    sealed = without(&sealed, &["sled-2", "stamp-2"]);
     let (all, mut rng, mut cases) = (frames(&mut sealed), fastrand::Rng::with_seed(seed()), 0);
     let seal = all.last().unwrap().0.clone();
     let unsealed = edit(&sealed, |journal| journal[seal].fill(0));
@@ -92,10 +92,10 @@ fn a_torn_tail_is_dropped_and_kept_aside_unless_sled_has_it() {
     let (mut image, whole) = closed_ledger();
     let all = frames(&mut image);
     let [.., (last, _), (seal, _)] = &all[..] else { panic!("too few frames") };
-    let torn = edit(&without(&image, &["stamp"]), |journal| journal[last.start + 40..seal.end].fill(0));
+    let torn = edit(&without(&image, &["stamp-2"]), |journal| journal[last.start + 40..seal.end].fill(0));
     expect_mended(&torn, &whole);
 
-    let folder = without(&torn, &["sled"]).restore();
+    let folder = without(&torn, &["sled-2"]).restore();
     assert_eq!(log(folder.path()), whole[..whole.len() - 1]);
     open(folder.path()).unwrap().send(Start::new()).unwrap();
     let aside = Image::of(&folder.path().join("aside"));
@@ -127,13 +127,12 @@ fn sled_mends_the_journal() {
 #[test]
 fn the_journal_mends_sled() {
     let (mut image, whole) = closed_ledger();
-    expect_mended(&without(&image, &["sled"]), &whole);
+    expect_mended(&without(&image, &["sled-2"]), &whole);
 
-    image.bytes("sled/db").truncate(100);
+    image.bytes("sled-2/db").truncate(100);
     let verification = History::open(image.restore().path()).unwrap().verify().unwrap();
     assert!(verification.damage.is_none() && !verification.is_ok(), "{verification:?}");
-    let aside = expect_mended(&image, &whole);
-    assert!(aside.0.values().any(|(bytes, _)| bytes == image.bytes("sled/db")), "the damaged copy is gone");
+    assert!(expect_mended(&image, &whole).0.is_empty(), "a copy that the journal replaces is no evidence");
 }
 
 #[test]
@@ -141,8 +140,8 @@ fn each_copy_gives_what_the_other_lacks() {
     let (older, _) = closed_ledger();
     let folder = older.restore();
     open(folder.path()).unwrap().send(Start::new()).unwrap();
-    let (mut image, whole) = (without(&Image::of(folder.path()), &["sled"]), log(folder.path()));
-    image.0.extend(older.0.into_iter().filter(|(name, _)| name.starts_with("sled")));
+    let (mut image, whole) = (without(&Image::of(folder.path()), &["sled-2"]), log(folder.path()));
+    image.0.extend(older.0.into_iter().filter(|(name, _)| name.starts_with("sled-2")));
     let early = frames(&mut image)[3].0.clone();
     expect_mended(&edit(&image, |journal| journal[early].fill(0)), &whole);
 }
@@ -153,9 +152,9 @@ fn a_salvage_saves_what_comes_before_a_loss_and_changes_nothing() {
     let (bytes, positions) = frames(&mut image)[9].clone();
     let lost = Some(positions.start..=whole.len() as u64);
     for (damaged, lost, more) in [
-        (edit(&without(&image, &["sled"]), |journal| journal[bytes.start + 30] ^= 1), lost.clone(), false),
-        (edit(&without(&image, &["sled"]), |journal| journal.truncate(bytes.start)), lost, false),
-        (edit(&without(&image, &["sled", "stamp"]), |journal| journal.truncate(bytes.start)), None, true),
+        (edit(&without(&image, &["sled-2"]), |journal| journal[bytes.start + 30] ^= 1), lost.clone(), false),
+        (edit(&without(&image, &["sled-2"]), |journal| journal.truncate(bytes.start)), lost, false),
+        (edit(&without(&image, &["sled-2", "stamp-2"]), |journal| journal.truncate(bytes.start)), None, true),
     ] {
         let (old, new) = (damaged.restore(), tempfile::tempdir().unwrap());
         assert_eq!(position_of(open(old.path())), positions.start);
@@ -182,7 +181,7 @@ fn a_newer_format_is_refused_and_not_mended() {
 
 #[test]
 fn another_folder_is_never_taken_for_the_remains_of_a_ledger() {
-    for name in ["journal", "stamp", "socket", "hosts", "hosts/web.lock", "sled/db"] {
+    for name in ["journal", "stamp-2", "socket", "hosts", "hosts/web.lock", "sled-2/db"] {
         let image = Image([(name.into(), (b"someone's own".to_vec(), SystemTime::now()))].into());
         let folder = image.restore();
         assert!(matches!(Ledger::open(folder.path()), Err(Error::NotALedger(_))), "{name}");

@@ -174,10 +174,10 @@ fn a_host_ends_if_the_next_keeper_has_another_history() {
         let host = Ledger::open(folder.path()).unwrap();
         host.send(Start::new()).unwrap();
         keeper.kill();
-        for name in ["journal", "stamp"] {
+        for name in ["journal", "stamp-2"] {
             std::fs::copy(backup.path().join(name), folder.path().join(name)).unwrap();
         }
-        std::fs::remove_dir_all(folder.path().join("sled")).unwrap();
+        std::fs::remove_dir_all(folder.path().join("sled-2")).unwrap();
         let sent = host.send(Start::new());
         assert!(matches!(&sent, Err(Error::HostEnded(why)) if why.contains(verdict)), "{sent:?}");
     }

@@ -128,8 +128,8 @@ impl Menu<'_> {
         self.add(&[Verb::Resume], || Resume::new(id).take(true));
         self.add(&[Verb::Reopen], || Resume::new(id).reopen(true));
         self.add(&[Verb::Abandon], || Abandon::new(id));
-        self.add(&[Verb::Ack], || Ack::new(id, task.inbox.front().map_or(0, |oldest| oldest.n)));
-        self.add(&[Verb::Ack], || Ack::new(id, task.deliveries));
+        self.add(&[Verb::Ack], || Ack::new(id, task.inbox.last.min(task.inbox.acknowledged + 1)));
+        self.add(&[Verb::Ack], || Ack::new(id, task.inbox.last));
         self.add(&[Verb::Note], || Annotate::new(id).title("title"));
         self.add(&[Verb::Note], || Charge::new(id).tokens_in(1));
     }
@@ -140,7 +140,7 @@ impl Menu<'_> {
         self.add(&[Verb::Stale], || Delegate::new(id).run(run));
         self.add(&[Verb::Stale], || Prepare::new(id, store::record_of(task)).run(run));
         self.add(&[Verb::Stale], || Switch::new(id).mode("code").run(run));
-        self.add(&[Verb::Stale], || Ack::new(id, task.deliveries).run(run));
+        self.add(&[Verb::Stale], || Ack::new(id, task.inbox.last).run(run));
         self.add(&[Verb::Stale], || Interrupt::new(id).run(run));
         self.add(&[Verb::Stale], || Kill::new(id).run(run));
         self.add(&[Verb::Stale], || Abandon::new(id).run(run));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use batonlog_core::rules::Decision;
 use batonlog_core::{
     Code, Command, Event, Handoff, Host, HostId, Link, Lookup, Name, Receipt, Settings, Status, Task, TaskId,
-    View, reply,
+    Text, TextRef, View, reply,
 };
 use batonlog_projections::State;
 use serde_json::{from_value, json};
@@ -105,6 +105,14 @@ impl View for Misled<'_> {
 
     fn receipt(&self, key: &Name) -> Lookup<Option<Arc<Receipt>>> {
         self.state.receipt(key)
+    }
+
+    fn children(&self, task: &Task) -> Lookup<Vec<TaskId>> {
+        self.state.children(task)
+    }
+
+    fn text(&self, text: Option<TextRef>) -> Lookup<Option<Text>> {
+        self.state.text(text)
     }
 
     fn settings(&self) -> &Settings {

@@ -53,7 +53,7 @@ const OURS: &[Named] = &[
             && step.named().is_some_and(|task| task.link() == Some(Link::Detached))
     }),
     ("a completed parent gets a delivery", |step| {
-        step.tasks().any(|(was, now)| was.is_completed() && now.deliveries > was.deliveries)
+        step.tasks().any(|(was, now)| was.is_completed() && now.inbox.last > was.inbox.last)
     }),
     ("a delivery is acknowledged", |step| step.tasks().any(|(was, now)| now.inbox.len() < was.inbox.len())),
     ("a reopened child goes to the background", |step| {
@@ -193,7 +193,11 @@ impl Landmarks {
             step.refusal().is_some_and(|refusal| refusal.code == word)
         });
         all.each("delivery", Outcome::ALL, |step, word| {
-            step.after().tasks.iter().flat_map(|task| &task.inbox).any(|entry| entry.outcome == word)
+            step.after()
+                .tasks
+                .iter()
+                .flat_map(|task| step.after().ledger.inbox(task).unwrap())
+                .any(|entry| entry.outcome == word)
         });
         all.each(
             "import",

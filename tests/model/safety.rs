@@ -122,22 +122,25 @@ fn answer_due<'a>(step: &Step<'_>, was: &Task, now: &'a Task) -> Option<(&'a Tas
         return None;
     }
     match &now.standing {
-        Standing::Ended { outcome, result } => Some((&now.id, *outcome, result.clone())),
+        Standing::Ended { outcome, result } => {
+            Some((&now.id, *outcome, step.after().ledger.text(*result).unwrap()))
+        }
         _ => is_detached(now).then_some((&now.id, Outcome::Abandoned, None)),
     }
 }
 
 fn delivered_once(step: &Step<'_>) -> bool {
     step.tasks().all(|(parent, after)| {
+        let (had, has) =
+            (step.before.ledger.inbox(parent).unwrap(), step.after().ledger.inbox(after).unwrap());
         let through = match step.command() {
             Some(Command::Ack(ack)) if ack.task == parent.id => ack.through,
             _ => 0,
         };
-        let (kept, new): (Vec<_>, Vec<_>) =
-            after.inbox.iter().partition(|entry| entry.n <= parent.deliveries);
+        let (kept, new): (Vec<_>, Vec<_>) = has.iter().partition(|entry| entry.n <= parent.inbox.last);
         let children = step.tasks().filter(|(child, _)| child.reports_to() == Some(&parent.id));
-        kept.into_iter().eq(parent.inbox.iter().filter(|entry| entry.n > through))
-            && new.iter().map(|entry| entry.n).eq(parent.deliveries + 1..=after.deliveries)
+        kept.into_iter().eq(had.iter().filter(|entry| entry.n > through))
+            && new.iter().map(|entry| entry.n).eq(parent.inbox.last + 1..=after.inbox.last)
             && new
                 .iter()
                 .map(|entry| (&entry.child, entry.outcome, entry.result.clone()))
@@ -244,7 +247,7 @@ fn rollback_leaves_no_child(step: &Step<'_>) -> bool {
         let parent = world.task(&handoff.parent).unwrap();
         let made = matches!(handoff.state, HandoffState::Committed | HandoffState::Degraded);
         world.task(&handoff.child).is_some() == made
-            && parent.children.contains(&handoff.child) == made
+            && world.ledger.children(parent).unwrap().contains(&handoff.child) == made
             && (parent.handoff.as_ref() == Some(&handoff.child)) == handoff.state.is_open()
     })
 }

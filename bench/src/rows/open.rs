@@ -87,7 +87,7 @@ pub fn run(bench: &mut Bench) -> Result<Vec<Line>> {
 /// The ledger's opening and sled's, from the same bytes. sled gets a copy, because opening changes a store.
 fn pair(bench: &Bench, long: &Built, round: usize) -> Result<[Opening; 2]> {
     let copy = bench.folder()?.join("sled");
-    process::output(Command::new("cp").arg("-a").arg(long.folder.join("sled")).arg(&copy))?;
+    process::output(Command::new("cp").arg("-a").arg(long.folder.join("sled-2")).arg(&copy))?;
     bench.flush()?;
     let ledger = || open("--open-ledger", &long.folder, &["--ask", &long.first_task()]);
     let sled = || open("--open-sled", &copy, &[]);

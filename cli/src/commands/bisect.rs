@@ -1,14 +1,12 @@
 use std::str::FromStr;
 
-use batonlog_core::{Cause, Event, Link, Mirror, Outcome, Status, Task, View};
-use batonlog_projections::{Glance, State};
-use batonlog_replay::replay_with_changes;
+use batonlog::{Cause, Commit, Event, Link, Mirror, Outcome, Snapshot, Status, TaskRow};
 use serde_json::{Value, json};
 
 use crate::describe::event::HostNames;
-use crate::describe::fields::{OF_GLANCE, OF_TASK, word};
+use crate::describe::fields::{OF_GLANCE, OF_TASK, Particulars, word};
 use crate::failure::Failure;
-use crate::source::Source;
+use crate::reading::Reading;
 use crate::step::Step;
 use crate::ui::{self, Output};
 
@@ -24,27 +22,30 @@ pub struct Args {
     condition: Condition,
 }
 
-pub fn run(args: Args, source: &Source, out: &mut Output) -> Result<(), Failure> {
+pub fn run(args: Args, reading: &Reading, out: &mut Output) -> Result<(), Failure> {
     let Args { task, condition } = args;
-    let id = source.task_named(&task)?;
-    let (mut state, mut hosts) = (State::for_queries(), HostNames::default());
-    for commit in source.commits() {
-        let commit = commit?;
+    let id = reading.task_named(&task)?;
+    let made = reading.glimpse()?.row(&id)?.map(|task| task.created().position);
+    let mut pass = reading.pass(made.map_or(u64::MAX, |made| made - 1))?;
+    let mut hosts = HostNames::of_joined(pass.snapshot());
+    while let Some((commit, changes)) = pass.step()? {
         hosts.learn(&commit);
-        let changes = replay_with_changes(&mut state, &commit)?;
-        let Some(task) = state.task(&id)? else { continue };
+        let snapshot = pass.snapshot();
+        let Some(task) = snapshot.row(&id)? else { continue };
         // An import leaves a parent's `changed` alone.
         let imports = commit.events.iter().any(|event| matches!(event, Event::Imported { .. }));
-        if (imports || task.changed.position == commit.position) && condition.holds_for(&task) {
-            let step = Step { commit: &commit, changes: &changes, state: &state, hosts: &hosts };
-            return if source.globals.json { out.json(&step.json()?) } else { out.lines(step.lines()?) };
+        if (imports || task.changed().position == commit.position)
+            && condition.holds_for(&task, &commit, snapshot)?
+        {
+            let step = Step { commit: &commit, changes: &changes, snapshot, hosts: &hosts };
+            return if reading.globals.json { out.json(&step.json()?) } else { out.lines(step.lines()?) };
         }
     }
-    if source.globals.json {
+    if reading.globals.json {
         out.json(&json!({ "position": null }))?;
     }
     let Condition { field, value } = condition;
-    let never = format!("{id} never had {field}={value}, up to #{}", state.now().position);
+    let never = format!("{id} never had {field}={value}, up to #{}", pass.snapshot().position());
     Err(Failure::problem(never)
         .hint(format!("`batonlog replay --task {}` shows what it had.", ui::quoted(&id))))
 }
@@ -56,23 +57,28 @@ struct Condition {
 }
 
 impl Condition {
-    fn holds_for(&self, task: &Task) -> bool {
+    fn holds_for(&self, task: &TaskRow, commit: &Commit, snapshot: &Snapshot) -> batonlog::Result<bool> {
         let Self { field, value } = self;
+        let child = || snapshot.row(value).map(|row| row.filter(|child| child.parent() == Some(task.id())));
         let names_a_child = match *field {
-            "awaiting" => task.awaiting.values().any(|child| *child == value.as_str()),
-            "children" => task.children.iter().any(|child| *child == value.as_str()),
-            "inbox" => task.inbox.iter().any(|delivery| delivery.child == value.as_str()),
+            "awaiting" => child()?.is_some_and(|child| child.link() == Some(Link::Awaited) && child.status() != Status::Completed),
+            "children" => child()?.is_some(),
+            "inbox" => commit.events.iter().any(|event| {
+                matches!(event, Event::Delivered { task: to, delivery, .. } if to == task.id() && delivery.child == value.as_str())
+            }),
             _ => false,
         };
         let of_glance =
-            OF_GLANCE.iter().filter(|(name, _)| name == field).map(|(_, read)| read(&Glance::from(task)));
-        let of_task = OF_TASK.iter().filter(|(name, _)| name == field).map(|(_, read)| read(task));
-        names_a_child
-            || of_glance.chain(of_task).any(|actual| match &actual {
+            OF_GLANCE.iter().find(|(name, _)| name == field).map(|(_, read)| read(&task.glance()));
+        let of_task = OF_TASK.iter().find(|(name, _)| name == field);
+        let of_task =
+            of_task.map(|(_, read)| Particulars::of(snapshot, task).map(|task| read(&task))).transpose()?;
+        Ok(names_a_child
+            || of_glance.or(of_task).is_some_and(|actual| match &actual {
                 Value::Null => value == "none" || value == "null",
                 Value::Number(number) => number.as_f64() == value.parse().ok(),
                 _ => word(&actual) == *value,
-            })
+            }))
     }
 }
 

@@ -1,22 +1,21 @@
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
-use batonlog_core::{Handoff, Lookup, Position, Settings, Task, TaskId, View};
-use batonlog_projections::{Glance, State};
-use batonlog_replay::replay;
+use batonlog::{HandoffInfo, Position, Result, Settings, Snapshot, TaskId, TaskRow};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::describe::fields::{self, Difference, Field, OF_GLANCE, OF_TASK, differences};
+use crate::describe::fields::{self, Difference, Field, OF_GLANCE, OF_TASK, Particulars, differences};
 use crate::failure::Failure;
 use crate::ids::Ids;
 use crate::point::Point;
-use crate::source::Source;
+use crate::reading::Reading;
+use crate::standpoint::handoff_to;
 use crate::ui::{self, Output};
 
-const OF_HANDOFF: &[Field<Handoff>] = &[
+const OF_HANDOFF: &[Field<HandoffInfo>] = &[
     ("parent", |handoff| json!(handoff.parent)),
     ("state", |handoff| json!(handoff.state)),
-    ("verdict", |handoff| json!(handoff.finding.as_ref().map(|(verdict, _)| verdict))),
+    ("verdict", |handoff| json!(handoff.verdict)),
     ("error", |handoff| json!(handoff.error)),
 ];
 
@@ -56,25 +55,22 @@ struct Changed {
     fields: Vec<Difference>,
 }
 
-pub fn run(args: Args, source: &Source, out: &mut Output) -> Result<(), Failure> {
-    source.globals.refuse_at("diff")?;
-    let (a, b) = (source.last_by(args.a)?, source.last_by(args.b.unwrap_or(Point::Back(0)))?);
-    let (mut earlier, mut later) = (None, State::for_queries());
-    for commit in source.commits().through(Some(a.max(b))) {
-        if later.now().position == a.min(b) {
-            earlier = Some(later.clone());
-        }
-        replay(&mut later, &commit?)?;
-    }
-    let earlier = earlier.as_ref().unwrap_or(&later);
-    let diff = if a <= b { compare(earlier, &later, &later)? } else { compare(&later, earlier, &later)? };
-    if source.globals.json {
+pub fn run(args: Args, reading: &Reading, out: &mut Output) -> Result<(), Failure> {
+    reading.globals.refuse_at("diff")?;
+    let (a, b) = (reading.last_by(args.a)?, reading.last_by(args.b.unwrap_or(Point::Back(0)))?);
+    let at = |position| {
+        Ok::<_, Failure>(reading.pass_through(position, Some(position))?.into_standpoint()?.snapshot)
+    };
+    let (from, to) = (at(a)?, at(b)?);
+    let later = if a <= b { &to } else { &from };
+    let diff = compare(&from, &to, later)?;
+    if reading.globals.json {
         return out.json(&diff);
     }
     if diff.tasks.is_empty() && diff.handoffs.is_empty() && diff.settings.is_empty() {
         ui::note(format!("Nothing changed between #{} and #{}.", diff.from, diff.to));
     }
-    let ids = Ids::of(&later)?;
+    let ids = Ids::around(later, diff.tasks.iter().chain(&diff.handoffs).map(|changed| &changed.task))?;
     for (label, changes) in [("", &diff.tasks), ("handoff to ", &diff.handoffs)] {
         for Changed { task, new, gone, fields } in changes {
             out.line(fields::line(&format!("{label}{}", ids.short(task)), (!new, !gone), fields))?;
@@ -84,43 +80,49 @@ pub fn run(args: Args, source: &Source, out: &mut Output) -> Result<(), Failure>
 }
 
 /// `later` is whichever of the two has every task.
-fn compare(from: &State, to: &State, later: &State) -> Lookup<Diff> {
+fn compare(from: &Snapshot, to: &Snapshot, later: &Snapshot) -> Result<Diff> {
     let (mut tasks, mut handoffs) = (Vec::new(), Vec::new());
-    for id in later.task_ids(None)? {
-        let (before, after) = (from.task(&id)?, to.task(&id)?);
-        tasks.extend(changed(id, before.as_deref(), after.as_deref(), task_differences));
+    let rows = |side: &Snapshot| -> Result<HashMap<_, _>> {
+        Ok(side.rows(None)?.into_iter().map(|row| (row.id().clone(), row)).collect())
+    };
+    let (mut before, mut after) = (rows(from)?, rows(to)?);
+    for id in later.tasks(None)? {
+        let (before, after) = (before.remove(&id), after.remove(&id));
+        if before != after {
+            let fields = task_differences((from, before.as_ref()), (to, after.as_ref()))?;
+            tasks.extend(changed(id, (before.is_some(), after.is_some()), fields));
+        }
     }
-    for id in later.handoff_ids(None)? {
-        let (before, after) = (from.handoff(&id)?, to.handoff(&id)?);
-        handoffs
-            .extend(changed(id, before.as_deref(), after.as_deref(), |a, b| differences(OF_HANDOFF, a, b)));
+    for id in later.handoffs(None)? {
+        let (before, after) = (handoff_to(from, &id)?, handoff_to(to, &id)?);
+        let fields = differences(OF_HANDOFF, before.as_ref(), after.as_ref());
+        handoffs.extend(changed(id, (before.is_some(), after.is_some()), fields));
     }
-    let settings = settings_differences(from.settings(), to.settings());
-    Ok(Diff { from: from.now().position, to: to.now().position, tasks, handoffs, settings })
+    let settings = settings_differences(&from.profiles()?, &to.profiles()?);
+    Ok(Diff { from: from.position(), to: to.position(), tasks, handoffs, settings })
 }
 
-fn changed<T: PartialEq>(
-    task: TaskId,
-    before: Option<&T>,
-    after: Option<&T>,
-    compare: fn(Option<&T>, Option<&T>) -> Vec<Difference>,
-) -> Option<Changed> {
-    let fields = (before != after).then(|| compare(before, after)).filter(|fields| !fields.is_empty())?;
-    Some(Changed { task, new: before.is_none(), gone: after.is_none(), fields })
+fn changed(task: TaskId, (was, is): (bool, bool), fields: Vec<Difference>) -> Option<Changed> {
+    (!fields.is_empty()).then_some(Changed { task, new: !was, gone: !is, fields })
 }
 
-fn task_differences(before: Option<&Task>, after: Option<&Task>) -> Vec<Difference> {
-    let mut all = differences(OF_GLANCE, before.map(Glance::from).as_ref(), after.map(Glance::from).as_ref());
+/// A task as one side has it, if it does.
+type Side<'a> = (&'a Snapshot, Option<&'a TaskRow>);
+
+fn task_differences(before: Side<'_>, after: Side<'_>) -> Result<Vec<Difference>> {
+    let mut all =
+        differences(OF_GLANCE, before.1.map(TaskRow::glance).as_ref(), after.1.map(TaskRow::glance).as_ref());
     // A count hides one child that took another's place.
-    if let Some((before, after)) = before.zip(after)
-        && before.awaiting != after.awaiting
-        && before.awaiting.len() == after.awaiting.len()
+    if let Some((before, after)) = before.1.zip(after.1)
+        && before.awaiting().ne(after.awaiting())
+        && before.awaiting().len() == after.awaiting().len()
     {
-        let ids = |task: &Task| task.awaiting.values().map(|id| json!(id)).collect();
+        let ids = |task: &TaskRow| task.awaiting().map(|id| json!(id)).collect();
         all.push(Difference { field: "awaiting".into(), before: ids(before), after: ids(after) });
     }
-    all.extend(differences(OF_TASK, before, after));
-    all
+    let particulars = |(snapshot, row): Side<'_>| row.map(|row| Particulars::of(snapshot, row)).transpose();
+    all.extend(differences(OF_TASK, particulars(before)?.as_ref(), particulars(after)?.as_ref()));
+    Ok(all)
 }
 
 fn settings_differences(before: &Settings, after: &Settings) -> Vec<Difference> {

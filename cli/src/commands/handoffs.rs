@@ -1,10 +1,11 @@
-use batonlog_core::{Handoff, HandoffState, Refusal, View};
+use batonlog::{HandoffInfo, HandoffState};
 use serde_json::json;
 
 use crate::describe::{self, evidence};
 use crate::failure::Failure;
-use crate::snapshot::Snapshot;
-use crate::source::Source;
+use crate::ids::Ids;
+use crate::reading::Reading;
+use crate::standpoint::Standpoint;
 use crate::ui::table::{Column, Sheet, Table};
 use crate::ui::text::{age, clock};
 use crate::ui::{self, Line, Output, style};
@@ -20,28 +21,29 @@ pub struct Args {
     state: Option<HandoffState>,
 }
 
-pub fn run(args: Args, source: &Source, out: &mut Output) -> Result<(), Failure> {
-    let snapshot = source.snapshot()?;
+pub fn run(args: Args, reading: &Reading, out: &mut Output) -> Result<(), Failure> {
+    let standpoint = reading.standpoint()?;
     let Some(typed) = args.child else {
-        return match source.globals.json {
+        return match reading.globals.json {
             true => {
-                out.json(&snapshot.answer(json!({ "handoffs": snapshot.state.handoff_ids(args.state)? })))
+                out.json(&standpoint.answer(json!({ "handoffs": standpoint.snapshot.handoffs(args.state)? })))
             }
-            false => list(&snapshot, args.state, out),
+            false => list(&standpoint, args.state, out),
         };
     };
-    let child = snapshot.ids.resolve(&typed)?;
-    if source.globals.json {
-        return out.json(&snapshot.answer(snapshot.state.handoff_info(&child)?));
-    }
-    let handoff = snapshot.state.handoff(&child)?.ok_or_else(|| Refusal::unknown_handoff(&child))?;
-    show(&handoff, out)
+    let handoff = standpoint.snapshot.handoff(standpoint.id(&typed)?)?;
+    if reading.globals.json { out.json(&standpoint.answer(handoff)) } else { show(&handoff, out) }
 }
 
-fn list(snapshot: &Snapshot, wanted: Option<HandoffState>, out: &mut Output) -> Result<(), Failure> {
+fn list(
+    Standpoint { snapshot, now }: &Standpoint,
+    wanted: Option<HandoffState>,
+    out: &mut Output,
+) -> Result<(), Failure> {
     use Column::{Left, Right};
-    let mut handoffs = snapshot.state.all_handoffs()?;
-    handoffs.retain(|handoff| wanted.is_none_or(|state| handoff.state == state));
+    let handoffs: Vec<_> =
+        snapshot.handoffs(wanted)?.iter().map(|child| snapshot.handoff(child)).collect::<Result<_, _>>()?;
+    let ids = Ids::around(snapshot, handoffs.iter().flat_map(|handoff| [&handoff.child, &handoff.parent]))?;
     if handoffs.is_empty() {
         ui::note(wanted.map_or("There are no handoffs.".into(), |state| format!("No handoff is {state}.")));
     }
@@ -49,36 +51,33 @@ fn list(snapshot: &Snapshot, wanted: Option<HandoffState>, out: &mut Output) -> 
         Table::new([Left("CHILD"), Left("PARENT"), Left("STATE"), Left("VERDICT"), Right("AGE")], "ERROR");
     for handoff in &handoffs {
         let cells = [
-            Line::new().styled(style::NAME, snapshot.ids.short(&handoff.child)),
-            snapshot.ids.short(&handoff.parent).into(),
+            Line::new().styled(style::NAME, ids.short(&handoff.child)),
+            ids.short(&handoff.parent).into(),
             state(handoff),
-            handoff.finding.as_ref().map_or("", |(verdict, _)| verdict.as_str()).into(),
-            age(handoff.prepared.time, snapshot.now).into(),
+            handoff.verdict.map_or("", |verdict| verdict.as_str()).into(),
+            age(handoff.prepared.time, *now).into(),
         ];
         table.row(cells, handoff.error.as_deref().unwrap_or_default());
     }
     out.lines(table.lines())
 }
 
-fn show(handoff: &Handoff, out: &mut Output) -> Result<(), Failure> {
+fn show(handoff: &HandoffInfo, out: &mut Output) -> Result<(), Failure> {
     let mut sheet = Sheet::default();
     sheet.field("child", Line::new().styled(style::NAME, &handoff.child));
     sheet.field("parent", handoff.parent.as_str());
     sheet.text("title", handoff.title.as_ref());
     sheet.field("prepared", format!("#{} {}", handoff.prepared.position, clock(handoff.prepared.time)));
     sheet.field("state", state(handoff));
-    sheet.text("context", Some(describe::task::context(&handoff.choice.context)));
+    sheet.text("context", Some(describe::task::context(&handoff.context)));
     sheet.text("error", handoff.error.as_ref());
-    sheet.text(
-        "verdict",
-        handoff.finding.as_ref().map(|(verdict, _)| evidence::finding(*verdict, handoff.state)),
-    );
+    sheet.text("verdict", handoff.verdict.map(|verdict| evidence::finding(verdict, handoff.state)));
     out.lines(sheet.0)?;
     out.line("")?;
     out.lines(evidence::lines(handoff))
 }
 
-fn state(handoff: &Handoff) -> Line {
+fn state(handoff: &HandoffInfo) -> Line {
     let colour = match handoff.state {
         HandoffState::Prepared => style::WAITING,
         HandoffState::InDoubt => style::BAD,

@@ -1,13 +1,13 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use batonlog_core::{Commit, Event, Position};
+use batonlog::{Commit, Event, Position};
 
 use crate::describe::event::{self, HostNames, Record};
 use crate::failure::Failure;
 use crate::point::Point;
+use crate::reading::Reading;
 use crate::scope::Scope;
-use crate::source::Source;
 use crate::ui::Output;
 use crate::words::one_of;
 
@@ -42,36 +42,56 @@ pub struct Args {
     follow: bool,
 }
 
-pub fn run(args: Args, source: &Source, out: &mut Output) -> Result<(), Failure> {
+pub fn run(args: Args, reading: &Reading, out: &mut Output) -> Result<(), Failure> {
     if args.follow {
-        source.globals.refuse_at("log --follow")?;
+        reading.globals.refuse_at("log --follow")?;
     }
     let scope = match (&args.task, &args.subtree) {
-        (Some(task), _) => Some(Scope::task(source.task_named(task)?)),
-        (_, Some(root)) => Some(Scope::subtree(source.task_named(root)?)),
+        (Some(task), _) => Some(Scope::task(reading.task_named(task)?)),
+        (_, Some(root)) => Some(Scope::subtree(reading.task_named(root)?)),
         _ => None,
     };
-    let since = args.since.map_or(Ok(0), |point| source.first_from(point))?;
-    let until = args.until.map(|point| source.last_by(point)).transpose()?;
-    let mut filter = Filter { args: &args, scope, since, hosts: HostNames::default() };
-    let mut commits = source.commits().through(until).printing();
-    let json = source.globals.json;
+    let since = args.since.map_or(Ok(0), |point| reading.first_from(point))?;
+    let until = args.until.map(|point| reading.last_by(point)).transpose()?;
+    // A subtree is learnt as the log goes by.
+    let floor = if args.subtree.is_some() { 0 } else { since.saturating_sub(1) };
+    let from = |start| {
+        let pass = reading.pass_through(start, until)?.printing();
+        let filter =
+            Filter { args: &args, scope: scope.clone(), since, hosts: HostNames::of_joined(pass.snapshot()) };
+        Ok::<_, Failure>((filter, pass.commits()))
+    };
+    let json = reading.globals.json;
 
-    if let Some(count) = args.last {
-        let mut last = VecDeque::new();
-        for commit in &mut commits {
-            last.extend(filter.keep(commit?));
-            last.drain(..last.len().saturating_sub(count));
+    let (mut filter, mut commits) = match args.last {
+        None => from(floor)?,
+        Some(count) => {
+            let end = reading
+                .last_by(until.map(Point::Position).or(reading.globals.at).unwrap_or(Point::Back(0)))?;
+            let mut reach = if args.subtree.is_some() { end } else { count as u64 };
+            // Ever further back, until enough match.
+            loop {
+                let start = floor.max(end.saturating_sub(reach));
+                let ((mut filter, mut commits), mut last) = (from(start)?, VecDeque::new());
+                for commit in &mut commits {
+                    last.extend(filter.keep(commit?));
+                    last.drain(..last.len().saturating_sub(count));
+                }
+                if last.len() == count || start == floor {
+                    last.iter().try_for_each(|commit| print(commit, &filter.hosts, json, out))?;
+                    break (filter, commits);
+                }
+                reach = reach.saturating_mul(16);
+            }
         }
-        last.iter().try_for_each(|commit| print(commit, &filter.hosts, json, out))?;
-    }
+    };
     loop {
         for commit in &mut commits {
             if let Some(commit) = filter.keep(commit?) {
                 print(&commit, &filter.hosts, json, out)?;
             }
         }
-        if !args.follow || source.is_damaged() {
+        if !args.follow || reading.is_damaged() {
             return Ok(());
         }
         out.flush()?;

@@ -24,7 +24,7 @@ mod zoo;
 
 use crate::failure::Failure;
 use crate::globals::Globals;
-use crate::source::Source;
+use crate::reading::Reading;
 use crate::ui::Output;
 
 #[derive(clap::Subcommand)]
@@ -55,17 +55,17 @@ pub enum Command {
 impl Command {
     pub fn run(self, globals: &Globals, out: &mut Output) -> Result<(), Failure> {
         match self {
-            Self::Tree(args) => Source::answer(globals, out, tree::run, args),
-            Self::Why(args) => Source::answer(globals, out, why::run, args),
-            Self::Show(args) => Source::answer(globals, out, show::run, args),
-            Self::Tasks(args) => Source::answer(globals, out, tasks::run, args),
-            Self::Handoffs(args) => Source::answer(globals, out, handoffs::run, args),
-            Self::Profiles(args) => Source::answer(globals, out, profiles::run, args),
-            Self::Log(args) => Source::answer(globals, out, log::run, args),
-            Self::Replay(args) => Source::answer(globals, out, replay::run, args),
-            Self::Diff(args) => Source::answer(globals, out, diff::run, args),
-            Self::Bisect(args) => Source::answer(globals, out, bisect::run, args),
-            Self::Report(args) => Source::answer(globals, out, report::run, args),
+            Self::Tree(args) => Reading::answer(globals, out, tree::run, args),
+            Self::Why(args) => Reading::answer(globals, out, why::run, args),
+            Self::Show(args) => Reading::answer(globals, out, show::run, args),
+            Self::Tasks(args) => Reading::answer(globals, out, tasks::run, args),
+            Self::Handoffs(args) => Reading::answer(globals, out, handoffs::run, args),
+            Self::Profiles(args) => Reading::answer(globals, out, profiles::run, args),
+            Self::Log(args) => Reading::answer(globals, out, log::run, args),
+            Self::Replay(args) => Reading::answer(globals, out, replay::run, args),
+            Self::Diff(args) => Reading::answer(globals, out, diff::run, args),
+            Self::Bisect(args) => Reading::answer(globals, out, bisect::run, args),
+            Self::Report(args) => Reading::answer(globals, out, report::run, args),
             Self::Verify(args) => verify::run(args, globals, out),
             Self::Export(args) => export::run(args, globals, out),
             Self::Copy(args) => copy::run(args, globals, out),

@@ -1,7 +1,5 @@
-use batonlog_core::View;
-
 use crate::failure::Failure;
-use crate::source::Source;
+use crate::reading::Reading;
 use crate::ui::Output;
 use crate::ui::table::Sheet;
 
@@ -9,11 +7,11 @@ use crate::ui::table::Sheet;
 #[derive(clap::Args)]
 pub struct Args {}
 
-pub fn run(_: Args, source: &Source, out: &mut Output) -> Result<(), Failure> {
-    let snapshot = source.snapshot()?;
-    let settings = snapshot.state.settings();
-    if source.globals.json {
-        return out.json(&snapshot.answer(settings));
+pub fn run(_: Args, reading: &Reading, out: &mut Output) -> Result<(), Failure> {
+    let standpoint = reading.standpoint()?;
+    let settings = standpoint.snapshot.profiles()?;
+    if reading.globals.json {
+        return out.json(&standpoint.answer(settings));
     }
     let none = if settings.cleared { "none (cleared)" } else { "none (never chosen)" };
     let modes: Vec<_> = settings.modes.iter().map(|(mode, profile)| format!("{mode} → {profile}")).collect();

@@ -1,11 +1,10 @@
-use batonlog_core::{Commit, Lookup, TaskId, View};
-use batonlog_projections::State;
-use batonlog_replay::{Change, replay, replay_with_changes};
+use batonlog::{Change, Commit, Snapshot, TaskId};
 
 use crate::describe::event::HostNames;
 use crate::failure::Failure;
 use crate::point::Point;
-use crate::source::Source;
+use crate::reading::Reading;
+use crate::standpoint::handoff_to;
 use crate::step::Step;
 use crate::ui::Output;
 
@@ -20,33 +19,33 @@ pub struct Args {
     task: Option<String>,
 }
 
-pub fn run(args: Args, source: &Source, out: &mut Output) -> Result<(), Failure> {
-    let task = args.task.map(|typed| source.task_named(&typed)).transpose()?;
-    let from = args.from.map_or(Ok(0), |point| source.first_from(point))?;
-    let (mut state, mut hosts) = (State::for_queries(), HostNames::default());
-    for commit in source.commits().printing() {
-        let commit = commit?;
+pub fn run(args: Args, reading: &Reading, out: &mut Output) -> Result<(), Failure> {
+    let task = args.task.map(|typed| reading.task_named(&typed)).transpose()?;
+    let from = args.from.map_or(Ok(0), |point| reading.first_from(point))?;
+    let mut pass = reading.pass(from.saturating_sub(1))?.printing();
+    let mut hosts = HostNames::of_joined(pass.snapshot());
+    while let Some((commit, changes)) = pass.step()? {
         hosts.learn(&commit);
-        if commit.position < from {
-            replay(&mut state, &commit)?;
-            continue;
-        }
-        let changes = replay_with_changes(&mut state, &commit)?;
         if let Some(task) = &task
-            && !concerns(task, &commit, &changes, &state)?
+            && !concerns(task, &commit, &changes, pass.snapshot())?
         {
             continue;
         }
-        let step = Step { commit: &commit, changes: &changes, state: &state, hosts: &hosts };
-        if source.globals.json { out.json(&step.json()?)? } else { out.lines(step.lines()?)? }
+        let step = Step { commit: &commit, changes: &changes, snapshot: pass.snapshot(), hosts: &hosts };
+        if reading.globals.json { out.json(&step.json()?)? } else { out.lines(step.lines()?)? }
     }
     Ok(())
 }
 
-fn concerns(task: &TaskId, commit: &Commit, changes: &[Change], state: &State) -> Lookup<bool> {
+fn concerns(
+    task: &TaskId,
+    commit: &Commit,
+    changes: &[Change],
+    snapshot: &Snapshot,
+) -> batonlog::Result<bool> {
     for event in &commit.events {
         let Some(named) = event.task() else { continue };
-        let open_handoff = state.handoff(named)?.filter(|handoff| handoff.state.is_open());
+        let open_handoff = handoff_to(snapshot, named)?.filter(|handoff| handoff.state.is_open());
         if named == task
             || crate::scope::parent_named_by(event) == Some(task)
             || open_handoff.is_some_and(|handoff| handoff.parent == *task)

@@ -1,12 +1,11 @@
-use batonlog_core::View;
-use batonlog_projections::TaskInfo;
+use batonlog::{Snapshot, TaskInfo, TaskRow};
 
 use crate::describe::{self, event::intended};
 use crate::failure::Failure;
-use crate::snapshot::Snapshot;
-use crate::source::Source;
+use crate::ids::Ids;
+use crate::reading::Reading;
 use crate::ui::table::Sheet;
-use crate::ui::text::{clock, listed};
+use crate::ui::text::{LISTED_MAX, clock, listed};
 use crate::ui::{Line, Output, style};
 
 const INBOX_SHOWN_MAX: usize = 10;
@@ -18,33 +17,38 @@ pub struct Args {
     task: String,
 }
 
-pub fn run(args: Args, source: &Source, out: &mut Output) -> Result<(), Failure> {
-    let snapshot = source.snapshot()?;
-    let info = snapshot.state.task_info(&snapshot.task(&args.task)?.id)?;
-    if source.globals.json { out.json(&snapshot.answer(info)) } else { out.lines(sheet(&snapshot, &info)?.0) }
+pub fn run(args: Args, reading: &Reading, out: &mut Output) -> Result<(), Failure> {
+    let standpoint = reading.standpoint()?;
+    let task = standpoint.task(&args.task)?;
+    let info = standpoint.snapshot.task(task.id())?;
+    if reading.globals.json {
+        out.json(&standpoint.answer(info))
+    } else {
+        out.lines(sheet(&standpoint.snapshot, &task, &info)?.0)
+    }
 }
 
-fn sheet(snapshot: &Snapshot, info: &TaskInfo) -> Result<Sheet, Failure> {
-    let task = snapshot.state.linked(&info.task)?;
-    let ids = |ids: &[_]| Some(listed(ids.iter().map(|id| snapshot.ids.short(id))));
-    let when = |moment: batonlog_core::Moment| format!("#{} {}", moment.position, clock(moment.time));
+fn sheet(snapshot: &Snapshot, task: &TaskRow, info: &TaskInfo) -> Result<Sheet, Failure> {
+    let near = Ids::around(
+        snapshot,
+        [&info.children, &info.awaiting].into_iter().flat_map(|ids| ids.iter().take(LISTED_MAX)),
+    )?;
+    let ids = |ids: &[_]| Some(listed(ids.iter().map(|id| near.short(id))));
+    let when = |moment: batonlog::Moment| format!("#{} {}", moment.position, clock(moment.time));
 
     let mut sheet = Sheet::default();
     sheet.field("task", Line::new().styled(style::NAME, &info.task));
     sheet.text("title", info.title.as_ref());
-    sheet.field("status", describe::task::status(&task));
+    sheet.field("status", describe::task::status(task));
     sheet.text("owner", task.owner().map(|host| format!("{}, process {}", host.name, host.pid)));
     sheet.field("run", info.run.to_string());
-    sheet.field("created", when(task.created));
-    sheet.field("changed", when(task.changed));
-    let parent = task.parent.as_ref();
-    sheet.text(
-        "parent",
-        parent.map(|parent| format!("{} ({}), depth {}", parent.task, parent.link, info.depth)),
-    );
+    sheet.field("created", when(task.created()));
+    sheet.field("changed", when(task.changed()));
+    let parent = task.parent().zip(task.link());
+    sheet.text("parent", parent.map(|(parent, link)| format!("{parent} ({link}), depth {}", info.depth)));
     sheet.text("children", ids(&info.children));
     sheet.text("awaiting", ids(&info.awaiting));
-    let handoff = snapshot.state.open_handoff(&task)?;
+    let handoff = info.handoff.as_ref().map(|child| snapshot.handoff(child)).transpose()?;
     sheet.text("handoff", handoff.map(|handoff| format!("to {}, {}", handoff.child, handoff.state)));
     let mut inbox: Vec<_> = info.inbox.iter().take(INBOX_SHOWN_MAX).map(describe::task::delivery).collect();
     if info.inbox.len() > INBOX_SHOWN_MAX {

@@ -1,9 +1,10 @@
-use batonlog_core::{Status, View};
+use batonlog::{Status, TaskRow};
 use serde_json::json;
 
 use crate::describe::task::TaskTable;
 use crate::failure::Failure;
-use crate::source::Source;
+use crate::ids::Ids;
+use crate::reading::Reading;
 use crate::ui::{self, Line, Output, style};
 use crate::words::one_of;
 
@@ -15,19 +16,25 @@ pub struct Args {
     status: Option<Status>,
 }
 
-pub fn run(args: Args, source: &Source, out: &mut Output) -> Result<(), Failure> {
-    let snapshot = source.snapshot()?;
-    let ids = snapshot.state.task_ids(args.status)?;
-    if source.globals.json {
-        return out.json(&snapshot.answer(json!({ "tasks": ids })));
+pub fn run(args: Args, reading: &Reading, out: &mut Output) -> Result<(), Failure> {
+    let standpoint = reading.standpoint()?;
+    let snapshot = &standpoint.snapshot;
+    if reading.globals.json {
+        return out.json(&standpoint.answer(json!({ "tasks": snapshot.tasks(args.status)? })));
     }
-    if ids.is_empty() {
+    let tasks = snapshot.rows(args.status)?;
+    if tasks.is_empty() {
         ui::note(args.status.map_or("There are no tasks.".into(), |status| format!("No task is {status}.")));
     }
-    let mut table = TaskTable::new(snapshot.now);
-    for id in &ids {
-        let task = snapshot.state.linked(id)?;
-        table.task(Line::new().styled(style::NAME, snapshot.ids.short(id)), &task, task.spent);
+    let (ids, mut table) =
+        (Ids::around(snapshot, tasks.iter().map(TaskRow::id))?, TaskTable::new(standpoint.now));
+    for task in tasks {
+        table.task(
+            Line::new().styled(style::NAME, ids.short(task.id())),
+            &task,
+            snapshot.title(&task)?,
+            task.spent(),
+        );
     }
     out.lines(table.lines())
 }

@@ -1,14 +1,13 @@
-use std::collections::{BTreeMap, HashMap, HashSet};
-use std::sync::Arc;
+use std::collections::{BTreeMap, HashSet};
 
-use batonlog_core::{Lookup, Spent, Task, TaskId, Text, Time, View};
-use batonlog_projections::{Glance, State};
+use batonlog::{Glance, Result, Snapshot, Spent, Status, TaskId, TaskRow, Text, Time};
 use serde::Serialize;
 
 use crate::describe::task::TaskTable;
 use crate::failure::Failure;
-use crate::snapshot::Snapshot;
-use crate::source::Source;
+use crate::ids::Ids;
+use crate::reading::Reading;
+use crate::standpoint::{Standpoint, walk};
 use crate::ui::{self, Line, Output, style};
 
 /// Deeper rows give their depth as a number, and move no further right.
@@ -30,21 +29,20 @@ pub struct Args {
     all: bool,
 }
 
-pub fn run(args: Args, source: &Source, out: &mut Output) -> Result<(), Failure> {
-    let snapshot = source.snapshot()?;
-    let state = &snapshot.state;
+pub fn run(args: Args, reading: &Reading, out: &mut Output) -> Result<(), Failure> {
+    let standpoint = reading.standpoint()?;
+    let snapshot = &standpoint.snapshot;
     let roots = match &args.task {
-        Some(typed) => vec![snapshot.task(typed)?],
-        None => state.all_tasks()?.into_iter().filter(|task| task.parent.is_none()).collect(),
+        Some(typed) => vec![standpoint.task(typed)?],
+        None => snapshot.rows(None)?.into_iter().filter(|task| task.parent().is_none()).collect(),
     };
-    let spent = state.spent_trees()?;
-    if source.globals.json {
-        return out.json(&snapshot.answer(BTreeMap::from([("tasks", flatten(state, roots, &spent)?)])));
+    if reading.globals.json {
+        return out.json(&standpoint.answer(BTreeMap::from([("tasks", flatten(snapshot, roots)?)])));
     }
     if roots.is_empty() {
         ui::note("There are no tasks.");
     }
-    let drawing = Drawing { snapshot: &snapshot, args: &args, spent, unfinished: unfinished(state)? };
+    let drawing = Drawing { standpoint: &standpoint, args: &args, unfinished: unfinished(snapshot)? };
     let (table, whole) = drawing.draw(roots)?;
     out.lines(table.lines())?;
     if !whole {
@@ -67,63 +65,79 @@ struct Node {
     spent_tree: Spent,
 }
 
-fn flatten(state: &State, roots: Vec<Arc<Task>>, spent: &HashMap<TaskId, Spent>) -> Lookup<Vec<Node>> {
-    let node = |task: Arc<Task>| Node {
-        task: task.id.clone(),
-        parent: task.parent.as_ref().map(|parent| parent.task.clone()),
-        depth: task.depth,
-        title: task.title.clone(),
-        created: task.created.time,
-        glance: Glance::from(&*task),
-        spent_tree: spent[&task.id],
+fn flatten(snapshot: &Snapshot, roots: Vec<TaskRow>) -> Result<Vec<Node>> {
+    let node = |task: TaskRow| {
+        Ok(Node {
+            task: task.id().clone(),
+            parent: task.parent().cloned(),
+            depth: task.depth(),
+            title: snapshot.title(&task)?,
+            created: task.created().time,
+            glance: task.glance(),
+            spent_tree: task.spent_tree(),
+        })
     };
-    let trees = roots.iter().flat_map(|root| [Ok(root.clone())].into_iter().chain(state.descendants(root)));
-    trees.map(|task| task.map(node)).collect()
+    walk(snapshot, roots)?.into_iter().map(node).collect()
 }
 
 /// The tasks that are unfinished, or have an unfinished task beneath them.
-fn unfinished(state: &State) -> Lookup<HashSet<TaskId>> {
+fn unfinished(snapshot: &Snapshot) -> Result<HashSet<TaskId>> {
     let mut unfinished = HashSet::new();
-    for task in state.all_tasks()?.iter().rev() {
-        if !task.is_completed() || task.children.iter().any(|child| unfinished.contains(child)) {
-            unfinished.insert(task.id.clone());
+    for status in Status::ALL.iter().filter(|status| **status != Status::Completed) {
+        for task in snapshot.rows(*status)? {
+            let mut next = Some(task);
+            while let Some(task) = next.filter(|task| unfinished.insert(task.id().clone())) {
+                next = task.parent().map_or(Ok(None), |parent| snapshot.row(parent))?;
+            }
         }
     }
     Ok(unfinished)
 }
 
 enum Row {
-    Task(Arc<Task>),
-    LeftOut(Vec<Arc<Task>>),
+    Task(TaskRow),
+    LeftOut(Vec<TaskRow>),
 }
 
 struct Drawing<'a> {
-    snapshot: &'a Snapshot,
+    standpoint: &'a Standpoint,
     args: &'a Args,
-    spent: HashMap<TaskId, Spent>,
     unfinished: HashSet<TaskId>,
 }
 
 impl Drawing<'_> {
     /// Also says whether every task has a row.
-    fn draw(&self, roots: Vec<Arc<Task>>) -> Lookup<(TaskTable, bool)> {
-        let (mut table, mut whole) = (TaskTable::new(self.snapshot.now), true);
+    fn draw(&self, roots: Vec<TaskRow>) -> Result<(TaskTable, bool)> {
+        let (Standpoint { snapshot, now }, mut drawn) = (self.standpoint, Vec::new());
         // The rows still to come at each level, last first.
         let mut levels = vec![self.rows(roots, 0)];
         while let Some(level) = levels.last_mut() {
-            match level.pop() {
-                None => drop(levels.pop()),
-                Some(Row::Task(task)) => {
-                    let name = branch(&levels).styled(style::NAME, self.snapshot.ids.short(&task.id));
-                    table.task(name, &task, self.spent[&task.id]);
-                    let children = task.children.iter().map(|child| self.snapshot.state.linked(child));
-                    levels.push(self.rows(children.collect::<Lookup<_>>()?, levels.len()));
+            let Some(row) = level.pop() else {
+                levels.pop();
+                continue;
+            };
+            let beneath = if let Row::Task(task) = &row { snapshot.children(task)? } else { Vec::new() };
+            drawn.push((branch(&levels), row));
+            levels.push(self.rows(beneath, levels.len()));
+        }
+
+        let shown = drawn
+            .iter()
+            .filter_map(|(_, row)| if let Row::Task(task) = row { Some(task.id()) } else { None });
+        let (ids, mut table, mut whole) = (Ids::around(snapshot, shown)?, TaskTable::new(*now), true);
+        for (branch, row) in drawn {
+            match row {
+                Row::Task(task) => {
+                    let name = branch.styled(style::NAME, ids.short(task.id()));
+                    table.task(name, &task, snapshot.title(&task)?, task.spent_tree());
                 }
-                Some(Row::LeftOut(tasks)) => {
-                    let spent =
-                        tasks.iter().fold(Spent::default(), |sum, task| sum.plus(self.spent[&task.id]));
-                    let name = branch(&levels).styled(style::FAINT, format!("… {} more", tasks.len()));
-                    table.summary(name, spent, &by_status(&tasks));
+                Row::LeftOut(tasks) => {
+                    let spent = tasks.iter().fold(Spent::default(), |sum, task| sum.plus(task.spent_tree()));
+                    table.summary(
+                        branch.styled(style::FAINT, format!("… {} more", tasks.len())),
+                        spent,
+                        &by_status(&tasks),
+                    );
                     whole = false;
                 }
             }
@@ -132,15 +146,17 @@ impl Drawing<'_> {
     }
 
     /// The rows for these siblings, last first.
-    fn rows(&self, mut tasks: Vec<Arc<Task>>, level: usize) -> Vec<Row> {
+    fn rows(&self, mut tasks: Vec<TaskRow>, level: usize) -> Vec<Row> {
         let room = match self.args {
             Args { all: true, .. } => usize::MAX,
             Args { depth: Some(depth), .. } if level > *depth => 0,
             Args { limit, .. } => *limit,
         };
-        tasks.sort_by_cached_key(|task| std::cmp::Reverse((self.unfinished.contains(&task.id), task.serial)));
+        tasks.sort_by_cached_key(|task| {
+            std::cmp::Reverse((self.unfinished.contains(task.id()), task.created().position))
+        });
         let left_out = tasks.split_off(room.min(tasks.len()));
-        tasks.sort_by_key(|task| std::cmp::Reverse(task.serial));
+        tasks.sort_by_key(|task| std::cmp::Reverse(task.created().position));
         let left_out = (!left_out.is_empty()).then_some(Row::LeftOut(left_out));
         tasks.into_iter().map(Row::Task).chain(left_out).collect()
     }
@@ -158,7 +174,7 @@ fn branch(levels: &[Vec<Row>]) -> Line {
     Line::new().styled(style::FAINT, branch)
 }
 
-fn by_status(tasks: &[Arc<Task>]) -> String {
+fn by_status(tasks: &[TaskRow]) -> String {
     let mut counts = BTreeMap::<_, usize>::new();
     tasks.iter().for_each(|task| *counts.entry(task.status()).or_default() += 1);
     counts.iter().map(|(status, count)| format!("{count} {status}")).collect::<Vec<_>>().join(", ")

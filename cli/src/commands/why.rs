@@ -1,6 +1,7 @@
 use crate::describe::remedies::{self, Step};
 use crate::failure::Failure;
-use crate::source::Source;
+use crate::ids::Ids;
+use crate::reading::Reading;
 use crate::ui::{Line, Output, style};
 
 /// Say what a task waits on, whether that is alive, and what frees it
@@ -10,15 +11,16 @@ pub struct Args {
     task: String,
 }
 
-pub fn run(args: Args, source: &Source, out: &mut Output) -> Result<(), Failure> {
-    let snapshot = source.snapshot()?;
-    let task = snapshot.task(&args.task)?;
-    let why = snapshot.state.why(&task.id)?;
-    if source.globals.json {
-        return out.json(&snapshot.answer(why));
+pub fn run(args: Args, reading: &Reading, out: &mut Output) -> Result<(), Failure> {
+    let standpoint = reading.standpoint()?;
+    let task = standpoint.task(&args.task)?;
+    let why = standpoint.snapshot.why(task.id())?;
+    if reading.globals.json {
+        return out.json(&standpoint.answer(why));
     }
-    out.lines(snapshot.ids.shorten(&why.text).lines().map(Line::from))?;
-    let steps = source.program().map(|program| remedies::steps(&program, &task.id, &why)).unwrap_or_default();
+    out.lines(Ids::in_text(&standpoint.snapshot, &why.text)?.shorten(&why.text).lines().map(Line::from))?;
+    let steps =
+        reading.program().map(|program| remedies::steps(&program, task.id(), &why)).unwrap_or_default();
     let width = steps.iter().map(|step| step.purpose.len() + 2).max();
     let Some(width) = width else { return Ok(()) };
     out.line("")?;

@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 
 use anstyle::Style;
-use batonlog_core::{Choice, Commit, Event, HostId, Intent, Name, Position, Text, Time, Verdict};
+use batonlog::{Choice, Commit, Event, HostId, Intent, Name, Position, Snapshot, Time, Verdict};
 use serde::Serialize;
 
 use super::{evidence, task};
-use crate::ui::text::{clipped, clock};
+use crate::ui::text::{clock, quote};
 use crate::ui::{Line, style};
 
 /// Only a host's first commit has its name.
@@ -15,7 +15,12 @@ use crate::ui::{Line, style};
 pub struct HostNames(HashMap<HostId, Name>);
 
 impl HostNames {
-    /// It must see every commit in order.
+    /// Those of the hosts that may make the next commit.
+    pub fn of_joined(snapshot: &Snapshot) -> Self {
+        Self(snapshot.joined().map(|host| (host.id, host.name.clone())).collect())
+    }
+
+    /// It must see every later commit in order.
     pub fn learn(&mut self, commit: &Commit) {
         for event in &commit.events {
             if let Event::HostJoined { name, .. } = event {
@@ -138,10 +143,6 @@ pub fn details(event: &Event) -> String {
         _ => Vec::new(),
     };
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(", ")
-}
-
-pub fn quote(text: Option<&Text>) -> String {
-    some(text, |text| format!("\"{}\"", clipped(text, 60)))
 }
 
 pub fn intended(intent: &Intent) -> String {

@@ -1,6 +1,6 @@
 //! What a handoff's verdict was drawn from: the host's record before its write, beside what was read later.
 
-use batonlog_core::{Evidence, Handoff, HandoffState, Observed, Verdict};
+use batonlog::{Evidence, HandoffInfo, HandoffState, Observed, Verdict};
 use serde::Serialize;
 
 use crate::ui::{Line, style};
@@ -30,9 +30,8 @@ pub fn finding(verdict: Verdict, state: HandoffState) -> String {
     format!("{verdict}: {meaning}, so the handoff is {state}")
 }
 
-pub fn compare(handoff: &Handoff) -> Vec<Comparison> {
-    let observation = handoff.finding.as_ref().map(|(_, observation)| observation);
-    let observed = observation.map(|observation| match &observation.observed {
+pub fn compare(handoff: &HandoffInfo) -> Vec<Comparison> {
+    let observed = handoff.observed.as_ref().map(|observed| match observed {
         Observed::Record(record) => values(record),
         Observed::Missing => std::array::from_fn(|_| "(missing)".into()),
         _ => std::array::from_fn(|_| "(unreadable)".into()),
@@ -47,13 +46,12 @@ pub fn compare(handoff: &Handoff) -> Vec<Comparison> {
             observed,
         }
     });
-    let child =
-        observation.and_then(|observation| observation.observed_child.as_ref()).map(|child| Comparison {
-            field: "child's parent",
-            before: String::new(),
-            observed: Some(or_none(&child.parent)),
-            differs: child.parent.as_deref() != Some(&handoff.parent),
-        });
+    let child = handoff.observed_child.as_ref().map(|child| Comparison {
+        field: "child's parent",
+        before: String::new(),
+        observed: Some(or_none(&child.parent)),
+        differs: child.parent.as_deref() != Some(&handoff.parent),
+    });
     parent.chain(child).collect()
 }
 
@@ -69,7 +67,7 @@ fn or_none(value: &Option<String>) -> String {
 }
 
 /// Side by side, with a star on what differs. Nothing is clipped, since any of it may be what decided.
-pub fn lines(handoff: &Handoff) -> Vec<Line> {
+pub fn lines(handoff: &HandoffInfo) -> Vec<Line> {
     const BEFORE_WIDTH_MAX: usize = 40;
     let rows = compare(handoff);
     let widths = rows.iter().map(|row| Line::from(row.before.as_str()).width());
@@ -78,7 +76,7 @@ pub fn lines(handoff: &Handoff) -> Vec<Line> {
         field.padded(18).then(&before.padded(width)).plain("  ").then(&observed)
     };
     let faint = |text| Line::new().styled(style::FAINT, text);
-    let observed = if handoff.finding.is_some() { faint("observed") } else { Line::new() };
+    let observed = if handoff.observed.is_some() { faint("observed") } else { Line::new() };
     let mut lines = vec![side_by_side(Line::new(), faint("before"), observed)];
     for row in rows {
         let (star, colour) = if row.differs { ("* ", style::WARNING) } else { ("  ", style::PLAIN) };

@@ -1,7 +1,6 @@
 //! The fields of a task that change, by name: what `replay` and `diff` compare and `bisect` searches.
 
-use batonlog_core::{Standing, Task};
-use batonlog_projections::Glance;
+use batonlog::{Data, Glance, Snapshot, TaskRow, Text};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -28,17 +27,33 @@ pub const OF_GLANCE: &[Field<Glance>] = &[
     ("tokens_out", |task| json!(task.spent.tokens_out)),
 ];
 
+/// A task with its texts.
+pub struct Particulars {
+    row: TaskRow,
+    title: Option<Text>,
+    data: Option<Data>,
+    result: Option<Text>,
+}
+
+impl Particulars {
+    pub fn of(snapshot: &Snapshot, row: &TaskRow) -> batonlog::Result<Self> {
+        Ok(Self {
+            title: snapshot.title(row)?,
+            data: snapshot.data(row)?,
+            result: snapshot.result(row)?,
+            row: row.clone(),
+        })
+    }
+}
+
 /// Those that a glance leaves out.
-pub const OF_TASK: &[Field<Task>] = &[
-    ("parent", |task| json!(task.parent.as_ref().map(|parent| &parent.task))),
-    ("children", |task| json!(task.children.len())),
-    ("config", |task| json!(task.context.config)),
+pub const OF_TASK: &[Field<Particulars>] = &[
+    ("parent", |task| json!(task.row.parent())),
+    ("children", |task| json!(task.row.children())),
+    ("config", |task| json!(task.row.context().config)),
     ("title", |task| json!(task.title)),
     ("data", |task| json!(task.data)),
-    ("result", |task| match &task.standing {
-        Standing::Ended { result, .. } => json!(result),
-        _ => Value::Null,
-    }),
+    ("result", |task| json!(task.result)),
 ];
 
 #[derive(Serialize)]

@@ -1,7 +1,7 @@
 //! The commands that free a task, ready to paste.
 
-use batonlog_core::TaskId;
-use batonlog_projections::{Remedy, Why};
+use batonlog::TaskId;
+use batonlog::{Remedy, Why};
 use serde::Serialize;
 use serde_json::json;
 

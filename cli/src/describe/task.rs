@@ -1,12 +1,10 @@
 //! The parts of a task, in a few words each.
 
 use anstyle::Style;
-use batonlog_core::{Cause, Context, Delivery, Outcome, Spent, Status, Task, Time};
-use batonlog_projections::Glance;
+use batonlog::{Cause, Context, Delivery, Glance, Outcome, Spent, Status, TaskRow, Text, Time};
 
-use super::event::quote;
 use crate::ui::table::{Column, Table};
-use crate::ui::text::{age, dollars};
+use crate::ui::text::{age, dollars, quote};
 use crate::ui::{Line, style};
 
 /// What a status leaves unsaid: the outcome, the owner, or why there is none.
@@ -17,8 +15,8 @@ pub fn standing(glance: &Glance) -> Option<String> {
     outcome.or(cause.map(Cause::as_str)).or(glance.owner.as_deref()).map(String::from)
 }
 
-pub fn status(task: &Task) -> Line {
-    let glance = Glance::from(task);
+pub fn status(task: &TaskRow) -> Line {
+    let glance = task.glance();
     let status = Line::new().styled(colour(&glance), glance.status);
     standing(&glance)
         .into_iter()
@@ -71,18 +69,18 @@ impl TaskTable {
         Self { table: Table::new(columns, "TITLE"), now }
     }
 
-    pub fn task(&mut self, name: Line, task: &Task, spent: Spent) {
+    pub fn task(&mut self, name: Line, task: &TaskRow, title: Option<Text>, spent: Spent) {
         let word = |word: Option<&str>| Line::from(word.unwrap_or_default());
         let cells = [
             name,
             status(task),
             word(task.link().map(|link| link.as_str())),
-            word(task.context.mode.as_deref()),
-            word(task.context.profile.as_deref()),
-            age(task.created.time, self.now).into(),
+            word(task.context().mode.as_deref()),
+            word(task.context().profile.as_deref()),
+            age(task.created().time, self.now).into(),
             cost(spent),
         ];
-        self.table.row(cells, task.title.as_deref().unwrap_or_default());
+        self.table.row(cells, title.as_deref().unwrap_or_default());
     }
 
     /// One row that stands for several tasks.

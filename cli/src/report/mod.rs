@@ -3,20 +3,21 @@
 //! Every state and sentence is computed here. The scripts in `page/` only look them up and draw them.
 
 mod problems;
+mod rows;
 mod timeline;
 
-use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
+use std::collections::HashSet;
 
-use batonlog_core::{Handoff, Lookup, Position, Spent, Standing, Task, TaskId, View};
+use batonlog::{HandoffInfo, Position, Snapshot, Spent, TaskRow};
 use serde::Serialize;
 
 use self::problems::Problem;
+use self::rows::Rows;
 pub use self::timeline::Timeline;
 use crate::describe::{self, evidence};
 use crate::failure::Failure;
-use crate::snapshot::Snapshot;
-use crate::source::Source;
+use crate::reading::Reading;
+use crate::standpoint::walk;
 use crate::ui::text::{clock, dollars};
 use crate::ui::visible;
 
@@ -71,45 +72,37 @@ struct HandoffCard {
     evidence: Vec<evidence::Comparison>,
 }
 
-/// The tasks on the page, each with its index.
-struct Rows(HashMap<TaskId, usize>);
-
-impl Rows {
-    fn index(&self, id: &TaskId) -> Option<usize> {
-        self.0.get(id).copied()
-    }
-}
-
 /// The page for one subtree, or for every task.
 pub fn html(
-    source: &Source,
+    reading: &Reading,
     snapshot: &Snapshot,
-    root: Option<&TaskId>,
+    root: Option<TaskRow>,
     mut timeline: Timeline,
 ) -> Result<String, Failure> {
-    let state = &snapshot.state;
-    let tasks = walk(snapshot, root)?;
-    let rows = Rows(tasks.iter().enumerate().map(|(index, task)| (task.id.clone(), index)).collect());
-    let spent = state.spent_trees()?;
-    let row = |task: &Arc<Task>| Row {
-        id: visible(&task.id),
-        short: visible(snapshot.ids.short(&task.id)),
-        title: text(task.title.as_deref()),
-        result: match &task.standing {
-            Standing::Ended { result, .. } => text(result.as_deref()),
-            _ => String::new(),
-        },
-        parent: task.parent.as_ref().and_then(|parent| rows.index(&parent.task)),
-        usd: spent[&task.id].usd.to_f64(),
-        cost: dollars(spent[&task.id].usd),
-        spent: describe::task::spent(spent[&task.id]),
-        lane: timeline.take_lane(&task.id),
+    let roots = match root {
+        Some(root) => vec![root],
+        None => snapshot.rows(None)?.into_iter().filter(|task| task.parent().is_none()).collect(),
+    };
+    let tasks = walk(snapshot, roots)?;
+    let rows = Rows::new(snapshot, &tasks)?;
+    let row = |task: &TaskRow| {
+        Ok(Row {
+            id: visible(task.id()),
+            short: visible(rows.ids.short(task.id())),
+            title: text(snapshot.title(task)?.as_deref()),
+            result: text(snapshot.result(task)?.as_deref()),
+            parent: task.parent().and_then(|parent| rows.index(parent)),
+            usd: task.spent_tree().usd.to_f64(),
+            cost: dollars(task.spent_tree().usd),
+            spent: describe::task::spent(task.spent_tree()),
+            lane: timeline.take_lane(task.id()),
+        })
     };
     let page = Page {
-        ledger: visible(&source.name()),
+        ledger: visible(&reading.name()),
         summary: summary(snapshot, &tasks),
-        problems: problems::find(source, snapshot, &rows)?,
-        tasks: tasks.iter().map(row).collect(),
+        problems: problems::find(reading, snapshot, &rows)?,
+        tasks: tasks.iter().map(row).collect::<batonlog::Result<_>>()?,
         handoffs: cards(snapshot, &rows)?,
         history: timeline.finish(),
     };
@@ -119,38 +112,32 @@ pub fn html(
     Ok(HTML.replacen("/*style*/", STYLE, 1).replacen("/*script*/", SCRIPT, 1).replacen("/*data*/", &data, 1))
 }
 
-fn walk(snapshot: &Snapshot, root: Option<&TaskId>) -> Lookup<Vec<Arc<Task>>> {
-    let state = &snapshot.state;
-    let mut roots = state.all_tasks()?;
-    roots.retain(|task| root.map_or(task.parent.is_none(), |root| task.id == *root));
-    roots.iter().flat_map(|root| [Ok(root.clone())].into_iter().chain(state.descendants(root))).collect()
-}
-
-fn summary(snapshot: &Snapshot, tasks: &[Arc<Task>]) -> String {
-    let spent = tasks.iter().fold(Spent::default(), |sum, task| sum.plus(task.spent));
+fn summary(snapshot: &Snapshot, tasks: &[TaskRow]) -> String {
+    let spent = tasks.iter().fold(Spent::default(), |sum, task| sum.plus(task.spent()));
     let trees: HashSet<_> = tasks.iter().map(|task| task.root()).collect();
     let (tasks, trees) = (crate::ui::counted(tasks.len(), "task"), crate::ui::counted(trees.len(), "tree"));
     format!(
         "{tasks} in {trees} · {} · as of #{}, {}",
         dollars(spent.usd),
-        snapshot.position,
-        clock(snapshot.state.now().time)
+        snapshot.position(),
+        clock(snapshot.time())
     )
 }
 
 /// Those that were ever in doubt come first.
-fn cards(snapshot: &Snapshot, rows: &Rows) -> Lookup<Vec<HandoffCard>> {
-    let mut handoffs = snapshot.state.all_handoffs()?;
-    handoffs.sort_by_key(|handoff| (!handoff.state.is_open(), handoff.finding.is_none()));
+fn cards(snapshot: &Snapshot, rows: &Rows) -> batonlog::Result<Vec<HandoffCard>> {
+    let mut handoffs: Vec<_> =
+        snapshot.handoffs(None)?.iter().map(|child| snapshot.handoff(child)).collect::<Result<_, _>>()?;
+    handoffs.sort_by_key(|handoff| (!handoff.state.is_open(), handoff.verdict.is_none()));
     let safe = |row: evidence::Comparison| evidence::Comparison {
         before: visible(&row.before),
         observed: row.observed.as_deref().map(visible),
         ..row
     };
-    let card = |handoff: &Arc<Handoff>| {
-        let finding = handoff.finding.as_ref().map(|(verdict, _)| evidence::finding(*verdict, handoff.state));
+    let card = |handoff: &HandoffInfo| {
+        let finding = handoff.verdict.map(|verdict| evidence::finding(verdict, handoff.state));
         Some(HandoffCard {
-            child: visible(snapshot.ids.short(&handoff.child)),
+            child: visible(rows.ids.short(&handoff.child)),
             parent: rows.index(&handoff.parent)?,
             position: handoff.prepared.position,
             state: handoff.state.as_str(),

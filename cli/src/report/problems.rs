@@ -2,16 +2,14 @@
 
 use std::collections::HashSet;
 
-use batonlog_core::{Cause, HandoffState, Host, HostId, TaskId, View};
-use batonlog_replay::plan_recovery;
+use batonlog::{Cause, HandoffState, Snapshot, TaskId};
 use serde::Serialize;
 
-use super::Rows;
+use super::rows::Rows;
 use crate::describe::evidence;
 use crate::describe::remedies::{self, Step};
 use crate::failure::Failure;
-use crate::snapshot::Snapshot;
-use crate::source::Source;
+use crate::reading::Reading;
 use crate::ui::{counted, visible};
 
 #[derive(Serialize)]
@@ -31,9 +29,9 @@ pub struct Problem {
     steps: Vec<Step>,
 }
 
-pub fn find(source: &Source, snapshot: &Snapshot, rows: &Rows) -> Result<Vec<Problem>, Failure> {
-    let state = &snapshot.state;
-    let program = source.program();
+pub fn find(reading: &Reading, snapshot: &Snapshot, rows: &Rows) -> Result<Vec<Problem>, Failure> {
+    let glance = |id: &TaskId| snapshot.row(id).map(|row| row.map(|task| task.glance()));
+    let program = reading.program();
     let plain = |severity, heading: &str, task, text: &str| Problem {
         severity,
         heading: heading.into(),
@@ -43,18 +41,16 @@ pub fn find(source: &Source, snapshot: &Snapshot, rows: &Rows) -> Result<Vec<Pro
     };
     let mut problems = Vec::new();
     problems.extend(
-        source.damage().map(|damage| plain(Severity::Error, "The history is cut short", None, &damage)),
+        reading.damage().map(|damage| plain(Severity::Error, "The history is cut short", None, &damage)),
     );
 
-    // No command is supposed, so the caller does not matter.
-    let recovery = plan_recovery(state, &Host::new(HostId::default(), "report".into(), 0), &[])?;
+    let recovery = snapshot.recovery()?;
     let mut explain = |severity, heading: &str, id: &TaskId| -> Result<(), Failure> {
         let Some(row) = rows.index(id) else { return Ok(()) };
-        let why = state.why(id)?;
+        let why = snapshot.why(id)?;
         let steps = program.iter().flat_map(|program| remedies::steps(program, id, &why));
         let steps = steps.map(|step| Step { command: visible(&step.command), ..step }).collect();
-        problems
-            .push(Problem { steps, ..plain(severity, heading, Some(row), &snapshot.ids.shorten(&why.text)) });
+        problems.push(Problem { steps, ..plain(severity, heading, Some(row), &rows.ids.shorten(&why.text)) });
         Ok(())
     };
     for handoff in recovery.handoffs.iter().filter(|handoff| handoff.state == HandoffState::InDoubt) {
@@ -65,33 +61,35 @@ pub fn find(source: &Source, snapshot: &Snapshot, rows: &Rows) -> Result<Vec<Pro
         // A page for a subtree may start part of the way down a chain.
         let highest = [&dead.task].into_iter().chain(&dead.chain).find(|id| rows.index(id).is_some());
         if let Some(id) = highest
-            && !state.linked(id)?.awaiting.is_empty()
+            && glance(id)?.is_some_and(|task| task.awaiting > 0)
         {
             explain(Severity::Error, "Dead chain", id)?;
             explained.extend(&dead.chain);
         }
     }
     for id in recovery.resumable.iter().filter(|id| !explained.contains(id)) {
-        if state.linked(id)?.handoff.is_none() {
+        if glance(id)?.is_some_and(|task| task.handoff.is_none()) {
             explain(Severity::Notice, "Interrupted", id)?;
         }
     }
 
-    for handoff in state.all_handoffs()?.iter().filter(|handoff| handoff.state == HandoffState::Degraded) {
-        if let (Some(row), Some((verdict, _))) = (rows.index(&handoff.child), &handoff.finding)
-            && state.linked(&handoff.child)?.cause() == Some(Cause::Degraded)
+    for child in snapshot.handoffs(HandoffState::Degraded)? {
+        if let (Some(row), Some(verdict)) = (rows.index(&child), snapshot.handoff(&child)?.verdict)
+            && glance(&child)?.is_some_and(|task| task.cause == Some(Cause::Degraded))
         {
-            let text =
-                format!("{}. The child is kept, detached.", evidence::finding(*verdict, handoff.state));
+            let text = format!(
+                "{}. The child is kept, detached.",
+                evidence::finding(verdict, HandoffState::Degraded)
+            );
             problems.push(plain(Severity::Notice, "Degraded handoff", Some(row), &text));
         }
     }
     for unheard in &recovery.unacknowledged {
-        let task = state.linked(&unheard.task)?;
-        if let Some(row) = rows.index(&task.id).filter(|_| task.owner().is_none()) {
+        let unowned = glance(&unheard.task)?.is_some_and(|task| task.owner.is_none());
+        if let Some(row) = rows.index(&unheard.task).filter(|_| unowned) {
             let text = format!(
                 "Its inbox holds {} that no host has acknowledged.",
-                counted(task.inbox.len(), "answer")
+                counted(unheard.inbox.len(), "answer")
             );
             problems.push(plain(Severity::Notice, "Unread results", Some(row), &text));
         }

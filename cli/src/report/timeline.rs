@@ -2,15 +2,13 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use batonlog_core::{Cause, Commit, Event, Lookup, Position, TaskId, View};
-use batonlog_projections::{Glance, State};
-use batonlog_replay::replay_with_changes;
+use batonlog::{Cause, Change, Commit, Event, Glance, Position, Result, Snapshot, TaskId};
 use serde::Serialize;
 
 use crate::describe::event::{HostNames, details};
 use crate::describe::task::standing;
 use crate::scope::Scope;
-use crate::snapshot::Snapshot;
+use crate::standpoint::handoff_to;
 use crate::ui::text::{clock, dollars};
 use crate::ui::visible;
 
@@ -71,10 +69,10 @@ impl Timeline {
         Self { scope: root.map(Scope::subtree), ..Self::default() }
     }
 
-    /// Folds in the next commit.
-    pub fn step(&mut self, state: &mut State, commit: &Commit) -> Lookup<()> {
+    /// Takes the next commit, and the ledger as it left it.
+    pub fn step(&mut self, snapshot: &Snapshot, commit: &Commit, changes: &[Change]) -> Result<()> {
         self.hosts.learn(commit);
-        for change in replay_with_changes(state, commit)? {
+        for change in changes {
             self.look(&change.task, commit.position, &change.after);
         }
         let mut events = Vec::new();
@@ -83,7 +81,7 @@ impl Timeline {
             if admitted || mark_of(event).is_some() && event.task().is_none() {
                 let words = [event.kind(), event.task().map_or("", |id| id), &details(event)].join("  ");
                 let words = visible(words.replacen("    ", "  ", 1).trim_end());
-                self.mark(state, commit.position, event, &words)?;
+                self.mark(snapshot, commit.position, event, &words)?;
                 events.push(words);
             }
         }
@@ -94,19 +92,20 @@ impl Timeline {
     }
 
     /// Adds a last step for what the snapshot has beyond the commits stepped through: mostly unrecorded deaths.
-    pub fn catch_up(&mut self, snapshot: &Snapshot) -> Lookup<()> {
-        let (position, stepped) = (snapshot.state.now().position, self.history.last);
+    pub fn catch_up(&mut self, snapshot: &Snapshot) -> Result<()> {
+        let (position, stepped) =
+            (snapshot.position() + snapshot.unrecorded().len() as u64, self.history.last);
         if position == stepped {
             return Ok(());
         }
         let mut events = Vec::new();
-        for task in snapshot.state.all_tasks()? {
-            let changed = self.look(&task.id, position, &Glance::from(&*task));
-            if changed && task.since.position > stepped && task.cause() == Some(Cause::HostDied) {
-                let text = format!("killed  {}  cause host-died", visible(&task.id));
-                let lane = self.lanes.entry(task.id.clone()).or_default();
+        for task in snapshot.rows(None)? {
+            let changed = self.look(task.id(), position, &task.glance());
+            if changed && task.changed().position > stepped && task.glance().cause == Some(Cause::HostDied) {
+                let text = format!("killed  {}  cause host-died", visible(task.id()));
+                let lane = self.lanes.entry(task.id().clone()).or_default();
                 lane.marks.push(Mark { position, kind: "death", text: text.clone() });
-                events.extend(self.scope.as_ref().is_none_or(|scope| scope.has(&task.id)).then_some(text));
+                events.extend(self.scope.as_ref().is_none_or(|scope| scope.has(task.id())).then_some(text));
             }
         }
         self.history.last = position;
@@ -143,15 +142,15 @@ impl Timeline {
         differs
     }
 
-    fn mark(&mut self, state: &State, position: Position, event: &Event, text: &str) -> Lookup<()> {
+    fn mark(&mut self, snapshot: &Snapshot, position: Position, event: &Event, text: &str) -> Result<()> {
         let Some(kind) = mark_of(event) else { return Ok(()) };
         // A handoff may never make a child, so its marks go on its parent.
         let lane = match event {
             Event::Killed { task, .. } => Some(task.clone()),
             _ => event
                 .task()
-                .map_or(Ok(None), |child| state.handoff(child))?
-                .map(|handoff| handoff.parent.clone()),
+                .map_or(Ok(None), |child| handoff_to(snapshot, child))?
+                .map(|handoff| handoff.parent),
         };
         let marks = match lane {
             Some(task) => &mut self.lanes.entry(task).or_default().marks,

@@ -1,6 +1,6 @@
 //! Amounts, times and long text, as people read them.
 
-use batonlog_core::{Time, Usd};
+use batonlog::{Time, Usd};
 use unicode_width::UnicodeWidthChar;
 
 use super::line::is_obeyed;
@@ -44,12 +44,18 @@ pub fn age(then: Time, now: Time) -> String {
     format!("{}{unit}", seconds / length)
 }
 
+pub const LISTED_MAX: usize = 10;
+
 /// The first few, and how many more there are.
 pub fn listed<T: ToString>(items: impl ExactSizeIterator<Item = T>) -> String {
-    const LISTED_MAX: usize = 10;
     let more = items.len().saturating_sub(LISTED_MAX);
     let first = items.take(LISTED_MAX).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");
     if more > 0 { format!("{first} and {more} more") } else { first }
+}
+
+/// The start of a text, in quotes.
+pub fn quote(text: Option<&batonlog::Text>) -> String {
+    text.map(|text| format!("\"{}\"", clipped(text, 60))).unwrap_or_default()
 }
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::verdicts::classify;
 use super::{Rules, Ruling};
 use crate::command::{Abort, CommitFailed, CommitHandoff, Discarded, Prepare, Reconcile};
 use crate::reply::{Accepted, Prepared, Reconciled, Severed};
@@ -48,7 +49,7 @@ impl<V: View> Rules<'_, V> {
     pub(super) fn reconcile(&mut self, command: &Reconcile) -> Ruling<Reconciled> {
         let handoff = self.find_handoff(&command.child)?;
         let observation = Box::new(command.observation());
-        let verdict = (self.inputs.classify)(&handoff, &observation);
+        let verdict = classify(&handoff, &observation);
         // A host that is taken for dead may only be cut off, and its write may land after the rollback.
         let landed_late = handoff.state == HandoffState::RolledBack
             && command.amend == Some(true)
@@ -70,7 +71,7 @@ impl<V: View> Rules<'_, V> {
         let mut severed = Vec::new();
         match state {
             HandoffState::Committed => severed = self.roll_forward(&handoff, command.own != Some(false))?,
-            HandoffState::Degraded => self.keep(&handoff),
+            HandoffState::Degraded => self.keep(&handoff)?,
             _ => {}
         }
         Ok(Reconciled { verdict: Some(verdict), state, severed })
@@ -100,7 +101,8 @@ impl<V: View> Rules<'_, V> {
                 severed.extend(self.sever(&dead)?);
             }
         }
-        let Handoff { child, title, data, choice, .. } = handoff.clone();
+        let Handoff { child, choice, .. } = handoff.clone();
+        let (title, data) = (self.view.text(handoff.title)?, self.view.data(handoff.data)?);
         let owned = own && parent.is_owned_by(self.inputs.caller.id);
         let parent = parent.id.clone();
         self.events.push(Event::Delegated {
@@ -116,9 +118,11 @@ impl<V: View> Rules<'_, V> {
         Ok(severed)
     }
 
-    fn keep(&mut self, handoff: &Handoff) {
-        let Handoff { child, parent, title, data, choice, .. } = handoff.clone();
+    fn keep(&mut self, handoff: &Handoff) -> Lookup<()> {
+        let Handoff { child, parent, choice, .. } = handoff.clone();
+        let (title, data) = (self.view.text(handoff.title)?, self.view.data(handoff.data)?);
         self.events.push(Event::Kept { task: child, parent, title, data, choice });
+        Ok(())
     }
 
     fn find_handoff(&self, child: &TaskId) -> Ruling<Arc<Handoff>> {

@@ -4,7 +4,7 @@ use super::lifecycle::spent;
 use super::{Rules, Ruling};
 use crate::command::Import;
 use crate::reply::{ImportChange, Imported};
-use crate::{Context, Event, Link, Outcome, Parent, Standing, Task, View};
+use crate::{Context, Event, Link, Lookup, Outcome, Parent, Task, View};
 
 impl<V: View> Rules<'_, V> {
     pub(super) fn import(&mut self, command: &Import) -> Ruling<Imported> {
@@ -35,7 +35,7 @@ impl<V: View> Rules<'_, V> {
         let detaches =
             task.reports_to().is_some() && tie.as_ref().is_some_and(|tie| tie.link == Link::Detached);
         let event = imported(command, tie);
-        if changes_nothing(&event, task) {
+        if changes_nothing(self.view, &event, task)? {
             return Ok(ImportChange::Unchanged);
         }
         if detaches && self.dead(self.view.chain(task))?.is_err() {
@@ -82,13 +82,10 @@ fn imported(command: &Import, parent: Option<Parent>) -> Event {
     }
 }
 
-fn changes_nothing(event: &Event, task: &Task) -> bool {
-    let (was_completed, had_result) = match &task.standing {
-        Standing::Ended { result, .. } => (true, result),
-        _ => (false, &None),
-    };
-    matches!(event, Event::Imported { link, title, context, completed, result, spent, changed, .. }
-        if (*link, title, context, *spent) == (task.link(), &task.title, &task.context, task.spent)
-            && (*completed, result) == (was_completed, had_result)
-            && changed.is_none_or(|changed| changed == task.changed.time))
+fn changes_nothing(view: &impl View, event: &Event, task: &Task) -> Lookup<bool> {
+    Ok(matches!(event, Event::Imported { link, title, context, completed, result, spent, changed, .. }
+        if (*link, context, *spent, *completed) == (task.link(), &task.context, task.spent, task.is_completed())
+            && changed.is_none_or(|changed| changed == task.changed.time)
+            && *title == view.text(task.title)?
+            && *result == view.text(task.result())?))
 }

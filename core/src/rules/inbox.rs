@@ -11,7 +11,7 @@ impl<V: View> Rules<'_, V> {
     /// Puts the child's answer in its parent's inbox, and says whether it has one to put it in.
     pub(super) fn deliver(&mut self, child: &Task, outcome: Outcome, result: Option<Text>) -> Lookup<bool> {
         let Some(parent) = child.reports_to() else { return Ok(false) };
-        let recorded = self.view.linked(parent)?.deliveries;
+        let recorded = self.view.linked(parent)?.inbox.last;
         let n = self.deliveries.entry(parent.clone()).or_insert(recorded);
         *n += 1;
         let delivery = Delivery { n: *n, child: child.id.clone(), outcome, result };
@@ -34,8 +34,8 @@ impl<V: View> Rules<'_, V> {
         if !task.is_completed() {
             self.own(&task.id, None)?;
         }
-        if task.inbox.front().is_some_and(|oldest| oldest.n <= command.through) {
-            let through = command.through.min(task.deliveries);
+        let through = command.through.min(task.inbox.last);
+        if through > task.inbox.acknowledged {
             self.events.push(Event::Acknowledged { task: task.id.clone(), through });
         }
         Ok(Accepted {})

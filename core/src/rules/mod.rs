@@ -7,14 +7,16 @@ mod import;
 mod inbox;
 mod lifecycle;
 mod profiles;
+mod verdicts;
 
 use std::collections::HashMap;
 
 pub use self::hosts::{HostEnd, append_classified, end_host};
 pub use self::profiles::resolve;
+pub use self::verdicts::classify;
 use crate::{
-    Code, Command, Event, Handoff, HandoffState, Host, Keyed, Lookup, Observation, Position, Receipt,
-    Refusal, Reply, TaskId, Unavailable, Verdict, View,
+    Code, Command, Event, HandoffState, Host, Keyed, Lookup, Position, Receipt, Refusal, Reply, TaskId,
+    Unavailable, View,
 };
 
 /// All that the rules need from outside the state.
@@ -23,8 +25,6 @@ pub struct Inputs<'a> {
     pub caller: &'a Host,
     /// Makes an id for a task that was given none.
     pub new_id: &'a dyn Fn() -> TaskId,
-    /// The replay engine's classifier.
-    pub classify: fn(&Handoff, &Observation) -> Verdict,
 }
 
 /// What a command comes to.

@@ -3,11 +3,12 @@
 use batonlog_core::{Lookup, Position, TaskId, View};
 use batonlog_projections::State;
 
+use super::storage::Storage;
 use crate::keeper::request::Changes;
-use crate::store::{Fault, Store};
+use crate::store::Fault;
 
 /// Those of one page.
-pub(super) fn after(after: Position, state: &State, store: &mut dyn Store) -> Result<Changes, Fault> {
+pub(super) fn after(after: Position, state: &State, store: &mut Storage) -> Result<Changes, Fault> {
     let mut changes = Changes { through: after, ..Changes::default() };
     if state.now().position <= after {
         return Ok(changes);

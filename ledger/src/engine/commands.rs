@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use batonlog_core::{Command, Host, View};
-use uuid::Uuid;
 
 use super::Served;
 use super::draft::Draft;
 use super::log::Log;
+use crate::clock::new_id;
 use crate::keeper::request::{Accepted, Body, Outcome, Response};
 use crate::store::{Fault, Store};
 use crate::{Error, Result};
@@ -55,7 +55,6 @@ impl Submission {
         for (request, command) in (self.first..=u64::MAX).zip(self.commands.iter()).take(store.commands_max())
         {
             let _span = tracing::debug_span!("command", op = command.op(), %host, request).entered();
-            let new_id = || Uuid::now_v7().to_string().into();
             let mut decision = batonlog_replay::decide(draft.state()?, &self.caller, command, &new_id)?;
             let commit = batonlog_replay::commit_of(&mut decision, draft.next(), host, request);
             if commit.is_some() && !all_in_the_log {
@@ -66,6 +65,9 @@ impl Submission {
             let (position, replayed) =
                 (decision.replayed.unwrap_or(draft.head.position), decision.replayed.is_some());
             outcomes.push(decision.outcome.map(|reply| Accepted { reply, position, replayed }));
+            if draft.is_full() {
+                break;
+            }
         }
         Ok(Ok(outcomes))
     }

@@ -1,35 +1,30 @@
 //! Commits that have been decided and are not yet durable.
 
-use std::time::{SystemTime, UNIX_EPOCH};
-
 use batonlog_core::rules::HostEnd;
-use batonlog_core::{Commit, Head, HostId, Lookup, Moment, Time};
+use batonlog_core::{Commit, Head, HostId, Lookup, Moment};
 use batonlog_projections::State;
 
+use crate::clock::now;
 use crate::record::{Record, Salts};
-
-pub(crate) fn now() -> Time {
-    let since = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-    Time::from_micros(since.as_micros().try_into().unwrap_or(i64::MAX))
-}
 
 pub(super) struct Draft<'a> {
     state: &'a mut State,
     salts: &'a mut Salts,
     pub head: Head,
     pub records: Vec<Record>,
+    bytes: usize,
     /// The last commit is folded only when something must see it, so a lone one that fails needs no undoing.
     unfolded: Option<Commit>,
 }
 
 impl<'a> Draft<'a> {
     pub fn new(state: &'a mut State, head: Head, salts: &'a mut Salts) -> Self {
-        Self { state, salts, head, records: Vec::new(), unfolded: None }
+        Self { state, salts, head, records: Vec::new(), bytes: 0, unfolded: None }
     }
 
     /// The state after every commit so far.
     pub fn state(&mut self) -> Lookup<&State> {
-        self.unfolded.take().map_or(Ok(()), |commit| self.state.apply(&commit))?;
+        self.unfolded.take().map_or(Ok(()), |commit| self.state.suppose(commit))?;
         Ok(self.state)
     }
 
@@ -38,10 +33,15 @@ impl<'a> Draft<'a> {
         Moment { position: self.head.position + 1, time: now() }
     }
 
+    /// Whether it should take no more than it must. An append is read back whole, so this bounds a reader's memory.
+    pub fn is_full(&self) -> bool {
+        self.bytes >= 2 << 20
+    }
+
     pub fn push(&mut self, commit: Commit) -> Lookup<()> {
         self.state()?;
         let record = Record::seal(&commit, self.head, || self.salts.draw());
-        self.head = record.head();
+        (self.head, self.bytes) = (record.head(), self.bytes + record.bytes().len());
         self.records.push(record);
         self.unfolded = Some(commit);
         Ok(())

@@ -1,23 +1,23 @@
-//! Keeps the projections in step with the store, through conflicts, failed writes and a damaged index.
+//! Keeps the projections in step with the store, through conflicts, failed writes and damaged checkpoints.
 
 use batonlog_core::rules::HostEnd;
 use batonlog_core::{Commit, Event, Head, HostId};
 use batonlog_projections::State;
 
 use super::draft::Draft;
+use super::storage::Storage;
 use crate::keeper::request::Trouble;
 use crate::record::Salts;
 use crate::store::{Fault, Store};
 use crate::{Error, Result};
 
-/// Thorough loads that one request may cause.
+/// Loads that one request may cause. All but the first are thorough.
 const REPAIRS_MAX: usize = 2;
 
 pub(super) struct Log {
-    store: Box<dyn Store>,
-    /// As of `head`. None when it must be loaded again, which is also how a failed append is undone.
+    store: Storage,
+    /// As of the store's head. None when it must be loaded again, which is also how a failed append is undone.
     state: Option<State>,
-    head: Head,
     distrusted: bool,
     salts: Salts,
     /// Verdicts on ambiguous commits, which go in with the next append that works.
@@ -26,16 +26,21 @@ pub(super) struct Log {
 
 impl Log {
     pub fn new(store: Box<dyn Store>) -> Self {
-        let (head, salts) = (Head::default(), Salts::new());
-        Self { store, state: None, head, distrusted: false, salts, unrecorded: Vec::new() }
+        Self {
+            store: Storage::new(store),
+            state: None,
+            distrusted: false,
+            salts: Salts::new(),
+            unrecorded: Vec::new(),
+        }
     }
 
     pub fn head(&self) -> Head {
-        self.head
+        self.store.head
     }
 
-    pub fn store(&mut self) -> &mut dyn Store {
-        &mut *self.store
+    pub fn store(&mut self) -> &mut Storage {
+        &mut self.store
     }
 
     pub fn distrust(&mut self) {
@@ -61,7 +66,7 @@ impl Log {
     /// Reads the state and the store. Deaths are recorded first or, if they cannot be, supposed.
     pub fn look<T>(
         &mut self,
-        mut read: impl FnMut(&State, &mut dyn Store) -> Result<T, Fault>,
+        mut read: impl FnMut(&State, &mut Storage) -> Result<T, Fault>,
     ) -> Result<T, Trouble> {
         self.persist(|log| {
             let recorded = log.catch_up().and_then(|()| log.append(&mut |_, _| Ok(())));
@@ -69,14 +74,14 @@ impl Log {
                 Ok(()) | Err(Fault::InDoubt(_) | Fault::Failed(Error::Storage(_))) => log.load()?,
                 Err(fault) => return Err(fault),
             }
-            let Self { state: Some(state), store, head, salts, .. } = log else { return Err(unloaded()) };
+            let Self { state: Some(state), store, salts, .. } = log else { return Err(unloaded()) };
             if recorded.is_ok() {
-                return read(state, &mut **store);
+                return read(state, store);
             }
             let mut supposed = state.clone();
-            let mut draft = Draft::new(&mut supposed, *head, salts);
+            let mut draft = Draft::new(&mut supposed, store.head, salts);
             record_deaths(&mut draft, &mut **store)?;
-            read(draft.state()?, &mut **store)
+            read(draft.state()?, store)
         })
     }
 
@@ -88,12 +93,13 @@ impl Log {
                 // Another writer got on, so the ledger as a whole never stands still here.
                 Err(Fault::Conflict) => {}
                 Err(Fault::Unsound(reason)) => {
-                    tracing::warn!(%reason, "rebuilding the projections from the log");
-                    self.distrust();
-                    repairs += 1;
-                    if repairs > REPAIRS_MAX {
+                    tracing::warn!(%reason, "loading the projections again");
+                    self.state = None;
+                    if repairs == REPAIRS_MAX {
                         return Err(Error::Storage(reason).into());
                     }
+                    self.distrusted |= repairs > 0;
+                    repairs += 1;
                 }
                 Err(Fault::InDoubt(reason)) => return Err(Trouble::InDoubt(reason)),
                 Err(Fault::Failed(error)) => return Err(error.into()),
@@ -103,8 +109,12 @@ impl Log {
 
     fn load(&mut self) -> Result<()> {
         if self.state.is_none() {
-            let (state, head) = self.store.load(self.distrusted)?;
-            (self.state, self.head, self.distrusted) = (Some(state), head, false);
+            let thorough = std::mem::take(&mut self.distrusted);
+            self.state = Some(match self.store.load(thorough) {
+                // A second copy may have what is damaged.
+                Err(Error::Damaged { .. }) if !thorough => self.store.load(true)?,
+                loaded => loaded?,
+            });
         }
         Ok(())
     }
@@ -113,14 +123,15 @@ impl Log {
         self.load()?;
         let Some(state) = &mut self.state else { return Err(unloaded()) };
         loop {
-            let news = self.store.news(self.head)?;
+            let head = self.store.head;
+            let news = self.store.news(head)?;
             if news.is_empty() {
                 return Ok(());
             }
             for record in news {
-                let commit = record.commit_after(self.head)?;
-                state.apply(&commit)?;
-                self.head = record.head();
+                let commit = record.commit_after(self.store.head)?;
+                batonlog_replay::replay(state, &commit)?;
+                self.store.head = record.head();
                 self.unrecorded.retain(|(host, events)| (host, events) != (&commit.host, &commit.events));
             }
         }
@@ -130,10 +141,10 @@ impl Log {
         &mut self,
         stage: &mut impl FnMut(&mut Draft<'_>, &mut dyn Store) -> Result<T, Fault>,
     ) -> Result<T, Fault> {
-        let Self { state: Some(state), store, head, salts, unrecorded, .. } = self else {
+        let Self { state: Some(state), store, salts, unrecorded, .. } = self else {
             return Err(unloaded());
         };
-        let mut draft = Draft::new(state, *head, salts);
+        let mut draft = Draft::new(state, store.head, salts);
         let mut attempt = || {
             record_deaths(&mut draft, &mut **store)?;
             for (host, events) in unrecorded.iter() {
@@ -150,30 +161,25 @@ impl Log {
         };
         let staged = attempt();
         if staged.is_err() {
-            if state.now().position != head.position {
+            if state.now().position != store.head.position {
                 self.state = None;
             }
             return staged;
         }
         unrecorded.clear();
-        let moved = std::mem::replace(head, draft.head) != draft.head;
+        store.head = draft.head;
         // The commits are durable, so trouble in folding them must not make them run again.
-        match draft.state() {
-            Ok(_) if moved => self.checkpoint(false),
-            Ok(_) => {}
-            Err(_) => self.distrust(),
+        if draft.state().is_ok() {
+            state.confirm();
+            store.offer(state);
+        } else {
+            self.state = None;
         }
         staged
     }
 
-    pub fn checkpoint(&mut self, quiet: bool) {
-        self.state.iter_mut().for_each(|state| self.store.checkpoint(state, quiet));
-    }
-
-    pub fn close(mut self) -> Result<()> {
-        self.checkpoint(true);
-        self.state = None;
-        self.store.close()
+    pub fn close(self) -> Result<()> {
+        self.store.close(self.state)
     }
 }
 

@@ -6,8 +6,8 @@ mod draft;
 mod group;
 mod log;
 mod settle;
+mod storage;
 
-use std::sync::mpsc::{SyncSender, sync_channel};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -15,7 +15,6 @@ use batonlog_core::rules::{HostEnd, Stop};
 use batonlog_core::{Host, Position};
 
 pub(crate) use self::commands::Submission;
-pub(crate) use self::draft::now;
 use self::group::Group;
 use self::log::Log;
 use crate::Result;
@@ -23,8 +22,6 @@ use crate::keeper::request::{Body, Request, Response, Served, Trouble};
 use crate::store::Store;
 use crate::threads::{Bell, lock};
 
-/// How long after a commit the store is offered a checkpoint, however few there have been.
-const QUIET: Duration = Duration::from_millis(500);
 /// The longest that a watch is held, whatever it asks for.
 const WATCH_MAX: Duration = Duration::from_secs(1);
 
@@ -33,25 +30,13 @@ pub(crate) struct Engine {
     log: Mutex<Option<Log>>,
     submissions: Group<Submission, Served>,
     bell: Arc<Bell>,
-    committed: SyncSender<()>,
 }
 
 impl Engine {
     /// The bell is rung for each commit. A store that others write to rings it for theirs.
     pub fn start(store: Box<dyn Store>, bell: Arc<Bell>) -> Arc<Self> {
-        let (committed, commits) = sync_channel(1);
         let log = Mutex::new(Some(Log::new(store)));
-        let engine = Arc::new(Self { log, submissions: Group::default(), bell, committed });
-        let weak = Arc::downgrade(&engine);
-        // Without this thread, checkpoints still come by count.
-        let _ = std::thread::Builder::new().name("batonlog-quiet".into()).spawn(move || {
-            while commits.recv().is_ok() {
-                std::thread::sleep(QUIET);
-                let Some(engine) = weak.upgrade() else { break };
-                lock(&engine.log).iter_mut().for_each(|log| log.checkpoint(true));
-            }
-        });
-        engine
+        Arc::new(Self { log, submissions: Group::default(), bell })
     }
 
     pub fn serve(&self, caller: &Host, request: &Request) -> Served {
@@ -129,7 +114,6 @@ impl Engine {
         drop(guard);
         if moved {
             self.bell.ring();
-            let _ = self.committed.try_send(());
         }
         result
     }

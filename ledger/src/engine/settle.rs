@@ -7,9 +7,10 @@ use batonlog_core::{Head, HostId};
 use batonlog_replay::AppendClassifier;
 
 use super::log::Log;
+use super::storage::Storage;
 use crate::Error;
 use crate::keeper::request::{Accepted, BATCH_MAX, Outcome, Trouble};
-use crate::store::{Fault, Store};
+use crate::store::Fault;
 
 impl Log {
     /// The outcomes of those requests, from the front, that did happen.
@@ -46,7 +47,7 @@ impl Log {
 }
 
 fn search(
-    store: &mut dyn Store,
+    store: &mut Storage,
     host: HostId,
     seen: Head,
     requests: Range<u64>,

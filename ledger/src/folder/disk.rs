@@ -1,4 +1,4 @@
-//! The few calls through which the journal changes the disk, so that tests can fail each of them.
+//! The few calls through which the journal and the checkpoints change the disk, so that tests can fail each of them.
 
 use std::fs::{self, File};
 use std::io::{self, Seek, SeekFrom, Write};
@@ -14,6 +14,10 @@ pub trait Disk: Send + Sync {
     fn sync_folder(&self, path: &Path) -> io::Result<()>;
     /// Something that changes whenever unsynced writes may have been lost, if the system has such a thing.
     fn boot(&self) -> Option<String>;
+    /// The work between checkpoints, where a test needs many.
+    fn checkpoint_spacing(&self) -> Option<u64> {
+        None
+    }
 }
 
 /// A file that is open for writing.

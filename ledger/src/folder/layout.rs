@@ -8,6 +8,7 @@ use batonlog_core::HostId;
 
 use super::journal::format;
 use super::stamp::Stamp;
+use crate::record::check_format;
 use crate::{Error, Result};
 
 /// What systems and tools leave in a folder that people think of as empty.
@@ -36,12 +37,39 @@ impl Layout {
         self.0.join("journal.new")
     }
 
+    /// Format 1's release would mend a missing journal from a sled that it knew, so this one has another name.
     pub fn sled(&self) -> PathBuf {
-        self.0.join("sled")
+        self.0.join("sled-2")
     }
 
     pub fn stamp(&self) -> PathBuf {
+        self.0.join("stamp-2")
+    }
+
+    pub fn format_1_sled(&self) -> PathBuf {
+        self.0.join("sled")
+    }
+
+    pub fn format_1_stamp(&self) -> PathBuf {
         self.0.join("stamp")
+    }
+
+    pub fn checkpoints(&self) -> PathBuf {
+        self.0.join("checkpoints")
+    }
+
+    /// What the keeper last stamped, in either format, and the sled that it speaks of.
+    pub fn read_stamp(&self) -> (Option<Stamp>, PathBuf) {
+        let upgraded = [self.stamp(), self.sled()].iter().any(|path| path.exists());
+        let stamp = Stamp::read(&if upgraded { self.stamp() } else { self.format_1_stamp() });
+        (
+            stamp,
+            if self.format_1_sled().exists() && !self.sled().exists() {
+                self.format_1_sled()
+            } else {
+                self.sled()
+            },
+        )
     }
 
     pub fn keeper_lock(&self) -> PathBuf {
@@ -60,16 +88,17 @@ impl Layout {
         self.hosts().join(format!("{host}.lock"))
     }
 
-    /// A new name under `aside/`, where nothing is ever deleted.
+    /// A new name under `aside/`, which keeps what no other file has.
     pub fn aside(&self, what: &str) -> io::Result<PathBuf> {
         let aside = self.0.join("aside");
         fs::create_dir_all(&aside)?;
-        Ok(aside.join(format!("{what}-{}", uuid::Uuid::now_v7())))
+        Ok(aside.join(format!("{what}-{}", crate::clock::new_id())))
     }
 
     /// Whether a ledger was ever made here. The journal comes first, so the others alone mean that it is lost.
     pub fn has_history(&self) -> bool {
-        [self.journal(), self.stamp(), self.sled()].iter().any(|path| path.exists())
+        let parts = [self.journal(), self.stamp(), self.sled(), self.format_1_stamp(), self.format_1_sled()];
+        parts.iter().any(|path| path.exists())
     }
 
     /// Says whether there is a ledger here, and fails unless there could be. It changes nothing.
@@ -84,9 +113,9 @@ impl Layout {
         };
         let empty = entries.all(|entry| self.is_nothing(&entry.path()));
         match File::open(self.journal()).map(|mut file| format::read_header(&mut file)) {
-            Ok(Ok(Some(version))) => format::check_version(version, &self.0.display()).map(|()| true),
+            Ok(Ok(Some(version))) => check_format(version, &self.0.display()).map(|()| true),
             // The lock is made first, so it is there by now if another host is making the ledger.
-            _ if empty || self.keeper_lock().exists() || Stamp::read(self).is_some() => {
+            _ if empty || self.keeper_lock().exists() || self.read_stamp().0.is_some() => {
                 Ok(self.has_history())
             }
             Err(error) if error.kind() == ErrorKind::PermissionDenied => {

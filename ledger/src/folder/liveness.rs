@@ -78,6 +78,8 @@ impl Life {
         let unnamed = path.with_extension("new");
         let begin = || {
             let file = File::create(&unnamed)?;
+            // Its length tells this host from one of format 1, whose file is empty. It takes no room.
+            file.set_len(crate::FORMAT.into())?;
             file.lock()?;
             fs::rename(&unnamed, &path).map(|()| Held(file))
         };

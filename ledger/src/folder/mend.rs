@@ -3,18 +3,19 @@
 use std::collections::VecDeque;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
+use std::ops::Range;
 
 use batonlog_core::{Head, Position};
 
 use super::disk::Disk;
-use super::index::Spare;
-use super::journal::FreshJournal;
 use super::journal::format::{self, HEADER_BYTES};
 use super::journal::frames::{Found, Frames};
+use super::journal::{self, FreshJournal};
 use super::layout::Layout;
-use super::stamp::Stamp;
-use crate::record::Record;
-use crate::{Error, Result};
+use super::second_copy::OfflineCopy;
+use super::upgrade;
+use crate::record::{Record, check_format};
+use crate::{Error, FORMAT, Result};
 
 /// What the two copies come to.
 pub(crate) struct Merged {
@@ -22,6 +23,9 @@ pub(crate) struct Merged {
     pub head: Head,
     /// Whether the journal must be written anew to hold it.
     flawed: bool,
+    /// None if its header is damaged.
+    format: Option<u32>,
+    tear: Option<Range<u64>>,
     pub loss: Option<Loss>,
 }
 
@@ -32,10 +36,12 @@ pub(crate) struct Loss {
     pub open_ended: bool,
 }
 
-/// Leaves a journal with all of history, or fails with the first position that is lost and changes nothing.
-pub(super) fn journal(layout: &Layout, disk: &dyn Disk, stamp: Option<&Stamp>) -> Result<()> {
+/// Leaves a journal of this release's format with all of history.
+///
+/// Otherwise it fails, with the first position that is lost, and changes nothing.
+pub(super) fn journal(layout: &Layout, disk: &dyn Disk) -> Result<()> {
     let whole = |merged: Merged| match merged.loss {
-        None => Ok(merged.flawed),
+        None => Ok(merged),
         Some(Loss { through, .. }) => Err(Error::damaged(
             merged.head.position + 1,
             match through > merged.head.position {
@@ -44,30 +50,33 @@ pub(super) fn journal(layout: &Layout, disk: &dyn Disk, stamp: Option<&Stamp>) -
             },
         )),
     };
-    if !whole(merge(layout, stamp, &mut |_| Ok(()))?)? {
+    let Merged { flawed, format, tear, .. } = whole(merge(layout, &mut |_| Ok(()))?)?;
+    if !flawed && format == Some(FORMAT) {
         return Ok(());
     }
-    tracing::warn!("mending the journal from sled");
+    let no_older_host =
+        || if format == Some(FORMAT) { Ok(()) } else { upgrade::expect_no_older_host(layout) };
+    no_older_host()?;
+    tracing::warn!(flawed, format, "writing the journal anew");
     let mut fresh = FreshJournal::begin(layout, disk)?;
-    whole(merge(layout, stamp, &mut |record| fresh.push(record))?)?;
+    whole(merge(layout, &mut |record| fresh.push(record))?)?;
     // Copied and not moved, so that a crash here never leaves the folder without a journal.
-    if layout.journal().exists() {
+    if flawed && layout.journal().exists() {
         let kept = layout.aside("journal").and_then(|aside| fs::copy(layout.journal(), aside));
         kept.map_err(Error::io("keep a copy of", &layout.journal()))?;
+    } else if let Some(tear) = tear {
+        journal::keep_tear(layout, &tear).map_err(Error::io("keep a copy of", &layout.journal()))?;
     }
-    fresh.finish()
+    fresh.finish_if(no_older_host)
 }
 
 /// Gives `keep` each commit that either copy has, up to the first that neither has. It writes nothing.
-pub(crate) fn merge(
-    layout: &Layout,
-    stamp: Option<&Stamp>,
-    keep: &mut dyn FnMut(Record) -> Result<()>,
-) -> Result<Merged> {
-    let path = layout.journal();
+pub(crate) fn merge(layout: &Layout, keep: &mut dyn FnMut(Record) -> Result<()>) -> Result<Merged> {
+    let (path, (stamp, sled)) = (layout.journal(), layout.read_stamp());
     let mut journal = Remains::open(layout).map_err(Error::io("read", &path))?;
-    let known = stamp.map(|stamp| stamp.head).unwrap_or_default();
-    let (mut head, mut spare, mut borrowed) = (Head::default(), None, false);
+    journal.format.map_or(Ok(()), |format| check_format(format, &layout.folder().display()))?;
+    let known = stamp.as_ref().map(|stamp| stamp.head).unwrap_or_default();
+    let (mut head, mut copy, mut borrowed) = (Head::default(), None, false);
     loop {
         let next = head.position + 1;
         let mut record = journal.take(next).map_err(Error::io("read", &path))?;
@@ -75,8 +84,8 @@ pub(crate) fn merge(
         let ends_as_stamped =
             matches!(journal.ending, Some(Found::End)) && stamp.is_some() && next > known.position;
         if record.is_none() && !(ends_as_stamped && journal.last < next) {
-            let spare = spare.get_or_insert_with(|| Spare::open(layout).ok());
-            record = spare.as_mut().and_then(|spare| spare.record(next).ok());
+            let copy = copy.get_or_insert_with(|| OfflineCopy::open(&sled).ok());
+            record = copy.as_mut().and_then(|copy| copy.record(next).ok());
             record.take_if(|record| record.follows(head).is_err());
             borrowed |= record.is_some();
         }
@@ -98,7 +107,9 @@ pub(crate) fn merge(
         };
     let loss =
         (through > head.position || !end_is_known).then_some(Loss { through, open_ended: !end_is_known });
-    Ok(Merged { head, flawed: borrowed || journal.flawed, loss })
+    let tear = if let Some(Found::Tear(bytes)) = journal.ending { Some(bytes) } else { None };
+    let flawed = borrowed || journal.flawed || journal.format.is_none();
+    Ok(Merged { head, flawed, format: journal.format, tear, loss })
 }
 
 /// Whatever frames a journal still has, past any damage.
@@ -108,17 +119,19 @@ struct Remains {
     /// The last position that a frame shows to have been committed.
     last: Position,
     flawed: bool,
+    format: Option<u32>,
     ending: Option<Found>,
 }
 
 impl Remains {
     fn open(layout: &Layout) -> io::Result<Self> {
-        let mut remains = Self { frames: None, ready: VecDeque::new(), last: 0, flawed: true, ending: None };
+        let mut remains =
+            Self { frames: None, ready: VecDeque::new(), last: 0, flawed: false, format: None, ending: None };
         match File::open(layout.journal()) {
             Err(error) if error.kind() == ErrorKind::NotFound => remains.ending = Some(Found::Cut),
             file => {
                 let mut file = file?;
-                remains.flawed = format::read_header(&mut file)?.is_none();
+                remains.format = format::read_header(&mut file)?;
                 remains.frames = Some(Frames::new(file, HEADER_BYTES as u64)?);
             }
         }

@@ -11,8 +11,6 @@ use std::time::{Duration, SystemTime};
 use batonlog_core::{Digest, Head, stored};
 use serde::{Deserialize, Serialize};
 
-use super::layout::Layout;
-
 /// Every stamp is this long, so that writing one needs no room on the disk.
 const STAMP_BYTES: usize = 256;
 /// The coarsest tick of a filesystem's clock.
@@ -31,29 +29,29 @@ pub(crate) enum Sled {
     Unused,
     /// A keeper was writing to it. A kill leaves it sound, and a power cut may not.
     Writing { boot: Option<String> },
-    /// A keeper had it open, and had written all of it out.
+    /// A keeper had the folder, and had written all of sled out.
     Idle { boot: Option<String>, files: Digest },
-    /// The journal was sealed at `head`, and sled was closed.
+    /// The journal was sealed at `head`, and sled was closed with all of it.
     Closed { files: Digest, journal: Digest },
 }
 
 impl Stamp {
-    pub fn read(layout: &Layout) -> Option<Self> {
-        let bytes = fs::read(layout.stamp()).ok()?;
+    pub fn read(path: &Path) -> Option<Self> {
+        let bytes = fs::read(path).ok()?;
         let (sum, rest) = bytes.split_first_chunk()?;
         let (length, rest) =
             rest.split_first().filter(|_| crc32fast::hash(rest) == u32::from_le_bytes(*sum))?;
         stored::decode(rest.get(..usize::from(*length))?).ok()
     }
 
-    pub fn write(&self, layout: &Layout) -> io::Result<File> {
+    pub fn write(&self, path: &Path) -> io::Result<File> {
         let mut bytes = vec![0; 5];
         stored::encode(self, &mut bytes);
         bytes[4] = (bytes.len() - 5) as u8;
         bytes.resize(STAMP_BYTES, 0);
         let sum = crc32fast::hash(&bytes[4..]);
         bytes[..4].copy_from_slice(&sum.to_le_bytes());
-        let mut file = File::options().write(true).create(true).truncate(false).open(layout.stamp())?;
+        let mut file = File::options().write(true).create(true).truncate(false).open(path)?;
         file.write_all(&bytes).map(|()| file)
     }
 
@@ -62,18 +60,13 @@ impl Stamp {
         matches!(self.sled, Sled::Closed { .. })
     }
 
-    pub fn vouches_for_sled(&self, layout: &Layout, boot_now: &Option<String>) -> bool {
-        let untouched =
-            |path: PathBuf, digest: &Digest| outline(&path, false).is_ok_and(|now| now == *digest);
+    pub fn vouches_for_sled(&self, sled: &Path, journal_path: &Path, boot_now: &Option<String>) -> bool {
+        let untouched = |path: &Path, digest: &Digest| outline(path, false).is_ok_and(|now| now == *digest);
         match &self.sled {
             Sled::Unused => false,
             Sled::Writing { boot } => boot.is_some() && boot == boot_now,
-            Sled::Idle { boot, files } => {
-                boot.is_some() && boot == boot_now && untouched(layout.sled(), files)
-            }
-            Sled::Closed { files, journal } => {
-                untouched(layout.sled(), files) && untouched(layout.journal(), journal)
-            }
+            Sled::Idle { boot, files } => boot.is_some() && boot == boot_now && untouched(sled, files),
+            Sled::Closed { files, journal } => untouched(sled, files) && untouched(journal_path, journal),
         }
     }
 }
@@ -97,7 +90,8 @@ pub(crate) fn files_under(path: &Path) -> io::Result<Vec<PathBuf>> {
 /// With `backdate`, fresh times are set back first, so that a change within the same tick still shows.
 pub(crate) fn outline(path: &Path, backdate: bool) -> io::Result<Digest> {
     let (mut outline, a_tick_ago) = (Vec::new(), SystemTime::now() - TICK);
-    for file in files_under(path)? {
+    // sled deletes its blobs whenever it likes, even once it is closed. Each has a checksum.
+    for file in files_under(path)?.into_iter().filter(|file| !file.starts_with(path.join("blobs"))) {
         let mut metadata = fs::metadata(&file)?;
         if backdate && metadata.modified()? > a_tick_ago {
             File::options().write(true).open(&file)?.set_modified(a_tick_ago)?;

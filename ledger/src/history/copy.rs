@@ -5,19 +5,15 @@ use std::sync::Arc;
 
 use batonlog_core::{Head, Position};
 
-use super::History;
+use super::reader::History;
 use crate::folder::disk::OsDisk;
 use crate::folder::journal::FreshJournal;
 use crate::folder::layout::Layout;
-use crate::folder::stamp::Stamp;
 use crate::folder::{FolderStore, liveness, mend};
 use crate::place::Site;
-use crate::record::Record;
+use crate::record::Feed;
 use crate::store::Store;
-use crate::{Error, Place, Result};
-
-/// Gives each record, in order, to the function that it is called with.
-pub(crate) type Feed<'a> = &'a mut dyn FnMut(&mut dyn FnMut(Record) -> Result<()>) -> Result<()>;
+use crate::{Error, Place, Result, checkpoint};
 
 /// What a salvage saved.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -65,7 +61,7 @@ pub fn salvage(from: impl AsRef<Path>, to: impl Into<Place>) -> Result<Salvage> 
     layout.expect_ledger()?;
     let mut salvage = Salvage { head: Head::default(), lost: None, more_may_be_lost: false };
     fill(&to.into(), &mut |keep| {
-        let mend::Merged { head, loss, .. } = mend::merge(&layout, Stamp::read(&layout).as_ref(), keep)?;
+        let mend::Merged { head, loss, .. } = mend::merge(&layout, keep)?;
         let lost = loss.as_ref().map(|loss| head.position + 1..=loss.through).filter(|lost| !lost.is_empty());
         salvage = Salvage { head, lost, more_may_be_lost: loss.is_some_and(|loss| loss.open_ended) };
         Ok(())
@@ -106,12 +102,12 @@ fn fill_folder(layout: &Layout, feed: Feed<'_>) -> Result<()> {
     feed(&mut |record| journal.push(record))?;
     journal.finish()?;
 
-    // Builds sled now, so that the copy has its own second copy.
+    // Builds sled and the checkpoints now, so that the copy has its own.
     let mut store = FolderStore::new(layout.clone(), Arc::new(OsDisk), None);
-    let (mut state, head) = store.load(false)?;
-    if store.news(head).is_ok() {
-        store.checkpoint(&mut state, true);
+    let log = store.open(true)?;
+    let _ = store.news(Head::default());
+    if let Err(error) = checkpoint::write_all(log) {
+        tracing::warn!(%error, "no checkpoint was written");
     }
-    drop(state);
     store.close()
 }

@@ -1,12 +1,14 @@
-//! Checks everything: each link of the chain, that each commit folds, and sled against the journal.
+//! Checks everything in one pass: each link of the chain, that each commit folds, each checkpoint, and sled.
 
-use batonlog_core::{Head, Position};
-use batonlog_projections::State;
+use std::sync::Arc;
 
-use super::History;
-use crate::folder::index::Spare;
-use crate::folder::layout::Layout;
-use crate::folder::stamp::{Sled, Stamp, outline};
+use batonlog_core::{Commit, Head};
+use batonlog_projections::{Mentions, State};
+use batonlog_replay::Cursor;
+
+use super::reader::History;
+use crate::checkpoint::{CheckpointFile, Span, Stack};
+use crate::log::{Entries, SecondCopy};
 use crate::{Error, Result};
 
 /// What a check of a whole ledger found.
@@ -17,22 +19,8 @@ pub struct Verification {
     pub head: Head,
     /// An [`Error::Damaged`], if the log cannot be read past that.
     pub damage: Option<Error>,
-    /// How the copy in sled stands.
+    /// How the copy in sled and the checkpoints stand.
     pub second_copy: SecondCopy,
-}
-
-/// How a folder's second copy, in sled, stands.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum SecondCopy {
-    /// Its log and its checkpoint agree with the journal.
-    Sound,
-    /// There is none. The next host to keep a folder builds it.
-    Absent,
-    /// It could not be checked, for this reason.
-    Unchecked(String),
-    /// It is wrong in this way. [`Ledger::mend`](crate::Ledger::mend) rebuilds it.
-    Damaged(String),
 }
 
 impl Verification {
@@ -48,19 +36,42 @@ impl History {
         self.verify_with(|_| {})
     }
 
-    /// The same, showing `watch` each sound commit's [`Entries`](super::Entries), for its head and its progress.
-    pub fn verify_with(&self, mut watch: impl FnMut(&super::Entries)) -> Result<Verification> {
-        let (mut entries, mut state, mut head) = (self.read(), State::for_queries(), Head::default());
+    /// The same, showing `watch` each sound commit's [`Entries`], for its head and its progress.
+    pub fn verify_with(&self, mut watch: impl FnMut(&Entries)) -> Result<Verification> {
+        let mut head = Head::default();
         let mut check = || {
-            while let Some(entry) = entries.next().transpose()? {
-                state.apply(&entry.commit).map_err(|error| Error::damaged(entry.commit.position, error))?;
-                head = entries.head();
-                watch(&entries);
+            let (reel, unsound) = self.fresh_reel()?;
+            let (mut sled, mut checkpoints) =
+                (reel.log.audit(), Checkpoints::new(reel.stack.clone(), &unsound));
+            let mut cursor = Cursor::before(reel, 0)?;
+            loop {
+                let commit = match cursor.step() {
+                    // It was read, so it is the fold that has failed.
+                    Err(error) if cursor.commits().entries.head() != head => {
+                        Err(Error::damaged(head.position + 1, error))
+                    }
+                    commit => commit,
+                };
+                let Some(commit) = commit? else { break };
+                head = cursor.commits().entries.head();
+                if let (Ok(sled), Some(record)) = (&mut sled, &cursor.commits().record) {
+                    sled.compare(record);
+                }
+                checkpoints.compare(&commit, cursor.state())?;
+                watch(&cursor.commits().entries);
             }
-            Ok(())
+            Ok(
+                match (
+                    sled.map_or_else(|found| found, |sled| sled.finish(head.position)),
+                    checkpoints.finish(),
+                ) {
+                    (_, damaged @ SecondCopy::Damaged(_)) | (SecondCopy::Absent, damaged) => damaged,
+                    (sled, _) => sled,
+                },
+            )
         };
         let (damage, second_copy) = match check() {
-            Ok(()) => (None, self.0.audit(self)),
+            Ok(second_copy) => (None, second_copy),
             Err(damage @ Error::Damaged { .. }) => {
                 (Some(damage), SecondCopy::Unchecked("the log is damaged".into()))
             }
@@ -70,44 +81,51 @@ impl History {
     }
 }
 
-pub(super) fn audit_sled(layout: &Layout, history: &History) -> SecondCopy {
-    if !layout.sled().exists() {
-        return SecondCopy::Absent;
-    }
-    let look =
-        || (Stamp::read(layout).map(|stamp| (stamp.sled, stamp.head)), outline(&layout.sled(), false).ok());
-    let before = look();
-    let copied = Spare::copy(layout);
-    let filed = match &before.0 {
-        Some((Sled::Writing { .. }, _)) => {
-            return SecondCopy::Unchecked("a host is writing to it, or died doing so".into());
-        }
-        _ if before != look() => return SecondCopy::Unchecked("a host is writing to it".into()),
-        Some((Sled::Closed { .. }, head)) => head.position,
-        _ => 0,
-    };
-    match copied.map(|folder| compare(Spare::over(folder)?, history, filed)) {
-        Err(error) => SecondCopy::Unchecked(error.0),
-        Ok(compared) => compared.unwrap_or_else(|error| SecondCopy::Damaged(error.to_string())),
-    }
+/// Builds each checkpoint again as the log goes by. The state rests on those that are right, so memory stays small.
+struct Checkpoints {
+    stack: Stack,
+    checked: usize,
+    seen: Span,
+    mentions: Mentions,
+    flaw: Option<String>,
 }
 
-fn compare(mut spare: Spare, history: &History, filed: Position) -> Result<SecondCopy> {
-    let (mark, usable) = spare.shelves.mark()?;
-    let (last, wrong) = (mark.head.position, |how: String| Ok(SecondCopy::Damaged(how)));
-    if last < filed {
-        return wrong(format!("sled ends at commit {last}, and had {filed}"));
+impl Checkpoints {
+    fn new(stack: Stack, unsound: &[String]) -> Self {
+        let flaw = unsound.first().map(|name| format!("the checkpoint {name} is damaged"));
+        Self { stack, checked: 0, seen: Span::default(), mentions: Mentions::default(), flaw }
     }
-    let (mut entries, mut state) = (history.read(), State::default());
-    for position in 1..=last {
-        match entries.next_record()? {
-            Some((record, commit)) if spare.record(position)? == record => state.apply(&commit)?,
-            _ => return wrong(format!("sled and the journal differ at commit {position}")),
+
+    fn compare(&mut self, commit: &Commit, state: &mut State) -> Result<()> {
+        let Some(file) = self.stack.files().get(self.checked).filter(|_| self.flaw.is_none()) else {
+            return Ok(());
+        };
+        self.mentions.note(commit);
+        self.seen.include(commit.time);
+        if commit.position < file.span.through.position {
+            return Ok(());
         }
+        let span = Span {
+            times: std::mem::take(&mut self.seen).times,
+            unfinished: state.unfinished_rows(),
+            ..file.span
+        };
+        let expected = CheckpointFile::build(span, state.checkpoint(&std::mem::take(&mut self.mentions)));
+        match file.is(&expected) {
+            Ok(true) => {
+                self.checked += 1;
+                state.rest_on(Arc::new(self.stack.through(commit.position)), commit.position);
+            }
+            Err(error) if !file.is_damaged() => return Err(error),
+            // A host may have put a long one in its place since this began.
+            Err(_) if file.is_gone() => self.checked = usize::MAX,
+            _ => self.flaw = Some(format!("the checkpoint {} is not what the log comes to", file.name())),
+        }
+        Ok(())
     }
-    // A checkpoint of another version is rebuilt before it is used.
-    if usable && State::restore(spare.shelves.clone())?.rows()? != state.rows()? {
-        return wrong(format!("sled's checkpoint is not the state at commit {last}"));
+
+    fn finish(self) -> SecondCopy {
+        let sound = if self.checked == 0 { SecondCopy::Absent } else { SecondCopy::Sound };
+        self.flaw.map_or(sound, SecondCopy::Damaged)
     }
-    Ok(SecondCopy::Sound)
 }

@@ -7,10 +7,10 @@ use batonlog_core::{Event, HostId, Position, TaskId, Time};
 use serde::{Deserialize, Serialize};
 
 use super::Ledger;
-use super::snapshot::past_the_end;
 use super::wait::Look;
 use super::waiters::Topic;
 use crate::Result;
+use crate::history::past_the_end;
 
 /// Which events to list. The default is all of them, with no wait.
 #[derive(Clone, Debug, Default, Deserialize)]

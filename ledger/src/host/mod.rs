@@ -2,8 +2,8 @@
 
 mod events;
 mod options;
+mod past;
 mod queries;
-mod snapshot;
 mod subscription;
 mod wait;
 mod waiters;
@@ -17,7 +17,6 @@ pub use self::events::{EventFilter, Logged};
 pub use self::options::Options;
 use self::options::Origin;
 pub use self::queries::Resolve;
-pub use self::snapshot::Snapshot;
 pub use self::subscription::Subscription;
 pub(crate) use self::wait::Look;
 pub(crate) use self::waiters::Ticket;
@@ -40,6 +39,8 @@ struct Shared {
     courier: Arc<Courier>,
     waiters: Arc<Waiters>,
     origin: Origin,
+    /// What `at` reads, once it has been asked.
+    history: std::sync::Mutex<Option<crate::History>>,
     options: Options,
     parents: Parents,
 }
@@ -140,7 +141,7 @@ impl Ledger {
         Ok(self.read(Position::MAX, None)?.1)
     }
 
-    /// Checks all of a folder's journal, mends it from sled, and builds sled anew. The old copies are kept aside.
+    /// Checks all of the log, mends a folder's journal from sled, and builds sled and the checkpoints anew.
     pub fn mend(&self) -> Result<()> {
         self.0.courier.ask(&Request::Mend {}).map(drop)
     }

@@ -16,7 +16,7 @@ use crate::keeper::Folder;
 use crate::keeper::courier::{Connector, Courier};
 use crate::place::Site;
 use crate::store::MemoryStore;
-use crate::{Place, Result};
+use crate::{History, Place, Result};
 
 /// How to open a ledger.
 ///
@@ -37,10 +37,21 @@ pub struct Options {
 
 #[derive(Clone)]
 pub(super) enum Origin {
-    Memory(Arc<Engine>),
+    Memory(Arc<Engine>, MemoryStore),
     Folder(Layout),
     #[cfg(feature = "postgres")]
     Postgres(Arc<crate::postgres::Address>),
+}
+
+impl Origin {
+    pub fn history(&self) -> Result<History> {
+        match self {
+            Self::Memory(_, store) => Ok(History::of(store.0.clone())),
+            Self::Folder(layout) => Ok(History::of_folder(layout.clone())),
+            #[cfg(feature = "postgres")]
+            Self::Postgres(address) => History::of_database(address),
+        }
+    }
 }
 
 impl Default for Options {
@@ -82,7 +93,8 @@ impl Options {
 
     /// Makes a ledger that is never written to disk.
     pub fn in_memory(self) -> Result<Ledger> {
-        self.enter(Origin::Memory(Engine::start(Box::new(MemoryStore::default()), Arc::default())))
+        let store = MemoryStore::default();
+        self.enter(Origin::Memory(Engine::start(Box::new(store.clone()), Arc::default()), store))
     }
 
     pub(super) fn enter(self, origin: Origin) -> Result<Ledger> {
@@ -90,7 +102,7 @@ impl Options {
         name.check("name")?;
         let host = Host::new(HostId::from_bytes(Uuid::new_v4().into_bytes()), name, std::process::id());
         let connector: Box<dyn Connector> = match &origin {
-            Origin::Memory(engine) => Box::new(engine.clone()),
+            Origin::Memory(engine, _) => Box::new(engine.clone()),
             #[cfg(feature = "postgres")]
             Origin::Postgres(address) => {
                 let engine = crate::postgres::enter(address, host.id, self.create, self.timeout)?;
@@ -102,7 +114,14 @@ impl Options {
         };
         let courier = Arc::new(Courier::open(host, connector, self.timeout)?);
         let waiters = Waiters::new(courier.clone());
-        Ok(Ledger(Arc::new(Shared { courier, waiters, origin, options: self, parents: Default::default() })))
+        Ok(Ledger(Arc::new(Shared {
+            courier,
+            waiters,
+            origin,
+            history: Default::default(),
+            options: self,
+            parents: Default::default(),
+        })))
     }
 }
 

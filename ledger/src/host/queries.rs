@@ -5,10 +5,10 @@ use batonlog_projections::{HandoffInfo, TaskInfo, Why};
 use batonlog_replay::Recovery;
 use serde::Deserialize;
 
-use super::{Ledger, Snapshot};
-use crate::Result;
+use super::Ledger;
 use crate::keeper::request::mismatch;
 use crate::query::{Answer, Query};
+use crate::{Result, Snapshot};
 
 /// Asks what a delegation would choose.
 #[derive(Clone, Debug, Deserialize)]
@@ -106,7 +106,6 @@ macro_rules! queries {
             }
 
             /// The report as it would be after these commands, which are not sent.
-            #[doc(hidden)]
             pub fn recovery_supposing(&self, supposing: Vec<crate::command::Reconcile>) -> Result<Recovery> {
                 let Answer::Recovery(report) = self.ask(Query::Recovery { supposing })? else { return Err(mismatch()) };
                 Ok(report)

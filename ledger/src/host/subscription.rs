@@ -6,10 +6,10 @@ use std::time::Duration;
 use batonlog_core::{Commit, Position};
 
 use super::Ledger;
-use super::snapshot::past_the_end;
 use super::wait::Look;
 use super::waiters::Topic;
 use crate::Result;
+use crate::history::past_the_end;
 use crate::record::Record;
 
 /// Whole commits, in order and with no gap, whichever host made them.

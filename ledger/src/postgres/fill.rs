@@ -1,23 +1,24 @@
 //! Copies commits into a new ledger, in one transaction.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
 use tokio_postgres::error::SqlState;
 
 use super::address::Address;
+use super::commits::Columns;
 use super::connection::{Connection, PATIENCE, Purpose};
-use super::log::Columns;
+use super::database::Database;
+use super::line::Line;
 use super::sql_error::SqlError;
-use super::{checkpoints, schema, upgrade};
-use crate::history::Feed;
-use crate::record::Record;
+use super::{schema, upgrade};
+use crate::checkpoint;
+use crate::record::{Feed, Record};
 use crate::{Error, FORMAT, Result};
 
 const BATCH_BYTES: usize = 1 << 20;
 
 pub(crate) fn fill(url: &str, feed: Feed<'_>) -> Result<()> {
-    let address = Address::new(url)?;
+    let address = Arc::new(Address::new(url)?);
     let not_empty = || Error::NotEmpty(address.to_string());
     let mut connection = Connection::open(&address, Purpose::Write, PATIENCE)?;
     match schema::survey(&connection, &address)? {
@@ -43,9 +44,9 @@ pub(crate) fn fill(url: &str, feed: Feed<'_>) -> Result<()> {
             inserted => Ok(inserted.map(drop)?),
         }
     };
-    let (mut batch, mut bytes, mut last) = (Vec::new(), 0, 0);
+    let (mut batch, mut bytes) = (Vec::new(), 0);
     feed(&mut |record| {
-        (bytes, last) = (bytes + record.bytes().len(), record.position());
+        bytes += record.bytes().len();
         batch.push(record);
         if bytes >= BATCH_BYTES {
             bytes = 0;
@@ -59,7 +60,10 @@ pub(crate) fn fill(url: &str, feed: Feed<'_>) -> Result<()> {
         refused => refused.into(),
     })?;
     // The copy is whole without one, and its first host would write it.
-    if let Err(error) = checkpoints::build(&connection, log, last, &AtomicBool::new(false)) {
+    if let Err(error) = checkpoint::write_all(Arc::new(Database::over(
+        Arc::new(Line::new(address.clone(), connection.clone(), false)),
+        log,
+    ))) {
         tracing::warn!(%error, "no checkpoint was written");
     }
     Ok(())

@@ -1,14 +1,14 @@
 //! A ledger in PostgreSQL. Each host runs an engine of its own, and the database orders their commits.
 
 mod address;
-mod archive;
 mod checkpoints;
+mod commits;
 mod connection;
+mod database;
 mod dial;
 mod fill;
-mod history;
+mod line;
 mod locks;
-mod log;
 mod passfile;
 mod schema;
 mod session;
@@ -26,8 +26,8 @@ use std::time::Duration;
 use batonlog_core::HostId;
 
 pub(crate) use self::address::Address;
+pub(crate) use self::database::Database;
 pub(crate) use self::fill::fill;
-pub(crate) use self::history::Database;
 use self::store::PostgresStore;
 use crate::Result;
 use crate::engine::Engine;

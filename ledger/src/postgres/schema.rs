@@ -3,11 +3,11 @@
 use tokio_postgres::error::SqlState;
 
 use super::address::Address;
+use super::commits::LedgerId;
 use super::connection::Connection;
 use super::locks::TURN;
-use super::log::Log;
 use super::sql_error::SqlError;
-use crate::folder::journal::format::check_version;
+use crate::record::check_format;
 use crate::{Error, FORMAT, Result};
 
 /// It changes only when older releases can no longer use the tables at all.
@@ -24,12 +24,12 @@ pub(super) enum Tables {
 /// A row of `batonlog.ledgers`.
 #[derive(Clone, Copy)]
 pub(super) struct Listed {
-    pub log: Log,
+    pub log: LedgerId,
     pub format: u32,
 }
 
 /// The ledger, in whatever format it has. Nothing is changed.
-pub(super) fn find(connection: &Connection, address: &Address) -> Result<Log> {
+pub(super) fn find(connection: &Connection, address: &Address) -> Result<LedgerId> {
     let (_, listed) = survey(connection, address)?;
     listed.map(|listed| listed.log).ok_or_else(|| Error::NotFound(address.to_string()))
 }
@@ -53,8 +53,8 @@ pub(super) fn look_up(connection: &Connection, address: &Address) -> Result<Opti
         connection.once("SELECT id, format FROM batonlog.ledgers WHERE name = $1", &[&address.ledger])?;
     let Some(row) = rows.first() else { return Ok(None) };
     let format = row.get::<_, i32>(1) as u32;
-    check_version(format, address)?;
-    Ok(Some(Listed { log: Log(row.get(0)), format }))
+    check_format(format, address)?;
+    Ok(Some(Listed { log: LedgerId(row.get(0)), format }))
 }
 
 /// Gives the ledger of this name, which is another's if that was added first.

@@ -7,9 +7,9 @@ use batonlog_core::{Head, HostId};
 use tokio_postgres::error::SqlState;
 
 use super::address::Address;
+use super::commits::{Columns, LedgerId, News};
 use super::connection::{Connection, Purpose};
 use super::locks::{LISTENING, TURN, lives};
-use super::log::{Columns, Log, Stretch};
 use super::sql_error::SqlError;
 use super::upgrade;
 use crate::{Error, Result};
@@ -23,7 +23,7 @@ const RECONNECTS_MAX: usize = 4;
 
 pub(super) struct Session {
     pub address: Arc<Address>,
-    pub log: Log,
+    pub log: LedgerId,
     pub connection: Arc<Connection>,
     pub timeout: Duration,
     pub host: HostId,
@@ -40,7 +40,7 @@ pub(super) struct Session {
 
 /// What one round trip did and saw.
 pub(super) struct Advance {
-    pub stretch: Stretch,
+    pub news: News,
     pub appended: bool,
     pub dead: Vec<i64>,
     /// Whether any host listens for the commits.
@@ -111,7 +111,7 @@ impl Session {
         if queue && !turn {
             self.queue_after = Instant::now() + QUEUE_SHUNNED;
         }
-        Ok(Advance { stretch: Stretch::from(&row), appended, dead: row.get("dead"), heard: row.get("heard") })
+        Ok(Advance { news: News::from(&row), appended, dead: row.get("dead"), heard: row.get("heard") })
     }
 
     /// The usual case, of one commit and no news, in plain SQL: it costs the server a third less than the function.
@@ -131,8 +131,8 @@ impl Session {
             sql,
             &[&log, &position, &hash, &self.backend, &TURN, &LISTENING, &lives, time, host, record, events],
         )?;
-        let stretch = Stretch::ending_at(seen);
-        Ok(rows.first().map(|row| Advance { stretch, appended: true, dead: Vec::new(), heard: row.get(0) }))
+        let news = News::ending_at(seen);
+        Ok(rows.first().map(|row| Advance { news, appended: true, dead: Vec::new(), heard: row.get(0) }))
     }
 
     pub fn yield_turn(&mut self) {

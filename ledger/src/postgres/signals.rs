@@ -9,9 +9,9 @@ use tokio::sync::oneshot::{self, error::TryRecvError};
 use tokio::time::timeout;
 
 use super::address::Address;
+use super::commits::LedgerId;
 use super::connection::{Connection, Purpose};
 use super::locks::LISTENING;
-use super::log::Log;
 use crate::Result;
 use crate::threads::Bell;
 
@@ -20,7 +20,7 @@ const NOTIFY_GAP: Duration = Duration::from_millis(5);
 /// How often a listener looks at whether it has lost its connection.
 const LISTEN_RETRY: Duration = Duration::from_secs(1);
 
-fn channel(log: Log) -> String {
+fn channel(log: LedgerId) -> String {
     format!("batonlog_{}", log.0)
 }
 
@@ -28,7 +28,7 @@ fn channel(log: Log) -> String {
 pub(super) struct Notifier(Option<(SyncSender<()>, JoinHandle<()>)>);
 
 impl Notifier {
-    pub fn start(connection: Arc<Connection>, log: Log) -> Self {
+    pub fn start(connection: Arc<Connection>, log: LedgerId) -> Self {
         let (committed, commits) = sync_channel(1);
         let notify = move || {
             while commits.recv().is_ok() {
@@ -65,7 +65,7 @@ pub(super) struct Listener {
 }
 
 impl Listener {
-    pub fn start(address: Arc<Address>, log: Log, bell: Arc<Bell>, wait: Duration) -> Self {
+    pub fn start(address: Arc<Address>, log: LedgerId, bell: Arc<Bell>, wait: Duration) -> Self {
         let (stop, mut stopped) = oneshot::channel();
         let _ = Builder::new().name("batonlog-listen".into()).spawn(move || {
             while stopped.try_recv() == Err(TryRecvError::Empty) {
@@ -87,7 +87,7 @@ impl Listener {
     }
 }
 
-fn listen(address: &Address, log: Log, bell: &Arc<Bell>, wait: Duration) -> Result<Connection> {
+fn listen(address: &Address, log: LedgerId, bell: &Arc<Bell>, wait: Duration) -> Result<Connection> {
     let connection = Connection::open(address, Purpose::Listen(bell.clone()), wait)?;
     connection.script(&format!("LISTEN {}", channel(log)))?;
     // Writers notify only while someone holds this lock.

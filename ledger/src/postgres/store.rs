@@ -7,19 +7,19 @@ use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use batonlog_core::{Head, HostId, Position, TaskId};
-use batonlog_projections::State;
+use batonlog_core::{Head, HostId, Position};
 use tokio_postgres::error::SqlState;
 
 use super::address::Address;
-use super::archive::{Mark, Shelves};
-use super::checkpoints::{self, Follower};
-use super::log::{Columns, Stretch};
+use super::commits::{Columns, News};
+use super::database::Database;
+use super::line::Line;
 use super::session::Session;
 use super::signals::{Listener, Notifier};
 use super::sql_error::SqlError;
+use crate::log::{Entries, Log};
 use crate::record::Record;
-use crate::store::{Fault, Page, Store};
+use crate::store::{Fault, Store};
 use crate::threads::Bell;
 use crate::{Error, Result};
 
@@ -40,8 +40,7 @@ pub(super) struct PostgresStore {
     /// Set for good when the host can do nothing more.
     ended: Option<Error>,
     request: PerRequest,
-    shelves: Option<Arc<Shelves>>,
-    follower: Follower,
+    line: Arc<Line>,
     notifier: Option<Notifier>,
     listener: Option<Listener>,
     bell: Arc<Bell>,
@@ -72,7 +71,7 @@ impl PostgresStore {
     ) -> Result<Self> {
         let session = Session::begin(address, host, create, timeout)?;
         Ok(Self {
-            follower: Follower::new(address.clone(), session.log),
+            line: Arc::new(Line::new(address.clone(), session.connection.clone(), false)),
             session,
             head: Head::default(),
             news: Vec::new(),
@@ -81,7 +80,6 @@ impl PostgresStore {
             in_doubt: false,
             ended: None,
             request: PerRequest::default(),
-            shelves: None,
             notifier: None,
             listener: None,
             bell,
@@ -98,7 +96,7 @@ impl PostgresStore {
         tracing::warn!(%loss, "this host has lost its lock");
         (self.notifier, self.listener) = (None, None);
         self.session.reconnect(loss, self.in_doubt).inspect_err(|error| self.ended = Some(error.clone()))?;
-        self.shelves.iter().for_each(|shelves| shelves.reconnect(self.session.connection.clone()));
+        self.line.replace(self.session.connection.clone());
         self.dead.insert(self.session.log.life(self.session.host));
         (self.in_doubt, self.request.checked) = (false, None);
         Ok(())
@@ -114,8 +112,8 @@ impl PostgresStore {
     }
 
     /// Stops the host if the log no longer has what it has seen.
-    fn continues(&mut self, stretch: &Stretch) -> Result<()> {
-        let Some(verdict) = stretch.departs_from(self.head) else { return Ok(()) };
+    fn continues(&mut self, news: &News) -> Result<()> {
+        let Some(verdict) = news.departs_from(self.head) else { return Ok(()) };
         let ended = Error::broken_history(verdict, self.head.position);
         if let Error::HostEnded(reason) = &ended {
             self.session.connection.hang_up(reason.clone());
@@ -123,9 +121,9 @@ impl PostgresStore {
         Err(self.ended.insert(ended).clone())
     }
 
-    fn take(&mut self, stretch: &Stretch) -> Result<()> {
-        self.continues(stretch)?;
-        (self.news, self.last) = (stretch.records(self.head.position)?, stretch.last);
+    fn take(&mut self, news: &News) -> Result<()> {
+        self.continues(news)?;
+        (self.news, self.last) = (news.records(self.head.position)?, news.last);
         Ok(())
     }
 
@@ -146,7 +144,7 @@ impl PostgresStore {
             }
             Err(failure) => return Err(self.fault(failure)),
         };
-        self.take(&advance.stretch)?;
+        self.take(&advance.news)?;
         self.request.checked = Some(self.request.presumed.clone());
         if let Some(last) = records.last().filter(|_| advance.appended) {
             self.head = last.head();
@@ -159,48 +157,26 @@ impl PostgresStore {
         self.dead.extend(advance.dead);
         Ok(if records.is_empty() { current } else { advance.appended })
     }
-
-    /// The state at the end of the log, from the latest checkpoint.
-    fn restore(&mut self) -> Result<(State, Head)> {
-        let Session { connection, log, .. } = &self.session;
-        let (mark, live) = Mark::latest(connection, *log)?;
-        let prints = mark.prints_since(connection, Mark::default())?;
-        let shelves = self.shelves.insert(Shelves::new(connection.clone(), mark, live, Some(prints)));
-        let mut state = State::restore(shelves.clone())?;
-        let head = log.replay(connection, &mut state, mark.head, u64::MAX)?;
-        Ok((state, head))
-    }
-
-    fn reload(&mut self, thorough: bool) -> Result<(State, Head)> {
-        let (connection, log) = (self.session.connection.clone(), self.session.log);
-        if self.head.position > 0 {
-            self.continues(&log.after(&connection, self.head.position)?)?;
-        }
-        // Only the series that was in use: a newer one is another host's rebuilding of it.
-        if let Some(shelves) = self.shelves.take().filter(|_| thorough && self.session.fenced.is_none()) {
-            checkpoints::discard(&connection, log, Some(shelves.mark().series))?;
-        }
-        self.restore().or_else(|error| {
-            if matches!(error, Error::Damaged { .. }) {
-                return Err(error);
-            }
-            tracing::warn!(%error, "the checkpoint cannot be used");
-            checkpoints::discard(&connection, log, None).map_err(|_| error)?;
-            self.restore()
-        })
-    }
 }
 
 impl Store for PostgresStore {
-    fn load(&mut self, thorough: bool) -> Result<(State, Head)> {
+    fn open(&mut self, thorough: bool) -> Result<Arc<dyn Log>> {
         // What made the state unsound may have been the loss of the connection.
         self.request.begun = false;
         self.connect()?;
-        let (mut state, head) = self.reload(thorough)?;
+        if self.head.position > 0 {
+            self.continues(&self.session.log.after(&self.session.connection, self.head.position)?)?;
+        }
+        let log: Arc<dyn Log> = Arc::new(Database::over(self.line.clone(), self.session.log));
+        // Checkpoints are not given up for a log that could not give them again.
+        if thorough {
+            Entries::new(Ok(log.clone()), Head::default(), None).try_for_each(|entry| entry.map(drop))?;
+        }
+        Ok(log)
+    }
+
+    fn loaded(&mut self, head: Head) {
         (self.head, self.last, self.news) = (head, head.position, Vec::new());
-        self.follower.hasten();
-        self.checkpoint(&mut state, false);
-        Ok((state, head))
     }
 
     fn news(&mut self, head: Head) -> Result<Vec<Record>, Fault> {
@@ -214,9 +190,9 @@ impl Store for PostgresStore {
             self.advance(&[], true)?;
         }
         if self.news.is_empty() && self.last > head.position {
-            let stretch = self.session.log.after(&self.session.connection, head.position);
-            let stretch = stretch.map_err(|failure| self.fault(failure))?;
-            self.take(&stretch)?;
+            let news = self.session.log.after(&self.session.connection, head.position);
+            let news = news.map_err(|failure| self.fault(failure))?;
+            self.take(&news)?;
         }
         self.head = self.news.last().map_or(head, Record::head);
         Ok(std::mem::take(&mut self.news))
@@ -251,20 +227,15 @@ impl Store for PostgresStore {
         fenced.or(self.request.failure.clone()).map_or(Ok(()), Err)
     }
 
-    fn read(&mut self, after: Position, _task: Option<&TaskId>) -> Result<Page, Fault> {
-        // The classifier must not take a log that may be stale for the whole.
-        self.request.failure.clone().map_or(Ok(()), Err)?;
-        if after >= self.head.position {
-            return Ok(Page::of(after, []));
+    fn blame(&mut self, error: Error) -> Fault {
+        match self.session.connection.loss() {
+            Some(loss) => self.fault(SqlError::Lost(loss.into())),
+            None => error.into(),
         }
-        let stretch = self.session.log.after(&self.session.connection, after);
-        let stretch = stretch.map_err(|failure| self.fault(failure))?;
-        let mut records = stretch.records(after)?;
-        records.truncate((self.head.position - after) as usize);
-        let hash = stretch.there.ok_or_else(|| Error::damaged(after.max(1), "the commit is gone"))?;
-        let follow = |head, record: &Record| record.follows(head).map(|()| record.head());
-        let through = records.iter().try_fold(Head { position: after, hash }, follow)?.position;
-        Ok(Page { records, through })
+    }
+
+    fn is_current(&self) -> Result<()> {
+        self.request.failure.clone().map_or(Ok(()), Err)
     }
 
     fn commands_max(&self) -> usize {
@@ -285,19 +256,5 @@ impl Store for PostgresStore {
     fn rest(&mut self) {
         self.session.yield_turn();
         self.request = PerRequest::default();
-    }
-
-    fn checkpoint(&mut self, state: &mut State, _quiet: bool) {
-        if let Some(shelves) = self.shelves.as_ref().filter(|_| self.session.fenced.is_none()) {
-            self.follower.offer(state, shelves);
-        }
-    }
-}
-
-impl Drop for PostgresStore {
-    fn drop(&mut self) {
-        if self.session.fenced.is_none() {
-            self.follower.finish();
-        }
     }
 }

@@ -7,9 +7,9 @@ use batonlog_core::HostId;
 use tokio_postgres::error::SqlState;
 
 use super::address::Address;
+use super::commits::LedgerId;
 use super::connection::Connection;
 use super::locks::{UPGRADE, lives};
-use super::log::Log;
 use super::schema::{self, Listed, Tables};
 use super::sql_error::SqlError;
 use crate::{Error, FORMAT, Result};
@@ -18,7 +18,7 @@ use crate::{Error, FORMAT, Result};
 const UPGRADE_WAIT: Duration = Duration::from_secs(600);
 
 /// The ledger, fit to be written by this release. A failure may leave a transaction open.
-pub(super) fn open(connection: &mut Connection, address: &Address, create: bool) -> Result<Log> {
+pub(super) fn open(connection: &mut Connection, address: &Address, create: bool) -> Result<LedgerId> {
     let (mut tables, listed) = schema::survey(connection, address)?;
     let listed = match listed {
         Some(listed) => listed,
@@ -45,7 +45,7 @@ pub(super) fn upgrade(
     address: &Address,
     tables: Tables,
     Listed { log, format }: Listed,
-) -> Result<Log> {
+) -> Result<LedgerId> {
     if (tables, format) == (Tables::Current, FORMAT) {
         return Ok(log);
     }
@@ -72,7 +72,12 @@ enum Switch {
     InUse(usize),
 }
 
-fn switch(connection: &Connection, address: &Address, tables: Tables, log: Log) -> Result<Switch, SqlError> {
+fn switch(
+    connection: &Connection,
+    address: &Address,
+    tables: Tables,
+    log: LedgerId,
+) -> Result<Switch, SqlError> {
     let _span = tracing::info_span!("upgrade", ledger = %address).entered();
     let begin = || connection.script("BEGIN; SET LOCAL statement_timeout = 0; SET LOCAL lock_timeout = '5s'");
 
@@ -103,7 +108,7 @@ fn switch(connection: &Connection, address: &Address, tables: Tables, log: Log) 
 /// How many of the hosts that wrote after a position are alive, and how far that holds.
 ///
 /// A host joins with its first commit, so no record need be decoded.
-fn alive_after(connection: &Connection, log: Log, position: i64) -> Result<(usize, i64), SqlError> {
+fn alive_after(connection: &Connection, log: LedgerId, position: i64) -> Result<(usize, i64), SqlError> {
     let sql = concat!(
         "SELECT (SELECT coalesce(max(position), 0) FROM batonlog.commits WHERE ledger = $1), array(SELECT life FROM (",
         lives!(),

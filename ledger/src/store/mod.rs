@@ -3,20 +3,23 @@
 mod memory;
 mod page;
 
-use batonlog_core::{Head, HostId, Position, TaskId, Unavailable};
-use batonlog_projections::State;
+use std::sync::Arc;
+
+use batonlog_core::{Head, HostId, Unavailable};
 
 pub(crate) use self::memory::MemoryStore;
 pub(crate) use self::page::Page;
+use crate::log::Log;
 use crate::record::Record;
 use crate::{Error, Result};
 
 /// One ordered, durable log.
 pub(crate) trait Store: Send {
-    /// The projections, as of a durable commit. With `thorough`, nothing derived from the log is trusted.
-    ///
-    /// Any state that an earlier call gave has been dropped.
-    fn load(&mut self, thorough: bool) -> Result<(State, Head)>;
+    /// The log, to be read. With `thorough`, all of it is checked first, and mended if it can be.
+    fn open(&mut self, thorough: bool) -> Result<Arc<dyn Log>>;
+
+    /// The engine has read that log up to `head`.
+    fn loaded(&mut self, _head: Head) {}
 
     /// The next durable commits after `head`: those of other writers, and those of an append that was in doubt.
     ///
@@ -30,8 +33,18 @@ pub(crate) trait Store: Send {
     /// Makes all of these durable, or none.
     fn append(&mut self, records: Vec<Record>) -> Result<(), Fault>;
 
-    /// The next commits. With a `task`, those that are not about it may be left out.
-    fn read(&mut self, after: Position, task: Option<&TaskId>) -> Result<Page, Fault>;
+    /// What a failed read of its log comes to.
+    fn blame(&mut self, error: Error) -> Fault {
+        match error {
+            Error::Damaged { .. } => Fault::Unsound(error.to_string()),
+            error => error.into(),
+        }
+    }
+
+    /// Fails if the engine may lack commits. The classifier must not take such a log for the whole.
+    fn is_current(&self) -> Result<()> {
+        Ok(())
+    }
 
     /// Stands in for an append where there is nothing to write.
     ///
@@ -59,10 +72,7 @@ pub(crate) trait Store: Send {
         usize::MAX
     }
 
-    /// Offers the state after each append, and again when things go quiet.
-    fn checkpoint(&mut self, _state: &mut State, _quiet: bool) {}
-
-    /// Ends cleanly. The state has been offered, and dropped.
+    /// Ends cleanly.
     fn close(&mut self) -> Result<()> {
         Ok(())
     }
@@ -78,7 +88,7 @@ pub(crate) enum Fault {
     /// Another writer took the position. Catch up, and decide again.
     #[cfg_attr(not(feature = "postgres"), expect(dead_code, reason = "only a database has other writers"))]
     Conflict,
-    /// Something derived from the log cannot be trusted. Load thoroughly, and try again.
+    /// Something derived from the log cannot be trusted. Load it again, and if need be thoroughly.
     Unsound(String),
 }
 

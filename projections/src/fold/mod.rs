@@ -5,29 +5,60 @@ mod tasks;
 use std::sync::Arc;
 
 use batonlog_core::{
-    Cause, Commit, Event, Handoff, HandoffState, Host, HostId, Intent, Link, Lookup, Mirror, MirrorReport,
-    Moment, Parent, Receipt, Settings, Standing, TaskId, Unavailable, View,
+    Cause, Commit, Delivery, Event, Handoff, HandoffState, Host, HostId, Intent, Link, Lookup, Mirror,
+    MirrorReport, Moment, Parent, Settings, Standing, TaskId, TextField, TextRef, Unavailable, View,
 };
 
-use self::tasks::{Newborn, fresh_mirror};
-use crate::State;
+use self::tasks::{Newborn, Texts, fresh_mirror};
+use crate::state::{Delivered, State};
+
+/// Reading and hashing this much text takes about as long as folding an event.
+const TEXT_BYTES_FOR_AN_EVENT: usize = 4 << 10;
 
 impl State {
-    /// Folds in the next commit. After an error the state is partly changed, and must be thrown away.
+    /// Folds in the next commit of the log. After an error the state is partly changed, and must be thrown away.
     pub fn apply(&mut self, commit: &Commit) -> Lookup<()> {
-        self.summary.now = Moment { position: commit.position, time: commit.time };
-        for event in &commit.events {
-            self.evolve(commit.host, event)?;
+        let has_text = |event: &Event| TextField::ALL.iter().any(|field| event.text(*field).is_some());
+        let has_key = commit.keyed.is_some() && !self.forgets_keys;
+        if self.log.is_none() && (has_key || commit.events.iter().any(has_text)) {
+            self.unlogged.push(Arc::new(commit.clone()));
         }
-        if let (Some(keyed), Some(reply), false) = (&commit.keyed, &commit.reply, self.forgets_keys) {
-            let receipt = Receipt { content: keyed.content, position: commit.position, reply: reply.clone() };
-            self.receipts.insert(keyed.key.clone(), commit.position, receipt);
+        self.fold(commit)
+    }
+
+    /// The same, for a commit that the log does not have yet.
+    pub fn suppose(&mut self, commit: Commit) -> Lookup<()> {
+        self.fold(&commit)?;
+        self.unlogged.push(Arc::new(commit));
+        Ok(())
+    }
+
+    /// Says that the log now has all that was supposed.
+    pub fn confirm(&mut self) {
+        if self.log.is_some() {
+            self.unlogged.clear();
+        }
+    }
+
+    fn fold(&mut self, commit: &Commit) -> Lookup<()> {
+        let position = commit.position;
+        self.summary.now = Moment { position, time: commit.time };
+        for (index, event) in commit.events.iter().enumerate() {
+            let text = |field| event.text(field).map(|_| TextRef { position, event: index, field });
+            self.evolve(commit.host, event, &text)?;
+            let bytes: usize =
+                TextField::ALL.iter().filter_map(|field| event.text(*field)).map(|text| text.len()).sum();
+            self.work += 1 + (bytes / TEXT_BYTES_FOR_AN_EVENT) as u64;
+        }
+        self.work += 1;
+        if let (Some(keyed), Some(_), false) = (&commit.keyed, &commit.reply, self.forgets_keys) {
+            self.keys.insert(keyed.key.clone(), position, position);
         }
         Ok(())
     }
 
     #[warn(clippy::wildcard_enum_match_arm)]
-    fn evolve(&mut self, host: HostId, event: &Event) -> Lookup<()> {
+    fn evolve(&mut self, host: HostId, event: &Event, text: Texts<'_>) -> Lookup<()> {
         match event {
             Event::HostJoined { name, pid, .. } => {
                 self.summary.hosts.insert(host, Arc::new(Host::new(host, name.clone(), *pid)));
@@ -38,24 +69,24 @@ impl State {
                 Ok(())
             }
 
-            Event::Started { task, title, data, choice, .. } => {
+            Event::Started { task, choice, .. } => {
                 let standing = self.owned_by_host(host, fresh_mirror(&choice.intent))?;
-                self.create(Newborn { task, parent: None, title, data, choice: Some(choice), standing })
+                self.create(Newborn { task, parent: None, text, choice: Some(choice), standing })
             }
-            Event::Delegated { task, parent, link, owned, title, data, choice, .. } => {
+            Event::Delegated { task, parent, link, owned, choice, .. } => {
                 let standing = match owned {
                     true => self.owned_by_host(host, fresh_mirror(&choice.intent))?,
                     false => Standing::Idle { cause: Cause::NotStarted, former: None },
                 };
                 let parent = Some(Parent { task: parent.clone(), link: *link });
-                self.create(Newborn { task, parent, title, data, choice: Some(choice), standing })
+                self.create(Newborn { task, parent, text, choice: Some(choice), standing })
             }
-            Event::Kept { task, parent, title, data, choice, .. } => {
+            Event::Kept { task, parent, choice, .. } => {
                 let standing = Standing::Idle { cause: Cause::Degraded, former: None };
                 let parent = Some(Parent { task: parent.clone(), link: Link::Detached });
-                self.create(Newborn { task, parent, title, data, choice: Some(choice), standing })
+                self.create(Newborn { task, parent, text, choice: Some(choice), standing })
             }
-            Event::Imported { .. } => self.import(event),
+            Event::Imported { .. } => self.import(event, text),
             Event::Resumed { task, run, reopened, .. } => {
                 let standing = self.owned_by_host(host, None)?;
                 self.change(task, |task, now| {
@@ -67,9 +98,9 @@ impl State {
                     }
                 })
             }
-            Event::Completed { task, outcome, result, .. } => self.change(task, |task, now| {
+            Event::Completed { task, outcome, .. } => self.change(task, |task, now| {
                 (task.standing, task.since) =
-                    (Standing::Ended { outcome: *outcome, result: result.clone() }, now);
+                    (Standing::Ended { outcome: *outcome, result: text(TextField::Result) }, now);
             }),
             Event::Severed { task, cause, .. } => {
                 self.change(task, |task, _| {
@@ -80,17 +111,24 @@ impl State {
             Event::Interrupted { task, cause, .. } | Event::Killed { task, cause, .. } => {
                 self.disown(task, *cause)
             }
-            Event::Delivered { task, delivery, .. } => self.change(task, |task, _| {
-                task.deliveries = delivery.n;
-                task.inbox.push_back(delivery.clone());
-            }),
-            Event::Acknowledged { task, through, .. } => self.change(task, |task, _| {
-                task.inbox.drain(..task.inbox.partition_point(|delivery| delivery.n <= *through));
-                task.inbox.shrink_to(4 * task.inbox.len());
-            }),
-            Event::Annotated { task, title, data, .. } => self.change(task, |task, _| {
-                task.title = title.clone().or(task.title.take());
-                task.data = data.clone().or(task.data.take());
+            Event::Delivered { task, delivery: Delivery { n, child, outcome, .. }, .. } => {
+                let (child, result) = (child.clone(), text(TextField::Result));
+                self.inboxes.push(
+                    task,
+                    self.now().position,
+                    Delivered { n: *n, child, outcome: *outcome, result },
+                );
+                self.change(task, |task, _| task.inbox.last = *n)
+            }
+            Event::Acknowledged { task, through, .. } => {
+                self.change(task, |task, _| task.inbox.acknowledged = *through)?;
+                let unread = self.linked(task)?.inbox.len();
+                self.inboxes.keep_last(task, unread);
+                Ok(())
+            }
+            Event::Annotated { task, .. } => self.change(task, |task, _| {
+                task.title = text(TextField::Title).or(task.title);
+                task.data = text(TextField::Data).or(task.data);
             }),
             Event::Charged { task, spent, .. } => self.respend(task, |before| before.plus(*spent)),
 
@@ -126,7 +164,7 @@ impl State {
                 Ok(())
             }
 
-            Event::Prepared { task, parent, title, data, before, choice, .. } => {
+            Event::Prepared { task, parent, before, choice, .. } => {
                 self.summary.handoffs_made += 1;
                 let handoff = Handoff {
                     child: task.clone(),
@@ -135,20 +173,20 @@ impl State {
                     prepared: self.now(),
                     host,
                     state: HandoffState::Prepared,
-                    title: title.clone(),
-                    data: data.clone(),
+                    title: text(TextField::Title),
+                    data: text(TextField::Data),
                     choice: choice.clone(),
                     before: (**before).clone(),
                     error: None,
                     finding: None,
                     discarded: false,
                 };
-                self.handoffs.insert(task.clone(), self.now().position, handoff);
+                self.handoffs.insert(task.clone(), self.now().position, Arc::new(handoff));
                 self.change(parent, |parent, _| parent.handoff = Some(task.clone()))
             }
             Event::Committed { task, .. } => self.advance(task, HandoffState::Committed, |_| {}),
-            Event::CommitFailed { task, error, .. } => {
-                self.advance(task, HandoffState::InDoubt, |handoff| handoff.error = Some(error.clone()))
+            Event::CommitFailed { task, .. } => {
+                self.advance(task, HandoffState::InDoubt, |handoff| handoff.error = text(TextField::Error))
             }
             Event::Doubted { task, .. } => self.advance(task, HandoffState::InDoubt, |_| {}),
             Event::Aborted { task, .. } => self.advance(task, HandoffState::Aborted, |_| {}),
@@ -158,7 +196,9 @@ impl State {
                 })
             }
             Event::Discarded { task, .. } => {
-                self.handoffs.update(task, self.summary.now.position, |handoff| handoff.discarded = true)
+                self.handoffs.update(&*self.archive, task, self.summary.now.position, |handoff| {
+                    handoff.discarded = true
+                })
             }
 
             Event::Refused { .. } | Event::AppendFailed { .. } | Event::AppendClassified { .. } => Ok(()),
@@ -185,7 +225,7 @@ impl State {
         state: HandoffState,
         note: impl FnOnce(&mut Handoff),
     ) -> Lookup<()> {
-        let parent = self.handoffs.update(child, self.summary.now.position, |handoff| {
+        let parent = self.handoffs.update(&*self.archive, child, self.summary.now.position, |handoff| {
             handoff.state = state;
             note(handoff);
             handoff.parent.clone()

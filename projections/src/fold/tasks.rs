@@ -1,20 +1,23 @@
 //! Changes to a task, and what must follow from each: who owns what, who waits on whom, and a tree's totals.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use batonlog_core::{
-    Cause, Choice, Data, Event, HostId, Intent, Link, Lookup, Mirror, Moment, Outcome, Parent, Spent,
-    Standing, Task, TaskId, Text, Tree, Unavailable, View,
+    Cause, Choice, Event, HostId, Intent, Link, Lookup, Mirror, Moment, Outcome, Parent, Queue, Spent,
+    Standing, Task, TaskId, TextField, TextRef, Tree, Unavailable, View,
 };
 
-use crate::State;
+use crate::state::State;
+
+/// Where each text of the event in hand is.
+pub(super) type Texts<'a> = &'a dyn Fn(TextField) -> Option<TextRef>;
 
 /// What an event says of a task that it makes.
 pub(super) struct Newborn<'a> {
     pub task: &'a TaskId,
     pub parent: Option<Parent>,
-    pub title: &'a Option<Text>,
-    pub data: &'a Option<Data>,
+    pub text: Texts<'a>,
     pub choice: Option<&'a Choice>,
     pub standing: Standing,
 }
@@ -39,14 +42,14 @@ pub(super) fn fresh_mirror(intent: &Intent) -> Option<Mirror> {
 
 impl State {
     pub(super) fn create(&mut self, newborn: Newborn<'_>) -> Lookup<()> {
-        let Newborn { task: id, parent, title, data, choice, standing } = newborn;
+        let Newborn { task: id, parent, text, choice, standing } = newborn;
         let now = self.now();
         self.summary.tasks_made += 1;
         let mut task = Task {
             id: id.clone(),
             serial: self.summary.tasks_made,
-            title: title.clone(),
-            data: data.clone(),
+            title: text(TextField::Title),
+            data: text(TextField::Data),
             created: now,
             changed: now,
             run: matches!(standing, Standing::Owned { .. }).into(),
@@ -54,32 +57,37 @@ impl State {
             since: now,
             parent,
             depth: 0,
-            tree: Tree::Root { size: 1, spent: Spent::default() },
-            children: Vec::new(),
+            tree: Tree::Root { size: 1 },
+            children: 0,
             awaiting: BTreeMap::new(),
-            inbox: VecDeque::new(),
-            deliveries: 0,
+            inbox: Queue::default(),
             context: choice.map(|choice| choice.context.clone()).unwrap_or_default(),
             source: choice.map(|choice| choice.source),
             intent: choice.map(|choice| choice.intent.clone()),
             handoff: None,
             spent: Spent::default(),
+            spent_tree: Spent::default(),
             as_imported: choice.is_none(),
         };
         let ties = Ties::of(&task);
         if let Some(parent) = &task.parent {
-            let (root, depth) = self.tasks.update(&parent.task, now.position, |parent| {
-                parent.children.push(id.clone());
+            let (root, depth) = self.update(&parent.task, |parent| {
+                parent.children += 1;
                 parent.awaiting.extend(ties.awaited.then(|| (task.serial, id.clone())));
                 touch_parent(parent, now, task.as_imported);
                 (parent.root().clone(), parent.depth + 1)
             })?;
-            self.total(&root, |size, _| *size += 1)?;
+            self.children.push(&parent.task, now.position, id.clone());
+            self.update(&root, |root| {
+                if let Tree::Root { size } = &mut root.tree {
+                    *size += 1;
+                }
+            })?;
             (task.tree, task.depth) = (Tree::Under(root), depth);
         }
         self.owned.extend(ties.owner.map(|host| ((host, task.serial), id.clone())));
         // A forged log could otherwise tie a tree in a loop.
-        match self.tasks.insert(id.clone(), now.position, task) {
+        match self.tasks.insert(id.clone(), now.position, Arc::new(task)) {
             true => Err(Unavailable(format!("task {id} is made twice"))),
             false => Ok(()),
         }
@@ -88,7 +96,7 @@ impl State {
     /// The one way to change a task, so that its owner and its parent always hear of it.
     pub(super) fn change(&mut self, id: &TaskId, edit: impl FnOnce(&mut Task, Moment)) -> Lookup<()> {
         let now = self.now();
-        let (before, after, serial, parent, imported) = self.tasks.update(id, now.position, |task| {
+        let (before, after, serial, parent, imported) = self.update(id, |task| {
             let before = Ties::of(task);
             (task.changed, task.as_imported) = (now, false);
             edit(task, now);
@@ -103,7 +111,7 @@ impl State {
             self.owned.extend(after.owner.map(|host| ((host, serial), id.clone())));
         }
         let Some(parent) = parent else { return Ok(()) };
-        self.tasks.update(&parent, now.position, |parent| {
+        self.update(&parent, |parent| {
             match after.awaited {
                 true => parent.awaiting.insert(serial, id.clone()),
                 false => parent.awaiting.remove(&serial),
@@ -116,53 +124,46 @@ impl State {
         })
     }
 
-    fn total(&mut self, root: &TaskId, edit: impl FnOnce(&mut u64, &mut Spent)) -> Lookup<()> {
-        self.tasks.update(root, self.summary.now.position, |root| {
-            if let Tree::Root { size, spent } = &mut root.tree {
-                edit(size, spent);
-            }
-        })
+    fn update<T>(&mut self, id: &TaskId, edit: impl FnOnce(&mut Task) -> T) -> Lookup<T> {
+        self.tasks.update(&*self.archive, id, self.summary.now.position, edit)
     }
 
+    /// Each ancestor's total follows, so that no query has to add up a subtree.
     pub(super) fn respend(&mut self, id: &TaskId, to: impl FnOnce(Spent) -> Spent) -> Lookup<()> {
-        let (root, before) = self.linked(id).map(|task| (task.root().clone(), task.spent))?;
+        let before = self.linked(id)?.spent;
         let after = to(before);
         self.change(id, |task, _| task.spent = after)?;
-        self.total(&root, |_, spent| *spent = spent.minus(before).plus(after))
+        let mut next = (after != before).then(|| id.clone());
+        while let Some(id) = next {
+            next = self.update(&id, |task| {
+                task.spent_tree = task.spent_tree.minus(before).plus(after);
+                task.parent.as_ref().map(|parent| parent.task.clone())
+            })?;
+        }
+        Ok(())
     }
 
-    pub(super) fn import(&mut self, event: &Event) -> Lookup<()> {
-        let Event::Imported {
-            task: id,
-            parent,
-            link,
-            title,
-            context,
-            completed,
-            result,
-            spent,
-            created,
-            changed,
-            ..
-        } = event
+    pub(super) fn import(&mut self, event: &Event, text: Texts<'_>) -> Lookup<()> {
+        let Event::Imported { task: id, parent, link, context, completed, spent, created, changed, .. } =
+            event
         else {
             return Ok(());
         };
         let standing = match completed {
-            true => Standing::Ended { outcome: Outcome::Unknown, result: result.clone() },
+            true => Standing::Ended { outcome: Outcome::Unknown, result: text(TextField::Result) },
             false => Standing::Idle { cause: Cause::Imported, former: None },
         };
         let parent = parent.clone().zip(*link).map(|(task, link)| Parent { task, link });
         if self.task(id)?.is_none() {
             let standing = standing.clone();
-            self.create(Newborn { task: id, parent, title, data: &None, choice: None, standing })?;
+            self.create(Newborn { task: id, parent, text, choice: None, standing })?;
         }
         self.respend(id, |_| *spent)?;
         self.change(id, |task, now| {
             task.created.time = created.unwrap_or(task.created.time);
             task.changed.time = changed.unwrap_or(now.time);
             (task.standing, task.since) = (standing, task.changed);
-            (task.title, task.context, task.as_imported) = (title.clone(), context.clone(), true);
+            (task.title, task.context, task.as_imported) = (text(TextField::Title), context.clone(), true);
             task.parent.iter_mut().zip(*link).for_each(|(parent, link)| parent.link = link);
         })
     }

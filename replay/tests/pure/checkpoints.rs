@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use batonlog_core::command::{Abort, Annotate, Complete, Delegate, Prepare, Start};
+use batonlog_core::command::{Abort, Ack, Annotate, Charge, Complete, Delegate, Prepare, Resume, Start};
 use batonlog_core::{ParentRecord, View};
-use batonlog_projections::{Checkpoint, Rows, State};
+use batonlog_projections::{Mentions, State};
 use batonlog_replay::{decide, replay};
 
+use crate::archive::Layers;
 use crate::ledger::{Keeping, Ledger, host};
 
 /// P is live. C, the handoff to D and the key k are finished, the last at position 5.
@@ -20,31 +21,48 @@ fn history(keeping: Keeping) -> Ledger {
     ledger
 }
 
-fn written(checkpoint: &Checkpoint) -> Vec<String> {
-    let sign = |value: Option<_>| if value.is_some() { '+' } else { '-' };
-    let mut keys: Vec<_> =
-        checkpoint.writes().map(|(key, value)| format!("{}{}", sign(value), key.escape_ascii())).collect();
-    keys.sort();
+/// The keys of the next checkpoint, which the state then rests on.
+fn written(ledger: &mut Ledger, layers: &mut Layers) -> Vec<String> {
+    let rows = ledger.state.checkpoint(&Mentions::default()).rows;
+    let keys = rows.iter().map(|(key, _)| key.escape_ascii().to_string()).collect();
+    layers.push(rows);
+    ledger.state.rest_on(Arc::new(layers.clone()), ledger.log.len() as u64);
     keys
 }
 
 #[test]
-fn a_checkpoint_writes_only_what_changed() {
-    let mut ledger = history(Keeping::InMemory);
-    assert_eq!(written(&ledger.state.checkpoint(0)), ["+HD", "+Kk", "+TC", "+s", "+tP"]);
-    assert_eq!(written(&ledger.state.checkpoint(0)), ["+s"]);
+fn a_checkpoint_has_only_the_finished_rows_and_the_entries_that_are_new() {
+    let (ledger, layers) = (&mut history(Keeping::InMemory), &mut Layers::default());
+    assert_eq!(written(ledger, layers), ["CP", "HD", "IP", "Kk", "TC"]);
+    assert_eq!(written(ledger, layers), [""; 0]);
+    // Neither P's inbox nor its children are written again.
+    ledger.accept(Charge::new("P").usd(1.0));
     ledger.accept(Annotate::new("C").title("again"));
-    assert_eq!(written(&ledger.state.checkpoint(0)), ["+TC", "+s"]);
-    ledger.accept(batonlog_core::command::Resume::new("C").reopen(true));
-    assert_eq!(written(&ledger.state.checkpoint(0)), ["+s", "+tC", "-TC"]);
+    assert_eq!(written(ledger, layers), ["TC"]);
+    ledger.accept(Resume::new("C").reopen(true));
+    assert_eq!(written(ledger, layers), [""; 0]);
+    ledger.accept(Complete::new("C"));
+    ledger.accept(Ack::new("P", 2));
+    assert_eq!(written(ledger, layers), ["TC"]);
 }
 
 #[test]
-fn finished_rows_leave_memory_once_they_are_filed() {
-    // Nothing reaches this archive, so a row that has left memory is nowhere.
+fn no_text_is_in_a_checkpoint() {
+    let mut ledger = Ledger::new(Keeping::InMemory);
+    ledger.accept(Start::new().task("P").title("secret").data(serde_json::json!("secret")));
+    ledger.accept(Delegate::new("P").child("C").title("secret"));
+    ledger.accept(Complete::new("C").result("secret"));
+    let checkpoint = ledger.state.checkpoint(&Mentions::default());
+    let mut parts = checkpoint.rows.iter().map(|(_, row)| row).chain([&checkpoint.unfinished]);
+    assert!(parts.all(|bytes| !String::from_utf8_lossy(bytes).contains("secret")));
+}
+
+#[test]
+fn finished_rows_leave_memory_once_an_archive_has_them() {
+    // This archive is empty, so a row that has left memory is nowhere.
     let mut state = history(Keeping::InMemory).state;
-    let mut held_after = |filed| {
-        state.checkpoint(filed);
+    let mut held_after = |end| {
+        state.rest_on(Arc::new(Layers::default()), end);
         let task = |id: &str| state.task(&id.into()).unwrap().is_some();
         let handoff = state.handoff(&"D".into()).unwrap().is_some();
         [task("P"), task("C"), handoff, state.receipt(&"k".into()).unwrap().is_some()]
@@ -55,17 +73,29 @@ fn finished_rows_leave_memory_once_they_are_filed() {
 }
 
 #[test]
-fn a_damaged_row_is_an_error_and_never_an_absent_task() {
-    let rows = history(Keeping::InMemory).state.rows().unwrap();
-    let damaged = |key: &[u8]| {
-        let mut rows: Rows = rows.clone();
-        rows.get_mut(key).unwrap().pop();
-        State::restore(Arc::new(rows))
-    };
-    for live in [&b"s"[..], b"tP"] {
-        assert!(damaged(live).err().unwrap().to_string().contains("malformed"));
+fn mentions_are_found_across_checkpoints() {
+    let (ledger, mut layers) = (history(Keeping::InMemory), Layers::default());
+    for commits in ledger.log.chunks(2) {
+        let mut mentions = Mentions::default();
+        commits.iter().for_each(|commit| mentions.note(commit));
+        layers.push(State::default().checkpoint(&mentions).rows);
     }
-    let state = damaged(b"TC").unwrap();
+    let of = |task: &str, after| Mentions::of(&layers, &task.into(), after).unwrap();
+    assert_eq!(
+        [of("P", 0), of("C", 0), of("C", 2), of("D", 4), of("X", 0)],
+        [&[1, 3][..], &[2, 3], &[3], &[5], &[]]
+    );
+}
+
+#[test]
+fn a_damaged_row_is_an_error_and_never_an_absent_task() {
+    let (checkpoint, mut layers) =
+        (history(Keeping::InMemory).state.checkpoint(&Mentions::default()), Layers::default());
+    layers.push(checkpoint.rows);
+    layers.0.get_mut(&b"TC"[..]).unwrap()[0].pop();
+    let restore = |unfinished| State::default().restore(Arc::new(layers.clone()), unfinished, 0);
+    assert!(restore(&checkpoint.unfinished[1..]).err().unwrap().to_string().contains("malformed"));
+    let state = restore(&checkpoint.unfinished).unwrap();
     assert!(state.all_tasks().is_err());
     assert!(decide(&state, &host(1, "a"), &Start::new().task("C").into(), &|| unreachable!()).is_err());
 }

@@ -1,40 +1,16 @@
 //! A ledger in memory: the real rules and fold, with every way to store a commit or a state checked on the way.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use batonlog_core::rules::{Decision, HostEnd};
-use batonlog_core::{Command, Commit, Host, HostId, Lookup, Moment, Position, Reply, TaskId, Time, stored};
-use batonlog_projections::{Archive, Checkpoint, Glance, Rows, State};
-use batonlog_replay::{Change, commit_of, decide, end_of, replay, replay_with_changes};
+use batonlog_core::{Command, Commit, Host, HostId, Moment, Position, Reply, TaskId, Time, View, stored};
+use batonlog_projections::{Checkpoint, Glance, Mentions, State};
+use batonlog_replay::{commit_of, decide, end_of, replay, replay_with_changes};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-/// An archive that can be written to while a state reads it.
-#[derive(Default)]
-pub struct Shelves(pub Mutex<Rows>);
-
-impl Shelves {
-    pub fn file(&self, checkpoint: &Checkpoint) {
-        let mut rows = self.0.lock().unwrap();
-        for (key, value) in checkpoint.writes() {
-            match value {
-                Some(value) => rows.insert(key, value),
-                None => rows.remove(&key),
-            };
-        }
-    }
-}
-
-impl Archive for Shelves {
-    fn get(&self, key: &[u8]) -> Lookup<Option<Vec<u8>>> {
-        Archive::get(&*self.0.lock().unwrap(), key)
-    }
-
-    fn scan(&self, shelf: u8, visit: &mut dyn FnMut(&[u8], &[u8]) -> Lookup<()>) -> Lookup<()> {
-        self.0.lock().unwrap().scan(shelf, visit)
-    }
-}
+use crate::archive::{Layers, Log};
 
 /// What becomes of the state after each commit. No answer may depend on it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -43,7 +19,7 @@ pub enum Keeping {
     InMemory,
     /// A checkpoint is filed at once, so finished rows leave memory.
     Filed,
-    /// A checkpoint reaches the archive only as the next is taken.
+    /// The state rests on a checkpoint only once it is a commit past it.
     FiledLate,
     /// A checkpoint is filed, and the state is read back from it.
     Restored,
@@ -52,11 +28,14 @@ pub enum Keeping {
 pub struct Ledger {
     pub state: State,
     pub log: Vec<Commit>,
-    pub shelves: Arc<Shelves>,
+    shared_log: Arc<Log>,
+    /// A checkpoint for each commit.
+    layers: Layers,
     keeping: Keeping,
     /// The same commits, folded with no archive.
     plain: State,
-    unfiled: Option<Checkpoint>,
+    /// The same again, from the last checkpoint.
+    writer: State,
 }
 
 pub fn host(number: u8, name: &str) -> Host {
@@ -81,9 +60,17 @@ pub fn through_json<T: Serialize + DeserializeOwned>(value: &T) -> T {
 
 impl Ledger {
     pub fn new(keeping: Keeping) -> Self {
-        let shelves = Arc::new(Shelves::default());
-        let state = State::restore(shelves.clone()).unwrap();
-        Self { state, log: Vec::new(), shelves, keeping, plain: State::default(), unfiled: None }
+        let (shared_log, layers) = (Arc::<Log>::default(), Layers::default());
+        let state = State::default().over(shared_log.clone());
+        Self {
+            writer: state.clone(),
+            state,
+            log: Vec::new(),
+            shared_log,
+            layers,
+            keeping,
+            plain: State::default(),
+        }
     }
 
     pub fn send(&mut self, caller: &Host, command: &Command) -> Decision {
@@ -127,33 +114,65 @@ impl Ledger {
         replay(&mut self.plain, &commit).unwrap();
         let changes: Vec<_> = glances(&self.plain)
             .into_iter()
-            .map(|(task, after)| Change { before: before.get(&task).cloned(), task, after })
-            .filter(|change| change.before.as_ref() != Some(&change.after))
+            .map(|(task, after)| (before.get(&task).cloned(), task, after))
+            .filter(|(before, _, after)| before.as_ref() != Some(after))
             .collect();
-        assert_eq!(replay_with_changes(&mut self.state, &commit).unwrap(), changes);
+        self.shared_log.push(&commit);
+        let told = replay_with_changes(&mut self.state, &commit).unwrap().into_iter();
+        assert_eq!(
+            told.map(|change| (change.before, change.task, change.after)).collect::<Vec<_>>(),
+            changes
+        );
         self.log.push(commit);
 
         self.keep();
-        assert!(self.state.rows() == self.plain.rows(), "{:?} differs from a plain fold", self.keeping);
+        assert_eq!(
+            self.answers(&self.state),
+            self.answers(&self.plain),
+            "{:?} differs from a plain fold",
+            self.keeping
+        );
     }
 
     fn keep(&mut self) {
-        if self.keeping == Keeping::InMemory {
-            return;
-        }
-        self.unfiled.take().inspect(|checkpoint| self.shelves.file(checkpoint));
-        let checkpoint = self.state.checkpoint(self.state.checkpointed());
-        if self.keeping == Keeping::FiledLate {
-            self.unfiled = Some(checkpoint);
-            return;
-        }
-        self.shelves.file(&checkpoint);
-        assert!(Ok(self.shelves.0.lock().unwrap().clone()) == self.plain.rows(), "the archive differs");
+        let Some(commit) = self.log.last().filter(|_| self.keeping != Keeping::InMemory) else { return };
+        let earlier = Arc::new(self.layers.clone());
+        replay(&mut self.writer, commit).unwrap();
+        let Checkpoint { unfinished, rows } = self.writer.checkpoint(&Mentions::default());
+        self.layers.push(rows);
+        let archive = Arc::new(self.layers.clone());
+        let empty = State::default().over(self.shared_log.clone());
+        self.writer = empty.restore(archive.clone(), &unfinished, self.writer.work()).unwrap();
         match self.keeping {
-            Keeping::Restored => self.state = State::restore(self.shelves.clone()).unwrap(),
-            _ => drop(self.state.checkpoint(self.state.now().position)),
+            Keeping::FiledLate => self.state.rest_on(earlier, commit.position - 1),
+            Keeping::Restored => self.state = self.writer.clone(),
+            _ => self.state.rest_on(archive, commit.position),
         }
-        assert_eq!(self.state.checkpointed(), self.state.now().position);
+    }
+
+    /// All that a state can say.
+    fn answers(&self, state: &State) -> String {
+        let (tasks, handoffs) = (state.all_tasks().unwrap(), state.all_handoffs().unwrap());
+        let infos: Vec<_> = tasks.iter().map(|task| state.task_info(&task.id).unwrap()).collect();
+        let owned: Vec<_> = state.hosts().map(|host| (host, state.owned_by(host.id))).collect();
+        let keys = self.log.iter().filter_map(|commit| commit.keyed.as_ref());
+        let receipts: Vec<_> = keys.map(|keyed| state.receipt(&keyed.key).unwrap()).collect();
+        let (unread, ids) = (state.tasks_with_an_inbox().unwrap(), state.ids_starting("").unwrap());
+        format!(
+            "{:?}",
+            (
+                state.now(),
+                state.work(),
+                state.settings(),
+                tasks,
+                infos,
+                handoffs,
+                owned,
+                receipts,
+                unread,
+                ids
+            )
+        )
     }
 }
 

@@ -1,6 +1,7 @@
 //! Tests of `core`, `projections` and `replay`, in one binary so that a mutant costs one link.
 
 mod appends;
+mod archive;
 mod checkpoints;
 mod format;
 mod keys;

@@ -145,7 +145,9 @@ impl Player {
                 let supposing = supposing.into_iter().map(|fields| json::from_fields("reconcile", fields));
                 sent(&plan_recovery(state, caller, &supposing.collect::<Result<Vec<Reconcile>, _>>()?)?)
             }
-            "spent_trees" => json!(state.spent_trees()?),
+            "spent_trees" => {
+                state.all_tasks()?.iter().map(|task| (task.id.as_str(), json!(task.spent_tree))).collect()
+            }
             "glance" => json!(Glance::from(&*state.find(&id("task"))?)),
             "hosts" => json!({"hosts": state.hosts().map(|host| &host.name).collect::<Vec<_>>()}),
             "last" => {

@@ -58,8 +58,8 @@ fn a_wide_parent_keeps_its_results_and_cancels_the_rest() {
 fn a_state_for_queries_keeps_no_receipt_and_says_so() {
     let (caller, keyed) = (host(1, "a"), Start::new().task("P").key("k").into());
     let mut decision = decide(&State::default(), &caller, &keyed, &|| unreachable!()).unwrap();
-    let mut state = State::for_queries();
+    let mut state = State::default().for_queries();
     state.apply(&commit_of(&mut decision, next(&state), caller.id, 1).unwrap()).unwrap();
-    assert!(state.task_info(&"P".into()).is_ok() && state.rows().unwrap().keys().all(|key| key[0] != b'K'));
+    assert!(state.task_info(&"P".into()).is_ok() && state.checkpoint(&Default::default()).rows.is_empty());
     assert!(decide(&state, &caller, &keyed, &|| unreachable!()).is_err());
 }

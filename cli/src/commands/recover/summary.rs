@@ -18,7 +18,7 @@ pub fn print(report: &Report, globals: &Globals, out: &mut Output) -> Result<(),
     }
     if let Some(flaw) = &report.mended {
         out.line(flaw.describe(report.dry_run))?;
-        if !report.dry_run {
+        if !report.dry_run && flaw.cuts_the_log() {
             out.line("The old copy is kept in the ledger's `aside` folder.")?;
         }
     }

@@ -2,13 +2,11 @@
 //!
 //! The zeros are synced before a frame is written over them. A file that ends without one has been cut.
 
-use std::fmt::Display;
 use std::io::{self, ErrorKind, Read};
 
 use batonlog_core::{Position, stored};
 
 use crate::record::Record;
-use crate::{Error, FORMAT, Result};
 
 const MAGIC: &[u8; 8] = b"batonlog";
 pub(crate) const HEADER_BYTES: usize = 16;
@@ -32,15 +30,6 @@ pub(crate) fn read_header(file: &mut impl Read) -> io::Result<Option<u32>> {
     }
     let version = u32::from_le_bytes(field(&bytes, MAGIC.len()));
     Ok((header(version) == bytes).then_some(version))
-}
-
-pub(crate) fn check_version(version: u32, place: &dyn Display) -> Result<()> {
-    if version <= FORMAT {
-        return Ok(());
-    }
-    Err(Error::Incompatible(format!(
-        "{place} has format {version}, and this batonlog reads up to format {FORMAT}"
-    )))
 }
 
 fn field<const N: usize>(bytes: &[u8], offset: usize) -> [u8; N] {

@@ -61,6 +61,12 @@ impl<R: Read + Seek> Frames<R> {
         self.go_to(offset).map(|()| first)
     }
 
+    /// Whether a frame's header is where the next would be.
+    pub fn is_begun(&mut self) -> io::Result<bool> {
+        let begun = self.header(self.offset)?.is_some();
+        self.go_to(self.offset).map(|()| begun)
+    }
+
     fn go_to(&mut self, offset: u64) -> io::Result<()> {
         self.length = self.file.seek(SeekFrom::End(0))?;
         self.offset = self.file.seek(SeekFrom::Start(offset))?;

@@ -43,11 +43,21 @@ impl<'a> FreshJournal<'a> {
         Ok(())
     }
 
-    pub fn finish(mut self) -> Result<()> {
-        self.install().map_err(Error::io("write to", &self.path))
+    pub fn finish(self) -> Result<()> {
+        self.finish_if(|| Ok(()))
     }
 
-    fn install(&mut self) -> io::Result<()> {
+    /// The same, unless a last check fails, once all that is left is the switch.
+    pub fn finish_if(mut self, check: impl FnOnce() -> Result<()>) -> Result<()> {
+        self.complete().map_err(Error::io("write to", &self.path))?;
+        check()?;
+        let switched = self.disk.rename(&self.path, &self.layout.journal());
+        switched
+            .and_then(|()| self.disk.sync_folder(self.layout.folder()))
+            .map_err(Error::io("write to", &self.path))
+    }
+
+    fn complete(&mut self) -> io::Result<()> {
         if !self.waiting.is_empty() {
             self.frame()?;
         }
@@ -64,8 +74,7 @@ impl<'a> FreshJournal<'a> {
                 _ => Err(error),
             })?;
         }
-        self.disk.rename(&self.path, &self.layout.journal())?;
-        self.disk.sync_folder(self.layout.folder())
+        Ok(())
     }
 
     fn frame(&mut self) -> io::Result<()> {

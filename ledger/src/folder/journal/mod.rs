@@ -3,14 +3,20 @@
 pub(crate) mod format;
 pub(crate) mod frames;
 mod fresh;
+mod log;
 mod reader;
+mod search;
+mod witness;
 
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
+use std::sync::Arc;
 
 pub(crate) use self::fresh::FreshJournal;
-pub(crate) use self::reader::{Mark, Reader};
+pub(crate) use self::log::JournalLog;
+pub(crate) use self::reader::{Mark, Reader, open_file, read_format};
+pub(crate) use self::witness::Witness;
 use super::disk::{Disk, DiskFile};
 use super::layout::Layout;
 use crate::record::Record;
@@ -24,6 +30,7 @@ const GROWTH_BYTES: Range<u64> = 64 << 10..1 << 20;
 pub(crate) struct Journal {
     layout: Layout,
     file: Box<dyn DiskFile>,
+    witness: Arc<Witness>,
     mark: Mark,
     /// None until the end of the file is known to be clean and durable.
     end: Option<End>,
@@ -38,53 +45,46 @@ struct End {
 
 impl Journal {
     /// Opens a journal that has been read up to `mark`.
-    pub fn open(layout: &Layout, disk: &dyn Disk, mark: Mark) -> Result<Self> {
+    pub fn open(layout: &Layout, disk: &dyn Disk, witness: Arc<Witness>, mark: Mark) -> Result<Self> {
         let path = layout.journal();
         let file = disk.open(&path, false).map_err(Error::io("write to", &path))?;
         // Whoever made the journal may have died before its name was durable.
         disk.sync_folder(layout.folder()).map_err(Error::io("sync", layout.folder()))?;
-        Ok(Self { layout: layout.clone(), file, mark, end: None })
+        Ok(Self { layout: layout.clone(), file, witness, mark, end: None })
     }
 
     pub fn mark(&self) -> Mark {
         self.mark
     }
 
-    pub fn is_settled(&self) -> bool {
-        self.end.is_some()
+    /// Fails for good once the folder's journal is not the file that this left, as it left it.
+    pub fn check(&self) -> Result<()> {
+        self.witness.check_with_end(self.end.map(|end| end.offset))
     }
 
     /// After opening or a failure, makes the end of the file durable as it reads now. Gives any new commits.
     pub fn settle(&mut self) -> Result<Vec<Record>> {
         let mut news = Vec::new();
-        if self.is_settled() {
+        if self.end.is_some() {
             return Ok(news);
         }
         let path = self.layout.journal();
-        let mut reader = Reader::open(&path, self.mark)?;
+        let mut reader = Reader::after(open_file(&path)?.0, &path, self.mark)?;
         while let Some(records) = reader.next()? {
             news.extend(records);
         }
         let (offset, allocated) = reader.extent();
         self.rewrite(reader.mark.frame..offset, reader.tear).map_err(Error::io("write to", &path))?;
+        self.witness.saw_frame_at(reader.mark.frame);
         (self.mark, self.end) = (reader.mark, Some(End { offset, allocated, sealed: reader.sealed }));
         Ok(news)
     }
 
     /// A page that reads back may never have reached the disk, so the last frame is written again.
     fn rewrite(&mut self, last: Range<u64>, tear: Option<Range<u64>>) -> io::Result<()> {
-        let read = |bytes: &Range<u64>| {
-            let (mut file, mut buffer) =
-                (File::open(self.layout.journal())?, vec![0; (bytes.end - bytes.start) as usize]);
-            file.seek(SeekFrom::Start(bytes.start))?;
-            file.read_exact(&mut buffer).map(|()| buffer)
-        };
-        let mut bytes = read(&last)?;
+        let mut bytes = read(&self.layout, &last)?;
         if let Some(tear) = tear {
-            tracing::warn!(offset = tear.start, "dropping a torn frame, which was never acknowledged");
-            let aside = self.layout.aside("tear")?;
-            // On a full disk each attempt would leave an empty file.
-            fs::write(&aside, read(&tear)?).inspect_err(|_| drop(fs::remove_file(&aside)))?;
+            keep_tear(&self.layout, &tear)?;
             bytes.resize((tear.end - last.start) as usize, 0);
         }
         self.file.write_at(last.start, &bytes)?;
@@ -93,7 +93,7 @@ impl Journal {
 
     /// Writes the records as one frame, and syncs it.
     pub fn append(&mut self, records: &[Record]) -> Result<(), Fault> {
-        let Self { layout, file, mark, .. } = self;
+        let Self { layout, file, witness, mark, .. } = self;
         let failed = |error: io::Error| Error::io("write to", &layout.journal())(error);
         let mut end =
             self.end.ok_or_else(|| failed(io::Error::other("an earlier write is still in doubt")))?;
@@ -109,6 +109,7 @@ impl Journal {
         self.end = None;
         let written = file.write_at(end.offset, &frame).and_then(|()| file.sync());
         written.map_err(|error| Fault::InDoubt(format!("cannot write to the journal: {error}")))?;
+        witness.saw_frame(end.offset, &frame);
         if let Some(last) = records.last() {
             *mark = Mark { head: last.head(), frame: end.offset };
         }
@@ -120,4 +121,18 @@ impl Journal {
     pub fn seal(&mut self) -> Result<(), Fault> {
         if self.end.is_some_and(|end| end.sealed) { Ok(()) } else { self.append(&[]) }
     }
+}
+
+fn read(layout: &Layout, bytes: &Range<u64>) -> io::Result<Vec<u8>> {
+    let (mut file, mut buffer) = (File::open(layout.journal())?, vec![0; (bytes.end - bytes.start) as usize]);
+    file.seek(SeekFrom::Start(bytes.start))?;
+    file.read_exact(&mut buffer).map(|()| buffer)
+}
+
+/// Copies a torn frame to `aside/`, before it is dropped.
+pub(super) fn keep_tear(layout: &Layout, tear: &Range<u64>) -> io::Result<()> {
+    tracing::warn!(offset = tear.start, "dropping a torn frame, which was never acknowledged");
+    let aside = layout.aside("tear")?;
+    // On a full disk each attempt would leave an empty file.
+    fs::write(&aside, read(layout, tear)?).inspect_err(|_| drop(fs::remove_file(&aside)))
 }

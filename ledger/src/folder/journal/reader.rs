@@ -5,16 +5,16 @@ use std::io::{ErrorKind, Read, Seek};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use batonlog_core::Head;
-use serde::{Deserialize, Serialize};
+use batonlog_core::{Head, Position};
 
 use super::format::{self, HEADER_BYTES};
 use super::frames::{Found, Frames};
-use crate::record::Record;
+use super::search::locate;
+use crate::record::{Record, check_format};
 use crate::{Error, Result};
 
 /// A place in the journal to go on from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Mark {
     pub head: Head,
     /// The offset of the frame that ends with that commit.
@@ -28,7 +28,7 @@ impl Default for Mark {
 }
 
 /// Its callers check the hash chain, as they decode each record.
-pub(crate) struct Reader<R = File> {
+pub(crate) struct Reader<R> {
     path: PathBuf,
     frames: Frames<R>,
     pub mark: Mark,
@@ -38,23 +38,38 @@ pub(crate) struct Reader<R = File> {
     pub tear: Option<Range<u64>>,
 }
 
-impl Reader {
-    pub fn open(path: &Path, after: Mark) -> Result<Self> {
-        match File::open(path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => {
-                Err(Error::damaged(1, "the journal is missing"))
-            }
-            file => Self::over(file.map_err(Error::io("read", path))?, path, after),
+/// Opens the journal to read it, and gives its format.
+pub(crate) fn open_file(path: &Path) -> Result<(File, u32)> {
+    let mut file = match File::open(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            return Err(Error::damaged(1, "the journal is missing"));
         }
-    }
+        file => file.map_err(Error::io("read", path))?,
+    };
+    read_format(&mut file, path).map(|format| (file, format))
+}
+
+pub(crate) fn read_format(file: &mut impl Read, path: &Path) -> Result<u32> {
+    let format = format::read_header(file).map_err(Error::io("read", path))?;
+    let format = format.ok_or_else(|| Error::damaged(1, "the journal's header is damaged"))?;
+    check_format(format, &path.display()).map(|()| format)
 }
 
 impl<R: Read + Seek> Reader<R> {
+    /// Stands at a frame's offset, where the commit after `head` is to be.
+    pub fn at(file: R, path: &Path, offset: u64, head: Head) -> Result<Self> {
+        let frames = Frames::new(file, offset).map_err(Error::io("read", path))?;
+        Ok(Self { path: path.into(), frames, mark: Mark { head, frame: offset }, sealed: false, tear: None })
+    }
+
+    /// Stands before the frame that has this position, or before the last if none has. The hash there is not known.
+    pub fn before(mut file: R, path: &Path, position: Position) -> Result<Self> {
+        let (offset, first) = locate(&mut file, position).map_err(Error::io("read", path))?;
+        Self::at(file, path, offset, Head { position: first.saturating_sub(1), ..Head::default() })
+    }
+
     /// Checks that the journal has the commit that `after` names, and stands just past it.
-    pub fn over(mut file: R, path: &Path, after: Mark) -> Result<Self> {
-        let version = format::read_header(&mut file).map_err(Error::io("read", path))?;
-        let version = version.ok_or_else(|| Error::damaged(1, "the journal's header is damaged"))?;
-        format::check_version(version, &path.display())?;
+    pub fn after(file: R, path: &Path, after: Mark) -> Result<Self> {
         let mut frames = Frames::new(file, after.frame).map_err(Error::io("read", path))?;
         if after.head.position > 0 {
             match frames.next().map_err(Error::io("read", path))? {
@@ -90,6 +105,11 @@ impl<R: Read + Seek> Reader<R> {
                 return Ok(Some(frame.records));
             }
         }
+    }
+
+    /// Whether another frame has been begun, which shows that all so far were synced.
+    pub fn is_followed(&mut self) -> bool {
+        self.frames.is_begun().unwrap_or(false)
     }
 
     /// The offset after the last frame read, and the file's length.

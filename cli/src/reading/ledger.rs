@@ -1,0 +1,132 @@
+//! Opens the ledger for a read-only command, and finds the points and tasks that it names.
+
+use std::path::Path;
+
+use batonlog::{Error, History, Place, Position, Snapshot, TaskId};
+
+use super::damage::Damage;
+use super::pass::Pass;
+use crate::failure::{Failure, way_out};
+use crate::globals::Globals;
+use crate::point::Point;
+use crate::standpoint::Standpoint;
+use crate::ui::Output;
+
+pub struct Reading<'a> {
+    pub globals: &'a Globals,
+    place: Place,
+    history: History,
+    at: Option<Position>,
+    damage: Damage,
+}
+
+impl<'a> Reading<'a> {
+    /// Runs a read-only command. If it met damage, its answer stands, and the damage is its failure.
+    pub fn answer<Args>(
+        globals: &'a Globals,
+        out: &mut Output,
+        command: fn(Args, &Reading, &mut Output) -> Result<(), Failure>,
+        args: Args,
+    ) -> Result<(), Failure> {
+        let place = Place::from(globals.place()?);
+        let history = History::open(&place)?;
+        let mut reading = Self { globals, place, history, at: None, damage: Damage::default() };
+        let result = globals.at.map(|point| reading.last_by(point)).transpose().and_then(|at| {
+            reading.at = at;
+            command(args, &reading, out)
+        });
+        let Some((damage, sound)) = reading.damage.get() else { return result };
+        if let Err(failure) = result.and(out.flush()) {
+            failure.report();
+        }
+        Err(Failure::problem(format!("{damage}; this answer goes only up to #{sound}"))
+            .hint(way_out(damage, globals.place()?)))
+    }
+
+    /// From just after `start`, up to `--at`.
+    pub fn pass(&self, start: Position) -> Result<Pass<'_>, Failure> {
+        self.pass_through(start, None)
+    }
+
+    /// The same, and no further than `last`.
+    pub fn pass_through(&self, start: Position, last: Option<Position>) -> Result<Pass<'_>, Failure> {
+        Pass::new(&self.history, &self.damage, start, self.at.into_iter().chain(last).min())
+    }
+
+    pub fn standpoint(&self) -> Result<Standpoint, Failure> {
+        self.pass(Position::MAX)?.into_standpoint()
+    }
+
+    /// Resolves an id or a prefix, for commands that need it before they read the log.
+    pub fn task_named(&self, typed: &str) -> Result<TaskId, Failure> {
+        let snapshot = self.glimpse()?;
+        // Only if it is not found does any damage count.
+        Standpoint { now: snapshot.time(), snapshot }.id(typed).or_else(|_| self.standpoint()?.id(typed))
+    }
+
+    /// As much of the ledger as can be read, for a command that may never need its end.
+    pub fn glimpse(&self) -> Result<Snapshot, Failure> {
+        Ok(Pass::new(&self.history, &Damage::default(), Position::MAX, self.at)?.snapshot().clone())
+    }
+
+    /// The last commit that is no later than this point.
+    pub fn last_by(&self, point: Point) -> Result<Position, Failure> {
+        match point {
+            Point::Position(position) => Ok(position),
+            Point::Time { last, .. } => Ok(self.history.last_by(last)?),
+            Point::Back(back) => {
+                let last = self.last()?;
+                last.checked_sub(back).ok_or_else(|| {
+                    Failure::problem(format!(
+                        "-{back} is before the start of the ledger (the last position is {last})"
+                    ))
+                    .hint("Position 0 is the empty ledger.")
+                })
+            }
+        }
+    }
+
+    /// The first commit that is no earlier than this point.
+    pub fn first_from(&self, point: Point) -> Result<Position, Failure> {
+        match point {
+            Point::Position(position) => Ok(position),
+            Point::Time { first, .. } => Ok(self.history.first_from(first)?),
+            Point::Back(back) => Ok(self.last()?.saturating_sub(back)),
+        }
+    }
+
+    /// The last sound commit, whatever `--at` is.
+    fn last(&self) -> Result<Position, Failure> {
+        match self.history.head() {
+            Err(Error::Damaged { .. } | Error::Incompatible(_)) => {
+                Ok(Pass::new(&self.history, &self.damage, Position::MAX, None)?.snapshot().position())
+            }
+            head => Ok(head?.position),
+        }
+    }
+
+    /// The place, without any password.
+    pub fn name(&self) -> String {
+        self.place.to_string()
+    }
+
+    /// How a command that changes this ledger starts. None where the answer is not about the present.
+    pub fn program(&self) -> Option<String> {
+        let is_export = self.place.path().is_some_and(Path::is_file);
+        (self.is_present() && !is_export).then(|| self.globals.program())
+    }
+
+    pub fn damage(&self) -> Option<String> {
+        self.damage.get().map(|(damage, _)| {
+            format!("{damage}. This page goes only up to there; `batonlog verify` says more.")
+        })
+    }
+
+    pub fn is_damaged(&self) -> bool {
+        self.damage.is_found()
+    }
+
+    fn is_present(&self) -> bool {
+        self.at.is_none() && !self.is_damaged()
+    }
+}

@@ -1,0 +1,114 @@
+//! One pass over the log, with a progress bar.
+
+use std::io::IsTerminal;
+use std::sync::Arc;
+
+use batonlog::{Change, Commit, Cursor, Event, History, Position, Snapshot};
+
+use super::damage::Damage;
+use crate::failure::Failure;
+use crate::standpoint::Standpoint;
+use crate::ui::{self, progress::Progress};
+
+/// Ends quietly at damage, which is reported after the answer.
+pub struct Pass<'a> {
+    cursor: Cursor,
+    bounds: Bounds<'a>,
+}
+
+struct Bounds<'a> {
+    damage: &'a Damage,
+    progress: Option<Arc<Progress>>,
+    /// Where it stops, which the log must reach.
+    through: Option<Position>,
+}
+
+impl<'a> Pass<'a> {
+    /// Stands at `start`, or at the end if that comes first.
+    pub(super) fn new(
+        history: &History,
+        damage: &'a Damage,
+        start: Position,
+        through: Option<Position>,
+    ) -> Result<Self, Failure> {
+        let progress = Arc::new(Progress::new("Reading"));
+        let bar = Arc::downgrade(&progress);
+        let history = history
+            .clone()
+            .with_progress(move |done, total| drop(bar.upgrade().inspect(|bar| bar.set(done, total))));
+        let start = start.min(through.unwrap_or(start));
+        let mut cursor = history.cursor(start)?;
+        if let Err(error) = cursor.seek(start) {
+            damage.note(error, cursor.position());
+        }
+        Ok(Self { cursor, bounds: Bounds { damage, progress: Some(progress), through } })
+    }
+
+    /// For a command that prints as it reads: on a terminal, a bar would be drawn through its lines.
+    pub fn printing(mut self) -> Self {
+        self.bounds.progress.take_if(|_| std::io::stdout().is_terminal());
+        self
+    }
+
+    /// The ledger as of the last commit given.
+    pub fn snapshot(&self) -> &Snapshot {
+        self.cursor.snapshot()
+    }
+
+    /// The next commit, and the tasks that it changed.
+    pub fn step(&mut self) -> Result<Option<(Commit, Vec<Change>)>, Failure> {
+        self.bounds.next(self.cursor.position(), || self.cursor.step_with_changes())
+    }
+
+    /// The rest of the commits, with no state kept. At the log's end it can be polled again.
+    pub fn commits(self) -> impl Iterator<Item = Result<Commit, Failure>> {
+        let (mut entries, mut bounds) = (self.cursor.into_entries(), self.bounds);
+        std::iter::from_fn(move || {
+            let next = bounds.next(entries.head().position, || entries.next().transpose());
+            next.map(|entry| entry.map(|entry| entry.commit)).transpose()
+        })
+    }
+
+    /// The ledger where it has stopped. At the end of the log, that includes what nobody has recorded.
+    pub fn into_standpoint(mut self) -> Result<Standpoint, Failure> {
+        if self.bounds.through.is_some() || self.bounds.damage.is_found() {
+            self.bounds.next(self.cursor.position(), || Ok(None::<()>))?;
+            let snapshot = self.cursor.into_snapshot();
+            return Ok(Standpoint { now: snapshot.time(), snapshot });
+        }
+        let snapshot = self.cursor.present()?;
+        drop(self.bounds);
+        for event in snapshot.unrecorded().iter().flat_map(|commit| &commit.events) {
+            if let Event::HostDied { name, .. } = event {
+                ui::note(format!("Host {name} is not alive. The log does not say so yet."));
+            }
+        }
+        Ok(Standpoint { snapshot, now: batonlog::now() })
+    }
+}
+
+impl Bounds<'_> {
+    fn next<T>(
+        &mut self,
+        position: Position,
+        read: impl FnOnce() -> batonlog::Result<Option<T>>,
+    ) -> Result<Option<T>, Failure> {
+        let ended = self.through == Some(position) || self.damage.is_at(position);
+        let next = match (!ended).then(read) {
+            Some(Ok(None)) => self.through.map_or(Ok(None), |wanted| Err(past_the_end(wanted, position))),
+            Some(Ok(next)) => return Ok(next),
+            Some(Err(error)) => {
+                self.damage.note(error, position);
+                Ok(None)
+            }
+            None => Ok(None),
+        };
+        self.progress = None;
+        next
+    }
+}
+
+fn past_the_end(wanted: Position, last: Position) -> Failure {
+    Failure::problem(format!("position {wanted} is past the end of the ledger (the last is {last})"))
+        .hint("`batonlog log` lists the positions.")
+}

@@ -1,0 +1,62 @@
+//! The ledger at one position, which is what most commands answer from.
+
+use batonlog::{Code, HandoffInfo, Position, Snapshot, TaskId, TaskRow, Time};
+use serde::Serialize;
+
+use crate::failure::Failure;
+use crate::ids::Ids;
+
+pub struct Standpoint {
+    pub snapshot: Snapshot,
+    /// What ages count from: the clock, or in the past, that commit's time.
+    pub now: Time,
+}
+
+impl Standpoint {
+    /// The task or handoff that an id or a prefix names.
+    pub fn id(&self, typed: &str) -> Result<TaskId, Failure> {
+        if typed.is_empty() || self.snapshot.row(typed)?.is_some() {
+            return Ids::from_iter([typed.into()]).resolve(typed);
+        }
+        Ids::from_iter(self.snapshot.ids_starting(typed)?).resolve(typed)
+    }
+
+    /// The task that an id or a prefix names.
+    pub fn task(&self, typed: &str) -> Result<TaskRow, Failure> {
+        let id = self.id(typed)?;
+        self.snapshot.row(&id)?.ok_or_else(|| {
+            Failure::problem(format!("{id} names a handoff that has made no task"))
+                .hint(format!("`batonlog handoffs {}` shows it.", crate::ui::quoted(&id)))
+        })
+    }
+
+    /// An answer's JSON, with the position that it is as of.
+    pub fn answer<T: Serialize>(&self, answer: T) -> impl Serialize + use<T> {
+        #[derive(Serialize)]
+        struct Answer<T> {
+            position: Position,
+            #[serde(flatten)]
+            answer: T,
+        }
+        Answer { position: self.snapshot.position(), answer }
+    }
+}
+
+/// The handoff to a child, if there is one.
+pub fn handoff_to(snapshot: &Snapshot, child: &TaskId) -> batonlog::Result<Option<HandoffInfo>> {
+    match snapshot.handoff(child) {
+        Err(error) if error.refusal().is_some_and(|refusal| refusal.code == Code::UnknownHandoff) => Ok(None),
+        handoff => handoff.map(Some),
+    }
+}
+
+/// These tasks and all beneath them, each before its children.
+pub fn walk(snapshot: &Snapshot, mut roots: Vec<TaskRow>) -> batonlog::Result<Vec<TaskRow>> {
+    let mut walked = Vec::new();
+    roots.reverse();
+    while let Some(task) = roots.pop() {
+        roots.extend(snapshot.children(&task)?.into_iter().rev());
+        walked.push(task);
+    }
+    Ok(walked)
+}

@@ -1,0 +1,170 @@
+//! One checkpoint as a file: a header, the unfinished state, a filter, and a sorted table of rows.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use batonlog_core::{Head, Position, Time, stored};
+use batonlog_projections::{CHECKPOINT_VERSION, Checkpoint};
+use serde::{Deserialize, Serialize};
+
+use super::filter::{self, Print};
+use super::pages::{Pages, Section, paginate};
+use crate::log::Files;
+use crate::threads::lock;
+use crate::{Error, Result};
+
+const HEADER_BYTES: usize = 256;
+const BLOCK_BYTES: usize = 4 << 10;
+
+pub(super) type Rows = grenad::ReaderCursor<Section>;
+
+/// The stretch of the log that a checkpoint stands for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Span {
+    pub after: Head,
+    pub through: Head,
+    /// The least and the greatest of its commits' times, which a clock may have put in any order.
+    pub times: Option<(Time, Time)>,
+    /// A short one is replaced by the long one that covers it.
+    pub long: bool,
+    /// The work of all the log up to its end.
+    pub work: u64,
+    /// How many rows are unfinished at its end.
+    pub unfinished: u64,
+}
+
+impl Span {
+    pub fn name(&self) -> String {
+        format!("v{CHECKPOINT_VERSION}-{:012}-{:012}", self.after.position, self.through.position)
+    }
+
+    /// The positions in a name, unless it is of another version.
+    pub fn positions_in(name: &str) -> Option<(Position, Position)> {
+        let (after, through) = name.strip_prefix(&format!("v{CHECKPOINT_VERSION}-"))?.split_once('-')?;
+        after.parse().ok().zip(through.parse().ok()).filter(|(after, through)| after < through)
+    }
+
+    pub fn include(&mut self, time: Time) {
+        self.times = Some(self.times.map_or((time, time), |(least, most)| (least.min(time), most.max(time))));
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Header {
+    span: Span,
+    /// Where the unfinished state, the filter and the table end. Each begins where the last ended.
+    ends: [u64; 3],
+}
+
+pub(crate) struct CheckpointFile {
+    pub span: Span,
+    ends: [u64; 3],
+    pages: Arc<Pages>,
+    lookups: AtomicU32,
+    filter: OnceLock<Vec<u8>>,
+    /// Kept for its index.
+    rows: Mutex<Option<Rows>>,
+}
+
+impl CheckpointFile {
+    /// The same span and checkpoint always give the same bytes.
+    pub fn build(span: Span, Checkpoint { unfinished, rows }: Checkpoint) -> Vec<u8> {
+        let filter = filter::build(rows.iter().map(|(key, _)| &key[..]));
+        let mut table = grenad::Writer::builder().block_size(BLOCK_BYTES).memory();
+        let table = rows
+            .into_iter()
+            .try_for_each(|(key, value)| table.insert(key, value))
+            .and_then(|()| table.into_inner());
+        let mut content = vec![0; HEADER_BYTES];
+        let ends = [unfinished, filter, table.expect("a Vec takes any table")].map(|section| {
+            content.extend(section);
+            content.len() as u64
+        });
+        let header = stored::encoded(&Header { span, ends });
+        content[0] = header.len() as u8;
+        content[1..=header.len()].copy_from_slice(&header);
+        paginate(&span.name(), &content)
+    }
+
+    /// None if it is damaged or gone.
+    pub fn open(files: &dyn Files, name: &str) -> Result<Option<Self>> {
+        let pages = Arc::new(Pages::new(name, files.open(name)?));
+        let bytes = match pages.read(0..HEADER_BYTES as u64) {
+            Err(_) if pages.is_damaged() => return Ok(None),
+            bytes => bytes?,
+        };
+        let header = stored::decode::<Header>(&bytes[1..=usize::from(bytes[0])]).ok();
+        let sound = header.filter(|Header { span, ends }| {
+            span.name() == name && ends[0] >= HEADER_BYTES as u64 && ends.is_sorted()
+        });
+        Ok(sound.map(|Header { span, ends }| Self {
+            span,
+            ends,
+            pages,
+            lookups: AtomicU32::new(0),
+            filter: OnceLock::new(),
+            rows: Mutex::default(),
+        }))
+    }
+
+    pub fn name(&self) -> &str {
+        &self.pages.name
+    }
+
+    pub fn is_damaged(&self) -> bool {
+        self.pages.is_damaged()
+    }
+
+    /// Whether nothing at all is left of it.
+    pub fn is_gone(&self) -> bool {
+        self.pages.is_gone()
+    }
+
+    fn section(&self, number: usize) -> Range<u64> {
+        number.checked_sub(1).map_or(HEADER_BYTES as u64, |before| self.ends[before])..self.ends[number]
+    }
+
+    pub fn unfinished(&self) -> Result<Vec<u8>> {
+        self.pages.read(self.section(0))
+    }
+
+    /// Whether it is byte for byte this file.
+    pub fn is(&self, bytes: &[u8]) -> Result<bool> {
+        Ok(paginate(self.name(), &self.pages.read(0..self.ends[2])?) == bytes)
+    }
+
+    /// Its table, for a scan.
+    pub(super) fn rows(&self) -> Result<Rows> {
+        let table = grenad::Reader::new(Section::new(self.pages.clone(), self.section(2)));
+        table.and_then(grenad::Reader::into_cursor).map_err(unreadable)
+    }
+
+    /// Its table, for a lookup.
+    pub(super) fn with_rows<T>(&self, look: impl FnOnce(&mut Rows) -> Result<T, grenad::Error>) -> Result<T> {
+        let mut kept = lock(&self.rows);
+        // After an error the table's cursor is not to be used.
+        let mut rows = kept.take().map_or_else(|| self.rows(), Ok)?;
+        let found = look(&mut rows).map_err(unreadable)?;
+        *kept = Some(rows);
+        Ok(found)
+    }
+
+    pub(super) fn get(&self, key: &[u8], print: Print) -> Result<Option<Vec<u8>>> {
+        // The filter is worth reading only for a host, or a replay, that goes on asking.
+        const LOOKUPS_WITHOUT_A_FILTER: u32 = 32;
+        if self.filter.get().is_none()
+            && self.lookups.fetch_add(1, Ordering::Relaxed) >= LOOKUPS_WITHOUT_A_FILTER
+        {
+            let _ = self.filter.set(self.pages.read(self.section(1))?);
+        }
+        if self.filter.get().is_some_and(|filter| !filter::may_have(filter, print)) {
+            return Ok(None);
+        }
+        self.with_rows(|rows| Ok(rows.move_on_key_equal_to(key)?.map(|(_, value)| value.to_vec())))
+    }
+}
+
+pub(super) fn unreadable(error: grenad::Error) -> Error {
+    Error::Storage(error.to_string())
+}

@@ -1,0 +1,15 @@
+//! Checkpoints: immutable files, each with what one stretch of the log came to. Every kind of log has the same.
+//!
+//! They are derived. One that is missing, damaged or of another version is passed over, and a host writes it again.
+
+mod file;
+mod filter;
+mod pages;
+mod reel;
+mod stack;
+mod writer;
+
+pub(crate) use self::file::{CheckpointFile, Span};
+pub(crate) use self::reel::Reel;
+pub(crate) use self::stack::Stack;
+pub(crate) use self::writer::{Checkpointer, write_all};

@@ -1,0 +1,70 @@
+//! A log with its checkpoints, as a cursor plays it.
+
+use std::sync::Arc;
+
+use batonlog_core::Position;
+use batonlog_projections::State;
+use batonlog_replay::Recording;
+
+use super::stack::Stack;
+use crate::log::{CommitCache, Entries, Log, Passage, Watch};
+use crate::{Error, Result};
+
+#[derive(Clone)]
+pub(crate) struct Reel {
+    pub log: Arc<dyn Log>,
+    pub stack: Stack,
+    pub watch: Option<Watch>,
+    /// What each state starts as.
+    empty: State,
+}
+
+impl Reel {
+    pub fn new(log: Arc<dyn Log>, stack: Stack) -> Self {
+        let empty = match log.files() {
+            Some(_) => State::default().over(Arc::new(CommitCache::new(log.clone()))),
+            None => State::default(),
+        };
+        Self { log, stack, watch: None, empty }
+    }
+
+    /// Its states then keep no keys.
+    pub fn for_queries(self) -> Self {
+        Self { empty: self.empty.for_queries(), ..self }
+    }
+
+    fn restore(&self, stack: Stack) -> Result<State> {
+        let Some(last) = stack.files().last().cloned() else { return Ok(self.empty.clone()) };
+        Ok(self.empty.clone().restore(Arc::new(stack), &last.unfinished()?, last.span.work)?)
+    }
+}
+
+impl Recording for Reel {
+    type Error = Error;
+    type Commits = Passage;
+    type Holder = State;
+
+    fn state(state: &mut State) -> &mut State {
+        state
+    }
+
+    fn nearest(&self, position: Position) -> Position {
+        self.stack.through(position).end().through.position
+    }
+
+    fn start(&self, position: Position) -> Result<(State, Passage)> {
+        let stack = self.stack.through(position);
+        let after = stack.end().through;
+        let (state, after) = match self.restore(stack) {
+            Ok(state) => (state, after),
+            Err(error) => {
+                tracing::warn!(%error, "replaying without checkpoints");
+                (self.empty.clone(), Default::default())
+            }
+        };
+        Ok((
+            state,
+            Passage { entries: Entries::new(Ok(self.log.clone()), after, self.watch.clone()), record: None },
+        ))
+    }
+}

@@ -1,0 +1,154 @@
+//! An unbroken run of checkpoints from the start of a log, read as one archive.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::sync::Arc;
+
+use batonlog_core::{Lookup, Position, Unavailable};
+use batonlog_projections::{Archive, Visit, VisitRow};
+
+use super::file::{CheckpointFile, Span, unreadable};
+use super::filter::Print;
+use crate::log::Log;
+use crate::{Error, Result};
+
+/// Oldest first.
+#[derive(Clone, Default)]
+pub(crate) struct Stack(Vec<Arc<CheckpointFile>>);
+
+impl Stack {
+    /// The longest run that a log has, in the fewest files, and the names of those that are damaged or not its own.
+    ///
+    /// The files of this stack are used again.
+    pub fn reload(&self, log: &dyn Log) -> Result<(Self, Vec<String>)> {
+        let (mut stack, mut unsound) = (Self::default(), Vec::new());
+        let Some(files) = log.files() else { return Ok((stack, unsound)) };
+        let named = files.names()?.into_iter().filter_map(|name| Some((Span::positions_in(&name)?, name)));
+        let mut named: Vec<_> = named.collect();
+        named.sort_by_key(|((after, through), _)| (*after, Reverse(*through)));
+        for ((after, _), name) in named {
+            if after != stack.end().through.position {
+                continue;
+            }
+            let file = match self.0.iter().find(|file| file.name() == name && !file.is_damaged()) {
+                Some(file) => Some(file.clone()),
+                None if self.0.iter().any(|file| file.name() == name) => None,
+                None => CheckpointFile::open(files, &name)?.map(Arc::new),
+            };
+            match file.filter(|file| file.span.after == stack.end().through) {
+                Some(file) => stack.0.push(file),
+                None => unsound.push(name),
+            }
+        }
+        // Each begins where the last ended, so if the log has the end of one it has them all.
+        while let Some(last) = stack.0.last() {
+            let through = last.span.through;
+            match log.read(through.position - 1, 0) {
+                Ok(stretch) if stretch.records.first().is_some_and(|record| record.head() == through) => {
+                    break;
+                }
+                Ok(_) => unsound.push(last.name().into()),
+                Err(Error::Damaged { .. }) => {}
+                Err(error) => return Err(error),
+            }
+            stack.0.pop();
+        }
+        Ok((stack, unsound))
+    }
+
+    pub fn files(&self) -> &[Arc<CheckpointFile>] {
+        &self.0
+    }
+
+    /// The span of the last. With none, it is that of an empty log.
+    pub fn end(&self) -> Span {
+        self.0.last().map(|file| file.span).unwrap_or_default()
+    }
+
+    /// Those that end no later than a position.
+    pub fn through(&self, position: Position) -> Self {
+        Self(self.0[..self.0.partition_point(|file| file.span.through.position <= position)].to_vec())
+    }
+
+    /// Whether a read has found one of its files damaged or gone.
+    pub fn is_damaged(&self) -> bool {
+        self.0.iter().any(|file| file.is_damaged())
+    }
+
+    /// Those before the first such file.
+    pub fn sound(&self) -> Self {
+        Self(self.0.iter().take_while(|file| !file.is_damaged()).cloned().collect())
+    }
+
+    /// The span of the last long one.
+    pub fn long_end(&self) -> Span {
+        self.0.iter().rfind(|file| file.span.long).map(|file| file.span).unwrap_or_default()
+    }
+
+    fn merge(&self, prefix: &[u8], visit: VisitRow<'_>) -> Result<()> {
+        let within = |row: Option<(&[u8], &[u8])>| {
+            row.filter(|(key, _)| key.starts_with(prefix)).map(|(key, _)| key.to_vec())
+        };
+        // The least key comes first, and of equal ones the newest.
+        let (mut tables, mut next, mut last) = (Vec::new(), BinaryHeap::new(), None);
+        for file in &self.0 {
+            if let Some(key) =
+                file.with_rows(|rows| rows.move_on_key_greater_than_or_equal_to(prefix).map(within))?
+            {
+                let mut rows = file.rows()?;
+                rows.move_on_key_equal_to(&key).map_err(unreadable)?;
+                next.push((Reverse(key), tables.len()));
+                tables.push(rows);
+            }
+        }
+        while let Some((Reverse(key), table)) = next.pop() {
+            if let Some((_, value)) = tables[table].current().filter(|_| last.as_ref() != Some(&key)) {
+                visit(&key, value)?;
+            }
+            last = Some(key);
+            next.extend(
+                within(tables[table].move_on_next().map_err(unreadable)?).map(|key| (Reverse(key), table)),
+            );
+        }
+        Ok(())
+    }
+}
+
+fn unavailable(error: Error) -> Unavailable {
+    Unavailable(error.to_string())
+}
+
+impl Archive for Stack {
+    fn versions(&self, key: &[u8], visit: Visit<'_>) -> Lookup<()> {
+        let print = Print::of(key);
+        for file in self.0.iter().rev() {
+            if let Some(value) = file.get(key, print).map_err(unavailable)?
+                && visit(&value)?.is_break()
+            {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn scan(&self, prefix: &[u8], visit: VisitRow<'_>) -> Lookup<()> {
+        self.merge(prefix, visit).map_err(unavailable)
+    }
+
+    fn beside(&self, key: &[u8]) -> Lookup<Vec<Vec<u8>>> {
+        let mut keys = Vec::new();
+        let mut keep = |row: Option<(&[u8], &[u8])>| keys.extend(row.map(|(key, _)| key.to_vec()));
+        for file in &self.0 {
+            let looked = file.with_rows(|rows| {
+                keep(rows.move_on_key_greater_than_or_equal_to([key, &[0]].concat())?);
+                match rows.move_on_key_lower_than_or_equal_to(key)? {
+                    Some((found, _)) if found == key => keep(rows.move_on_prev()?),
+                    row => keep(row),
+                }
+                Ok(())
+            });
+            looked.map_err(unavailable)?;
+        }
+        Ok(keys)
+    }
+}

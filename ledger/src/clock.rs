@@ -1,0 +1,21 @@
+//! The system's clock, held to the years that a [`Time`] has, so that one set before 1970 breaks nothing.
+
+use std::sync::Mutex;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use batonlog_core::{TaskId, Time};
+use uuid::{ContextV7, Timestamp, Uuid};
+
+/// The time now.
+pub fn now() -> Time {
+    let since = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+    Time::from_micros(since.as_micros().try_into().unwrap_or(i64::MAX))
+}
+
+/// A new UUIDv7. Those of one process rise.
+pub(crate) fn new_id() -> TaskId {
+    static ORDER: Mutex<ContextV7> = Mutex::new(ContextV7::new());
+    let micros = now().micros() as u64;
+    let time = Timestamp::from_unix(&ORDER, micros / 1_000_000, (micros % 1_000_000) as u32 * 1000);
+    Uuid::new_v7(time).to_string().into()
+}

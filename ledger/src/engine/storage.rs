@@ -1,0 +1,123 @@
+//! A store with its checkpoints: loads the state from them, and reads the log for hosts.
+
+use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
+
+use batonlog_core::{Head, Position, TaskId};
+use batonlog_projections::{Mentions, State};
+use batonlog_replay::Cursor;
+
+use crate::checkpoint::{Checkpointer, Reel};
+use crate::log::Log;
+use crate::record::Record;
+use crate::store::{Fault, Page, Store};
+use crate::{Error, Result};
+
+pub(super) struct Storage {
+    /// Before the store, so that its thread has ended by the time that closes.
+    opened: Option<(Arc<dyn Log>, Checkpointer)>,
+    store: Box<dyn Store>,
+    /// The last commit that the engine has. A store that others write to may have more.
+    pub head: Head,
+}
+
+impl Storage {
+    pub fn new(store: Box<dyn Store>) -> Self {
+        Self { opened: None, store, head: Head::default() }
+    }
+
+    /// The state at the end of the log. With `thorough`, nothing derived from the log is trusted.
+    pub fn load(&mut self, thorough: bool) -> Result<State> {
+        let earlier = self.opened.take().map(|(_, checkpointer)| checkpointer.stack().clone());
+        let log = self.store.open(thorough)?;
+        let mut checkpointer = Checkpointer::open(log.clone(), earlier.unwrap_or_default(), thorough)?;
+        let mut cursor = Cursor::before(Reel::new(log.clone(), checkpointer.stack().clone()), Position::MAX)?;
+        while cursor.step()?.is_some() {
+            checkpointer.offer(cursor.state());
+        }
+        if checkpointer.stack().is_damaged() {
+            // The cursor has gone round it. The next checkpointer leaves it out, and writes it again.
+            let stack = checkpointer.stack().clone();
+            drop(checkpointer);
+            checkpointer = Checkpointer::open(log.clone(), stack, false)?;
+            cursor = Cursor::before(Reel::new(log.clone(), checkpointer.stack().clone()), Position::MAX)?;
+            cursor.seek(Position::MAX)?;
+        }
+        let head = cursor.commits().entries.head();
+        self.store.loaded(head);
+        (self.opened, self.head) = (Some((log, checkpointer)), head);
+        Ok(cursor.into_holder())
+    }
+
+    /// Takes the state after each request.
+    pub fn offer(&mut self, state: &mut State) {
+        if let Some((_, checkpointer)) = self.opened.as_mut().filter(|_| self.store.vouch().is_ok()) {
+            checkpointer.offer(state);
+        }
+    }
+
+    /// The next commits. With a `task`, those that are not about it may be left out.
+    pub fn read(&mut self, after: Position, task: Option<&TaskId>) -> Result<Page, Fault> {
+        self.store.is_current()?;
+        let Some((log, checkpointer)) = &self.opened else {
+            return Err(Fault::Unsound("the log is not open".into()));
+        };
+        let (stack, last) = (checkpointer.stack(), self.head.position);
+        let page = match task {
+            _ if after >= last => Ok(Page { records: Vec::new(), through: after }),
+            Some(task) if after < stack.end().through.position => {
+                about(&**log, Mentions::of(stack, task, after)?, stack.end().through.position)
+            }
+            _ => checked(&**log, after, last, Page::BYTES_MAX)
+                .map(|records| Page { through: after + records.len() as u64, records }),
+        };
+        page.map_err(|error| self.store.blame(error))
+    }
+
+    pub fn close(mut self, state: Option<State>) -> Result<()> {
+        if let (Some((_, checkpointer)), Some(mut state), Ok(())) =
+            (self.opened.take(), state, self.store.vouch())
+        {
+            checkpointer.finish(&mut state);
+        }
+        self.store.close()
+    }
+}
+
+/// A page of the commits at these positions, which are all that count up to `through`.
+fn about(log: &dyn Log, positions: Vec<Position>, through: Position) -> Result<Page> {
+    let (mut records, mut bytes) = (Vec::new(), 0);
+    for position in positions {
+        records.extend(checked(log, position - 1, position, 0)?);
+        bytes += records.last().map_or(0, |record| record.bytes().len());
+        if bytes >= Page::BYTES_MAX {
+            return Ok(Page { records, through: position });
+        }
+    }
+    Ok(Page { records, through })
+}
+
+/// At least one of the records after `after`, and none past `last`.
+fn checked(log: &dyn Log, after: Position, last: Position, bytes: usize) -> Result<Vec<Record>> {
+    let mut stretch = log.read(after, bytes)?;
+    stretch.records.truncate((last - after) as usize);
+    let gone = || Error::damaged(after + 1, "the log no longer has this commit");
+    let hash = stretch.there.filter(|_| !stretch.records.is_empty()).ok_or_else(gone)?;
+    let follow = |head, record: &Record| record.follows(head).map(|()| record.head());
+    stretch.records.iter().try_fold(Head { position: after, hash }, follow)?;
+    Ok(stretch.records)
+}
+
+impl Deref for Storage {
+    type Target = dyn Store;
+
+    fn deref(&self) -> &Self::Target {
+        &*self.store
+    }
+}
+
+impl DerefMut for Storage {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut *self.store
+    }
+}

@@ -1,0 +1,83 @@
+//! A folder's checkpoints, a file each. None is synced: its checksums tell if a power cut has harmed it.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Read};
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::disk::Disk;
+use super::journal::Witness;
+use super::shared_file::SharedFile;
+use crate::log::{Files, SPACING, StoredFile};
+use crate::{Error, Result};
+
+pub(super) struct CheckpointFolder {
+    pub path: PathBuf,
+    /// A keeper's.
+    pub writer: Option<(Arc<dyn Disk>, Arc<Witness>)>,
+}
+
+impl CheckpointFolder {
+    fn disk(&self) -> Result<&dyn Disk> {
+        let (disk, witness) =
+            self.writer.as_ref().ok_or_else(|| Error::Storage("a reader cannot write".into()))?;
+        witness.check().map(|()| &**disk)
+    }
+}
+
+/// None for what is not there.
+fn found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        result => result.map(Some),
+    }
+}
+
+impl Files for CheckpointFolder {
+    fn names(&self) -> Result<Vec<String>> {
+        let entries = found(fs::read_dir(&self.path)).map_err(Error::io("read", &self.path))?;
+        Ok(entries
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter_map(|entry| entry.file_name().into_string().ok())
+            .collect())
+    }
+
+    fn open(&self, name: &str) -> Result<Box<dyn StoredFile>> {
+        let path = self.path.join(name);
+        Ok(Box::new(found(File::open(&path)).map_err(Error::io("read", &path))?))
+    }
+
+    fn put(&self, name: &str, bytes: &[u8]) -> Result<()> {
+        let (disk, draft) = (self.disk()?, self.path.join("next"));
+        let put = || {
+            fs::create_dir_all(&self.path)?;
+            disk.open(&draft, true)?.write_at(0, bytes)?;
+            disk.rename(&draft, &self.path.join(name))
+        };
+        // On a full disk the journal needs the room.
+        put().inspect_err(|_| drop(fs::remove_file(&draft))).map_err(Error::io("write to", &self.path))
+    }
+
+    fn remove(&self, name: &str) -> Result<()> {
+        let path = self.disk().map(|_| self.path.join(name))?;
+        found(fs::remove_file(&path)).map(drop).map_err(Error::io("remove", &path))
+    }
+
+    fn spacing(&self) -> u64 {
+        self.writer.as_ref().and_then(|(disk, _)| disk.checkpoint_spacing()).unwrap_or(SPACING)
+    }
+}
+
+/// An open file goes on answering after a keeper has removed it.
+impl StoredFile for Option<File> {
+    fn read(&self, range: Range<u64>) -> Result<Vec<u8>> {
+        let Some(file) = self else { return Ok(Vec::new()) };
+        let wanted = range.end - range.start;
+        let mut bytes = Vec::with_capacity(wanted.min(1 << 20) as usize);
+        let read = SharedFile::at(file, range.start).take(wanted).read_to_end(&mut bytes);
+        read.map(|_| bytes).map_err(|error| Error::Storage(format!("cannot read a checkpoint: {error}")))
+    }
+}

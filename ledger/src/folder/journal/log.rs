@@ -1,0 +1,94 @@
+//! The journal, read from any position.
+
+use std::collections::VecDeque;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use batonlog_core::{Digest, Head, Position};
+
+use super::reader::{Reader, open_file};
+use crate::folder::shared_file::SharedFile;
+use crate::log::Stretch;
+use crate::record::Record;
+use crate::threads::lock;
+use crate::{Error, Result};
+
+/// How many passes may go on at once without a search.
+const STOPS_KEPT: usize = 4;
+
+/// It holds the file open, so it goes on answering even if the journal is replaced.
+pub(crate) struct JournalLog {
+    path: PathBuf,
+    file: File,
+    /// A commit that the stamp promised before the file was opened.
+    known: Head,
+    /// Where the last reads ended, and the offset of the next frame there.
+    stops: Mutex<VecDeque<(Head, u64)>>,
+}
+
+impl JournalLog {
+    pub fn open(path: &Path, known: Head) -> Result<Self> {
+        Ok(Self { path: path.into(), file: open_file(path)?.0, known, stops: Mutex::default() })
+    }
+
+    /// As [`Log::read`](crate::log::Log::read), in whole frames. Also says whether they are known to be synced.
+    pub fn read(&self, after: Position, bytes: usize) -> Result<(Stretch, bool)> {
+        let file = SharedFile::at(&self.file, 0);
+        let stop = lock(&self.stops).iter().copied().find(|(head, _)| head.position == after);
+        let (mut reader, there) = match stop {
+            Some((head, offset)) => (Reader::at(file, &self.path, offset, head)?, Some(head.hash)),
+            None => (Reader::before(file, &self.path, after)?, (after == 0).then(Digest::default)),
+        };
+        let (mut stretch, mut taken, mut stop) = (Stretch { there, ..Stretch::default() }, 0, None);
+        while stretch.records.is_empty() || taken < bytes {
+            let records = match self.next(&mut reader) {
+                Ok(Some(records)) => records,
+                Err(error) if stretch.records.is_empty() => return Err(error),
+                Ok(None) | Err(_) => break,
+            };
+            for record in records {
+                if record.position() == after {
+                    stretch.there = Some(record.head().hash);
+                } else if record.position() > after {
+                    taken += record.bytes().len();
+                    stretch.records.push(record);
+                }
+            }
+            stop = Some((reader.mark.head, reader.extent().0));
+        }
+        let mut stops = lock(&self.stops);
+        stops.extend(stop);
+        let stale = stops.len().saturating_sub(STOPS_KEPT);
+        stops.drain(..stale);
+        stretch.progress = reader.extent();
+        let synced = stretch.records.is_empty() || reader.sealed || reader.is_followed();
+        Ok((stretch, synced))
+    }
+
+    fn next(&self, reader: &mut Reader<SharedFile<'_>>) -> Result<Option<Vec<Record>>> {
+        let (next, known) = (reader.mark.head.position + 1, self.known);
+        match reader.next()? {
+            None if next <= known.position => Err(Error::damaged(next, "the journal ends too soon")),
+            Some(records)
+                if records
+                    .iter()
+                    .any(|record| record.position() == known.position && record.head() != known) =>
+            {
+                Err(Error::damaged(known.position, "the journal has another commit here than the folder had"))
+            }
+            records => Ok(records),
+        }
+    }
+
+    /// The keeper's own sync may be under way. A read-only disk may refuse this, and needs none.
+    pub fn sync(&self) {
+        let _ = self.file.sync_data();
+    }
+
+    /// Whether a keeper has put another file in its place, as when it mends or upgrades the journal.
+    pub fn is_replaced(&self) -> bool {
+        let ours = self.file.try_clone().and_then(same_file::Handle::from_file);
+        matches!((ours, same_file::Handle::from_path(&self.path)), (Ok(ours), Ok(named)) if ours != named)
+    }
+}

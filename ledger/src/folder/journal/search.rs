@@ -1,0 +1,51 @@
+//! Finds a position in the journal by halving. A frame's header is valid only at its own offset, so it needs no index.
+
+use std::io::{self, Read, Seek, SeekFrom};
+use std::ops::Range;
+
+use batonlog_core::Position;
+
+use super::format::{FRAME_HEADER_BYTES, FRAME_MAGIC, FrameHeader, HEADER_BYTES};
+
+/// The bytes that one look reads. It grows for as long as it finds no header.
+const LOOK_BYTES: Range<u64> = 1 << 10..256 << 10;
+
+/// The offset of the last frame that starts no later than this position, and the position that it starts with.
+pub(super) fn locate(file: &mut (impl Read + Seek), position: Position) -> io::Result<(u64, Position)> {
+    let mut found = (HEADER_BYTES as u64, 1);
+    // Every frame that is later than `found`, and could be the one, begins in here.
+    let mut rest = found.0 + 1..file.seek(SeekFrom::End(0))?;
+    while !rest.is_empty() && position > 1 {
+        let middle = rest.start + (rest.end - rest.start) / 2;
+        match first_header(file, middle..rest.end)? {
+            // A seal is as good as the frame after it, and says nothing of the one before.
+            Some((offset, header)) if header.first <= position => {
+                (found, rest.start) = ((offset, header.first), header.end(offset));
+            }
+            _ => rest.end = middle,
+        }
+    }
+    Ok(found)
+}
+
+fn first_header(
+    file: &mut (impl Read + Seek),
+    mut within: Range<u64>,
+) -> io::Result<Option<(u64, FrameHeader)>> {
+    let (mut size, mut bytes) = (LOOK_BYTES.start, Vec::new());
+    while !within.is_empty() {
+        let searched = size.min(within.end - within.start);
+        bytes.clear();
+        bytes.reserve(searched as usize + FRAME_HEADER_BYTES);
+        file.seek(SeekFrom::Start(within.start))?;
+        file.take(searched + FRAME_HEADER_BYTES as u64).read_to_end(&mut bytes)?;
+        let starts = memchr::memmem::find_iter(&bytes, &FRAME_MAGIC).take_while(|at| (*at as u64) < searched);
+        for (at, offset) in starts.map(|at| (at, within.start + at as u64)) {
+            if let Some(header) = FrameHeader::decode(&bytes[at..], offset) {
+                return Ok(Some((offset, header)));
+            }
+        }
+        (within.start, size) = (within.start + searched, LOOK_BYTES.end.min(2 * size));
+    }
+    Ok(None)
+}

@@ -1,0 +1,98 @@
+//! Notices that the folder was deleted, moved or restored over under its keeper.
+//!
+//! The keeper would otherwise acknowledge commits that nobody will read, and write into another ledger by its path.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, OnceLock};
+
+use super::format::FRAME_HEADER_BYTES;
+use crate::folder::shared_file::SharedFile;
+use crate::threads::lock;
+use crate::{Error, Result};
+
+type Header = [u8; FRAME_HEADER_BYTES];
+
+pub(crate) struct Witness {
+    path: PathBuf,
+    /// While it is open, no other file can have its number.
+    file: File,
+    number: Option<(u64, u64)>,
+    /// The offset and the header of the last frame that is known to be durable.
+    last: Mutex<Option<(u64, Header)>>,
+    ended: OnceLock<Error>,
+}
+
+/// Elsewhere the system does not let an open file be deleted or replaced.
+fn number_of(metadata: io::Result<std::fs::Metadata>) -> io::Result<Option<(u64, u64)>> {
+    #[cfg(unix)]
+    use std::os::unix::fs::MetadataExt;
+    #[cfg(unix)]
+    return metadata.map(|metadata| Some((metadata.dev(), metadata.ino())));
+    #[cfg(not(unix))]
+    return metadata.map(|_| None);
+}
+
+impl Witness {
+    pub fn of(path: &Path) -> Result<Self> {
+        let file = File::open(path).map_err(Error::io("read", path))?;
+        let number = number_of(file.metadata()).map_err(Error::io("read", path))?;
+        Ok(Self { path: path.into(), file, number, last: Mutex::default(), ended: OnceLock::new() })
+    }
+
+    pub fn saw_frame(&self, offset: u64, frame: &[u8]) {
+        *lock(&self.last) = frame.first_chunk().map(|header| (offset, *header));
+    }
+
+    pub fn saw_frame_at(&self, offset: u64) {
+        // In a journal with no frame, the bytes there are about to change.
+        let header = self.read::<FRAME_HEADER_BYTES>(offset).ok().flatten().filter(|header| header[0] != 0);
+        *lock(&self.last) = header.map(|header| (offset, header));
+    }
+
+    /// Fails for good once the folder is not the one that was opened. Call it before each write by path.
+    pub fn check(&self) -> Result<()> {
+        self.check_with_end(None)
+    }
+
+    /// The same, and that nothing has been written where the next frame goes.
+    pub fn check_with_end(&self, end: Option<u64>) -> Result<()> {
+        if let Some(ended) = self.ended.get() {
+            return Err(ended.clone());
+        }
+        let Some(change) = self.change(end).map_err(Error::io("read", &self.path))? else { return Ok(()) };
+        let folder = self.path.parent().unwrap_or(&self.path).display();
+        Err(self
+            .ended
+            .get_or_init(|| {
+                Error::HostEnded(format!("the ledger at {folder} was {change} while it was open"))
+            })
+            .clone())
+    }
+
+    fn change(&self, end: Option<u64>) -> io::Result<Option<&'static str>> {
+        let number = match number_of(std::fs::metadata(&self.path)) {
+            Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+                return Ok(Some("deleted or moved"));
+            }
+            number => number?,
+        };
+        if number != self.number {
+            return Ok(Some("replaced"));
+        }
+        let last = *lock(&self.last);
+        let kept =
+            last.map_or(Ok(true), |(offset, header)| self.read(offset).map(|now| now == Some(header)))?;
+        let blank = end.map_or(Ok(true), |end| self.read(end).map(|now| now == Some([0])))?;
+        Ok((!kept || !blank).then_some("written over"))
+    }
+
+    fn read<const N: usize>(&self, offset: u64) -> io::Result<Option<[u8; N]>> {
+        let mut bytes = [0; N];
+        match SharedFile::at(&self.file, offset).read_exact(&mut bytes) {
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Ok(None),
+            read => read.map(|()| Some(bytes)),
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! A folder as a reader sees it. Only the journal and the checkpoints are read, since opening sled writes to it.
+
+use std::sync::{Arc, Mutex};
+
+use batonlog_core::{HostId, Position};
+
+use super::checkpoints::CheckpointFolder;
+use super::journal::JournalLog;
+use super::layout::Layout;
+use super::liveness::Probes;
+use super::second_copy;
+use crate::Result;
+use crate::log::{Audit, Files, Log, SecondCopy, Stretch};
+use crate::threads::lock;
+
+pub(crate) struct FolderLog {
+    layout: Layout,
+    journal: Mutex<Arc<JournalLog>>,
+    checkpoints: CheckpointFolder,
+}
+
+fn open_journal(layout: &Layout) -> Result<Arc<JournalLog>> {
+    let known = layout.read_stamp().0.map(|stamp| stamp.head).unwrap_or_default();
+    JournalLog::open(&layout.journal(), known).map(Arc::new)
+}
+
+impl FolderLog {
+    pub fn open(layout: &Layout) -> Result<Self> {
+        let checkpoints = CheckpointFolder { path: layout.checkpoints(), writer: None };
+        Ok(Self { layout: layout.clone(), journal: Mutex::new(open_journal(layout)?), checkpoints })
+    }
+}
+
+impl Log for FolderLog {
+    fn read(&self, after: Position, bytes: usize) -> Result<Stretch> {
+        let mut journal = lock(&self.journal).clone();
+        let (mut stretch, mut synced) = journal.read(after, bytes)?;
+        if stretch.records.is_empty() && journal.is_replaced() {
+            journal = open_journal(&self.layout)?;
+            *lock(&self.journal) = journal.clone();
+            (stretch, synced) = journal.read(after, bytes)?;
+        }
+        if !synced {
+            journal.sync();
+        }
+        Ok(stretch)
+    }
+
+    fn dead(&self, hosts: Vec<HostId>) -> Result<Vec<HostId>> {
+        Probes::new(self.layout.clone(), None).dead(&mut hosts.into_iter())
+    }
+
+    fn files(&self) -> Option<&dyn Files> {
+        Some(&self.checkpoints)
+    }
+
+    fn audit(&self) -> Result<Box<dyn Audit>, SecondCopy> {
+        second_copy::audit(&self.layout)
+    }
+}

@@ -1,0 +1,94 @@
+//! A keeper's handle on the thread that writes to sled, off the commit's path.
+
+use std::sync::Arc;
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use batonlog_core::Head;
+
+use super::copies::Copies;
+use super::filer::{Filer, Trust};
+use super::signals::{Ending, FILING_BYTES, Shared};
+use crate::folder::journal::Witness;
+use crate::folder::layout::Layout;
+use crate::folder::stamp::Sled;
+use crate::threads::lock;
+use crate::{Error, Result};
+
+/// How long a closing keeper goes on with a rebuilding. The next one takes it up.
+const REBUILD_WHILE_CLOSING: Duration = Duration::from_secs(1);
+
+pub(crate) struct Follower {
+    shared: Arc<Shared>,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl Follower {
+    /// `head` is where the journal ends, and `known` what the stamp promised.
+    pub fn start(
+        layout: &Layout,
+        (copies, witness): (Arc<Copies>, Arc<Witness>),
+        boot: Option<String>,
+        trust: Trust,
+        (known, head): (Head, Head),
+    ) -> Result<Self> {
+        let shared = Arc::<Shared>::default();
+        let filed = if trust == Trust::Whole { head } else { Head::default() };
+        let mut filer = Filer {
+            layout: layout.clone(),
+            copies,
+            witness,
+            shared: shared.clone(),
+            boot,
+            trust,
+            known,
+            opened_at: head,
+            filed,
+        };
+        // Synced, or after a power cut the last keeper's stamp would say that no commit came after its close.
+        let sled = if matches!(trust, Trust::Whole | Trust::Sound) { filer.idle() } else { Sled::Unused };
+        if let Err(error) = filer
+            .stamp(known, sled)
+            .and_then(|file| file.sync_data().map_err(Error::io("sync", &layout.stamp())))
+        {
+            tracing::warn!(%error, "the stamp is out of date");
+        }
+        let thread = std::thread::Builder::new().name("batonlog-sled".into()).spawn(move || filer.run());
+        Ok(Self { shared, thread: Some(thread.map_err(Error::io("start a thread for", &layout.sled()))?) })
+    }
+
+    /// Says that the journal is durable up to `head`, with this many new bytes.
+    pub fn tell(&self, head: Head, bytes: usize) {
+        let mut signals = lock(&self.shared.signals);
+        let before = signals.waiting;
+        (signals.durable, signals.waiting) = (Some(head), Some(before.unwrap_or(0) + bytes));
+        // Waking it would cost each commit a system call.
+        if before.is_none_or(|before| before < FILING_BYTES && before + bytes >= FILING_BYTES) {
+            self.shared.changed.notify_one();
+        }
+    }
+
+    pub fn damage(&self) -> Option<&Error> {
+        self.shared.damage.get()
+    }
+
+    /// Files what is left and closes sled. With `patient`, that includes all of a rebuilding.
+    pub fn close(&mut self, sealed: bool, patient: bool) {
+        self.end(Ending::Close {
+            sealed,
+            deadline: (!patient).then(|| Instant::now() + REBUILD_WHILE_CLOSING),
+        });
+    }
+
+    fn end(&mut self, ending: Ending) {
+        lock(&self.shared.signals).ending = Some(ending);
+        self.shared.changed.notify_one();
+        let _ = self.thread.take().map(JoinHandle::join);
+    }
+}
+
+impl Drop for Follower {
+    fn drop(&mut self) {
+        self.end(Ending::Abandon);
+    }
+}

@@ -1,0 +1,111 @@
+//! Reads sled's copy of the log without touching it. Opening sled writes, so this opens a copy of the copy.
+
+use std::collections::VecDeque;
+use std::fs;
+use std::path::Path;
+
+use batonlog_core::{Lookup, Position, Unavailable};
+use tempfile::TempDir;
+
+use super::chunks::Chunks;
+use crate::folder::layout::Layout;
+use crate::folder::stamp::{Sled, files_under, outline};
+use crate::log::{Audit, SecondCopy};
+use crate::record::Record;
+
+pub(crate) struct OfflineCopy {
+    chunks: Chunks,
+    ready: VecDeque<Record>,
+    _folder: TempDir,
+}
+
+impl OfflineCopy {
+    pub fn open(sled: &Path) -> Lookup<Self> {
+        Self::over(Self::copy(sled)?)
+    }
+
+    fn copy(sled: &Path) -> Lookup<TempDir> {
+        let mut private = tempfile::Builder::new();
+        #[cfg(unix)]
+        private.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+        let mut copy = || {
+            let folder = private.prefix("batonlog-").tempdir()?;
+            for file in files_under(sled)? {
+                let target = folder.path().join(file.strip_prefix(sled).map_err(std::io::Error::other)?);
+                target.parent().map_or(Ok(()), fs::create_dir_all)?;
+                // Not `fs::copy`, which would keep a read-only mode.
+                std::io::copy(&mut fs::File::open(&file)?, &mut fs::File::create(target)?)?;
+            }
+            std::io::Result::Ok(folder)
+        };
+        copy().map_err(|error| Unavailable(format!("cannot copy sled to read it: {error}")))
+    }
+
+    fn over(folder: TempDir) -> Lookup<Self> {
+        Ok(Self { chunks: Chunks::open(folder.path())?, ready: VecDeque::new(), _folder: folder })
+    }
+
+    /// The record at a position. Reading them in order is fastest.
+    pub fn record(&mut self, position: Position) -> Lookup<Record> {
+        if self.ready.front().is_none_or(|record| record.position() != position) {
+            self.ready = self.chunks.read(position - 1, 0)?.records.into();
+        }
+        self.ready.pop_front().ok_or_else(|| Unavailable(format!("sled lacks commit {position}")))
+    }
+}
+
+struct SledAudit {
+    copy: OfflineCopy,
+    last: Position,
+    flaw: Option<String>,
+}
+
+/// Begins to compare sled, as it is now, with the journal.
+pub(crate) fn audit(layout: &Layout) -> Result<Box<dyn Audit>, SecondCopy> {
+    let look = || {
+        let (stamp, sled) = layout.read_stamp();
+        (stamp.map(|stamp| (stamp.sled, stamp.head)), outline(&sled, false).ok(), sled)
+    };
+    let before = look();
+    if !before.2.exists() {
+        return Err(SecondCopy::Absent);
+    }
+    let copied = OfflineCopy::copy(&before.2);
+    let filed = match &before.0 {
+        Some((Sled::Writing { .. }, _)) => {
+            return Err(SecondCopy::Unchecked("a host is writing to it, or died doing so".into()));
+        }
+        _ if before != look() => return Err(SecondCopy::Unchecked("a host is writing to it".into())),
+        Some((Sled::Closed { .. }, head)) => head.position,
+        _ => 0,
+    };
+    let copy = OfflineCopy::over(copied.map_err(|error| SecondCopy::Unchecked(error.0))?);
+    let opened = copy.and_then(|copy| Ok((copy.chunks.head()?.position, copy)));
+    match opened.map_err(|error| SecondCopy::Damaged(error.0))? {
+        (last, _) if last < filed => {
+            Err(SecondCopy::Damaged(format!("sled ends at commit {last}, and had {filed}")))
+        }
+        (last, copy) => Ok(Box::new(SledAudit { copy, last, flaw: None })),
+    }
+}
+
+fn differ_at(position: Position) -> String {
+    format!("sled and the journal differ at commit {position}")
+}
+
+impl Audit for SledAudit {
+    fn compare(&mut self, record: &Record) {
+        if self.flaw.is_none() && record.position() <= self.last {
+            self.flaw = match self.copy.record(record.position()) {
+                Ok(copied) => (copied != *record).then(|| differ_at(record.position())),
+                Err(error) => Some(error.0),
+            };
+        }
+    }
+
+    fn finish(self: Box<Self>, last: Position) -> SecondCopy {
+        self.flaw
+            .or((last < self.last).then(|| differ_at(last + 1)))
+            .map_or(SecondCopy::Sound, SecondCopy::Damaged)
+    }
+}

@@ -1,0 +1,99 @@
+//! A folder as its keeper writes it.
+
+use std::sync::Arc;
+
+use batonlog_core::{Head, HostId};
+
+use super::disk::Disk;
+use super::layout::Layout;
+use super::liveness::Probes;
+use super::open::{Opened, open};
+use crate::Result;
+use crate::log::Log;
+use crate::record::Record;
+use crate::store::{Fault, Store};
+
+/// Only the holder of the keeper's lock may have one.
+pub(crate) struct FolderStore {
+    layout: Layout,
+    disk: Arc<dyn Disk>,
+    probes: Probes,
+    opened: Option<Opened>,
+    /// Whether the journal is known to be in need of mending, or has been mended on request.
+    thorough: bool,
+}
+
+impl FolderStore {
+    pub fn new(layout: Layout, disk: Arc<dyn Disk>, keeper: Option<HostId>) -> Self {
+        Self { probes: Probes::new(layout.clone(), keeper), layout, disk, opened: None, thorough: false }
+    }
+
+    fn opened(&mut self) -> Result<&mut Opened, Fault> {
+        self.opened.as_mut().ok_or_else(|| Fault::Unsound("the folder is not open".into()))
+    }
+}
+
+impl Opened {
+    fn take(&mut self, records: Vec<Record>) {
+        let bytes = records.iter().map(|record| record.bytes().len()).sum();
+        self.copies.extend(records);
+        self.follower.tell(self.journal.mark().head, bytes);
+        self.settled = true;
+    }
+}
+
+impl Store for FolderStore {
+    fn open(&mut self, mut thorough: bool) -> Result<Arc<dyn Log>> {
+        if let Some(opened) = &self.opened {
+            opened.journal.check()?;
+            thorough |= opened.follower.damage().is_some();
+            if !thorough {
+                return Ok(opened.copies.clone());
+            }
+        }
+        self.opened = None;
+        self.thorough |= thorough;
+        let copies = self.opened.insert(open(&self.layout, &self.disk, self.thorough)?).copies.clone();
+        self.probes.sweep();
+        Ok(copies)
+    }
+
+    fn news(&mut self, _head: Head) -> Result<Vec<Record>, Fault> {
+        let opened = self.opened()?;
+        opened.journal.check()?;
+        if let Some(damage) = opened.follower.damage() {
+            return Err(Fault::Unsound(damage.to_string()));
+        }
+        let news = opened.journal.settle();
+        let news = news.map_err(|error| self.blame(error))?;
+        let opened = self.opened()?;
+        if !news.is_empty() || !opened.settled || opened.copies.sled_failed() {
+            opened.take(news.clone());
+        }
+        Ok(news)
+    }
+
+    fn dead(&mut self, hosts: &mut dyn Iterator<Item = HostId>) -> Result<Vec<HostId>> {
+        self.probes.dead(hosts)
+    }
+
+    fn append(&mut self, records: Vec<Record>) -> Result<(), Fault> {
+        let opened = self.opened()?;
+        opened.journal.append(&records)?;
+        opened.take(records);
+        Ok(())
+    }
+
+    fn close(&mut self) -> Result<()> {
+        while let Some(mut opened) = self.opened.take().filter(|opened| opened.journal.check().is_ok()) {
+            opened.follower.close(opened.journal.seal().is_ok(), self.thorough);
+            // A host that lives for one command may be the only one to learn of the damage.
+            if opened.follower.damage().is_some() && !self.thorough {
+                drop(opened);
+                self.open(true)?;
+                let _ = self.news(Head::default());
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,27 @@
+//! Whether a folder of format 1 may be upgraded. Its journal is then written anew, with the same records.
+
+use std::fs;
+
+use super::layout::Layout;
+use super::liveness::Probes;
+use crate::{Error, Result};
+
+/// Fails if a host of format 1's release is alive, even one that has never joined. Its lock file is empty.
+///
+/// One that opens later finds the new header, or a keeper that it cannot talk to, and writes no commit.
+pub(super) fn expect_no_older_host(layout: &Layout) -> Result<()> {
+    let locks = fs::read_dir(layout.hosts()).into_iter().flatten().flatten();
+    let older: Vec<_> = locks
+        .filter(|lock| lock.metadata().is_ok_and(|metadata| metadata.len() == 0))
+        .filter_map(|lock| lock.file_name().to_str()?.strip_suffix(".lock")?.parse().ok())
+        .collect();
+    match older.len() - Probes::new(layout.clone(), None).dead(&mut older.into_iter())?.len() {
+        0 => Ok(()),
+        alive => Err(Error::Incompatible(format!(
+            "{} has format 1, and {alive} of its hosts {} of an older batonlog; close {}, and this one will upgrade it",
+            layout.folder().display(),
+            if alive == 1 { "is" } else { "are" },
+            if alive == 1 { "that" } else { "those" },
+        ))),
+    }
+}

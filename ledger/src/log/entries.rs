@@ -1,0 +1,101 @@
+//! One pass over a log, with its chain checked.
+
+use std::sync::Arc;
+
+use batonlog_core::{Commit, Digest, Head};
+
+use super::read_ahead::ReadAhead;
+use super::seam::Log;
+use crate::record::Record;
+use crate::{Error, Result};
+
+/// Is told how much of a log has been read, and of how much.
+pub(crate) type Watch = Arc<dyn Fn(u64, u64) + Send + Sync>;
+
+/// A commit whose place in the chain has been checked.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Entry {
+    /// The commit.
+    pub commit: Commit,
+    /// Its hash, which covers all that came before it.
+    pub hash: Digest,
+}
+
+/// The commits of a [`History`](crate::History), in order. After the last it may be asked again for newer ones.
+///
+/// An error, such as [`Error::Damaged`], is given once and ends it for good.
+pub struct Entries {
+    records: Result<ReadAhead, Option<Error>>,
+    watch: Option<Watch>,
+    head: Head,
+}
+
+impl Entries {
+    pub(crate) fn new(log: Result<Arc<dyn Log>>, after: Head, watch: Option<Watch>) -> Self {
+        Self { records: log.map(|log| ReadAhead::new(log, after)).map_err(Some), watch, head: after }
+    }
+
+    /// The last commit that it has given.
+    pub fn head(&self) -> Head {
+        self.head
+    }
+
+    /// How much it has read, and of how much, in a unit that suits the source.
+    pub fn progress(&self) -> (u64, u64) {
+        self.records.as_ref().map_or((1, 1), |records| records.progress())
+    }
+
+    pub(crate) fn next_record(&mut self) -> Result<Option<(Record, Commit)>> {
+        let records = match &mut self.records {
+            Ok(records) => records,
+            Err(failure) => return failure.take().map_or(Ok(None), Err),
+        };
+        let next = records.next().and_then(|record| {
+            record.map(|record| record.commit().map(|commit| (record, commit))).transpose()
+        });
+        if let Some(watch) = self.watch.as_ref().filter(|_| self.head.position.is_multiple_of(256)) {
+            let (done, total) = records.progress();
+            watch(done, total);
+        }
+        match &next {
+            Ok(Some((record, _))) => self.head = record.head(),
+            Ok(None) => {}
+            Err(_) => self.records = Err(None),
+        }
+        next
+    }
+}
+
+impl Iterator for Entries {
+    type Item = Result<Entry>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        Some(self.next_record().transpose()?.map(|(_, commit)| Entry { commit, hash: self.head.hash }))
+    }
+}
+
+impl std::fmt::Debug for Entries {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Entries").field("head", &self.head).finish_non_exhaustive()
+    }
+}
+
+/// The same commits as a cursor takes them.
+pub(crate) struct Passage {
+    pub entries: Entries,
+    /// That of the last commit given.
+    pub record: Option<Record>,
+}
+
+impl Iterator for Passage {
+    type Item = Result<Commit>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let next = self.entries.next_record().transpose()?;
+        Some(next.map(|(record, commit)| {
+            self.record = Some(record);
+            commit
+        }))
+    }
+}

@@ -1,0 +1,183 @@
+//! The log as JSON Lines: a commit to a line, with all that is needed to work out its hash again.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, BufWriter, Read, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use batonlog_core::{Commit, Digest, Head, HostId, Position, stored};
+use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
+use serde::{Deserialize, Serialize};
+
+use super::entries::Entries;
+use super::seam::{Log, Stretch};
+use crate::record::{Record, check_format};
+use crate::threads::lock;
+use crate::{Error, FORMAT, Result};
+
+/// Far more than the largest commit that the default limits allow.
+const LINE_BYTES_MAX: u64 = 256 << 20;
+
+#[derive(Serialize)]
+struct Line<'a> {
+    /// None in the one line of an empty ledger, which an empty file must not pass for.
+    #[serde(flatten)]
+    commit: Option<&'a Commit>,
+    #[serde(flatten)]
+    chaining: Chaining,
+}
+
+/// What a line has beside its commit.
+#[derive(Serialize, Deserialize)]
+struct Chaining {
+    format: u32,
+    /// A host's id is 16 bytes in hex, as a salt is.
+    salts: Vec<HostId>,
+    hash: Digest,
+    /// Without it, a file cut at the end of a line would pass for the whole.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    last: bool,
+}
+
+pub(crate) fn write(entries: &mut Entries, to: impl Write) -> Result<Head> {
+    let failed = |error| Error::Storage(format!("cannot write the export: {error}"));
+    let mut to = BufWriter::new(to);
+    let mut write = |commit: Option<&Commit>, chaining| {
+        serde_json::to_writer(&mut to, &Line { commit, chaining })?;
+        to.write_all(b"\n")
+    };
+    let mut next = entries.next_record();
+    if matches!(next, Ok(None)) {
+        write(None, Chaining { format: FORMAT, salts: Vec::new(), hash: Digest::default(), last: true })
+            .map_err(failed)?;
+    }
+    while let Some((record, commit)) = next? {
+        next = entries.next_record();
+        let salts = record.salts()?.into_iter().map(HostId::from_bytes).collect();
+        let chaining = Chaining {
+            format: record.format()?,
+            salts,
+            hash: record.head().hash,
+            last: matches!(next, Ok(None)),
+        };
+        write(Some(&commit), chaining).map_err(failed)?;
+    }
+    to.flush().map_err(failed).map(|()| entries.head())
+}
+
+pub(crate) struct Export {
+    path: PathBuf,
+    /// Where the last read stopped.
+    lines: Mutex<Option<Lines>>,
+}
+
+impl Export {
+    pub fn open(path: &Path) -> Result<Self> {
+        let export = Self { path: path.into(), lines: Mutex::default() };
+        let mut lines = export.lines()?;
+        // Only its start is looked at, so that a large file of something else is refused quickly.
+        let start = lines.file.fill_buf().map_err(Error::io("read", path))?.trim_ascii_start();
+        let is_one = start.is_empty()
+            || start.starts_with(b"{") && lines.advance().is_ok() && lines.line.contains("\"salts\"");
+        if !is_one {
+            return Err(Error::NotALedger(format!(
+                "{} is not a ledger's folder, nor an export of one",
+                path.display()
+            )));
+        }
+        Ok(export)
+    }
+
+    fn lines(&self) -> Result<Lines> {
+        let file = File::open(&self.path).map_err(Error::io("read", &self.path))?;
+        let length = file.metadata().map_or(0, |metadata| metadata.len());
+        let file = BufReader::new(DecodeReaderBytesBuilder::new().build(file));
+        Ok(Lines {
+            path: self.path.clone(),
+            file,
+            line: String::new(),
+            read: 0,
+            length,
+            head: Head::default(),
+            whole: false,
+        })
+    }
+}
+
+impl Log for Export {
+    fn read(&self, after: Position, bytes: usize) -> Result<Stretch> {
+        let mut kept = lock(&self.lines);
+        let mut lines =
+            kept.take().filter(|lines| lines.head.position <= after).map_or_else(|| self.lines(), Ok)?;
+        while lines.head.position < after {
+            if lines.next()?.is_none() {
+                return Ok(Stretch::default());
+            }
+        }
+        let (mut stretch, mut taken) = (Stretch { there: Some(lines.head.hash), ..Stretch::default() }, 0);
+        while taken <= bytes {
+            match lines.next() {
+                Ok(Some(record)) => {
+                    taken += record.bytes().len();
+                    stretch.records.push(record);
+                }
+                Ok(None) => break,
+                Err(error) if stretch.records.is_empty() => return Err(error),
+                // The next read starts again, and meets it.
+                Err(_) => return Ok(stretch),
+            }
+        }
+        stretch.progress = (lines.read.min(lines.length), lines.length);
+        *kept = Some(lines);
+        Ok(stretch)
+    }
+}
+
+struct Lines {
+    path: PathBuf,
+    file: BufReader<DecodeReaderBytes<File, Vec<u8>>>,
+    line: String,
+    read: u64,
+    length: u64,
+    head: Head,
+    whole: bool,
+}
+
+impl Lines {
+    /// Reads the next line that is not blank, if there is one.
+    fn advance(&mut self) -> std::io::Result<bool> {
+        loop {
+            self.line.clear();
+            let bytes = (&mut self.file).take(LINE_BYTES_MAX).read_line(&mut self.line)?;
+            self.read += bytes as u64;
+            if bytes == 0 || !self.line.trim().is_empty() {
+                return Ok(bytes > 0);
+            }
+        }
+    }
+
+    fn next(&mut self) -> Result<Option<Record>> {
+        let (head, position) = (self.head, self.head.position + 1);
+        let damaged = |reason: &dyn std::fmt::Display| {
+            Error::damaged(position, format_args!("in the export, {reason}"))
+        };
+        if !self.advance().map_err(|error| damaged(&error))? {
+            return if self.whole { Ok(None) } else { Err(damaged(&"the last lines are missing")) };
+        }
+        let chaining: Chaining = serde_json::from_str(&self.line).map_err(|error| damaged(&error))?;
+        check_format(chaining.format, &self.path.display())?;
+        if chaining.last && position == 1 && chaining.hash == head.hash {
+            self.whole = true;
+            return Ok(None);
+        }
+        let commit = serde_json::from_str(&self.line).map_err(|error| damaged(&error))?;
+        let mut salts = chaining.salts.iter().map(|salt| *salt.as_bytes());
+        let packed = stored::pack_as(chaining.format, &commit).map_err(|error| damaged(&error))?;
+        let record = Record::seal_packed(packed, head, || salts.next().unwrap_or_default());
+        if record.head() != (Head { position, hash: chaining.hash }) {
+            return Err(damaged(&"the line does not match its hash"));
+        }
+        (self.head, self.whole) = (record.head(), chaining.last);
+        Ok(Some(record))
+    }
+}

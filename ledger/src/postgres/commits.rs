@@ -1,0 +1,100 @@
+//! One ledger's rows of `batonlog.commits`.
+
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use batonlog_core::{Digest, Head, HostId, Position, Verdict};
+use tokio_postgres::Row;
+
+use super::connection::Connection;
+use super::sql_error::SqlError;
+use crate::record::Record;
+use crate::{Error, Result};
+
+/// A ledger's id in its database.
+#[derive(Clone, Copy)]
+pub(super) struct LedgerId(pub i32);
+
+impl LedgerId {
+    /// The advisory lock that shows a host to be alive. In a copy of the ledger it is another one.
+    pub fn life(self, host: HostId) -> i64 {
+        let hash = blake3::Hasher::new().update(&self.0.to_le_bytes()).update(host.as_bytes()).finalize();
+        i64::from_le_bytes(std::array::from_fn(|at| hash.as_bytes()[at]))
+    }
+
+    pub fn after(self, connection: &Connection, position: Position) -> Result<News, SqlError> {
+        let row = connection.row("SELECT * FROM batonlog.page($1, $2)", &[&self.0, &(position as i64)])?;
+        Ok(News::from(&row))
+    }
+}
+
+/// What the log has at a position, and the next commits after it.
+pub(super) struct News {
+    pub there: Option<Digest>,
+    /// Where the whole log ends.
+    pub last: Position,
+    records: Vec<Option<Record>>,
+}
+
+impl From<&Row> for News {
+    fn from(row: &Row) -> Self {
+        Self {
+            there: row.get::<_, Option<&[u8]>>(0).map(digest),
+            last: row.get::<_, i64>(1) as Position,
+            records: row.get::<_, Vec<&[u8]>>(2).into_iter().map(Record::from_bytes).collect(),
+        }
+    }
+}
+
+impl News {
+    /// That of a log which ends here.
+    pub fn ending_at(head: Head) -> Self {
+        Self { there: Some(head.hash), last: head.position, records: Vec::new() }
+    }
+
+    /// `missing` or `drifted`, unless the log has this head.
+    pub fn departs_from(&self, head: Head) -> Option<Verdict> {
+        match self.there {
+            None => Some(Verdict::Missing),
+            Some(hash) => (hash != head.hash).then_some(Verdict::Drifted),
+        }
+    }
+
+    /// Those up to the first that is malformed, which is an error only when it is the next.
+    pub fn records(&self, after: Position) -> Result<Vec<Record>> {
+        match self.records.first() {
+            Some(None) => Err(Error::damaged(after + 1, "the record is too short")),
+            _ => Ok(self.records.iter().map_while(Clone::clone).collect()),
+        }
+    }
+}
+
+/// Bytes of another length are no commit's hash, and neither is what stands in for them.
+pub(super) fn digest(bytes: &[u8]) -> Digest {
+    Digest::from_bytes(bytes.try_into().unwrap_or([0xff; 32]))
+}
+
+/// Commits as the arrays that one statement inserts.
+#[derive(Default)]
+pub(super) struct Columns<'a> {
+    pub times: Vec<SystemTime>,
+    pub hosts: Vec<Vec<u8>>,
+    pub records: Vec<&'a [u8]>,
+    pub events: Vec<Vec<u8>>,
+}
+
+impl<'a> Columns<'a> {
+    pub fn of(records: &'a [Record]) -> Result<Self> {
+        let mut columns = Self::default();
+        for record in records {
+            let commit = record.commit()?;
+            let json =
+                serde_json::to_string(&commit.events).map_err(|error| Error::Storage(error.to_string()))?;
+            // `jsonb` cannot hold a NUL. Backslashes are respelt first, so that what is left of `\u0000` is one.
+            columns.events.push(json.replace(r"\\", r"\u005c").replace(r"\u0000", r"\ufffd").into());
+            columns.times.push(UNIX_EPOCH + Duration::from_micros(commit.time.micros() as u64));
+            columns.hosts.push(commit.host.as_bytes().into());
+            columns.records.push(record.bytes());
+        }
+        Ok(columns)
+    }
+}

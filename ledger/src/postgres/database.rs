@@ -1,0 +1,83 @@
+//! A ledger in a database, as a reader sees it. It only selects, so a read-only role or a standby will do.
+
+use std::sync::Arc;
+
+use batonlog_core::{Digest, HostId, Position};
+
+use super::address::Address;
+use super::checkpoints::CheckpointRows;
+use super::commits::{LedgerId, digest};
+use super::connection::{Connection, PATIENCE, Purpose};
+use super::line::Line;
+use super::locks::lives;
+use super::schema;
+use crate::log::{Files, Log, Stretch};
+use crate::record::Record;
+use crate::{Error, Result};
+
+/// No record is shorter.
+const RECORD_BYTES_MIN: usize = 64;
+
+pub(crate) struct Database {
+    line: Arc<Line>,
+    log: LedgerId,
+    checkpoints: CheckpointRows,
+}
+
+impl Database {
+    /// For a reader, which has a connection of its own.
+    pub fn open(address: &Arc<Address>) -> Result<Self> {
+        let connection = Connection::open(address, Purpose::Read, PATIENCE)?;
+        let log = schema::find(&connection, address)?;
+        Ok(Self::over(Arc::new(Line::new(address.clone(), Arc::new(connection), true)), log))
+    }
+
+    pub(super) fn over(line: Arc<Line>, log: LedgerId) -> Self {
+        Self { checkpoints: CheckpointRows { line: line.clone(), log }, line, log }
+    }
+}
+
+impl Log for Database {
+    fn read(&self, after: Position, bytes: usize) -> Result<Stretch> {
+        // The length of a large record is known without reading it.
+        let sql = "SELECT (SELECT hash FROM batonlog.commits WHERE ledger = $1 AND position = $2),
+            (SELECT max(position) FROM batonlog.commits WHERE ledger = $1),
+            array(SELECT record FROM (
+                SELECT record, sum(length(record)) OVER (ORDER BY position) - length(record) AS before
+                FROM (SELECT position, record FROM batonlog.commits WHERE ledger = $1 AND position > $2
+                    ORDER BY position LIMIT $3) AS next
+            ) AS sized WHERE before <= $4)";
+        let most = (bytes / (4 * RECORD_BYTES_MIN) + 1) as i64;
+        let position = after.min(i64::MAX as u64) as i64;
+        let row = self.line.get()?.row(sql, &[&self.log.0, &position, &most, &(bytes as i64)])?;
+        let rows: Vec<&[u8]> = row.get(2);
+        let records: Vec<_> = rows.iter().map_while(|bytes| Record::from_bytes(bytes)).collect();
+        if records.is_empty() && !rows.is_empty() {
+            return Err(Error::damaged(after + 1, "the record is too short"));
+        }
+        let there = row.get::<_, Option<&[u8]>>(0).map(digest).or((after == 0).then(Digest::default));
+        let last = row.get::<_, Option<i64>>(1).unwrap_or(0) as u64;
+        Ok(Stretch { there, progress: (last.min(after + records.len() as u64), last), records })
+    }
+
+    fn dead(&self, mut hosts: Vec<HostId>) -> Result<Vec<HostId>> {
+        // A standby cannot see the primary's locks, so it knows only the deaths that are recorded.
+        let sql = concat!("SELECT array(SELECT life FROM (", lives!(), ") AS lives), pg_is_in_recovery()");
+        let row = self.line.get()?.row(sql, &[])?;
+        let (alive, standby): (Vec<i64>, bool) = (row.get(0), row.get(1));
+        hosts.retain(|host| !standby && !alive.contains(&self.log.life(*host)));
+        Ok(hosts)
+    }
+
+    fn files(&self) -> Option<&dyn Files> {
+        Some(&self.checkpoints)
+    }
+
+    fn apart(&self) -> Result<Option<Arc<dyn Log>>> {
+        let connection = Arc::new(Connection::open(&self.line.address, Purpose::Write, PATIENCE)?);
+        Ok(Some(Arc::new(Self::over(
+            Arc::new(Line::new(self.line.address.clone(), connection, false)),
+            self.log,
+        ))))
+    }
+}

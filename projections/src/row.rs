@@ -1,0 +1,129 @@
+//! A task without its texts and lists, for tools that look at many.
+
+use std::sync::Arc;
+
+use batonlog_core::{Context, Data, Host, Link, Lookup, Moment, Spent, Status, Task, TaskId, Text, View};
+
+use crate::glance::Glance;
+use crate::state::State;
+
+/// A task without its texts and lists. It is small, and cheap to clone.
+#[derive(Clone, Debug, PartialEq)]
+pub struct TaskRow(Arc<Task>);
+
+impl TaskRow {
+    /// Its id.
+    pub fn id(&self) -> &TaskId {
+        &self.0.id
+    }
+
+    /// Where it stands.
+    pub fn status(&self) -> Status {
+        self.0.status()
+    }
+
+    /// The fields that change as it runs.
+    pub fn glance(&self) -> Glance {
+        Glance::from(&*self.0)
+    }
+
+    /// None for a root.
+    pub fn parent(&self) -> Option<&TaskId> {
+        self.0.parent.as_ref().map(|parent| &parent.task)
+    }
+
+    /// Its tie to that parent.
+    pub fn link(&self) -> Option<Link> {
+        self.0.link()
+    }
+
+    /// The root of its tree.
+    pub fn root(&self) -> &TaskId {
+        self.0.root()
+    }
+
+    /// A root has 0.
+    pub fn depth(&self) -> u64 {
+        self.0.depth
+    }
+
+    /// How many children it has had.
+    pub fn children(&self) -> u64 {
+        self.0.children
+    }
+
+    /// Its unfinished awaited children, in order of creation.
+    pub fn awaiting(&self) -> impl ExactSizeIterator<Item = &TaskId> {
+        self.0.awaiting.values()
+    }
+
+    /// The live host that has it.
+    pub fn owner(&self) -> Option<&Host> {
+        self.0.owner().map(|host| &**host)
+    }
+
+    /// What it runs under.
+    pub fn context(&self) -> &Context {
+        &self.0.context
+    }
+
+    /// When it was made.
+    pub fn created(&self) -> Moment {
+        self.0.created
+    }
+
+    /// When it last changed.
+    pub fn changed(&self) -> Moment {
+        self.0.changed
+    }
+
+    /// What it alone has spent.
+    pub fn spent(&self) -> Spent {
+        self.0.spent
+    }
+
+    /// What it and all its descendants have spent.
+    pub fn spent_tree(&self) -> Spent {
+        self.0.spent_tree
+    }
+}
+
+impl State {
+    /// The task with this id.
+    pub fn row(&self, id: &TaskId) -> Lookup<Option<TaskRow>> {
+        Ok(self.task(id)?.map(TaskRow))
+    }
+
+    /// All tasks, or those with one status, in order of creation.
+    pub fn rows(&self, status: Option<Status>) -> Lookup<Vec<TaskRow>> {
+        let tasks = match status {
+            None | Some(Status::Completed) => self.all_tasks()?,
+            Some(_) => self.live_tasks(),
+        };
+        Ok(tasks
+            .into_iter()
+            .filter(|task| status.is_none_or(|status| task.status() == status))
+            .map(TaskRow)
+            .collect())
+    }
+
+    /// A task's children, in order of creation.
+    pub fn rows_beneath(&self, row: &TaskRow) -> Lookup<Vec<TaskRow>> {
+        self.children(&row.0)?.iter().map(|child| self.linked(child).map(TaskRow)).collect()
+    }
+
+    /// A task's title.
+    pub fn title(&self, row: &TaskRow) -> Lookup<Option<Text>> {
+        self.text(row.0.title)
+    }
+
+    /// A task's data.
+    pub fn data_of(&self, row: &TaskRow) -> Lookup<Option<Data>> {
+        self.data(row.0.data)
+    }
+
+    /// What a task said as it ended.
+    pub fn result(&self, row: &TaskRow) -> Lookup<Option<Text>> {
+        self.text(row.0.result())
+    }
+}

@@ -1,0 +1,57 @@
+//! What one commit does to a state.
+
+use std::collections::BTreeSet;
+
+use batonlog_core::{Commit, Event, Lookup, TaskId, Unavailable, View};
+use batonlog_projections::{Glance, State};
+
+/// Folds in a commit, which must be the next.
+pub fn replay(state: &mut State, commit: &Commit) -> Lookup<()> {
+    let next = state.now().position + 1;
+    if commit.position != next {
+        return Err(Unavailable(format!("commit {} is where {next} should be", commit.position)));
+    }
+    state.apply(commit)
+}
+
+/// What one commit did to one task.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Change {
+    /// The task.
+    pub task: TaskId,
+    /// None if the commit made it.
+    pub before: Option<Glance>,
+    /// How the commit left it.
+    pub after: Glance,
+}
+
+/// Like [`replay`], and says which tasks changed, in order of creation.
+pub fn replay_with_changes(state: &mut State, commit: &Commit) -> Lookup<Vec<Change>> {
+    let mut reached = BTreeSet::new();
+    for event in &commit.events {
+        let Some(id) = event.task() else { continue };
+        reached.insert(id.clone());
+        reached.extend(state.task(id)?.and_then(|task| task.parent.clone()).map(|parent| parent.task));
+        reached.extend(state.handoff(id)?.map(|handoff| handoff.parent.clone()));
+        if let Event::Delegated { parent, .. }
+        | Event::Prepared { parent, .. }
+        | Event::Imported { parent: Some(parent), .. } = event
+        {
+            reached.insert(parent.clone());
+        }
+    }
+    let glance = |id: &TaskId| Ok(state.task(id)?.map(|task| Glance::from(&*task)));
+    let before: Vec<_> = reached.iter().map(glance).collect::<Lookup<_>>()?;
+    replay(state, commit)?;
+    let mut changes = Vec::new();
+    for (id, before) in reached.into_iter().zip(before) {
+        let Some(task) = state.task(&id)? else { continue };
+        let after = Glance::from(&*task);
+        if before.as_ref() != Some(&after) {
+            changes.push((task.serial, Change { task: id, before, after }));
+        }
+    }
+    changes.sort_by_key(|(serial, _)| *serial);
+    Ok(changes.into_iter().map(|(_, change)| change).collect())
+}

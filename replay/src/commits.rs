@@ -1,0 +1,30 @@
+//! Makes the next commit. The live ledger, dry runs and the model checker all come through here.
+
+use batonlog_core::rules::{self, Decision, HostEnd, Inputs};
+use batonlog_core::{Command, Commit, Host, HostId, Lookup, Moment, TaskId, View};
+
+/// What the rules make of a command.
+pub fn decide(
+    view: &impl View,
+    caller: &Host,
+    command: &Command,
+    new_id: &dyn Fn() -> TaskId,
+) -> Lookup<Decision> {
+    rules::decide(view, command, &Inputs { caller, new_id })
+}
+
+/// Moves what a decision records into a commit, if it records anything. Its outcome stays.
+pub fn commit_of(decision: &mut Decision, at: Moment, host: HostId, request: u64) -> Option<Commit> {
+    decision.commits().then(|| {
+        let mut commit = Commit::new(at, host, std::mem::take(&mut decision.events));
+        (commit.request, commit.keyed) = (request, decision.keyed.take());
+        commit.reply = decision.outcome.as_ref().ok().cloned();
+        commit
+    })
+}
+
+/// The commit that records a host's end, unless it never joined or has already ended.
+pub fn end_of(view: &impl View, host: HostId, end: HostEnd, at: Moment) -> Lookup<Option<Commit>> {
+    let events = rules::end_host(view, host, end)?;
+    Ok((!events.is_empty()).then(|| Commit::new(at, host, events)))
+}
