@@ -27,21 +27,16 @@ mod checkpoint;
 mod clock;
 mod engine;
 mod error;
-mod folder;
 mod handoff;
 mod history;
 mod host;
 mod keeper;
 mod log;
 mod place;
-#[cfg(feature = "postgres")]
-mod postgres;
 mod profile_queue;
 #[doc(hidden)]
 pub mod protocol;
 mod query;
-mod record;
-mod store;
 #[doc(hidden)]
 pub mod testing;
 mod threads;

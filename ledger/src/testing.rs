@@ -9,14 +9,14 @@ use batonlog_core::{Command, Head, Host, HostId, Position};
 use batonlog_projections::State;
 
 use crate::engine::Engine;
-pub use crate::folder::disk::{Disk, DiskFile, OsDisk};
-use crate::folder::journal::frames::{Found, Frames};
-use crate::folder::journal::{Mark, Reader, format, read_format};
 use crate::keeper::peer::Peer;
 use crate::keeper::request::Request;
 use crate::keeper::wire;
+use crate::log::MemoryStore;
+pub use crate::log::folder::disk::{Disk, DiskFile, OsDisk};
+use crate::log::folder::journal::frames::{Found, Frames};
+use crate::log::folder::journal::{Mark, Reader, format, read_format};
 use crate::query::Query;
-use crate::store::MemoryStore;
 use crate::{Options, Result};
 
 /// Makes the journal's writes go through `disk`.

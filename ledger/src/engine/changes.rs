@@ -5,7 +5,7 @@ use batonlog_projections::State;
 
 use super::storage::Storage;
 use crate::keeper::request::Changes;
-use crate::store::Fault;
+use crate::log::Fault;
 
 /// Those of one page.
 pub(super) fn after(after: Position, state: &State, store: &mut Storage) -> Result<Changes, Fault> {

@@ -6,10 +6,10 @@ use batonlog_core::{Command, Host, View};
 
 use super::Served;
 use super::draft::Draft;
-use super::log::Log;
+use super::projector::Projector;
 use crate::clock::new_id;
 use crate::keeper::request::{Accepted, Body, Outcome, Response};
-use crate::store::{Fault, Store};
+use crate::log::{Fault, Store};
 use crate::{Error, Result};
 
 pub(crate) struct Submission {
@@ -18,7 +18,7 @@ pub(crate) struct Submission {
     pub commands: Arc<[Command]>,
 }
 
-impl Log {
+impl Projector {
     pub(super) fn submit(&mut self, submissions: &[Submission]) -> Vec<Served> {
         let mut served = Vec::with_capacity(submissions.len());
         for together in submissions.chunks(self.store().commands_max()) {

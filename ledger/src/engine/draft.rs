@@ -5,7 +5,7 @@ use batonlog_core::{Commit, Head, HostId, Lookup, Moment};
 use batonlog_projections::State;
 
 use crate::clock::now;
-use crate::record::{Record, Salts};
+use crate::log::record::{Record, Salts};
 
 pub(super) struct Draft<'a> {
     state: &'a mut State,

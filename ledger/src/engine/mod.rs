@@ -4,7 +4,7 @@ mod changes;
 mod commands;
 mod draft;
 mod group;
-mod log;
+mod projector;
 mod settle;
 mod storage;
 
@@ -16,10 +16,10 @@ use batonlog_core::{Host, Position};
 
 pub(crate) use self::commands::Submission;
 use self::group::Group;
-use self::log::Log;
+use self::projector::Projector;
 use crate::Result;
 use crate::keeper::request::{Body, Request, Response, Served, Trouble};
-use crate::store::Store;
+use crate::log::Store;
 use crate::threads::{Bell, lock};
 
 /// The longest that a watch is held, whatever it asks for.
@@ -27,7 +27,7 @@ const WATCH_MAX: Duration = Duration::from_secs(1);
 
 pub(crate) struct Engine {
     /// None once it is closed. Held through each sync, so that no query sees what is not yet durable.
-    log: Mutex<Option<Log>>,
+    projector: Mutex<Option<Projector>>,
     submissions: Group<Submission, Served>,
     bell: Arc<Bell>,
 }
@@ -35,8 +35,8 @@ pub(crate) struct Engine {
 impl Engine {
     /// The bell is rung for each commit. A store that others write to rings it for theirs.
     pub fn start(store: Box<dyn Store>, bell: Arc<Bell>) -> Arc<Self> {
-        let log = Mutex::new(Some(Log::new(store)));
-        Arc::new(Self { log, submissions: Group::default(), bell })
+        let projector = Mutex::new(Some(Projector::new(store)));
+        Arc::new(Self { projector, submissions: Group::default(), bell })
     }
 
     pub fn serve(&self, caller: &Host, request: &Request) -> Served {
@@ -46,26 +46,28 @@ impl Engine {
                     Submission { caller: caller.clone(), first: *first, commands: commands.clone() };
                 self.submit(vec![submission]).pop().expect("each submission is answered")
             }
-            Request::Ask(query) => self.respond(|log| {
-                log.look(|state, store| match store.vouch().map(|()| query.answer(state, caller))? {
+            Request::Ask(query) => self.respond(|projector| {
+                projector.look(|state, store| match store.vouch().map(|()| query.answer(state, caller))? {
                     Ok(answer) => Ok(Body::Answer(answer)),
                     Err(Stop::Refused(refusal)) => Err(crate::Error::from(refusal).into()),
                     Err(Stop::Unavailable(unavailable)) => Err(unavailable.into()),
                 })
             }),
-            Request::Read { after, task } => self.respond(|log| {
-                log.look(|_, store| {
+            Request::Read { after, task } => self.respond(|projector| {
+                projector.look(|_, store| {
                     store.vouch()?;
                     store.read(*after, task.as_ref()).map(Body::Page)
                 })
             }),
             Request::Watch { after, wait_ms } => self.watch(*after, Duration::from_millis(*wait_ms)),
-            Request::Settle { seen, requests, error } => {
-                self.respond(|log| log.settle(caller.id, *seen, requests.clone(), error).map(Body::Outcomes))
-            }
-            Request::Mend {} => self.respond(|log| log.mend().map(|()| Body::Nothing)),
-            Request::Leave {} => self.respond(|log| {
-                log.transact(|draft, _| Ok(draft.end(caller.id, HostEnd::Left)?)).map(|()| Body::Nothing)
+            Request::Settle { seen, requests, error } => self.respond(|projector| {
+                projector.settle(caller.id, *seen, requests.clone(), error).map(Body::Outcomes)
+            }),
+            Request::Mend {} => self.respond(|projector| projector.mend().map(|()| Body::Nothing)),
+            Request::Leave {} => self.respond(|projector| {
+                projector
+                    .transact(|draft, _| Ok(draft.end(caller.id, HostEnd::Left)?))
+                    .map(|()| Body::Nothing)
             }),
         }
     }
@@ -73,19 +75,19 @@ impl Engine {
     /// Runs these in one sync, with any others that are waiting.
     pub fn submit(&self, submissions: Vec<Submission>) -> Vec<Served> {
         self.submissions.join(submissions, |batch| {
-            self.with_log(|log| Ok(log.submit(batch)))
+            self.with_log(|projector| Ok(projector.submit(batch)))
                 .unwrap_or_else(|trouble| batch.iter().map(|_| Err(trouble.clone())).collect())
         })
     }
 
     fn watch(&self, after: Position, wait: Duration) -> Served {
-        let look = |log: &mut Log| {
-            let (mut changes, supposed) = log.look(|state, store| {
+        let look = |projector: &mut Projector| {
+            let (mut changes, supposed) = projector.look(|state, store| {
                 store.vouch()?;
                 store.listen();
                 Ok((changes::after(after, state, store)?, state.now().position))
             })?;
-            changes.unrecorded = supposed > log.head().position;
+            changes.unrecorded = supposed > projector.head().position;
             Ok(Body::Changes(changes))
         };
         let heard = self.bell.rings();
@@ -97,20 +99,20 @@ impl Engine {
         self.respond(look)
     }
 
-    fn respond(&self, work: impl FnOnce(&mut Log) -> Result<Body, Trouble>) -> Served {
-        self.with_log(|log| work(log).map(|body| Response { head: log.head(), body }))
+    fn respond(&self, work: impl FnOnce(&mut Projector) -> Result<Body, Trouble>) -> Served {
+        self.with_log(|projector| work(projector).map(|body| Response { head: projector.head(), body }))
     }
 
-    fn with_log<T>(&self, work: impl FnOnce(&mut Log) -> Result<T, Trouble>) -> Result<T, Trouble> {
-        let mut guard = lock(&self.log);
-        let log = guard.as_mut().ok_or(Trouble::Gone)?;
-        let before = log.head();
-        let result = crate::threads::unpanicked(|| work(log)).unwrap_or_else(|panic| {
-            log.distrust();
+    fn with_log<T>(&self, work: impl FnOnce(&mut Projector) -> Result<T, Trouble>) -> Result<T, Trouble> {
+        let mut guard = lock(&self.projector);
+        let projector = guard.as_mut().ok_or(Trouble::Gone)?;
+        let before = projector.head();
+        let result = crate::threads::unpanicked(|| work(projector)).unwrap_or_else(|panic| {
+            projector.distrust();
             Err(Trouble::InDoubt(panic))
         });
-        log.store().rest();
-        let moved = log.head() != before;
+        projector.store().rest();
+        let moved = projector.head() != before;
         drop(guard);
         if moved {
             self.bell.ring();
@@ -118,9 +120,14 @@ impl Engine {
         result
     }
 
+    /// Whether its store has found that it is not the one that was opened.
+    pub fn has_lost_its_store(&self) -> bool {
+        lock(&self.projector).as_mut().is_some_and(|projector| projector.store().vouch().is_err())
+    }
+
     /// Closes the store. Whoever asks after this is told that the keeper has gone.
     pub fn close(&self) -> Result<()> {
-        let closed = lock(&self.log).take().map_or(Ok(()), Log::close);
+        let closed = lock(&self.projector).take().map_or(Ok(()), Projector::close);
         self.bell.ring();
         closed
     }

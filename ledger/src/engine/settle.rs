@@ -6,13 +6,13 @@ use batonlog_core::rules::append_classified;
 use batonlog_core::{Head, HostId};
 use batonlog_replay::AppendClassifier;
 
-use super::log::Log;
+use super::projector::Projector;
 use super::storage::Storage;
 use crate::Error;
 use crate::keeper::request::{Accepted, BATCH_MAX, Outcome, Trouble};
-use crate::store::Fault;
+use crate::log::Fault;
 
-impl Log {
+impl Projector {
     /// The outcomes of those requests, from the front, that did happen.
     pub(super) fn settle(
         &mut self,

@@ -9,8 +9,8 @@ use batonlog_replay::Cursor;
 
 use crate::checkpoint::{Checkpointer, Reel};
 use crate::log::Log;
-use crate::record::Record;
-use crate::store::{Fault, Page, Store};
+use crate::log::record::Record;
+use crate::log::{Fault, Page, Store};
 use crate::{Error, Result};
 
 pub(super) struct Storage {

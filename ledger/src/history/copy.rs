@@ -6,13 +6,13 @@ use std::sync::Arc;
 use batonlog_core::{Head, Position};
 
 use super::reader::History;
-use crate::folder::disk::OsDisk;
-use crate::folder::journal::FreshJournal;
-use crate::folder::layout::Layout;
-use crate::folder::{FolderStore, liveness, mend};
+use crate::log::folder::disk::OsDisk;
+use crate::log::folder::journal::FreshJournal;
+use crate::log::folder::layout::Layout;
+use crate::log::folder::{FolderStore, liveness, mend};
+use crate::log::record::Feed;
+use crate::log::{Log, Store};
 use crate::place::Site;
-use crate::record::Feed;
-use crate::store::Store;
 use crate::{Error, Place, Result, checkpoint};
 
 /// What a salvage saved.
@@ -84,7 +84,7 @@ fn fill(to: &Place, feed: Feed<'_>) -> Result<()> {
     match to.site()? {
         Site::Path(folder) => fill_folder(&Layout::new(folder)?, feed),
         #[cfg(feature = "postgres")]
-        Site::Postgres(url) => crate::postgres::fill(url, feed),
+        Site::Postgres(url) => crate::log::postgres::fill(url, feed).map(write_checkpoints),
         #[cfg(not(feature = "postgres"))]
         Site::Postgres(url) => Err(crate::place::no_postgres(url)),
     }
@@ -106,8 +106,13 @@ fn fill_folder(layout: &Layout, feed: Feed<'_>) -> Result<()> {
     let mut store = FolderStore::new(layout.clone(), Arc::new(OsDisk), None);
     let log = store.open(true)?;
     let _ = store.news(Head::default());
+    write_checkpoints(log);
+    store.close()
+}
+
+/// The copy is whole without them, and its first host would write them.
+fn write_checkpoints(log: Arc<dyn Log>) {
     if let Err(error) = checkpoint::write_all(log) {
         tracing::warn!(%error, "no checkpoint was written");
     }
-    store.close()
 }

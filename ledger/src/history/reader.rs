@@ -8,9 +8,9 @@ use batonlog_core::{Head, Position};
 use super::cursor::Cursor;
 use super::snapshot::Snapshot;
 use crate::checkpoint::{Reel, Stack};
-use crate::folder::FolderLog;
-use crate::folder::layout::Layout;
 use crate::log::export::{self, Export};
+use crate::log::folder::FolderLog;
+use crate::log::folder::layout::Layout;
 use crate::log::{Entries, Log, Watch};
 use crate::place::Site;
 use crate::threads::lock;
@@ -50,7 +50,7 @@ impl History {
                 layout.expect_ledger().map(|()| Self::of_folder(layout))
             }
             #[cfg(feature = "postgres")]
-            Site::Postgres(url) => Self::of_database(&Arc::new(crate::postgres::Address::new(url)?)),
+            Site::Postgres(url) => Self::of_database(&Arc::new(crate::log::postgres::Address::new(url)?)),
             #[cfg(not(feature = "postgres"))]
             Site::Postgres(url) => Err(crate::place::no_postgres(url)),
         }
@@ -61,8 +61,8 @@ impl History {
     }
 
     #[cfg(feature = "postgres")]
-    pub(crate) fn of_database(address: &Arc<crate::postgres::Address>) -> Result<Self> {
-        Ok(Self::of(Arc::new(crate::postgres::Database::open(address)?)))
+    pub(crate) fn of_database(address: &Arc<crate::log::postgres::Address>) -> Result<Self> {
+        Ok(Self::of(Arc::new(crate::log::postgres::Database::open(address)?)))
     }
 
     pub(crate) fn of(log: Arc<dyn Log>) -> Self {

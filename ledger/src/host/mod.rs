@@ -24,8 +24,8 @@ use self::waiters::Waiters;
 use crate::handoff::Parents;
 use crate::keeper::courier::Courier;
 use crate::keeper::request::{Accepted, Body, Request, mismatch};
+use crate::log::Page;
 use crate::query::{Answer, Query};
-use crate::store::Page;
 use crate::{Place, Result};
 
 /// One host's handle on a ledger. Its clones are the same host, and may be used from any thread.

@@ -10,12 +10,12 @@ use uuid::Uuid;
 use super::waiters::Waiters;
 use super::{Ledger, Shared};
 use crate::engine::Engine;
-use crate::folder::disk::{Disk, OsDisk};
-use crate::folder::layout::Layout;
 use crate::keeper::Folder;
 use crate::keeper::courier::{Connector, Courier};
+use crate::log::MemoryStore;
+use crate::log::folder::disk::{Disk, OsDisk};
+use crate::log::folder::layout::Layout;
 use crate::place::Site;
-use crate::store::MemoryStore;
 use crate::{History, Place, Result};
 
 /// How to open a ledger.
@@ -40,7 +40,7 @@ pub(super) enum Origin {
     Memory(Arc<Engine>, MemoryStore),
     Folder(Layout),
     #[cfg(feature = "postgres")]
-    Postgres(Arc<crate::postgres::Address>),
+    Postgres(Arc<crate::log::postgres::Address>),
 }
 
 impl Origin {
@@ -84,7 +84,7 @@ impl Options {
         let origin = match place.into().site()? {
             Site::Path(folder) => Origin::Folder(Layout::new(folder)?),
             #[cfg(feature = "postgres")]
-            Site::Postgres(url) => Origin::Postgres(Arc::new(crate::postgres::Address::new(url)?)),
+            Site::Postgres(url) => Origin::Postgres(Arc::new(crate::log::postgres::Address::new(url)?)),
             #[cfg(not(feature = "postgres"))]
             Site::Postgres(url) => return Err(crate::place::no_postgres(url)),
         };
@@ -105,7 +105,15 @@ impl Options {
             Origin::Memory(engine, _) => Box::new(engine.clone()),
             #[cfg(feature = "postgres")]
             Origin::Postgres(address) => {
-                let engine = crate::postgres::enter(address, host.id, self.create, self.timeout)?;
+                let bell = Arc::<crate::threads::Bell>::default();
+                let store = crate::log::postgres::PostgresStore::open(
+                    address,
+                    host.id,
+                    self.create,
+                    self.timeout,
+                    bell.clone(),
+                )?;
+                let engine = Engine::start(Box::new(store), bell);
                 Box::new(crate::keeper::courier::OwnEngine(engine))
             }
             Origin::Folder(layout) => {

@@ -10,7 +10,7 @@ use super::wait::Look;
 use super::waiters::Topic;
 use crate::Result;
 use crate::history::past_the_end;
-use crate::record::Record;
+use crate::log::record::Record;
 
 /// Whole commits, in order and with no gap, whichever host made them.
 ///

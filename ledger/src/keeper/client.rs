@@ -16,7 +16,7 @@ use super::courier::Route;
 use super::request::{Body, Request, Response, Served, Trouble};
 use super::socket::{self, UnixStream};
 use super::wire::{self, Frame, PART_BYTES_MAX};
-use crate::folder::layout::Layout;
+use crate::log::folder::layout::Layout;
 use crate::threads::lock;
 use crate::{Error, Result};
 

@@ -279,7 +279,7 @@ mod tests {
     use batonlog_core::command::Start;
 
     use super::*;
-    use crate::store::MemoryStore;
+    use crate::log::MemoryStore;
 
     /// Keepers, last first.
     impl Connector for Mutex<Vec<Arc<dyn Route>>> {

@@ -18,11 +18,11 @@ use batonlog_core::Host;
 
 use self::client::Client;
 use self::server::Keeper;
-use crate::folder::disk::Disk;
-use crate::folder::layout::Layout;
-use crate::folder::liveness::{self, Life};
 use crate::keeper::courier::{Connector, Route};
 use crate::keeper::request::Trouble;
+use crate::log::folder::disk::Disk;
+use crate::log::folder::layout::Layout;
+use crate::log::folder::liveness::{self, Life};
 use crate::{Error, Result};
 
 /// One host's presence in a folder.
@@ -31,7 +31,7 @@ pub(crate) struct Folder {
     disk: Arc<dyn Disk>,
     host: Host,
     timeout: Duration,
-    _life: Life,
+    life: Life,
 }
 
 impl Folder {
@@ -44,7 +44,7 @@ impl Folder {
     ) -> Result<Self> {
         if create { layout.inspect().map(drop) } else { layout.expect_ledger() }?;
         layout.prepare()?;
-        Ok(Self { _life: Life::begin(&layout, host.id)?, layout, disk, host: host.clone(), timeout })
+        Ok(Self { life: Life::begin(&layout, host.id)?, layout, disk, host: host.clone(), timeout })
     }
 }
 
@@ -52,8 +52,14 @@ impl Connector for Folder {
     fn connect(&self, deadline: Instant) -> Result<Arc<dyn Route>> {
         let mut pause = Duration::from_micros(200);
         loop {
+            if !self.life.is_in_place() {
+                let folder = self.layout.folder().display();
+                return Err(Error::HostEnded(format!(
+                    "the ledger at {folder} was deleted, moved or replaced while it was open"
+                )));
+            }
             if let Some(lock) = liveness::try_keep(&self.layout)? {
-                return Ok(Arc::new(Keeper::start(lock, &self.layout, self.disk.clone(), self.host.id)));
+                return Ok(Keeper::start(lock, &self.layout, self.disk.clone(), self.host.id));
             }
             let patience = deadline.saturating_duration_since(Instant::now()).max(Duration::from_millis(10));
             match Client::connect(&self.layout, &self.host, patience, self.timeout) {

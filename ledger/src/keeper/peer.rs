@@ -114,14 +114,21 @@ impl<W: Write + Send> Calls<'_, W> {
     }
 
     fn answer(&self, answers: impl IntoIterator<Item = (u32, Served)>) -> io::Result<()> {
+        let mut lost = false;
         for (call, served) in answers {
             let served = served.map_err(|trouble| match trouble {
                 // That ends this keeper. The peer may be of a release that can take over.
                 Trouble::Failed(Error::Incompatible(_)) => Trouble::Gone,
+                // So does this. The peer finds out for itself what is at that path now.
+                Trouble::Failed(Error::HostEnded(_)) if self.engine.has_lost_its_store() => {
+                    lost = true;
+                    Trouble::Gone
+                }
                 trouble => trouble,
             });
             wire::stream(call, &served, |frame| lock(self.to).write_all(frame))?;
         }
-        lock(self.to).flush()
+        lock(self.to).flush()?;
+        if lost { Err(io::ErrorKind::ConnectionAborted.into()) } else { Ok(()) }
     }
 }

@@ -8,8 +8,8 @@ use batonlog_core::{Command, Head, Position, Refusal, Reply, TaskId};
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
+use crate::log::Page;
 use crate::query::{Answer, Query};
-use crate::store::Page;
 
 /// The most commands in one request.
 pub(crate) const BATCH_MAX: usize = 256;

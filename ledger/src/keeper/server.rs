@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::io;
 use std::net::Shutdown;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 use std::thread;
 use std::time::Duration;
 
@@ -13,12 +13,12 @@ use super::peer::Peer;
 use super::socket::{self, UnixListener, UnixStream};
 use crate::Result;
 use crate::engine::Engine;
-use crate::folder::FolderStore;
-use crate::folder::disk::Disk;
-use crate::folder::layout::Layout;
-use crate::folder::liveness::{self, Keeping};
 use crate::keeper::courier::Route;
 use crate::keeper::request::{Request, Served};
+use crate::log::folder::FolderStore;
+use crate::log::folder::disk::Disk;
+use crate::log::folder::layout::Layout;
+use crate::log::folder::liveness::{self, Keeping};
 use crate::threads::lock;
 
 /// The open connections, by number. None once the keeper has closed.
@@ -32,21 +32,26 @@ pub(super) struct Keeper {
 }
 
 impl Keeper {
-    pub fn start(lock: Keeping, layout: &Layout, disk: Arc<dyn Disk>, host: HostId) -> Self {
+    pub fn start(lock: Keeping, layout: &Layout, disk: Arc<dyn Disk>, host: HostId) -> Arc<Self> {
         let engine =
             Engine::start(Box::new(FolderStore::new(layout.clone(), disk, Some(host))), Arc::default());
         let peers = Arc::new(Mutex::new(Some(HashMap::new())));
-        let (first, shared) = (announce(layout), (layout.clone(), engine.clone(), peers.clone()));
+        let keeper = Arc::new(Self {
+            engine: engine.clone(),
+            layout: layout.clone(),
+            peers: peers.clone(),
+            lock: Mutex::new(Some(lock)),
+        });
+        let (first, layout, weak) = (announce(layout), layout.clone(), Arc::downgrade(&keeper));
         let serving = thread::Builder::new().name("batonlog-keeper".into()).spawn(move || {
-            let (layout, engine, peers) = shared;
             if let Some(listener) = persevere(first, &layout, &peers) {
-                accept(&listener, &layout, &engine, &peers);
+                accept(&listener, &layout, &engine, &peers, &weak);
             }
         });
         if let Err(error) = serving {
             tracing::warn!(%error, "other hosts cannot reach this keeper");
         }
-        Self { engine, layout: layout.clone(), peers, lock: Mutex::new(Some(lock)) }
+        keeper
     }
 }
 
@@ -97,7 +102,13 @@ fn persevere(first: io::Result<UnixListener>, layout: &Layout, peers: &Peers) ->
     listening.ok()
 }
 
-fn accept(listener: &UnixListener, layout: &Layout, engine: &Arc<Engine>, peers: &Peers) {
+fn accept(
+    listener: &UnixListener,
+    layout: &Layout,
+    engine: &Arc<Engine>,
+    peers: &Peers,
+    keeper: &Weak<Keeper>,
+) {
     for (number, stream) in (0..).zip(listener.incoming()) {
         let mut open = lock(peers);
         let Some(streams) = open.as_mut() else { return };
@@ -108,13 +119,17 @@ fn accept(listener: &UnixListener, layout: &Layout, engine: &Arc<Engine>, peers:
             continue;
         };
         streams.insert(number, stream.clone());
-        let (layout, engine, peers) = (layout.clone(), engine.clone(), peers.clone());
+        let (layout, engine, peers, keeper) = (layout.clone(), engine.clone(), peers.clone(), keeper.clone());
         let spawned = thread::Builder::new().name("batonlog-peer".into()).spawn(move || {
             let host = Peer::greet(&*stream, &*stream).map(|peer| {
                 let (host, error) = (peer.host.id, peer.serve(&engine));
                 tracing::debug!(%host, %error, "a connection ended");
                 host
             });
+            // Its own host may be idle, and meanwhile the ledger that is there now needs a keeper.
+            if let Some(keeper) = keeper.upgrade().filter(|_| engine.has_lost_its_store()) {
+                let _ = keeper.close();
+            }
             let open = lock(&peers).as_mut().map(|streams| streams.remove(&number)).is_some();
             drop((stream, engine));
             if let (Ok(host), true) = (host, open) {

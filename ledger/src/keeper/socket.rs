@@ -8,7 +8,7 @@ use std::path::Path;
 #[cfg(windows)]
 pub(super) use uds_windows::{UnixListener, UnixStream};
 
-use crate::folder::layout::SOCKET;
+use crate::log::folder::layout::SOCKET;
 
 /// The shortest `sun_path` among the platforms, less its final zero.
 #[cfg(unix)]

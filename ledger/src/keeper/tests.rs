@@ -13,8 +13,8 @@ use super::request::{Body, Request, Response, Served, Trouble};
 use super::wire::{self, Frame, PART_BYTES_MAX, VERSIONS};
 use crate::Error;
 use crate::engine::Engine;
+use crate::log::MemoryStore;
 use crate::query::{Answer, Query};
-use crate::store::MemoryStore;
 use crate::testing::{converse, peer_bytes};
 
 const COMMANDS: &str = r#"

@@ -6,7 +6,7 @@ use batonlog_core::{Commit, Digest, Head};
 
 use super::read_ahead::ReadAhead;
 use super::seam::Log;
-use crate::record::Record;
+use crate::log::record::Record;
 use crate::{Error, Result};
 
 /// Is told how much of a log has been read, and of how much.

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::entries::Entries;
 use super::seam::{Log, Stretch};
-use crate::record::{Record, check_format};
+use crate::log::record::{Record, check_format};
 use crate::threads::lock;
 use crate::{Error, FORMAT, Result};
 

@@ -3,11 +3,21 @@
 mod cache;
 mod entries;
 pub(crate) mod export;
+pub(crate) mod folder;
+mod memory;
+mod page;
+#[cfg(feature = "postgres")]
+pub(crate) mod postgres;
 mod read_ahead;
+pub(crate) mod record;
 mod seam;
+mod store;
 
 pub(crate) use self::cache::CommitCache;
 pub use self::entries::{Entries, Entry};
 pub(crate) use self::entries::{Passage, Watch};
+pub(crate) use self::memory::MemoryStore;
+pub(crate) use self::page::Page;
 pub use self::seam::SecondCopy;
 pub(crate) use self::seam::{Audit, Files, Log, SPACING, StoredFile, Stretch};
+pub(crate) use self::store::{Fault, Store};

@@ -6,7 +6,7 @@ use std::sync::mpsc::{Receiver, sync_channel};
 use batonlog_core::Head;
 
 use super::seam::Log;
-use crate::record::Record;
+use crate::log::record::Record;
 use crate::{Error, Result};
 
 const BATCH_BYTES: usize = 256 << 10;

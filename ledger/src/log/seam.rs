@@ -6,7 +6,7 @@ use std::sync::Arc;
 use batonlog_core::{Digest, Head, HostId, Position};
 
 use crate::Result;
-use crate::record::Record;
+use crate::log::record::Record;
 
 /// The work between one checkpoint and the next. It bounds what an opening must replay.
 pub(crate) const SPACING: u64 = 4096;

@@ -11,13 +11,13 @@ use super::database::Database;
 use super::line::Line;
 use super::sql_error::SqlError;
 use super::{schema, upgrade};
-use crate::checkpoint;
-use crate::record::{Feed, Record};
+use crate::log::Log;
+use crate::log::record::{Feed, Record};
 use crate::{Error, FORMAT, Result};
 
 const BATCH_BYTES: usize = 1 << 20;
 
-pub(crate) fn fill(url: &str, feed: Feed<'_>) -> Result<()> {
+pub(crate) fn fill(url: &str, feed: Feed<'_>) -> Result<Arc<dyn Log>> {
     let address = Arc::new(Address::new(url)?);
     let not_empty = || Error::NotEmpty(address.to_string());
     let mut connection = Connection::open(&address, Purpose::Write, PATIENCE)?;
@@ -59,12 +59,5 @@ pub(crate) fn fill(url: &str, feed: Feed<'_>) -> Result<()> {
         SqlError::Lost(reason) => Error::OutcomeUnknown(reason),
         refused => refused.into(),
     })?;
-    // The copy is whole without one, and its first host would write it.
-    if let Err(error) = checkpoint::write_all(Arc::new(Database::over(
-        Arc::new(Line::new(address.clone(), connection.clone(), false)),
-        log,
-    ))) {
-        tracing::warn!(%error, "no checkpoint was written");
-    }
-    Ok(())
+    Ok(Arc::new(Database::over(Arc::new(Line::new(address.clone(), connection.clone(), false)), log)))
 }

@@ -8,9 +8,9 @@ use std::sync::Mutex;
 use batonlog_core::{Digest, Head, Position};
 
 use super::reader::{Reader, open_file};
-use crate::folder::shared_file::SharedFile;
 use crate::log::Stretch;
-use crate::record::Record;
+use crate::log::folder::shared_file::SharedFile;
+use crate::log::record::Record;
 use crate::threads::lock;
 use crate::{Error, Result};
 

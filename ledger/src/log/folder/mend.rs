@@ -14,7 +14,7 @@ use super::journal::{self, FreshJournal};
 use super::layout::Layout;
 use super::second_copy::OfflineCopy;
 use super::upgrade;
-use crate::record::{Record, check_format};
+use crate::log::record::{Record, check_format};
 use crate::{Error, FORMAT, Result};
 
 /// What the two copies come to.

@@ -11,8 +11,8 @@ use super::connection::{Connection, PATIENCE, Purpose};
 use super::line::Line;
 use super::locks::lives;
 use super::schema;
+use crate::log::record::Record;
 use crate::log::{Files, Log, Stretch};
-use crate::record::Record;
 use crate::{Error, Result};
 
 /// No record is shorter.

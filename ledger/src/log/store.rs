@@ -1,16 +1,11 @@
-//! The seam between the engine and wherever commits are kept: storage, order and liveness.
-
-mod memory;
-mod page;
+//! What the engine needs, beyond reading, of wherever commits are kept: storage, order and liveness.
 
 use std::sync::Arc;
 
 use batonlog_core::{Head, HostId, Unavailable};
 
-pub(crate) use self::memory::MemoryStore;
-pub(crate) use self::page::Page;
-use crate::log::Log;
-use crate::record::Record;
+use super::seam::Log;
+use crate::log::record::Record;
 use crate::{Error, Result};
 
 /// One ordered, durable log.

@@ -10,8 +10,8 @@ use super::liveness::Probes;
 use super::open::{Opened, open};
 use crate::Result;
 use crate::log::Log;
-use crate::record::Record;
-use crate::store::{Fault, Store};
+use crate::log::record::Record;
+use crate::log::{Fault, Store};
 
 /// Only the holder of the keeper's lock may have one.
 pub(crate) struct FolderStore {
@@ -82,6 +82,10 @@ impl Store for FolderStore {
         opened.journal.append(&records)?;
         opened.take(records);
         Ok(())
+    }
+
+    fn vouch(&self) -> Result<()> {
+        self.opened.as_ref().map_or(Ok(()), |opened| opened.journal.witness().as_last_checked())
     }
 
     fn close(&mut self) -> Result<()> {

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock};
 
 use super::format::FRAME_HEADER_BYTES;
-use crate::folder::shared_file::SharedFile;
+use crate::log::folder::shared_file::SharedFile;
 use crate::threads::lock;
 use crate::{Error, Result};
 
@@ -58,9 +58,7 @@ impl Witness {
 
     /// The same, and that nothing has been written where the next frame goes.
     pub fn check_with_end(&self, end: Option<u64>) -> Result<()> {
-        if let Some(ended) = self.ended.get() {
-            return Err(ended.clone());
-        }
+        self.as_last_checked()?;
         let Some(change) = self.change(end).map_err(Error::io("read", &self.path))? else { return Ok(()) };
         let folder = self.path.parent().unwrap_or(&self.path).display();
         Err(self
@@ -69,6 +67,10 @@ impl Witness {
                 Error::HostEnded(format!("the ledger at {folder} was {change} while it was open"))
             })
             .clone())
+    }
+
+    pub fn as_last_checked(&self) -> Result<()> {
+        self.ended.get().cloned().map_or(Ok(()), Err)
     }
 
     fn change(&self, end: Option<u64>) -> io::Result<Option<&'static str>> {

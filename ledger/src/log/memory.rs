@@ -6,10 +6,10 @@ use std::sync::{Arc, Mutex};
 
 use batonlog_core::{Digest, Head, HostId, Position};
 
-use super::{Fault, Store};
+use super::store::{Fault, Store};
 use crate::Result;
+use crate::log::record::Record;
 use crate::log::{Files, Log, StoredFile, Stretch};
-use crate::record::Record;
 use crate::threads::lock;
 
 #[derive(Clone, Default)]

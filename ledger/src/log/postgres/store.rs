@@ -17,16 +17,16 @@ use super::line::Line;
 use super::session::Session;
 use super::signals::{Listener, Notifier};
 use super::sql_error::SqlError;
+use crate::log::record::Record;
 use crate::log::{Entries, Log};
-use crate::record::Record;
-use crate::store::{Fault, Store};
+use crate::log::{Fault, Store};
 use crate::threads::Bell;
 use crate::{Error, Result};
 
 /// Keeps a statement within what the server takes, however large the results are.
 const COMMANDS_MAX: usize = 128;
 
-pub(super) struct PostgresStore {
+pub(crate) struct PostgresStore {
     session: Session,
     /// The last commit that the engine has been given, or has appended.
     head: Head,
@@ -62,6 +62,7 @@ struct PerRequest {
 }
 
 impl PostgresStore {
+    /// Makes the host alive, for as long as the store lasts.
     pub fn open(
         address: &Arc<Address>,
         host: HostId,

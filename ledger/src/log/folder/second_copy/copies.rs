@@ -10,10 +10,10 @@ use batonlog_core::{Head, Position};
 
 use super::chunks::Chunks;
 use crate::Result;
-use crate::folder::checkpoints::CheckpointFolder;
-use crate::folder::journal::JournalLog;
+use crate::log::folder::checkpoints::CheckpointFolder;
+use crate::log::folder::journal::JournalLog;
+use crate::log::record::Record;
 use crate::log::{Files, Log, Stretch};
-use crate::record::Record;
 use crate::threads::lock;
 
 const TAIL_BYTES_MAX: usize = 2 << 20;
@@ -35,7 +35,11 @@ struct Tail {
 
 impl Copies {
     /// For a journal that ends at `head`.
-    pub(in crate::folder) fn new(journal: JournalLog, checkpoints: CheckpointFolder, head: Head) -> Self {
+    pub(in crate::log::folder) fn new(
+        journal: JournalLog,
+        checkpoints: CheckpointFolder,
+        head: Head,
+    ) -> Self {
         let tail = Mutex::new(Tail { before: head, records: VecDeque::new(), bytes: 0 });
         Self { journal, checkpoints, tail, sled: RwLock::default(), sled_failed: AtomicBool::new(false) }
     }

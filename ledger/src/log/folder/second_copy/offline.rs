@@ -8,10 +8,10 @@ use batonlog_core::{Lookup, Position, Unavailable};
 use tempfile::TempDir;
 
 use super::chunks::Chunks;
-use crate::folder::layout::Layout;
-use crate::folder::stamp::{Sled, files_under, outline};
+use crate::log::folder::layout::Layout;
+use crate::log::folder::stamp::{Sled, files_under, outline};
+use crate::log::record::Record;
 use crate::log::{Audit, SecondCopy};
-use crate::record::Record;
 
 pub(crate) struct OfflineCopy {
     chunks: Chunks,

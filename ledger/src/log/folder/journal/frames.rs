@@ -6,7 +6,7 @@ use std::ops::Range;
 use batonlog_core::{Position, stored};
 
 use super::format::{FRAME_HEADER_BYTES, FRAME_MAGIC, FrameHeader};
-use crate::record::Record;
+use crate::log::record::Record;
 
 const BUFFER_BYTES: usize = 64 << 10;
 static ZEROS: [u8; BUFFER_BYTES] = [0; BUFFER_BYTES];

@@ -7,7 +7,7 @@ use super::commits::LedgerId;
 use super::connection::Connection;
 use super::locks::TURN;
 use super::sql_error::SqlError;
-use crate::record::check_format;
+use crate::log::record::check_format;
 use crate::{Error, FORMAT, Result};
 
 /// It changes only when older releases can no longer use the tables at all.

@@ -7,14 +7,14 @@ use batonlog_projections::State;
 use super::draft::Draft;
 use super::storage::Storage;
 use crate::keeper::request::Trouble;
-use crate::record::Salts;
-use crate::store::{Fault, Store};
+use crate::log::record::Salts;
+use crate::log::{Fault, Store};
 use crate::{Error, Result};
 
 /// Loads that one request may cause. All but the first are thorough.
 const REPAIRS_MAX: usize = 2;
 
-pub(super) struct Log {
+pub(super) struct Projector {
     store: Storage,
     /// As of the store's head. None when it must be loaded again, which is also how a failed append is undone.
     state: Option<State>,
@@ -24,7 +24,7 @@ pub(super) struct Log {
     pub unrecorded: Vec<(HostId, Vec<Event>)>,
 }
 
-impl Log {
+impl Projector {
     pub fn new(store: Box<dyn Store>) -> Self {
         Self {
             store: Storage::new(store),
@@ -57,9 +57,9 @@ impl Log {
         &mut self,
         mut stage: impl FnMut(&mut Draft<'_>, &mut dyn Store) -> Result<T, Fault>,
     ) -> Result<T, Trouble> {
-        self.persist(|log| {
-            log.catch_up()?;
-            log.append(&mut stage)
+        self.persist(|projector| {
+            projector.catch_up()?;
+            projector.append(&mut stage)
         })
     }
 
@@ -68,13 +68,13 @@ impl Log {
         &mut self,
         mut read: impl FnMut(&State, &mut Storage) -> Result<T, Fault>,
     ) -> Result<T, Trouble> {
-        self.persist(|log| {
-            let recorded = log.catch_up().and_then(|()| log.append(&mut |_, _| Ok(())));
+        self.persist(|projector| {
+            let recorded = projector.catch_up().and_then(|()| projector.append(&mut |_, _| Ok(())));
             match recorded {
-                Ok(()) | Err(Fault::InDoubt(_) | Fault::Failed(Error::Storage(_))) => log.load()?,
+                Ok(()) | Err(Fault::InDoubt(_) | Fault::Failed(Error::Storage(_))) => projector.load()?,
                 Err(fault) => return Err(fault),
             }
-            let Self { state: Some(state), store, salts, .. } = log else { return Err(unloaded()) };
+            let Self { state: Some(state), store, salts, .. } = projector else { return Err(unloaded()) };
             if recorded.is_ok() {
                 return read(state, store);
             }

@@ -24,6 +24,11 @@ impl Drop for Held {
 }
 
 impl Held {
+    fn is_at(&self, path: &Path) -> bool {
+        let locked = self.0.try_clone().and_then(same_file::Handle::from_file);
+        locked.and_then(|locked| Ok(locked == same_file::Handle::from_path(path)?)).unwrap_or(false)
+    }
+
     fn attempt(path: &Path, file: io::Result<File>) -> Result<Option<Self>> {
         let file = file.map_err(Error::io("open", path))?;
         match file.try_lock() {
@@ -44,13 +49,7 @@ pub(crate) struct Keeping {
 impl Keeping {
     /// Whether the folder that was locked has been moved or replaced, so that its path is now another keeper's.
     pub fn is_displaced(&self, layout: &Layout) -> bool {
-        let is_there = |Held(folder): &Held| {
-            let locked = folder.try_clone().and_then(same_file::Handle::from_file);
-            locked
-                .and_then(|locked| Ok(locked == same_file::Handle::from_path(layout.folder())?))
-                .unwrap_or(false)
-        };
-        !self.folder.as_ref().is_none_or(is_there)
+        !self.folder.as_ref().is_none_or(|folder| folder.is_at(layout.folder()))
     }
 }
 
@@ -68,7 +67,7 @@ pub(crate) fn try_keep(layout: &Layout) -> Result<Option<Keeping>> {
 /// A host is alive for as long as it has this.
 pub(crate) struct Life {
     path: PathBuf,
-    _lock: Held,
+    lock: Held,
 }
 
 impl Life {
@@ -84,7 +83,12 @@ impl Life {
             fs::rename(&unnamed, &path).map(|()| Held(file))
         };
         let lock = begin().map_err(Error::io("write to", layout.folder()))?;
-        Ok(Self { path, _lock: lock })
+        Ok(Self { path, lock })
+    }
+
+    /// Whether its file is still there. If not, the folder at that path is not the one that the host opened.
+    pub fn is_in_place(&self) -> bool {
+        self.lock.is_at(&self.path)
     }
 }
 

@@ -6,7 +6,7 @@ use batonlog_core::{Digest, Head, Lookup, Position, stored};
 
 use super::db::{Db, decode, unavailable};
 use crate::log::Stretch;
-use crate::record::Record;
+use crate::log::record::Record;
 
 /// Holds the last commit that was filed. Format 1 has more after that.
 const MARK: [u8; 1] = [0];

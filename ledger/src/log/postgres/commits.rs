@@ -7,7 +7,7 @@ use tokio_postgres::Row;
 
 use super::connection::Connection;
 use super::sql_error::SqlError;
-use crate::record::Record;
+use crate::log::record::Record;
 use crate::{Error, Result};
 
 /// A ledger's id in its database.

@@ -8,7 +8,7 @@ use batonlog_core::HostId;
 
 use super::journal::format;
 use super::stamp::Stamp;
-use crate::record::check_format;
+use crate::log::record::check_format;
 use crate::{Error, Result};
 
 /// What systems and tools leave in a folder that people think of as empty.

@@ -9,9 +9,9 @@ use batonlog_core::Head;
 use super::copies::Copies;
 use super::filer::{Filer, Trust};
 use super::signals::{Ending, FILING_BYTES, Shared};
-use crate::folder::journal::Witness;
-use crate::folder::layout::Layout;
-use crate::folder::stamp::Sled;
+use crate::log::folder::journal::Witness;
+use crate::log::folder::layout::Layout;
+use crate::log::folder::stamp::Sled;
 use crate::threads::lock;
 use crate::{Error, Result};
 

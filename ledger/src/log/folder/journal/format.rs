@@ -6,7 +6,7 @@ use std::io::{self, ErrorKind, Read};
 
 use batonlog_core::{Position, stored};
 
-use crate::record::Record;
+use crate::log::record::Record;
 
 const MAGIC: &[u8; 8] = b"batonlog";
 pub(crate) const HEADER_BYTES: usize = 16;

@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use batonlog_core::Position;
 
 use super::format;
-use crate::folder::disk::{Disk, DiskFile};
-use crate::folder::layout::Layout;
-use crate::record::Record;
+use crate::log::folder::disk::{Disk, DiskFile};
+use crate::log::folder::layout::Layout;
+use crate::log::record::Record;
 use crate::{Error, FORMAT, Result};
 
 const FRAME_BYTES: usize = 64 << 10;

@@ -9,11 +9,11 @@ use batonlog_core::Head;
 use super::chunks::Chunks;
 use super::copies::Copies;
 use super::signals::{Ending, FILING_BYTES, Shared, Signals};
-use crate::folder::journal::Witness;
-use crate::folder::layout::Layout;
-use crate::folder::stamp::{Sled, Stamp, outline};
+use crate::log::folder::journal::Witness;
+use crate::log::folder::layout::Layout;
+use crate::log::folder::stamp::{Sled, Stamp, outline};
+use crate::log::record::Record;
 use crate::log::{Log, Stretch};
-use crate::record::Record;
 use crate::threads::lock;
 use crate::{Error, Result};
 

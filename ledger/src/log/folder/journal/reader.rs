@@ -10,7 +10,7 @@ use batonlog_core::{Head, Position};
 use super::format::{self, HEADER_BYTES};
 use super::frames::{Found, Frames};
 use super::search::locate;
-use crate::record::{Record, check_format};
+use crate::log::record::{Record, check_format};
 use crate::{Error, Result};
 
 /// A place in the journal to go on from.

@@ -3,7 +3,7 @@
 use batonlog_core::Position;
 use serde::{Deserialize, Serialize};
 
-use crate::record::Record;
+use crate::log::record::Record;
 
 /// A stretch of the log.
 #[derive(Debug, Serialize, Deserialize)]

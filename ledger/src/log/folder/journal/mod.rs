@@ -19,8 +19,8 @@ pub(crate) use self::reader::{Mark, Reader, open_file, read_format};
 pub(crate) use self::witness::Witness;
 use super::disk::{Disk, DiskFile};
 use super::layout::Layout;
-use crate::record::Record;
-use crate::store::Fault;
+use crate::log::Fault;
+use crate::log::record::Record;
 use crate::{Error, Result};
 
 /// The file grows by its own size, within these bounds: a sync that changes the length costs half as much again.
@@ -55,6 +55,10 @@ impl Journal {
 
     pub fn mark(&self) -> Mark {
         self.mark
+    }
+
+    pub fn witness(&self) -> &Witness {
+        &self.witness
     }
 
     /// Fails for good once the folder's journal is not the file that this left, as it left it.

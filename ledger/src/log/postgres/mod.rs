@@ -1,0 +1,26 @@
+//! A ledger in PostgreSQL. Each host runs an engine of its own, and the database orders their commits.
+
+mod address;
+mod checkpoints;
+mod commits;
+mod connection;
+mod database;
+mod dial;
+mod fill;
+mod line;
+mod locks;
+mod passfile;
+mod schema;
+mod session;
+mod signals;
+mod sql_error;
+mod store;
+mod tls;
+mod upgrade;
+mod url;
+mod values;
+
+pub(crate) use self::address::Address;
+pub(crate) use self::database::Database;
+pub(crate) use self::fill::fill;
+pub(crate) use self::store::PostgresStore;
