@@ -57,6 +57,7 @@ events! {
     Imported "imported" {
         task: TaskId, parent: Option<TaskId>, link: Option<Link>, title: Option<Text>, context: Context,
         completed: bool, result: Option<Text>, spent: Spent, created: Option<Time>, changed: Option<Time>,
+        #[serde(default, skip_serializing_if = "Option::is_none")] data: Option<Data>,
     }
     /// The commit's host took a task.
     Resumed "resumed" { task: TaskId, run: u64, reopened: bool, }
@@ -127,7 +128,7 @@ impl Event {
             | Self::Kept { title, data, .. }
             | Self::Annotated { title, data, .. }
             | Self::Prepared { title, data, .. } => (title, data, &None, None),
-            Self::Imported { title, result, .. } => (title, &None, result, None),
+            Self::Imported { title, data, result, .. } => (title, data, result, None),
             Self::Completed { result, .. } | Self::Delivered { delivery: Delivery { result, .. }, .. } => {
                 (&None, &None, result, None)
             }

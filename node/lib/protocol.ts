@@ -232,6 +232,7 @@ export type Event =
       spent: Spent;
       created: string | null;
       changed: string | null;
+      data?: Json | undefined;
     }
   /** The commit's host took a task. */
   | {
@@ -438,6 +439,10 @@ export type HandoffInfo = {
   verdict: Verdict | null;
   /** What the write reported. */
   error: string | null;
+  /** When it was prepared. */
+  prepared: Moment;
+  /** The child's title. */
+  title: string | null;
   /** The child's context. */
   context: Context;
   /** The parent's record before the write. */
@@ -565,6 +570,14 @@ export type Mirroring = {
   intent: Intent;
   /** The task's mode and profile. */
   context: Context;
+};
+
+/** When something happened, by the log and by the clock. */
+export type Moment = {
+  /** The commit that did it. */
+  position: number;
+  /** The time of that commit, or the time that an import gave. */
+  time: string;
 };
 
 /** All that was read from the host's store to settle a handoff. */
@@ -1167,6 +1180,8 @@ export type ImportRequest = {
   created?: string | null | undefined;
   /** When the other tool last changed it. */
   changed?: string | null | undefined;
+  /** Anything else that the other tool keeps of it. */
+  data?: Json | undefined;
   /** Makes a retry harmless: the same key and content gets the first reply again. */
   key?: string | null | undefined;
 };

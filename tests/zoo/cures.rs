@@ -14,7 +14,11 @@ fn zoo_codes_troubles_are_named_and_cured() {
     }
     store.write("lost/ui_messages.json", json!([said("Tidy up"), request(json!({"cost": 0.5}))]).to_string());
     let lines = ["zoo doctor store", "zoo repair store --apply --yes", "zoo doctor store"];
-    insta::assert_snapshot!(store.scene().transcript(&lines));
+    let scene = store.scene();
+    insta::assert_snapshot!(scene.transcript(&lines));
+    scene.text("zoo import store");
+    assert_eq!(scene.json("show finishing")["data"]["pendingAction"]["result"], "Tidied");
+    scene.text("verify");
 }
 
 #[test]

@@ -305,6 +305,8 @@ commands! {
         created: into Time,
         /// When the other tool last changed it.
         changed: into Time,
+        /// Anything else that the other tool keeps of it.
+        data: into Data,
     }
 
     /// Gives up a task that the caller owns and has not started, which leaves it `not-started`.

@@ -4,7 +4,7 @@ use super::lifecycle::spent;
 use super::{Rules, Ruling};
 use crate::command::Import;
 use crate::reply::{ImportChange, Imported};
-use crate::{Context, Event, Link, Lookup, Outcome, Parent, Task, View};
+use crate::{Context, Data, Event, Link, Lookup, Outcome, Parent, Task, View};
 
 impl<V: View> Rules<'_, V> {
     pub(super) fn import(&mut self, command: &Import) -> Ruling<Imported> {
@@ -79,13 +79,15 @@ fn imported(command: &Import, parent: Option<Parent>) -> Event {
         spent: spent(command.usd, command.tokens_in, command.tokens_out),
         created: command.created,
         changed: command.changed,
+        data: Data::given(&command.data),
     }
 }
 
 fn changes_nothing(view: &impl View, event: &Event, task: &Task) -> Lookup<bool> {
-    Ok(matches!(event, Event::Imported { link, title, context, completed, result, spent, changed, .. }
+    Ok(matches!(event, Event::Imported { link, title, context, completed, result, spent, changed, data, .. }
         if (*link, context, *spent, *completed) == (task.link(), &task.context, task.spent, task.is_completed())
             && changed.is_none_or(|changed| changed == task.changed.time)
             && *title == view.text(task.title)?
+            && *data == view.data(task.data)?
             && *result == view.text(task.result())?))
 }

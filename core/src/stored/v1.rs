@@ -59,7 +59,7 @@ stored_enums! { V1:
         6 Imported {
             task: TaskId, parent: Option<TaskId>, link: Option<Link>, title: Option<Text>, context: Context,
             completed: bool, result: Option<Text>, spent: Spent, created: Option<Time>, changed: Option<Time>
-        },
+        } + { data },
         7 Resumed { task: TaskId, run: u64, reopened: bool },
         8 Completed { task: TaskId, outcome: Outcome, result: Option<Text> },
         9 Severed { task: TaskId, cause: Option<Cause> },

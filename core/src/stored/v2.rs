@@ -58,7 +58,8 @@ stored_enums! { V2:
         5 Kept { task: TaskId, parent: TaskId, title: Option<Text>, data: Option<Data>, choice: Choice },
         6 Imported {
             task: TaskId, parent: Option<TaskId>, link: Option<Link>, title: Option<Text>, context: Context,
-            completed: bool, result: Option<Text>, spent: Spent, created: Option<Time>, changed: Option<Time>
+            completed: bool, result: Option<Text>, spent: Spent, created: Option<Time>, changed: Option<Time>,
+            data: Option<Data>
         },
         7 Resumed { task: TaskId, run: u64, reopened: bool },
         8 Completed { task: TaskId, outcome: Outcome, result: Option<Text> },

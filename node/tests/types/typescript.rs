@@ -99,15 +99,16 @@ impl Writer<'_> {
         let mut flattened = String::new();
         for field in fields {
             let (name, ty) = (field.name.to_lower_camel_case(), self.ty(&field.ty, way));
+            let may_be_absent = field.serde.contains("skip_serializing_if");
             assert!(
-                !field.serde.contains("rename") && !field.serde.contains("skip"),
+                !field.serde.contains("rename") && (may_be_absent || !field.serde.contains("skip")),
                 "`{name}` is not handled"
             );
             if field.serde.contains("flatten") {
                 flattened += &format!(" & {ty}");
                 continue;
             }
-            let optional = way == Way::In && parts(&field.ty).0 == "Option";
+            let optional = may_be_absent || (way == Way::In && parts(&field.ty).0 == "Option");
             let (mark, or) = if optional { ("?", " | undefined") } else { ("", "") };
             own += &format!(
                 "{}{indent}  {name}{mark}: {ty}{or};\n",

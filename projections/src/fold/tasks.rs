@@ -164,6 +164,7 @@ impl State {
             task.changed.time = changed.unwrap_or(now.time);
             (task.standing, task.since) = (standing, task.changed);
             (task.title, task.context, task.as_imported) = (text(TextField::Title), context.clone(), true);
+            task.data = text(TextField::Data);
             task.parent.iter_mut().zip(*link).for_each(|(parent, link)| parent.link = link);
         })
     }

@@ -4,15 +4,16 @@
 //! taken from an older list or its conversation, or else kept from the last import.
 
 use batonlog::command::Import;
-use batonlog::limits::{NAME_BYTES_MAX, RESULT_BYTES_MAX, TEXT_BYTES_MAX};
-use batonlog::{Name, TaskId, Text, Time, Usd};
+use batonlog::limits::{DATA_DEPTH_MAX, NAME_BYTES_MAX, RESULT_BYTES_MAX, TEXT_BYTES_MAX};
+use batonlog::{Data, Name, TaskId, Text, Time, Usd};
+use serde_json::{Value, json};
 
 use super::known::Known;
 use super::notes::Notes;
-use crate::History;
 use crate::cut::start_of;
 use crate::history::Record;
 use crate::item::{Item, Status, Usage};
+use crate::{History, json};
 
 pub(super) fn has_usable_id(record: &Record, notes: &mut Notes) -> bool {
     let usable = is_name(&record.item.id);
@@ -55,6 +56,7 @@ pub(super) fn command(
         title(record, known, notes).map(|title| cut(item, "title", &title, TEXT_BYTES_MAX, notes));
     command.mode = name(item, "mode", item.mode.as_deref(), notes);
     command.profile = name(item, "profile", item.profile.as_deref(), notes);
+    command.data = data(item, notes);
     command.created = created(item).map(time);
     command.changed = item.ts.map(time);
     if completed {
@@ -118,6 +120,31 @@ fn result(history: &History, item: &Item, parent: Option<&Item>) -> Option<Strin
         parent.filter(reported_to).filter(|parent| history.own_result(parent).is_none())?.summary.as_ref()
     };
     Some(history.own_result(item).or_else(on_parent)?.get())
+}
+
+/// An approval that is pending may hold the only copy of a result.
+fn data(item: &Item, notes: &mut Notes) -> Option<Data> {
+    let (action, data) = (item.action.as_ref()?, |action: Value| json!({ "pendingAction": action }));
+    let whole =
+        json::value(&action.json).map(data).filter(|whole| depth(whole) <= DATA_DEPTH_MAX).map(Data::from);
+    whole.filter(|whole| whole.as_json().len() <= TEXT_BYTES_MAX).or_else(|| {
+        notes.say(&item.id, "Its pending action is too large, so only its kind and id are kept.");
+        let [kind, id] = [&action.kind, &action.id].map(|name| name.as_deref().filter(|name| is_name(name)));
+        Some(data(json!({ "kind": kind, "actionId": id })).into())
+    })
+}
+
+fn depth(value: &Value) -> usize {
+    let (mut deepest, mut open) = (0, vec![(value, 1)]);
+    while let Some((value, level)) = open.pop() {
+        match value {
+            Value::Array(inner) => open.extend(inner.iter().map(|value| (value, level + 1))),
+            Value::Object(inner) => open.extend(inner.values().map(|value| (value, level + 1))),
+            _ => continue,
+        }
+        deepest = deepest.max(level);
+    }
+    deepest
 }
 
 fn cut(item: &Item, what: &str, text: &str, bytes_max: usize, notes: &mut Notes) -> Text {

@@ -81,7 +81,7 @@ impl Item {
             "pendingAction" if raw != "null" => {
                 let action = Object::parse(raw).ok()?;
                 let (id, kind) = (action.get("actionId"), action.get("kind"));
-                self.action = Some(Box::new(Action { id, kind }));
+                self.action = Some(Box::new(Action { id, kind, json: raw.to_owned() }));
             }
             _ => {}
         }

@@ -68,6 +68,8 @@ impl Text {
 pub(crate) struct Action {
     pub id: Option<String>,
     pub kind: Option<String>,
+    /// The whole object.
+    pub json: String,
 }
 
 /// The fields of a record that a repair's plan relies on.

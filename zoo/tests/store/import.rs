@@ -5,7 +5,7 @@ use std::convert::Infallible;
 use batonlog_zoo::ImportPlan;
 use serde_json::{Value, json};
 
-use crate::fixture::{Fixture, chain, child};
+use crate::fixture::{Fixture, chain, child, item, pending, waits};
 
 impl Fixture {
     /// The plan for an empty ledger.
@@ -88,4 +88,27 @@ fn a_task_was_made_when_its_id_says() {
     let command = &store.plan().commands[0];
     assert_eq!(command.created.unwrap().micros(), 0x019f_b786_503a * 1000);
     assert_eq!(command.changed.unwrap().micros(), 1_786_000_000_000_000);
+}
+
+#[test]
+fn a_pending_action_is_kept_in_data_for_as_long_as_it_is_pending() {
+    let store = Fixture::with(&[item("P", waits(None, "C"))]);
+    let (ledger, mut fields) = (batonlog::Ledger::in_memory(), pending("P", "finish_subtask"));
+    let import = |fields: &Value| {
+        store.put("C", fields.clone());
+        let report = store.history().import(&ledger, |_, _| {}).unwrap();
+        (
+            report.updated.len(),
+            ledger.task("C").unwrap().data.map(|data| data.to_value()["pendingAction"].take()),
+        )
+    };
+    let whole = (0, Some(fields["pendingAction"].clone()));
+    assert_eq!([import(&fields), import(&fields)], [whole.clone(), whole]);
+
+    let brief = Some(json!({"kind": "finish_subtask", "actionId": "a1"}));
+    fields["pendingAction"]["result"] = "x".repeat(64 << 10).into();
+    assert_eq!(import(&fields), (1, brief.clone()));
+    fields["pendingAction"]["result"] = (0..99).fold(json!(0), |inner, _| json!([inner]));
+    assert_eq!(import(&fields), (0, brief));
+    assert_eq!(import(&child("P", "interrupted")), (1, None));
 }
