@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use batonlog_core::{Command, Head, Host, HostId, Position};
+use batonlog_core::{Command, Head, Host, HostId, Position, Text};
 use batonlog_projections::State;
 
 use crate::engine::Engine;
@@ -16,8 +16,9 @@ use crate::log::MemoryStore;
 pub use crate::log::folder::disk::{Disk, DiskFile, OsDisk};
 use crate::log::folder::journal::frames::{Found, Frames};
 use crate::log::folder::journal::{Mark, Reader, format, read_format};
+use crate::log::record::Record;
 use crate::query::Query;
-use crate::{Options, Result};
+use crate::{Error, Options, Result};
 
 /// Makes the journal's writes go through `disk`.
 pub fn with_disk(mut options: Options, disk: Arc<dyn Disk>) -> Options {
@@ -46,6 +47,21 @@ pub fn journal_frames(bytes: &[u8]) -> Vec<(Range<usize>, Range<Position>)> {
         Some((frame.offset as usize..frames.offset() as usize, frame.first..past))
     };
     std::iter::from_fn(next).collect()
+}
+
+/// A journal with a frame more for each of these packed commits. They are well hashed, whatever they hold.
+pub fn extend_journal(journal: &[u8], packed: Vec<(Vec<u8>, Vec<Text>)>) -> Result<Vec<u8>> {
+    let end = journal_frames(journal).last().map_or(format::HEADER_BYTES, |(bytes, _)| bytes.end);
+    let mut bytes = journal[..end].to_vec();
+    let mut head = read_journal(&[&bytes[..], &[0]].concat())?;
+    for commit in packed {
+        let record = Record::seal_packed(commit, head, Default::default);
+        head = record.head();
+        let frame = format::frame(bytes.len() as u64, head.position, &[record]);
+        bytes.extend(frame.map_err(Error::io("extend", Path::new("journal")))?);
+    }
+    bytes.push(0);
+    Ok(bytes)
 }
 
 /// Reads bytes as a journal, and folds its commits.

@@ -15,6 +15,7 @@ use crate::disk::FaultyDisk;
 use crate::form::{Case, seed, size};
 use crate::image::{Harm, Image};
 use crate::script::log;
+use crate::support::checkpoints;
 use crate::support::process::{HostProcess, batonlog};
 use crate::support::workload::Workload;
 
@@ -28,7 +29,7 @@ struct Sound {
 }
 
 impl Sound {
-    /// Three hosts in turn, so that sled has several checkpoints, and blobs. The last one leaves or is killed.
+    /// Three hosts in turn, so that sled has been closed, and has blobs. The last one leaves or is killed.
     fn new(killed: bool) -> Self {
         let (folder, mut workload, mut questions) =
             (tempfile::tempdir().unwrap(), Workload::new(seed()), Vec::new());
@@ -39,7 +40,14 @@ impl Sound {
             host.ok(json!({"op": "complete", "task": big, "result": "x".repeat(if turn == 1 { 140_000 } else { 10 })}));
             questions.extend([start, json!({"op": "events", "task": big})]);
             (0..60).for_each(|_| drop(host.ask(workload.request())));
-            if killed && turn == 2 { host.kill() } else { host.close() }
+            if killed && turn == 2 {
+                host.kill()
+            } else {
+                host.close()
+            }
+            if turn == 1 {
+                checkpoints::open(folder.path(), 4).close().unwrap();
+            }
         }
         let (image, log) = (Image::of(folder.path()), log(folder.path()));
         let tasks = History::open(folder.path()).unwrap().snapshot().unwrap().tasks(None).unwrap();
@@ -99,7 +107,7 @@ fn harm_repeatedly(sound: &Sound) {
 fn harm(sound: &Sound, round: u64) -> &'static str {
     let (mut image, mut rng) =
         (sound.image.clone(), Rng::with_seed(seed() << 32 | round << 1 | u64::from(sound.killed)));
-    let part = ["journal", "journal", "sled-2/db", "sled-2/db", "sled-2", ""][rng.usize(..6)];
+    let part = ["journal", "journal", "sled-2/db", "sled-2/db", "sled-2", "checkpoints", ""][rng.usize(..7)];
     let name = rng.choice(image.names_under(part)).unwrap();
     let (harm, noticeable) = (image.harm(&name, &mut rng), rng.bool());
     if let Some((_, time)) = image.0.get_mut(&name).filter(|_| noticeable) {

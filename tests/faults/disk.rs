@@ -16,6 +16,7 @@ use fastrand::Rng;
 use crate::image::Image;
 
 const SECTOR: usize = 512;
+const CHECKPOINT_SPACING: u64 = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Call {
@@ -50,8 +51,11 @@ pub struct State {
     /// The calls that were made to fail.
     pub failed: Vec<Call>,
     failing: Option<(Range<usize>, Landing)>,
+    /// Checkpoints have a thread of their own, so their calls are counted apart, to keep both counts repeatable.
+    pub checkpoint_calls: usize,
+    pub failing_checkpoints: Option<(Range<usize>, Landing)>,
     hook: Option<Hook>,
-    boot: Option<String>,
+    pub boot: Option<String>,
     files: Vec<Inode>,
     names: BTreeMap<PathBuf, usize>,
     durable_names: BTreeMap<PathBuf, usize>,
@@ -100,7 +104,8 @@ impl FaultyDisk {
     }
 
     pub fn heal(&self) {
-        self.state().failing = None;
+        let mut state = self.state();
+        (state.failing, state.failing_checkpoints) = (None, None);
     }
 
     pub fn before_each_call(&self, hook: impl FnMut(&State) + Send + 'static) {
@@ -109,19 +114,41 @@ impl FaultyDisk {
 
     fn call(&self, call: Call, work: impl FnOnce(&mut State, Landing) -> io::Result<()>) -> io::Result<()> {
         let mut state = self.state();
-        if let Some(mut hook) = state.hook.take() {
-            hook(&state);
-            state.hook = Some(hook);
-        }
+        state.run_hook();
         let failing = state.failing.clone().filter(|(calls, _)| calls.contains(&state.calls));
         state.calls += 1;
         let Some((_, landing)) = failing else { return work(&mut state, Landing::All) };
         state.failed.push(call);
         work(&mut state, landing).and(Err(io::Error::other("the disk failed")))
     }
+
+    /// No checkpoint is ever synced, so there is nothing to keep track of.
+    fn checkpoint_call<T>(&self, work: impl FnOnce(Landing) -> io::Result<T>) -> io::Result<T> {
+        let mut state = self.state();
+        state.run_hook();
+        let failing =
+            state.failing_checkpoints.clone().filter(|(calls, _)| calls.contains(&state.checkpoint_calls));
+        state.checkpoint_calls += 1;
+        let Some((_, landing)) = failing else { return work(Landing::All) };
+        if landing != Landing::Nothing {
+            work(landing)?;
+        }
+        Err(io::Error::other("the disk failed"))
+    }
+}
+
+fn is_checkpoint(path: &Path) -> bool {
+    path.parent().is_some_and(|folder| folder.ends_with("checkpoints"))
 }
 
 impl State {
+    fn run_hook(&mut self) {
+        if let Some(mut hook) = self.hook.take() {
+            hook(self);
+            self.hook = Some(hook);
+        }
+    }
+
     /// The journal as it would be if nothing unsynced survived.
     pub fn durable_journal(&self) -> &[u8] {
         let file = self.durable_names.get(&self.folder.join("journal")).filter(|_| self.unlinked.is_empty());
@@ -169,6 +196,10 @@ impl Inode {
 
 impl Disk for FaultyDisk {
     fn open(&self, path: &Path, create: bool) -> io::Result<Box<dyn DiskFile>> {
+        if is_checkpoint(path) {
+            let file = self.checkpoint_call(|_| OsDisk.open(path, create))?;
+            return Ok(Box::new(FaultyCheckpoint { disk: self.clone(), file }));
+        }
         let mut opened = None;
         self.call(Call::Open, |state, landing| {
             if landing == Landing::All {
@@ -185,6 +216,9 @@ impl Disk for FaultyDisk {
     }
 
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
+        if is_checkpoint(to) {
+            return self.checkpoint_call(|_| OsDisk.rename(from, to));
+        }
         self.call(Call::Rename, |state, landing| {
             if landing != Landing::Nothing {
                 std::fs::rename(from, to)?;
@@ -209,6 +243,28 @@ impl Disk for FaultyDisk {
 
     fn boot(&self) -> Option<String> {
         self.state().boot.clone()
+    }
+
+    fn checkpoint_spacing(&self) -> Option<u64> {
+        Some(CHECKPOINT_SPACING)
+    }
+}
+
+struct FaultyCheckpoint {
+    disk: FaultyDisk,
+    file: Box<dyn DiskFile>,
+}
+
+impl DiskFile for FaultyCheckpoint {
+    fn write_at(&mut self, offset: u64, bytes: &[u8]) -> io::Result<()> {
+        self.disk.checkpoint_call(|landing| {
+            self.file
+                .write_at(offset, if landing == Landing::Part { &bytes[..bytes.len() / 2] } else { bytes })
+        })
+    }
+
+    fn sync(&mut self) -> io::Result<()> {
+        unreachable!("a checkpoint is never synced")
     }
 }
 

@@ -9,7 +9,9 @@ use batonlog::{Command, Commit, Error, Event, History, Ledger, Position, Verdict
 use crate::disk::{Call, FaultyDisk, LANDINGS, Landing};
 use crate::form::{seed, size};
 use crate::image::Image;
-use crate::script::{closed_ledger, command, every_command, log};
+use crate::script::{FORMAT_1, closed_ledger, command, every_command, log};
+use crate::support::checkpoints;
+use crate::support::folders::fixture;
 use crate::support::kills::{Counts, verdicts};
 use crate::support::process::batonlog;
 
@@ -23,6 +25,8 @@ struct Fault {
     landing: Landing,
     /// Whether commands come from a host that is not the keeper.
     remote: bool,
+    /// Whether the calls are those that write checkpoints, and not the journal's.
+    checkpoints: bool,
 }
 
 /// A host that does as each error tells it to, and remembers what it was told.
@@ -118,16 +122,20 @@ fn run(start: &Image, fault: Fault, play: fn(&mut Run), counts: &mut Counts) -> 
     let folder = start.restore();
     let before = if start.0.is_empty() { Vec::new() } else { log_of_a_mended_copy(start) };
     let disk = FaultyDisk::boot(folder.path());
-    disk.fail(fault.call..fault.call + fault.streak, fault.landing);
+    match fault.call..fault.call + fault.streak {
+        calls if fault.checkpoints => disk.state().failing_checkpoints = Some((calls, fault.landing)),
+        calls => disk.fail(calls, fault.landing),
+    }
     let mut run = Run { disk: disk.clone(), folder: folder.path(), fault, happened: Vec::new() };
     play(&mut run);
-    let calls = disk.state().calls;
+    let calls = if fault.checkpoints { disk.state().checkpoint_calls } else { disk.state().calls };
 
     disk.heal();
     let head = disk.open_ledger().unwrap().head().unwrap();
     assert_eq!(read_journal(disk.state().durable_journal()), Ok(head), "the disk lacks what reads back");
     let verification = History::open(folder.path()).unwrap().verify().unwrap();
     assert!(verification.is_ok(), "{verification:?}");
+    assert!(!checkpoints::names(folder.path()).is_empty() || head.position < 10, "no checkpoint was written");
     let log = commits(folder.path());
     assert_eq!(log[..before.len()], before);
     let in_the_log =
@@ -144,16 +152,21 @@ fn log_of_a_mended_copy(image: &Image) -> Vec<Commit> {
 }
 
 fn fail_each_call(name: &str, start: &Image, play: fn(&mut Run)) {
+    sweep(name, start, false, play);
+}
+
+fn sweep(name: &str, start: &Image, checkpoints: bool, play: fn(&mut Run)) {
     let mut counts = Counts::default();
-    let sound = Fault { call: 0, streak: 0, landing: Landing::All, remote: false };
+    let sound = Fault { call: 0, streak: 0, landing: Landing::All, remote: false, checkpoints };
     let (calls, mut rng, mut runs) =
         (run(start, sound, play, &mut counts), fastrand::Rng::with_seed(seed()), 0);
+    assert!(calls > 0);
     for call in 0..calls {
         let mut faults = Vec::new();
         for (streak, landing) in
             STREAKS.into_iter().flat_map(|streak| LANDINGS.map(|landing| (streak, landing)))
         {
-            faults.push(Fault { call, streak, landing, remote: rng.bool() });
+            faults.push(Fault { call, streak, landing, remote: rng.bool(), checkpoints });
         }
         rng.shuffle(&mut faults);
         for fault in faults.into_iter().take(size(1, usize::MAX)) {
@@ -171,9 +184,8 @@ fn batch(run: &mut Run, host: &Ledger) {
 }
 
 #[test]
-fn under_each_command_and_a_checkpoint() {
+fn under_each_command() {
     fail_each_call("commands", &Image::default(), |run| {
-        // Closing takes a checkpoint, and the next session starts from it.
         run.session(|run, host| {
             every_command().iter().for_each(|request| run.send(host, &[command(request)]))
         });
@@ -182,6 +194,20 @@ fn under_each_command_and_a_checkpoint() {
             run.retry(|| host.mend());
         });
     });
+}
+
+#[test]
+fn under_the_writing_of_checkpoints() {
+    let (mut image, _) = closed_ledger();
+    image.remove("checkpoints");
+    sweep("checkpoints", &image, true, |run| run.session(batch));
+}
+
+#[test]
+fn under_the_upgrade() {
+    for name in FORMAT_1 {
+        fail_each_call(name, &Image::of(&fixture(name)), |run| run.session(batch));
+    }
 }
 
 #[test]

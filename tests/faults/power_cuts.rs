@@ -1,20 +1,25 @@
 //! Cuts the power at a random call to the disk, starts again from what is left, and cuts it again.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use batonlog::command::Start;
-use batonlog::testing::journal_frames;
+use batonlog::testing::{journal_frames, journal_header};
 use batonlog::{Error, Head, History, Ledger};
 use fastrand::Rng;
 
 use crate::disk::{FaultyDisk, LANDINGS};
 use crate::form::{Case, seed, size};
 use crate::image::Image;
-use crate::script::{command, log};
+use crate::script::{FORMAT_1, command, log};
+use crate::support::checkpoints::{Plain, answers};
+use crate::support::folders::fixture;
 use crate::support::workload::Workload;
 
 const CUTS_FOR_EACH_LEDGER: u64 = 8;
+/// Enough to reach the first commit after an upgrade.
+const UPGRADE_CALLS: usize = 20;
 
 #[derive(Debug, Default)]
 struct Counts {
@@ -22,6 +27,8 @@ struct Counts {
     acknowledged: usize,
     tears: usize,
     after_a_failure: usize,
+    /// How many were left, sound or not.
+    checkpoints: usize,
 }
 
 #[test]
@@ -32,17 +39,39 @@ fn no_acknowledged_commit_is_lost() {
         let (mut image, mut heard) = (Image::default(), Head::default());
         for cut in 0..CUTS_FOR_EACH_LEDGER {
             let _case = Case::new((ledger, cut));
-            image = work_until_the_cut(&image, &mut workload, &mut heard, &mut counts);
-            counts.cuts += 1;
+            let at = if workload.rng.u8(..4) == 0 { 0..12 } else { 12..50 };
+            image =
+                work_until_the_cut(&image, workload.rng.usize(at), &mut workload, &mut heard, &mut counts);
             counts.tears += usize::from(expect_history(&image, heard));
         }
     }
     println!("power cuts: {counts:?}");
-    assert!(counts.tears > 0 && counts.acknowledged > 0, "{counts:?}");
+    assert!(counts.tears > 0 && counts.acknowledged > 0 && counts.checkpoints > 0, "{counts:?}");
+}
+
+#[test]
+fn an_upgrade_is_whole_or_not_begun() {
+    let (mut counts, mut formats) = (Counts::default(), BTreeSet::new());
+    for (name, round) in
+        FORMAT_1.into_iter().flat_map(|name| (0..size(1, 10)).map(move |round| (name, round)))
+    {
+        let (start, head) =
+            (Image::of(&fixture(name)), History::open(fixture(name)).unwrap().head().unwrap());
+        for at in 0..UPGRADE_CALLS {
+            let _case = Case::new((name, round, at));
+            let (mut workload, mut heard) = (Workload::new(seed() << 32 | round << 8 | at as u64), head);
+            let mut image = work_until_the_cut(&start, at, &mut workload, &mut heard, &mut counts);
+            expect_history(&image, heard);
+            formats.insert(image.bytes("journal").starts_with(&journal_header(1)));
+        }
+    }
+    println!("power cuts in an upgrade: {counts:?}");
+    assert_eq!(formats.len(), 2, "the cuts are all on one side of the switch");
 }
 
 fn work_until_the_cut(
     start: &Image,
+    at: usize,
     workload: &mut Workload,
     heard: &mut Head,
     counts: &mut Counts,
@@ -51,7 +80,6 @@ fn work_until_the_cut(
     let folder = if start.0.is_empty() { root.path().join("new/ledger") } else { root.path().into() };
     let (disk, left) = (FaultyDisk::boot(&folder), Arc::new(OnceLock::new()));
     let mut rng = workload.rng.fork();
-    let at = if rng.u8(..4) == 0 { rng.usize(..12) } else { rng.usize(12..50) };
     // A failure that lasts is also what a kill looks like: the next keeper finds writes that were never synced.
     if rng.u8(..3) == 0 {
         let first = at.saturating_sub(rng.usize(..10));
@@ -59,7 +87,7 @@ fn work_until_the_cut(
     }
     let (cut, older) = (left.clone(), start.clone());
     disk.before_each_call(move |state| {
-        if state.calls == at {
+        if state.calls == at && cut.get().is_none() {
             let _ = cut.set(unsync_the_rest(state.cut(&mut rng), &older, &mut rng));
         }
     });
@@ -89,7 +117,10 @@ fn work_until_the_cut(
         }
     }
     counts.after_a_failure += usize::from(!disk.state().failed.is_empty());
-    left.get().unwrap().clone()
+    let image = left.get().unwrap().clone();
+    counts.cuts += 1;
+    counts.checkpoints += image.names_under("checkpoints").len();
+    image
 }
 
 fn expect_disk_failure(error: &Error) {
@@ -98,7 +129,7 @@ fn expect_disk_failure(error: &Error) {
 
 /// sled and the small files do their own I/O, so each is as it is, older, damaged or missing.
 fn unsync_the_rest(mut image: Image, older: &Image, rng: &mut Rng) -> Image {
-    for part in ["sled-2", "stamp-2", "keeper.lock", "keeper.pid", "hosts"] {
+    for part in ["sled", "stamp", "sled-2", "stamp-2", "keeper.lock", "keeper.pid", "hosts"] {
         match (rng.u8(..5), rng.choice(image.names_under(part))) {
             (0, _) => image.remove(part),
             (1, _) => {
@@ -108,6 +139,20 @@ fn unsync_the_rest(mut image: Image, older: &Image, rng: &mut Rng) -> Image {
                 );
             }
             (2, Some(name)) => drop(image.harm(&name, rng)),
+            _ => {}
+        }
+    }
+    // A removal is no more durable than a write.
+    let removed = older.names_under("checkpoints").into_iter().filter(|_| rng.u8(..4) == 0);
+    image.0.extend(removed.map(|name| (name.clone(), older.0[&name].clone())));
+    for name in image.names_under("checkpoints") {
+        let bytes = image.bytes(&name);
+        match rng.u8(..10) {
+            0 => bytes.clear(),
+            1 => bytes.truncate(rng.usize(..=bytes.len())),
+            2 => bytes.chunks_mut(512).filter(|_| rng.bool()).for_each(|sector| sector.fill(0)),
+            3 => drop(image.harm(&name, &mut *rng)),
+            4 => drop(image.0.remove(&name)),
             _ => {}
         }
     }
@@ -124,10 +169,17 @@ fn expect_history(image: &Image, heard: Head) -> bool {
         assert_eq!(read.get(last as usize).map(|entry| entry.hash), Some(heard.hash), "{heard:?} is lost");
     }
 
+    if !read.is_empty() {
+        let at_the_end = |history: History| answers!(history.at(read.len() as u64).unwrap());
+        assert_eq!(
+            at_the_end(History::open(folder.path()).unwrap()),
+            at_the_end(Plain::of(folder.path()).history())
+        );
+    }
+
     let ledger = FaultyDisk::boot(folder.path()).open_ledger().unwrap();
     ledger.send(Start::new()).unwrap();
-    let replayed = History::open(folder.path()).unwrap().snapshot().unwrap();
-    assert_eq!(ledger.tasks(None), replayed.tasks(None));
+    assert_eq!(answers!(ledger), answers!(Plain::of(folder.path()).end()));
     assert_eq!(log(folder.path())[..read.len()], read);
 
     let end = journal_frames(journal).pop().map_or(0, |(bytes, _)| bytes.end);

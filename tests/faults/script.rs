@@ -8,6 +8,9 @@ use serde_json::{Value, json};
 use crate::disk::FaultyDisk;
 use crate::image::Image;
 
+/// The folders of format 1 among the fixtures.
+pub const FORMAT_1: [&str; 2] = ["format-1", "format-1-killed"];
+
 pub fn command(request: &Value) -> Command {
     let mut fields = request.as_object().unwrap().clone();
     Command::from_fields(fields.remove("op").unwrap().as_str().unwrap(), fields).unwrap()

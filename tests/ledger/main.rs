@@ -1,5 +1,7 @@
 //! The ledger end to end, through the library and through `batonlog host`.
 
+mod checkpoints;
+mod clocks;
 mod conformance;
 mod copying;
 mod format;
@@ -11,4 +13,5 @@ mod secrets;
 mod subscriptions;
 #[path = "../support/mod.rs"]
 mod support;
+mod upgrade;
 mod waiting;

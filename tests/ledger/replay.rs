@@ -88,5 +88,4 @@ fn finished_work_that_has_left_memory_answers_as_before() {
     ledger.send(Resume::new("c0").reopen(true)).unwrap();
     ledger.close().unwrap();
     check(&Ledger::open(folder.path()).unwrap());
-    assert!(!folder.path().join("aside").exists(), "sled was rebuilt after a clean close");
 }

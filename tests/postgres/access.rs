@@ -53,8 +53,7 @@ fn a_host_needs_only_the_documented_rights() {
         "CREATE ROLE worker LOGIN;
         GRANT USAGE ON SCHEMA batonlog TO worker;
         GRANT SELECT, INSERT ON ALL TABLES IN SCHEMA batonlog TO worker;
-        GRANT DELETE ON batonlog.checkpoint_files TO worker;
-        GRANT UPDATE, DELETE ON batonlog.checkpoints, batonlog.finished, batonlog.fingerprints TO worker",
+        GRANT DELETE ON batonlog.checkpoint_files TO worker",
     );
     let host = Ledger::open(database.place("a").replace("postgres@", "worker@")).unwrap();
     host.send(Start::new()).unwrap();

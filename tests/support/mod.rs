@@ -1,6 +1,7 @@
 //! What the test binaries share.
 #![allow(dead_code, reason = "each test binary uses its own part")]
 
+pub mod checkpoints;
 pub mod folders;
 pub mod kills;
 pub mod process;

@@ -75,6 +75,12 @@ impl HostProcess {
         assert!(status.success(), "the host left with {status}");
     }
 
+    /// The same, however it leaves.
+    pub fn end(&mut self) {
+        self.input = None;
+        self.child.wait().unwrap();
+    }
+
     pub fn kill(&mut self) {
         let _ = self.child.kill();
         self.child.wait().unwrap();

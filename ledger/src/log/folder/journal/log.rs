@@ -32,6 +32,10 @@ impl JournalLog {
         Ok(Self { path: path.into(), file: open_file(path)?.0, known, stops: Mutex::default() })
     }
 
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
     /// As [`Log::read`](crate::log::Log::read), in whole frames. Also says whether they are known to be synced.
     pub fn read(&self, after: Position, bytes: usize) -> Result<(Stretch, bool)> {
         let file = SharedFile::at(&self.file, 0);

@@ -80,6 +80,7 @@ impl Copies {
 
     /// Reads the journal itself.
     pub(super) fn read_journal(&self, after: Position, bytes: usize) -> Result<Stretch> {
+        tracing::debug!(journal = %self.journal.path().display(), after, "reading the journal");
         Ok(self.journal.read(after, bytes)?.0)
     }
 }

@@ -133,7 +133,9 @@ impl Filer {
         if self.filed == head {
             self.trust = Trust::Whole;
         }
-        self.stamp(head, self.idle()).map(drop)
+        self.stamp(head, self.idle())?;
+        tracing::debug!(folder = %self.layout.folder().display(), through = self.filed.position, "filed");
+        Ok(())
     }
 
     fn is_out_of_time(&self) -> bool {
@@ -167,6 +169,7 @@ impl Filer {
         }
         let _ = fs::remove_file(self.layout.format_1_stamp());
         self.opened_at = head;
+        tracing::info!(folder = %self.layout.folder().display(), "building sled anew");
         Ok(())
     }
 

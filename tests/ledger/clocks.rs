@@ -1,0 +1,87 @@
+//! A clock that was wrong for one commit hides no other from a search by time.
+
+use std::fs;
+
+use batonlog::command::{Charge, Start};
+use batonlog::testing::{extend_journal, journal_header};
+use batonlog::{FORMAT, History, Ledger, Position, Time};
+use batonlog_core::stored;
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::support::checkpoints;
+use crate::support::process::batonlog;
+
+const SECOND: i64 = 1_000_000;
+const DAY: i64 = 86_400 * SECOND;
+const COMMITS: Position = 60;
+
+/// When a commit really happened.
+fn true_time(position: Position) -> Time {
+    Time::from_micros(20_000 * DAY + position as i64 * SECOND)
+}
+
+/// A ledger in which one commit's time is off by `error`, and the time of each commit.
+fn ledger_with(wrong: Position, error: i64) -> (TempDir, Vec<(Position, Time)>) {
+    let (sound, folder) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let ledger = Ledger::open(sound.path()).unwrap();
+    ledger.send(Start::new().task("P")).unwrap();
+    ledger.send_all((2..COMMITS).map(|_| Charge::new("P").tokens_in(1).into()));
+    ledger.close().unwrap();
+
+    let mut commits: Vec<_> =
+        History::open(sound.path()).unwrap().read().map(|entry| entry.unwrap().commit).collect();
+    for commit in &mut commits {
+        let error = if commit.position == wrong { error } else { 0 };
+        commit.time = Time::from_micros(true_time(commit.position).micros() + error);
+    }
+    let journal = extend_journal(&journal_header(FORMAT), commits.iter().map(stored::pack).collect());
+    fs::write(folder.path().join("journal"), journal.unwrap()).unwrap();
+    (folder, commits.iter().map(|commit| (commit.position, commit.time)).collect())
+}
+
+#[test]
+fn with_checkpoints_or_without() {
+    for (wrong, error) in [1, 20, 45, COMMITS].into_iter().flat_map(|wrong| [(wrong, DAY), (wrong, -DAY)]) {
+        let (folder, times) = ledger_with(wrong, error);
+        for has_checkpoints in [false, true] {
+            if has_checkpoints {
+                checkpoints::open(folder.path(), 2).close().unwrap();
+                assert!(checkpoints::names(folder.path()).len() > 2);
+            }
+            let history = History::open(folder.path()).unwrap();
+            for time in
+                times.iter().flat_map(|(_, time)| [-1, 0, 1].map(|by| Time::from_micros(time.micros() + by)))
+            {
+                let last = times.iter().rfind(|(_, when)| *when <= time).map_or(0, |(at, _)| *at);
+                let first = times.iter().find(|(_, when)| *when >= time).map_or(COMMITS + 1, |(at, _)| *at);
+                let found = (history.last_by(time), history.first_from(time));
+                assert_eq!(found, (Ok(last), Ok(first)), "{time}, with commit {wrong} off by {error}");
+            }
+        }
+    }
+}
+
+#[test]
+fn on_the_command_line() {
+    for (wrong, error) in [(20, DAY), (20, -DAY), (45, DAY), (45, -DAY)] {
+        let ((folder, times), time) = (ledger_with(wrong, error), true_time(30));
+        checkpoints::open(folder.path(), 2).close().unwrap();
+        for flag in ["--at", "--until", "--since"] {
+            let mut log = batonlog();
+            let output = log
+                .args(["log", "--json", flag, &time.to_string(), "--ledger"])
+                .arg(folder.path())
+                .output()
+                .unwrap();
+            assert!(output.status.success(), "{output:?}");
+            let lines = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Value>();
+            let shown: Vec<_> = lines.map(|line| line.unwrap()["position"].as_u64().unwrap()).collect();
+            let mut wanted = times
+                .iter()
+                .filter(|(_, when)| if flag == "--since" { *when >= time } else { *when <= time });
+            assert!(wanted.all(|(at, _)| shown.contains(at)), "{flag}, {wrong} off by {error}: {shown:?}");
+            assert!(shown.len() < times.len(), "{flag} left nothing out");
+        }
+    }
+}
