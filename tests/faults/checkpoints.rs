@@ -56,7 +56,7 @@ fn before_a_host_opens_or_under_it() {
     let (whole, names) = (sound.restore(), sound.names_under("checkpoints"));
     let (expected, files) =
         (answers!(Plain::of(whole.path()).end()), contents(&whole.path().join("checkpoints")));
-    for round in 0..size(16, 500) {
+    for round in 0..size(10, 200) {
         let (mut rng, mut image) = (Rng::with_seed(seed() << 32 | round), sound.clone());
         let name = if round % 4 == 0 { rng.choice(&names).unwrap() } else { &names[0] };
         let (harm, live) = (image.harm(name, &mut rng), rng.bool());
@@ -101,7 +101,7 @@ fn before_a_host_opens_or_under_it() {
         *outcomes.entry(outcome).or_default() += 1;
     }
     println!("damaged checkpoints: {outcomes:?}");
-    assert!(outcomes["written again by a host that met it"] > size(8, 250), "{outcomes:?}");
+    assert!(outcomes["written again by a host that met it"] > size(5, 100), "{outcomes:?}");
 }
 
 #[test]

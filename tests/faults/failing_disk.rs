@@ -70,7 +70,7 @@ impl Run<'_> {
             return struck
                 .filter(|_| self.fault.streak == 1)
                 .into_iter()
-                .for_each(|call| self.expect_verdict(call));
+                .for_each(|call| self.expect_verdict(call, host));
         };
         assert!(results.iter().all(|result| result.as_ref().err() == Some(error)), "{results:?}");
         host.tasks(None).expect("queries go on");
@@ -88,15 +88,14 @@ impl Run<'_> {
     }
 
     /// One call failed and the command was accepted, so the log must say what that call had done.
-    fn expect_verdict(&self, call: Call) {
+    fn expect_verdict(&self, call: Call, host: &Ledger) {
         let landed =
             self.fault.landing == Landing::All || (call, self.fault.landing) == (Call::Sync, Landing::Part);
-        let recorded = commits(self.folder).into_iter().flat_map(|commit| commit.events).filter_map(
-            |event| match event {
-                Event::AppendClassified { verdict, .. } => Some(verdict),
-                _ => None,
-            },
-        );
+        let own = commits(self.folder).into_iter().filter(|commit| commit.host == host.host().id);
+        let recorded = own.flat_map(|commit| commit.events).filter_map(|event| match event {
+            Event::AppendClassified { verdict, .. } => Some(verdict),
+            _ => None,
+        });
         let mut recorded: Vec<_> = recorded.collect();
         recorded.dedup();
         assert_eq!(
@@ -141,7 +140,7 @@ fn run(start: &Image, fault: Fault, play: fn(&mut Run), counts: &mut Counts) -> 
     let in_the_log =
         log[before.len()..].iter().filter(|commit| commit.request != 0).map(|commit| commit.position);
     assert_eq!(in_the_log.collect::<Vec<_>>(), run.happened, "each command is there once");
-    verdicts(&log, counts);
+    verdicts(&log[before.len()..], counts);
     calls
 }
 

@@ -75,8 +75,5 @@ fn expect_upgraded(ledger: Ledger, folder: &Path, name: &str) {
     assert!(log(folder).starts_with(&log(&fixture(name))));
     let verification = History::open(folder).unwrap().verify().unwrap();
     assert!(verification.is_ok(), "{verification:?}");
-    assert_eq!(
-        ["sled", "stamp", "journal.new", "aside"].iter().find(|left| folder.join(left).exists()),
-        None
-    );
+    assert_eq!(["sled", "journal.new", "aside"].iter().find(|left| folder.join(left).exists()), None);
 }

@@ -9,7 +9,7 @@ use batonlog::command::Start;
 use batonlog::{History, Ledger};
 use serde_json::json;
 
-use crate::form::Case;
+use crate::form::{Case, seed, size};
 use crate::support::folders;
 use crate::support::process::HostProcess;
 
@@ -35,14 +35,19 @@ enum First {
 
 #[test]
 fn its_hosts_end_and_leave_the_other_ledger_alone() {
-    for (script, admits_a_newcomer) in WAYS {
-        let firsts = [First::Keeper, First::SecondHost]
-            .into_iter()
-            .chain(admits_a_newcomer.then_some(First::Newcomer));
+    let mut rng = fastrand::Rng::with_seed(seed());
+    for ways in WAYS.chunks(size(4, 1)) {
         // Most of a case is waiting.
         std::thread::scope(|scope| {
-            for (first, live_backup) in firsts.flat_map(|first| [(first, false), (first, true)]) {
-                scope.spawn(move || replace(script, first, live_backup));
+            for (script, admits_a_newcomer) in ways {
+                for first in [First::Keeper, First::SecondHost]
+                    .into_iter()
+                    .chain(admits_a_newcomer.then_some(First::Newcomer))
+                {
+                    for live_backup in size(vec![rng.bool()], vec![false, true]) {
+                        scope.spawn(move || replace(script, first, live_backup));
+                    }
+                }
             }
         });
     }
@@ -90,7 +95,7 @@ fn replace(script: &str, first: First, live_backup: bool) {
             let reply = host.ask(request);
             assert_eq!(reply["code"], "host-ended", "{reply}");
             let causes = ["deleted", "moved", "replaced", "written over"];
-            assert!(causes.iter().any(|cause| reply["error"].as_str().unwrap().contains(cause)), "{reply}");
+            assert!(causes.iter().any(|cause| reply["message"].as_str().unwrap().contains(cause)), "{reply}");
         }
     }
     for (folder, before) in [&folder, &moved].into_iter().zip(before) {

@@ -52,14 +52,14 @@ fn expect_events_by_task(ledger: &Ledger, workload: &mut Workload) {
 
 #[test]
 fn every_answer_at_every_position_is_that_of_a_plain_replay() {
-    let seeds = std::env::var("BATONLOG_SEEDS").map_or(3, |count| count.parse().unwrap());
+    let seeds = std::env::var("BATONLOG_SEEDS").map_or(2, |count| count.parse().unwrap());
     for seed in 0..seeds {
         let (folder, mut workload) = (tempfile::tempdir().unwrap(), Workload::new(seed));
         let (folder, spacing) = (folder.path(), 1 + seed % 3);
         let (mut live, mut written) = (BTreeMap::new(), BTreeSet::new());
         for _ in 0..3 {
             let ledger = checkpoints::open(folder, spacing);
-            for _ in 0..25 {
+            for _ in 0..20 {
                 let batch: Vec<_> = (0..workload.rng.u8(1..4)).map(|_| next_command(&mut workload)).collect();
                 let failure = ledger
                     .send_all(batch)

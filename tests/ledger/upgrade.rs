@@ -70,7 +70,9 @@ fn a_host_upgrades_it_and_every_copy_keeps_the_hashes() {
         ledger.send(Start::new().task("new").title("Of the newer format")).unwrap();
         ledger.close().unwrap();
         assert!(has_format(folder, FORMAT));
-        assert!(["sled", "stamp", "aside"].iter().all(|left| !folder.join(left).exists()), "{name}");
+        assert!(["sled", "aside"].iter().all(|left| !folder.join(left).exists()), "{name}");
+        // It keeps the first release from beginning another ledger here, should the journal be lost.
+        assert!(fs::read_to_string(folder.join("stamp")).unwrap().contains("later format"));
 
         let mixed = entries(folder);
         assert!(mixed.len() as u64 > position && mixed.starts_with(&entries(&old)));

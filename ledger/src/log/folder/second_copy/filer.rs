@@ -167,7 +167,8 @@ impl Filer {
         for sled in [self.layout.sled(), self.layout.format_1_sled()].iter().filter(|sled| sled.exists()) {
             fs::remove_dir_all(sled).map_err(Error::io("remove", sled))?;
         }
-        let _ = fs::remove_file(self.layout.format_1_stamp());
+        // Or format 1's release, should the journal be lost, would take the folder for empty and begin another.
+        let _ = fs::write(self.layout.format_1_stamp(), "This ledger is of a later format than 1.\n");
         self.opened_at = head;
         tracing::info!(folder = %self.layout.folder().display(), "building sled anew");
         Ok(())
