@@ -147,7 +147,10 @@ fn run(start: &Image, fault: Fault, play: fn(&mut Run), counts: &mut Counts) -> 
 fn log_of_a_mended_copy(image: &Image) -> Vec<Commit> {
     let folder = image.restore();
     FaultyDisk::boot(folder.path()).open_ledger().unwrap();
-    commits(folder.path())
+    // Less any death that this opening has recorded, which has another time in each run.
+    let mut log = commits(folder.path());
+    log.pop_if(|commit| commit.events.iter().any(|event| event.kind() == "host-died"));
+    log
 }
 
 fn fail_each_call(name: &str, start: &Image, play: fn(&mut Run)) {

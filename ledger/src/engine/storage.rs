@@ -75,6 +75,9 @@ impl Storage {
     }
 
     pub fn close(mut self, state: Option<State>) -> Result<()> {
+        if let (Some(state), Err(_)) = (&state, self.store.vouch()) {
+            self.store.dismiss(&mut state.hosts().map(|host| host.id));
+        }
         if let (Some((_, checkpointer)), Some(mut state), Ok(())) =
             (self.opened.take(), state, self.store.vouch())
         {

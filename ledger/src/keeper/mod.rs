@@ -46,24 +46,31 @@ impl Folder {
         layout.prepare()?;
         Ok(Self { life: Life::begin(&layout, host.id)?, layout, disk, host: host.clone(), timeout })
     }
+
+    fn expect_own_folder(&self) -> Result<()> {
+        if !self.life.is_in_place() {
+            let folder = self.layout.folder().display();
+            return Err(Error::HostEnded(format!(
+                "the ledger at {folder} was deleted, moved or replaced while it was open"
+            )));
+        }
+        Ok(())
+    }
 }
 
 impl Connector for Folder {
     fn connect(&self, deadline: Instant) -> Result<Arc<dyn Route>> {
         let mut pause = Duration::from_micros(200);
         loop {
-            if !self.life.is_in_place() {
-                let folder = self.layout.folder().display();
-                return Err(Error::HostEnded(format!(
-                    "the ledger at {folder} was deleted, moved or replaced while it was open"
-                )));
-            }
+            self.expect_own_folder()?;
             if let Some(lock) = liveness::try_keep(&self.layout)? {
+                // The last keeper may have dismissed this host just before it let go.
+                self.expect_own_folder()?;
                 return Ok(Keeper::start(lock, &self.layout, self.disk.clone(), self.host.id));
             }
             let patience = deadline.saturating_duration_since(Instant::now()).max(Duration::from_millis(10));
             match Client::connect(&self.layout, &self.host, patience, self.timeout) {
-                Ok(client) => return Ok(Arc::new(client)),
+                Ok(client) => return self.expect_own_folder().map(|()| Arc::new(client) as _),
                 Err(Trouble::Failed(error)) => return Err(error),
                 // The keeper is on its way in or out.
                 Err(_) if Instant::now() < deadline => std::thread::sleep(pause),

@@ -53,6 +53,9 @@ pub(crate) trait Store: Send {
         Ok(())
     }
 
+    /// It has failed to vouch, and is closing. These hosts had joined, and must not go on with what is in its place.
+    fn dismiss(&mut self, _hosts: &mut dyn Iterator<Item = HostId>) {}
+
     /// Several commits are about to be drafted, so a conflict would cost a reload.
     fn reserve(&mut self) {}
 

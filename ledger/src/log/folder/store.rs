@@ -88,6 +88,11 @@ impl Store for FolderStore {
         self.opened.as_ref().map_or(Ok(()), |opened| opened.journal.witness().as_last_checked())
     }
 
+    /// A restore in place leaves their lock files, and only the loss of its file tells an idle host of it.
+    fn dismiss(&mut self, hosts: &mut dyn Iterator<Item = HostId>) {
+        hosts.for_each(|host| drop(std::fs::remove_file(self.layout.host_lock(host))));
+    }
+
     fn close(&mut self) -> Result<()> {
         while let Some(mut opened) = self.opened.take().filter(|opened| opened.journal.check().is_ok()) {
             opened.follower.close(opened.journal.seal().is_ok(), self.thorough);
