@@ -5,11 +5,13 @@ use std::fs;
 use std::path::Path;
 
 use batonlog::command::{Complete, Delegate, Start};
+use batonlog::testing::journal_frames;
 use batonlog::{Command, EventFilter, History, Ledger, SecondCopy};
 use fastrand::Rng;
 
 use crate::form::{Case, seed, size};
 use crate::image::{Harm, Image};
+use crate::script::log;
 use crate::support::checkpoints::{self, Plain, answers};
 use crate::support::folders::contents;
 
@@ -116,4 +118,24 @@ fn those_of_another_ledger_are_not_believed() {
     assert_eq!(answers!(History::open(folder.path()).unwrap().snapshot().unwrap()), expected);
     assert_eq!(answers!(checkpoints::open(folder.path(), SPACING)), expected);
     assert_eq!(second_copy(folder.path()), SecondCopy::Sound);
+}
+
+#[test]
+fn damage_to_the_journal_behind_them_is_mended_and_costs_no_new_commit() {
+    let folder = sound(0).restore();
+    let (folder, journal) = (folder.path(), folder.path().join("journal"));
+    let ledger = checkpoints::open(folder, SPACING);
+    assert!((FAMILIES..FAMILIES + 5).all(|number| ledger.send_all(family(number)).iter().all(Result::is_ok)));
+    ledger.close().unwrap();
+    let (before, mut bytes) = (log(folder), fs::read(&journal).unwrap());
+    let (first, _) = journal_frames(&bytes).swap_remove(0);
+    bytes[first].fill(0);
+    fs::write(&journal, bytes).unwrap();
+
+    let ledger = checkpoints::open(folder, SPACING);
+    ledger.send(Start::new().task("new")).unwrap();
+    ledger.close().unwrap();
+    assert!(log(folder).starts_with(&before));
+    Plain::of(folder).end().task("new").unwrap();
+    assert_eq!(second_copy(folder), SecondCopy::Sound);
 }

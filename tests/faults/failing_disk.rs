@@ -200,9 +200,7 @@ fn under_each_command() {
 
 #[test]
 fn under_the_writing_of_checkpoints() {
-    let (mut image, _) = closed_ledger();
-    image.remove("checkpoints");
-    sweep("checkpoints", &image, true, |run| run.session(batch));
+    sweep("checkpoints", &closed_ledger().0, true, |run| run.session(batch));
 }
 
 #[test]

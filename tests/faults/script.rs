@@ -58,10 +58,14 @@ pub fn log(folder: &Path) -> Vec<Entry> {
 }
 
 /// A closed ledger whose host ran [`every_command`], a frame for each, and its log.
+///
+/// It has no checkpoint, so an opening reads all of it.
 pub fn closed_ledger() -> (Image, Vec<Entry>) {
     let folder = tempfile::tempdir().unwrap();
     let ledger = FaultyDisk::boot(folder.path()).open_ledger().unwrap();
     every_command().iter().for_each(|request| drop(ledger.send(command(request)).unwrap()));
     ledger.close().unwrap();
-    (Image::of(folder.path()), log(folder.path()))
+    let mut image = Image::of(folder.path());
+    image.remove("checkpoints");
+    (image, log(folder.path()))
 }
