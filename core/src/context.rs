@@ -160,11 +160,21 @@ pub struct Settings {
     pub max_depth: u64,
     /// The most tasks under one root, itself included.
     pub max_tree: u64,
+    /// The most unfinished attached children of one task.
+    pub max_children: Option<u64>,
 }
 
 impl Default for Settings {
     fn default() -> Self {
         let modes = BTreeMap::new();
-        Self { current: None, cleared: false, locked: false, modes, max_depth: 16, max_tree: 10_000 }
+        Self {
+            current: None,
+            cleared: false,
+            locked: false,
+            modes,
+            max_depth: 16,
+            max_tree: 10_000,
+            max_children: None,
+        }
     }
 }

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Cause, Choice, Code, Context, Data, Delivery, Digest, Evidence, HandoffState, Intent, Link, MirrorReport,
-    Name, Observation, Outcome, Position, Spent, TaskId, Text, TextField, Time, Verdict,
+    Cause, Choice, Code, Context, Data, Delivery, Digest, Evidence, HandoffState, Intent, LabelChanges,
+    LimitName, Limits, Link, Message, MirrorReport, Name, Observation, Outcome, Position, Spent, TaskId,
+    Text, TextField, Time, Verdict,
 };
 
 macro_rules! events {
@@ -36,47 +37,65 @@ macro_rules! events {
 
 events! {
     /// The commit's host changed something for the first time.
-    HostJoined "host-joined" { name: Name, pid: u32, }
+    HostJoined "host-joined" { name: Name, pid: u32, machine: Option<Name>, }
     /// The commit's host closed the ledger.
     HostLeft "host-left" { name: Name, }
     /// The commit's host was found dead.
     HostDied "host-died" { name: Name, }
 
     /// A root was made, owned by the commit's host.
-    Started "started" { task: TaskId, title: Option<Text>, data: Option<Data>, #[serde(flatten)] choice: Choice, }
+    Started "started" {
+        task: TaskId, title: Option<Text>, data: Option<Data>, #[serde(flatten)] choice: Choice,
+        #[serde(default)] labels: LabelChanges, #[serde(flatten)] limits: Limits,
+    }
     /// An attached child was made. If `owned`, the commit's host has it.
     Delegated "delegated" {
         task: TaskId, parent: TaskId, link: Link, owned: bool, title: Option<Text>, data: Option<Data>,
-        #[serde(flatten)] choice: Choice,
+        #[serde(flatten)] choice: Choice, #[serde(default)] labels: LabelChanges, #[serde(flatten)] limits: Limits,
     }
     /// The child of a degraded handoff was made, detached.
     Kept "kept" {
         task: TaskId, parent: TaskId, title: Option<Text>, data: Option<Data>, #[serde(flatten)] choice: Choice,
+        #[serde(default)] labels: LabelChanges, #[serde(flatten)] limits: Limits,
     }
     /// A task from another tool was made, or brought up to date.
     Imported "imported" {
         task: TaskId, parent: Option<TaskId>, link: Option<Link>, title: Option<Text>, context: Context,
         completed: bool, result: Option<Text>, spent: Spent, created: Option<Time>, changed: Option<Time>,
-        #[serde(default, skip_serializing_if = "Option::is_none")] data: Option<Data>,
+        data: Option<Data>,
     }
-    /// The commit's host took a task.
-    Resumed "resumed" { task: TaskId, run: u64, reopened: bool, }
-    /// A task ended, or was cancelled.
+    /// The commit's host took a task. If `awaited`, it was reopened and its parent waits for it again.
+    Resumed "resumed" { task: TaskId, run: u64, reopened: bool, #[serde(default)] awaited: bool, }
+    /// A task ended, was cancelled or timed out.
     Completed "completed" { task: TaskId, outcome: Outcome, result: Option<Text>, }
     /// A task was detached. With a `cause`, it also lost any owner.
     Severed "severed" { task: TaskId, cause: Option<Cause>, }
     /// A task lost its owner to `interrupt` or `decline`, or to a host that left.
     Interrupted "interrupted" { task: TaskId, cause: Cause, }
-    /// A task lost its owner to `kill`, or to a host that died.
+    /// A task lost its owner to `kill` or to a host that died, or it stalled.
     Killed "killed" { task: TaskId, cause: Cause, }
+    /// A task's owner let go of it.
+    Released "released" { task: TaskId, }
+    /// A task's owner let go of it, to wait for something outside.
+    Suspended "suspended" { task: TaskId, reason: Option<Text>, }
+    /// A task that was left is not to restart unasked.
+    Stopped "stopped" { task: TaskId, }
+    /// A task got a message.
+    Sent "sent" { task: TaskId, #[serde(flatten)] message: Message, }
     /// A parent's inbox got an entry.
     Delivered "delivered" { task: TaskId, #[serde(flatten)] delivery: Delivery, }
-    /// A parent dropped inbox entries.
-    Acknowledged "acknowledged" { task: TaskId, through: u64, }
-    /// A task's title or data was replaced.
-    Annotated "annotated" { task: TaskId, title: Option<Text>, data: Option<Data>, }
+    /// A task dropped inbox entries or messages.
+    Acknowledged "acknowledged" { task: TaskId, through: u64, messages: Option<u64>, }
+    /// A task's title, data or labels changed.
+    Annotated "annotated" { task: TaskId, title: Option<Text>, data: Option<Data>, #[serde(default)] labels: LabelChanges, }
     /// A task spent something.
-    Charged "charged" { task: TaskId, #[serde(flatten)] spent: Spent, }
+    Charged "charged" {
+        task: TaskId, #[serde(flatten)] spent: Spent, #[serde(default)] tokens_cached: u64, model: Option<Name>,
+    }
+    /// A task's limits changed.
+    Limited "limited" { task: TaskId, #[serde(flatten)] limits: Limits, lift: Vec<LimitName>, }
+    /// A task showed life.
+    Progressed "progressed" { task: TaskId, note: Option<Text>, }
 
     /// A task's context was replaced.
     Switched "switched" { task: TaskId, #[serde(flatten)] choice: Choice, }
@@ -87,13 +106,13 @@ events! {
     /// The shared settings changed.
     Configured "configured" {
         current: Option<Intent>, locked: Option<bool>, modes: BTreeMap<Name, Option<Name>>,
-        max_depth: Option<u64>, max_tree: Option<u64>,
+        max_depth: Option<u64>, max_tree: Option<u64>, max_children: Option<u64>,
     }
 
     /// A handoff began.
     Prepared "prepared" {
         task: TaskId, parent: TaskId, title: Option<Text>, data: Option<Data>, before: Box<Evidence>,
-        #[serde(flatten)] choice: Choice,
+        #[serde(flatten)] choice: Choice, #[serde(default)] labels: LabelChanges, #[serde(flatten)] limits: Limits,
     }
     /// The host's write landed.
     Committed "committed" { task: TaskId, }
@@ -122,26 +141,38 @@ impl Event {
     /// The users' text in one of its fields.
     #[doc(hidden)]
     pub fn text(&self, field: TextField) -> Option<&Text> {
-        let (title, data, result, error) = match self {
-            Self::Started { title, data, .. }
-            | Self::Delegated { title, data, .. }
-            | Self::Kept { title, data, .. }
-            | Self::Annotated { title, data, .. }
-            | Self::Prepared { title, data, .. } => (title, data, &None, None),
-            Self::Imported { title, data, result, .. } => (title, data, result, None),
-            Self::Completed { result, .. } | Self::Delivered { delivery: Delivery { result, .. }, .. } => {
-                (&None, &None, result, None)
+        match (self, field) {
+            (
+                Self::Started { title, .. }
+                | Self::Delegated { title, .. }
+                | Self::Kept { title, .. }
+                | Self::Annotated { title, .. }
+                | Self::Prepared { title, .. }
+                | Self::Imported { title, .. },
+                TextField::Title,
+            ) => title.as_ref(),
+            (
+                Self::Started { data, .. }
+                | Self::Delegated { data, .. }
+                | Self::Kept { data, .. }
+                | Self::Annotated { data, .. }
+                | Self::Prepared { data, .. }
+                | Self::Imported { data, .. },
+                TextField::Data,
+            ) => data.as_ref().map(|data| &data.0),
+            (
+                Self::Imported { result, .. }
+                | Self::Completed { result, .. }
+                | Self::Delivered { delivery: Delivery { result, .. }, .. },
+                TextField::Result,
+            ) => result.as_ref(),
+            (Self::CommitFailed { error, .. } | Self::AppendFailed { error, .. }, TextField::Error) => {
+                Some(error)
             }
-            Self::CommitFailed { error, .. } | Self::AppendFailed { error, .. } => {
-                (&None, &None, &None, Some(error))
-            }
-            _ => return None,
-        };
-        match field {
-            TextField::Title => title.as_ref(),
-            TextField::Data => data.as_ref().map(|data| &data.0),
-            TextField::Result => result.as_ref(),
-            TextField::Error => error,
+            (Self::Suspended { reason, .. }, TextField::Reason) => reason.as_ref(),
+            (Self::Progressed { note, .. }, TextField::Note) => note.as_ref(),
+            (Self::Sent { message, .. }, TextField::Text) => message.text.as_ref(),
+            _ => None,
         }
     }
 
@@ -161,6 +192,12 @@ impl Event {
             | Self::Acknowledged { task, .. }
             | Self::Annotated { task, .. }
             | Self::Charged { task, .. }
+            | Self::Released { task }
+            | Self::Suspended { task, .. }
+            | Self::Stopped { task }
+            | Self::Sent { task, .. }
+            | Self::Limited { task, .. }
+            | Self::Progressed { task, .. }
             | Self::Switched { task, .. }
             | Self::Mirrored { task, .. }
             | Self::Prepared { task, .. }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Choice, Evidence, HostId, Moment, Observation, TaskId, TextRef, View};
+use crate::{Choice, Evidence, HostId, LabelChanges, Limits, Moment, Observation, TaskId, TextRef, View};
 
 words! {
     /// How far a handoff has come. All but the first two are final.
@@ -70,6 +70,10 @@ pub struct Handoff {
     pub data: Option<TextRef>,
     /// The child's context.
     pub choice: Choice,
+    /// The child's limits.
+    pub limits: Limits,
+    /// How the child's labels differ from its parent's.
+    pub labels: LabelChanges,
     /// The parent's record before the write.
     pub before: Evidence,
     /// What the write reported. Once there is one, the write can no longer land.

@@ -6,6 +6,8 @@ use std::str::FromStr;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use crate::Time;
+
 /// The place of a commit in its ledger. The first is 1, and 0 is the empty ledger.
 pub type Position = u64;
 
@@ -110,11 +112,15 @@ pub struct Host {
     pub name: Name,
     /// Its process, on its own machine.
     pub pid: u32,
+    /// That machine's hostname, if it is known.
+    pub machine: Option<Name>,
+    /// The time of its first commit, once it has made one.
+    pub joined: Option<Time>,
 }
 
 impl Host {
     #[doc(hidden)]
     pub fn new(id: HostId, name: Name, pid: u32) -> Self {
-        Self { id, name, pid }
+        Self { id, name, pid, machine: None, joined: None }
     }
 }

@@ -6,6 +6,7 @@
 #[macro_use]
 mod macros;
 
+mod allowance;
 pub mod command;
 mod commit;
 mod context;
@@ -14,7 +15,9 @@ mod evidence;
 mod handoff;
 mod ids;
 pub mod json;
+mod labels;
 pub mod limits;
+mod mail;
 mod refusal;
 pub mod reply;
 pub mod rules;
@@ -24,7 +27,9 @@ mod task;
 mod text;
 mod time;
 mod view;
+mod words;
 
+pub use allowance::{Allowance, LimitName, Limits};
 pub use command::{Command, Operation};
 pub use commit::{Commit, Head, Keyed, Receipt};
 pub use context::{Catalog, Choice, Context, Intent, Mirror, MirrorReport, Settings, Source};
@@ -32,10 +37,13 @@ pub use event::Event;
 pub use evidence::{ChildRecord, Earlier, Evidence, Observation, Observed, ParentRecord};
 pub use handoff::{Handoff, HandoffState, Verdict};
 pub use ids::{Digest, Host, HostId, Name, Position, TaskId};
+pub use labels::{LabelChanges, Labels};
+pub use mail::{Delivery, Message, Queue};
 pub use refusal::{Code, Refusal};
 pub use reply::Reply;
-pub use spending::{Spent, Usd};
-pub use task::{Cause, Delivery, Ending, Join, Link, Outcome, Parent, Queue, Standing, Status, Task, Tree};
+pub use spending::{Balance, Spent, Usd};
+pub use task::{Parent, Standing, Task, Tree};
 pub use text::{Data, Text, TextField, TextRef};
 pub use time::{Moment, Time};
 pub use view::{Lookup, Unavailable, View, Walk};
+pub use words::{Cause, Ending, Join, Link, Outcome, Status};

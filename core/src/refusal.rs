@@ -23,11 +23,11 @@ words! {
         AlreadyOwned = "already-owned",
         /// Running work blocks. The refusal's `task` and `status` name the first running task.
         ChildRunning = "child-running",
-        /// A root cannot be abandoned.
+        /// No parent could wait for the task.
         NoParent = "no-parent",
         /// Past `max_depth`.
         TooDeep = "too-deep",
-        /// Past `max_tree`.
+        /// Past `max_tree` or `max_children`.
         TooMany = "too-many",
         /// The catalog lacks the profile.
         UnknownProfile = "unknown-profile",
@@ -39,6 +39,12 @@ words! {
         KeyReused = "key-reused",
         /// The request is malformed or over a limit.
         BadRequest = "bad-request",
+        /// A held chain blocks. The refusal's `task` and `status` name the first suspended task.
+        ChildSuspended = "child-suspended",
+        /// The task has something that it has not acknowledged.
+        Unread = "unread",
+        /// A budget is spent. The refusal's `task` names the nearest task whose budget is.
+        OverBudget = "over-budget",
     }
 }
 

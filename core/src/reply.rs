@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Choice, Context, HandoffState, Intent, Source, TaskId, Verdict};
+use crate::{Balance, Choice, Context, HandoffState, Intent, Source, TaskId, Verdict};
 
 macro_rules! replies {
     ($($(#[$doc:meta])* $name:ident { $($(#[$field_doc:meta])* $field:ident: $type:ty,)* })*) => {
@@ -33,6 +33,16 @@ macro_rules! replies {
                     $(Self::$name(reply) => serde_json::json!(reply),)*
                 }
             }
+
+            /// The same for the reply to this `op`, with null for each field that only that op has.
+            #[doc(hidden)]
+            pub fn to_json_for(&self, op: &str) -> Value {
+                let mut json = self.to_json();
+                if op == "charge" {
+                    json["remaining_usd"] = json["remaining_usd"].take();
+                }
+                json
+            }
         }
 
         $(
@@ -57,7 +67,11 @@ macro_rules! replies {
 
 replies! {
     /// The reply of a command that has nothing more to say.
-    Accepted {}
+    Accepted {
+        /// After a charge, the least that is left to the task or any ancestor, if any has a budget.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        remaining_usd: Option<Balance>,
+    }
 
     /// A new root.
     Started {
@@ -101,6 +115,9 @@ replies! {
     Resumed {
         /// Its run.
         run: u64,
+        /// The dead chain that it replaced, if its parent waits for it again.
+        #[serde(default)]
+        severed: Vec<TaskId>,
     }
 
     /// Tasks that were detached.
@@ -155,6 +172,34 @@ replies! {
         /// What the import did about it.
         change: ImportChange,
     }
+
+    /// A message that waits for its task.
+    Sent {
+        /// Counts from 1 for each task.
+        n: u64,
+    }
+
+    /// Work that the caller has taken over.
+    Claimed {
+        /// Tasks of one tree, in order of creation; none if nothing is ready.
+        tasks: Vec<ClaimedTask>,
+    }
+}
+
+impl Accepted {
+    pub(crate) const PLAIN: Self = Self { remaining_usd: None };
+}
+
+/// A task that the caller now owns, by a claim.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ClaimedTask {
+    /// Its id.
+    pub task: TaskId,
+    /// Its run.
+    pub run: u64,
+    /// The child of its handoff in doubt, which the caller must reconcile first.
+    pub handoff: Option<TaskId>,
 }
 
 words! {
@@ -166,7 +211,7 @@ words! {
         Updated = "updated",
         /// It is the same in both.
         Unchanged = "unchanged",
-        /// A host has changed it since, or is running work beneath it.
+        /// A host has changed it since, or work beneath it is running or suspended.
         LeftAlone = "left-alone",
     }
 }

@@ -16,14 +16,16 @@ impl Usd {
 
     /// The amount as it is written in decimal, or nothing if it is negative, too large or not a number.
     pub fn new(dollars: f64) -> Option<Self> {
-        if !(0.0..=USD_MAX).contains(&dollars) {
-            return None;
-        }
+        Self::from_decimal(dollars).filter(|_| (0.0..=USD_MAX).contains(&dollars))
+    }
+
+    /// The same, whatever its sign or size.
+    fn from_decimal(dollars: f64) -> Option<Self> {
         // The shortest form is what the host meant; the float's own digits would add noise to large amounts.
         let shortest = dollars.abs().to_string();
         let (whole, fraction) = shortest.split_once('.').unwrap_or((&shortest, ""));
         let tenths: u128 = format!("{whole}{fraction:0<0$.0$}", Self::PLACES + 1).parse().ok()?;
-        Some(Self((tenths + 5) / 10))
+        Some(Self(tenths.checked_add(5)? / 10))
     }
 
     /// The nearest float.
@@ -51,6 +53,43 @@ impl<'de> Deserialize<'de> for Usd {
         } else {
             u128::deserialize(from).map(Self)
         }
+    }
+}
+
+/// What is left of a budget, in US dollars: negative if it is overspent. In JSON it is a number.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Balance(pub(crate) i128);
+
+impl Balance {
+    pub(crate) fn of(budget: Usd, spent: Usd) -> Self {
+        Self(0_i128.saturating_add_unsigned(budget.0).saturating_sub_unsigned(spent.0))
+    }
+
+    /// Whether nothing is left.
+    pub fn is_spent(self) -> bool {
+        self.0 <= 0
+    }
+
+    /// The nearest float.
+    pub fn to_f64(self) -> f64 {
+        format!("{}e-{}", self.0, Usd::PLACES).parse().unwrap_or_default()
+    }
+}
+
+impl Serialize for Balance {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        if to.is_human_readable() { to.serialize_f64(self.to_f64()) } else { self.0.serialize(to) }
+    }
+}
+
+impl<'de> Deserialize<'de> for Balance {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        if !from.is_human_readable() {
+            return i128::deserialize(from).map(Self);
+        }
+        let dollars = f64::deserialize(from)?;
+        let size = Usd::from_decimal(dollars).ok_or_else(|| D::Error::custom("not an amount of dollars"))?;
+        Ok(if dollars.is_sign_negative() { Self::of(Usd(0), size) } else { Self::of(size, Usd(0)) })
     }
 }
 

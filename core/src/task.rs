@@ -5,114 +5,10 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Context, Host, HostId, Intent, Mirror, Moment, Source, Spent, TaskId, Text, TextRef};
-
-words! {
-    /// Where a task stands.
-    Status {
-        /// It has an outcome.
-        Completed = "completed",
-        /// It waits on at least one child.
-        Delegated = "delegated",
-        /// A live host owns it.
-        Active = "active",
-        /// Nobody is running it.
-        Interrupted = "interrupted",
-    }
-}
-
-words! {
-    /// How a child is tied to its parent.
-    Link {
-        /// The parent waits, and gets the result.
-        Awaited = "awaited",
-        /// The parent does not wait, but gets the result.
-        Background = "background",
-        /// Neither, for good. The result stays readable on the child.
-        Detached = "detached",
-    }
-}
-
-words! {
-    /// How a new child stands beside the others.
-    Join {
-        /// Refused while the parent's chain runs, else severs it.
-        Exclusive = "exclusive",
-        /// Awaited beside the others.
-        Parallel = "parallel",
-        /// Not awaited.
-        Background = "background",
-    }
-}
-
-words! {
-    /// How a task, or a delegation to it, ended.
-    Outcome {
-        /// It did its work.
-        Success = "success",
-        /// It gave up.
-        Failure = "failure",
-        /// It was cancelled.
-        Cancelled = "cancelled",
-        /// It was imported as completed.
-        Unknown = "unknown",
-        /// Only in a delivery: the child was severed before it ended.
-        Abandoned = "abandoned",
-    }
-}
-
-words! {
-    /// The outcomes that a task may give itself.
-    Ending {
-        /// It did its work.
-        Success = "success",
-        /// It gave up.
-        Failure = "failure",
-    }
-}
-
-words! {
-    /// Why an unfinished task has no owner.
-    Cause {
-        /// Someone interrupted it.
-        Interrupted = "interrupted",
-        /// It died without a word.
-        Killed = "killed",
-        /// Its host's process died.
-        HostDied = "host-died",
-        /// Its host closed the ledger.
-        HostLeft = "host-left",
-        /// It waited on a dead chain, which was severed.
-        ChainDead = "chain-dead",
-        /// Its handoff was rolled forward by a host that does not own its parent.
-        NotStarted = "not-started",
-        /// Its handoff was degraded.
-        Degraded = "degraded",
-        /// It came from another tool.
-        Imported = "imported",
-    }
-}
-
-/// A child's answer, kept until its parent acknowledges it.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Delivery {
-    /// Counts from 1 for each parent.
-    pub n: u64,
-    /// Who answered.
-    pub child: TaskId,
-    /// How it ended.
-    pub outcome: Outcome,
-    /// What it said.
-    pub result: Option<Text>,
-}
-
-impl Delivery {
-    #[doc(hidden)]
-    pub fn new(n: u64, child: TaskId, outcome: Outcome, result: Option<Text>) -> Self {
-        Self { n, child, outcome, result }
-    }
-}
+use crate::{
+    Allowance, Balance, Cause, Context, Host, HostId, Intent, Labels, Link, Mirror, Moment, Outcome, Queue,
+    Source, Spent, Status, TaskId, TextRef, Time,
+};
 
 /// A task is owned, idle or ended, and never two of them.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -130,6 +26,10 @@ pub enum Standing {
         cause: Cause,
         /// The host that had it last.
         former: Option<Arc<Host>>,
+        /// What it waits for, if it is suspended.
+        reason: Option<TextRef>,
+        /// Whether someone interrupted it after it was left.
+        stopped: bool,
     },
     /// Completed.
     Ended {
@@ -138,6 +38,13 @@ pub enum Standing {
         /// What it said.
         result: Option<TextRef>,
     },
+}
+
+impl Standing {
+    /// Idle, and never owned.
+    pub fn idle(cause: Cause) -> Self {
+        Self::Idle { cause, former: None, reason: None, stopped: false }
+    }
 }
 
 /// A child's tie to its parent.
@@ -156,30 +63,11 @@ pub enum Tree {
     Root {
         /// Its tasks, itself included.
         size: u64,
+        /// Those of them that have a budget. With none, nobody need look for one.
+        budgets: u64,
     },
     /// This task is under that root.
     Under(TaskId),
-}
-
-/// Entries that are numbered from 1, and acknowledged in that order.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Queue {
-    /// The `n` of the last.
-    pub last: u64,
-    /// The `n` of the last that was acknowledged.
-    pub acknowledged: u64,
-}
-
-impl Queue {
-    /// How many are not acknowledged.
-    pub fn len(self) -> u64 {
-        self.last.saturating_sub(self.acknowledged)
-    }
-
-    /// Whether all are acknowledged.
-    pub fn is_empty(self) -> bool {
-        self.len() == 0
-    }
 }
 
 /// One task, as the events so far have left it. Its texts and its lists are kept apart, so it stays small.
@@ -211,11 +99,25 @@ pub struct Task {
     pub tree: Tree,
     /// How many children it has had.
     pub children: u64,
+    /// How many of them are unfinished and attached.
+    pub attached: u64,
     /// Its unfinished awaited children, by serial. It is not stored, since their own rows tell.
     #[serde(skip)]
     pub awaiting: BTreeMap<u64, TaskId>,
     /// How far its deliveries have come.
     pub inbox: Queue,
+    /// How far its messages have come.
+    pub messages: Queue,
+    /// Its labels.
+    pub labels: Labels,
+    /// Its limits, which most tasks lack.
+    pub limits: Option<Box<Allowance>>,
+    /// Its last note of progress.
+    pub note: Option<TextRef>,
+    /// Its last sign of life, if it ever had an owner.
+    pub seen: Option<Time>,
+    /// When it became ready, while it is.
+    pub ready_since: Option<Moment>,
     /// What it runs under.
     pub context: Context,
     /// How that was chosen; none if it was imported.
@@ -239,6 +141,7 @@ impl Task {
             Standing::Ended { .. } => Status::Completed,
             _ if !self.awaiting.is_empty() => Status::Delegated,
             Standing::Owned { .. } => Status::Active,
+            Standing::Idle { cause: Cause::Suspended, .. } => Status::Suspended,
             Standing::Idle { .. } => Status::Interrupted,
         }
     }
@@ -275,6 +178,64 @@ impl Task {
             Standing::Idle { cause, .. } => Some(cause),
             _ => None,
         }
+    }
+
+    /// Whether that is its cause. Its status says so only if it also awaits nothing.
+    pub fn is_suspended(&self) -> bool {
+        self.cause() == Some(Cause::Suspended)
+    }
+
+    /// What it waits for, if it is suspended.
+    pub fn reason(&self) -> Option<TextRef> {
+        match self.standing {
+            Standing::Idle { reason, .. } => reason,
+            _ => None,
+        }
+    }
+
+    /// Whether someone interrupted it after it was left.
+    pub fn is_stopped(&self) -> bool {
+        matches!(self.standing, Standing::Idle { stopped: true, .. })
+    }
+
+    /// Whether it lost its owner in a way that invites a restart.
+    pub fn is_left(&self) -> bool {
+        use Cause::{HostDied, HostLeft, Killed, NotStarted, Released, Stalled};
+        matches!(self.cause(), Some(HostDied | HostLeft | Killed | Released | Stalled | NotStarted))
+            && !self.is_stopped()
+    }
+
+    /// Whether it has a message or a delivery that it has not acknowledged.
+    pub fn has_mail(&self) -> bool {
+        !self.messages.is_empty() || !self.inbox.is_empty()
+    }
+
+    /// Whether `claim` would take it.
+    pub fn is_ready(&self) -> bool {
+        self.link() != Some(Link::Detached)
+            && self.awaiting.is_empty()
+            && (self.is_left() || self.is_suspended() && self.has_mail())
+    }
+
+    /// Its limits.
+    pub fn allowance(&self) -> Allowance {
+        self.limits.as_deref().copied().unwrap_or_default()
+    }
+
+    /// When it stalls, unless it shows life first.
+    pub fn stalls(&self) -> Option<Time> {
+        let (ms, set) = self.allowance().idle.filter(|_| self.status() == Status::Active)?;
+        Some(self.seen?.max(set).plus_ms(ms))
+    }
+
+    /// When it stalls or times out, whichever comes first.
+    pub fn due(&self) -> Option<Time> {
+        self.allowance().deadline.into_iter().chain(self.stalls()).min()
+    }
+
+    /// What is left of its own budget.
+    pub fn remaining_usd(&self) -> Option<Balance> {
+        self.allowance().max_usd.map(|budget| Balance::of(budget, self.spent_tree.usd))
     }
 
     /// How it ended.

@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::Position;
 
 shared_string! {
-    /// A title, a result or an error.
+    /// A title, a result, a reason, a note, a message or an error.
     Text
 }
 
@@ -30,11 +30,15 @@ pub enum TextField {
     Data,
     Result,
     Error,
+    Reason,
+    Note,
+    Text,
 }
 
 impl TextField {
     /// Every one.
-    pub const ALL: &[Self] = &[Self::Title, Self::Data, Self::Result, Self::Error];
+    pub const ALL: &[Self] =
+        &[Self::Title, Self::Data, Self::Result, Self::Error, Self::Reason, Self::Note, Self::Text];
 }
 
 /// Any JSON that a host wants back, such as the tool call that a child answers.

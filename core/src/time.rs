@@ -1,6 +1,7 @@
-//! Time is for people to read. Order comes from positions, never from clocks.
+//! Time is for people to read, and for deadlines. Order comes from positions, never from clocks.
 
 use std::fmt;
+use std::time::Duration;
 
 use chrono::{DateTime, SecondsFormat, Utc};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -23,6 +24,17 @@ impl Time {
     /// Microseconds since the Unix epoch.
     pub fn micros(self) -> i64 {
         self.0
+    }
+
+    /// This many milliseconds later.
+    #[must_use]
+    pub fn plus_ms(self, ms: u64) -> Self {
+        Self::from_micros(self.0.saturating_add_unsigned(ms.saturating_mul(1000)))
+    }
+
+    /// How long after `earlier` it is, or zero if it is not.
+    pub fn since(self, earlier: Self) -> Duration {
+        Duration::from_micros((self.0 - earlier.0).try_into().unwrap_or(0))
     }
 }
 

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use crate::{
-    Data, Handoff, HandoffState, Host, HostId, Name, Receipt, Settings, Status, Task, TaskId, Text, TextRef,
+    Balance, Data, Handoff, HandoffState, Host, HostId, Name, Receipt, Settings, Status, Task, TaskId, Text,
+    TextRef, Time, Tree,
 };
 
 /// Part of the state is kept outside memory, and could not be read.
@@ -32,6 +33,12 @@ pub trait View: Sized {
     fn host(&self, id: HostId) -> Option<&Arc<Host>>;
     /// The tasks that it owns, in order of creation.
     fn owned_by(&self, host: HostId) -> Vec<TaskId>;
+    /// The tasks that are ready, from the one that has been so longest.
+    fn ready(&self) -> impl Iterator<Item = &TaskId>;
+    /// The ready tasks of the tree with this root.
+    fn ready_under(&self, root: &TaskId) -> Vec<TaskId>;
+    /// The task that is first to stall or time out, and when.
+    fn first_due(&self) -> Option<(Time, &TaskId)>;
 
     /// The `data` that a row refers to.
     fn data(&self, data: Option<TextRef>) -> Lookup<Option<Data>> {
@@ -52,6 +59,26 @@ pub trait View: Sized {
     fn is_running(&self, task: &Task) -> Lookup<bool> {
         Ok(task.status() == Status::Active
             || self.open_handoff(task)?.is_some_and(|handoff| handoff.state == HandoffState::Prepared))
+    }
+
+    /// The task and those of its ancestors that have a budget, nearest first.
+    fn budgets_over(&self, task: &Task) -> Lookup<Vec<Arc<Task>>> {
+        let Tree::Root { budgets, .. } = self.linked(task.root())?.tree else { return Ok(Vec::new()) };
+        let (mut found, mut next) = (Vec::new(), Some(task.id.clone()));
+        while let Some(id) = next.filter(|_| found.len() as u64 != budgets) {
+            let task = self.linked(&id)?;
+            next = task.parent.as_ref().map(|parent| parent.task.clone());
+            found.extend(task.allowance().max_usd.map(|_| task));
+        }
+        Ok(found)
+    }
+
+    /// The nearest of those whose budget is spent.
+    fn over_budget(&self, task: &Task) -> Lookup<Option<Arc<Task>>> {
+        Ok(self
+            .budgets_over(task)?
+            .into_iter()
+            .find(|task| task.remaining_usd().is_some_and(Balance::is_spent)))
     }
 
     /// What the task waits on, at any depth: parent first, and in order of creation.

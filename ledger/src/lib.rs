@@ -42,10 +42,11 @@ pub mod testing;
 mod threads;
 
 pub use batonlog_core::{
-    Catalog, Cause, ChildRecord, Choice, Code, Command, Commit, Context, Data, Delivery, Digest, Earlier,
-    Ending, Event, Evidence, HandoffState, Head, Host, HostId, Intent, Join, Link, Mirror, MirrorReport,
-    Moment, Name, Observation, Observed, Operation, Outcome, ParentRecord, Position, Refusal, Reply,
-    Settings, Source, Spent, Status, TaskId, Text, Time, Usd, Verdict, command, limits, reply,
+    Balance, Catalog, Cause, ChildRecord, Choice, Code, Command, Commit, Context, Data, Delivery, Digest,
+    Earlier, Ending, Event, Evidence, HandoffState, Head, Host, HostId, Intent, Join, LabelChanges, Labels,
+    LimitName, Limits, Link, Message, Mirror, MirrorReport, Moment, Name, Observation, Observed, Operation,
+    Outcome, ParentRecord, Position, Refusal, Reply, Settings, Source, Spent, Status, TaskId, Text, Time,
+    Usd, Verdict, command, limits, reply,
 };
 pub use batonlog_projections::{Glance, HandoffInfo, Remedy, TaskInfo, TaskRow, Wake, Why};
 pub use batonlog_replay::{Change, DeadChain, Recovery, Unacknowledged};

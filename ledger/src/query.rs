@@ -42,7 +42,7 @@ impl Query {
         Ok(match self {
             Self::Task { task } => Answer::Task(state.task_info(task)?.into()),
             Self::Tasks { status } => Answer::Tasks { tasks: state.task_ids(*status)? },
-            Self::Why { task } => Answer::Why(state.why(task)?),
+            Self::Why { task } => Answer::Why(state.why(task, state.now().time)?),
             Self::Wait { task, run, blocked } => Answer::Wait(state.waiting(task, *run, *blocked)?),
             Self::Handoff { child } => Answer::Handoff(state.handoff_info(child)?.into()),
             Self::Handoffs { state: wanted } => Answer::Handoffs { handoffs: state.handoff_ids(*wanted)? },

@@ -42,6 +42,8 @@ pub(crate) mod shelf {
     pub const CHILDREN: u8 = b'C';
     /// The deliveries that it got, and had not acknowledged.
     pub const INBOX: u8 = b'I';
+    /// The messages that it was sent, and had not acknowledged.
+    pub const MESSAGES: u8 = b'S';
     /// The positions of the commits that name it.
     pub const MENTIONS: u8 = b'M';
 }

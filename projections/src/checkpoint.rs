@@ -1,12 +1,13 @@
 //! The state as bytes, so that nobody need replay all history.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use batonlog_core::{Commit, Handoff, Link, Lookup, Position, Task, TaskId, stored};
+use batonlog_core::{Commit, Handoff, Labels, Link, Lookup, Position, Task, TaskId, stored};
 
 use crate::archive::{Archive, Rows, decode, key_on, shelf};
+use crate::indexes::Entries;
 use crate::state::{State, Summary};
 
 /// Changes whenever the fold or the layout of a checkpoint does. One of another version is passed over.
@@ -57,6 +58,7 @@ impl State {
         self.keys.write_finished(&mut rows);
         self.children.write(&mut rows);
         self.inboxes.write(&mut rows);
+        self.messages.write(&mut rows);
         let unread = self.tasks.in_memory().filter(|task| task.is_completed() && !task.inbox.is_empty());
         rows.extend(unread.map(|task| (key_on(shelf::UNREAD, &task.id), Vec::new())));
         rows.extend(mentions.0.iter().map(|(task, at)| (key_on(shelf::MENTIONS, task), stored::encoded(at))));
@@ -72,10 +74,15 @@ impl State {
         let (summary, tasks, handoffs): (Summary, Vec<Arc<Task>>, Vec<Arc<Handoff>>) = decode(unfinished)?;
         let at = summary.now.position;
         (self.summary, self.archive, self.work) = (summary, archive, work);
+        // Each row was read with a copy of its own.
+        let mut labels = HashSet::<Labels>::new();
         // Parents come first.
-        for task in tasks {
+        for mut task in tasks {
+            match labels.get(&task.labels) {
+                Some(shared) => Arc::make_mut(&mut task).labels = shared.clone(),
+                None => _ = labels.insert(task.labels.clone()),
+            }
             let (id, serial) = (task.id.clone(), task.serial);
-            self.owned.extend(task.owner().map(|host| ((host.id, serial), id.clone())));
             if let Some(parent) =
                 task.parent.as_ref().filter(|tie| tie.link == Link::Awaited && !task.is_completed())
             {
@@ -85,6 +92,7 @@ impl State {
             }
             self.tasks.insert(id, at, task);
         }
+        self.tasks.in_memory().for_each(|task| self.indexes.refile(Entries::default(), task));
         for handoff in handoffs {
             self.handoffs.insert(handoff.child.clone(), at, handoff);
         }
@@ -99,6 +107,7 @@ impl State {
         self.keys.forget_through(end);
         self.children.forget_through(end);
         self.inboxes.forget_through(end);
+        self.messages.forget_through(end);
     }
 
     /// How many rows a checkpoint would write as unfinished.

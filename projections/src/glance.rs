@@ -1,6 +1,6 @@
 //! A task in a fixed number of small fields, for tools that look at every task at every position.
 
-use batonlog_core::{Cause, Link, Mirror, Name, Outcome, Spent, Status, Task, TaskId};
+use batonlog_core::{Cause, Labels, Link, Mirror, Name, Outcome, Spent, Status, Task, TaskId, Time, Usd};
 use serde::Serialize;
 
 /// The fields of a task that change, with counts in place of lists.
@@ -21,6 +21,12 @@ pub struct Glance {
     pub mirror: Option<Mirror>,
     pub handoff: Option<TaskId>,
     pub spent: Spent,
+    pub stopped: bool,
+    pub messages: usize,
+    pub labels: Labels,
+    pub deadline: Option<Time>,
+    pub idle_ms: Option<u64>,
+    pub max_usd: Option<Usd>,
 }
 
 impl From<&Task> for Glance {
@@ -39,6 +45,12 @@ impl From<&Task> for Glance {
             mirror: task.mirror(),
             handoff: task.handoff.clone(),
             spent: task.spent,
+            stopped: task.is_stopped(),
+            messages: task.messages.len() as usize,
+            labels: task.labels.clone(),
+            deadline: task.allowance().deadline,
+            idle_ms: task.allowance().idle.map(|(ms, _)| ms),
+            max_usd: task.allowance().max_usd,
         }
     }
 }

@@ -7,6 +7,7 @@ mod checkpoint;
 mod fold;
 mod glance;
 mod ids;
+mod indexes;
 mod lists;
 mod queries;
 mod row;

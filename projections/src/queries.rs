@@ -5,8 +5,8 @@ use std::sync::Arc;
 use batonlog_core::rules::{self, Ruling};
 use batonlog_core::{
     Catalog, Cause, ChildRecord, Choice, Context, Data, Delivery, Evidence, HandoffState, HostId, Intent,
-    Link, Lookup, Mirror, Moment, Name, Observed, Outcome, Refusal, Source, Spent, Status, Task, TaskId,
-    Text, Time, Verdict, View,
+    Labels, Link, Lookup, Message, Mirror, Moment, Name, Observed, Outcome, Refusal, Source, Spent, Status,
+    Task, TaskId, Text, Time, Usd, Verdict, View,
 };
 use serde::{Deserialize, Serialize};
 
@@ -66,6 +66,27 @@ pub struct TaskInfo {
     pub spent: Spent,
     /// What it and all its descendants have spent.
     pub spent_tree: Spent,
+    /// What it waits for, while it is suspended.
+    pub reason: Option<Text>,
+    /// Whether someone interrupted it after it was left, so that no claim takes it.
+    #[serde(default)]
+    pub stopped: bool,
+    /// Messages that it has not acknowledged.
+    #[serde(default)]
+    pub messages: Vec<Message>,
+    /// Its labels.
+    #[serde(default)]
+    pub labels: Labels,
+    /// When it times out.
+    pub deadline: Option<Time>,
+    /// How long it may be active with no sign of life.
+    pub idle_ms: Option<u64>,
+    /// The budget for it and all its descendants.
+    pub max_usd: Option<Usd>,
+    /// Its last note of progress.
+    pub note: Option<Text>,
+    /// Its last sign of life, if it ever had an owner.
+    pub seen: Option<Time>,
 }
 
 /// All that is known of a handoff.
@@ -135,6 +156,15 @@ impl State {
             handoff: task.handoff.clone(),
             spent: task.spent,
             spent_tree: task.spent_tree,
+            reason: self.text(task.reason())?,
+            stopped: task.is_stopped(),
+            messages: self.messages(&task)?,
+            labels: task.labels.clone(),
+            deadline: task.allowance().deadline,
+            idle_ms: task.allowance().idle.map(|(ms, _)| ms),
+            max_usd: task.allowance().max_usd,
+            note: self.text(task.note)?,
+            seen: task.seen,
         })
     }
 

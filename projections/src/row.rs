@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use batonlog_core::{Context, Data, Host, Link, Lookup, Moment, Spent, Status, Task, TaskId, Text, View};
+use batonlog_core::{
+    Context, Data, Host, Labels, Link, Lookup, Moment, Spent, Status, Task, TaskId, Text, Time, View,
+};
 
 use crate::glance::Glance;
 use crate::state::State;
@@ -77,6 +79,16 @@ impl TaskRow {
         self.0.changed
     }
 
+    /// Its last sign of life, if it ever had an owner.
+    pub fn seen(&self) -> Option<Time> {
+        self.0.seen
+    }
+
+    /// Its labels.
+    pub fn labels(&self) -> &Labels {
+        &self.0.labels
+    }
+
     /// What it alone has spent.
     pub fn spent(&self) -> Spent {
         self.0.spent
@@ -120,6 +132,11 @@ impl State {
     /// A task's data.
     pub fn data_of(&self, row: &TaskRow) -> Lookup<Option<Data>> {
         self.data(row.0.data)
+    }
+
+    /// What a suspended task waits for.
+    pub fn reason(&self, row: &TaskRow) -> Lookup<Option<Text>> {
+        self.text(row.0.reason())
     }
 
     /// What a task said as it ended.

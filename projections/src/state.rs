@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use batonlog_core::{
-    Commit, Delivery, Handoff, Host, HostId, Lookup, Moment, Name, Outcome, Position, Receipt, Settings,
-    Task, TaskId, Text, TextRef, Unavailable, View,
+    Commit, Delivery, Handoff, Host, HostId, Lookup, Message, Moment, Name, Outcome, Position, Receipt,
+    Settings, Task, TaskId, Text, TextRef, Time, Unavailable, View,
 };
 use serde::{Deserialize, Serialize};
 
 use crate::archive::{Archive, Commits, Empty, name_in, shelf};
+use crate::indexes::Indexes;
 use crate::lists::Lists;
 use crate::table::Table;
 
@@ -24,10 +25,10 @@ pub struct State {
     pub(crate) keys: Table<Position>,
     pub(crate) children: Lists<TaskId, { shelf::CHILDREN }>,
     pub(crate) inboxes: Lists<Delivered, { shelf::INBOX }>,
+    pub(crate) messages: Lists<Posted, { shelf::MESSAGES }>,
     pub(crate) forgets_keys: bool,
     pub(crate) work: u64,
-    /// Each host's tasks by serial, so that its end costs no search.
-    pub(crate) owned: BTreeMap<(HostId, u64), TaskId>,
+    pub(crate) indexes: Indexes,
     pub(crate) archive: Arc<dyn Archive>,
     pub(crate) log: Option<Arc<dyn Commits>>,
     /// Commits that the log does not have, in order.
@@ -53,6 +54,14 @@ pub(crate) struct Delivered {
     pub result: Option<TextRef>,
 }
 
+/// A [`Message`] as its queue keeps it.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Posted {
+    pub n: u64,
+    pub from: Option<Name>,
+    pub text: Option<TextRef>,
+}
+
 impl Default for State {
     fn default() -> Self {
         Self {
@@ -62,9 +71,10 @@ impl Default for State {
             keys: Table::default(),
             children: Lists::default(),
             inboxes: Lists::default(),
+            messages: Lists::default(),
             forgets_keys: false,
             work: 0,
-            owned: BTreeMap::new(),
+            indexes: Indexes::default(),
             archive: Arc::new(Empty),
             log: None,
             unlogged: Vec::new(),
@@ -144,6 +154,12 @@ impl State {
         self.inboxes.last(&*self.archive, &task.id, task.inbox.len())?.into_iter().map(delivery).collect()
     }
 
+    /// The messages that a task has not acknowledged.
+    pub fn messages(&self, task: &Task) -> Lookup<Vec<Message>> {
+        let message = |Posted { n, from, text }| Ok(Message::new(n, from, self.text(text)?));
+        self.messages.last(&*self.archive, &task.id, task.messages.len())?.into_iter().map(message).collect()
+    }
+
     /// Every handoff, in order of preparation.
     pub fn all_handoffs(&self) -> Lookup<Vec<Arc<Handoff>>> {
         let mut handoffs = Vec::new();
@@ -214,6 +230,19 @@ impl View for State {
     }
 
     fn owned_by(&self, host: HostId) -> Vec<TaskId> {
-        self.owned.range((host, 0)..=(host, u64::MAX)).map(|(_, task)| task.clone()).collect()
+        self.indexes.owned.range((host, 0)..=(host, u64::MAX)).map(|(_, task)| task.clone()).collect()
+    }
+
+    fn ready(&self) -> impl Iterator<Item = &TaskId> {
+        self.indexes.ready.values()
+    }
+
+    fn ready_under(&self, root: &TaskId) -> Vec<TaskId> {
+        let tree = (root.clone(), 0)..=(root.clone(), u64::MAX);
+        self.indexes.ready_under.range(tree).map(|(_, task)| task.clone()).collect()
+    }
+
+    fn first_due(&self) -> Option<(Time, &TaskId)> {
+        self.indexes.due.first_key_value().map(|((due, _), task)| (*due, task))
     }
 }

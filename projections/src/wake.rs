@@ -1,7 +1,7 @@
 //! Answers `wait`: whether a run of a task has reason to wake, and if not, what could give it one.
 
 use batonlog_core::rules::Ruling;
-use batonlog_core::{Cause, Delivery, Lookup, Outcome, Standing, Status, Task, TaskId, View};
+use batonlog_core::{Cause, Delivery, Lookup, Message, Outcome, Standing, Status, Task, TaskId, View};
 use serde::{Deserialize, Serialize};
 
 use crate::State;
@@ -29,6 +29,14 @@ pub enum Wake {
     Completed,
     /// It waits on a chain in which nothing is running. Only a wait that asks for this ends so.
     Blocked,
+    /// Its deadline passed.
+    TimedOut,
+    /// It has messages that it has not acknowledged.
+    #[non_exhaustive]
+    Message {
+        /// Those messages.
+        messages: Vec<Message>,
+    },
 }
 
 /// Where a wait stands.
@@ -70,8 +78,10 @@ impl State {
     fn wake(&self, task: &Task, run: u64, blocked: bool) -> Lookup<Option<Wake>> {
         Ok(Some(match task.standing {
             Standing::Ended { outcome: Outcome::Cancelled, .. } => Wake::Cancelled,
+            Standing::Ended { outcome: Outcome::TimedOut, .. } => Wake::TimedOut,
             Standing::Ended { .. } => Wake::Completed,
             _ if task.owner().is_none() || task.run != run => Wake::Interrupted { cause: task.cause() },
+            _ if !task.messages.is_empty() => Wake::Message { messages: self.messages(task)? },
             _ if task.status() == Status::Active && !task.inbox.is_empty() => {
                 Wake::Woken { inbox: self.inbox(task)? }
             }

@@ -28,3 +28,9 @@ pub fn end_of(view: &impl View, host: HostId, end: HostEnd, at: Moment) -> Looku
     let events = rules::end_host(view, host, end)?;
     Ok((!events.is_empty()).then(|| Commit::new(at, host, events)))
 }
+
+/// The commit that records the first expiry that is due at this moment. No host made it, so its host is all zeros.
+pub fn expiry_of(view: &impl View, at: Moment) -> Lookup<Option<Commit>> {
+    let events = rules::expire(view, at.time)?;
+    Ok((!events.is_empty()).then(|| Commit::new(at, HostId::default(), events)))
+}

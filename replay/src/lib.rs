@@ -10,6 +10,6 @@ mod recovery;
 
 pub use appends::{AppendClassifier, AppendFinding};
 pub use changes::{Change, replay, replay_with_changes};
-pub use commits::{commit_of, decide, end_of};
+pub use commits::{commit_of, decide, end_of, expiry_of};
 pub use cursor::{Cursor, Recording};
 pub use recovery::{DeadChain, Recovery, Unacknowledged, plan_recovery};

@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use batonlog_core::command::Reconcile;
 use batonlog_core::rules::Ruling;
-use batonlog_core::{Cause, Delivery, HandoffState, Host, Lookup, Standing, Status, Task, TaskId, View};
+use batonlog_core::{
+    Cause, Delivery, HandoffState, Host, Link, Lookup, Standing, Status, Task, TaskId, View,
+};
 use batonlog_projections::{HandoffInfo, State};
 use serde::{Deserialize, Serialize};
 
@@ -19,9 +21,9 @@ pub struct Recovery {
     pub dead_hosts: Vec<Host>,
     /// Handoffs that were in doubt, each with its verdict if it has one now, and those with a child to discard.
     pub handoffs: Vec<HandoffInfo>,
-    /// Interrupted roots and attached children. They wait on nothing, so work goes on by resuming them.
+    /// Roots and attached children that are interrupted, or suspended with something to read. Resume them.
     pub resumable: Vec<TaskId>,
-    /// Tasks that wait on chains in which nothing runs.
+    /// Tasks that wait on chains in which nothing is running or suspended.
     pub dead_chains: Vec<DeadChain>,
     /// Results that their parents have not acknowledged.
     pub unacknowledged: Vec<Unacknowledged>,
@@ -61,7 +63,7 @@ pub fn plan_recovery(state: &State, caller: &Host, supposing: &[Reconcile]) -> R
     }
     let tasks = state.live_tasks();
     let resumable = |task: &&Arc<Task>| {
-        task.status() == Status::Interrupted && (task.parent.is_none() || task.reports_to().is_some())
+        task.is_ready() || task.status() == Status::Interrupted && task.link() != Some(Link::Detached)
     };
     let inbox = |task: &Arc<Task>| Ok(Unacknowledged { task: task.id.clone(), inbox: state.inbox(task)? });
     Ok(Recovery {
@@ -75,19 +77,22 @@ pub fn plan_recovery(state: &State, caller: &Host, supposing: &[Reconcile]) -> R
 
 fn dead_hosts(tasks: &[Arc<Task>]) -> Vec<Host> {
     let hosts = tasks.iter().filter_map(|task| match &task.standing {
-        Standing::Idle { cause: Cause::HostDied, former } => former.as_deref(),
+        Standing::Idle { cause: Cause::HostDied, former, .. } => former.as_deref(),
         _ => None,
     });
     hosts.collect::<BTreeSet<_>>().into_iter().cloned().collect()
 }
 
 fn dead_chains(state: &State, tasks: &[Arc<Task>]) -> Lookup<Vec<DeadChain>> {
-    // Children first, so that one pass finds every task with something running in it or beneath it.
-    let mut alive = HashSet::new();
+    // Children first, so that one pass finds every task that is running, or whose chain is running or held.
+    let (mut alive, mut suspended) = (HashSet::new(), HashSet::new());
     for task in tasks.iter().rev() {
-        if state.is_running(task)? || task.awaiting.values().any(|child| alive.contains(child)) {
+        if state.is_running(task)?
+            || task.awaiting.values().any(|child| alive.contains(child) || suspended.contains(child))
+        {
             alive.insert(&task.id);
         }
+        suspended.extend(task.is_suspended().then_some(&task.id));
     }
     let mut listed = HashSet::new();
     let mut chains = Vec::new();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use batonlog_core::rules::Decision;
 use batonlog_core::{
     Code, Command, Event, Handoff, Host, HostId, Link, Lookup, Name, Receipt, Settings, Status, Task, TaskId,
-    Text, TextRef, View, reply,
+    Text, TextRef, Time, View, reply,
 };
 use batonlog_projections::State;
 use serde_json::{from_value, json};
@@ -125,6 +125,18 @@ impl View for Misled<'_> {
 
     fn owned_by(&self, host: HostId) -> Vec<TaskId> {
         self.state.owned_by(host)
+    }
+
+    fn ready(&self) -> impl Iterator<Item = &TaskId> {
+        self.state.ready()
+    }
+
+    fn ready_under(&self, root: &TaskId) -> Vec<TaskId> {
+        self.state.ready_under(root)
+    }
+
+    fn first_due(&self) -> Option<(Time, &TaskId)> {
+        self.state.first_due()
     }
 }
 

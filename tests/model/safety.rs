@@ -46,7 +46,10 @@ fn owners_are_alive(step: &Step<'_>) -> bool {
     let mut prepared = world.handoffs.iter().filter(|handoff| handoff.state == HandoffState::Prepared);
     prepared.all(|handoff| world.task(&handoff.parent).unwrap().is_owned_by(handoff.host))
         && world.tasks.iter().all(|task| match task.owner() {
-            Some(owner) => world.hosts.contains(owner) && world.ledger.owned_by(owner.id).contains(&task.id),
+            Some(owner) => {
+                world.hosts.iter().any(|live| live.id == owner.id)
+                    && world.ledger.owned_by(owner.id).contains(&task.id)
+            }
             None => task.status() != Status::Active,
         })
 }

@@ -2,10 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use crate::limits::{DATA_DEPTH_MAX, MODES_MAX, NAME_BYTES_MAX, RESULT_BYTES_MAX, TEXT_BYTES_MAX, USD_MAX};
+use serde_json::{Map, Value};
+
+use crate::limits::{
+    DATA_DEPTH_MAX, DURATION_MS_MAX, LABELS_MAX, MODES_MAX, NAME_BYTES_MAX, RESULT_BYTES_MAX, TEXT_BYTES_MAX,
+    USD_MAX,
+};
 use crate::{
-    Catalog, ChildRecord, Data, Ending, Intent, Join, MirrorReport, Name, Observed, ParentRecord, Refusal,
-    TaskId, Text, Time, Usd, json,
+    Catalog, ChildRecord, Data, Ending, Intent, Join, LimitName, MirrorReport, Name, Observed, ParentRecord,
+    Refusal, TaskId, Text, Time, Usd, json,
 };
 
 /// A value that a request may carry.
@@ -17,12 +22,24 @@ pub trait Bounded {
 }
 
 impl Bounded for bool {}
-impl Bounded for u64 {}
 impl Bounded for Time {}
 impl Bounded for Join {}
 impl Bounded for Ending {}
 impl Bounded for MirrorReport {}
 impl Bounded for Catalog {}
+impl Bounded for Vec<LimitName> {}
+
+/// Refuses a request that lacks both of two fields, of which it needs one.
+pub(super) fn enough(op: &str, fields: &Map<String, Value>) -> Result<(), Refusal> {
+    let lacks = |field| fields.get(field).is_none_or(Value::is_null);
+    if op == "ack" && lacks("through") && lacks("messages") {
+        return Err(Refusal::bad_request(
+            "`ack`: missing field `through` or `messages`",
+            "Give the last `n` to drop.",
+        ));
+    }
+    Ok(())
+}
 
 fn at_most(field: &str, size: usize, max: usize, unit: &str) -> Result<(), Refusal> {
     if size <= max {
@@ -47,6 +64,18 @@ fn name(field: &str, name: &str) -> Result<(), Refusal> {
 impl<T: Bounded> Bounded for Option<T> {
     fn check(&self, field: &str) -> Result<(), Refusal> {
         self.as_ref().map_or(Ok(()), |value| value.check(field))
+    }
+}
+
+impl Bounded for u64 {
+    fn check(&self, field: &str) -> Result<(), Refusal> {
+        if field.ends_with("_ms") && *self > DURATION_MS_MAX {
+            return Err(Refusal::bad_request(
+                format!("`{field}` must be from 0 to {DURATION_MS_MAX}, which is ten years, not {self}"),
+                "Give a length of time in milliseconds, or leave it out to have no limit.",
+            ));
+        }
+        Ok(())
     }
 }
 
@@ -86,7 +115,10 @@ impl Bounded for f64 {
         Usd::new(*self).map(drop).ok_or_else(|| {
             Refusal::bad_request(
                 format!("`{field}` must be from 0 to {USD_MAX:e}, not {self:e}"),
-                "Send what was spent since the last charge.",
+                match field {
+                    "max_usd" => "Give a budget in dollars, or leave it out to have none.",
+                    _ => "Send what was spent since the last charge.",
+                },
             )
         })
     }
@@ -101,10 +133,11 @@ impl Bounded for Intent {
     }
 }
 
-impl Bounded for BTreeMap<Name, Option<Name>> {
+impl<T: Bounded> Bounded for BTreeMap<Name, T> {
     fn check(&self, field: &str) -> Result<(), Refusal> {
-        at_most(field, self.len(), MODES_MAX, "entries")?;
-        self.iter().try_for_each(|(mode, profile)| mode.check(field).and(profile.check(field)))
+        // One command may remove every label, and set as many.
+        at_most(field, self.len(), if field == "labels" { 2 * LABELS_MAX } else { MODES_MAX }, "entries")?;
+        self.iter().try_for_each(|(name, value)| name.check(field).and(value.check(field)))
     }
 }
 

@@ -30,7 +30,12 @@ impl Command {
             Self::Abort(command) => Some(&command.child),
             Self::Reconcile(command) => Some(&command.child),
             Self::Discarded(command) => Some(&command.child),
-            Self::Configure(_) => None,
+            Self::Release(command) => Some(&command.task),
+            Self::Suspend(command) => Some(&command.task),
+            Self::SendMessage(command) => Some(&command.task),
+            Self::Limit(command) => Some(&command.task),
+            Self::Progress(command) => Some(&command.task),
+            Self::Configure(_) | Self::Claim(_) => None,
         }
     }
 
@@ -43,9 +48,9 @@ impl Command {
                 // A restart changes all but the first.
                 "key" | "run" | "catalog" | "before" | "write_ended" => false,
                 _ if value.is_null() => false,
-                "join" => value != "exclusive",
+                "join" => value != if matches!(self, Self::Resume(_)) { "background" } else { "exclusive" },
                 "outcome" => value != "success",
-                "all" | "take" | "reopen" | "awaited" | "completed" | "amend" => value != false,
+                "all" | "take" | "reopen" | "awaited" | "completed" | "amend" | "newer" => value != false,
                 "own" => value != true,
                 _ => true,
             });

@@ -89,6 +89,7 @@ macro_rules! commands {
             /// Reads the fields of a request whose `op` is one of [`Self::OPS`].
             #[doc(hidden)]
             pub fn from_fields(op: &str, fields: Map<String, Value>) -> Result<Self, Refusal> {
+                bounded::enough(op, &fields)?;
                 match op {
                     $($op => json::from_fields(op, fields).map(Self::$name),)*
                     _ => Err(Refusal::bad_request(format!("unknown op `{op}`"), "docs/rules.md lists the ops.")),

@@ -3,6 +3,7 @@
 #[macro_use]
 mod define;
 mod bounded;
+mod builders;
 mod content;
 
 use std::collections::BTreeMap;
@@ -13,12 +14,12 @@ use serde_json::{Map, Value};
 #[doc(hidden)]
 pub use self::bounded::Bounded;
 use crate::reply::{
-    Accepted, Applied, Cancelled, Completed, Delegated, Imported, Prepared, Reconciled, Resumed, Severed,
-    Started,
+    Accepted, Applied, Cancelled, Claimed, Completed, Delegated, Imported, Prepared, Reconciled, Resumed,
+    Sent, Severed, Started,
 };
 use crate::{
-    Catalog, ChildRecord, Choice, Data, Ending, Intent, Join, MirrorReport, Name, Observation, Observed,
-    ParentRecord, Refusal, Reply, TaskId, Text, Time, json,
+    Catalog, ChildRecord, Choice, Data, Ending, Intent, Join, LabelChanges, LimitName, MirrorReport, Name,
+    Observed, ParentRecord, Refusal, Reply, TaskId, Text, Time, json,
 };
 
 /// Ties a command to the type of its reply.
@@ -46,6 +47,14 @@ commands! {
         profile: just Intent,
         /// The host's profiles.
         catalog: into Catalog,
+        /// It times out this long after it is made.
+        timeout_ms: just u64,
+        /// It stalls once it has been active for this long with no sign of life.
+        idle_ms: just u64,
+        /// Nothing new starts at or beneath it once it and its descendants have spent this.
+        max_usd: just f64,
+        /// Its labels.
+        labels: just LabelChanges,
     }
 
     /// Makes a child, owned by the caller, who must own the parent.
@@ -67,6 +76,14 @@ commands! {
         profile: just Intent,
         /// The host's profiles.
         catalog: into Catalog,
+        /// It times out this long after it is made.
+        timeout_ms: just u64,
+        /// It stalls once it has been active for this long with no sign of life.
+        idle_ms: just u64,
+        /// Nothing new starts at or beneath it once it and its descendants have spent this.
+        max_usd: just f64,
+        /// Labels to merge into those that it inherits.
+        labels: just LabelChanges,
         /// Refuses the command unless this is the parent's run.
         run: just u64,
     }
@@ -84,13 +101,16 @@ commands! {
         run: just u64,
     }
 
-    /// Drops entries from a task's inbox. It is for the owner, or for any host once the task is completed.
+    /// Drops inbox entries or messages. It is for the owner, or for any host once the task is completed.
     Ack "ack" -> Accepted {
         /// The task.
         task: into TaskId,
-        /// The last `n` to drop.
+        /// The last `n` to drop from the inbox; 0 drops none.
+        #[serde(default)]
         through: just u64,
     } + optional {
+        /// The last `n` to drop from the messages.
+        messages: just u64,
         /// Refuses the command unless this is the task's run.
         run: just u64,
     }
@@ -139,6 +159,8 @@ commands! {
         take: just bool,
         /// Takes it even if it is completed, clearing its outcome and result.
         reopen: just bool,
+        /// How a reopened child stands beside the others. The default is background.
+        join: just Join,
     }
 
     /// Gives up on a child that is not running: severs it and its chain.
@@ -161,7 +183,7 @@ commands! {
         run: just u64,
     }
 
-    /// Replaces a task's title or data, also after it ended.
+    /// Changes a task's title, data or labels, also after it ended.
     Annotate "annotate" -> Accepted {
         /// The task.
         task: into TaskId,
@@ -170,6 +192,8 @@ commands! {
         title: into Text,
         /// Its new data.
         data: into Data,
+        /// Labels to merge in.
+        labels: just LabelChanges,
     }
 
     /// Adds to what a task has spent, also after it ended.
@@ -183,6 +207,10 @@ commands! {
         tokens_in: just u64,
         /// Tokens that the model wrote.
         tokens_out: just u64,
+        /// Tokens that were read from the provider's cache.
+        tokens_cached: just u64,
+        /// The model that was paid for.
+        model: into Name,
     }
 
     /// Changes the shared settings.
@@ -197,6 +225,8 @@ commands! {
         max_depth: just u64,
         /// The most tasks under one root.
         max_tree: just u64,
+        /// The most unfinished attached children of one task.
+        max_children: just u64,
     }
 
     /// Reports on copying a task's intent into the host's global settings.
@@ -229,6 +259,14 @@ commands! {
         profile: just Intent,
         /// The host's profiles.
         catalog: into Catalog,
+        /// It times out this long after it is made.
+        timeout_ms: just u64,
+        /// It stalls once it has been active for this long with no sign of life.
+        idle_ms: just u64,
+        /// Nothing new starts at or beneath it once it and its descendants have spent this.
+        max_usd: just f64,
+        /// Labels to merge into those that it inherits.
+        labels: just LabelChanges,
         /// Refuses the command unless this is the parent's run.
         run: just u64,
     }
@@ -307,6 +345,8 @@ commands! {
         changed: into Time,
         /// Anything else that the other tool keeps of it.
         data: into Data,
+        /// Overrides what a host has changed, if the task has no owner.
+        newer: just bool,
     }
 
     /// Gives up a task that the caller owns and has not started, which leaves it `not-started`.
@@ -317,27 +357,67 @@ commands! {
         /// Refuses the command unless this is the task's run.
         run: just u64,
     }
-}
 
-impl Configure {
-    /// Maps one mode to a profile.
-    pub fn map_mode(mut self, mode: impl Into<Name>, profile: impl Into<Name>) -> Self {
-        self.modes.get_or_insert_default().insert(mode.into(), Some(profile.into()));
-        self
+    /// Lets go of one task that the caller owns, in good order, so that any host may claim it.
+    Release "release" -> Accepted {
+        /// The task.
+        task: into TaskId,
+    } + optional {
+        /// Refuses the command unless this is the task's run.
+        run: just u64,
     }
 
-    /// Forgets one mode's profile.
-    pub fn forget_mode(mut self, mode: impl Into<Name>) -> Self {
-        self.modes.get_or_insert_default().insert(mode.into(), None);
-        self
+    /// Lets go of a task that waits for something outside, such as an approval. Nothing severs it in passing.
+    Suspend "suspend" -> Accepted {
+        /// The task.
+        task: into TaskId,
+    } + optional {
+        /// What it waits for.
+        reason: into Text,
+        /// Refuses the command unless this is the task's run.
+        run: just u64,
     }
-}
 
-impl Reconcile {
-    /// What was read, as the log keeps it.
-    #[doc(hidden)]
-    pub fn observation(&self) -> Observation {
-        let observed = self.observed.map(|record| record.into());
-        Observation { observed, observed_child: self.observed_child.clone() }
+    /// Gives an unfinished task a message, which it must acknowledge before it can succeed.
+    SendMessage "send" -> Sent {
+        /// The task.
+        task: into TaskId,
+        /// What to tell it.
+        text: into Text,
+    } + optional {
+        /// Who says so.
+        from: into Name,
+    }
+
+    /// Changes the limits of an unfinished task.
+    Limit "limit" -> Accepted {
+        /// The task.
+        task: into TaskId,
+    } + optional {
+        /// It times out this long after this command.
+        timeout_ms: just u64,
+        /// It stalls once it has been active for this long with no sign of life.
+        idle_ms: just u64,
+        /// Nothing new starts at or beneath it once it and its descendants have spent this.
+        max_usd: just f64,
+        /// The limits to remove.
+        lift: into Vec<LimitName>,
+    }
+
+    /// Shows that a task that the caller owns is alive.
+    Progress "progress" -> Accepted {
+        /// The task.
+        task: into TaskId,
+    } + optional {
+        /// What it is doing.
+        note: into Text,
+        /// Refuses the command unless this is the task's run.
+        run: just u64,
+    }
+
+    /// Takes over the tree that has had a ready task for longest.
+    Claim "claim" -> Claimed {} + optional {
+        /// Sees only tasks that have all of these.
+        labels: just BTreeMap<Name, Name>,
     }
 }

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use super::chains::{Chain, with_below};
+use super::limits::fitting;
 use super::verdicts::classify;
 use super::{Rules, Ruling};
 use crate::command::{Abort, CommitFailed, CommitHandoff, Discarded, Prepare, Reconcile};
@@ -10,12 +12,15 @@ use crate::{Choice, Code, Data, Event, Handoff, HandoffState, Link, Lookup, Refu
 
 impl<V: View> Rules<'_, V> {
     pub(super) fn prepare(&mut self, command: &Prepare) -> Ruling<Prepared> {
-        let parent = self.own(&command.parent, command.run)?;
-        self.no_open_handoff(&parent)?;
+        let parent = self.free_to_delegate(&command.parent, command.run)?;
         let task = self.unused_id(command.child.as_ref())?;
         self.room_for_a_child(&parent)?;
+        self.within_budget(&parent)?;
         let choice = self.choose(&parent.context, &command.mode, &command.profile, &command.catalog)?;
-        let severs = self.dead_chain(&parent)?.iter().map(|dead| dead.id.clone()).collect();
+        let labels = fitting(&parent.labels, &command.labels)?;
+        let replaced = self.dead_chain(&parent)?;
+        self.room_beside(&parent, &replaced)?;
+        let severs = replaced.iter().map(|dead| dead.id.clone()).collect();
         self.events.push(Event::Prepared {
             task: task.clone(),
             parent: parent.id.clone(),
@@ -23,6 +28,8 @@ impl<V: View> Rules<'_, V> {
             data: Data::given(&command.data),
             before: Box::new((&command.before).into()),
             choice: choice.clone(),
+            labels,
+            limits: command.limits(),
         });
         let Choice { context, source, intent } = choice;
         Ok(Prepared { task, severs, context, source, intent })
@@ -37,13 +44,13 @@ impl<V: View> Rules<'_, V> {
     pub(super) fn commit_failed(&mut self, command: &CommitFailed) -> Ruling<Accepted> {
         let handoff = self.own_handoff(&command.child, &[HandoffState::Prepared, HandoffState::InDoubt])?;
         self.events.push(Event::CommitFailed { task: handoff.child.clone(), error: command.error.clone() });
-        Ok(Accepted {})
+        Ok(Accepted::PLAIN)
     }
 
     pub(super) fn abort(&mut self, command: &Abort) -> Ruling<Accepted> {
         let handoff = self.own_handoff(&command.child, &[HandoffState::Prepared])?;
         self.events.push(Event::Aborted { task: handoff.child.clone() });
-        Ok(Accepted {})
+        Ok(Accepted::PLAIN)
     }
 
     pub(super) fn reconcile(&mut self, command: &Reconcile) -> Ruling<Reconciled> {
@@ -83,7 +90,7 @@ impl<V: View> Rules<'_, V> {
         if !handoff.discarded {
             self.events.push(Event::Discarded { task: handoff.child.clone() });
         }
-        Ok(Accepted {})
+        Ok(Accepted::PLAIN)
     }
 
     /// A rollback is safe only if the write could no longer land by the time that the store was read.
@@ -97,11 +104,11 @@ impl<V: View> Rules<'_, V> {
         let parent = self.view.linked(&handoff.parent)?;
         let mut severed = Vec::new();
         for child in parent.awaiting.values() {
-            if let Ok(dead) = self.dead(self.with_below(self.view.linked(child)?, false))? {
+            if let Chain::Dead(dead) = self.survey(with_below(self.view, self.view.linked(child)?, false))? {
                 severed.extend(self.sever(&dead)?);
             }
         }
-        let Handoff { child, choice, .. } = handoff.clone();
+        let Handoff { child, choice, labels, limits, .. } = handoff.clone();
         let (title, data) = (self.view.text(handoff.title)?, self.view.data(handoff.data)?);
         let owned = own && parent.is_owned_by(self.inputs.caller.id);
         let parent = parent.id.clone();
@@ -113,15 +120,17 @@ impl<V: View> Rules<'_, V> {
             title,
             data,
             choice,
+            labels,
+            limits,
         });
         self.map_mode(&handoff.choice);
         Ok(severed)
     }
 
     fn keep(&mut self, handoff: &Handoff) -> Lookup<()> {
-        let Handoff { child, parent, choice, .. } = handoff.clone();
+        let Handoff { child, parent, choice, labels, limits, .. } = handoff.clone();
         let (title, data) = (self.view.text(handoff.title)?, self.view.data(handoff.data)?);
-        self.events.push(Event::Kept { task: child, parent, title, data, choice });
+        self.events.push(Event::Kept { task: child, parent, title, data, choice, labels, limits });
         Ok(())
     }
 

@@ -16,18 +16,23 @@ pub fn end_host(view: &impl View, host: HostId, end: HostEnd) -> Lookup<Vec<Even
     let Some(name) = view.host(host).map(|host| host.name.clone()) else { return Ok(Vec::new()) };
     let mut events = Vec::new();
     for task in view.owned_by(host) {
-        let doubted = doubt(view, &*view.linked(&task)?)?;
-        events.push(match end {
+        let row = view.linked(&task)?;
+        let loss = match end {
             HostEnd::Left => Event::Interrupted { task, cause: Cause::HostLeft },
             HostEnd::Died => Event::Killed { task, cause: Cause::HostDied },
-        });
-        events.extend(doubted);
+        };
+        events.extend(disown(view, &row, loss)?);
     }
     events.push(match end {
         HostEnd::Left => Event::HostLeft { name },
         HostEnd::Died => Event::HostDied { name },
     });
     Ok(events)
+}
+
+/// The event by which a task loses its owner, and what follows from it.
+pub(super) fn disown(view: &impl View, task: &Task, loss: Event) -> Lookup<Vec<Event>> {
+    Ok([loss].into_iter().chain(doubt(view, task)?).collect())
 }
 
 /// A prepared handoff falls in doubt whenever its parent loses or changes its owner.

@@ -1,6 +1,7 @@
-//! Tasks from another tool. An import never overrides what a host has done.
+//! Tasks from another tool. An import overrides what a host has done only if it says that it is newer.
 
-use super::lifecycle::spent;
+use super::chains::Chain;
+use super::limits::spent;
 use super::{Rules, Ruling};
 use crate::command::Import;
 use crate::reply::{ImportChange, Imported};
@@ -10,7 +11,9 @@ impl<V: View> Rules<'_, V> {
     pub(super) fn import(&mut self, command: &Import) -> Ruling<Imported> {
         let change = match self.view.task(&command.task)? {
             None => self.import_new(command)?,
-            Some(task) if task.as_imported => self.import_again(command, &task)?,
+            Some(task) if task.as_imported || command.newer == Some(true) && is_at_rest(&task) => {
+                self.import_again(command, &task)?
+            }
             Some(_) => ImportChange::LeftAlone,
         };
         Ok(Imported { change })
@@ -38,11 +41,13 @@ impl<V: View> Rules<'_, V> {
         if changes_nothing(self.view, &event, task)? {
             return Ok(ImportChange::Unchanged);
         }
-        if detaches && self.dead(self.view.chain(task))?.is_err() {
+        if detaches && !matches!(self.survey(self.view.chain(task))?, Chain::Dead(_)) {
             return Ok(ImportChange::LeftAlone);
         }
         if command.completed == Some(true) && !task.is_completed() {
-            let Ok(dead) = self.dead(self.view.chain(task))? else { return Ok(ImportChange::LeftAlone) };
+            let Chain::Dead(dead) = self.survey(self.view.chain(task))? else {
+                return Ok(ImportChange::LeftAlone);
+            };
             self.sever(&dead)?;
             // The other tool has told its own copy of the parent, but a host's parent waits on its inbox.
             if parent.is_some_and(|parent| !parent.as_imported) {
@@ -52,6 +57,11 @@ impl<V: View> Rules<'_, V> {
         self.events.push(event);
         Ok(ImportChange::Updated)
     }
+}
+
+/// Whether no host is running it, waiting with it for an answer, or yet to settle its handoff.
+fn is_at_rest(task: &Task) -> bool {
+    task.owner().is_none() && !task.is_suspended() && task.handoff.is_none()
 }
 
 fn link(command: &Import, parent: &Task, known: Option<&Task>) -> Link {

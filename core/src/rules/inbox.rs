@@ -1,11 +1,9 @@
-//! Answers to parents. No delegation goes unanswered: a child either delivers or is severed.
-
-use std::sync::Arc;
+//! Answers to parents, and messages. No delegation goes unanswered: a child either delivers or is severed.
 
 use super::{Rules, Ruling};
-use crate::command::Ack;
-use crate::reply::Accepted;
-use crate::{Cause, Delivery, Event, Lookup, Outcome, Status, Task, TaskId, Text, View};
+use crate::command::{Ack, SendMessage};
+use crate::reply::{Accepted, Sent};
+use crate::{Delivery, Event, Lookup, Message, Outcome, Queue, Task, Text, View};
 
 impl<V: View> Rules<'_, V> {
     /// Puts the child's answer in its parent's inbox, and says whether it has one to put it in.
@@ -19,14 +17,12 @@ impl<V: View> Rules<'_, V> {
         Ok(true)
     }
 
-    /// Detaches tasks that are known to be dead, and tells each one's parent.
-    pub(super) fn sever(&mut self, dead: &[Arc<Task>]) -> Lookup<Vec<TaskId>> {
-        for task in dead {
-            let cause = (task.status() == Status::Delegated).then_some(Cause::ChainDead);
-            self.events.push(Event::Severed { task: task.id.clone(), cause });
-            self.deliver(task, Outcome::Abandoned, None)?;
-        }
-        Ok(dead.iter().map(|task| task.id.clone()).collect())
+    pub(super) fn send(&mut self, command: &SendMessage) -> Ruling<Sent> {
+        let task = self.unfinished(&command.task, None)?;
+        let n = task.messages.last + 1;
+        let message = Message { n, from: command.from.clone(), text: Some(command.text.clone()) };
+        self.events.push(Event::Sent { task: task.id.clone(), message });
+        Ok(Sent { n })
     }
 
     pub(super) fn ack(&mut self, command: &Ack) -> Ruling<Accepted> {
@@ -34,10 +30,13 @@ impl<V: View> Rules<'_, V> {
         if !task.is_completed() {
             self.own(&task.id, None)?;
         }
-        let through = command.through.min(task.inbox.last);
-        if through > task.inbox.acknowledged {
-            self.events.push(Event::Acknowledged { task: task.id.clone(), through });
+        let news = |queue: Queue, n: u64| Some(n.min(queue.last)).filter(|n| *n > queue.acknowledged);
+        let through = news(task.inbox, command.through);
+        let messages = command.messages.and_then(|n| news(task.messages, n));
+        if through.is_some() || messages.is_some() {
+            let through = through.unwrap_or(task.inbox.acknowledged);
+            self.events.push(Event::Acknowledged { task: task.id.clone(), through, messages });
         }
-        Ok(Accepted {})
+        Ok(Accepted::PLAIN)
     }
 }

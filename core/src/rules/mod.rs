@@ -1,17 +1,21 @@
 //! The one copy of the rules. Only [`decide`] can refuse; a recorded event is a fact.
 
+mod chains;
 mod guards;
 mod handoffs;
 mod hosts;
 mod import;
 mod inbox;
 mod lifecycle;
+mod limits;
+mod owners;
 mod profiles;
 mod verdicts;
 
 use std::collections::HashMap;
 
 pub use self::hosts::{HostEnd, append_classified, end_host};
+pub use self::limits::expire;
 pub use self::profiles::resolve;
 pub use self::verdicts::classify;
 use crate::{
@@ -90,6 +94,7 @@ pub fn decide(view: &impl View, command: &Command, inputs: &Inputs<'_>) -> Looku
     let mut rules = Rules { view, inputs, events: Vec::new(), deliveries: HashMap::new() };
     let mut decision = match rules.run(command) {
         Ok(reply) => Decision { events: rules.events, keyed, outcome: Ok(reply), replayed: None },
+        Err(Stop::Refused(refusal)) if refusal.code == Code::BadRequest => Decision::unrecorded(Err(refusal)),
         Err(Stop::Refused(refusal)) => {
             let (task, op) = (command.task().cloned(), command.op().into());
             let refused = Event::Refused { task, op, code: refusal.code, content: command.content() };
@@ -100,7 +105,8 @@ pub fn decide(view: &impl View, command: &Command, inputs: &Inputs<'_>) -> Looku
     // A host joins with its first commit, so one that only reads leaves no trace.
     let caller = inputs.caller;
     if decision.commits() && view.host(caller.id).is_none() {
-        decision.events.insert(0, Event::HostJoined { name: caller.name.clone(), pid: caller.pid });
+        let Host { name, pid, machine, .. } = caller.clone();
+        decision.events.insert(0, Event::HostJoined { name, pid, machine });
     }
     Ok(decision)
 }
@@ -134,7 +140,7 @@ struct Rules<'a, V> {
 
 impl<V: View> Rules<'_, V> {
     fn run(&mut self, command: &Command) -> Ruling<Reply> {
-        Ok(match command {
+        let reply = match command {
             Command::Start(command) => self.start(command)?.into(),
             Command::Delegate(command) => self.delegate(command)?.into(),
             Command::Complete(command) => self.complete(command)?.into(),
@@ -157,6 +163,14 @@ impl<V: View> Rules<'_, V> {
             Command::Reconcile(command) => self.reconcile(command)?.into(),
             Command::Discarded(command) => self.discarded(command)?.into(),
             Command::Import(command) => self.import(command)?.into(),
-        })
+            Command::Release(command) => self.release(command)?.into(),
+            Command::Suspend(command) => self.suspend(command)?.into(),
+            Command::SendMessage(command) => self.send(command)?.into(),
+            Command::Limit(command) => self.limit(command)?.into(),
+            Command::Progress(command) => self.progress(command)?.into(),
+            Command::Claim(command) => self.claim(command)?.into(),
+        };
+        self.keep_the_sign_of_life(command)?;
+        Ok(reply)
     }
 }

@@ -65,10 +65,10 @@ impl<V: View> Rules<'_, V> {
     }
 
     pub(super) fn configure(&mut self, command: &Configure) -> Accepted {
-        let Configure { current, locked, modes, max_depth, max_tree, key: _ } = command.clone();
+        let Configure { current, locked, modes, max_depth, max_tree, max_children, key: _ } = command.clone();
         let modes = modes.unwrap_or_default();
-        self.events.push(Event::Configured { current, locked, modes, max_depth, max_tree });
-        Accepted {}
+        self.events.push(Event::Configured { current, locked, modes, max_depth, max_tree, max_children });
+        Accepted::PLAIN
     }
 
     pub(super) fn mirrored(&mut self, command: &Mirrored) -> Ruling<Applied> {

@@ -32,11 +32,11 @@ stored_structs! { V1:
     ChildRecord { parent: Option<String> }
     Observation { observed: Observed<Evidence>, observed_child: Option<ChildRecord> }
 
-    reply::Accepted {}
+    reply::Accepted {} + { remaining_usd }
     reply::Started { task: TaskId, run: u64, context: Context, source: Source, intent: Intent }
     reply::Delegated { task: TaskId, run: u64, severed: Vec<TaskId>, context: Context, source: Source, intent: Intent }
     reply::Completed { delivered: bool, severed: Vec<TaskId> }
-    reply::Resumed { run: u64 }
+    reply::Resumed { run: u64 } + { severed }
     reply::Severed { severed: Vec<TaskId> }
     reply::Cancelled { cancelled: Vec<TaskId> } + { background }
     reply::Prepared { task: TaskId, context: Context, source: Source, intent: Intent } + { severs }
@@ -47,39 +47,41 @@ stored_structs! { V1:
 
 stored_enums! { V1:
     Event {
-        0 HostJoined { name: Name, pid: u32 },
+        0 HostJoined { name: Name, pid: u32 } + { machine },
         1 HostLeft { name: Name },
         2 HostDied { name: Name },
-        3 Started { task: TaskId, title: Option<Text>, data: Option<Data>, choice: Choice },
+        3 Started { task: TaskId, title: Option<Text>, data: Option<Data>, choice: Choice } + { labels, limits },
         4 Delegated {
             task: TaskId, parent: TaskId, link: Link, owned: bool, title: Option<Text>, data: Option<Data>,
             choice: Choice
-        },
-        5 Kept { task: TaskId, parent: TaskId, title: Option<Text>, data: Option<Data>, choice: Choice },
+        } + { labels, limits },
+        5 Kept {
+            task: TaskId, parent: TaskId, title: Option<Text>, data: Option<Data>, choice: Choice
+        } + { labels, limits },
         6 Imported {
             task: TaskId, parent: Option<TaskId>, link: Option<Link>, title: Option<Text>, context: Context,
             completed: bool, result: Option<Text>, spent: Spent, created: Option<Time>, changed: Option<Time>
         } + { data },
-        7 Resumed { task: TaskId, run: u64, reopened: bool },
+        7 Resumed { task: TaskId, run: u64, reopened: bool } + { awaited },
         8 Completed { task: TaskId, outcome: Outcome, result: Option<Text> },
         9 Severed { task: TaskId, cause: Option<Cause> },
         10 Interrupted { task: TaskId, cause: Cause },
         11 Killed { task: TaskId, cause: Cause },
         12 Delivered { task: TaskId, delivery: Delivery },
-        13 Acknowledged { task: TaskId, through: u64 },
-        14 Annotated { task: TaskId, title: Option<Text>, data: Option<Data> },
-        15 Charged { task: TaskId, spent: Spent },
+        13 Acknowledged { task: TaskId, through: u64 } + { messages },
+        14 Annotated { task: TaskId, title: Option<Text>, data: Option<Data> } + { labels },
+        15 Charged { task: TaskId, spent: Spent } + { tokens_cached, model },
         16 Switched { task: TaskId, choice: Choice },
         17 Mapped { mode: Name, profile: Name },
         18 Mirrored { task: TaskId, state: MirrorReport, intent: Intent },
         19 Configured {
             current: Option<Intent>, locked: Option<bool>, modes: BTreeMap<Name, Option<Name>>,
             max_depth: Option<u64>, max_tree: Option<u64>
-        },
+        } + { max_children },
         20 Prepared {
             task: TaskId, parent: TaskId, title: Option<Text>, data: Option<Data>, before: Box<Evidence>,
             choice: Choice
-        },
+        } + { labels, limits },
         21 Committed { task: TaskId },
         22 CommitFailed { task: TaskId, error: Text },
         23 Doubted { task: TaskId },

@@ -50,8 +50,10 @@ impl<C: Call> Lane<C> {
     pub fn flush(&mut self) {
         if !self.batch.is_empty() {
             let (calls, commands): (Vec<_>, Vec<_>) = self.batch.drain(..).unzip();
-            for (call, done) in calls.into_iter().zip(self.runner.ledger().send_all(commands)) {
-                call.reply(done.map(|done| accepted(&done).into()));
+            let ops: Vec<_> = commands.iter().map(Command::op).collect();
+            for ((call, op), done) in calls.into_iter().zip(ops).zip(self.runner.ledger().send_all(commands))
+            {
+                call.reply(done.map(|done| accepted(op, &done).into()));
             }
         }
     }

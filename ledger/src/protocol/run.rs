@@ -20,7 +20,7 @@ impl Op {
         let (fields, position) = match &mut self.0 {
             Kind::Command(command) => {
                 let done = ledger.send((**command).clone())?;
-                (accepted(&done), done.position)
+                (accepted(command.op(), &done), done.position)
             }
             Kind::Hello { at } => {
                 let (host, position) = (ledger.host(), ledger.head()?.position);
@@ -57,8 +57,8 @@ impl Op {
     }
 }
 
-pub(super) fn accepted(done: &Done<Reply>) -> Value {
-    let mut fields = done.reply.to_json();
+pub(super) fn accepted(op: &str, done: &Done<Reply>) -> Value {
+    let mut fields = done.reply.to_json_for(op);
     (fields["position"], fields["replayed"]) = (done.position.into(), done.replayed.into());
     fields
 }

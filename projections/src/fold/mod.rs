@@ -9,8 +9,8 @@ use batonlog_core::{
     MirrorReport, Moment, Parent, Settings, Standing, TaskId, TextField, TextRef, Unavailable, View,
 };
 
-use self::tasks::{Newborn, Texts, fresh_mirror};
-use crate::state::{Delivered, State};
+use self::tasks::{Newborn, Texts, fresh_mirror, set_allowance};
+use crate::state::{Delivered, Posted, State};
 
 /// Reading and hashing this much text takes about as long as folding an event.
 const TEXT_BYTES_FOR_AN_EVENT: usize = 4 << 10;
@@ -46,6 +46,7 @@ impl State {
         for (index, event) in commit.events.iter().enumerate() {
             let text = |field| event.text(field).map(|_| TextRef { position, event: index, field });
             self.evolve(commit.host, event, &text)?;
+            self.speaks_for(event)?.map_or(Ok(()), |task| self.hear(commit.host, &task))?;
             let bytes: usize =
                 TextField::ALL.iter().filter_map(|field| event.text(*field)).map(|text| text.len()).sum();
             self.work += 1 + (bytes / TEXT_BYTES_FOR_AN_EVENT) as u64;
@@ -57,11 +58,35 @@ impl State {
         Ok(())
     }
 
+    /// The task that the command behind an event was about, if it can still have an owner. A delivery to a parent is about the child.
+    fn speaks_for(&self, event: &Event) -> Lookup<Option<TaskId>> {
+        Ok(match event {
+            Event::Resumed { task, .. }
+            | Event::Sent { task, .. }
+            | Event::Acknowledged { task, .. }
+            | Event::Annotated { task, .. }
+            | Event::Charged { task, .. }
+            | Event::Limited { task, .. }
+            | Event::Progressed { task, .. }
+            | Event::Switched { task, .. }
+            | Event::Mirrored { task, .. }
+            | Event::Delegated { parent: task, .. }
+            | Event::Prepared { parent: task, .. } => Some(task.clone()),
+            Event::CommitFailed { task, .. }
+            | Event::Aborted { task, .. }
+            | Event::Reconciled { task, .. }
+            | Event::Discarded { task, .. } => self.handoff(task)?.map(|handoff| handoff.parent.clone()),
+            _ => None,
+        })
+    }
+
     #[warn(clippy::wildcard_enum_match_arm)]
     fn evolve(&mut self, host: HostId, event: &Event, text: Texts<'_>) -> Lookup<()> {
         match event {
-            Event::HostJoined { name, pid, .. } => {
-                self.summary.hosts.insert(host, Arc::new(Host::new(host, name.clone(), *pid)));
+            Event::HostJoined { name, pid, machine, .. } => {
+                let mut joiner = Host::new(host, name.clone(), *pid);
+                (joiner.machine, joiner.joined) = (machine.clone(), Some(self.now().time));
+                self.summary.hosts.insert(host, Arc::new(joiner));
                 Ok(())
             }
             Event::HostLeft { .. } | Event::HostDied { .. } => {
@@ -69,32 +94,56 @@ impl State {
                 Ok(())
             }
 
-            Event::Started { task, choice, .. } => {
+            Event::Started { task, choice, labels, limits, .. } => {
                 let standing = self.owned_by_host(host, fresh_mirror(&choice.intent))?;
-                self.create(Newborn { task, parent: None, text, choice: Some(choice), standing })
+                self.create(Newborn {
+                    task,
+                    parent: None,
+                    text,
+                    choice: Some(choice),
+                    standing,
+                    labels,
+                    limits: *limits,
+                })
             }
-            Event::Delegated { task, parent, link, owned, choice, .. } => {
+            Event::Delegated { task, parent, link, owned, choice, labels, limits, .. } => {
                 let standing = match owned {
                     true => self.owned_by_host(host, fresh_mirror(&choice.intent))?,
-                    false => Standing::Idle { cause: Cause::NotStarted, former: None },
+                    false => Standing::idle(Cause::NotStarted),
                 };
                 let parent = Some(Parent { task: parent.clone(), link: *link });
-                self.create(Newborn { task, parent, text, choice: Some(choice), standing })
+                self.create(Newborn {
+                    task,
+                    parent,
+                    text,
+                    choice: Some(choice),
+                    standing,
+                    labels,
+                    limits: *limits,
+                })
             }
-            Event::Kept { task, parent, choice, .. } => {
-                let standing = Standing::Idle { cause: Cause::Degraded, former: None };
+            Event::Kept { task, parent, choice, labels, limits, .. } => {
+                let standing = Standing::idle(Cause::Degraded);
                 let parent = Some(Parent { task: parent.clone(), link: Link::Detached });
-                self.create(Newborn { task, parent, text, choice: Some(choice), standing })
+                self.create(Newborn {
+                    task,
+                    parent,
+                    text,
+                    choice: Some(choice),
+                    standing,
+                    labels,
+                    limits: *limits,
+                })
             }
             Event::Imported { .. } => self.import(event, text),
-            Event::Resumed { task, run, reopened, .. } => {
+            Event::Resumed { task, run, reopened, awaited, .. } => {
                 let standing = self.owned_by_host(host, None)?;
                 self.change(task, |task, now| {
                     (task.standing, task.since, task.run) = (standing, now, *run);
-                    if let Some(Parent { link: link @ Link::Awaited, .. }) =
-                        task.parent.as_mut().filter(|_| *reopened)
+                    if let Some(tie) =
+                        task.parent.as_mut().filter(|tie| *reopened && tie.link != Link::Detached)
                     {
-                        *link = Link::Background;
+                        tie.link = if *awaited { Link::Awaited } else { Link::Background };
                     }
                 })
             }
@@ -106,10 +155,22 @@ impl State {
                 self.change(task, |task, _| {
                     task.parent.iter_mut().for_each(|parent| parent.link = Link::Detached)
                 })?;
-                cause.map_or(Ok(()), |cause| self.disown(task, cause))
+                cause.map_or(Ok(()), |cause| self.disown(task, cause, None))
             }
             Event::Interrupted { task, cause, .. } | Event::Killed { task, cause, .. } => {
-                self.disown(task, *cause)
+                self.disown(task, *cause, None)
+            }
+            Event::Released { task, .. } => self.disown(task, Cause::Released, None),
+            Event::Suspended { task, .. } => self.disown(task, Cause::Suspended, text(TextField::Reason)),
+            Event::Stopped { task, .. } => self.change(task, |task, _| {
+                if let Standing::Idle { stopped, .. } = &mut task.standing {
+                    *stopped = true;
+                }
+            }),
+            Event::Sent { task, message, .. } => {
+                let posted = Posted { n: message.n, from: message.from.clone(), text: text(TextField::Text) };
+                self.messages.push(task, self.now().position, posted);
+                self.change(task, |task, _| task.messages.last = message.n)
             }
             Event::Delivered { task, delivery: Delivery { n, child, outcome, .. }, .. } => {
                 let (child, result) = (child.clone(), text(TextField::Result));
@@ -120,17 +181,28 @@ impl State {
                 );
                 self.change(task, |task, _| task.inbox.last = *n)
             }
-            Event::Acknowledged { task, through, .. } => {
-                self.change(task, |task, _| task.inbox.acknowledged = *through)?;
-                let unread = self.linked(task)?.inbox.len();
-                self.inboxes.keep_last(task, unread);
+            Event::Acknowledged { task, through, messages, .. } => {
+                self.change(task, |task, _| {
+                    task.inbox.acknowledged = *through;
+                    task.messages.acknowledged = messages.unwrap_or(task.messages.acknowledged);
+                })?;
+                let row = self.linked(task)?;
+                self.inboxes.keep_last(task, row.inbox.len());
+                self.messages.keep_last(task, row.messages.len());
                 Ok(())
             }
-            Event::Annotated { task, .. } => self.change(task, |task, _| {
+            Event::Annotated { task, labels, .. } => self.change(task, |task, _| {
+                task.labels = task.labels.merged(labels);
                 task.title = text(TextField::Title).or(task.title);
                 task.data = text(TextField::Data).or(task.data);
             }),
             Event::Charged { task, spent, .. } => self.respend(task, |before| before.plus(*spent)),
+            Event::Limited { task, limits, lift, .. } => self.change(task, |task, now| {
+                set_allowance(task, task.allowance().without(lift).with(*limits, now.time))
+            }),
+            Event::Progressed { task, .. } => {
+                self.amend(task, |task, _| task.note = text(TextField::Note).or(task.note))
+            }
 
             Event::Switched { task, choice, .. } => self.change(task, |task, _| {
                 task.context = choice.context.clone();
@@ -149,12 +221,13 @@ impl State {
                 }
                 self.change(task, |task, _| set_mirror(&mut task.standing, Some(mirror)))
             }
-            Event::Configured { current, locked, modes, max_depth, max_tree, .. } => {
+            Event::Configured { current, locked, modes, max_depth, max_tree, max_children, .. } => {
                 let settings = &mut self.summary.settings;
                 current.iter().for_each(|intent| select(settings, intent));
                 settings.locked = locked.unwrap_or(settings.locked);
                 settings.max_depth = max_depth.unwrap_or(settings.max_depth);
                 settings.max_tree = max_tree.unwrap_or(settings.max_tree);
+                settings.max_children = max_children.or(settings.max_children);
                 for (mode, profile) in modes {
                     match profile {
                         Some(profile) => settings.modes.insert(mode.clone(), profile.clone()),
@@ -164,7 +237,7 @@ impl State {
                 Ok(())
             }
 
-            Event::Prepared { task, parent, before, choice, .. } => {
+            Event::Prepared { task, parent, before, choice, labels, limits, .. } => {
                 self.summary.handoffs_made += 1;
                 let handoff = Handoff {
                     child: task.clone(),
@@ -176,6 +249,8 @@ impl State {
                     title: text(TextField::Title),
                     data: text(TextField::Data),
                     choice: choice.clone(),
+                    limits: *limits,
+                    labels: labels.clone(),
                     before: (**before).clone(),
                     error: None,
                     finding: None,
@@ -212,9 +287,10 @@ impl State {
         Ok(Standing::Owned { host: host.clone(), mirror })
     }
 
-    fn disown(&mut self, task: &TaskId, cause: Cause) -> Lookup<()> {
+    fn disown(&mut self, task: &TaskId, cause: Cause, reason: Option<TextRef>) -> Lookup<()> {
         self.change(task, |task, now| {
-            (task.standing, task.since) = (Standing::Idle { cause, former: task.owner().cloned() }, now);
+            (task.standing, task.since) =
+                (Standing::Idle { cause, former: task.owner().cloned(), reason, stopped: false }, now);
         })
     }
 

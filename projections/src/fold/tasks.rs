@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use batonlog_core::{
-    Cause, Choice, Event, HostId, Intent, Link, Lookup, Mirror, Moment, Outcome, Parent, Queue, Spent,
-    Standing, Task, TaskId, TextField, TextRef, Tree, Unavailable, View,
+    Allowance, Cause, Choice, Event, HostId, Intent, LabelChanges, Labels, LimitName, Limits, Link, Lookup,
+    Mirror, Moment, Outcome, Parent, Queue, Spent, Standing, Status, Task, TaskId, TextField, TextRef, Tree,
+    Unavailable, View,
 };
 
+use crate::indexes::Entries;
 use crate::state::State;
 
 /// Where each text of the event in hand is.
@@ -20,20 +22,27 @@ pub(super) struct Newborn<'a> {
     pub text: Texts<'a>,
     pub choice: Option<&'a Choice>,
     pub standing: Standing,
+    pub labels: &'a LabelChanges,
+    pub limits: Limits,
 }
 
-/// What the rest of the state knows about a task.
-#[derive(Default)]
+/// What a task's parent and its root know about it.
+#[derive(Clone, Copy, Default, PartialEq)]
 struct Ties {
-    owner: Option<HostId>,
-    awaited: bool,
+    /// None unless it is attached and unfinished.
+    link: Option<Link>,
+    has_budget: bool,
 }
 
 impl Ties {
     fn of(task: &Task) -> Self {
-        let awaited = task.link() == Some(Link::Awaited) && !task.is_completed();
-        Self { owner: task.owner().map(|host| host.id), awaited }
+        let link = task.link().filter(|link| *link != Link::Detached && !task.is_completed());
+        Self { link, has_budget: task.allowance().max_usd.is_some() }
     }
+}
+
+pub(super) fn set_allowance(task: &mut Task, allowance: Allowance) {
+    task.limits = (allowance != Allowance::default()).then(|| Box::new(allowance));
 }
 
 pub(super) fn fresh_mirror(intent: &Intent) -> Option<Mirror> {
@@ -42,7 +51,7 @@ pub(super) fn fresh_mirror(intent: &Intent) -> Option<Mirror> {
 
 impl State {
     pub(super) fn create(&mut self, newborn: Newborn<'_>) -> Lookup<()> {
-        let Newborn { task: id, parent, text, choice, standing } = newborn;
+        let Newborn { task: id, parent, text, choice, standing, labels, limits } = newborn;
         let now = self.now();
         self.summary.tasks_made += 1;
         let mut task = Task {
@@ -57,10 +66,17 @@ impl State {
             since: now,
             parent,
             depth: 0,
-            tree: Tree::Root { size: 1 },
+            tree: Tree::Root { size: 1, budgets: 0 },
             children: 0,
+            attached: 0,
             awaiting: BTreeMap::new(),
             inbox: Queue::default(),
+            messages: Queue::default(),
+            labels: Labels::default(),
+            limits: None,
+            note: None,
+            seen: None,
+            ready_since: None,
             context: choice.map(|choice| choice.context.clone()).unwrap_or_default(),
             source: choice.map(|choice| choice.source),
             intent: choice.map(|choice| choice.intent.clone()),
@@ -69,52 +85,93 @@ impl State {
             spent_tree: Spent::default(),
             as_imported: choice.is_none(),
         };
-        let ties = Ties::of(&task);
+        set_allowance(&mut task, Allowance::default().with(limits, now.time));
+        task.seen = task.owner().map(|_| now.time);
         if let Some(parent) = &task.parent {
-            let (root, depth) = self.update(&parent.task, |parent| {
+            (task.tree, task.depth, task.labels) = self.update(&parent.task, |parent| {
                 parent.children += 1;
-                parent.awaiting.extend(ties.awaited.then(|| (task.serial, id.clone())));
                 touch_parent(parent, now, task.as_imported);
-                (parent.root().clone(), parent.depth + 1)
+                (Tree::Under(parent.root().clone()), parent.depth + 1, parent.labels.clone())
             })?;
             self.children.push(&parent.task, now.position, id.clone());
-            self.update(&root, |root| {
-                if let Tree::Root { size } = &mut root.tree {
+            self.update(task.root(), |root| {
+                if let Tree::Root { size, .. } = &mut root.tree {
                     *size += 1;
                 }
             })?;
-            (task.tree, task.depth) = (Tree::Under(root), depth);
         }
-        self.owned.extend(ties.owner.map(|host| ((host, task.serial), id.clone())));
+        task.labels = task.labels.merged(labels);
+        task.ready_since = task.is_ready().then_some(now);
+        self.indexes.refile(Entries::default(), &task);
+        let ties = Ties::of(&task);
         // A forged log could otherwise tie a tree in a loop.
-        match self.tasks.insert(id.clone(), now.position, Arc::new(task)) {
-            true => Err(Unavailable(format!("task {id} is made twice"))),
+        if self.tasks.insert(id.clone(), now.position, Arc::new(task)) {
+            return Err(Unavailable(format!("task {id} is made twice")));
+        }
+        self.retie(id, Ties::default(), ties)
+    }
+
+    /// Changes a task, so that its parent and its root hear of it.
+    pub(super) fn change(&mut self, id: &TaskId, edit: impl FnOnce(&mut Task, Moment)) -> Lookup<()> {
+        let (before, after) = self.amend(id, |task, now| {
+            let before = Ties::of(task);
+            (task.changed, task.as_imported) = (now, false);
+            edit(task, now);
+            (before, Ties::of(task))
+        })?;
+        self.retie(id, before, after)
+    }
+
+    /// Notes a sign of life, if this host owns the task.
+    pub(super) fn hear(&mut self, host: HostId, id: &TaskId) -> Lookup<()> {
+        match self.linked(id)?.is_owned_by(host) {
+            true => self.amend(id, |task, now| task.seen = Some(now.time)),
             false => Ok(()),
         }
     }
 
-    /// The one way to change a task, so that its owner and its parent always hear of it.
-    pub(super) fn change(&mut self, id: &TaskId, edit: impl FnOnce(&mut Task, Moment)) -> Lookup<()> {
+    /// Edits one row, and keeps true all that follows from that row alone.
+    pub(super) fn amend<T>(&mut self, id: &TaskId, edit: impl FnOnce(&mut Task, Moment) -> T) -> Lookup<T> {
         let now = self.now();
-        let (before, after, serial, parent, imported) = self.update(id, |task| {
-            let before = Ties::of(task);
-            (task.changed, task.as_imported) = (now, false);
-            edit(task, now);
-            let after = Ties::of(task);
-            let parent = task.parent.as_ref().filter(|_| before.awaited != after.awaited);
-            (before, after, task.serial, parent.map(|parent| parent.task.clone()), task.as_imported)
-        })?;
-        if before.owner != after.owner {
-            if let Some(host) = before.owner {
-                self.owned.remove(&(host, serial));
+        self.tasks.update(&*self.archive, id, now.position, |task| {
+            let (entries, was) = (Entries::of(task), task.status());
+            let edited = edit(task, now);
+            match task.status() {
+                Status::Active if was != Status::Active => task.seen = Some(now.time),
+                Status::Completed => {
+                    set_allowance(task, task.allowance().without(&[LimitName::TimeoutMs, LimitName::IdleMs]))
+                }
+                _ => {}
             }
-            self.owned.extend(after.owner.map(|host| ((host, serial), id.clone())));
+            task.ready_since = task.is_ready().then(|| task.ready_since.unwrap_or(now));
+            self.indexes.refile(entries, task);
+            edited
+        })
+    }
+
+    fn retie(&mut self, id: &TaskId, before: Ties, after: Ties) -> Lookup<()> {
+        if before == after {
+            return Ok(());
         }
-        let Some(parent) = parent else { return Ok(()) };
-        self.update(&parent, |parent| {
-            match after.awaited {
-                true => parent.awaiting.insert(serial, id.clone()),
-                false => parent.awaiting.remove(&serial),
+        let (root, parent, serial, imported) = {
+            let task = self.linked(id)?;
+            (task.root().clone(), task.parent.clone(), task.serial, task.as_imported)
+        };
+        if before.has_budget != after.has_budget {
+            self.update(&root, |root| {
+                if let Tree::Root { budgets, .. } = &mut root.tree {
+                    *budgets = *budgets + u64::from(after.has_budget) - u64::from(before.has_budget);
+                }
+            })?;
+        }
+        let Some(parent) = parent.filter(|_| before.link != after.link) else { return Ok(()) };
+        self.amend(&parent.task, |parent, now| {
+            parent.attached =
+                parent.attached + u64::from(after.link.is_some()) - u64::from(before.link.is_some());
+            match (before.link, after.link) {
+                (_, Some(Link::Awaited)) => parent.awaiting.insert(serial, id.clone()),
+                (Some(Link::Awaited), _) => parent.awaiting.remove(&serial),
+                _ => return,
             };
             if parent.awaiting.is_empty() {
                 // An emptied map keeps its last node, and `clear` frees it.
@@ -124,6 +181,7 @@ impl State {
         })
     }
 
+    /// For what no index depends on.
     fn update<T>(&mut self, id: &TaskId, edit: impl FnOnce(&mut Task) -> T) -> Lookup<T> {
         self.tasks.update(&*self.archive, id, self.summary.now.position, edit)
     }
@@ -151,12 +209,20 @@ impl State {
         };
         let standing = match completed {
             true => Standing::Ended { outcome: Outcome::Unknown, result: text(TextField::Result) },
-            false => Standing::Idle { cause: Cause::Imported, former: None },
+            false => Standing::idle(Cause::Imported),
         };
         let parent = parent.clone().zip(*link).map(|(task, link)| Parent { task, link });
         if self.task(id)?.is_none() {
             let standing = standing.clone();
-            self.create(Newborn { task: id, parent, text, choice: None, standing })?;
+            self.create(Newborn {
+                task: id,
+                parent,
+                text,
+                choice: None,
+                standing,
+                labels: &LabelChanges::new(),
+                limits: Limits::default(),
+            })?;
         }
         self.respend(id, |_| *spent)?;
         self.change(id, |task, now| {

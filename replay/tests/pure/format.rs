@@ -1,42 +1,55 @@
-//! Format 1, pinned byte for byte. Ledgers on disk depend on it: add lines to `format-1.txt`, and change none.
+//! Each format, pinned byte for byte. Ledgers on disk depend on it: add lines to `format-N.txt`, and change none.
 
 use std::collections::BTreeSet;
 
 use batonlog_core::reply::ImportChange;
 use batonlog_core::{
-    Cause, Code, Commit, Event, HandoffState, Link, MirrorReport, Outcome, Source, Text, Verdict, stored,
+    Cause, Code, Commit, Event, HandoffState, LimitName, Link, MirrorReport, Outcome, Source, Text, Verdict,
+    stored,
 };
 use serde_json::{Value, json};
 
 /// Each line is a commit: its JSON form, its table of texts and its body in hex, with tabs between.
-const GOLDEN: &str = include_str!("format-1.txt");
+const EARLIER: &str = include_str!("format-1.txt");
+const GOLDEN: &str = include_str!("format-2.txt");
 
-fn golden() -> impl Iterator<Item = (Value, Vec<Text>, Vec<u8>)> {
-    GOLDEN.lines().map(|line| {
+fn read(lines: &str) -> impl Iterator<Item = (Value, Vec<Text>, Vec<u8>)> {
+    lines.lines().map(|line| {
         let [json, texts, hex] = line.split('\t').collect::<Vec<_>>()[..] else { panic!("{line}") };
         let body = (0..hex.len()).step_by(2).map(|at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap());
         (serde_json::from_str(json).unwrap(), serde_json::from_str(texts).unwrap(), body.collect())
     })
 }
 
-/// The JSON form of every event in the golden commits.
+fn golden() -> impl Iterator<Item = (Value, Vec<Text>, Vec<u8>)> {
+    read(EARLIER).chain(read(GOLDEN))
+}
+
+/// The JSON form of every event in the golden commits of the newest format.
 pub fn events() -> Vec<Value> {
-    golden().flat_map(|(commit, ..)| commit["events"].as_array().unwrap().clone()).collect()
+    read(GOLDEN).flat_map(|(commit, ..)| commit["events"].as_array().unwrap().clone()).collect()
+}
+
+/// Whether `now` is `then`, but for fields that have been added.
+fn extends(now: &Value, then: &Value) -> bool {
+    match (now, then) {
+        (Value::Object(now), Value::Object(then)) => {
+            then.iter().all(|(field, then)| now.get(field).is_some_and(|now| extends(now, then)))
+        }
+        (Value::Array(now), Value::Array(then)) => {
+            now.len() == then.len() && now.iter().zip(then).all(|(now, then)| extends(now, then))
+        }
+        _ => now == then,
+    }
 }
 
 #[test]
 fn commits_keep_their_bytes_and_their_json() {
-    for (mut json, texts, body) in golden() {
+    for (json, texts, body) in golden() {
         let commit: Commit = serde_json::from_value(json.clone()).unwrap();
-        for (reply, later) in [("cancelled", "background"), ("prepared", "severs"), ("reconciled", "severed")]
-        {
-            if let Some(reply) = json["reply"].get_mut(reply) {
-                reply[later] = json!([]);
-            }
-        }
-        assert_eq!(json!(commit), json);
+        assert!(extends(&json!(commit), &json), "{json}");
         assert_eq!(stored::unpack(&body, &texts).as_ref(), Ok(&commit));
-        assert_eq!(stored::pack_as(1, &commit).unwrap(), (body, texts), "{json}");
+        assert_eq!(stored::pack_as(stored::format_of(&body), &commit).unwrap(), (body, texts), "{json}");
         for event in &commit.events {
             assert_eq!(
                 (json!(event.kind()), json!(event.task())),
@@ -51,7 +64,7 @@ fn every_kind_reply_and_word_is_pinned() {
     let kinds: BTreeSet<_> = events().iter().map(|event| event["kind"].to_string()).collect();
     assert_eq!(kinds, Event::KINDS.iter().map(|kind| json!(kind).to_string()).collect());
     let replies = "accepted started delegated completed choice resumed severed cancelled prepared reconciled \
-                   applied imported";
+                   applied imported sent claimed";
     for reply in replies.split(' ') {
         assert!(GOLDEN.contains(&format!(r#""reply":{{"{reply}":"#)), "{reply}");
     }
@@ -70,6 +83,7 @@ fn every_kind_reply_and_word_is_pinned() {
             assert!(GOLDEN.contains(&format!(r#""{field}":{word}"#)), "{field} {word}");
         }
     }
+    assert!(GOLDEN.contains(&format!(r#""lift":{}"#, json!(LimitName::ALL))));
 }
 
 #[test]

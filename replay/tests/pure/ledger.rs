@@ -6,7 +6,7 @@ use std::sync::Arc;
 use batonlog_core::rules::{Decision, HostEnd};
 use batonlog_core::{Command, Commit, Host, HostId, Moment, Position, Reply, TaskId, Time, View, stored};
 use batonlog_projections::{Checkpoint, Glance, Mentions, State};
-use batonlog_replay::{commit_of, decide, end_of, replay, replay_with_changes};
+use batonlog_replay::{commit_of, decide, end_of, expiry_of, replay, replay_with_changes};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -36,6 +36,8 @@ pub struct Ledger {
     plain: State,
     /// The same again, from the last checkpoint.
     writer: State,
+    /// The time of the next commit, once the test has taken the clock in hand.
+    pub clock: Option<Time>,
 }
 
 pub fn host(number: u8, name: &str) -> Host {
@@ -70,11 +72,24 @@ impl Ledger {
             layers,
             keeping,
             plain: State::default(),
+            clock: None,
+        }
+    }
+
+    pub fn next(&self) -> Moment {
+        let next = next(&self.state);
+        Moment { time: self.clock.unwrap_or(next.time), ..next }
+    }
+
+    /// Records all that is due.
+    pub fn expire(&mut self) {
+        while let Some(commit) = expiry_of(&self.state, self.next()).unwrap() {
+            self.append(commit);
         }
     }
 
     pub fn send(&mut self, caller: &Host, command: &Command) -> Decision {
-        let at = next(&self.state);
+        let at = self.next();
         let mut decision =
             decide(&self.state, caller, command, &|| format!("t{}", at.position).into()).unwrap();
         if let Some(commit) = commit_of(&mut decision, at, caller.id, at.position) {
@@ -93,7 +108,7 @@ impl Ledger {
     }
 
     pub fn end(&mut self, host: HostId, end: HostEnd) {
-        if let Some(commit) = end_of(&self.state, host, end, next(&self.state)).unwrap() {
+        if let Some(commit) = end_of(&self.state, host, end, self.next()).unwrap() {
             self.append(commit);
         }
         assert!(self.state.hosts().all(|joined| joined.id != host));
@@ -170,7 +185,8 @@ impl Ledger {
                 owned,
                 receipts,
                 unread,
-                ids
+                ids,
+                (state.ready().collect::<Vec<_>>(), state.first_due())
             )
         )
     }

@@ -6,14 +6,14 @@ use std::collections::HashMap;
 
 use batonlog_core::command::Reconcile;
 use batonlog_core::rules::{HostEnd, Ruling, Stop};
-use batonlog_core::{Command, Host, Refusal, View, json};
-use batonlog_projections::Glance;
+use batonlog_core::{Command, Host, Refusal, Time, View, json};
+use batonlog_projections::{Glance, Waiting};
 use batonlog_replay::plan_recovery;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
-use crate::ledger::{Keeping, Ledger, host, through_bincode};
+use crate::ledger::{Keeping, Ledger, host, through_bincode, through_json};
 
 type Fields = Map<String, Value>;
 
@@ -25,6 +25,8 @@ pub fn play(file: &str) {
         for (number, line) in (1..).zip(text.lines()) {
             if line.starts_with("==") {
                 player = Some(Player::new(keeping));
+                // Commits are a second apart, but in a file that lets time pass by itself.
+                player.as_mut().unwrap().ledger.clock = text.contains("\nsleep ").then(Time::default);
             } else if !line.is_empty()
                 && !line.starts_with('#')
                 && let Err(mismatch) = player.as_mut().unwrap().step(line)
@@ -52,9 +54,13 @@ impl Player {
         let (action, expectation) = line.split_once(" => ").unwrap_or((line, ""));
         let mut words = action.splitn(3, ' ');
         let (name, op, rest) = (words.next().unwrap(), words.next().unwrap(), words.next().unwrap_or(""));
+        self.ledger.expire();
         match (name, op) {
             ("kill", _) => self.ledger.end(self.hosts.remove(op).unwrap().id, HostEnd::Died),
             ("close", _) => self.ledger.end(self.hosts.remove(op).unwrap().id, HostEnd::Left),
+            ("sleep", ms) => {
+                self.ledger.clock = self.ledger.clock.map(|now| now.plus_ms(ms.parse().unwrap()))
+            }
             // Signals and broken lines never reach the rules.
             ("pause" | "continue", _) | (_, "raw") => {}
             _ => {
@@ -76,6 +82,7 @@ impl Player {
                 Some(name) if name.starts_with('$') => {
                     *self.bound.entry(name.into()).or_insert(got.clone()) == got
                 }
+                Some(name) if name.starts_with("!$") => self.bound[&name[1..]] != got,
                 Some(part) if part.starts_with('~') => {
                     got.as_str().is_some_and(|got| got.contains(&part[1..]))
                 }
@@ -114,7 +121,7 @@ impl Player {
         // A host sends its commands to the keeper in this form.
         let command = through_bincode(&Command::from_fields(op, fields)?);
         let decision = self.ledger.send(caller, &command);
-        let mut reply = through_bincode(&decision.outcome)?.to_json();
+        let mut reply = through_json(&decision.outcome)?.to_json_for(op);
         reply["position"] = decision.replayed.unwrap_or(self.ledger.state.now().position).into();
         reply["replayed"] = decision.replayed.is_some().into();
         Ok(reply)
@@ -130,7 +137,18 @@ impl Player {
             "hello" => json!({"protocol": 1, "name": caller.name, "host": caller.id}),
             "task" => sent(&state.task_info(&id("task"))?),
             "tasks" => json!({"tasks": state.task_ids(get(fields, "status"))?}),
-            "why" => sent(&state.why(&id("task"))?),
+            "why" => sent(&state.why(
+                &id("task"),
+                self.ledger.clock.filter(|_| past.is_none()).unwrap_or(state.now().time),
+            )?),
+            "wait" => match state.waiting(
+                &id("task"),
+                get(fields, "run").unwrap(),
+                get(fields, "blocked") == Some(true),
+            )? {
+                Waiting::Over(wake) => sent(&wake),
+                Waiting::On(tasks) => json!({"wake": null, "on": tasks}),
+            },
             "handoff" => sent(&state.handoff_info(&id("child"))?),
             "handoffs" => json!({"handoffs": state.handoff_ids(get(fields, "state"))?}),
             "resolve" => {
@@ -180,7 +198,7 @@ impl Player {
 
 /// An answer as it comes back from a keeper.
 fn sent<T: Serialize + DeserializeOwned>(answer: &T) -> Value {
-    json!(through_bincode(answer))
+    json!(through_json(answer))
 }
 
 fn get<T: DeserializeOwned>(fields: &Fields, name: &str) -> Option<T> {

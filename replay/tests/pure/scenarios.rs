@@ -9,5 +9,5 @@ macro_rules! files {
     )*};
 }
 
-files!("../tests/conformance/": handoffs hosts lifecycle profiles reports);
-files!("tests/pure/scenarios/": commits imports queries recovery refusals why);
+files!("../tests/conformance/": handoffs hosts lifecycle limits profiles reports waiting);
+files!("tests/pure/scenarios/": commits expiry imports queries recovery refusals suspension why);

@@ -33,7 +33,7 @@ fn a_deep_chain_is_built_explained_and_severed() {
     let deep = || {
         let mut state = tree(|child| child - 1);
         accept(&mut state, Kill::new((TASKS - 1).to_string()).into());
-        let why = state.why(&"0".into()).unwrap();
+        let why = state.why(&"0".into(), state.now().time).unwrap();
         assert_eq!((why.dead.len(), why.text.lines().count()), (TASKS - 1, 24));
         assert!(why.text.contains("\n  and 9980 more\n  among them, "));
         assert_eq!(plan_recovery(&state, &host(1, "a"), &[]).unwrap().dead_chains.len(), 1);

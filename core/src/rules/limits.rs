@@ -1,0 +1,154 @@
+//! Limits on a tree's size, a task's labels, and time and money.
+
+use std::sync::Arc;
+
+use super::chains::with_below;
+use super::hosts::disown;
+use super::lifecycle::end_all;
+use super::{Rules, Ruling};
+use crate::command::{Charge, Limit, Progress};
+use crate::limits::LABELS_MAX;
+use crate::reply::Accepted;
+use crate::{
+    Balance, Cause, Code, Command, Delivery, Event, LabelChanges, Labels, LimitName, Limits, Lookup, Outcome,
+    Refusal, Spent, Task, Time, Tree, Usd, View,
+};
+
+/// The events of the first expiry that is due by `now`, if there is one.
+pub fn expire(view: &impl View, now: Time) -> Lookup<Vec<Event>> {
+    let Some((due, task)) = view.first_due().filter(|(due, _)| *due <= now) else { return Ok(Vec::new()) };
+    let task = view.linked(task)?;
+    if task.allowance().deadline != Some(due) {
+        return disown(view, &task, Event::Killed { task: task.id.clone(), cause: Cause::Stalled });
+    }
+    let reached: Vec<_> = with_below(view, task.clone(), true).collect::<Lookup<_>>()?;
+    let mut events = end_all(&reached, Outcome::TimedOut);
+    if let Some(parent) = task.reports_to() {
+        let delivery =
+            Delivery::new(view.linked(parent)?.inbox.last + 1, task.id.clone(), Outcome::TimedOut, None);
+        events.push(Event::Delivered { task: parent.clone(), delivery });
+    }
+    Ok(events)
+}
+
+impl<V: View> Rules<'_, V> {
+    pub(super) fn limit(&mut self, command: &Limit) -> Ruling<Accepted> {
+        let task = self.unfinished(&command.task, None)?.id.clone();
+        let limits = command.limits();
+        let mut lift = Vec::new();
+        for (name, given) in [
+            (LimitName::TimeoutMs, limits.timeout_ms.is_some()),
+            (LimitName::IdleMs, limits.idle_ms.is_some()),
+            (LimitName::MaxUsd, limits.max_usd.is_some()),
+        ] {
+            let lifted = command.lift.as_ref().is_some_and(|lift| lift.contains(&name));
+            if lifted && given {
+                return Err(Refusal::bad_request(
+                    format!("`{name}` is both given and lifted"),
+                    "Choose one.",
+                )
+                .into());
+            }
+            lift.extend(lifted.then_some(name));
+        }
+        if limits != Limits::default() || !lift.is_empty() {
+            self.events.push(Event::Limited { task, limits, lift });
+        }
+        Ok(Accepted::PLAIN)
+    }
+
+    pub(super) fn progress(&mut self, command: &Progress) -> Ruling<Accepted> {
+        let task = self.own(&command.task, command.run)?.id.clone();
+        self.events.push(Event::Progressed { task, note: command.note.clone() });
+        Ok(Accepted::PLAIN)
+    }
+
+    /// An owner's command that changes nothing is still a sign of life, which a task that can stall must keep.
+    pub(super) fn keep_the_sign_of_life(&mut self, command: &Command) -> Lookup<()> {
+        if self.events.is_empty()
+            && let Some(id) = command.task()
+            && let Some(task) = self.view.task(id)?
+            && task.is_owned_by(self.inputs.caller.id)
+            && task.stalls().is_some()
+        {
+            self.events.push(Event::Progressed { task: id.clone(), note: None });
+        }
+        Ok(())
+    }
+
+    /// Never refused for a budget, since the money is gone.
+    pub(super) fn charge(&mut self, command: &Charge) -> Ruling<Accepted> {
+        let task = self.find(&command.task, None)?;
+        let spent = spent(command.usd, command.tokens_in, command.tokens_out);
+        let tokens_cached = command.tokens_cached.unwrap_or(0);
+        if spent != Spent::default() || tokens_cached != 0 {
+            self.events.push(Event::Charged {
+                task: task.id.clone(),
+                spent,
+                tokens_cached,
+                model: command.model.clone(),
+            });
+        }
+        let left =
+            |task: &Arc<Task>| Some(Balance::of(task.allowance().max_usd?, task.spent_tree.plus(spent).usd));
+        Ok(Accepted { remaining_usd: self.view.budgets_over(&task)?.iter().filter_map(left).min() })
+    }
+
+    pub(super) fn within_budget(&self, task: &Task) -> Ruling<()> {
+        let Some(over) = self.view.over_budget(task)? else { return Ok(()) };
+        let (spent, budget) = (over.spent_tree.usd, over.allowance().max_usd.unwrap_or_default());
+        let but = format!(", and has spent ${spent} with its descendants, where its max_usd is {budget}");
+        let hint = format!("Finish with what there is, or raise the `max_usd` of {} with `limit`.", over.id);
+        Err(Refusal::about(Code::OverBudget, &over, but, hint).into())
+    }
+
+    pub(super) fn room_for_a_child(&self, parent: &Task) -> Ruling<()> {
+        let settings = self.view.settings();
+        if parent.depth >= settings.max_depth {
+            let but = format!(" at depth {}, and max_depth is {}", parent.depth, settings.max_depth);
+            let hint = "Do the work in this task, or raise `max_depth` with `configure`.";
+            return Err(Refusal::about(Code::TooDeep, parent, but, hint).into());
+        }
+        match self.view.linked(parent.root())?.tree {
+            Tree::Root { size, .. } if size >= settings.max_tree => {
+                let but = format!(" in a tree of {size} tasks, and max_tree is {}", settings.max_tree);
+                let hint = "Start a new root, or raise `max_tree` with `configure`.";
+                Err(Refusal::about(Code::TooMany, parent, but, hint).into())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Counts the parent's children as they will be once `replaced` is severed.
+    pub(super) fn room_beside(&self, parent: &Task, replaced: &[Arc<Task>]) -> Ruling<()> {
+        let Some(max) = self.view.settings().max_children else { return Ok(()) };
+        let staying = parent.attached
+            - replaced.iter().filter(|task| task.reports_to() == Some(&parent.id)).count() as u64;
+        if staying < max {
+            return Ok(());
+        }
+        let but = format!(" with {staying} unfinished children, and max_children is {max}");
+        let hint = "Wait for one of them to end, or raise `max_children` with `configure`.";
+        Err(Refusal::about(Code::TooMany, parent, but, hint).into())
+    }
+}
+
+/// The changes that a command gives, if the labels that they make of `base` are few enough.
+pub(super) fn fitting(base: &Labels, given: &Option<LabelChanges>) -> Result<LabelChanges, Refusal> {
+    let changes = given.clone().unwrap_or_default();
+    match base.merged(&changes).iter().count() {
+        ..=LABELS_MAX => Ok(changes),
+        count => Err(Refusal::bad_request(
+            format!("`labels` would leave a task with {count} labels, and the limit is {LABELS_MAX}"),
+            "Remove some by giving them null, or keep them in `data`.",
+        )),
+    }
+}
+
+pub(super) fn spent(usd: Option<f64>, tokens_in: Option<u64>, tokens_out: Option<u64>) -> Spent {
+    Spent {
+        usd: usd.and_then(Usd::new).unwrap_or_default(),
+        tokens_in: tokens_in.unwrap_or(0),
+        tokens_out: tokens_out.unwrap_or(0),
+    }
+}

@@ -1,0 +1,98 @@
+//! One task, in one line.
+
+use batonlog_core::{Cause, Lookup, Moment, Standing, Task, Text, Time, View};
+
+use crate::State;
+
+/// A line quotes this much of a reason or a note. `task` has the rest.
+const QUOTE_CHARS_MAX: usize = 200;
+
+impl State {
+    pub(super) fn describe(&self, task: &Task, now: Time) -> Lookup<String> {
+        let (id, status) = (&task.id, task.status());
+        let mut parts = vec![match task.awaiting.values().next() {
+            Some(first) => {
+                let (others, since) = (and_more(task.awaiting.len() - 1), when(self.linked(first)?.created));
+                format!("{id} is {status}: it waits on {first}{others}, since {since}")
+            }
+            None if task.cause().is_some() => format!("{id} is {status} and not running: {}", standing(task)),
+            None => format!("{id} is {status}: {}", standing(task)),
+        }];
+        if task.is_suspended() && !task.awaiting.is_empty() {
+            parts.push(standing(task));
+        }
+        parts.extend(self.text(task.reason())?.map(|reason| format!("its reason is {}", quote(&reason))));
+        parts.extend(task.is_stopped().then(|| "it was then stopped".to_owned()));
+        if let Some(handoff) = self.open_handoff(task)? {
+            parts.push(format!("its handoff to {} is {}", handoff.child, handoff.state));
+        }
+        if let Some(seen) = task.seen
+            && self.is_running(task)?
+        {
+            parts.push(format!("it last showed life {} ago", span(seen, now)));
+            parts.extend(self.text(task.note)?.map(|note| format!("its last note is {}", quote(&note))));
+        }
+        parts.extend(task.stalls().map(|stalls| format!("it stalls in {}", span(now, stalls))));
+        parts.extend(
+            task.allowance().deadline.map(|deadline| format!("it times out in {}", span(now, deadline))),
+        );
+        Ok(parts.join("; "))
+    }
+}
+
+fn standing(task: &Task) -> String {
+    let since = when(task.since);
+    match &task.standing {
+        Standing::Owned { host, .. } => format!("host {} has had it since {since}", host.name),
+        // Its time is the one that the other tool gave.
+        Standing::Idle { cause: Cause::Imported, .. } => {
+            format!("it was imported at #{}, and last changed {:.19}Z", task.since.position, task.since.time)
+        }
+        Standing::Idle { cause, former, .. } => {
+            let host =
+                former.as_ref().map_or("its host".to_owned(), |host| format!("its host, {},", host.name));
+            format!("{} at {since}", idle_because(*cause, &host))
+        }
+        Standing::Ended { outcome, .. } => format!("its outcome is {outcome}, since {since}"),
+    }
+}
+
+fn idle_because(cause: Cause, host: &str) -> String {
+    match cause {
+        Cause::HostDied => format!("{host} died"),
+        Cause::HostLeft => format!("{host} left"),
+        Cause::Released | Cause::Suspended => format!("{host} {cause} it"),
+        Cause::Stalled => "it stalled, after too long with no sign of life,".into(),
+        Cause::ChainDead => "its dead chain was severed".into(),
+        Cause::NotStarted => "its handoff was rolled forward, with nobody to start it,".into(),
+        Cause::Degraded => "its handoff was degraded".into(),
+        _ => format!("it was {cause}"),
+    }
+}
+
+pub(super) fn and_more(others: usize) -> String {
+    if others > 0 { format!(" and {others} more") } else { String::new() }
+}
+
+fn when(moment: Moment) -> String {
+    format!("#{} ({:.19}Z)", moment.position, moment.time)
+}
+
+/// In its two largest units.
+fn span(from: Time, to: Time) -> String {
+    let seconds = to.since(from).as_secs();
+    let (minutes, hours, days) = (seconds / 60, seconds / 3600, seconds / 86_400);
+    match (days, hours, minutes) {
+        (1.., _, _) => format!("{days}d {}h", hours % 24),
+        (_, 1.., _) => format!("{hours}h {}m", minutes % 60),
+        (_, _, 1..) => format!("{minutes}m {}s", seconds % 60),
+        _ => format!("{seconds}s"),
+    }
+}
+
+/// Users' text, on one line whatever it holds.
+fn quote(text: &Text) -> String {
+    let mut chars = text.chars().map(|char| if char.is_control() { ' ' } else { char });
+    let start: String = chars.by_ref().take(QUOTE_CHARS_MAX).collect();
+    format!("\"{start}{}\"", if chars.next().is_some() { "…" } else { "" })
+}

@@ -1,0 +1,95 @@
+//! Answers "why is my task stuck?": what it waits on, whether that is alive, and the way on.
+
+mod advice;
+mod lines;
+
+use std::sync::Arc;
+
+use batonlog_core::rules::Ruling;
+use batonlog_core::{Link, Lookup, Task, TaskId, Time, View};
+use serde::{Deserialize, Serialize};
+
+pub use self::advice::Remedy;
+use crate::State;
+
+/// The text describes this many tasks of a chain. The lists are always whole.
+const LINES_MAX: usize = 20;
+
+/// What a task waits on.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Why {
+    /// The tasks of its chain that are running.
+    pub running: Vec<TaskId>,
+    /// Its whole chain, if none of it is running or suspended.
+    pub dead: Vec<TaskId>,
+    /// The tasks of its chain that are suspended.
+    #[serde(default)]
+    pub suspended: Vec<TaskId>,
+    /// Its unfinished background children.
+    #[serde(default)]
+    pub background: Vec<TaskId>,
+    /// The child of its open handoff.
+    pub handoff: Option<TaskId>,
+    /// Commands that would each move it on.
+    pub remedies: Vec<Remedy>,
+    /// The same for a person.
+    pub text: String,
+}
+
+impl State {
+    /// Answers `why`, as of the time `now`.
+    pub fn why(&self, id: &TaskId, now: Time) -> Ruling<Why> {
+        let task = self.find(id)?;
+        let chain: Vec<_> = self.chain(&task).collect::<Lookup<_>>()?;
+        let mut running = Vec::new();
+        for below in &chain {
+            running.extend(self.is_running(below)?.then(|| below.id.clone()));
+        }
+        let suspended = ids(chain.iter().filter(|below| below.is_suspended()));
+        let dead = if running.is_empty() && suspended.is_empty() { ids(&chain) } else { Vec::new() };
+        let background = self.background(&task)?;
+
+        let mut lines = Vec::new();
+        for below in [&task].into_iter().chain(&chain).take(LINES_MAX) {
+            let indent = "  ".repeat((below.depth - task.depth) as usize);
+            lines.push(format!("{indent}{}", self.describe(below, now)?));
+        }
+        if let Some(more @ 1..) = (chain.len() + 1).checked_sub(LINES_MAX) {
+            lines.push(format!("  and {more} more"));
+            // A reason may be a question for the reader, and the advice names the task that the chain hangs on.
+            let leaf = chain.iter().find(|below| below.awaiting.is_empty()).map(|leaf| &leaf.id);
+            let named = running.first().or(suspended.first()).or(leaf);
+            let matters = |below: &&Arc<Task>| below.is_suspended() || Some(&below.id) == named;
+            for below in chain[LINES_MAX - 1..].iter().filter(matters) {
+                lines.push(format!("  among them, {}", self.describe(below, now)?));
+            }
+        }
+        if let [first, others @ ..] = &background[..] {
+            lines.push(format!(
+                "It does not wait for {first}{}, in the background.",
+                lines::and_more(others.len())
+            ));
+        }
+        let advice = self.advise(&task, &chain, running.first())?;
+        lines.extend(advice.lines);
+        let (handoff, text) = (task.handoff.clone(), lines.join("\n"));
+        Ok(Why { running, dead, suspended, background, handoff, remedies: advice.remedies, text })
+    }
+
+    fn background(&self, task: &Task) -> Lookup<Vec<TaskId>> {
+        let count = task.attached as usize - task.awaiting.len();
+        let mut found = Vec::new();
+        // Finished children are read from outside memory, and the unfinished tend to be the last.
+        let mut children = if count == 0 { Vec::new() } else { self.children(task)? };
+        while let Some(child) = children.pop().filter(|_| found.len() != count) {
+            let child = self.linked(&child)?;
+            found.extend((child.link() == Some(Link::Background) && !child.is_completed()).then_some(child));
+        }
+        Ok(ids(found.iter().rev()))
+    }
+}
+
+fn ids<'a>(tasks: impl IntoIterator<Item = &'a Arc<Task>>) -> Vec<TaskId> {
+    tasks.into_iter().map(|task| task.id.clone()).collect()
+}
