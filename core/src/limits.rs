@@ -12,6 +12,8 @@ pub const LINE_BYTES_MAX: usize = 8 << 20;
 pub const DATA_DEPTH_MAX: usize = 100;
 /// Modes that one `configure` may change.
 pub const MODES_MAX: usize = 10_000;
+/// Tasks on one page of `find`.
+pub const ROWS_MAX: usize = 10_000;
 /// Labels on a task.
 pub const LABELS_MAX: usize = 32;
 /// A timeout or an idle time: ten years of 365 days.

@@ -48,14 +48,17 @@ pub use batonlog_core::{
     Outcome, ParentRecord, Position, Refusal, Reply, Settings, Source, Spent, Status, TaskId, Text, Time,
     Usd, Verdict, command, limits, reply,
 };
-pub use batonlog_projections::{Glance, HandoffInfo, Remedy, TaskInfo, TaskRow, Wake, Why};
+pub use batonlog_projections::{
+    By, Find, Found, Glance, HandoffInfo, HostInfo, Problem, ProblemKind, Remedy, Spend, SpendRow, Stuck,
+    TaskInfo, TaskRow, TaskSummary, Wake, Why,
+};
 pub use batonlog_replay::{Change, DeadChain, Recovery, Unacknowledged};
 
 pub use crate::clock::now;
 pub use crate::error::{Error, Result};
 pub use crate::handoff::{Delegation, ExecutionContext, HandedOff, HandoffError, HostStore, TaskRecord};
 pub use crate::history::{Cursor, History, Salvage, Snapshot, Verification, copy, salvage};
-pub use crate::host::{Done, EventFilter, Ledger, Logged, Options, Resolve, Subscription};
+pub use crate::host::{Done, EventFilter, EventPage, Ledger, Logged, Options, Resolve, Subscription};
 pub use crate::log::{Entries, Entry, SecondCopy};
 pub use crate::place::Place;
 pub use crate::profile_queue::{Admission, MirrorOutcome, Mirroring, ProfileQueue, QueueError, Queued};

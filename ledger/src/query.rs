@@ -3,7 +3,9 @@
 use batonlog_core::command::Reconcile;
 use batonlog_core::rules::Ruling;
 use batonlog_core::{Catalog, Choice, HandoffState, Host, Intent, Name, Settings, Status, TaskId, View};
-use batonlog_projections::{HandoffInfo, State, TaskInfo, Waiting, Why};
+use batonlog_projections::{
+    Find, Found, HandoffInfo, HostInfo, Problem, Spend, SpendRow, State, Stuck, TaskInfo, Waiting, Why,
+};
 use batonlog_replay::{Recovery, plan_recovery};
 use serde::{Deserialize, Serialize};
 
@@ -20,6 +22,10 @@ pub(crate) enum Query {
     Resolve { parent: TaskId, mode: Option<Name>, profile: Option<Intent>, catalog: Option<Catalog> },
     Profiles {},
     Recovery { supposing: Vec<Reconcile> },
+    Find(Box<Find>),
+    Spend(Spend),
+    Hosts {},
+    Stuck(Stuck),
 }
 
 /// A field that is added to one needs a default, for the answers of an older keeper.
@@ -35,9 +41,18 @@ pub(crate) enum Answer {
     Resolve(Choice),
     Profiles(Settings),
     Recovery(Recovery),
+    Find(Found),
+    Spend { rows: Vec<SpendRow> },
+    Hosts { hosts: Vec<HostInfo> },
+    Stuck { problems: Vec<Problem> },
 }
 
 impl Query {
+    /// Whether it may have to read all history.
+    pub fn scans(&self) -> bool {
+        matches!(self, Self::Spend(_)) || matches!(self, Self::Find(find) if find.reads_history())
+    }
+
     pub fn answer(&self, state: &State, caller: &Host) -> Ruling<Answer> {
         Ok(match self {
             Self::Task { task } => Answer::Task(state.task_info(task)?.into()),
@@ -51,6 +66,10 @@ impl Query {
             }
             Self::Profiles {} => Answer::Profiles(state.settings().clone()),
             Self::Recovery { supposing } => Answer::Recovery(plan_recovery(state, caller, supposing)?),
+            Self::Find(find) => Answer::Find(state.found(find)?),
+            Self::Spend(spend) => Answer::Spend { rows: state.spending(spend)? },
+            Self::Hosts {} => Answer::Hosts { hosts: state.host_infos() },
+            Self::Stuck(stuck) => Answer::Stuck { problems: state.problems(stuck, state.now().time)? },
         })
     }
 }

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use batonlog_core::{Commit, Lookup, Position, Unavailable, stored};
-use serde::de::DeserializeOwned;
+use serde::Deserialize;
 
 /// Takes a value, and says whether to go on.
 pub type Visit<'a> = &'a mut dyn FnMut(&[u8]) -> Lookup<ControlFlow<()>>;
@@ -44,6 +44,10 @@ pub(crate) mod shelf {
     pub const INBOX: u8 = b'I';
     /// The messages that it was sent, and had not acknowledged.
     pub const MESSAGES: u8 = b'S';
+    /// A charge, by its serial.
+    pub const CHARGE: u8 = b'$';
+    /// A task whose charges before this serial an import has replaced.
+    pub const VOID: u8 = b'V';
     /// The positions of the commits that name it.
     pub const MENTIONS: u8 = b'M';
 }
@@ -59,7 +63,7 @@ pub(crate) fn name_in<K: for<'a> From<&'a str>>(key: &[u8]) -> K {
     String::from_utf8_lossy(&key[1..]).as_ref().into()
 }
 
-pub(crate) fn decode<R: DeserializeOwned>(bytes: &[u8]) -> Lookup<R> {
+pub(crate) fn decode<'a, R: Deserialize<'a>>(bytes: &'a [u8]) -> Lookup<R> {
     stored::decode(bytes).map_err(|error| Unavailable(format!("a row of a checkpoint is malformed: {error}")))
 }
 

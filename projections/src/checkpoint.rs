@@ -59,6 +59,7 @@ impl State {
         self.children.write(&mut rows);
         self.inboxes.write(&mut rows);
         self.messages.write(&mut rows);
+        self.charges.write(&mut rows);
         let unread = self.tasks.in_memory().filter(|task| task.is_completed() && !task.inbox.is_empty());
         rows.extend(unread.map(|task| (key_on(shelf::UNREAD, &task.id), Vec::new())));
         rows.extend(mentions.0.iter().map(|(task, at)| (key_on(shelf::MENTIONS, task), stored::encoded(at))));
@@ -108,6 +109,7 @@ impl State {
         self.children.forget_through(end);
         self.inboxes.forget_through(end);
         self.messages.forget_through(end);
+        self.charges.forget_through(end);
     }
 
     /// How many rows a checkpoint would write as unfinished.

@@ -3,6 +3,7 @@
 //! Hosts depend on the `batonlog` crate, which re-exports the stable part of this one.
 
 mod archive;
+mod charges;
 mod checkpoint;
 mod fold;
 mod glance;
@@ -12,6 +13,7 @@ mod lists;
 mod queries;
 mod row;
 mod state;
+mod survey;
 mod table;
 mod wake;
 mod why;
@@ -22,5 +24,6 @@ pub use glance::Glance;
 pub use queries::{HandoffInfo, TaskInfo};
 pub use row::TaskRow;
 pub use state::State;
+pub use survey::{By, Find, Found, HostInfo, Problem, ProblemKind, Spend, SpendRow, Stuck, TaskSummary};
 pub use wake::{Waiting, Wake};
 pub use why::{Remedy, Why};

@@ -11,7 +11,7 @@ use crate::state::State;
 
 /// A task without its texts and lists. It is small, and cheap to clone.
 #[derive(Clone, Debug, PartialEq)]
-pub struct TaskRow(Arc<Task>);
+pub struct TaskRow(pub(crate) Arc<Task>);
 
 impl TaskRow {
     /// Its id.

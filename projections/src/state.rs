@@ -10,6 +10,7 @@ use batonlog_core::{
 use serde::{Deserialize, Serialize};
 
 use crate::archive::{Archive, Commits, Empty, name_in, shelf};
+use crate::charges::Charges;
 use crate::indexes::Indexes;
 use crate::lists::Lists;
 use crate::table::Table;
@@ -26,6 +27,7 @@ pub struct State {
     pub(crate) children: Lists<TaskId, { shelf::CHILDREN }>,
     pub(crate) inboxes: Lists<Delivered, { shelf::INBOX }>,
     pub(crate) messages: Lists<Posted, { shelf::MESSAGES }>,
+    pub(crate) charges: Charges,
     pub(crate) forgets_keys: bool,
     pub(crate) work: u64,
     pub(crate) indexes: Indexes,
@@ -43,6 +45,7 @@ pub(crate) struct Summary {
     pub hosts: BTreeMap<HostId, Arc<Host>>,
     pub tasks_made: u64,
     pub handoffs_made: u64,
+    pub charges_made: u64,
 }
 
 /// A [`Delivery`] as an inbox keeps it.
@@ -72,6 +75,7 @@ impl Default for State {
             children: Lists::default(),
             inboxes: Lists::default(),
             messages: Lists::default(),
+            charges: Charges::default(),
             forgets_keys: false,
             work: 0,
             indexes: Indexes::default(),

@@ -1,13 +1,11 @@
 //! Plans recovery: what is in doubt, what nobody is running, and what has not been heard.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use batonlog_core::command::Reconcile;
 use batonlog_core::rules::Ruling;
-use batonlog_core::{
-    Cause, Delivery, HandoffState, Host, Link, Lookup, Standing, Status, Task, TaskId, View,
-};
+use batonlog_core::{Cause, Delivery, HandoffState, Host, Link, Lookup, Standing, Status, Task, TaskId};
 use batonlog_projections::{HandoffInfo, State};
 use serde::{Deserialize, Serialize};
 
@@ -70,7 +68,7 @@ pub fn plan_recovery(state: &State, caller: &Host, supposing: &[Reconcile]) -> R
         dead_hosts: dead_hosts(&tasks),
         handoffs: unsettled.map(|handoff| state.handoff_info(&handoff.child)).collect::<Ruling<_>>()?,
         resumable: tasks.iter().filter(resumable).map(|task| task.id.clone()).collect(),
-        dead_chains: dead_chains(&state, &tasks)?,
+        dead_chains: state.dead_chains(&tasks)?.into_iter().map(dead_chain).collect(),
         unacknowledged: state.tasks_with_an_inbox()?.iter().map(inbox).collect::<Lookup<_>>()?,
     })
 }
@@ -83,26 +81,6 @@ fn dead_hosts(tasks: &[Arc<Task>]) -> Vec<Host> {
     hosts.collect::<BTreeSet<_>>().into_iter().cloned().collect()
 }
 
-fn dead_chains(state: &State, tasks: &[Arc<Task>]) -> Lookup<Vec<DeadChain>> {
-    // Children first, so that one pass finds every task that is running, or whose chain is running or held.
-    let (mut alive, mut suspended) = (HashSet::new(), HashSet::new());
-    for task in tasks.iter().rev() {
-        if state.is_running(task)?
-            || task.awaiting.values().any(|child| alive.contains(child) || suspended.contains(child))
-        {
-            alive.insert(&task.id);
-        }
-        suspended.extend(task.is_suspended().then_some(&task.id));
-    }
-    let mut listed = HashSet::new();
-    let mut chains = Vec::new();
-    for task in tasks.iter().filter(|task| !task.awaiting.is_empty() && !alive.contains(&task.id)) {
-        if !listed.contains(&task.id) {
-            let chain: Vec<_> =
-                state.chain(task).map(|below| Ok(below?.id.clone())).collect::<Lookup<_>>()?;
-            listed.extend(chain.iter().cloned());
-            chains.push(DeadChain { task: task.id.clone(), chain });
-        }
-    }
-    Ok(chains)
+fn dead_chain((task, chain): (Arc<Task>, Vec<Arc<Task>>)) -> DeadChain {
+    DeadChain { task: task.id.clone(), chain: chain.iter().map(|below| below.id.clone()).collect() }
 }

@@ -35,6 +35,11 @@ fn hosts() {
 }
 
 #[test]
+fn queries() {
+    play("queries.txt");
+}
+
+#[test]
 fn reports() {
     play("reports.txt");
 }

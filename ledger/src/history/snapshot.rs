@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use batonlog_core::rules::{Ruling, Stop};
 use batonlog_core::{Commit, Data, Host, HostId, Lookup, Position, Refusal, Status, TaskId, Text, Time};
-use batonlog_projections::{State, TaskRow};
+use batonlog_projections::{Find, State, TaskRow, TaskSummary};
 use batonlog_replay::Cursor;
 
 use crate::Result;
@@ -62,9 +62,19 @@ impl Snapshot {
         self.look(|state| Ok(state.rows(status)?))
     }
 
+    /// The same of the tasks that `find` gives. It has no pages: with no limit, it gives them all.
+    pub fn find_rows(&self, find: &Find) -> Result<Vec<TaskRow>> {
+        self.look(|state| state.rows_found(find))
+    }
+
     /// The same of a task's children.
     pub fn children(&self, row: &TaskRow) -> Result<Vec<TaskRow>> {
         self.look(|state| Ok(state.rows_beneath(row)?))
+    }
+
+    /// A task as `find` gives it.
+    pub fn summary(&self, row: &TaskRow) -> Result<TaskSummary> {
+        Ok(self.state.summary_of(row)?)
     }
 
     /// A task's title.

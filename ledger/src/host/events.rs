@@ -87,6 +87,24 @@ pub struct Logged {
     pub event: Event,
 }
 
+/// Some events, and the way to the rest.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct EventPage {
+    /// In the order of the log.
+    pub events: Vec<Logged>,
+    /// The `after` that continues them, and skips nothing.
+    pub next: Position,
+}
+
+/// How far a list of events goes.
+#[derive(Serialize)]
+pub(crate) struct Reach {
+    /// What it is as of. With a limit, it may stop short of that.
+    position: Position,
+    next: Position,
+}
+
 impl Ledger {
     /// Lists events in the order of the log.
     ///
@@ -99,21 +117,26 @@ impl Ledger {
     /// # Ok::<(), batonlog::Error>(())
     /// ```
     pub fn events(&self, filter: EventFilter) -> Result<Vec<Logged>> {
+        Ok(self.event_page(filter)?.events)
+    }
+
+    /// The same, and where to go on from.
+    pub fn event_page(&self, filter: EventFilter) -> Result<EventPage> {
         let (mut filter, mut events) = (filter, Vec::new());
         if !filter.patience().is_zero() {
             self.until(filter.patience(), || self.look_for_events(&mut filter))?;
         }
-        self.each_event(&filter, |event| {
+        let Reach { next, .. } = self.each_event(&filter, |event| {
             events.push(event);
             ControlFlow::Continue(())
         })?;
-        Ok(events)
+        Ok(EventPage { events, next })
     }
 
     /// Whether there is a first event yet. The filter moves past the commits that have none.
     pub(crate) fn look_for_events(&self, filter: &mut EventFilter) -> Result<Look<()>> {
         let mut first = None;
-        let position = self.each_event(filter, |event| {
+        let Reach { position, .. } = self.each_event(filter, |event| {
             first = Some(event.position);
             ControlFlow::Break(())
         })?;
@@ -126,12 +149,12 @@ impl Ledger {
         Ok(Look { found: (), position, topics })
     }
 
-    /// Hands on each event as it is read, with no wait, and gives the position that the list is as of.
+    /// Hands on each event as it is read, with no wait.
     pub(crate) fn each_event(
         &self,
         filter: &EventFilter,
         mut take: impl FnMut(Logged) -> ControlFlow<()>,
-    ) -> Result<Position> {
+    ) -> Result<Reach> {
         let (mut room, mut after) = (filter.limit.unwrap_or(usize::MAX), filter.after.unwrap_or(0));
         // Fixed by the first page, so that busy writers cannot keep the list from ending.
         let mut last = filter.at;
@@ -141,20 +164,21 @@ impl Ledger {
             past_the_end(after.max(end), head.position)?;
             for record in page.records.iter().take_while(|record| record.position() <= end) {
                 if room == 0 {
-                    break;
+                    return Ok(Reach { position: end, next: after });
                 }
                 let commit = record.commit()?;
                 let (position, time, host) = (commit.position, commit.time, commit.host);
                 for event in commit.events.into_iter().filter(|event| filter.admits(event)) {
                     room = room.saturating_sub(1);
                     if take(Logged { position, time, host, event }).is_break() {
-                        return Ok(end);
+                        return Ok(Reach { position: end, next: after });
                     }
                 }
+                after = position;
             }
-            after = after.max(page.through);
+            after = after.max(page.through.min(end));
             if room == 0 || after >= end {
-                return Ok(end);
+                return Ok(Reach { position: end, next: after });
             }
         }
     }

@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use batonlog_core::{Command, Head, Host, Name, Operation, Position, Reply, TaskId};
 
-pub use self::events::{EventFilter, Logged};
+pub use self::events::{EventFilter, EventPage, Logged};
 pub use self::options::Options;
 use self::options::Origin;
 pub use self::queries::Resolve;
@@ -171,6 +171,11 @@ impl Ledger {
     }
 
     pub(crate) fn ask_at_head(&self, query: Query) -> Result<(Answer, Position)> {
+        if query.scans() {
+            // The keeper would hold up every command meanwhile. Any query has it record what is due.
+            let (_, head) = self.ask_at_head(Query::Profiles {})?;
+            return Ok((self.at(head)?.ask(query)?, head));
+        }
         let response = self.0.courier.ask(&Request::Ask(query))?;
         let Body::Answer(answer) = response.body else { return Err(mismatch()) };
         Ok((answer, response.head.position))

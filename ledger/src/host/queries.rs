@@ -1,7 +1,9 @@
 //! The queries, written once for the ledger as it is and for a snapshot of it as it was.
 
 use batonlog_core::{Catalog, Choice, HandoffState, Intent, Name, Settings, Status, TaskId};
-use batonlog_projections::{HandoffInfo, TaskInfo, Why};
+use batonlog_projections::{
+    Find, Found, HandoffInfo, HostInfo, Problem, Spend, SpendRow, Stuck, TaskInfo, Why,
+};
 use batonlog_replay::Recovery;
 use serde::Deserialize;
 
@@ -61,6 +63,30 @@ macro_rules! queries {
             pub fn tasks(&self, status: impl Into<Option<Status>>) -> Result<Vec<TaskId>> {
                 let Answer::Tasks { tasks } = self.ask(Query::Tasks { status: status.into() })? else { return Err(mismatch()) };
                 Ok(tasks)
+            }
+
+            /// A page of the tasks that pass some filters.
+            pub fn find(&self, find: Find) -> Result<Found> {
+                let Answer::Find(found) = self.ask(Query::Find(find.into()))? else { return Err(mismatch()) };
+                Ok(found)
+            }
+
+            /// What was spent, in groups, dearest first.
+            pub fn spend(&self, spend: Spend) -> Result<Vec<SpendRow>> {
+                let Answer::Spend { rows } = self.ask(Query::Spend(spend))? else { return Err(mismatch()) };
+                Ok(rows)
+            }
+
+            /// The live hosts that have joined, in order of joining.
+            pub fn hosts(&self) -> Result<Vec<HostInfo>> {
+                let Answer::Hosts { hosts } = self.ask(Query::Hosts {})? else { return Err(mismatch()) };
+                Ok(hosts)
+            }
+
+            /// All that may not move until somebody acts: the worst kind first, and then the oldest.
+            pub fn stuck(&self, stuck: Stuck) -> Result<Vec<Problem>> {
+                let Answer::Stuck { problems } = self.ask(Query::Stuck(stuck))? else { return Err(mismatch()) };
+                Ok(problems)
             }
 
             /// What a task waits on, whether that is alive, and the way on.

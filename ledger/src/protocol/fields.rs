@@ -33,11 +33,11 @@ impl Fields {
             Content::Whole(fields) => Ok(fields),
             Content::Events(ledger, filter) => {
                 let mut events = Vec::new();
-                let position = ledger.each_event(&filter, |event| {
+                let reach = ledger.each_event(&filter, |event| {
                     events.push(json!(event));
                     ControlFlow::Continue(())
                 })?;
-                let mut fields = json!({"position": position});
+                let mut fields = json!(reach);
                 fields["events"] = events.into();
                 Ok(fields)
             }
@@ -76,9 +76,12 @@ pub(super) fn write(to: &mut impl Write, id: Option<Value>, fields: Result<Field
         if written.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     });
     written?;
-    if !any {
-        return write(to, id, read.map(|position| json!({"events": [], "position": position}).into()));
+    let mut rest = reply(id, read.map(|reach| json!(reach)));
+    if any {
+        return writeln!(to, "],{}", &rest.to_string()[1..]);
     }
-    let rest = reply(id, read.map(|position| json!({"position": position}))).to_string();
-    writeln!(to, "],{}", &rest[1..])
+    if rest["ok"] == true {
+        rest["events"] = json!([]);
+    }
+    writeln!(to, "{rest}")
 }

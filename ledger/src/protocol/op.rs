@@ -11,8 +11,10 @@ use crate::query::Query;
 use crate::{Error, EventFilter, Resolve, Result};
 
 /// Every `op` that names a query.
-pub const QUERIES: &[&str] =
-    &["hello", "task", "tasks", "why", "handoff", "handoffs", "resolve", "profiles", "events", "recovery"];
+pub const QUERIES: &[&str] = &[
+    "hello", "task", "tasks", "why", "handoff", "handoffs", "resolve", "profiles", "events", "recovery",
+    "find", "spend", "hosts", "stuck",
+];
 
 /// What a request asks for.
 pub struct Op(pub(super) Kind);
@@ -115,10 +117,14 @@ fn query(op: &str, mut fields: Map<String, Value>) -> Result<Kind> {
         "why" => Query::Why { task: fields!(op, fields, { task: TaskId }) },
         "handoff" => Query::Handoff { child: fields!(op, fields, { child: TaskId }) },
         "handoffs" => Query::Handoffs { state: fields!(op, fields, { state: Option<HandoffState> }) },
+        "find" => Query::Find(from_fields(op, fields)?),
+        "spend" => Query::Spend(from_fields(op, fields)?),
+        "stuck" => Query::Stuck(from_fields(op, fields)?),
         "resolve" => from_fields::<Resolve>(op, fields)?.query(),
         _ => {
             fields!(op, fields, {});
             match op {
+                "hosts" => Query::Hosts {},
                 "profiles" => Query::Profiles {},
                 "recovery" => Query::Recovery { supposing: Vec::new() },
                 _ => return Ok(Kind::Hello { at }),

@@ -74,6 +74,10 @@ fn answered(answer: Answer) -> Value {
         Answer::Resolve(choice) => json!(choice),
         Answer::Profiles(settings) => json!(settings),
         Answer::Recovery(report) => json!(report),
+        Answer::Find(found) => json!(found),
+        Answer::Spend { rows } => json!({"rows": rows}),
+        Answer::Hosts { hosts } => json!({"hosts": hosts}),
+        Answer::Stuck { problems } => json!({"problems": problems}),
     }
 }
 

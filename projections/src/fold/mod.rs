@@ -1,5 +1,6 @@
 //! Applies recorded events. It never decides, so a later change to a rule cannot change the past.
 
+mod spending;
 mod tasks;
 
 use std::sync::Arc;
@@ -196,7 +197,9 @@ impl State {
                 task.title = text(TextField::Title).or(task.title);
                 task.data = text(TextField::Data).or(task.data);
             }),
-            Event::Charged { task, spent, .. } => self.respend(task, |before| before.plus(*spent)),
+            Event::Charged { task, spent, tokens_cached, model, .. } => {
+                self.charge(task, *spent, *tokens_cached, model.as_ref())
+            }
             Event::Limited { task, limits, lift, .. } => self.change(task, |task, now| {
                 set_allowance(task, task.allowance().without(lift).with(*limits, now.time))
             }),

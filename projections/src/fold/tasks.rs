@@ -224,6 +224,7 @@ impl State {
                 limits: Limits::default(),
             })?;
         }
+        let before = self.linked(id)?.spent;
         self.respend(id, |_| *spent)?;
         self.change(id, |task, now| {
             task.created.time = created.unwrap_or(task.created.time);
@@ -232,7 +233,8 @@ impl State {
             (task.title, task.context, task.as_imported) = (text(TextField::Title), context.clone(), true);
             task.data = text(TextField::Data);
             task.parent.iter_mut().zip(*link).for_each(|(parent, link)| parent.link = link);
-        })
+        })?;
+        self.list_import(id, before)
     }
 }
 

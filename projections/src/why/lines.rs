@@ -8,7 +8,7 @@ use crate::State;
 const QUOTE_CHARS_MAX: usize = 200;
 
 impl State {
-    pub(super) fn describe(&self, task: &Task, now: Time) -> Lookup<String> {
+    pub(crate) fn describe(&self, task: &Task, now: Time) -> Lookup<String> {
         let (id, status) = (&task.id, task.status());
         let mut parts = vec![match task.awaiting.values().next() {
             Some(first) => {

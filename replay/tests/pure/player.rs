@@ -157,17 +157,26 @@ impl Player {
                 sent(&state.resolve(&id("parent"), mode.as_ref(), profile.as_ref(), catalog.as_ref())?)
             }
             "profiles" => sent(state.settings()),
-            "events" => json!({"events": self.events(fields)}),
+            "events" => {
+                let events = self.events(fields);
+                json!({"next": events.last().map(|last| &last["position"]), "events": events})
+            }
             "recovery" => {
                 let supposing: Vec<Fields> = get(fields, "supposing").unwrap_or_default();
                 let supposing = supposing.into_iter().map(|fields| json::from_fields("reconcile", fields));
                 sent(&plan_recovery(state, caller, &supposing.collect::<Result<Vec<Reconcile>, _>>()?)?)
             }
+            "find" => sent(&state.found(&json::from_fields(op, fields.clone())?)?),
+            "spend" => json!({"rows": sent(&state.spending(&json::from_fields(op, fields.clone())?)?)}),
+            "hosts" => json!({"hosts": sent(&state.host_infos())}),
+            "stuck" => {
+                let now = self.ledger.clock.unwrap_or(state.now().time);
+                json!({"problems": sent(&state.problems(&json::from_fields(op, fields.clone())?, now)?)})
+            }
             "spent_trees" => {
                 state.all_tasks()?.iter().map(|task| (task.id.as_str(), json!(task.spent_tree))).collect()
             }
             "glance" => json!(Glance::from(&*state.find(&id("task"))?)),
-            "hosts" => json!({"hosts": state.hosts().map(|host| &host.name).collect::<Vec<_>>()}),
             "last" => {
                 let commit = self.ledger.log.last().unwrap();
                 let kinds: Vec<_> = commit.events.iter().map(|event| event.kind()).collect();

@@ -9,5 +9,5 @@ macro_rules! files {
     )*};
 }
 
-files!("../tests/conformance/": handoffs hosts lifecycle limits profiles reports waiting);
-files!("tests/pure/scenarios/": commits expiry imports queries recovery refusals suspension why);
+files!("../tests/conformance/": handoffs hosts lifecycle limits profiles queries reports waiting);
+files!("tests/pure/scenarios/": commits expiry imports lookups recovery refusals surveys suspension why);

@@ -1,0 +1,59 @@
+//! What a task spends: its own total, its ancestors', and the list of charges.
+
+use batonlog_core::{Lookup, Name, Spent, TaskId, Time, View};
+
+use crate::charges::Charge;
+use crate::state::State;
+
+impl State {
+    pub(super) fn charge(
+        &mut self,
+        id: &TaskId,
+        spent: Spent,
+        tokens_cached: u64,
+        model: Option<&Name>,
+    ) -> Lookup<()> {
+        self.respend(id, |before| before.plus(spent))?;
+        self.list_charge(id, self.now().time, spent, tokens_cached, model)
+    }
+
+    /// An import gives a total. What it adds is a charge; one that takes anything away replaces them all.
+    pub(super) fn list_import(&mut self, id: &TaskId, before: Spent) -> Lookup<()> {
+        let task = self.linked(id)?;
+        let mut added = task.spent.minus(before);
+        if before.plus(added) != task.spent {
+            self.summary.charges_made += 1;
+            self.charges.void(self.summary.now.position, self.summary.charges_made, id);
+            added = task.spent;
+        }
+        if added == Spent::default() {
+            Ok(())
+        } else {
+            self.list_charge(id, task.changed.time, added, 0, None)
+        }
+    }
+
+    fn list_charge(
+        &mut self,
+        id: &TaskId,
+        time: Time,
+        spent: Spent,
+        tokens_cached: u64,
+        model: Option<&Name>,
+    ) -> Lookup<()> {
+        let task = self.linked(id)?;
+        let charge = Charge {
+            task: id,
+            time,
+            model: model.map(Name::as_str),
+            mode: task.context.mode.as_deref(),
+            profile: task.context.profile.as_deref(),
+            spent,
+            tokens_cached,
+            root: task.parent.as_ref().map(|_| task.root().as_str()),
+        };
+        self.summary.charges_made += 1;
+        self.charges.push(self.summary.now.position, self.summary.charges_made, &charge);
+        Ok(())
+    }
+}

@@ -1,0 +1,214 @@
+//! Answers "which tasks?", a page at a time.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use batonlog_core::limits::{ROWS_MAX, TEXT_BYTES_MAX};
+use batonlog_core::rules::Ruling;
+use batonlog_core::{Cause, Lookup, Name, Outcome, Position, Refusal, Status, Task, TaskId, Time, View};
+use serde::{Deserialize, Serialize};
+
+use super::{TaskSummary, at_most, check_labels, is_between};
+use crate::{State, TaskRow};
+
+const LIMIT_DEFAULT: usize = 100;
+
+/// Which tasks to list. A task must pass every filter, and the default has none.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[must_use]
+pub struct Find {
+    status: BTreeSet<Status>,
+    outcome: BTreeSet<Outcome>,
+    cause: BTreeSet<Cause>,
+    labels: BTreeMap<Name, Name>,
+    mode: Option<Name>,
+    profile: Option<Name>,
+    owner: Option<Name>,
+    under: Option<TaskId>,
+    text: Option<String>,
+    since: Option<Time>,
+    until: Option<Time>,
+    newest: bool,
+    limit: Option<usize>,
+    after: Option<Position>,
+}
+
+/// A page of tasks.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Found {
+    /// In order of creation, or newest first.
+    pub tasks: Vec<TaskSummary>,
+    /// The `after` of the next page, if there is one.
+    pub next: Option<Position>,
+}
+
+impl Find {
+    /// The first page of all tasks.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Only those with one of these statuses.
+    pub fn status(self, any_of: impl IntoIterator<Item = Status>) -> Self {
+        Self { status: any_of.into_iter().collect(), ..self }
+    }
+
+    /// Only those with one of these outcomes.
+    pub fn outcome(self, any_of: impl IntoIterator<Item = Outcome>) -> Self {
+        Self { outcome: any_of.into_iter().collect(), ..self }
+    }
+
+    /// Only those with one of these causes.
+    pub fn cause(self, any_of: impl IntoIterator<Item = Cause>) -> Self {
+        Self { cause: any_of.into_iter().collect(), ..self }
+    }
+
+    /// Only those with this label, and any given before.
+    pub fn label(mut self, name: impl Into<Name>, value: impl Into<Name>) -> Self {
+        self.labels.insert(name.into(), value.into());
+        self
+    }
+
+    /// Only those in this mode.
+    pub fn mode(self, mode: impl Into<Name>) -> Self {
+        Self { mode: Some(mode.into()), ..self }
+    }
+
+    /// Only those under this profile.
+    pub fn profile(self, profile: impl Into<Name>) -> Self {
+        Self { profile: Some(profile.into()), ..self }
+    }
+
+    /// Only those owned by a host with this name.
+    pub fn owner(self, name: impl Into<Name>) -> Self {
+        Self { owner: Some(name.into()), ..self }
+    }
+
+    /// Only this task and all beneath it.
+    pub fn under(self, task: impl Into<TaskId>) -> Self {
+        Self { under: Some(task.into()), ..self }
+    }
+
+    /// Only those with this in their id or title, in any letter case. Titles are read from the log, so it is slower.
+    pub fn text(self, text: impl Into<String>) -> Self {
+        Self { text: Some(text.into()), ..self }
+    }
+
+    /// Only those that last changed at this time or later.
+    pub fn since(self, time: Time) -> Self {
+        Self { since: Some(time), ..self }
+    }
+
+    /// Only those that last changed at this time or earlier.
+    pub fn until(self, time: Time) -> Self {
+        Self { until: Some(time), ..self }
+    }
+
+    /// Newest first.
+    pub fn newest(self) -> Self {
+        Self { newest: true, ..self }
+    }
+
+    /// The size of a page: 100 unless given, and at most 10,000.
+    pub fn limit(self, limit: usize) -> Self {
+        Self { limit: Some(limit), ..self }
+    }
+
+    /// Goes on from a page's [`next`](Found::next).
+    pub fn after(self, next: Position) -> Self {
+        Self { after: Some(next), ..self }
+    }
+
+    /// Whether it reads finished work, which grows without bound.
+    #[doc(hidden)]
+    pub fn reads_history(&self) -> bool {
+        let may_be_completed = self.status.is_empty() || self.status.contains(&Status::Completed);
+        self.under.is_some() || may_be_completed && self.cause.is_empty() && self.owner.is_none()
+    }
+
+    /// A commit makes one task at most, so its position is that task's place for good.
+    fn rank(&self, created: Position) -> Position {
+        if self.newest { Position::MAX - created } else { created }
+    }
+
+    /// Every filter that a row alone can answer.
+    fn admits(&self, task: &Task) -> bool {
+        fn among<T: Ord>(wanted: &BTreeSet<T>, value: Option<T>) -> bool {
+            wanted.is_empty() || value.is_some_and(|value| wanted.contains(&value))
+        }
+        let named = |wanted: &Option<Name>, name: Option<&Name>| wanted.is_none() || wanted.as_ref() == name;
+        among(&self.status, Some(task.status()))
+            && among(&self.outcome, task.outcome())
+            && among(&self.cause, task.cause())
+            && task.labels.include(&self.labels)
+            && named(&self.mode, task.context.mode.as_ref())
+            && named(&self.profile, task.context.profile.as_ref())
+            && named(&self.owner, task.owner().map(|host| &host.name))
+            && is_between(task.changed.time, self.since, self.until)
+            && self.after.is_none_or(|after| self.rank(after) < self.rank(task.created.position))
+    }
+}
+
+impl State {
+    /// Answers `find`.
+    pub fn found(&self, find: &Find) -> Ruling<Found> {
+        let limit = find.limit.unwrap_or(LIMIT_DEFAULT);
+        if !(1..=ROWS_MAX).contains(&limit) {
+            let hint = format!("Give 1 to {ROWS_MAX}, and pass each `next` as the `after` of another page.");
+            return Err(Refusal::bad_request(format!("`limit` is {limit}"), hint).into());
+        }
+        let rows = self.first_rows(find, limit + 1)?;
+        let next = (rows.len() > limit).then(|| rows[limit - 1].created().position);
+        Ok(Found {
+            tasks: rows.iter().take(limit).map(|row| self.summary_of(row)).collect::<Lookup<_>>()?,
+            next,
+        })
+    }
+
+    /// The same tasks without their texts, and with no limit but the one given.
+    pub fn rows_found(&self, find: &Find) -> Ruling<Vec<TaskRow>> {
+        self.first_rows(find, find.limit.unwrap_or(usize::MAX))
+    }
+
+    fn first_rows(&self, find: &Find, count: usize) -> Ruling<Vec<TaskRow>> {
+        check_labels(&find.labels)?;
+        at_most("text", find.text.as_ref().map_or(0, String::len), TEXT_BYTES_MAX, "bytes")?;
+        // Titles are read last and in order, so that a full page ends the reading.
+        let (mut admitted, room) = (BTreeMap::new(), if find.text.is_some() { usize::MAX } else { count });
+        let consider = |task: Arc<Task>| {
+            if find.admits(&task) {
+                admitted.insert((find.rank(task.created.position), task.serial), task);
+                if admitted.len() > room {
+                    admitted.pop_last();
+                }
+            }
+            Ok(())
+        };
+        match find.reads_history() {
+            true => self.each_under(find.under.as_ref(), consider)?,
+            false => self.tasks.live().cloned().try_for_each(consider)?,
+        }
+        let (text, mut rows) = (find.text.as_deref().map(caseless), Vec::new());
+        for task in admitted.into_values() {
+            if rows.len() == count {
+                break;
+            }
+            if text.as_ref().map_or(Ok(true), |text| self.mentions(&task, text))? {
+                rows.push(TaskRow(task));
+            }
+        }
+        Ok(rows)
+    }
+
+    fn mentions(&self, task: &Task, text: &str) -> Lookup<bool> {
+        Ok(caseless(&task.id).contains(text)
+            || self.text(task.title)?.is_some_and(|title| caseless(&title).contains(text)))
+    }
+}
+
+/// By way of capitals, so that "ß" meets "SS", and "ς" meets "σ".
+fn caseless(text: &str) -> String {
+    text.chars().flat_map(char::to_uppercase).flat_map(char::to_lowercase).collect()
+}

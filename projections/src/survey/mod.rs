@@ -1,0 +1,47 @@
+//! The queries that need no id to start from: `find`, `spend`, `hosts` and `stuck`.
+
+mod find;
+mod hosts;
+mod spend;
+mod stuck;
+mod summary;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use batonlog_core::limits::LABELS_MAX;
+use batonlog_core::rules::Ruling;
+use batonlog_core::{Lookup, Name, Refusal, Task, TaskId, Time, View};
+
+pub use self::find::{Find, Found};
+pub use self::hosts::HostInfo;
+pub use self::spend::{By, Spend, SpendRow};
+pub use self::stuck::{Problem, ProblemKind, Stuck};
+pub use self::summary::TaskSummary;
+use crate::State;
+
+impl State {
+    /// Visits a task and all beneath it, or with none every task, in no order.
+    fn each_under(&self, top: Option<&TaskId>, mut visit: impl FnMut(Arc<Task>) -> Lookup<()>) -> Ruling<()> {
+        let Some(top) = top else { return Ok(self.each_task(visit)?) };
+        let top = self.find(top)?;
+        self.descendants(&top).try_for_each(|task| visit(task?))?;
+        Ok(visit(top)?)
+    }
+}
+
+/// Both ends count.
+fn is_between(time: Time, since: Option<Time>, until: Option<Time>) -> bool {
+    since.is_none_or(|since| since <= time) && until.is_none_or(|until| time <= until)
+}
+
+fn at_most(field: &str, size: usize, max: usize, unit: &str) -> Result<(), Refusal> {
+    if size <= max {
+        return Ok(());
+    }
+    Err(Refusal::bad_request(format!("`{field}` has {size} {unit}"), format!("Give at most {max}.")))
+}
+
+fn check_labels(labels: &BTreeMap<Name, Name>) -> Result<(), Refusal> {
+    at_most("labels", labels.len(), LABELS_MAX, "names")
+}

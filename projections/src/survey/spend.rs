@@ -1,0 +1,217 @@
+//! Answers "what did it cost?".
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::str::FromStr;
+
+use batonlog_core::limits::{LABELS_MAX, NAME_BYTES_MAX};
+use batonlog_core::rules::Ruling;
+use batonlog_core::{Labels, Name, Spent, TaskId, Time, Usd};
+use foldhash::{HashMap, HashSet};
+use serde::{Deserialize, Serialize};
+
+use super::{at_most, check_labels, is_between};
+use crate::State;
+
+const DAY_MICROS: i64 = 86_400_000_000;
+
+/// Which charges to add up, and how to group them. The default is one total of them all.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[must_use]
+pub struct Spend {
+    by: BTreeSet<By>,
+    labels: BTreeMap<Name, Name>,
+    under: Option<TaskId>,
+    since: Option<Time>,
+    until: Option<Time>,
+}
+
+impl Spend {
+    /// The total.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// A row for each combination of these.
+    pub fn by(self, by: impl IntoIterator<Item = By>) -> Self {
+        Self { by: by.into_iter().collect(), ..self }
+    }
+
+    /// Only tasks that now have this label, and any given before.
+    pub fn label(mut self, name: impl Into<Name>, value: impl Into<Name>) -> Self {
+        self.labels.insert(name.into(), value.into());
+        self
+    }
+
+    /// Only this task and all beneath it.
+    pub fn under(self, task: impl Into<TaskId>) -> Self {
+        Self { under: Some(task.into()), ..self }
+    }
+
+    /// Only charges made at this time or later.
+    pub fn since(self, time: Time) -> Self {
+        Self { since: Some(time), ..self }
+    }
+
+    /// Only charges made at this time or earlier.
+    pub fn until(self, time: Time) -> Self {
+        Self { until: Some(time), ..self }
+    }
+}
+
+/// What charges can be grouped by. In JSON it is `model`, `mode`, `profile`, `root`, `day` or `label:NAME`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+#[non_exhaustive]
+pub enum By {
+    /// The charge's model.
+    Model,
+    /// The task's mode when it was charged.
+    Mode,
+    /// Its profile then.
+    Profile,
+    /// The root of its tree.
+    Root,
+    /// The charge's date in UTC.
+    Day,
+    /// The task's present label of this name.
+    Label(Name),
+}
+
+impl fmt::Display for By {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Model => "model",
+            Self::Mode => "mode",
+            Self::Profile => "profile",
+            Self::Root => "root",
+            Self::Day => "day",
+            Self::Label(name) => return write!(f, "label:{name}"),
+        })
+    }
+}
+
+impl FromStr for By {
+    type Err = &'static str;
+
+    fn from_str(word: &str) -> Result<Self, Self::Err> {
+        let label = word.strip_prefix("label:").filter(|name| (1..=NAME_BYTES_MAX).contains(&name.len()));
+        let plain = [Self::Model, Self::Mode, Self::Profile, Self::Root, Self::Day];
+        (label.map(|name| Self::Label(name.into())))
+            .or_else(|| plain.into_iter().find(|by| by.to_string() == word))
+            .ok_or("expected model, mode, profile, root, day or label:NAME")
+    }
+}
+
+impl TryFrom<String> for By {
+    type Error = &'static str;
+
+    fn try_from(word: String) -> Result<Self, Self::Error> {
+        word.parse()
+    }
+}
+
+impl From<By> for String {
+    fn from(by: By) -> Self {
+        by.to_string()
+    }
+}
+
+/// What one group of charges came to.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct SpendRow {
+    /// The group's value for each of `by`. In JSON each is a field of the row.
+    #[serde(flatten)]
+    pub by: BTreeMap<By, Option<Name>>,
+    /// Dollars.
+    pub usd: Usd,
+    /// Tokens sent to the model.
+    pub tokens_in: u64,
+    /// Tokens that the model wrote.
+    pub tokens_out: u64,
+    /// Tokens read from the provider's cache.
+    pub tokens_cached: u64,
+}
+
+/// Each distinct name once, so that grouping a charge allocates nothing.
+#[derive(Default)]
+struct Names(HashSet<Name>);
+
+impl Names {
+    fn of(&mut self, name: &str) -> Name {
+        self.0.get(name).cloned().unwrap_or_else(|| {
+            let name = Name::from(name);
+            self.0.insert(name.clone());
+            name
+        })
+    }
+}
+
+impl State {
+    /// Answers `spend`, dearest first.
+    pub fn spending(&self, spend: &Spend) -> Ruling<Vec<SpendRow>> {
+        check_labels(&spend.labels)?;
+        at_most("by", spend.by.len(), LABELS_MAX, "entries")?;
+        let tasks = self.spenders(spend)?;
+        let (mut names, mut days, mut group) = (Names::default(), HashMap::default(), Vec::new());
+        let mut totals = HashMap::<Vec<Option<Name>>, (Spent, u64)>::default();
+        totals.extend(spend.by.is_empty().then(Default::default));
+        self.charges.each(&*self.archive, |charge| {
+            let labels = tasks.as_ref().map(|tasks| tasks.get(charge.task));
+            if labels == Some(None) || !is_between(charge.time, spend.since, spend.until) {
+                return;
+            }
+            group.clear();
+            group.extend(spend.by.iter().map(|by| match by {
+                By::Model => charge.model.map(|name| names.of(name)),
+                By::Mode => charge.mode.map(|name| names.of(name)),
+                By::Profile => charge.profile.map(|name| names.of(name)),
+                By::Root => Some(names.of(charge.root.unwrap_or(charge.task))),
+                By::Day => {
+                    let day = days.entry(charge.time.micros() / DAY_MICROS);
+                    Some(day.or_insert_with(|| Name::from(format!("{:.10}", charge.time))).clone())
+                }
+                By::Label(name) => labels.flatten().and_then(|labels| labels.get(name)).cloned(),
+            }));
+            let (spent, cached) = match totals.get_mut(&group) {
+                Some(total) => total,
+                None => totals.entry(group.clone()).or_default(),
+            };
+            (*spent, *cached) = (spent.plus(charge.spent), cached.saturating_add(charge.tokens_cached));
+        })?;
+        let mut totals: Vec<_> = totals.into_iter().collect();
+        totals.sort_unstable_by(|(a, (of_a, _)), (b, (of_b, _))| {
+            of_b.usd.cmp(&of_a.usd).then_with(|| a.cmp(b))
+        });
+        let row = |(group, (spent, tokens_cached)): (Vec<_>, (Spent, _))| SpendRow {
+            by: spend.by.iter().cloned().zip(group).collect(),
+            usd: spent.usd,
+            tokens_in: spent.tokens_in,
+            tokens_out: spent.tokens_out,
+            tokens_cached,
+        };
+        Ok(totals.into_iter().map(row).collect())
+    }
+
+    /// The tasks that count, with their labels, unless the charges alone can tell.
+    fn spenders(&self, spend: &Spend) -> Ruling<Option<HashMap<TaskId, Labels>>> {
+        if spend.under.is_none()
+            && spend.labels.is_empty()
+            && !spend.by.iter().any(|by| matches!(by, By::Label(_)))
+        {
+            return Ok(None);
+        }
+        let (mut tasks, mut shared) = (HashMap::default(), HashSet::<Labels>::default());
+        self.each_under(spend.under.as_ref(), |task| {
+            if task.labels.include(&spend.labels) {
+                let labels = shared.get(&task.labels).cloned();
+                shared.extend(labels.is_none().then(|| task.labels.clone()));
+                tasks.insert(task.id.clone(), labels.unwrap_or_else(|| task.labels.clone()));
+            }
+            Ok(())
+        })?;
+        Ok(Some(tasks))
+    }
+}

@@ -1,0 +1,168 @@
+//! Answers "what is stuck?", from the unfinished tasks alone.
+
+use std::collections::{BTreeMap, HashSet};
+use std::fmt;
+use std::sync::Arc;
+
+use batonlog_core::rules::Ruling;
+use batonlog_core::{HandoffState, Link, Lookup, Name, Status, Task, TaskId, Time, View};
+use serde::{Deserialize, Serialize};
+
+use super::check_labels;
+use crate::State;
+
+const IDLE_MS_DEFAULT: u64 = 10 * 60 * 1000;
+
+/// Which problems to list. The default is all of them.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[must_use]
+pub struct Stuck {
+    idle_ms: Option<u64>,
+    labels: BTreeMap<Name, Name>,
+}
+
+impl Stuck {
+    /// All problems.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// How long an active task may show no life before it is silent. The default is ten minutes.
+    pub fn idle_ms(self, ms: u64) -> Self {
+        Self { idle_ms: Some(ms), ..self }
+    }
+
+    /// Only those whose task has this label, and any given before.
+    pub fn label(mut self, name: impl Into<Name>, value: impl Into<Name>) -> Self {
+        self.labels.insert(name.into(), value.into());
+        self
+    }
+}
+
+/// The ways to be stuck, worst first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum ProblemKind {
+    /// The task is the parent of a handoff in doubt.
+    InDoubt,
+    /// It is the highest that waits on a dead chain.
+    DeadChain,
+    /// It is suspended, and not detached.
+    Suspended,
+    /// It is active, and has long shown no life.
+    Silent,
+    /// It is left and ready, and in no dead chain.
+    Left,
+}
+
+impl ProblemKind {
+    /// The word that the protocol uses.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::InDoubt => "in-doubt",
+            Self::DeadChain => "dead-chain",
+            Self::Suspended => "suspended",
+            Self::Silent => "silent",
+            Self::Left => "left",
+        }
+    }
+}
+
+impl fmt::Display for ProblemKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+/// Work that may not move until somebody acts. `why` gives its task's remedies.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Problem {
+    /// In what way.
+    pub kind: ProblemKind,
+    /// The task to start from.
+    pub task: TaskId,
+    /// When it began.
+    pub since: Time,
+    /// One line for a person.
+    pub text: String,
+}
+
+impl State {
+    /// Answers `stuck`, as of the time `now`.
+    pub fn problems(&self, stuck: &Stuck, now: Time) -> Ruling<Vec<Problem>> {
+        check_labels(&stuck.labels)?;
+        let (tasks, idle_ms) = (self.live_tasks(), stuck.idle_ms.unwrap_or(IDLE_MS_DEFAULT));
+        let (dead_chains, mut problems) = (self.dead_chains(&tasks)?, Vec::new());
+        let is_wanted = |task: &Task| task.labels.include(&stuck.labels);
+        for (task, chain) in dead_chains.iter().filter(|(task, _)| is_wanted(task)) {
+            // Those that only waited did not keep it alive.
+            let leaves = chain.iter().filter(|below| below.awaiting.is_empty());
+            let last = leaves.max_by_key(|leaf| leaf.since.time).unwrap_or(task);
+            let text = format!(
+                "{} waits on a chain in which nothing is running: {}",
+                task.id,
+                self.describe(last, now)?
+            );
+            problems.push(Problem {
+                kind: ProblemKind::DeadChain,
+                task: task.id.clone(),
+                since: last.since.time,
+                text,
+            });
+        }
+        let dead: HashSet<_> = dead_chains.iter().flat_map(|(_, chain)| chain).map(|task| &task.id).collect();
+        for task in tasks.iter().filter(|task| is_wanted(task)) {
+            let handoff = self.open_handoff(task)?.filter(|handoff| handoff.state == HandoffState::InDoubt);
+            let seen = task.seen.unwrap_or(task.since.time);
+            let own = match task.status() {
+                Status::Suspended if task.link() != Some(Link::Detached) => {
+                    Some((ProblemKind::Suspended, task.since.time))
+                }
+                Status::Active if seen.plus_ms(idle_ms) <= now => Some((ProblemKind::Silent, seen)),
+                _ if task.is_left() && task.is_ready() && !dead.contains(&task.id) => {
+                    Some((ProblemKind::Left, task.since.time))
+                }
+                _ => None,
+            };
+            for (kind, since) in
+                handoff.map(|handoff| (ProblemKind::InDoubt, handoff.prepared.time)).into_iter().chain(own)
+            {
+                problems.push(Problem {
+                    kind,
+                    task: task.id.clone(),
+                    since,
+                    text: self.describe(task, now)?,
+                });
+            }
+        }
+        problems.sort_by_key(|problem| (problem.kind, problem.since));
+        Ok(problems)
+    }
+
+    /// Of the [`live_tasks`](Self::live_tasks), each highest one that waits on a dead chain, with that chain.
+    #[expect(clippy::type_complexity, reason = "a task and its chain")]
+    pub fn dead_chains(&self, tasks: &[Arc<Task>]) -> Lookup<Vec<(Arc<Task>, Vec<Arc<Task>>)>> {
+        // Children first, so that one pass finds every task that is running, or whose chain is running or held.
+        let (mut alive, mut suspended) = (HashSet::new(), HashSet::new());
+        for task in tasks.iter().rev() {
+            if self.is_running(task)?
+                || task.awaiting.values().any(|child| alive.contains(child) || suspended.contains(child))
+            {
+                alive.insert(&task.id);
+            }
+            suspended.extend(task.is_suspended().then_some(&task.id));
+        }
+        let (mut listed, mut chains) = (HashSet::new(), Vec::new());
+        for task in tasks.iter().filter(|task| !task.awaiting.is_empty() && !alive.contains(&task.id)) {
+            if !listed.contains(&task.id) {
+                let chain: Vec<_> = self.chain(task).collect::<Lookup<_>>()?;
+                listed.extend(chain.iter().map(|below| below.id.clone()));
+                chains.push((task.clone(), chain));
+            }
+        }
+        Ok(chains)
+    }
+}
