@@ -2,6 +2,10 @@
 //!
 //! It starts a server of its own with the default settings, in the temporary folder, which must be on a real disk.
 
+#[cfg(unix)]
+#[path = "src/server.rs"]
+mod server;
+
 fn main() {
     #[cfg(unix)]
     unix::main();
@@ -9,17 +13,14 @@ fn main() {
 
 #[cfg(unix)]
 mod unix {
-    use std::net::TcpListener;
-    use std::os::unix::process::CommandExt;
-    use std::path::PathBuf;
-    use std::process::{Child, Command, Stdio};
     use std::sync::Barrier;
     use std::time::{Duration, Instant};
 
     use batonlog::Ledger;
     use batonlog::command::{Ack, Complete, Delegate, Start};
     use postgres::{Client, NoTls};
-    use rustix::process::{Pid, Signal, geteuid, kill_process};
+
+    use crate::server::Server;
 
     /// The cases take turns, so that a noisy moment falls on all of them.
     const ROUNDS: usize = 5;
@@ -27,15 +28,13 @@ mod unix {
     const HOSTS: usize = 16;
     /// About the size of a commit's record in this workload.
     const ROW_BYTES: usize = 137;
-    /// PostgreSQL refuses to run as root.
-    const NOBODY: u32 = 65534;
 
     /// Does one durable write each time it is called.
     type Writer = Box<dyn FnMut() + Send>;
 
     pub fn main() {
-        let server = Server::start();
-        let mut client = server.client();
+        let server = Server::start().unwrap();
+        let mut client = connect(&server);
         let table = "CREATE TABLE plain (writer integer, n bigint, body bytea, PRIMARY KEY (writer, n))";
         client.batch_execute(table).unwrap();
         let many = |writer: &dyn Fn(usize) -> Writer| (1..=HOSTS).map(writer).collect::<Vec<_>>();
@@ -102,7 +101,7 @@ mod unix {
     }
 
     fn inserts(server: &Server, writer: usize) -> Writer {
-        let (mut client, mut n) = (server.client(), 0i64);
+        let (mut client, mut n) = (connect(server), 0i64);
         let insert = client.prepare("INSERT INTO plain VALUES ($1, $2, $3)").unwrap();
         Box::new(move || {
             n += 1;
@@ -127,59 +126,7 @@ mod unix {
         })
     }
 
-    struct Server {
-        process: Child,
-        port: u16,
-        _folder: tempfile::TempDir,
-    }
-
-    impl Server {
-        fn start() -> Self {
-            let debian = std::fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten();
-            let path = std::env::var_os("PATH").unwrap_or_default();
-            let programs: PathBuf = std::env::split_paths(&path)
-                .chain(debian.map(|version| version.path().join("bin")))
-                .find(|folder| folder.join("initdb").exists())
-                .expect("this benchmark needs a PostgreSQL server installed, such as Debian's `postgresql`");
-            let folder = tempfile::tempdir().unwrap();
-            let program = |name: &str, arguments: &str| {
-                let mut command = Command::new(programs.join(name));
-                if geteuid().is_root() {
-                    std::os::unix::fs::chown(&folder, Some(NOBODY), Some(NOBODY)).unwrap();
-                    command.uid(NOBODY).gid(NOBODY);
-                }
-                command
-                    .args(arguments.split(' '))
-                    .current_dir(&folder)
-                    .env("LC_ALL", "C")
-                    .stdout(Stdio::null());
-                command
-            };
-            assert!(program("initdb", "-D data -U postgres -A trust -E UTF8").status().unwrap().success());
-            let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-            let arguments = format!("-D data -h 127.0.0.1 -p {port} -k . -c log_min_messages=panic");
-            let mut server =
-                Self { process: program("postgres", &arguments).spawn().unwrap(), port, _folder: folder };
-            while Client::connect(&server.url(), NoTls).is_err() {
-                assert!(server.process.try_wait().unwrap().is_none(), "the server did not start");
-                std::thread::sleep(Duration::from_millis(20));
-            }
-            server
-        }
-
-        fn url(&self) -> String {
-            format!("postgres://postgres@127.0.0.1:{}/postgres?sslmode=disable", self.port)
-        }
-
-        fn client(&self) -> Client {
-            Client::connect(&self.url(), NoTls).unwrap()
-        }
-    }
-
-    impl Drop for Server {
-        fn drop(&mut self) {
-            let _ = kill_process(Pid::from_child(&self.process), Signal::INT);
-            let _ = self.process.wait();
-        }
+    fn connect(server: &Server) -> Client {
+        Client::connect(&server.url(), NoTls).unwrap()
     }
 }

@@ -1,6 +1,5 @@
-//! What the rows share: the programs, room on the disk, and histories that are built once.
+//! What the rows share: the programs, room on the disk, and a long history that is built once.
 
-use std::collections::HashMap;
 use std::fs;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -23,7 +22,7 @@ pub struct Bench {
     cli: PathBuf,
     rounds: Option<usize>,
     disk: TempDir,
-    histories: HashMap<usize, Rc<Built>>,
+    long_history: Option<Rc<Built>>,
 }
 
 /// A closed ledger, written by one host.
@@ -47,7 +46,7 @@ impl Bench {
             .and_then(|()| TempDir::with_prefix_in("run-", &disk))
             .with_context(|| format!("cannot write to {}", disk.display()))?;
         let cli = program.with_file_name("batonlog");
-        Ok(Self { events, installed, cli, rounds, disk, histories: HashMap::new() })
+        Ok(Self { events, installed, cli, rounds, disk, long_history: None })
     }
 
     pub fn disk(&self) -> &Path {
@@ -80,18 +79,13 @@ impl Bench {
         process::output(Command::new("sync").arg("--file-system").arg(self.disk())).map(drop)
     }
 
-    /// The history of this many events.
-    pub fn history(&mut self, events: usize) -> Result<Rc<Built>> {
-        if !self.histories.contains_key(&events) {
-            let built = Built::new(self.disk().join(format!("{events}-events")), events)?;
-            self.histories.insert(events, built.into());
-            self.flush()?;
-        }
-        Ok(self.histories[&events].clone())
-    }
-
     pub fn long_history(&mut self) -> Result<Rc<Built>> {
-        self.history(self.events)
+        if let Some(built) = &self.long_history {
+            return Ok(built.clone());
+        }
+        let built = Built::new(self.disk().join("long"), self.events)?;
+        self.flush()?;
+        Ok(self.long_history.insert(built.into()).clone())
     }
 }
 

@@ -5,8 +5,11 @@ mod bare;
 mod bench;
 mod journal;
 mod measure;
+mod peak;
 mod process;
+mod replay;
 mod rows;
+mod server;
 mod sqlite;
 mod syncs;
 mod system;
@@ -21,6 +24,7 @@ use anyhow::{Result, ensure};
 use clap::{Parser, ValueEnum};
 
 use crate::bench::Bench;
+use crate::peak::Launcher;
 use crate::rows::Row;
 use crate::rows::open::Opener;
 
@@ -44,12 +48,14 @@ struct Arguments {
     rounds: Option<u16>,
     #[command(flatten)]
     opener: Opener,
+    #[command(flatten)]
+    launcher: Launcher,
 }
 
 /// Runs the rows that the command line names. A missed target is a result; only a row that cannot run is an error.
 pub fn run() -> Result<()> {
-    let Arguments { rows, disk, events, rounds, opener } = Arguments::parse();
-    if opener.serve()? {
+    let Arguments { rows, disk, events, rounds, opener, launcher } = Arguments::parse();
+    if opener.serve()? || launcher.serve()? {
         return Ok(());
     }
     let mut bench = Bench::new(disk, events as usize, rounds.map(usize::from))?;

@@ -28,7 +28,7 @@ impl Worker {
     /// `batonlog host`, once it has answered.
     pub fn host(bench: &Bench, folder: &Path) -> Result<Self> {
         let mut host = Self::start(bench.cli().arg("host").arg("--ledger").arg(folder))?;
-        host.exchange("{\"op\": \"hello\"}\n", 1).and_then(|reply| accepted(reply.trim_end()))?;
+        host.accepts("{\"op\": \"hello\"}\n")?;
         Ok(host)
     }
 
@@ -57,9 +57,18 @@ impl Worker {
         Ok(())
     }
 
+    /// Fails unless a host accepts this request.
+    pub fn accepts(&mut self, request: &str) -> Result<()> {
+        accepted(self.exchange(request, 1)?.trim_end()).map(drop)
+    }
+
     /// Has a host make new round trips.
     pub fn make_trips(&mut self, trips: usize) -> Result<()> {
-        let stream = Stream::new(trips);
+        self.send_all(&workload::commands(trips))
+    }
+
+    pub fn send_all(&mut self, commands: &[batonlog::Command]) -> Result<()> {
+        let stream = Stream::of(commands);
         stream.check(&self.exchange(&stream.requests, stream.commands)?)
     }
 
@@ -82,15 +91,19 @@ impl Drop for Worker {
     }
 }
 
-/// New round trips, as requests to a host.
+/// Commands, as requests to a host.
 pub struct Stream {
     pub requests: String,
     pub commands: usize,
 }
 
 impl Stream {
+    /// Of new round trips.
     pub fn new(trips: usize) -> Self {
-        let commands = workload::commands(trips);
+        Self::of(&workload::commands(trips))
+    }
+
+    fn of(commands: &[batonlog::Command]) -> Self {
         let line = |(id, command): (usize, &batonlog::Command)| {
             let mut request = json!({"id": id, "op": command.op()});
             // A command's own JSON is its fields, under its name.

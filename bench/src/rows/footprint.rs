@@ -8,18 +8,16 @@ use anyhow::Result;
 use crate::bench::Bench;
 use crate::measure::{Series, Unit};
 use crate::system;
-use crate::table::{Line, count};
+use crate::table::{Line, Target, count};
 use crate::worker::Worker;
 
 pub fn size(bench: &mut Bench) -> Result<Vec<Line>> {
     let (long, events) = (bench.long_history()?, count(bench.events));
-    let line = |part, bytes: u64| {
-        let each = Series::plain(Unit::Bytes, [bytes as f64 / long.events as f64]);
-        Line::new(format!("on disk for each of {events} events, {part}"), each)
-    };
+    let each = |bytes: u64| Series::plain(Unit::Bytes, [bytes as f64 / long.events as f64]);
     Ok(vec![
-        line("the whole folder", long.folder_bytes),
-        line("the journal alone", long.journal_bytes),
+        Line::new(format!("on disk for each of {events} events, the whole folder"), each(long.folder_bytes))
+            .beside("the journal alone", each(long.journal_bytes))
+            .target(Target::AtMost(3.0)),
         Line::new("commands, in writing them with `send_all`", Series::rates([&long.writing])),
     ])
 }

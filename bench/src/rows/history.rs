@@ -4,14 +4,14 @@ use std::hint::black_box;
 use std::ops::Range;
 
 use anyhow::{Result, ensure};
-use batonlog::{History, Ledger, Status};
+use batonlog::{History, Ledger};
 use fastrand::Rng;
 
 use crate::bench::{Bench, Built};
 use crate::measure::{Sample, Series, alternate};
 use crate::table::{Line, Target, count};
 use crate::workload::{self, Trip};
-use crate::{journal, process};
+use crate::{journal, replay};
 
 const SHORT_EVENTS: usize = 1000;
 
@@ -19,12 +19,6 @@ pub fn replay(bench: &mut Bench) -> Result<Vec<Line>> {
     let long = bench.long_history()?;
     let history = History::open(&long.folder)?;
     let commits = history.read().try_fold(0, |_, entry| entry.map(|entry| entry.commit.position))?;
-    let replay = || {
-        let (sample, snapshot) = Sample::keeping(1, || Ok(history.snapshot()?))?;
-        let last = snapshot.task(Trip::new(long.trips().end - 1).parent)?;
-        ensure!(last.status == Status::Completed, "the replay stopped short");
-        Ok(sample)
-    };
     let hash = || {
         Sample::whole(1, || {
             let mut hashed = 0;
@@ -38,7 +32,7 @@ pub fn replay(bench: &mut Bench) -> Result<Vec<Line>> {
             Ok(())
         })
     };
-    let [replay, hash] = alternate(bench.rounds(5), [&replay, &hash])?;
+    let [replay, hash] = alternate(bench.rounds(5), [&|| replay::full(&history, &long), &hash])?;
     let line = Line::new(
         format!("replay of {} events, chain checked", count(bench.events)),
         Series::medians(&replay),
@@ -83,32 +77,4 @@ pub fn length(bench: &mut Bench) -> Result<Vec<Line>> {
             .target(Target::AtMost(1.5))
     };
     Ok(MEASURES.into_iter().enumerate().map(line).collect())
-}
-
-pub fn cli(bench: &mut Bench) -> Result<Vec<Line>> {
-    let sizes = [100, 10, 1].map(|share| bench.events / share);
-    let histories = [bench.history(sizes[0])?, bench.history(sizes[1])?, bench.history(sizes[2])?];
-    let mut lines = Vec::new();
-    for (measure, in_the_past) in [("`batonlog why`", false), ("`batonlog why --at` halfway", true)] {
-        let turn = |built: &Built| {
-            let (mut command, task) = (bench.cli(), built.first_task());
-            command.args(["why", &task, "--ledger"]).arg(&built.folder);
-            if in_the_past {
-                command.arg(format!("--at={}", built.trips().len() * workload::COMMANDS_PER_TRIP / 2));
-            }
-            let (sample, answer) = Sample::keeping(1, || process::output(&mut command))?;
-            ensure!(answer.contains("is completed"), "`why` answered {answer:?}");
-            Ok(sample)
-        };
-        let samples = alternate(
-            bench.rounds(3),
-            [&|| turn(&histories[0]), &|| turn(&histories[1]), &|| turn(&histories[2])],
-        )?;
-        for (sizes, samples) in sizes.windows(2).zip(samples.windows(2)) {
-            let line =
-                Line::new(format!("{measure}, at {} events", count(sizes[1])), Series::medians(&samples[1]));
-            lines.push(line.beside(format!("at {}", count(sizes[0])), Series::medians(&samples[0])));
-        }
-    }
-    Ok(lines)
 }

@@ -1,12 +1,15 @@
 //! The rows of the table.
 
+mod database;
 mod doctor;
 mod footprint;
 mod history;
 pub mod open;
 mod peers;
+mod reads;
 mod shapes;
 mod sharing;
+mod texts;
 mod waits;
 mod writers;
 
@@ -48,8 +51,16 @@ pub enum Row {
     Idle,
     /// 10,000 idle waits, and commands beside them
     Waits,
-    /// How the command line's `why` and `--at` grow
+    /// Read-only commands on the long history, beside a full replay
     Cli,
+    /// A host that opens, asks once and closes
+    Visit,
+    /// The disk and the memory that large texts take
+    Texts,
+    /// `cli`, `visit` and large texts, on PostgreSQL
+    Database,
+    /// `task` on a task with 10,000 descendants
+    Descendants,
     /// 10,000 children of one parent
     Wide,
     /// A chain 10,000 deep
@@ -79,7 +90,11 @@ impl Row {
             Self::Length => history::length(bench),
             Self::Idle => footprint::idle(bench),
             Self::Waits => waits::run(bench),
-            Self::Cli => history::cli(bench),
+            Self::Cli => reads::cli(bench),
+            Self::Visit => reads::visit(bench),
+            Self::Texts => texts::run(bench),
+            Self::Database => database::run(bench),
+            Self::Descendants => shapes::descendants(bench),
             Self::Wide => shapes::wide(bench),
             Self::Deep => shapes::deep(bench),
             Self::Doctor => doctor::run(bench),

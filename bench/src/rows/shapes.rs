@@ -1,7 +1,7 @@
 //! One tree that is very wide or very deep. Its commands share syncs, which would otherwise hide the work.
 
 use anyhow::{Result, ensure};
-use batonlog::command::{Ack, Complete, Configure, Delegate, Interrupt, Resume, Start};
+use batonlog::command::{Ack, Charge, Complete, Configure, Delegate, Interrupt, Resume, Start};
 use batonlog::{Command, Join, Ledger};
 use fastrand::Rng;
 
@@ -33,6 +33,22 @@ pub fn wide(bench: &Bench) -> Result<Vec<Line>> {
 
 pub fn deep(bench: &Bench) -> Result<Vec<Line>> {
     severed(bench, Shape::Deep, &format!("a chain {} deep", count(LARGE)))
+}
+
+/// `task` on the top of a chain beneath the root. It has one child, and all the rest count towards its spending.
+pub fn descendants(bench: &Bench) -> Result<Vec<Line>> {
+    let turn = |size: usize| {
+        let Tree { ledger, tasks, .. } = Tree::new(bench, Shape::Deep, size + 2)?;
+        ledger.send(Charge::new(tasks[size + 1].as_str()).tokens_in(1))?;
+        Sample::each(vec![tasks[0].as_str(); 2000], |top| {
+            ensure!(ledger.task(top)?.spent_tree.tokens_in == 1, "the deepest task's spending is left out");
+            Ok(())
+        })
+    };
+    let [large, small] = alternate(bench.rounds(7), [&|| turn(LARGE), &|| turn(SMALL)])?;
+    let measure = format!("`task` of a non-root with {} descendants below its child", count(LARGE));
+    let line = Line::new(measure, Series::medians(&large)).beside(count(SMALL), Series::medians(&small));
+    Ok(vec![line.target(Target::AtMost(1.5))])
 }
 
 fn severed(bench: &Bench, shape: Shape, subject: &str) -> Result<Vec<Line>> {

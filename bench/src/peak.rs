@@ -1,0 +1,49 @@
+//! A process's peak of memory, over all its life.
+//!
+//! Linux starts a new process's peak at that of its parent. So the parent is a small second copy of the benchmark.
+
+use std::ffi::OsString;
+use std::fs;
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+
+use crate::bench::Bench;
+use crate::measure::{Series, Unit};
+
+/// What the benchmark asks of that copy.
+#[derive(clap::Args)]
+pub struct Launcher {
+    /// The file for the peak, and the command.
+    #[arg(long, hide = true, num_args = 2.., allow_hyphen_values = true)]
+    launch: Vec<OsString>,
+}
+
+impl Launcher {
+    /// If it was asked to, runs a command and writes down its peak.
+    pub fn serve(self) -> Result<bool> {
+        let [file, program, arguments @ ..] = &self.launch[..] else { return Ok(false) };
+        let status = Command::new(program).args(arguments).status()?;
+        ensure!(status.success(), "{program:?} ended with {status}");
+        fs::write(file, (children_peak_kib() * 1024).to_string())?;
+        Ok(true)
+    }
+}
+
+#[expect(unsafe_code, reason = "the standard library has no getrusage")]
+fn children_peak_kib() -> libc::c_long {
+    // SAFETY: zeros are a valid `rusage`, and the call writes only to that.
+    unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage);
+        usage.ru_maxrss
+    }
+}
+
+/// The peak of a command, which `run` takes to its end.
+pub fn of(bench: &Bench, command: &Command, run: impl FnOnce(&mut Command) -> Result<()>) -> Result<Series> {
+    let file = bench.folder()?.join("peak");
+    let mut launcher = Command::new(std::env::current_exe()?);
+    run(launcher.arg("--launch").arg(&file).arg(command.get_program()).args(command.get_args()))?;
+    Ok(Series::plain(Unit::Bytes, [fs::read_to_string(file)?.parse()?]))
+}

@@ -1,0 +1,20 @@
+//! A full replay, which uses no checkpoint.
+
+use anyhow::{Result, ensure};
+use batonlog::{History, Status};
+
+use crate::bench::Built;
+use crate::measure::Sample;
+use crate::workload::Trip;
+
+/// Times a cursor from the first commit to the last, in a history or in a copy of it.
+pub fn full(history: &History, built: &Built) -> Result<Sample> {
+    let (sample, cursor) = Sample::keeping(1, || {
+        let mut cursor = history.cursor(0)?;
+        while cursor.step()?.is_some() {}
+        Ok(cursor)
+    })?;
+    let last = cursor.snapshot().task(Trip::new(built.trips().end - 1).parent)?;
+    ensure!(last.status == Status::Completed, "the replay stopped short");
+    Ok(sample)
+}
