@@ -71,6 +71,9 @@ impl<'a> Reading<'a> {
 
     /// The last commit that is no later than this point.
     pub fn last_by(&self, point: Point) -> Result<Position, Failure> {
+        if let Some(at) = self.at.filter(|_| self.globals.at == Some(point)) {
+            return Ok(at);
+        }
         match point {
             Point::Position(position) => Ok(position),
             Point::Time { last, .. } => Ok(self.history.last_by(last)?),
