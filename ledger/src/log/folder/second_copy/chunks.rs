@@ -34,8 +34,8 @@ impl Chunks {
 
     /// Adds the next records, all or not at all.
     pub fn file(&self, mut records: &[Record]) -> Lookup<()> {
-        let mut batch = sled::Batch::default();
-        records.last().inspect(|last| batch.insert(&MARK, stored::encoded(&last.head())));
+        let mark = records.last().map(|last| (MARK.to_vec(), stored::encoded(&last.head()).into()));
+        let mut rows = Vec::from_iter(mark);
         while !records.is_empty() {
             let mut bytes = 0;
             let fits = |record: &&Record| {
@@ -46,10 +46,10 @@ impl Chunks {
             (chunk, records) = records.split_at(records.iter().take_while(fits).count().max(1));
             let key = key(chunk[chunk.len() - 1].position());
             for (number, piece) in (0_u32..).zip(stored::encoded(chunk).chunks(PIECE_BYTES)) {
-                batch.insert([&key[..], &number.to_be_bytes()].concat(), piece);
+                rows.push(([&key[..], &number.to_be_bytes()].concat(), piece.into()));
             }
         }
-        self.0.apply(batch)
+        self.0.insert(rows)
     }
 
     pub fn flush(&self) -> Lookup<()> {

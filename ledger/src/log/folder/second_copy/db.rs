@@ -14,6 +14,10 @@ const CACHE_BYTES: u64 = 4 << 20;
 /// sled's threads can hold its own lock for a moment after the last keeper let go of ours.
 const LOCK_WAIT: Duration = Duration::from_secs(2);
 
+/// sled evicts from one of its 256 shards only after 64 accesses to it, whatever their size. So a pass in order
+/// would leave 16,384 pages in memory. A page has about eight keys, and this many accesses to each prevent that.
+const TOUCHES: usize = 8;
+
 pub(super) struct Db(Option<sled::Db>);
 
 pub(super) fn unavailable(cause: impl std::fmt::Display) -> Unavailable {
@@ -34,6 +38,10 @@ fn guarded<T>(work: impl FnOnce() -> Lookup<T>) -> Lookup<T> {
 
 pub(super) fn decode<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Lookup<T> {
     stored::decode(bytes).map_err(unavailable)
+}
+
+fn touch(db: &sled::Db, key: &[u8]) -> Lookup<()> {
+    (0..TOUCHES).try_for_each(|_| db.contains_key(key).map(drop).map_err(failed))
 }
 
 impl Db {
@@ -68,6 +76,7 @@ impl Db {
         self.with(|db| {
             for entry in db.range(keys) {
                 let (key, value) = entry.map_err(failed)?;
+                touch(db, &key)?;
                 if !visit(&key, &value)? {
                     break;
                 }
@@ -77,8 +86,13 @@ impl Db {
     }
 
     /// All or not at all.
-    pub fn apply(&self, batch: Batch) -> Lookup<()> {
-        self.with(|db| db.apply_batch(batch).map_err(failed))
+    pub fn insert(&self, rows: Vec<(Vec<u8>, IVec)>) -> Lookup<()> {
+        let mut batch = Batch::default();
+        rows.iter().for_each(|(key, value)| batch.insert(&key[..], value));
+        self.with(|db| {
+            db.apply_batch(batch).map_err(failed)?;
+            rows.iter().try_for_each(|(key, _)| touch(db, key))
+        })
     }
 
     /// Hands what sled has buffered to the system, so that a kill cannot lose it.
