@@ -34,6 +34,19 @@ fn number_of(metadata: io::Result<std::fs::Metadata>) -> io::Result<Option<(u64,
     return metadata.map(|_| None);
 }
 
+fn number_at(path: &Path) -> io::Result<Option<(u64, u64)>> {
+    // Once Linux has been asked for a file's times, the next write changes its inode, and costs more.
+    #[cfg(target_os = "linux")]
+    {
+        use rustix::fs::{AtFlags, CWD, StatxFlags, makedev, statx};
+        // An old kernel or a sandbox may lack the call.
+        if let Ok(found) = statx(CWD, path, AtFlags::empty(), StatxFlags::INO) {
+            return Ok(Some((makedev(found.stx_dev_major, found.stx_dev_minor), found.stx_ino)));
+        }
+    }
+    number_of(std::fs::metadata(path))
+}
+
 impl Witness {
     pub fn of(path: &Path) -> Result<Self> {
         let file = File::open(path).map_err(Error::io("read", path))?;
@@ -74,7 +87,7 @@ impl Witness {
     }
 
     fn change(&self, end: Option<u64>) -> io::Result<Option<&'static str>> {
-        let number = match number_of(std::fs::metadata(&self.path)) {
+        let number = match number_at(&self.path) {
             Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
                 return Ok(Some("deleted or moved"));
             }
