@@ -6,8 +6,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Allowance, Balance, Cause, Context, Host, HostId, Intent, Labels, Link, Mirror, Moment, Outcome, Queue,
-    Source, Spent, Status, TaskId, TextRef, Time,
+    Allowance, Balance, Cause, Context, Host, HostId, Intent, Labels, Link, Mirror, Moment, Outcome,
+    Position, Queue, Source, Spent, Status, TaskId, TextRef, Time,
 };
 
 /// A task is owned, idle or ended, and never two of them.
@@ -116,6 +116,8 @@ pub struct Task {
     pub note: Option<TextRef>,
     /// Its last sign of life, if it ever had an owner.
     pub seen: Option<Time>,
+    /// The commit of the last refusal that it met.
+    pub refused: Option<Position>,
     /// When it became ready, while it is.
     pub ready_since: Option<Moment>,
     /// What it runs under.

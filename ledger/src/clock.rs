@@ -1,6 +1,7 @@
 //! The system's clock, held to the years that a [`Time`] has, so that one set before 1970 breaks nothing.
 
-use std::sync::Mutex;
+use std::ffi::OsString;
+use std::sync::{LazyLock, Mutex};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use batonlog_core::{TaskId, Time};
@@ -8,6 +9,17 @@ use uuid::{ContextV7, Timestamp, Uuid};
 
 /// The time now.
 pub fn now() -> Time {
+    of_a_test().unwrap_or_else(of_the_system)
+}
+
+/// A build with debug assertions reads the time, in microseconds, from the file that a test names and rewrites.
+pub(crate) fn of_a_test() -> Option<Time> {
+    static FILE: LazyLock<Option<OsString>> = LazyLock::new(|| std::env::var_os("BATONLOG_TEST_CLOCK"));
+    let file = cfg!(debug_assertions).then(|| FILE.as_ref())??;
+    std::fs::read_to_string(file).ok()?.parse().ok().map(Time::from_micros)
+}
+
+fn of_the_system() -> Time {
     let since = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
     Time::from_micros(since.as_micros().try_into().unwrap_or(i64::MAX))
 }

@@ -2,7 +2,9 @@
 
 use batonlog_core::command::Reconcile;
 use batonlog_core::rules::Ruling;
-use batonlog_core::{Catalog, Choice, HandoffState, Host, Intent, Name, Settings, Status, TaskId, View};
+use batonlog_core::{
+    Catalog, Choice, HandoffState, Host, Intent, Name, Settings, Status, TaskId, Time, View,
+};
 use batonlog_projections::{
     Find, Found, HandoffInfo, HostInfo, Problem, Spend, SpendRow, State, Stuck, TaskInfo, Waiting, Why,
 };
@@ -53,11 +55,11 @@ impl Query {
         matches!(self, Self::Spend(_)) || matches!(self, Self::Find(find) if find.reads_history())
     }
 
-    pub fn answer(&self, state: &State, caller: &Host) -> Ruling<Answer> {
+    pub fn answer(&self, state: &State, caller: &Host, now: Time) -> Ruling<Answer> {
         Ok(match self {
             Self::Task { task } => Answer::Task(state.task_info(task)?.into()),
             Self::Tasks { status } => Answer::Tasks { tasks: state.task_ids(*status)? },
-            Self::Why { task } => Answer::Why(state.why(task, state.now().time)?),
+            Self::Why { task } => Answer::Why(state.why(task, now)?),
             Self::Wait { task, run, blocked } => Answer::Wait(state.waiting(task, *run, *blocked)?),
             Self::Handoff { child } => Answer::Handoff(state.handoff_info(child)?.into()),
             Self::Handoffs { state: wanted } => Answer::Handoffs { handoffs: state.handoff_ids(*wanted)? },
@@ -69,7 +71,7 @@ impl Query {
             Self::Find(find) => Answer::Find(state.found(find)?),
             Self::Spend(spend) => Answer::Spend { rows: state.spending(spend)? },
             Self::Hosts {} => Answer::Hosts { hosts: state.host_infos() },
-            Self::Stuck(stuck) => Answer::Stuck { problems: state.problems(stuck, state.now().time)? },
+            Self::Stuck(stuck) => Answer::Stuck { problems: state.problems(stuck, now)? },
         })
     }
 }

@@ -3,7 +3,10 @@
 import type { Answered, Catalog, Done, Given, Json, Observed, WaitOptions } from "./values.js";
 
 /** The reply of a command that has nothing more to say. */
-export type Accepted = object;
+export type Accepted = {
+  /** After a charge, the least that is left to the task or any ancestor, if any has a budget. */
+  remainingUsd?: number | null | undefined;
+};
 
 /** A report on a mirror. */
 export type Applied = {
@@ -36,7 +39,13 @@ export type Cause =
   /** Its handoff was degraded. */
   | "degraded"
   /** It came from another tool. */
-  | "imported";
+  | "imported"
+  /** Its owner let go of it, in good order. */
+  | "released"
+  /** Its owner let go of it, to wait for something outside. */
+  | "suspended"
+  /** It showed no sign of life for its `idle_ms`. */
+  | "stalled";
 
 /** A child's record in the host's store. */
 export type ChildRecord = {
@@ -52,6 +61,22 @@ export type Choice = {
   source: Source;
   /** What the host may copy into its global settings. */
   intent: Intent;
+};
+
+/** Work that the caller has taken over. */
+export type Claimed = {
+  /** Tasks of one tree, in order of creation; none if nothing is ready. */
+  tasks: ClaimedTask[];
+};
+
+/** A task that the caller now owns, by a claim. */
+export type ClaimedTask = {
+  /** Its id. */
+  task: string;
+  /** Its run. */
+  run: number;
+  /** The child of its handoff in doubt, which the caller must reconcile first. */
+  handoff: string | null;
 };
 
 /** Which rule refused. */
@@ -72,11 +97,11 @@ export type Code =
   | "already-owned"
   /** Running work blocks. The refusal's `task` and `status` name the first running task. */
   | "child-running"
-  /** A root cannot be abandoned. */
+  /** No parent could wait for the task. */
   | "no-parent"
   /** Past `max_depth`. */
   | "too-deep"
-  /** Past `max_tree`. */
+  /** Past `max_tree` or `max_children`. */
   | "too-many"
   /** The catalog lacks the profile. */
   | "unknown-profile"
@@ -87,7 +112,13 @@ export type Code =
   /** The key was used with other content. */
   | "key-reused"
   /** The request is malformed or over a limit. */
-  | "bad-request";
+  | "bad-request"
+  /** A held chain blocks. The refusal's `task` and `status` name the first suspended task. */
+  | "child-suspended"
+  /** The task has something that it has not acknowledged. */
+  | "unread"
+  /** A budget is spent. The refusal's `task` names the nearest task whose budget is. */
+  | "over-budget";
 
 /** A task that has ended. */
 export type Completed = {
@@ -183,6 +214,7 @@ export type Event =
       kind: "host-joined";
       name: string;
       pid: number;
+      machine: string | null;
     }
   /** The commit's host closed the ledger. */
   | {
@@ -200,7 +232,8 @@ export type Event =
       task: string;
       title: string | null;
       data: Json;
-    } & Choice
+      labels: Record<string, string | null>;
+    } & Choice & Limits
   /** An attached child was made. If `owned`, the commit's host has it. */
   | {
       kind: "delegated";
@@ -210,7 +243,8 @@ export type Event =
       owned: boolean;
       title: string | null;
       data: Json;
-    } & Choice
+      labels: Record<string, string | null>;
+    } & Choice & Limits
   /** The child of a degraded handoff was made, detached. */
   | {
       kind: "kept";
@@ -218,7 +252,8 @@ export type Event =
       parent: string;
       title: string | null;
       data: Json;
-    } & Choice
+      labels: Record<string, string | null>;
+    } & Choice & Limits
   /** A task from another tool was made, or brought up to date. */
   | {
       kind: "imported";
@@ -232,16 +267,17 @@ export type Event =
       spent: Spent;
       created: string | null;
       changed: string | null;
-      data?: Json | undefined;
+      data: Json;
     }
-  /** The commit's host took a task. */
+  /** The commit's host took a task. If `awaited`, it was reopened and its parent waits for it again. */
   | {
       kind: "resumed";
       task: string;
       run: number;
       reopened: boolean;
+      awaited: boolean;
     }
-  /** A task ended, or was cancelled. */
+  /** A task ended, was cancelled or timed out. */
   | {
       kind: "completed";
       task: string;
@@ -260,35 +296,72 @@ export type Event =
       task: string;
       cause: Cause;
     }
-  /** A task lost its owner to `kill`, or to a host that died. */
+  /** A task lost its owner to `kill` or to a host that died, or it stalled. */
   | {
       kind: "killed";
       task: string;
       cause: Cause;
     }
+  /** A task's owner let go of it. */
+  | {
+      kind: "released";
+      task: string;
+    }
+  /** A task's owner let go of it, to wait for something outside. */
+  | {
+      kind: "suspended";
+      task: string;
+      reason: string | null;
+    }
+  /** A task that was left is not to restart unasked. */
+  | {
+      kind: "stopped";
+      task: string;
+    }
+  /** A task got a message. */
+  | {
+      kind: "sent";
+      task: string;
+    } & Message
   /** A parent's inbox got an entry. */
   | {
       kind: "delivered";
       task: string;
     } & Delivery
-  /** A parent dropped inbox entries. */
+  /** A task dropped inbox entries or messages. */
   | {
       kind: "acknowledged";
       task: string;
       through: number;
+      messages: number | null;
     }
-  /** A task's title or data was replaced. */
+  /** A task's title, data or labels changed. */
   | {
       kind: "annotated";
       task: string;
       title: string | null;
       data: Json;
+      labels: Record<string, string | null>;
     }
   /** A task spent something. */
   | {
       kind: "charged";
       task: string;
+      tokensCached: number;
+      model: string | null;
     } & Spent
+  /** A task's limits changed. */
+  | {
+      kind: "limited";
+      task: string;
+      lift: LimitName[];
+    } & Limits
+  /** A task showed life. */
+  | {
+      kind: "progressed";
+      task: string;
+      note: string | null;
+    }
   /** A task's context was replaced. */
   | {
       kind: "switched";
@@ -315,6 +388,7 @@ export type Event =
       modes: Record<string, string | null>;
       maxDepth: number | null;
       maxTree: number | null;
+      maxChildren: number | null;
     }
   /** A handoff began. */
   | {
@@ -324,7 +398,8 @@ export type Event =
       title: string | null;
       data: Json;
       before: Evidence;
-    } & Choice
+      labels: Record<string, string | null>;
+    } & Choice & Limits
   /** The host's write landed. */
   | {
       kind: "committed";
@@ -480,6 +555,10 @@ export type Host = {
   name: string;
   /** Its process, on its own machine. */
   pid: number;
+  /** That machine's hostname, if it is known. */
+  machine: string | null;
+  /** The time of its first commit, once it has made one. */
+  joined: string | null;
 };
 
 /** What an import did about a task. */
@@ -490,7 +569,7 @@ export type ImportChange =
   | "updated"
   /** It is the same in both. */
   | "unchanged"
-  /** A host has changed it since, or is running work beneath it. */
+  /** A host has changed it since, or work beneath it is running or suspended. */
   | "left-alone";
 
 /** Something that an import took from elsewhere, changed or left out. */
@@ -527,6 +606,25 @@ export type Join =
   /** Not awaited. */
   | "background";
 
+/** One of a task's limits. */
+export type LimitName =
+  /** Its deadline. */
+  | "timeout_ms"
+  /** How long it may be silent. */
+  | "idle_ms"
+  /** Its budget. */
+  | "max_usd";
+
+/** The limits that a command gave. */
+export type Limits = {
+  /** The task times out this long after the commit that makes it, or that sets this. */
+  timeoutMs: number | null;
+  /** It stalls once it has been active for this long with no sign of life. */
+  idleMs: number | null;
+  /** Nothing new starts at or beneath it once it and its descendants have spent this. */
+  maxUsd: number | null;
+};
+
 /** How a child is tied to its parent. */
 export type Link =
   /** The parent waits, and gets the result. */
@@ -545,6 +643,16 @@ export type Logged = {
   /** Its host. */
   host: string;
 } & Event;
+
+/** Something that was sent to a task, kept until it acknowledges it. */
+export type Message = {
+  /** Counts from 1 for each task. */
+  n: number;
+  /** Who sent it, by their own account. */
+  from: string | null;
+  /** What it says, unless that was erased. */
+  text: string | null;
+};
 
 /** How far a host has come in copying a task's intent into its global settings. */
 export type Mirror =
@@ -599,7 +707,9 @@ export type Outcome =
   /** It was imported as completed. */
   | "unknown"
   /** Only in a delivery: the child was severed before it ended. */
-  | "abandoned";
+  | "abandoned"
+  /** Its deadline passed. */
+  | "timed-out";
 
 /** A parent's record in the host's store. Every field is in the host's own words. */
 export type ParentRecord = {
@@ -643,9 +753,9 @@ export type Recovery = {
   deadHosts: Host[];
   /** Handoffs that were in doubt, each with its verdict if it has one now, and those with a child to discard. */
   handoffs: HandoffInfo[];
-  /** Interrupted roots and attached children. They wait on nothing, so work goes on by resuming them. */
+  /** Roots and attached children that are interrupted, or suspended with something to read. Resume them. */
   resumable: string[];
-  /** Tasks that wait on chains in which nothing runs. */
+  /** Tasks that wait on chains in which nothing is running or suspended. */
   deadChains: DeadChain[];
   /** Results that their parents have not acknowledged. */
   unacknowledged: Unacknowledged[];
@@ -674,12 +784,24 @@ export type Remedy =
   /** Abandon this child. */
   | { abandon: string }
   /** Reconcile the handoff to this child. */
-  | { reconcile: string };
+  | { reconcile: string }
+  /** Send this suspended task what it waits for. */
+  | { send: string }
+  /** Raise this task's budget. */
+  | { limit: string };
 
 /** A task that the caller now owns. */
 export type Resumed = {
   /** Its run. */
   run: number;
+  /** The dead chain that it replaced, if its parent waits for it again. */
+  severed: string[];
+};
+
+/** A message that waits for its task. */
+export type Sent = {
+  /** Counts from 1 for each task. */
+  n: number;
 };
 
 /** The settings that all hosts share. */
@@ -696,6 +818,8 @@ export type Settings = {
   maxDepth: number;
   /** The most tasks under one root, itself included. */
   maxTree: number;
+  /** The most unfinished attached children of one task. */
+  maxChildren: number | null;
 };
 
 /** Tasks that were detached. */
@@ -751,6 +875,8 @@ export type Status =
   | "delegated"
   /** A live host owns it. */
   | "active"
+  /** It waits for something outside, and needs no process meanwhile. */
+  | "suspended"
   /** Nobody is running it. */
   | "interrupted";
 
@@ -806,6 +932,24 @@ export type TaskInfo = {
   spent: Spent;
   /** What it and all its descendants have spent. */
   spentTree: Spent;
+  /** What it waits for, while it is suspended. */
+  reason: string | null;
+  /** Whether someone interrupted it after it was left, so that no claim takes it. */
+  stopped: boolean;
+  /** Messages that it has not acknowledged. */
+  messages: Message[];
+  /** Its labels. */
+  labels: Record<string, string>;
+  /** When it times out. */
+  deadline: string | null;
+  /** How long it may be active with no sign of life. */
+  idleMs: number | null;
+  /** The budget for it and all its descendants. */
+  maxUsd: number | null;
+  /** Its last note of progress. */
+  note: string | null;
+  /** Its last sign of life, if it ever had an owner. */
+  seen: string | null;
 };
 
 /** The part of a task's record that says whether a delegation landed. Every field is in the host's own words. */
@@ -866,14 +1010,26 @@ export type Wake =
   /** It ended in some other way. */
   | { wake: "completed" }
   /** It waits on a chain in which nothing is running. Only a wait that asks for this ends so. */
-  | { wake: "blocked" };
+  | { wake: "blocked" }
+  /** Its deadline passed. */
+  | { wake: "timed-out" }
+  /** It has messages that it has not acknowledged. */
+  | {
+      wake: "message";
+      /** Those messages. */
+      messages: Message[];
+    };
 
 /** What a task waits on. */
 export type Why = {
   /** The tasks of its chain that are running. */
   running: string[];
-  /** Its whole chain, if none is. */
+  /** Its whole chain, if none of it is running or suspended. */
   dead: string[];
+  /** The tasks of its chain that are suspended. */
+  suspended: string[];
+  /** Its unfinished background children. */
+  background: string[];
   /** The child of its open handoff. */
   handoff: string | null;
   /** Commands that would each move it on. */
@@ -896,6 +1052,14 @@ export type StartRequest = {
   profile?: Intent | null | undefined;
   /** The host's profiles. */
   catalog?: Catalog | null | undefined;
+  /** It times out this long after it is made. */
+  timeoutMs?: number | null | undefined;
+  /** It stalls once it has been active for this long with no sign of life. */
+  idleMs?: number | null | undefined;
+  /** Nothing new starts at or beneath it once it and its descendants have spent this. */
+  maxUsd?: number | null | undefined;
+  /** Its labels. */
+  labels?: Record<string, string | null> | null | undefined;
   /** Makes a retry harmless: the same key and content gets the first reply again. */
   key?: string | null | undefined;
 };
@@ -918,6 +1082,14 @@ export type DelegateRequest = {
   profile?: Intent | null | undefined;
   /** The host's profiles. */
   catalog?: Catalog | null | undefined;
+  /** It times out this long after it is made. */
+  timeoutMs?: number | null | undefined;
+  /** It stalls once it has been active for this long with no sign of life. */
+  idleMs?: number | null | undefined;
+  /** Nothing new starts at or beneath it once it and its descendants have spent this. */
+  maxUsd?: number | null | undefined;
+  /** Labels to merge into those that it inherits. */
+  labels?: Record<string, string | null> | null | undefined;
   /** Refuses the command unless this is the parent's run. */
   run?: number | null | undefined;
   /** Makes a retry harmless: the same key and content gets the first reply again. */
@@ -938,12 +1110,14 @@ export type CompleteRequest = {
   key?: string | null | undefined;
 };
 
-/** Drops entries from a task's inbox. It is for the owner, or for any host once the task is completed. */
+/** Drops inbox entries or messages. It is for the owner, or for any host once the task is completed. */
 export type AckRequest = {
   /** The task. */
   task: string;
-  /** The last `n` to drop. */
-  through: number;
+  /** The last `n` to drop from the inbox; 0 drops none. */
+  through?: number | undefined;
+  /** The last `n` to drop from the messages. */
+  messages?: number | null | undefined;
   /** Refuses the command unless this is the task's run. */
   run?: number | null | undefined;
   /** Makes a retry harmless: the same key and content gets the first reply again. */
@@ -996,6 +1170,8 @@ export type ResumeRequest = {
   take?: boolean | null | undefined;
   /** Takes it even if it is completed, clearing its outcome and result. */
   reopen?: boolean | null | undefined;
+  /** How a reopened child stands beside the others. The default is background. */
+  join?: Join | null | undefined;
   /** Makes a retry harmless: the same key and content gets the first reply again. */
   key?: string | null | undefined;
 };
@@ -1022,7 +1198,7 @@ export type CancelRequest = {
   key?: string | null | undefined;
 };
 
-/** Replaces a task's title or data, also after it ended. */
+/** Changes a task's title, data or labels, also after it ended. */
 export type AnnotateRequest = {
   /** The task. */
   task: string;
@@ -1030,6 +1206,8 @@ export type AnnotateRequest = {
   title?: string | null | undefined;
   /** Its new data. */
   data?: Json | undefined;
+  /** Labels to merge in. */
+  labels?: Record<string, string | null> | null | undefined;
   /** Makes a retry harmless: the same key and content gets the first reply again. */
   key?: string | null | undefined;
 };
@@ -1044,6 +1222,10 @@ export type ChargeRequest = {
   tokensIn?: number | null | undefined;
   /** Tokens that the model wrote. */
   tokensOut?: number | null | undefined;
+  /** Tokens that were read from the provider's cache. */
+  tokensCached?: number | null | undefined;
+  /** The model that was paid for. */
+  model?: string | null | undefined;
   /** Makes a retry harmless: the same key and content gets the first reply again. */
   key?: string | null | undefined;
 };
@@ -1060,6 +1242,8 @@ export type ConfigureRequest = {
   maxDepth?: number | null | undefined;
   /** The most tasks under one root. */
   maxTree?: number | null | undefined;
+  /** The most unfinished attached children of one task. */
+  maxChildren?: number | null | undefined;
   /** Makes a retry harmless: the same key and content gets the first reply again. */
   key?: string | null | undefined;
 };
@@ -1094,6 +1278,14 @@ export type PrepareRequest = {
   profile?: Intent | null | undefined;
   /** The host's profiles. */
   catalog?: Catalog | null | undefined;
+  /** It times out this long after it is made. */
+  timeoutMs?: number | null | undefined;
+  /** It stalls once it has been active for this long with no sign of life. */
+  idleMs?: number | null | undefined;
+  /** Nothing new starts at or beneath it once it and its descendants have spent this. */
+  maxUsd?: number | null | undefined;
+  /** Labels to merge into those that it inherits. */
+  labels?: Record<string, string | null> | null | undefined;
   /** Refuses the command unless this is the parent's run. */
   run?: number | null | undefined;
   /** Makes a retry harmless: the same key and content gets the first reply again. */
@@ -1182,6 +1374,8 @@ export type ImportRequest = {
   changed?: string | null | undefined;
   /** Anything else that the other tool keeps of it. */
   data?: Json | undefined;
+  /** Overrides what a host has changed, if the task has no owner. */
+  newer?: boolean | null | undefined;
   /** Makes a retry harmless: the same key and content gets the first reply again. */
   key?: string | null | undefined;
 };
@@ -1192,6 +1386,76 @@ export type DeclineRequest = {
   task: string;
   /** Refuses the command unless this is the task's run. */
   run?: number | null | undefined;
+  /** Makes a retry harmless: the same key and content gets the first reply again. */
+  key?: string | null | undefined;
+};
+
+/** Lets go of one task that the caller owns, in good order, so that any host may claim it. */
+export type ReleaseRequest = {
+  /** The task. */
+  task: string;
+  /** Refuses the command unless this is the task's run. */
+  run?: number | null | undefined;
+  /** Makes a retry harmless: the same key and content gets the first reply again. */
+  key?: string | null | undefined;
+};
+
+/** Lets go of a task that waits for something outside, such as an approval. Nothing severs it in passing. */
+export type SuspendRequest = {
+  /** The task. */
+  task: string;
+  /** What it waits for. */
+  reason?: string | null | undefined;
+  /** Refuses the command unless this is the task's run. */
+  run?: number | null | undefined;
+  /** Makes a retry harmless: the same key and content gets the first reply again. */
+  key?: string | null | undefined;
+};
+
+/** Gives an unfinished task a message, which it must acknowledge before it can succeed. */
+export type SendRequest = {
+  /** The task. */
+  task: string;
+  /** What to tell it. */
+  text: string;
+  /** Who says so. */
+  from?: string | null | undefined;
+  /** Makes a retry harmless: the same key and content gets the first reply again. */
+  key?: string | null | undefined;
+};
+
+/** Changes the limits of an unfinished task. */
+export type LimitRequest = {
+  /** The task. */
+  task: string;
+  /** It times out this long after this command. */
+  timeoutMs?: number | null | undefined;
+  /** It stalls once it has been active for this long with no sign of life. */
+  idleMs?: number | null | undefined;
+  /** Nothing new starts at or beneath it once it and its descendants have spent this. */
+  maxUsd?: number | null | undefined;
+  /** The limits to remove. */
+  lift?: LimitName[] | null | undefined;
+  /** Makes a retry harmless: the same key and content gets the first reply again. */
+  key?: string | null | undefined;
+};
+
+/** Shows that a task that the caller owns is alive. */
+export type ProgressRequest = {
+  /** The task. */
+  task: string;
+  /** What it is doing. */
+  note?: string | null | undefined;
+  /** Refuses the command unless this is the task's run. */
+  run?: number | null | undefined;
+  /** Makes a retry harmless: the same key and content gets the first reply again. */
+  key?: string | null | undefined;
+};
+
+/** Takes over the tree that has had a ready task for longest. */
+export type ClaimRequest = {
+  /** Sees only tasks that have all of these. */
+  labels?: Record<string, string> | null | undefined;
   /** Makes a retry harmless: the same key and content gets the first reply again. */
   key?: string | null | undefined;
 };
@@ -1293,6 +1557,12 @@ export interface Ops {
   discarded: { request: DiscardedRequest; reply: Done<Accepted> };
   import: { request: ImportRequest; reply: Done<Imported> };
   decline: { request: DeclineRequest; reply: Done<Accepted> };
+  release: { request: ReleaseRequest; reply: Done<Accepted> };
+  suspend: { request: SuspendRequest; reply: Done<Accepted> };
+  send: { request: SendRequest; reply: Done<Sent> };
+  limit: { request: LimitRequest; reply: Done<Accepted> };
+  progress: { request: ProgressRequest; reply: Done<Accepted> };
+  claim: { request: ClaimRequest; reply: Done<Claimed> };
   hello: { request: HelloRequest; reply: Answered<{ protocol: number; format: number; name: string; host: string }> };
   task: { request: TaskRequest; reply: Answered<TaskInfo> };
   tasks: { request: TasksRequest; reply: Answered<{ tasks: string[] }> };
@@ -1324,7 +1594,7 @@ export abstract class Methods {
     return this.call("complete", request);
   }
 
-  /** Drops entries from a task's inbox. It is for the owner, or for any host once the task is completed. */
+  /** Drops inbox entries or messages. It is for the owner, or for any host once the task is completed. */
   ack(request: AckRequest): Promise<Done<Accepted>> {
     return this.call("ack", request);
   }
@@ -1359,7 +1629,7 @@ export abstract class Methods {
     return this.call("cancel", request);
   }
 
-  /** Replaces a task's title or data, also after it ended. */
+  /** Changes a task's title, data or labels, also after it ended. */
   annotate(request: AnnotateRequest): Promise<Done<Accepted>> {
     return this.call("annotate", request);
   }
@@ -1417,6 +1687,36 @@ export abstract class Methods {
   /** Gives up a task that the caller owns and has not started, which leaves it `not-started`. */
   decline(request: DeclineRequest): Promise<Done<Accepted>> {
     return this.call("decline", request);
+  }
+
+  /** Lets go of one task that the caller owns, in good order, so that any host may claim it. */
+  release(request: ReleaseRequest): Promise<Done<Accepted>> {
+    return this.call("release", request);
+  }
+
+  /** Lets go of a task that waits for something outside, such as an approval. Nothing severs it in passing. */
+  suspend(request: SuspendRequest): Promise<Done<Accepted>> {
+    return this.call("suspend", request);
+  }
+
+  /** Gives an unfinished task a message, which it must acknowledge before it can succeed. */
+  send(request: SendRequest): Promise<Done<Sent>> {
+    return this.call("send", request);
+  }
+
+  /** Changes the limits of an unfinished task. */
+  limit(request: LimitRequest): Promise<Done<Accepted>> {
+    return this.call("limit", request);
+  }
+
+  /** Shows that a task that the caller owns is alive. */
+  progress(request: ProgressRequest): Promise<Done<Accepted>> {
+    return this.call("progress", request);
+  }
+
+  /** Takes over the tree that has had a ready task for longest. */
+  claim(request: ClaimRequest = {}): Promise<Done<Claimed>> {
+    return this.call("claim", request);
   }
 
   /** This host's name and id, and the ledger's versions. */

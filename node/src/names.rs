@@ -4,7 +4,7 @@ use heck::{ToLowerCamelCase, ToSnakeCase};
 use serde_json::{Map, Value};
 
 /// Fields whose keys are the user's.
-const OPAQUE: &[&str] = &["data", "modes", "configuration"];
+const OPAQUE: &[&str] = &["data", "modes", "labels", "configuration"];
 
 /// Below its top level, a request has only names of one word.
 pub fn to_snake_case(fields: Map<String, Value>) -> Map<String, Value> {

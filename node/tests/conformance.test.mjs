@@ -14,6 +14,8 @@ for (const file of readdirSync(path("../tests/conformance")).filter((name) => na
     test(`${file}: ${title}`, async (t) => {
       // The last line shows every event that the scenario made.
       for (const { op, request, reply } of await play(t, [...lines, ...(/pause/.test(lines) ? [] : ["z events"])])) {
+        // `wait` is no plain op, and has its types checked below.
+        if (op === "wait") continue;
         claim({ ...camelKeys(request), id: undefined }, `b.Ops["${op}"]["request"]`);
         claim({ ...reply, ok: undefined, id: undefined }, `b.Ops["${op}"]["reply"]`);
       }

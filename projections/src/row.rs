@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use batonlog_core::{
-    Context, Data, Host, Labels, Link, Lookup, Moment, Spent, Status, Task, TaskId, Text, Time, View,
+    Commit, Context, Data, Host, Labels, Link, Lookup, Moment, Spent, Status, Task, TaskId, Text, Time, View,
 };
 
 use crate::glance::Glance;
@@ -137,6 +137,16 @@ impl State {
     /// What a suspended task waits for.
     pub fn reason(&self, row: &TaskRow) -> Lookup<Option<Text>> {
         self.text(row.0.reason())
+    }
+
+    /// A task's last note of progress.
+    pub fn note(&self, row: &TaskRow) -> Lookup<Option<Text>> {
+        self.text(row.0.note)
+    }
+
+    /// The commit of the last refusal that a task met.
+    pub fn last_refusal(&self, row: &TaskRow) -> Lookup<Option<Commit>> {
+        row.0.refused.map(|position| self.commit(position).map(Arc::unwrap_or_clone)).transpose()
     }
 
     /// What a task said as it ended.

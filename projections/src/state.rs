@@ -179,7 +179,7 @@ impl State {
         by_serial(self.handoffs.live().cloned(), |handoff| handoff.serial)
     }
 
-    fn commit(&self, position: Position) -> Lookup<Arc<Commit>> {
+    pub(crate) fn commit(&self, position: Position) -> Lookup<Arc<Commit>> {
         match (self.unlogged.binary_search_by_key(&position, |commit| commit.position), &self.log) {
             (Ok(at), _) => Ok(self.unlogged[at].clone()),
             (_, Some(log)) => log.commit(position),

@@ -69,3 +69,20 @@ fn the_command_that_why_prints_frees_the_task_when_pasted() {
     assert_eq!(scene.json("show parent")["status"], "active");
     assert!(!scene.path("ran").exists());
 }
+
+#[test]
+fn why_names_the_send_or_the_limit_that_frees_a_task() {
+    let mut scene = Scene::empty();
+    scene.send("a", json!({"op": "start", "task": "P", "labels": {"queue": "gpu"}}));
+    scene.send("a", json!({"op": "delegate", "parent": "P", "child": "C"}));
+    scene.send("a", json!({"op": "suspend", "task": "C", "reason": "May I?"}));
+    assert!(scene.text("why P").contains(" send C TEXT"));
+    assert_eq!(scene.text("send C yes").trim_end(), "Sent message 1 to C.");
+    assert!(scene.text("show C").contains("1 from operator: \"yes\""));
+    assert!(scene.text("limit P --max-usd 0").contains("Changed"));
+    assert!(scene.text("why P").trim_end().ends_with(" limit --max-usd USD P"));
+    assert_eq!(scene.json("bisect C labels=queue=gpu")["position"], 2);
+    scene.text("limit C --timeout-ms 0");
+    assert_eq!(scene.json("show C")["outcome"], "timed-out");
+    assert!(scene.text("why C").contains(r#""reopen":true"#));
+}

@@ -39,3 +39,13 @@ fn queries() {
 fn reports() {
     play("reports.txt");
 }
+
+#[test]
+fn waiting() {
+    play("waiting.txt");
+}
+
+#[test]
+fn limits() {
+    play("limits.txt");
+}

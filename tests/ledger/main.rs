@@ -1,6 +1,7 @@
 //! The ledger end to end, through the library and through `batonlog host`.
 
 mod checkpoints;
+mod claimers;
 mod clocks;
 mod conformance;
 mod copying;

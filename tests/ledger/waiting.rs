@@ -164,3 +164,17 @@ fn with_a_process_to_watch_any_end_but_leave_is_a_death() {
     assert_eq!(orphan.reply(), None);
     program.wait().unwrap();
 }
+
+#[test]
+fn an_expiry_wakes_a_waiter_though_nobody_asks() {
+    use batonlog::command::{Limit, Start};
+    let ledger = Ledger::in_memory();
+    ledger.send(Start::new().task("P").timeout_ms(3_600_000)).unwrap();
+    ledger.send(Start::new().task("Q").idle_ms(20)).unwrap();
+    assert!(matches!(
+        ledger.wait("Q", 1, LONG),
+        Ok(Some(Wake::Interrupted { cause: Some(batonlog::Cause::Stalled), .. }))
+    ));
+    ledger.send(Limit::new("P").timeout_ms(20)).unwrap();
+    assert_eq!(ledger.wait("P", 1, LONG), Ok(Some(Wake::TimedOut)));
+}

@@ -5,7 +5,9 @@ use std::sync::LazyLock;
 
 use batonlog_core::command::*;
 use batonlog_core::rules::HostEnd;
-use batonlog_core::{Catalog, Ending, Handoff, HandoffState, Intent, Join, MirrorReport, Name, Task, TaskId};
+use batonlog_core::{
+    Catalog, Ending, Handoff, HandoffState, Intent, Join, LimitName, MirrorReport, Name, Task, TaskId,
+};
 use serde_json::json;
 
 use crate::bounds::{Bounds, Verb};
@@ -24,6 +26,8 @@ pub enum Action {
     End(usize, HostEnd),
     /// It is taken for dead, and its writes go on.
     CutOff(usize),
+    /// Time passes, until the first limit that can expire does.
+    Expire,
     /// The write of the handoff to this child lands.
     Land(TaskId),
 }
@@ -38,6 +42,7 @@ pub fn offer(bounds: &Bounds, world: &World, actions: &mut Vec<Action>) {
     for task in &world.tasks {
         menu.children_of(task);
         menu.lifecycle_of(task);
+        menu.waits_and_limits_of(task);
         menu.earlier_run_of(task);
         menu.profile_of(task);
         menu.imports_of(task, world);
@@ -58,6 +63,7 @@ pub fn offer(bounds: &Bounds, world: &World, actions: &mut Vec<Action>) {
             actions.extend([HostEnd::Died, HostEnd::Left].map(|end| Action::End(window, end)));
         }
     }
+    actions.extend(bounds.allow(Verb::Expire).then_some(Action::Expire));
     let in_flight = world.writes.iter().filter(|(_, write)| matches!(write, Write::InFlight | Write::Adrift));
     actions.extend(in_flight.map(|(child, _)| Action::Land(child.clone())));
 }
@@ -111,6 +117,7 @@ impl Menu<'_> {
             self.add(&[Verb::Handoff], || prepare);
         }
         self.add(&[Verb::Parallel], || delegate.clone().join(Join::Parallel));
+        self.add(&[Verb::Label], || delegate.clone().join(Join::Parallel).label("queue", "gpu"));
         self.add(&[Verb::Background], || delegate.join(Join::Background));
     }
 
@@ -132,6 +139,22 @@ impl Menu<'_> {
         self.add(&[Verb::Ack], || Ack::new(id, task.inbox.last));
         self.add(&[Verb::Note], || Annotate::new(id).title("title"));
         self.add(&[Verb::Note], || Charge::new(id).tokens_in(1));
+    }
+
+    fn waits_and_limits_of(&mut self, task: &Task) {
+        let id = &task.id;
+        self.add(&[Verb::Rejoin], || Resume::new(id).reopen(true).join(Join::Exclusive));
+        self.add(&[Verb::Rejoin], || Resume::new(id).reopen(true).join(Join::Parallel));
+        self.add(&[Verb::Release], || Release::new(id));
+        self.add(&[Verb::Suspend], || Suspend::new(id));
+        self.add(&[Verb::Message], || SendMessage::new(id, "yes"));
+        self.add(&[Verb::Message], || Ack::new(id, task.inbox.last).messages(task.messages.last));
+        self.add(&[Verb::Expire], || Limit::new(id).timeout_ms(2));
+        self.add(&[Verb::Expire], || Limit::new(id).idle_ms(1));
+        self.add(&[Verb::Expire], || Progress::new(id));
+        self.add(&[Verb::Budget], || Limit::new(id).max_usd(1.0));
+        self.add(&[Verb::Budget], || Limit::new(id).lift([LimitName::MaxUsd]));
+        self.add(&[Verb::Budget], || Charge::new(id).usd(1.0));
     }
 
     fn earlier_run_of(&mut self, task: &Task) {
@@ -185,6 +208,9 @@ impl Menu<'_> {
         self.add(&[Verb::Misuse], || Kill::new("nobody"));
         self.add(&[Verb::Misuse], || Abort::new("nobody"));
         self.add(&[Verb::Misuse], || Kill::new(""));
+        self.add(&[Verb::Claim], Claim::new);
+        self.add(&[Verb::Claim, Verb::Label], || Claim::new().label("queue", "gpu"));
+        self.add(&[Verb::Crowd], || Configure::new().max_children(1));
         self.add(&[Verb::Limit], || Configure::new().max_depth(1).max_tree(2));
         self.add(&[Verb::Configure], || Configure::new().locked(true));
         self.add(&[Verb::Configure], || Configure::new().map_mode("code", "fast"));
@@ -215,6 +241,7 @@ impl fmt::Display for Action {
             Self::CutOff(window) => write!(f, "{} is cut off", WINDOWS[*window]),
             Self::End(window, HostEnd::Died) => write!(f, "kill {}", WINDOWS[*window]),
             Self::End(window, HostEnd::Left) => write!(f, "close {}", WINDOWS[*window]),
+            Self::Expire => write!(f, "time passes"),
             Self::Land(child) => write!(f, "the write for {child} lands"),
         }
     }

@@ -42,6 +42,21 @@ pub enum Verb {
     Misuse,
     /// `max_depth` and `max_tree`.
     Limit,
+    /// `max_children`.
+    Crowd,
+    /// A reopening that makes the parent wait again.
+    Rejoin,
+    Release,
+    Suspend,
+    /// `send`, and the `ack` of all that a task has.
+    Message,
+    Claim,
+    /// A child with a label, and a claim for it.
+    Label,
+    /// Deadlines, idle times, `progress`, and their expiry.
+    Expire,
+    /// A budget is set, spent or lifted.
+    Budget,
     Switch,
     Mirror,
     /// A child or a switch asks for another mode.
@@ -93,6 +108,16 @@ const CONFIGURATIONS: &[(&str, [usize; 3], usize, &[Verb])] = &[
         &[Delegate, Switch, Mirror, Mode, Intend, Configure, Reconfigure]),
     ("mirrors", [2, 2, 3], 2,
         &[Delegate, Complete, Kill, Resume, Abandon, End, Handoff, Mirror, Mode, Configure]),
+    ("suspension", [2, 3, 3], 1,
+        &[Delegate, Parallel, Complete, Kill, Interrupt, Resume, Abandon, Suspend, Message, Claim]),
+    ("holds", [2, 3, 4], 1,
+        &[Delegate, Parallel, Complete, Kill, Resume, Abandon, Handoff, Suspend]),
+    ("claims", [2, 3, 4], 2,
+        &[Start, Parallel, Complete, Interrupt, Resume, End, Release, Claim, Label]),
+    ("expiry", [2, 3, 3], 1,
+        &[Delegate, Background, Complete, Resume, Suspend, Expire]),
+    ("budgets", [2, 3, 3], 1,
+        &[Delegate, Parallel, Complete, Kill, Reopen, Rejoin, Budget, Crowd]),
     ("everything", [1, 1, 2], 2,
         &[Start, Delegate, Parallel, Background, Complete, Kill, Interrupt, Cancel, All, Resume, Reopen, Abandon,
           Ack, Note, End, Stale, CutOff, Handoff, Recover, Discard, Import, Misuse, Switch, Mirror, Mode, Configure]),

@@ -1,6 +1,6 @@
 //! Bounded recovery: no parent is ever stuck. It is checked by playing the way out from every state.
 
-use batonlog_core::command::{Abort, Delegate, Resume};
+use batonlog_core::command::{Abandon, Abort, Delegate, Resume};
 use batonlog_core::{Code, Command, HandoffState, TaskId};
 
 use crate::actions::Action;
@@ -38,7 +38,7 @@ struct WayOut<'a> {
 }
 
 impl WayOut<'_> {
-    /// At most three commands: `resume`, then `abort` or `reconcile`, then `delegate`.
+    /// `resume`, then `abort` or `reconcile`, then `delegate`, after an `abandon` of each child if the chain is held.
     fn play(&self, world: &World) -> Result<(), String> {
         let resumed = self.accept(world, &self.send(Resume::new(self.task)))?;
         let world = resumed.as_ref().unwrap_or(world);
@@ -66,7 +66,11 @@ impl WayOut<'_> {
             Some(refusal) if refusal.code == Code::ChildRunning => {
                 chain.iter().any(|below| after.runs(below))
             }
-            Some(refusal) => matches!(refusal.code, Code::TooDeep | Code::TooMany),
+            Some(refusal) if refusal.code == Code::ChildSuspended && !chain.is_empty() => {
+                let abandoned = self.accept(world, &self.send(Abandon::new(&chain[0].id)))?;
+                return self.delegate(&abandoned.ok_or("`abandon` leaves a held chain as it was")?);
+            }
+            Some(refusal) => matches!(refusal.code, Code::TooDeep | Code::TooMany | Code::OverBudget),
         };
         let answer =
             || step.refusal().map_or("leaves other children awaited".into(), |no| format!("gets: {no}"));

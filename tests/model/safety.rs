@@ -29,6 +29,11 @@ const INVARIANTS: &[(&str, Invariant)] = &[
     ("a rollback leaves no child", rollback_leaves_no_child),
     ("a degraded handoff destroys nothing", degraded_destroys_nothing),
     ("no mirror outlives its owner", mirrors_end_with_their_owner),
+    ("a held chain is severed only by abandon", held_is_not_severed),
+    ("a task never succeeds with a message unread", no_message_is_lost),
+    ("claims with the same labels never split a tree's ready tasks", claims_take_whole_trees),
+    ("a task that a person interrupted is never claimed", interrupted_is_not_claimed),
+    ("nothing new starts under a spent budget", budgets_stop_new_work),
     ("a refusal or a replay changes nothing", refusals_change_nothing),
 ];
 
@@ -62,10 +67,15 @@ fn only_owners_work(step: &Step<'_>) -> bool {
             | Command::Prepare(_)
             | Command::Complete(_)
             | Command::Switch(_)
+            | Command::Release(_)
+            | Command::Suspend(_)
+            | Command::Progress(_)
             | Command::Decline(_),
         ) => task.is_owned_by(caller),
         Some(Command::Ack(_)) => task.is_owned_by(caller) || task.is_completed(),
-        Some(Command::Resume(resume)) => task.owner().is_none() || resume.take == Some(true),
+        Some(Command::Resume(resume)) => {
+            task.owner().is_none() || task.is_owned_by(caller) || resume.take == Some(true)
+        }
         _ => true,
     }
 }
@@ -101,6 +111,7 @@ fn severing_is_told(step: &Step<'_>) -> bool {
     let told = match step.reply() {
         Some(Reply::Delegated(reply)) => &reply.severed,
         Some(Reply::Completed(reply)) => &reply.severed,
+        Some(Reply::Resumed(reply)) => &reply.severed,
         Some(Reply::Severed(reply)) => &reply.severed,
         Some(Reply::Reconciled(reply)) => &reply.severed,
         _ => return true,
@@ -120,7 +131,8 @@ fn detachment_is_final(step: &Step<'_>) -> bool {
 /// What this step owes the parent of a child.
 fn answer_due<'a>(step: &Step<'_>, was: &Task, now: &'a Task) -> Option<(&'a TaskId, Outcome, Option<Text>)> {
     let parent = step.before.task(was.reports_to()?)?;
-    let swept_up = matches!(step.command(), Some(Command::Cancel(cancel)) if cancel.task != was.id);
+    let swept_up = matches!(step.command(), Some(Command::Cancel(cancel)) if cancel.task != was.id)
+        || *step.action == Action::Expire && now.outcome() == Some(Outcome::Cancelled);
     if was.is_completed() || swept_up || is_reimported(step, was) && parent.as_imported {
         return None;
     }
@@ -272,6 +284,44 @@ fn mirrors_end_with_their_owner(step: &Step<'_>) -> bool {
         && step
             .tasks()
             .all(|(was, now)| now.mirror().is_none() || was.owner() == now.owner() && !is_severed(was, now))
+}
+
+fn held_is_not_severed(step: &Step<'_>) -> bool {
+    let holds = |task: &Task| task.cause() == Some(Cause::Suspended);
+    let mut severed = step.tasks().filter(|(was, now)| is_severed(was, now));
+    matches!(step.command(), Some(Command::Abandon(_)))
+        || severed.all(|(was, _)| !holds(was) && !step.before.chain_of(was).into_iter().any(holds))
+}
+
+fn no_message_is_lost(step: &Step<'_>) -> bool {
+    let mut succeeded = step.after().tasks.iter().filter(|task| task.outcome() == Some(Outcome::Success));
+    succeeded.all(|task| step.after().ledger.messages(task).unwrap().is_empty())
+}
+
+fn claims_take_whole_trees(step: &Step<'_>) -> bool {
+    let (Some(Command::Claim(claim)), Some(Reply::Claimed(reply))) = (step.command(), step.reply()) else {
+        return true;
+    };
+    let (world, wanted) = (step.after(), claim.labels.clone().unwrap_or_default());
+    let root = world.task(&reply.tasks[0].task).unwrap().root();
+    let is_still_ready = |task: &Task| task.is_ready() && task.labels.include(&wanted);
+    reply.tasks.iter().all(|claimed| world.task(&claimed.task).unwrap().root() == root)
+        && !world.tasks.iter().any(|task| task.root() == root && is_still_ready(task))
+}
+
+fn interrupted_is_not_claimed(step: &Step<'_>) -> bool {
+    let Some(Reply::Claimed(reply)) = step.reply() else { return true };
+    reply.tasks.iter().all(|claimed| !step.before.interrupted.contains(&claimed.task))
+}
+
+fn budgets_stop_new_work(step: &Step<'_>) -> bool {
+    let starts = match step.command() {
+        Some(Command::Delegate(_) | Command::Prepare(_)) => true,
+        Some(Command::Resume(_)) => step.named().is_some_and(Task::is_completed),
+        _ => false,
+    };
+    let mut above = std::iter::successors(step.named(), |task| step.before.task(&task.parent.as_ref()?.task));
+    !starts || above.all(|task| task.allowance().max_usd.is_none_or(|budget| task.spent_tree.usd < budget))
 }
 
 fn refusals_change_nothing(step: &Step<'_>) -> bool {

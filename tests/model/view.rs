@@ -24,6 +24,16 @@ pub fn fingerprint(bounds: &Bounds, world: &World) -> u64 {
         unmirrored.map(|mirror| (mirror, &task.intent)).hash(to);
         bounds.allow(Verb::Stale).then_some(task.run.min(2)).hash(to);
         bounds.allow(Verb::Ack).then_some(task.inbox.is_empty()).hash(to);
+        bounds
+            .allow(Verb::Suspend)
+            .then(|| (task.is_suspended(), task.inbox.is_empty(), task.messages.is_empty()))
+            .hash(to);
+        bounds
+            .allow(Verb::Claim)
+            .then(|| (task.is_left(), &task.labels, world.interrupted.contains(&task.id)))
+            .hash(to);
+        bounds.allow(Verb::Budget).then(|| task.spent_tree.usd == Default::default()).hash(to);
+        task.limits.hash(to);
     }
     for handoff in &world.handoffs {
         (&handoff.child, handoff.state, handoff.discarded).hash(to);
@@ -34,6 +44,10 @@ pub fn fingerprint(bounds: &Bounds, world: &World) -> u64 {
             (&handoff.before, world.writes[&handoff.child]).hash(to);
         }
     }
+    bounds
+        .allow(Verb::Claim)
+        .then(|| Vec::from_iter(world.ledger.ready().map(|id| world.task(id).unwrap().root())))
+        .hash(to);
     let receipt = world.ledger.receipt(&"k".into()).unwrap();
     let key = receipt.as_ref().map(|receipt| match &receipt.reply {
         Reply::Prepared(prepared) => (receipt.content, Some(&prepared.task)),

@@ -1,6 +1,6 @@
 //! One state of the model, and one step from it. The ledger in it is the production `State`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use batonlog_core::command::{Configure, Start};
@@ -10,7 +10,7 @@ use batonlog_core::{
     TaskId, Time, Verdict,
 };
 use batonlog_projections::State;
-use batonlog_replay::{commit_of, end_of, replay};
+use batonlog_replay::{commit_of, end_of, expiry_of, replay};
 
 use crate::actions::{Action, CATALOG};
 use crate::faults::{self, Fault};
@@ -28,6 +28,8 @@ pub struct World {
     pub hosts: [Host; 2],
     /// The write of each open handoff, and of each that was rolled back under it, by its child.
     pub writes: BTreeMap<TaskId, Write>,
+    /// The tasks that an `interrupt` has reached, and that nobody has resumed by name since.
+    pub interrupted: BTreeSet<TaskId>,
 }
 
 /// One action, and all that came of it.
@@ -53,9 +55,15 @@ fn open(window: usize, position: u64) -> Host {
 impl World {
     /// Host a owns the root A, whose profile is the current one.
     pub fn new() -> Self {
-        let (tasks, handoffs, writes) = Default::default();
-        let mut world =
-            Self { ledger: State::default(), tasks, handoffs, hosts: [open(0, 0), open(1, 0)], writes };
+        let (tasks, handoffs, writes, interrupted) = Default::default();
+        let mut world = Self {
+            ledger: State::default(),
+            tasks,
+            handoffs,
+            hosts: [open(0, 0), open(1, 0)],
+            writes,
+            interrupted,
+        };
         for command in
             [Configure::new().current(Intent::set("big")).into(), Start::new().catalog(&*CATALOG).into()]
         {
@@ -88,6 +96,14 @@ impl World {
             }
             Action::End(window, end) => step.end(*window, *end, Write::Lost),
             Action::CutOff(window) => step.end(*window, HostEnd::Died, Write::Adrift),
+            Action::Expire => {
+                let late = Moment { time: Time::from_micros(i64::MAX), ..self.next() };
+                if let Some(mut commit) = expiry_of(&self.ledger, late).unwrap() {
+                    // Every commit has one time, which keeps the model finite.
+                    commit.time = Time::default();
+                    step.record(commit);
+                }
+            }
             Action::Land(child) => {
                 step.changed.insert(self.clone()).writes.insert(child.clone(), Write::Landed);
             }
@@ -158,11 +174,19 @@ impl Step<'_> {
         if (decision.keyed.is_some() || !decision.events.iter().all(only_a_refusal))
             && let Some(commit) = commit_of(&mut decision, self.before.next(), caller.id, 0)
         {
+            let before = self.before;
             let after = self.record(commit);
             match (&command, &decision.outcome) {
                 (_, Ok(Reply::Prepared(reply))) => {
                     after.writes.insert(reply.task.clone(), Write::InFlight);
                 }
+                (Command::Interrupt(interrupt), _) => {
+                    let named = before.task(&interrupt.task).unwrap();
+                    after.interrupted.extend(
+                        before.chain_of(named).into_iter().chain([named]).map(|task| task.id.clone()),
+                    );
+                }
+                (Command::Resume(resume), _) => _ = after.interrupted.remove(&resume.task),
                 (Command::CommitFailed(report), _) => after.leave_write(&report.child, Write::Lost),
                 _ => {}
             }
@@ -194,7 +218,14 @@ impl Step<'_> {
         self.events = commit.events;
         let (tasks, handoffs) = (ledger.all_tasks().unwrap(), ledger.all_handoffs().unwrap());
         let (hosts, writes) = (self.before.hosts.clone(), self.before.writes.clone());
-        self.changed.insert(World { ledger, tasks, handoffs, hosts, writes })
+        self.changed.insert(World {
+            ledger,
+            tasks,
+            handoffs,
+            hosts,
+            writes,
+            interrupted: self.before.interrupted.clone(),
+        })
     }
 
     pub fn after(&self) -> &World {

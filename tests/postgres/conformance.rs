@@ -45,6 +45,16 @@ fn reports() {
 }
 
 #[test]
+fn waiting() {
+    play("waiting.txt");
+}
+
+#[test]
+fn limits() {
+    play("limits.txt");
+}
+
+#[test]
 fn the_log_explains_all_that_killed_and_paused_hosts_heard() {
     let counts = kills::run(database!().place("kills"), 9, 60, true);
     assert!(counts.accepted > 100 && counts.queries > 10 && counts.pauses > 0, "{counts:?}");

@@ -312,11 +312,12 @@ pub fn verdicts(log: &[Commit], counts: &mut Counts) -> HashSet<(HostId, u64)> {
 fn makes(exchange: &Exchange, state: &State, commit: &Commit) -> bool {
     let mut fields = exchange.request.as_object().unwrap().clone();
     let command = Command::from_fields(fields.remove("op").unwrap().as_str().unwrap(), fields).unwrap();
-    let pid = commit.events.iter().find_map(|event| match event {
-        Event::HostJoined { pid, .. } => Some(*pid),
+    let joined = commit.events.iter().find_map(|event| match event {
+        Event::HostJoined { pid, machine, .. } => Some((*pid, machine.clone())),
         _ => None,
     });
-    let caller = Host::new(commit.host, "host".into(), pid.unwrap_or(0));
+    let mut caller = Host::new(commit.host, "host".into(), 0);
+    (caller.pid, caller.machine) = joined.unwrap_or_default();
     let mut decision =
         batonlog_replay::decide(state, &caller, &command, &|| unreachable!("ids are given")).unwrap();
     let at = Moment { position: commit.position, time: commit.time };

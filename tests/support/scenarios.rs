@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde_json::{Map, Value};
 
-use super::process::HostProcess;
+use super::process::{HostProcess, batonlog};
 
 pub struct Scenario {
     title: String,
@@ -34,6 +34,7 @@ impl Scenario {
     /// `settle` is how long the place may take to see that a host has ended.
     pub fn play(&self, place: &OsStr, settle: Duration) {
         let (mut hosts, mut bound) = (HashMap::<&str, HostProcess>::new(), HashMap::new());
+        let mut clock = Clock::new();
         for line in &self.lines {
             let (action, expected) = line.split_once(" => ").unwrap_or((line, ""));
             let mut words = action.splitn(3, ' ');
@@ -48,12 +49,17 @@ impl Scenario {
                     }
                     std::thread::sleep(settle);
                 }
+                "sleep" => clock.pass(op.parse().unwrap()),
                 "pause" | "continue" => {
                     #[cfg(unix)]
                     hosts[op].pause(name == "pause");
                 }
                 _ => {
-                    let host = hosts.entry(name).or_insert_with(|| HostProcess::start(place, name));
+                    let host = hosts.entry(name).or_insert_with(|| {
+                        let mut command = batonlog();
+                        command.args(["host", "--name", name, "--ledger"]).arg(place);
+                        HostProcess::spawn(command.env("BATONLOG_TEST_CLOCK", clock.file.path()))
+                    });
                     host.send(if op == "raw" { rest.into() } else { request(op, rest, &bound) });
                     let reply = host.reply().unwrap_or_default();
                     if let Some(path) = mismatch(&reply, expected, &mut bound) {
@@ -61,6 +67,31 @@ impl Scenario {
                     }
                 }
             }
+        }
+    }
+}
+
+/// The time as the hosts see it, which stands still until the scenario moves it.
+struct Clock {
+    file: tempfile::NamedTempFile,
+    now: batonlog::Time,
+}
+
+impl Clock {
+    fn new() -> Self {
+        let mut clock = Self { file: tempfile::NamedTempFile::new().unwrap(), now: batonlog::now() };
+        clock.pass(0);
+        clock
+    }
+
+    fn pass(&mut self, ms: u64) {
+        self.now = self.now.plus_ms(ms);
+        // In place, so that no host finds the file empty.
+        let mut file = self.file.reopen().unwrap();
+        std::io::Write::write_all(&mut file, self.now.micros().to_string().as_bytes()).unwrap();
+        // Only a build with debug assertions heeds the file.
+        if !cfg!(debug_assertions) {
+            std::thread::sleep(Duration::from_millis(ms));
         }
     }
 }
@@ -82,6 +113,9 @@ fn mismatch(reply: &Value, expected: &str, bound: &mut HashMap<String, Value>) -
     expected.insert(0, ("ok".into(), expected.iter().all(|(path, _)| path != "code").into()));
     let wrong = expected.into_iter().find(|(path, want)| {
         let Some(got) = reach(reply, path) else { return true };
+        if let Some(name) = want.as_str().and_then(|want| want.strip_prefix("!$")) {
+            return bound[name] == got;
+        }
         let want = variable(want).map_or(want, |name| bound.entry(name.into()).or_insert(got.clone()));
         match (want.as_str().and_then(|text| text.strip_prefix('~')), &got) {
             (Some(part), Value::String(text)) => !text.contains(part),

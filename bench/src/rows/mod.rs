@@ -4,6 +4,7 @@ mod database;
 mod doctor;
 mod footprint;
 mod history;
+mod limits;
 pub mod open;
 mod peers;
 mod reads;
@@ -51,6 +52,8 @@ pub enum Row {
     Idle,
     /// 10,000 idle waits, and commands beside them
     Waits,
+    /// 100,000 deadlines, and a charge far beneath a budget
+    Limits,
     /// Read-only commands on the long history, beside a full replay
     Cli,
     /// A host that opens, asks once and closes
@@ -90,6 +93,7 @@ impl Row {
             Self::Length => history::length(bench),
             Self::Idle => footprint::idle(bench),
             Self::Waits => waits::run(bench),
+            Self::Limits => limits::run(bench),
             Self::Cli => reads::cli(bench),
             Self::Visit => reads::visit(bench),
             Self::Texts => texts::run(bench),

@@ -17,7 +17,7 @@ use crate::ui::{self, Output};
 pub struct Args {
     /// Its id, or a unique prefix
     task: String,
-    /// Such as status=interrupted, owner=none, profile=fast or awaiting=CHILD
+    /// Such as status=interrupted, owner=none, labels=queue=gpu or awaiting=CHILD
     #[arg(value_name = "FIELD=VALUE")]
     condition: Condition,
 }
@@ -32,9 +32,12 @@ pub fn run(args: Args, reading: &Reading, out: &mut Output) -> Result<(), Failur
         hosts.learn(&commit);
         let snapshot = pass.snapshot();
         let Some(task) = snapshot.row(&id)? else { continue };
-        // An import leaves a parent's `changed` alone.
-        let imports = commit.events.iter().any(|event| matches!(event, Event::Imported { .. }));
-        if (imports || task.changed().position == commit.position)
+        // An import leaves a parent's `changed` alone, and progress the task's own.
+        let quiet = commit
+            .events
+            .iter()
+            .any(|event| matches!(event, Event::Imported { .. } | Event::Progressed { .. }));
+        if (quiet || task.changed().position == commit.position)
             && condition.holds_for(&task, &commit, snapshot)?
         {
             let step = Step { commit: &commit, changes: &changes, snapshot, hosts: &hosts };
@@ -60,8 +63,9 @@ impl Condition {
     fn holds_for(&self, task: &TaskRow, commit: &Commit, snapshot: &Snapshot) -> batonlog::Result<bool> {
         let Self { field, value } = self;
         let child = || snapshot.row(value).map(|row| row.filter(|child| child.parent() == Some(task.id())));
-        let names_a_child = match *field {
+        let names_an_entry = match *field {
             "awaiting" => child()?.is_some_and(|child| child.link() == Some(Link::Awaited) && child.status() != Status::Completed),
+            "labels" => task.labels().iter().any(|(name, label)| format!("{name}={label}") == *value),
             "children" => child()?.is_some(),
             "inbox" => commit.events.iter().any(|event| {
                 matches!(event, Event::Delivered { task: to, delivery, .. } if to == task.id() && delivery.child == value.as_str())
@@ -73,7 +77,7 @@ impl Condition {
         let of_task = OF_TASK.iter().find(|(name, _)| name == field);
         let of_task =
             of_task.map(|(_, read)| Particulars::of(snapshot, task).map(|task| read(&task))).transpose()?;
-        Ok(names_a_child
+        Ok(names_an_entry
             || of_glance.or(of_task).is_some_and(|actual| match &actual {
                 Value::Null => value == "none" || value == "null",
                 Value::Number(number) => number.as_f64() == value.parse().ok(),

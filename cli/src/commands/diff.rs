@@ -25,6 +25,7 @@ const OF_SETTINGS: &[Field<Settings>] = &[
     ("locked", |settings| json!(settings.locked)),
     ("max_depth", |settings| json!(settings.max_depth)),
     ("max_tree", |settings| json!(settings.max_tree)),
+    ("max_children", |settings| json!(settings.max_children)),
 ];
 
 /// Show what changed between two points

@@ -9,11 +9,13 @@ mod diff;
 mod export;
 mod handoffs;
 mod host;
+mod limit;
 mod log;
 mod profiles;
 mod recover;
 mod replay;
 mod report;
+mod send;
 mod show;
 mod tasks;
 mod tree;
@@ -47,6 +49,8 @@ pub enum Command {
     Upgrade(upgrade::Args),
     Abandon(abandon::Args),
     Cancel(cancel::Args),
+    Send(send::Args),
+    Limit(limit::Args),
     Zoo(zoo::Args),
     Host(host::Args),
     Completions(completions::Args),
@@ -73,6 +77,8 @@ impl Command {
             Self::Upgrade(args) => upgrade::run(args, globals, out),
             Self::Abandon(args) => abandon::run(args, globals, out),
             Self::Cancel(args) => cancel::run(args, globals, out),
+            Self::Send(args) => send::run(args, globals, out),
+            Self::Limit(args) => limit::run(args, globals, out),
             Self::Zoo(args) => zoo::run(args, globals, out),
             Self::Host(args) => host::run(args, globals, out),
             Self::Completions(args) => completions::run(args, globals, out),

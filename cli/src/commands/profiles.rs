@@ -21,5 +21,6 @@ pub fn run(_: Args, reading: &Reading, out: &mut Output) -> Result<(), Failure> 
     sheet.text("modes", Some(modes.join("\n")));
     sheet.field("max_depth", settings.max_depth.to_string());
     sheet.field("max_tree", settings.max_tree.to_string());
+    sheet.text("max_children", settings.max_children);
     out.lines(sheet.0)
 }

@@ -5,7 +5,7 @@ use crate::failure::Failure;
 use crate::ids::Ids;
 use crate::reading::Reading;
 use crate::ui::table::Sheet;
-use crate::ui::text::{LISTED_MAX, clock, listed};
+use crate::ui::text::{LISTED_MAX, clock, dollars, listed};
 use crate::ui::{Line, Output, style};
 
 const INBOX_SHOWN_MAX: usize = 10;
@@ -40,21 +40,32 @@ fn sheet(snapshot: &Snapshot, task: &TaskRow, info: &TaskInfo) -> Result<Sheet, 
     sheet.field("task", Line::new().styled(style::NAME, &info.task));
     sheet.text("title", info.title.as_ref());
     sheet.field("status", describe::task::status(task));
+    sheet.text("reason", info.reason.as_ref());
     sheet.text("owner", task.owner().map(|host| format!("{}, process {}", host.name, host.pid)));
     sheet.field("run", info.run.to_string());
     sheet.field("created", when(task.created()));
     sheet.field("changed", when(task.changed()));
+    sheet.text("seen", info.seen.filter(|_| info.owner.is_some()).map(clock));
+    sheet.text("note", info.note.as_ref());
+    sheet.text("deadline", info.deadline.map(clock));
+    sheet.text("idle_ms", info.idle_ms);
+    sheet.text(
+        "labels",
+        Some(Vec::from_iter(info.labels.iter().map(|(name, value)| format!("{name}={value}"))).join(", ")),
+    );
+    let refused = snapshot.last_refusal(task)?.and_then(|commit| {
+        let what = describe::event::details(commit.events.last()?);
+        Some(format!("{what}, at #{} {}", commit.position, clock(commit.time)))
+    });
+    sheet.text("refused", refused);
     let parent = task.parent().zip(task.link());
     sheet.text("parent", parent.map(|(parent, link)| format!("{parent} ({link}), depth {}", info.depth)));
     sheet.text("children", ids(&info.children));
     sheet.text("awaiting", ids(&info.awaiting));
     let handoff = info.handoff.as_ref().map(|child| snapshot.handoff(child)).transpose()?;
     sheet.text("handoff", handoff.map(|handoff| format!("to {}, {}", handoff.child, handoff.state)));
-    let mut inbox: Vec<_> = info.inbox.iter().take(INBOX_SHOWN_MAX).map(describe::task::delivery).collect();
-    if info.inbox.len() > INBOX_SHOWN_MAX {
-        inbox.push(format!("and {} more", info.inbox.len() - INBOX_SHOWN_MAX));
-    }
-    sheet.text("inbox", Some(inbox.join("\n")));
+    sheet.text("inbox", Some(first_of(&info.inbox, describe::task::delivery)));
+    sheet.text("messages", Some(first_of(&info.messages, describe::task::message)));
     sheet.text("mode", info.context.mode.as_ref());
     sheet.text("profile", info.context.profile.as_ref());
     sheet.text("config", info.context.config);
@@ -63,7 +74,17 @@ fn sheet(snapshot: &Snapshot, task: &TaskRow, info: &TaskInfo) -> Result<Sheet, 
     sheet.text("mirror", info.mirror);
     sheet.field("spent", describe::task::spent(info.spent));
     sheet.text("subtree", (!info.children.is_empty()).then(|| describe::task::spent(info.spent_tree)));
+    sheet.text("budget", info.max_usd.map(dollars));
     sheet.text("data", info.data.as_ref().map(|data| data.as_json()));
     sheet.text("result", info.result.as_ref());
     Ok(sheet)
+}
+
+fn first_of<T>(entries: &[T], line: fn(&T) -> String) -> String {
+    let more = entries
+        .len()
+        .checked_sub(INBOX_SHOWN_MAX)
+        .filter(|more| *more > 0)
+        .map(|more| format!("and {more} more"));
+    Vec::from_iter(entries.iter().take(INBOX_SHOWN_MAX).map(line).chain(more)).join("\n")
 }

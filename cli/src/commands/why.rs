@@ -1,3 +1,5 @@
+use batonlog::Outcome;
+
 use crate::describe::remedies::{self, Step};
 use crate::failure::Failure;
 use crate::ids::Ids;
@@ -19,8 +21,12 @@ pub fn run(args: Args, reading: &Reading, out: &mut Output) -> Result<(), Failur
         return out.json(&standpoint.answer(why));
     }
     out.lines(Ids::in_text(&standpoint.snapshot, &why.text)?.shorten(&why.text).lines().map(Line::from))?;
-    let steps =
+    let mut steps =
         reading.program().map(|program| remedies::steps(&program, task.id(), &why)).unwrap_or_default();
+    if task.glance().outcome == Some(Outcome::TimedOut) && reading.program().is_some() {
+        let command = format!(r#"{{"op":"resume","task":{},"reopen":true}}"#, serde_json::json!(task.id()));
+        steps.push(Step { purpose: "To try again, a host sends".into(), command });
+    }
     let width = steps.iter().map(|step| step.purpose.len() + 2).max();
     let Some(width) = width else { return Ok(()) };
     out.line("")?;

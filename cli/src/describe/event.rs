@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 
 use anstyle::Style;
-use batonlog::{Choice, Commit, Event, HostId, Intent, Name, Position, Snapshot, Time, Verdict};
+use batonlog::{
+    Choice, Commit, Event, HostId, Intent, LabelChanges, Limits, Name, Position, Snapshot, Time, Verdict,
+};
 use serde::Serialize;
 
 use super::{evidence, task};
@@ -29,8 +31,11 @@ impl HostNames {
         }
     }
 
-    /// Its name, or its id if it has never given one.
+    /// Its name, or its id if it has never given one. An expiry has no host.
     pub fn of(&self, host: HostId) -> Name {
+        if host == HostId::default() {
+            return "(expiry)".into();
+        }
         self.0.get(&host).cloned().unwrap_or_else(|| host.to_string().into())
     }
 }
@@ -85,11 +90,15 @@ pub fn details(event: &Event) -> String {
     let parts = match event {
         Event::HostJoined { name, pid, .. } => vec![format!("{name}, process {pid}")],
         Event::HostLeft { name, .. } | Event::HostDied { name, .. } => vec![name.to_string()],
-        Event::Started { title, choice, .. } => vec![chosen(choice), quote(title.as_ref())],
-        Event::Delegated { parent, link, owned, title, choice, .. } => vec![
+        Event::Started { title, choice, labels, limits, .. } => {
+            vec![chosen(choice), labelled(labels), limited(limits), quote(title.as_ref())]
+        }
+        Event::Delegated { parent, link, owned, title, choice, labels, limits, .. } => vec![
             format!("{link} child of {parent}"),
             when(!owned, "not started"),
             chosen(choice),
+            labelled(labels),
+            limited(limits),
             quote(title.as_ref()),
         ],
         Event::Kept { parent, title, .. } => {
@@ -101,30 +110,55 @@ pub fn details(event: &Event) -> String {
             task::context(context),
             quote(title.as_ref()),
         ],
-        Event::Resumed { run, reopened, .. } => vec![format!("run {run}"), when(*reopened, "reopened")],
+        Event::Resumed { run, reopened, awaited, .. } => {
+            vec![format!("run {run}"), when(*reopened, "reopened"), when(*awaited, "awaited again")]
+        }
         Event::Completed { outcome, result, .. } => vec![outcome.to_string(), quote(result.as_ref())],
         Event::Severed { cause, .. } => vec![some(*cause, |cause| format!("cause {cause}"))],
         Event::Interrupted { cause, .. } | Event::Killed { cause, .. } => vec![format!("cause {cause}")],
         Event::Delivered { delivery, .. } => vec![task::delivery(delivery)],
-        Event::Acknowledged { through, .. } => vec![format!("through {through}")],
-        Event::Annotated { title, data, .. } => vec![quote(title.as_ref()), when(data.is_some(), "new data")],
-        Event::Charged { spent, .. } => vec![task::spent(*spent)],
+        Event::Acknowledged { through, messages, .. } => vec![
+            when(*through > 0, &format!("through {through}")),
+            some(*messages, |n| format!("messages through {n}")),
+        ],
+        Event::Suspended { reason: text, .. } | Event::Progressed { note: text, .. } => {
+            vec![quote(text.as_ref())]
+        }
+        Event::Sent { message, .. } => vec![task::message(message)],
+        Event::Limited { limits, lift, .. } => {
+            [limited(limits)].into_iter().chain(lift.iter().map(|name| format!("no {name}"))).collect()
+        }
+        Event::Annotated { title, data, labels, .. } => {
+            vec![quote(title.as_ref()), labelled(labels), when(data.is_some(), "new data")]
+        }
+        Event::Charged { spent, tokens_cached, model, .. } => vec![
+            task::spent(*spent),
+            when(*tokens_cached > 0, &format!("{tokens_cached} cached")),
+            some(model.as_ref(), |model| format!("model {model}")),
+        ],
         Event::Switched { choice, .. } => vec![chosen(choice)],
         Event::Mapped { mode, profile, .. } => vec![format!("{mode} → {profile}")],
         Event::Mirrored { state, intent, .. } => vec![state.to_string(), intended(intent)],
-        Event::Configured { current, locked, modes, max_depth, max_tree, .. } => {
+        Event::Configured { current, locked, modes, max_depth, max_tree, max_children, .. } => {
             let settings = [
                 some(current.as_ref(), |intent| format!("current: {}", intended(intent))),
                 some(*locked, |locked| if locked { "locked" } else { "unlocked" }.into()),
                 some(*max_depth, |depth| format!("max_depth {depth}")),
                 some(*max_tree, |size| format!("max_tree {size}")),
+                some(*max_children, |count| format!("max_children {count}")),
             ];
             let modes =
                 modes.iter().map(|(mode, to)| format!("{mode} → {}", to.as_deref().unwrap_or("none")));
             settings.into_iter().chain(modes).collect()
         }
-        Event::Prepared { parent, title, choice, .. } => {
-            vec![format!("handoff from {parent}"), chosen(choice), quote(title.as_ref())]
+        Event::Prepared { parent, title, choice, labels, limits, .. } => {
+            vec![
+                format!("handoff from {parent}"),
+                chosen(choice),
+                labelled(labels),
+                limited(limits),
+                quote(title.as_ref()),
+            ]
         }
         Event::CommitFailed { error, .. } => vec![quote(Some(error))],
         Event::Doubted { .. } => vec!["its parent lost or changed its owner".into()],
@@ -142,6 +176,10 @@ pub fn details(event: &Event) -> String {
         }
         _ => Vec::new(),
     };
+    joined(parts)
+}
+
+fn joined(parts: impl IntoIterator<Item = String>) -> String {
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(", ")
 }
 
@@ -151,6 +189,20 @@ pub fn intended(intent: &Intent) -> String {
         Intent::Clear => "clear".into(),
         _ => "preserve".into(),
     }
+}
+
+fn labelled(labels: &LabelChanges) -> String {
+    joined(labels.iter().map(|(name, value)| {
+        value.as_ref().map_or(format!("no label {name}"), |value| format!("{name}={value}"))
+    }))
+}
+
+fn limited(limits: &Limits) -> String {
+    joined([
+        some(limits.timeout_ms, |ms| format!("timeout_ms {ms}")),
+        some(limits.idle_ms, |ms| format!("idle_ms {ms}")),
+        some(limits.max_usd, |usd| format!("max_usd {usd}")),
+    ])
 }
 
 fn chosen(choice: &Choice) -> String {

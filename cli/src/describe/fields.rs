@@ -25,6 +25,12 @@ pub const OF_GLANCE: &[Field<Glance>] = &[
     ("usd", |task| json!(task.spent.usd)),
     ("tokens_in", |task| json!(task.spent.tokens_in)),
     ("tokens_out", |task| json!(task.spent.tokens_out)),
+    ("stopped", |task| json!(task.stopped)),
+    ("messages", |task| json!(task.messages)),
+    ("labels", |task| json!(task.labels)),
+    ("deadline", |task| json!(task.deadline)),
+    ("idle_ms", |task| json!(task.idle_ms)),
+    ("max_usd", |task| json!(task.max_usd)),
 ];
 
 /// A task with its texts.
@@ -33,6 +39,8 @@ pub struct Particulars {
     title: Option<Text>,
     data: Option<Data>,
     result: Option<Text>,
+    reason: Option<Text>,
+    note: Option<Text>,
 }
 
 impl Particulars {
@@ -41,6 +49,8 @@ impl Particulars {
             title: snapshot.title(row)?,
             data: snapshot.data(row)?,
             result: snapshot.result(row)?,
+            reason: snapshot.reason(row)?,
+            note: snapshot.note(row)?,
             row: row.clone(),
         })
     }
@@ -54,6 +64,8 @@ pub const OF_TASK: &[Field<Particulars>] = &[
     ("title", |task| json!(task.title)),
     ("data", |task| json!(task.data)),
     ("result", |task| json!(task.result)),
+    ("reason", |task| json!(task.reason)),
+    ("note", |task| json!(task.note)),
 ];
 
 #[derive(Serialize)]
@@ -66,7 +78,9 @@ pub struct Difference {
 /// Where one side does not exist, only what the other side has set.
 pub fn differences<T>(fields: &[Field<T>], before: Option<&T>, after: Option<&T>) -> Vec<Difference> {
     let one_sided = before.is_none() || after.is_none();
-    let is_unset = |value: &Value| value.is_null() || value.as_f64() == Some(0.0);
+    let is_unset = |value: &Value| {
+        value.is_null() || value.as_f64() == Some(0.0) || *value == false || *value == json!({})
+    };
     let read = |(field, read): &Field<T>| Difference {
         field: (*field).into(),
         before: before.map(read).unwrap_or_default(),

@@ -32,6 +32,8 @@ pub fn steps(program: &str, task: &TaskId, why: &Why) -> Vec<Step> {
                 ));
             }
             Remedy::Abandon(id) => steps.push(step("To stop waiting", on("abandon", id))),
+            Remedy::Send(id) => steps.push(step("To answer it", on("send", id) + " TEXT")),
+            Remedy::Limit(id) => steps.push(step("To raise its budget", on("limit --max-usd USD", id))),
             Remedy::Reconcile(id) => steps.extend([
                 step("To settle it against Zoo Code's store", format!("{program} recover --zoo STORE")),
                 step("If the store is gone for good", format!("{program} recover --give-up={}", quoted(id))),

@@ -1,7 +1,7 @@
 //! The parts of a task, in a few words each.
 
 use anstyle::Style;
-use batonlog::{Cause, Context, Delivery, Glance, Outcome, Spent, Status, TaskRow, Text, Time};
+use batonlog::{Cause, Context, Delivery, Glance, Message, Outcome, Spent, Status, TaskRow, Text, Time};
 
 use crate::ui::table::{Column, Table};
 use crate::ui::text::{age, dollars, quote};
@@ -10,9 +10,9 @@ use crate::ui::{Line, style};
 /// What a status leaves unsaid: the outcome, the owner, or why there is none.
 pub fn standing(glance: &Glance) -> Option<String> {
     let outcome = glance.outcome.filter(|outcome| *outcome != Outcome::Unknown).map(Outcome::as_str);
-    let cause =
-        glance.cause.filter(|cause| (glance.status, *cause) != (Status::Interrupted, Cause::Interrupted));
-    outcome.or(cause.map(Cause::as_str)).or(glance.owner.as_deref()).map(String::from)
+    let cause = glance.cause.map(Cause::as_str).filter(|cause| *cause != glance.status.as_str());
+    let stopped = if glance.stopped { ", stopped" } else { "" };
+    outcome.or(cause).or(glance.owner.as_deref()).map(|standing| format!("{standing}{stopped}"))
 }
 
 pub fn status(task: &TaskRow) -> Line {
@@ -26,9 +26,9 @@ pub fn status(task: &TaskRow) -> Line {
 fn colour(glance: &Glance) -> Style {
     match glance.status {
         Status::Active => style::GOOD,
-        Status::Delegated => style::WAITING,
+        Status::Delegated | Status::Suspended => style::WAITING,
         Status::Interrupted => style::WARNING,
-        _ if glance.outcome == Some(Outcome::Failure) => style::BAD,
+        _ if matches!(glance.outcome, Some(Outcome::Failure | Outcome::TimedOut)) => style::BAD,
         _ => style::PLAIN,
     }
 }
@@ -46,6 +46,11 @@ pub fn spent(spent: Spent) -> String {
 pub fn delivery(delivery: &Delivery) -> String {
     let Delivery { n, child, outcome, result, .. } = delivery;
     format!("{n} from {child}: {outcome} {}", quote(result.as_ref())).trim_end().into()
+}
+
+pub fn message(message: &Message) -> String {
+    let from = message.from.as_ref().map(|from| format!(" from {from}")).unwrap_or_default();
+    format!("{}{from}: {}", message.n, quote(message.text.as_ref()))
 }
 
 /// The table of `tasks` and `tree`.

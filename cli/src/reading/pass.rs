@@ -83,7 +83,10 @@ impl<'a> Pass<'a> {
                 ui::note(format!("Host {name} is not alive. The log does not say so yet."));
             }
         }
-        Ok(Standpoint { snapshot, now: batonlog::now() })
+        if snapshot.unrecorded().iter().any(|commit| commit.host == batonlog::HostId::default()) {
+            ui::note("A limit on time has passed. The log does not say so yet.");
+        }
+        Ok(Standpoint { now: snapshot.now(), snapshot })
     }
 }
 

@@ -12,6 +12,7 @@ use crate::store::JsonStore;
 
 pub const BEFORE_ITS_WRITE: &str = "before its write";
 pub const AFTER_ITS_WRITE: &str = "after its write";
+pub const WHILE_IT_WAITS: &str = "while it waits";
 pub const WHILE_IT_WORKS: &str = "while it works";
 
 /// Starts this program again as a host, and sends it SIGKILL at that moment.
@@ -36,6 +37,8 @@ pub fn run(folder: &Path, name: &str, moment: &str, tasks: &[String]) -> Outcome
         ledger.hand_off(&store, Delegate::new(&pair[0]).child(&pair[1]).mode("code"))?;
     }
     store.stop_if(WHILE_IT_WORKS);
+    crate::approval::ask(&ledger, &tasks[0])?;
+    store.stop_if(WHILE_IT_WAITS);
     Ok(())
 }
 

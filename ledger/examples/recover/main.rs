@@ -1,8 +1,9 @@
-//! Kills five hosts in the middle of their work, and recovers as a sixth.
+//! Kills six hosts in the middle of their work, and recovers as a seventh.
 //!
 //! This is also the tutorial on embedding: `store.rs` is the host's own store, `doomed::run` starts and hands
 //! off, and `recover` below is a host's start-up.
 
+mod approval;
 mod doomed;
 mod store;
 
@@ -12,7 +13,7 @@ use std::path::Path;
 use batonlog::command::{Ack, Complete, Delegate, Resume};
 use batonlog::{DeadChain, Evidence, Ledger, Observed, TaskRecord};
 
-use self::doomed::{AFTER_ITS_WRITE, BEFORE_ITS_WRITE, WHILE_IT_WORKS, start_and_kill};
+use self::doomed::{AFTER_ITS_WRITE, BEFORE_ITS_WRITE, WHILE_IT_WAITS, WHILE_IT_WORKS, start_and_kill};
 use self::store::JsonStore;
 
 type Outcome = Result<(), Box<dyn std::error::Error>>;
@@ -39,7 +40,11 @@ fn main() -> Outcome {
     fs::remove_file(store.path("search"))?;
     start_and_kill(folder, "window-5", WHILE_IT_WORKS, &["release", "build", "compile"])?;
 
-    recover(&Ledger::options().name("window-6").open(folder.join("ledger"))?, &store)?;
+    start_and_kill(folder, "window-6", WHILE_IT_WAITS, &["cleanup"])?;
+
+    let ledger = Ledger::options().name("window-7").open(folder.join("ledger"))?;
+    recover(&ledger, &store)?;
+    approval::finish(&ledger, "cleanup")?;
 
     println!("\nExplore the ledger:");
     for command in ["tree", "handoffs", "why api", "replay --task release", "report -o target/report.html"] {

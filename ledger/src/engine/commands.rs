@@ -55,6 +55,8 @@ impl Submission {
         for (request, command) in (self.first..=u64::MAX).zip(self.commands.iter()).take(store.commands_max())
         {
             let _span = tracing::debug_span!("command", op = command.op(), %host, request).entered();
+            // An earlier command may have set a limit of zero.
+            while draft.expire()? {}
             let mut decision = batonlog_replay::decide(draft.state()?, &self.caller, command, &new_id)?;
             let commit = batonlog_replay::commit_of(&mut decision, draft.next(), host, request);
             if commit.is_some() && !all_in_the_log {

@@ -1,16 +1,17 @@
 //! Commits that have been decided and are not yet durable.
 
 use batonlog_core::rules::HostEnd;
-use batonlog_core::{Commit, Head, HostId, Lookup, Moment};
+use batonlog_core::{Commit, Head, HostId, Lookup, Moment, Time};
 use batonlog_projections::State;
 
-use crate::clock::now;
 use crate::log::record::{Record, Salts};
 
 pub(super) struct Draft<'a> {
     state: &'a mut State,
     salts: &'a mut Salts,
     pub head: Head,
+    /// One time for all its commits, so that none is dated after a deadline that it did not see.
+    now: Time,
     pub records: Vec<Record>,
     bytes: usize,
     /// The last commit is folded only when something must see it, so a lone one that fails needs no undoing.
@@ -18,8 +19,8 @@ pub(super) struct Draft<'a> {
 }
 
 impl<'a> Draft<'a> {
-    pub fn new(state: &'a mut State, head: Head, salts: &'a mut Salts) -> Self {
-        Self { state, salts, head, records: Vec::new(), bytes: 0, unfolded: None }
+    pub fn new(state: &'a mut State, head: Head, now: Time, salts: &'a mut Salts) -> Self {
+        Self { state, salts, head, now, records: Vec::new(), bytes: 0, unfolded: None }
     }
 
     /// The state after every commit so far.
@@ -30,7 +31,7 @@ impl<'a> Draft<'a> {
 
     /// The moment of the next commit.
     pub fn next(&self) -> Moment {
-        Moment { position: self.head.position + 1, time: now() }
+        Moment { position: self.head.position + 1, time: self.now }
     }
 
     /// Whether it should take no more than it must. An append is read back whole, so this bounds a reader's memory.
@@ -45,6 +46,13 @@ impl<'a> Draft<'a> {
         self.records.push(record);
         self.unfolded = Some(commit);
         Ok(())
+    }
+
+    /// Records the first expiry that is due, and says whether there was one.
+    pub fn expire(&mut self) -> Lookup<bool> {
+        let at = self.next();
+        let Some(commit) = batonlog_replay::expiry_of(self.state()?, at)? else { return Ok(false) };
+        self.push(commit).map(|()| true)
     }
 
     /// Records a host's end, unless it never joined or has already ended.

@@ -1,5 +1,6 @@
 //! Runs requests against one store: decide, append, sync, and only then answer.
 
+mod alarm;
 mod changes;
 mod commands;
 mod draft;
@@ -8,12 +9,13 @@ mod projector;
 mod settle;
 mod storage;
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 use batonlog_core::rules::{HostEnd, Stop};
 use batonlog_core::{Host, Position};
 
+use self::alarm::Alarm;
 pub(crate) use self::commands::Submission;
 use self::group::Group;
 use self::projector::Projector;
@@ -30,13 +32,23 @@ pub(crate) struct Engine {
     projector: Mutex<Option<Projector>>,
     submissions: Group<Submission, Served>,
     bell: Arc<Bell>,
+    alarm: Arc<Alarm>,
 }
 
 impl Engine {
     /// The bell is rung for each commit. A store that others write to rings it for theirs.
     pub fn start(store: Box<dyn Store>, bell: Arc<Bell>) -> Arc<Self> {
         let projector = Mutex::new(Some(Projector::new(store)));
-        Arc::new(Self { projector, submissions: Group::default(), bell })
+        Arc::new_cyclic(|engine: &Weak<Self>| {
+            let engine = engine.clone();
+            let alarm = Alarm::new(move || engine.upgrade().is_none_or(|engine| engine.expire()));
+            Self { projector, submissions: Group::default(), bell, alarm }
+        })
+    }
+
+    /// Records what is due though nobody asks, so that waiters wake.
+    fn expire(&self) -> bool {
+        self.with_log(|projector| projector.transact(|_, _| Ok(()))).is_ok()
     }
 
     pub fn serve(&self, caller: &Host, request: &Request) -> Served {
@@ -47,10 +59,12 @@ impl Engine {
                 self.submit(vec![submission]).pop().expect("each submission is answered")
             }
             Request::Ask(query) => self.respond(|projector| {
-                projector.look(|state, store| match store.vouch().map(|()| query.answer(state, caller))? {
-                    Ok(answer) => Ok(Body::Answer(answer)),
-                    Err(Stop::Refused(refusal)) => Err(crate::Error::from(refusal).into()),
-                    Err(Stop::Unavailable(unavailable)) => Err(unavailable.into()),
+                projector.look(|state, store| {
+                    match store.vouch().map(|()| query.answer(state, caller, store.now()))? {
+                        Ok(answer) => Ok(Body::Answer(answer)),
+                        Err(Stop::Refused(refusal)) => Err(crate::Error::from(refusal).into()),
+                        Err(Stop::Unavailable(unavailable)) => Err(unavailable.into()),
+                    }
                 })
             }),
             Request::Read { after, task } => self.respond(|projector| {
@@ -112,6 +126,9 @@ impl Engine {
             Err(Trouble::InDoubt(panic))
         });
         projector.store().rest();
+        if let Some(within) = projector.until_due() {
+            self.alarm.set(within);
+        }
         let moved = projector.head() != before;
         drop(guard);
         if moved {
@@ -128,6 +145,7 @@ impl Engine {
     /// Closes the store. Whoever asks after this is told that the keeper has gone.
     pub fn close(&self) -> Result<()> {
         let closed = lock(&self.projector).take().map_or(Ok(()), Projector::close);
+        self.alarm.clear();
         self.bell.ring();
         closed
     }

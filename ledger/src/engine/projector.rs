@@ -1,7 +1,9 @@
 //! Keeps the projections in step with the store, through conflicts, failed writes and damaged checkpoints.
 
+use std::time::Duration;
+
 use batonlog_core::rules::HostEnd;
-use batonlog_core::{Commit, Event, Head, HostId};
+use batonlog_core::{Commit, Event, Head, HostId, View};
 use batonlog_projections::State;
 
 use super::draft::Draft;
@@ -52,7 +54,7 @@ impl Projector {
         self.look(|_, _| Ok(()))
     }
 
-    /// Appends what `stage` drafts, after any deaths. `stage` may run again, on a newer state.
+    /// Appends what `stage` drafts, after any deaths and expiries. `stage` may run again, on a newer state.
     pub fn transact<T>(
         &mut self,
         mut stage: impl FnMut(&mut Draft<'_>, &mut dyn Store) -> Result<T, Fault>,
@@ -63,7 +65,7 @@ impl Projector {
         })
     }
 
-    /// Reads the state and the store. Deaths are recorded first or, if they cannot be, supposed.
+    /// Reads the state and the store. Deaths and expiries are recorded first or, if they cannot be, supposed.
     pub fn look<T>(
         &mut self,
         mut read: impl FnMut(&State, &mut Storage) -> Result<T, Fault>,
@@ -79,8 +81,9 @@ impl Projector {
                 return read(state, store);
             }
             let mut supposed = state.clone();
-            let mut draft = Draft::new(&mut supposed, store.head, salts);
+            let mut draft = Draft::new(&mut supposed, store.head, store.now(), salts);
             record_deaths(&mut draft, &mut **store)?;
+            while draft.expire()? {}
             read(draft.state()?, store)
         })
     }
@@ -144,9 +147,15 @@ impl Projector {
         let Self { state: Some(state), store, salts, unrecorded, .. } = self else {
             return Err(unloaded());
         };
-        let mut draft = Draft::new(state, store.head, salts);
+        let mut draft = Draft::new(state, store.head, store.now(), salts);
         let mut attempt = || {
             record_deaths(&mut draft, &mut **store)?;
+            while draft.expire()? {
+                if draft.is_full() {
+                    // These go in by themselves, and the request begins again.
+                    return store.append(std::mem::take(&mut draft.records)).map(|()| None);
+                }
+            }
             for (host, events) in unrecorded.iter() {
                 draft.push(Commit::new(draft.next(), *host, events.clone()))?;
             }
@@ -157,16 +166,21 @@ impl Projector {
                 let _span = tracing::debug_span!("commit", through = draft.head.position).entered();
                 store.append(std::mem::take(&mut draft.records))?;
             }
-            Ok(staged)
+            Ok(Some(staged))
         };
         let staged = attempt();
-        if staged.is_err() {
-            if state.now().position != store.head.position {
-                self.state = None;
+        let staged = match staged {
+            Ok(staged) => staged,
+            Err(fault) => {
+                if state.now().position != store.head.position {
+                    self.state = None;
+                }
+                return Err(fault);
             }
-            return staged;
+        };
+        if staged.is_some() {
+            unrecorded.clear();
         }
-        unrecorded.clear();
         store.head = draft.head;
         // The commits are durable, so trouble in folding them must not make them run again.
         if draft.state().is_ok() {
@@ -175,7 +189,12 @@ impl Projector {
         } else {
             self.state = None;
         }
-        staged
+        staged.ok_or(Fault::Conflict)
+    }
+
+    /// How long it is until a task stalls or times out, if any can.
+    pub fn until_due(&self) -> Option<Duration> {
+        self.state.as_ref()?.first_due().map(|(due, _)| due.since(self.store.now()))
     }
 
     pub fn close(self) -> Result<()> {

@@ -98,18 +98,20 @@ impl Cursor {
 
     /// Goes to the end, and gives the ledger as it is now, with what nobody has [recorded](Snapshot::unrecorded) yet.
     pub fn present(mut self) -> Result<Snapshot> {
+        // Before the last look at the log, which then has all that came in time.
+        let time = self.snapshot().log().now()?;
         self.seek(Position::MAX)?;
         let hosts = self.0.state().hosts().map(|host| host.id).collect();
         let dead = self.snapshot().log().dead(hosts)?;
         // A host that left just now is not dead, and its last commits are in the log by this time.
         while !dead.is_empty() && self.step()?.is_some() {}
         let mut snapshot = self.into_snapshot();
+        let next = |state: &State| Moment { position: state.now().position + 1, time };
         for host in dead {
-            snapshot.suppose(|state| {
-                let at = Moment { position: state.now().position + 1, time: crate::clock::now() };
-                batonlog_replay::end_of(state, host, HostEnd::Died, at)
-            })?;
+            snapshot.suppose(|state| batonlog_replay::end_of(state, host, HostEnd::Died, next(state)))?;
         }
+        while snapshot.suppose(|state| batonlog_replay::expiry_of(state, next(state)))? {}
+        snapshot.present = Some(time);
         Ok(snapshot)
     }
 }

@@ -20,6 +20,8 @@ use crate::query::{Answer, Query};
 pub struct Snapshot {
     state: State,
     unrecorded: Vec<Commit>,
+    /// The time at which it was the present, if it ever was.
+    pub(super) present: Option<Time>,
     reel: Arc<Reel>,
     /// The same state from the log alone, once a checkpoint has failed.
     replayed: OnceLock<State>,
@@ -27,7 +29,7 @@ pub struct Snapshot {
 
 impl Snapshot {
     pub(super) fn new(state: State, reel: Reel) -> Self {
-        Self { state, unrecorded: Vec::new(), reel: Arc::new(reel), replayed: OnceLock::new() }
+        Self { state, unrecorded: Vec::new(), present: None, reel: Arc::new(reel), replayed: OnceLock::new() }
     }
 
     /// The last commit that it knows.
@@ -40,7 +42,12 @@ impl Snapshot {
         self.state.now().time
     }
 
-    /// What it shows beyond that position: the commits that the next host will make, such as for a host that died.
+    /// What ages count from: the ledger's clock when the [present](crate::Cursor::present) was taken, or else that time.
+    pub fn now(&self) -> Time {
+        self.present.unwrap_or(self.time())
+    }
+
+    /// What it shows beyond that position: the commits that the next host will make, for deaths and expiries.
     pub fn unrecorded(&self) -> &[Commit] {
         &self.unrecorded
     }
@@ -87,6 +94,21 @@ impl Snapshot {
         Ok(self.state.data_of(row)?)
     }
 
+    /// What a suspended task waits for.
+    pub fn reason(&self, row: &TaskRow) -> Result<Option<Text>> {
+        Ok(self.state.reason(row)?)
+    }
+
+    /// A task's last note of progress.
+    pub fn note(&self, row: &TaskRow) -> Result<Option<Text>> {
+        Ok(self.state.note(row)?)
+    }
+
+    /// The commit of the last refusal that a task met.
+    pub fn last_refusal(&self, row: &TaskRow) -> Result<Option<Commit>> {
+        Ok(self.state.last_refusal(row)?)
+    }
+
     /// What a task said as it ended.
     pub fn result(&self, row: &TaskRow) -> Result<Option<Text>> {
         Ok(self.state.result(row)?)
@@ -109,7 +131,7 @@ impl Snapshot {
     }
 
     pub(crate) fn ask(&self, query: Query) -> Result<Answer> {
-        self.look(|state| query.answer(state, &Host::new(HostId::default(), "reader".into(), 0)))
+        self.look(|state| query.answer(state, &Host::new(HostId::default(), "reader".into(), 0), self.now()))
     }
 
     pub(super) fn log(&self) -> &dyn Log {
@@ -123,13 +145,12 @@ impl Snapshot {
         &mut self.state
     }
 
-    /// Folds in the commit that `draft` makes, if any, as one that nobody has recorded.
-    pub(super) fn suppose(&mut self, draft: impl Fn(&State) -> Lookup<Option<Commit>>) -> Result<()> {
-        if let Some(commit) = self.look(|state| Ok(draft(state)?))? {
-            self.state_mut().suppose(commit.clone())?;
-            self.unrecorded.push(commit);
-        }
-        Ok(())
+    /// Folds in the commit that `draft` makes, if any, as one that nobody has recorded. Says whether it made one.
+    pub(super) fn suppose(&mut self, draft: impl Fn(&State) -> Lookup<Option<Commit>>) -> Result<bool> {
+        let Some(commit) = self.look(|state| Ok(draft(state)?))? else { return Ok(false) };
+        self.state_mut().suppose(commit.clone())?;
+        self.unrecorded.push(commit);
+        Ok(true)
     }
 
     fn look<T>(&self, read: impl Fn(&State) -> Ruling<T>) -> Result<T> {

@@ -100,7 +100,9 @@ impl Options {
     pub(super) fn enter(self, origin: Origin) -> Result<Ledger> {
         let name = self.name.clone().unwrap_or_else(program_name);
         name.check("name")?;
-        let host = Host::new(HostId::from_bytes(Uuid::new_v4().into_bytes()), name, std::process::id());
+        let mut host = Host::new(HostId::from_bytes(Uuid::new_v4().into_bytes()), name, std::process::id());
+        host.machine =
+            gethostname::gethostname().to_str().map(Name::from).filter(|name| name.check("machine").is_ok());
         let connector: Box<dyn Connector> = match &origin {
             Origin::Memory(engine, _) => Box::new(engine.clone()),
             #[cfg(feature = "postgres")]

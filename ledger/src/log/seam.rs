@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use batonlog_core::{Digest, Head, HostId, Position};
+use batonlog_core::{Digest, Head, HostId, Position, Time};
 
 use crate::Result;
 use crate::log::record::Record;
@@ -17,6 +17,11 @@ pub(crate) trait Log: Send + Sync {
     ///
     /// Damage is an error only when it is the next. The caller checks the chain.
     fn read(&self, after: Position, bytes: usize) -> Result<Stretch>;
+
+    /// The time by the clock that decides its expiries.
+    fn now(&self) -> Result<Time> {
+        Ok(crate::clock::now())
+    }
 
     /// Those of these hosts that are not alive now. In a mere copy of a ledger, none is.
     fn dead(&self, hosts: Vec<HostId>) -> Result<Vec<HostId>> {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use batonlog_core::{Head, HostId, Unavailable};
+use batonlog_core::{Head, HostId, Time, Unavailable};
 
 use super::seam::Log;
 use crate::log::record::Record;
@@ -24,6 +24,11 @@ pub(crate) trait Store: Send {
 
     /// Those of these hosts that are no longer alive.
     fn dead(&mut self, hosts: &mut dyn Iterator<Item = HostId>) -> Result<Vec<HostId>>;
+
+    /// The clock that dates commits and decides expiries.
+    fn now(&self) -> Time {
+        crate::clock::now()
+    }
 
     /// Makes all of these durable, or none.
     fn append(&mut self, records: Vec<Record>) -> Result<(), Fault>;

@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 
 import { folder, path, talker } from "./index.mjs";
 
@@ -24,6 +25,8 @@ export async function play(t, lines) {
     if (name === "kill" || name === "close") {
       assert.equal(await hosts.get(op).end(name === "kill" && "SIGKILL"), name === "kill" ? null : 0);
       hosts.delete(op);
+    } else if (name === "sleep") {
+      await sleep(Number(op));
     } else if (name === "pause" || name === "continue") {
       hosts.get(op).child.kill(name === "pause" ? "SIGSTOP" : "SIGCONT");
     } else {
@@ -53,7 +56,8 @@ function check(reply, expected, bound, message) {
     assert.notEqual(got, undefined, message);
     if (typeof value === "string" && value.startsWith("$") && !bound.has(value)) bound.set(value, got);
     const want = bound.has(value) ? bound.get(value) : value;
-    if (typeof want === "string" && want.startsWith("~")) assert.ok(String(got).includes(want.slice(1)), message);
+    if (typeof want === "string" && want.startsWith("!$")) assert.notDeepEqual(got, bound.get(want.slice(1)), message);
+    else if (typeof want === "string" && want.startsWith("~")) assert.ok(String(got).includes(want.slice(1)), message);
     else assert.deepEqual(got, path.startsWith("spent") && typeof want === "object" ? camelKeys(want) : want, message);
   }
 }

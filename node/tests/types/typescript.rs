@@ -108,7 +108,8 @@ impl Writer<'_> {
                 flattened += &format!(" & {ty}");
                 continue;
             }
-            let optional = may_be_absent || (way == Way::In && parts(&field.ty).0 == "Option");
+            let optional = may_be_absent
+                || (way == Way::In && (parts(&field.ty).0 == "Option" || field.serde.contains("default")));
             let (mark, or) = if optional { ("?", " | undefined") } else { ("", "") };
             own += &format!(
                 "{}{indent}  {name}{mark}: {ty}{or};\n",
@@ -123,7 +124,9 @@ impl Writer<'_> {
         let inner: Vec<_> = arguments.iter().map(|ty| self.ty(ty, way)).collect();
         match (name.as_str(), &inner[..]) {
             ("String" | "TaskId" | "Name" | "Text" | "Time" | "HostId" | "Digest", []) => "string".into(),
-            ("u32" | "u64" | "usize" | "f64" | "Position" | "Usd", []) => "number".into(),
+            ("u32" | "u64" | "usize" | "f64" | "Position" | "Usd" | "Balance", []) => "number".into(),
+            ("Labels", []) => "Record<string, string>".into(),
+            ("LabelChanges", []) => "Record<string, string | null>".into(),
             ("bool", []) => "boolean".into(),
             ("Data", []) => "Json".into(),
             ("Catalog" | "C", []) => name,

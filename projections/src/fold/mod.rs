@@ -279,6 +279,9 @@ impl State {
                 })
             }
 
+            Event::Refused { task: Some(task), .. } if self.task(task)?.is_some() => {
+                self.amend(task, |task, now| task.refused = Some(now.position))
+            }
             Event::Refused { .. } | Event::AppendFailed { .. } | Event::AppendClassified { .. } => Ok(()),
             _ => Err(Unavailable(format!("this fold does not know `{}` events", event.kind()))),
         }

@@ -76,6 +76,7 @@ impl State {
             limits: None,
             note: None,
             seen: None,
+            refused: None,
             ready_since: None,
             context: choice.map(|choice| choice.context.clone()).unwrap_or_default(),
             source: choice.map(|choice| choice.source),

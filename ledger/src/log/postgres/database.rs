@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use batonlog_core::{Digest, HostId, Position};
+use batonlog_core::{Digest, HostId, Position, Time};
 
 use super::address::Address;
 use super::checkpoints::CheckpointRows;
+use super::clock::ServerClock;
 use super::commits::{LedgerId, digest};
 use super::connection::{Connection, PATIENCE, Purpose};
 use super::line::Line;
@@ -58,6 +59,10 @@ impl Log for Database {
         let there = row.get::<_, Option<&[u8]>>(0).map(digest).or((after == 0).then(Digest::default));
         let last = row.get::<_, Option<i64>>(1).unwrap_or(0) as u64;
         Ok(Stretch { there, progress: (last.min(after + records.len() as u64), last), records })
+    }
+
+    fn now(&self) -> Result<Time> {
+        Ok(ServerClock::read(&*self.line.get()?)?.now())
     }
 
     fn dead(&self, mut hosts: Vec<HostId>) -> Result<Vec<HostId>> {

@@ -2,6 +2,7 @@
 
 mod address;
 mod checkpoints;
+mod clock;
 mod commits;
 mod connection;
 mod database;

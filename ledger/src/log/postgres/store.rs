@@ -7,10 +7,11 @@ use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use batonlog_core::{Head, HostId, Position};
+use batonlog_core::{Head, HostId, Position, Time};
 use tokio_postgres::error::SqlState;
 
 use super::address::Address;
+use super::clock::ServerClock;
 use super::commits::{Columns, News};
 use super::database::Database;
 use super::line::Line;
@@ -28,6 +29,7 @@ const COMMANDS_MAX: usize = 128;
 
 pub(crate) struct PostgresStore {
     session: Session,
+    clock: ServerClock,
     /// The last commit that the engine has been given, or has appended.
     head: Head,
     /// The next commits, fetched and not yet given.
@@ -73,6 +75,7 @@ impl PostgresStore {
         let session = Session::begin(address, host, create, timeout)?;
         Ok(Self {
             line: Arc::new(Line::new(address.clone(), session.connection.clone(), false)),
+            clock: ServerClock::read(&session.connection)?,
             session,
             head: Head::default(),
             news: Vec::new(),
@@ -183,6 +186,10 @@ impl Store for PostgresStore {
     fn news(&mut self, head: Head) -> Result<Vec<Record>, Fault> {
         self.connect()?;
         self.request.presumed.clear();
+        if !self.clock.is_fresh() {
+            self.clock =
+                ServerClock::read(&self.session.connection).map_err(|failure| self.fault(failure))?;
+        }
         // The engine stopped at a commit that it could not take.
         if head != self.head {
             (self.head, self.news) = (head, Vec::new());
@@ -210,6 +217,10 @@ impl Store for PostgresStore {
             }
         }
         Ok(dead)
+    }
+
+    fn now(&self) -> Time {
+        self.clock.now()
     }
 
     fn append(&mut self, records: Vec<Record>) -> Result<(), Fault> {

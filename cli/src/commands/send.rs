@@ -1,0 +1,27 @@
+use batonlog::TaskId;
+use batonlog::command::SendMessage;
+
+use crate::failure::Failure;
+use crate::globals::Globals;
+use crate::operator;
+use crate::ui::Output;
+
+/// Give a task a message, such as the approval that it waits for
+#[derive(clap::Args)]
+pub struct Args {
+    /// Its id, or a unique prefix
+    task: String,
+    /// What to tell it
+    text: String,
+    /// Who says so
+    #[arg(long, value_name = "NAME", default_value = "operator")]
+    from: String,
+}
+
+pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failure> {
+    globals.refuse_at("send")?;
+    let command = |task: &TaskId| SendMessage::new(task, args.text).from(args.from);
+    operator::send(globals, out, &args.task, command, |task, sent| {
+        format!("Sent message {} to {task}.", sent.n)
+    })
+}
