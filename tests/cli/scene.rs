@@ -101,6 +101,8 @@ impl Scene {
             (r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z", "YYYY-MM-DDThh:mm:ssZ"),
             (r"(?m) [ \d]\d[sm](  |$)", "  Ns$1"),
             (r#"(process |"pid":)\d+"#, "${1}PID"),
+            (r#""machine":"[^"]*""#, r#""machine":"MACHINE""#),
+            (r"life (\d+m )?\d+s ago", "life Ns ago"),
             (r"\b[0-9a-f]{64}\b", "HASH"),
             (r"\b[0-9a-f]{32}\b", "HOST"),
             (&regex_lite::escape(folder.to_str().unwrap()), "."),
