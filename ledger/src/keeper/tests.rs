@@ -49,6 +49,14 @@ prepare {"parent": "R", "child": "G", "before": {}}
 commit {"child": "G"}
 decline {"task": "G", "run": 1}
 kill {"task": "E"}
+start {"task": "S", "labels": {"a": "b"}, "timeout_ms": 3600000, "idle_ms": 3600000, "max_usd": 2}
+limit {"task": "S", "max_usd": 1, "lift": ["idle_ms"]}
+charge {"task": "S", "usd": 0.5, "tokens_cached": 1, "model": "m"}
+progress {"task": "S", "note": "n"}
+release {"task": "S"}
+claim {"labels": {"a": "b"}}
+suspend {"task": "S", "reason": "r"}
+send {"task": "S", "text": "t", "from": "f"}
 import {"task": "I", "completed": true, "usd": 1.5, "created": "2026-01-01T00:00:00Z"}"#;
 
 /// Each kind of request, and what a keeper answers to it.
@@ -63,6 +71,7 @@ fn samples() -> Vec<(&'static str, Vec<u8>)> {
     let wait = |task: &str, run, blocked| Query::Wait { task: task.into(), run, blocked };
     let queries = [
         Query::Task { task: "P".into() },
+        Query::Task { task: "S".into() },
         Query::Task { task: "absent".into() },
         Query::Tasks { status: Some(Status::Active) },
         Query::Why { task: "Q".into() },
