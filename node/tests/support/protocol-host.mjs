@@ -29,7 +29,8 @@ for await (const line of createInterface(process.stdin)) {
     : request;
   try {
     const reply = await (camel(op) in ledger ? ledger[camel(op)](given) : ledger.call(op, given));
-    console.log(JSON.stringify({ ok: true, id, ...reply }));
+    // A wait whose time is up gives null.
+    console.log(JSON.stringify({ ok: true, id, ...(reply ?? { wake: null }) }));
   } catch (error) {
     if (!(error instanceof LedgerError)) throw error;
     console.log(JSON.stringify({ ok: false, id, message: error.message, ...error }));
