@@ -2,6 +2,7 @@
 
 import { createRequire } from "node:module";
 
+import { findAddon, PLATFORM } from "./addon.js";
 import { describe, LedgerError } from "./error.js";
 
 /** See src/lib.rs. */
@@ -21,15 +22,14 @@ interface Native {
 let loaded: Native | undefined;
 
 export function native(): Native {
-  const platform = `${process.platform}-${process.arch}`;
   try {
-    return (loaded ??= createRequire(__filename)(`../native/${platform}.node`) as Native);
+    return (loaded ??= createRequire(__filename)(findAddon()) as Native);
   } catch (cause) {
     const hint =
       "Build it on this platform: install Rust and a C compiler, run `npm ci && npm pack` in the node/ folder " +
-      "of batonlog's source, and install the tarball that it makes.";
+      "of batonlog's source, and install the tarball that it makes. A bundle needs `copyAddon` from batonlog/esbuild.";
     const reason = describe(cause).split("\n", 1).join("");
-    const message = `this copy of batonlog has no addon that loads on ${platform} (${reason}). ${hint}`;
+    const message = `this copy of batonlog has no addon that loads on ${PLATFORM} (${reason}). ${hint}`;
     throw new LedgerError({ code: "unsupported-platform", message, hint }, { cause });
   }
 }
