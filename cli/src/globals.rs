@@ -18,8 +18,8 @@ pub struct Globals {
     /// Print JSON, with the protocol's field names
     #[arg(long, global = true)]
     pub json: bool,
-    /// Answer as of a position, a UTC time, or N commits ago
-    #[arg(long, global = true, value_name = "POSITION|TIME|-N", allow_negative_numbers = true)]
+    /// Answer as of a position, a UTC time, an age such as 2h, `yesterday`, or N commits ago
+    #[arg(long, global = true, value_name = "POINT", allow_negative_numbers = true)]
     pub at: Option<Point>,
 }
 

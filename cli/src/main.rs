@@ -3,6 +3,7 @@
 mod commands;
 mod describe;
 mod failure;
+mod filters;
 mod globals;
 mod ids;
 mod operator;
@@ -21,11 +22,7 @@ use clap::Parser;
 
 /// Inspects, replays and repairs a delegation ledger.
 #[derive(Parser)]
-#[command(
-    name = "batonlog",
-    version,
-    after_help = "Stuck? Start with `batonlog tree`, then `batonlog why TASK`."
-)]
+#[command(name = "batonlog", version, after_help = "Stuck? Start with `batonlog stuck`, which needs no id.")]
 struct Cli {
     #[command(subcommand)]
     command: commands::Command,

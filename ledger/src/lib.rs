@@ -57,7 +57,9 @@ pub use batonlog_replay::{Change, DeadChain, Recovery, Unacknowledged};
 pub use crate::clock::now;
 pub use crate::error::{Error, Result};
 pub use crate::handoff::{Delegation, ExecutionContext, HandedOff, HandoffError, HostStore, TaskRecord};
-pub use crate::history::{Cursor, History, Salvage, Snapshot, Verification, copy, salvage};
+pub use crate::history::{
+    Cursor, History, Salvage, Snapshot, TraceOptions, Traces, Verification, copy, salvage,
+};
 pub use crate::host::{Done, EventFilter, EventPage, Ledger, Logged, Options, Resolve, Subscription};
 pub use crate::log::{Entries, Entry, SecondCopy};
 pub use crate::place::Place;

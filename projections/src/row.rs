@@ -74,6 +74,11 @@ impl TaskRow {
         self.0.created
     }
 
+    /// When it last got or lost an owner, or ended.
+    pub fn since(&self) -> Moment {
+        self.0.since
+    }
+
     /// When it last changed.
     pub fn changed(&self) -> Moment {
         self.0.changed

@@ -1,47 +1,82 @@
 use std::fs::File;
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use batonlog::{Head, History};
+use batonlog::{History, TraceOptions};
 use tempfile::NamedTempFile;
 
 use crate::failure::Failure;
 use crate::globals::Globals;
 use crate::ui::{self, Output, progress};
 
-/// Print the whole log as JSON Lines, which `--ledger` and `copy` read back
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
+
+/// Print the whole log as JSON Lines, which `--ledger` and `copy` read back; or OpenTelemetry traces
 #[derive(clap::Args)]
 pub struct Args {
     /// Write to this file instead
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// Give OTLP JSON Lines instead, with a span for each task
+    #[arg(long)]
+    otlp: bool,
+    /// Leave out unfinished tasks, wait, and give each span as its task ends
+    #[arg(short, long, requires = "otlp")]
+    follow: bool,
+    /// Put titles, results and reasons in the spans
+    #[arg(long, requires = "otlp")]
+    texts: bool,
 }
 
 pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failure> {
     globals.refuse_at("export")?;
     let history = History::open(globals.place()?)?;
+    args.output.iter().try_for_each(|path| globals.refuse_to_overwrite(path))?;
+    if args.otlp {
+        return traces(&history, &args, out);
+    }
     let Some(path) = args.output else { return print(history, out) };
-    globals.refuse_to_overwrite(&path)?;
-    let head = write(&progress::of("Exporting", history), &path)?;
+    let history = progress::of("Exporting", history);
+    let head = replace(&path, |file| Ok(history.export(file)?))?;
     ui::note(format!("Wrote {}, up to #{}.", path.display(), head.position));
     Ok(())
 }
 
+fn traces(history: &History, args: &Args, out: &mut Output) -> Result<(), Failure> {
+    let mut traces = history.traces(TraceOptions::new().follow(args.follow).texts(args.texts))?;
+    let mut pass_on = |write: &mut dyn FnMut(String) -> Result<(), Failure>| loop {
+        traces.try_for_each(|line| write(line?))?;
+        if !args.follow {
+            return Ok(());
+        }
+        std::thread::sleep(POLL_INTERVAL);
+    };
+    let Some(path) = &args.output else {
+        return pass_on(&mut |line| out.json_text(&line).and_then(|()| out.flush()));
+    };
+    let cannot = |error| Failure::cannot_write(path, error);
+    let mut fill =
+        |file: &mut File| pass_on(&mut |line| file.write_all((line + "\n").as_bytes()).map_err(cannot));
+    // What follows never ends, and is read as it grows.
+    if args.follow { fill(&mut File::create(path).map_err(cannot)?) } else { replace(path, fill) }
+}
+
 /// An earlier export is replaced only by a whole one, since it may be the backup of a ledger that is now damaged.
-fn write(history: &History, path: &Path) -> Result<Head, Failure> {
+fn replace<T>(path: &Path, fill: impl FnOnce(&mut File) -> Result<T, Failure>) -> Result<T, Failure> {
     let cannot = |error: io::Error| Failure::cannot_write(path, error);
     let Some(earlier) = path.canonicalize().ok().filter(|path| path.is_file()) else {
-        return Ok(history.export(File::create(path).map_err(cannot)?)?);
+        return fill(&mut File::create(path).map_err(cannot)?);
     };
     let mut draft = NamedTempFile::new_in(earlier.parent().unwrap_or(&earlier)).map_err(cannot)?;
-    let head = history.export(&mut draft)?;
+    let filled = fill(draft.as_file_mut())?;
     let file = draft.as_file();
     earlier
         .metadata()
         .and_then(|old| file.set_permissions(old.permissions()))
         .and_then(|()| file.sync_data())
         .map_err(cannot)?;
-    draft.persist(earlier).map(|_| head).map_err(|error| cannot(error.error))
+    draft.persist(earlier).map(|_| filled).map_err(|error| cannot(error.error))
 }
 
 fn print(history: History, out: &mut Output) -> Result<(), Failure> {

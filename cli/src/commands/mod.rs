@@ -9,6 +9,7 @@ mod diff;
 mod export;
 mod handoffs;
 mod host;
+mod hosts;
 mod limit;
 mod log;
 mod profiles;
@@ -17,6 +18,8 @@ mod replay;
 mod report;
 mod send;
 mod show;
+mod spend;
+mod stuck;
 mod tasks;
 mod tree;
 mod upgrade;
@@ -31,10 +34,13 @@ use crate::ui::Output;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    Stuck(stuck::Args),
     Tree(tree::Args),
     Why(why::Args),
     Show(show::Args),
     Tasks(tasks::Args),
+    Hosts(hosts::Args),
+    Spend(spend::Args),
     Handoffs(handoffs::Args),
     Profiles(profiles::Args),
     Log(log::Args),
@@ -59,10 +65,13 @@ pub enum Command {
 impl Command {
     pub fn run(self, globals: &Globals, out: &mut Output) -> Result<(), Failure> {
         match self {
+            Self::Stuck(args) => Reading::answer(globals, out, stuck::run, args),
             Self::Tree(args) => Reading::answer(globals, out, tree::run, args),
             Self::Why(args) => Reading::answer(globals, out, why::run, args),
             Self::Show(args) => Reading::answer(globals, out, show::run, args),
             Self::Tasks(args) => Reading::answer(globals, out, tasks::run, args),
+            Self::Hosts(args) => Reading::answer(globals, out, hosts::run, args),
+            Self::Spend(args) => Reading::answer(globals, out, spend::run, args),
             Self::Handoffs(args) => Reading::answer(globals, out, handoffs::run, args),
             Self::Profiles(args) => Reading::answer(globals, out, profiles::run, args),
             Self::Log(args) => Reading::answer(globals, out, log::run, args),

@@ -1,30 +1,108 @@
-use batonlog::{Status, TaskRow};
-use serde_json::json;
+use batonlog::{Cause, Find, Outcome, Position, Status, TaskId, TaskRow, TaskSummary};
+use serde::Serialize;
 
 use crate::describe::task::TaskTable;
 use crate::failure::Failure;
+use crate::filters::{Labelled, Within};
 use crate::ids::Ids;
 use crate::reading::Reading;
+use crate::standpoint::Standpoint;
 use crate::ui::{self, Line, Output, style};
-use crate::words::one_of;
+use crate::words::{Forgiving, one_of};
 
-/// List the tasks, in order of creation, each with its own cost
+/// List the tasks that pass every filter, in order of creation, each with its own cost
+///
+/// `--since` and `--until` go by a task's last change.
 #[derive(clap::Args)]
 pub struct Args {
-    /// Only those with this status
-    #[arg(long, value_parser = one_of(Status::ALL, Status::as_str))]
-    status: Option<Status>,
+    /// Only those with one of these statuses, separated by commas
+    #[arg(long, value_delimiter = ',', value_parser = Forgiving(one_of(Status::ALL, Status::as_str), meant))]
+    status: Vec<Status>,
+    /// Only those that ended in one of these ways
+    #[arg(long, value_delimiter = ',', value_parser = Forgiving(one_of(Outcome::ALL, Outcome::as_str), meant))]
+    outcome: Vec<Outcome>,
+    /// Only those that have no owner for one of these causes
+    #[arg(long, value_delimiter = ',', value_parser = Forgiving(one_of(Cause::ALL, Cause::as_str), meant))]
+    cause: Vec<Cause>,
+    #[command(flatten)]
+    labelled: Labelled,
+    /// Only those in this mode
+    #[arg(long)]
+    mode: Option<String>,
+    /// Only those under this profile
+    #[arg(long)]
+    profile: Option<String>,
+    /// Only those owned by a host with this name
+    #[arg(long, value_name = "HOST")]
+    owner: Option<String>,
+    /// Only those with this in their id or title, in any letter case
+    #[arg(long)]
+    text: Option<String>,
+    #[command(flatten)]
+    within: Within,
+    /// Newest first
+    #[arg(long)]
+    newest: bool,
+    /// Only the first N
+    #[arg(short = 'n', long, value_name = "N")]
+    limit: Option<std::num::NonZeroUsize>,
+    /// Go on from where a list with `--limit` stopped
+    #[arg(long, value_name = "NEXT")]
+    after: Option<Position>,
+}
+
+/// What to type for a word that people reach for, or that belongs to another flag.
+fn meant(typed: &str) -> Option<String> {
+    let typed = typed.to_lowercase();
+    let word = match typed.as_str() {
+        "failed" | "fail" | "error" | "errored" => "failure",
+        "succeeded" | "successful" | "ok" | "passed" => "success",
+        "canceled" | "aborted" => "cancelled",
+        "timeout" | "timedout" | "expired" => "timed-out",
+        "running" | "busy" | "live" => "active",
+        "done" | "finished" | "complete" | "ended" => "completed",
+        "waiting" => "delegated",
+        "paused" => "suspended",
+        "died" | "dead" | "crashed" => "host-died",
+        "stuck" | "blocked" | "hung" => return Some("batonlog stuck".into()),
+        "open" | "pending" | "unfinished" => {
+            return Some("--status active,delegated,suspended,interrupted".into());
+        }
+        word => word,
+    };
+    let flags = [
+        ("status", Status::ALL.iter().any(|status| status.as_str() == word)),
+        ("outcome", Outcome::ALL.iter().any(|outcome| outcome.as_str() == word)),
+        ("cause", Cause::ALL.iter().any(|cause| cause.as_str() == word)),
+    ];
+    flags.into_iter().find(|(_, has)| *has).map(|(flag, _)| format!("--{flag} {word}"))
+}
+
+#[derive(Serialize)]
+struct Listed<'a> {
+    tasks: Vec<&'a TaskId>,
+    rows: Vec<TaskSummary>,
+    next: Option<Position>,
 }
 
 pub fn run(args: Args, reading: &Reading, out: &mut Output) -> Result<(), Failure> {
     let standpoint = reading.standpoint()?;
     let snapshot = &standpoint.snapshot;
+    let find = args.find(reading, &standpoint)?;
+    let mut tasks = snapshot.find_rows(&find)?;
+    let page = args.limit.map(usize::from).filter(|limit| tasks.len() > *limit);
+    tasks.truncate(page.unwrap_or(usize::MAX));
+    let next = page.and(tasks.last()).map(|last| last.created().position);
     if reading.globals.json {
-        return out.json(&standpoint.answer(json!({ "tasks": snapshot.tasks(args.status)? })));
+        let rows = tasks.iter().map(|task| snapshot.summary(task)).collect::<Result<_, _>>()?;
+        return out.json(&standpoint.answer(Listed {
+            tasks: tasks.iter().map(TaskRow::id).collect(),
+            rows,
+            next,
+        }));
     }
-    let tasks = snapshot.rows(args.status)?;
     if tasks.is_empty() {
-        ui::note(args.status.map_or("There are no tasks.".into(), |status| format!("No task is {status}.")));
+        ui::note(if find == Find::new() { "There are no tasks." } else { "No task matches." });
     }
     let (ids, mut table) =
         (Ids::around(snapshot, tasks.iter().map(TaskRow::id))?, TaskTable::new(standpoint.now));
@@ -36,5 +114,27 @@ pub fn run(args: Args, reading: &Reading, out: &mut Output) -> Result<(), Failur
             task.spent(),
         );
     }
-    out.lines(table.lines())
+    out.lines(table.lines())?;
+    out.flush()?;
+    next.inspect(|next| ui::hint(format!("There are more. Add `--after {next}` for the next page.")));
+    Ok(())
+}
+
+impl Args {
+    /// It asks for one more than the limit, to tell whether there are more.
+    fn find(&self, reading: &Reading, standpoint: &Standpoint) -> Result<Find, Failure> {
+        let mut find =
+            Find::new().status(self.status.clone()).outcome(self.outcome.clone()).cause(self.cause.clone());
+        find = self.labelled.narrow(find, Find::label)?;
+        find = self.mode.iter().fold(find, Find::mode);
+        find = self.profile.iter().fold(find, Find::profile);
+        find = self.owner.iter().fold(find, Find::owner);
+        find = self.text.iter().fold(find, Find::text);
+        find = self.within.under(standpoint)?.into_iter().fold(find, Find::under);
+        find = self.within.since(reading)?.into_iter().fold(find, Find::since);
+        find = self.within.until(reading)?.into_iter().fold(find, Find::until);
+        find = self.limit.into_iter().fold(find, |find, limit| find.limit(limit.get().saturating_add(1)));
+        find = self.after.into_iter().fold(find, Find::after);
+        Ok(if self.newest { find.newest() } else { find })
+    }
 }

@@ -4,7 +4,7 @@ use crate::describe::remedies::{self, Step};
 use crate::failure::Failure;
 use crate::ids::Ids;
 use crate::reading::Reading;
-use crate::ui::{Line, Output, style};
+use crate::ui::{Line, Output};
 
 /// Say what a task waits on, whether that is alive, and what frees it
 #[derive(clap::Args)]
@@ -27,9 +27,5 @@ pub fn run(args: Args, reading: &Reading, out: &mut Output) -> Result<(), Failur
         let command = format!(r#"{{"op":"resume","task":{},"reopen":true}}"#, serde_json::json!(task.id()));
         steps.push(Step { purpose: "To try again, a host sends".into(), command });
     }
-    let width = steps.iter().map(|step| step.purpose.len() + 2).max();
-    let Some(width) = width else { return Ok(()) };
-    out.line("")?;
-    let line = |step: Step| Line::from(step.purpose + ":").padded(width).styled(style::NAME, step.command);
-    out.lines(steps.into_iter().map(line))
+    out.lines((!steps.is_empty()).then(Line::new).into_iter().chain(remedies::lines(steps)))
 }

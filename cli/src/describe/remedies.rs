@@ -1,11 +1,10 @@
 //! The commands that free a task, ready to paste.
 
-use batonlog::TaskId;
-use batonlog::{Remedy, Why};
+use batonlog::{Problem, ProblemKind, Remedy, Snapshot, TaskId, Why};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::ui::quoted;
+use crate::ui::{Line, quoted, style};
 
 const STEPS_MAX: usize = 6;
 
@@ -18,9 +17,7 @@ pub struct Step {
 /// `program` is `batonlog` with whatever flags name the ledger.
 pub fn steps(program: &str, task: &TaskId, why: &Why) -> Vec<Step> {
     let step = |purpose: &str, command| Step { purpose: purpose.into(), command };
-    let on = |verb: &str, id: &TaskId| {
-        format!("{program} {verb} {}{}", if id.starts_with('-') { "-- " } else { "" }, quoted(id))
-    };
+    let on = |verb: &str, id: &TaskId| command_on(program, verb, id);
     let mut steps = Vec::new();
     for remedy in why.remedies.iter().take(STEPS_MAX) {
         match remedy {
@@ -49,4 +46,31 @@ pub fn steps(program: &str, task: &TaskId, why: &Why) -> Vec<Step> {
         steps.extend(why.running.first().map(|id| step("To cancel it", on("cancel", id))));
     }
     steps
+}
+
+/// The same for one of `stuck`'s problems.
+pub fn for_problem(program: &str, snapshot: &Snapshot, problem: &Problem) -> batonlog::Result<Vec<Step>> {
+    let task = &problem.task;
+    let mut steps = steps(program, task, &snapshot.why(task)?);
+    let end = match problem.kind {
+        ProblemKind::Silent => Some("If it hangs"),
+        ProblemKind::Left => Some("To give it up"),
+        _ => None,
+    };
+    steps.extend(
+        end.map(|purpose| Step { purpose: purpose.into(), command: command_on(program, "cancel", task) }),
+    );
+    Ok(steps)
+}
+
+/// With the commands in one column.
+pub fn lines(steps: Vec<Step>) -> impl Iterator<Item = Line> {
+    let width = steps.iter().map(|step| step.purpose.len() + 2).max().unwrap_or(0);
+    steps
+        .into_iter()
+        .map(move |step| Line::from(step.purpose + ":").padded(width).styled(style::NAME, step.command))
+}
+
+fn command_on(program: &str, verb: &str, id: &TaskId) -> String {
+    format!("{program} {verb} {}{}", if id.starts_with('-') { "-- " } else { "" }, quoted(id))
 }

@@ -5,6 +5,7 @@ mod cursor;
 mod reader;
 mod snapshot;
 mod times;
+mod traces;
 mod verify;
 
 pub use self::copy::{Salvage, copy, salvage};
@@ -12,4 +13,5 @@ pub use self::cursor::Cursor;
 pub use self::reader::History;
 pub use self::snapshot::Snapshot;
 pub(crate) use self::snapshot::past_the_end;
+pub use self::traces::{TraceOptions, Traces};
 pub use self::verify::Verification;

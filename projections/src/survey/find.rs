@@ -14,7 +14,7 @@ use crate::{State, TaskRow};
 const LIMIT_DEFAULT: usize = 100;
 
 /// Which tasks to list. A task must pass every filter, and the default has none.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[must_use]
 pub struct Find {

@@ -135,6 +135,15 @@ pub struct SpendRow {
     pub tokens_cached: u64,
 }
 
+impl SpendRow {
+    /// Its money and tokens, as a task has them.
+    pub fn spent(&self) -> Spent {
+        let mut spent = Spent::default();
+        (spent.usd, spent.tokens_in, spent.tokens_out) = (self.usd, self.tokens_in, self.tokens_out);
+        spent
+    }
+}
+
 /// Each distinct name once, so that grouping a charge allocates nothing.
 #[derive(Default)]
 struct Names(HashSet<Name>);

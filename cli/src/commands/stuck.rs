@@ -1,0 +1,95 @@
+use batonlog::{Problem, ProblemKind, Stuck};
+use serde_json::json;
+
+use crate::describe::remedies;
+use crate::failure::Failure;
+use crate::filters::Labelled;
+use crate::ids::Ids;
+use crate::point::parse_age;
+use crate::reading::Reading;
+use crate::standpoint::Standpoint;
+use crate::ui::text::{age, quote};
+use crate::ui::{self, Line, Output, counted, style};
+
+/// So that a flood of one kind hides no other.
+const SHOWN_MAX: usize = 10;
+
+/// List all that is stuck, worst first, with the command that frees each; exit with 1 if there is any
+#[derive(clap::Args)]
+pub struct Args {
+    /// How long an active task may show no life before it is silent [default: 10m]
+    #[arg(long, value_name = "AGE", value_parser = parse_age)]
+    idle: Option<u64>,
+    #[command(flatten)]
+    labelled: Labelled,
+    /// Show every problem, not only the ten oldest of each kind
+    #[arg(long)]
+    all: bool,
+}
+
+pub fn run(args: Args, reading: &Reading, out: &mut Output) -> Result<(), Failure> {
+    let standpoint = reading.standpoint()?;
+    let stuck =
+        args.labelled.narrow(args.idle.into_iter().fold(Stuck::new(), Stuck::idle_ms), Stuck::label)?;
+    let problems = standpoint.snapshot.stuck(stuck)?;
+    let printed = match reading.globals.json {
+        true => out.json(&standpoint.answer(json!({ "problems": problems }))),
+        false => print(&problems, args.all, reading, &standpoint, out),
+    };
+    if problems.is_empty() {
+        return printed;
+    }
+    // A closed pipe must not pass for good health.
+    printed.and(out.flush()).map_err(Failure::report).ok();
+    Err(Failure::already_shown())
+}
+
+fn print(
+    problems: &[Problem],
+    all: bool,
+    reading: &Reading,
+    standpoint: &Standpoint,
+    out: &mut Output,
+) -> Result<(), Failure> {
+    if problems.is_empty() {
+        ui::note("No problem was found.");
+        return Ok(());
+    }
+    let mut counts = Vec::new();
+    for kind in problems.chunk_by(|a, b| a.kind == b.kind) {
+        let (shown, hidden) = kind.split_at(if all { kind.len() } else { kind.len().min(SHOWN_MAX) });
+        for problem in shown {
+            out.lines(describe(problem, reading, standpoint)?)?;
+        }
+        if let Some(next) = hidden.first() {
+            out.lines([
+                format!("… and {} more {}, which `--all` shows", hidden.len(), next.kind).into(),
+                Line::new(),
+            ])?;
+        }
+        counts.push(format!("{} {}", kind.len(), kind[0].kind));
+    }
+    out.line(format!("{}: {}.", counted(problems.len(), "problem"), counts.join(", ")))
+}
+
+fn describe(problem: &Problem, reading: &Reading, standpoint: &Standpoint) -> Result<Vec<Line>, Failure> {
+    let (Problem { kind, task, since, text, .. }, snapshot) = (problem, &standpoint.snapshot);
+    let ids = Ids::in_text(snapshot, text)?;
+    let title = snapshot.row(task)?.map(|row| snapshot.title(&row)).transpose()?.flatten();
+    let colour = if matches!(kind, ProblemKind::InDoubt | ProblemKind::DeadChain) {
+        style::BAD
+    } else {
+        style::WARNING
+    };
+    let heading = Line::new().styled(colour, kind).plain("  ").styled(style::NAME, ids.short(task));
+    let mut lines = vec![
+        heading.plain(format!("  for {}  {}", age(*since, standpoint.now), quote(title.as_ref()))),
+        format!("  {}", ids.shorten(text)).into(),
+    ];
+    if let Some(program) = reading.program() {
+        let steps = remedies::for_problem(&program, snapshot, problem)?;
+        lines.extend(remedies::lines(steps).map(|step| Line::from("  ").then(&step)));
+    }
+    lines.push(Line::new());
+    Ok(lines)
+}

@@ -1,0 +1,71 @@
+//! The flags that narrow `tasks`, `spend` and `stuck` alike.
+
+use batonlog::{Name, TaskId, Time};
+
+use crate::failure::Failure;
+use crate::point::Point;
+use crate::reading::Reading;
+use crate::standpoint::Standpoint;
+
+#[derive(clap::Args)]
+pub struct Labelled {
+    /// Only tasks with this label; repeat it for several
+    #[arg(long = "label", value_name = "NAME=VALUE", value_parser = label)]
+    labels: Vec<(Name, Name)>,
+}
+
+fn label(typed: &str) -> Result<(Name, Name), &'static str> {
+    let (name, value) = typed.split_once('=').ok_or("expected NAME=VALUE, such as customer=acme")?;
+    Ok((name.into(), value.into()))
+}
+
+impl Labelled {
+    /// The query, with each label added.
+    pub fn narrow<Q>(&self, query: Q, add: fn(Q, Name, Name) -> Q) -> Result<Q, Failure> {
+        let differs = |(name, value): &&(Name, Name)| {
+            self.labels.iter().any(|other| other.0 == *name && other.1 != *value)
+        };
+        if let Some((name, _)) = self.labels.iter().find(differs) {
+            return Err(Failure::usage(format!("no task has two values for the label `{name}`"))
+                .hint("Ask for one at a time."));
+        }
+        Ok(self.labels.iter().cloned().fold(query, |query, (name, value)| add(query, name, value)))
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Within {
+    /// Only this task and all beneath it
+    #[arg(long, value_name = "TASK")]
+    under: Option<String>,
+    /// Only from this point on: an age such as 2h, `yesterday`, a time or a position
+    #[arg(long, value_name = "POINT", allow_negative_numbers = true)]
+    since: Option<Point>,
+    /// Only up to this point
+    #[arg(long, value_name = "POINT", allow_negative_numbers = true)]
+    until: Option<Point>,
+}
+
+impl Within {
+    pub fn under(&self, standpoint: &Standpoint) -> Result<Option<TaskId>, Failure> {
+        self.under.as_ref().map(|typed| Ok(standpoint.task(typed)?.id().clone())).transpose()
+    }
+
+    pub fn since(&self, reading: &Reading) -> Result<Option<Time>, Failure> {
+        self.since.map(|point| Ok(times(point, reading)?.0)).transpose()
+    }
+
+    pub fn until(&self, reading: &Reading) -> Result<Option<Time>, Failure> {
+        self.until.map(|point| Ok(times(point, reading)?.1)).transpose()
+    }
+}
+
+/// The first and the last time that a point covers. A position stands for its commit's.
+fn times(point: Point, reading: &Reading) -> Result<(Time, Time), Failure> {
+    if let Point::Time { first, last } = point {
+        return Ok((first, last));
+    }
+    let position = reading.last_by(point)?;
+    let time = reading.pass_through(position, Some(position))?.into_standpoint()?.now;
+    Ok((time, time))
+}

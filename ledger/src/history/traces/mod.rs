@@ -1,0 +1,141 @@
+//! A ledger as OpenTelemetry traces: one for each tree, with a span for each task.
+
+mod notes;
+mod span;
+
+use std::collections::{HashMap, VecDeque};
+
+use batonlog_core::{Commit, Position, Status, TaskId};
+use batonlog_projections::TaskRow;
+use serde_json::json;
+
+use self::notes::Notes;
+use super::{Cursor, History, Snapshot};
+use crate::Result;
+
+/// A line takes no more spans once it is this long. By default the collector reads lines of up to 1 MiB.
+const LINE_BYTES: usize = 256 << 10;
+
+/// What [`History::traces`] gives. The default is every task so far, with none of users' text.
+#[derive(Clone, Copy, Debug, Default)]
+#[must_use]
+pub struct TraceOptions {
+    follow: bool,
+    texts: bool,
+}
+
+impl TraceOptions {
+    /// The default.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Gives a task only once it has ended. At its end the iterator may be asked again for newer ones.
+    pub fn follow(self, follow: bool) -> Self {
+        Self { follow, ..self }
+    }
+
+    /// Adds titles, results and reasons.
+    pub fn texts(self, texts: bool) -> Self {
+        Self { texts, ..self }
+    }
+}
+
+/// Lines of OTLP JSON, each a request that a collector takes.
+pub struct Traces {
+    source: Source,
+    texts: bool,
+    due: VecDeque<TaskRow>,
+    notes: HashMap<TaskId, Notes>,
+}
+
+enum Source {
+    Fixed(Snapshot),
+    Followed(Cursor),
+}
+
+impl Source {
+    fn snapshot(&self) -> &Snapshot {
+        match self {
+            Self::Fixed(snapshot) => snapshot,
+            Self::Followed(cursor) => cursor.snapshot(),
+        }
+    }
+}
+
+impl History {
+    /// The tasks as spans, by OpenTelemetry's conventions for agents. A task's ids are the same in every export.
+    pub fn traces(&self, options: TraceOptions) -> Result<Traces> {
+        let mut cursor = self.cursor(Position::MAX)?;
+        cursor.seek(Position::MAX)?;
+        let source = if options.follow { Source::Followed(cursor) } else { Source::Fixed(cursor.present()?) };
+        let (snapshot, mut notes) = (source.snapshot(), HashMap::new());
+        for entry in self.read() {
+            match entry?.commit {
+                commit if commit.position > snapshot.position() => break,
+                commit => notes::take(&mut notes, &commit, snapshot, options.texts)?,
+            }
+        }
+        for commit in snapshot.unrecorded() {
+            notes::take(&mut notes, commit, snapshot, options.texts)?;
+        }
+        let due = snapshot.rows(options.follow.then_some(Status::Completed))?.into();
+        Ok(Traces { source, texts: options.texts, due, notes })
+    }
+}
+
+impl Traces {
+    /// The next span, if there is one yet.
+    fn span(&mut self) -> Result<Option<String>> {
+        while self.due.is_empty() && self.step()? {}
+        let Some(task) = self.due.pop_front() else { return Ok(None) };
+        let notes = self.notes.remove(task.id()).unwrap_or_default();
+        Ok(Some(span::of(self.source.snapshot(), &task, notes, self.texts)?.to_string()))
+    }
+
+    /// Passes one more commit, if it follows and there is one.
+    fn step(&mut self) -> Result<bool> {
+        let Source::Followed(cursor) = &mut self.source else { return Ok(false) };
+        let Some((commit, changes)) = cursor.step_with_changes()? else { return Ok(false) };
+        let Commit { position, time, .. } = commit;
+        for change in changes {
+            let ended = change.before.filter(|before| before.status == Status::Completed);
+            match (ended, change.after.status == Status::Completed) {
+                (None, true) => self.due.extend(cursor.snapshot().row(change.task)?),
+                (Some(ended), false) => {
+                    self.notes.insert(change.task, Notes::of_sequel(position, time, ended.spent));
+                }
+                _ => {}
+            }
+        }
+        notes::take(&mut self.notes, &commit, cursor.snapshot(), self.texts).map(|()| true)
+    }
+
+    fn line(&mut self) -> Result<Option<String>> {
+        let Some(mut spans) = self.span()? else { return Ok(None) };
+        while spans.len() < LINE_BYTES
+            && let Some(span) = self.span()?
+        {
+            spans.extend([",", &span]);
+        }
+        let resource = json!({"attributes": [span::text("service.name", "batonlog")]});
+        let scope = json!({"name": "batonlog", "version": env!("CARGO_PKG_VERSION")});
+        Ok(Some(format!(
+            r#"{{"resourceSpans":[{{"resource":{resource},"scopeSpans":[{{"scope":{scope},"spans":[{spans}]}}]}}]}}"#
+        )))
+    }
+}
+
+impl Iterator for Traces {
+    type Item = Result<String>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.line().transpose()
+    }
+}
+
+impl std::fmt::Debug for Traces {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Traces").field("snapshot", self.source.snapshot()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,83 @@
+//! What a span needs of the log, beyond its task's row.
+
+use std::collections::{HashMap, VecDeque};
+
+use batonlog_core::{Commit, Event, Moment, Name, Position, Spent, TaskId, Time, View};
+
+use crate::{Result, Snapshot};
+
+/// OpenTelemetry's own default. The latest are kept.
+const EVENTS_MAX: usize = 128;
+
+#[derive(Default)]
+pub(super) struct Notes {
+    pub events: VecDeque<Incident>,
+    pub events_dropped: u32,
+    /// That of the last charge which named one.
+    pub model: Option<Name>,
+    pub tokens_cached: u64,
+    /// When it was reopened, and what it had spent, if its span had been given by then.
+    pub sequel: Option<(Moment, Spent)>,
+}
+
+/// A span event.
+pub(super) struct Incident {
+    pub kind: &'static str,
+    pub at: Moment,
+    pub details: Vec<(&'static str, String)>,
+}
+
+impl Notes {
+    pub fn of_sequel(position: Position, time: Time, spent: Spent) -> Self {
+        Self { sequel: Some((Moment { position, time }, spent)), ..Self::default() }
+    }
+}
+
+/// Takes the next commit, which the snapshot has reached.
+pub(super) fn take(
+    notes: &mut HashMap<TaskId, Notes>,
+    commit: &Commit,
+    snapshot: &Snapshot,
+    texts: bool,
+) -> Result<()> {
+    for event in &commit.events {
+        let (task, mut details) = match event {
+            Event::Charged { task, tokens_cached, model, .. } => {
+                let notes = notes.entry(task.clone()).or_default();
+                notes.tokens_cached = notes.tokens_cached.saturating_add(*tokens_cached);
+                notes.model = model.clone().or(notes.model.take());
+                continue;
+            }
+            Event::Killed { task, cause, .. } | Event::Interrupted { task, cause, .. } => {
+                (task.clone(), vec![("cause", cause.to_string())])
+            }
+            Event::Suspended { task, reason, .. } => (
+                task.clone(),
+                reason.iter().filter(|_| texts).map(|reason| ("reason", reason.to_string())).collect(),
+            ),
+            Event::Resumed { task, .. } | Event::Released { task, .. } | Event::Severed { task, .. } => {
+                (task.clone(), Vec::new())
+            }
+            // These go on the parent's span, since the child may never be made.
+            Event::CommitFailed { task, .. }
+            | Event::Doubted { task, .. }
+            | Event::Aborted { task, .. }
+            | Event::Reconciled { task, .. } => {
+                let Some(handoff) = snapshot.state().handoff(task)? else { continue };
+                (handoff.parent.clone(), vec![("child", task.to_string())])
+            }
+            _ => continue,
+        };
+        if let Event::Reconciled { verdict, state, .. } = event {
+            details.extend([("verdict", verdict.to_string()), ("state", state.to_string())]);
+        }
+        let (notes, at) =
+            (notes.entry(task).or_default(), Moment { position: commit.position, time: commit.time });
+        notes.events.push_back(Incident { kind: event.kind(), at, details });
+        if notes.events.len() > EVENTS_MAX {
+            notes.events.pop_front();
+            notes.events_dropped = notes.events_dropped.saturating_add(1);
+        }
+    }
+    Ok(())
+}
