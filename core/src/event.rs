@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Cause, Choice, Code, Context, Data, Delivery, Digest, Evidence, HandoffState, Intent, LabelChanges,
     LimitName, Limits, Link, Message, MirrorReport, Name, Observation, Outcome, Position, Spent, TaskId,
-    Text, TextField, Time, Verdict,
+    Text, Settings, Time, Verdict,
 };
 
 macro_rules! events {
@@ -129,6 +129,15 @@ events! {
     /// The host removed a rolled-back child from its store.
     Discarded "discarded" { task: TaskId, }
 
+    /// The texts that a task or a handoff had had so far were erased.
+    Erased "erased" { task: TaskId, }
+    /// The texts of every erasure up to this position are gone from the ledger's files or rows.
+    Purged "purged" { through: Position, }
+    /// The commits before a position were dropped, with that many `tasks`. `base` is the digest of what was left.
+    Trimmed "trimmed" { before: Position, tasks: u64, base: Digest, }
+    /// Ends what a trim left of the commit that was `made` at that position. Only an export shows it.
+    Remnant "remnant" { made: Position, base: Position, planned: Position, }
+
     /// A command was refused. `content` is the digest of the request.
     Refused "refused" { task: Option<TaskId>, op: Name, code: Code, content: Digest, }
     /// The ledger could not tell whether the host's `request` had been committed.
@@ -138,42 +147,28 @@ events! {
 }
 
 impl Event {
-    /// The users' text in one of its fields.
+    /// Sets every shared setting.
     #[doc(hidden)]
-    pub fn text(&self, field: TextField) -> Option<&Text> {
-        match (self, field) {
-            (
-                Self::Started { title, .. }
-                | Self::Delegated { title, .. }
-                | Self::Kept { title, .. }
-                | Self::Annotated { title, .. }
-                | Self::Prepared { title, .. }
-                | Self::Imported { title, .. },
-                TextField::Title,
-            ) => title.as_ref(),
-            (
-                Self::Started { data, .. }
-                | Self::Delegated { data, .. }
-                | Self::Kept { data, .. }
-                | Self::Annotated { data, .. }
-                | Self::Prepared { data, .. }
-                | Self::Imported { data, .. },
-                TextField::Data,
-            ) => data.as_ref().map(|data| &data.0),
-            (
-                Self::Imported { result, .. }
-                | Self::Completed { result, .. }
-                | Self::Delivered { delivery: Delivery { result, .. }, .. },
-                TextField::Result,
-            ) => result.as_ref(),
-            (Self::CommitFailed { error, .. } | Self::AppendFailed { error, .. }, TextField::Error) => {
-                Some(error)
-            }
-            (Self::Suspended { reason, .. }, TextField::Reason) => reason.as_ref(),
-            (Self::Progressed { note, .. }, TextField::Note) => note.as_ref(),
-            (Self::Sent { message, .. }, TextField::Text) => message.text.as_ref(),
-            _ => None,
+    pub fn restating(settings: &Settings) -> Self {
+        let Settings { current, cleared, locked, modes, max_depth, max_tree, max_children } = settings.clone();
+        Self::Configured {
+            current: current.map(Intent::Set).or(cleared.then_some(Intent::Clear)),
+            locked: Some(locked),
+            modes: modes.into_iter().map(|(mode, profile)| (mode, Some(profile))).collect(),
+            max_depth: Some(max_depth),
+            max_tree: Some(max_tree),
+            max_children,
         }
+    }
+
+    #[doc(hidden)]
+    pub fn remnant(made: Position, base: Position, planned: Position) -> Self {
+        Self::Remnant { made, base, planned }
+    }
+
+    #[doc(hidden)]
+    pub fn purged(through: Position) -> Self {
+        Self::Purged { through }
     }
 
     /// The task affected: for a delegation or a handoff the child, and for a delivery the parent.
@@ -206,6 +201,7 @@ impl Event {
             | Self::Doubted { task }
             | Self::Aborted { task }
             | Self::Reconciled { task, .. }
+            | Self::Erased { task }
             | Self::Discarded { task } => Some(task),
             Self::Refused { task, .. } => task.as_ref(),
             Self::HostJoined { .. }
@@ -213,6 +209,9 @@ impl Event {
             | Self::HostDied { .. }
             | Self::Mapped { .. }
             | Self::Configured { .. }
+            | Self::Purged { .. }
+            | Self::Trimmed { .. }
+            | Self::Remnant { .. }
             | Self::AppendFailed { .. }
             | Self::AppendClassified { .. } => None,
         }

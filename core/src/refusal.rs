@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Handoff, HandoffState, Status, Task, TaskId};
+use crate::{Handoff, HandoffState, Position, Status, Task, TaskId};
 
 words! {
     /// Which rule refused.
@@ -45,6 +45,8 @@ words! {
         Unread = "unread",
         /// A budget is spent. The refusal's `task` names the nearest task whose budget is.
         OverBudget = "over-budget",
+        /// The answer would need a commit that a trim has dropped.
+        Trimmed = "trimmed",
     }
 }
 
@@ -87,6 +89,19 @@ impl Refusal {
         // The message may quote the request, which can be megabytes long.
         const CHARS_MAX: usize = 600;
         Self::new(Code::BadRequest, message.as_ref().chars().take(CHARS_MAX).collect(), hint)
+    }
+
+    #[doc(hidden)]
+    pub fn past_the_end(position: Position, last: Position) -> Self {
+        let message = format!("position {position} is past the end of the ledger (the last is {last})");
+        Self::bad_request(message, "Use a position from one of this ledger's replies.")
+    }
+
+    /// `base` is the last position that was dropped.
+    #[doc(hidden)]
+    pub fn trimmed(base: Position) -> Self {
+        let message = format!("the history before position {} has been trimmed", base + 1);
+        Self::new(Code::Trimmed, message, "Start again from the present, or read an export made before the trim.")
     }
 
     #[doc(hidden)]

@@ -184,6 +184,18 @@ replies! {
         /// Tasks of one tree, in order of creation; none if nothing is ready.
         tasks: Vec<ClaimedTask>,
     }
+
+    /// Tasks whose texts are gone.
+    Erased {
+        /// Their ids, parent first.
+        erased: Vec<TaskId>,
+    }
+
+    /// History that is gone.
+    Trimmed {
+        /// How many tasks went with it.
+        tasks: u64,
+    }
 }
 
 impl Accepted {

@@ -134,6 +134,10 @@ pub struct Task {
     pub spent_tree: Spent,
     /// Whether only imports have changed it.
     pub as_imported: bool,
+    /// How many handoffs it has prepared.
+    pub handoffs: u64,
+    /// Whether its texts have ever been erased.
+    pub erased: bool,
 }
 
 impl Task {

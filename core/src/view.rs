@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::{
-    Balance, Data, Handoff, HandoffState, Host, HostId, Name, Receipt, Settings, Status, Task, TaskId, Text,
+    Balance, Data, Handoff, HandoffState, Host, HostId, Name, Position, Receipt, Settings, Status, Task, TaskId, Text,
     TextRef, Time, Tree,
 };
 
@@ -25,7 +25,11 @@ pub trait View: Sized {
     fn receipt(&self, key: &Name) -> Lookup<Option<Arc<Receipt>>>;
     /// A task's children, in order of creation.
     fn children(&self, task: &Task) -> Lookup<Vec<TaskId>>;
-    /// The text that a row refers to.
+    /// The children of its handoffs, in any state.
+    fn handoffs_of(&self, task: &Task) -> Lookup<Vec<TaskId>>;
+    /// The last position that a trim has dropped, or 0, and the last that there is.
+    fn extent(&self) -> (Position, Position);
+    /// The text that a row refers to, unless it is erased.
     fn text(&self, text: Option<TextRef>) -> Lookup<Option<Text>>;
     /// The shared settings.
     fn settings(&self) -> &Settings;

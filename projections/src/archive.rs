@@ -26,6 +26,8 @@ pub trait Archive: Send + Sync {
 pub trait Commits: Send + Sync {
     /// The commit at a position.
     fn commit(&self, position: Position) -> Lookup<Arc<Commit>>;
+    /// Texts have been purged from the log, so none that was read before may be given again.
+    fn forget(&self) {}
 }
 
 /// The first byte of each kind of key. An id or a command's key follows it.
@@ -48,6 +50,10 @@ pub(crate) mod shelf {
     pub const CHARGE: u8 = b'$';
     /// A task whose charges before this serial an import has replaced.
     pub const VOID: u8 = b'V';
+    /// The children of the handoffs that it prepared.
+    pub const PREPARED: u8 = b'P';
+    /// With no id, the erasures that are still to be purged.
+    pub const ERASURES: u8 = b'E';
     /// The positions of the commits that name it.
     pub const MENTIONS: u8 = b'M';
 }

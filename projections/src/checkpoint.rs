@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use batonlog_core::{Commit, Handoff, Labels, Link, Lookup, Position, Task, TaskId, stored};
+use batonlog_core::{Commit, Erasures, Handoff, Labels, Link, Lookup, Position, Task, TaskId, stored};
 
 use crate::archive::{Archive, Rows, decode, key_on, shelf};
 use crate::indexes::Entries;
@@ -49,6 +49,16 @@ impl Mentions {
     }
 }
 
+/// The erasures that were still to be purged at the end of an archive, for a reader that needs no more of the state.
+pub fn erasures_in(archive: &dyn Archive) -> Lookup<Erasures> {
+    let mut erasures = Erasures::default();
+    archive.versions(&[shelf::ERASURES], &mut |bytes| {
+        erasures = decode(bytes)?;
+        Ok(ControlFlow::Break(()))
+    })?;
+    Ok(erasures)
+}
+
 impl State {
     /// The checkpoint of the stretch from the end of its archive up to now.
     pub fn checkpoint(&self, mentions: &Mentions) -> Checkpoint {
@@ -57,6 +67,8 @@ impl State {
         self.handoffs.write_finished(&mut rows);
         self.keys.write_finished(&mut rows);
         self.children.write(&mut rows);
+        self.prepared.write(&mut rows);
+        rows.push((vec![shelf::ERASURES], stored::encoded(self.erasures())));
         self.inboxes.write(&mut rows);
         self.messages.write(&mut rows);
         self.charges.write(&mut rows);
@@ -107,6 +119,7 @@ impl State {
         self.handoffs.forget_through(end);
         self.keys.forget_through(end);
         self.children.forget_through(end);
+        self.prepared.forget_through(end);
         self.inboxes.forget_through(end);
         self.messages.forget_through(end);
         self.charges.forget_through(end);

@@ -15,15 +15,17 @@ mod row;
 mod state;
 mod survey;
 mod table;
+mod trees;
 mod wake;
 mod why;
 
 pub use archive::{Archive, Commits, Rows, Visit, VisitRow};
-pub use checkpoint::{CHECKPOINT_VERSION, Checkpoint, Mentions};
+pub use checkpoint::{CHECKPOINT_VERSION, Checkpoint, Mentions, erasures_in};
 pub use glance::Glance;
 pub use queries::{HandoffInfo, TaskInfo};
 pub use row::TaskRow;
 pub use state::State;
 pub use survey::{By, Find, Found, HostInfo, Problem, ProblemKind, Spend, SpendRow, Stuck, TaskSummary};
+pub use trees::Fates;
 pub use wake::{Waiting, Wake};
 pub use why::{Remedy, Why};

@@ -87,6 +87,9 @@ pub struct TaskInfo {
     pub note: Option<Text>,
     /// Its last sign of life, if it ever had an owner.
     pub seen: Option<Time>,
+    /// Whether its texts have ever been erased.
+    #[serde(default)]
+    pub erased: bool,
 }
 
 /// All that is known of a handoff.
@@ -165,6 +168,7 @@ impl State {
             max_usd: task.allowance().max_usd,
             note: self.text(task.note)?,
             seen: task.seen,
+            erased: task.erased,
         })
     }
 

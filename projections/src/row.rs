@@ -89,6 +89,11 @@ impl TaskRow {
         self.0.seen
     }
 
+    /// Whether its texts have ever been erased.
+    pub fn is_erased(&self) -> bool {
+        self.0.erased
+    }
+
     /// Its labels.
     pub fn labels(&self) -> &Labels {
         &self.0.labels
@@ -151,7 +156,9 @@ impl State {
 
     /// The commit of the last refusal that a task met.
     pub fn last_refusal(&self, row: &TaskRow) -> Lookup<Option<Commit>> {
-        row.0.refused.map(|position| self.commit(position).map(Arc::unwrap_or_clone)).transpose()
+        let mut commit = row.0.refused.map(|position| self.commit(position).map(Arc::unwrap_or_clone)).transpose()?;
+        commit.iter_mut().for_each(|commit| commit.position = commit.made_at());
+        Ok(commit)
     }
 
     /// What a task said as it ended.

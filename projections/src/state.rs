@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use batonlog_core::{
-    Commit, Delivery, Handoff, Host, HostId, Lookup, Message, Moment, Name, Outcome, Position, Receipt,
+    Erasures,    Commit, Delivery, Handoff, Host, HostId, Lookup, Message, Moment, Name, Outcome, Position, Receipt,
     Settings, Task, TaskId, Text, TextRef, Time, Unavailable, View,
 };
 use serde::{Deserialize, Serialize};
@@ -28,6 +28,9 @@ pub struct State {
     pub(crate) inboxes: Lists<Delivered, { shelf::INBOX }>,
     pub(crate) messages: Lists<Posted, { shelf::MESSAGES }>,
     pub(crate) charges: Charges,
+    pub(crate) prepared: Lists<TaskId, { shelf::PREPARED }>,
+    /// When the last commit was made. For a remnant, that is before the position where it stands.
+    pub(crate) made: Moment,
     pub(crate) forgets_keys: bool,
     pub(crate) work: u64,
     pub(crate) indexes: Indexes,
@@ -46,6 +49,9 @@ pub(crate) struct Summary {
     pub tasks_made: u64,
     pub handoffs_made: u64,
     pub charges_made: u64,
+    /// The last position that a trim has dropped.
+    pub base: Position,
+    pub erasures: Erasures,
 }
 
 /// A [`Delivery`] as an inbox keeps it.
@@ -76,6 +82,8 @@ impl Default for State {
             inboxes: Lists::default(),
             messages: Lists::default(),
             charges: Charges::default(),
+            prepared: Lists::default(),
+            made: Moment::default(),
             forgets_keys: false,
             work: 0,
             indexes: Indexes::default(),
@@ -107,6 +115,11 @@ impl State {
     /// What replaying all its commits would cost, in units of about one event. Checkpoints are spaced by it.
     pub fn work(&self) -> u64 {
         self.work
+    }
+
+    /// The erasures that are still to be purged.
+    pub fn erasures(&self) -> &Erasures {
+        &self.summary.erasures
     }
 
     /// The hosts that have joined and not ended.
@@ -209,7 +222,8 @@ impl View for State {
         }
         let Some(position) = self.keys.get(&*self.archive, key)? else { return Ok(None) };
         match &*self.commit(position)? {
-            Commit { keyed: Some(keyed), reply: Some(reply), .. } if keyed.key == *key => {
+            commit @ Commit { keyed: Some(keyed), reply: Some(reply), .. } if keyed.key == *key => {
+                let position = commit.made_at();
                 Ok(Some(Arc::new(Receipt { content: keyed.content, position, reply: reply.clone() })))
             }
             _ => Err(Unavailable(format!("commit {position} does not have the key {key}"))),
@@ -222,7 +236,17 @@ impl View for State {
 
     fn text(&self, text: Option<TextRef>) -> Lookup<Option<Text>> {
         let Some(TextRef { position, event, field }) = text else { return Ok(None) };
-        Ok(self.commit(position)?.events.get(event).and_then(|event| event.text(field)).cloned())
+        let commit = self.commit(position)?;
+        let shown = commit.erased.is_empty() && !self.erasures().cover(&commit);
+        Ok(commit.events.get(event).filter(|_| shown).and_then(|event| event.text(field)).cloned())
+    }
+
+    fn handoffs_of(&self, task: &Task) -> Lookup<Vec<TaskId>> {
+        self.prepared.last(&*self.archive, &task.id, task.handoffs)
+    }
+
+    fn extent(&self) -> (Position, Position) {
+        (self.summary.base, self.now().position)
     }
 
     fn settings(&self) -> &Settings {

@@ -8,7 +8,8 @@ use batonlog_projections::{Glance, State};
 /// Folds in a commit, which must be the next.
 pub fn replay(state: &mut State, commit: &Commit) -> Lookup<()> {
     let next = state.now().position + 1;
-    if commit.position != next {
+    // A trimmed log begins with a remnant, at any position.
+    if commit.position != next && (next > 1 || commit.remnant().is_none()) {
         return Err(Unavailable(format!("commit {} is where {next} should be", commit.position)));
     }
     state.apply(commit)

@@ -35,7 +35,8 @@ impl Command {
             Self::SendMessage(command) => Some(&command.task),
             Self::Limit(command) => Some(&command.task),
             Self::Progress(command) => Some(&command.task),
-            Self::Configure(_) | Self::Claim(_) => None,
+            Self::Erase(command) => Some(&command.task),
+            Self::Configure(_) | Self::Trim(_) | Self::Claim(_) => None,
         }
     }
 

@@ -14,7 +14,7 @@ use serde_json::{Map, Value};
 #[doc(hidden)]
 pub use self::bounded::Bounded;
 use crate::reply::{
-    Accepted, Applied, Cancelled, Claimed, Completed, Delegated, Imported, Prepared, Reconciled, Resumed,
+    Erased, Trimmed,    Accepted, Applied, Cancelled, Claimed, Completed, Delegated, Imported, Prepared, Reconciled, Resumed,
     Sent, Severed, Started,
 };
 use crate::{
@@ -419,5 +419,20 @@ commands! {
     Claim "claim" -> Claimed {} + optional {
         /// Sees only tasks that have all of these.
         labels: just BTreeMap<Name, Name>,
+    }
+
+    /// Removes the texts that a task has had so far, from every answer and from the ledger's files or rows.
+    Erase "erase" -> Erased {
+        /// The task, or a handoff that made none.
+        task: into TaskId,
+    } + optional {
+        /// Reaches every descendant, and every handoff beneath.
+        all: just bool,
+    }
+
+    /// Drops old commits, and the trees that have been finished and unchanged since.
+    Trim "trim" -> Trimmed {
+        /// The first position to keep.
+        before: just u64,
     }
 }

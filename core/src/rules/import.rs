@@ -11,6 +11,7 @@ impl<V: View> Rules<'_, V> {
     pub(super) fn import(&mut self, command: &Import) -> Ruling<Imported> {
         let change = match self.view.task(&command.task)? {
             None => self.import_new(command)?,
+            Some(task) if task.erased => ImportChange::LeftAlone,
             Some(task) if task.as_imported || command.newer == Some(true) && is_at_rest(&task) => {
                 self.import_again(command, &task)?
             }

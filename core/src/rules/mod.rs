@@ -1,6 +1,7 @@
 //! The one copy of the rules. Only [`decide`] can refuse; a recorded event is a fact.
 
 mod chains;
+mod forgetting;
 mod guards;
 mod handoffs;
 mod hosts;
@@ -18,8 +19,9 @@ pub use self::hosts::{HostEnd, append_classified, end_host};
 pub use self::limits::expire;
 pub use self::profiles::resolve;
 pub use self::verdicts::classify;
+use crate::reply::Trimmed;
 use crate::{
-    Code, Command, Event, HandoffState, Host, Keyed, Lookup, Position, Receipt, Refusal, Reply, TaskId,
+    Digest,    Code, Command, Event, HandoffState, Host, Keyed, Lookup, Position, Receipt, Refusal, Reply, TaskId,
     Unavailable, View,
 };
 
@@ -47,6 +49,18 @@ pub struct Decision {
 impl Decision {
     fn unrecorded(outcome: Result<Reply, Refusal>) -> Self {
         Self { events: Vec::new(), keyed: None, outcome, replayed: None }
+    }
+
+    /// Whether it drops history.
+    pub fn trims(&self) -> bool {
+        matches!(self.events.last(), Some(Event::Trimmed { .. }))
+    }
+
+    /// Says what that came to.
+    pub fn count_trimmed(&mut self, count: u64, digest: Digest) {
+        if let Some(Event::Trimmed { tasks, base, .. }) = self.events.last_mut() {
+            (*tasks, *base, self.outcome) = (count, digest, Ok(Trimmed { tasks: count }.into()));
+        }
     }
 
     /// Whether there is anything to append. A key is recorded even with no event, or it would be forgotten.
@@ -84,7 +98,7 @@ pub fn decide(view: &impl View, command: &Command, inputs: &Inputs<'_>) -> Looku
     if let Err(refusal) = command.check() {
         return Ok(Decision::unrecorded(Err(refusal)));
     }
-    let keyed = command.key().map(|key| Keyed { key: key.clone(), content: command.content() });
+    let keyed = command.key().map(|key| Keyed { key: key.clone(), content: command.content(), task: None });
     if let Some(keyed) = &keyed
         && let Some(receipt) = view.receipt(&keyed.key)?
         && holds_its_key(view, &receipt)?
@@ -93,7 +107,11 @@ pub fn decide(view: &impl View, command: &Command, inputs: &Inputs<'_>) -> Looku
     }
     let mut rules = Rules { view, inputs, events: Vec::new(), deliveries: HashMap::new() };
     let mut decision = match rules.run(command) {
-        Ok(reply) => Decision { events: rules.events, keyed, outcome: Ok(reply), replayed: None },
+        Ok(reply) => {
+            let task = command.task().filter(|_| rules.events.is_empty());
+            let keyed = keyed.map(|keyed| Keyed { task: task.cloned(), ..keyed });
+            Decision { events: rules.events, keyed, outcome: Ok(reply), replayed: None }
+        }
         Err(Stop::Refused(refusal)) if refusal.code == Code::BadRequest => Decision::unrecorded(Err(refusal)),
         Err(Stop::Refused(refusal)) => {
             let (task, op) = (command.task().cloned(), command.op().into());
@@ -168,6 +186,8 @@ impl<V: View> Rules<'_, V> {
             Command::SendMessage(command) => self.send(command)?.into(),
             Command::Limit(command) => self.limit(command)?.into(),
             Command::Progress(command) => self.progress(command)?.into(),
+            Command::Erase(command) => self.erase(command)?.into(),
+            Command::Trim(command) => self.trim(command)?.into(),
             Command::Claim(command) => self.claim(command)?.into(),
         };
         self.keep_the_sign_of_life(command)?;

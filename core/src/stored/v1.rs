@@ -18,8 +18,8 @@ stored_structs! { V1:
     Commit {
         position: u64, time: Time, host: HostId, request: u64, events: Vec<Event>, keyed: Option<Keyed>,
         reply: Option<Reply>
-    }
-    Keyed { key: Name, content: Digest }
+    } + { erased }
+    Keyed { key: Name, content: Digest } + { task }
     Context { mode: Option<Name>, profile: Option<Name>, config: Option<Digest> }
     Choice { context: Context, source: Source, intent: Intent }
     Spent { usd: Usd, tokens_in: u64, tokens_out: u64 }

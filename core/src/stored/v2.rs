@@ -19,8 +19,8 @@ stored_structs! { V2:
     Commit {
         position: u64, time: Time, host: HostId, request: u64, events: Vec<Event>, keyed: Option<Keyed>,
         reply: Option<Reply>
-    }
-    Keyed { key: Name, content: Digest }
+    } + { erased }
+    Keyed { key: Name, content: Digest, task: Option<TaskId> }
     Context { mode: Option<Name>, profile: Option<Name>, config: Option<Digest> }
     Choice { context: Context, source: Source, intent: Intent }
     Spent { usd: Usd, tokens_in: u64, tokens_out: u64 }
@@ -47,6 +47,8 @@ stored_structs! { V2:
     reply::Applied { applied: bool }
     reply::Imported { change: ImportChange }
     reply::Sent { n: u64 }
+    reply::Erased { erased: Vec<TaskId> }
+    reply::Trimmed { tasks: u64 }
     reply::Claimed { tasks: Vec<reply::ClaimedTask> }
     reply::ClaimedTask { task: TaskId, run: u64, handoff: Option<TaskId> }
 }
@@ -107,6 +109,10 @@ stored_enums! { V2:
         33 Sent { task: TaskId, message: Message },
         34 Limited { task: TaskId, limits: Limits, lift: Vec<LimitName> },
         35 Progressed { task: TaskId, note: Option<Text> },
+        36 Erased { task: TaskId },
+        37 Purged { through: u64 },
+        38 Trimmed { before: u64, tasks: u64, base: Digest },
+        39 Remnant { made: u64, base: u64, planned: u64 },
     }
     Reply {
         0 Accepted(reply: reply::Accepted), 1 Started(reply: reply::Started),
@@ -114,7 +120,7 @@ stored_enums! { V2:
         5 Resumed(reply: reply::Resumed), 6 Severed(reply: reply::Severed), 7 Cancelled(reply: reply::Cancelled),
         8 Prepared(reply: reply::Prepared), 9 Reconciled(reply: reply::Reconciled),
         10 Applied(reply: reply::Applied), 11 Imported(reply: reply::Imported), 12 Sent(reply: reply::Sent),
-        13 Claimed(reply: reply::Claimed),
+        13 Claimed(reply: reply::Claimed), 14 Erased(reply: reply::Erased), 15 Trimmed(reply: reply::Trimmed),
     }
     Intent { 0 Preserve, 1 Clear, 2 Set(profile: Name) }
     Observed<Evidence> { 0 Record(record: Evidence), 1 Missing, 2 Unreadable }
@@ -133,6 +139,6 @@ stored_enums! { V2:
     Code {
         0 UnknownTask, 1 UnknownHandoff, 2 TaskExists, 3 Completed, 4 NotOwner, 5 StaleRun, 6 AlreadyOwned,
         7 ChildRunning, 8 NoParent, 9 TooDeep, 10 TooMany, 11 UnknownProfile, 12 HandoffOpen, 13 HandoffState,
-        14 KeyReused, 15 BadRequest, 16 ChildSuspended, 17 Unread, 18 OverBudget,
+        14 KeyReused, 15 BadRequest, 16 ChildSuspended, 17 Unread, 18 OverBudget, 19 Trimmed,
     }
 }

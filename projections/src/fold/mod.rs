@@ -21,7 +21,7 @@ impl State {
     pub fn apply(&mut self, commit: &Commit) -> Lookup<()> {
         let has_text = |event: &Event| TextField::ALL.iter().any(|field| event.text(*field).is_some());
         let has_key = commit.keyed.is_some() && !self.forgets_keys;
-        if self.log.is_none() && (has_key || commit.events.iter().any(has_text)) {
+        if self.log.is_none() && (has_key || !commit.erased.is_empty() || commit.events.iter().any(has_text)) {
             self.unlogged.push(Arc::new(commit.clone()));
         }
         self.fold(commit)
@@ -44,8 +44,11 @@ impl State {
     fn fold(&mut self, commit: &Commit) -> Lookup<()> {
         let position = commit.position;
         self.summary.now = Moment { position, time: commit.time };
+        self.made = Moment { position: commit.made_at(), time: commit.time };
+        self.summary.erasures.follow(commit);
         for (index, event) in commit.events.iter().enumerate() {
-            let text = |field| event.text(field).map(|_| TextRef { position, event: index, field });
+            let had = |field| event.text(field).is_some() || commit.erased.contains(&(index, field));
+            let text = |field| had(field).then_some(TextRef { position, event: index, field });
             self.evolve(commit.host, event, &text)?;
             self.speaks_for(event)?.map_or(Ok(()), |task| self.hear(commit.host, &task))?;
             let bytes: usize =
@@ -246,7 +249,7 @@ impl State {
                     child: task.clone(),
                     parent: parent.clone(),
                     serial: self.summary.handoffs_made,
-                    prepared: self.now(),
+                    prepared: self.made,
                     host,
                     state: HandoffState::Prepared,
                     title: text(TextField::Title),
@@ -260,7 +263,10 @@ impl State {
                     discarded: false,
                 };
                 self.handoffs.insert(task.clone(), self.now().position, Arc::new(handoff));
-                self.change(parent, |parent, _| parent.handoff = Some(task.clone()))
+                self.prepared.push(parent, self.now().position, task.clone());
+                self.change(parent, |parent, _| {
+                    (parent.handoff, parent.handoffs) = (Some(task.clone()), parent.handoffs + 1)
+                })
             }
             Event::Committed { task, .. } => self.advance(task, HandoffState::Committed, |_| {}),
             Event::CommitFailed { task, .. } => {
@@ -273,6 +279,9 @@ impl State {
                     handoff.finding = Some((*verdict, (**observation).clone()))
                 })
             }
+            // Neither of these keeps a tree from being trimmed, so they can outlast what they name.
+            Event::Discarded { task, .. } if self.handoff(task)?.is_none() => Ok(()),
+            Event::Erased { task, .. } if self.task(task)?.is_none() => Ok(()),
             Event::Discarded { task, .. } => {
                 self.handoffs.update(&*self.archive, task, self.summary.now.position, |handoff| {
                     handoff.discarded = true
@@ -280,9 +289,23 @@ impl State {
             }
 
             Event::Refused { task: Some(task), .. } if self.task(task)?.is_some() => {
-                self.amend(task, |task, now| task.refused = Some(now.position))
+                let position = self.now().position;
+                self.amend(task, |task, _| task.refused = Some(position))
             }
-            Event::Refused { .. } | Event::AppendFailed { .. } | Event::AppendClassified { .. } => Ok(()),
+            Event::Erased { task, .. } => self.amend(task, |task, _| task.erased = true),
+            Event::Purged { .. } => {
+                self.log.iter().for_each(|log| log.forget());
+                Ok(())
+            }
+            Event::Remnant { base, .. } => {
+                self.summary.base = *base;
+                Ok(())
+            }
+            Event::Trimmed { before, .. } if *before > self.summary.base + 1 => {
+                Err(Unavailable(format!("the history before position {before} was trimmed since it was read")))
+            }
+
+            Event::Trimmed { .. } | Event::Refused { .. } | Event::AppendFailed { .. } | Event::AppendClassified { .. } => Ok(()),
             _ => Err(Unavailable(format!("this fold does not know `{}` events", event.kind()))),
         }
     }

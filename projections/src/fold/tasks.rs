@@ -52,7 +52,7 @@ pub(super) fn fresh_mirror(intent: &Intent) -> Option<Mirror> {
 impl State {
     pub(super) fn create(&mut self, newborn: Newborn<'_>) -> Lookup<()> {
         let Newborn { task: id, parent, text, choice, standing, labels, limits } = newborn;
-        let now = self.now();
+        let (at, now) = (self.now().position, self.made);
         self.summary.tasks_made += 1;
         let mut task = Task {
             id: id.clone(),
@@ -85,6 +85,8 @@ impl State {
             spent: Spent::default(),
             spent_tree: Spent::default(),
             as_imported: choice.is_none(),
+            handoffs: 0,
+            erased: false,
         };
         set_allowance(&mut task, Allowance::default().with(limits, now.time));
         task.seen = task.owner().map(|_| now.time);
@@ -94,7 +96,7 @@ impl State {
                 touch_parent(parent, now, task.as_imported);
                 (Tree::Under(parent.root().clone()), parent.depth + 1, parent.labels.clone())
             })?;
-            self.children.push(&parent.task, now.position, id.clone());
+            self.children.push(&parent.task, at, id.clone());
             self.update(task.root(), |root| {
                 if let Tree::Root { size, .. } = &mut root.tree {
                     *size += 1;
@@ -106,7 +108,7 @@ impl State {
         self.indexes.refile(Entries::default(), &task);
         let ties = Ties::of(&task);
         // A forged log could otherwise tie a tree in a loop.
-        if self.tasks.insert(id.clone(), now.position, Arc::new(task)) {
+        if self.tasks.insert(id.clone(), at, Arc::new(task)) {
             return Err(Unavailable(format!("task {id} is made twice")));
         }
         self.retie(id, Ties::default(), ties)
@@ -133,8 +135,8 @@ impl State {
 
     /// Edits one row, and keeps true all that follows from that row alone.
     pub(super) fn amend<T>(&mut self, id: &TaskId, edit: impl FnOnce(&mut Task, Moment) -> T) -> Lookup<T> {
-        let now = self.now();
-        self.tasks.update(&*self.archive, id, now.position, |task| {
+        let (at, now) = (self.now().position, self.made);
+        self.tasks.update(&*self.archive, id, at, |task| {
             let (entries, was) = (Entries::of(task), task.status());
             let edited = edit(task, now);
             match task.status() {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use tokio_postgres::error::SqlState;
 
 use super::commits::LedgerId;
-use super::line::Line;
+use super::tether::Tether;
 use super::sql_error::SqlError;
 use crate::Result;
 use crate::log::{Files, StoredFile};
@@ -15,14 +15,14 @@ const PART_BYTES: u64 = 1 << 20;
 
 #[derive(Clone)]
 pub(super) struct CheckpointRows {
-    pub line: Arc<Line>,
+    pub tether: Arc<Tether>,
     pub log: LedgerId,
 }
 
 impl Files for CheckpointRows {
     fn names(&self) -> Result<Vec<String>> {
         let sql = "SELECT name FROM batonlog.checkpoint_files WHERE ledger = $1 AND part = 0";
-        match self.line.get()?.query(sql, &[&self.log.0]) {
+        match self.tether.get()?.query(sql, &[&self.log.0]) {
             // No ledger of this database has been upgraded yet.
             Err(SqlError::Refused(SqlState::UNDEFINED_TABLE, _)) => Ok(Vec::new()),
             rows => Ok(rows?.iter().map(|row| row.get(0)).collect()),
@@ -37,7 +37,7 @@ impl Files for CheckpointRows {
         let sql = "INSERT INTO batonlog.checkpoint_files
             SELECT $1, $2, n - 1, bytes FROM unnest($3::bytea[]) WITH ORDINALITY AS parts (bytes, n)";
         let parts: Vec<_> = bytes.chunks(PART_BYTES as usize).collect();
-        match self.line.get()?.query(sql, &[&self.log.0, &name, &parts]) {
+        match self.tether.get()?.query(sql, &[&self.log.0, &name, &parts]) {
             // Another host has written the same.
             Ok(_) | Err(SqlError::Refused(SqlState::UNIQUE_VIOLATION, _)) => Ok(()),
             Err(error) => Err(error.into()),
@@ -46,7 +46,7 @@ impl Files for CheckpointRows {
 
     fn remove(&self, name: &str) -> Result<()> {
         let sql = "DELETE FROM batonlog.checkpoint_files WHERE ledger = $1 AND name = $2";
-        Ok(self.line.get()?.query(sql, &[&self.log.0, &name]).map(drop)?)
+        Ok(self.tether.get()?.query(sql, &[&self.log.0, &name]).map(drop)?)
     }
 }
 
@@ -60,7 +60,7 @@ impl StoredFile for (CheckpointRows, String) {
             let (part, start) = ((offset / PART_BYTES) as i32, offset % PART_BYTES);
             let wanted = (PART_BYTES - start).min(range.end - offset) as usize;
             let found = rows
-                .line
+                .tether
                 .get()?
                 .query(sql, &[&rows.log.0, name, &part, &(start as i32 + 1), &(wanted as i32)])?;
             let slice: &[u8] = found.first().map_or(&[], |row| row.get(0));

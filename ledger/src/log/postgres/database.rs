@@ -9,7 +9,7 @@ use super::checkpoints::CheckpointRows;
 use super::clock::ServerClock;
 use super::commits::{LedgerId, digest};
 use super::connection::{Connection, PATIENCE, Purpose};
-use super::line::Line;
+use super::tether::Tether;
 use super::locks::lives;
 use super::schema;
 use crate::log::record::Record;
@@ -20,7 +20,7 @@ use crate::{Error, Result};
 const RECORD_BYTES_MIN: usize = 64;
 
 pub(crate) struct Database {
-    line: Arc<Line>,
+    tether: Arc<Tether>,
     log: LedgerId,
     checkpoints: CheckpointRows,
 }
@@ -30,11 +30,11 @@ impl Database {
     pub fn open(address: &Arc<Address>) -> Result<Self> {
         let connection = Connection::open(address, Purpose::Read, PATIENCE)?;
         let log = schema::find(&connection, address)?;
-        Ok(Self::over(Arc::new(Line::new(address.clone(), Arc::new(connection), true)), log))
+        Ok(Self::over(Arc::new(Tether::new(address.clone(), Arc::new(connection), true)), log))
     }
 
-    pub(super) fn over(line: Arc<Line>, log: LedgerId) -> Self {
-        Self { checkpoints: CheckpointRows { line: line.clone(), log }, line, log }
+    pub(super) fn over(tether: Arc<Tether>, log: LedgerId) -> Self {
+        Self { checkpoints: CheckpointRows { tether: tether.clone(), log }, tether, log }
     }
 }
 
@@ -50,7 +50,7 @@ impl Log for Database {
             ) AS sized WHERE before <= $4)";
         let most = (bytes / (4 * RECORD_BYTES_MIN) + 1) as i64;
         let position = after.min(i64::MAX as u64) as i64;
-        let row = self.line.get()?.row(sql, &[&self.log.0, &position, &most, &(bytes as i64)])?;
+        let row = self.tether.get()?.row(sql, &[&self.log.0, &position, &most, &(bytes as i64)])?;
         let rows: Vec<&[u8]> = row.get(2);
         let records: Vec<_> = rows.iter().map_while(|bytes| Record::from_bytes(bytes)).collect();
         if records.is_empty() && !rows.is_empty() {
@@ -68,7 +68,7 @@ impl Log for Database {
     fn dead(&self, mut hosts: Vec<HostId>) -> Result<Vec<HostId>> {
         // A standby cannot see the primary's locks, so it knows only the deaths that are recorded.
         let sql = concat!("SELECT array(SELECT life FROM (", lives!(), ") AS lives), pg_is_in_recovery()");
-        let row = self.line.get()?.row(sql, &[])?;
+        let row = self.tether.get()?.row(sql, &[])?;
         let (alive, standby): (Vec<i64>, bool) = (row.get(0), row.get(1));
         hosts.retain(|host| !standby && !alive.contains(&self.log.life(*host)));
         Ok(hosts)
@@ -79,9 +79,9 @@ impl Log for Database {
     }
 
     fn apart(&self) -> Result<Option<Arc<dyn Log>>> {
-        let connection = Arc::new(Connection::open(&self.line.address, Purpose::Write, PATIENCE)?);
+        let connection = Arc::new(Connection::open(&self.tether.address, Purpose::Write, PATIENCE)?);
         Ok(Some(Arc::new(Self::over(
-            Arc::new(Line::new(self.line.address.clone(), connection, false)),
+            Arc::new(Tether::new(self.tether.address.clone(), connection, false)),
             self.log,
         ))))
     }

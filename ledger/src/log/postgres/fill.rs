@@ -8,7 +8,7 @@ use super::address::Address;
 use super::commits::Columns;
 use super::connection::{Connection, PATIENCE, Purpose};
 use super::database::Database;
-use super::line::Line;
+use super::tether::Tether;
 use super::sql_error::SqlError;
 use super::{schema, upgrade};
 use crate::log::Log;
@@ -59,5 +59,5 @@ pub(crate) fn fill(url: &str, feed: Feed<'_>) -> Result<Arc<dyn Log>> {
         SqlError::Lost(reason) => Error::OutcomeUnknown(reason),
         refused => refused.into(),
     })?;
-    Ok(Arc::new(Database::over(Arc::new(Line::new(address.clone(), connection.clone(), false)), log)))
+    Ok(Arc::new(Database::over(Arc::new(Tether::new(address.clone(), connection.clone(), false)), log)))
 }

@@ -14,7 +14,7 @@ use super::address::Address;
 use super::clock::ServerClock;
 use super::commits::{Columns, News};
 use super::database::Database;
-use super::line::Line;
+use super::tether::Tether;
 use super::session::Session;
 use super::signals::{Listener, Notifier};
 use super::sql_error::SqlError;
@@ -42,7 +42,7 @@ pub(crate) struct PostgresStore {
     /// Set for good when the host can do nothing more.
     ended: Option<Error>,
     request: PerRequest,
-    line: Arc<Line>,
+    tether: Arc<Tether>,
     notifier: Option<Notifier>,
     listener: Option<Listener>,
     bell: Arc<Bell>,
@@ -74,8 +74,8 @@ impl PostgresStore {
     ) -> Result<Self> {
         let session = Session::begin(address, host, create, timeout)?;
         Ok(Self {
-            line: Arc::new(Line::new(address.clone(), session.connection.clone(), false)),
             clock: ServerClock::read(&session.connection)?,
+            tether: Arc::new(Tether::new(address.clone(), session.connection.clone(), false)),
             session,
             head: Head::default(),
             news: Vec::new(),
@@ -100,7 +100,7 @@ impl PostgresStore {
         tracing::warn!(%loss, "this host has lost its lock");
         (self.notifier, self.listener) = (None, None);
         self.session.reconnect(loss, self.in_doubt).inspect_err(|error| self.ended = Some(error.clone()))?;
-        self.line.replace(self.session.connection.clone());
+        self.tether.replace(self.session.connection.clone());
         self.dead.insert(self.session.log.life(self.session.host));
         (self.in_doubt, self.request.checked) = (false, None);
         Ok(())
@@ -171,7 +171,7 @@ impl Store for PostgresStore {
         if self.head.position > 0 {
             self.continues(&self.session.log.after(&self.session.connection, self.head.position)?)?;
         }
-        let log: Arc<dyn Log> = Arc::new(Database::over(self.line.clone(), self.session.log));
+        let log: Arc<dyn Log> = Arc::new(Database::over(self.tether.clone(), self.session.log));
         // Checkpoints are not given up for a log that could not give them again.
         if thorough {
             Entries::new(Ok(log.clone()), Head::default(), None).try_for_each(|entry| entry.map(drop))?;

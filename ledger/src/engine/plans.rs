@@ -1,0 +1,102 @@
+//! Works out a purge or a trim from the log, and gives it to the store. None of it holds up a command.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use batonlog_core::{Digest, Head, Position, View};
+use batonlog_projections::Mentions;
+use batonlog_replay::{Cursor, Survey, Trimming};
+
+use crate::checkpoint::{self, Reel, Stack};
+use crate::log::{Edition, Entries, Log, Purge, Rewrite};
+use crate::{Error, Result};
+
+/// A log, from the time that a rewrite has it to itself.
+pub(super) struct Planner {
+    reel: Reel,
+    present: Cursor<Reel>,
+}
+
+/// A trim that needs only its commit.
+pub(super) struct PlannedTrim {
+    pub trimming: Trimming,
+    /// The digest of the remnants' chain.
+    pub digest: Digest,
+    /// The last commit that is known not to spoil it.
+    pub checked: Head,
+}
+
+impl Planner {
+    pub fn new(log: Arc<dyn Log>) -> Result<Self> {
+        let log = Arc::new(Edition::of(log.apart()?.unwrap_or(log))?);
+        let reel = Reel::new(log.clone(), Stack::default().reload(&*log)?.0).for_queries();
+        let mut present = Cursor::before(reel.clone(), Position::MAX)?;
+        present.seek(Position::MAX)?;
+        Ok(Self { reel, present })
+    }
+
+    /// Gives the position through which that purges every erasure. None if another host has done it.
+    pub fn purge(&self, rewrite: &mut dyn Rewrite) -> Result<Option<Position>> {
+        let (erasures, stack) = (self.present.holder().erasures().clone(), self.reel.stack.sound());
+        if erasures.is_empty() {
+            return Ok(None);
+        }
+        // A commit with a task's text always names that task.
+        let mut among = BTreeSet::new();
+        for task in erasures.tasks() {
+            among.extend(Mentions::of(&stack, task, 0)?);
+        }
+        for entry in self.entries(stack.end().through) {
+            let commit = entry?.commit;
+            among.extend(erasures.cover(&commit).then_some(commit.position));
+        }
+        rewrite.purge(&Purge { erasures, among }).map(|()| Some(self.present.position()))
+    }
+
+    /// None if another host has trimmed as far, or if erasures must be purged first.
+    pub fn trim(&self, rewrite: &mut dyn Rewrite, before: Position) -> Result<Option<PlannedTrim>> {
+        let (present, base) = (self.present.holder(), before - 1);
+        if base <= present.extent().0 || present.erasures().reach(base) {
+            return Ok(None);
+        }
+        let mut then = Cursor::before(self.reel.clone(), base)?;
+        then.seek(base)?;
+        let (mut survey, base) = (Survey::new(present, then.holder())?, then.commits().entries.head());
+        drop(then);
+        self.entries(Head::default()).each_through(base, |_, commit| {
+            survey.look_at(&commit);
+            Ok(())
+        })?;
+        let (trimming, mut last) = (survey.finish(), Head::default());
+        let trimmed = rewrite.trim(base, &mut |keep| {
+            self.entries(Head::default()).each_through(base, |record, _| {
+                let Some(place) = trimming.place_of(record.position()) else { return Ok(()) };
+                let remnant = record.reduce(|commit| trimming.remnant(commit, place), last.hash)?;
+                last = remnant.head();
+                keep(if place == base.position { remnant.joined_to(base.hash)? } else { remnant })
+            })
+        })?;
+        // Or the switch would hold up every command for a replay of all that is kept.
+        checkpoint::write_all(Arc::new(Edition::of(trimmed)?))?;
+        let mut planned = PlannedTrim { trimming, digest: last.hash, checked: self.present.commits().entries.head() };
+        Ok(planned.still_holds(self.reel.log.clone())?.then_some(planned))
+    }
+
+    fn entries(&self, after: Head) -> Entries {
+        Entries::new(Ok(self.reel.log.clone()), after, None)
+    }
+}
+
+impl PlannedTrim {
+    /// Whether the commits since the planning have left alone all that it drops.
+    pub fn still_holds(&mut self, log: Arc<dyn Log>) -> Result<bool, Error> {
+        let mut since = Entries::new(Ok(log), self.checked, None);
+        for entry in &mut since {
+            if self.trimming.is_spoiled_by(&entry?.commit) {
+                return Ok(false);
+            }
+        }
+        self.checked = since.head();
+        Ok(true)
+    }
+}

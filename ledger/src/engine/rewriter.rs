@@ -1,0 +1,208 @@
+//! Runs purges and trims on a thread of their own, one at a time. Whoever waits for one asks again and again.
+//!
+//! So no request is held for long, no timeout applies, and a keeper that takes over is simply asked the same.
+
+use std::sync::mpsc::{Sender, channel};
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use batonlog_core::{Commit, Event, HostId, Position, View};
+use batonlog_replay::{commit_of, decide};
+
+use super::Engine;
+use super::commands::Submission;
+use super::plans::{PlannedTrim, Planner};
+use super::projector::Projector;
+use crate::clock::new_id;
+use crate::keeper::request::{Accepted, Body, Served, Trouble};
+use crate::log::Rewrite;
+use crate::threads::{lock, unpanicked};
+use crate::{Error, Result};
+
+/// A rewrite that fails may have met damage that the engine mends, or a journal that it has opened again.
+const ATTEMPTS_MAX: usize = 3;
+/// How long a planned trim, or a failure, waits for its caller to ask again.
+const CALLER_WAIT: Duration = Duration::from_secs(2);
+/// How long after a failure a purge that nobody waits for is tried again.
+const RETRY_AFTER: Duration = Duration::from_secs(30);
+
+#[derive(Clone, Copy, PartialEq)]
+enum Job {
+    Purge,
+    Trim { before: Position },
+}
+
+#[derive(Default)]
+pub(super) struct Rewriter {
+    thread: Option<JoinHandle<()>>,
+    closed: bool,
+    ready: Option<Ready>,
+    failure: Option<Failure>,
+}
+
+struct Ready {
+    job: Job,
+    planned: PlannedTrim,
+    rewrite: Box<dyn Rewrite>,
+    /// The thread ends when this is dropped, which is after the rewrite.
+    _in_use: Sender<()>,
+}
+
+struct Failure {
+    job: Job,
+    /// None once a caller has been told.
+    error: Option<Error>,
+    when: Instant,
+}
+
+impl Engine {
+    /// Answers once every erasure up to this position is purged.
+    pub(super) fn purged(&self, through: Position) -> Served {
+        let mut pending = false;
+        let response = self.respond(|projector| {
+            pending = projector.look(|state, store| Ok(store.vouch().map(|()| state.erasures().reach(through))?))?;
+            Ok(Body::Nothing)
+        })?;
+        if pending { Err(self.order(Job::Purge)) } else { Ok(response) }
+    }
+
+    /// Runs the trim that a submission starts with.
+    pub(super) fn trim(&self, submission: Submission, before: Position) -> Served {
+        let job = Job::Trim { before };
+        let mut ready = lock(&self.rewriter).ready.take_if(|ready| ready.job == job);
+        let served = match &mut ready {
+            Some(ready) => self.respond(|projector| ready.commit(projector, &submission)),
+            // The rules may refuse it, or find nothing to do.
+            None => self.submit_together(vec![submission]).pop().expect("each submission is answered"),
+        };
+        drop(ready);
+        served.map_err(|trouble| if matches!(trouble, Trouble::Later) { self.order(job) } else { trouble })
+    }
+
+    /// Finishes the work of a host that has ended since it erased, or that has given up waiting.
+    pub(super) fn adopt_erasures(&self, projector: &Projector) {
+        let Some((state, by)) = projector.state().and_then(|state| Some((state, state.erasures().by()?))) else {
+            return;
+        };
+        let mut rewriter = lock(&self.rewriter);
+        let failed = rewriter.failure.as_ref().map(|failure| failure.when.elapsed());
+        if failed.map_or(state.host(by).is_none(), |since| since > RETRY_AFTER) {
+            self.start_job(&mut rewriter, Job::Purge);
+        }
+    }
+
+    /// Waits for the rewrite that is under way, and starts no other.
+    pub(super) fn finish_rewriting(&self) {
+        let mut rewriter = lock(&self.rewriter);
+        rewriter.closed = true;
+        let (thread, ready) = (rewriter.thread.take(), rewriter.ready.take());
+        drop((rewriter, ready));
+        let _ = thread.map(JoinHandle::join);
+    }
+
+    /// Says why the job has just failed, or else sees that it is on its way.
+    fn order(&self, job: Job) -> Trouble {
+        let mut rewriter = lock(&self.rewriter);
+        let recent = |failure: &&mut Failure| failure.job == job && failure.when.elapsed() < CALLER_WAIT;
+        if let Some(error) = rewriter.failure.as_mut().filter(recent).and_then(|failure| failure.error.take()) {
+            return error.into();
+        }
+        self.start_job(&mut rewriter, job);
+        Trouble::Later
+    }
+
+    fn start_job(&self, rewriter: &mut Rewriter, job: Job) {
+        let idle = !rewriter.closed && rewriter.thread.as_ref().is_none_or(JoinHandle::is_finished);
+        let Some(engine) = self.itself.upgrade().filter(|_| idle) else { return };
+        let failure = move |error| Failure { job, error: Some(error), when: Instant::now() };
+        let work = move || {
+            let done = unpanicked(|| engine.work(job)).unwrap_or_else(|panic| Err(Error::Storage(panic)));
+            lock(&engine.rewriter).failure = done.err().map(failure);
+        };
+        match std::thread::Builder::new().name("batonlog-rewrite".into()).spawn(work) {
+            Ok(thread) => rewriter.thread = Some(thread),
+            Err(error) => rewriter.failure = Some(failure(Error::Storage(format!("cannot start a thread: {error}")))),
+        }
+    }
+
+    fn work(&self, job: Job) -> Result<()> {
+        let mut attempts = 1;
+        loop {
+            let done = self.purge().and_then(|()| match job {
+                Job::Purge => Ok(()),
+                Job::Trim { before } => self.plan_trim(job, before),
+            });
+            let Err(error) = done else { return Ok(()) };
+            tracing::warn!(%error, "the log could not be rewritten");
+            // A rewrite that was dropped may have left the store to be opened again.
+            let damaged = matches!(error, Error::Damaged { .. });
+            let _ = self.with_log(|projector| if damaged { projector.mend() } else { projector.look(|_, _| Ok(())) });
+            if attempts == ATTEMPTS_MAX || matches!(error, Error::OutcomeUnknown(_) | Error::HostEnded(_)) {
+                return Err(error);
+            }
+            attempts += 1;
+        }
+    }
+
+    /// A rewrite that has begun, unless it is only for erasures and there are none.
+    fn begin(&self, always: bool) -> Result<Option<(Box<dyn Rewrite>, Planner)>> {
+        let wanted = self.with_log(|projector| {
+            projector.look(|state, store| match always || !state.erasures().is_empty() {
+                true => Ok(Some((store.may_rewrite().map_err(Into::into).and_then(|()| store.rewrite())?, store.log()?))),
+                false => Ok(None),
+            })
+        })?;
+        let Some((mut rewrite, log)) = wanted else { return Ok(None) };
+        while !rewrite.begin()? {
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        Ok(Some((rewrite, Planner::new(log)?)))
+    }
+
+    fn purge(&self) -> Result<()> {
+        let _span = tracing::info_span!("purge").entered();
+        let Some((mut rewrite, planner)) = self.begin(false)? else { return Ok(()) };
+        let Some(through) = planner.purge(&mut *rewrite)? else { return Ok(()) };
+        Ok(self.with_log(|projector| {
+            projector.switch(&mut *rewrite, |_, _, at| {
+                Ok((Commit::new(at, HostId::default(), vec![Event::purged(through)]), ()))
+            })
+        })?)
+    }
+
+    fn plan_trim(&self, job: Job, before: Position) -> Result<()> {
+        let _span = tracing::info_span!("trim", before).entered();
+        let Some((mut rewrite, planner)) = self.begin(true)? else { return Ok(()) };
+        let Some(planned) = planner.trim(&mut *rewrite, before)? else { return Ok(()) };
+        drop(planner);
+        let (_in_use, done) = channel();
+        let mut rewriter = lock(&self.rewriter);
+        rewriter.ready = Some(Ready { job, planned, rewrite, _in_use }).filter(|_| !rewriter.closed);
+        drop(rewriter);
+        let _ = done.recv_timeout(CALLER_WAIT);
+        let unclaimed = lock(&self.rewriter).ready.take();
+        drop(unclaimed);
+        let _ = done.recv();
+        Ok(())
+    }
+}
+
+impl Ready {
+    /// A trim is committed by its caller's own request, so one that is in doubt is classified as any other.
+    fn commit(&mut self, projector: &mut Projector, submission: &Submission) -> Result<Body, Trouble> {
+        let Self { planned, rewrite, .. } = self;
+        let Submission { caller, first, commands } = submission;
+        let outcome = projector.switch(&mut **rewrite, |state, store, at| {
+            let mut decision = decide(state, caller, &commands[0], &new_id).map_err(Error::from)?;
+            let is_alive = state.host(caller.id).is_some() || store.log()?.dead(vec![caller.id])?.is_empty();
+            if !(is_alive && decision.trims() && planned.still_holds(store.log()?)?) {
+                return Err(Trouble::Later);
+            }
+            planned.trimming.complete(&mut decision, planned.digest);
+            let commit = commit_of(&mut decision, at, caller.id, *first).ok_or(Trouble::Later)?;
+            let accepted = |reply| Accepted { reply, position: at.position, replayed: false };
+            Ok((commit, decision.outcome.map(accepted)))
+        })?;
+        Ok(Body::Outcomes(vec![outcome]))
+    }
+}

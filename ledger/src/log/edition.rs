@@ -1,0 +1,143 @@
+//! A log as it stands from one trim to the next: where it starts, and which checkpoints are its own.
+//!
+//! A trim keeps later positions and hashes, so those alone cannot tell one edition from another.
+
+use std::sync::Arc;
+
+use batonlog_core::{Digest, Erasures, Head, HostId, Position, Refusal};
+
+use super::record::Record;
+use super::seam::{Audit, Files, Log, SecondCopy, StoredFile, Stretch};
+use crate::{Error, Result};
+
+#[derive(Clone)]
+pub(crate) struct Edition {
+    log: Arc<dyn Log>,
+    /// None if it has never been trimmed.
+    start: Option<Start>,
+    /// Their texts are taken out of all that is read.
+    veil: Erasures,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct Start {
+    /// The first remnant.
+    first: Head,
+    base: Position,
+}
+
+impl Start {
+    fn of(log: &dyn Log) -> Result<Option<Self>> {
+        let first = match log.read(0, 0) {
+            // Whoever reads on meets the damage.
+            Err(Error::Damaged { .. }) => None,
+            stretch => stretch?.records.into_iter().next(),
+        };
+        Ok(first.and_then(|first| Some(Self { first: first.head(), base: first.base()? })))
+    }
+}
+
+impl Edition {
+    /// The one that this log has now.
+    pub fn of(log: Arc<dyn Log>) -> Result<Self> {
+        Ok(Self { start: Start::of(&*log)?, log, veil: Erasures::default() })
+    }
+
+    pub fn veiled(self, veil: Erasures) -> Self {
+        Self { veil, ..self }
+    }
+
+    /// The last position that was dropped, or 0.
+    pub fn base(&self) -> Position {
+        self.start.map_or(0, |start| start.base)
+    }
+
+    /// The same, with the hash that the first commit that is kept is chained to.
+    pub fn base_head(&self) -> Result<Head> {
+        let position = self.base();
+        let gone = || Error::damaged(position, "the log no longer has this commit");
+        let hash = if position == 0 { Digest::default() } else { self.read(position, 0)?.there.ok_or_else(gone)? };
+        Ok(Head { position, hash })
+    }
+
+    /// Whether the log has been trimmed since.
+    pub fn is_overtaken(&self) -> bool {
+        Start::of(&*self.log).is_ok_and(|now| now.is_some() && now != self.start)
+    }
+
+    /// What the names of its checkpoints start with.
+    pub fn series(&self) -> String {
+        self.start.map(|Start { first, base }| format!("t{base}.{:.8}.", first.hash.to_string())).unwrap_or_default()
+    }
+
+    /// Removes the checkpoints of earlier editions.
+    pub fn prune_earlier(&self) -> Result<()> {
+        let Some(files) = self.log.files().filter(|_| self.start.is_some()) else { return Ok(()) };
+        let base_in = |name: &str| name.strip_prefix('t')?.split_once('.')?.0.parse::<Position>().ok();
+        let (series, base) = (self.series(), self.base());
+        let mut earlier = files.names()?;
+        earlier.retain(|name| !name.starts_with(&series) && base_in(name).unwrap_or(0) <= base);
+        earlier.iter().try_for_each(|name| files.remove(name))
+    }
+
+    fn all_files(&self) -> Result<&dyn Files> {
+        self.log.files().ok_or_else(|| Error::Storage("this log has no place for checkpoints".into()))
+    }
+}
+
+impl Log for Edition {
+    fn read(&self, after: Position, bytes: usize) -> Result<Stretch> {
+        let at_the_start = self.start.is_some_and(|start| after < start.first.position);
+        let mut stretch = self.log.read(if at_the_start { 0 } else { after }, bytes)?;
+        // Only a database is trimmed under its readers.
+        match stretch.records.first().and_then(Record::base) {
+            Some(base) if base != self.base() => return Err(Refusal::trimmed(base).into()),
+            _ if self.veil.is_empty() => {}
+            _ => stretch.records.iter_mut().for_each(|record| record.erase_if(&self.veil)),
+        }
+        Ok(stretch)
+    }
+
+    fn dead(&self, hosts: Vec<HostId>) -> Result<Vec<HostId>> {
+        self.log.dead(hosts)
+    }
+
+    fn files(&self) -> Option<&dyn Files> {
+        self.log.files().map(|_| self as _)
+    }
+
+    fn apart(&self) -> Result<Option<Arc<dyn Log>>> {
+        Ok(self.log.apart()?.map(|log| Arc::new(Self { log, ..self.clone() }) as _))
+    }
+
+    fn hold(&self) -> Result<()> {
+        self.log.hold()
+    }
+
+    fn audit(&self) -> Result<Box<dyn Audit>, SecondCopy> {
+        self.log.audit()
+    }
+}
+
+impl Files for Edition {
+    fn names(&self) -> Result<Vec<String>> {
+        let (series, names) = (self.series(), self.all_files()?.names()?);
+        Ok(names.iter().filter_map(|name| name.strip_prefix(&series)).map(String::from).collect())
+    }
+
+    fn open(&self, name: &str) -> Result<Box<dyn StoredFile>> {
+        self.all_files()?.open(&(self.series() + name))
+    }
+
+    fn put(&self, name: &str, bytes: &[u8]) -> Result<()> {
+        self.all_files()?.put(&(self.series() + name), bytes)
+    }
+
+    fn remove(&self, name: &str) -> Result<()> {
+        self.all_files()?.remove(&(self.series() + name))
+    }
+
+    fn spacing(&self) -> u64 {
+        self.log.files().map_or(super::SPACING, Files::spacing)
+    }
+}

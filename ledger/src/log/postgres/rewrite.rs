@@ -1,0 +1,146 @@
+//! Rewrites a ledger's rows, in one transaction on a connection of its own.
+
+use std::sync::Arc;
+
+use batonlog_core::Head;
+use tokio_postgres::error::SqlState;
+
+use super::address::Address;
+use super::commits::{Columns, LedgerId};
+use super::connection::{Connection, PATIENCE, Purpose};
+use super::database::Database;
+use super::locks::REWRITE;
+use super::sql_error::SqlError;
+use super::tether::Tether;
+use crate::log::record::{Feed, Record};
+use crate::log::{Fault, Log, Purge, Rewrite};
+use crate::{Error, Result};
+
+/// These keep each statement short, whatever the ledger's size.
+const UPDATES_MAX: usize = 64;
+const DELETES_MAX: i64 = 20_000;
+
+pub(super) struct RowsRewrite {
+    address: Arc<Address>,
+    log: LedgerId,
+    connection: Option<Arc<Connection>>,
+}
+
+/// Fails unless this role may change commits, which a plain worker may not.
+pub(super) fn check_rights(connection: &Connection) -> Result<()> {
+    let sql = "SELECT current_user::text, has_table_privilege('batonlog.commits', 'UPDATE')
+        AND has_table_privilege('batonlog.commits', 'DELETE')";
+    let row = connection.row(sql, &[])?;
+    let role: &str = row.get(0);
+    row.get::<_, bool>(1).then_some(()).ok_or_else(|| {
+        Error::Storage(format!("the role {role} cannot erase or trim: grant it UPDATE and DELETE on batonlog.commits"))
+    })
+}
+
+impl RowsRewrite {
+    pub fn new(address: Arc<Address>, log: LedgerId) -> Self {
+        Self { address, log, connection: None }
+    }
+
+    fn connection(&mut self) -> Result<Arc<Connection>> {
+        let connection = match self.connection.take() {
+            Some(connection) => connection,
+            None => Arc::new(Connection::open(&self.address, Purpose::Write, PATIENCE)?),
+        };
+        Ok(self.connection.insert(connection).clone())
+    }
+}
+
+impl Rewrite for RowsRewrite {
+    fn begin(&mut self) -> Result<bool> {
+        let connection = self.connection()?;
+        connection.script("BEGIN; SET LOCAL idle_in_transaction_session_timeout = 0")?;
+        let begun = connection.row("SELECT pg_try_advisory_xact_lock($1, $2)", &[&REWRITE, &self.log.0])?.get(0);
+        if !begun {
+            connection.script("ROLLBACK")?;
+        }
+        Ok(begun)
+    }
+
+    fn purge(&mut self, purge: &Purge) -> Result<()> {
+        let select = "SELECT record FROM batonlog.commits WHERE ledger = $1 AND position = ANY($2)";
+        let update = "UPDATE batonlog.commits SET record = new.record, events = new.events
+            FROM unnest($2::bigint[], $3::bytea[], $4::bytea[]) AS new (position, record, events)
+            WHERE ledger = $1 AND commits.position = new.position";
+        let connection = self.connection()?;
+        let among: Vec<_> = purge.among.iter().map(|position| *position as i64).collect();
+        for some in among.chunks(UPDATES_MAX) {
+            let rows = connection.query(select, &[&self.log.0, &some])?;
+            let found = rows.iter().filter_map(|row| Record::from_bytes(row.get(0)));
+            let changed: Vec<_> =
+                found.filter_map(|old| Some(purge.apply(old.clone())).filter(|new| *new != old)).collect();
+            let positions: Vec<_> = changed.iter().map(|record| record.position() as i64).collect();
+            let Columns { records, events, .. } = Columns::of(&changed)?;
+            connection.query(update, &[&self.log.0, &&positions[..], &records, &events])?;
+        }
+        Ok(())
+    }
+
+    fn trim(&mut self, base: Head, remnants: Feed<'_>) -> Result<Arc<dyn Log>> {
+        let (connection, base) = (self.connection()?, base.position as i64);
+        let first = "SELECT coalesce(min(position), 1) FROM batonlog.commits WHERE ledger = $1";
+        let delete = "DELETE FROM batonlog.commits WHERE ledger = $1 AND position BETWEEN $2 AND $3";
+        let first: i64 = connection.row(first, &[&self.log.0])?.get(0);
+        for from in (first..=base).step_by(DELETES_MAX as usize) {
+            connection.query(delete, &[&self.log.0, &from, &base.min(from + DELETES_MAX - 1)])?;
+        }
+        self.log.insert_all(&connection, remnants)?;
+        Ok(Arc::new(Database::over(Arc::new(Tether::new(self.address.clone(), connection, false)), self.log)))
+    }
+
+    fn finish(&mut self, last: &Record) -> Result<(), Fault> {
+        let connection = self.connection()?;
+        // The turn is kept from here on, so a second try cannot lose too.
+        let queue = format!("SELECT batonlog.await_turn({}, 1000); SAVEPOINT last", self.log.0);
+        connection.script(&queue).map_err(Error::from)?;
+        if !self.log.insert(&connection, std::slice::from_ref(last))? {
+            connection.script("ROLLBACK TO last").map_err(Error::from)?;
+            return Err(Fault::Conflict);
+        }
+        match connection.script("COMMIT") {
+            // Unlike the host's own connection, nothing shows when this one's last statement is over.
+            Err(SqlError::Lost(reason)) => Err(Error::OutcomeUnknown(reason).into()),
+            committed => Ok(committed.map_err(Error::from)?),
+        }
+    }
+}
+
+impl LedgerId {
+    /// Inserts a run of records. False if a position is taken, which fails the transaction.
+    pub fn insert(self, connection: &Connection, records: &[Record]) -> Result<bool> {
+        let sql = "INSERT INTO batonlog.commits
+            SELECT $1, $2 + n - 1, time, host, substr(record, 1, 32), record, events
+            FROM unnest($3::timestamptz[], $4::bytea[], $5::bytea[], $6::bytea[])
+                WITH ORDINALITY AS batch (time, host, record, events, n)";
+        let first = records.first().map_or(0, Record::position) as i64;
+        let Columns { times, hosts, records, events } = Columns::of(records)?;
+        match connection.query(sql, &[&self.0, &first, &times, &hosts, &records, &events]) {
+            Err(SqlError::Refused(SqlState::UNIQUE_VIOLATION, _)) => Ok(false),
+            inserted => Ok(inserted.map(|_| true)?),
+        }
+    }
+
+    /// The same for any number, a batch at a time.
+    pub fn insert_all(self, connection: &Connection, feed: Feed<'_>) -> Result<()> {
+        const BATCH_BYTES: usize = 1 << 20;
+        let insert = |batch: &[Record]| {
+            self.insert(connection, batch)?.then_some(()).ok_or_else(|| Error::NotEmpty("the ledger".into()))
+        };
+        let (mut batch, mut bytes) = (Vec::new(), 0);
+        feed(&mut |record| {
+            bytes += record.bytes().len();
+            batch.push(record);
+            if bytes >= BATCH_BYTES {
+                bytes = 0;
+                insert(&std::mem::take(&mut batch))?;
+            }
+            Ok(())
+        })?;
+        insert(&batch)
+    }
+}
