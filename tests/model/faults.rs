@@ -77,6 +77,14 @@ struct Misled<'a> {
 }
 
 impl View for Misled<'_> {
+    fn handoffs_of(&self, task: &Task) -> Lookup<Vec<TaskId>> {
+        self.state.handoffs_of(task)
+    }
+
+    fn extent(&self) -> (u64, u64) {
+        self.state.extent()
+    }
+
     fn is_running(&self, task: &Task) -> Lookup<bool> {
         match self.fault {
             Fault::DirectChildGuard => Ok(task.status() != Status::Interrupted),

@@ -15,6 +15,8 @@ pub(crate) struct Reel {
     pub log: Arc<dyn Log>,
     pub stack: Stack,
     pub watch: Option<Watch>,
+    /// A reader sees no state before this, since the remnants of a trim are not history.
+    pub base: Position,
     /// What each state starts as.
     empty: State,
 }
@@ -25,7 +27,7 @@ impl Reel {
             Some(_) => State::default().over(Arc::new(CommitCache::new(log.clone()))),
             None => State::default(),
         };
-        Self { log, stack, watch: None, empty }
+        Self { log, stack, watch: None, base: 0, empty }
     }
 
     /// Its states then keep no keys.

@@ -14,7 +14,7 @@ pub(super) fn after(after: Position, state: &State, store: &mut Storage) -> Resu
         return Ok(changes);
     }
     let page = store.read(after, None)?;
-    changes.through = page.through.max(after);
+    (changes.through, changes.overtaken) = (page.through.max(after), after < page.base);
     for record in &page.records {
         for event in record.commit()?.events {
             changes.tasks.extend(event.task().cloned());

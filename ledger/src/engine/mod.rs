@@ -5,7 +5,9 @@ mod changes;
 mod commands;
 mod draft;
 mod group;
+mod plans;
 mod projector;
+mod rewriter;
 mod settle;
 mod storage;
 
@@ -19,6 +21,7 @@ use self::alarm::Alarm;
 pub(crate) use self::commands::Submission;
 use self::group::Group;
 use self::projector::Projector;
+use self::rewriter::Rewriter;
 use crate::Result;
 use crate::keeper::request::{Body, Request, Response, Served, Trouble};
 use crate::log::Store;
@@ -33,16 +36,18 @@ pub(crate) struct Engine {
     submissions: Group<Submission, Served>,
     bell: Arc<Bell>,
     alarm: Arc<Alarm>,
+    rewriter: Mutex<Rewriter>,
+    itself: Weak<Self>,
 }
 
 impl Engine {
     /// The bell is rung for each commit. A store that others write to rings it for theirs.
     pub fn start(store: Box<dyn Store>, bell: Arc<Bell>) -> Arc<Self> {
         let projector = Mutex::new(Some(Projector::new(store)));
-        Arc::new_cyclic(|engine: &Weak<Self>| {
-            let engine = engine.clone();
+        Arc::new_cyclic(|itself: &Weak<Self>| {
+            let (engine, itself) = (itself.clone(), itself.clone());
             let alarm = Alarm::new(move || engine.upgrade().is_none_or(|engine| engine.expire()));
-            Self { projector, submissions: Group::default(), bell, alarm }
+            Self { projector, submissions: Group::default(), bell, alarm, rewriter: Mutex::default(), itself }
         })
     }
 
@@ -68,15 +73,20 @@ impl Engine {
                 })
             }),
             Request::Read { after, task } => self.respond(|projector| {
-                projector.look(|_, store| {
+                projector.look(|state, store| {
                     store.vouch()?;
-                    store.read(*after, task.as_ref()).map(Body::Page)
+                    let mut page = store.read(*after, task.as_ref())?;
+                    if !state.erasures().is_empty() {
+                        page.records.iter_mut().for_each(|record| record.erase_if(state.erasures()));
+                    }
+                    Ok(Body::Page(page))
                 })
             }),
             Request::Watch { after, wait_ms } => self.watch(*after, Duration::from_millis(*wait_ms)),
             Request::Settle { seen, requests, error } => self.respond(|projector| {
                 projector.settle(caller.id, *seen, requests.clone(), error).map(Body::Outcomes)
             }),
+            Request::Purged { through } => self.purged(*through),
             Request::Mend {} => self.respond(|projector| projector.mend().map(|()| Body::Nothing)),
             Request::Leave {} => self.respond(|projector| {
                 projector
@@ -88,6 +98,17 @@ impl Engine {
 
     /// Runs these in one sync, with any others that are waiting.
     pub fn submit(&self, submissions: Vec<Submission>) -> Vec<Served> {
+        if submissions.iter().all(|submission| submission.trim().is_none()) {
+            return self.submit_together(submissions);
+        }
+        let alone = |submission: Submission| match submission.trim() {
+            Some(before) => vec![self.trim(submission, before)],
+            None => self.submit_together(vec![submission]),
+        };
+        submissions.into_iter().flat_map(alone).collect()
+    }
+
+    fn submit_together(&self, submissions: Vec<Submission>) -> Vec<Served> {
         self.submissions.join(submissions, |batch| {
             self.with_log(|projector| Ok(projector.submit(batch)))
                 .unwrap_or_else(|trouble| batch.iter().map(|_| Err(trouble.clone())).collect())
@@ -129,6 +150,7 @@ impl Engine {
         if let Some(within) = projector.until_due() {
             self.alarm.set(within);
         }
+        self.adopt_erasures(projector);
         let moved = projector.head() != before;
         drop(guard);
         if moved {
@@ -144,6 +166,7 @@ impl Engine {
 
     /// Closes the store. Whoever asks after this is told that the keeper has gone.
     pub fn close(&self) -> Result<()> {
+        self.finish_rewriting();
         let closed = lock(&self.projector).take().map_or(Ok(()), Projector::close);
         self.alarm.clear();
         self.bell.ring();

@@ -82,6 +82,11 @@ impl Planner {
         Ok(planned.still_holds(self.reel.log.clone())?.then_some(planned))
     }
 
+    /// A checkpoint that cannot be read calls for mending, as damage does.
+    pub fn blame(&self, error: Error) -> Error {
+        if self.reel.stack.is_damaged() { Error::damaged(self.reel.stack.end().through.position, error) } else { error }
+    }
+
     fn entries(&self, after: Head) -> Entries {
         Entries::new(Ok(self.reel.log.clone()), after, None)
     }
@@ -89,7 +94,7 @@ impl Planner {
 
 impl PlannedTrim {
     /// Whether the commits since the planning have left alone all that it drops.
-    pub fn still_holds(&mut self, log: Arc<dyn Log>) -> Result<bool, Error> {
+    pub fn still_holds(&mut self, log: Arc<dyn Log>) -> Result<bool> {
         let mut since = Entries::new(Ok(log), self.checked, None);
         for entry in &mut since {
             if self.trimming.is_spoiled_by(&entry?.commit) {

@@ -3,14 +3,14 @@
 use std::time::Duration;
 
 use batonlog_core::rules::HostEnd;
-use batonlog_core::{Commit, Event, Head, HostId, View};
+use batonlog_core::{Commit, Event, Head, HostId, Moment, View};
 use batonlog_projections::State;
 
 use super::draft::Draft;
 use super::storage::Storage;
 use crate::keeper::request::Trouble;
-use crate::log::record::Salts;
-use crate::log::{Fault, Store};
+use crate::log::record::{Record, Salts};
+use crate::log::{Fault, Rewrite, Store};
 use crate::{Error, Result};
 
 /// Loads that one request may cause. All but the first are thorough.
@@ -39,6 +39,11 @@ impl Projector {
 
     pub fn head(&self) -> Head {
         self.store.head
+    }
+
+    /// None unless it is loaded.
+    pub fn state(&self) -> Option<&State> {
+        self.state.as_ref()
     }
 
     pub fn store(&mut self) -> &mut Storage {
@@ -88,6 +93,37 @@ impl Projector {
         })
     }
 
+    /// Finishes a rewrite with the commit that `last` makes, and loads the log as that leaves it.
+    pub fn switch<T>(
+        &mut self,
+        rewrite: &mut dyn Rewrite,
+        mut last: impl FnMut(&State, &Storage, Moment) -> Result<(Commit, T), Trouble>,
+    ) -> Result<T, Trouble> {
+        loop {
+            // As a request of its own, or the store would take itself to be current after a conflict.
+            self.store.rest();
+            self.transact(|_, store| Ok(store.vouch()?))?;
+            let Some(state) = &self.state else { continue };
+            let at = Moment { position: self.head().position + 1, time: self.store.now() };
+            let (commit, done) = last(state, &self.store, at)?;
+            let record = Record::seal(&commit, self.head(), || self.salts.draw());
+            let finished = match rewrite.finish(&record) {
+                Err(Fault::Conflict) => continue,
+                Err(Fault::InDoubt(reason)) => Err(Trouble::InDoubt(reason)),
+                Err(Fault::Unsound(reason)) => Err(Error::Storage(reason).into()),
+                Err(Fault::Failed(error)) => Err(error.into()),
+                Ok(()) => {
+                    self.store.head = record.head();
+                    Ok(done)
+                }
+            };
+            self.state = None;
+            // If this fails, the next request loads it.
+            let _ = self.look(|_, _| Ok(()));
+            return finished;
+        }
+    }
+
     fn persist<T>(&mut self, mut attempt: impl FnMut(&mut Self) -> Result<T, Fault>) -> Result<T, Trouble> {
         let mut repairs = 0;
         loop {
@@ -133,6 +169,9 @@ impl Projector {
             }
             for record in news {
                 let commit = record.commit_after(self.store.head)?;
+                if commit.remnant().is_some() {
+                    return Err(Fault::Unsound("the log has been trimmed".into()));
+                }
                 batonlog_replay::replay(state, &commit)?;
                 self.store.head = record.head();
                 self.unrecorded.retain(|(host, events)| (host, events) != (&commit.host, &commit.events));

@@ -148,7 +148,10 @@ impl Engine {
     fn begin(&self, always: bool) -> Result<Option<(Box<dyn Rewrite>, Planner)>> {
         let wanted = self.with_log(|projector| {
             projector.look(|state, store| match always || !state.erasures().is_empty() {
-                true => Ok(Some((store.may_rewrite().map_err(Into::into).and_then(|()| store.rewrite())?, store.log()?))),
+                true => {
+                    store.may_rewrite()?;
+                    Ok(Some((store.rewrite()?, store.log()?)))
+                }
                 false => Ok(None),
             })
         })?;
@@ -162,7 +165,7 @@ impl Engine {
     fn purge(&self) -> Result<()> {
         let _span = tracing::info_span!("purge").entered();
         let Some((mut rewrite, planner)) = self.begin(false)? else { return Ok(()) };
-        let Some(through) = planner.purge(&mut *rewrite)? else { return Ok(()) };
+        let Some(through) = planner.purge(&mut *rewrite).map_err(|error| planner.blame(error))? else { return Ok(()) };
         Ok(self.with_log(|projector| {
             projector.switch(&mut *rewrite, |_, _, at| {
                 Ok((Commit::new(at, HostId::default(), vec![Event::purged(through)]), ()))
@@ -173,7 +176,7 @@ impl Engine {
     fn plan_trim(&self, job: Job, before: Position) -> Result<()> {
         let _span = tracing::info_span!("trim", before).entered();
         let Some((mut rewrite, planner)) = self.begin(true)? else { return Ok(()) };
-        let Some(planned) = planner.trim(&mut *rewrite, before)? else { return Ok(()) };
+        let Some(planned) = planner.trim(&mut *rewrite, before).map_err(|error| planner.blame(error))? else { return Ok(()) };
         drop(planner);
         let (_in_use, done) = channel();
         let mut rewriter = lock(&self.rewriter);

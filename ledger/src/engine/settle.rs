@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use batonlog_core::rules::append_classified;
-use batonlog_core::{Head, HostId};
+use batonlog_core::{Head, HostId, Refusal};
 use batonlog_replay::AppendClassifier;
 
 use super::projector::Projector;
@@ -26,7 +26,16 @@ impl Projector {
             // Unlike a look, this fails while an append is still in doubt.
             self.transact(|_, _| Ok(()))?;
         }
-        let classifier = self.look(|_, store| search(store, host, seen, requests.clone()))?;
+        let classifier = self.look(|_, store| match store.base() {
+            base @ 1.. if seen.position <= base => Ok(Err(Refusal::trimmed(base))),
+            _ => search(store, host, seen, requests.clone()).map(Ok),
+        })?;
+        let classifier = match classifier {
+            Ok(classifier) => classifier,
+            // What the host saw cannot be checked. That is no reason to take its tasks away.
+            Err(_) if requests.is_empty() => return Ok(Vec::new()),
+            Err(trimmed) => return Err(Error::from(trimmed).into()),
+        };
         if let Some(verdict) = classifier.broken_history() {
             return Err(Error::broken_history(verdict, seen.position).into());
         }

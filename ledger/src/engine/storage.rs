@@ -7,15 +7,15 @@ use batonlog_core::{Head, Position, TaskId};
 use batonlog_projections::{Mentions, State};
 use batonlog_replay::Cursor;
 
-use crate::checkpoint::{Checkpointer, Reel};
+use crate::checkpoint::{Checkpointer, Reel, Stack};
 use crate::log::Log;
 use crate::log::record::Record;
-use crate::log::{Fault, Page, Store};
+use crate::log::{Edition, Fault, Page, Store};
 use crate::{Error, Result};
 
 pub(super) struct Storage {
     /// Before the store, so that its thread has ended by the time that closes.
-    opened: Option<(Arc<dyn Log>, Checkpointer)>,
+    opened: Option<(Arc<Edition>, Checkpointer)>,
     store: Box<dyn Store>,
     /// The last commit that the engine has. A store that others write to may have more.
     pub head: Head,
@@ -28,9 +28,32 @@ impl Storage {
 
     /// The state at the end of the log. With `thorough`, nothing derived from the log is trusted.
     pub fn load(&mut self, thorough: bool) -> Result<State> {
-        let earlier = self.opened.take().map(|(_, checkpointer)| checkpointer.stack().clone());
-        let log = self.store.open(thorough)?;
-        let mut checkpointer = Checkpointer::open(log.clone(), earlier.unwrap_or_default(), thorough)?;
+        let earlier = self.opened.take().map(|(log, checkpointer)| (log.series(), checkpointer.stack().clone()));
+        loop {
+            let log = Arc::new(Edition::of(self.store.open(thorough)?)?);
+            let earlier = earlier.clone().filter(|(series, _)| *series == log.series());
+            match self.replay(log.clone(), earlier.unwrap_or_default().1, thorough) {
+                Err(_) if log.is_overtaken() => {}
+                loaded => return loaded,
+            }
+        }
+    }
+
+    /// The log, for a reader on another thread.
+    pub fn log(&self) -> Result<Arc<dyn Log>> {
+        Ok(self.opened.as_ref().ok_or_else(|| Error::Storage("the log is not open".into()))?.0.log())
+    }
+
+    /// The last position that a trim has dropped, or 0.
+    pub fn base(&self) -> Position {
+        self.opened.as_ref().map_or(0, |(log, _)| log.base())
+    }
+
+    fn replay(&mut self, log: Arc<Edition>, earlier: Stack, thorough: bool) -> Result<State> {
+        if let Err(error) = log.prune_earlier() {
+            tracing::warn!(%error, "the checkpoints from before a trim are still there");
+        }
+        let mut checkpointer = Checkpointer::open(log.clone(), earlier, thorough)?;
         let mut cursor = Cursor::before(Reel::new(log.clone(), checkpointer.stack().clone()), Position::MAX)?;
         while cursor.step()?.is_some() {
             checkpointer.offer(cursor.state());
@@ -62,16 +85,23 @@ impl Storage {
         let Some((log, checkpointer)) = &self.opened else {
             return Err(Fault::Unsound("the log is not open".into()));
         };
-        let (stack, last) = (checkpointer.stack(), self.head.position);
+        let (stack, last, base) = (checkpointer.stack(), self.head.position, log.base());
+        let after = after.max(base);
         let page = match task {
-            _ if after >= last => Ok(Page { records: Vec::new(), through: after }),
+            _ if after >= last => Ok((Vec::new(), after)),
             Some(task) if after < stack.end().through.position => {
                 about(&**log, Mentions::of(stack, task, after)?, stack.end().through.position)
             }
-            _ => checked(&**log, after, last, Page::BYTES_MAX)
-                .map(|records| Page { through: after + records.len() as u64, records }),
+            _ => checked(&**log, after, last, Page::BYTES_MAX).map(|records| {
+                let through = after + records.len() as u64;
+                (records, through)
+            }),
         };
-        page.map_err(|error| self.store.blame(error))
+        match page {
+            Ok((records, through)) => Ok(Page { records, through, base }),
+            Err(error) if log.is_overtaken() => Err(Fault::Unsound(error.to_string())),
+            Err(error) => Err(self.store.blame(error)),
+        }
     }
 
     pub fn close(mut self, state: Option<State>) -> Result<()> {
@@ -87,17 +117,17 @@ impl Storage {
     }
 }
 
-/// A page of the commits at these positions, which are all that count up to `through`.
-fn about(log: &dyn Log, positions: Vec<Position>, through: Position) -> Result<Page> {
+/// A page of the commits at these positions, which are all that count up to `through`, and where it ends.
+fn about(log: &dyn Log, positions: Vec<Position>, through: Position) -> Result<(Vec<Record>, Position)> {
     let (mut records, mut bytes) = (Vec::new(), 0);
     for position in positions {
         records.extend(checked(log, position - 1, position, 0)?);
         bytes += records.last().map_or(0, |record| record.bytes().len());
         if bytes >= Page::BYTES_MAX {
-            return Ok(Page { records, through: position });
+            return Ok((records, position));
         }
     }
-    Ok(Page { records, through })
+    Ok((records, through))
 }
 
 /// At least one of the records after `after`, and none past `last`.

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use batonlog_core::{Head, Position};
 
 use super::reader::History;
-use crate::log::folder::disk::OsDisk;
+use crate::log::folder::disk::{Disk, OsDisk};
 use crate::log::folder::journal::FreshJournal;
 use crate::log::folder::layout::Layout;
 use crate::log::folder::{FolderStore, liveness, mend};
 use crate::log::record::Feed;
-use crate::log::{Log, Store};
+use crate::log::{Edition, Log, Store};
 use crate::place::Site;
 use crate::{Error, Place, Result, checkpoint};
 
@@ -42,7 +42,7 @@ impl History {
         {
             return export_to(self, file);
         }
-        let mut entries = self.read();
+        let mut entries = self.read_whole();
         fill(&to, &mut |keep| {
             while let Some((record, _)) = entries.next_record()? {
                 keep(record)?;
@@ -61,7 +61,7 @@ pub fn salvage(from: impl AsRef<Path>, to: impl Into<Place>) -> Result<Salvage> 
     layout.expect_ledger()?;
     let mut salvage = Salvage { head: Head::default(), lost: None, more_may_be_lost: false };
     fill(&to.into(), &mut |keep| {
-        let mend::Merged { head, loss, .. } = mend::merge(&layout, keep)?;
+        let mend::Merged { head, loss, .. } = mend::rescue(&layout, keep)?;
         let lost = loss.as_ref().map(|loss| head.position + 1..=loss.through).filter(|lost| !lost.is_empty());
         salvage = Salvage { head, lost, more_may_be_lost: loss.is_some_and(|loss| loss.open_ended) };
         Ok(())
@@ -98,12 +98,13 @@ fn fill_folder(layout: &Layout, feed: Feed<'_>) -> Result<()> {
         Err(error) => return Err(error),
     }
     let _keeping = liveness::try_keep(layout)?.filter(|_| !layout.has_history()).ok_or_else(not_empty)?;
-    let mut journal = FreshJournal::begin(layout, &OsDisk)?;
+    let disk: Arc<dyn Disk> = Arc::new(OsDisk);
+    let mut journal = FreshJournal::begin(layout, &disk)?;
     feed(&mut |record| journal.push(record))?;
     journal.finish()?;
 
     // Builds sled and the checkpoints now, so that the copy has its own.
-    let mut store = FolderStore::new(layout.clone(), Arc::new(OsDisk), None);
+    let mut store = FolderStore::new(layout.clone(), disk, None);
     let log = store.open(true)?;
     let _ = store.news(Head::default());
     write_checkpoints(log);
@@ -112,7 +113,7 @@ fn fill_folder(layout: &Layout, feed: Feed<'_>) -> Result<()> {
 
 /// The copy is whole without them, and its first host would write them.
 fn write_checkpoints(log: Arc<dyn Log>) {
-    if let Err(error) = checkpoint::write_all(log) {
+    if let Err(error) = Edition::of(log).and_then(|log| checkpoint::write_all(Arc::new(log))) {
         tracing::warn!(%error, "no checkpoint was written");
     }
 }

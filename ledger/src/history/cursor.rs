@@ -28,7 +28,7 @@ use crate::{Error, Result};
 /// assert_eq!(changes[0].after.status, Status::Completed);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-pub struct Cursor(batonlog_replay::Cursor<Snapshots>);
+pub struct Cursor(batonlog_replay::Cursor<Snapshots>, Position);
 
 /// A reel whose states come as snapshots.
 struct Snapshots(Reel);
@@ -53,7 +53,9 @@ impl Recording for Snapshots {
 
 impl Cursor {
     pub(super) fn before(reel: Reel, position: Position) -> Result<Self> {
-        batonlog_replay::Cursor::before(Snapshots(reel), position).map(Self)
+        let base = reel.base;
+        let mut cursor = Self(batonlog_replay::Cursor::before(Snapshots(reel), position.max(base))?, base);
+        cursor.seek(cursor.position()).map(|()| cursor)
     }
 
     /// The last commit that it has passed.
@@ -81,9 +83,9 @@ impl Cursor {
         self.0.into_commits().entries
     }
 
-    /// Goes to a position, forwards or back, or to the end if that comes first.
+    /// Goes to a position, forwards or back, or to the end or the [base](crate::History::base) if that comes first.
     pub fn seek(&mut self, position: Position) -> Result<()> {
-        self.0.seek(position)
+        self.0.seek(position.max(self.1))
     }
 
     /// Passes the next commit. At the end it gives none, and may be asked again for newer ones.

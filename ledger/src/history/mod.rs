@@ -1,5 +1,6 @@
 //! Reads a ledger without being a host: no lock that a host waits on, and no write.
 
+mod absences;
 mod copy;
 mod cursor;
 mod reader;

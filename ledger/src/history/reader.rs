@@ -3,7 +3,8 @@
 use std::io::Write;
 use std::sync::{Arc, Mutex};
 
-use batonlog_core::{Head, Position};
+use batonlog_core::{Head, Position, Refusal};
+use batonlog_projections::erasures_in;
 
 use super::cursor::Cursor;
 use super::snapshot::Snapshot;
@@ -11,10 +12,10 @@ use crate::checkpoint::{Reel, Stack};
 use crate::log::export::{self, Export};
 use crate::log::folder::FolderLog;
 use crate::log::folder::layout::Layout;
-use crate::log::{Entries, Log, Watch};
+use crate::log::{Edition, Entries, Log, MemoryStore, Watch};
 use crate::place::Site;
 use crate::threads::lock;
-use crate::{Place, Result};
+use crate::{Error, Place, Result};
 
 /// A folder, an export or a database, opened only to be read. It works beside live hosts, and on a read-only disk.
 ///
@@ -32,8 +33,10 @@ use crate::{Place, Result};
 pub struct History {
     /// Gives the log as it is now, since a keeper may replace a journal between one pass and the next.
     open: Arc<dyn Fn() -> Result<Arc<dyn Log>> + Send + Sync>,
-    /// The checkpoints that the last pass found, whose files the next one shares.
-    stack: Arc<Mutex<Stack>>,
+    /// The checkpoints that the last pass found, and their series. The next pass shares their files.
+    stack: Arc<Mutex<(String, Stack)>>,
+    /// Whether a snapshot needs a connection of its own to outlast a trim.
+    holds: bool,
     watch: Option<Watch>,
 }
 
@@ -62,15 +65,16 @@ impl History {
 
     #[cfg(feature = "postgres")]
     pub(crate) fn of_database(address: &Arc<crate::log::postgres::Address>) -> Result<Self> {
-        Ok(Self::of(Arc::new(crate::log::postgres::Database::open(address)?)))
+        let database = crate::log::postgres::Database::open(address)?;
+        Ok(Self { holds: true, ..Self::opening(move || Ok(Arc::new(database.fork()))) })
     }
 
-    pub(crate) fn of(log: Arc<dyn Log>) -> Self {
-        Self::opening(move || Ok(log.clone()))
+    pub(crate) fn of_memory(store: MemoryStore) -> Self {
+        Self::opening(move || Ok(store.log()))
     }
 
     fn opening(open: impl Fn() -> Result<Arc<dyn Log>> + Send + Sync + 'static) -> Self {
-        Self { open: Arc::new(open), stack: Arc::default(), watch: None }
+        Self { open: Arc::new(open), stack: Arc::default(), holds: false, watch: None }
     }
 
     /// Has every later pass over the log tell `watch` its [progress](Entries::progress) now and then.
@@ -79,9 +83,11 @@ impl History {
         Self { watch: Some(Arc::new(watch)), ..self }
     }
 
-    /// Reads it from the first commit.
+    /// Reads it from the first commit that no trim has dropped.
     pub fn read(&self) -> Entries {
-        Entries::new((self.open)(), Head::default(), self.watch.clone())
+        let start = self.veiled().and_then(|(log, _)| Ok((log.base_head()?, Arc::new(log) as _)));
+        let after = start.as_ref().map_or(Head::default(), |(after, _)| *after);
+        Entries::new(start.map(|(_, log)| log), after, self.watch.clone())
     }
 
     /// The last commit.
@@ -91,48 +97,117 @@ impl History {
         entries.try_for_each(|entry| entry.map(drop)).map(|()| entries.head())
     }
 
-    /// A cursor at the last checkpoint that is no later than a position. With 0 it stands before the first commit.
+    /// The last position that a trim has dropped, or 0. History begins after it.
+    pub fn base(&self) -> Result<Position> {
+        Ok(Edition::of((self.open)()?)?.base())
+    }
+
+    /// A cursor at the last checkpoint that is no later than a position. With 0 it stands at the [base](Self::base).
     pub fn cursor(&self, position: Position) -> Result<Cursor> {
-        Cursor::before(self.reel()?.for_queries(), position)
+        let (log, stack) = self.veiled()?;
+        Cursor::before(self.reel_of(log, stack).for_queries(), position)
     }
 
     /// The ledger as it is now. A host that has died shows as dead, whether or not that has been recorded.
     pub fn snapshot(&self) -> Result<Snapshot> {
-        self.cursor(Position::MAX)?.present()
+        // The present knows what is erased by itself.
+        self.apart().take(Self::edition, |reel| Cursor::before(reel, Position::MAX)?.present())
     }
 
     /// The ledger as it was at a position, which it must have reached.
     pub fn at(&self, position: Position) -> Result<Snapshot> {
-        let mut cursor = self.cursor(position)?;
-        cursor.seek(position)?;
-        super::snapshot::past_the_end(position, cursor.position()).map(|()| cursor.into_snapshot())
+        self.apart().take(Self::veiled, |reel| as_it_was(reel, position))
+    }
+
+    /// The same for one question, which need not outlast a trim.
+    pub(crate) fn glance_at(&self, position: Position) -> Result<Snapshot> {
+        Self { holds: false, ..self.clone() }.take(Self::veiled, |reel| as_it_was(reel, position))
     }
 
     /// Writes every commit as a line of JSON. [`copy`](crate::copy) makes the same ledger from it again.
     ///
     /// At damage it fails, having written the commits before it, and what it wrote reads as cut short.
     pub fn export(&self, to: impl Write) -> Result<Head> {
-        export::write(&mut self.read(), to)
+        export::write(&mut self.read_whole(), to)
     }
 
+    /// With what a trim has left of the commits that it dropped.
+    pub(super) fn read_whole(&self) -> Entries {
+        Entries::new(self.veiled().map(|(log, _)| Arc::new(log) as _), Head::default(), self.watch.clone())
+    }
+
+    /// For a pass that shows no text.
     pub(super) fn reel(&self) -> Result<Reel> {
-        let (earlier, log) = (lock(&self.stack).clone(), (self.open)()?);
-        let stack = earlier.sound().reload(&*log)?.0;
-        *lock(&self.stack) = stack.clone();
-        Ok(self.reel_of(log, stack))
+        self.edition().map(|(log, stack)| self.reel_of(log, stack))
     }
 
     /// The same with none of its files open already, and the names of the checkpoints that are unsound.
     pub(super) fn fresh_reel(&self) -> Result<(Reel, Vec<String>)> {
-        let log = (self.open)()?;
-        Stack::default().reload(&*log).map(|(stack, unsound)| (self.reel_of(log, stack), unsound))
+        let log = Edition::of((self.open)()?)?;
+        Stack::default().reload(&log).map(|(stack, unsound)| (self.reel_of(log, stack), unsound))
     }
 
-    fn reel_of(&self, log: Arc<dyn Log>, stack: Stack) -> Reel {
-        let mut reel = Reel::new(log, stack);
-        reel.watch = self.watch.clone();
+    /// What is held cannot share its files with what is not.
+    fn apart(&self) -> Self {
+        Self { stack: if self.holds { Arc::default() } else { self.stack.clone() }, ..self.clone() }
+    }
+
+    fn take(
+        &self,
+        open: fn(&Self) -> Result<(Edition, Stack)>,
+        take: impl Fn(Reel) -> Result<Snapshot>,
+    ) -> Result<Snapshot> {
+        loop {
+            let (log, stack) = open(self)?;
+            let taken = take(self.reel_of(log.clone(), stack).for_queries());
+            if taken.is_ok() && self.holds {
+                log.hold()?;
+            }
+            if taken.is_ok() && !self.holds || !log.is_overtaken() {
+                return taken;
+            }
+        }
+    }
+
+    fn edition(&self) -> Result<(Edition, Stack)> {
+        let ((series, earlier), log) = (lock(&self.stack).clone(), Edition::of((self.open)()?)?);
+        let stack = if series == log.series() { earlier.sound() } else { Stack::default() }.reload(&log)?.0;
+        *lock(&self.stack) = (log.series(), stack.clone());
+        Ok((log, stack))
+    }
+
+    /// The same, without the texts that are erased and not yet purged. An export was written without them.
+    fn veiled(&self) -> Result<(Edition, Stack)> {
+        let (log, stack) = self.edition()?;
+        if log.files().is_none() {
+            return Ok((log, stack));
+        }
+        let (mut erasures, after) = erasures_in(&stack).map(|found| (found, stack.end().through)).unwrap_or_default();
+        for entry in Entries::new(Ok(Arc::new(log.clone())), after, None) {
+            match entry {
+                Ok(entry) => erasures.follow(&entry.commit),
+                // The pass itself meets these.
+                Err(Error::Damaged { .. } | Error::Incompatible(_)) => break,
+                Err(error) => return Err(error),
+            }
+        }
+        Ok((log.veiled(erasures), stack))
+    }
+
+    fn reel_of(&self, log: Edition, stack: Stack) -> Reel {
+        let mut reel = Reel::new(Arc::new(log.clone()), stack);
+        (reel.watch, reel.base) = (self.watch.clone(), log.base());
         reel
     }
+}
+
+fn as_it_was(reel: Reel, position: Position) -> Result<Snapshot> {
+    if reel.base > 0 && position <= reel.base {
+        return Err(Refusal::trimmed(reel.base).into());
+    }
+    let mut cursor = Cursor::before(reel, position)?;
+    cursor.seek(position)?;
+    super::snapshot::past_the_end(position, cursor.position()).map(|()| cursor.into_snapshot())
 }
 
 impl std::fmt::Debug for History {

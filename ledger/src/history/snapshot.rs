@@ -114,6 +114,11 @@ impl Snapshot {
         Ok(self.state.result(row)?)
     }
 
+    /// The roots of the trees that a trim before this position would drop, and how many tasks those have.
+    pub fn trimmable(&self, before: Position) -> Result<(Vec<TaskId>, u64)> {
+        self.look(|state| Ok(state.fates(before).map(|fates| (fates.roots, fates.tasks))?))
+    }
+
     /// The ids of the tasks and handoffs that start so.
     pub fn ids_starting(&self, prefix: &str) -> Result<BTreeSet<TaskId>> {
         self.look(|state| Ok(state.ids_starting(prefix)?))
@@ -174,9 +179,5 @@ impl std::fmt::Debug for Snapshot {
 }
 
 pub(crate) fn past_the_end(position: Position, last: Position) -> Result<()> {
-    if position <= last {
-        return Ok(());
-    }
-    let message = format!("position {position} is past the end of the ledger (the last is {last})");
-    Err(Refusal::bad_request(message, "Use a position from one of this ledger's replies.").into())
+    if position <= last { Ok(()) } else { Err(Refusal::past_the_end(position, last).into()) }
 }

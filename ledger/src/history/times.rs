@@ -30,7 +30,7 @@ impl History {
         let mut spans = reel.stack.files().iter().map(|file| file.span);
         let span = spans.find(|span| span.times.is_some_and(|(_, most)| most >= time));
         let after = span.map_or(reel.stack.end().through, |span| span.after);
-        let mut last = after.position;
+        let mut last = after.position.max(reel.base);
         for next in times(&reel, after, Position::MAX) {
             match next? {
                 (at, when) if when >= time => return Ok(at),
@@ -43,7 +43,9 @@ impl History {
 
 fn times(reel: &Reel, after: Head, through: Position) -> impl Iterator<Item = Result<(Position, Time)>> {
     let entries = Entries::new(Ok(reel.log.clone()), after, reel.watch.clone());
-    entries
-        .take((through - after.position) as usize)
-        .map(|entry| entry.map(|entry| (entry.commit.position, entry.commit.time)))
+    let (base, mut at) = (reel.base, after.position);
+    let times = entries.map(|entry| entry.map(|entry| (entry.commit.position, entry.commit.time)));
+    times
+        .take_while(move |next| std::mem::replace(&mut at, next.as_ref().map_or(0, |next| next.0)) < through)
+        .filter(move |next| next.as_ref().map_or(true, |(position, _)| *position > base))
 }

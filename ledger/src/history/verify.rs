@@ -6,6 +6,7 @@ use batonlog_core::{Commit, Head};
 use batonlog_projections::{Mentions, State};
 use batonlog_replay::Cursor;
 
+use super::absences::Absences;
 use super::reader::History;
 use crate::checkpoint::{CheckpointFile, Span, Stack};
 use crate::log::{Entries, SecondCopy};
@@ -43,7 +44,7 @@ impl History {
             let (reel, unsound) = self.fresh_reel()?;
             let (mut sled, mut checkpoints) =
                 (reel.log.audit(), Checkpoints::new(reel.stack.clone(), &unsound));
-            let mut cursor = Cursor::before(reel, 0)?;
+            let (mut cursor, mut absences) = (Cursor::before(reel, 0)?, Absences::default());
             loop {
                 let commit = match cursor.step() {
                     // It was read, so it is the fold that has failed.
@@ -54,12 +55,14 @@ impl History {
                 };
                 let Some(commit) = commit? else { break };
                 head = cursor.commits().entries.head();
-                if let (Ok(sled), Some(record)) = (&mut sled, &cursor.commits().record) {
-                    sled.compare(record);
+                if let Some(record) = &cursor.commits().record {
+                    sled.iter_mut().for_each(|sled| sled.compare(record));
+                    absences.follow(record, &commit);
                 }
                 checkpoints.compare(&commit, cursor.state())?;
                 watch(&cursor.commits().entries);
             }
+            absences.finish()?;
             Ok(
                 match (
                     sled.map_or_else(|found| found, |sled| sled.finish(head.position)),

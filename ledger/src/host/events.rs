@@ -161,6 +161,9 @@ impl Ledger {
         loop {
             let (page, head) = self.read(after, filter.task.as_ref())?;
             let end = *last.get_or_insert(head.position);
+            // With no `after`, the list starts at the first commit that is kept.
+            after = if after == 0 && filter.after.is_none() { page.base } else { after };
+            page.has_all_after(after.min(end.saturating_sub(1)))?;
             past_the_end(after.max(end), head.position)?;
             for record in page.records.iter().take_while(|record| record.position() <= end) {
                 if room == 0 {

@@ -26,7 +26,7 @@ use crate::keeper::courier::Courier;
 use crate::keeper::request::{Accepted, Body, Request, mismatch};
 use crate::log::Page;
 use crate::query::{Answer, Query};
-use crate::{Place, Result};
+use crate::{Error, Place, Result};
 
 /// One host's handle on a ledger. Its clones are the same host, and may be used from any thread.
 ///
@@ -63,6 +63,12 @@ pub struct Done<R> {
     pub position: Position,
     /// Whether this is the first reply again, to a key that was used before. It then gives no ownership.
     pub replayed: bool,
+}
+
+impl Done<Reply> {
+    pub(crate) fn erases(&self) -> bool {
+        matches!(self.reply, Reply::Erased(_))
+    }
 }
 
 impl<R> Deref for Done<R> {
@@ -130,6 +136,26 @@ impl Ledger {
 
     /// Runs commands in order, sharing syncs between them. Each is a commit of its own and has its own result.
     pub fn send_all(&self, commands: impl IntoIterator<Item = Command>) -> Vec<Result<Done<Reply>>> {
+        let results = self.commit_all(commands);
+        // The first wait serves for them all.
+        let mut purged = None;
+        let last = results.iter().flatten().filter(|done| done.erases()).map(|done| done.position).max();
+        let mut purge = |done: Done<Reply>| match last.filter(|_| done.erases()) {
+            Some(last) => purged.get_or_insert_with(|| self.await_purge(last)).clone().map(|()| done),
+            None => Ok(done),
+        };
+        results.into_iter().map(|done| done.and_then(&mut purge)).collect()
+    }
+
+    /// Returns once the texts of every erasure up to this position are in no file or row.
+    pub(crate) fn await_purge(&self, through: Position) -> Result<()> {
+        self.0.courier.ask(&Request::Purged { through }).map(drop).map_err(|error| {
+            Error::OutcomeUnknown(format!("no answer shows the texts any more, but they may still be stored: {error}"))
+        })
+    }
+
+    /// The same as `send_all`, with no wait for erasures to be purged.
+    pub(crate) fn commit_all(&self, commands: impl IntoIterator<Item = Command>) -> Vec<Result<Done<Reply>>> {
         let commands: Vec<_> = commands.into_iter().collect();
         commands.iter().for_each(|command| self.wait_for_handoffs(command));
         let done = |Accepted { reply, position, replayed }| Done { reply, position, replayed };
@@ -146,7 +172,7 @@ impl Ledger {
         self.0.courier.ask(&Request::Mend {}).map(drop)
     }
 
-    /// Leaves. This host's tasks are interrupted, and its clones get [`Error::HostEnded`](crate::Error::HostEnded).
+    /// Leaves. This host's tasks are interrupted, and its clones get [`Error::HostEnded`].
     ///
     /// It first waits for handoffs on other threads. Called within a store's function or a parent's turn, it
     /// returns at once, and the host leaves as the last handoff ends.
@@ -174,7 +200,7 @@ impl Ledger {
         if query.scans() {
             // The keeper would hold up every command meanwhile. Any query has it record what is due.
             let (_, head) = self.ask_at_head(Query::Profiles {})?;
-            return Ok((self.at(head)?.ask(query)?, head));
+            return Ok((self.glance_at(head)?.ask(query)?, head));
         }
         let response = self.0.courier.ask(&Request::Ask(query))?;
         let Body::Answer(answer) = response.body else { return Err(mismatch()) };

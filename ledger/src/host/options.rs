@@ -46,7 +46,7 @@ pub(super) enum Origin {
 impl Origin {
     pub fn history(&self) -> Result<History> {
         match self {
-            Self::Memory(_, store) => Ok(History::of(store.0.clone())),
+            Self::Memory(_, store) => Ok(History::of_memory(store.clone())),
             Self::Folder(layout) => Ok(History::of_folder(layout.clone())),
             #[cfg(feature = "postgres")]
             Self::Postgres(address) => History::of_database(address),

@@ -59,6 +59,7 @@ impl Subscription {
     pub(crate) fn look(&mut self) -> Result<Look<usize>> {
         let (page, head) = self.ledger.read(self.position, None)?;
         past_the_end(self.position, head.position)?;
+        page.has_all_after(self.position)?;
         self.ready = page.records.into();
         let topics = Vec::from_iter(self.ready.is_empty().then_some(Topic::AnyCommit));
         Ok(Look { found: self.ready.len(), position: head.position, topics })

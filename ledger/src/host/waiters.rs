@@ -93,8 +93,8 @@ impl Waiters {
             let watched = self.courier.watch(after);
             let mut parked = lock(&self.parked);
             let (concerned, caught_up) = match &watched {
-                // Deaths that a full disk keeps out of the log may concern anyone.
-                Ok((changes, head)) if !changes.unrecorded => {
+                // Deaths that a full disk keeps out of the log may concern anyone, and so may commits that were trimmed.
+                Ok((changes, head)) if !changes.unrecorded && !changes.overtaken => {
                     (parked.concerned(changes, after), changes.through >= *head)
                 }
                 _ => (parked.waits.keys().copied().collect(), true),

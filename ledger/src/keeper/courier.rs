@@ -18,6 +18,7 @@ use crate::{Error, Result};
 const ATTEMPTS_MAX: usize = 8;
 /// A death rings no bell, so a watch looks again this often.
 const WATCH_MAX: Duration = Duration::from_millis(100);
+const ASK_AGAIN_MAX: Duration = Duration::from_millis(10);
 
 /// Finds or becomes the keeper. Dropping it ends the host's liveness.
 pub(crate) trait Connector: Send + Sync {
@@ -170,7 +171,19 @@ impl Courier {
         *lock(&self.seen)
     }
 
+    /// Waits for as long as a rewrite takes. Each asking has the timeout anew.
     fn call(&self, request: &Request) -> Served {
+        let mut pause = Duration::from_micros(500);
+        loop {
+            match self.call_once(request) {
+                Err(Trouble::Later) => std::thread::sleep(pause),
+                served => return served,
+            }
+            pause = ASK_AGAIN_MAX.min(2 * pause);
+        }
+    }
+
+    fn call_once(&self, request: &Request) -> Served {
         let served = self.outlive_keepers(|deadline| {
             let connector = self.connector.read().unwrap_or_else(PoisonError::into_inner);
             let route = match (self.ended.get(), connector.as_deref()) {

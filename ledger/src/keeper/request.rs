@@ -39,6 +39,10 @@ pub(crate) enum Request {
         requests: Range<u64>,
         error: String,
     },
+    /// Sees that every erasure up to this position is purged.
+    Purged {
+        through: Position,
+    },
     /// Checks each copy of the log, and rebuilds what is not sound.
     Mend {},
     Leave {},
@@ -82,6 +86,9 @@ pub(crate) struct Changes {
     pub kinds: BTreeSet<String>,
     /// Whether queries also count deaths that could not be written.
     pub unrecorded: bool,
+    /// Whether a trim has dropped some of it.
+    #[serde(default)]
+    pub overtaken: bool,
 }
 
 /// Why a request got no response. Only an [`Error`] reaches the caller: the courier deals with the rest.
@@ -94,6 +101,8 @@ pub(crate) enum Trouble {
     InDoubt(String),
     /// It did not happen, because that keeper has gone. The next may do it.
     Gone,
+    /// It has not happened yet, and is being prepared. Ask again.
+    Later,
 }
 
 impl From<Error> for Trouble {
@@ -108,6 +117,7 @@ impl From<Trouble> for Error {
         match trouble {
             Trouble::Failed(error) => error,
             Trouble::InDoubt(cause) => Self::Storage(cause),
+            Trouble::Later => Self::Storage("the log is still being rewritten".into()),
             Trouble::Gone => Self::Storage("one keeper after another left before it could answer".into()),
         }
     }

@@ -62,6 +62,10 @@ impl CommitCache {
 }
 
 impl Commits for CommitCache {
+    fn forget(&self) {
+        *lock(&self.kept) = Kept::default();
+    }
+
     fn commit(&self, position: Position) -> Lookup<Arc<Commit>> {
         let mut kept = lock(&self.kept);
         match kept.commits.get(&position) {

@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use batonlog_core::{Digest, Erasures, Head, HostId, Position, Refusal};
+use batonlog_core::{Digest, Erasures, Head, HostId, Position, Refusal, Time};
 
 use super::record::Record;
 use super::seam::{Audit, Files, Log, SecondCopy, StoredFile, Stretch};
@@ -41,6 +41,11 @@ impl Edition {
     /// The one that this log has now.
     pub fn of(log: Arc<dyn Log>) -> Result<Self> {
         Ok(Self { start: Start::of(&*log)?, log, veil: Erasures::default() })
+    }
+
+    /// The log itself, in whatever edition it has by now.
+    pub fn log(&self) -> Arc<dyn Log> {
+        self.log.clone()
     }
 
     pub fn veiled(self, veil: Erasures) -> Self {
@@ -89,13 +94,17 @@ impl Log for Edition {
     fn read(&self, after: Position, bytes: usize) -> Result<Stretch> {
         let at_the_start = self.start.is_some_and(|start| after < start.first.position);
         let mut stretch = self.log.read(if at_the_start { 0 } else { after }, bytes)?;
-        // Only a database is trimmed under its readers.
+        // The log may have been trimmed under its reader.
         match stretch.records.first().and_then(Record::base) {
             Some(base) if base != self.base() => return Err(Refusal::trimmed(base).into()),
             _ if self.veil.is_empty() => {}
             _ => stretch.records.iter_mut().for_each(|record| record.erase_if(&self.veil)),
         }
         Ok(stretch)
+    }
+
+    fn now(&self) -> Result<Time> {
+        self.log.now()
     }
 
     fn dead(&self, hosts: Vec<HostId>) -> Result<Vec<HostId>> {

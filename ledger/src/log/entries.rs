@@ -46,6 +46,27 @@ impl Entries {
         self.records.as_ref().map_or((1, 1), |records| records.progress())
     }
 
+    /// Gives `take` each record up to the end, with no need to unpack it.
+    pub(crate) fn each_record(&mut self, mut take: impl FnMut(Record) -> Result<()>) -> Result<()> {
+        let ended = || Error::Storage("the log could not be read to its end".into());
+        let records = self.records.as_mut().map_err(|failure| failure.take().unwrap_or_else(ended))?;
+        while let Some(record) = records.next()? {
+            self.head = record.head();
+            take(record)?;
+        }
+        Ok(())
+    }
+
+    /// Gives `take` each record and its commit up to `last`, which the log must have.
+    pub(crate) fn each_through(mut self, last: Head, mut take: impl FnMut(Record, Commit) -> Result<()>) -> Result<()> {
+        while self.head != last {
+            let gone = || Error::damaged(last.position, "the log no longer has this commit");
+            let (record, commit) = self.next_record()?.ok_or_else(gone)?;
+            take(record, commit)?;
+        }
+        Ok(())
+    }
+
     pub(crate) fn next_record(&mut self) -> Result<Option<(Record, Commit)>> {
         let records = match &mut self.records {
             Ok(records) => records,

@@ -33,10 +33,20 @@ struct Chaining {
     format: u32,
     /// A host's id is 16 bytes in hex, as a salt is.
     salts: Vec<HostId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    erased: Option<Erased>,
     hash: Digest,
     /// Without it, a file cut at the end of a line would pass for the whole.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     last: bool,
+}
+
+/// What the hash needs of a commit that no longer has its texts.
+#[derive(Serialize, Deserialize)]
+struct Erased {
+    #[serde(with = "hex")]
+    body: Vec<u8>,
+    digests: Vec<Digest>,
 }
 
 pub(crate) fn write(entries: &mut Entries, to: impl Write) -> Result<Head> {
@@ -48,7 +58,7 @@ pub(crate) fn write(entries: &mut Entries, to: impl Write) -> Result<Head> {
     };
     let mut next = entries.next_record();
     if matches!(next, Ok(None)) {
-        write(None, Chaining { format: FORMAT, salts: Vec::new(), hash: Digest::default(), last: true })
+        write(None, Chaining { format: FORMAT, salts: Vec::new(), erased: None, hash: Digest::default(), last: true })
             .map_err(failed)?;
     }
     while let Some((record, commit)) = next? {
@@ -57,6 +67,7 @@ pub(crate) fn write(entries: &mut Entries, to: impl Write) -> Result<Head> {
         let chaining = Chaining {
             format: record.format()?,
             salts,
+            erased: record.erased()?.map(|(body, digests)| Erased { body: body.into(), digests }),
             hash: record.head().hash,
             last: matches!(next, Ok(None)),
         };
@@ -170,11 +181,27 @@ impl Lines {
             self.whole = true;
             return Ok(None);
         }
-        let commit = serde_json::from_str(&self.line).map_err(|error| damaged(&error))?;
-        let mut salts = chaining.salts.iter().map(|salt| *salt.as_bytes());
-        let packed = stored::pack_as(chaining.format, &commit).map_err(|error| damaged(&error))?;
-        let record = Record::seal_packed(packed, head, || salts.next().unwrap_or_default());
-        if record.head() != (Head { position, hash: chaining.hash }) {
+        let commit: Commit = serde_json::from_str(&self.line).map_err(|error| damaged(&error))?;
+        // A trimmed ledger begins with a remnant, at any position.
+        let base = commit.remnant().map(|(_, base)| base);
+        let position = if position == 1 && base.is_some() { commit.position.max(1) } else { position };
+        let before = Head { position: position - 1, ..head };
+        let mut record = match &chaining.erased {
+            Some(Erased { body, digests }) => Record::seal_erased(body, digests, before),
+            None => {
+                let mut salts = chaining.salts.iter().map(|salt| *salt.as_bytes());
+                let packed = stored::pack_as(chaining.format, &commit).map_err(|error| damaged(&error))?;
+                Record::seal_packed(packed, before, || salts.next().unwrap_or_default())
+            }
+        };
+        if base == Some(position) {
+            record = record.joined_to(chaining.hash)?;
+        }
+        let says_the_same = |mut stored: Commit| {
+            stored.erased.clear();
+            stored == commit
+        };
+        if record.head() != (Head { position, hash: chaining.hash }) || chaining.erased.is_some() && !record.commit().is_ok_and(says_the_same) {
             return Err(damaged(&"the line does not match its hash"));
         }
         (self.head, self.whole) = (record.head(), chaining.last);

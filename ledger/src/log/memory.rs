@@ -4,16 +4,17 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
-use batonlog_core::{Digest, Head, HostId, Position};
+use batonlog_core::{Head, HostId, Position};
 
 use super::store::{Fault, Store};
 use crate::Result;
-use crate::log::record::Record;
-use crate::log::{Files, Log, StoredFile, Stretch};
+use crate::log::record::{Feed, Record};
+use crate::log::{Files, Log, Purge, Rewrite, StoredFile, Stretch};
 use crate::threads::lock;
 
+/// A rewrite puts another log in the place of this one, and leaves that to its readers.
 #[derive(Clone, Default)]
-pub(crate) struct MemoryStore(pub Arc<MemoryLog>);
+pub(crate) struct MemoryStore(Arc<Mutex<Arc<MemoryLog>>>);
 
 #[derive(Default)]
 pub(crate) struct MemoryLog {
@@ -21,9 +22,15 @@ pub(crate) struct MemoryLog {
     checkpoints: Mutex<BTreeMap<String, Arc<[u8]>>>,
 }
 
+impl MemoryStore {
+    pub fn log(&self) -> Arc<MemoryLog> {
+        lock(&self.0).clone()
+    }
+}
+
 impl Store for MemoryStore {
     fn open(&mut self, _thorough: bool) -> Result<Arc<dyn Log>> {
-        Ok(self.0.clone())
+        Ok(self.log())
     }
 
     fn news(&mut self, _head: Head) -> Result<Vec<Record>, Fault> {
@@ -31,11 +38,55 @@ impl Store for MemoryStore {
     }
 
     fn dead(&mut self, hosts: &mut dyn Iterator<Item = HostId>) -> Result<Vec<HostId>> {
-        self.0.dead(hosts.collect())
+        self.log().dead(hosts.collect())
     }
 
     fn append(&mut self, records: Vec<Record>) -> Result<(), Fault> {
-        lock(&self.0.records).extend(records);
+        lock(&self.log().records).extend(records);
+        Ok(())
+    }
+
+    fn rewrite(&mut self) -> Result<Box<dyn Rewrite>, Fault> {
+        let checkpoints = Mutex::new(lock(&self.log().checkpoints).clone());
+        let draft = Arc::new(MemoryLog { records: Mutex::default(), checkpoints });
+        Ok(Box::new(MemoryRewrite { store: self.clone(), draft }))
+    }
+}
+
+struct MemoryRewrite {
+    store: MemoryStore,
+    draft: Arc<MemoryLog>,
+}
+
+impl MemoryRewrite {
+    fn catch_up(&self, change: impl Fn(Record) -> Record) {
+        let (log, mut draft) = (self.store.log(), lock(&self.draft.records));
+        let (records, last) = (lock(&log.records), draft.last().map_or(0, Record::position));
+        let rest = records[records.partition_point(|record| record.position() <= last)..].to_vec();
+        drop(records);
+        draft.extend(rest.into_iter().map(change));
+    }
+}
+
+impl Rewrite for MemoryRewrite {
+    fn purge(&mut self, purge: &Purge) -> Result<()> {
+        self.catch_up(|record| purge.apply(record));
+        Ok(())
+    }
+
+    fn trim(&mut self, _base: Head, remnants: Feed<'_>) -> Result<Arc<dyn Log>> {
+        remnants(&mut |record| {
+            lock(&self.draft.records).push(record);
+            Ok(())
+        })?;
+        self.catch_up(|record| record);
+        Ok(self.draft.clone())
+    }
+
+    fn finish(&mut self, last: &Record) -> Result<(), Fault> {
+        self.catch_up(|record| record);
+        lock(&self.draft.records).push(last.clone());
+        *lock(&self.store.0) = self.draft.clone();
         Ok(())
     }
 }
@@ -43,14 +94,9 @@ impl Store for MemoryStore {
 impl Log for MemoryLog {
     fn read(&self, after: Position, bytes: usize) -> Result<Stretch> {
         let records = lock(&self.records);
-        let Some((before, rest)) = records.split_at_checked(after as usize) else {
-            return Ok(Stretch::default());
-        };
-        Ok(Stretch::of(
-            Some(before.last().map_or(Digest::default(), |record| record.head().hash)),
-            rest,
-            bytes,
-        ))
+        let (before, rest) = records.split_at(records.partition_point(|record| record.position() <= after));
+        let there = Some(before.last().map_or(Head::default(), Record::head)).filter(|head| head.position == after);
+        Ok(Stretch::of(there.map(|head| head.hash), rest, bytes))
     }
 
     /// A host in this process can only leave.

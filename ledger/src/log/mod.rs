@@ -1,6 +1,7 @@
 //! The seam between everything else and wherever commits are kept.
 
 mod cache;
+mod edition;
 mod entries;
 pub(crate) mod export;
 pub(crate) mod folder;
@@ -10,10 +11,13 @@ mod page;
 pub(crate) mod postgres;
 mod read_ahead;
 pub(crate) mod record;
+mod rewrite;
 mod seam;
 mod store;
 
 pub(crate) use self::cache::CommitCache;
+pub(crate) use self::edition::Edition;
+pub(crate) use self::rewrite::{Purge, Rewrite};
 pub use self::entries::{Entries, Entry};
 pub(crate) use self::entries::{Passage, Watch};
 pub(crate) use self::memory::MemoryStore;

@@ -1,12 +1,12 @@
 //! A commit as it is stored and sent: its bytes, and the hash that chains it to the one before.
 //!
-//! The hash covers users' text only through a salted digest, so that a later format can put the digest in the
-//! place of a pasted secret without breaking the chain.
+//! The hash covers users' text only through a salted digest, so that an erasure can put the digest in the
+//! place of the text without breaking the chain.
 
 use std::sync::Arc;
 
 use batonlog_core::stored::{self, FORMAT, Unreadable};
-use batonlog_core::{Commit, Digest, Head, Position, Text};
+use batonlog_core::{Commit, Digest, Erasures, Head, Position, Text};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use uuid::Uuid;
@@ -32,10 +32,22 @@ struct Parts<'a> {
     texts: Vec<Slot<'a>>,
 }
 
-/// An enum, to leave room for an erased text.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 enum Slot<'a> {
     Kept { salt: Salt, text: &'a str },
+    Erased { digest: Digest },
+    /// Ends the texts of a trim's last remnant. That keeps the hash that the next commit is chained to, so its own is here.
+    Joint { hash: Digest },
+}
+
+impl Slot<'_> {
+    fn digest(&self) -> Option<Digest> {
+        match self {
+            Self::Kept { salt, text } => Some(blake3::Hasher::new().update(salt).update(text.as_bytes()).finalize().into()),
+            Self::Erased { digest } => Some(*digest),
+            Self::Joint { .. } => None,
+        }
+    }
 }
 
 impl Parts<'_> {
@@ -43,15 +55,46 @@ impl Parts<'_> {
         let mut hasher = blake3::Hasher::new();
         hasher.update(before.hash.as_bytes()).update(&(before.position + 1).to_le_bytes());
         hasher.update(&(self.body.len() as u64).to_le_bytes()).update(self.body);
-        for Slot::Kept { salt, text } in &self.texts {
-            hasher.update(blake3::Hasher::new().update(salt).update(text.as_bytes()).finalize().as_bytes());
+        for digest in self.texts.iter().filter_map(Slot::digest) {
+            hasher.update(digest.as_bytes());
         }
         hasher.finalize().into()
     }
 
+    fn joint(&self) -> Option<Digest> {
+        if let Some(Slot::Joint { hash }) = self.texts.last() { Some(*hash) } else { None }
+    }
+
+    fn chained_to(&self, before: Head) -> Record {
+        self.under(Head { position: before.position + 1, hash: self.hash(before) })
+    }
+
+    fn under(&self, head: Head) -> Record {
+        let size = |slot: &Slot<'_>| 40 + if let Slot::Kept { text, .. } = slot { text.len() } else { 0 };
+        let mut bytes = Vec::with_capacity(2 * HEAD_BYTES + self.body.len() + self.texts.iter().map(size).sum::<usize>());
+        bytes.extend(head.hash.as_bytes());
+        bytes.extend(head.position.to_le_bytes());
+        stored::encode(self, &mut bytes);
+        Record(bytes.into())
+    }
+
     fn commit(&self, position: Position) -> Result<Commit> {
-        let texts: Vec<Text> = self.texts.iter().map(|Slot::Kept { text, .. }| (*text).into()).collect();
-        match stored::unpack(self.body, &texts) {
+        if self.texts.iter().any(|slot| matches!(slot, Slot::Erased { .. })) {
+            let mut commit = self.skeleton(position)?;
+            commit.blank();
+            return Ok(commit);
+        }
+        let text = |slot: &Slot<'_>| if let Slot::Kept { text, .. } = slot { Some((*text).into()) } else { None };
+        self.unpack(position, &self.texts.iter().filter_map(text).collect::<Vec<_>>())
+    }
+
+    /// Its commit, with each text's number in the place of that text.
+    fn skeleton(&self, position: Position) -> Result<Commit> {
+        self.unpack(position, &(0..self.texts.len()).map(|number| number.to_string().into()).collect::<Vec<_>>())
+    }
+
+    fn unpack(&self, position: Position, texts: &[Text]) -> Result<Commit> {
+        match stored::unpack(self.body, texts) {
             Ok(commit) if commit.position == position => Ok(commit),
             Ok(commit) => Err(Error::damaged(position, format_args!("it holds commit {}", commit.position))),
             Err(newer @ Unreadable::Newer(_)) => {
@@ -74,16 +117,50 @@ impl Record {
         before: Head,
         mut salt: impl FnMut() -> Salt,
     ) -> Self {
-        let size = 2 * HEAD_BYTES + body.len() + texts.iter().map(|text| text.len() + 24).sum::<usize>();
-        let parts = Parts {
-            body: &body,
-            texts: texts.iter().map(|text| Slot::Kept { salt: salt(), text }).collect(),
-        };
-        let mut bytes = Vec::with_capacity(size);
-        bytes.extend(parts.hash(before).as_bytes());
-        bytes.extend((before.position + 1).to_le_bytes());
-        stored::encode(&parts, &mut bytes);
-        Self(bytes.into())
+        let texts = texts.iter().map(|text| Slot::Kept { salt: salt(), text }).collect();
+        Parts { body: &body, texts }.chained_to(before)
+    }
+
+    /// The same, for one whose texts are erased.
+    pub fn seal_erased(body: &[u8], digests: &[Digest], before: Head) -> Self {
+        Parts { body, texts: digests.iter().map(|digest| Slot::Erased { digest: *digest }).collect() }.chained_to(before)
+    }
+
+    /// Leaves only the digests of its texts, if these cover it. Its hash stays.
+    pub fn erase_if(&mut self, erasures: &Erasures) {
+        let erase = |slot: &mut Slot<'_>| *slot = slot.digest().map_or(*slot, |digest| Slot::Erased { digest });
+        // One that cannot be read gives no text to anybody.
+        let Ok(mut parts) = self.parts() else { return };
+        if parts.skeleton(self.position()).is_ok_and(|commit| erasures.cover(&commit)) {
+            parts.texts.iter_mut().for_each(erase);
+            *self = parts.under(self.head());
+        }
+    }
+
+    /// Makes a remnant of it, chained to the one with this hash. Its texts stay as they are, erased or not.
+    pub fn reduce(&self, remnant: impl FnOnce(Commit) -> Commit, hash: Digest) -> Result<Self> {
+        let parts = self.parts()?;
+        let commit = remnant(parts.skeleton(self.position())?);
+        let (body, numbers) = stored::pack(&commit);
+        let texts = numbers.iter().filter_map(|number| parts.texts.get(number.parse::<usize>().ok()?));
+        Ok(Parts { body: &body, texts: texts.copied().collect() }.chained_to(Head { position: commit.position - 1, hash }))
+    }
+
+    /// Makes the last remnant go by the hash of the commit that it replaces.
+    pub fn joined_to(&self, hash: Digest) -> Result<Self> {
+        let mut parts = self.parts()?;
+        parts.texts.push(Slot::Joint { hash: self.head().hash });
+        Ok(parts.under(Head { hash, ..self.head() }))
+    }
+
+    /// If it is the last remnant, the digest of them all.
+    pub fn joint(&self) -> Option<Digest> {
+        self.parts().ok()?.joint()
+    }
+
+    /// If it is a remnant, the position of the last.
+    pub fn base(&self) -> Option<Position> {
+        Some(self.parts().ok()?.skeleton(self.position()).ok()?.remnant()?.1)
     }
 
     /// Takes bytes on trust, if they are long enough to have a head.
@@ -124,21 +201,35 @@ impl Record {
         Ok(stored::format_of(self.parts()?.body))
     }
 
+    /// The salt of each text that it has.
     pub fn salts(&self) -> Result<Vec<Salt>> {
-        Ok(self.parts()?.texts.iter().map(|Slot::Kept { salt, .. }| *salt).collect())
+        let salt = |slot: &Slot<'_>| if let Slot::Kept { salt, .. } = slot { Some(*salt) } else { None };
+        Ok(self.parts()?.texts.iter().filter_map(salt).collect())
+    }
+
+    /// Its body and the digests of its texts, if those are erased.
+    pub fn erased(&self) -> Result<Option<(&[u8], Vec<Digest>)>> {
+        let Parts { body, texts } = self.parts()?;
+        let erased = matches!(texts.first(), Some(Slot::Erased { .. }));
+        Ok(erased.then(|| (body, texts.iter().filter_map(Slot::digest).collect())))
     }
 
     fn parts(&self) -> Result<Parts<'_>> {
         stored::decode(&self.0[HEAD_BYTES..]).map_err(|malformed| Error::damaged(self.position(), malformed))
     }
 
-    fn parts_after(&self, before: Head) -> Result<Parts<'_>> {
+    fn parts_after(&self, mut before: Head) -> Result<Parts<'_>> {
+        // A trimmed log begins with a remnant, at any position.
+        if before == Head::default() && self.base().is_some() {
+            before.position = self.position().saturating_sub(1);
+        }
         let (head, next) = (self.head(), before.position + 1);
         if head.position != next {
             return Err(Error::damaged(next, format_args!("commit {} is in its place", head.position)));
         }
         let parts = self.parts()?;
-        if parts.hash(before) != head.hash {
+        let joint = parts.joint().filter(|_| self.base() == Some(head.position));
+        if parts.hash(before) != joint.unwrap_or(head.hash) {
             return Err(Error::damaged(next, "the commit does not match its hash"));
         }
         Ok(parts)

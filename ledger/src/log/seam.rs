@@ -15,7 +15,7 @@ pub(crate) const SPACING: u64 = 4096;
 pub(crate) trait Log: Send + Sync {
     /// The next records after a position: at least one if there is any, and about `bytes` of them.
     ///
-    /// Damage is an error only when it is the next. The caller checks the chain.
+    /// After 0 they start with the first that it has. Damage is an error only when it is the next. The caller checks the chain.
     fn read(&self, after: Position, bytes: usize) -> Result<Stretch>;
 
     /// The time by the clock that decides its expiries.
@@ -36,6 +36,11 @@ pub(crate) trait Log: Send + Sync {
     /// The same log for a thread that must not hold up this one's user. None if this one will do.
     fn apart(&self) -> Result<Option<Arc<dyn Log>>> {
         Ok(None)
+    }
+
+    /// Goes on giving what it has now, whatever is trimmed later. An open file does so anyway.
+    fn hold(&self) -> Result<()> {
+        Ok(())
     }
 
     /// Begins to check its second copy, or says why there is none to check.

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use batonlog_core::{Head, HostId, Time, Unavailable};
 
+use super::rewrite::Rewrite;
 use super::seam::Log;
 use crate::log::record::Record;
 use crate::{Error, Result};
@@ -32,6 +33,14 @@ pub(crate) trait Store: Send {
 
     /// Makes all of these durable, or none.
     fn append(&mut self, records: Vec<Record>) -> Result<(), Fault>;
+
+    /// Fails if this host lacks the right to erase or trim.
+    fn may_rewrite(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// A rewrite that has not begun. Once it is finished or dropped, the log must be opened again.
+    fn rewrite(&mut self) -> Result<Box<dyn Rewrite>, Fault>;
 
     /// What a failed read of its log comes to.
     fn blame(&mut self, error: Error) -> Fault {

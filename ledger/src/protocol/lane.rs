@@ -13,8 +13,12 @@ use super::run::accepted;
 use super::runner::{Call, Runner};
 use crate::keeper::request::BATCH_MAX;
 use crate::threads::{lock, unpanicked};
+use crate::{Done, Ledger, Reply, Result};
 
 type Job = Box<dyn FnOnce() + Send>;
+
+/// The side lane for what waits on a rewrite of the log. No task has this id.
+const REWRITES: &str = "";
 
 /// Takes calls on one thread. [`flush`](Self::flush) it before waiting for more.
 pub struct Lane<C> {
@@ -35,7 +39,8 @@ impl<C: Call> Lane<C> {
             self.flush();
             return self.runner.run(op, call);
         };
-        if let Some(parent) = self.busy_parent(&command) {
+        let is_slow = matches!(*command, Command::Trim(_)) && call.may_be_overtaken();
+        if let Some(parent) = self.busy_parent(&command).or(is_slow.then(|| REWRITES.into())) {
             let runner = self.runner.clone();
             return self.step_aside(parent, move || runner.run(Op(Kind::Command(command)), call));
         }
@@ -48,13 +53,23 @@ impl<C: Call> Lane<C> {
 
     /// Sends the commands that have gathered.
     pub fn flush(&mut self) {
-        if !self.batch.is_empty() {
-            let (calls, commands): (Vec<_>, Vec<_>) = self.batch.drain(..).unzip();
-            let ops: Vec<_> = commands.iter().map(Command::op).collect();
-            for ((call, op), done) in calls.into_iter().zip(ops).zip(self.runner.ledger().send_all(commands))
-            {
-                call.reply(done.map(|done| accepted(op, &done).into()));
+        if self.batch.is_empty() {
+            return;
+        }
+        let (calls, commands): (Vec<_>, Vec<_>) = self.batch.drain(..).unzip();
+        let (ledger, mut erasures) = (self.runner.ledger(), Vec::new());
+        let ops: Vec<_> = commands.iter().map(Command::op).collect();
+        for ((call, op), done) in calls.into_iter().zip(ops).zip(ledger.commit_all(commands)) {
+            match done {
+                Ok(done) if done.erases() && call.may_be_overtaken() => erasures.push((call, done)),
+                done => reply(ledger, call, op, done),
             }
+        }
+        if !erasures.is_empty() {
+            let ledger = ledger.clone();
+            self.step_aside(REWRITES.into(), move || {
+                erasures.into_iter().for_each(|(call, done)| reply(&ledger, call, "erase", Ok(done)));
+            });
         }
     }
 
@@ -88,4 +103,13 @@ impl<C: Call> Lane<C> {
         let parent = self.runner.ledger().task(task).ok().and_then(|task| task.parent);
         [task.clone()].into_iter().chain(parent).find(|task| lock(&self.sides).contains_key(task))
     }
+}
+
+fn reply(ledger: &Ledger, call: impl Call, op: &str, done: Result<Done<Reply>>) {
+    call.reply(done.and_then(|done| {
+        if done.erases() {
+            ledger.await_purge(done.position)?;
+        }
+        Ok(accepted(op, &done).into())
+    }));
 }

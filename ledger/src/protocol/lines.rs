@@ -59,11 +59,16 @@ struct LineCall {
     number: u64,
     id: Option<Value>,
     replies: Sender<Replied>,
+    is_out_of_order: bool,
 }
 
 impl Call for LineCall {
     fn number(&self) -> u64 {
         self.number
+    }
+
+    fn may_be_overtaken(&self) -> bool {
+        self.is_out_of_order
     }
 
     fn reply(self, fields: Result<Fields>) {
@@ -94,7 +99,8 @@ impl<W: Write> Session<'_, W> {
                 Line::End => break,
                 Line::Blank => continue,
                 Line::Request((id, Ok(command @ Op(Kind::Command(_))))) => {
-                    self.lane.take(command, LineCall { number, id, replies: self.in_order.clone() });
+                    let call = self.call(number, id, command.rewrites());
+                    self.lane.take(command, call);
                     continue;
                 }
                 Line::Request(request) => self.flush().map(|()| request)?,
@@ -102,13 +108,21 @@ impl<W: Write> Session<'_, W> {
             match op {
                 Ok(leave @ Op(Kind::Leave)) => return Ok(Some((id, leave))),
                 Ok(op) if id.is_some() && !op.patience().is_zero() => {
-                    self.lane.take(op, LineCall { number, id, replies: self.out_of_order.clone() });
+                    let call = self.call(number, id, true);
+                    self.lane.take(op, call);
                 }
                 Ok(op) => write(self.output, [(id, self.run(op)?)])?,
                 Err(error) => write(self.output, [(id, Err(error))])?,
             }
         }
         Ok(None)
+    }
+
+    /// A call that may take long holds up no other, if it has an `id` to be known by.
+    fn call(&self, number: u64, id: Option<Value>, is_slow: bool) -> LineCall {
+        let is_out_of_order = is_slow && id.is_some();
+        let replies = if is_out_of_order { &self.out_of_order } else { &self.in_order }.clone();
+        LineCall { number, id, replies, is_out_of_order }
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -58,6 +58,11 @@ macro_rules! fields {
 }
 
 impl Op {
+    /// Whether its reply waits for the log to be rewritten.
+    pub(super) fn rewrites(&self) -> bool {
+        matches!(&self.0, Kind::Command(command) if matches!(**command, Command::Erase(_) | Command::Trim(_)))
+    }
+
     /// The op of the protocol that has this name.
     pub fn new(op: &str, fields: Map<String, Value>) -> Result<Self> {
         Ok(Self(match op {

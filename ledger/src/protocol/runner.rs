@@ -22,6 +22,11 @@ pub trait Call: Send + 'static {
     /// Tells it from the front end's other calls.
     fn number(&self) -> u64;
 
+    /// Whether its reply may come after those of later calls.
+    fn may_be_overtaken(&self) -> bool {
+        true
+    }
+
     /// It is called once, on any thread, unless the call is cancelled.
     fn reply(self, fields: Result<Fields>);
 }

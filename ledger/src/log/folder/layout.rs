@@ -37,6 +37,11 @@ impl Layout {
         self.0.join("journal.new")
     }
 
+    /// Apart from that, since a keeper may mend the journal while it is being rewritten.
+    pub fn rewritten_journal(&self) -> PathBuf {
+        self.0.join("journal.next")
+    }
+
     /// Format 1's release would mend a missing journal from a sled that it knew, so this one has another name.
     pub fn sled(&self) -> PathBuf {
         self.0.join("sled-2")
@@ -88,9 +93,13 @@ impl Layout {
         self.hosts().join(format!("{host}.lock"))
     }
 
+    pub fn all_aside(&self) -> PathBuf {
+        self.0.join("aside")
+    }
+
     /// A new name under `aside/`, which keeps what no other file has.
     pub fn aside(&self, what: &str) -> io::Result<PathBuf> {
-        let aside = self.0.join("aside");
+        let aside = self.all_aside();
         fs::create_dir_all(&aside)?;
         Ok(aside.join(format!("{what}-{}", crate::clock::new_id())))
     }

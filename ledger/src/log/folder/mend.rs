@@ -4,8 +4,9 @@ use std::collections::VecDeque;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::ops::Range;
+use std::sync::Arc;
 
-use batonlog_core::{Head, Position};
+use batonlog_core::{Erasures, Head, Position};
 
 use super::disk::Disk;
 use super::journal::format::{self, HEADER_BYTES};
@@ -39,7 +40,7 @@ pub(crate) struct Loss {
 /// Leaves a journal of this release's format with all of history.
 ///
 /// Otherwise it fails, with the first position that is lost, and changes nothing.
-pub(super) fn journal(layout: &Layout, disk: &dyn Disk) -> Result<()> {
+pub(super) fn journal(layout: &Layout, disk: &Arc<dyn Disk>) -> Result<()> {
     let whole = |merged: Merged| match merged.loss {
         None => Ok(merged),
         Some(Loss { through, .. }) => Err(Error::damaged(
@@ -59,7 +60,7 @@ pub(super) fn journal(layout: &Layout, disk: &dyn Disk) -> Result<()> {
     no_older_host()?;
     tracing::warn!(flawed, format, "writing the journal anew");
     let mut fresh = FreshJournal::begin(layout, disk)?;
-    whole(merge(layout, &mut |record| fresh.push(record))?)?;
+    whole(if flawed { rescue } else { merge }(layout, &mut |record| fresh.push(record))?)?;
     // Copied and not moved, so that a crash here never leaves the folder without a journal.
     if flawed && layout.journal().exists() {
         let kept = layout.aside("journal").and_then(|aside| fs::copy(layout.journal(), aside));
@@ -70,8 +71,21 @@ pub(super) fn journal(layout: &Layout, disk: &dyn Disk) -> Result<()> {
     fresh.finish_if(no_older_host)
 }
 
+/// As [`merge`], with every erasure applied again: a sled that was put back from a backup still has the texts.
+pub(crate) fn rescue(layout: &Layout, keep: &mut dyn FnMut(Record) -> Result<()>) -> Result<Merged> {
+    let mut erasures = Erasures::default();
+    merge(layout, &mut |record| {
+        record.commit().iter().for_each(|commit| erasures.add(commit));
+        Ok(())
+    })?;
+    merge(layout, &mut |mut record| {
+        record.erase_if(&erasures);
+        keep(record)
+    })
+}
+
 /// Gives `keep` each commit that either copy has, up to the first that neither has. It writes nothing.
-pub(crate) fn merge(layout: &Layout, keep: &mut dyn FnMut(Record) -> Result<()>) -> Result<Merged> {
+fn merge(layout: &Layout, keep: &mut dyn FnMut(Record) -> Result<()>) -> Result<Merged> {
     let (path, (stamp, sled)) = (layout.journal(), layout.read_stamp());
     let mut journal = Remains::open(layout).map_err(Error::io("read", &path))?;
     journal.format.map_or(Ok(()), |format| check_format(format, &layout.folder().display()))?;
@@ -89,7 +103,7 @@ pub(crate) fn merge(layout: &Layout, keep: &mut dyn FnMut(Record) -> Result<()>)
             record.take_if(|record| record.follows(head).is_err());
             borrowed |= record.is_some();
         }
-        let Some(record) = record.filter(|record| next != known.position || record.head() == known) else {
+        let Some(record) = record.filter(|record| record.position() != known.position || record.head() == known) else {
             break;
         };
         head = record.head();
@@ -138,12 +152,13 @@ impl Remains {
         Ok(remains)
     }
 
-    /// The record at this position, if it is there. Those before it are passed over.
+    /// The record at this position, if it is there, or for 1 the first remnant. Those before it are passed over.
     fn take(&mut self, position: Position) -> io::Result<Option<Record>> {
         loop {
             self.ready.drain(..self.ready.partition_point(|record| record.position() < position));
             if let Some(record) = self.ready.front() {
-                return Ok((record.position() == position).then(|| self.ready.pop_front()).flatten());
+                let is_it = record.position() == position || position == 1 && record.base().is_some();
+                return Ok(is_it.then(|| self.ready.pop_front()).flatten());
             }
             let Some(frames) = self.frames.as_mut().filter(|_| self.ending.is_none()) else {
                 return Ok(None);

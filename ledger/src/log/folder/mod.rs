@@ -8,6 +8,7 @@ pub(crate) mod liveness;
 pub(crate) mod mend;
 mod open;
 mod reading;
+mod rewrite;
 mod second_copy;
 mod shared_file;
 mod stamp;

@@ -16,9 +16,17 @@ use crate::{Error, FORMAT, Result};
 pub(super) struct Opened {
     pub journal: Journal,
     pub copies: Arc<Copies>,
-    pub follower: Follower,
+    pub follower: Arc<Follower>,
     /// Whether the follower has been told that the journal's end is durable.
     pub settled: bool,
+}
+
+impl Drop for Opened {
+    fn drop(&mut self) {
+        // A rewrite may still hold both.
+        self.follower.abandon();
+        self.journal.witness().retire();
+    }
 }
 
 /// Checks the end of the journal against the stamp. If that leaves any doubt, or with `thorough`, it checks all of
@@ -26,8 +34,10 @@ pub(super) struct Opened {
 pub(super) fn open(layout: &Layout, disk: &Arc<dyn Disk>, thorough: bool) -> Result<Opened> {
     let _span = tracing::info_span!("open", folder = %layout.folder().display(), thorough).entered();
     if !layout.has_history() {
-        FreshJournal::begin(layout, &**disk)?.finish()?;
+        FreshJournal::begin(layout, disk)?.finish()?;
     }
+    // What a kill left of a rewrite.
+    let _ = std::fs::remove_file(layout.rewritten_journal());
     let (stamp, boot) = (Stamp::read(&layout.stamp()), disk.boot());
     let known = layout.read_stamp().0.map(|stamp| stamp.head).unwrap_or_default();
     let quick = stamp.filter(|_| !thorough).and_then(|stamp| {
@@ -43,7 +53,7 @@ pub(super) fn open(layout: &Layout, disk: &Arc<dyn Disk>, thorough: bool) -> Res
     let (mark, trust) = match quick {
         Some(found) => found,
         None => {
-            mend::journal(layout, &**disk)?;
+            mend::journal(layout, disk)?;
             (read_to_the_end(layout, known)?.0, Trust::Replaced)
         }
     };
@@ -53,7 +63,7 @@ pub(super) fn open(layout: &Layout, disk: &Arc<dyn Disk>, thorough: bool) -> Res
         CheckpointFolder { path: layout.checkpoints(), writer: Some((disk.clone(), witness.clone())) };
     let copies = Arc::new(Copies::new(JournalLog::open(&layout.journal(), known)?, checkpoints, mark.head));
     let follower = Follower::start(layout, (copies.clone(), witness), boot, trust, (known, mark.head))?;
-    Ok(Opened { journal, copies, follower, settled: false })
+    Ok(Opened { journal, copies, follower: Arc::new(follower), settled: false })
 }
 
 /// Checks the chain from a commit that the journal must have. Gives its last frame, and whether a tear follows.

@@ -28,10 +28,10 @@ pub(super) struct FolderRewrite {
 }
 
 impl FolderRewrite {
-    pub fn new(layout: &Layout, disk: &Arc<dyn Disk>, opened: &Opened) -> Self {
+    pub fn new(layout: Layout, disk: Arc<dyn Disk>, opened: &Opened) -> Self {
         Self {
-            layout: layout.clone(),
-            disk: disk.clone(),
+            layout,
+            disk,
             copies: opened.copies.clone(),
             follower: opened.follower.clone(),
             witness: opened.journal.witness().clone(),

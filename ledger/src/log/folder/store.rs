@@ -8,10 +8,11 @@ use super::disk::Disk;
 use super::layout::Layout;
 use super::liveness::Probes;
 use super::open::{Opened, open};
+use super::rewrite::FolderRewrite;
 use crate::Result;
 use crate::log::Log;
 use crate::log::record::Record;
-use crate::log::{Fault, Store};
+use crate::log::{Fault, Rewrite, Store};
 
 /// Only the holder of the keeper's lock may have one.
 pub(crate) struct FolderStore {
@@ -45,21 +46,26 @@ impl Opened {
 impl Store for FolderStore {
     fn open(&mut self, mut thorough: bool) -> Result<Arc<dyn Log>> {
         if let Some(opened) = &self.opened {
-            opened.journal.check()?;
+            let witness = opened.journal.witness();
+            if witness.is_retired() { witness.as_last_checked() } else { opened.journal.check() }?;
             thorough |= opened.follower.damage().is_some();
-            if !thorough {
+            if !thorough && !witness.is_retired() {
                 return Ok(opened.copies.clone());
             }
         }
-        self.opened = None;
+        // A mending that failed is tried again.
+        thorough |= self.opened.take().is_none() && self.thorough;
         self.thorough |= thorough;
-        let copies = self.opened.insert(open(&self.layout, &self.disk, self.thorough)?).copies.clone();
+        let copies = self.opened.insert(open(&self.layout, &self.disk, thorough)?).copies.clone();
         self.probes.sweep();
         Ok(copies)
     }
 
     fn news(&mut self, _head: Head) -> Result<Vec<Record>, Fault> {
         let opened = self.opened()?;
+        if opened.journal.witness().is_retired() {
+            return Err(Fault::Unsound("a rewrite was given up".into()));
+        }
         opened.journal.check()?;
         if let Some(damage) = opened.follower.damage() {
             return Err(Fault::Unsound(damage.to_string()));
@@ -84,6 +90,11 @@ impl Store for FolderStore {
         Ok(())
     }
 
+    fn rewrite(&mut self) -> Result<Box<dyn Rewrite>, Fault> {
+        let (layout, disk) = (self.layout.clone(), self.disk.clone());
+        Ok(Box::new(FolderRewrite::new(layout, disk, self.opened()?)))
+    }
+
     fn vouch(&self) -> Result<()> {
         self.opened.as_ref().map_or(Ok(()), |opened| opened.journal.witness().as_last_checked())
     }
@@ -95,7 +106,8 @@ impl Store for FolderStore {
 
     fn close(&mut self) -> Result<()> {
         while let Some(mut opened) = self.opened.take().filter(|opened| opened.journal.check().is_ok()) {
-            opened.follower.close(opened.journal.seal().is_ok(), self.thorough);
+            let sealed = opened.journal.seal().is_ok();
+            opened.follower.close(sealed, self.thorough);
             // A host that lives for one command may be the only one to learn of the damage.
             if opened.follower.damage().is_some() && !self.thorough {
                 drop(opened);

@@ -4,10 +4,11 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use batonlog_core::{Digest, Head, HostId, Position, Verdict};
 use tokio_postgres::Row;
+use tokio_postgres::error::SqlState;
 
 use super::connection::Connection;
 use super::sql_error::SqlError;
-use crate::log::record::Record;
+use crate::log::record::{Feed, Record};
 use crate::{Error, Result};
 
 /// A ledger's id in its database.
@@ -24,6 +25,39 @@ impl LedgerId {
     pub fn after(self, connection: &Connection, position: Position) -> Result<News, SqlError> {
         let row = connection.row("SELECT * FROM batonlog.page($1, $2)", &[&self.0, &(position as i64)])?;
         Ok(News::from(&row))
+    }
+
+    /// Inserts a run of records. False if a position is taken, which fails the transaction.
+    pub fn insert(self, connection: &Connection, records: &[Record]) -> Result<bool> {
+        let sql = "INSERT INTO batonlog.commits
+            SELECT $1, $2 + n - 1, time, host, substr(record, 1, 32), record, events
+            FROM unnest($3::timestamptz[], $4::bytea[], $5::bytea[], $6::bytea[])
+                WITH ORDINALITY AS batch (time, host, record, events, n)";
+        let first = records.first().map_or(0, Record::position) as i64;
+        let Columns { times, hosts, records, events } = Columns::of(records)?;
+        match connection.query(sql, &[&self.0, &first, &times, &hosts, &records, &events]) {
+            Err(SqlError::Refused(SqlState::UNIQUE_VIOLATION, _)) => Ok(false),
+            inserted => Ok(inserted.map(|_| true)?),
+        }
+    }
+
+    /// The same for any number, a batch at a time.
+    pub fn insert_all(self, connection: &Connection, feed: Feed<'_>) -> Result<()> {
+        const BATCH_BYTES: usize = 1 << 20;
+        let insert = |batch: &[Record]| {
+            self.insert(connection, batch)?.then_some(()).ok_or_else(|| Error::NotEmpty("the ledger".into()))
+        };
+        let (mut batch, mut bytes) = (Vec::new(), 0);
+        feed(&mut |record| {
+            bytes += record.bytes().len();
+            batch.push(record);
+            if bytes >= BATCH_BYTES {
+                bytes = 0;
+                insert(&std::mem::take(&mut batch))?;
+            }
+            Ok(())
+        })?;
+        insert(&batch)
     }
 }
 
@@ -87,8 +121,10 @@ impl<'a> Columns<'a> {
         let mut columns = Self::default();
         for record in records {
             let commit = record.commit()?;
+            // A remnant's events did not happen at its position.
+            let events = if commit.remnant().is_some() { &[][..] } else { &commit.events };
             let json =
-                serde_json::to_string(&commit.events).map_err(|error| Error::Storage(error.to_string()))?;
+                serde_json::to_string(events).map_err(|error| Error::Storage(error.to_string()))?;
             // `jsonb` cannot hold a NUL. Backslashes are respelt first, so that what is left of `\u0000` is one.
             columns.events.push(json.replace(r"\\", r"\u005c").replace(r"\u0000", r"\ufffd").into());
             columns.times.push(UNIX_EPOCH + Duration::from_micros(commit.time.micros() as u64));

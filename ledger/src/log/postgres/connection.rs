@@ -54,6 +54,8 @@ pub(super) struct Connection {
     driver: Driver,
     pub timeout: Duration,
     lost: OnceLock<String>,
+    /// Whether a reader's statements all run in one transaction.
+    frozen: bool,
 }
 
 impl Connection {
@@ -65,13 +67,19 @@ impl Connection {
         let Line { client, task } = driver.block_on(dial(address, &purpose, wait)).map_err(failed)?;
         driver.task = Some(task);
         let statements = (!matches!(purpose, Purpose::Read)).then(Mutex::default);
-        let connection = Self { statements, client, driver, timeout: wait, lost: OnceLock::new() };
+        let connection = Self { statements, client, driver, timeout: wait, lost: OnceLock::new(), frozen: false };
         if connection.statements.is_some() {
             // `batonlog.check_format` takes a writer that names no format for one of format 1.
             let settings = format!("{SETTINGS}; SET batonlog.format = {FORMAT}");
             connection.script(&settings).map_err(|error| failed(Error::from(error).to_string()))?;
         }
         Ok(connection)
+    }
+
+    /// Makes a reader see the database as it is now, for good.
+    pub fn freeze(self) -> Result<Self, SqlError> {
+        self.script(&format!("{}; SELECT", BEGIN_READING.replace("READ COMMITTED", "REPEATABLE READ")))?;
+        Ok(Self { frozen: true, ..self })
     }
 
     /// Runs a statement in one round trip, but for a writer's first use of it, which prepares it.
@@ -94,7 +102,7 @@ impl Connection {
     pub fn once(&self, sql: &str, values: Values<'_>) -> Result<Vec<Row>, SqlError> {
         let values: Vec<_> = values.iter().map(|value| value.typed()).collect();
         let query = self.client.query_typed(sql, &values);
-        if self.statements.is_some() {
+        if self.statements.is_some() || self.frozen {
             return self.run(query);
         }
         // All three are sent, in this order, before any answer is awaited.

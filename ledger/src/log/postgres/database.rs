@@ -33,6 +33,11 @@ impl Database {
         Ok(Self::over(Arc::new(Tether::new(address.clone(), Arc::new(connection), true)), log))
     }
 
+    /// The same log, which can be held without this one.
+    pub fn fork(&self) -> Self {
+        Self::over(Arc::new(self.tether.fork()), self.log)
+    }
+
     pub(super) fn over(tether: Arc<Tether>, log: LedgerId) -> Self {
         Self { checkpoints: CheckpointRows { tether: tether.clone(), log }, tether, log }
     }
@@ -62,7 +67,7 @@ impl Log for Database {
     }
 
     fn now(&self) -> Result<Time> {
-        Ok(ServerClock::read(&*self.line.get()?)?.now())
+        Ok(ServerClock::read(&*self.tether.get()?)?.now())
     }
 
     fn dead(&self, mut hosts: Vec<HostId>) -> Result<Vec<HostId>> {
@@ -76,6 +81,10 @@ impl Log for Database {
 
     fn files(&self) -> Option<&dyn Files> {
         Some(&self.checkpoints)
+    }
+
+    fn hold(&self) -> Result<()> {
+        self.tether.hold()
     }
 
     fn apart(&self) -> Result<Option<Arc<dyn Log>>> {

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use batonlog_core::Head;
-use tokio_postgres::error::SqlState;
 
 use super::address::Address;
 use super::commits::{Columns, LedgerId};
@@ -107,40 +106,5 @@ impl Rewrite for RowsRewrite {
             Err(SqlError::Lost(reason)) => Err(Error::OutcomeUnknown(reason).into()),
             committed => Ok(committed.map_err(Error::from)?),
         }
-    }
-}
-
-impl LedgerId {
-    /// Inserts a run of records. False if a position is taken, which fails the transaction.
-    pub fn insert(self, connection: &Connection, records: &[Record]) -> Result<bool> {
-        let sql = "INSERT INTO batonlog.commits
-            SELECT $1, $2 + n - 1, time, host, substr(record, 1, 32), record, events
-            FROM unnest($3::timestamptz[], $4::bytea[], $5::bytea[], $6::bytea[])
-                WITH ORDINALITY AS batch (time, host, record, events, n)";
-        let first = records.first().map_or(0, Record::position) as i64;
-        let Columns { times, hosts, records, events } = Columns::of(records)?;
-        match connection.query(sql, &[&self.0, &first, &times, &hosts, &records, &events]) {
-            Err(SqlError::Refused(SqlState::UNIQUE_VIOLATION, _)) => Ok(false),
-            inserted => Ok(inserted.map(|_| true)?),
-        }
-    }
-
-    /// The same for any number, a batch at a time.
-    pub fn insert_all(self, connection: &Connection, feed: Feed<'_>) -> Result<()> {
-        const BATCH_BYTES: usize = 1 << 20;
-        let insert = |batch: &[Record]| {
-            self.insert(connection, batch)?.then_some(()).ok_or_else(|| Error::NotEmpty("the ledger".into()))
-        };
-        let (mut batch, mut bytes) = (Vec::new(), 0);
-        feed(&mut |record| {
-            bytes += record.bytes().len();
-            batch.push(record);
-            if bytes >= BATCH_BYTES {
-                bytes = 0;
-                insert(&std::mem::take(&mut batch))?;
-            }
-            Ok(())
-        })?;
-        insert(&batch)
     }
 }

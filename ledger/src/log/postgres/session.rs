@@ -120,9 +120,11 @@ impl Session {
         else {
             return Ok(None);
         };
+        // The key alone would let it in once a trim had deleted the next commit.
         let sql = "INSERT INTO batonlog.commits
             SELECT ledger, position + 1, $8, $9, substr($10::bytea, 1, 32), $10, $11 FROM batonlog.commits
             WHERE ledger = $1 AND position = $2 AND hash = $3 AND pg_backend_pid() = $4
+                AND NOT EXISTS (SELECT FROM batonlog.commits WHERE ledger = $1 AND position = $2 + 1)
                 AND pg_try_advisory_xact_lock($5, ledger)
                 AND NOT EXISTS (SELECT FROM unnest($7::bigint[]) AS life WHERE pg_try_advisory_xact_lock_shared(life))
             ON CONFLICT DO NOTHING RETURNING NOT pg_try_advisory_xact_lock($6, ledger)";

@@ -15,11 +15,12 @@ use super::clock::ServerClock;
 use super::commits::{Columns, News};
 use super::database::Database;
 use super::tether::Tether;
+use super::rewrite::{RowsRewrite, check_rights};
 use super::session::Session;
 use super::signals::{Listener, Notifier};
 use super::sql_error::SqlError;
 use crate::log::record::Record;
-use crate::log::{Entries, Log};
+use crate::log::{Edition, Entries, Log, Rewrite};
 use crate::log::{Fault, Store};
 use crate::threads::Bell;
 use crate::{Error, Result};
@@ -115,9 +116,16 @@ impl PostgresStore {
         self.request.failure.insert(failure.into()).clone().into()
     }
 
-    /// Stops the host if the log no longer has what it has seen.
-    fn continues(&mut self, news: &News) -> Result<()> {
-        let Some(verdict) = news.departs_from(self.head) else { return Ok(()) };
+    fn log(&self) -> Arc<dyn Log> {
+        Arc::new(Database::over(self.tether.clone(), self.session.log))
+    }
+
+    /// Stops the host if the log no longer has what it has seen. False if that is only because of a trim.
+    fn continues(&mut self, news: &News) -> Result<bool> {
+        let Some(verdict) = news.departs_from(self.head) else { return Ok(true) };
+        if Edition::of(self.log())?.base() > self.head.position {
+            return Ok(false);
+        }
         let ended = Error::broken_history(verdict, self.head.position);
         if let Error::HostEnded(reason) = &ended {
             self.session.connection.hang_up(reason.clone());
@@ -125,8 +133,10 @@ impl PostgresStore {
         Err(self.ended.insert(ended).clone())
     }
 
-    fn take(&mut self, news: &News) -> Result<()> {
-        self.continues(news)?;
+    fn take(&mut self, news: &News) -> Result<(), Fault> {
+        if !self.continues(news)? {
+            return Err(Fault::Unsound("the last commit that this host saw has been trimmed".into()));
+        }
         (self.news, self.last) = (news.records(self.head.position)?, news.last);
         Ok(())
     }
@@ -171,7 +181,7 @@ impl Store for PostgresStore {
         if self.head.position > 0 {
             self.continues(&self.session.log.after(&self.session.connection, self.head.position)?)?;
         }
-        let log: Arc<dyn Log> = Arc::new(Database::over(self.tether.clone(), self.session.log));
+        let log = self.log();
         // Checkpoints are not given up for a log that could not give them again.
         if thorough {
             Entries::new(Ok(log.clone()), Head::default(), None).try_for_each(|entry| entry.map(drop))?;
@@ -225,6 +235,14 @@ impl Store for PostgresStore {
 
     fn append(&mut self, records: Vec<Record>) -> Result<(), Fault> {
         self.advance(&records, true)?.then_some(()).ok_or(Fault::Conflict)
+    }
+
+    fn may_rewrite(&self) -> Result<()> {
+        check_rights(&self.session.connection)
+    }
+
+    fn rewrite(&mut self) -> Result<Box<dyn Rewrite>, Fault> {
+        Ok(Box::new(RowsRewrite::new(self.session.address.clone(), self.session.log)))
     }
 
     fn confirm(&mut self) -> Result<(), Fault> {

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use batonlog_core::Position;
 
@@ -12,24 +13,31 @@ use crate::log::record::Record;
 use crate::{Error, FORMAT, Result};
 
 const FRAME_BYTES: usize = 64 << 10;
+/// A sync with much to write would hold up the other files' syncs.
+const SYNC_BYTES: u64 = 2 << 20;
 
-pub(crate) struct FreshJournal<'a> {
-    layout: &'a Layout,
-    disk: &'a dyn Disk,
+pub(crate) struct FreshJournal {
+    layout: Layout,
+    disk: Arc<dyn Disk>,
     path: PathBuf,
     file: Box<dyn DiskFile>,
     offset: u64,
+    synced: u64,
     next: Position,
     waiting: Vec<Record>,
     waiting_bytes: usize,
 }
 
-impl<'a> FreshJournal<'a> {
-    pub fn begin(layout: &'a Layout, disk: &'a dyn Disk) -> Result<Self> {
-        let path = layout.fresh_journal();
+impl FreshJournal {
+    pub fn begin(layout: &Layout, disk: &Arc<dyn Disk>) -> Result<Self> {
+        Self::at(layout.fresh_journal(), layout, disk)
+    }
+
+    pub fn at(path: PathBuf, layout: &Layout, disk: &Arc<dyn Disk>) -> Result<Self> {
         let file = disk.open(&path, true).map_err(Error::io("write to", &path))?;
+        let (layout, disk) = (layout.clone(), disk.clone());
         let mut fresh =
-            Self { layout, disk, path, file, offset: 0, next: 1, waiting: Vec::new(), waiting_bytes: 0 };
+            Self { layout, disk, path, file, offset: 0, synced: 0, next: 1, waiting: Vec::new(), waiting_bytes: 0 };
         fresh.write(&format::header(FORMAT)).map_err(Error::io("write to", &fresh.path))?;
         Ok(fresh)
     }
@@ -38,9 +46,31 @@ impl<'a> FreshJournal<'a> {
         if self.waiting_bytes >= FRAME_BYTES {
             self.frame().map_err(Error::io("write to", &self.path))?;
         }
+        if self.offset >= self.synced + SYNC_BYTES {
+            self.sync()?;
+        }
+        if self.waiting.is_empty() {
+            self.next = record.position();
+        }
         self.waiting_bytes += record.bytes().len();
         self.waiting.push(record);
         Ok(())
+    }
+
+    /// Makes what it has so far a durable journal, which more may be added to.
+    pub fn sync(&mut self) -> Result<()> {
+        self.end_with(0).map_err(Error::io("write to", &self.path))
+    }
+
+    /// The same, with the empty frame that ends it.
+    pub fn seal(&mut self) -> Result<()> {
+        self.end_with(1).map_err(Error::io("write to", &self.path))
+    }
+
+    /// Puts a sealed one in the place of the folder's journal.
+    pub fn switch(&mut self) -> Result<()> {
+        let switched = self.disk.rename(&self.path, &self.layout.journal());
+        switched.and_then(|()| self.disk.sync_folder(self.layout.folder())).map_err(Error::io("write to", &self.path))
     }
 
     pub fn finish(self) -> Result<()> {
@@ -49,32 +79,32 @@ impl<'a> FreshJournal<'a> {
 
     /// The same, unless a last check fails, once all that is left is the switch.
     pub fn finish_if(mut self, check: impl FnOnce() -> Result<()>) -> Result<()> {
-        self.complete().map_err(Error::io("write to", &self.path))?;
+        self.seal()?;
+        self.sync_ancestors().map_err(Error::io("write to", &self.path))?;
         check()?;
-        let switched = self.disk.rename(&self.path, &self.layout.journal());
-        switched
-            .and_then(|()| self.disk.sync_folder(self.layout.folder()))
-            .map_err(Error::io("write to", &self.path))
+        self.switch()
     }
 
-    fn complete(&mut self) -> io::Result<()> {
-        if !self.waiting.is_empty() {
+    fn end_with(&mut self, seals: usize) -> io::Result<()> {
+        for _ in 0..usize::from(!self.waiting.is_empty()) + seals {
             self.frame()?;
         }
-        // The seal, and the zeros that show that nothing was cut.
-        self.frame()?;
-        self.write(&[0; 4096])?;
-        self.file.sync()?;
-        // A ledger in a new folder is lost unless each name on the way to it is durable. A folder that we
-        // cannot read, or that cannot be synced at all, is not one in which a name was just made.
-        for ancestor in self.layout.folder().ancestors().skip(1) {
-            use io::ErrorKind::{InvalidInput, PermissionDenied, ReadOnlyFilesystem, Unsupported};
+        // These show that nothing was cut.
+        self.file.write_at(self.offset, &[0; 4096])?;
+        self.synced = self.offset;
+        self.file.sync()
+    }
+
+    /// A ledger in a new folder is lost unless each name on the way to it is durable.
+    fn sync_ancestors(&self) -> io::Result<()> {
+        use io::ErrorKind::{InvalidInput, PermissionDenied, ReadOnlyFilesystem, Unsupported};
+        // A folder that we cannot read, or that cannot be synced at all, is not one in which a name was just made.
+        self.layout.folder().ancestors().skip(1).try_for_each(|ancestor| {
             self.disk.sync_folder(ancestor).or_else(|error| match error.kind() {
                 PermissionDenied | InvalidInput | ReadOnlyFilesystem | Unsupported => Ok(()),
                 _ => Err(error),
-            })?;
-        }
-        Ok(())
+            })
+        })
     }
 
     fn frame(&mut self) -> io::Result<()> {
@@ -91,7 +121,7 @@ impl<'a> FreshJournal<'a> {
     }
 }
 
-impl Drop for FreshJournal<'_> {
+impl Drop for FreshJournal {
     fn drop(&mut self) {
         // Only an unfinished one is still there.
         let _ = std::fs::remove_file(&self.path);

@@ -57,7 +57,7 @@ impl Journal {
         self.mark
     }
 
-    pub fn witness(&self) -> &Witness {
+    pub fn witness(&self) -> &Arc<Witness> {
         &self.witness
     }
 

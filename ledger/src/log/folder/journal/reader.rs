@@ -88,7 +88,8 @@ impl<R: Read + Seek> Reader<R> {
             let next = self.mark.head.position.saturating_add(1);
             self.tear = None;
             let frame = match self.frames.next().map_err(Error::io("read", &self.path))? {
-                Found::Frame(frame) if frame.first == next => frame,
+                // A trimmed journal begins at any position, and the chain tells whether that is its start.
+                Found::Frame(frame) if frame.first == next || frame.offset == HEADER_BYTES as u64 => frame,
                 Found::Frame(_) | Found::Gap(_) => {
                     return Err(Error::damaged(next, "a frame of the journal is damaged"));
                 }

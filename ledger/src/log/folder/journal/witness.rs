@@ -5,6 +5,7 @@
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, OnceLock};
 
 use super::format::FRAME_HEADER_BYTES;
@@ -22,6 +23,7 @@ pub(crate) struct Witness {
     /// The offset and the header of the last frame that is known to be durable.
     last: Mutex<Option<(u64, Header)>>,
     ended: OnceLock<Error>,
+    retired: AtomicBool,
 }
 
 /// Elsewhere the system does not let an open file be deleted or replaced.
@@ -51,7 +53,7 @@ impl Witness {
     pub fn of(path: &Path) -> Result<Self> {
         let file = File::open(path).map_err(Error::io("read", path))?;
         let number = number_of(file.metadata()).map_err(Error::io("read", path))?;
-        Ok(Self { path: path.into(), file, number, last: Mutex::default(), ended: OnceLock::new() })
+        Ok(Self { path: path.into(), file, number, last: Mutex::default(), ended: OnceLock::new(), retired: AtomicBool::new(false) })
     }
 
     pub fn saw_frame(&self, offset: u64, frame: &[u8]) {
@@ -72,7 +74,13 @@ impl Witness {
     /// The same, and that nothing has been written where the next frame goes.
     pub fn check_with_end(&self, end: Option<u64>) -> Result<()> {
         self.as_last_checked()?;
+        if self.is_retired() {
+            return Err(Error::Storage("the journal was opened again meanwhile".into()));
+        }
         let Some(change) = self.change(end).map_err(Error::io("read", &self.path))? else { return Ok(()) };
+        if self.is_retired() {
+            return self.check();
+        }
         let folder = self.path.parent().unwrap_or(&self.path).display();
         Err(self
             .ended
@@ -80,6 +88,15 @@ impl Witness {
                 Error::HostEnded(format!("the ledger at {folder} was {change} while it was open"))
             })
             .clone())
+    }
+
+    /// The keeper itself is done with this opening, so a change after this is no stranger's.
+    pub fn retire(&self) {
+        self.retired.store(true, Ordering::SeqCst);
+    }
+
+    pub fn is_retired(&self) -> bool {
+        self.retired.load(Ordering::SeqCst)
     }
 
     pub fn as_last_checked(&self) -> Result<()> {

@@ -64,7 +64,10 @@ impl Chunks {
             for record in decode::<Vec<Record>>(encoded)? {
                 if record.position() == after {
                     stretch.there = Some(record.head().hash);
-                } else if record.position() == after + 1 + stretch.records.len() as u64 {
+                } else if match stretch.records.last() {
+                    Some(last) => record.position() == last.position() + 1,
+                    None => record.position() == after + 1 || after == 0 && record.base().is_some(),
+                } {
                     taken += record.bytes().len();
                     stretch.records.push(record);
                 }

@@ -48,6 +48,10 @@ impl Filer {
         let mut failures = 0;
         let sealed = loop {
             let Signals { durable, ending, .. } = self.shared.await_work(failures);
+            if ending == Some(Ending::Discard) {
+                let discarded = self.discard_for_good(durable.unwrap_or(self.known));
+                return drop(self.shared.discarded.set(discarded));
+            }
             let has_it_all =
                 self.trust == Trust::Whole && Some(self.filed) == durable && !self.copies.sled_failed();
             if let Some(head) =
@@ -62,7 +66,7 @@ impl Filer {
                 Some(Ending::Close { sealed, .. }) => {
                     break sealed && self.trust == Trust::Whole && Some(self.filed) == durable;
                 }
-                Some(Ending::Abandon) => break false,
+                Some(Ending::Abandon | Ending::Discard) => break false,
                 None => {}
             }
         };
@@ -151,7 +155,7 @@ impl Filer {
     fn journal_is_sound(&self, head: Head) -> Result<bool> {
         let mut checked_to = Head::default();
         while checked_to.position < head.position {
-            if lock(&self.shared.signals).ending == Some(Ending::Abandon) {
+            if matches!(lock(&self.shared.signals).ending, Some(Ending::Abandon | Ending::Discard)) {
                 return Ok(false);
             }
             let records =
@@ -172,6 +176,13 @@ impl Filer {
         self.opened_at = head;
         tracing::info!(folder = %self.layout.folder().display(), "building sled anew");
         Ok(())
+    }
+
+    /// The stamp is synced, since the commit that an older one names may be about to be trimmed.
+    fn discard_for_good(&mut self, head: Head) -> Result<()> {
+        self.copies.set_sled(None);
+        self.stamp(head, Sled::Unused)?.sync_data().map_err(Error::io("sync", &self.layout.stamp()))?;
+        self.discard(head)
     }
 
     fn open(&mut self) -> Result<()> {

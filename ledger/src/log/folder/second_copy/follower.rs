@@ -1,6 +1,6 @@
 //! A keeper's handle on the thread that writes to sled, off the commit's path.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
@@ -20,7 +20,7 @@ const REBUILD_WHILE_CLOSING: Duration = Duration::from_secs(1);
 
 pub(crate) struct Follower {
     shared: Arc<Shared>,
-    thread: Option<JoinHandle<()>>,
+    thread: Mutex<Option<JoinHandle<()>>>,
 }
 
 impl Follower {
@@ -54,7 +54,7 @@ impl Follower {
             tracing::warn!(%error, "the stamp is out of date");
         }
         let thread = std::thread::Builder::new().name("batonlog-sled".into()).spawn(move || filer.run());
-        Ok(Self { shared, thread: Some(thread.map_err(Error::io("start a thread for", &layout.sled()))?) })
+        Ok(Self { shared, thread: Mutex::new(Some(thread.map_err(Error::io("start a thread for", &layout.sled()))?)) })
     }
 
     /// Says that the journal is durable up to `head`, with this many new bytes.
@@ -73,22 +73,34 @@ impl Follower {
     }
 
     /// Files what is left and closes sled. With `patient`, that includes all of a rebuilding.
-    pub fn close(&mut self, sealed: bool, patient: bool) {
+    pub fn close(&self, sealed: bool, patient: bool) {
         self.end(Ending::Close {
             sealed,
             deadline: (!patient).then(|| Instant::now() + REBUILD_WHILE_CLOSING),
         });
     }
 
-    fn end(&mut self, ending: Ending) {
-        lock(&self.shared.signals).ending = Some(ending);
-        self.shared.changed.notify_one();
-        let _ = self.thread.take().map(JoinHandle::join);
-    }
-}
-
-impl Drop for Follower {
-    fn drop(&mut self) {
+    /// Stops at once.
+    pub fn abandon(&self) {
         self.end(Ending::Abandon);
+    }
+
+    /// Stops, and deletes sled.
+    pub fn discard(&self) -> Result<()> {
+        self.end(Ending::Discard);
+        let ended = || Err(Error::Storage("the journal was opened again meanwhile".into()));
+        self.shared.discarded.get().cloned().unwrap_or_else(ended)
+    }
+
+    pub fn has_ended(&self) -> bool {
+        lock(&self.shared.signals).ending.is_some()
+    }
+
+    /// The first ending counts, and every caller waits for it.
+    fn end(&self, ending: Ending) {
+        let mut thread = lock(&self.thread);
+        lock(&self.shared.signals).ending.get_or_insert(ending);
+        self.shared.changed.notify_one();
+        let _ = thread.take().map(JoinHandle::join);
     }
 }

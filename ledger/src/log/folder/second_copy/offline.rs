@@ -45,7 +45,7 @@ impl OfflineCopy {
         Ok(Self { chunks: Chunks::open(folder.path())?, ready: VecDeque::new(), _folder: folder })
     }
 
-    /// The record at a position. Reading them in order is fastest.
+    /// The record at a position, or for 1 the first that it has. Reading them in order is fastest.
     pub fn record(&mut self, position: Position) -> Lookup<Record> {
         if self.ready.front().is_none_or(|record| record.position() != position) {
             self.ready = self.chunks.read(position - 1, 0)?.records.into();
@@ -57,6 +57,7 @@ impl OfflineCopy {
 struct SledAudit {
     copy: OfflineCopy,
     last: Position,
+    next: Position,
     flaw: Option<String>,
 }
 
@@ -85,7 +86,7 @@ pub(crate) fn audit(layout: &Layout) -> Result<Box<dyn Audit>, SecondCopy> {
         (last, _) if last < filed => {
             Err(SecondCopy::Damaged(format!("sled ends at commit {last}, and had {filed}")))
         }
-        (last, copy) => Ok(Box::new(SledAudit { copy, last, flaw: None })),
+        (last, copy) => Ok(Box::new(SledAudit { copy, last, next: 1, flaw: None })),
     }
 }
 
@@ -96,7 +97,7 @@ fn differ_at(position: Position) -> String {
 impl Audit for SledAudit {
     fn compare(&mut self, record: &Record) {
         if self.flaw.is_none() && record.position() <= self.last {
-            self.flaw = match self.copy.record(record.position()) {
+            self.flaw = match self.copy.record(std::mem::replace(&mut self.next, record.position() + 1)) {
                 Ok(copied) => (copied != *record).then(|| differ_at(record.position())),
                 Err(error) => Some(error.0),
             };

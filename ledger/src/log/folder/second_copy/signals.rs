@@ -21,6 +21,7 @@ pub(super) struct Shared {
     pub changed: Condvar,
     /// What it has found wrong with the journal.
     pub damage: OnceLock<Error>,
+    pub discarded: OnceLock<Result<(), Error>>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -40,6 +41,8 @@ pub(super) enum Ending {
         deadline: Option<Instant>,
     },
     Abandon,
+    /// It deletes sled.
+    Discard,
 }
 
 impl Shared {
