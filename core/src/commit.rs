@@ -32,7 +32,16 @@ pub struct Commit {
 impl Commit {
     #[doc(hidden)]
     pub fn new(at: Moment, host: HostId, events: Vec<Event>) -> Self {
-        Self { position: at.position, time: at.time, host, request: 0, events, keyed: None, reply: None, erased: Vec::new() }
+        Self {
+            position: at.position,
+            time: at.time,
+            host,
+            request: 0,
+            events,
+            keyed: None,
+            reply: None,
+            erased: Vec::new(),
+        }
     }
 
     /// The task or handoff that its texts are erased with, if it has any.

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Cause, Choice, Code, Context, Data, Delivery, Digest, Evidence, HandoffState, Intent, LabelChanges,
-    LimitName, Limits, Link, Message, MirrorReport, Name, Observation, Outcome, Position, Spent, TaskId,
-    Text, Settings, Time, Verdict,
+    LimitName, Limits, Link, Message, MirrorReport, Name, Observation, Outcome, Position, Settings, Spent,
+    TaskId, Text, Time, Verdict,
 };
 
 macro_rules! events {
@@ -150,7 +150,8 @@ impl Event {
     /// Sets every shared setting.
     #[doc(hidden)]
     pub fn restating(settings: &Settings) -> Self {
-        let Settings { current, cleared, locked, modes, max_depth, max_tree, max_children } = settings.clone();
+        let Settings { current, cleared, locked, modes, max_depth, max_tree, max_children } =
+            settings.clone();
         Self::Configured {
             current: current.map(Intent::Set).or(cleared.then_some(Intent::Clear)),
             locked: Some(locked),

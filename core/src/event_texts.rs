@@ -62,6 +62,13 @@ impl Event {
     /// Leaves null in a field, or empty text where it cannot be null. Says whether there was a text.
     pub(crate) fn blank(&mut self, field: TextField) -> bool {
         let empty = |text: &mut Text| std::mem::replace(text, "".into());
-        by_field!(self, field, |text| text.take().is_some(), text.take().is_some(), !empty(text).is_empty(), false)
+        by_field!(
+            self,
+            field,
+            |text| text.take().is_some(),
+            text.take().is_some(),
+            !empty(text).is_empty(),
+            false
+        )
     }
 }

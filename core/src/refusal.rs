@@ -101,7 +101,11 @@ impl Refusal {
     #[doc(hidden)]
     pub fn trimmed(base: Position) -> Self {
         let message = format!("the history before position {} has been trimmed", base + 1);
-        Self::new(Code::Trimmed, message, "Start again from the present, or read an export made before the trim.")
+        Self::new(
+            Code::Trimmed,
+            message,
+            "Start again from the present, or read an export made before the trim.",
+        )
     }
 
     #[doc(hidden)]

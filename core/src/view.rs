@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use crate::{
-    Balance, Data, Handoff, HandoffState, Host, HostId, Name, Position, Receipt, Settings, Status, Task, TaskId, Text,
-    TextRef, Time, Tree,
+    Balance, Data, Handoff, HandoffState, Host, HostId, Name, Position, Receipt, Settings, Status, Task,
+    TaskId, Text, TextRef, Time, Tree,
 };
 
 /// Part of the state is kept outside memory, and could not be read.

@@ -156,7 +156,8 @@ impl State {
 
     /// The commit of the last refusal that a task met.
     pub fn last_refusal(&self, row: &TaskRow) -> Lookup<Option<Commit>> {
-        let mut commit = row.0.refused.map(|position| self.commit(position).map(Arc::unwrap_or_clone)).transpose()?;
+        let mut commit =
+            row.0.refused.map(|position| self.commit(position).map(Arc::unwrap_or_clone)).transpose()?;
         commit.iter_mut().for_each(|commit| commit.position = commit.made_at());
         Ok(commit)
     }

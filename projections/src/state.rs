@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use batonlog_core::{
-    Erasures,    Commit, Delivery, Handoff, Host, HostId, Lookup, Message, Moment, Name, Outcome, Position, Receipt,
-    Settings, Task, TaskId, Text, TextRef, Time, Unavailable, View,
+    Commit, Delivery, Erasures, Handoff, Host, HostId, Lookup, Message, Moment, Name, Outcome, Position,
+    Receipt, Settings, Task, TaskId, Text, TextRef, Time, Unavailable, View,
 };
 use serde::{Deserialize, Serialize};
 

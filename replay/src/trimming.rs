@@ -87,7 +87,9 @@ impl Trimming {
         let of_a_host = |event: &Event| {
             matches!(event, Event::HostJoined { .. } | Event::HostLeft { .. } | Event::HostDied { .. })
         };
-        commit.events.retain(|event| self.keeps(event) || of_a_host(event) && self.hosts.contains(&commit.host));
+        commit
+            .events
+            .retain(|event| self.keeps(event) || of_a_host(event) && self.hosts.contains(&commit.host));
         commit.events.extend((place == self.base).then(|| Event::restating(&self.settings)));
         commit.events.push(Event::remnant(made, self.base, self.planned));
         commit.position = place;

@@ -46,6 +46,11 @@ fn waiting() {
 }
 
 #[test]
+fn erasing() {
+    play("erasing.txt");
+}
+
+#[test]
 fn limits() {
     play("limits.txt");
 }

@@ -14,8 +14,8 @@ use serde_json::{Map, Value};
 #[doc(hidden)]
 pub use self::bounded::Bounded;
 use crate::reply::{
-    Erased, Trimmed,    Accepted, Applied, Cancelled, Claimed, Completed, Delegated, Imported, Prepared, Reconciled, Resumed,
-    Sent, Severed, Started,
+    Accepted, Applied, Cancelled, Claimed, Completed, Delegated, Erased, Imported, Prepared, Reconciled,
+    Resumed, Sent, Severed, Started, Trimmed,
 };
 use crate::{
     Catalog, ChildRecord, Choice, Data, Ending, Intent, Join, LabelChanges, LimitName, MirrorReport, Name,

@@ -21,8 +21,8 @@ pub use self::profiles::resolve;
 pub use self::verdicts::classify;
 use crate::reply::Trimmed;
 use crate::{
-    Digest,    Code, Command, Event, HandoffState, Host, Keyed, Lookup, Position, Receipt, Refusal, Reply, TaskId,
-    Unavailable, View,
+    Code, Command, Digest, Event, HandoffState, Host, Keyed, Lookup, Position, Receipt, Refusal, Reply,
+    TaskId, Unavailable, View,
 };
 
 /// All that the rules need from outside the state.

@@ -7,10 +7,10 @@ use batonlog_core::{Command, Host, Position, View};
 use super::Served;
 use super::draft::Draft;
 use super::projector::Projector;
+use crate::Error;
 use crate::clock::new_id;
 use crate::keeper::request::{Accepted, Body, Outcome, Response, Trouble};
 use crate::log::{Fault, Store};
-use crate::Error;
 
 pub(crate) struct Submission {
     pub caller: Host,
@@ -47,11 +47,17 @@ impl Submission {
         if let Some(Command::Trim(trim)) = self.commands.first() { Some(trim.before) } else { None }
     }
 
-    fn stage(&self, draft: &mut Draft<'_>, store: &mut dyn Store) -> Result<Result<Vec<Outcome>, Trouble>, Fault> {
+    fn stage(
+        &self,
+        draft: &mut Draft<'_>,
+        store: &mut dyn Store,
+    ) -> Result<Result<Vec<Outcome>, Trouble>, Fault> {
         let host = self.caller.id;
         // A host that is taken for dead must not join again by its next commit.
         if draft.state()?.host(host).is_none() && !store.dead(&mut [host].into_iter())?.is_empty() {
-            return Ok(Err(Error::HostEnded("it no longer holds the lock that shows it to be alive".into()).into()));
+            return Ok(Err(
+                Error::HostEnded("it no longer holds the lock that shows it to be alive".into()).into()
+            ));
         }
         let mut outcomes = Vec::with_capacity(self.commands.len());
         // If the response is lost, a command that left no reply in the log is sent again. Nothing may be
@@ -63,7 +69,10 @@ impl Submission {
             // An earlier command may have set a limit of zero.
             while draft.expire()? {}
             let mut decision = batonlog_replay::decide(draft.state()?, &self.caller, command, &new_id)?;
-            if matches!(command, Command::Erase(_) | Command::Trim(_)) && decision.outcome.is_ok() && decision.commits() {
+            if matches!(command, Command::Erase(_) | Command::Trim(_))
+                && decision.outcome.is_ok()
+                && decision.commits()
+            {
                 // A trim waits until the log has been rewritten for it.
                 let later = decision.trims().then_some(Trouble::Later);
                 match store.may_rewrite().err().map(Trouble::from).or(later) {

@@ -78,13 +78,18 @@ impl Planner {
         })?;
         // Or the switch would hold up every command for a replay of all that is kept.
         checkpoint::write_all(Arc::new(Edition::of(trimmed)?))?;
-        let mut planned = PlannedTrim { trimming, digest: last.hash, checked: self.present.commits().entries.head() };
+        let mut planned =
+            PlannedTrim { trimming, digest: last.hash, checked: self.present.commits().entries.head() };
         Ok(planned.still_holds(self.reel.log.clone())?.then_some(planned))
     }
 
     /// A checkpoint that cannot be read calls for mending, as damage does.
     pub fn blame(&self, error: Error) -> Error {
-        if self.reel.stack.is_damaged() { Error::damaged(self.reel.stack.end().through.position, error) } else { error }
+        if self.reel.stack.is_damaged() {
+            Error::damaged(self.reel.stack.end().through.position, error)
+        } else {
+            error
+        }
     }
 
     fn entries(&self, after: Head) -> Entries {

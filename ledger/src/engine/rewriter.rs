@@ -60,7 +60,8 @@ impl Engine {
     pub(super) fn purged(&self, through: Position) -> Served {
         let mut pending = false;
         let response = self.respond(|projector| {
-            pending = projector.look(|state, store| Ok(store.vouch().map(|()| state.erasures().reach(through))?))?;
+            pending = projector
+                .look(|state, store| Ok(store.vouch().map(|()| state.erasures().reach(through))?))?;
             Ok(Body::Nothing)
         })?;
         if pending { Err(self.order(Job::Purge)) } else { Ok(response) }
@@ -81,7 +82,8 @@ impl Engine {
 
     /// Finishes the work of a host that has ended since it erased, or that has given up waiting.
     pub(super) fn adopt_erasures(&self, projector: &Projector) {
-        let Some((state, by)) = projector.state().and_then(|state| Some((state, state.erasures().by()?))) else {
+        let Some((state, by)) = projector.state().and_then(|state| Some((state, state.erasures().by()?)))
+        else {
             return;
         };
         let mut rewriter = lock(&self.rewriter);
@@ -104,7 +106,8 @@ impl Engine {
     fn order(&self, job: Job) -> Trouble {
         let mut rewriter = lock(&self.rewriter);
         let recent = |failure: &&mut Failure| failure.job == job && failure.when.elapsed() < CALLER_WAIT;
-        if let Some(error) = rewriter.failure.as_mut().filter(recent).and_then(|failure| failure.error.take()) {
+        if let Some(error) = rewriter.failure.as_mut().filter(recent).and_then(|failure| failure.error.take())
+        {
             return error.into();
         }
         self.start_job(&mut rewriter, job);
@@ -121,7 +124,9 @@ impl Engine {
         };
         match std::thread::Builder::new().name("batonlog-rewrite".into()).spawn(work) {
             Ok(thread) => rewriter.thread = Some(thread),
-            Err(error) => rewriter.failure = Some(failure(Error::Storage(format!("cannot start a thread: {error}")))),
+            Err(error) => {
+                rewriter.failure = Some(failure(Error::Storage(format!("cannot start a thread: {error}"))))
+            }
         }
     }
 
@@ -136,7 +141,8 @@ impl Engine {
             tracing::warn!(%error, "the log could not be rewritten");
             // A rewrite that was dropped may have left the store to be opened again.
             let damaged = matches!(error, Error::Damaged { .. });
-            let _ = self.with_log(|projector| if damaged { projector.mend() } else { projector.look(|_, _| Ok(())) });
+            let _ = self
+                .with_log(|projector| if damaged { projector.mend() } else { projector.look(|_, _| Ok(())) });
             if attempts == ATTEMPTS_MAX || matches!(error, Error::OutcomeUnknown(_) | Error::HostEnded(_)) {
                 return Err(error);
             }
@@ -165,7 +171,9 @@ impl Engine {
     fn purge(&self) -> Result<()> {
         let _span = tracing::info_span!("purge").entered();
         let Some((mut rewrite, planner)) = self.begin(false)? else { return Ok(()) };
-        let Some(through) = planner.purge(&mut *rewrite).map_err(|error| planner.blame(error))? else { return Ok(()) };
+        let Some(through) = planner.purge(&mut *rewrite).map_err(|error| planner.blame(error))? else {
+            return Ok(());
+        };
         Ok(self.with_log(|projector| {
             projector.switch(&mut *rewrite, |_, _, at| {
                 Ok((Commit::new(at, HostId::default(), vec![Event::purged(through)]), ()))
@@ -176,7 +184,9 @@ impl Engine {
     fn plan_trim(&self, job: Job, before: Position) -> Result<()> {
         let _span = tracing::info_span!("trim", before).entered();
         let Some((mut rewrite, planner)) = self.begin(true)? else { return Ok(()) };
-        let Some(planned) = planner.trim(&mut *rewrite, before).map_err(|error| planner.blame(error))? else { return Ok(()) };
+        let Some(planned) = planner.trim(&mut *rewrite, before).map_err(|error| planner.blame(error))? else {
+            return Ok(());
+        };
         drop(planner);
         let (_in_use, done) = channel();
         let mut rewriter = lock(&self.rewriter);

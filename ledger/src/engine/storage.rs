@@ -28,7 +28,8 @@ impl Storage {
 
     /// The state at the end of the log. With `thorough`, nothing derived from the log is trusted.
     pub fn load(&mut self, thorough: bool) -> Result<State> {
-        let earlier = self.opened.take().map(|(log, checkpointer)| (log.series(), checkpointer.stack().clone()));
+        let earlier =
+            self.opened.take().map(|(log, checkpointer)| (log.series(), checkpointer.stack().clone()));
         loop {
             let log = Arc::new(Edition::of(self.store.open(thorough)?)?);
             let earlier = earlier.clone().filter(|(series, _)| *series == log.series());

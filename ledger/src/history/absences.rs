@@ -37,9 +37,13 @@ impl Absences {
 
     pub fn finish(self) -> Result<()> {
         if let Some((base, _)) = self.start {
-            return Err(Error::damaged(base, "the commits up to here are missing, and no trim accounts for what stands in their place"));
+            return Err(Error::damaged(
+                base,
+                "the commits up to here are missing, and no trim accounts for what stands in their place",
+            ));
         }
-        let unaccounted = |position| Error::damaged(position, "its texts are missing, and no erasure accounts for that");
+        let unaccounted =
+            |position| Error::damaged(position, "its texts are missing, and no erasure accounts for that");
         self.texts.into_values().min().map(unaccounted).map_or(Ok(()), Err)
     }
 }

@@ -182,7 +182,8 @@ impl History {
         if log.files().is_none() {
             return Ok((log, stack));
         }
-        let (mut erasures, after) = erasures_in(&stack).map(|found| (found, stack.end().through)).unwrap_or_default();
+        let (mut erasures, after) =
+            erasures_in(&stack).map(|found| (found, stack.end().through)).unwrap_or_default();
         for entry in Entries::new(Ok(Arc::new(log.clone())), after, None) {
             match entry {
                 Ok(entry) => erasures.follow(&entry.commit),

@@ -150,7 +150,9 @@ impl Ledger {
     /// Returns once the texts of every erasure up to this position are in no file or row.
     pub(crate) fn await_purge(&self, through: Position) -> Result<()> {
         self.0.courier.ask(&Request::Purged { through }).map(drop).map_err(|error| {
-            Error::OutcomeUnknown(format!("no answer shows the texts any more, but they may still be stored: {error}"))
+            Error::OutcomeUnknown(format!(
+                "no answer shows the texts any more, but they may still be stored: {error}"
+            ))
         })
     }
 

@@ -61,7 +61,8 @@ impl Edition {
     pub fn base_head(&self) -> Result<Head> {
         let position = self.base();
         let gone = || Error::damaged(position, "the log no longer has this commit");
-        let hash = if position == 0 { Digest::default() } else { self.read(position, 0)?.there.ok_or_else(gone)? };
+        let hash =
+            if position == 0 { Digest::default() } else { self.read(position, 0)?.there.ok_or_else(gone)? };
         Ok(Head { position, hash })
     }
 
@@ -72,7 +73,9 @@ impl Edition {
 
     /// What the names of its checkpoints start with.
     pub fn series(&self) -> String {
-        self.start.map(|Start { first, base }| format!("t{base}.{:.8}.", first.hash.to_string())).unwrap_or_default()
+        self.start
+            .map(|Start { first, base }| format!("t{base}.{:.8}.", first.hash.to_string()))
+            .unwrap_or_default()
     }
 
     /// Removes the checkpoints of earlier editions.

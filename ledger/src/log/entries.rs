@@ -58,7 +58,11 @@ impl Entries {
     }
 
     /// Gives `take` each record and its commit up to `last`, which the log must have.
-    pub(crate) fn each_through(mut self, last: Head, mut take: impl FnMut(Record, Commit) -> Result<()>) -> Result<()> {
+    pub(crate) fn each_through(
+        mut self,
+        last: Head,
+        mut take: impl FnMut(Record, Commit) -> Result<()>,
+    ) -> Result<()> {
         while self.head != last {
             let gone = || Error::damaged(last.position, "the log no longer has this commit");
             let (record, commit) = self.next_record()?.ok_or_else(gone)?;

@@ -58,8 +58,11 @@ pub(crate) fn write(entries: &mut Entries, to: impl Write) -> Result<Head> {
     };
     let mut next = entries.next_record();
     if matches!(next, Ok(None)) {
-        write(None, Chaining { format: FORMAT, salts: Vec::new(), erased: None, hash: Digest::default(), last: true })
-            .map_err(failed)?;
+        write(
+            None,
+            Chaining { format: FORMAT, salts: Vec::new(), erased: None, hash: Digest::default(), last: true },
+        )
+        .map_err(failed)?;
     }
     while let Some((record, commit)) = next? {
         next = entries.next_record();
@@ -201,7 +204,9 @@ impl Lines {
             stored.erased.clear();
             stored == commit
         };
-        if record.head() != (Head { position, hash: chaining.hash }) || chaining.erased.is_some() && !record.commit().is_ok_and(says_the_same) {
+        if record.head() != (Head { position, hash: chaining.hash })
+            || chaining.erased.is_some() && !record.commit().is_ok_and(says_the_same)
+        {
             return Err(damaged(&"the line does not match its hash"));
         }
         (self.head, self.whole) = (record.head(), chaining.last);

@@ -95,7 +95,8 @@ impl Log for MemoryLog {
     fn read(&self, after: Position, bytes: usize) -> Result<Stretch> {
         let records = lock(&self.records);
         let (before, rest) = records.split_at(records.partition_point(|record| record.position() <= after));
-        let there = Some(before.last().map_or(Head::default(), Record::head)).filter(|head| head.position == after);
+        let there =
+            Some(before.last().map_or(Head::default(), Record::head)).filter(|head| head.position == after);
         Ok(Stretch::of(there.map(|head| head.hash), rest, bytes))
     }
 

@@ -17,11 +17,11 @@ mod store;
 
 pub(crate) use self::cache::CommitCache;
 pub(crate) use self::edition::Edition;
-pub(crate) use self::rewrite::{Purge, Rewrite};
 pub use self::entries::{Entries, Entry};
 pub(crate) use self::entries::{Passage, Watch};
 pub(crate) use self::memory::MemoryStore;
 pub(crate) use self::page::Page;
+pub(crate) use self::rewrite::{Purge, Rewrite};
 pub use self::seam::SecondCopy;
 pub(crate) use self::seam::{Audit, Files, Log, SPACING, StoredFile, Stretch};
 pub(crate) use self::store::{Fault, Store};

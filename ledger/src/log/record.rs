@@ -34,16 +34,25 @@ struct Parts<'a> {
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 enum Slot<'a> {
-    Kept { salt: Salt, text: &'a str },
-    Erased { digest: Digest },
+    Kept {
+        salt: Salt,
+        text: &'a str,
+    },
+    Erased {
+        digest: Digest,
+    },
     /// Ends the texts of a trim's last remnant. That keeps the hash that the next commit is chained to, so its own is here.
-    Joint { hash: Digest },
+    Joint {
+        hash: Digest,
+    },
 }
 
 impl Slot<'_> {
     fn digest(&self) -> Option<Digest> {
         match self {
-            Self::Kept { salt, text } => Some(blake3::Hasher::new().update(salt).update(text.as_bytes()).finalize().into()),
+            Self::Kept { salt, text } => {
+                Some(blake3::Hasher::new().update(salt).update(text.as_bytes()).finalize().into())
+            }
             Self::Erased { digest } => Some(*digest),
             Self::Joint { .. } => None,
         }
@@ -71,7 +80,8 @@ impl Parts<'_> {
 
     fn under(&self, head: Head) -> Record {
         let size = |slot: &Slot<'_>| 40 + if let Slot::Kept { text, .. } = slot { text.len() } else { 0 };
-        let mut bytes = Vec::with_capacity(2 * HEAD_BYTES + self.body.len() + self.texts.iter().map(size).sum::<usize>());
+        let mut bytes =
+            Vec::with_capacity(2 * HEAD_BYTES + self.body.len() + self.texts.iter().map(size).sum::<usize>());
         bytes.extend(head.hash.as_bytes());
         bytes.extend(head.position.to_le_bytes());
         stored::encode(self, &mut bytes);
@@ -84,13 +94,17 @@ impl Parts<'_> {
             commit.blank();
             return Ok(commit);
         }
-        let text = |slot: &Slot<'_>| if let Slot::Kept { text, .. } = slot { Some((*text).into()) } else { None };
+        let text =
+            |slot: &Slot<'_>| if let Slot::Kept { text, .. } = slot { Some((*text).into()) } else { None };
         self.unpack(position, &self.texts.iter().filter_map(text).collect::<Vec<_>>())
     }
 
     /// Its commit, with each text's number in the place of that text.
     fn skeleton(&self, position: Position) -> Result<Commit> {
-        self.unpack(position, &(0..self.texts.len()).map(|number| number.to_string().into()).collect::<Vec<_>>())
+        self.unpack(
+            position,
+            &(0..self.texts.len()).map(|number| number.to_string().into()).collect::<Vec<_>>(),
+        )
     }
 
     fn unpack(&self, position: Position, texts: &[Text]) -> Result<Commit> {
@@ -123,12 +137,14 @@ impl Record {
 
     /// The same, for one whose texts are erased.
     pub fn seal_erased(body: &[u8], digests: &[Digest], before: Head) -> Self {
-        Parts { body, texts: digests.iter().map(|digest| Slot::Erased { digest: *digest }).collect() }.chained_to(before)
+        Parts { body, texts: digests.iter().map(|digest| Slot::Erased { digest: *digest }).collect() }
+            .chained_to(before)
     }
 
     /// Leaves only the digests of its texts, if these cover it. Its hash stays.
     pub fn erase_if(&mut self, erasures: &Erasures) {
-        let erase = |slot: &mut Slot<'_>| *slot = slot.digest().map_or(*slot, |digest| Slot::Erased { digest });
+        let erase =
+            |slot: &mut Slot<'_>| *slot = slot.digest().map_or(*slot, |digest| Slot::Erased { digest });
         // One that cannot be read gives no text to anybody.
         let Ok(mut parts) = self.parts() else { return };
         if parts.skeleton(self.position()).is_ok_and(|commit| erasures.cover(&commit)) {
@@ -143,7 +159,8 @@ impl Record {
         let commit = remnant(parts.skeleton(self.position())?);
         let (body, numbers) = stored::pack(&commit);
         let texts = numbers.iter().filter_map(|number| parts.texts.get(number.parse::<usize>().ok()?));
-        Ok(Parts { body: &body, texts: texts.copied().collect() }.chained_to(Head { position: commit.position - 1, hash }))
+        Ok(Parts { body: &body, texts: texts.copied().collect() }
+            .chained_to(Head { position: commit.position - 1, hash }))
     }
 
     /// Makes the last remnant go by the hash of the commit that it replaces.

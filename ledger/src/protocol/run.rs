@@ -29,7 +29,9 @@ impl Op {
                     json!({"protocol": VERSION, "format": FORMAT, "name": host.name, "host": host.id});
                 (fields, at.unwrap_or(position))
             }
-            Kind::Query { query, at: Some(at) } => (answered(ledger.glance_at(*at)?.ask(query.clone())?), *at),
+            Kind::Query { query, at: Some(at) } => {
+                (answered(ledger.glance_at(*at)?.ask(query.clone())?), *at)
+            }
             Kind::Query { query, at: None } => {
                 ledger.ask_at_head(query.clone()).map(|(answer, at)| (answered(answer), at))?
             }

@@ -21,7 +21,8 @@ impl State {
     pub fn apply(&mut self, commit: &Commit) -> Lookup<()> {
         let has_text = |event: &Event| TextField::ALL.iter().any(|field| event.text(*field).is_some());
         let has_key = commit.keyed.is_some() && !self.forgets_keys;
-        if self.log.is_none() && (has_key || !commit.erased.is_empty() || commit.events.iter().any(has_text)) {
+        if self.log.is_none() && (has_key || !commit.erased.is_empty() || commit.events.iter().any(has_text))
+        {
             self.unlogged.push(Arc::new(commit.clone()));
         }
         self.fold(commit)
@@ -301,11 +302,14 @@ impl State {
                 self.summary.base = *base;
                 Ok(())
             }
-            Event::Trimmed { before, .. } if *before > self.summary.base + 1 => {
-                Err(Unavailable(format!("the history before position {before} was trimmed since it was read")))
-            }
+            Event::Trimmed { before, .. } if *before > self.summary.base + 1 => Err(Unavailable(format!(
+                "the history before position {before} was trimmed since it was read"
+            ))),
 
-            Event::Trimmed { .. } | Event::Refused { .. } | Event::AppendFailed { .. } | Event::AppendClassified { .. } => Ok(()),
+            Event::Trimmed { .. }
+            | Event::Refused { .. }
+            | Event::AppendFailed { .. }
+            | Event::AppendClassified { .. } => Ok(()),
             _ => Err(Unavailable(format!("this fold does not know `{}` events", event.kind()))),
         }
     }

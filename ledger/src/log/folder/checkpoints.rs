@@ -52,7 +52,8 @@ impl Files for CheckpointFolder {
 
     fn put(&self, name: &str, bytes: &[u8]) -> Result<()> {
         // A trim writes those of the next edition meanwhile.
-        let (disk, draft) = (self.disk()?, self.path.join(format!("{}.next", name.split('-').next().unwrap_or(name))));
+        let (disk, draft) =
+            (self.disk()?, self.path.join(format!("{}.next", name.split('-').next().unwrap_or(name))));
         let put = || {
             fs::create_dir_all(&self.path)?;
             disk.open(&draft, true)?.write_at(0, bytes)?;

@@ -103,7 +103,9 @@ fn merge(layout: &Layout, keep: &mut dyn FnMut(Record) -> Result<()>) -> Result<
             record.take_if(|record| record.follows(head).is_err());
             borrowed |= record.is_some();
         }
-        let Some(record) = record.filter(|record| record.position() != known.position || record.head() == known) else {
+        let Some(record) =
+            record.filter(|record| record.position() != known.position || record.head() == known)
+        else {
             break;
         };
         head = record.head();

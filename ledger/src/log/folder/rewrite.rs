@@ -47,7 +47,8 @@ impl FolderRewrite {
     }
 
     fn catch_up(&mut self) -> Result<&mut FreshJournal> {
-        let (journal, rest) = self.draft.as_mut().ok_or_else(|| Error::Storage("no journal was begun".into()))?;
+        let (journal, rest) =
+            self.draft.as_mut().ok_or_else(|| Error::Storage("no journal was begun".into()))?;
         rest.each_record(|record| journal.push(record)).map(|()| journal)
     }
 
@@ -57,8 +58,10 @@ impl FolderRewrite {
         self.catch_up()?.sync()?;
         self.follower.discard()?;
         self.witness.check()?;
-        let removed = [fs::remove_dir_all(self.layout.all_aside()), fs::remove_file(self.layout.fresh_journal())];
-        let failure = removed.into_iter().filter_map(Result::err).find(|error| error.kind() != ErrorKind::NotFound);
+        let removed =
+            [fs::remove_dir_all(self.layout.all_aside()), fs::remove_file(self.layout.fresh_journal())];
+        let failure =
+            removed.into_iter().filter_map(Result::err).find(|error| error.kind() != ErrorKind::NotFound);
         let folder = self.layout.folder();
         failure.map_or_else(|| self.disk.sync_folder(folder), Err).map_err(Error::io("clear", folder))?;
         self.catch_up()?.sync()

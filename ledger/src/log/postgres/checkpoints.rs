@@ -6,8 +6,8 @@ use std::sync::Arc;
 use tokio_postgres::error::SqlState;
 
 use super::commits::LedgerId;
-use super::tether::Tether;
 use super::sql_error::SqlError;
+use super::tether::Tether;
 use crate::Result;
 use crate::log::{Files, StoredFile};
 

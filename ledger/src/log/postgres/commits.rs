@@ -123,8 +123,7 @@ impl<'a> Columns<'a> {
             let commit = record.commit()?;
             // A remnant's events did not happen at its position.
             let events = if commit.remnant().is_some() { &[][..] } else { &commit.events };
-            let json =
-                serde_json::to_string(events).map_err(|error| Error::Storage(error.to_string()))?;
+            let json = serde_json::to_string(events).map_err(|error| Error::Storage(error.to_string()))?;
             // `jsonb` cannot hold a NUL. Backslashes are respelt first, so that what is left of `\u0000` is one.
             columns.events.push(json.replace(r"\\", r"\u005c").replace(r"\u0000", r"\ufffd").into());
             columns.times.push(UNIX_EPOCH + Duration::from_micros(commit.time.micros() as u64));

@@ -67,7 +67,8 @@ impl Connection {
         let Line { client, task } = driver.block_on(dial(address, &purpose, wait)).map_err(failed)?;
         driver.task = Some(task);
         let statements = (!matches!(purpose, Purpose::Read)).then(Mutex::default);
-        let connection = Self { statements, client, driver, timeout: wait, lost: OnceLock::new(), frozen: false };
+        let connection =
+            Self { statements, client, driver, timeout: wait, lost: OnceLock::new(), frozen: false };
         if connection.statements.is_some() {
             // `batonlog.check_format` takes a writer that names no format for one of format 1.
             let settings = format!("{SETTINGS}; SET batonlog.format = {FORMAT}");

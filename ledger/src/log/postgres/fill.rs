@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::address::Address;
 use super::connection::{Connection, PATIENCE, Purpose};
 use super::database::Database;
-use super::tether::Tether;
 use super::sql_error::SqlError;
+use super::tether::Tether;
 use super::{schema, upgrade};
 use crate::log::Log;
 use crate::log::record::Feed;
@@ -27,7 +27,8 @@ pub(crate) fn fill(url: &str, feed: Feed<'_>) -> Result<Arc<dyn Log>> {
     if format != FORMAT || log.after(&connection, 0)?.last > 0 {
         return Err(not_empty());
     }
-    log.insert_all(&connection, feed).map_err(|error| if let Error::NotEmpty(_) = error { not_empty() } else { error })?;
+    log.insert_all(&connection, feed)
+        .map_err(|error| if let Error::NotEmpty(_) = error { not_empty() } else { error })?;
     connection.script("COMMIT").map_err(|failure| match failure {
         SqlError::Lost(reason) => Error::OutcomeUnknown(reason),
         refused => refused.into(),

@@ -32,7 +32,9 @@ pub(super) fn check_rights(connection: &Connection) -> Result<()> {
     let row = connection.row(sql, &[])?;
     let role: &str = row.get(0);
     row.get::<_, bool>(1).then_some(()).ok_or_else(|| {
-        Error::Storage(format!("the role {role} cannot erase or trim: grant it UPDATE and DELETE on batonlog.commits"))
+        Error::Storage(format!(
+            "the role {role} cannot erase or trim: grant it UPDATE and DELETE on batonlog.commits"
+        ))
     })
 }
 
@@ -54,7 +56,8 @@ impl Rewrite for RowsRewrite {
     fn begin(&mut self) -> Result<bool> {
         let connection = self.connection()?;
         connection.script("BEGIN; SET LOCAL idle_in_transaction_session_timeout = 0")?;
-        let begun = connection.row("SELECT pg_try_advisory_xact_lock($1, $2)", &[&REWRITE, &self.log.0])?.get(0);
+        let begun: bool =
+            connection.row("SELECT pg_try_advisory_xact_lock($1, $2)", &[&REWRITE, &self.log.0])?.get(0);
         if !begun {
             connection.script("ROLLBACK")?;
         }

@@ -36,8 +36,17 @@ impl FreshJournal {
     pub fn at(path: PathBuf, layout: &Layout, disk: &Arc<dyn Disk>) -> Result<Self> {
         let file = disk.open(&path, true).map_err(Error::io("write to", &path))?;
         let (layout, disk) = (layout.clone(), disk.clone());
-        let mut fresh =
-            Self { layout, disk, path, file, offset: 0, synced: 0, next: 1, waiting: Vec::new(), waiting_bytes: 0 };
+        let mut fresh = Self {
+            layout,
+            disk,
+            path,
+            file,
+            offset: 0,
+            synced: 0,
+            next: 1,
+            waiting: Vec::new(),
+            waiting_bytes: 0,
+        };
         fresh.write(&format::header(FORMAT)).map_err(Error::io("write to", &fresh.path))?;
         Ok(fresh)
     }
@@ -70,7 +79,9 @@ impl FreshJournal {
     /// Puts a sealed one in the place of the folder's journal.
     pub fn switch(&mut self) -> Result<()> {
         let switched = self.disk.rename(&self.path, &self.layout.journal());
-        switched.and_then(|()| self.disk.sync_folder(self.layout.folder())).map_err(Error::io("write to", &self.path))
+        switched
+            .and_then(|()| self.disk.sync_folder(self.layout.folder()))
+            .map_err(Error::io("write to", &self.path))
     }
 
     pub fn finish(self) -> Result<()> {

@@ -53,7 +53,14 @@ impl Witness {
     pub fn of(path: &Path) -> Result<Self> {
         let file = File::open(path).map_err(Error::io("read", path))?;
         let number = number_of(file.metadata()).map_err(Error::io("read", path))?;
-        Ok(Self { path: path.into(), file, number, last: Mutex::default(), ended: OnceLock::new(), retired: AtomicBool::new(false) })
+        Ok(Self {
+            path: path.into(),
+            file,
+            number,
+            last: Mutex::default(),
+            ended: OnceLock::new(),
+            retired: AtomicBool::new(false),
+        })
     }
 
     pub fn saw_frame(&self, offset: u64, frame: &[u8]) {

@@ -54,7 +54,10 @@ impl Follower {
             tracing::warn!(%error, "the stamp is out of date");
         }
         let thread = std::thread::Builder::new().name("batonlog-sled".into()).spawn(move || filer.run());
-        Ok(Self { shared, thread: Mutex::new(Some(thread.map_err(Error::io("start a thread for", &layout.sled()))?)) })
+        Ok(Self {
+            shared,
+            thread: Mutex::new(Some(thread.map_err(Error::io("start a thread for", &layout.sled()))?)),
+        })
     }
 
     /// Says that the journal is durable up to `head`, with this many new bytes.
