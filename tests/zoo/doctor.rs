@@ -66,7 +66,12 @@ fn with_no_store_named_it_looks_in_the_usual_places() {
     let scene = Scene::empty();
     let doctor = || {
         let mut command = scene.command(&["zoo", "doctor", "--json"]);
-        command.env("HOME", scene.path("home")).env_remove("XDG_CONFIG_HOME").output().unwrap()
+        command
+            .env("HOME", scene.path("home"))
+            .env_remove("XDG_CONFIG_HOME")
+            .env("XDG_DATA_HOME", scene.path("data"))
+            .output()
+            .unwrap()
     };
     let nothing = doctor();
     assert_eq!(nothing.status.code(), Some(1));
@@ -79,13 +84,20 @@ fn with_no_store_named_it_looks_in_the_usual_places() {
     let state = json!({"taskHistory": chain(&["P", "C", "G"], "interrupted")});
     write(&scene.path(&format!("{client}/global-state.json")), state.to_string());
 
+    let server = scene.path("data/code-server/User/globalStorage/zoocodeorganization.zoo-code/tasks");
+    write(&server.join(format!("B/{RECORD}")), item("B", child("gone", "active")).to_string());
+
     let found = doctor();
     let report: serde_json::Value = serde_json::from_slice(&found.stdout).unwrap();
     let (roo, client) = (scene.path(&roo), scene.path(client).join("tasks"));
     assert_eq!(found.status.code(), Some(1));
     assert_eq!(
         column(&report["findings"], &["kind", "store"]),
-        [format!("dead-chain {}", client.display()), format!("missing-parent {}", roo.display())]
+        [
+            format!("dead-chain {}", client.display()),
+            format!("missing-parent {}", roo.display()),
+            format!("missing-parent {}", server.display())
+        ]
     );
 }
 

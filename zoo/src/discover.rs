@@ -25,8 +25,14 @@ const SERVERS: [&str; 7] = [
 /// `config` is where editors keep their data: `$XDG_CONFIG_HOME` or `~/.config` on Linux,
 /// `~/Library/Application Support` on macOS, `%APPDATA%` on Windows.
 pub fn discover(home: &Path, config: &Path) -> Vec<Store> {
+    discover_with_data(home, config, None)
+}
+
+/// As [`discover`], for a user who has set `$XDG_DATA_HOME`, which moves code-server's stores to `data`.
+pub fn discover_with_data(home: &Path, config: &Path, data: Option<&Path>) -> Vec<Store> {
     let editors = EDITORS.iter().map(|editor| config.join(editor));
-    let servers = SERVERS.iter().map(|server| home.join(server));
+    let servers =
+        SERVERS.iter().map(|server| home.join(server)).chain(data.map(|data| data.join("code-server")));
     let mut stores: Vec<Store> = editors.chain(servers).flat_map(|data| stores_of_editor(&data)).collect();
     stores.extend(ELSEWHERE.iter().map(|(host, _)| Store::below(&home.join(host))));
 

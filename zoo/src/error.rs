@@ -32,6 +32,9 @@ pub enum Error {
     /// The id would not name a task's folder directly inside the store.
     #[error("{id:?} cannot be the name of a task's folder")]
     BadId { id: String },
+    /// The ledger has a task whose record is gone.
+    #[error("the store has no record of {task}")]
+    NoRecord { task: String },
     /// A handoff's child has the id of a task that the store already has.
     #[error("the store already has a task {task}")]
     TaskExists { task: String },
@@ -60,6 +63,9 @@ impl Error {
             Self::NotSettings { .. } => "Name the JSON file that Export writes in the extension's settings.",
             Self::BadId { .. } => {
                 "An id has no slash, backslash or colon, and does not start with `_` or `.`."
+            }
+            Self::NoRecord { .. } => {
+                "It was deleted. If its folder is still there, `batonlog zoo repair` may restore it."
             }
             Self::TaskExists { .. } => "Leave the child's id out, and it gets a new one.",
             Self::NotPending { .. } => "It may have been carried out already. Read the task's record again.",

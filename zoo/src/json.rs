@@ -102,6 +102,10 @@ impl<'a> Object<'a> {
         self.changes.push((key.to_owned(), None));
     }
 
+    pub(crate) fn is_changed(&self) -> bool {
+        !self.changes.is_empty()
+    }
+
     /// The source with the changes made.
     pub(crate) fn render(&self) -> String {
         let start = |part: &str| offset(self.source, part);

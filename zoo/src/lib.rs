@@ -3,7 +3,7 @@
 //! A [`Store`] is one `tasks/` folder. [`Store::read`] takes its [`History`] from all three generations of
 //! storage, from what crashes left behind and from conversations, and changes nothing. A history can be diagnosed,
 //! repaired, or imported into a ledger. A store is also a [`batonlog::HostStore`], so a handoff can run
-//! over its files.
+//! over its files. A [`Window`] is all that the extension needs to run on a ledger.
 //!
 //! ```
 //! # let folder = tempfile::tempdir()?;
@@ -34,8 +34,10 @@ mod lock;
 mod repair;
 mod settings;
 mod store;
+mod task_file;
+mod window;
 
-pub use discover::discover;
+pub use discover::{discover, discover_with_data};
 pub use doctor::{Diagnosis, Finding, Kind, Severity, Wait};
 pub use error::Error;
 pub use extension::Extension;
@@ -44,3 +46,4 @@ pub use import::{ImportNote, ImportPlan, ImportReport, Known};
 pub use repair::{Edit, Left, Repair, Skipped, Undone};
 pub use settings::{Current, Selection, Settings};
 pub use store::Store;
+pub use window::{Approval, Completion, Recovered, Running, Untaken, Window, WindowError};

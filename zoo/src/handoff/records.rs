@@ -1,12 +1,10 @@
 //! What a handoff reads from a record, and what it writes into the parent's and the child's.
 
-use std::time::SystemTime;
-
 use batonlog::{Delegation, TaskRecord};
-use serde_json::json;
 
 use crate::item::{Item, Status};
 use crate::json::{self, Object, quote};
+use crate::task_file;
 
 pub(super) fn evidence(item: &Item) -> TaskRecord {
     let mut record = TaskRecord::default();
@@ -18,18 +16,10 @@ pub(super) fn evidence(item: &Item) -> TaskRecord {
 
 pub(super) fn newborn(delegation: &Delegation, workspace: Option<&str>) -> String {
     let Delegation { parent, child, title, context, .. } = delegation;
-    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64;
-    let mut record = json!({
-        "id": child, "number": 1, "ts": now, "task": title.as_deref().unwrap_or_default(),
-        "tokensIn": 0, "tokensOut": 0, "totalCost": 0, "status": Status::Active.name(), "parentTaskId": parent,
-    });
-    let optional = [
-        ("workspace", workspace),
-        ("mode", context.mode.as_deref()),
-        ("apiConfigName", context.profile.as_deref()),
-    ];
-    for (key, value) in optional.into_iter().filter(|(_, value)| value.is_some()) {
-        record[key] = value.into();
+    let mut record = task_file::newborn(child, title.as_deref(), context);
+    record["parentTaskId"] = parent.as_str().into();
+    if let Some(workspace) = workspace {
+        record["workspace"] = workspace.into();
     }
     record.to_string()
 }

@@ -16,7 +16,10 @@ impl History {
             (0..self.folders.len()).filter(|&at| self.wants(&self.folders[at])).collect();
         let read = |&at: &usize| Conversation::read(&self.store.tasks.join(&self.folders[at].id));
         let conversations: Vec<_> = threads::map(&wanted, CONVERSATIONS_PER_THREAD_MIN, read).collect();
-        let parents = if wanted.is_empty() { HashMap::new() } else { self.parents_of_lost() };
+        if wanted.is_empty() {
+            return;
+        }
+        let (parents, children) = (self.parents_of_lost(), self.children_of_lost());
 
         for (at, mut conversation) in wanted.into_iter().zip(conversations) {
             self.folders[at].conversation_flaws = std::mem::take(&mut conversation.flaws);
@@ -26,9 +29,14 @@ impl History {
                 let title =
                     conversation.prompt.map(|(prompt, from)| Salvage { value: Text::new(&prompt), from });
                 self.records[place].salvage(usage, title);
-            } else if let Some(record) = rebuilt(id, &conversation, parents.get(id).map(|&at| self.item(at)))
-            {
-                self.add(record);
+            } else {
+                let children: Vec<&Item> =
+                    children.get(id).into_iter().flatten().map(|&at| self.item(at)).collect();
+                if let Some(record) =
+                    rebuilt(id, &conversation, parents.get(id).map(|&at| self.item(at)), &children)
+                {
+                    self.add(record);
+                }
             }
         }
     }
@@ -50,10 +58,27 @@ impl History {
             .map(|(child, at)| (child.clone(), at))
             .collect()
     }
+
+    /// For each task that has no record, the records that name it as their parent, by their last activity.
+    fn children_of_lost(&self) -> HashMap<String, Vec<usize>> {
+        let mut children = HashMap::<_, Vec<_>>::new();
+        for (at, Record { item, .. }) in self.records.iter().enumerate() {
+            if let Some(parent) = item.parent.as_ref().filter(|parent| self.place(parent).is_none()) {
+                children.entry(parent.clone()).or_default().push(at);
+            }
+        }
+        children.values_mut().for_each(|children| children.sort_by_key(|&at| self.item(at).ts));
+        children
+    }
 }
 
-/// A conversation names no other task, so a child's link comes from its `parent`.
-fn rebuilt(id: &str, conversation: &Conversation, parent: Option<&Item>) -> Option<Record> {
+/// A conversation names no other task, so its links come from its `parent` and its `children`.
+fn rebuilt(
+    id: &str,
+    conversation: &Conversation,
+    parent: Option<&Item>,
+    children: &[&Item],
+) -> Option<Record> {
     let mut record = conversation.record(id)?;
     if let Some(parent) = parent {
         // A result that the parent still waits for has been shown, but not approved.
@@ -61,6 +86,19 @@ fn rebuilt(id: &str, conversation: &Conversation, parent: Option<&Item>) -> Opti
         let status =
             if reported && parent.awaited() != Some(id) { Status::Completed } else { Status::Active };
         (record["parentTaskId"], record["status"]) = (parent.id.as_str().into(), status.name().into());
+    }
+    if let Some(last) = children.last() {
+        record["childIds"] = children.iter().map(|child| child.id.as_str()).collect();
+        // A task that has done anything since has given the child up.
+        let is_idle_since = record["ts"].as_u64() < last.ts;
+        if is_idle_since
+            && *last.status() != Status::Completed
+            && record["status"] != Status::Completed.name()
+        {
+            record["status"] = Status::Delegated.name().into();
+            (record["awaitingChildId"], record["delegatedToId"]) =
+                (last.id.as_str().into(), last.id.as_str().into());
+        }
     }
     let text = record.to_string();
     Some(Record::new(Item::parse(&text).ok()?, Source::Conversation { name: conversation.source?, text }))

@@ -68,7 +68,7 @@ pub(crate) struct Folder {
 
 impl Folder {
     /// Also gives the best version of its record that the folder holds.
-    pub(super) fn read(store: &Store, id: &str, trim: fn(&mut Item)) -> (Self, Option<Record>) {
+    pub(crate) fn read(store: &Store, id: &str, trim: fn(&mut Item)) -> (Self, Option<Record>) {
         let path = store.tasks.join(id);
         let mut record = read_record(&path, id);
         let litter = Litter::of(&path).unwrap_or_default();

@@ -1,6 +1,7 @@
 //! Brings a history into a ledger. The ledger's rules decide what each `import` command changes.
 
 mod known;
+mod newer;
 mod notes;
 mod plan;
 mod translate;
@@ -9,10 +10,11 @@ use std::collections::HashSet;
 
 use batonlog::command::Import;
 use batonlog::reply::ImportChange;
-use batonlog::{Code, Error, Ledger, Reply, Spent, TaskId, Usd};
+use batonlog::{Code, Error, Ledger, Reply, Spent, Status, TaskId, Usd};
 use serde::Serialize;
 
 pub use self::known::Known;
+pub(crate) use self::newer::has_moved_on;
 pub use self::notes::ImportNote;
 pub use self::plan::ImportPlan;
 use crate::History;
@@ -42,39 +44,64 @@ impl History {
     /// Brings `ledger` up to this history, telling `progress` how many tasks are done, and of how many.
     ///
     /// It appends only what changed, so after a failure a second call goes on where the first stopped.
-    pub fn import(
+    pub fn import(&self, ledger: &Ledger, progress: impl FnMut(u64, u64)) -> batonlog::Result<ImportReport> {
+        send(self.plan_for(ledger)?, ledger, progress)
+    }
+
+    /// As [`History::import`], but a record that has ended, delegated or spent more wins over what a host last did
+    /// to its task, unless that task has ended, has an owner or is suspended.
+    pub fn import_newer(
         &self,
         ledger: &Ledger,
-        mut progress: impl FnMut(u64, u64),
+        progress: impl FnMut(u64, u64),
     ) -> batonlog::Result<ImportReport> {
+        let mut plan = self.plan_for(ledger)?;
+        let at_rest = [ledger.tasks(Status::Delegated)?, ledger.tasks(Status::Interrupted)?];
+        let at_rest: HashSet<TaskId> = at_rest.into_iter().flatten().collect();
+        for command in plan.commands.iter_mut().filter(|command| at_rest.contains(&command.task)) {
+            if let Some((record, task)) =
+                self.record(&command.task).zip(unless_unknown(ledger.task(&command.task))?)
+            {
+                newer::mark(command, &record.item, &task);
+            }
+        }
+        send(plan, ledger, progress)
+    }
+
+    fn plan_for(&self, ledger: &Ledger) -> batonlog::Result<ImportPlan> {
         let present: HashSet<TaskId> = ledger.tasks(None)?.into_iter().collect();
-        let ImportPlan { commands, notes } = self.plan_import(|task| match present.contains(task) {
+        self.plan_import(|task| match present.contains(task) {
             false => Ok(None),
             true if !translate::draws_on_ledger(self, task) => Ok(Some(Known::unasked())),
             true => Ok::<_, Error>(unless_unknown(ledger.task(task))?.map(Known::from)),
-        })?;
-
-        let (mut report, mut sent) = (ImportReport::default(), 0);
-        for batch in commands.chunks(BATCH) {
-            for (command, done) in batch.iter().zip(ledger.send_all(batch.iter().cloned().map(Into::into))) {
-                // A parent is unknown where a host's handoff has reserved its id, so that was left alone too.
-                let change = match unless_unknown(done)?.map(|done| done.reply) {
-                    Some(Reply::Imported(imported)) => imported.change,
-                    _ => ImportChange::LeftAlone,
-                };
-                report.count(command, change);
-            }
-            sent += batch.len() as u64;
-            progress(sent, commands.len() as u64);
-        }
-
-        let old: HashSet<&str> =
-            report.unchanged.iter().chain(&report.left_alone).map(TaskId::as_str).collect();
-        let is_news =
-            |note: &ImportNote| note.problem || note.task.as_deref().is_none_or(|task| !old.contains(task));
-        report.notes = notes.into_iter().filter(is_news).collect();
-        Ok(report)
+        })
     }
+}
+
+fn send(
+    ImportPlan { commands, notes }: ImportPlan,
+    ledger: &Ledger,
+    mut progress: impl FnMut(u64, u64),
+) -> batonlog::Result<ImportReport> {
+    let (mut report, mut sent) = (ImportReport::default(), 0);
+    for batch in commands.chunks(BATCH) {
+        for (command, done) in batch.iter().zip(ledger.send_all(batch.iter().cloned().map(Into::into))) {
+            // A parent is unknown where a host's handoff has reserved its id, so that was left alone too.
+            let change = match unless_unknown(done)?.map(|done| done.reply) {
+                Some(Reply::Imported(imported)) => imported.change,
+                _ => ImportChange::LeftAlone,
+            };
+            report.count(command, change);
+        }
+        sent += batch.len() as u64;
+        progress(sent, commands.len() as u64);
+    }
+
+    let old: HashSet<&str> = report.unchanged.iter().chain(&report.left_alone).map(TaskId::as_str).collect();
+    let is_news =
+        |note: &ImportNote| note.problem || note.task.as_deref().is_none_or(|task| !old.contains(task));
+    report.notes = notes.into_iter().filter(is_news).collect();
+    Ok(report)
 }
 
 impl ImportReport {
@@ -94,7 +121,7 @@ impl ImportReport {
     }
 }
 
-fn unless_unknown<T>(result: batonlog::Result<T>) -> batonlog::Result<Option<T>> {
+pub(crate) fn unless_unknown<T>(result: batonlog::Result<T>) -> batonlog::Result<Option<T>> {
     match result {
         Err(Error::Refused(refusal)) if refusal.code == Code::UnknownTask => Ok(None),
         found => found.map(Some),

@@ -3,8 +3,8 @@
 //! The extension overwrites prompts, usage and results that it should keep. So what a record has lost is
 //! taken from an older list or its conversation, or else kept from the last import.
 
-use batonlog::command::Import;
-use batonlog::limits::{DATA_DEPTH_MAX, NAME_BYTES_MAX, RESULT_BYTES_MAX, TEXT_BYTES_MAX};
+use batonlog::command::{Bounded, Import};
+use batonlog::limits::{RESULT_BYTES_MAX, TEXT_BYTES_MAX};
 use batonlog::{Data, Name, TaskId, Text, Time, Usd};
 use serde_json::{Value, json};
 
@@ -125,26 +125,12 @@ fn result(history: &History, item: &Item, parent: Option<&Item>) -> Option<Strin
 /// An approval that is pending may hold the only copy of a result.
 fn data(item: &Item, notes: &mut Notes) -> Option<Data> {
     let (action, data) = (item.action.as_ref()?, |action: Value| json!({ "pendingAction": action }));
-    let whole =
-        json::value(&action.json).map(data).filter(|whole| depth(whole) <= DATA_DEPTH_MAX).map(Data::from);
-    whole.filter(|whole| whole.as_json().len() <= TEXT_BYTES_MAX).or_else(|| {
+    let whole = json::value(&action.json).map(data).map(Data::from);
+    whole.filter(|whole| whole.check("data").is_ok()).or_else(|| {
         notes.say(&item.id, "Its pending action is too large, so only its kind and id are kept.");
         let [kind, id] = [&action.kind, &action.id].map(|name| name.as_deref().filter(|name| is_name(name)));
         Some(data(json!({ "kind": kind, "actionId": id })).into())
     })
-}
-
-fn depth(value: &Value) -> usize {
-    let (mut deepest, mut open) = (0, vec![(value, 1)]);
-    while let Some((value, level)) = open.pop() {
-        match value {
-            Value::Array(inner) => open.extend(inner.iter().map(|value| (value, level + 1))),
-            Value::Object(inner) => open.extend(inner.values().map(|value| (value, level + 1))),
-            _ => continue,
-        }
-        deepest = deepest.max(level);
-    }
-    deepest
 }
 
 fn cut(item: &Item, what: &str, text: &str, bytes_max: usize, notes: &mut Notes) -> Text {
@@ -168,7 +154,7 @@ fn name(item: &Item, what: &str, name: Option<&str>, notes: &mut Notes) -> Optio
 
 /// Whether a ledger takes it as an id or a name.
 fn is_name(name: &str) -> bool {
-    (1..=NAME_BYTES_MAX).contains(&name.len()) && !name.contains(char::is_control)
+    Name::from(name).check("name").is_ok()
 }
 
 /// When the task was made, in epoch milliseconds. A UUIDv7 says; otherwise its last activity must do.

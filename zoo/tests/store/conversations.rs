@@ -112,3 +112,17 @@ fn the_first_rebuilt_record_does_not_hide_the_tasks_that_only_a_list_has() {
     store.repair().unwrap();
     assert_eq!((store.record("listed"), store.findings()), (item("listed", json!({})), vec![]));
 }
+
+#[test]
+fn a_rebuilt_parent_waits_for_the_child_that_has_worked_since_it_did() {
+    for (ts, awaited) in [(1_781_000_000_000_u64, json!("late")), (1_779_000_000_000, json!(null))] {
+        let store = Fixture::with(&[
+            item("late", json!({ "parentTaskId": "P", "status": "interrupted", "ts": ts })),
+            item("prior", json!({ "parentTaskId": "P", "status": "completed", "ts": ts - 1 })),
+        ]);
+        store.write("P/ui_messages.json", json!([said("Ship it")]).to_string());
+        store.repair().unwrap();
+        let parent = store.record("P");
+        assert_eq!([&parent["childIds"], &parent["awaitingChildId"]], [&json!(["prior", "late"]), &awaited]);
+    }
+}

@@ -10,6 +10,7 @@ mod import;
 mod repair;
 mod settings;
 mod stuck;
+mod window;
 
 use batonlog_zoo::{Error, History, Store};
 use fixture::Fixture;

@@ -52,16 +52,21 @@ pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failur
 }
 
 fn usual_stores() -> Result<Vec<Store>, Failure> {
-    let found = std::env::home_dir().map(|home| batonlog_zoo::discover(&home, &editors_folder(&home)));
+    let data = named("XDG_DATA_HOME");
+    let found = std::env::home_dir()
+        .map(|home| batonlog_zoo::discover_with_data(&home, &editors_folder(&home), data.as_deref()));
     found.filter(|stores| !stores.is_empty()).ok_or_else(|| {
         Failure::problem("no history of Zoo Code, Roo Code or Kilo Code is in the usual places")
             .hint("Name its `tasks` folder: `batonlog zoo doctor STORE`.")
     })
 }
 
+fn named(variable: &str) -> Option<PathBuf> {
+    std::env::var_os(variable).filter(|path| !path.is_empty()).map(PathBuf::from)
+}
+
 /// Where VS Code and its relatives keep their data.
 fn editors_folder(home: &Path) -> PathBuf {
-    let named = |variable| std::env::var_os(variable).filter(|path| !path.is_empty()).map(PathBuf::from);
     match std::env::consts::OS {
         "macos" => home.join("Library/Application Support"),
         "windows" => named("APPDATA").unwrap_or_else(|| home.join("AppData/Roaming")),

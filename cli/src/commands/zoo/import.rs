@@ -21,6 +21,9 @@ const REMARKS_MAX: usize = 12;
 pub struct Args {
     /// The `tasks` folder, or the folder above it
     store: PathBuf,
+    /// Let a record that has ended, delegated or spent more win over what a host last did to its task
+    #[arg(long)]
+    newer: bool,
     #[command(flatten)]
     whose: Whose,
 }
@@ -32,7 +35,8 @@ pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failur
     let history = store::read(&args.whose.tell(Store::open(&args.store)?))?;
     let ledger = Ledger::options().name("zoo import").open(place)?;
     let progress = Progress::new("Importing");
-    let report = history.import(&ledger, |done, total| progress.set(done, total));
+    let tell = |done, total| progress.set(done, total);
+    let report = if args.newer { history.import_newer(&ledger, tell) } else { history.import(&ledger, tell) };
     drop(progress);
     let report = report.map_err(|error| Failure::from(error).hint("Importing again goes on from here."))?;
     let position = ledger.head()?.position;

@@ -1,0 +1,157 @@
+//! One task's own file, read and written under the extension's lock.
+
+use std::fs;
+use std::path::Path;
+use std::time::{Duration, Instant, SystemTime};
+
+use batonlog::Context;
+use serde_json::{Value, json};
+
+use crate::history::{File, Folder, Litter};
+use crate::item::{Item, Status};
+use crate::leftovers::{self, Standing};
+use crate::lock::{self, Lock, STALE_AFTER};
+use crate::{Error, Store, disk, json};
+
+/// Outlasts a dead writer's lock, whose time may have started a second in the future.
+const PATIENCE: Duration = STALE_AFTER.saturating_add(Duration::from_secs(3));
+
+/// A task's record, and the text that it was read from.
+pub(crate) struct TaskFile {
+    pub item: Item,
+    pub text: String,
+}
+
+impl Store {
+    pub(crate) fn lock(&self, path: &Path) -> Result<Lock, Error> {
+        Lock::take(path, self.patience.unwrap_or(PATIENCE))
+    }
+
+    /// A task's record, once any write of it has ended. It leaves the store as it was, a dead writer's lock too.
+    pub(crate) fn fresh(&self, task: &str) -> Result<Option<TaskFile>, Error> {
+        let path = self.record_path(task)?;
+        let deadline = Instant::now() + self.patience.unwrap_or(PATIENCE);
+        loop {
+            let state = lock::wait_out(&path, deadline)?;
+            if let Some(record) = own_file(&path, task)? {
+                return Ok(Some(record));
+            } else if !has_folder(&path)? {
+                return Ok(None);
+            } else if state == lock::State::Free {
+                // A write may have begun since, and be between its renames.
+                let _lock = self.lock(&path)?;
+                return latest(&path, task);
+            }
+            // A dead writer's lock that is still there afterwards has kept others out as well as ours would.
+            let record = latest(&path, task)?;
+            if lock::state(&lock::path_of(&path)) == lock::State::Stale {
+                return Ok(record);
+            }
+        }
+    }
+
+    /// Whether it is certain that the task has no file. Takes no lock.
+    pub(crate) fn is_deleted(&self, task: &str) -> bool {
+        self.record_path(task).is_err() || {
+            let (folder, record) = Folder::read(self, task, |_| {});
+            record.is_none() && folder.file == File::Absent && folder.is_lost()
+        }
+    }
+
+    /// The lock of a record whose folder may not exist yet.
+    pub(crate) fn lock_new(&self, path: &Path) -> Result<Lock, Error> {
+        let folder = folder_of(path);
+        fs::create_dir_all(folder).map_err(Error::io("create", folder))?;
+        disk::sync_folder_of(folder)?;
+        self.lock(path)
+    }
+
+    /// Writes a top-level task's record unless the extension has, and says whether it did.
+    pub(crate) fn write_root(
+        &self,
+        task: &str,
+        title: Option<&str>,
+        context: &Context,
+    ) -> Result<bool, Error> {
+        let path = self.record_path(task)?;
+        let lock = self.lock_new(&path)?;
+        if latest(&path, task)?.is_some() {
+            return Ok(false);
+        }
+        disk::replace(&lock, Some(newborn(task, title, context).to_string().as_bytes())).map(|()| true)
+    }
+
+    pub(crate) fn remove_record(&self, task: &str) -> Result<(), Error> {
+        match self.record_path(task) {
+            Ok(path) if has_folder(&path)? => remove(self.lock(&path)?),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Removes the locked record, and its folder if that is then empty.
+pub(crate) fn remove(lock: Lock) -> Result<(), Error> {
+    let path = lock.file().to_owned();
+    let folder = folder_of(&path);
+    // Leftovers go first, or a repair would bring the record back from one.
+    let leftovers = Litter::of(folder).map_err(Error::io("read", folder))?.leftovers;
+    for leftover in leftovers.iter().filter(|leftover| leftover.may_be_of_record()) {
+        disk::remove(&folder.join(&leftover.name))?;
+    }
+    disk::remove(&disk::draft_of(&path))?;
+    disk::replace(&lock, None)?;
+    drop(lock);
+    let _ = fs::remove_dir(folder);
+    Ok(())
+}
+
+/// The record of a task that has done nothing yet.
+pub(crate) fn newborn(task: &str, title: Option<&str>, context: &Context) -> Value {
+    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64;
+    let mut record = json!({
+        "id": task, "number": 1, "ts": now, "task": title.unwrap_or_default(),
+        "tokensIn": 0, "tokensOut": 0, "totalCost": 0, "status": Status::Active.name(),
+    });
+    let optional = [("mode", context.mode.as_deref()), ("apiConfigName", context.profile.as_deref())];
+    for (key, value) in optional.into_iter().filter(|(_, value)| value.is_some()) {
+        record[key] = value.into();
+    }
+    record
+}
+
+fn folder_of(record: &Path) -> &Path {
+    record.parent().expect("a record is in its task's folder")
+}
+
+pub(crate) fn has_folder(record: &Path) -> Result<bool, Error> {
+    let folder = folder_of(record);
+    folder.try_exists().map_err(Error::io("read", folder))
+}
+
+pub(crate) fn own_file(path: &Path, task: &str) -> Result<Option<TaskFile>, Error> {
+    let Some(bytes) = disk::read(path)? else { return Ok(None) };
+    let text = json::decode(&bytes).into_owned();
+    Ok(Some(TaskFile { item: Item::parse_in(task, &text).map_err(Error::malformed(path))?, text }))
+}
+
+/// While nobody can write: the task's file, or else what it was when a writer died between its renames.
+///
+/// No other leftover is evidence. The extension throws a new file away, and a lone backup is a deleted task's.
+pub(crate) fn latest(path: &Path, task: &str) -> Result<Option<TaskFile>, Error> {
+    own_or_copy(path, task, |standing| standing == Standing::Displaced)
+}
+
+/// Whatever shows that the id is taken.
+pub(crate) fn any_version(path: &Path, task: &str) -> Result<Option<TaskFile>, Error> {
+    own_or_copy(path, task, |_| true)
+}
+
+fn own_or_copy(path: &Path, task: &str, counts: fn(Standing) -> bool) -> Result<Option<TaskFile>, Error> {
+    if let Some(record) = own_file(path, task)? {
+        return Ok(Some(record));
+    }
+    let folder = folder_of(path);
+    let litter = Litter::of(folder).map_err(Error::io("read", folder))?;
+    let copy = leftovers::best_copy(folder, task, &litter.leftovers).filter(|copy| counts(copy.standing));
+    Ok(copy.map(|copy| TaskFile { item: copy.item, text: copy.text }))
+}

@@ -1,0 +1,14 @@
+//! A window of the extension, with a ledger inside it.
+
+mod calls;
+mod error;
+mod owning;
+mod records;
+mod recovery;
+mod state;
+
+pub use self::calls::{Completion, Running};
+pub use self::error::WindowError;
+pub use self::records::Untaken;
+pub use self::recovery::{Approval, Recovered};
+pub use self::state::Window;

@@ -1,0 +1,161 @@
+//! Keeps a task's record true to the ledger.
+//!
+//! A record goes on waiting for a child that has ended until its result is taken, as it does in a build with no
+//! ledger. So the record alone says whether the parent has heard, whichever build told it.
+
+use batonlog::{Cause, Link, Outcome, TaskId, TaskInfo};
+use serde::Serialize;
+
+use super::error::Result;
+use super::state::Window;
+use crate::item::{Item, Status};
+use crate::json::{Object, quote};
+use crate::task_file::{self, TaskFile};
+use crate::{Error, disk};
+
+/// A child's result, which its parent has not taken.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Untaken {
+    /// The task that waits for it.
+    pub parent: TaskId,
+    /// The child that has ended.
+    pub child: TaskId,
+    /// All of the result, however long.
+    pub result: Option<String>,
+}
+
+/// What a record has reason to wait for.
+enum Wait {
+    Nothing,
+    Child,
+    Result(Box<TaskInfo>),
+}
+
+impl Window {
+    pub(super) fn keep(&self, task: &str) -> Result<()> {
+        self.keep_with(task, |_, _| {})
+    }
+
+    /// Makes a call's own `edit`, and then brings the record up to the ledger. It writes only if that changes it.
+    pub(super) fn keep_with(&self, task: &str, edit: impl Fn(&Item, &mut Object)) -> Result<()> {
+        let path = self.store.record_path(task)?;
+        match task_file::own_file(&path, task)? {
+            Some(file) if self.corrected(&file, &edit)?.is_none() => return Ok(()),
+            None if !task_file::has_folder(&path)? => return Ok(()),
+            _ => {}
+        }
+        // The ledger is asked again under the lock, so that of two windows the later writes the later word.
+        let lock = self.store.lock(&path)?;
+        let Some(file) = task_file::latest(&path, task)? else { return Ok(()) };
+        // A record that a crash displaced is written back, changed or not.
+        let text = self.corrected(&file, &edit)?.unwrap_or(file.text);
+        disk::replace(&lock, Some(text.as_bytes()))?;
+        drop(lock);
+        self.wrote(task);
+        Ok(())
+    }
+
+    pub(super) fn wrote(&self, task: &str) {
+        self.memory().written.insert(task.into());
+        disk::prompt_rescan(self.store.path());
+    }
+
+    /// The record as it is now, with any write of it waited out.
+    pub(super) fn item(&self, task: &str) -> Result<Option<Item>> {
+        let file = match task_file::own_file(&self.store.record_path(task)?, task)? {
+            None => self.store.fresh(task)?,
+            found => found,
+        };
+        Ok(file.map(|file| file.item))
+    }
+
+    pub(super) fn untaken(&self, parent: &str) -> Result<Option<Untaken>> {
+        let (Some(task), Some(item)) = (self.find(parent)?, self.item(parent)?) else { return Ok(None) };
+        let Wait::Result(child) = self.wait(&item, &task)? else { return Ok(None) };
+        let record = self.item(&child.task).ok().flatten();
+        let result = child
+            .result
+            .map(|start| record.and_then(|item| whole(&item, &start)).unwrap_or_else(|| start.to_string()));
+        Ok(Some(Untaken { parent: task.task, child: child.task, result }))
+    }
+
+    /// The text that it should have, if that is another.
+    fn corrected(&self, file: &TaskFile, edit: impl Fn(&Item, &mut Object)) -> Result<Option<String>> {
+        let path = self.store.record_path(&file.item.id)?;
+        let mut record = Object::parse(&file.text).map_err(Error::malformed(&path))?;
+        edit(&file.item, &mut record);
+        let edited = record.is_changed().then(|| Item::parse(&record.render())).transpose();
+        let edited = edited.map_err(Error::malformed(&path))?;
+        if let Some(task) = self.find(&file.item.id)? {
+            self.correct(&mut record, edited.as_ref().unwrap_or(&file.item), &task)?;
+        }
+        Ok(record.is_changed().then(|| record.render()).filter(|text| *text != file.text))
+    }
+
+    fn correct(&self, record: &mut Object, item: &Item, task: &TaskInfo) -> Result<()> {
+        let waits = !matches!(self.wait(item, task)?, Wait::Nothing);
+        if !waits && item.awaited().is_some() {
+            stop_waiting(record);
+        }
+        let status = status(item, task, waits, task.owner.is_some() || self.is_asking(task));
+        if status == *item.status() {
+            return Ok(());
+        }
+        record.set("status", quote(status.name()));
+        if status == Status::Completed {
+            record.remove("pendingAction");
+            if let Some(result) = task.result.as_ref().filter(|result| whole(item, result).is_none()) {
+                record.set("completionResultSummary", quote(result));
+            }
+        }
+        Ok(())
+    }
+
+    fn wait(&self, item: &Item, task: &TaskInfo) -> Result<Wait> {
+        let Some(child) = item.awaited().filter(|_| !is_done(task)) else { return Ok(Wait::Nothing) };
+        if task.handoff.iter().chain(&task.awaiting).any(|awaited| awaited.as_str() == child) {
+            return Ok(Wait::Child);
+        }
+        Ok(match self.find(child)?.filter(|child| child.parent.as_ref() == Some(&task.task)) {
+            _ if self.store.is_deleted(child) => Wait::Nothing,
+            // A build with no ledger has delegated, and the next recovery brings that in.
+            None => Wait::Child,
+            Some(child) if child.link != Some(Link::Awaited) => Wait::Nothing,
+            Some(child) if is_done(&child) => Wait::Result(Box::new(child)),
+            Some(child) if child.outcome.is_some() => Wait::Nothing,
+            Some(_) => Wait::Child,
+        })
+    }
+}
+
+/// The record's copy of a result, of which the ledger may have only the `start`.
+fn whole(item: &Item, start: &str) -> Option<String> {
+    item.summary.as_ref().map(|summary| summary.get()).filter(|summary| summary.starts_with(start))
+}
+
+pub(super) fn stop_waiting(record: &mut Object) {
+    record.remove("awaitingChildId");
+    record.remove("delegatedToId");
+}
+
+/// Whether it ended by itself. The extension has no word for a task that was cancelled, and shows it as stopped.
+fn is_done(task: &TaskInfo) -> bool {
+    matches!(task.outcome, Some(Outcome::Success | Outcome::Failure | Outcome::Unknown))
+}
+
+fn status(item: &Item, task: &TaskInfo, waits: bool, is_running: bool) -> Status {
+    // The extension lets no interrupted task delegate, so like it we mark only children so.
+    let is_stopped_child =
+        task.link.is_some_and(|link| link == Link::Awaited || task.cause != Some(Cause::Imported));
+    match item.status() {
+        Status::Completed => Status::Completed,
+        _ if is_done(task) => Status::Completed,
+        _ if waits => Status::Delegated,
+        _ if is_running => Status::Active,
+        _ if is_stopped_child => Status::Interrupted,
+        Status::Delegated if task.link.is_some() => Status::Interrupted,
+        Status::Delegated => Status::Active,
+        written => written.clone(),
+    }
+}

@@ -1,0 +1,84 @@
+//! What a window holds, and which tasks are its own.
+
+use std::collections::{BTreeSet, HashMap};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use batonlog::{Cause, Ledger, TaskId, TaskInfo};
+
+use super::error::Result;
+use crate::import::unless_unknown;
+use crate::{Error, Extension, Store};
+
+/// One window of Zoo Code: a host of the ledger that keeps each `history_item.json` true to it.
+///
+/// ```
+/// use batonlog::Ledger;
+/// use batonlog::command::{Delegate, Start};
+/// use batonlog_zoo::Window;
+///
+/// # let folder = tempfile::tempdir()?;
+/// # let storage = folder.path();
+/// let window = Window::new(storage, Ledger::open(Window::ledger_in(storage))?)?;
+/// window.recover()?;
+/// let parent = window.start(Start::new().title("Ship the release"))?.task;
+/// let child = window.delegate(Delegate::new(&parent).title("Run the tests"))?.task;
+/// window.complete(&child, Some("All pass"))?;
+///
+/// let untaken = window.start(Start::new().task(&parent))?.untaken.unwrap();
+/// assert_eq!(untaken.result.as_deref(), Some("All pass"));
+/// window.take(&parent)?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Debug)]
+pub struct Window {
+    pub(super) store: Store,
+    pub(super) ledger: Ledger,
+    memory: Mutex<Memory>,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Memory {
+    /// The run of each task that this window has suspended, since such a task has no owner to tell by.
+    pub asking: HashMap<TaskId, u64>,
+    pub written: BTreeSet<TaskId>,
+}
+
+impl Window {
+    /// Where the windows that share a storage folder keep their ledger.
+    pub fn ledger_in(storage: impl AsRef<Path>) -> PathBuf {
+        storage.as_ref().join("batonlog")
+    }
+
+    /// `storage` is the folder above `tasks/`, and is made if need be. Call [`Window::recover`] next.
+    ///
+    /// The ledger must be this store's alone: a task that has no record counts as deleted.
+    pub fn new(storage: impl AsRef<Path>, ledger: Ledger) -> std::result::Result<Self, Error> {
+        let tasks = storage.as_ref().join("tasks");
+        fs::create_dir_all(&tasks).map_err(Error::io("create", &tasks))?;
+        let store = Store::below(storage.as_ref()).with_extension(Extension::Zoo);
+        Ok(Self { store, ledger, memory: Mutex::default() })
+    }
+
+    /// The tasks whose records it has written or removed since this was last asked. A cache must read them again.
+    pub fn written(&self) -> Vec<TaskId> {
+        std::mem::take(&mut self.memory().written).into_iter().collect()
+    }
+
+    pub(super) fn memory(&self) -> MutexGuard<'_, Memory> {
+        self.memory.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn find(&self, task: &str) -> Result<Option<TaskInfo>> {
+        Ok(unless_unknown(self.ledger.task(task))?)
+    }
+
+    pub(super) fn owns(&self, task: &TaskInfo) -> bool {
+        task.owner_id == Some(self.ledger.host().id)
+    }
+
+    pub(super) fn is_asking(&self, task: &TaskInfo) -> bool {
+        task.cause == Some(Cause::Suspended) && self.memory().asking.get(&task.task) == Some(&task.run)
+    }
+}
