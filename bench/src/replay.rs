@@ -9,12 +9,17 @@ use crate::workload::Trip;
 
 /// Times a cursor from the first commit to the last, in a history or in a copy of it.
 pub fn full(history: &History, built: &Built) -> Result<Sample> {
+    through(history, &Trip::new(built.trips().end - 1).parent)
+}
+
+/// The same, in any history that ends soon after this task does.
+pub fn through(history: &History, last: &str) -> Result<Sample> {
     let (sample, cursor) = Sample::keeping(1, || {
         let mut cursor = history.cursor(0)?;
         while cursor.step()?.is_some() {}
         Ok(cursor)
     })?;
-    let last = cursor.snapshot().task(Trip::new(built.trips().end - 1).parent)?;
+    let last = cursor.snapshot().task(last)?;
     ensure!(last.status == Status::Completed, "the replay stopped short");
     Ok(sample)
 }

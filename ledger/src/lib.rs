@@ -72,4 +72,5 @@ pub const FORMAT: u32 = batonlog_core::stored::FORMAT;
 #[cfg(doctest)]
 #[doc = include_str!("../../README.md")]
 #[doc = include_str!("../../docs/embedding.md")]
+#[doc = include_str!("../../docs/queries.md")]
 struct Manual;

@@ -1,6 +1,6 @@
 // Derived from the Rust types. To change it, run `UPDATE_TYPES=1 cargo test -p batonlog-node`.
 
-import type { Answered, Catalog, Done, Given, Json, Observed, WaitOptions } from "./values.js";
+import type { Answered, By, Catalog, Done, Given, Json, Observed, WaitOptions } from "./values.js";
 
 /** The reply of a command that has nothing more to say. */
 export type Accepted = {
@@ -480,6 +480,14 @@ export type ExecutionContext<C> = {
   configuration: C;
 };
 
+/** A page of tasks. */
+export type Found = {
+  /** In order of creation, or newest first. */
+  tasks: TaskSummary[];
+  /** The `after` of the next page, if there is one. */
+  next: number | null;
+};
+
 /** A delegation that is in both the host's store and the ledger. */
 export type HandedOff<C> = {
   /** The child. */
@@ -559,6 +567,22 @@ export type Host = {
   machine: string | null;
   /** The time of its first commit, once it has made one. */
   joined: string | null;
+};
+
+/** A live host that has joined. */
+export type HostInfo = {
+  /** Never repeats. */
+  id: string;
+  /** For people. It may repeat. */
+  name: string;
+  /** Its process, on its own machine. */
+  pid: number;
+  /** That machine's hostname, if it is known. */
+  machine: string | null;
+  /** The time of its first commit. */
+  joined: string;
+  /** How many tasks it owns. */
+  tasks: number;
 };
 
 /** What an import did about a task. */
@@ -737,6 +761,31 @@ export type Prepared = {
   intent: Intent;
 };
 
+/** Work that may not move until somebody acts. `why` gives its task's remedies. */
+export type Problem = {
+  /** In what way. */
+  kind: ProblemKind;
+  /** The task to start from. */
+  task: string;
+  /** When it began. */
+  since: string;
+  /** One line for a person. */
+  text: string;
+};
+
+/** The ways to be stuck, worst first. */
+export type ProblemKind =
+  /** The task is the parent of a handoff in doubt. */
+  | "in-doubt"
+  /** It is the highest that waits on a dead chain. */
+  | "dead-chain"
+  /** It is suspended, and not detached. */
+  | "suspended"
+  /** It is active, and has long shown no life. */
+  | "silent"
+  /** It is left and ready, and in no dead chain. */
+  | "left";
+
 /** A settled handoff. */
 export type Reconciled = {
   /** None if it was settled without ever being classified. */
@@ -842,6 +891,18 @@ export type Source =
   | "missing"
   /** Its mode maps to nothing, so it kept the base's. */
   | "unsaved";
+
+/** What one group of charges came to. */
+export type SpendRow = {
+  /** Dollars. */
+  usd: number;
+  /** Tokens sent to the model. */
+  tokensIn: number;
+  /** Tokens that the model wrote. */
+  tokensOut: number;
+  /** Tokens read from the provider's cache. */
+  tokensCached: number;
+} & Partial<Record<By, string | null>>;
 
 /** Money and tokens. */
 export type Spent = {
@@ -964,6 +1025,39 @@ export type TaskRecord = {
   action: string | null;
   /** Its own parent. A child whose record names another, or none, degrades its handoff. */
   parent: string | null;
+};
+
+/** A `TaskInfo`(crate::TaskInfo) without its lists and its result, which can be long. */
+export type TaskSummary = {
+  task: string;
+  title: string | null;
+  data: Json;
+  created: string;
+  changed: string;
+  status: Status;
+  outcome: Outcome | null;
+  cause: Cause | null;
+  owner: string | null;
+  ownerId: string | null;
+  run: number;
+  parent: string | null;
+  link: Link | null;
+  depth: number;
+  context: Context;
+  source: Source | null;
+  intent: Intent | null;
+  mirror: Mirror | null;
+  handoff: string | null;
+  spent: Spent;
+  spentTree: Spent;
+  reason: string | null;
+  stopped: boolean;
+  labels: Record<string, string>;
+  deadline: string | null;
+  idleMs: number | null;
+  maxUsd: number | null;
+  note: string | null;
+  seen: string | null;
 };
 
 /** A task's inbox. */
@@ -1533,6 +1627,51 @@ export type RecoveryRequest = {
   at?: number | null | undefined;
 };
 
+/** A page of the tasks that pass some filters. */
+export type FindRequest = {
+  status?: Status[] | undefined;
+  outcome?: Outcome[] | undefined;
+  cause?: Cause[] | undefined;
+  labels?: Record<string, string> | undefined;
+  mode?: string | null | undefined;
+  profile?: string | null | undefined;
+  owner?: string | null | undefined;
+  under?: string | null | undefined;
+  text?: string | null | undefined;
+  since?: string | null | undefined;
+  until?: string | null | undefined;
+  newest?: boolean | undefined;
+  limit?: number | null | undefined;
+  after?: number | null | undefined;
+  /** Answers as of this commit. */
+  at?: number | null | undefined;
+};
+
+/** What was spent, dearest first. */
+export type SpendRequest = {
+  by?: By[] | undefined;
+  labels?: Record<string, string> | undefined;
+  under?: string | null | undefined;
+  since?: string | null | undefined;
+  until?: string | null | undefined;
+  /** Answers as of this commit. */
+  at?: number | null | undefined;
+};
+
+/** The live hosts that have joined. */
+export type HostsRequest = {
+  /** Answers as of this commit. */
+  at?: number | null | undefined;
+};
+
+/** All that is stuck, worst first. */
+export type StuckRequest = {
+  idleMs?: number | null | undefined;
+  labels?: Record<string, string> | undefined;
+  /** Answers as of this commit. */
+  at?: number | null | undefined;
+};
+
 /** Each op, by its name in the protocol. */
 export interface Ops {
   start: { request: StartRequest; reply: Done<Started> };
@@ -1571,8 +1710,12 @@ export interface Ops {
   handoffs: { request: HandoffsRequest; reply: Answered<{ handoffs: string[] }> };
   resolve: { request: ResolveRequest; reply: Answered<Choice> };
   profiles: { request: ProfilesRequest; reply: Answered<Settings> };
-  events: { request: EventsRequest; reply: Answered<{ events: Logged[] }> };
+  events: { request: EventsRequest; reply: Answered<{ events: Logged[]; next: number }> };
   recovery: { request: RecoveryRequest; reply: Answered<Recovery> };
+  find: { request: FindRequest; reply: Answered<Found> };
+  spend: { request: SpendRequest; reply: Answered<{ rows: SpendRow[] }> };
+  hosts: { request: HostsRequest; reply: Answered<{ hosts: HostInfo[] }> };
+  stuck: { request: StuckRequest; reply: Answered<{ problems: Problem[] }> };
 }
 
 /** A method for each op. */
@@ -1760,12 +1903,32 @@ export abstract class Methods {
   }
 
   /** Events in the order of the log. */
-  events(request: EventsRequest = {}, options?: WaitOptions): Promise<Answered<{ events: Logged[] }>> {
+  events(request: EventsRequest = {}, options?: WaitOptions): Promise<Answered<{ events: Logged[]; next: number }>> {
     return this.call("events", request, options);
   }
 
   /** What is in doubt, idle or unheard. It settles nothing. */
   recovery(request: RecoveryRequest = {}): Promise<Answered<Recovery>> {
     return this.call("recovery", request);
+  }
+
+  /** A page of the tasks that pass some filters. */
+  find(request: FindRequest = {}): Promise<Answered<Found>> {
+    return this.call("find", request);
+  }
+
+  /** What was spent, dearest first. */
+  spend(request: SpendRequest = {}): Promise<Answered<{ rows: SpendRow[] }>> {
+    return this.call("spend", request);
+  }
+
+  /** The live hosts that have joined. */
+  hosts(request: HostsRequest = {}): Promise<Answered<{ hosts: HostInfo[] }>> {
+    return this.call("hosts", request);
+  }
+
+  /** All that is stuck, worst first. */
+  stuck(request: StuckRequest = {}): Promise<Answered<{ problems: Problem[] }>> {
+    return this.call("stuck", request);
   }
 }

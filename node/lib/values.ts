@@ -6,6 +6,9 @@ export type Json = null | boolean | number | string | readonly Json[] | { readon
 /** A host's profiles, by name. The ledger keeps only a digest of each configuration's JSON. */
 export type Catalog<C = unknown> = Readonly<Record<string, C>>;
 
+/** What `spend` can group charges by. Each is then a field of its rows. */
+export type By = "model" | "mode" | "profile" | "root" | "day" | `label:${string}`;
+
 /** What a fresh read of a record gave. */
 export type Observed<R> = R | "missing" | "unreadable";
 

@@ -19,7 +19,7 @@ pub fn to_camel_case(mut message: Value) -> Value {
             Value::Object(fields) => {
                 if fields.keys().any(|name| name.contains('_')) {
                     let renamed = std::mem::take(fields).into_iter();
-                    fields.extend(renamed.map(|(name, value)| (name.to_lower_camel_case(), value)));
+                    fields.extend(renamed.map(|(name, value)| (camel(name), value)));
                 }
                 let ours = fields.iter_mut().filter(|(name, _)| !OPAQUE.contains(&name.as_str()));
                 values.extend(ours.map(|(_, value)| value));
@@ -28,4 +28,9 @@ pub fn to_camel_case(mut message: Value) -> Value {
         }
     }
     message
+}
+
+/// A row of `spend` names its fields after the user's labels.
+fn camel(name: String) -> String {
+    if name.starts_with("label:") { name } else { name.to_lower_camel_case() }
 }

@@ -1,5 +1,6 @@
 //! Rows in memory, over an archive that holds the finished ones.
 
+use std::borrow::Borrow;
 use std::hash::Hash;
 use std::ops::{ControlFlow, Deref};
 use std::sync::Arc;
@@ -9,11 +10,11 @@ use foldhash::HashMap;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::archive::{Archive, Rows, decode, key_on, name_in, shelf};
+use crate::archive::{Archive, Rows, decode, key_on, shelf};
 
 /// Something that a table holds.
 pub(crate) trait Tabled: Clone + Serialize + DeserializeOwned {
-    type Key: Clone + Eq + Hash + Deref<Target = str> + for<'a> From<&'a str>;
+    type Key: Clone + Eq + Hash + Borrow<str> + Deref<Target = str> + for<'a> From<&'a str>;
     const SHELF: u8;
     /// Live rows are always in memory, so the rules' usual lookups never reach the archive.
     fn is_live(&self) -> bool;
@@ -92,10 +93,20 @@ impl<R: Tabled> Table<R> {
     }
 
     /// Visits every row, in no order.
-    pub fn each(&self, archive: &dyn Archive, mut visit: impl FnMut(R) -> Lookup<()>) -> Lookup<()> {
-        archive.scan(&[R::SHELF], &mut |key, row| match self.0.contains_key(&name_in(key)) {
-            true => Ok(()),
-            false => visit(decode(row)?),
+    pub fn each(&self, archive: &dyn Archive, visit: impl FnMut(R) -> Lookup<()>) -> Lookup<()> {
+        self.sift(archive, |_| true, visit)
+    }
+
+    /// The same, but a stored row is decoded only if its bytes `may_count`.
+    pub fn sift(
+        &self,
+        archive: &dyn Archive,
+        may_count: impl Fn(&[u8]) -> bool,
+        mut visit: impl FnMut(R) -> Lookup<()>,
+    ) -> Lookup<()> {
+        archive.scan(&[R::SHELF], &mut |key, row| {
+            let counts = may_count(row) && !self.0.contains_key(&*String::from_utf8_lossy(&key[1..]));
+            if counts { visit(decode(row)?) } else { Ok(()) }
         })?;
         self.in_memory().cloned().try_for_each(visit)
     }

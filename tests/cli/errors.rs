@@ -17,7 +17,7 @@ fn bad_arguments() {
         "log --task nobody",
         "why release --at 900",
         "why release --at -900",
-        "why release --at yesterday",
+        "why release --at soon",
         "diff 1 900",
         "tasks --status stuck",
         "log --kind kiled",

@@ -4,6 +4,7 @@ mod ambiguous;
 mod browser;
 mod errors;
 mod history;
+mod on_call;
 mod operators;
 mod queries;
 mod read_only;

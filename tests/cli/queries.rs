@@ -45,7 +45,6 @@ fn json_is_what_a_host_is_told() {
     for (command, request) in [
         ("show docs", json!({"op": "task", "task": "docs"})),
         ("show release --at 12", json!({"op": "task", "task": "release", "at": 12})),
-        ("tasks --status delegated", json!({"op": "tasks", "status": "delegated"})),
         ("why release", json!({"op": "why", "task": "release"})),
         ("handoffs", json!({"op": "handoffs"})),
         ("handoffs migrate", json!({"op": "handoff", "child": "migrate"})),

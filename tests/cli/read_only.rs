@@ -6,12 +6,13 @@ use serde_json::json;
 use crate::scene::Scene;
 use crate::support::folders::contents;
 
-const READ_ONLY: [&str; 14] = [
+const READ_ONLY: [&str; 15] = [
     "log",
     "show release",
     "tree",
     "tree --at -1",
     "tasks",
+    "spend",
     "handoffs",
     "profiles",
     "why release",

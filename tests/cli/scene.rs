@@ -102,6 +102,7 @@ impl Scene {
             (r"(?m) [ \d]\d[sm](  |$)", "  Ns$1"),
             (r#"(process |"pid":)\d+"#, "${1}PID"),
             (r#""machine":"[^"]*""#, r#""machine":"MACHINE""#),
+            (r"  for \d+[sm]  ", "  for Ns  "),
             (r"life (\d+m )?\d+s ago", "life Ns ago"),
             (r"\b[0-9a-f]{64}\b", "HASH"),
             (r"\b[0-9a-f]{32}\b", "HOST"),

@@ -120,8 +120,7 @@ fn mismatch(reply: &Value, expected: &str, bound: &mut HashMap<String, Value>) -
         match (want.as_str().and_then(|text| text.strip_prefix('~')), &got) {
             (Some(part), Value::String(text)) => !text.contains(part),
             (Some(part), other) => !other.to_string().contains(part),
-            (None, Value::Number(number)) => number.as_f64() != want.as_f64(),
-            (None, other) => other != want,
+            (None, other) => !same(other, want),
         }
     });
     wrong.map(|(path, _)| path)
@@ -151,4 +150,15 @@ fn fields(mut text: &str) -> Vec<(String, Value)> {
         text = &rest[length..];
     }
     fields
+}
+
+/// JSON has one kind of number, so 5 is 5.0.
+fn same(a: &Value, b: &Value) -> bool {
+    match (a, b) {
+        (Value::Number(a), Value::Number(b)) => a.as_f64() == b.as_f64(),
+        (Value::Object(a), Value::Object(b)) => {
+            a.len() == b.len() && a.iter().all(|(name, a)| b.get(name).is_some_and(|b| same(a, b)))
+        }
+        _ => a == b,
+    }
 }

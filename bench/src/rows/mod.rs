@@ -7,6 +7,7 @@ mod history;
 mod limits;
 pub mod open;
 mod peers;
+mod queries;
 mod reads;
 mod shapes;
 mod sharing;
@@ -56,6 +57,8 @@ pub enum Row {
     Limits,
     /// Read-only commands on the long history, beside a full replay
     Cli,
+    /// `stuck`, `hosts`, `tasks` and `spend` on 200,000 tasks, beside a full replay and SQLite
+    Queries,
     /// A host that opens, asks once and closes
     Visit,
     /// The disk and the memory that large texts take
@@ -95,6 +98,7 @@ impl Row {
             Self::Waits => waits::run(bench),
             Self::Limits => limits::run(bench),
             Self::Cli => reads::cli(bench),
+            Self::Queries => queries::run(bench),
             Self::Visit => reads::visit(bench),
             Self::Texts => texts::run(bench),
             Self::Database => database::run(bench),

@@ -58,7 +58,12 @@ function check(reply, expected, bound, message) {
     const want = bound.has(value) ? bound.get(value) : value;
     if (typeof want === "string" && want.startsWith("!$")) assert.notDeepEqual(got, bound.get(want.slice(1)), message);
     else if (typeof want === "string" && want.startsWith("~")) assert.ok(String(got).includes(want.slice(1)), message);
-    else assert.deepEqual(got, path.startsWith("spent") && typeof want === "object" ? camelKeys(want) : want, message);
+    else
+      assert.deepEqual(
+        got,
+        /^(spent|rows\.\d+$)/.test(path) && want && typeof want === "object" ? camelKeys(want) : want,
+        message,
+      );
   }
 }
 

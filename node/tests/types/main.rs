@@ -51,13 +51,28 @@ fn queries(source: &Source) -> Vec<Op> {
         query("profiles", "The shared settings.", parse_quote!({}), "Settings"),
         Op {
             fields: source.fields("EventFilter"),
-            ..query("events", "Events in the order of the log.", parse_quote!({}), "{ events: Logged[] }")
+            ..query(
+                "events",
+                "Events in the order of the log.",
+                parse_quote!({}),
+                "{ events: Logged[]; next: number }",
+            )
         },
         query(
             "recovery",
             "What is in doubt, idle or unheard. It settles nothing.",
             parse_quote!({}),
             "Recovery",
+        ),
+        with(query("find", "A page of the tasks that pass some filters.", parse_quote!({}), "Found"), "Find"),
+        with(
+            query("spend", "What was spent, dearest first.", parse_quote!({}), "{ rows: SpendRow[] }"),
+            "Spend",
+        ),
+        query("hosts", "The live hosts that have joined.", parse_quote!({}), "{ hosts: HostInfo[] }"),
+        with(
+            query("stuck", "All that is stuck, worst first.", parse_quote!({}), "{ problems: Problem[] }"),
+            "Stuck",
         ),
     ]
 }

@@ -82,7 +82,9 @@ impl Source {
 
     pub fn fields(&self, name: &str) -> Vec<Field> {
         let Shape::Fields(fields) = &self.types[name].shape else { panic!("{name} is not a struct") };
-        fields.clone()
+        // A struct's `default` is each field's.
+        let default = if self.types[name].serde.contains("default") { ", default" } else { "" };
+        fields.iter().cloned().map(|field| Field { serde: field.serde + default, ..field }).collect()
     }
 
     fn define(&mut self, name: &Ident, attrs: &[Attribute], generic: bool, shape: Shape) {

@@ -9,7 +9,7 @@ use crate::source::{Field, Op, Shape, Source, Variant};
 
 const HEAD: &str = r#"// Derived from the Rust types. To change it, run `UPDATE_TYPES=1 cargo test -p batonlog-node`.
 
-import type { Answered, Catalog, Done, Given, Json, Observed, WaitOptions } from "./values.js";
+import type { Answered, By, Catalog, Done, Given, Json, Observed, WaitOptions } from "./values.js";
 "#;
 
 /// In a request, a field with no value may be left out. In a reply it is null.
@@ -39,7 +39,12 @@ pub fn module(source: &Source, queries: &[Op], roots: &[&str]) -> String {
             &format!("\n{doc}export type {request} = {};\n", writer.object(None, fields, Way::In, ""));
         table += &format!("  {name}: {{ request: {request}; reply: {wrapper}<{reply}> }};\n");
 
-        let default = if fields.iter().all(|field| parts(&field.ty).0 == "Option") { " = {}" } else { "" };
+        let default =
+            if fields.iter().all(|field| parts(&field.ty).0 == "Option" || field.serde.contains("default")) {
+                " = {}"
+            } else {
+                ""
+            };
         let waits = fields.iter().any(|field| field.name == "wait_ms");
         let (parameter, argument) = if waits { (", options?: WaitOptions", ", options") } else { ("", "") };
         methods += &format!(
@@ -129,11 +134,12 @@ impl Writer<'_> {
             ("LabelChanges", []) => "Record<string, string | null>".into(),
             ("bool", []) => "boolean".into(),
             ("Data", []) => "Json".into(),
-            ("Catalog" | "C", []) => name,
+            ("By" | "Catalog" | "C", []) => name,
             ("Box", [inner]) => inner.clone(),
             ("Option", [inner]) if inner == "Json" => inner.clone(),
             ("Option", [inner]) => format!("{inner} | null"),
-            ("Vec", [inner]) => format!("{inner}[]"),
+            ("Vec" | "BTreeSet", [inner]) => format!("{inner}[]"),
+            ("BTreeMap", [key, value]) if key == "By" => format!("Partial<Record<By, {value}>>"),
             ("BTreeMap", [_, value]) => format!("Record<string, {value}>"),
             ("Observed", []) => format!("Observed<{}>", self.ty(&syn::parse_quote!(ParentRecord), way)),
             ("Observed", [inner]) => format!("Observed<{inner}>"),

@@ -187,7 +187,7 @@ impl State {
             Ok(())
         };
         match find.reads_history() {
-            true => self.each_under(find.under.as_ref(), consider)?,
+            true => self.each_under(find.under.as_ref(), &find.labels, consider)?,
             false => self.tasks.live().cloned().try_for_each(consider)?,
         }
         let (text, mut rows) = (find.text.as_deref().map(caseless), Vec::new());

@@ -11,7 +11,8 @@ use std::sync::Arc;
 
 use batonlog_core::limits::LABELS_MAX;
 use batonlog_core::rules::Ruling;
-use batonlog_core::{Lookup, Name, Refusal, Task, TaskId, Time, View};
+use batonlog_core::{Lookup, Name, Refusal, Task, TaskId, Time, View, stored};
+use memchr::memmem::Finder;
 
 pub use self::find::{Find, Found};
 pub use self::hosts::HostInfo;
@@ -21,9 +22,21 @@ pub use self::summary::TaskSummary;
 use crate::State;
 
 impl State {
-    /// Visits a task and all beneath it, or with none every task, in no order.
-    fn each_under(&self, top: Option<&TaskId>, mut visit: impl FnMut(Arc<Task>) -> Lookup<()>) -> Ruling<()> {
-        let Some(top) = top else { return Ok(self.each_task(visit)?) };
+    /// Visits those with these labels, of a task and all beneath it, or of all tasks, in no order.
+    fn each_under(
+        &self,
+        top: Option<&TaskId>,
+        labels: &BTreeMap<Name, Name>,
+        mut visit: impl FnMut(Arc<Task>) -> Lookup<()>,
+    ) -> Ruling<()> {
+        let mut visit = |task: Arc<Task>| if task.labels.include(labels) { visit(task) } else { Ok(()) };
+        let Some(top) = top else {
+            // A stored row has each label's bytes in one piece, and a search is much quicker than decoding.
+            let pieces: Vec<_> =
+                labels.iter().map(|label| Finder::new(&stored::encoded(&label)).into_owned()).collect();
+            let has_all = |row: &[u8]| pieces.iter().all(|piece| piece.find(row).is_some());
+            return Ok(self.tasks.sift(&*self.archive, has_all, visit)?);
+        };
         let top = self.find(top)?;
         self.descendants(&top).try_for_each(|task| visit(task?))?;
         Ok(visit(top)?)

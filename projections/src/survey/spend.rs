@@ -213,12 +213,10 @@ impl State {
             return Ok(None);
         }
         let (mut tasks, mut shared) = (HashMap::default(), HashSet::<Labels>::default());
-        self.each_under(spend.under.as_ref(), |task| {
-            if task.labels.include(&spend.labels) {
-                let labels = shared.get(&task.labels).cloned();
-                shared.extend(labels.is_none().then(|| task.labels.clone()));
-                tasks.insert(task.id.clone(), labels.unwrap_or_else(|| task.labels.clone()));
-            }
+        self.each_under(spend.under.as_ref(), &spend.labels, |task| {
+            let labels = shared.get(&task.labels).cloned();
+            shared.extend(labels.is_none().then(|| task.labels.clone()));
+            tasks.insert(task.id.clone(), labels.unwrap_or_else(|| task.labels.clone()));
             Ok(())
         })?;
         Ok(Some(tasks))

@@ -102,7 +102,7 @@ impl State {
             let leaves = chain.iter().filter(|below| below.awaiting.is_empty());
             let last = leaves.max_by_key(|leaf| leaf.since.time).unwrap_or(task);
             let text = format!(
-                "{} waits on a chain in which nothing is running: {}",
+                "{} waits on a chain in which nothing is running; {}",
                 task.id,
                 self.describe(last, now)?
             );

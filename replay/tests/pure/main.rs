@@ -11,4 +11,5 @@ mod manual;
 mod player;
 mod scenarios;
 mod size;
+mod surveys;
 mod values;

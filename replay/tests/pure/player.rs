@@ -86,7 +86,7 @@ impl Player {
                 Some(part) if part.starts_with('~') => {
                     got.as_str().is_some_and(|got| got.contains(&part[1..]))
                 }
-                _ => want == got || want.is_number() && want.as_f64() == got.as_f64(),
+                _ => same(&want, &got),
             };
             if !matches {
                 return Err(format!("{path}: expected {want}, got {got}"));
@@ -236,5 +236,16 @@ fn lookup(reply: &Value, path: &str) -> Option<Value> {
     match path.strip_suffix(".#") {
         Some(list) => Some(lookup(reply, list)?.as_array()?.len().into()),
         None => reply.pointer(&format!("/{}", path.replace('.', "/"))).cloned(),
+    }
+}
+
+/// JSON has one kind of number, so 5 is 5.0.
+fn same(a: &Value, b: &Value) -> bool {
+    match (a, b) {
+        (Value::Number(a), Value::Number(b)) => a.as_f64() == b.as_f64(),
+        (Value::Object(a), Value::Object(b)) => {
+            a.len() == b.len() && a.iter().all(|(name, a)| b.get(name).is_some_and(|b| same(a, b)))
+        }
+        _ => a == b,
     }
 }
