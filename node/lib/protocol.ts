@@ -1058,6 +1058,7 @@ export type TaskSummary = {
   maxUsd: number | null;
   note: string | null;
   seen: string | null;
+  erased: boolean;
 };
 
 /** A task's inbox. */

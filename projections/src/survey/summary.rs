@@ -42,6 +42,7 @@ pub struct TaskSummary {
     pub max_usd: Option<Usd>,
     pub note: Option<Text>,
     pub seen: Option<Time>,
+    pub erased: bool,
 }
 
 impl State {
@@ -77,6 +78,7 @@ impl State {
             max_usd: task.allowance().max_usd,
             note: self.text(task.note)?,
             seen: task.seen,
+            erased: task.erased,
         })
     }
 }
