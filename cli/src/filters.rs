@@ -1,4 +1,6 @@
-//! The flags that narrow `tasks`, `spend` and `stuck` alike.
+//! The flags that narrow `tasks`, `spend`, `stuck` and `erase` alike.
+
+use std::collections::BTreeMap;
 
 use batonlog::{Name, TaskId, Time};
 
@@ -22,6 +24,10 @@ fn label(typed: &str) -> Result<(Name, Name), &'static str> {
 impl Labelled {
     /// The query, with each label added.
     pub fn narrow<Q>(&self, query: Q, add: fn(Q, Name, Name) -> Q) -> Result<Q, Failure> {
+        Ok(self.wanted()?.into_iter().fold(query, |query, (name, value)| add(query, name, value)))
+    }
+
+    pub fn wanted(&self) -> Result<BTreeMap<Name, Name>, Failure> {
         let differs = |(name, value): &&(Name, Name)| {
             self.labels.iter().any(|other| other.0 == *name && other.1 != *value)
         };
@@ -29,7 +35,7 @@ impl Labelled {
             return Err(Failure::usage(format!("no task has two values for the label `{name}`"))
                 .hint("Ask for one at a time."));
         }
-        Ok(self.labels.iter().cloned().fold(query, |query, (name, value)| add(query, name, value)))
+        Ok(self.labels.iter().cloned().collect())
     }
 }
 

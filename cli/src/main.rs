@@ -9,6 +9,7 @@ mod ids;
 mod operator;
 mod point;
 mod reading;
+mod removal;
 mod report;
 mod scope;
 mod standpoint;

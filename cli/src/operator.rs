@@ -1,4 +1,4 @@
-//! A person at the command line, as a host that sends one command about one task.
+//! A person at the command line, as a host that sends commands.
 
 use batonlog::{HandoffInfo, Ledger, Operation, Reply, TaskId};
 
@@ -6,6 +6,10 @@ use crate::failure::Failure;
 use crate::globals::Globals;
 use crate::ids::Ids;
 use crate::ui::{Output, quoted};
+
+pub fn open(globals: &Globals) -> Result<Ledger, Failure> {
+    Ok(Ledger::options().name("operator").create(false).open(globals.place()?)?)
+}
 
 /// Sends the command, and prints its reply as JSON or as the sentence that `tell` makes of it.
 pub fn send<C: Operation<Reply: Into<Reply>>>(
@@ -15,7 +19,7 @@ pub fn send<C: Operation<Reply: Into<Reply>>>(
     command: impl FnOnce(&TaskId) -> C,
     tell: impl FnOnce(&TaskId, &C::Reply) -> String,
 ) -> Result<(), Failure> {
-    let ledger = Ledger::options().name("operator").create(false).open(globals.place()?)?;
+    let ledger = open(globals)?;
     // An exact id needs no list, which on a large ledger would hold up the other hosts.
     let task = match ledger.why(typed) {
         Err(batonlog::Error::Refused(_)) => by_prefix(&ledger, typed, globals)?,

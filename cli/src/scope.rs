@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use batonlog::{Event, TaskId};
+use batonlog::{Event, Snapshot, TaskId};
 
 #[derive(Clone)]
 pub struct Scope {
@@ -19,7 +19,15 @@ impl Scope {
         Self { descends: true, ..Self::task(root) }
     }
 
-    /// It must see every event in order, since that is how it learns of children.
+    /// With what is beneath it already, where a trim has dropped the events that would tell.
+    pub fn as_of(mut self, start: &Snapshot) -> batonlog::Result<Self> {
+        if self.descends {
+            self.tasks.extend(start.with_descendants(&Vec::from_iter(self.tasks.clone()))?);
+        }
+        Ok(self)
+    }
+
+    /// It must see every later event in order, since that is how it learns of children.
     pub fn admits(&mut self, event: &Event) -> bool {
         let Some(task) = event.task() else { return false };
         if self.descends && parent_named_by(event).is_some_and(|parent| self.tasks.contains(parent)) {

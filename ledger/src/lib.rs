@@ -58,7 +58,7 @@ pub use crate::clock::now;
 pub use crate::error::{Error, Result};
 pub use crate::handoff::{Delegation, ExecutionContext, HandedOff, HandoffError, HostStore, TaskRecord};
 pub use crate::history::{
-    Cursor, History, Salvage, Snapshot, TraceOptions, Traces, Verification, copy, salvage,
+    Cursor, History, Salvage, Sightings, Snapshot, TraceOptions, Traces, Verification, copy, salvage,
 };
 pub use crate::host::{Done, EventFilter, EventPage, Ledger, Logged, Options, Resolve, Subscription};
 pub use crate::log::{Entries, Entry, SecondCopy};

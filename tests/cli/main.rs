@@ -2,6 +2,7 @@
 
 mod ambiguous;
 mod browser;
+mod erasing;
 mod errors;
 mod history;
 mod on_call;
@@ -14,3 +15,4 @@ mod size;
 #[path = "../support/mod.rs"]
 mod support;
 mod text;
+mod trimming;

@@ -2,6 +2,7 @@
 
 mod database;
 mod doctor;
+mod erasing;
 mod footprint;
 mod history;
 mod limits;
@@ -61,6 +62,10 @@ pub enum Row {
     Queries,
     /// A host that opens, asks once and closes
     Visit,
+    /// Erasing one task and 1,000 in the long history, and commands beside that
+    Erase,
+    /// Trimming nine tenths of the long history, and what is left on disk
+    Trim,
     /// The disk and the memory that large texts take
     Texts,
     /// `cli`, `visit` and large texts, on PostgreSQL
@@ -100,6 +105,8 @@ impl Row {
             Self::Cli => reads::cli(bench),
             Self::Queries => queries::run(bench),
             Self::Visit => reads::visit(bench),
+            Self::Erase => erasing::erase(bench),
+            Self::Trim => erasing::trim(bench),
             Self::Texts => texts::run(bench),
             Self::Database => database::run(bench),
             Self::Descendants => shapes::descendants(bench),

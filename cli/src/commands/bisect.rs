@@ -1,6 +1,6 @@
 use std::str::FromStr;
 
-use batonlog::{Cause, Commit, Event, Link, Mirror, Outcome, Snapshot, Status, TaskRow};
+use batonlog::{Cause, Event, Link, Mirror, Outcome, Snapshot, Status, TaskRow};
 use serde_json::{Value, json};
 
 use crate::describe::event::HostNames;
@@ -28,17 +28,23 @@ pub fn run(args: Args, reading: &Reading, out: &mut Output) -> Result<(), Failur
     let made = reading.glimpse()?.row(&id)?.map(|task| task.created().position);
     let mut pass = reading.pass(made.map_or(u64::MAX, |made| made - 1))?;
     let mut hosts = HostNames::of_joined(pass.snapshot());
-    while let Some((commit, changes)) = pass.step()? {
+    let start = pass.snapshot().position();
+    // Only a trim lets a task be there before the first step.
+    let older = pass.snapshot().row(&id)?;
+    let had_it = older.as_ref().map_or(Ok(false), |task| condition.holds_for(task, &[], pass.snapshot()))?;
+    if older.is_some() {
+        ui::note(format!("{id} is older than #{}, and the history before that has been trimmed.", start + 1));
+    }
+    while !had_it && let Some((commit, changes)) = pass.step()? {
         hosts.learn(&commit);
         let snapshot = pass.snapshot();
         let Some(task) = snapshot.row(&id)? else { continue };
-        // An import leaves a parent's `changed` alone, and progress the task's own.
-        let quiet = commit
-            .events
-            .iter()
-            .any(|event| matches!(event, Event::Imported { .. } | Event::Progressed { .. }));
+        // An import leaves a parent's `changed` alone, and progress or an erasure the task's own.
+        let quiet = commit.events.iter().any(|event| {
+            matches!(event, Event::Imported { .. } | Event::Progressed { .. } | Event::Erased { .. })
+        });
         if (quiet || task.changed().position == commit.position)
-            && condition.holds_for(&task, &commit, snapshot)?
+            && condition.holds_for(&task, &commit.events, snapshot)?
         {
             let step = Step { commit: &commit, changes: &changes, snapshot, hosts: &hosts };
             return if reading.globals.json { out.json(&step.json()?) } else { out.lines(step.lines()?) };
@@ -48,7 +54,14 @@ pub fn run(args: Args, reading: &Reading, out: &mut Output) -> Result<(), Failur
         out.json(&json!({ "position": null }))?;
     }
     let Condition { field, value } = condition;
-    let never = format!("{id} never had {field}={value}, up to #{}", pass.snapshot().position());
+    if had_it {
+        return Err(Failure::problem(format!(
+            "{id} had {field}={value} already, by a commit that was trimmed"
+        ))
+        .hint("Give an export made before the trim as `--ledger`."));
+    }
+    let from = older.map(|_| format!(" from #{start}")).unwrap_or_default();
+    let never = format!("{id} never had {field}={value},{from} up to #{}", pass.snapshot().position());
     Err(Failure::problem(never)
         .hint(format!("`batonlog replay --task {}` shows what it had.", ui::quoted(&id))))
 }
@@ -60,14 +73,14 @@ struct Condition {
 }
 
 impl Condition {
-    fn holds_for(&self, task: &TaskRow, commit: &Commit, snapshot: &Snapshot) -> batonlog::Result<bool> {
+    fn holds_for(&self, task: &TaskRow, events: &[Event], snapshot: &Snapshot) -> batonlog::Result<bool> {
         let Self { field, value } = self;
         let child = || snapshot.row(value).map(|row| row.filter(|child| child.parent() == Some(task.id())));
         let names_an_entry = match *field {
             "awaiting" => child()?.is_some_and(|child| child.link() == Some(Link::Awaited) && child.status() != Status::Completed),
             "labels" => task.labels().iter().any(|(name, label)| format!("{name}={label}") == *value),
             "children" => child()?.is_some(),
-            "inbox" => commit.events.iter().any(|event| {
+            "inbox" => events.iter().any(|event| {
                 matches!(event, Event::Delivered { task: to, delivery, .. } if to == task.id() && delivery.child == value.as_str())
             }),
             _ => false,

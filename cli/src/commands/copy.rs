@@ -18,12 +18,16 @@ pub struct Args {
 
 pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failure> {
     globals.refuse_at("copy")?;
-    let Head { position, hash } = History::open(&args.from)
-        .and_then(|from| progress::of("Copying", from).copy_to(&args.to))
+    let (base, Head { position, hash }) = History::open(&args.from)
+        .and_then(|from| Ok((from.base()?, progress::of("Copying", from).copy_to(&args.to)?)))
         .map_err(|error| Failure::problem(&error).hint(way_out(&error, &args.from)))?;
     if globals.json {
         return out.json(&json!({ "ok": true, "position": position, "head": hash }));
     }
-    out.line(format!("Copied {} to {}.", counted(position as usize, "commit"), Place::from(&args.to)))?;
+    out.line(format!(
+        "Copied {} to {}.",
+        counted((position - base) as usize, "commit"),
+        Place::from(&args.to)
+    ))?;
     out.line(format!("Head: {hash}"))
 }

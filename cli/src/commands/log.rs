@@ -51,14 +51,14 @@ pub fn run(args: Args, reading: &Reading, out: &mut Output) -> Result<(), Failur
         (_, Some(root)) => Some(Scope::subtree(reading.task_named(root)?)),
         _ => None,
     };
-    let since = args.since.map_or(Ok(0), |point| reading.first_from(point))?;
+    let since = reading.start_of_list(args.since)?;
     let until = args.until.map(|point| reading.last_by(point)).transpose()?;
     // A subtree is learnt as the log goes by.
     let floor = if args.subtree.is_some() { 0 } else { since.saturating_sub(1) };
     let from = |start| {
         let pass = reading.pass_through(start, until)?.printing();
-        let filter =
-            Filter { args: &args, scope: scope.clone(), since, hosts: HostNames::of_joined(pass.snapshot()) };
+        let scope = scope.clone().map(|scope| scope.as_of(pass.snapshot())).transpose()?;
+        let filter = Filter { args: &args, scope, since, hosts: HostNames::of_joined(pass.snapshot()) };
         Ok::<_, Failure>((filter, pass.commits()))
     };
     let json = reading.globals.json;

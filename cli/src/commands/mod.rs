@@ -6,6 +6,7 @@ mod cancel;
 mod completions;
 mod copy;
 mod diff;
+mod erase;
 mod export;
 mod handoffs;
 mod host;
@@ -22,6 +23,7 @@ mod spend;
 mod stuck;
 mod tasks;
 mod tree;
+mod trim;
 mod upgrade;
 mod verify;
 mod why;
@@ -57,6 +59,8 @@ pub enum Command {
     Cancel(cancel::Args),
     Send(send::Args),
     Limit(limit::Args),
+    Erase(erase::Args),
+    Trim(trim::Args),
     Zoo(zoo::Args),
     Host(host::Args),
     Completions(completions::Args),
@@ -88,6 +92,8 @@ impl Command {
             Self::Cancel(args) => cancel::run(args, globals, out),
             Self::Send(args) => send::run(args, globals, out),
             Self::Limit(args) => limit::run(args, globals, out),
+            Self::Erase(args) => Reading::answer(globals, out, erase::run, args),
+            Self::Trim(args) => Reading::answer(globals, out, trim::run, args),
             Self::Zoo(args) => zoo::run(args, globals, out),
             Self::Host(args) => host::run(args, globals, out),
             Self::Completions(args) => completions::run(args, globals, out),

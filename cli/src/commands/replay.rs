@@ -21,7 +21,7 @@ pub struct Args {
 
 pub fn run(args: Args, reading: &Reading, out: &mut Output) -> Result<(), Failure> {
     let task = args.task.map(|typed| reading.task_named(&typed)).transpose()?;
-    let from = args.from.map_or(Ok(0), |point| reading.first_from(point))?;
+    let from = reading.start_of_list(args.from)?;
     let mut pass = reading.pass(from.saturating_sub(1))?.printing();
     let mut hosts = HostNames::of_joined(pass.snapshot());
     while let Some((commit, changes)) = pass.step()? {

@@ -39,6 +39,7 @@ fn sheet(snapshot: &Snapshot, task: &TaskRow, info: &TaskInfo) -> Result<Sheet, 
     let mut sheet = Sheet::default();
     sheet.field("task", Line::new().styled(style::NAME, &info.task));
     sheet.text("title", info.title.as_ref());
+    sheet.text("texts", info.erased.then_some("erased"));
     sheet.field("status", describe::task::status(task));
     sheet.text("reason", info.reason.as_ref());
     sheet.text("owner", task.owner().map(|host| format!("{}, process {}", host.name, host.pid)));

@@ -20,14 +20,14 @@ pub struct Args {
 pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failure> {
     globals.refuse_at("verify")?;
     let history = History::open(globals.place()?)?;
-    let mut kept_at = None;
+    let (base, mut kept_at) = (history.base()?, None);
     let found = progress::of("Verifying", history).verify_with(|entries| {
         let Head { position, hash } = entries.head();
         kept_at = kept_at.or((args.head == Some(hash)).then_some(position));
     })?;
     // An empty ledger has a head and no commit.
     let kept_at = kept_at.or((args.head == Some(found.head.hash)).then_some(found.head.position));
-    let problem = problem(&found, globals, globals.place()?, args.head.is_some() && kept_at.is_none());
+    let problem = problem(&found, globals, globals.place()?, base, args.head.is_some() && kept_at.is_none());
 
     let printed = if globals.json {
         let (second_copy, _) = second_copy(&found.second_copy);
@@ -35,12 +35,13 @@ pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failur
             "ok": problem.is_none(),
             "position": found.head.position,
             "head": found.head.hash,
+            "base": base,
             "kept_at": kept_at,
             "second_copy": second_copy,
             "problem": problem.as_ref().map(|(message, _)| message),
         }))
     } else {
-        out.lines(sheet(&found, kept_at).0)
+        out.lines(sheet(&found, base, kept_at).0)
     };
     problem.map_or(printed, |(message, hint)| Err(Failure::problem(message).hint(hint)))
 }
@@ -50,10 +51,15 @@ fn problem(
     found: &Verification,
     globals: &Globals,
     place: &Path,
+    base: Position,
     lacks_kept_head: bool,
 ) -> Option<(String, String)> {
     match (&found.damage, &found.second_copy) {
         (Some(damage), _) => Some((damage.to_string(), way_out(damage, place))),
+        _ if lacks_kept_head && base > 0 => Some((
+            format!("no commit that is kept has the hash given as `--head`, and those before #{} were trimmed", base + 1),
+            "If it is one of those, check it against an export made before the trim. If it is later, history has been cut short or rewritten.".into(),
+        )),
         _ if lacks_kept_head => Some((
             "no commit has the hash given as `--head`".into(),
             "If it was this ledger's head, history has been cut short or rewritten since. Compare with a backup.".into(),
@@ -76,8 +82,8 @@ fn second_copy(copy: &SecondCopy) -> (&'static str, Option<&str>) {
     }
 }
 
-fn sheet(found: &Verification, kept_at: Option<Position>) -> Sheet {
-    let commits = counted(found.head.position as usize, "commit");
+fn sheet(found: &Verification, base: Position, kept_at: Option<Position>) -> Sheet {
+    let commits = counted(found.head.position.saturating_sub(base) as usize, "commit");
     let mut sheet = Sheet::default();
     sheet.field(
         "chain",
@@ -87,7 +93,9 @@ fn sheet(found: &Verification, kept_at: Option<Position>) -> Sheet {
         },
     );
     sheet.field("head", found.head.hash.to_string());
-    sheet.text("kept head", kept_at.map(|position| format!("is that of #{position}")));
+    sheet.text("trimmed", (base > 0).then(|| format!("before #{}", base + 1)));
+    let trimmed = |position| if base > 0 && position <= base { ", the last that was trimmed" } else { "" };
+    sheet.text("kept head", kept_at.map(|position| format!("is that of #{position}{}", trimmed(position))));
     sheet.text(
         "other copy",
         match second_copy(&found.second_copy) {

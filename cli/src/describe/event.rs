@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::{evidence, task};
 use crate::ui::text::{clock, quote};
-use crate::ui::{Line, style};
+use crate::ui::{Line, counted, style};
 
 /// Only a host's first commit has its name.
 #[derive(Default)]
@@ -80,6 +80,7 @@ fn colour(event: &Event) -> Style {
         Event::Interrupted { .. } | Event::Severed { .. } | Event::Refused { .. } => style::WARNING,
         Event::Doubted { .. } | Event::Kept { .. } => style::WARNING,
         Event::Reconciled { .. } | Event::AppendClassified { .. } => style::STRONG,
+        Event::Erased { .. } | Event::Trimmed { .. } => style::STRONG,
         Event::Completed { .. } => style::GOOD,
         _ => style::PLAIN,
     }
@@ -160,9 +161,14 @@ pub fn details(event: &Event) -> String {
                 quote(title.as_ref()),
             ]
         }
-        Event::CommitFailed { error, .. } => vec![quote(Some(error))],
+        Event::CommitFailed { error, .. } => vec![when(!error.is_empty(), &quote(Some(error)))],
         Event::Doubted { .. } => vec!["its parent lost or changed its owner".into()],
         Event::Reconciled { verdict, state, .. } => vec![evidence::finding(*verdict, *state)],
+        Event::Erased { .. } => vec!["its texts so far".into()],
+        Event::Purged { through, .. } => vec![format!("what was erased by #{through} is no longer stored")],
+        Event::Trimmed { before, tasks, .. } => {
+            vec![format!("the commits before #{before}, and {}", counted(*tasks as usize, "task"))]
+        }
         Event::Refused { op, code, .. } => vec![format!("{op}: {code}")],
         Event::AppendFailed { request, error, .. } => vec![format!("request {request}"), quote(Some(error))],
         Event::AppendClassified { request, verdict, seen, found, .. } => {

@@ -66,6 +66,7 @@ pub const OF_TASK: &[Field<Particulars>] = &[
     ("result", |task| json!(task.result)),
     ("reason", |task| json!(task.reason)),
     ("note", |task| json!(task.note)),
+    ("erased", |task| json!(task.row.is_erased())),
 ];
 
 #[derive(Serialize)]

@@ -85,7 +85,7 @@ impl TaskTable {
             age(task.created().time, self.now).into(),
             cost(spent),
         ];
-        self.table.row(cells, title.as_deref().unwrap_or_default());
+        self.table.row(cells, title.as_deref().unwrap_or(if task.is_erased() { "(erased)" } else { "" }));
     }
 
     /// One row that stands for several tasks.

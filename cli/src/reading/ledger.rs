@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use batonlog::{Error, History, Place, Position, Snapshot, TaskId};
+use batonlog::{Error, History, Place, Position, Refusal, Snapshot, TaskId};
 
 use super::damage::Damage;
 use super::pass::Pass;
@@ -10,7 +10,7 @@ use crate::failure::{Failure, way_out};
 use crate::globals::Globals;
 use crate::point::Point;
 use crate::standpoint::Standpoint;
-use crate::ui::Output;
+use crate::ui::{self, Output};
 
 pub struct Reading<'a> {
     pub globals: &'a Globals,
@@ -33,6 +33,7 @@ impl<'a> Reading<'a> {
         let mut reading = Self { globals, place, history, at: None, damage: Damage::default() };
         let result = globals.at.map(|point| reading.last_by(point)).transpose().and_then(|at| {
             reading.at = at;
+            at.into_iter().try_for_each(|at| reading.refuse_trimmed(at))?;
             command(args, &reading, out)
         });
         let Some((damage, sound)) = reading.damage.get() else { return result };
@@ -50,7 +51,32 @@ impl<'a> Reading<'a> {
 
     /// The same, and no further than `last`.
     pub fn pass_through(&self, start: Position, last: Option<Position>) -> Result<Pass<'_>, Failure> {
+        last.into_iter().try_for_each(|last| self.refuse_trimmed(last))?;
         Pass::new(&self.history, &self.damage, start, self.at.into_iter().chain(last).min())
+    }
+
+    /// The first position of a list that starts at this point, or at the start. It says so if that is where a trim ends.
+    pub fn start_of_list(&self, point: Option<Point>) -> Result<Position, Failure> {
+        if let Some(Point::Position(position)) = point {
+            return self.refuse_trimmed(position).map(|()| position);
+        }
+        let (first, base) = (point.map_or(Ok(0), |point| self.first_from(point))?, self.history.base()?);
+        if base > 0 && first <= base + 1 {
+            ui::note(format!("The history before #{} has been trimmed.", base + 1));
+        }
+        Ok(first)
+    }
+
+    fn refuse_trimmed(&self, position: Position) -> Result<(), Failure> {
+        match self.history.base()? {
+            base if base > 0 && position <= base => Err(Failure::problem(Refusal::trimmed(base).message)
+                .hint("Name a later point, or give an export made before the trim as `--ledger`.")),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn history(&self) -> &History {
+        &self.history
     }
 
     pub fn standpoint(&self) -> Result<Standpoint, Failure> {

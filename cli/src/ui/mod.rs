@@ -2,6 +2,7 @@
 //!
 //! Everything is printed as a [`Line`] or as JSON, so users' text cannot reach the terminal unescaped.
 
+pub mod ask;
 mod line;
 mod output;
 pub mod progress;

@@ -40,7 +40,7 @@ impl History {
         let to = to.into();
         if let Some(file) = to.path().filter(|path| path.extension().is_some_and(|ending| ending == "jsonl"))
         {
-            return export_to(self, file);
+            return self.archive(file);
         }
         let mut entries = self.read_whole();
         fill(&to, &mut |keep| {
@@ -50,6 +50,20 @@ impl History {
             Ok(())
         })?;
         Ok(entries.head())
+    }
+
+    /// Writes an [export](Self::export) to a new file, which appears whole or not at all, and is durable on return.
+    pub fn archive(&self, file: impl AsRef<Path>) -> Result<Head> {
+        let file = file.as_ref();
+        if file.exists() {
+            return Err(Error::NotEmpty(file.display().to_string()));
+        }
+        let folder = file.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+        let mut draft = tempfile::NamedTempFile::new_in(folder).map_err(Error::io("write to", folder))?;
+        let head = self.export(&mut draft)?;
+        draft.as_file().sync_data().map_err(Error::io("write to", file))?;
+        draft.persist_noclobber(file).map_err(Error::io("write to", file))?;
+        OsDisk.sync_folder(folder).map_err(Error::io("write to", folder)).map(|()| head)
     }
 }
 
@@ -67,17 +81,6 @@ pub fn salvage(from: impl AsRef<Path>, to: impl Into<Place>) -> Result<Salvage> 
         Ok(())
     })?;
     Ok(salvage)
-}
-
-fn export_to(history: &History, file: &Path) -> Result<Head> {
-    if file.exists() {
-        return Err(Error::NotEmpty(file.display().to_string()));
-    }
-    let folder = file.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
-    let mut draft = tempfile::NamedTempFile::new_in(folder).map_err(Error::io("write to", folder))?;
-    let head = history.export(&mut draft)?;
-    draft.as_file().sync_data().map_err(Error::io("write to", file))?;
-    draft.persist_noclobber(file).map_err(Error::io("write to", file)).map(|_| head)
 }
 
 fn fill(to: &Place, feed: Feed<'_>) -> Result<()> {

@@ -158,7 +158,7 @@ impl Snapshot {
         Ok(true)
     }
 
-    fn look<T>(&self, read: impl Fn(&State) -> Ruling<T>) -> Result<T> {
+    pub(super) fn look<T>(&self, read: impl Fn(&State) -> Ruling<T>) -> Result<T> {
         match read(self.replayed.get().unwrap_or(&self.state)) {
             Err(Stop::Unavailable(_)) if self.replayed.get().is_none() && self.reel.stack.is_damaged() => {
                 let mut cursor = Cursor::before(Reel::clone(&self.reel), 0)?;

@@ -89,8 +89,9 @@ pub fn salvage(to: &Path, globals: &Globals, out: &mut Output) -> Result<(), Fai
             "lost": lost, "more_may_be_lost": more_may_be_lost,
         }));
     }
+    let saved = head.position.saturating_sub(History::open(to)?.base()?);
     let to = Place::from(to).to_string();
-    out.line(format!("Saved {} in {to}. {from} is as it was.", counted(head.position as usize, "commit")))?;
+    out.line(format!("Saved {} in {to}. {from} is as it was.", counted(saved as usize, "commit")))?;
     let perhaps = if more_may_be_lost { ", and any that came later" } else { "" };
     out.line(match lost {
         Some(lost) if lost.start() == lost.end() => format!("Lost: commit #{}{perhaps}.", lost.start()),

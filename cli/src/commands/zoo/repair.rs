@@ -1,4 +1,3 @@
-use std::io::{IsTerminal, stdin};
 use std::path::PathBuf;
 
 use batonlog_zoo::{Diagnosis, Kind, Repair, Store};
@@ -124,14 +123,5 @@ fn confirm(repair: &Repair, names: &Names) -> Result<(), Failure> {
     ui::note("");
     ui::note("A status never proves that a task is dead. None of these may be running, in any window:");
     repair.concerned().iter().for_each(|task| ui::note(names.heading(Line::new().padded(2), task)));
-    if !stdin().is_terminal() {
-        return Err(Failure::usage("there is no terminal to confirm that on, so nothing has changed")
-            .hint("Once you know that they are not running, add `--yes`."));
-    }
-    ui::note("Make the edits? [y/N]");
-    let mut answer = String::new();
-    match stdin().read_line(&mut answer).map(|_| answer.trim().to_lowercase()).as_deref() {
-        Ok("y" | "yes") => Ok(()),
-        _ => Err(Failure::problem("that was not confirmed, so nothing has changed")),
-    }
+    ui::ask::confirm("Make the edits?", "Once you know that they are not running, add `--yes`.")
 }

@@ -1,0 +1,110 @@
+use std::collections::HashSet;
+
+use batonlog::command::Erase;
+use batonlog::{Position, Reply, Snapshot, TaskId};
+use serde_json::json;
+
+use crate::failure::Failure;
+use crate::filters::Labelled;
+use crate::operator;
+use crate::reading::Reading;
+use crate::removal::Consent;
+use crate::ui::text::listed;
+use crate::ui::{self, Line, Output, ask, counted, progress};
+
+/// Remove tasks' titles, data, results and messages for good, from the past too
+///
+/// Ids, labels, links, statuses, spending and every hash stay.
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("which").required(true).args(["task", "labels", "containing"]))]
+pub struct Args {
+    /// The id of a task or a handoff, or a unique prefix
+    task: Option<String>,
+    #[command(flatten)]
+    labelled: Labelled,
+    /// Every task that has ever had this in a text. `-` reads it from standard input, and it is never printed
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    containing: Option<String>,
+    /// Also every task and handoff beneath
+    #[arg(long)]
+    all: bool,
+    #[command(flatten)]
+    consent: Consent,
+}
+
+pub fn run(args: Args, reading: &Reading, out: &mut Output) -> Result<(), Failure> {
+    reading.globals.refuse_at("erase")?;
+    // Before the snapshot is taken, which then has every task that is found.
+    let sightings = args.containing.as_deref().map(|text| {
+        let text = if text == "-" { ask::secret("The text to erase: ")? } else { text.into() };
+        Ok::<_, Failure>(progress::of("Searching", reading.history().clone()).containing(&text)?)
+    });
+    let (sightings, standpoint) = (sightings.transpose()?, reading.standpoint()?);
+    let snapshot = &standpoint.snapshot;
+    let chosen = match (&args.task, &sightings) {
+        (Some(typed), _) => vec![standpoint.id(typed)?],
+        (_, Some(sightings)) => sightings.tasks.iter().cloned().collect(),
+        _ => snapshot.labelled(&args.labelled.wanted()?)?,
+    };
+    let mut reached = if args.all { snapshot.with_descendants(&chosen)? } else { chosen.clone() };
+    let commands = commands(snapshot, &chosen, args.all.then_some(&reached))?;
+    let mut plan = vec![Line::from("The texts of these will be erased:")];
+    // A title may be where the secret is.
+    plan.extend(args.consent.list(snapshot, &reached, sightings.is_none())?);
+    let mut position = snapshot.position();
+    drop(standpoint);
+
+    let mut report = "Nothing matches, so nothing has changed.".to_owned();
+    if !reached.is_empty() {
+        report = "That was a dry run, so nothing has changed.".into();
+        if args.consent.is_given(plan, reading, out)? {
+            position = erase(reading, commands, &mut reached)?;
+            report = format!("Erased the texts of {}.", listed(reached.iter()));
+        }
+    }
+    let stays = sightings.map(|sightings| sightings.beyond_erasing).unwrap_or_default();
+    if reading.globals.json {
+        let dry_run = args.consent.dry_run;
+        return out.json(&json!({
+            "ok": true, "dry_run": dry_run, "position": position, "erased": reached, "beyond_erasing": stays,
+        }));
+    }
+    out.line(report).and_then(|()| out.flush())?;
+    if !stays.is_empty() {
+        let (count, which) =
+            (counted(stays.len(), "commit"), listed(stays.iter().map(|at| format!("#{at}"))));
+        ui::note(format!("The text stays in {count}, in an id, a label or the like: {which}."));
+        ui::hint("Only `batonlog trim` removes those, once their trees have ended.");
+    }
+    Ok(())
+}
+
+/// With `all`, one that is beneath another needs no command of its own.
+fn commands(
+    snapshot: &Snapshot,
+    chosen: &[TaskId],
+    all: Option<&Vec<TaskId>>,
+) -> Result<Vec<Erase>, Failure> {
+    let (reached, mut commands): (HashSet<_>, _) = (all.into_iter().flatten().collect(), Vec::new());
+    for id in chosen {
+        if snapshot.row(id)?.is_none_or(|task| task.parent().is_none_or(|parent| !reached.contains(parent))) {
+            commands.push(Erase::new(id).all(all.is_some()));
+        }
+    }
+    Ok(commands)
+}
+
+/// Sent together, they share one rewrite of the log. Descendants made since the plan are added to `reached`.
+fn erase(reading: &Reading, commands: Vec<Erase>, reached: &mut Vec<TaskId>) -> Result<Position, Failure> {
+    let ledger = operator::open(reading.globals)?;
+    let results = progress::during("Erasing", || ledger.send_all(commands.into_iter().map(Into::into)));
+    let (planned, mut position): (HashSet<_>, _) = (reached.iter().cloned().collect(), 0);
+    for done in results {
+        let done = done.map_err(|error| Failure::from(error).hint("Erasing again does whatever is left."))?;
+        position = position.max(done.position);
+        if let Reply::Erased(reply) = done.reply {
+            reached.extend(reply.erased.into_iter().filter(|task| !planned.contains(task)));
+        }
+    }
+    Ok(position)
+}

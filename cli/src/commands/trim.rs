@@ -1,0 +1,92 @@
+use std::path::PathBuf;
+
+use batonlog::command::Trim;
+use batonlog::{Position, Refusal};
+use serde_json::json;
+
+use crate::failure::Failure;
+use crate::operator;
+use crate::point::Point;
+use crate::reading::Reading;
+use crate::removal::Consent;
+use crate::ui::{Line, Output, counted, progress};
+
+/// Drop old commits for good, and the trees that have been finished and unchanged since
+///
+/// Every other task stays whole, and later commits keep their positions and hashes.
+#[derive(clap::Args)]
+pub struct Args {
+    /// The first commit to keep: an age such as 90d, a time, a position or -N
+    #[arg(long, value_name = "POINT", allow_negative_numbers = true)]
+    before: Point,
+    /// First write an export of the whole ledger to this new file, and sync it
+    #[arg(long, value_name = "FILE")]
+    archive: Option<PathBuf>,
+    #[command(flatten)]
+    consent: Consent,
+}
+
+pub fn run(args: Args, reading: &Reading, out: &mut Output) -> Result<(), Failure> {
+    let globals = reading.globals;
+    globals.refuse_at("trim")?;
+    if let Some(file) = &args.archive {
+        globals.refuse_to_overwrite(file)?;
+        if file.exists() {
+            return Err(Failure::problem(format!("{} exists already", file.display()))
+                .hint("Name a new file. An earlier archive may be all that is left of its commits."));
+        }
+    }
+    let snapshot = reading.standpoint()?.snapshot;
+    let mut position = snapshot.position();
+    let before = first_kept(args.before, position, reading)?;
+    let first = reading.history().base()? + 1;
+    let commits = before.saturating_sub(first);
+    let (roots, mut tasks) = if commits > 0 { snapshot.trimmable(before)? } else { Default::default() };
+    let what = |tasks| {
+        format!(
+            "{} before #{before}, and {}",
+            counted(commits as usize, "commit"),
+            counted(tasks as usize, "task")
+        )
+    };
+    let trees = if roots.is_empty() { "." } else { ", in these trees:" };
+    let mut plan = vec![Line::from(format!("This drops {}{trees}", what(tasks)))];
+    plan.extend(args.consent.list(&snapshot, &roots, true)?);
+    drop(snapshot);
+
+    let mut archived = None;
+    let report = if commits == 0 {
+        format!("The history starts at #{first}, so there is nothing to trim.")
+    } else if args.consent.is_given(plan, reading, out)? {
+        let ledger = operator::open(globals)?;
+        if let Some(file) = &args.archive {
+            let written = progress::of("Archiving", reading.history().clone()).archive(file);
+            written.map_err(|error| {
+                Failure::problem(format!("{error}; nothing was trimmed")).hint(error.hint())
+            })?;
+            archived = Some(file.display().to_string());
+        }
+        let done = progress::during("Trimming", || ledger.send(Trim::new(before)))?;
+        (position, tasks) = (done.position, done.tasks);
+        let kept = archived.as_ref().map(|file| format!(" {file} has them.")).unwrap_or_default();
+        format!("Dropped {}.{kept}", what(tasks))
+    } else {
+        "That was a dry run, so nothing has changed.".into()
+    };
+    if !globals.json {
+        return out.line(report);
+    }
+    out.json(&json!({
+        "ok": true, "dry_run": args.consent.dry_run, "position": position,
+        "before": before, "commits": commits, "tasks": tasks, "roots": roots, "archive": archived,
+    }))
+}
+
+/// The last commit always stays, however old it is.
+fn first_kept(point: Point, last: Position, reading: &Reading) -> Result<Position, Failure> {
+    match point {
+        Point::Position(position) if position > last => Err(Refusal::past_the_end(position, last).into()),
+        Point::Position(position) => Ok(position),
+        point => Ok(reading.first_from(point)?.min(last)),
+    }
+}

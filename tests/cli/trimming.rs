@@ -1,0 +1,91 @@
+//! `trim`, and the other commands after it.
+
+use insta::assert_snapshot;
+use serde_json::json;
+
+use crate::scene::Scene;
+
+/// An old tree that has ended, and an old one that goes on. The last five commits are from #8.
+fn aged() -> Scene {
+    let mut scene = Scene::empty();
+    for request in [
+        json!({"op": "start", "task": "old", "title": "Last year's"}),
+        json!({"op": "delegate", "parent": "old", "child": "older"}),
+        json!({"op": "complete", "task": "older"}),
+        json!({"op": "complete", "task": "old"}),
+        json!({"op": "start", "task": "P", "title": "Goes on"}),
+        json!({"op": "delegate", "parent": "P", "child": "C"}),
+        json!({"op": "charge", "task": "C", "usd": 1, "model": "opus"}),
+        json!({"op": "start", "task": "new"}),
+        json!({"op": "charge", "task": "C", "usd": 2}),
+        json!({"op": "kill", "task": "C"}),
+        json!({"op": "charge", "task": "P", "usd": 4}),
+        json!({"op": "complete", "task": "new"}),
+    ] {
+        scene.send("a", request);
+    }
+    scene
+}
+
+#[test]
+fn trim() {
+    assert_snapshot!(aged().transcript(&[
+        "trim --before 99",
+        "trim --before 90d",
+        "trim --before 8",
+        "trim --before -4 --dry-run",
+        "trim --before 0s --dry-run --json",
+        "trim --before 8 --yes --archive ledger/all.jsonl",
+        "trim --before 8 --yes --archive absent/all.jsonl",
+        "trim --before 8 --yes --archive all.jsonl",
+        "trim --before 9 --yes --archive all.jsonl",
+        "trim --before 3 --yes",
+        "log",
+        "log --subtree P -n 9",
+        "log --since 7",
+        "log --until 7",
+        "tree",
+        "tree --at 7",
+        "tree --at 2000-01-01",
+        "tree --at 8",
+        "show old",
+        "show C",
+        "why P",
+        "spend --by model",
+        "diff 7",
+        "diff 8 9",
+        "bisect C usd=1",
+        "bisect C status=interrupted",
+        "bisect C usd=9",
+        "replay --task C",
+        "recover",
+        "copy ledger second",
+        "recover --salvage saved",
+    ]));
+}
+
+#[test]
+fn the_archive_has_what_went_and_a_kept_head_verifies_unless_it_was_trimmed() {
+    let mut scene = aged();
+    let (log, export) = (scene.text("log"), scene.text("export"));
+    let hash = |position: usize| {
+        serde_json::from_str::<serde_json::Value>(export.lines().nth(position - 1).unwrap()).unwrap()["hash"]
+            .clone()
+    };
+    assert_eq!(scene.json("trim --before 8 --yes --archive all")["tasks"], 2);
+    assert_eq!(scene.text("log --ledger all"), log);
+    scene.close("a");
+    scene.text("export -o kept.jsonl");
+    scene.text("copy kept.jsonl copy");
+    for place in ["ledger", "kept.jsonl", "copy"] {
+        let verify = |position| format!("verify --ledger {place} --head {}", hash(position));
+        let found = scene.json(&verify(8));
+        assert_eq!([&found["kept_at"], &found["base"]], [8, 7]);
+        assert_eq!(found["head"], scene.json("verify")["head"]);
+        assert!(scene.text(&verify(7)).contains("#7, the last that was trimmed"));
+        let trimmed = scene.run(&verify(6));
+        assert_eq!(trimmed.status.code(), Some(1));
+        assert!(String::from_utf8_lossy(&trimmed.stderr).contains("those before #8 were trimmed"));
+        assert_eq!(scene.text(&format!("log --ledger {place}")), scene.text("log"));
+    }
+}
