@@ -53,7 +53,10 @@ impl Line {
             Target::AtLeast(bound) => ("at least", bound, figure >= bound),
         };
         let (scale, suffix) = if self.beside.is_some() { RATIO } else { scale(self.ours.unit, bound) };
-        [format!("{words} {}{suffix}", bound * scale), if met { "met" } else { "**missed**" }.into()]
+        [
+            format!("{words} {}{suffix}", (bound * scale * 1000.0).round() / 1000.0),
+            if met { "met" } else { "**missed**" }.into(),
+        ]
     }
 }
 

@@ -34,7 +34,7 @@ function paged(parent, items, draw, first = PAGE_SIZE, from = 0) {
   const drawn = items.slice(from, to).map(draw);
   for (const item of drawn) parent.append(item);
   if (to < items.length) {
-    const more = element("button", "more", `Show more (${items.length - to} left)`);
+    const more = element("button", "more", `Show more (${grouped(items.length - to)} left)`);
     more.onclick = () => {
       more.remove();
       const next = paged(parent, items, draw, first, to);
@@ -47,16 +47,60 @@ function paged(parent, items, draw, first = PAGE_SIZE, from = 0) {
 }
 
 /**
- * A task's id and title, indented.
+ * @param {string} className
+ * @param {() => void} act
+ * @param {...(Node | string)} children
+ */
+function button(className, act, ...children) {
+  const made = element("button", className, ...children);
+  made.onclick = act;
+  return made;
+}
+
+/**
+ * A sentence in which each quoted text keeps its own direction.
+ * @param {string} sentence
+ */
+function quoting(sentence) {
+  return sentence.split(/(?<=")([^"\n]+)(?=")/).map((part, index) => (index % 2 ? element("bdi", "", part) : part));
+}
+
+/**
+ * A task's id and title, indented. Each has a box of its own, which cuts it at its own end.
  * @param {Task} task
- * @param {number} depth
+ * @param {string} title
  * @param {HTMLElement} fold
  */
-function nameOf(task, depth, fold) {
-  const level = element("span", "faint", depth > INDENTS_MAX ? `[${depth}] ` : "");
-  const name = element("span", "name", fold, level, element("bdi", "id", task.short), element("bdi", "", task.title));
-  name.style.paddingLeft = `${14 * Math.min(depth, INDENTS_MAX)}px`;
+function nameOf({ depth, short }, title, fold) {
+  const level = element("span", "faint level", depth > INDENTS_MAX ? `[${depth}]` : "");
+  const name = element("span", "name", fold, level, element("bdi", "id", short), element("bdi", "title", title));
+  name.style.setProperty("--indents", String(Math.min(depth, INDENTS_MAX)));
   return name;
+}
+
+/**
+ * To the second, in UTC, in a form that `--at` takes.
+ * @param {number} time
+ */
+function clock(time) {
+  return `${new Date(time).toISOString().slice(0, 19)}Z`;
+}
+
+/**
+ * In its two largest units.
+ * @param {number} milliseconds
+ */
+function duration(milliseconds) {
+  const seconds = Math.max(0, milliseconds) / 1000;
+  if (seconds < 1) return `${Math.round(1000 * seconds)}ms`;
+  const units = { d: seconds / 86400, h: (seconds / 3600) % 24, m: (seconds / 60) % 60, s: seconds % 60 };
+  const parts = Object.entries(units).map(([unit, count]) => (count >= 1 ? `${Math.floor(count)}${unit}` : ""));
+  return parts.slice(parts.findIndex(Boolean)).slice(0, 2).join(" ").trim();
+}
+
+/** @param {number} number */
+function grouped(number) {
+  return number.toLocaleString("en");
 }
 
 /**

@@ -1,23 +1,62 @@
-// A task's lane: its statuses and marks along the log. The axis is positions, since clocks give no order.
+// A task's lane: its statuses and marks, along the log or along the clock.
 
 /** About the pixels across a lane. What would fall on the same one is drawn once. */
 const LANE_CELLS = 600;
 
+/** The mark for each kind of event that has one. @type {Record<string, string | undefined>} */
+const MARKS = {
+  killed: "death",
+  "host-died": "death",
+  "commit-failed": "doubt",
+  doubted: "doubt",
+  "append-failed": "doubt",
+  reconciled: "verdict",
+  "append-classified": "verdict",
+};
+
 class Lanes {
   /**
-   * @param {Page} page
-   * @param {(position: number) => void} seek
+   * @param {Past} past
+   * @param {Go} go
    */
-  constructor(page, seek) {
-    this.page = page;
-    this.seek = seek;
-    const start = page.tasks.reduce((least, task) => Math.min(least, task.steps[0][0]), page.last);
-    this.first = Math.max(0, start - 1);
+  constructor(past, go) {
+    this.past = past;
+    this.go = go;
+    /** @type {View["axis"]} */
+    this.axis = "commits";
+    // A clock may be set back, but a lane never runs backwards.
+    let reached = 0;
+    this.times = past.commits.map(([position, time]) => ({ position, time: (reached = Math.max(reached, time)) }));
+    const isOver = !past.page.unrecorded && past.tasks.every((task) => valueAt(task, "status", past.end) === "completed");
+    this.began = this.times[0]?.time ?? past.page.now;
+    // Unfinished work is drawn up to the present, so that a long silence is a long bar.
+    this.ended = Math.max(reached, isOver ? this.began : past.page.now);
   }
 
-  /** @param {number} position */
+  /**
+   * How far along a lane a position is. The last stands for the present.
+   * @param {number} position
+   */
   fraction(position) {
-    return (position - this.first) / Math.max(1, this.page.last - this.first);
+    const { first, end, page } = this.past;
+    if (this.axis === "commits") return (Math.max(first, position) - first) / Math.max(1, end - first);
+    if (position > page.last) return 1;
+    const time = latest(this.times, (commit) => commit.position, position)?.time ?? this.began;
+    return (time - this.began) / Math.max(1, this.ended - this.began);
+  }
+
+  /** @param {number} fraction */
+  positionAt(fraction) {
+    const { first, end } = this.past;
+    if (this.axis === "commits" || fraction >= 1) return first + Math.round(fraction * (end - first));
+    const time = this.began + fraction * (this.ended - this.began);
+    return latest(this.times, (commit) => commit.time, time)?.position ?? first;
+  }
+
+  /** What the lanes span, in words. */
+  span() {
+    if (this.axis === "commits") return `#${this.past.first} to #${this.past.page.last}`;
+    return `${duration(this.ended - this.began)} from ${clock(this.began)}`;
   }
 
   /** @param {number} position */
@@ -29,35 +68,34 @@ class Lanes {
   draw(task) {
     /** @type {{ from: number, status: string }[]} */
     const spans = [];
-    for (const [from, look] of task.steps) {
-      const { status } = this.page.looks[look];
-      if (spans.at(-1)?.status === status) continue;
+    for (const [from, status] of task.fields.status ?? []) {
       if (spans.length > 1 && this.cell(spans[spans.length - 2].from) === this.cell(from)) spans.pop();
-      spans.push({ from, status });
+      spans.push({ from, status: status ?? "unknown" });
     }
-    const lane = element("span", "lane");
-    spans.forEach(({ from, status }, index) => {
-      const span = element("i", `span ${status}`);
-      const to = spans[index + 1]?.from ?? this.page.last;
-      span.style.left = `${100 * this.fraction(from)}%`;
-      if (status !== "completed") span.style.width = `${100 * (this.fraction(to) - this.fraction(from))}%`;
-      span.title = `${status} from #${from}`;
-      lane.append(span);
+    const drawn = spans.map(({ from, status }, index) => {
+      const outcome = valueAt(task, "outcome", from);
+      const span = element("i", `span ${status} ${outcome}`.trim());
+      const [left, right] = [this.fraction(from), this.fraction(spans[index + 1]?.from ?? Infinity)];
+      span.style.left = `${100 * left}%`;
+      span.title = `${outcome || status} from ${this.past.named(from)}`;
+      if (status === "completed") return span;
+      span.style.width = `${100 * (Math.min(1, right) - left)}%`;
+      if (this.axis === "time") span.title += `, for ${duration((right - left) * (this.ended - this.began))}`;
+      return span;
     });
-    lane.append(...this.marks(task.marks));
-    return lane;
+    return element("span", "lane", ...drawn, ...this.marks(task));
   }
 
-  /** @param {Mark[]} marks */
-  marks(marks) {
-    const shown = marks.filter((mark) => mark.position >= this.first);
-    const apart = new Map(shown.map((mark) => [`${mark.kind} ${this.cell(mark.position)}`, mark]));
-    return [...apart.values()].map(({ position, kind, text }) => {
-      const mark = element("i", `mark ${kind}`);
+  /** @param {Lane} lane */
+  marks({ events }) {
+    const shown = events.filter(([position, kind]) => MARKS[kind] && position >= this.past.first);
+    const apart = new Map(shown.map((event) => [`${MARKS[event[1]]} ${this.cell(event[0])}`, event]));
+    return [...apart.values()].map(([position, kind, details]) => {
+      const mark = element("i", `mark ${MARKS[kind]}`);
       mark.style.left = `${100 * this.fraction(position)}%`;
-      mark.title = `#${position} ${text}`;
+      mark.title = `${this.past.named(position)} ${kind}: ${details}`;
       mark.role = "img";
-      mark.onclick = () => this.seek(position);
+      mark.onclick = () => this.go({ at: position });
       return mark;
     });
   }

@@ -1,48 +1,58 @@
-// Ties the parts to the data and the slider. `#12` in the address opens the page at that position.
+// Ties the parts together. Each changes the view through `go`, and is then shown the whole of it.
 
 function main() {
-  /** @type {Page} */
-  const page = JSON.parse(byId("data").textContent ?? "");
-  const slider = /** @type {HTMLInputElement} */ (byId("position"));
-  const children = page.tasks.map(() => /** @type {number[]} */ ([]));
-  page.tasks.forEach(({ parent }, index) => parent !== null && children[parent].push(index));
+  const past = new Past(JSON.parse(byId("data").textContent ?? ""));
+  let view = viewInAddress(past);
 
-  /** @param {number} wanted */
-  const seek = (wanted) => {
-    slider.valueAsNumber = wanted;
-    const position = slider.valueAsNumber;
-    byId("position-text").textContent = `#${position} of ${page.last}`;
-    const commit = latest(page.commits, (commit) => commit.position, position);
-    const caption = commit
-      ? [element("h3", "", `#${commit.position} · ${commit.heading}`), element("pre", "", commit.events.join("\n"))]
-      : [element("p", "faint", position > lanes.first ? "`batonlog replay` describes commits this old." : "")];
-    byId("commit").replaceChildren(...caption);
-    tree.show(position);
+  /** @param {Partial<View>} change */
+  const show = (change) => {
+    view = { ...view, ...change };
+    view.at = Math.max(past.first, Math.min(view.at, past.end));
+    lanes.axis = view.axis;
+    const found = search.show(view);
+    view.task ||= [...(found ?? past.tasks)][0]?.id ?? "";
+    const chosen = past.byId.get(view.task);
+    const isNewSearch = !("task" in change) && ("search" in change || "statuses" in change);
+    if (isNewSearch && found && !(chosen && found.has(chosen))) view.task = [...found][0]?.id ?? view.task;
+    slider.show(view);
+    panel.show(view);
+    tree.show(view.at, past.byId.get(view.task), found);
+    if (isNewSearch || "task" in change) tree.scrollToChosen();
   };
-  const lanes = new Lanes(page, seek);
-  const tree = new Tree(page, lanes, children);
+  /** @type {Go} */
+  const go = (change) => {
+    show(change);
+    putInAddress(view);
+  };
+  const lanes = new Lanes(past, go);
+  const slider = new Slider(past, lanes, go);
+  const search = new Search(past, go);
+  const tree = new Tree(past, lanes, go);
+  const panel = new Panel(past, go);
 
   /** @type {Link} */
-  const link = (task, position) => {
-    const button = element("button", "id", page.tasks[task].short);
-    button.onclick = () => {
-      seek(position);
-      tree.reveal(task);
-    };
-    return button;
+  const link = (task, at) =>
+    linkTo(past, task, () => {
+      go({ task, at, search: "", statuses: [] });
+      byId("tree").focus({ preventScroll: true });
+      byId("tasks").scrollIntoView();
+    });
+
+  byId("ledger").textContent = past.page.name;
+  byId("summary").textContent = past.page.summary;
+  byId("left-out").append(...(past.page.left_out ?? "").split("`").map((part, index) => (index % 2 ? element("code", "", part) : part)));
+  byId("left-out").hidden = past.page.left_out === null;
+  drawProblems(past, link);
+  drawHandoffs(past, link);
+  drawCosts(past);
+
+  const open = () => {
+    clearTimeout(addressTimer);
+    show(viewInAddress(past));
+    if (location.hash) byId("tasks").scrollIntoView();
   };
-
-  byId("ledger").textContent = page.ledger;
-  byId("summary").textContent = page.summary;
-  byId("host-marks").append(...lanes.marks(page.marks));
-  drawProblems(page, link);
-  drawHandoffs(page, link);
-  drawCosts(page, children);
-
-  [slider.min, slider.max] = [String(lanes.first), String(page.last)];
-  slider.oninput = () => seek(slider.valueAsNumber);
-  window.onhashchange = () => seek(/^#\d{1,15}$/.test(location.hash) ? Number(location.hash.slice(1)) : page.last);
-  window.dispatchEvent(new HashChangeEvent("hashchange"));
+  window.onhashchange = open;
+  open();
 
   let dark = matchMedia("(prefers-color-scheme: dark)").matches;
   byId("theme").onclick = () => {

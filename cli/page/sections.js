@@ -1,85 +1,119 @@
 // The parts of the page that do not move with the slider.
 
-/** @typedef {(task: number, position: number) => HTMLElement} Link Makes a button that goes to a task. */
+/** @typedef {(task: string, position: number) => HTMLElement} Link Makes a button that goes to a task. */
 
-/**
- * @param {Page} page
- * @param {Link} link
- */
-function drawProblems(page, link) {
-  const section = byId("problems");
-  if (page.problems.length === 0) section.append(element("p", "card active", "None. Nothing is stuck or in doubt."));
-  /** @param {Problem} problem */
-  const card = ({ severity, heading, task, text, steps }) => {
-    const about = task === null ? [] : [link(task, page.last), element("bdi", "", page.tasks[task].title)];
-    return element(
-      "article",
-      `card ${severity}`,
-      element("h3", "", element("span", "label", heading), ...about),
-      element("pre", "", text),
-      ...steps.map(({ purpose, command }) => element("p", "", `${purpose}: `, element("code", "", command))),
-    );
-  };
-  // Few at first, so that the tree stays within reach.
-  paged(section, page.problems, card, 3);
+/** @param {string} command */
+function copyable(command) {
+  const code = element("code", "", command);
+  const copy = button("copy", async () => {
+    getSelection()?.selectAllChildren(code);
+    await navigator.clipboard.writeText(command);
+    copy.textContent = "Copied";
+  });
+  copy.textContent = "Copy";
+  return element("span", "command", code, copy);
 }
 
 /**
- * @param {Page} page
+ * Every kind is counted and has its first in sight, so that many of one kind hide no other.
+ * @param {Past} past
  * @param {Link} link
  */
-function drawHandoffs(page, link) {
+function drawProblems(past, link) {
+  const { problems, damage, now } = past.page;
+  const section = byId("problems");
+  if (damage) {
+    const heading = element("h3", "", element("span", "label", "The history is cut short"));
+    section.append(element("article", "card damaged", heading, element("pre", "", damage)));
+  } else if (problems.length === 0) {
+    section.append(element("p", "card active", "None found."));
+  }
+  for (const { kind, count, listed } of problems) {
+    /** @param {Problem} problem */
+    const card = ({ task: id, since, text, steps }) => {
+      const task = past.byId.get(id);
+      const title = element("bdi", "title", task ? valueAt(task, "title", past.end) : "");
+      const age = element("span", "faint age", since === null ? "start not recorded" : `for ${duration(now - since)}`);
+      return element(
+        "article",
+        `card ${kind}`,
+        element("h3", "", element("span", "label", kind), link(id, past.end), title, age),
+        element("pre", "", ...quoting(text)),
+        ...steps.map(({ purpose, command }) => element("p", "step", element("span", "faint", `${purpose}:`), copyable(command))),
+      );
+    };
+    const group = element("div", "group");
+    paged(group, listed, card, problems.length > 2 ? 1 : 2);
+    const rest = `${grouped(count - listed.length)} more are left out. \`batonlog stuck\` has them.`;
+    section.append(element("div", "", group, element("p", "faint", count > listed.length ? rest : "")));
+    byId("counts").append(button(`count ${kind}`, () => group.scrollIntoView(), element("b", "", grouped(count)), ` ${kind}`));
+  }
+}
+
+/**
+ * @param {Past} past
+ * @param {Link} link
+ */
+function drawHandoffs(past, link) {
   const section = byId("handoffs");
-  if (page.handoffs.length === 0) section.append(element("p", "faint", "There are none."));
-  paged(section, page.handoffs, ({ child, parent, position, state, finding, error, evidence }) => {
+  if (past.page.handoffs.length === 0) section.append(element("p", "faint", "There are none."));
+  paged(section, past.page.handoffs, ({ child, parent, position, state, finding, error, evidence }) => {
     const headings = ["", "before", "observed"].map((heading) => element("th", "", heading));
     const rows = evidence.map(({ field, before, observed, differs }) => {
       const values = [before, observed ?? "not read"].map((value) => element("td", "", value));
       return element("tr", differs ? "differs" : "", element("th", "", field), ...values);
     });
+    const ends = [link(parent, position), "→", link(child, past.byId.get(child)?.made ?? position)];
     return element(
       "article",
       `card ${state}`,
-      element("h3", "", element("span", "label", state), link(parent, position), element("bdi", "id", `→ ${child}`)),
+      element("h3", "", element("span", "label", state), ...ends),
       element("p", "", finding),
-      element("pre", "faint", error && `The write reported: ${error}`),
+      element("pre", "faint", error && "The write reported: ", element("bdi", "", error)),
       element("table", "", element("tr", "", ...headings), ...rows),
     );
   });
 }
 
 /**
- * Dearest first. A subtree is drawn when it is first opened.
- * @param {Page} page
- * @param {number[][]} children
+ * Dearest first. A subtree is drawn when it is first opened, and starts with what its top spent by itself.
+ * @param {Past} past
  */
-function drawCosts(page, children) {
-  const { tasks } = page;
-  /** @param {number[]} indexes */
-  const dearest = (indexes) => indexes.filter((index) => tasks[index].usd > 0).sort((a, b) => tasks[b].usd - tasks[a].usd);
-  const roots = dearest([...tasks.keys()].filter((index) => tasks[index].parent === null));
+function drawCosts(past) {
+  /** @param {Task[]} tasks */
+  const dearest = (tasks) =>
+    tasks.flatMap((task) => (task.spent ? [{ task, ...task.spent }] : [])).sort((a, b) => b.tree[0] - a.tree[0]);
+  const roots = dearest(past.roots);
 
   /**
-   * @param {number} index
-   * @param {number} depth
+   * @param {HTMLElement} name
+   * @param {Amount} amount
+   */
+  const cells = (name, [usd, words]) => {
+    const bar = element("div", "bar");
+    bar.style.width = `${(100 * usd) / roots[0].tree[0]}%`;
+    return [name, element("span", "cost", words), bar];
+  };
+
+  /**
+   * @param {ReturnType<typeof dearest>[number]} spender
    * @returns {HTMLElement}
    */
-  const share = (index, depth) => {
-    const task = tasks[index];
-    const bar = element("div", "bar");
-    bar.style.width = `${(100 * task.usd) / tasks[roots[0]].usd}%`;
-    bar.title = task.spent;
-    const cells = [nameOf(task, depth, element("span", "fold")), element("span", "cost", task.cost), bar];
-    const below = dearest(children[index]);
-    if (below.length === 0) return element("div", "share", ...cells);
-    const details = element("details", "", element("summary", "share", ...cells));
-    const fill = () => paged(details, below, (child) => share(child, depth + 1));
-    details.open = index === roots[0];
+  const share = ({ task, own, tree }) => {
+    const whole = cells(nameOf(task, valueAt(task, "title", past.end), element("span", "fold")), tree);
+    if (own[0] === tree[0]) return element("div", "share", ...whole);
+    const details = element("details", "", element("summary", "share", ...whole));
+    const fill = () => {
+      const itself = nameOf({ ...task, depth: task.depth + 1, short: "" }, "its own", element("span", "fold"));
+      if (own[0] > 0) details.append(element("div", "share own", ...cells(itself, own)));
+      paged(details, dearest(task.below), share);
+    };
+    details.open = task === roots[0].task;
     if (details.open) fill();
     else details.addEventListener("toggle", fill, { once: true });
     return details;
   };
 
   if (roots.length === 0) byId("costs").append(element("p", "faint", "Nothing has been charged."));
-  paged(byId("costs"), roots, (root) => share(root, 0));
+  paged(byId("costs"), roots, share);
 }

@@ -1,67 +1,92 @@
-// What src/report/ puts in the page.
+// What src/report/ puts in the page. Times are in milliseconds.
 
 interface Page {
-  ledger: string;
+  name: string;
   summary: string;
-  problems: Problem[];
-  /** In the order of a walk down the tree. Everything else names a task by its index here. */
-  tasks: Task[];
+  left_out: string | null;
+  damage: string | null;
+  /** Worst first. */
+  problems: ProblemGroup[];
   handoffs: Handoff[];
+  first: number;
   last: number;
-  looks: Look[];
-  marks: Mark[];
-  commits: Caption[];
+  /** Whether there is one more step after `last`, for what nobody has recorded. */
+  unrecorded: boolean;
+  now: number;
+  tasks: Row[];
+  ledger: Lane;
+  commits: [position: number, time: number, host: string][];
+}
+
+interface ProblemGroup {
+  kind: string;
+  /** It may be more than are listed. */
+  count: number;
+  listed: Problem[];
 }
 
 interface Problem {
-  severity: "error" | "notice";
-  heading: string;
-  task: number | null;
+  task: string;
+  /** Null if nobody has recorded its start. */
+  since: number | null;
   text: string;
   steps: { purpose: string; command: string }[];
 }
 
-interface Task {
+type Field =
+  | "status" | "outcome" | "standing" | "title" | "result" | "reason" | "note"
+  | "labels" | "link" | "context" | "limits" | "unread" | "cost" | "tokens";
+
+interface Lane {
+  /** Each value holds from its position on. Null stands for values that are left out. */
+  fields: Partial<Record<Field, [position: number, value: string | null][]>>;
+  events: Happening[];
+  /** How many earlier events are left out. */
+  earlier: number;
+}
+
+/** `about` names the child of a handoff. */
+type Happening = [position: number, kind: string, details: string, about?: string];
+
+type Amount = [usd: number, words: string];
+
+interface Row extends Lane {
   id: string;
   short: string;
-  title: string;
-  result: string;
-  parent: number | null;
-  /** This and the next two are for its whole subtree. */
-  usd: number;
-  cost: string;
-  spent: string;
-  steps: Step[];
-  marks: Mark[];
-}
-
-type Step = [position: number, look: number, ownCost: string];
-
-interface Look {
-  status: string;
-  standing: string;
-  link: string;
-  context: string;
-}
-
-interface Mark {
-  position: number;
-  kind: "death" | "failure" | "verdict";
-  text: string;
-}
-
-interface Caption {
-  position: number;
-  heading: string;
-  events: string[];
+  parent: string | null;
+  made: number;
+  erased?: true;
+  spent?: { own: Amount; tree: Amount };
 }
 
 interface Handoff {
   child: string;
-  parent: number;
+  parent: string;
   position: number;
   state: string;
   finding: string;
   error: string;
   evidence: { field: string; before: string; observed: string | null; differs: boolean }[];
 }
+
+// What the scripts make of it.
+
+interface Task extends Row {
+  /** Its parent, if the page has it. */
+  above: Task | undefined;
+  below: Task[];
+  depth: number;
+  /** Its place in a walk down the tree. */
+  index: number;
+}
+
+/** All that the address holds. */
+interface View {
+  at: number;
+  task: string;
+  search: string;
+  statuses: string[];
+  axis: "commits" | "time";
+}
+
+type Go = (change: Partial<View>) => void;

@@ -8,28 +8,48 @@ use serde_json::Value;
 use crate::scene::Scene;
 
 const FLAGS: &str = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
-    --disable-component-update --disable-sync --window-size=1300,900 --dump-dom";
+    --disable-component-update --disable-sync --allow-file-access-from-files --window-size=1400,1000 \
+    --virtual-time-budget=10000 --dump-dom";
 
 const HELPERS: &str = r##"
     const all = (selector) => [...document.querySelectorAll(selector)];
+    const one = (selector) => all(selector)[0];
     const count = (selector) => all(selector).length;
     const texts = (selector) => all(selector).map((found) => found.textContent);
     const rows = () => all("#rows .row").map((row) => [".id", ".status"].map((part) => row.querySelector(part).textContent));
+    const ids = () => texts("#rows .row:not(.dim) .id");
+    const rowOf = (id) => all("#rows .row").find((row) => row.querySelector(".id").textContent === id);
     const chosen = () => texts("[aria-selected=true] .id")[0];
-    const press = (key) => all("#tree")[0].dispatchEvent(new KeyboardEvent("keydown", { key }));
-    const slide = (value) => Object.assign(all("#position")[0], { value }).dispatchEvent(new Event("input"));
+    const press = (key, on = "#tree") => one(on).dispatchEvent(new KeyboardEvent("keydown", { key }));
+    const enter = (selector, value, event) => Object.assign(one(selector), { value }).dispatchEvent(new Event(event));
+    const slide = (fraction) => enter("#slider", fraction, "input");
+    const goTo = (position) => enter("#position", position, "change");
+    const position = () => one("#position").valueAsNumber;
+    const search = (words) => enter("#search", words, "input");
+    const filter = (word) => all(".chip").find((chip) => chip.querySelector(".word").textContent === word).click();
+    const settled = () => new Promise((done) => setTimeout(done, 500));
 "##;
 
-/// Writes the scene's report, runs `script` in it as a function's body, and gives what that returns.
+/// Writes the scene's report, runs `script` in it as an async function's body, and gives what that returns.
 /// Gives nothing where there is no Chromium, which in CI is a failure.
 pub fn drive(scene: &Scene, fragment: &str, script: &str) -> Option<Value> {
     scene.text("report -o page.html");
-    let page = scene.path("page.html");
+    drive_written(scene, 1300, fragment, script)
+}
+
+/// The same with the `page.html` that is there, on a screen so many pixels wide.
+pub fn drive_written(scene: &Scene, width: u32, fragment: &str, script: &str) -> Option<Value> {
     let probe = format!(
-        "<script>{HELPERS} let seen; try {{ seen = (() => {{ {script} }})(); }} catch (error) {{ seen = error.stack; }}
-        document.body.textContent = '@@' + JSON.stringify(seen) + '@@';</script>"
+        "<script>{HELPERS} (async () => {{ {script} }})().catch((error) => error.stack)
+        .then((seen) => parent.document.body.append('@@' + JSON.stringify(seen) + '@@'));</script>"
     );
-    std::fs::File::options().append(true).open(&page).unwrap().write_all(probe.as_bytes()).unwrap();
+    let probed = std::fs::read_to_string(scene.path("page.html")).unwrap() + &probe;
+    std::fs::write(scene.path("probed.html"), probed).unwrap();
+    // A window cannot be as narrow as a phone, but a frame can.
+    let page = scene.path("screen.html");
+    let frame =
+        format!(r#"<body><iframe src="probed.html{fragment}" width="{width}" height="844"></iframe>"#);
+    std::fs::write(&page, frame).unwrap();
 
     let profile = tempfile::TempDir::new().unwrap();
     let mut chromium = Command::new(std::env::var_os("CHROMIUM").unwrap_or("chromium".into()));
@@ -39,7 +59,7 @@ pub fn drive(scene: &Scene, fragment: &str, script: &str) -> Option<Value> {
     chromium.args(
         (std::os::unix::fs::MetadataExt::uid(&page.metadata().unwrap()) == 0).then_some("--no-sandbox"),
     );
-    let output = match chromium.arg(format!("file://{}{fragment}", page.display())).output() {
+    let output = match chromium.arg(format!("file://{}", page.display())).output() {
         Err(error) if error.kind() == ErrorKind::NotFound => {
             assert!(std::env::var("CI").as_deref() != Ok("true"), "CI must install Chromium");
             // Not `eprintln!`, which the harness would hide.

@@ -50,6 +50,13 @@ impl Scene {
         self.host(host).ok(request)
     }
 
+    /// Many requests that must be accepted, sent without waiting for each reply.
+    pub fn send_all(&mut self, host: &str, requests: impl IntoIterator<Item = Value>) {
+        let host = self.host(host);
+        let sent = requests.into_iter().filter(|request| host.send(request.to_string())).count();
+        (0..sent).for_each(|_| assert_eq!(host.reply().unwrap()["ok"], true));
+    }
+
     pub fn kill(&mut self, host: &str) {
         self.host(host).kill();
     }

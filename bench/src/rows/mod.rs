@@ -10,6 +10,7 @@ pub mod open;
 mod peers;
 mod queries;
 mod reads;
+mod report;
 mod shapes;
 mod sharing;
 mod texts;
@@ -60,6 +61,8 @@ pub enum Row {
     Cli,
     /// `stuck`, `hosts`, `tasks` and `spend` on 200,000 tasks, beside a full replay and SQLite
     Queries,
+    /// The size of the report's page for the long history
+    Report,
     /// A host that opens, asks once and closes
     Visit,
     /// Erasing one task and 1,000 in the long history, and commands beside that
@@ -104,6 +107,7 @@ impl Row {
             Self::Limits => limits::run(bench),
             Self::Cli => reads::cli(bench),
             Self::Queries => queries::run(bench),
+            Self::Report => report::run(bench),
             Self::Visit => reads::visit(bench),
             Self::Erase => erasing::erase(bench),
             Self::Trim => erasing::trim(bench),

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::failure::Failure;
 use crate::reading::Reading;
-use crate::report::{Timeline, html};
+use crate::report::Page;
 use crate::ui::{self, Output};
 
 /// Write one HTML page: problems, the tree over time, handoffs and costs
@@ -20,20 +20,14 @@ pub struct Args {
 pub fn run(args: Args, reading: &Reading, out: &mut Output) -> Result<(), Failure> {
     reading.globals.refuse_to_overwrite(&args.output)?;
     let root = args.task.map(|typed| reading.task_named(&typed)).transpose()?;
-    let (mut pass, mut timeline) = (reading.pass(0)?, Timeline::new(root.clone()));
-    while let Some((commit, changes)) = pass.step()? {
-        timeline.step(pass.snapshot(), &commit, &changes)?;
-    }
-    let standpoint = pass.into_standpoint()?;
-    let root = root.as_deref().map(|root| standpoint.task(root)).transpose()?;
-    timeline.catch_up(&standpoint.snapshot)?;
-    let page = html(reading, &standpoint.snapshot, root, timeline)?;
+    let (page, standpoint) = Page::read(reading, root.as_ref())?;
 
     let file = args.output.display().to_string();
-    std::fs::write(&args.output, page).map_err(|error| Failure::cannot_write(&args.output, error))?;
+    std::fs::write(&args.output, page.html()).map_err(|error| Failure::cannot_write(&args.output, error))?;
     if reading.globals.json {
         return out.json(&standpoint.answer(json!({ "file": file })));
     }
     ui::note(format!("Wrote {file}, as of #{}.", standpoint.snapshot.position()));
+    page.left_out.into_iter().for_each(ui::note);
     Ok(())
 }

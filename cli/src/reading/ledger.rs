@@ -145,6 +145,13 @@ impl<'a> Reading<'a> {
         (self.is_present() && !is_export).then(|| self.globals.program())
     }
 
+    /// The same for use in any folder, whatever its environment.
+    pub fn program_anywhere(&self) -> Option<String> {
+        let folder = self.place.path().and_then(|folder| std::path::absolute(folder).ok());
+        let place = folder.map_or_else(|| self.name(), |folder| folder.display().to_string());
+        self.program().map(|_| format!("batonlog --ledger {}", crate::ui::quoted(&place)))
+    }
+
     pub fn damage(&self) -> Option<String> {
         self.damage.get().map(|(damage, _)| {
             format!("{damage}. This page goes only up to there; `batonlog verify` says more.")

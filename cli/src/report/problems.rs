@@ -1,98 +1,88 @@
-//! What needs a person, worst first.
+//! What `stuck` finds, by kind.
 
-use std::collections::HashSet;
-
-use batonlog::{Cause, HandoffState, Snapshot, TaskId};
+use batonlog::{Problem, ProblemKind, Snapshot, Stuck, TaskId};
 use serde::Serialize;
 
-use super::rows::Rows;
-use crate::describe::evidence;
+use super::ranking::Tasks;
+use super::room::Room;
+use super::words::text;
 use crate::describe::remedies::{self, Step};
-use crate::failure::Failure;
-use crate::reading::Reading;
-use crate::ui::{counted, visible};
+use crate::ids::Ids;
+use crate::ui::text::clock;
+use crate::ui::visible;
+
+/// Each kind has its own room, so that many of one kind push out no other.
+const KIND_BYTES_MAX: usize = 200_000;
 
 #[derive(Serialize)]
-#[serde(rename_all = "lowercase")]
-enum Severity {
-    /// Work is held up, or history is lost.
-    Error,
-    Notice,
+pub struct Group {
+    kind: ProblemKind,
+    count: usize,
+    listed: Vec<Card>,
 }
 
 #[derive(Serialize)]
-pub struct Problem {
-    severity: Severity,
-    heading: String,
-    task: Option<usize>,
+struct Card {
+    #[serde(skip)]
+    id: TaskId,
+    task: String,
+    since: Option<i64>,
     text: String,
     steps: Vec<Step>,
 }
 
-pub fn find(reading: &Reading, snapshot: &Snapshot, rows: &Rows) -> Result<Vec<Problem>, Failure> {
-    let glance = |id: &TaskId| snapshot.row(id).map(|row| row.map(|task| task.glance()));
-    let program = reading.program();
-    let plain = |severity, heading: &str, task, text: &str| Problem {
-        severity,
-        heading: heading.into(),
-        task,
-        text: text.lines().map(visible).collect::<Vec<_>>().join("\n"),
-        steps: Vec::new(),
-    };
+impl Group {
+    /// Those that its cards are about.
+    pub fn tasks(&self) -> impl Iterator<Item = &TaskId> {
+        self.listed.iter().map(|card| &card.id)
+    }
+}
+
+/// Those of these tasks, worst first. `root` is their top, if they are a subtree.
+/// Without a `program`, no commands are given.
+pub fn find(
+    snapshot: &Snapshot,
+    tasks: &Tasks,
+    root: Option<&TaskId>,
+    program: Option<&str>,
+    room: &mut Room,
+) -> batonlog::Result<Vec<Group>> {
+    let tree = root.and_then(|root| tasks.get(root)).map(|root| root.root());
     let mut problems = Vec::new();
-    problems.extend(
-        reading.damage().map(|damage| plain(Severity::Error, "The history is cut short", None, &damage)),
-    );
-
-    let recovery = snapshot.recovery()?;
-    let mut explain = |severity, heading: &str, id: &TaskId| -> Result<(), Failure> {
-        let Some(row) = rows.index(id) else { return Ok(()) };
-        let why = snapshot.why(id)?;
-        let steps = program.iter().flat_map(|program| remedies::steps(program, id, &why));
-        let steps = steps.map(|step| Step { command: visible(&step.command), ..step }).collect();
-        problems.push(Problem { steps, ..plain(severity, heading, Some(row), &rows.ids.shorten(&why.text)) });
-        Ok(())
+    for problem in snapshot.stuck(Stuck::new())? {
+        if tasks.contains_key(&problem.task) {
+            problems.push((problem.task.clone(), problem));
+        } else if let Some(root) = root
+            && problem.kind == ProblemKind::DeadChain
+            && snapshot.row(&problem.task)?.is_some_and(|top| Some(top.root()) == tree)
+            && snapshot.why(&problem.task)?.dead.contains(root)
+        {
+            // The subtree starts part of the way down the chain.
+            problems.push((root.clone(), problem));
+        }
+    }
+    let group = |alike: &[(TaskId, Problem)]| {
+        let cards = alike.iter().map(|(id, problem)| card(snapshot, id, problem, program));
+        Ok(Group { kind: alike[0].1.kind, count: alike.len(), listed: room.first(KIND_BYTES_MAX, cards)? })
     };
-    for handoff in recovery.handoffs.iter().filter(|handoff| handoff.state == HandoffState::InDoubt) {
-        explain(Severity::Error, "Handoff in doubt", &handoff.parent)?;
-    }
-    let mut explained = HashSet::new();
-    for dead in &recovery.dead_chains {
-        // A page for a subtree may start part of the way down a chain.
-        let highest = [&dead.task].into_iter().chain(&dead.chain).find(|id| rows.index(id).is_some());
-        if let Some(id) = highest
-            && glance(id)?.is_some_and(|task| task.awaiting > 0)
-        {
-            explain(Severity::Error, "Dead chain", id)?;
-            explained.extend(&dead.chain);
-        }
-    }
-    for id in recovery.resumable.iter().filter(|id| !explained.contains(id)) {
-        if glance(id)?.is_some_and(|task| task.handoff.is_none()) {
-            explain(Severity::Notice, "Interrupted", id)?;
-        }
-    }
+    problems.chunk_by(|(_, a), (_, b)| a.kind == b.kind).map(group).collect()
+}
 
-    for child in snapshot.handoffs(HandoffState::Degraded)? {
-        if let (Some(row), Some(verdict)) = (rows.index(&child), snapshot.handoff(&child)?.verdict)
-            && glance(&child)?.is_some_and(|task| task.cause == Some(Cause::Degraded))
-        {
-            let text = format!(
-                "{}. The child is kept, detached.",
-                evidence::finding(verdict, HandoffState::Degraded)
-            );
-            problems.push(plain(Severity::Notice, "Degraded handoff", Some(row), &text));
-        }
+fn card(snapshot: &Snapshot, id: &TaskId, problem: &Problem, program: Option<&str>) -> batonlog::Result<Card> {
+    let steps = program.map(|program| remedies::for_problem(program, snapshot, problem)).transpose()?;
+    let steps = steps.into_iter().flatten().map(|step| Step { command: visible(&step.command), ..step });
+    // What nobody has recorded is dated when it is read, which is not when it happened.
+    let mut words = Ids::in_text(snapshot, &problem.text)?.shorten(&problem.text);
+    for commit in snapshot.unrecorded() {
+        let supposed = format!("#{} ({})", commit.position, clock(commit.time));
+        words = words.replace(&supposed, "a time that nobody has recorded");
     }
-    for unheard in &recovery.unacknowledged {
-        let unowned = glance(&unheard.task)?.is_some_and(|task| task.owner.is_none());
-        if let Some(row) = rows.index(&unheard.task).filter(|_| unowned) {
-            let text = format!(
-                "Its inbox holds {} that no host has acknowledged.",
-                counted(unheard.inbox.len(), "answer")
-            );
-            problems.push(plain(Severity::Notice, "Unread results", Some(row), &text));
-        }
-    }
-    Ok(problems)
+    let is_dated = snapshot.unrecorded().iter().all(|commit| commit.time != problem.since);
+    Ok(Card {
+        id: id.clone(),
+        task: visible(id),
+        since: is_dated.then(|| problem.since.micros() / 1000),
+        text: text(Some(&words)),
+        steps: steps.collect(),
+    })
 }

@@ -1,184 +1,177 @@
-//! Records how every task looked at every position, as the projections step through the log.
+//! Fills the lanes of some tasks, as the projections step through the log.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::HashMap;
 
-use batonlog::{Cause, Change, Commit, Event, Glance, Position, Result, Snapshot, TaskId};
-use serde::Serialize;
+use batonlog::{Change, Commit, Event, Glance, Name, Position, Result, Snapshot, TaskId, TaskRow, Time};
 
+use super::lane::{Field, Happening, Lane};
+use super::words::text;
 use crate::describe::event::{HostNames, details};
 use crate::describe::task::standing;
-use crate::scope::Scope;
 use crate::standpoint::handoff_to;
 use crate::ui::text::{clock, dollars};
-use crate::ui::visible;
+use crate::ui::{counted, visible};
 
-/// States are kept for the whole log, but words for only this many of its last commits.
-const COMMITS_DESCRIBED_MAX: usize = 50_000;
-const EVENTS_DESCRIBED_MAX: usize = 6;
-
-/// How a task looks. Most tasks look alike, so each look is kept once.
-#[derive(Clone, PartialEq, Eq, Hash, Serialize)]
-struct Look {
-    status: &'static str,
-    standing: String,
-    link: &'static str,
-    context: String,
-}
-
-#[derive(Default, Serialize)]
-pub struct Lane {
-    /// From each position on: an index into the looks, and the task's own cost.
-    steps: Vec<(Position, usize, String)>,
-    marks: Vec<Mark>,
-}
-
-#[derive(Serialize)]
-struct Mark {
-    position: Position,
-    kind: &'static str,
-    text: String,
-}
-
-#[derive(Serialize)]
-struct Caption {
-    position: Position,
-    heading: String,
-    events: Vec<String>,
-}
-
-#[derive(Default, Serialize)]
-pub struct History {
-    last: Position,
-    looks: Vec<Look>,
-    /// What befell hosts and the ledger, rather than a task.
-    marks: Vec<Mark>,
-    commits: VecDeque<Caption>,
-}
-
-#[derive(Default)]
 pub struct Timeline {
-    scope: Option<Scope>,
+    pub lanes: HashMap<TaskId, Lane>,
+    /// What befell hosts and the ledger, rather than a task.
+    pub ledger: Lane,
+    /// The time and host of each commit that a lane names. What nobody has recorded has neither.
+    pub stamps: HashMap<Position, (Time, Name)>,
+    /// Where it starts.
+    pub first: Position,
+    /// The last commit.
+    pub last: Position,
     hosts: HostNames,
-    looks: HashMap<Look, usize>,
-    lanes: HashMap<TaskId, Lane>,
-    history: History,
+    /// A page for a subtree tells nothing of the rest, but for what went wrong with hosts.
+    is_subtree: bool,
 }
 
 impl Timeline {
-    pub fn new(root: Option<TaskId>) -> Self {
-        Self { scope: root.map(Scope::subtree), ..Self::default() }
+    /// Some of the tasks may be there already, since a history need not start with an empty ledger.
+    pub fn new(start: &Snapshot, tasks: &[TaskRow], is_subtree: bool) -> Result<Self> {
+        let first = start.position();
+        let mut timeline = Self {
+            lanes: tasks.iter().map(|task| (task.id().clone(), Lane::default())).collect(),
+            ledger: Lane::default(),
+            stamps: (first > 0).then(|| (first, (start.time(), "".into()))).into_iter().collect(),
+            first,
+            last: first,
+            hosts: HostNames::of_joined(start),
+            is_subtree,
+        };
+        for task in tasks.iter().filter(|task| task.created().position <= first) {
+            timeline.read(start, task.id(), first)?;
+        }
+        Ok(timeline)
     }
 
     /// Takes the next commit, and the ledger as it left it.
     pub fn step(&mut self, snapshot: &Snapshot, commit: &Commit, changes: &[Change]) -> Result<()> {
         self.hosts.learn(commit);
+        let mut is_named = false;
         for change in changes {
-            self.look(&change.task, commit.position, &change.after);
-        }
-        let mut events = Vec::new();
-        for event in &commit.events {
-            let admitted = self.scope.as_mut().is_none_or(|scope| scope.admits(event));
-            if admitted || mark_of(event).is_some() && event.task().is_none() {
-                let words = [event.kind(), event.task().map_or("", |id| id), &details(event)].join("  ");
-                let words = visible(words.replacen("    ", "  ", 1).trim_end());
-                self.mark(snapshot, commit.position, event, &words)?;
-                events.push(words);
+            if let Some(lane) = self.lanes.get_mut(&change.task) {
+                look(lane, commit.position, &change.after);
+                is_named = true;
             }
         }
-        self.history.last = commit.position;
-        let heading = format!("{} · {}", clock(commit.time), visible(&self.hosts.of(commit.host)));
-        self.caption(heading, events);
+        for event in &commit.events {
+            is_named |= self.event(snapshot, commit.position, event)?;
+        }
+        if is_named {
+            self.stamps.insert(commit.position, (commit.time, self.hosts.of(commit.host)));
+        }
+        self.last = commit.position;
         Ok(())
     }
 
-    /// Adds a last step for what the snapshot has beyond the commits stepped through: mostly unrecorded deaths.
-    pub fn catch_up(&mut self, snapshot: &Snapshot) -> Result<()> {
-        let (position, stepped) =
-            (snapshot.position() + snapshot.unrecorded().len() as u64, self.history.last);
-        if position == stepped {
+    /// Adds one step for all the deaths and expiries that nobody has recorded.
+    pub fn suppose(&mut self, snapshot: &Snapshot) -> Result<()> {
+        if snapshot.unrecorded().is_empty() {
             return Ok(());
         }
-        let mut events = Vec::new();
-        for task in snapshot.rows(None)? {
-            let changed = self.look(task.id(), position, &task.glance());
-            if changed && task.changed().position > stepped && task.glance().cause == Some(Cause::HostDied) {
-                let text = format!("killed  {}  cause host-died", visible(task.id()));
-                let lane = self.lanes.entry(task.id().clone()).or_default();
-                lane.marks.push(Mark { position, kind: "death", text: text.clone() });
-                events.extend(self.scope.as_ref().is_none_or(|scope| scope.has(task.id())).then_some(text));
+        let position = self.last + 1;
+        for event in snapshot.unrecorded().iter().flat_map(|commit| &commit.events) {
+            self.event(snapshot, position, event)?;
+        }
+        for (id, lane) in &mut self.lanes {
+            snapshot.row(id)?.inspect(|task| look(lane, position, &task.glance()));
+        }
+        Ok(())
+    }
+
+    /// Says whether a lane took it.
+    fn event(&mut self, snapshot: &Snapshot, position: Position, event: &Event) -> Result<bool> {
+        use Event::{Acknowledged, Charged, Delivered, Progressed, Sent};
+        let happening = |about: Option<&TaskId>| {
+            Happening(position, event.kind(), text(Some(&details(event))), about.map(|id| visible(id)))
+        };
+        let Some(task) = event.task() else {
+            let is_trouble = matches!(
+                event,
+                Event::HostDied { .. } | Event::AppendFailed { .. } | Event::AppendClassified { .. }
+            );
+            let is_told = is_trouble || !self.is_subtree;
+            if is_told {
+                self.ledger.add(happening(None));
             }
+            return Ok(is_told);
+        };
+        // A handoff may never make a child, so its events go to its parent.
+        if is_of_handoff(event)
+            && let Some(handoff) = handoff_to(snapshot, task)?
+            && let Some(lane) = self.lanes.get_mut(&handoff.parent)
+        {
+            lane.add(happening(Some(task)));
+            return Ok(true);
         }
-        self.history.last = position;
-        self.caption("not in the log when it was read".into(), events);
+        let Some(lane) = self.lanes.get_mut(task) else { return Ok(false) };
+        lane.add(happening(None));
+        match event {
+            Progressed { note: Some(note), .. } => lane.set(Field::Note, position, &text(Some(note))),
+            // The commonest events, for which no text need be fetched.
+            Progressed { .. } | Charged { .. } | Delivered { .. } | Acknowledged { .. } | Sent { .. } => {}
+            _ => self.read(snapshot, task, position)?,
+        }
+        Ok(true)
+    }
+
+    /// Takes a task's fields and texts from the projections.
+    fn read(&mut self, snapshot: &Snapshot, id: &TaskId, position: Position) -> Result<()> {
+        let Some((task, lane)) = snapshot.row(id)?.zip(self.lanes.get_mut(id)) else { return Ok(()) };
+        look(lane, position, &task.glance());
+        let (summary, result) = (snapshot.summary(&task)?, snapshot.result(&task)?);
+        for (field, value) in [
+            (Field::Title, summary.title),
+            (Field::Result, result),
+            (Field::Reason, summary.reason),
+            (Field::Note, summary.note),
+        ] {
+            lane.set(field, position, &text(value.as_deref()));
+        }
         Ok(())
-    }
-
-    pub fn take_lane(&mut self, task: &TaskId) -> Lane {
-        self.lanes.remove(task).unwrap_or_default()
-    }
-
-    pub fn finish(self) -> History {
-        self.history
-    }
-
-    /// Says whether the task looks different from before.
-    fn look(&mut self, task: &TaskId, position: Position, glance: &Glance) -> bool {
-        let names = [&glance.mode, &glance.profile].into_iter().flatten();
-        let look = Look {
-            status: glance.status.as_str(),
-            standing: visible(&standing(glance).unwrap_or_default()),
-            link: glance.link.map_or("", |link| link.as_str()),
-            context: names.map(|name| visible(name)).collect::<Vec<_>>().join(" · "),
-        };
-        let index = *self.looks.entry(look).or_insert_with_key(|look| {
-            self.history.looks.push(look.clone());
-            self.history.looks.len() - 1
-        });
-        let cost =
-            if glance.spent.usd == Default::default() { String::new() } else { dollars(glance.spent.usd) };
-        let steps = &mut self.lanes.entry(task.clone()).or_default().steps;
-        let differs = steps.last().is_none_or(|(_, last, last_cost)| (*last, last_cost) != (index, &cost));
-        steps.extend(differs.then_some((position, index, cost)));
-        differs
-    }
-
-    fn mark(&mut self, snapshot: &Snapshot, position: Position, event: &Event, text: &str) -> Result<()> {
-        let Some(kind) = mark_of(event) else { return Ok(()) };
-        // A handoff may never make a child, so its marks go on its parent.
-        let lane = match event {
-            Event::Killed { task, .. } => Some(task.clone()),
-            _ => event
-                .task()
-                .map_or(Ok(None), |child| handoff_to(snapshot, child))?
-                .map(|handoff| handoff.parent),
-        };
-        let marks = match lane {
-            Some(task) => &mut self.lanes.entry(task).or_default().marks,
-            None => &mut self.history.marks,
-        };
-        marks.push(Mark { position, kind, text: text.into() });
-        Ok(())
-    }
-
-    fn caption(&mut self, heading: String, mut events: Vec<String>) {
-        if events.is_empty() {
-            return;
-        }
-        if let Some(more @ 2..) = events.len().checked_sub(EVENTS_DESCRIBED_MAX - 1) {
-            events.truncate(EVENTS_DESCRIBED_MAX - 1);
-            events.push(format!("and {more} more"));
-        }
-        let commits = &mut self.history.commits;
-        commits.push_back(Caption { position: self.history.last, heading, events });
-        commits.drain(..commits.len().saturating_sub(COMMITS_DESCRIBED_MAX));
     }
 }
 
-fn mark_of(event: &Event) -> Option<&'static str> {
-    match event {
-        Event::Killed { .. } | Event::HostDied { .. } => Some("death"),
-        Event::CommitFailed { .. } | Event::Doubted { .. } | Event::AppendFailed { .. } => Some("failure"),
-        Event::Reconciled { .. } | Event::AppendClassified { .. } => Some("verdict"),
-        _ => None,
+fn is_of_handoff(event: &Event) -> bool {
+    use Event::{Aborted, CommitFailed, Committed, Discarded, Doubted, Prepared, Reconciled};
+    matches!(
+        event,
+        Prepared { .. }
+            | Committed { .. }
+            | CommitFailed { .. }
+            | Doubted { .. }
+            | Aborted { .. }
+            | Reconciled { .. }
+            | Discarded { .. }
+    )
+}
+
+fn look(lane: &mut Lane, position: Position, task: &Glance) {
+    fn joined(parts: impl IntoIterator<Item = Option<String>>, between: &str) -> String {
+        parts.into_iter().flatten().map(|part| visible(&part)).collect::<Vec<_>>().join(between)
     }
+    let mut set = |field, value: &str| lane.set(field, position, value);
+    let some = |count, noun| (count > 0).then(|| counted(count, noun));
+    let (spent, words) = (task.spent, standing(task));
+    let (outcome, words) = if task.outcome.is_some() { (words, None) } else { (None, words) };
+    let limits = [
+        task.deadline.map(|deadline| format!("times out at {}", clock(deadline))),
+        task.idle_ms.map(|ms| format!("stalls after {} s of silence", ms as f64 / 1000.0)),
+        task.max_usd.map(|usd| format!("may spend {}", dollars(usd))),
+    ];
+    let tokens = (spent.tokens_in > 0 || spent.tokens_out > 0)
+        .then(|| format!("{} tokens in, {} out", spent.tokens_in, spent.tokens_out));
+
+    set(Field::Status, task.status.as_str());
+    set(Field::Outcome, &outcome.unwrap_or_default());
+    set(Field::Standing, &joined([words, task.stopped.then(|| "stopped".into())], ", "));
+    set(Field::Labels, &joined(task.labels.iter().map(|(name, value)| Some(format!("{name}={value}"))), "\n"));
+    set(Field::Link, task.link.map_or("", |link| link.as_str()));
+    set(Field::Context, &joined([&task.mode, &task.profile].map(|name| name.as_deref().map(String::from)), " · "));
+    set(Field::Limits, &joined(limits, "\n"));
+    set(Field::Unread, &joined([some(task.messages, "message"), some(task.inbox, "result")], ", "));
+    set(Field::Cost, &if spent.usd == Default::default() { String::new() } else { dollars(spent.usd) });
+    set(Field::Tokens, &tokens.unwrap_or_default());
 }

@@ -1,0 +1,63 @@
+// Finds tasks by words and by status. The filters are the lanes' legend too.
+
+const STATUSES = ["active", "delegated", "suspended", "interrupted", "completed"];
+const OUTCOMES = ["failure", "timed-out", "cancelled"];
+const FILTERS = [...STATUSES, ...OUTCOMES];
+
+class Search {
+  /**
+   * @param {Past} past
+   * @param {Go} go
+   */
+  constructor(past, go) {
+    this.past = past;
+    /** Each task's id, and every title and label that it has had. */
+    this.texts = past.tasks.map(({ id, fields: { title = [], labels = [] } }) =>
+      [id, ...[...title, ...labels].map(([, value]) => value ?? "")].join("\n").toLowerCase(),
+    );
+    /** @type {string[]} */
+    this.statuses = [];
+    this.box = /** @type {HTMLInputElement} */ (byId("search"));
+    this.box.oninput = () => go({ search: this.box.value });
+    this.box.onkeydown = ({ key }) => void (key === "Enter" && byId("tree").focus());
+    document.onkeydown = (event) => {
+      if (event.key !== "/" || event.target === this.box) return;
+      event.preventDefault();
+      this.box.focus();
+    };
+    this.filters = FILTERS.map((word) => {
+      const toggle = () => go({ statuses: FILTERS.filter((other) => this.statuses.includes(other) !== (other === word)) });
+      const [shape, count] = [element("i", `span ${OUTCOMES.includes(word) ? "completed" : ""} ${word}`), element("b", "")];
+      return { word, count, chip: button("chip", toggle, shape, element("span", "word", word), count) };
+    });
+    byId("filters").prepend(...this.filters.map(({ chip }) => chip));
+  }
+
+  /**
+   * Gives the tasks that match, or nothing if none are asked for.
+   * @param {View} view
+   */
+  show({ at, search, statuses }) {
+    this.statuses = statuses;
+    if (this.box.value !== search) this.box.value = search;
+    const words = search.toLowerCase().split(/\s+/).filter(Boolean);
+    /** @type {Map<string, number>} */
+    const counts = new Map();
+    const found = this.past.tasks.filter((task) => {
+      if (!words.every((word) => this.texts[task.index].includes(word))) return false;
+      const its = [valueAt(task, "status", at), valueAt(task, "outcome", at)];
+      for (const word of its) counts.set(word, (counts.get(word) ?? 0) + 1);
+      return statuses.length === 0 || its.some((word) => statuses.includes(word));
+    });
+    for (const { word, count, chip } of this.filters) {
+      count.textContent = grouped(counts.get(word) ?? 0);
+      chip.classList.toggle("none", !counts.has(word));
+      chip.ariaPressed = String(statuses.includes(word));
+    }
+    const isAsked = words.length + statuses.length > 0;
+    const where = this.past.page.left_out ? " on this page" : "";
+    byId("found").textContent = isAsked ? `${grouped(found.length)} of ${grouped(this.past.tasks.length)}${where}` : "";
+    byId("nothing").hidden = !isAsked || found.length > 0;
+    return isAsked ? new Set(found) : undefined;
+  }
+}

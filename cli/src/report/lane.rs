@@ -1,0 +1,101 @@
+//! The past of one task: what each of its fields was from each position on, and its events.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use batonlog::Position;
+use serde::Serialize;
+
+/// Of one field's values, and of one task's events. The oldest are dropped.
+pub const ENTRIES_MAX: usize = 1_000;
+/// However short of room the page is, a lane is drawn from this many changes.
+const DRAWN_MIN: usize = 20;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Field {
+    Status,
+    Outcome,
+    /// Its owner, or why it has none.
+    Standing,
+    Title,
+    Result,
+    Reason,
+    Note,
+    Labels,
+    Link,
+    Context,
+    Limits,
+    Unread,
+    Cost,
+    Tokens,
+}
+
+/// An event: its position, its kind, the rest in words, and whom it is about if that is not the lane's task.
+#[derive(Clone, Serialize)]
+pub struct Happening(
+    pub Position,
+    pub &'static str,
+    pub String,
+    #[serde(skip_serializing_if = "Option::is_none")] pub Option<String>,
+);
+
+/// A field is empty before its first value. A first value of `None` stands for those that were dropped.
+type Values = VecDeque<(Position, Option<String>)>;
+
+#[derive(Default, Serialize)]
+pub struct Lane {
+    fields: BTreeMap<Field, Values>,
+    events: VecDeque<Happening>,
+    /// How many earlier events were dropped.
+    earlier: usize,
+}
+
+impl Lane {
+    pub fn set(&mut self, field: Field, position: Position, value: &str) {
+        let last = self.fields.get(&field).and_then(|values| values.back()?.1.as_deref());
+        if last.unwrap_or_default() == value {
+            return;
+        }
+        let values = self.fields.entry(field).or_default();
+        values.push_back((position, Some(value.into())));
+        if values.len() > ENTRIES_MAX + 1 {
+            values.remove(1);
+            values[0].1 = None;
+        }
+    }
+
+    pub fn add(&mut self, event: Happening) {
+        self.events.push_back(event);
+        if self.events.len() > ENTRIES_MAX {
+            self.events.pop_front();
+            self.earlier += 1;
+        }
+    }
+
+    /// With only so many of its last events and of each field's values. It always has each field's last.
+    pub fn last(&self, entries: usize) -> Self {
+        let cut = |(field, values): (&Field, &Values)| {
+            let is_drawn = matches!(field, Field::Status | Field::Outcome);
+            let dropped = values.len().saturating_sub(entries.max(if is_drawn { DRAWN_MIN } else { 1 }));
+            let gap = (dropped > 0).then(|| (values[0].0, None));
+            (*field, gap.into_iter().chain(values.range(dropped..).cloned()).collect())
+        };
+        let dropped = self.events.len().saturating_sub(entries);
+        Self {
+            fields: self.fields.iter().map(cut).collect(),
+            events: self.events.range(dropped..).cloned().collect(),
+            earlier: self.earlier + dropped,
+        }
+    }
+
+    /// Every position that it names.
+    pub fn positions(&self) -> impl Iterator<Item = Position> {
+        let values = self.fields.values().flatten().map(|(position, _)| *position);
+        values.chain(self.events.iter().map(|event| event.0))
+    }
+
+    /// Whether it lacks any of its past.
+    pub fn is_cut(&self) -> bool {
+        self.earlier > 0 || self.fields.values().any(|values| values[0].1.is_none())
+    }
+}

@@ -1,0 +1,145 @@
+//! Gathers the page's data, and joins it to the scripts.
+
+use std::collections::HashSet;
+
+use batonlog::{Position, Spent, TaskId, TaskRow};
+use serde::Serialize;
+
+use super::ranking::{Tasks, rank};
+use super::room::{Room, json};
+use super::rows::Rows;
+use super::timeline::Timeline;
+use super::{handoffs, problems};
+use crate::failure::Failure;
+use crate::ids::Ids;
+use crate::reading::Reading;
+use crate::standpoint::{Standpoint, handoff_to, walk};
+use crate::ui::text::{clock, dollars};
+use crate::ui::{counted, visible};
+
+const HTML: &str = include_str!("../../page/page.html");
+const STYLE: &str = include_str!("../../page/page.css");
+const SCRIPT: &str = concat!(
+    include_str!("../../page/dom.js"),
+    include_str!("../../page/past.js"),
+    include_str!("../../page/address.js"),
+    include_str!("../../page/lanes.js"),
+    include_str!("../../page/slider.js"),
+    include_str!("../../page/search.js"),
+    include_str!("../../page/tree.js"),
+    include_str!("../../page/panel.js"),
+    include_str!("../../page/sections.js"),
+    include_str!("../../page/main.js"),
+);
+
+/// `page/types.d.ts` describes this for the scripts.
+#[derive(Serialize)]
+pub struct Page {
+    name: String,
+    summary: String,
+    /// What found no room, if anything.
+    pub left_out: Option<String>,
+    damage: Option<String>,
+    problems: Vec<problems::Group>,
+    handoffs: Vec<handoffs::Card>,
+    first: Position,
+    last: Position,
+    /// Whether there is one more step, for what nobody has recorded.
+    unrecorded: bool,
+    /// The time that it is as of, in milliseconds.
+    now: i64,
+    #[serde(flatten)]
+    rows: Rows,
+}
+
+impl Page {
+    /// For one subtree, or for every task. It also gives what it is as of.
+    pub fn read(reading: &Reading, root: Option<&TaskId>) -> Result<(Self, Standpoint), Failure> {
+        let mut standpoint = reading.standpoint()?;
+        loop {
+            match Self::as_of(reading, &standpoint, root)? {
+                Ok(page) => return Ok((page, standpoint)),
+                Err(sound) => standpoint = *sound,
+            }
+        }
+    }
+
+    pub fn html(&self) -> String {
+        // The data goes in last, so that nothing in it is taken for a placeholder.
+        HTML.replacen("/*style*/", STYLE, 1).replacen("/*script*/", SCRIPT, 1).replacen("/*data*/", &json(self), 1)
+    }
+
+    /// A checkpoint may lie beyond damage in the log. Then this gives the last sound standpoint instead.
+    fn as_of(
+        reading: &Reading,
+        standpoint: &Standpoint,
+        root: Option<&TaskId>,
+    ) -> Result<Result<Self, Box<Standpoint>>, Failure> {
+        let (snapshot, mut room) = (&standpoint.snapshot, Room::of_page());
+        let all = match root {
+            Some(root) => walk(snapshot, vec![standpoint.task(root)?])?,
+            None => snapshot.rows(None)?,
+        };
+        let tasks: Tasks = all.iter().map(|task| (task.id(), task)).collect();
+        let problems = problems::find(snapshot, &tasks, root, reading.program_anywhere().as_deref(), &mut room)?;
+        let (handoffs, more_handoffs) = handoffs::cards(snapshot, &tasks, &mut room)?;
+        let wanted: Vec<_> = root.into_iter().chain(problems.iter().flat_map(problems::Group::tasks)).collect();
+        let ranked = rank(&tasks, &wanted);
+
+        // The log is read from just before the first thing that the page tells of.
+        let handoff = root.map(|root| handoff_to(snapshot, root)).transpose()?.flatten();
+        let births = ranked.iter().map(TaskRow::created).chain(handoff.map(|handoff| handoff.prepared));
+        let is_all = root.is_none() && ranked.len() == all.len();
+        let start = births.map(|made| made.position - 1).min().filter(|_| !is_all).unwrap_or(0);
+        let mut pass = reading.pass_through(start, Some(snapshot.position()))?;
+        let mut timeline = Timeline::new(pass.snapshot(), &ranked, root.is_some())?;
+        while let Some((commit, changes)) = pass.step()? {
+            timeline.step(pass.snapshot(), &commit, &changes)?;
+        }
+        if timeline.last < snapshot.position() {
+            return Ok(Err(Box::new(pass.into_standpoint()?)));
+        }
+        timeline.suppose(snapshot)?;
+
+        let ids = Ids::around(snapshot, ranked.iter().map(TaskRow::id))?;
+        let rows = Rows::fit(&ranked, &timeline, &ids, &mut room);
+        // The pass knows only the log, so its time is not that of an unrecorded death.
+        let time = (timeline.last > 0).then(|| format!(", {}", clock(pass.snapshot().time())));
+        Ok(Ok(Self {
+            name: visible(&reading.name()),
+            summary: format!("{} · as of #{}{}", totals(&all), timeline.last, time.unwrap_or_default()),
+            left_out: left_out(all.len(), &rows, more_handoffs),
+            damage: reading.damage().map(|damage| visible(&damage)),
+            problems,
+            handoffs,
+            first: timeline.first,
+            last: timeline.last,
+            unrecorded: !snapshot.unrecorded().is_empty(),
+            now: standpoint.now.micros() / 1000,
+            rows,
+        }))
+    }
+}
+
+fn totals(tasks: &[TaskRow]) -> String {
+    let spent = tasks.iter().fold(Spent::default(), |sum, task| sum.plus(task.spent()));
+    let trees: HashSet<_> = tasks.iter().map(|task| task.root()).collect();
+    format!("{} in {} · {}", counted(tasks.len(), "task"), counted(trees.len(), "tree"), dollars(spent.usd))
+}
+
+fn left_out(tasks: usize, rows: &Rows, handoffs: usize) -> Option<String> {
+    let parts = [
+        (tasks > rows.count()).then(|| format!("{} of its {tasks} tasks", tasks - rows.count())),
+        (rows.cut() > 0).then(|| format!("the earlier events of {}", counted(rows.cut(), "task"))),
+        rows.lacks_events_of_hosts().then(|| "the earlier events of hosts".into()),
+        (handoffs > 0).then(|| counted(handoffs, "handoff")),
+    ];
+    let parts: Vec<_> = parts.into_iter().flatten().collect();
+    (!parts.is_empty()).then(|| {
+        format!(
+            "To stay small, the page leaves out {}. It keeps problems, unfinished work and the latest work first. \
+             `batonlog report TASK` gives any subtree a page of its own, and `batonlog log` has every event.",
+            parts.join("; ")
+        )
+    })
+}

@@ -1,0 +1,38 @@
+//! Which tasks matter most, for a page that has no room for all.
+
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
+
+use batonlog::{Status, TaskId, TaskRow};
+
+/// More would never fit, so their past is not even read.
+const TASKS_MAX: usize = 25_000;
+const DEAREST_TREES: usize = 100;
+
+/// The tasks that a page is about.
+pub type Tasks<'a> = HashMap<&'a TaskId, &'a TaskRow>;
+
+/// Those that are `wanted`, the dearest trees' roots, what is unfinished, and then the rest, the latest first.
+/// Each is followed by its ancestors, so that it is seen in its place.
+pub fn rank<'a>(tasks: &Tasks<'a>, wanted: &[&TaskId]) -> Vec<TaskRow> {
+    let parent = |task: &TaskRow| tasks.get(task.parent()?).copied();
+    let wanted: Vec<_> = wanted.iter().filter_map(|id| tasks.get(id).copied()).collect();
+
+    let mut latest: Vec<_> = tasks.values().copied().collect();
+    latest.sort_by_cached_key(|task| {
+        (task.status() == Status::Completed, Reverse(task.changed().position), task.id())
+    });
+    let is_paid_root = |task: &&TaskRow| task.spent_tree().usd != Default::default() && parent(task).is_none();
+    let mut dearest: Vec<_> = latest.iter().copied().filter(is_paid_root).collect();
+    dearest.sort_by_key(|task| Reverse(task.spent_tree().usd));
+    dearest.truncate(DEAREST_TREES);
+
+    let (mut ranked, mut seen) = (Vec::new(), HashSet::new());
+    ranked.extend(wanted.iter().copied().filter(|task| seen.insert(task.id())).cloned());
+    for task in wanted.iter().filter_map(|task| parent(task)).chain(dearest).chain(latest) {
+        let upwards = std::iter::successors(Some(task), |task| parent(task));
+        let room = TASKS_MAX.saturating_sub(ranked.len());
+        ranked.extend(upwards.take(room).take_while(|task| seen.insert(task.id())).cloned());
+    }
+    ranked
+}
