@@ -97,7 +97,7 @@ impl Projector {
     pub fn switch<T>(
         &mut self,
         rewrite: &mut dyn Rewrite,
-        mut last: impl FnMut(&State, &Storage, Moment) -> Result<(Commit, T), Trouble>,
+        mut last: impl FnMut(&State, &mut Storage, Moment) -> Result<(Commit, T), Trouble>,
     ) -> Result<T, Trouble> {
         loop {
             // As a request of its own, or the store would take itself to be current after a conflict.
@@ -105,7 +105,7 @@ impl Projector {
             self.transact(|_, store| Ok(store.vouch()?))?;
             let Some(state) = &self.state else { continue };
             let at = Moment { position: self.head().position + 1, time: self.store.now() };
-            let (commit, done) = last(state, &self.store, at)?;
+            let (commit, done) = last(state, &mut self.store, at)?;
             let record = Record::seal(&commit, self.head(), || self.salts.draw());
             let finished = match rewrite.finish(&record) {
                 Err(Fault::Conflict) => continue,
