@@ -68,7 +68,7 @@ impl<'a> Step<'a> {
             position,
             time,
             host,
-            host_name: self.hosts.of(host),
+            host_name: self.hosts.of(self.commit),
             events,
             changes: self.changes.iter().map(change).collect(),
             verdicts: verdicts.collect::<Result<_, _>>()?,

@@ -36,7 +36,6 @@ fn trim() {
         "trim --before -4 --dry-run",
         "trim --before 0s --dry-run --json",
         "trim --before 8 --yes --archive ledger/all.jsonl",
-        "trim --before 8 --yes --archive absent/all.jsonl",
         "trim --before 8 --yes --archive all.jsonl",
         "trim --before 9 --yes --archive all.jsonl",
         "trim --before 3 --yes",
@@ -72,8 +71,11 @@ fn the_archive_has_what_went_and_a_kept_head_verifies_unless_it_was_trimmed() {
         serde_json::from_str::<serde_json::Value>(export.lines().nth(position - 1).unwrap()).unwrap()["hash"]
             .clone()
     };
+    assert_eq!(scene.run("trim --before 8 --yes --archive absent/all").status.code(), Some(1));
+    assert_eq!(scene.text("log"), log);
     assert_eq!(scene.json("trim --before 8 --yes --archive all")["tasks"], 2);
     assert_eq!(scene.text("log --ledger all"), log);
+    assert!(scene.text("export --otlp").contains("opus"), "a span keeps what it had from before the trim");
     scene.close("a");
     scene.text("export -o kept.jsonl");
     scene.text("copy kept.jsonl copy");

@@ -115,7 +115,7 @@ impl Filter<'_> {
             self.scope.as_mut().is_none_or(|scope| scope.admits(event))
                 && (kinds.is_empty() || kinds.contains(&event.kind()))
         });
-        let is_host = |host: &str| self.hosts.of(commit.host) == host || host.parse() == Ok(commit.host);
+        let is_host = |host: &str| self.hosts.of(&commit) == host || host.parse() == Ok(commit.host);
         (commit.position >= self.since && !commit.events.is_empty() && host.as_deref().is_none_or(is_host))
             .then_some(commit)
     }

@@ -31,10 +31,12 @@ impl HostNames {
         }
     }
 
-    /// Its name, or its id if it has never given one. An expiry has no host.
-    pub fn of(&self, host: HostId) -> Name {
+    /// The name of its host, or the id of one that has never given any. A purge or an expiry has no host.
+    pub fn of(&self, commit: &Commit) -> Name {
+        let host = commit.host;
         if host == HostId::default() {
-            return "(expiry)".into();
+            let purges = matches!(commit.events[..], [Event::Purged { .. }]);
+            return if purges { "(purge)" } else { "(expiry)" }.into();
         }
         self.0.get(&host).cloned().unwrap_or_else(|| host.to_string().into())
     }
@@ -54,14 +56,14 @@ pub struct Record<'a> {
 impl<'a> Record<'a> {
     pub fn new(commit: &Commit, event: &'a Event, hosts: &HostNames) -> Self {
         let Commit { position, time, host, .. } = *commit;
-        Self { position, time, host, host_name: hosts.of(host), event }
+        Self { position, time, host, host_name: hosts.of(commit), event }
     }
 }
 
 /// A commit's position, time and host.
 pub fn heading(commit: &Commit, hosts: &HostNames) -> Line {
     let position = Line::new().styled(style::STRONG, format!("#{}", commit.position)).padded(4);
-    position.plain(" ").styled(style::FAINT, clock(commit.time)).plain(" ").plain(hosts.of(commit.host))
+    position.plain(" ").styled(style::FAINT, clock(commit.time)).plain(" ").plain(hosts.of(commit))
 }
 
 /// Its kind, its task and the rest.

@@ -33,7 +33,8 @@ pub fn cards(snapshot: &Snapshot, tasks: &Tasks, room: &mut Room) -> Result<(Vec
         }
     }
     handoffs.sort_by_key(|(closed, never_doubted, _)| (*closed, *never_doubted));
-    let cards = room.first(BYTES_MAX, handoffs.iter().map(|(.., child)| snapshot.handoff(child).map(card)))?;
+    let cards =
+        room.first(BYTES_MAX, handoffs.iter().map(|(.., child)| snapshot.handoff(child).map(card)))?;
     let left_out = handoffs.len() - cards.len();
     Ok((cards, left_out))
 }

@@ -66,7 +66,11 @@ impl Page {
 
     pub fn html(&self) -> String {
         // The data goes in last, so that nothing in it is taken for a placeholder.
-        HTML.replacen("/*style*/", STYLE, 1).replacen("/*script*/", SCRIPT, 1).replacen("/*data*/", &json(self), 1)
+        HTML.replacen("/*style*/", STYLE, 1).replacen("/*script*/", SCRIPT, 1).replacen(
+            "/*data*/",
+            &json(self),
+            1,
+        )
     }
 
     /// A checkpoint may lie beyond damage in the log. Then this gives the last sound standpoint instead.
@@ -81,9 +85,11 @@ impl Page {
             None => snapshot.rows(None)?,
         };
         let tasks: Tasks = all.iter().map(|task| (task.id(), task)).collect();
-        let problems = problems::find(snapshot, &tasks, root, reading.program_anywhere().as_deref(), &mut room)?;
+        let problems =
+            problems::find(snapshot, &tasks, root, reading.program_anywhere().as_deref(), &mut room)?;
         let (handoffs, more_handoffs) = handoffs::cards(snapshot, &tasks, &mut room)?;
-        let wanted: Vec<_> = root.into_iter().chain(problems.iter().flat_map(problems::Group::tasks)).collect();
+        let wanted: Vec<_> =
+            root.into_iter().chain(problems.iter().flat_map(problems::Group::tasks)).collect();
         let ranked = rank(&tasks, &wanted);
 
         // The log is read from just before the first thing that the page tells of.

@@ -68,7 +68,12 @@ pub fn find(
     problems.chunk_by(|(_, a), (_, b)| a.kind == b.kind).map(group).collect()
 }
 
-fn card(snapshot: &Snapshot, id: &TaskId, problem: &Problem, program: Option<&str>) -> batonlog::Result<Card> {
+fn card(
+    snapshot: &Snapshot,
+    id: &TaskId,
+    problem: &Problem,
+    program: Option<&str>,
+) -> batonlog::Result<Card> {
     let steps = program.map(|program| remedies::for_problem(program, snapshot, problem)).transpose()?;
     let steps = steps.into_iter().flatten().map(|step| Step { command: visible(&step.command), ..step });
     // What nobody has recorded is dated when it is read, which is not when it happened.

@@ -22,7 +22,8 @@ pub fn rank<'a>(tasks: &Tasks<'a>, wanted: &[&TaskId]) -> Vec<TaskRow> {
     latest.sort_by_cached_key(|task| {
         (task.status() == Status::Completed, Reverse(task.changed().position), task.id())
     });
-    let is_paid_root = |task: &&TaskRow| task.spent_tree().usd != Default::default() && parent(task).is_none();
+    let is_paid_root =
+        |task: &&TaskRow| task.spent_tree().usd != Default::default() && parent(task).is_none();
     let mut dearest: Vec<_> = latest.iter().copied().filter(is_paid_root).collect();
     dearest.sort_by_key(|task| Reverse(task.spent_tree().usd));
     dearest.truncate(DEAREST_TREES);

@@ -92,7 +92,8 @@ impl Rows {
 
 impl Row {
     fn bare(task: &TaskRow, ids: &Ids) -> Self {
-        let [own, tree] = [task.spent(), task.spent_tree()].map(|spent| (spent.usd.to_f64(), dollars(spent.usd)));
+        let [own, tree] =
+            [task.spent(), task.spent_tree()].map(|spent| (spent.usd.to_f64(), dollars(spent.usd)));
         Self {
             id: visible(task.id()),
             short: visible(ids.short(task.id())),
@@ -119,9 +120,11 @@ impl Stamps<'_> {
 
     /// Replaces a lane with a longer one, if there is room for that and its stamps.
     fn grow(&mut self, lane: &mut Lane, longer: Lane, room: &mut Room) -> bool {
-        let new: BTreeSet<_> = longer.positions().filter(|position| !self.kept.contains_key(position)).collect();
+        let new: BTreeSet<_> =
+            longer.positions().filter(|position| !self.kept.contains_key(position)).collect();
         let new: Vec<_> = new.into_iter().filter_map(|position| self.of(position)).collect();
-        let fits = room.take((bytes(&longer) + new.iter().map(bytes).sum::<usize>()).saturating_sub(bytes(lane)));
+        let fits =
+            room.take((bytes(&longer) + new.iter().map(bytes).sum::<usize>()).saturating_sub(bytes(lane)));
         if fits {
             *lane = longer;
             self.kept.extend(new.into_iter().map(|stamp| (stamp.0, stamp)));

@@ -60,7 +60,7 @@ impl Timeline {
             is_named |= self.event(snapshot, commit.position, event)?;
         }
         if is_named {
-            self.stamps.insert(commit.position, (commit.time, self.hosts.of(commit.host)));
+            self.stamps.insert(commit.position, (commit.time, self.hosts.of(commit)));
         }
         self.last = commit.position;
         Ok(())
@@ -167,9 +167,15 @@ fn look(lane: &mut Lane, position: Position, task: &Glance) {
     set(Field::Status, task.status.as_str());
     set(Field::Outcome, &outcome.unwrap_or_default());
     set(Field::Standing, &joined([words, task.stopped.then(|| "stopped".into())], ", "));
-    set(Field::Labels, &joined(task.labels.iter().map(|(name, value)| Some(format!("{name}={value}"))), "\n"));
+    set(
+        Field::Labels,
+        &joined(task.labels.iter().map(|(name, value)| Some(format!("{name}={value}"))), "\n"),
+    );
     set(Field::Link, task.link.map_or("", |link| link.as_str()));
-    set(Field::Context, &joined([&task.mode, &task.profile].map(|name| name.as_deref().map(String::from)), " · "));
+    set(
+        Field::Context,
+        &joined([&task.mode, &task.profile].map(|name| name.as_deref().map(String::from)), " · "),
+    );
     set(Field::Limits, &joined(limits, "\n"));
     set(Field::Unread, &joined([some(task.messages, "message"), some(task.inbox, "result")], ", "));
     set(Field::Cost, &if spent.usd == Default::default() { String::new() } else { dollars(spent.usd) });

@@ -207,7 +207,8 @@ impl Ready {
         let Submission { caller, first, commands } = submission;
         let outcome = projector.switch(&mut **rewrite, |state, store, at| {
             let mut decision = decide(state, caller, &commands[0], &new_id).map_err(Error::from)?;
-            let is_alive = state.host(caller.id).is_some() || store.dead(&mut [caller.id].into_iter())?.is_empty();
+            let is_alive =
+                state.host(caller.id).is_some() || store.dead(&mut [caller.id].into_iter())?.is_empty();
             if !(is_alive && decision.trims() && planned.still_holds(store.log()?)?) {
                 return Err(Trouble::Later);
             }

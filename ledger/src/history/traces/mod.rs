@@ -70,10 +70,13 @@ impl History {
         cursor.seek(Position::MAX)?;
         let source = if options.follow { Source::Followed(cursor) } else { Source::Fixed(cursor.present()?) };
         let (snapshot, mut notes) = (source.snapshot(), HashMap::new());
-        for entry in self.read() {
+        for entry in self.read_whole() {
             match entry?.commit {
                 commit if commit.position > snapshot.position() => break,
-                commit => notes::take(&mut notes, &commit, snapshot, options.texts)?,
+                mut commit => {
+                    commit.position = commit.made_at();
+                    notes::take(&mut notes, &commit, snapshot, options.texts)?;
+                }
             }
         }
         for commit in snapshot.unrecorded() {
