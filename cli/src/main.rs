@@ -1,56 +1,5 @@
-//! The `batonlog` command. It is the only part of the project that prints.
+//! The `batonlog` command.
 
-mod commands;
-mod describe;
-mod failure;
-mod filters;
-mod globals;
-mod ids;
-mod operator;
-mod point;
-mod reading;
-mod removal;
-mod report;
-mod scope;
-mod standpoint;
-mod step;
-mod ui;
-mod words;
-
-use std::process::ExitCode;
-
-use clap::Parser;
-
-/// Inspects, replays and repairs a delegation ledger.
-#[derive(Parser)]
-#[command(name = "batonlog", version, after_help = "Stuck? Start with `batonlog stuck`, which needs no id.")]
-struct Cli {
-    #[command(subcommand)]
-    command: commands::Command,
-    #[command(flatten)]
-    globals: globals::Globals,
-}
-
-fn main() -> ExitCode {
-    let Cli { command, globals } = Cli::parse();
-    silence_sled();
-    let mut out = ui::Output::new();
-    let result = command.run(&globals, &mut out);
-    // The command's own failure comes first, so that a closed pipe cannot hide it.
-    match result.and(out.flush()) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(failure) => failure.report(),
-    }
-}
-
-/// sled panics on damaged files. The library catches that and rebuilds them, so its messages would only alarm.
-fn silence_sled() {
-    let report = std::panic::take_hook();
-    std::panic::set_hook(Box::new(move |panic| {
-        let on_its_thread = std::thread::current().name().is_some_and(|name| name.starts_with("sled"));
-        let in_its_code = panic.location().is_some_and(|location| location.file().contains("sled-0."));
-        if !on_its_thread && !in_its_code {
-            report(panic);
-        }
-    }));
+fn main() -> std::process::ExitCode {
+    batonlog_cli::main(std::env::args_os())
 }

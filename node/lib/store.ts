@@ -41,7 +41,7 @@ export async function withStore<Reply>(
   const functions = async (name: string, input: unknown): Promise<unknown> => {
     try {
       if (name === "read") return await store.read(input as string);
-      if (name === "writeDelegation") await store.writeDelegation(input as Delegation);
+      if (name === "write_delegation") await store.writeDelegation(input as Delegation);
       else await store.discardChild(input as { parent: string; child: string });
       return null;
     } catch (error) {
@@ -53,8 +53,8 @@ export async function withStore<Reply>(
     return await channel.call<Reply>(op, fields, { functions, inTurn: true });
   } catch (error) {
     if (!(error instanceof LedgerError)) throw error;
-    const first = thrown.has("writeDelegation") ? "writeDelegation" : "read";
+    const first = thrown.has("write_delegation") ? "write_delegation" : "read";
     if (thrown.has(first)) error.cause = thrown.get(first);
-    throw thrown.has("discardChild") ? Object.assign(error, { cleanup: thrown.get("discardChild") }) : error;
+    throw thrown.has("discard_child") ? Object.assign(error, { cleanup: thrown.get("discard_child") }) : error;
   }
 }

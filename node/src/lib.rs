@@ -1,43 +1,28 @@
-//! The native half of the npm package: JSON goes in and out through a [`Port`], and threads do the work.
+//! The native half of the npm package: the library's port, with JavaScript's names and a way back to its thread.
 //!
 //! Nothing here waits on JavaScript's thread, or uses libuv's pool, which a host's own writes need.
 
-mod call;
-mod failure;
-mod host;
-mod lane;
 mod names;
-mod ops;
 mod outlet;
-mod questions;
-mod queue;
-mod store;
-mod threads;
 mod zoo;
 
-use std::sync::mpsc::{Sender, channel};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use batonlog::{Context, Ledger};
+use batonlog::Context;
+use batonlog::protocol::port;
 use batonlog_core::json::mend_surrogates;
 use napi::Env;
 use napi::bindgen_prelude::Function;
 use napi_derive::napi;
 use serde_json::Value;
 
-use crate::call::Call;
-use crate::lane::Sent;
 use crate::outlet::Outlet;
-use crate::questions::Questions;
-use crate::threads::{guarded, thread};
 
-/// One host's way to its ledger. The first call that it is sent opens the ledger.
+/// One host's way to its ledger. See [`port::Port`].
 #[napi]
 pub struct Port {
     outlet: Arc<Outlet>,
-    questions: Arc<Questions>,
-    lane: Option<Sender<Sent>>,
-    ledger: Arc<OnceLock<Ledger>>,
+    port: port::Port,
 }
 
 #[napi]
@@ -46,35 +31,27 @@ impl Port {
     #[napi(constructor, catch_unwind)]
     pub fn new(receive: Function<'_, String, ()>, beside: Option<&Port>) -> napi::Result<Self> {
         let outlet = Arc::new(Outlet::new(&receive)?);
-        let (ledger, (lane, calls)) = (Arc::new(OnceLock::new()), channel());
-        let (opened, beside) = (ledger.clone(), beside.and_then(|port| port.ledger.get().cloned()));
-        let questions = Arc::new(Questions::new(outlet.clone()));
-        let asked = questions.clone();
-        thread().spawn(move || lane::serve(&calls, asked, &opened, beside))?;
-        Ok(Self { outlet, questions, lane: Some(lane), ledger })
+        let extra: port::Extra = |op| (op == "import_zoo").then_some(zoo::import);
+        let port = port::Port::new(outlet.clone(), beside.map(|beside| &beside.port), extra)?;
+        Ok(Self { outlet, port })
     }
 
-    /// Sends a call. One made `within` the answering of a question runs on the thread that asked.
+    /// Sends a call.
     #[napi(catch_unwind)]
     pub fn send(&self, id: i64, op: String, fields: String, within: Option<i64>) {
-        let call = Call::new(self.outlet.clone(), id, op, fields);
-        if let (Some(call), Some(lane)) = (self.questions.divert(within, call), &self.lane) {
-            // Dropped, a call answers that it broke off.
-            let _ = lane.send(Sent::Call(call));
-        }
+        self.port.send(id, op, fields, within);
     }
 
     /// Answers a question.
     #[napi(catch_unwind)]
     pub fn answer(&self, question: i64, answer: String) {
-        self.questions.answer(question, answer);
+        self.port.answer(question, answer);
     }
 
     /// Ends a call's wait.
     #[napi(catch_unwind)]
     pub fn cancel(&self, id: i64) {
-        self.outlet.forget(id);
-        let _ = self.lane.as_ref().map(|lane| lane.send(Sent::Cancel(id)));
+        self.port.cancel(id);
     }
 
     /// Whether this port keeps the process alive.
@@ -85,19 +62,16 @@ impl Port {
 
     /// Lets the threads and the callback go.
     #[napi(catch_unwind)]
-    pub fn release(&mut self) {
-        self.lane = None;
+    pub fn release(&self) {
         self.outlet.shut();
-        self.questions.fail_all();
+        self.port.release();
     }
 }
 
-/// A ledger is still open here only when its process or worker is ending.
+/// Before the library's port closes the ledger, which must not wait for JavaScript.
 impl Drop for Port {
     fn drop(&mut self) {
-        // First, since closing waits for handoffs, and they may be waiting for JavaScript.
-        self.release();
-        guarded(|| drop(self.ledger.get().map(Ledger::close)));
+        self.outlet.shut();
     }
 }
 

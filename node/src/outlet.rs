@@ -1,63 +1,53 @@
-//! The way back to JavaScript, for replies and for questions to the host's own functions.
+//! The way back to JavaScript.
 
-use std::collections::HashSet;
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use batonlog::protocol::port::Language;
 use napi::bindgen_prelude::Function;
 use napi::threadsafe_function::{ThreadsafeFunction, ThreadsafeFunctionCallMode};
 use napi::{Env, Status};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::names;
-use crate::threads::lock;
 
 /// Takes no error argument, and at first does not keep the process alive.
 type Receive = ThreadsafeFunction<String, (), String, Status, false, true>;
 
-/// The error of every question once there is nobody to answer it.
-pub const GONE: &str = "the host's JavaScript has ended";
-
-pub struct Outlet {
-    receive: Mutex<Option<Receive>>,
-    /// Calls that JavaScript still waits for.
-    wanted: Mutex<HashSet<i64>>,
-}
+pub struct Outlet(Mutex<Option<Receive>>);
 
 impl Outlet {
     pub fn new(receive: &Function<'_, String, ()>) -> napi::Result<Self> {
-        let receive = receive.build_threadsafe_function().weak::<true>().build()?;
-        Ok(Self { receive: Mutex::new(Some(receive)), wanted: Mutex::default() })
-    }
-
-    /// False once JavaScript has gone.
-    pub fn tell(&self, message: Value) -> bool {
-        let message = names::to_camel_case(message).to_string();
-        let call = |receive: &Receive| receive.call(message, ThreadsafeFunctionCallMode::NonBlocking);
-        lock(&self.receive).as_ref().map(call) == Some(Status::Ok)
-    }
-
-    pub fn expect(&self, call: i64) {
-        lock(&self.wanted).insert(call);
-    }
-
-    pub fn is_wanted(&self, call: i64) -> bool {
-        lock(&self.wanted).contains(&call)
-    }
-
-    /// Says whether the call was still wanted.
-    pub fn forget(&self, call: i64) -> bool {
-        lock(&self.wanted).remove(&call)
+        Ok(Self(Mutex::new(Some(receive.build_threadsafe_function().weak::<true>().build()?))))
     }
 
     #[expect(deprecated, reason = "cloning, which napi suggests instead, does not hold the event loop")]
     pub fn hold(&self, env: &Env, held: bool) -> napi::Result<()> {
         let hold = |receive: &mut Receive| if held { receive.refer(env) } else { receive.unref(env) };
-        lock(&self.receive).as_mut().map_or(Ok(()), hold)
+        self.receive().as_mut().map_or(Ok(()), hold)
     }
 
     /// Nothing more reaches JavaScript.
     pub fn shut(&self) {
-        lock(&self.receive).take();
-        lock(&self.wanted).clear();
+        self.receive().take();
+    }
+
+    fn receive(&self) -> MutexGuard<'_, Option<Receive>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Language for Outlet {
+    fn name(&self) -> &'static str {
+        "node"
+    }
+
+    fn tell(&self, message: Value) -> bool {
+        let message = names::to_camel_case(message).to_string();
+        let call = |receive: &Receive| receive.call(message, ThreadsafeFunctionCallMode::NonBlocking);
+        self.receive().as_ref().map(call) == Some(Status::Ok)
+    }
+
+    fn rename(&self, fields: Map<String, Value>) -> Map<String, Value> {
+        names::to_snake_case(fields)
     }
 }

@@ -3,12 +3,10 @@
 use std::path::PathBuf;
 
 use batonlog::Ledger;
+use batonlog::protocol::port::{Answer, Call, Failure};
 use batonlog_zoo::{ImportReport, Store};
 use serde::Deserialize;
 use serde_json::json;
-
-use crate::call::Call;
-use crate::failure::Answer;
 
 pub fn import(ledger: &Ledger, call: &Call) -> Answer {
     #[derive(Deserialize)]
@@ -16,7 +14,8 @@ pub fn import(ledger: &Ledger, call: &Call) -> Answer {
     struct ImportZoo {
         store: PathBuf,
     }
-    let history = Store::open(&call.read::<ImportZoo>()?.store)?.read()?;
+    let history = Store::open(&call.read::<ImportZoo>()?.store).and_then(|store| store.read());
+    let history = history.map_err(|error| Failure::new("bad-store", &error, error.hint()))?;
     let ImportReport { created, updated, unchanged, left_alone, notes, .. } =
         history.import(ledger, |_, _| {})?;
     Ok(json!({

@@ -36,8 +36,9 @@ fn with_address<T>(folder: &Path, call: impl FnOnce(&Path) -> io::Result<T>) -> 
     #[cfg(unix)]
     if address.as_os_str().len() > ADDRESS_BYTES_MAX {
         // Not the user's temporary folder, whose own path may be long.
-        let link =
-            tempfile::Builder::new().make_in("/tmp", |link| std::os::unix::fs::symlink(folder, link))?;
+        let link = tempfile::Builder::new()
+            .prefix("batonlog-")
+            .make_in("/tmp", |link| std::os::unix::fs::symlink(folder, link))?;
         return call(&link.path().join(SOCKET));
     }
     call(&address)

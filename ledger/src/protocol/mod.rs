@@ -6,6 +6,7 @@ mod fields;
 mod lane;
 mod lines;
 mod op;
+pub mod port;
 mod run;
 mod runner;
 
@@ -22,8 +23,7 @@ use crate::{Error, Ledger};
 /// Runs one request on this thread, and gives its reply.
 pub fn answer(ledger: &Ledger, request: Value) -> Value {
     let (id, op) = Op::from_value(request);
-    let last = op.and_then(|mut op| ledger.until(op.patience(), || op.look(ledger)));
-    fields::reply(id, last.and_then(|look| look.found.whole()))
+    fields::reply(id, op.and_then(|op| op.run(ledger)))
 }
 
 /// Ends a host that has not left, as if its process had died. What it keeps for others is closed in good order.

@@ -15,6 +15,11 @@ use crate::{Done, FORMAT, Ledger, Reply, Result};
 pub const VERSION: u32 = 1;
 
 impl Op {
+    /// Runs it to its end on this thread.
+    pub(super) fn run(mut self, ledger: &Ledger) -> Result<Value> {
+        ledger.until(self.patience(), || self.look(ledger))?.found.whole()
+    }
+
     /// Runs it, with no wait. An op that may wait can be run again, and says when that would be worth it.
     pub(super) fn look(&mut self, ledger: &Ledger) -> Result<Look<Fields>> {
         let (fields, position) = match &mut self.0 {

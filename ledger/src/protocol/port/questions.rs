@@ -1,4 +1,4 @@
-//! Questions to the host's own functions, which a thread here waits on while JavaScript runs them.
+//! Questions to the host's own functions, which a thread here waits on while the binding runs them.
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicI64, Ordering};
@@ -8,9 +8,12 @@ use std::sync::{Arc, Mutex};
 use batonlog_core::json::mend_surrogates;
 use serde_json::{Value, json};
 
-use crate::call::Call;
-use crate::outlet::Outlet;
+use super::call::Call;
+use super::outlet::Outlet;
 use crate::threads::lock;
+
+/// The error of every question once there is nobody to answer it.
+pub const GONE: &str = "the host's program has ended";
 
 pub struct Questions {
     outlet: Arc<Outlet>,
@@ -32,7 +35,11 @@ impl Questions {
     pub fn ask(&self, call: i64, name: &str, input: Value, run: impl Fn(Call)) -> Result<Value, String> {
         let (question, (ear, heard)) = (self.last.fetch_add(1, Ordering::Relaxed), channel());
         lock(&self.open).insert(question, ear);
-        if !self.outlet.tell(json!({"call": call, "question": question, "name": name, "input": input})) {
+        if !self
+            .outlet
+            .language
+            .tell(json!({"call": call, "question": question, "name": name, "input": input}))
+        {
             lock(&self.open).remove(&question);
         }
         for heard in heard {
@@ -44,7 +51,7 @@ impl Questions {
                 }
             }
         }
-        Err("the host's JavaScript has ended".into())
+        Err(GONE.into())
     }
 
     pub fn answer(&self, question: i64, answer: String) {

@@ -1,15 +1,15 @@
-//! The calls that use the host's store, whose async functions this thread waits for.
+//! The calls that use the host's store, whose functions this thread waits for.
 
-use batonlog::command::Delegate;
-use batonlog::{Delegation, HandedOff, HostStore, Observed, TaskId, TaskRecord};
+use crate::command::Delegate;
+use crate::{Delegation, HandedOff, HostStore, Observed, TaskId, TaskRecord};
 use batonlog_core::json::from_fields;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::call::Call;
-use crate::failure::Answer;
-use crate::host::Host;
-use crate::outlet::GONE;
+use super::call::Call;
+use super::failure::Answer;
+use super::host::Host;
+use super::questions::GONE;
 
 struct Functions<'a>(&'a Host, &'a Call);
 
@@ -37,11 +37,11 @@ impl HostStore for Functions<'_> {
     }
 
     fn write_delegation(&self, delegation: &Delegation) -> Result<(), String> {
-        self.run("writeDelegation", json!(delegation)).map(drop)
+        self.run("write_delegation", json!(delegation)).map(drop)
     }
 
     fn discard_child(&self, parent: &TaskId, child: &TaskId) -> Result<(), String> {
-        self.run("discardChild", json!({"parent": parent, "child": child})).map(drop)
+        self.run("discard_child", json!({"parent": parent, "child": child})).map(drop)
     }
 }
 
@@ -74,7 +74,7 @@ pub fn recover(host: &Host, call: &Call) -> Answer {
     Ok(json!(if dry_run { host.ledger.recover_dry_run(&store) } else { host.ledger.recover(&store) }?))
 }
 
-/// JavaScript keeps what the work returns or throws.
+/// The binding keeps what the work returns or throws.
 pub fn serialized(host: &Host, call: &Call) -> Answer {
     #[derive(Deserialize)]
     #[serde(deny_unknown_fields)]

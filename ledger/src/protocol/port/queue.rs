@@ -1,12 +1,12 @@
-//! The profile queue, whose writes are the host's async functions. JavaScript keeps what they return or throw.
+//! The profile queue, whose writes are the host's own functions. The binding keeps what they return or throw.
 
-use batonlog::{MirrorOutcome, QueueError, Queued, TaskId};
+use crate::{MirrorOutcome, QueueError, Queued, TaskId};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::call::Call;
-use crate::failure::Failure;
-use crate::host::Host;
+use super::call::Call;
+use super::failure::Failure;
+use super::host::Host;
 
 pub fn enqueue(host: &Host, call: Call) {
     let write = writer(host, &call);

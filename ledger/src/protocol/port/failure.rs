@@ -1,16 +1,16 @@
-//! The fields of the error that a call rejects with.
+//! The fields of the error that a call fails with.
 
 use std::fmt::Display;
 
-use batonlog::{Error, HandoffError, QueueError, Refusal, protocol};
+use crate::{Error, HandoffError, QueueError, Refusal, protocol};
 use serde_json::{Value, json};
 
 pub type Answer = Result<Value, Failure>;
 
-pub struct Failure(pub Value);
+pub struct Failure(pub(super) Value);
 
 impl Failure {
-    fn new(code: &str, message: impl Display, hint: &str) -> Self {
+    pub fn new(code: &str, message: impl Display, hint: &str) -> Self {
         Self(json!({"code": code, "message": message.to_string(), "hint": hint}))
     }
 
@@ -70,11 +70,5 @@ impl From<QueueError> for Failure {
             _ => return Error::OutcomeUnknown(error.to_string()).into(),
         };
         Self::new(code, error, hint)
-    }
-}
-
-impl From<batonlog_zoo::Error> for Failure {
-    fn from(error: batonlog_zoo::Error) -> Self {
-        Self::new("bad-store", &error, error.hint())
     }
 }

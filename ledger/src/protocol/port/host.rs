@@ -3,23 +3,27 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use batonlog::protocol::Runner;
-use batonlog::{Ledger, Name, ProfileQueue};
+use crate::protocol::Runner;
+use crate::{Ledger, Name, ProfileQueue};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::call::Call;
-use crate::failure::Failure;
-use crate::questions::Questions;
-use crate::threads::{guarded, thread};
+use super::call::Call;
+use super::failure::{Answer, Failure};
+use super::questions::Questions;
+use crate::threads::unpanicked;
+
+/// Gives what an op does, if it is a binding's own.
+pub type Extra = fn(op: &str) -> Option<fn(&Ledger, &Call) -> Answer>;
 
 #[derive(Clone)]
 pub struct Host {
     pub ledger: Ledger,
     pub runner: Runner<Call>,
     pub queue: ProfileQueue,
+    pub extra: Extra,
     questions: Arc<Questions>,
-    /// Runs the calls that JavaScript makes while it answers a question.
+    /// Runs the calls that the host makes while it answers a question.
     run: fn(&Self, Call),
 }
 
@@ -46,13 +50,14 @@ impl Host {
         beside: Option<Ledger>,
         questions: Arc<Questions>,
         run: fn(&Self, Call),
+        extra: Extra,
     ) -> Result<Self, Failure> {
         let Open { place, name, create, timeout_ms, profile_queue } = call.read()?;
         let mut options = Ledger::options().create(create.unwrap_or(true));
         if let Some(timeout_ms) = timeout_ms {
             options = options.timeout(Duration::from_millis(timeout_ms));
         }
-        let name = name.unwrap_or_else(|| "node".into());
+        let name = name.unwrap_or_else(|| call.language().name().into());
         let ledger = match (beside, place) {
             (Some(ledger), _) => ledger.another_host(name),
             (None, _) if call.op == "in_memory" => options.name(name).in_memory(),
@@ -61,19 +66,19 @@ impl Host {
         let queue = profile_queue.map_or_else(ProfileQueue::default, |limits| {
             ProfileQueue::with_limits(limits.waiting_max, Duration::from_millis(limits.timeout_ms))
         });
-        Ok(Self { runner: Runner::new(ledger.clone()), ledger, queue, questions, run })
+        Ok(Self { runner: Runner::new(ledger.clone()), ledger, queue, extra, questions, run })
     }
 
     /// Runs one of a call's functions, and gives its result or the text of its error.
     ///
     /// The calls that it makes meanwhile run on this thread, which may hold a parent's turn.
     pub fn ask(&self, call: i64, name: &str, input: Value) -> Result<Value, String> {
-        self.questions.ask(call, name, input, |call| guarded(|| (self.run)(self, call)))
+        self.questions.ask(call, name, input, |call| drop(unpanicked(|| (self.run)(self, call))))
     }
 
     pub fn apart(&self, call: Call, work: impl FnOnce(&Self, Call) + Send + 'static) {
         let host = self.clone();
         // With no thread the call is dropped, and says so.
-        let _ = thread().spawn(move || work(&host, call));
+        let _ = std::thread::Builder::new().name("batonlog-call".into()).spawn(move || work(&host, call));
     }
 }

@@ -3,15 +3,15 @@
 use std::sync::mpsc::Receiver;
 use std::sync::{Arc, OnceLock};
 
-use batonlog::Ledger;
-use batonlog::protocol::Lane;
+use crate::Ledger;
+use crate::protocol::Lane;
 use serde_json::Value;
 
-use crate::call::Call;
-use crate::host::Host;
-use crate::ops;
-use crate::questions::Questions;
-use crate::threads::guarded;
+use super::call::Call;
+use super::host::{Extra, Host};
+use super::ops;
+use super::questions::Questions;
+use crate::threads::unpanicked;
 
 pub enum Sent {
     Call(Call),
@@ -24,9 +24,10 @@ pub fn serve(
     questions: Arc<Questions>,
     opened: &OnceLock<Ledger>,
     beside: Option<Ledger>,
+    extra: Extra,
 ) {
     let Ok(Sent::Call(call)) = sent.recv() else { return };
-    let host = match Host::open(&call, beside, questions, ops::run) {
+    let host = match Host::open(&call, beside, questions, ops::run, extra) {
         Ok(host) => host,
         Err(failure) => return call.reply(Err(failure)),
     };
@@ -35,17 +36,18 @@ pub fn serve(
     let mut lane = Lane::new(host.runner.clone());
     while let Ok(first) = sent.recv() {
         for sent in [first].into_iter().chain(sent.try_iter()) {
-            guarded(|| match sent {
+            // The calls that a panic drops on its way answer for themselves.
+            let _ = unpanicked(|| match sent {
                 Sent::Call(call) => take(&mut lane, &host, call),
                 Sent::Cancel(id) => host.runner.cancel(id as u64),
             });
         }
-        guarded(|| lane.flush());
+        let _ = unpanicked(|| lane.flush());
     }
 }
 
 fn take(lane: &mut Lane<Call>, host: &Host, call: Call) {
-    if ops::own(&call).is_none() {
+    if ops::own(host, &call).is_none() {
         return call.with_op(|op, call| lane.take(op, call));
     }
     lane.flush();
