@@ -18,6 +18,7 @@ words! {
 
 /// The limits that a command gave.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Limits {
     /// The task times out this long after the commit that makes it, or that sets this.

@@ -10,6 +10,7 @@ use crate::{Digest, Name, json};
 
 /// What a task runs under. It is fixed whole when the task is made, and changed only by its own `switch`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Context {
     /// The host's mode, such as `code`.
@@ -29,6 +30,7 @@ impl Context {
 
 /// What to do about a profile.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Intent {
@@ -67,6 +69,7 @@ words! {
 
 /// A context, and how it was chosen.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Choice {
     /// What was chosen.
@@ -146,6 +149,7 @@ impl<'de> Deserialize<'de> for Catalog {
 
 /// The settings that all hosts share.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Settings {
     /// The profile that a new root starts from.

@@ -14,6 +14,7 @@ macro_rules! events {
     ($($(#[$doc:meta])* $name:ident $kind:literal { $($(#[$meta:meta])* $field:ident: $type:ty,)* })*) => {
         /// Something that happened. `task` is the one affected, and `docs/events.md` describes each field.
         #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+        #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
         #[serde(tag = "kind")]
         #[non_exhaustive]
         #[expect(missing_docs, reason = "fields are named as in the commands that cause them")]

@@ -8,6 +8,7 @@ use crate::{Digest, json};
 
 /// A parent's record in the host's store. Every field is in the host's own words.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ParentRecord {
@@ -52,6 +53,7 @@ impl ParentRecord {
 
 /// A child's record in the host's store.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ChildRecord {
@@ -70,6 +72,7 @@ impl ChildRecord {
 ///
 /// Each handoff would otherwise repeat all of its parent's children, so the older ones become a digest.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Evidence {
     /// The record's status.
@@ -86,6 +89,7 @@ pub struct Evidence {
 
 /// Children that [`Evidence`] does not list.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Earlier {
     /// How many.
@@ -178,6 +182,7 @@ impl<'de, R: DeserializeOwned> Deserialize<'de> for Observed<R> {
 
 /// All that was read from the host's store to settle a handoff.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Observation {
     /// The parent's record.

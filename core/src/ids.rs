@@ -104,6 +104,7 @@ impl From<blake3::Hash> for Digest {
 
 /// One open handle on a ledger, normally one process.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Host {
     /// Never repeats.

@@ -23,6 +23,9 @@ mod mail;
 mod refusal;
 pub mod reply;
 pub mod rules;
+#[cfg(feature = "schema")]
+#[doc(hidden)]
+pub mod schema;
 mod spending;
 pub mod stored;
 mod task;

@@ -6,6 +6,7 @@ use crate::{Name, Outcome, TaskId, Text};
 
 /// A child's answer, kept until its parent acknowledges it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Delivery {
     /// Counts from 1 for each parent.
@@ -27,6 +28,7 @@ impl Delivery {
 
 /// Something that was sent to a task, kept until it acknowledges it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Message {
     /// Counts from 1 for each task.

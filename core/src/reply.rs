@@ -10,6 +10,7 @@ macro_rules! replies {
         $(
             $(#[$doc])*
             #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+            #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
             #[non_exhaustive]
             pub struct $name {
                 $($(#[$field_doc])* pub $field: $type,)*
@@ -204,6 +205,7 @@ impl Accepted {
 
 /// A task that the caller now owns, by a claim.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ClaimedTask {
     /// Its id.

@@ -95,6 +95,7 @@ impl<'de> Deserialize<'de> for Balance {
 
 /// Money and tokens.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Spent {
     /// Dollars.

@@ -80,6 +80,7 @@ impl<'de> Deserialize<'de> for Time {
 
 /// When something happened, by the log and by the clock.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Moment {
     /// The commit that did it.
     pub position: Position,

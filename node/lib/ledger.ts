@@ -1,11 +1,11 @@
 import { Channel } from "./channel.js";
 import { LedgerError } from "./error.js";
 import { native } from "./native.js";
-import type { Context, DelegateRequest, Event, HandedOff, Host, ImportNote, Ops, Recovery, Wake } from "./protocol.js";
+import type { Context, DelegateRequest, Event, HandedOff, Host, Ops, Recovery, Wake } from "./protocol.js";
 import { Methods } from "./protocol.js";
 import { ProfileQueue } from "./queue.js";
 import { type HostStore, withStore } from "./store.js";
-import type { Catalog, WaitOptions } from "./values.js";
+import type { Catalog, ImportNote, WaitOptions } from "./values.js";
 
 /** What any host may choose. */
 export interface HostOptions {

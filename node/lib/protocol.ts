@@ -1,6 +1,6 @@
-// Derived from the Rust types. To change it, run `UPDATE_TYPES=1 cargo test -p batonlog-node`.
+// Generated from schema/protocol.json. To change it, change the Rust types and run schema/update.
 
-import type { Answered, By, Catalog, Done, Given, Json, Observed, WaitOptions } from "./values.js";
+import type { Answered, By, Catalog, Done, Given, Json, WaitOptions } from "./values.js";
 
 /** The reply of a command that has nothing more to say. */
 export type Accepted = {
@@ -118,7 +118,9 @@ export type Code =
   /** The task has something that it has not acknowledged. */
   | "unread"
   /** A budget is spent. The refusal's `task` names the nearest task whose budget is. */
-  | "over-budget";
+  | "over-budget"
+  /** The answer would need a commit that a trim has dropped. */
+  | "trimmed";
 
 /** A task that has ended. */
 export type Completed = {
@@ -207,7 +209,13 @@ export type Ending =
   /** It gave up. */
   | "failure";
 
-/** Something that happened. `task` is the one affected. */
+/** Tasks whose texts are gone. */
+export type Erased = {
+  /** Their ids, parent first. */
+  erased: string[];
+};
+
+/** Something that happened. `task` is the one affected, and `docs/events.md` describes each field. */
 export type Event =
   /** The commit's host changed something for the first time. */
   | {
@@ -232,8 +240,20 @@ export type Event =
       task: string;
       title: string | null;
       data: Json;
+      /** What was chosen. */
+      context: Context;
+      /** Why. */
+      source: Source;
+      /** What the host may copy into its global settings. */
+      intent: Intent;
       labels: Record<string, string | null>;
-    } & Choice & Limits
+      /** The task times out this long after the commit that makes it, or that sets this. */
+      timeoutMs: number | null;
+      /** It stalls once it has been active for this long with no sign of life. */
+      idleMs: number | null;
+      /** Nothing new starts at or beneath it once it and its descendants have spent this. */
+      maxUsd: number | null;
+    }
   /** An attached child was made. If `owned`, the commit's host has it. */
   | {
       kind: "delegated";
@@ -243,8 +263,20 @@ export type Event =
       owned: boolean;
       title: string | null;
       data: Json;
+      /** What was chosen. */
+      context: Context;
+      /** Why. */
+      source: Source;
+      /** What the host may copy into its global settings. */
+      intent: Intent;
       labels: Record<string, string | null>;
-    } & Choice & Limits
+      /** The task times out this long after the commit that makes it, or that sets this. */
+      timeoutMs: number | null;
+      /** It stalls once it has been active for this long with no sign of life. */
+      idleMs: number | null;
+      /** Nothing new starts at or beneath it once it and its descendants have spent this. */
+      maxUsd: number | null;
+    }
   /** The child of a degraded handoff was made, detached. */
   | {
       kind: "kept";
@@ -252,8 +284,20 @@ export type Event =
       parent: string;
       title: string | null;
       data: Json;
+      /** What was chosen. */
+      context: Context;
+      /** Why. */
+      source: Source;
+      /** What the host may copy into its global settings. */
+      intent: Intent;
       labels: Record<string, string | null>;
-    } & Choice & Limits
+      /** The task times out this long after the commit that makes it, or that sets this. */
+      timeoutMs: number | null;
+      /** It stalls once it has been active for this long with no sign of life. */
+      idleMs: number | null;
+      /** Nothing new starts at or beneath it once it and its descendants have spent this. */
+      maxUsd: number | null;
+    }
   /** A task from another tool was made, or brought up to date. */
   | {
       kind: "imported";
@@ -322,12 +366,26 @@ export type Event =
   | {
       kind: "sent";
       task: string;
-    } & Message
+      /** Counts from 1 for each task. */
+      n: number;
+      /** Who sent it, by their own account. */
+      from: string | null;
+      /** What it says, unless that was erased. */
+      text: string | null;
+    }
   /** A parent's inbox got an entry. */
   | {
       kind: "delivered";
       task: string;
-    } & Delivery
+      /** Counts from 1 for each parent. */
+      n: number;
+      /** Who answered. */
+      child: string;
+      /** How it ended. */
+      outcome: Outcome;
+      /** What it said. */
+      result: string | null;
+    }
   /** A task dropped inbox entries or messages. */
   | {
       kind: "acknowledged";
@@ -347,15 +405,27 @@ export type Event =
   | {
       kind: "charged";
       task: string;
+      /** Dollars. */
+      usd: number;
+      /** Tokens sent to the model. */
+      tokensIn: number;
+      /** Tokens that the model wrote. */
+      tokensOut: number;
       tokensCached: number;
       model: string | null;
-    } & Spent
+    }
   /** A task's limits changed. */
   | {
       kind: "limited";
       task: string;
+      /** The task times out this long after the commit that makes it, or that sets this. */
+      timeoutMs: number | null;
+      /** It stalls once it has been active for this long with no sign of life. */
+      idleMs: number | null;
+      /** Nothing new starts at or beneath it once it and its descendants have spent this. */
+      maxUsd: number | null;
       lift: LimitName[];
-    } & Limits
+    }
   /** A task showed life. */
   | {
       kind: "progressed";
@@ -366,7 +436,13 @@ export type Event =
   | {
       kind: "switched";
       task: string;
-    } & Choice
+      /** What was chosen. */
+      context: Context;
+      /** Why. */
+      source: Source;
+      /** What the host may copy into its global settings. */
+      intent: Intent;
+    }
   /** A mode that had no profile got one. */
   | {
       kind: "mapped";
@@ -398,8 +474,20 @@ export type Event =
       title: string | null;
       data: Json;
       before: Evidence;
+      /** What was chosen. */
+      context: Context;
+      /** Why. */
+      source: Source;
+      /** What the host may copy into its global settings. */
+      intent: Intent;
       labels: Record<string, string | null>;
-    } & Choice & Limits
+      /** The task times out this long after the commit that makes it, or that sets this. */
+      timeoutMs: number | null;
+      /** It stalls once it has been active for this long with no sign of life. */
+      idleMs: number | null;
+      /** Nothing new starts at or beneath it once it and its descendants have spent this. */
+      maxUsd: number | null;
+    }
   /** The host's write landed. */
   | {
       kind: "committed";
@@ -427,11 +515,39 @@ export type Event =
       task: string;
       verdict: Verdict;
       state: HandoffState;
-    } & Observation
+      /** The parent's record. */
+      observed: Evidence | "missing" | "unreadable";
+      /** The child's record, where it has one. */
+      observedChild: ChildRecord | null;
+    }
   /** The host removed a rolled-back child from its store. */
   | {
       kind: "discarded";
       task: string;
+    }
+  /** The texts that a task or a handoff had had so far were erased. */
+  | {
+      kind: "erased";
+      task: string;
+    }
+  /** The texts of every erasure up to this position are gone from the ledger's files or rows. */
+  | {
+      kind: "purged";
+      through: number;
+    }
+  /** The commits before a position were dropped, with that many `tasks`. `base` is the digest of what was left. */
+  | {
+      kind: "trimmed";
+      before: number;
+      tasks: number;
+      base: string;
+    }
+  /** Ends what a trim left of the commit that was `made` at that position. Only an export shows it. */
+  | {
+      kind: "remnant";
+      made: number;
+      base: number;
+      planned: number;
     }
   /** A command was refused. `content` is the digest of the request. */
   | {
@@ -455,6 +571,14 @@ export type Event =
       seen: number;
       found: number | null;
     };
+
+/** Some events, and the way to the rest. */
+export type EventPage = {
+  /** In the order of the log. */
+  events: Logged[];
+  /** The `after` that continues them, and skips nothing. */
+  next: number;
+};
 
 /** A `ParentRecord` as the log keeps it. */
 export type Evidence = {
@@ -488,6 +612,14 @@ export type Found = {
   next: number | null;
 };
 
+/** A host, and the ledger's versions. */
+export type Greeting = {
+  protocol: number;
+  format: number;
+  name: string;
+  host: string;
+};
+
 /** A delegation that is in both the host's store and the ledger. */
 export type HandedOff<C> = {
   /** The child. */
@@ -508,6 +640,11 @@ export type HandedOff<C> = {
   verdict: Verdict | null;
   /** Whether an earlier call with the same key did it. */
   replayed: boolean;
+};
+
+/** The children of handoffs, in order of preparation. */
+export type HandoffIds = {
+  handoffs: string[];
 };
 
 /** All that is known of a handoff. */
@@ -531,7 +668,7 @@ export type HandoffInfo = {
   /** The parent's record before the write. */
   before: Evidence;
   /** The parent's record as the classifier saw it. */
-  observed: Observed<Evidence> | null;
+  observed: Evidence | "missing" | "unreadable" | null;
   /** The child's record as the classifier saw it. */
   observedChild: ChildRecord | null;
   /** Whether a rolled-back child may still be in the host's store. */
@@ -585,6 +722,11 @@ export type HostInfo = {
   tasks: number;
 };
 
+/** The live hosts that have joined. */
+export type Hosts = {
+  hosts: HostInfo[];
+};
+
 /** What an import did about a task. */
 export type ImportChange =
   /** It is new to the ledger. */
@@ -595,16 +737,6 @@ export type ImportChange =
   | "unchanged"
   /** A host has changed it since, or work beneath it is running or suspended. */
   | "left-alone";
-
-/** Something that an import took from elsewhere, changed or left out. */
-export type ImportNote = {
-  /** The task that it is about, if it is about one. */
-  task: string | null;
-  /** Whether a record was left out, or a cycle cut. */
-  problem: boolean;
-  /** What happened, for a person. */
-  message: string;
-};
 
 /** A task that another tool knows. */
 export type Imported = {
@@ -619,7 +751,9 @@ export type Intent =
   /** Have none, which is not the same as never having chosen. */
   | "clear"
   /** Use this one. */
-  | { set: string };
+  | {
+      set: string;
+    };
 
 /** How a new child stands beside the others. */
 export type Join =
@@ -638,16 +772,6 @@ export type LimitName =
   | "idle_ms"
   /** Its budget. */
   | "max_usd";
-
-/** The limits that a command gave. */
-export type Limits = {
-  /** The task times out this long after the commit that makes it, or that sets this. */
-  timeoutMs: number | null;
-  /** It stalls once it has been active for this long with no sign of life. */
-  idleMs: number | null;
-  /** Nothing new starts at or beneath it once it and its descendants have spent this. */
-  maxUsd: number | null;
-};
 
 /** How a child is tied to its parent. */
 export type Link =
@@ -715,7 +839,7 @@ export type Moment = {
 /** All that was read from the host's store to settle a handoff. */
 export type Observation = {
   /** The parent's record. */
-  observed: Observed<Evidence>;
+  observed: Evidence | "missing" | "unreadable";
   /** The child's record, where it has one. */
   observedChild: ChildRecord | null;
 };
@@ -786,6 +910,11 @@ export type ProblemKind =
   /** It is left and ready, and in no dead chain. */
   | "left";
 
+/** What needs attention, by kind and then oldest first. */
+export type Problems = {
+  problems: Problem[];
+};
+
 /** A settled handoff. */
 export type Reconciled = {
   /** None if it was settled without ever being classified. */
@@ -829,15 +958,25 @@ export type Refusal = {
 /** A command that would move a task on. */
 export type Remedy =
   /** Resume this task. */
-  | { resume: string }
+  | {
+      resume: string;
+    }
   /** Abandon this child. */
-  | { abandon: string }
+  | {
+      abandon: string;
+    }
   /** Reconcile the handoff to this child. */
-  | { reconcile: string }
+  | {
+      reconcile: string;
+    }
   /** Send this suspended task what it waits for. */
-  | { send: string }
+  | {
+      send: string;
+    }
   /** Raise this task's budget. */
-  | { limit: string };
+  | {
+      limit: string;
+    };
 
 /** A task that the caller now owns. */
 export type Resumed = {
@@ -902,7 +1041,18 @@ export type SpendRow = {
   tokensOut: number;
   /** Tokens read from the provider's cache. */
   tokensCached: number;
-} & Partial<Record<By, string | null>>;
+  day?: string | null | undefined;
+  mode?: string | null | undefined;
+  model?: string | null | undefined;
+  profile?: string | null | undefined;
+  root?: string | null | undefined;
+  [name: `label:${string}`]: string | null;
+};
+
+/** Spending, dearest first. */
+export type SpendRows = {
+  rows: SpendRow[];
+};
 
 /** Money and tokens. */
 export type Spent = {
@@ -940,6 +1090,11 @@ export type Status =
   | "suspended"
   /** Nobody is running it. */
   | "interrupted";
+
+/** Tasks, in order of creation. */
+export type TaskIds = {
+  tasks: string[];
+};
 
 /** All that is known of a task. */
 export type TaskInfo = {
@@ -1011,6 +1166,8 @@ export type TaskInfo = {
   note: string | null;
   /** Its last sign of life, if it ever had an owner. */
   seen: string | null;
+  /** Whether its texts have ever been erased. */
+  erased: boolean;
 };
 
 /** The part of a task's record that says whether a delegation landed. Every field is in the host's own words. */
@@ -1027,7 +1184,7 @@ export type TaskRecord = {
   parent: string | null;
 };
 
-/** A `TaskInfo`(crate::TaskInfo) without its lists and its result, which can be long. */
+/** A `TaskInfo` without its lists and its result, which can be long. */
 export type TaskSummary = {
   task: string;
   title: string | null;
@@ -1059,6 +1216,12 @@ export type TaskSummary = {
   note: string | null;
   seen: string | null;
   erased: boolean;
+};
+
+/** History that is gone. */
+export type Trimmed = {
+  /** How many tasks went with it. */
+  tasks: number;
 };
 
 /** A task's inbox. */
@@ -1101,13 +1264,21 @@ export type Wake =
       cause: Cause | null;
     }
   /** It was cancelled. */
-  | { wake: "cancelled" }
+  | {
+      wake: "cancelled";
+    }
   /** It ended in some other way. */
-  | { wake: "completed" }
+  | {
+      wake: "completed";
+    }
   /** It waits on a chain in which nothing is running. Only a wait that asks for this ends so. */
-  | { wake: "blocked" }
+  | {
+      wake: "blocked";
+    }
   /** Its deadline passed. */
-  | { wake: "timed-out" }
+  | {
+      wake: "timed-out";
+    }
   /** It has messages that it has not acknowledged. */
   | {
       wake: "message";
@@ -1135,104 +1306,104 @@ export type Why = {
 
 /** Makes a root task, owned by the caller. */
 export type StartRequest = {
-  /** Its id. Left out, it is a new UUIDv7. */
-  task?: string | null | undefined;
-  /** Its title. */
-  title?: string | null | undefined;
+  /** The host's profiles. */
+  catalog?: Catalog | null | undefined;
   /** Any JSON that the host wants back. */
   data?: Json | undefined;
+  /** It stalls once it has been active for this long with no sign of life. */
+  idleMs?: number | null | undefined;
+  /** Makes a retry harmless: the same key and content gets the first reply again. */
+  key?: string | null | undefined;
+  /** Its labels. */
+  labels?: Record<string, string | null> | null | undefined;
+  /** Nothing new starts at or beneath it once it and its descendants have spent this. */
+  maxUsd?: number | null | undefined;
   /** Its mode. */
   mode?: string | null | undefined;
   /** Its profile. Left out, the shared settings choose. */
   profile?: Intent | null | undefined;
-  /** The host's profiles. */
-  catalog?: Catalog | null | undefined;
+  /** Its id. Left out, it is a new UUIDv7. */
+  task?: string | null | undefined;
   /** It times out this long after it is made. */
   timeoutMs?: number | null | undefined;
-  /** It stalls once it has been active for this long with no sign of life. */
-  idleMs?: number | null | undefined;
-  /** Nothing new starts at or beneath it once it and its descendants have spent this. */
-  maxUsd?: number | null | undefined;
-  /** Its labels. */
-  labels?: Record<string, string | null> | null | undefined;
-  /** Makes a retry harmless: the same key and content gets the first reply again. */
-  key?: string | null | undefined;
+  /** Its title. */
+  title?: string | null | undefined;
 };
 
 /** Makes a child, owned by the caller, who must own the parent. */
 export type DelegateRequest = {
   /** The task that delegates. */
   parent: string;
+  /** The host's profiles. */
+  catalog?: Catalog | null | undefined;
   /** The child's id. Left out, it is a new UUIDv7. */
   child?: string | null | undefined;
-  /** The child's title. */
-  title?: string | null | undefined;
   /** Any JSON that the host wants back. */
   data?: Json | undefined;
+  /** It stalls once it has been active for this long with no sign of life. */
+  idleMs?: number | null | undefined;
   /** How the child stands beside the others. The default is exclusive. */
   join?: Join | null | undefined;
+  /** Makes a retry harmless: the same key and content gets the first reply again. */
+  key?: string | null | undefined;
+  /** Labels to merge into those that it inherits. */
+  labels?: Record<string, string | null> | null | undefined;
+  /** Nothing new starts at or beneath it once it and its descendants have spent this. */
+  maxUsd?: number | null | undefined;
   /** The child's mode. The default is the parent's. */
   mode?: string | null | undefined;
   /** The child's profile. Left out, its mode and the shared settings choose. */
   profile?: Intent | null | undefined;
-  /** The host's profiles. */
-  catalog?: Catalog | null | undefined;
-  /** It times out this long after it is made. */
-  timeoutMs?: number | null | undefined;
-  /** It stalls once it has been active for this long with no sign of life. */
-  idleMs?: number | null | undefined;
-  /** Nothing new starts at or beneath it once it and its descendants have spent this. */
-  maxUsd?: number | null | undefined;
-  /** Labels to merge into those that it inherits. */
-  labels?: Record<string, string | null> | null | undefined;
   /** Refuses the command unless this is the parent's run. */
   run?: number | null | undefined;
-  /** Makes a retry harmless: the same key and content gets the first reply again. */
-  key?: string | null | undefined;
+  /** It times out this long after it is made. */
+  timeoutMs?: number | null | undefined;
+  /** The child's title. */
+  title?: string | null | undefined;
 };
 
 /** Ends a task that the caller owns, and delivers its result unless it is detached. */
 export type CompleteRequest = {
   /** The task. */
   task: string;
+  /** Makes a retry harmless: the same key and content gets the first reply again. */
+  key?: string | null | undefined;
   /** How it ended. The default is success. */
   outcome?: Ending | null | undefined;
   /** What it has to say. */
   result?: string | null | undefined;
   /** Refuses the command unless this is the task's run. */
   run?: number | null | undefined;
-  /** Makes a retry harmless: the same key and content gets the first reply again. */
-  key?: string | null | undefined;
 };
 
 /** Drops inbox entries or messages. It is for the owner, or for any host once the task is completed. */
 export type AckRequest = {
   /** The task. */
   task: string;
-  /** The last `n` to drop from the inbox; 0 drops none. */
-  through?: number | undefined;
+  /** Makes a retry harmless: the same key and content gets the first reply again. */
+  key?: string | null | undefined;
   /** The last `n` to drop from the messages. */
   messages?: number | null | undefined;
   /** Refuses the command unless this is the task's run. */
   run?: number | null | undefined;
-  /** Makes a retry harmless: the same key and content gets the first reply again. */
-  key?: string | null | undefined;
+  /** The last `n` to drop from the inbox; 0 drops none. */
+  through?: number | null | undefined;
 };
 
 /** Replaces the context of a task that the caller owns, and no other's. */
 export type SwitchRequest = {
   /** The task. */
   task: string;
+  /** The host's profiles. */
+  catalog?: Catalog | null | undefined;
+  /** Makes a retry harmless: the same key and content gets the first reply again. */
+  key?: string | null | undefined;
   /** Its new mode. */
   mode?: string | null | undefined;
   /** Its new profile. Left out, its mode and the shared settings choose. */
   profile?: Intent | null | undefined;
-  /** The host's profiles. */
-  catalog?: Catalog | null | undefined;
   /** Refuses the command unless this is the task's run. */
   run?: number | null | undefined;
-  /** Makes a retry harmless: the same key and content gets the first reply again. */
-  key?: string | null | undefined;
 };
 
 /** Takes a task and its chain from their owners. Their links stay. */
@@ -1241,44 +1412,44 @@ export type InterruptRequest = {
   task: string;
   /** Reaches every descendant, not only the chain. */
   all?: boolean | null | undefined;
-  /** Refuses the command unless this is the task's run. */
-  run?: number | null | undefined;
   /** Makes a retry harmless: the same key and content gets the first reply again. */
   key?: string | null | undefined;
+  /** Refuses the command unless this is the task's run. */
+  run?: number | null | undefined;
 };
 
 /** Records that one task died without a word. */
 export type KillRequest = {
   /** The task. */
   task: string;
-  /** Refuses the command unless this is the task's run. */
-  run?: number | null | undefined;
   /** Makes a retry harmless: the same key and content gets the first reply again. */
   key?: string | null | undefined;
+  /** Refuses the command unless this is the task's run. */
+  run?: number | null | undefined;
 };
 
 /** Makes the caller the owner of a task. */
 export type ResumeRequest = {
   /** The task. */
   task: string;
-  /** Takes it even from another host. */
-  take?: boolean | null | undefined;
-  /** Takes it even if it is completed, clearing its outcome and result. */
-  reopen?: boolean | null | undefined;
   /** How a reopened child stands beside the others. The default is background. */
   join?: Join | null | undefined;
   /** Makes a retry harmless: the same key and content gets the first reply again. */
   key?: string | null | undefined;
+  /** Takes it even if it is completed, clearing its outcome and result. */
+  reopen?: boolean | null | undefined;
+  /** Takes it even from another host. */
+  take?: boolean | null | undefined;
 };
 
 /** Gives up on a child that is not running: severs it and its chain. */
 export type AbandonRequest = {
   /** The child. */
   task: string;
-  /** Refuses the command unless this is the task's run. */
-  run?: number | null | undefined;
   /** Makes a retry harmless: the same key and content gets the first reply again. */
   key?: string | null | undefined;
+  /** Refuses the command unless this is the task's run. */
+  run?: number | null | undefined;
 };
 
 /** Ends a task and its chain as cancelled, running or not. */
@@ -1287,60 +1458,60 @@ export type CancelRequest = {
   task: string;
   /** Reaches every unfinished descendant, not only the chain. */
   all?: boolean | null | undefined;
-  /** Refuses the command unless this is the task's run. */
-  run?: number | null | undefined;
   /** Makes a retry harmless: the same key and content gets the first reply again. */
   key?: string | null | undefined;
+  /** Refuses the command unless this is the task's run. */
+  run?: number | null | undefined;
 };
 
 /** Changes a task's title, data or labels, also after it ended. */
 export type AnnotateRequest = {
   /** The task. */
   task: string;
-  /** Its new title. */
-  title?: string | null | undefined;
   /** Its new data. */
   data?: Json | undefined;
-  /** Labels to merge in. */
-  labels?: Record<string, string | null> | null | undefined;
   /** Makes a retry harmless: the same key and content gets the first reply again. */
   key?: string | null | undefined;
+  /** Labels to merge in. */
+  labels?: Record<string, string | null> | null | undefined;
+  /** Its new title. */
+  title?: string | null | undefined;
 };
 
 /** Adds to what a task has spent, also after it ended. */
 export type ChargeRequest = {
   /** The task. */
   task: string;
-  /** Dollars. */
-  usd?: number | null | undefined;
+  /** Makes a retry harmless: the same key and content gets the first reply again. */
+  key?: string | null | undefined;
+  /** The model that was paid for. */
+  model?: string | null | undefined;
+  /** Tokens that were read from the provider's cache. */
+  tokensCached?: number | null | undefined;
   /** Tokens sent to the model. */
   tokensIn?: number | null | undefined;
   /** Tokens that the model wrote. */
   tokensOut?: number | null | undefined;
-  /** Tokens that were read from the provider's cache. */
-  tokensCached?: number | null | undefined;
-  /** The model that was paid for. */
-  model?: string | null | undefined;
-  /** Makes a retry harmless: the same key and content gets the first reply again. */
-  key?: string | null | undefined;
+  /** Dollars. */
+  usd?: number | null | undefined;
 };
 
 /** Changes the shared settings. */
 export type ConfigureRequest = {
   /** The profile that a new root starts from. */
   current?: Intent | null | undefined;
+  /** Makes a retry harmless: the same key and content gets the first reply again. */
+  key?: string | null | undefined;
   /** Whether tasks keep their profile across modes. */
   locked?: boolean | null | undefined;
-  /** Maps each mode to a profile, or to none to forget it. */
-  modes?: Record<string, string | null> | null | undefined;
+  /** The most unfinished attached children of one task. */
+  maxChildren?: number | null | undefined;
   /** The greatest depth of a task. */
   maxDepth?: number | null | undefined;
   /** The most tasks under one root. */
   maxTree?: number | null | undefined;
-  /** The most unfinished attached children of one task. */
-  maxChildren?: number | null | undefined;
-  /** Makes a retry harmless: the same key and content gets the first reply again. */
-  key?: string | null | undefined;
+  /** Maps each mode to a profile, or to none to forget it. */
+  modes?: Record<string, string | null> | null | undefined;
 };
 
 /** Reports on copying a task's intent into the host's global settings. */
@@ -1361,30 +1532,30 @@ export type PrepareRequest = {
   parent: string;
   /** The parent's record in the host's store, read just now. */
   before: Given<ParentRecord>;
+  /** The host's profiles. */
+  catalog?: Catalog | null | undefined;
   /** The child's id. Left out, it is a new UUIDv7. */
   child?: string | null | undefined;
-  /** The child's title. */
-  title?: string | null | undefined;
   /** Any JSON that the host wants back. */
   data?: Json | undefined;
+  /** It stalls once it has been active for this long with no sign of life. */
+  idleMs?: number | null | undefined;
+  /** Makes a retry harmless: the same key and content gets the first reply again. */
+  key?: string | null | undefined;
+  /** Labels to merge into those that it inherits. */
+  labels?: Record<string, string | null> | null | undefined;
+  /** Nothing new starts at or beneath it once it and its descendants have spent this. */
+  maxUsd?: number | null | undefined;
   /** The child's mode. The default is the parent's. */
   mode?: string | null | undefined;
   /** The child's profile. Left out, its mode and the shared settings choose. */
   profile?: Intent | null | undefined;
-  /** The host's profiles. */
-  catalog?: Catalog | null | undefined;
-  /** It times out this long after it is made. */
-  timeoutMs?: number | null | undefined;
-  /** It stalls once it has been active for this long with no sign of life. */
-  idleMs?: number | null | undefined;
-  /** Nothing new starts at or beneath it once it and its descendants have spent this. */
-  maxUsd?: number | null | undefined;
-  /** Labels to merge into those that it inherits. */
-  labels?: Record<string, string | null> | null | undefined;
   /** Refuses the command unless this is the parent's run. */
   run?: number | null | undefined;
-  /** Makes a retry harmless: the same key and content gets the first reply again. */
-  key?: string | null | undefined;
+  /** It times out this long after it is made. */
+  timeoutMs?: number | null | undefined;
+  /** The child's title. */
+  title?: string | null | undefined;
 };
 
 /** Says that the write of a prepared handoff landed, and rolls it forward. */
@@ -1418,17 +1589,17 @@ export type ReconcileRequest = {
   /** Names the handoff. */
   child: string;
   /** The parent's record in the host's store, read just now. */
-  observed: Observed<Given<ParentRecord>>;
-  /** The child's record, where it has one. */
-  observedChild?: Given<ChildRecord> | null | undefined;
-  /** What the `handoff` query said of this before the store was read. False forbids a rollback. */
-  writeEnded?: boolean | null | undefined;
-  /** False leaves a committed child `not-started`, even if the caller owns the parent. */
-  own?: boolean | null | undefined;
+  observed: Given<ParentRecord> | "missing" | "unreadable";
   /** Turns a rollback into `degraded` if the store now holds its write. */
   amend?: boolean | null | undefined;
   /** Makes a retry harmless: the same key and content gets the first reply again. */
   key?: string | null | undefined;
+  /** The child's record, where it has one. */
+  observedChild?: Given<ChildRecord> | null | undefined;
+  /** False leaves a committed child `not-started`, even if the caller owns the parent. */
+  own?: boolean | null | undefined;
+  /** What the `handoff` query said of this before the store was read. False forbids a rollback. */
+  writeEnded?: boolean | null | undefined;
 };
 
 /** Says that the child of a rolled-back handoff is gone from the host's store. */
@@ -1443,68 +1614,68 @@ export type DiscardedRequest = {
 export type ImportRequest = {
   /** The task. */
   task: string;
-  /** Its parent, which must exist. The first import fixes it. */
-  parent?: string | null | undefined;
   /** Whether that parent is delegated to it. */
   awaited?: boolean | null | undefined;
-  /** Its title. */
-  title?: string | null | undefined;
-  /** Its mode. */
-  mode?: string | null | undefined;
-  /** The name of its profile. */
-  profile?: string | null | undefined;
+  /** When the other tool last changed it. */
+  changed?: string | null | undefined;
   /** Whether it has ended. */
   completed?: boolean | null | undefined;
+  /** When the other tool made it. */
+  created?: string | null | undefined;
+  /** Anything else that the other tool keeps of it. */
+  data?: Json | undefined;
+  /** Makes a retry harmless: the same key and content gets the first reply again. */
+  key?: string | null | undefined;
+  /** Its mode. */
+  mode?: string | null | undefined;
+  /** Overrides what a host has changed, if the task has no owner. */
+  newer?: boolean | null | undefined;
+  /** Its parent, which must exist. The first import fixes it. */
+  parent?: string | null | undefined;
+  /** The name of its profile. */
+  profile?: string | null | undefined;
   /** What it said, if it has ended. */
   result?: string | null | undefined;
-  /** All the dollars that it has spent. */
-  usd?: number | null | undefined;
+  /** Its title. */
+  title?: string | null | undefined;
   /** All the tokens that it has sent. */
   tokensIn?: number | null | undefined;
   /** All the tokens that it has received. */
   tokensOut?: number | null | undefined;
-  /** When the other tool made it. */
-  created?: string | null | undefined;
-  /** When the other tool last changed it. */
-  changed?: string | null | undefined;
-  /** Anything else that the other tool keeps of it. */
-  data?: Json | undefined;
-  /** Overrides what a host has changed, if the task has no owner. */
-  newer?: boolean | null | undefined;
-  /** Makes a retry harmless: the same key and content gets the first reply again. */
-  key?: string | null | undefined;
+  /** All the dollars that it has spent. */
+  usd?: number | null | undefined;
 };
 
 /** Gives up a task that the caller owns and has not started, which leaves it `not-started`. */
 export type DeclineRequest = {
   /** The task. */
   task: string;
-  /** Refuses the command unless this is the task's run. */
-  run?: number | null | undefined;
   /** Makes a retry harmless: the same key and content gets the first reply again. */
   key?: string | null | undefined;
+  /** Refuses the command unless this is the task's run. */
+  run?: number | null | undefined;
 };
 
 /** Lets go of one task that the caller owns, in good order, so that any host may claim it. */
 export type ReleaseRequest = {
   /** The task. */
   task: string;
-  /** Refuses the command unless this is the task's run. */
-  run?: number | null | undefined;
   /** Makes a retry harmless: the same key and content gets the first reply again. */
   key?: string | null | undefined;
+  /** Refuses the command unless this is the task's run. */
+  run?: number | null | undefined;
 };
 
 /** Lets go of a task that waits for something outside, such as an approval. Nothing severs it in passing. */
 export type SuspendRequest = {
   /** The task. */
   task: string;
+  /** Makes a retry harmless: the same key and content gets the first reply again. */
+  key?: string | null | undefined;
   /** What it waits for. */
   reason?: string | null | undefined;
   /** Refuses the command unless this is the task's run. */
   run?: number | null | undefined;
-  /** Makes a retry harmless: the same key and content gets the first reply again. */
-  key?: string | null | undefined;
 };
 
 /** Gives an unfinished task a message, which it must acknowledge before it can succeed. */
@@ -1523,34 +1694,52 @@ export type SendRequest = {
 export type LimitRequest = {
   /** The task. */
   task: string;
-  /** It times out this long after this command. */
-  timeoutMs?: number | null | undefined;
   /** It stalls once it has been active for this long with no sign of life. */
   idleMs?: number | null | undefined;
-  /** Nothing new starts at or beneath it once it and its descendants have spent this. */
-  maxUsd?: number | null | undefined;
-  /** The limits to remove. */
-  lift?: LimitName[] | null | undefined;
   /** Makes a retry harmless: the same key and content gets the first reply again. */
   key?: string | null | undefined;
+  /** The limits to remove. */
+  lift?: LimitName[] | null | undefined;
+  /** Nothing new starts at or beneath it once it and its descendants have spent this. */
+  maxUsd?: number | null | undefined;
+  /** It times out this long after this command. */
+  timeoutMs?: number | null | undefined;
 };
 
 /** Shows that a task that the caller owns is alive. */
 export type ProgressRequest = {
   /** The task. */
   task: string;
+  /** Makes a retry harmless: the same key and content gets the first reply again. */
+  key?: string | null | undefined;
   /** What it is doing. */
   note?: string | null | undefined;
   /** Refuses the command unless this is the task's run. */
   run?: number | null | undefined;
-  /** Makes a retry harmless: the same key and content gets the first reply again. */
-  key?: string | null | undefined;
 };
 
 /** Takes over the tree that has had a ready task for longest. */
 export type ClaimRequest = {
+  /** Makes a retry harmless: the same key and content gets the first reply again. */
+  key?: string | null | undefined;
   /** Sees only tasks that have all of these. */
   labels?: Record<string, string> | null | undefined;
+};
+
+/** Removes the texts that a task has had so far, from every answer and from the ledger's files or rows. */
+export type EraseRequest = {
+  /** The task, or a handoff that made none. */
+  task: string;
+  /** Reaches every descendant, and every handoff beneath. */
+  all?: boolean | null | undefined;
+  /** Makes a retry harmless: the same key and content gets the first reply again. */
+  key?: string | null | undefined;
+};
+
+/** Drops old commits, and the trees that have been finished and unchanged since. */
+export type TrimRequest = {
+  /** The first position to keep. */
+  before: number;
   /** Makes a retry harmless: the same key and content gets the first reply again. */
   key?: string | null | undefined;
 };
@@ -1570,9 +1759,9 @@ export type TaskRequest = {
 
 /** Ids in order of creation. */
 export type TasksRequest = {
-  status?: Status | null | undefined;
   /** Answers as of this commit. */
   at?: number | null | undefined;
+  status?: Status | null | undefined;
 };
 
 /** What a task waits on, and the way on. */
@@ -1591,19 +1780,19 @@ export type HandoffRequest = {
 
 /** Child ids in order of preparation. */
 export type HandoffsRequest = {
-  state?: HandoffState | null | undefined;
   /** Answers as of this commit. */
   at?: number | null | undefined;
+  state?: HandoffState | null | undefined;
 };
 
 /** What `delegate` would choose. */
 export type ResolveRequest = {
   parent: string;
-  mode?: string | null | undefined;
-  profile?: Intent | null | undefined;
-  catalog?: Catalog | null | undefined;
   /** Answers as of this commit. */
   at?: number | null | undefined;
+  catalog?: Catalog | null | undefined;
+  mode?: string | null | undefined;
+  profile?: Intent | null | undefined;
 };
 
 /** The shared settings. */
@@ -1614,11 +1803,12 @@ export type ProfilesRequest = {
 
 /** Events in the order of the log. */
 export type EventsRequest = {
-  kind?: string | null | undefined;
-  task?: string | null | undefined;
   after?: number | null | undefined;
+  /** Answers as of this commit. */
   at?: number | null | undefined;
+  kind?: string | null | undefined;
   limit?: number | null | undefined;
+  task?: string | null | undefined;
   waitMs?: number | null | undefined;
 };
 
@@ -1628,49 +1818,49 @@ export type RecoveryRequest = {
   at?: number | null | undefined;
 };
 
-/** A page of the tasks that pass some filters. */
+/** A page of the tasks that match. */
 export type FindRequest = {
-  status?: Status[] | undefined;
-  outcome?: Outcome[] | undefined;
-  cause?: Cause[] | undefined;
-  labels?: Record<string, string> | undefined;
-  mode?: string | null | undefined;
-  profile?: string | null | undefined;
-  owner?: string | null | undefined;
-  under?: string | null | undefined;
-  text?: string | null | undefined;
-  since?: string | null | undefined;
-  until?: string | null | undefined;
-  newest?: boolean | undefined;
-  limit?: number | null | undefined;
   after?: number | null | undefined;
   /** Answers as of this commit. */
   at?: number | null | undefined;
+  cause?: Cause[] | null | undefined;
+  labels?: Record<string, string> | null | undefined;
+  limit?: number | null | undefined;
+  mode?: string | null | undefined;
+  newest?: boolean | null | undefined;
+  outcome?: Outcome[] | null | undefined;
+  owner?: string | null | undefined;
+  profile?: string | null | undefined;
+  since?: string | null | undefined;
+  status?: Status[] | null | undefined;
+  text?: string | null | undefined;
+  under?: string | null | undefined;
+  until?: string | null | undefined;
 };
 
-/** What was spent, dearest first. */
+/** What was spent, in groups, dearest first. */
 export type SpendRequest = {
-  by?: By[] | undefined;
-  labels?: Record<string, string> | undefined;
-  under?: string | null | undefined;
-  since?: string | null | undefined;
-  until?: string | null | undefined;
   /** Answers as of this commit. */
   at?: number | null | undefined;
+  by?: By[] | null | undefined;
+  labels?: Record<string, string> | null | undefined;
+  since?: string | null | undefined;
+  under?: string | null | undefined;
+  until?: string | null | undefined;
 };
 
-/** The live hosts that have joined. */
+/** The live hosts. */
 export type HostsRequest = {
   /** Answers as of this commit. */
   at?: number | null | undefined;
 };
 
-/** All that is stuck, worst first. */
+/** What needs someone's attention. */
 export type StuckRequest = {
-  idleMs?: number | null | undefined;
-  labels?: Record<string, string> | undefined;
   /** Answers as of this commit. */
   at?: number | null | undefined;
+  idleMs?: number | null | undefined;
+  labels?: Record<string, string> | null | undefined;
 };
 
 /** Each op, by its name in the protocol. */
@@ -1703,20 +1893,22 @@ export interface Ops {
   limit: { request: LimitRequest; reply: Done<Accepted> };
   progress: { request: ProgressRequest; reply: Done<Accepted> };
   claim: { request: ClaimRequest; reply: Done<Claimed> };
-  hello: { request: HelloRequest; reply: Answered<{ protocol: number; format: number; name: string; host: string }> };
+  erase: { request: EraseRequest; reply: Done<Erased> };
+  trim: { request: TrimRequest; reply: Done<Trimmed> };
+  hello: { request: HelloRequest; reply: Answered<Greeting> };
   task: { request: TaskRequest; reply: Answered<TaskInfo> };
-  tasks: { request: TasksRequest; reply: Answered<{ tasks: string[] }> };
+  tasks: { request: TasksRequest; reply: Answered<TaskIds> };
   why: { request: WhyRequest; reply: Answered<Why> };
   handoff: { request: HandoffRequest; reply: Answered<HandoffInfo> };
-  handoffs: { request: HandoffsRequest; reply: Answered<{ handoffs: string[] }> };
+  handoffs: { request: HandoffsRequest; reply: Answered<HandoffIds> };
   resolve: { request: ResolveRequest; reply: Answered<Choice> };
   profiles: { request: ProfilesRequest; reply: Answered<Settings> };
-  events: { request: EventsRequest; reply: Answered<{ events: Logged[]; next: number }> };
+  events: { request: EventsRequest; reply: Answered<EventPage> };
   recovery: { request: RecoveryRequest; reply: Answered<Recovery> };
   find: { request: FindRequest; reply: Answered<Found> };
-  spend: { request: SpendRequest; reply: Answered<{ rows: SpendRow[] }> };
-  hosts: { request: HostsRequest; reply: Answered<{ hosts: HostInfo[] }> };
-  stuck: { request: StuckRequest; reply: Answered<{ problems: Problem[] }> };
+  spend: { request: SpendRequest; reply: Answered<SpendRows> };
+  hosts: { request: HostsRequest; reply: Answered<Hosts> };
+  stuck: { request: StuckRequest; reply: Answered<Problems> };
 }
 
 /** A method for each op. */
@@ -1863,8 +2055,18 @@ export abstract class Methods {
     return this.call("claim", request);
   }
 
+  /** Removes the texts that a task has had so far, from every answer and from the ledger's files or rows. */
+  erase(request: EraseRequest): Promise<Done<Erased>> {
+    return this.call("erase", request);
+  }
+
+  /** Drops old commits, and the trees that have been finished and unchanged since. */
+  trim(request: TrimRequest): Promise<Done<Trimmed>> {
+    return this.call("trim", request);
+  }
+
   /** This host's name and id, and the ledger's versions. */
-  hello(request: HelloRequest = {}): Promise<Answered<{ protocol: number; format: number; name: string; host: string }>> {
+  hello(request: HelloRequest = {}): Promise<Answered<Greeting>> {
     return this.call("hello", request);
   }
 
@@ -1874,7 +2076,7 @@ export abstract class Methods {
   }
 
   /** Ids in order of creation. */
-  tasks(request: TasksRequest = {}): Promise<Answered<{ tasks: string[] }>> {
+  tasks(request: TasksRequest = {}): Promise<Answered<TaskIds>> {
     return this.call("tasks", request);
   }
 
@@ -1889,7 +2091,7 @@ export abstract class Methods {
   }
 
   /** Child ids in order of preparation. */
-  handoffs(request: HandoffsRequest = {}): Promise<Answered<{ handoffs: string[] }>> {
+  handoffs(request: HandoffsRequest = {}): Promise<Answered<HandoffIds>> {
     return this.call("handoffs", request);
   }
 
@@ -1904,7 +2106,7 @@ export abstract class Methods {
   }
 
   /** Events in the order of the log. */
-  events(request: EventsRequest = {}, options?: WaitOptions): Promise<Answered<{ events: Logged[]; next: number }>> {
+  events(request: EventsRequest = {}, options?: WaitOptions): Promise<Answered<EventPage>> {
     return this.call("events", request, options);
   }
 
@@ -1913,23 +2115,23 @@ export abstract class Methods {
     return this.call("recovery", request);
   }
 
-  /** A page of the tasks that pass some filters. */
+  /** A page of the tasks that match. */
   find(request: FindRequest = {}): Promise<Answered<Found>> {
     return this.call("find", request);
   }
 
-  /** What was spent, dearest first. */
-  spend(request: SpendRequest = {}): Promise<Answered<{ rows: SpendRow[] }>> {
+  /** What was spent, in groups, dearest first. */
+  spend(request: SpendRequest = {}): Promise<Answered<SpendRows>> {
     return this.call("spend", request);
   }
 
-  /** The live hosts that have joined. */
-  hosts(request: HostsRequest = {}): Promise<Answered<{ hosts: HostInfo[] }>> {
+  /** The live hosts. */
+  hosts(request: HostsRequest = {}): Promise<Answered<Hosts>> {
     return this.call("hosts", request);
   }
 
-  /** All that is stuck, worst first. */
-  stuck(request: StuckRequest = {}): Promise<Answered<{ problems: Problem[] }>> {
+  /** What needs someone's attention. */
+  stuck(request: StuckRequest = {}): Promise<Answered<Problems>> {
     return this.call("stuck", request);
   }
 }

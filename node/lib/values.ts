@@ -1,4 +1,4 @@
-// The types that have no table or struct of their own in Rust.
+// The types that the schema does not have.
 
 /** Any JSON. */
 export type Json = null | boolean | number | string | readonly Json[] | { readonly [key: string]: Json | undefined };
@@ -28,6 +28,16 @@ export type Done<R> = R & {
   /** Whether this is the first reply again, to a key that was used before. It then gives no ownership. */
   replayed: boolean;
 };
+
+/** Something that an import took from elsewhere, changed or left out. */
+export interface ImportNote {
+  /** The task that it is about, if it is about one. */
+  task: string | null;
+  /** Whether a record was left out, or a cycle cut. */
+  problem: boolean;
+  /** What happened, for a person. */
+  message: string;
+}
 
 /** For a call that waits. */
 export interface WaitOptions {

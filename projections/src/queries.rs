@@ -14,6 +14,7 @@ use crate::State;
 
 /// All that is known of a task.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct TaskInfo {
     /// Its id.
@@ -94,6 +95,7 @@ pub struct TaskInfo {
 
 /// All that is known of a handoff.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct HandoffInfo {
     /// Names the handoff.

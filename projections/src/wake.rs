@@ -8,6 +8,7 @@ use crate::State;
 
 /// Why a wait on a task ended.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(tag = "wake", rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Wake {

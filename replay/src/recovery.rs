@@ -13,6 +13,7 @@ use crate::{commit_of, decide};
 
 /// What a host needs to know at start-up. It follows from the state alone, so asking again is harmless.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Recovery {
     /// Hosts that died, and left tasks that nobody has taken since.
@@ -29,6 +30,7 @@ pub struct Recovery {
 
 /// The highest task that waits on a dead chain.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct DeadChain {
     /// The task that waits.
@@ -39,6 +41,7 @@ pub struct DeadChain {
 
 /// A task's inbox.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Unacknowledged {
     /// The parent.

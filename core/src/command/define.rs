@@ -18,6 +18,7 @@ macro_rules! commands {
         $(
             $(#[$doc])*
             #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+            #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
             #[serde(deny_unknown_fields)]
             #[non_exhaustive]
             #[must_use = "a command does nothing until it is sent"]
@@ -71,6 +72,13 @@ macro_rules! commands {
         impl Command {
             /// Every `op` that names a command.
             pub const OPS: &[&str] = &[$($op),*];
+
+            /// The request and the reply of each.
+            #[cfg(feature = "schema")]
+            #[doc(hidden)]
+            pub fn shapes() -> Vec<crate::schema::Shape> {
+                vec![$(crate::schema::Shape::of::<$name, $reply>($op)),*]
+            }
 
             /// Its name in the protocol.
             pub fn op(&self) -> &'static str {

@@ -9,6 +9,7 @@ use crate::Error;
 
 /// A delegation that is in both the host's store and the ledger.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct HandedOff<C = ()> {
     /// The child.
@@ -33,6 +34,7 @@ pub struct HandedOff<C = ()> {
 
 /// All that a child needs to run, copied at preparation. `Debug` leaves the configuration out.
 #[derive(Clone, PartialEq)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ExecutionContext<C> {
     /// Its mode.

@@ -25,6 +25,7 @@ pub trait HostStore {
 
 /// The part of a task's record that says whether a delegation landed. Every field is in the host's own words.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default)]
 #[non_exhaustive]
 pub struct TaskRecord {
@@ -56,6 +57,7 @@ impl TaskRecord {
 
 /// What a host's store is to record.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Delegation {
     /// The task that delegates.

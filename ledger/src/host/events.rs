@@ -14,6 +14,7 @@ use crate::history::past_the_end;
 
 /// Which events to list. The default is all of them, with no wait.
 #[derive(Clone, Debug, Default, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[must_use]
 pub struct EventFilter {
@@ -74,6 +75,7 @@ impl EventFilter {
 
 /// An event, and the commit that it is in.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Logged {
     /// The commit's position.
@@ -89,6 +91,7 @@ pub struct Logged {
 
 /// Some events, and the way to the rest.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct EventPage {
     /// In the order of the log.

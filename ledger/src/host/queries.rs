@@ -14,6 +14,7 @@ use crate::{Result, Snapshot};
 
 /// Asks what a delegation would choose.
 #[derive(Clone, Debug, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 #[must_use]
 pub struct Resolve {

@@ -12,6 +12,7 @@ use crate::{Ledger, Result};
 
 /// What a host is to copy into its global settings.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Mirroring {
     /// The task.

@@ -15,6 +15,7 @@ const LIMIT_DEFAULT: usize = 100;
 
 /// Which tasks to list. A task must pass every filter, and the default has none.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 #[must_use]
 pub struct Find {
@@ -36,6 +37,7 @@ pub struct Find {
 
 /// A page of tasks.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Found {
     /// In order of creation, or newest first.

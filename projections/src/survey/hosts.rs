@@ -7,6 +7,7 @@ use crate::State;
 
 /// A live host that has joined.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct HostInfo {
     /// Never repeats.

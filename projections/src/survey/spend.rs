@@ -17,6 +17,7 @@ const DAY_MICROS: i64 = 86_400_000_000;
 
 /// Which charges to add up, and how to group them. The default is one total of them all.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 #[must_use]
 pub struct Spend {
@@ -62,6 +63,7 @@ impl Spend {
 
 /// What charges can be grouped by. In JSON it is `model`, `mode`, `profile`, `root`, `day` or `label:NAME`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(try_from = "String", into = "String")]
 #[non_exhaustive]
 pub enum By {
@@ -120,10 +122,12 @@ impl From<By> for String {
 
 /// What one group of charges came to.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct SpendRow {
     /// The group's value for each of `by`. In JSON each is a field of the row.
     #[serde(flatten)]
+    #[cfg_attr(feature = "schema", schemars(with = "batonlog_core::schema::Group"))]
     pub by: BTreeMap<By, Option<Name>>,
     /// Dollars.
     pub usd: Usd,

@@ -15,6 +15,7 @@ const IDLE_MS_DEFAULT: u64 = 10 * 60 * 1000;
 
 /// Which problems to list. The default is all of them.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 #[must_use]
 pub struct Stuck {
@@ -42,6 +43,7 @@ impl Stuck {
 
 /// The ways to be stuck, worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum ProblemKind {
@@ -78,6 +80,7 @@ impl fmt::Display for ProblemKind {
 
 /// Work that may not move until somebody acts. `why` gives its task's remedies.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Problem {
     /// In what way.

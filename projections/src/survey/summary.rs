@@ -10,6 +10,7 @@ use crate::{State, TaskRow};
 
 /// A [`TaskInfo`](crate::TaskInfo) without its lists and its result, which can be long.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[expect(missing_docs, reason = "each is the field of `TaskInfo` with that name")]
 pub struct TaskSummary {

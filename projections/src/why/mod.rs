@@ -17,6 +17,7 @@ const LINES_MAX: usize = 20;
 
 /// What a task waits on.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Why {
     /// The tasks of its chain that are running.

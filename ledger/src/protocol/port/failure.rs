@@ -54,7 +54,6 @@ impl From<HandoffError<String>> for Failure {
                 failure("unsettled", "`recover` settles it, and so does this parent's next handoff.")
                     .with("child", child)
             }
-            _ => Error::OutcomeUnknown(error.to_string()).into(),
         }
     }
 }
@@ -67,7 +66,7 @@ impl From<QueueError> for Failure {
             QueueError::Closed => ("queue-closed", "Open the ledger again for a new queue."),
             QueueError::Expired => ("expired", "An earlier write is slow. Queue this one again."),
             QueueError::TimedOut => ("timed-out", "Queue it again: the new write runs after this one ends."),
-            _ => return Error::OutcomeUnknown(error.to_string()).into(),
+            QueueError::Broken(_) => return Error::OutcomeUnknown(error.to_string()).into(),
         };
         Self::new(code, error, hint)
     }

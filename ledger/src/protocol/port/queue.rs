@@ -28,7 +28,7 @@ pub fn mirror(host: &Host, call: Call) {
         MirrorOutcome::Synchronized => "synchronized".into(),
         MirrorOutcome::Skipped => "skipped".into(),
         MirrorOutcome::Outdated => "outdated".into(),
-        _ => "stale".into(),
+        MirrorOutcome::Stale(_) => "stale".into(),
     });
 }
 

@@ -1,0 +1,44 @@
+"""What calls raise."""
+
+from typing import Any
+
+from .types import HandoffInfo, HandoffState, Outcome, Status
+
+
+class LedgerError(Exception):
+    """A rule's refusal, or a failure of the ledger or a handoff. `__cause__` is what a store raised."""
+
+    code: str
+    """What went wrong, for a program."""
+    hint: str
+    """What to do next, for a person."""
+    task: str | None = None
+    """The task that is in the way."""
+    status: Status | None = None
+    """That task's status."""
+    state: HandoffState | None = None
+    """The state of the handoff that is in the way."""
+    child: str | None = None
+    """The child of a handoff that failed."""
+    handoff: HandoffInfo | None = None
+    """The verdict and evidence of a degraded handoff."""
+
+    def __init__(self, code: str, message: str, hint: str, **details: Any) -> None:
+        super().__init__(code, message, hint)
+        self.code, self.message, self.hint = code, message, hint
+        vars(self).update(details)
+
+    def __str__(self) -> str:
+        return f"{self.message} [{self.code}]. {self.hint}"
+
+
+class Stopped(LedgerError):
+    """The ledger took a block's task away: `code` is `cancelled`, `timed-out`, `interrupted` or `completed`."""
+
+
+class Finished(LedgerError):
+    """A block was not entered, since its task has ended already."""
+
+    outcome: Outcome
+    result: str | None
+    data: Any

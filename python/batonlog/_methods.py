@@ -1,0 +1,840 @@
+# Generated from schema/protocol.json. To change it, change the Rust types and run schema/update.
+# fmt: off
+"""A method for each op."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any, Literal, TypeVar
+
+from . import types
+
+T = TypeVar("T")
+
+
+class Methods(ABC):
+    @abstractmethod
+    def _call(self, reply: type[T], op: str, fields: Mapping[str, Any]) -> T: ...
+
+    def start(
+        self,
+        *,
+        catalog: Mapping[str, Any] | None = None,
+        data: Any = None,
+        idle_ms: int | None = None,
+        key: str | None = None,
+        labels: Mapping[str, str | None] | None = None,
+        max_usd: float | None = None,
+        mode: str | None = None,
+        profile: types.Intent | None = None,
+        task: str | None = None,
+        timeout_ms: int | None = None,
+        title: str | None = None,
+    ) -> types.StartReply:
+        """Makes a root task, owned by the caller.
+
+        Args:
+            catalog: The host's profiles.
+            data: Any JSON that the host wants back.
+            idle_ms: It stalls once it has been active for this long with no sign of life.
+            key: Makes a retry harmless: the same key and content gets the first reply again.
+            labels: Its labels.
+            max_usd: Nothing new starts at or beneath it once it and its descendants have spent this.
+            mode: Its mode.
+            profile: Its profile. Left out, the shared settings choose.
+            task: Its id. Left out, it is a new UUIDv7.
+            timeout_ms: It times out this long after it is made.
+            title: Its title.
+        """
+        return self._call(types.StartReply, "start", {"catalog": catalog, "data": data, "idle_ms": idle_ms, "key": key, "labels": labels, "max_usd": max_usd, "mode": mode, "profile": profile, "task": task, "timeout_ms": timeout_ms, "title": title})
+
+    def delegate(
+        self,
+        parent: str,
+        *,
+        catalog: Mapping[str, Any] | None = None,
+        child: str | None = None,
+        data: Any = None,
+        idle_ms: int | None = None,
+        join: types.Join | None = None,
+        key: str | None = None,
+        labels: Mapping[str, str | None] | None = None,
+        max_usd: float | None = None,
+        mode: str | None = None,
+        profile: types.Intent | None = None,
+        run: int | None = None,
+        timeout_ms: int | None = None,
+        title: str | None = None,
+    ) -> types.DelegateReply:
+        """Makes a child, owned by the caller, who must own the parent.
+
+        Args:
+            parent: The task that delegates.
+            catalog: The host's profiles.
+            child: The child's id. Left out, it is a new UUIDv7.
+            data: Any JSON that the host wants back.
+            idle_ms: It stalls once it has been active for this long with no sign of life.
+            join: How the child stands beside the others. The default is exclusive.
+            key: Makes a retry harmless: the same key and content gets the first reply again.
+            labels: Labels to merge into those that it inherits.
+            max_usd: Nothing new starts at or beneath it once it and its descendants have spent this.
+            mode: The child's mode. The default is the parent's.
+            profile: The child's profile. Left out, its mode and the shared settings choose.
+            run: Refuses the command unless this is the parent's run.
+            timeout_ms: It times out this long after it is made.
+            title: The child's title.
+        """
+        return self._call(types.DelegateReply, "delegate", {"parent": parent, "catalog": catalog, "child": child, "data": data, "idle_ms": idle_ms, "join": join, "key": key, "labels": labels, "max_usd": max_usd, "mode": mode, "profile": profile, "run": run, "timeout_ms": timeout_ms, "title": title})
+
+    def complete(
+        self,
+        task: str,
+        *,
+        key: str | None = None,
+        outcome: types.Ending | None = None,
+        result: str | None = None,
+        run: int | None = None,
+    ) -> types.CompleteReply:
+        """Ends a task that the caller owns, and delivers its result unless it is detached.
+
+        Args:
+            task: The task.
+            key: Makes a retry harmless: the same key and content gets the first reply again.
+            outcome: How it ended. The default is success.
+            result: What it has to say.
+            run: Refuses the command unless this is the task's run.
+        """
+        return self._call(types.CompleteReply, "complete", {"task": task, "key": key, "outcome": outcome, "result": result, "run": run})
+
+    def ack(
+        self,
+        task: str,
+        *,
+        key: str | None = None,
+        messages: int | None = None,
+        run: int | None = None,
+        through: int | None = None,
+    ) -> types.AckReply:
+        """Drops inbox entries or messages. It is for the owner, or for any host once the task is completed.
+
+        Args:
+            task: The task.
+            key: Makes a retry harmless: the same key and content gets the first reply again.
+            messages: The last `n` to drop from the messages.
+            run: Refuses the command unless this is the task's run.
+            through: The last `n` to drop from the inbox; 0 drops none.
+        """
+        return self._call(types.AckReply, "ack", {"task": task, "key": key, "messages": messages, "run": run, "through": through})
+
+    def switch(
+        self,
+        task: str,
+        *,
+        catalog: Mapping[str, Any] | None = None,
+        key: str | None = None,
+        mode: str | None = None,
+        profile: types.Intent | None = None,
+        run: int | None = None,
+    ) -> types.SwitchReply:
+        """Replaces the context of a task that the caller owns, and no other's.
+
+        Args:
+            task: The task.
+            catalog: The host's profiles.
+            key: Makes a retry harmless: the same key and content gets the first reply again.
+            mode: Its new mode.
+            profile: Its new profile. Left out, its mode and the shared settings choose.
+            run: Refuses the command unless this is the task's run.
+        """
+        return self._call(types.SwitchReply, "switch", {"task": task, "catalog": catalog, "key": key, "mode": mode, "profile": profile, "run": run})
+
+    def interrupt(
+        self,
+        task: str,
+        *,
+        all: bool | None = None,
+        key: str | None = None,
+        run: int | None = None,
+    ) -> types.InterruptReply:
+        """Takes a task and its chain from their owners. Their links stay.
+
+        Args:
+            task: The task.
+            all: Reaches every descendant, not only the chain.
+            key: Makes a retry harmless: the same key and content gets the first reply again.
+            run: Refuses the command unless this is the task's run.
+        """
+        return self._call(types.InterruptReply, "interrupt", {"task": task, "all": all, "key": key, "run": run})
+
+    def kill(
+        self,
+        task: str,
+        *,
+        key: str | None = None,
+        run: int | None = None,
+    ) -> types.KillReply:
+        """Records that one task died without a word.
+
+        Args:
+            task: The task.
+            key: Makes a retry harmless: the same key and content gets the first reply again.
+            run: Refuses the command unless this is the task's run.
+        """
+        return self._call(types.KillReply, "kill", {"task": task, "key": key, "run": run})
+
+    def resume(
+        self,
+        task: str,
+        *,
+        join: types.Join | None = None,
+        key: str | None = None,
+        reopen: bool | None = None,
+        take: bool | None = None,
+    ) -> types.ResumeReply:
+        """Makes the caller the owner of a task.
+
+        Args:
+            task: The task.
+            join: How a reopened child stands beside the others. The default is background.
+            key: Makes a retry harmless: the same key and content gets the first reply again.
+            reopen: Takes it even if it is completed, clearing its outcome and result.
+            take: Takes it even from another host.
+        """
+        return self._call(types.ResumeReply, "resume", {"task": task, "join": join, "key": key, "reopen": reopen, "take": take})
+
+    def abandon(
+        self,
+        task: str,
+        *,
+        key: str | None = None,
+        run: int | None = None,
+    ) -> types.AbandonReply:
+        """Gives up on a child that is not running: severs it and its chain.
+
+        Args:
+            task: The child.
+            key: Makes a retry harmless: the same key and content gets the first reply again.
+            run: Refuses the command unless this is the task's run.
+        """
+        return self._call(types.AbandonReply, "abandon", {"task": task, "key": key, "run": run})
+
+    def cancel(
+        self,
+        task: str,
+        *,
+        all: bool | None = None,
+        key: str | None = None,
+        run: int | None = None,
+    ) -> types.CancelReply:
+        """Ends a task and its chain as cancelled, running or not.
+
+        Args:
+            task: The task.
+            all: Reaches every unfinished descendant, not only the chain.
+            key: Makes a retry harmless: the same key and content gets the first reply again.
+            run: Refuses the command unless this is the task's run.
+        """
+        return self._call(types.CancelReply, "cancel", {"task": task, "all": all, "key": key, "run": run})
+
+    def annotate(
+        self,
+        task: str,
+        *,
+        data: Any = None,
+        key: str | None = None,
+        labels: Mapping[str, str | None] | None = None,
+        title: str | None = None,
+    ) -> types.AnnotateReply:
+        """Changes a task's title, data or labels, also after it ended.
+
+        Args:
+            task: The task.
+            data: Its new data.
+            key: Makes a retry harmless: the same key and content gets the first reply again.
+            labels: Labels to merge in.
+            title: Its new title.
+        """
+        return self._call(types.AnnotateReply, "annotate", {"task": task, "data": data, "key": key, "labels": labels, "title": title})
+
+    def charge(
+        self,
+        task: str,
+        *,
+        key: str | None = None,
+        model: str | None = None,
+        tokens_cached: int | None = None,
+        tokens_in: int | None = None,
+        tokens_out: int | None = None,
+        usd: float | None = None,
+    ) -> types.ChargeReply:
+        """Adds to what a task has spent, also after it ended.
+
+        Args:
+            task: The task.
+            key: Makes a retry harmless: the same key and content gets the first reply again.
+            model: The model that was paid for.
+            tokens_cached: Tokens that were read from the provider's cache.
+            tokens_in: Tokens sent to the model.
+            tokens_out: Tokens that the model wrote.
+            usd: Dollars.
+        """
+        return self._call(types.ChargeReply, "charge", {"task": task, "key": key, "model": model, "tokens_cached": tokens_cached, "tokens_in": tokens_in, "tokens_out": tokens_out, "usd": usd})
+
+    def configure(
+        self,
+        *,
+        current: types.Intent | None = None,
+        key: str | None = None,
+        locked: bool | None = None,
+        max_children: int | None = None,
+        max_depth: int | None = None,
+        max_tree: int | None = None,
+        modes: Mapping[str, str | None] | None = None,
+    ) -> types.ConfigureReply:
+        """Changes the shared settings.
+
+        Args:
+            current: The profile that a new root starts from.
+            key: Makes a retry harmless: the same key and content gets the first reply again.
+            locked: Whether tasks keep their profile across modes.
+            max_children: The most unfinished attached children of one task.
+            max_depth: The greatest depth of a task.
+            max_tree: The most tasks under one root.
+            modes: Maps each mode to a profile, or to none to forget it.
+        """
+        return self._call(types.ConfigureReply, "configure", {"current": current, "key": key, "locked": locked, "max_children": max_children, "max_depth": max_depth, "max_tree": max_tree, "modes": modes})
+
+    def mirrored(
+        self,
+        task: str,
+        state: types.MirrorReport,
+        *,
+        intent: types.Intent | None = None,
+        key: str | None = None,
+    ) -> types.MirroredReply:
+        """Reports on copying a task's intent into the host's global settings.
+
+        Args:
+            task: The task.
+            state: How the copy went.
+            intent: The intent that was copied. The report does not count if the task now has another.
+            key: Makes a retry harmless: the same key and content gets the first reply again.
+        """
+        return self._call(types.MirroredReply, "mirrored", {"task": task, "state": state, "intent": intent, "key": key})
+
+    def prepare(
+        self,
+        parent: str,
+        before: types.ParentRecord,
+        *,
+        catalog: Mapping[str, Any] | None = None,
+        child: str | None = None,
+        data: Any = None,
+        idle_ms: int | None = None,
+        key: str | None = None,
+        labels: Mapping[str, str | None] | None = None,
+        max_usd: float | None = None,
+        mode: str | None = None,
+        profile: types.Intent | None = None,
+        run: int | None = None,
+        timeout_ms: int | None = None,
+        title: str | None = None,
+    ) -> types.PrepareReply:
+        """Begins a handoff: checks and resolves as `Delegate` does, and reserves the child's id.
+
+        Args:
+            parent: The task that delegates.
+            before: The parent's record in the host's store, read just now.
+            catalog: The host's profiles.
+            child: The child's id. Left out, it is a new UUIDv7.
+            data: Any JSON that the host wants back.
+            idle_ms: It stalls once it has been active for this long with no sign of life.
+            key: Makes a retry harmless: the same key and content gets the first reply again.
+            labels: Labels to merge into those that it inherits.
+            max_usd: Nothing new starts at or beneath it once it and its descendants have spent this.
+            mode: The child's mode. The default is the parent's.
+            profile: The child's profile. Left out, its mode and the shared settings choose.
+            run: Refuses the command unless this is the parent's run.
+            timeout_ms: It times out this long after it is made.
+            title: The child's title.
+        """
+        return self._call(types.PrepareReply, "prepare", {"parent": parent, "before": before, "catalog": catalog, "child": child, "data": data, "idle_ms": idle_ms, "key": key, "labels": labels, "max_usd": max_usd, "mode": mode, "profile": profile, "run": run, "timeout_ms": timeout_ms, "title": title})
+
+    def commit(
+        self,
+        child: str,
+        *,
+        key: str | None = None,
+    ) -> types.CommitReply:
+        """Says that the write of a prepared handoff landed, and rolls it forward.
+
+        Args:
+            child: Names the handoff.
+            key: Makes a retry harmless: the same key and content gets the first reply again.
+        """
+        return self._call(types.CommitReply, "commit", {"child": child, "key": key})
+
+    def commit_failed(
+        self,
+        child: str,
+        error: str,
+        *,
+        key: str | None = None,
+    ) -> types.CommitFailedReply:
+        """Says that the write of a handoff reported failure, and can no longer land.
+
+        Args:
+            child: Names the handoff.
+            error: What the write said.
+            key: Makes a retry harmless: the same key and content gets the first reply again.
+        """
+        return self._call(types.CommitFailedReply, "commit_failed", {"child": child, "error": error, "key": key})
+
+    def abort(
+        self,
+        child: str,
+        *,
+        key: str | None = None,
+    ) -> types.AbortReply:
+        """Says that nothing was written for a prepared handoff.
+
+        Args:
+            child: Names the handoff.
+            key: Makes a retry harmless: the same key and content gets the first reply again.
+        """
+        return self._call(types.AbortReply, "abort", {"child": child, "key": key})
+
+    def reconcile(
+        self,
+        child: str,
+        observed: Literal["missing", "unreadable"] | types.ParentRecord,
+        *,
+        amend: bool | None = None,
+        key: str | None = None,
+        observed_child: types.ChildRecord | None = None,
+        own: bool | None = None,
+        write_ended: bool | None = None,
+    ) -> types.ReconcileReply:
+        """Classifies a handoff in doubt and settles it. On a settled one, only answers.
+
+        Args:
+            child: Names the handoff.
+            observed: The parent's record in the host's store, read just now.
+            amend: Turns a rollback into `degraded` if the store now holds its write.
+            key: Makes a retry harmless: the same key and content gets the first reply again.
+            observed_child: The child's record, where it has one.
+            own: False leaves a committed child `not-started`, even if the caller owns the parent.
+            write_ended: What the `handoff` query said of this before the store was read. False forbids a rollback.
+        """
+        return self._call(types.ReconcileReply, "reconcile", {"child": child, "observed": observed, "amend": amend, "key": key, "observed_child": observed_child, "own": own, "write_ended": write_ended})
+
+    def discarded(
+        self,
+        child: str,
+        *,
+        key: str | None = None,
+    ) -> types.DiscardedReply:
+        """Says that the child of a rolled-back handoff is gone from the host's store.
+
+        Args:
+            child: Names the handoff.
+            key: Makes a retry harmless: the same key and content gets the first reply again.
+        """
+        return self._call(types.DiscardedReply, "discarded", {"child": child, "key": key})
+
+    def import_(
+        self,
+        task: str,
+        *,
+        awaited: bool | None = None,
+        changed: datetime | None = None,
+        completed: bool | None = None,
+        created: datetime | None = None,
+        data: Any = None,
+        key: str | None = None,
+        mode: str | None = None,
+        newer: bool | None = None,
+        parent: str | None = None,
+        profile: str | None = None,
+        result: str | None = None,
+        title: str | None = None,
+        tokens_in: int | None = None,
+        tokens_out: int | None = None,
+        usd: float | None = None,
+    ) -> types.ImportReply:
+        """Makes an ownerless task from another tool's record, or updates one that no host has changed since.
+
+        Args:
+            task: The task.
+            awaited: Whether that parent is delegated to it.
+            changed: When the other tool last changed it.
+            completed: Whether it has ended.
+            created: When the other tool made it.
+            data: Anything else that the other tool keeps of it.
+            key: Makes a retry harmless: the same key and content gets the first reply again.
+            mode: Its mode.
+            newer: Overrides what a host has changed, if the task has no owner.
+            parent: Its parent, which must exist. The first import fixes it.
+            profile: The name of its profile.
+            result: What it said, if it has ended.
+            title: Its title.
+            tokens_in: All the tokens that it has sent.
+            tokens_out: All the tokens that it has received.
+            usd: All the dollars that it has spent.
+        """
+        return self._call(types.ImportReply, "import", {"task": task, "awaited": awaited, "changed": changed, "completed": completed, "created": created, "data": data, "key": key, "mode": mode, "newer": newer, "parent": parent, "profile": profile, "result": result, "title": title, "tokens_in": tokens_in, "tokens_out": tokens_out, "usd": usd})
+
+    def decline(
+        self,
+        task: str,
+        *,
+        key: str | None = None,
+        run: int | None = None,
+    ) -> types.DeclineReply:
+        """Gives up a task that the caller owns and has not started, which leaves it `not-started`.
+
+        Args:
+            task: The task.
+            key: Makes a retry harmless: the same key and content gets the first reply again.
+            run: Refuses the command unless this is the task's run.
+        """
+        return self._call(types.DeclineReply, "decline", {"task": task, "key": key, "run": run})
+
+    def release(
+        self,
+        task: str,
+        *,
+        key: str | None = None,
+        run: int | None = None,
+    ) -> types.ReleaseReply:
+        """Lets go of one task that the caller owns, in good order, so that any host may claim it.
+
+        Args:
+            task: The task.
+            key: Makes a retry harmless: the same key and content gets the first reply again.
+            run: Refuses the command unless this is the task's run.
+        """
+        return self._call(types.ReleaseReply, "release", {"task": task, "key": key, "run": run})
+
+    def suspend(
+        self,
+        task: str,
+        *,
+        key: str | None = None,
+        reason: str | None = None,
+        run: int | None = None,
+    ) -> types.SuspendReply:
+        """Lets go of a task that waits for something outside, such as an approval. Nothing severs it in passing.
+
+        Args:
+            task: The task.
+            key: Makes a retry harmless: the same key and content gets the first reply again.
+            reason: What it waits for.
+            run: Refuses the command unless this is the task's run.
+        """
+        return self._call(types.SuspendReply, "suspend", {"task": task, "key": key, "reason": reason, "run": run})
+
+    def send(
+        self,
+        task: str,
+        text: str,
+        *,
+        from_: str | None = None,
+        key: str | None = None,
+    ) -> types.SendReply:
+        """Gives an unfinished task a message, which it must acknowledge before it can succeed.
+
+        Args:
+            task: The task.
+            text: What to tell it.
+            from_: Who says so.
+            key: Makes a retry harmless: the same key and content gets the first reply again.
+        """
+        return self._call(types.SendReply, "send", {"task": task, "text": text, "from": from_, "key": key})
+
+    def limit(
+        self,
+        task: str,
+        *,
+        idle_ms: int | None = None,
+        key: str | None = None,
+        lift: Sequence[types.LimitName] | None = None,
+        max_usd: float | None = None,
+        timeout_ms: int | None = None,
+    ) -> types.LimitReply:
+        """Changes the limits of an unfinished task.
+
+        Args:
+            task: The task.
+            idle_ms: It stalls once it has been active for this long with no sign of life.
+            key: Makes a retry harmless: the same key and content gets the first reply again.
+            lift: The limits to remove.
+            max_usd: Nothing new starts at or beneath it once it and its descendants have spent this.
+            timeout_ms: It times out this long after this command.
+        """
+        return self._call(types.LimitReply, "limit", {"task": task, "idle_ms": idle_ms, "key": key, "lift": lift, "max_usd": max_usd, "timeout_ms": timeout_ms})
+
+    def progress(
+        self,
+        task: str,
+        *,
+        key: str | None = None,
+        note: str | None = None,
+        run: int | None = None,
+    ) -> types.ProgressReply:
+        """Shows that a task that the caller owns is alive.
+
+        Args:
+            task: The task.
+            key: Makes a retry harmless: the same key and content gets the first reply again.
+            note: What it is doing.
+            run: Refuses the command unless this is the task's run.
+        """
+        return self._call(types.ProgressReply, "progress", {"task": task, "key": key, "note": note, "run": run})
+
+    def claim(
+        self,
+        *,
+        key: str | None = None,
+        labels: Mapping[str, str] | None = None,
+    ) -> types.ClaimReply:
+        """Takes over the tree that has had a ready task for longest.
+
+        Args:
+            key: Makes a retry harmless: the same key and content gets the first reply again.
+            labels: Sees only tasks that have all of these.
+        """
+        return self._call(types.ClaimReply, "claim", {"key": key, "labels": labels})
+
+    def erase(
+        self,
+        task: str,
+        *,
+        all: bool | None = None,
+        key: str | None = None,
+    ) -> types.EraseReply:
+        """Removes the texts that a task has had so far, from every answer and from the ledger's files or rows.
+
+        Args:
+            task: The task, or a handoff that made none.
+            all: Reaches every descendant, and every handoff beneath.
+            key: Makes a retry harmless: the same key and content gets the first reply again.
+        """
+        return self._call(types.EraseReply, "erase", {"task": task, "all": all, "key": key})
+
+    def trim(
+        self,
+        before: int,
+        *,
+        key: str | None = None,
+    ) -> types.TrimReply:
+        """Drops old commits, and the trees that have been finished and unchanged since.
+
+        Args:
+            before: The first position to keep.
+            key: Makes a retry harmless: the same key and content gets the first reply again.
+        """
+        return self._call(types.TrimReply, "trim", {"before": before, "key": key})
+
+    def hello(
+        self,
+        *,
+        at: int | None = None,
+    ) -> types.HelloReply:
+        """This host's name and id, and the ledger's versions.
+
+        Args:
+            at: Answers as of this commit.
+        """
+        return self._call(types.HelloReply, "hello", {"at": at})
+
+    def task(
+        self,
+        task: str,
+        *,
+        at: int | None = None,
+    ) -> types.TaskReply:
+        """All that is known of a task.
+
+        Args:
+            at: Answers as of this commit.
+        """
+        return self._call(types.TaskReply, "task", {"task": task, "at": at})
+
+    def tasks(
+        self,
+        *,
+        at: int | None = None,
+        status: types.Status | None = None,
+    ) -> types.TasksReply:
+        """Ids in order of creation.
+
+        Args:
+            at: Answers as of this commit.
+        """
+        return self._call(types.TasksReply, "tasks", {"at": at, "status": status})
+
+    def why(
+        self,
+        task: str,
+        *,
+        at: int | None = None,
+    ) -> types.WhyReply:
+        """What a task waits on, and the way on.
+
+        Args:
+            at: Answers as of this commit.
+        """
+        return self._call(types.WhyReply, "why", {"task": task, "at": at})
+
+    def handoff(
+        self,
+        child: str,
+        *,
+        at: int | None = None,
+    ) -> types.HandoffReply:
+        """All that is known of a handoff.
+
+        Args:
+            at: Answers as of this commit.
+        """
+        return self._call(types.HandoffReply, "handoff", {"child": child, "at": at})
+
+    def handoffs(
+        self,
+        *,
+        at: int | None = None,
+        state: types.HandoffState | None = None,
+    ) -> types.HandoffsReply:
+        """Child ids in order of preparation.
+
+        Args:
+            at: Answers as of this commit.
+        """
+        return self._call(types.HandoffsReply, "handoffs", {"at": at, "state": state})
+
+    def resolve(
+        self,
+        parent: str,
+        *,
+        at: int | None = None,
+        catalog: Mapping[str, Any] | None = None,
+        mode: str | None = None,
+        profile: types.Intent | None = None,
+    ) -> types.ResolveReply:
+        """What `delegate` would choose.
+
+        Args:
+            at: Answers as of this commit.
+        """
+        return self._call(types.ResolveReply, "resolve", {"parent": parent, "at": at, "catalog": catalog, "mode": mode, "profile": profile})
+
+    def profiles(
+        self,
+        *,
+        at: int | None = None,
+    ) -> types.ProfilesReply:
+        """The shared settings.
+
+        Args:
+            at: Answers as of this commit.
+        """
+        return self._call(types.ProfilesReply, "profiles", {"at": at})
+
+    def events(
+        self,
+        *,
+        after: int | None = None,
+        at: int | None = None,
+        kind: str | None = None,
+        limit: int | None = None,
+        task: str | None = None,
+        wait_ms: int | None = None,
+    ) -> types.EventsReply:
+        """Events in the order of the log.
+
+        Args:
+            at: Answers as of this commit.
+        """
+        return self._call(types.EventsReply, "events", {"after": after, "at": at, "kind": kind, "limit": limit, "task": task, "wait_ms": wait_ms})
+
+    def recovery(
+        self,
+        *,
+        at: int | None = None,
+    ) -> types.RecoveryReply:
+        """What is in doubt, idle or unheard. It settles nothing.
+
+        Args:
+            at: Answers as of this commit.
+        """
+        return self._call(types.RecoveryReply, "recovery", {"at": at})
+
+    def find(
+        self,
+        *,
+        after: int | None = None,
+        at: int | None = None,
+        cause: Sequence[types.Cause] | None = None,
+        labels: Mapping[str, str] | None = None,
+        limit: int | None = None,
+        mode: str | None = None,
+        newest: bool | None = None,
+        outcome: Sequence[types.Outcome] | None = None,
+        owner: str | None = None,
+        profile: str | None = None,
+        since: datetime | None = None,
+        status: Sequence[types.Status] | None = None,
+        text: str | None = None,
+        under: str | None = None,
+        until: datetime | None = None,
+    ) -> types.FindReply:
+        """A page of the tasks that match.
+
+        Args:
+            at: Answers as of this commit.
+        """
+        return self._call(types.FindReply, "find", {"after": after, "at": at, "cause": cause, "labels": labels, "limit": limit, "mode": mode, "newest": newest, "outcome": outcome, "owner": owner, "profile": profile, "since": since, "status": status, "text": text, "under": under, "until": until})
+
+    def spend(
+        self,
+        *,
+        at: int | None = None,
+        by: Sequence[types.By] | None = None,
+        labels: Mapping[str, str] | None = None,
+        since: datetime | None = None,
+        under: str | None = None,
+        until: datetime | None = None,
+    ) -> types.SpendReply:
+        """What was spent, in groups, dearest first.
+
+        Args:
+            at: Answers as of this commit.
+        """
+        return self._call(types.SpendReply, "spend", {"at": at, "by": by, "labels": labels, "since": since, "under": under, "until": until})
+
+    def hosts(
+        self,
+        *,
+        at: int | None = None,
+    ) -> types.HostsReply:
+        """The live hosts.
+
+        Args:
+            at: Answers as of this commit.
+        """
+        return self._call(types.HostsReply, "hosts", {"at": at})
+
+    def stuck(
+        self,
+        *,
+        at: int | None = None,
+        idle_ms: int | None = None,
+        labels: Mapping[str, str] | None = None,
+    ) -> types.StuckReply:
+        """What needs someone's attention.
+
+        Args:
+            at: Answers as of this commit.
+        """
+        return self._call(types.StuckReply, "stuck", {"at": at, "idle_ms": idle_ms, "labels": labels})

@@ -1,0 +1,2106 @@
+# Generated from schema/protocol.json. To change it, change the Rust types and run schema/update.
+# fmt: off
+"""The types of replies, and of the records in requests."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal, TypedDict
+
+
+@dataclass(frozen=True, kw_only=True)
+class Accepted:
+    """The reply of a command that has nothing more to say."""
+
+    remaining_usd: float | None
+    """After a charge, the least that is left to the task or any ancestor, if any has a budget."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Applied:
+    """A report on a mirror."""
+
+    applied: bool
+    """Whether it counted."""
+
+
+By = str
+"""What charges can be grouped by. In JSON it is `model`, `mode`, `profile`, `root`, `day` or `label:NAME`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cancelled:
+    """Tasks that were cancelled."""
+
+    cancelled: list[str]
+    """Their ids, parent first."""
+    background: list[str]
+    """The unfinished background tasks beneath, which go on."""
+
+
+Cause = Literal["interrupted", "killed", "host-died", "host-left", "chain-dead", "not-started", "degraded", "imported", "released", "suspended", "stalled"]
+"""Why an unfinished task has no owner."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChildRecord:
+    """A child's record in the host's store."""
+
+    parent: str | None = None
+    """The parent that it names."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choice:
+    """A context, and how it was chosen."""
+
+    context: Context
+    """What was chosen."""
+    source: Source
+    """Why."""
+    intent: Intent
+    """What the host may copy into its global settings."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Claimed:
+    """Work that the caller has taken over."""
+
+    tasks: list[ClaimedTask]
+    """Tasks of one tree, in order of creation; none if nothing is ready."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClaimedTask:
+    """A task that the caller now owns, by a claim."""
+
+    task: str
+    """Its id."""
+    run: int
+    """Its run."""
+    handoff: str | None
+    """The child of its handoff in doubt, which the caller must reconcile first."""
+
+
+Code = Literal["unknown-task", "unknown-handoff", "task-exists", "completed", "not-owner", "stale-run", "already-owned", "child-running", "no-parent", "too-deep", "too-many", "unknown-profile", "handoff-open", "handoff-state", "key-reused", "bad-request", "child-suspended", "unread", "over-budget", "trimmed"]
+"""Which rule refused."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Completed:
+    """A task that has ended."""
+
+    delivered: bool
+    """Whether its result reached a parent's inbox."""
+    severed: list[str]
+    """The dead chain that it left behind."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Context:
+    """What a task runs under. It is fixed whole when the task is made, and changed only by its own `switch`."""
+
+    mode: str | None
+    """The host's mode, such as `code`."""
+    profile: str | None
+    """The name of the model profile."""
+    config: str | None
+    """The digest of that profile's configuration."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class DeadChain:
+    """The highest task that waits on a dead chain."""
+
+    task: str
+    """The task that waits."""
+    chain: list[str]
+    """Its chain."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Delegated:
+    """A new child."""
+
+    task: str
+    """Its id."""
+    run: int
+    """Its run."""
+    severed: list[str]
+    """The dead chain that it replaced."""
+    context: Context
+    """What it runs under."""
+    source: Source
+    """Why it has that profile."""
+    intent: Intent
+    """What the host may mirror."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Delegation:
+    """What a host's store is to record."""
+
+    parent: str
+    """The task that delegates."""
+    child: str
+    """The new child."""
+    title: str | None
+    """The child's title."""
+    data: Any
+    """The child's data."""
+    context: Context
+    """The child's mode and profile."""
+    before: TaskRecord
+    """The parent's record as it was read a moment ago. A store that others write to should fail if it differs."""
+    severs: list[str]
+    """The dead chain that the child replaces, parent first. The ledger spares any that is resumed meanwhile."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Delivery:
+    """A child's answer, kept until its parent acknowledges it."""
+
+    n: int
+    """Counts from 1 for each parent."""
+    child: str
+    """Who answered."""
+    outcome: Outcome
+    """How it ended."""
+    result: str | None
+    """What it said."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Earlier:
+    """Children that `Evidence` does not list."""
+
+    count: int
+    """How many."""
+    digest: str
+    """The digest of their ids, in order."""
+
+
+Ending = Literal["success", "failure"]
+"""The outcomes that a task may give itself."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Erased:
+    """Tasks whose texts are gone."""
+
+    erased: list[str]
+    """Their ids, parent first."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class HostJoinedEvent:
+    """The commit's host changed something for the first time."""
+
+    kind: Literal["host-joined"]
+    name: str
+    pid: int
+    machine: str | None
+    position: int
+    """The commit's position."""
+    time: datetime
+    """Its time."""
+    host: str
+    """Its host."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class HostLeftEvent:
+    """The commit's host closed the ledger."""
+
+    kind: Literal["host-left"]
+    name: str
+    position: int
+    """The commit's position."""
+    time: datetime
+    """Its time."""
+    host: str
+    """Its host."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class HostDiedEvent:
+    """The commit's host was found dead."""
+
+    kind: Literal["host-died"]
+    name: str
+    position: int
+    """The commit's position."""
+    time: datetime
+    """Its time."""
+    host: str
+    """Its host."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class StartedEvent:
+    """A root was made, owned by the commit's host."""
+
+    kind: Literal["started"]
+    task: str
+    title: str | None
+    data: Any
+    context: Context
+    """What was chosen."""
+    source: Source
+    """Why."""
+    intent: Intent
+    """What the host may copy into its global settings."""
+    labels: dict[str, str | None]
+    timeout_ms: int | None
+    """The task times out this long after the commit that makes it, or that sets this."""
+    idle_ms: int | None
+    """It stalls once it has been active for this long with no sign of life."""
+    max_usd: float | None
+    """Nothing new starts at or beneath it once it and its descendants have spent this."""
+    position: int
+    """The commit's position."""
+    time: datetime
+    """Its time."""
+    host: str
+    """Its host."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class DelegatedEvent:
+    """An attached child was made. If `owned`, the commit's host has it."""
+
+    kind: Literal["delegated"]
+    task: str
+    parent: str
+    link: Link
+    owned: bool
+    title: str | None
+    data: Any
+    context: Context
+    """What was chosen."""
+    source: Source
+    """Why."""
+    intent: Intent
+    """What the host may copy into its global settings."""
+    labels: dict[str, str | None]
+    timeout_ms: int | None
+    """The task times out this long after the commit that makes it, or that sets this."""
+    idle_ms: int | None
+    """It stalls once it has been active for this long with no sign of life."""
+    max_usd: float | None
+    """Nothing new starts at or beneath it once it and its descendants have spent this."""
+    position: int
+    """The commit's position."""
+    time: datetime
+    """Its time."""
+    host: str
+    """Its host."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class KeptEvent:
+    """The child of a degraded handoff was made, detached."""
+
+    kind: Literal["kept"]
+    task: str
+    parent: str
+    title: str | None
+    data: Any
+    context: Context
+    """What was chosen."""
+    source: Source
+    """Why."""
+    intent: Intent
+    """What the host may copy into its global settings."""
+    labels: dict[str, str | None]
+    timeout_ms: int | None
+    """The task times out this long after the commit that makes it, or that sets this."""
+    idle_ms: int | None
+    """It stalls once it has been active for this long with no sign of life."""
+    max_usd: float | None
+    """Nothing new starts at or beneath it once it and its descendants have spent this."""
+    position: int
+    """The commit's position."""
+    time: datetime
+    """Its time."""
+    host: str
+    """Its host."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImportedEvent:
+    """A task from another tool was made, or brought up to date."""
+
+    kind: Literal["imported"]
+    task: str
+    parent: str | None
+    link: Link | None
+    title: str | None
+    context: Context
+    completed: bool
+    result: str | None
+    spent: Spent
+    created: datetime | None
+    changed: datetime | None
+    data: Any
+    position: int
+    """The commit's position."""
+    time: datetime
+    """Its time."""
+    host: str
+    """Its host."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ResumedEvent:
+    """The commit's host took a task. If `awaited`, it was reopened and its parent waits for it again."""
+
+    kind: Literal["resumed"]
+    task: str
+    run: int
+    reopened: bool
+    awaited: bool
+    position: int
+    """The commit's position."""
+    time: datetime
+    """Its time."""
+    host: str
+    """Its host."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class CompletedEvent:
+    """A task ended, was cancelled or timed out."""
+
+    kind: Literal["completed"]
+    task: str
+    outcome: Outcome
+    result: str | None
+    position: int
+    """The commit's position."""
+    time: datetime
+    """Its time."""
+    host: str
+    """Its host."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SeveredEvent:
+    """A task was detached. With a `cause`, it also lost any owner."""
+
+    kind: Literal["severed"]
+    task: str
+    cause: Cause | None
+    position: int
+    """The commit's position."""
+    time: datetime
+    """Its time."""
+    host: str
+    """Its host."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class InterruptedEvent:
+    """A task lost its owner to `interrupt` or `decline`, or to a host that left."""
+
+    kind: Literal["interrupted"]
+    task: str
+    cause: Cause
+    position: int
+    """The commit's position."""
+    time: datetime
+    """Its time."""
+    host: str
+    """Its host."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class KilledEvent:
+    """A task lost its owner to `kill` or to a host that died, or it stalled."""
+
+    kind: Literal["killed"]
+    task: str
+    cause: Cause
+    position: int
+    """The commit's position."""
+    time: datetime
+    """Its time."""
+    host: str
+    """Its host."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReleasedEvent:
+    """A task's owner let go of it."""
+
+    kind: Literal["released"]
+    task: str
+    position: int
+    """The commit's position."""
+    time: datetime
+    """Its time."""
+    host: str
+    """Its host."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SuspendedEvent:
+    """A task's owner let go of it, to wait for something outside."""
+
+    kind: Literal["suspended"]
+    task: str
+    reason: str | None
+    position: int
+    """The commit's position."""
+    time: datetime
+    """Its time."""
+    host: str
+    """Its host."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class StoppedEvent:
+    """A task that was left is not to restart unasked."""
+
+    kind: Literal["stopped"]
+    task: str
+    position: int
+    """The commit's position."""
+    time: datetime
+    """Its time."""
+    host: str
+    """Its host."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SentEvent:
+    """A task got a message."""
+
+    kind: Literal["sent"]
+    task: str
+    n: int
+    """Counts from 1 for each task."""
+    from_: str | None
+    """Who sent it, by their own account."""
+    text: str | None
+    """What it says, unless that was erased."""
+    position: int
+    """The commit's position."""
+    time: datetime
+    """Its time."""
+    host: str
+    """Its host."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class DeliveredEvent:
+    """A parent's inbox got an entry."""
+
+    kind: Literal["delivered"]
+    task: str
+    n: int
+    """Counts from 1 for each parent."""
+    child: str
+    """Who answered."""
+    outcome: Outcome
+    """How it ended."""
+    result: str | None
+    """What it said."""
+    position: int
+    """The commit's position."""
+    time: datetime
+    """Its time."""
+    host: str
+    """Its host."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class AcknowledgedEvent:
+    """A task dropped inbox entries or messages."""
+
+    kind: Literal["acknowledged"]
+    task: str
+    through: int
+    messages: int | None
+    position: int
+    """The commit's position."""
+    time: datetime
+    """Its time."""
+    host: str
+    """Its host."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class AnnotatedEvent:
+    """A task's title, data or labels changed."""
+
+    kind: Literal["annotated"]
+    task: str
+    title: str | None
+    data: Any
+    labels: dict[str, str | None]
+    position: int
+    """The commit's position."""
+    time: datetime
+    """Its time."""
+    host: str
+    """Its host."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChargedEvent:
+    """A task spent something."""
+
+    kind: Literal["charged"]
+    task: str
+    usd: float
+    """Dollars."""
+    tokens_in: int
+    """Tokens sent to the model."""
+    tokens_out: int
+    """Tokens that the model wrote."""
+    tokens_cached: int
+    model: str | None
+    position: int
+    """The commit's position."""
+    time: datetime
+    """Its time."""
+    host: str
+    """Its host."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class LimitedEvent:
+    """A task's limits changed."""
+
+    kind: Literal["limited"]
+    task: str
+    timeout_ms: int | None
+    """The task times out this long after the commit that makes it, or that sets this."""
+    idle_ms: int | None
+    """It stalls once it has been active for this long with no sign of life."""
+    max_usd: float | None
+    """Nothing new starts at or beneath it once it and its descendants have spent this."""
+    lift: list[LimitName]
+    position: int
+    """The commit's position."""
+    time: datetime
+    """Its time."""
+    host: str
+    """Its host."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProgressedEvent:
+    """A task showed life."""
+
+    kind: Literal["progressed"]
+    task: str
+    note: str | None
+    position: int
+    """The commit's position."""
+    time: datetime
+    """Its time."""
+    host: str
+    """Its host."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SwitchedEvent:
+    """A task's context was replaced."""
+
+    kind: Literal["switched"]
+    task: str
+    context: Context
+    """What was chosen."""
+    source: Source
+    """Why."""
+    intent: Intent
+    """What the host may copy into its global settings."""
+    position: int
+    """The commit's position."""
+    time: datetime
+    """Its time."""
+    host: str
+    """Its host."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class MappedEvent:
+    """A mode that had no profile got one."""
+
+    kind: Literal["mapped"]
+    mode: str
+    profile: str
+    position: int
+    """The commit's position."""
+    time: datetime
+    """Its time."""
+    host: str
+    """Its host."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class MirroredEvent:
+    """A task's owner reported on its mirror."""
+
+    kind: Literal["mirrored"]
+    task: str
+    state: MirrorReport
+    intent: Intent
+    position: int
+    """The commit's position."""
+    time: datetime
+    """Its time."""
+    host: str
+    """Its host."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ConfiguredEvent:
+    """The shared settings changed."""
+
+    kind: Literal["configured"]
+    current: Intent | None
+    locked: bool | None
+    modes: dict[str, str | None]
+    max_depth: int | None
+    max_tree: int | None
+    max_children: int | None
+    position: int
+    """The commit's position."""
+    time: datetime
+    """Its time."""
+    host: str
+    """Its host."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class PreparedEvent:
+    """A handoff began."""
+
+    kind: Literal["prepared"]
+    task: str
+    parent: str
+    title: str | None
+    data: Any
+    before: Evidence
+    context: Context
+    """What was chosen."""
+    source: Source
+    """Why."""
+    intent: Intent
+    """What the host may copy into its global settings."""
+    labels: dict[str, str | None]
+    timeout_ms: int | None
+    """The task times out this long after the commit that makes it, or that sets this."""
+    idle_ms: int | None
+    """It stalls once it has been active for this long with no sign of life."""
+    max_usd: float | None
+    """Nothing new starts at or beneath it once it and its descendants have spent this."""
+    position: int
+    """The commit's position."""
+    time: datetime
+    """Its time."""
+    host: str
+    """Its host."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class CommittedEvent:
+    """The host's write landed."""
+
+    kind: Literal["committed"]
+    task: str
+    position: int
+    """The commit's position."""
+    time: datetime
+    """Its time."""
+    host: str
+    """Its host."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class CommitFailedEvent:
+    """The host's write reported failure."""
+
+    kind: Literal["commit-failed"]
+    task: str
+    error: str
+    position: int
+    """The commit's position."""
+    time: datetime
+    """Its time."""
+    host: str
+    """Its host."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class DoubtedEvent:
+    """A handoff fell in doubt, because its parent lost or changed its owner."""
+
+    kind: Literal["doubted"]
+    task: str
+    position: int
+    """The commit's position."""
+    time: datetime
+    """Its time."""
+    host: str
+    """Its host."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class AbortedEvent:
+    """A handoff was given up."""
+
+    kind: Literal["aborted"]
+    task: str
+    position: int
+    """The commit's position."""
+    time: datetime
+    """Its time."""
+    host: str
+    """Its host."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReconciledEvent:
+    """A handoff in doubt was classified and settled."""
+
+    kind: Literal["reconciled"]
+    task: str
+    verdict: Verdict
+    state: HandoffState
+    observed: Literal["missing", "unreadable"] | Evidence
+    """The parent's record."""
+    observed_child: ChildRecord | None
+    """The child's record, where it has one."""
+    position: int
+    """The commit's position."""
+    time: datetime
+    """Its time."""
+    host: str
+    """Its host."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class DiscardedEvent:
+    """The host removed a rolled-back child from its store."""
+
+    kind: Literal["discarded"]
+    task: str
+    position: int
+    """The commit's position."""
+    time: datetime
+    """Its time."""
+    host: str
+    """Its host."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ErasedEvent:
+    """The texts that a task or a handoff had had so far were erased."""
+
+    kind: Literal["erased"]
+    task: str
+    position: int
+    """The commit's position."""
+    time: datetime
+    """Its time."""
+    host: str
+    """Its host."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class PurgedEvent:
+    """The texts of every erasure up to this position are gone from the ledger's files or rows."""
+
+    kind: Literal["purged"]
+    through: int
+    position: int
+    """The commit's position."""
+    time: datetime
+    """Its time."""
+    host: str
+    """Its host."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrimmedEvent:
+    """The commits before a position were dropped, with that many `tasks`. `base` is the digest of what was left."""
+
+    kind: Literal["trimmed"]
+    before: int
+    tasks: int
+    base: str
+    position: int
+    """The commit's position."""
+    time: datetime
+    """Its time."""
+    host: str
+    """Its host."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class RemnantEvent:
+    """Ends what a trim left of the commit that was `made` at that position. Only an export shows it."""
+
+    kind: Literal["remnant"]
+    made: int
+    base: int
+    planned: int
+    position: int
+    """The commit's position."""
+    time: datetime
+    """Its time."""
+    host: str
+    """Its host."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class RefusedEvent:
+    """A command was refused. `content` is the digest of the request."""
+
+    kind: Literal["refused"]
+    task: str | None
+    op: str
+    code: Code
+    content: str
+    position: int
+    """The commit's position."""
+    time: datetime
+    """Its time."""
+    host: str
+    """Its host."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class AppendFailedEvent:
+    """The ledger could not tell whether the host's `request` had been committed."""
+
+    kind: Literal["append-failed"]
+    request: int
+    error: str
+    position: int
+    """The commit's position."""
+    time: datetime
+    """Its time."""
+    host: str
+    """Its host."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class AppendClassifiedEvent:
+    """The log was searched for that request, after the position `seen`. If it was there, `found` says where."""
+
+    kind: Literal["append-classified"]
+    request: int
+    verdict: Verdict
+    seen: int
+    found: int | None
+    position: int
+    """The commit's position."""
+    time: datetime
+    """Its time."""
+    host: str
+    """Its host."""
+
+
+Event = HostJoinedEvent | HostLeftEvent | HostDiedEvent | StartedEvent | DelegatedEvent | KeptEvent | ImportedEvent | ResumedEvent | CompletedEvent | SeveredEvent | InterruptedEvent | KilledEvent | ReleasedEvent | SuspendedEvent | StoppedEvent | SentEvent | DeliveredEvent | AcknowledgedEvent | AnnotatedEvent | ChargedEvent | LimitedEvent | ProgressedEvent | SwitchedEvent | MappedEvent | MirroredEvent | ConfiguredEvent | PreparedEvent | CommittedEvent | CommitFailedEvent | DoubtedEvent | AbortedEvent | ReconciledEvent | DiscardedEvent | ErasedEvent | PurgedEvent | TrimmedEvent | RemnantEvent | RefusedEvent | AppendFailedEvent | AppendClassifiedEvent
+"""Something that happened. `task` is the one affected, and `docs/events.md` describes each field."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class EventPage:
+    """Some events, and the way to the rest."""
+
+    events: list[Event]
+    """In the order of the log."""
+    next: int
+    """The `after` that continues them, and skips nothing."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evidence:
+    """A `ParentRecord` as the log keeps it."""
+
+    status: str | None
+    """The record's status."""
+    awaiting: str | None
+    """The child that it waits on."""
+    children: list[str]
+    """Its last 16 children, in order."""
+    earlier: Earlier | None
+    """The children before those."""
+    action: str | None
+    """Its pending action."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExecutionContext:
+    """All that a child needs to run, copied at preparation. `Debug` leaves the configuration out."""
+
+    mode: str | None
+    """Its mode."""
+    profile: str
+    """Its profile's name."""
+    configuration: Any
+    """That profile's configuration. `Context::was_given` knows it again after a restart."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Found:
+    """A page of tasks."""
+
+    tasks: list[TaskSummary]
+    """In order of creation, or newest first."""
+    next: int | None
+    """The `after` of the next page, if there is one."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Greeting:
+    """A host, and the ledger's versions."""
+
+    protocol: int
+    format: int
+    name: str
+    host: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class HandedOff:
+    """A delegation that is in both the host's store and the ledger."""
+
+    task: str
+    """The child."""
+    run: int | None
+    """Its run, if this host owns it. Otherwise this host has lost the parent meanwhile: do not start the child."""
+    severed: list[str]
+    """The dead chain that this call severed, parent first."""
+    context: Context
+    """What it runs under."""
+    source: Source
+    """Why it has that profile."""
+    intent: Intent
+    """What the host may mirror."""
+    execution: ExecutionContext | None
+    """None if the child has no profile, or the catalog lacks the configuration that it was given."""
+    verdict: Verdict | None
+    """`exact` if the classifier had to find that the write landed."""
+    replayed: bool
+    """Whether an earlier call with the same key did it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class HandoffIds:
+    """The children of handoffs, in order of preparation."""
+
+    handoffs: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class HandoffInfo:
+    """All that is known of a handoff."""
+
+    child: str
+    """Names the handoff."""
+    parent: str
+    """The task that delegates."""
+    state: HandoffState
+    """How far it has come."""
+    verdict: Verdict | None
+    """What the classifier found, if it was ever asked."""
+    error: str | None
+    """What the write reported."""
+    prepared: Moment
+    """When it was prepared."""
+    title: str | None
+    """The child's title."""
+    context: Context
+    """The child's context."""
+    before: Evidence
+    """The parent's record before the write."""
+    observed: Literal["missing", "unreadable"] | Evidence | None
+    """The parent's record as the classifier saw it."""
+    observed_child: ChildRecord | None
+    """The child's record as the classifier saw it."""
+    needs_discarding: bool
+    """Whether a rolled-back child may still be in the host's store."""
+    write_ended: bool
+    """Whether its host has reported failure or has ended. Pass it on to `reconcile`."""
+
+
+HandoffState = Literal["prepared", "in-doubt", "committed", "aborted", "rolled-back", "degraded"]
+"""How far a handoff has come. All but the first two are final."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Host:
+    """One open handle on a ledger, normally one process."""
+
+    id: str
+    """Never repeats."""
+    name: str
+    """For people. It may repeat."""
+    pid: int
+    """Its process, on its own machine."""
+    machine: str | None
+    """That machine's hostname, if it is known."""
+    joined: datetime | None
+    """The time of its first commit, once it has made one."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class HostInfo:
+    """A live host that has joined."""
+
+    id: str
+    """Never repeats."""
+    name: str
+    """For people. It may repeat."""
+    pid: int
+    """Its process, on its own machine."""
+    machine: str | None
+    """That machine's hostname, if it is known."""
+    joined: datetime
+    """The time of its first commit."""
+    tasks: int
+    """How many tasks it owns."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hosts:
+    """The live hosts that have joined."""
+
+    hosts: list[HostInfo]
+
+
+ImportChange = Literal["created", "updated", "unchanged", "left-alone"]
+"""What an import did about a task."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Imported:
+    """A task that another tool knows."""
+
+    change: ImportChange
+    """What the import did about it."""
+
+
+class SetIntent(TypedDict):
+    set: str
+
+
+Intent = Literal["preserve", "clear"] | SetIntent
+"""What to do about a profile."""
+
+
+Join = Literal["exclusive", "parallel", "background"]
+"""How a new child stands beside the others."""
+
+
+LimitName = Literal["timeout_ms", "idle_ms", "max_usd"]
+"""One of a task's limits."""
+
+
+Link = Literal["awaited", "background", "detached"]
+"""How a child is tied to its parent."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Message:
+    """Something that was sent to a task, kept until it acknowledges it."""
+
+    n: int
+    """Counts from 1 for each task."""
+    from_: str | None
+    """Who sent it, by their own account."""
+    text: str | None
+    """What it says, unless that was erased."""
+
+
+Mirror = Literal["pending", "stale", "synchronized"]
+"""How far a host has come in copying a task's intent into its global settings."""
+
+
+MirrorReport = Literal["synchronized", "stale"]
+"""What a host reports of a mirror."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Mirroring:
+    """What a host is to copy into its global settings."""
+
+    task: str
+    """The task."""
+    intent: Intent
+    """Which profile to select, or to select none."""
+    context: Context
+    """The task's mode and profile."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Moment:
+    """When something happened, by the log and by the clock."""
+
+    position: int
+    """The commit that did it."""
+    time: datetime
+    """The time of that commit, or the time that an import gave."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Observation:
+    """All that was read from the host's store to settle a handoff."""
+
+    observed: Literal["missing", "unreadable"] | Evidence
+    """The parent's record."""
+    observed_child: ChildRecord | None
+    """The child's record, where it has one."""
+
+
+Outcome = Literal["success", "failure", "cancelled", "unknown", "abandoned", "timed-out"]
+"""How a task, or a delegation to it, ended."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ParentRecord:
+    """A parent's record in the host's store. Every field is in the host's own words."""
+
+    status: str | None = None
+    """Only `delegated` has a meaning here."""
+    awaiting: str | None = None
+    """The child that it waits on."""
+    children: list[str] = field(default_factory=list)
+    """Its children, in order."""
+    action: str | None = None
+    """The id of the action that it has pending."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prepared:
+    """A handoff that waits for the host's write."""
+
+    task: str
+    """The id reserved for the child."""
+    severs: list[str]
+    """The dead chain that a commit will sever, parent first. It spares what has come back to life by then."""
+    context: Context
+    """What the child will run under."""
+    source: Source
+    """Why it will have that profile."""
+    intent: Intent
+    """What the host may mirror."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Problem:
+    """Work that may not move until somebody acts. `why` gives its task's remedies."""
+
+    kind: ProblemKind
+    """In what way."""
+    task: str
+    """The task to start from."""
+    since: datetime
+    """When it began."""
+    text: str
+    """One line for a person."""
+
+
+ProblemKind = Literal["in-doubt", "dead-chain", "suspended", "silent", "left"]
+"""The ways to be stuck, worst first."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Problems:
+    """What needs attention, by kind and then oldest first."""
+
+    problems: list[Problem]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reconciled:
+    """A settled handoff."""
+
+    verdict: Verdict | None
+    """None if it was settled without ever being classified."""
+    state: HandoffState
+    """Its final state."""
+    severed: list[str]
+    """The dead chain that this command severed."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recovery:
+    """What a host needs to know at start-up. It follows from the state alone, so asking again is harmless."""
+
+    dead_hosts: list[Host]
+    """Hosts that died, and left tasks that nobody has taken since."""
+    handoffs: list[HandoffInfo]
+    """Handoffs that were in doubt, each with its verdict if it has one now, and those with a child to discard."""
+    resumable: list[str]
+    """Roots and attached children that are interrupted, or suspended with something to read. Resume them."""
+    dead_chains: list[DeadChain]
+    """Tasks that wait on chains in which nothing is running or suspended."""
+    unacknowledged: list[Unacknowledged]
+    """Results that their parents have not acknowledged."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Refusal:
+    """A rule said no, and no task changed."""
+
+    code: Code
+    """The rule."""
+    message: str
+    """What is in the way, for a person."""
+    hint: str
+    """What to do next."""
+    task: str | None
+    """The task that is in the way."""
+    status: Status | None
+    """That task's status."""
+    state: HandoffState | None
+    """The state of the handoff that is in the way."""
+
+
+class ResumeRemedy(TypedDict):
+    resume: str
+
+
+class AbandonRemedy(TypedDict):
+    abandon: str
+
+
+class ReconcileRemedy(TypedDict):
+    reconcile: str
+
+
+class SendRemedy(TypedDict):
+    send: str
+
+
+class LimitRemedy(TypedDict):
+    limit: str
+
+
+Remedy = ResumeRemedy | AbandonRemedy | ReconcileRemedy | SendRemedy | LimitRemedy
+"""A command that would move a task on."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Resumed:
+    """A task that the caller now owns."""
+
+    run: int
+    """Its run."""
+    severed: list[str]
+    """The dead chain that it replaced, if its parent waits for it again."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sent:
+    """A message that waits for its task."""
+
+    n: int
+    """Counts from 1 for each task."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """The settings that all hosts share."""
+
+    current: str | None
+    """The profile that a new root starts from."""
+    cleared: bool
+    """Whether `current` is none because it was cleared, rather than never chosen."""
+    locked: bool
+    """Whether tasks keep their profile across modes."""
+    modes: dict[str, str]
+    """The profile that each mode maps to."""
+    max_depth: int
+    """The greatest depth of a task. A root has depth 0."""
+    max_tree: int
+    """The most tasks under one root, itself included."""
+    max_children: int | None
+    """The most unfinished attached children of one task."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Severed:
+    """Tasks that were detached."""
+
+    severed: list[str]
+    """Their ids, parent first."""
+
+
+Source = Literal["requested", "locked", "inherited", "saved", "missing", "unsaved"]
+"""Why a task has its profile."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SpendRow:
+    """What one group of charges came to."""
+
+    usd: float
+    """Dollars."""
+    tokens_in: int
+    """Tokens sent to the model."""
+    tokens_out: int
+    """Tokens that the model wrote."""
+    tokens_cached: int
+    """Tokens read from the provider's cache."""
+    day: str | None
+    mode: str | None
+    model: str | None
+    profile: str | None
+    root: str | None
+    by_label: dict[str, str | None]
+    """Each label that it is grouped by."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SpendRows:
+    """Spending, dearest first."""
+
+    rows: list[SpendRow]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Spent:
+    """Money and tokens."""
+
+    usd: float
+    """Dollars."""
+    tokens_in: int
+    """Tokens sent to the model."""
+    tokens_out: int
+    """Tokens that the model wrote."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Started:
+    """A new root."""
+
+    task: str
+    """Its id."""
+    run: int
+    """Its run."""
+    context: Context
+    """What it runs under."""
+    source: Source
+    """Why it has that profile."""
+    intent: Intent
+    """What the host may mirror."""
+
+
+Status = Literal["completed", "delegated", "active", "suspended", "interrupted"]
+"""Where a task stands."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskIds:
+    """Tasks, in order of creation."""
+
+    tasks: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskInfo:
+    """All that is known of a task."""
+
+    task: str
+    """Its id."""
+    title: str | None
+    """Its title."""
+    data: Any
+    """The host's own data."""
+    created: datetime
+    """When it was made."""
+    changed: datetime
+    """When it last changed."""
+    status: Status
+    """Where it stands."""
+    outcome: Outcome | None
+    """How it ended."""
+    result: str | None
+    """What it said."""
+    cause: Cause | None
+    """Why it has no owner, if it is unfinished."""
+    owner: str | None
+    """Its owner's name."""
+    owner_id: str | None
+    """Its owner's id."""
+    run: int
+    """How often a host has taken it."""
+    parent: str | None
+    """None for a root."""
+    link: Link | None
+    """Its tie to that parent."""
+    depth: int
+    """A root has 0."""
+    children: list[str]
+    """In order of creation."""
+    awaiting: list[str]
+    """Its unfinished awaited children."""
+    inbox: list[Delivery]
+    """Deliveries that it has not acknowledged."""
+    context: Context
+    """What it runs under."""
+    source: Source | None
+    """How that was chosen; none if it was imported."""
+    intent: Intent | None
+    """The intent of that choice."""
+    mirror: Mirror | None
+    """How far its owner has come in copying that intent."""
+    handoff: str | None
+    """The child of its open handoff."""
+    spent: Spent
+    """What it alone has spent."""
+    spent_tree: Spent
+    """What it and all its descendants have spent."""
+    reason: str | None
+    """What it waits for, while it is suspended."""
+    stopped: bool
+    """Whether someone interrupted it after it was left, so that no claim takes it."""
+    messages: list[Message]
+    """Messages that it has not acknowledged."""
+    labels: dict[str, str]
+    """Its labels."""
+    deadline: datetime | None
+    """When it times out."""
+    idle_ms: int | None
+    """How long it may be active with no sign of life."""
+    max_usd: float | None
+    """The budget for it and all its descendants."""
+    note: str | None
+    """Its last note of progress."""
+    seen: datetime | None
+    """Its last sign of life, if it ever had an owner."""
+    erased: bool
+    """Whether its texts have ever been erased."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskRecord:
+    """The part of a task's record that says whether a delegation landed. Every field is in the host's own words."""
+
+    status: str | None = None
+    """Only `delegated` has a meaning to the ledger."""
+    awaiting: str | None = None
+    """The child that it waits on."""
+    children: list[str] = field(default_factory=list)
+    """Its children, in order."""
+    action: str | None = None
+    """The id of the action that it has pending."""
+    parent: str | None = None
+    """Its own parent. A child whose record names another, or none, degrades its handoff."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskSummary:
+    """A `TaskInfo` without its lists and its result, which can be long."""
+
+    task: str
+    title: str | None
+    data: Any
+    created: datetime
+    changed: datetime
+    status: Status
+    outcome: Outcome | None
+    cause: Cause | None
+    owner: str | None
+    owner_id: str | None
+    run: int
+    parent: str | None
+    link: Link | None
+    depth: int
+    context: Context
+    source: Source | None
+    intent: Intent | None
+    mirror: Mirror | None
+    handoff: str | None
+    spent: Spent
+    spent_tree: Spent
+    reason: str | None
+    stopped: bool
+    labels: dict[str, str]
+    deadline: datetime | None
+    idle_ms: int | None
+    max_usd: float | None
+    note: str | None
+    seen: datetime | None
+    erased: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trimmed:
+    """History that is gone."""
+
+    tasks: int
+    """How many tasks went with it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Unacknowledged:
+    """A task's inbox."""
+
+    task: str
+    """The parent."""
+    inbox: list[Delivery]
+    """What it has been delivered."""
+
+
+Verdict = Literal["exact", "unchanged", "drifted", "missing", "unreadable", "other-child", "contradictory-child"]
+"""What became of a commit whose outcome was unknown."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class WokenWake:
+    """It is active, and has deliveries that it has not acknowledged."""
+
+    wake: Literal["woken"]
+    inbox: list[Delivery]
+    """Those deliveries."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class InterruptedWake:
+    """That run of it is over: stop the work."""
+
+    wake: Literal["interrupted"]
+    cause: Cause | None
+    """Why it has no owner; none if it has been taken again."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class CancelledWake:
+    """It was cancelled."""
+
+    wake: Literal["cancelled"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class CompletedWake:
+    """It ended in some other way."""
+
+    wake: Literal["completed"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class BlockedWake:
+    """It waits on a chain in which nothing is running. Only a wait that asks for this ends so."""
+
+    wake: Literal["blocked"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class TimedOutWake:
+    """Its deadline passed."""
+
+    wake: Literal["timed-out"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class MessageWake:
+    """It has messages that it has not acknowledged."""
+
+    wake: Literal["message"]
+    messages: list[Message]
+    """Those messages."""
+
+
+Wake = WokenWake | InterruptedWake | CancelledWake | CompletedWake | BlockedWake | TimedOutWake | MessageWake
+"""Why a wait on a task ended."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Why:
+    """What a task waits on."""
+
+    running: list[str]
+    """The tasks of its chain that are running."""
+    dead: list[str]
+    """Its whole chain, if none of it is running or suspended."""
+    suspended: list[str]
+    """The tasks of its chain that are suspended."""
+    background: list[str]
+    """Its unfinished background children."""
+    handoff: str | None
+    """The child of its open handoff."""
+    remedies: list[Remedy]
+    """Commands that would each move it on."""
+    text: str
+    """The same for a person."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Commit:
+    """All that one command did."""
+
+    position: int
+    """The commit's position."""
+    time: datetime
+    """Its time."""
+    host: str
+    """Its host."""
+    events: list[Event]
+
+
+@dataclass(frozen=True, kw_only=True)
+class StartReply(Started):
+    """The reply to `start`."""
+
+    position: int
+    """Its commit, or the one that it is as of."""
+    replayed: bool
+    """Whether this is the first reply again, to a key that was used before."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class DelegateReply(Delegated):
+    """The reply to `delegate`."""
+
+    position: int
+    """Its commit, or the one that it is as of."""
+    replayed: bool
+    """Whether this is the first reply again, to a key that was used before."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class CompleteReply(Completed):
+    """The reply to `complete`."""
+
+    position: int
+    """Its commit, or the one that it is as of."""
+    replayed: bool
+    """Whether this is the first reply again, to a key that was used before."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class AckReply(Accepted):
+    """The reply to `ack`."""
+
+    position: int
+    """Its commit, or the one that it is as of."""
+    replayed: bool
+    """Whether this is the first reply again, to a key that was used before."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SwitchReply(Choice):
+    """The reply to `switch`."""
+
+    position: int
+    """Its commit, or the one that it is as of."""
+    replayed: bool
+    """Whether this is the first reply again, to a key that was used before."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class InterruptReply(Accepted):
+    """The reply to `interrupt`."""
+
+    position: int
+    """Its commit, or the one that it is as of."""
+    replayed: bool
+    """Whether this is the first reply again, to a key that was used before."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class KillReply(Accepted):
+    """The reply to `kill`."""
+
+    position: int
+    """Its commit, or the one that it is as of."""
+    replayed: bool
+    """Whether this is the first reply again, to a key that was used before."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ResumeReply(Resumed):
+    """The reply to `resume`."""
+
+    position: int
+    """Its commit, or the one that it is as of."""
+    replayed: bool
+    """Whether this is the first reply again, to a key that was used before."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class AbandonReply(Severed):
+    """The reply to `abandon`."""
+
+    position: int
+    """Its commit, or the one that it is as of."""
+    replayed: bool
+    """Whether this is the first reply again, to a key that was used before."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class CancelReply(Cancelled):
+    """The reply to `cancel`."""
+
+    position: int
+    """Its commit, or the one that it is as of."""
+    replayed: bool
+    """Whether this is the first reply again, to a key that was used before."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class AnnotateReply(Accepted):
+    """The reply to `annotate`."""
+
+    position: int
+    """Its commit, or the one that it is as of."""
+    replayed: bool
+    """Whether this is the first reply again, to a key that was used before."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChargeReply(Accepted):
+    """The reply to `charge`."""
+
+    position: int
+    """Its commit, or the one that it is as of."""
+    replayed: bool
+    """Whether this is the first reply again, to a key that was used before."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ConfigureReply(Accepted):
+    """The reply to `configure`."""
+
+    position: int
+    """Its commit, or the one that it is as of."""
+    replayed: bool
+    """Whether this is the first reply again, to a key that was used before."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class MirroredReply(Applied):
+    """The reply to `mirrored`."""
+
+    position: int
+    """Its commit, or the one that it is as of."""
+    replayed: bool
+    """Whether this is the first reply again, to a key that was used before."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class PrepareReply(Prepared):
+    """The reply to `prepare`."""
+
+    position: int
+    """Its commit, or the one that it is as of."""
+    replayed: bool
+    """Whether this is the first reply again, to a key that was used before."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class CommitReply(Severed):
+    """The reply to `commit`."""
+
+    position: int
+    """Its commit, or the one that it is as of."""
+    replayed: bool
+    """Whether this is the first reply again, to a key that was used before."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class CommitFailedReply(Accepted):
+    """The reply to `commit_failed`."""
+
+    position: int
+    """Its commit, or the one that it is as of."""
+    replayed: bool
+    """Whether this is the first reply again, to a key that was used before."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class AbortReply(Accepted):
+    """The reply to `abort`."""
+
+    position: int
+    """Its commit, or the one that it is as of."""
+    replayed: bool
+    """Whether this is the first reply again, to a key that was used before."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReconcileReply(Reconciled):
+    """The reply to `reconcile`."""
+
+    position: int
+    """Its commit, or the one that it is as of."""
+    replayed: bool
+    """Whether this is the first reply again, to a key that was used before."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class DiscardedReply(Accepted):
+    """The reply to `discarded`."""
+
+    position: int
+    """Its commit, or the one that it is as of."""
+    replayed: bool
+    """Whether this is the first reply again, to a key that was used before."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImportReply(Imported):
+    """The reply to `import`."""
+
+    position: int
+    """Its commit, or the one that it is as of."""
+    replayed: bool
+    """Whether this is the first reply again, to a key that was used before."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class DeclineReply(Accepted):
+    """The reply to `decline`."""
+
+    position: int
+    """Its commit, or the one that it is as of."""
+    replayed: bool
+    """Whether this is the first reply again, to a key that was used before."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReleaseReply(Accepted):
+    """The reply to `release`."""
+
+    position: int
+    """Its commit, or the one that it is as of."""
+    replayed: bool
+    """Whether this is the first reply again, to a key that was used before."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SuspendReply(Accepted):
+    """The reply to `suspend`."""
+
+    position: int
+    """Its commit, or the one that it is as of."""
+    replayed: bool
+    """Whether this is the first reply again, to a key that was used before."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SendReply(Sent):
+    """The reply to `send`."""
+
+    position: int
+    """Its commit, or the one that it is as of."""
+    replayed: bool
+    """Whether this is the first reply again, to a key that was used before."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class LimitReply(Accepted):
+    """The reply to `limit`."""
+
+    position: int
+    """Its commit, or the one that it is as of."""
+    replayed: bool
+    """Whether this is the first reply again, to a key that was used before."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProgressReply(Accepted):
+    """The reply to `progress`."""
+
+    position: int
+    """Its commit, or the one that it is as of."""
+    replayed: bool
+    """Whether this is the first reply again, to a key that was used before."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClaimReply(Claimed):
+    """The reply to `claim`."""
+
+    position: int
+    """Its commit, or the one that it is as of."""
+    replayed: bool
+    """Whether this is the first reply again, to a key that was used before."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class EraseReply(Erased):
+    """The reply to `erase`."""
+
+    position: int
+    """Its commit, or the one that it is as of."""
+    replayed: bool
+    """Whether this is the first reply again, to a key that was used before."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrimReply(Trimmed):
+    """The reply to `trim`."""
+
+    position: int
+    """Its commit, or the one that it is as of."""
+    replayed: bool
+    """Whether this is the first reply again, to a key that was used before."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class HelloReply(Greeting):
+    """The reply to `hello`."""
+
+    position: int
+    """Its commit, or the one that it is as of."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskReply(TaskInfo):
+    """The reply to `task`."""
+
+    position: int
+    """Its commit, or the one that it is as of."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TasksReply(TaskIds):
+    """The reply to `tasks`."""
+
+    position: int
+    """Its commit, or the one that it is as of."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class WhyReply(Why):
+    """The reply to `why`."""
+
+    position: int
+    """Its commit, or the one that it is as of."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class HandoffReply(HandoffInfo):
+    """The reply to `handoff`."""
+
+    position: int
+    """Its commit, or the one that it is as of."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class HandoffsReply(HandoffIds):
+    """The reply to `handoffs`."""
+
+    position: int
+    """Its commit, or the one that it is as of."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ResolveReply(Choice):
+    """The reply to `resolve`."""
+
+    position: int
+    """Its commit, or the one that it is as of."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProfilesReply(Settings):
+    """The reply to `profiles`."""
+
+    position: int
+    """Its commit, or the one that it is as of."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class EventsReply(EventPage):
+    """The reply to `events`."""
+
+    position: int
+    """Its commit, or the one that it is as of."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecoveryReply(Recovery):
+    """The reply to `recovery`."""
+
+    position: int
+    """Its commit, or the one that it is as of."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class FindReply(Found):
+    """The reply to `find`."""
+
+    position: int
+    """Its commit, or the one that it is as of."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SpendReply(SpendRows):
+    """The reply to `spend`."""
+
+    position: int
+    """Its commit, or the one that it is as of."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class HostsReply(Hosts):
+    """The reply to `hosts`."""
+
+    position: int
+    """Its commit, or the one that it is as of."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class StuckReply(Problems):
+    """The reply to `stuck`."""
+
+    position: int
+    """Its commit, or the one that it is as of."""
+
+
+class RootFields(TypedDict, total=False):
+    catalog: Mapping[str, Any] | None
+    data: Any
+    idle_ms: int | None
+    key: str | None
+    labels: Mapping[str, str | None] | None
+    max_usd: float | None
+    mode: str | None
+    profile: Intent | None
+    task: str | None
+    timeout_ms: int | None
+    title: str | None
+
+
+class ChildFields(TypedDict, total=False):
+    catalog: Mapping[str, Any] | None
+    child: str | None
+    data: Any
+    idle_ms: int | None
+    join: Join | None
+    key: str | None
+    labels: Mapping[str, str | None] | None
+    max_usd: float | None
+    mode: str | None
+    profile: Intent | None
+    timeout_ms: int | None
+    title: str | None
+
+
+class HandOffFields(TypedDict, total=False):
+    catalog: Mapping[str, Any] | None
+    child: str | None
+    data: Any
+    idle_ms: int | None
+    key: str | None
+    labels: Mapping[str, str | None] | None
+    max_usd: float | None
+    mode: str | None
+    profile: Intent | None
+    run: int | None
+    timeout_ms: int | None
+    title: str | None
