@@ -1,108 +1,93 @@
-// One window. It runs tasks, and takes over those of a window that has died.
+// One window. Like the extension it runs one task at a time: down to a child, and back up to its parent.
 //
-// A task keeps nothing in memory between steps, so going on after a crash is the same code as running.
+// A task keeps nothing in memory between turns, so going on after a crash is the same code as running.
 
 import { randomUUID } from "node:crypto";
 
-import { type Delivery, type Ledger, LedgerError, type TaskInfo, wasGiven } from "batonlog";
+import type { Zoo } from "batonlog/zoo";
 
-import { modes, type Profile, profiles, think } from "./agent.mjs";
-import type { ZooStore } from "./store.mjs";
+import { modes, PRICE, think } from "./agent.mjs";
+import type { Conversations } from "./conversations.mjs";
 
-export class Host {
-  /** The roots that this window is running. */
-  readonly #running = new Set<string>();
-
-  constructor(
-    readonly ledger: Ledger,
-    readonly store: ZooStore,
-    readonly say: (line: string) => void,
-  ) {}
-
-  /** Runs a new orchestrator to its end. */
-  async start(prompt: string): Promise<void> {
-    const [task, mode] = [randomUUID(), "orchestrator"] as const;
-    await this.ledger.configure({ modes, key: "default modes" });
-    await this.store.create(task, prompt, { mode, profile: modes[mode] });
-    await this.ledger.start({ task, title: prompt, mode, catalog: profiles });
-    await this.#runRoot(task);
-  }
-
-  /** Settles what a crash left in doubt, and finishes every tree that nobody is running. */
-  async takeOver(): Promise<void> {
-    const { handoffs, resumable, deadChains } = await this.ledger.recover(this.store);
-    for (const { child, state, verdict } of handoffs)
-      this.say(`handoff to ${child}: ${state} (${verdict ?? "no verdict"})`);
-    for (const task of [...deadChains.map(({ task }) => task), ...resumable]) {
-      const { parent, status } = await this.ledger.task({ task });
-      if (parent !== null || status === "completed") continue;
-      await this.#runRoot(task).catch((error: unknown) => {
-        // Another window got there first.
-        if (!(error instanceof LedgerError && ["already-owned", "completed"].includes(error.code))) throw error;
-      });
-    }
-  }
-
-  /** Takes over whenever another window dies, until the signal aborts. */
-  async watch(after: number, signal: AbortSignal): Promise<void> {
-    for await (const { events } of this.ledger.subscribe({ after }, { signal })) {
-      if (events.some(({ kind }) => kind === "host-died")) await this.takeOver();
-    }
-  }
-
-  async #runRoot(task: string): Promise<void> {
-    if (this.#running.has(task)) return;
-    this.#running.add(task);
-    try {
-      this.say(`finished ${task}: ${await this.#run(task)}`);
-    } finally {
-      this.#running.delete(task);
-    }
-  }
-
-  async #run(task: string): Promise<string> {
-    const { run } = await this.ledger.resume({ task });
-    await this.ledger.profileQueue.mirror({ task }, ({ context }) => this.store.select(context.mode, context.profile));
-    for (;;) {
-      for (const child of (await this.ledger.task({ task })).awaiting) await this.#run(child);
-      const info = await this.ledger.task({ task });
-      for (const delivery of info.inbox) await this.#receive(task, run, delivery);
-
-      const step = think(info.context.mode ?? "code", info.title ?? "", await this.#answers(info), profileOf(info));
-      if ("result" in step) {
-        // The store first: if the window dies in between, the task only finishes again.
-        await this.store.update(task, () => ({ status: "completed", completionResultSummary: step.result }));
-        await this.ledger.complete({ task, run, result: step.result });
-        return step.result;
-      }
-      const { mode, message: title } = step.newTask;
-      const child = await this.ledger.handOff(this.store, { parent: task, run, mode, title, catalog: profiles });
-      this.say(`delegated ${child.task}: ${mode} on ${child.execution?.configuration.apiModelId ?? "no model"}`);
-    }
-  }
-
-  /** A delivery stays until it is acknowledged, so a crash here only repeats the write. */
-  async #receive(task: string, run: number, { n, child, result }: Delivery): Promise<void> {
-    await this.ledger.serialized({ parent: task }, async () => {
-      const released = { status: "active", awaitingChildId: undefined, delegatedToId: undefined } as const;
-      await this.store.update(task, () => ({
-        ...released,
-        completedByChildId: child,
-        completionResultSummary: result ?? "",
-      }));
-      await this.ledger.ack({ task, run, through: n });
-    });
-  }
-
-  async #answers({ children }: TaskInfo): Promise<string[]> {
-    const tasks = await Promise.all(children.map((task) => this.ledger.task({ task })));
-    return tasks.flatMap(({ result }) => result ?? []);
-  }
+export interface Person {
+  tell(line: string): void;
+  /** Left out, everything is approved. */
+  ask?: ((question: string) => Promise<"yes" | "no" | "gone">) | undefined;
+  /** Awaited before each request to the model. */
+  watch(task: string, mode: string): Promise<void>;
 }
 
-/** The ledger has only the profile's name and a digest, which is enough to notice that it was edited. */
-function profileOf({ task, context }: TaskInfo): Profile {
-  const profile = profiles[context.profile ?? ""];
-  if (!profile || !wasGiven(context, profile)) throw new Error(`the profile of ${task} has changed since it began`);
-  return profile;
+export class Host {
+  constructor(
+    readonly zoo: Zoo,
+    readonly conversations: Conversations,
+    readonly person: Person,
+  ) {}
+
+  /** Says what opening has found. */
+  report(): void {
+    const { handoffs, deadChains, approvals, untaken, resumable, problems } = this.zoo.recovered;
+    const lines = [
+      ...handoffs.map(({ child, state, verdict }) => `handoff ${child}: ${state} (${verdict ?? "no verdict"})`),
+      ...deadChains.map(({ task, chain }) => `dead chain ${task}: ${chain.join(" ")}`),
+      ...approvals.map(({ task, reason }) => `approval ${task}: ${reason ?? ""}`),
+      ...untaken.map(({ parent, result }) => `result for ${parent}: ${result ?? ""}`),
+      ...resumable.map((task) => `resumable ${task}`),
+      ...problems.map(({ task, message }) => `problem ${task ?? "store"}: ${message}`),
+    ];
+    for (const line of lines) this.person.tell(line);
+  }
+
+  async begin(prompt: string): Promise<void> {
+    await this.zoo.ledger.configure({ modes, key: "default modes" });
+    await this.open((await this.zoo.start({ title: prompt, mode: "orchestrator" })).task);
+  }
+
+  async open(task: string): Promise<void> {
+    for (let next: string | null = task; next !== null;) next = await this.#turn(next);
+  }
+
+  async delete(task: string): Promise<void> {
+    for (const deleted of (await this.zoo.delete({ task, all: true })).deleted) {
+      await this.conversations.remove(deleted);
+      this.person.tell(`deleted ${deleted}`);
+    }
+  }
+
+  /** One request to the model and the step that it asks for. It gives the task that runs next. */
+  async #turn(task: string): Promise<string | null> {
+    const { untaken } = await this.zoo.start({ task });
+    if (untaken) {
+      await this.conversations.update(task, ({ answers }) => (answers[untaken.child] = untaken.result ?? ""));
+      await this.zoo.take({ task });
+    }
+
+    const { title, context } = await this.zoo.ledger.task({ task });
+    const [mode, profile] = [context.mode ?? "code", context.profile ?? "no profile"];
+    await this.person.watch(task, mode);
+    const { requests, answers } = await this.conversations.update(task, (it) => it.requests++);
+    const step = think(mode, profile, title ?? "", Object.values(answers));
+    const [usd, tokensIn, tokensOut] = [requests * PRICE.usd, requests * PRICE.tokensIn, requests * PRICE.tokensOut];
+    await this.zoo.spent({ task, usd, tokensIn, tokensOut });
+
+    if ("result" in step) {
+      if (!(await this.#isApproved(task, `finish with "${step.result}"`))) return null;
+      const { parent } = await this.zoo.complete({ task, result: step.result });
+      this.person.tell(`finished ${task}: ${step.result}`);
+      return parent;
+    }
+    const [child, { mode: childsMode, message }] = [randomUUID(), step.newTask];
+    if (!(await this.#isApproved(task, `start ${childsMode} ${child}`))) return null;
+    const { run, severed } = await this.zoo.delegate({ parent: task, child, title: message, mode: childsMode });
+    for (const task of severed) this.person.tell(`severed ${task}`);
+    return run === null ? null : child;
+  }
+
+  async #isApproved(task: string, reason: string): Promise<boolean> {
+    if (!this.person.ask) return true;
+    await this.zoo.awaitApproval({ task, reason });
+    const answer = await this.person.ask(`may ${task} ${reason}`);
+    if (answer === "no") await this.zoo.stop({ task });
+    return answer === "yes";
+  }
 }

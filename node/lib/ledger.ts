@@ -97,6 +97,11 @@ export class Ledger extends Methods {
     }
   }
 
+  /** @internal */
+  get channel(): Channel {
+    return this.#channel;
+  }
+
   /** Opens the same ledger again, as a new host. */
   anotherHost(options: HostOptions = {}): Promise<Ledger> {
     return Ledger.enter("open", options, this.#channel);
@@ -164,7 +169,7 @@ export class Ledger extends Methods {
   }
 
   /** Brings the tasks of a Zoo Code, Roo Code or Kilo Code store into the ledger. The store is only read. */
-  importZoo(request: { store: string }): Promise<ZooImport> {
+  importZoo(request: { store: string; newer?: boolean | undefined }): Promise<ZooImport> {
     return this.#channel.call("import_zoo", request);
   }
 

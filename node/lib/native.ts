@@ -16,6 +16,7 @@ export interface Port {
 
 interface Native {
   Port: new (receive: (message: string) => void, beside: Port | undefined) => Port;
+  zooLedgerIn(storage: string): string;
   wasGiven(context: string, configuration: string): boolean;
 }
 

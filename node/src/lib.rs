@@ -31,8 +31,7 @@ impl Port {
     #[napi(constructor, catch_unwind)]
     pub fn new(receive: Function<'_, String, ()>, beside: Option<&Port>) -> napi::Result<Self> {
         let outlet = Arc::new(Outlet::new(&receive)?);
-        let extra: port::Extra = |op| (op == "import_zoo").then_some(zoo::import);
-        let port = port::Port::new(outlet.clone(), beside.map(|beside| &beside.port), extra)?;
+        let port = port::Port::new(outlet.clone(), beside.map(|beside| &beside.port), zoo::calls())?;
         Ok(Self { outlet, port })
     }
 
@@ -82,4 +81,10 @@ pub fn was_given(context: String, configuration: String) -> napi::Result<bool> {
     let context: Context = serde_json::from_str(&context).map_err(invalid)?;
     let configuration: Value = serde_json::from_str(&mend_surrogates(&configuration)).map_err(invalid)?;
     Ok(context.was_given(&configuration))
+}
+
+/// Where the ledger of a Zoo Code storage folder is.
+#[napi(catch_unwind)]
+pub fn zoo_ledger_in(storage: String) -> String {
+    batonlog_zoo::Window::ledger_in(storage).display().to_string()
 }

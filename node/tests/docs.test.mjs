@@ -14,7 +14,8 @@ function blocks(page, language) {
 }
 
 test("the TypeScript examples compile, and print what their comments say", async () => {
-  const [built, examples] = [buildFolder("docs"), [...blocks("../docs/node.md", "ts"), ...blocks("README.md", "ts")]];
+  const built = buildFolder("docs");
+  const examples = ["../docs/node.md", "../docs/inside-zoo.md", "README.md"].flatMap((page) => blocks(page, "ts"));
   examples.forEach((code, n) => writeFileSync(join(built, `${n}.mts`), code));
   writeFileSync(join(built, "tsconfig.json"), JSON.stringify({ extends: "../../tsconfig.base.json" }));
   await tsc("-p", built);

@@ -52,7 +52,7 @@ impl Port {
     #[new]
     fn new(receive: Py<PyAny>, beside: Option<&Self>) -> PyResult<Self> {
         let outlet = Arc::new(Outlet { receive, is_open: AtomicBool::new(true) });
-        let port = port::Port::new(outlet.clone(), beside.map(|beside| &*beside.port), |_| None)?;
+        let port = port::Port::new(outlet.clone(), beside.map(|beside| &*beside.port), Arc::new(|_| None))?;
         Ok(Self { outlet, port: Arc::new(port), process: std::process::id() })
     }
 

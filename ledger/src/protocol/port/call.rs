@@ -38,6 +38,11 @@ impl Call {
         from_fields(&self.op, self.fields()?)
     }
 
+    /// For a call whose texts go elsewhere than into the ledger, and so may have any length.
+    pub fn read_unlimited<T: DeserializeOwned>(&self) -> Result<T, Refusal> {
+        from_fields(&self.op, self.outlet.language.rename(object(&self.op, &self.fields)?))
+    }
+
     /// Hands it on with the library's op of its name, or refuses it.
     pub(super) fn with_op(self, run: impl FnOnce(Op, Self)) {
         let op = self.fields().map_err(Error::from).and_then(|fields| match self.op.as_str() {
@@ -63,6 +68,10 @@ pub(super) fn parse(op: &str, fields: &str) -> Result<Map<String, Value>, Refusa
         let message = format!("`{op}` is over the limit of {LINE_BYTES_MAX} bytes");
         return Err(Refusal::bad_request(message, "Keep large text elsewhere, and send a reference."));
     }
+    object(op, fields)
+}
+
+fn object(op: &str, fields: &str) -> Result<Map<String, Value>, Refusal> {
     let problem = match serde_json::from_str(&mend_surrogates(fields)) {
         Ok(Value::Object(fields)) => return Ok(fields),
         Ok(_) => format!("`{op}` takes one object"),

@@ -32,8 +32,8 @@ impl From<Refusal> for Failure {
     }
 }
 
-impl From<HandoffError<String>> for Failure {
-    fn from(error: HandoffError<String>) -> Self {
+impl<E: Display> From<HandoffError<E>> for Failure {
+    fn from(error: HandoffError<E>) -> Self {
         let failure = |code, hint| Self::new(code, &error, hint);
         match &error {
             HandoffError::Ledger(error) => error.clone().into(),

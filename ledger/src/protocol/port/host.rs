@@ -14,7 +14,7 @@ use super::questions::Questions;
 use crate::threads::unpanicked;
 
 /// Gives what an op does, if it is a binding's own.
-pub type Extra = fn(op: &str) -> Option<fn(&Ledger, &Call) -> Answer>;
+pub type Extra = Arc<dyn Fn(&str) -> Option<Box<dyn FnOnce(&Ledger, &Call) -> Answer>> + Send + Sync>;
 
 #[derive(Clone)]
 pub struct Host {

@@ -1,0 +1,18 @@
+//! The codes of the Zoo crate's errors.
+
+use batonlog::protocol::port::Failure;
+use batonlog_zoo::{Error, WindowError};
+
+pub fn of_store(error: Error) -> Failure {
+    let code = if matches!(error, Error::NoRecord { .. }) { "no-record" } else { "bad-store" };
+    Failure::new(code, &error, error.hint())
+}
+
+pub fn of_window(error: WindowError) -> Failure {
+    match error {
+        WindowError::Ledger(error) => error.into(),
+        WindowError::Store(error) => of_store(error),
+        WindowError::Handoff(error) => (*error).into(),
+        _ => batonlog::Error::OutcomeUnknown(error.to_string()).into(),
+    }
+}
