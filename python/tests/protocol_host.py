@@ -34,6 +34,13 @@ def answer(ledger: batonlog.Ledger, op: str, fields: dict[str, Any]) -> Any:
         assert op == "leave", f"the package has no method that takes {op} {fields}"
         return {}
     reply = method(**keywords)
+    if op == "spend":
+        # A typed row has None for what it is not grouped by, which the protocol leaves out.
+        absent = {"model", "mode", "profile", "root", "day"} - set(fields.get("by") or [])
+        rows = [
+            {name: value for name, value in plain(row).items() if name not in absent} for row in reply.rows
+        ]
+        return plain(reply) | {"rows": rows}
     return {"wake": None} if reply is None else plain(reply)
 
 
