@@ -17,7 +17,7 @@ use crate::table::Table;
 
 /// The projections of a ledger at one position.
 ///
-/// The default has no log to refer to, so it keeps the commits that hold texts or keys.
+/// The default has no log to refer to, so it keeps the commits that hold texts, keys or refusals.
 #[derive(Clone)]
 pub struct State {
     pub(crate) summary: Summary,

@@ -165,7 +165,7 @@ impl State {
             return Image::default();
         }
         let mut image = Image::of(&self.folder);
-        for name in ["journal", "journal.new"] {
+        for name in ["journal", "journal.new", "journal.next"] {
             let time = image.0.remove(Path::new(name)).map_or_else(SystemTime::now, |(_, time)| time);
             let names = if rng.bool() { &self.names } else { &self.durable_names };
             if let Some(file) = names.get(&self.folder.join(name)) {

@@ -4,6 +4,7 @@ mod checkpoints;
 mod damage;
 mod disk;
 mod failing_disk;
+mod forgetting;
 mod form;
 #[cfg(target_os = "linux")]
 mod full_disk;
@@ -22,3 +23,4 @@ mod second_copy;
 mod sharing;
 #[path = "../support/mod.rs"]
 mod support;
+mod tmp;

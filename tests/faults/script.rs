@@ -43,10 +43,18 @@ pub fn every_command() -> Vec<Value> {
         json!({"op": "abandon", "task": "D"}),
         json!({"op": "interrupt", "task": "P"}),
         json!({"op": "resume", "task": "P"}),
+        json!({"op": "limit", "task": "P", "max_usd": 9}),
+        json!({"op": "progress", "task": "P", "note": "Half way"}),
+        json!({"op": "release", "task": "P"}),
+        json!({"op": "claim"}),
+        json!({"op": "ack", "task": "P", "through": 2}),
+        json!({"op": "suspend", "task": "P", "reason": "An approval"}),
+        json!({"op": "send", "task": "P", "text": "Yes"}),
         json!({"op": "cancel", "task": "P"}),
         json!({"op": "import", "task": "Z", "title": "From elsewhere"}),
     ];
-    for op in Command::OPS {
+    // These rewrite the log, and have sweeps of their own.
+    for op in Command::OPS.iter().filter(|op| !["erase", "trim"].contains(op)) {
         assert!(script.iter().any(|request| request["op"] == *op), "the script lacks `{op}`");
     }
     script

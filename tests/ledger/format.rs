@@ -8,7 +8,7 @@ use batonlog::{Event, EventFilter, FORMAT, Head, History, Ledger};
 use crate::support::folders;
 
 /// Each format's head.
-const HEADS: [(u64, &str); 1] = [(33, "55c3a7fa1a2dd54e1e27f9691b97aa0f3edf2eebd262ffb8c68a61d7fae74c0a")];
+const HEADS: [(u64, &str); FORMAT as usize] = [(33, "55c3a7fa1a2dd54e1e27f9691b97aa0f3edf2eebd262ffb8c68a61d7fae74c0a"), (9999, "HEAD2")];
 
 #[test]
 fn every_format_opens_whole() {
@@ -23,9 +23,10 @@ fn every_format_opens_whole() {
         assert_eq!(ledger.head(), Ok(head));
         let events = ledger.events(EventFilter::new()).unwrap();
         if format == FORMAT {
+            // Only its export shows the remnants that it begins with.
             let absent: Vec<_> = Event::KINDS
                 .iter()
-                .filter(|kind| events.iter().all(|logged| logged.event.kind() != **kind))
+                .filter(|kind| **kind != "remnant" && events.iter().all(|logged| logged.event.kind() != **kind))
                 .collect();
             assert!(absent.is_empty(), "the newest fixture lacks {absent:?}");
         }

@@ -5,6 +5,7 @@ mod claimers;
 mod clocks;
 mod conformance;
 mod copying;
+mod forgetting;
 mod format;
 mod handoff;
 mod opening;

@@ -17,6 +17,7 @@ mod conformance;
 mod connecting;
 mod copies;
 mod faults;
+mod forgetting;
 mod handoffs;
 mod poolers;
 mod proxy;

@@ -41,7 +41,7 @@ pub fn open(folder: &Path, spacing: u64) -> Ledger {
 pub fn names(folder: &Path) -> Vec<String> {
     let entries = fs::read_dir(folder.join("checkpoints")).into_iter().flatten();
     let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
-    names.retain(|name| name != "next");
+    names.retain(|name| !name.ends_with("next"));
     names.sort();
     names
 }

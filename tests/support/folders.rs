@@ -39,3 +39,15 @@ pub fn copy(from: &Path, to: &Path) {
         }
     }
 }
+
+/// The bytes of all its files, end to end. A file that goes away meanwhile is left out.
+pub fn stored(folder: &Path) -> Vec<u8> {
+    let (mut bytes, mut next) = (Vec::new(), vec![folder.to_owned()]);
+    while let Some(path) = next.pop() {
+        match fs::read_dir(&path) {
+            Ok(entries) => next.extend(entries.flatten().map(|entry| entry.path())),
+            Err(_) => bytes.extend(fs::read(path).unwrap_or_default()),
+        }
+    }
+    bytes
+}

@@ -1,6 +1,6 @@
 use std::io::{ErrorKind, stdin, stdout};
 
-use batonlog::{Ledger, protocol};
+use batonlog::Ledger;
 use waitpid_any::WaitHandle;
 
 use crate::failure::Failure;
@@ -35,9 +35,9 @@ pub fn run(args: Args, globals: &Globals, _: &mut Output) -> Result<(), Failure>
     if let Some(program) = program {
         die_with(program, ledger.clone())?;
     }
-    let served = protocol::serve_while(&ledger, stdin(), stdout(), &output_has_reader);
+    let served = ledger.serve(stdin(), stdout(), output_has_reader);
     if args.watch_pid.is_some() {
-        protocol::die(&ledger);
+        ledger.die();
     }
     ledger.close()?;
     served.map_err(|error| match error.kind() {
@@ -50,7 +50,7 @@ pub fn run(args: Args, globals: &Globals, _: &mut Output) -> Result<(), Failure>
 fn die_with(mut program: WaitHandle, ledger: Ledger) -> Result<(), Failure> {
     let watch = move || {
         while program.wait().is_err_and(|error| error.kind() == ErrorKind::Interrupted) {}
-        protocol::die(&ledger);
+        ledger.die();
         std::process::exit(0)
     };
     let watching = std::thread::Builder::new().name("batonlog-watch-pid".into()).spawn(watch);

@@ -97,11 +97,12 @@ macro_rules! commands {
             /// Reads the fields of a request whose `op` is one of [`Self::OPS`].
             #[doc(hidden)]
             pub fn from_fields(op: &str, fields: Map<String, Value>) -> Result<Self, Refusal> {
-                bounded::enough(op, &fields)?;
-                match op {
+                let enough = bounded::enough(op, &fields);
+                let command = match op {
                     $($op => json::from_fields(op, fields).map(Self::$name),)*
                     _ => Err(Refusal::bad_request(format!("unknown op `{op}`"), "docs/rules.md lists the ops.")),
-                }
+                }?;
+                enough.map(|()| command)
             }
 
             fn fields(&self) -> Value {

@@ -53,7 +53,7 @@ impl Planner {
         rewrite.purge(&Purge { erasures, among }).map(|()| Some(self.present.position()))
     }
 
-    /// None if another host has trimmed as far, or if erasures must be purged first.
+    /// None if another host has trimmed as far, if erasures must be purged first, or if a commit has spoiled it.
     pub fn trim(&self, rewrite: &mut dyn Rewrite, before: Position) -> Result<Option<PlannedTrim>> {
         let (present, base) = (self.present.holder(), before - 1);
         if base <= present.extent().0 || present.erasures().reach(base) {
@@ -77,10 +77,11 @@ impl Planner {
             })
         })?;
         // Or the switch would hold up every command for a replay of all that is kept.
-        checkpoint::write_all(Arc::new(Edition::of(trimmed)?))?;
+        let written = checkpoint::write_all(Arc::new(Edition::of(trimmed)?));
         let mut planned =
             PlannedTrim { trimming, digest: last.hash, checked: self.present.commits().entries.head() };
-        Ok(planned.still_holds(self.reel.log.clone())?.then_some(planned))
+        // A commit that spoils it cannot be folded either, which is then no failure.
+        planned.still_holds(self.reel.log.clone())?.then(|| written.map(|()| planned)).transpose()
     }
 
     /// A checkpoint that cannot be read calls for mending, as damage does.

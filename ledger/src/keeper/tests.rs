@@ -57,6 +57,8 @@ release {"task": "S"}
 claim {"labels": {"a": "b"}}
 suspend {"task": "S", "reason": "r"}
 send {"task": "S", "text": "t", "from": "f"}
+trim {"before": 1}
+erase {"task": "A", "all": true}
 import {"task": "I", "completed": true, "usd": 1.5, "created": "2026-01-01T00:00:00Z"}"#;
 
 /// Each kind of request, and what a keeper answers to it.
@@ -90,6 +92,7 @@ fn samples() -> Vec<(&'static str, Vec<u8>)> {
         Request::Read { after: 30, task: Some("I".into()) },
         Request::Watch { after: 30, wait_ms: 0 },
         Request::Settle { seen: Head::default(), requests: 1..2, error: "lost".into() },
+        Request::Purged { through: 0 },
         Request::Mend {},
         Request::Leave {},
     ];
@@ -102,7 +105,7 @@ fn samples() -> Vec<(&'static str, Vec<u8>)> {
     }
     let errors = [Error::Storage, Error::OutcomeUnknown, Error::HostEnded].map(|error| error("why".into()));
     let failed = errors.into_iter().chain([Error::damaged(1, "why")]).map(Trouble::Failed);
-    for trouble in failed.chain([Trouble::InDoubt("why".into()), Trouble::Gone]) {
+    for trouble in failed.chain([Trouble::InDoubt("why".into()), Trouble::Gone, Trouble::Later]) {
         samples.push(("answer", wire::frame(1, &Served::Err(trouble)).unwrap()));
     }
     samples

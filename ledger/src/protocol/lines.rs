@@ -28,7 +28,7 @@ pub fn serve(ledger: &Ledger, input: impl Read, output: impl Write + Send) -> io
 }
 
 /// As [`serve`], and ends with a broken pipe once a wait finds that the output no longer `has_reader`.
-pub fn serve_while(
+pub(super) fn serve_while(
     ledger: &Ledger,
     input: impl Read,
     output: impl Write + Send,

@@ -19,10 +19,11 @@ const TEXT_BYTES_FOR_AN_EVENT: usize = 4 << 10;
 impl State {
     /// Folds in the next commit of the log. After an error the state is partly changed, and must be thrown away.
     pub fn apply(&mut self, commit: &Commit) -> Lookup<()> {
-        let has_text = |event: &Event| TextField::ALL.iter().any(|field| event.text(*field).is_some());
+        let is_referred_to = |event: &Event| {
+            matches!(event, Event::Refused { .. }) || TextField::ALL.iter().any(|field| event.text(*field).is_some())
+        };
         let has_key = commit.keyed.is_some() && !self.forgets_keys;
-        if self.log.is_none() && (has_key || !commit.erased.is_empty() || commit.events.iter().any(has_text))
-        {
+        if self.log.is_none() && (has_key || !commit.erased.is_empty() || commit.events.iter().any(is_referred_to)) {
             self.unlogged.push(Arc::new(commit.clone()));
         }
         self.fold(commit)

@@ -64,7 +64,7 @@ fn every_kind_reply_and_word_is_pinned() {
     let kinds: BTreeSet<_> = events().iter().map(|event| event["kind"].to_string()).collect();
     assert_eq!(kinds, Event::KINDS.iter().map(|kind| json!(kind).to_string()).collect());
     let replies = "accepted started delegated completed choice resumed severed cancelled prepared reconciled \
-                   applied imported sent claimed";
+                   applied imported sent claimed erased trimmed";
     for reply in replies.split(' ') {
         assert!(GOLDEN.contains(&format!(r#""reply":{{"{reply}":"#)), "{reply}");
     }

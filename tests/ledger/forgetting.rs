@@ -1,0 +1,119 @@
+//! Erasing and trimming, in a folder and in memory.
+
+use std::fs;
+
+use batonlog::command::{Complete, Erase, Start, Trim};
+use batonlog::{Error, History, Ledger};
+use serde_json::{Value, json};
+
+use crate::support::folders::{fixture, scratch_copy, stored};
+use crate::support::forgetting::{self, SECRET, has};
+use crate::support::process::HostProcess;
+use crate::support::{checkpoints, twins};
+
+#[test]
+fn what_is_left_answers_as_an_untouched_twin_does() {
+    for seed in 0..std::env::var("BATONLOG_SEEDS").map_or(2, |count| count.parse().unwrap()) {
+        let folder = tempfile::tempdir().unwrap();
+        let (folder, spacing) = (folder.path(), [3, 4096][seed as usize % 2]);
+        let counts = twins::run(folder.to_str().unwrap(), &|| checkpoints::open(folder, spacing), &|| stored(folder), seed);
+        assert!(counts.0 > 0 && counts.1 > 0, "seed {seed} erased or dropped nothing: {counts:?}");
+    }
+}
+
+#[test]
+fn a_planted_text_of_each_kind_is_found_nowhere() {
+    let folder = tempfile::tempdir().unwrap();
+    Ledger::open(folder.path()).unwrap();
+    fs::create_dir(folder.path().join("aside")).unwrap();
+    fs::write(folder.path().join("aside/tear-1"), SECRET).unwrap();
+    forgetting::a_planted_text_of_each_kind_is_found_nowhere(folder.path().to_str().unwrap(), &|| stored(folder.path()));
+}
+
+#[test]
+fn those_that_a_trim_overtakes_are_told_or_go_on() {
+    let (folder, memory) = (tempfile::tempdir().unwrap(), Ledger::in_memory());
+    forgetting::those_that_a_trim_overtakes_are_told_or_go_on(&|| Ledger::open(folder.path()).unwrap());
+    forgetting::those_that_a_trim_overtakes_are_told_or_go_on(&|| memory.another_host("host").unwrap());
+}
+
+#[test]
+fn a_trim_drops_no_tree_that_changes_meanwhile() {
+    let folder = tempfile::tempdir().unwrap();
+    forgetting::a_trim_drops_no_tree_that_changes_meanwhile(&|| Ledger::open(folder.path()).unwrap());
+}
+
+#[test]
+fn a_ledger_that_began_in_format_1_is_erased_and_trimmed_too() {
+    let folder = scratch_copy(&fixture("format-1"));
+    let head = History::open(folder.path()).unwrap().head().unwrap();
+    assert!(has(&stored(folder.path()), "The parent"));
+    let ledger = Ledger::open(folder.path()).unwrap();
+    ledger.send(Erase::new("P")).unwrap();
+    assert!(!has(&stored(folder.path()), "The parent"));
+    let inbox = ledger.task("P").unwrap().inbox;
+    ledger.send(Trim::new(head.position)).unwrap();
+    assert_eq!(ledger.task("P").unwrap().inbox, inbox);
+    ledger.close().unwrap();
+    let history = History::open(folder.path()).unwrap();
+    assert_eq!(history.read().next().unwrap().unwrap().hash, head.hash);
+    assert!(history.verify().unwrap().is_ok());
+}
+
+#[test]
+fn erasures_that_come_together_share_one_purge() {
+    let folder = tempfile::tempdir().unwrap();
+    let ledger = Ledger::open(folder.path()).unwrap();
+    let tasks = Vec::from_iter((0..600).map(|number| format!("t{number}")));
+    ledger.send_all(tasks.iter().map(|task| Start::new().task(task).title(SECRET).into()));
+    assert!(ledger.send_all(tasks.iter().map(|task| Erase::new(task).into())).iter().all(Result::is_ok));
+    assert_eq!(ledger.events(batonlog::EventFilter::new().kind("purged")).unwrap().len(), 1);
+    assert!(!has(&stored(folder.path()), SECRET));
+}
+
+#[test]
+fn an_erasure_with_an_id_is_answered_though_the_input_ends() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut host = HostProcess::start(folder.path(), "host");
+    host.ok(json!({"op": "start", "task": "P", "title": SECRET}));
+    host.send(format!("{}\n{}", json!({"id": 1, "op": "erase", "task": "P"}), json!({"id": 2, "op": "task", "task": "P"})));
+    host.close();
+    let mut replies = [host.reply().unwrap(), host.reply().unwrap()];
+    replies.sort_by_key(|reply| reply["id"].as_u64());
+    assert_eq!((&replies[0]["erased"], &replies[1]["title"]), (&json!(["P"]), &Value::Null));
+    assert!(!has(&stored(folder.path()), SECRET));
+}
+
+#[test]
+fn verify_accepts_nothing_missing_that_no_commit_accounts_for() {
+    let folder = tempfile::tempdir().unwrap();
+    let (place, export) = (folder.path().join("ledger"), folder.path().join("export.jsonl"));
+    let ledger = Ledger::open(&place).unwrap();
+    let lines = || {
+        let mut bytes = Vec::new();
+        History::open(&place).unwrap().export(&mut bytes).unwrap();
+        Vec::from_iter(serde_json::Deserializer::from_slice(&bytes).into_iter::<Value>().map(Result::unwrap))
+    };
+    let finding = |mut lines: Vec<Value>| {
+        lines.last_mut().unwrap()["last"] = true.into();
+        fs::write(&export, String::from_iter(lines.iter().map(|line| format!("{line}\n")))).unwrap();
+        History::open(&export).unwrap().verify().unwrap().damage.as_ref().map(Error::to_string).unwrap_or_default()
+    };
+    ledger.send(Start::new().task("P").title(SECRET)).unwrap();
+    ledger.send(Complete::new("P")).unwrap();
+    ledger.send(Erase::new("P")).unwrap();
+    assert_eq!(finding(lines()), "");
+    assert!(finding(lines()[..2].into()).contains("position 1: its texts are missing"));
+    let mut forged = lines();
+    forged[0]["events"][1]["title"] = "Something else".into();
+    assert!(finding(forged).contains("position 1: in the export, the line does not match"));
+
+    let before = ledger.send(Start::new()).unwrap().position;
+    ledger.send(Trim::new(before)).unwrap();
+    assert_eq!(finding(lines()), "");
+    assert!(finding(lines()[..lines().len() - 1].into()).contains("no trim accounts for"));
+    let mut forged = lines();
+    let base = forged.iter_mut().find(|line| line["position"] == before - 1).unwrap();
+    base["events"][0]["max_depth"] = 99.into();
+    assert!(finding(forged).contains("no trim accounts for"));
+}
