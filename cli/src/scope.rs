@@ -20,7 +20,7 @@ impl Scope {
     }
 
     /// With what is beneath it already, where a trim has dropped the events that would tell.
-    pub fn as_of(mut self, start: &Snapshot) -> batonlog::Result<Self> {
+    pub fn starting_at(mut self, start: &Snapshot) -> batonlog::Result<Self> {
         if self.descends {
             self.tasks.extend(start.with_descendants(&Vec::from_iter(self.tasks.clone()))?);
         }

@@ -38,14 +38,24 @@ fn commands() -> [Command; 2] {
 }
 
 /// Sends the command while another host writes. `arm` is called first, and `heard` with each task that was started.
-fn beside_a_writer(disk: &FaultyDisk, command: &Command, arm: impl FnOnce(), heard: &(dyn Fn(String) + Sync)) -> Result<(), Error> {
+fn beside_a_writer(
+    disk: &FaultyDisk,
+    command: &Command,
+    arm: impl FnOnce(),
+    heard: &(dyn Fn(String) + Sync),
+) -> Result<(), Error> {
     let (ledger, done) = (disk.open_ledger().unwrap(), AtomicBool::new(false));
     let writer = ledger.another_host("writer").unwrap();
     arm();
     std::thread::scope(|scope| {
         scope.spawn(|| {
-            for task in (0..6).map(|number| format!("kept{number}")).take_while(|_| !done.load(Ordering::Relaxed)) {
-                writer.send(Start::new().task(&task).title(&task)).into_iter().for_each(|_| heard(task.clone()));
+            for task in
+                (0..6).map(|number| format!("kept{number}")).take_while(|_| !done.load(Ordering::Relaxed))
+            {
+                writer
+                    .send(Start::new().task(&task).title(&task))
+                    .into_iter()
+                    .for_each(|_| heard(task.clone()));
                 std::thread::sleep(std::time::Duration::from_millis(3));
             }
         });
@@ -79,7 +89,9 @@ fn expect_whole(folder: &Path, kept: &[String]) -> bool {
 #[test]
 fn under_a_failing_disk() {
     let (start, mut rng, mut outcomes) = (start(), Rng::with_seed(seed()), [0; 3]);
-    for (command, call) in commands().iter().flat_map(|command| (0..CALLS).step_by(size(2, 1)).map(move |call| (command, call))) {
+    for (command, call) in
+        commands().iter().flat_map(|command| (0..CALLS).step_by(size(2, 1)).map(move |call| (command, call)))
+    {
         for _ in 0..size(1, 12) {
             let (lasting, landing) = ([1, usize::MAX >> 1][rng.usize(..2)], LANDINGS[rng.usize(..3)]);
             let _case = Case::new((command.op(), call, lasting, landing));
@@ -106,7 +118,9 @@ fn under_a_failing_disk() {
 #[test]
 fn under_a_power_cut() {
     let (start, mut rng, mut outcomes) = (start(), Rng::with_seed(seed()), [0; 2]);
-    for (command, call) in commands().iter().flat_map(|command| (0..CALLS).step_by(size(2, 1)).map(move |call| (command, call))) {
+    for (command, call) in
+        commands().iter().flat_map(|command| (0..CALLS).step_by(size(2, 1)).map(move |call| (command, call)))
+    {
         for _ in 0..size(1, 12) {
             let _case = Case::new((command.op(), call));
             let (folder, left, kept) = (start.restore(), Arc::new(OnceLock::new()), Mutex::new(Vec::new()));
@@ -148,7 +162,9 @@ fn no_mending_brings_a_text_back() {
         // Even from a sled that was put back from before the erasure.
         if !is_a_trim {
             image.remove("sled-2");
-            image.0.extend(start.names_under("sled-2").into_iter().map(|name| (name.clone(), start.0[&name].clone())));
+            image.0.extend(
+                start.names_under("sled-2").into_iter().map(|name| (name.clone(), start.0[&name].clone())),
+            );
         }
         let (frame, _) = journal_frames(image.bytes("journal")).swap_remove(0);
         image.bytes("journal")[frame.start + 40] ^= 1;

@@ -23,4 +23,3 @@ mod second_copy;
 mod sharing;
 #[path = "../support/mod.rs"]
 mod support;
-mod tmp;

@@ -16,7 +16,12 @@ fn what_is_left_answers_as_an_untouched_twin_does() {
     for seed in 0..std::env::var("BATONLOG_SEEDS").map_or(2, |count| count.parse().unwrap()) {
         let folder = tempfile::tempdir().unwrap();
         let (folder, spacing) = (folder.path(), [3, 4096][seed as usize % 2]);
-        let counts = twins::run(folder.to_str().unwrap(), &|| checkpoints::open(folder, spacing), &|| stored(folder), seed);
+        let counts = twins::run(
+            folder.to_str().unwrap(),
+            &|| checkpoints::open(folder, spacing),
+            &|| stored(folder),
+            seed,
+        );
         assert!(counts.0 > 0 && counts.1 > 0, "seed {seed} erased or dropped nothing: {counts:?}");
     }
 }
@@ -27,7 +32,9 @@ fn a_planted_text_of_each_kind_is_found_nowhere() {
     Ledger::open(folder.path()).unwrap();
     fs::create_dir(folder.path().join("aside")).unwrap();
     fs::write(folder.path().join("aside/tear-1"), SECRET).unwrap();
-    forgetting::a_planted_text_of_each_kind_is_found_nowhere(folder.path().to_str().unwrap(), &|| stored(folder.path()));
+    forgetting::a_planted_text_of_each_kind_is_found_nowhere(folder.path().to_str().unwrap(), &|| {
+        stored(folder.path())
+    });
 }
 
 #[test]
@@ -76,7 +83,11 @@ fn an_erasure_with_an_id_is_answered_though_the_input_ends() {
     let folder = tempfile::tempdir().unwrap();
     let mut host = HostProcess::start(folder.path(), "host");
     host.ok(json!({"op": "start", "task": "P", "title": SECRET}));
-    host.send(format!("{}\n{}", json!({"id": 1, "op": "erase", "task": "P"}), json!({"id": 2, "op": "task", "task": "P"})));
+    host.send(format!(
+        "{}\n{}",
+        json!({"id": 1, "op": "erase", "task": "P"}),
+        json!({"id": 2, "op": "task", "task": "P"})
+    ));
     host.close();
     let mut replies = [host.reply().unwrap(), host.reply().unwrap()];
     replies.sort_by_key(|reply| reply["id"].as_u64());
@@ -97,7 +108,14 @@ fn verify_accepts_nothing_missing_that_no_commit_accounts_for() {
     let finding = |mut lines: Vec<Value>| {
         lines.last_mut().unwrap()["last"] = true.into();
         fs::write(&export, String::from_iter(lines.iter().map(|line| format!("{line}\n")))).unwrap();
-        History::open(&export).unwrap().verify().unwrap().damage.as_ref().map(Error::to_string).unwrap_or_default()
+        History::open(&export)
+            .unwrap()
+            .verify()
+            .unwrap()
+            .damage
+            .as_ref()
+            .map(Error::to_string)
+            .unwrap_or_default()
     };
     ledger.send(Start::new().task("P").title(SECRET)).unwrap();
     ledger.send(Complete::new("P")).unwrap();

@@ -8,7 +8,10 @@ use batonlog::{Event, EventFilter, FORMAT, Head, History, Ledger};
 use crate::support::folders;
 
 /// Each format's head.
-const HEADS: [(u64, &str); FORMAT as usize] = [(33, "55c3a7fa1a2dd54e1e27f9691b97aa0f3edf2eebd262ffb8c68a61d7fae74c0a"), (9999, "HEAD2")];
+const HEADS: [(u64, &str); FORMAT as usize] = [
+    (33, "55c3a7fa1a2dd54e1e27f9691b97aa0f3edf2eebd262ffb8c68a61d7fae74c0a"),
+    (54, "9aea8d8e45be4bbef9e5b9c6c607d6048064eb23177f702c7281a7387d4974f9"),
+];
 
 #[test]
 fn every_format_opens_whole() {
@@ -26,7 +29,9 @@ fn every_format_opens_whole() {
             // Only its export shows the remnants that it begins with.
             let absent: Vec<_> = Event::KINDS
                 .iter()
-                .filter(|kind| **kind != "remnant" && events.iter().all(|logged| logged.event.kind() != **kind))
+                .filter(|kind| {
+                    **kind != "remnant" && events.iter().all(|logged| logged.event.kind() != **kind)
+                })
                 .collect();
             assert!(absent.is_empty(), "the newest fixture lacks {absent:?}");
         }

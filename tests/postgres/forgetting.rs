@@ -7,7 +7,8 @@ use crate::server::Database;
 use crate::support::{forgetting, twins};
 
 fn stored(database: &Database) -> Vec<u8> {
-    let sql = "SELECT record || events FROM batonlog.commits UNION ALL SELECT bytes FROM batonlog.checkpoint_files";
+    let sql =
+        "SELECT record || events FROM batonlog.commits UNION ALL SELECT bytes FROM batonlog.checkpoint_files";
     database.client().query(sql, &[]).unwrap().iter().flat_map(|row| row.get::<_, Vec<u8>>(0)).collect()
 }
 
@@ -53,7 +54,10 @@ fn a_plain_worker_is_told_which_rights_it_lacks() {
     let head = host.send(Start::new()).unwrap().position;
     let both = || host.send_all([Erase::new("P").into(), Trim::new(head).into()]);
     for refused in both() {
-        assert!(matches!(&refused, Err(Error::Storage(why)) if why.contains("UPDATE and DELETE")), "{refused:?}");
+        assert!(
+            matches!(&refused, Err(Error::Storage(why)) if why.contains("UPDATE and DELETE")),
+            "{refused:?}"
+        );
     }
     assert_eq!(host.head().unwrap().position, head);
     database.run("GRANT UPDATE, DELETE ON batonlog.commits TO forgetful");

@@ -56,7 +56,12 @@ pub fn a_planted_text_of_each_kind_is_found_nowhere(place: &str, stored: &dyn Fn
 
     let scratch = tempfile::tempdir().unwrap();
     let page = scratch.path().join("report.html").display().to_string();
-    for line in [&["export"][..], &["log", "--json"], &["report", "-o", &page], &["verify", "--head", &head.hash.to_string()]] {
+    for line in [
+        &["export"][..],
+        &["log", "--json"],
+        &["report", "-o", &page],
+        &["verify", "--head", &head.hash.to_string()],
+    ] {
         let output = batonlog().args(["--ledger", place]).args(line).output().unwrap();
         assert!(output.status.success() && !has(&output.stdout, SECRET), "{line:?}: {output:?}");
     }
@@ -98,7 +103,13 @@ pub fn a_trim_drops_no_tree_that_changes_meanwhile(open: &dyn Fn() -> Ledger) {
     let before = ledger.send(Start::new()).unwrap().position;
     std::thread::scope(|scope| {
         let reopening = scope.spawn(|| {
-            let reopen = |task: &&String| other.send(Resume::new(*task).reopen(true)).map_err(code).inspect_err(|code| assert_eq!(*code, Some(Code::UnknownTask))).is_ok();
+            let reopen = |task: &&String| {
+                other
+                    .send(Resume::new(*task).reopen(true))
+                    .map_err(code)
+                    .inspect_err(|code| assert_eq!(*code, Some(Code::UnknownTask)))
+                    .is_ok()
+            };
             Vec::from_iter(tasks[..30].iter().filter(reopen))
         });
         let dropped = ledger.send(Trim::new(before)).unwrap().tasks;
@@ -122,14 +133,20 @@ pub fn a_kill_loses_nothing_else(place: &str, stored: &dyn Fn() -> Vec<u8>, seed
         eraser.ok(json!({"op": "start", "task": doomed, "title": SECRET}));
         let before = eraser.ok(json!({"op": "complete", "task": doomed}))["position"].as_u64().unwrap() + 1;
         eraser.ok(json!({"op": "start"}));
-        let request = if rng.bool() { json!({"op": "erase", "task": doomed}) } else { json!({"op": "trim", "before": before}) };
+        let request = if rng.bool() {
+            json!({"op": "erase", "task": doomed})
+        } else {
+            json!({"op": "trim", "before": before})
+        };
         eraser.send(request.to_string());
         let mut write = |writer: &mut HostProcess| {
             kept.push(format!("kept{}", kept.len()));
             writer.ok(json!({"op": "start", "task": kept.last(), "title": kept.last()}));
         };
         (0..1 << rng.u8(..6)).for_each(|_| write(writer));
-        let is_gone = |reply: Value| reply["code"] == "unknown-task" || reply["erased"] == true && reply["title"].is_null();
+        let is_gone = |reply: Value| {
+            reply["code"] == "unknown-task" || reply["erased"] == true && reply["title"].is_null()
+        };
         if rng.bool() {
             eraser.kill();
             write(writer);

@@ -5,7 +5,7 @@ pub mod checkpoints;
 pub mod folders;
 pub mod forgetting;
 pub mod kills;
-pub mod twins;
 pub mod process;
 pub mod scenarios;
+pub mod twins;
 pub mod workload;

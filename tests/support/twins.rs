@@ -29,15 +29,25 @@ pub struct Twins<'a> {
 }
 
 /// `stored` gives every byte that the ledger keeps. It says how many texts were erased, and how many ids dropped.
-pub fn run(place: &str, open: &dyn Fn() -> Ledger, stored: &dyn Fn() -> Vec<u8>, seed: u64) -> (usize, usize) {
+pub fn run(
+    place: &str,
+    open: &dyn Fn() -> Ledger,
+    stored: &dyn Fn() -> Vec<u8>,
+    seed: u64,
+) -> (usize, usize) {
     let ledger = open();
     let twin = Ledger::options().name(&ledger.host().name).in_memory().unwrap();
     let (texts, erased, dropped, keyed) = Default::default();
     let workload = Workload::new(seed);
-    let mut twins = Twins { place, open, ledger, twin, workload, texts, erased, dropped, keyed, first_kept: 1, sent: 0 };
+    let mut twins =
+        Twins { place, open, ledger, twin, workload, texts, erased, dropped, keyed, first_kept: 1, sent: 0 };
     for round in 0..8 {
         (0..40).for_each(|_| twins.send_to_both());
-        if round % 2 == 0 { twins.erase() } else { twins.trim() }
+        if round % 2 == 0 {
+            twins.erase()
+        } else {
+            twins.trim()
+        }
         twins.compare(seed);
         twins.expect_gone(&stored());
         if twins.workload.rng.bool() {
@@ -51,7 +61,11 @@ impl Twins<'_> {
     fn send_to_both(&mut self) {
         let mut request = self.next_request();
         let named = |field: &str| request[field].as_str().map(String::from);
-        if ["task", "parent", "child"].iter().filter_map(|field| named(field)).any(|id| self.dropped.contains(&*id)) {
+        if ["task", "parent", "child"]
+            .iter()
+            .filter_map(|field| named(field))
+            .any(|id| self.dropped.contains(&*id))
+        {
             return;
         }
         let owner = named("child").or(named("task")).unwrap_or_default();
@@ -84,7 +98,8 @@ impl Twins<'_> {
         let mut fields = request.as_object().unwrap().clone();
         let command = Command::from_fields(fields.remove("op").unwrap().as_str().unwrap(), fields).unwrap();
         let code = |error: batonlog::Error| error.code();
-        let [ours, theirs] = [&self.ledger, &self.twin].map(|ledger| ledger.send(command.clone()).map_err(code));
+        let [ours, theirs] =
+            [&self.ledger, &self.twin].map(|ledger| ledger.send(command.clone()).map_err(code));
         assert_eq!(ours, theirs, "{request}");
         ours.is_ok()
     }
@@ -93,7 +108,8 @@ impl Twins<'_> {
         let after = self.ledger.head().unwrap().position;
         let ids = [self.ledger.tasks(None).unwrap(), self.ledger.handoffs(None).unwrap()].concat();
         let rng = &mut self.workload.rng;
-        let commands = Vec::from_iter((0..4).map(|_| Erase::new(rng.choice(&ids).unwrap()).all(rng.bool()).into()));
+        let commands =
+            Vec::from_iter((0..4).map(|_| Erase::new(rng.choice(&ids).unwrap()).all(rng.bool()).into()));
         self.ledger.send_all(commands).into_iter().for_each(|done| drop(done.unwrap()));
         for logged in self.ledger.events(EventFilter::new().kind("erased").after(after)).unwrap() {
             self.erased.extend(self.texts.remove(&**logged.event.task().unwrap()).unwrap_or_default());
@@ -110,12 +126,17 @@ impl Twins<'_> {
 
         let now = self.twin.at(last).unwrap();
         let rows = now.rows(None).unwrap();
-        let stays = |row: &&batonlog::TaskRow| row.status() != batonlog::Status::Completed || row.changed().position >= before;
+        let stays = |row: &&batonlog::TaskRow| {
+            row.status() != batonlog::Status::Completed || row.changed().position >= before
+        };
         let roots = BTreeSet::from_iter(rows.iter().filter(stays).map(|row| row.root()));
-        let gone = Vec::from_iter(rows.iter().filter(|row| !roots.contains(row.root()) && tasks.contains(row.id())));
+        let gone =
+            Vec::from_iter(rows.iter().filter(|row| !roots.contains(row.root()) && tasks.contains(row.id())));
         assert_eq!(count, gone.len() as u64);
         self.dropped.extend(gone.iter().map(|row| row.id().clone()));
-        let beneath = Vec::from_iter(handoffs.into_iter().filter(|child| self.dropped.contains(&now.handoff(child).unwrap().parent)));
+        let beneath = Vec::from_iter(
+            handoffs.into_iter().filter(|child| self.dropped.contains(&now.handoff(child).unwrap().parent)),
+        );
         self.dropped.extend(beneath);
         self.keep_the_twin_level();
     }
@@ -136,21 +157,31 @@ impl Twins<'_> {
     fn compare(&mut self, seed: u64) {
         let (head, scratch) = (self.ledger.head().unwrap(), tempfile::tempdir().unwrap());
         let (export, copy) = (scratch.path().join("export.jsonl"), scratch.path().join("copy"));
-        assert_eq!([batonlog::copy(self.place, &export), batonlog::copy(&export, &copy)], [Ok(head), Ok(head)]);
+        assert_eq!(
+            [batonlog::copy(self.place, &export), batonlog::copy(&export, &copy)],
+            [Ok(head), Ok(head)]
+        );
         self.expect_gone(&std::fs::read(&export).unwrap());
         let past = self.workload.rng.u64(self.first_kept..=head.position);
-        for history in [History::open(self.place), History::open(&export), History::open(&copy)].map(Result::unwrap) {
+        for history in
+            [History::open(self.place), History::open(&export), History::open(&copy)].map(Result::unwrap)
+        {
             let verification = history.verify().unwrap();
             assert!(verification.is_ok() && verification.head == head, "seed {seed}: {verification:?}");
             assert_eq!(history.read().next().unwrap().unwrap().commit.position, self.first_kept);
             for position in [past, head.position] {
                 let theirs = self.answers(&self.twin.at(position).unwrap(), true);
-                assert_eq!(self.answers(&history.at(position).unwrap(), false), theirs, "seed {seed}, at {position}");
+                assert_eq!(
+                    self.answers(&history.at(position).unwrap(), false),
+                    theirs,
+                    "seed {seed}, at {position}"
+                );
             }
         }
         for task in self.ledger.tasks(None).unwrap() {
             let about = EventFilter::new().task(&task);
-            let (mut ours, theirs) = (self.ledger.events(about.clone()), self.twin.events(about.after(self.first_kept - 1)));
+            let (mut ours, theirs) =
+                (self.ledger.events(about.clone()), self.twin.events(about.after(self.first_kept - 1)));
             ours.iter_mut().for_each(|events| events.retain(|logged| logged.event.kind() != "erased"));
             let [ours, theirs] = [(&self.ledger, ours), (&self.twin, theirs)]
                 .map(|(ledger, events)| json!([ledger.task(&task).unwrap(), events.unwrap()]));
@@ -173,7 +204,10 @@ impl Twins<'_> {
         });
         let handoffs = kept(snapshot.handoffs(None).unwrap()).map(|child| snapshot.handoff(child).unwrap());
         let hosts = snapshot.joined().count();
-        self.plain(json!([Vec::from_iter(tasks), Vec::from_iter(handoffs), snapshot.profiles().unwrap(), hosts]), is_twin)
+        self.plain(
+            json!([Vec::from_iter(tasks), Vec::from_iter(handoffs), snapshot.profiles().unwrap(), hosts]),
+            is_twin,
+        )
     }
 
     /// The twin's erased texts become null. So does empty text, which is what an event's `error` has for that.

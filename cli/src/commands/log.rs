@@ -57,7 +57,7 @@ pub fn run(args: Args, reading: &Reading, out: &mut Output) -> Result<(), Failur
     let floor = if args.subtree.is_some() { 0 } else { since.saturating_sub(1) };
     let from = |start| {
         let pass = reading.pass_through(start, until)?.printing();
-        let scope = scope.clone().map(|scope| scope.as_of(pass.snapshot())).transpose()?;
+        let scope = scope.clone().map(|scope| scope.starting_at(pass.snapshot())).transpose()?;
         let filter = Filter { args: &args, scope, since, hosts: HostNames::of_joined(pass.snapshot()) };
         Ok::<_, Failure>((filter, pass.commits()))
     };

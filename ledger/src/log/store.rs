@@ -98,7 +98,6 @@ pub(crate) enum Fault {
     /// The append may be durable. `news` will tell.
     InDoubt(String),
     /// Another writer took the position. Catch up, and decide again.
-    #[cfg_attr(not(feature = "postgres"), expect(dead_code, reason = "only a database has other writers"))]
     Conflict,
     /// Something derived from the log cannot be trusted. Load it again, and if need be thoroughly.
     Unsound(String),

@@ -33,7 +33,12 @@ impl Ledger {
     /// Answers the requests of the JSON protocol, a line each, until `leave` or the end of the input.
     ///
     /// It ends with a broken pipe once a wait finds that the output no longer `has_reader`.
-    pub fn serve(&self, input: impl Read, output: impl Write + Send, has_reader: impl Fn() -> bool) -> io::Result<()> {
+    pub fn serve(
+        &self,
+        input: impl Read,
+        output: impl Write + Send,
+        has_reader: impl Fn() -> bool,
+    ) -> io::Result<()> {
         serve_while(self, input, output, &has_reader)
     }
 

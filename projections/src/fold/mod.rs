@@ -20,10 +20,13 @@ impl State {
     /// Folds in the next commit of the log. After an error the state is partly changed, and must be thrown away.
     pub fn apply(&mut self, commit: &Commit) -> Lookup<()> {
         let is_referred_to = |event: &Event| {
-            matches!(event, Event::Refused { .. }) || TextField::ALL.iter().any(|field| event.text(*field).is_some())
+            matches!(event, Event::Refused { .. })
+                || TextField::ALL.iter().any(|field| event.text(*field).is_some())
         };
         let has_key = commit.keyed.is_some() && !self.forgets_keys;
-        if self.log.is_none() && (has_key || !commit.erased.is_empty() || commit.events.iter().any(is_referred_to)) {
+        if self.log.is_none()
+            && (has_key || !commit.erased.is_empty() || commit.events.iter().any(is_referred_to))
+        {
             self.unlogged.push(Arc::new(commit.clone()));
         }
         self.fold(commit)

@@ -49,6 +49,7 @@ pub struct Traces {
     notes: HashMap<TaskId, Notes>,
 }
 
+#[expect(clippy::large_enum_variant, reason = "there is one for a whole pass")]
 enum Source {
     Fixed(Snapshot),
     Followed(Cursor),

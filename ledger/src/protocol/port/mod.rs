@@ -90,7 +90,7 @@ impl Port {
     /// Releases the port, and ends a host that has not left as if its process had died.
     pub fn die(&self) {
         self.release();
-        let _ = unpanicked(|| self.ledger.get().map(super::die));
+        let _ = unpanicked(|| self.ledger.get().map(crate::Ledger::die));
     }
 
     fn enqueue(&self, sent: Sent) {
