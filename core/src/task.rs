@@ -130,7 +130,7 @@ pub struct Task {
     pub handoff: Option<TaskId>,
     /// What it alone has spent.
     pub spent: Spent,
-    /// What it and all its descendants have spent.
+    /// What it and all its descendants have spent. In a tree with no budget, charges from far down may come late.
     pub spent_tree: Spent,
     /// Whether only imports have changed it.
     pub as_imported: bool,

@@ -15,6 +15,7 @@ mod row;
 mod state;
 mod survey;
 mod table;
+mod totals;
 mod trees;
 mod wake;
 mod why;

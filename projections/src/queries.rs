@@ -160,7 +160,7 @@ impl State {
             mirror: task.mirror(),
             handoff: task.handoff.clone(),
             spent: task.spent,
-            spent_tree: task.spent_tree,
+            spent_tree: self.spent_tree(&task)?,
             reason: self.text(task.reason())?,
             stopped: task.is_stopped(),
             messages: self.messages(&task)?,

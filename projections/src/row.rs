@@ -113,7 +113,15 @@ impl TaskRow {
 impl State {
     /// The task with this id.
     pub fn row(&self, id: &TaskId) -> Lookup<Option<TaskRow>> {
-        Ok(self.task(id)?.map(TaskRow))
+        self.task(id)?.map(|task| self.row_of(task)).transpose()
+    }
+
+    pub(crate) fn row_of(&self, mut task: Arc<Task>) -> Lookup<TaskRow> {
+        let total = self.spent_tree(&task)?;
+        if total != task.spent_tree {
+            Arc::make_mut(&mut task).spent_tree = total;
+        }
+        Ok(TaskRow(task))
     }
 
     /// All tasks, or those with one status, in order of creation.
@@ -122,16 +130,16 @@ impl State {
             None | Some(Status::Completed) => self.all_tasks()?,
             Some(_) => self.live_tasks(),
         };
-        Ok(tasks
+        tasks
             .into_iter()
             .filter(|task| status.is_none_or(|status| task.status() == status))
-            .map(TaskRow)
-            .collect())
+            .map(|task| self.row_of(task))
+            .collect()
     }
 
     /// A task's children, in order of creation.
     pub fn rows_beneath(&self, row: &TaskRow) -> Lookup<Vec<TaskRow>> {
-        self.children(&row.0)?.iter().map(|child| self.linked(child).map(TaskRow)).collect()
+        self.children(&row.0)?.iter().map(|child| self.row_of(self.linked(child)?)).collect()
     }
 
     /// A task's title.

@@ -14,6 +14,7 @@ use crate::charges::Charges;
 use crate::indexes::Indexes;
 use crate::lists::Lists;
 use crate::table::Table;
+use crate::totals::Arrears;
 
 /// The projections of a ledger at one position.
 ///
@@ -49,6 +50,7 @@ pub(crate) struct Summary {
     pub tasks_made: u64,
     pub handoffs_made: u64,
     pub charges_made: u64,
+    pub arrears: Arrears,
     /// The last position that a trim has dropped.
     pub base: Position,
     pub erasures: Erasures,

@@ -161,6 +161,7 @@ impl State {
             (task.root().clone(), task.parent.clone(), task.serial, task.as_imported)
         };
         if before.has_budget != after.has_budget {
+            self.settle_arrears()?;
             self.update(&root, |root| {
                 if let Tree::Root { budgets, .. } = &mut root.tree {
                     *budgets = *budgets + u64::from(after.has_budget) - u64::from(before.has_budget);
@@ -185,23 +186,15 @@ impl State {
     }
 
     /// For what no index depends on.
-    fn update<T>(&mut self, id: &TaskId, edit: impl FnOnce(&mut Task) -> T) -> Lookup<T> {
+    pub(crate) fn update<T>(&mut self, id: &TaskId, edit: impl FnOnce(&mut Task) -> T) -> Lookup<T> {
         self.tasks.update(&*self.archive, id, self.summary.now.position, edit)
     }
 
-    /// Each ancestor's total follows, so that no query has to add up a subtree.
     pub(super) fn respend(&mut self, id: &TaskId, to: impl FnOnce(Spent) -> Spent) -> Lookup<()> {
         let before = self.linked(id)?.spent;
         let after = to(before);
         self.change(id, |task, _| task.spent = after)?;
-        let mut next = (after != before).then(|| id.clone());
-        while let Some(id) = next {
-            next = self.update(&id, |task| {
-                task.spent_tree = task.spent_tree.minus(before).plus(after);
-                task.parent.as_ref().map(|parent| parent.task.clone())
-            })?;
-        }
-        Ok(())
+        if after == before { Ok(()) } else { self.retotal(id, before, after) }
     }
 
     pub(super) fn import(&mut self, event: &Event, text: Texts<'_>) -> Lookup<()> {

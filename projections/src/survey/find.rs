@@ -198,7 +198,7 @@ impl State {
                 break;
             }
             if text.as_ref().map_or(Ok(true), |text| self.mentions(&task, text))? {
-                rows.push(TaskRow(task));
+                rows.push(self.row_of(task)?);
             }
         }
         Ok(rows)

@@ -12,4 +12,5 @@ mod player;
 mod scenarios;
 mod size;
 mod surveys;
+mod totals;
 mod values;
