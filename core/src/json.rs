@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
 use crate::{Digest, Refusal};
@@ -54,7 +54,14 @@ pub fn from_fields<T: DeserializeOwned>(op: &str, mut fields: Map<String, Value>
 /// The digest of a value, whatever the order of its keys.
 pub(crate) fn digest(mut value: Value) -> Digest {
     value.sort_all_objects();
-    blake3::hash(value.to_string().as_bytes()).into()
+    digest_of_sorted(&value)
+}
+
+/// The same, where the keys are in order already.
+pub(crate) fn digest_of_sorted(value: &impl Serialize) -> Digest {
+    let mut json = Vec::with_capacity(512);
+    serde_json::to_writer(&mut json, value).expect("its keys are strings, and a Vec takes it");
+    blake3::hash(&json).into()
 }
 
 /// How deeply arrays and objects nest in this JSON text.

@@ -44,19 +44,18 @@ impl Command {
     /// a field that is left out, or a word or a flag that is given its default, is no part of it.
     pub(crate) fn content(&self) -> Digest {
         let mut fields = self.fields();
-        if let Value::Object(fields) = &mut fields {
-            fields.retain(|name, value| match name.as_str() {
-                // A restart changes all but the first.
-                "key" | "run" | "catalog" | "before" | "write_ended" => false,
-                _ if value.is_null() => false,
-                "join" => value != if matches!(self, Self::Resume(_)) { "background" } else { "exclusive" },
-                "outcome" => value != "success",
-                "all" | "take" | "reopen" | "awaited" | "completed" | "amend" | "newer" => value != false,
-                "own" => value != true,
-                _ => true,
-            });
-            fields.insert("op".into(), self.op().into());
-        }
-        json::digest(fields)
+        fields.retain(|name, value| match *name {
+            // A restart changes these.
+            "run" | "catalog" | "before" | "write_ended" => false,
+            _ if value.is_null() => false,
+            "join" => value != if matches!(self, Self::Resume(_)) { "background" } else { "exclusive" },
+            "outcome" => value != "success",
+            "all" | "take" | "reopen" | "awaited" | "completed" | "amend" | "newer" => value != false,
+            "own" => value != true,
+            _ => true,
+        });
+        fields.insert("op", self.op().into());
+        fields.values_mut().for_each(Value::sort_all_objects);
+        json::digest_of_sorted(&fields)
     }
 }

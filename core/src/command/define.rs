@@ -105,10 +105,18 @@ macro_rules! commands {
                 enough.map(|()| command)
             }
 
-            fn fields(&self) -> Value {
+            /// Those that are given, but for the key.
+            fn fields(&self) -> BTreeMap<&'static str, Value> {
+                let mut fields = BTreeMap::new();
                 match self {
-                    $(Self::$name(command) => serde_json::json!(command),)*
+                    $(Self::$name(command) => {
+                        $(fields.insert(stringify!($needed), serde_json::json!(command.$needed));)*
+                        $($(if let Some(value) = &command.$optional {
+                            fields.insert(stringify!($optional), serde_json::json!(value));
+                        })*)?
+                    })*
                 }
+                fields
             }
 
             /// Checks each field against the limit for its type and name.
