@@ -3,9 +3,10 @@
 use std::io::{self, Write};
 use std::ops::ControlFlow;
 
+use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::{Error, EventFilter, Ledger, Result};
+use crate::{Error, EventFilter, Ledger, Position, Recovery, Result};
 
 /// The fields of a reply that is `ok`.
 pub struct Fields(Content);
@@ -14,6 +15,8 @@ enum Content {
     Whole(Value),
     /// Not read yet, since there may be more than memory holds.
     Events(Ledger, EventFilter),
+    /// It has every unread result, and as a `Value` would take several times the memory.
+    Recovery(Box<Recovery>, Position),
 }
 
 impl From<Value> for Fields {
@@ -27,10 +30,19 @@ impl Fields {
         Self(Content::Events(ledger.clone(), filter))
     }
 
+    pub(super) fn recovery(report: Recovery, position: Position) -> Self {
+        Self(Content::Recovery(report.into(), position))
+    }
+
     /// All of them, in memory.
     pub fn whole(self) -> Result<Value> {
         match self.0 {
             Content::Whole(fields) => Ok(fields),
+            Content::Recovery(report, position) => {
+                let mut fields = json!(report);
+                fields["position"] = position.into();
+                Ok(fields)
+            }
             Content::Events(ledger, filter) => {
                 let mut events = Vec::new();
                 let reach = ledger.each_event(&filter, |event| {
@@ -63,14 +75,31 @@ pub(super) fn reply(id: Option<Value>, fields: Result<Value>) -> Value {
     reply
 }
 
-/// Writes a reply as one line. Events go out as they are read, so `ok` comes after them.
+#[derive(Serialize)]
+struct Report<'a> {
+    #[serde(flatten)]
+    report: &'a Recovery,
+    #[serde(flatten)]
+    rest: Value,
+}
+
+/// Writes a reply as one line.
 pub(super) fn write(to: &mut impl Write, id: Option<Value>, fields: Result<Fields>) -> io::Result<()> {
-    let Ok(Fields(Content::Events(ledger, filter))) = fields else {
-        serde_json::to_writer(&mut *to, &reply(id, fields.and_then(Fields::whole)))?;
-        return to.write_all(b"\n");
-    };
+    match fields {
+        Ok(Fields(Content::Events(ledger, filter))) => return write_events(to, id, &ledger, &filter),
+        Ok(Fields(Content::Recovery(report, position))) => {
+            let rest = reply(id, Ok(json!({"position": position})));
+            serde_json::to_writer(&mut *to, &Report { report: &report, rest })
+        }
+        fields => serde_json::to_writer(&mut *to, &reply(id, fields.and_then(Fields::whole))),
+    }?;
+    to.write_all(b"\n")
+}
+
+/// Events go out as they are read, so `ok` comes after them.
+fn write_events(to: &mut impl Write, id: Option<Value>, ledger: &Ledger, filter: &EventFilter) -> io::Result<()> {
     let (mut any, mut written) = (false, Ok(()));
-    let read = ledger.each_event(&filter, |event| {
+    let read = ledger.each_event(filter, |event| {
         let before = if std::mem::replace(&mut any, true) { "," } else { r#"{"events":["# };
         written = to.write_all(before.as_bytes()).and_then(|()| Ok(serde_json::to_writer(&mut *to, &event)?));
         if written.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }

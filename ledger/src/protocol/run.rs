@@ -37,9 +37,12 @@ impl Op {
             Kind::Query { query, at: Some(at) } => {
                 (answered(ledger.glance_at(*at)?.ask(query.clone())?), *at)
             }
-            Kind::Query { query, at: None } => {
-                ledger.ask_at_head(query.clone()).map(|(answer, at)| (answered(answer), at))?
-            }
+            Kind::Query { query, at: None } => match ledger.ask_at_head(query.clone())? {
+                (Answer::Recovery(report), position) => {
+                    return Ok(Look { found: Fields::recovery(report, position), position, topics: Vec::new() });
+                }
+                (answer, position) => (answered(answer), position),
+            },
             Kind::Leave => ledger.close().map(|()| (json!({}), ledger.courier().seen().position))?,
             Kind::Events(filter) if filter.patience().is_zero() => {
                 return Ok(Look {
