@@ -8,6 +8,7 @@ use std::sync::Mutex;
 use batonlog_core::{Digest, Head, Position};
 
 use super::reader::{Reader, open_file};
+use super::search::Landmarks;
 use crate::log::Stretch;
 use crate::log::folder::shared_file::SharedFile;
 use crate::log::record::Record;
@@ -25,11 +26,12 @@ pub(crate) struct JournalLog {
     known: Head,
     /// Where the last reads ended, and the offset of the next frame there.
     stops: Mutex<VecDeque<(Head, u64)>>,
+    landmarks: Landmarks,
 }
 
 impl JournalLog {
     pub fn open(path: &Path, known: Head) -> Result<Self> {
-        Ok(Self { path: path.into(), file: open_file(path)?.0, known, stops: Mutex::default() })
+        Ok(Self { path: path.into(), file: open_file(path)?.0, known, stops: Mutex::default(), landmarks: Landmarks::default() })
     }
 
     pub fn path(&self) -> &Path {
@@ -42,7 +44,7 @@ impl JournalLog {
         let stop = lock(&self.stops).iter().copied().find(|(head, _)| head.position == after);
         let (mut reader, there) = match stop {
             Some((head, offset)) => (Reader::at(file, &self.path, offset, head)?, Some(head.hash)),
-            None => (Reader::before(file, &self.path, after)?, (after == 0).then(Digest::default)),
+            None => (Reader::guided(file, &self.path, after, &self.landmarks)?, (after == 0).then(Digest::default)),
         };
         let (mut stretch, mut taken, mut stop) = (Stretch { there, ..Stretch::default() }, 0, None);
         while stretch.records.is_empty() || taken < bytes {

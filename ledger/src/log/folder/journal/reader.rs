@@ -9,7 +9,7 @@ use batonlog_core::{Head, Position};
 
 use super::format::{self, HEADER_BYTES};
 use super::frames::{Found, Frames};
-use super::search::locate;
+use super::search::Landmarks;
 use crate::log::record::{Record, check_format};
 use crate::{Error, Result};
 
@@ -63,8 +63,13 @@ impl<R: Read + Seek> Reader<R> {
     }
 
     /// Stands before the frame that has this position, or before the last if none has. The hash there is not known.
-    pub fn before(mut file: R, path: &Path, position: Position) -> Result<Self> {
-        let (offset, first) = locate(&mut file, position).map_err(Error::io("read", path))?;
+    pub fn before(file: R, path: &Path, position: Position) -> Result<Self> {
+        Self::guided(file, path, position, &Landmarks::default())
+    }
+
+    /// The same, for one search of many.
+    pub(super) fn guided(mut file: R, path: &Path, position: Position, landmarks: &Landmarks) -> Result<Self> {
+        let (offset, first) = landmarks.locate(&mut file, position).map_err(Error::io("read", path))?;
         Self::at(file, path, offset, Head { position: first.saturating_sub(1), ..Head::default() })
     }
 
