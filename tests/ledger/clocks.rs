@@ -63,6 +63,25 @@ fn with_checkpoints_or_without() {
 }
 
 #[test]
+fn in_a_checkpoint_that_is_long_enough_to_halve() {
+    let folder = tempfile::tempdir().unwrap();
+    let ledger = checkpoints::open(folder.path(), 100);
+    ledger.send(Start::new().task("P")).unwrap();
+    for _ in 0..40 {
+        ledger.send_all((0..25).map(|_| Charge::new("P").tokens_in(1).into()));
+    }
+    ledger.close().unwrap();
+    let history = History::open(folder.path()).unwrap();
+    assert_eq!(history.cursor(700).unwrap().position(), 0);
+    let times: Vec<_> = history.read().map(|entry| entry.unwrap().commit.time).collect();
+    for time in times.iter().step_by(25).flat_map(|time| [0, 1].map(|by| Time::from_micros(time.micros() + by))) {
+        let last = times.iter().rposition(|when| *when <= time).unwrap() as u64 + 1;
+        let first = times.iter().position(|when| *when >= time).unwrap_or(times.len()) as u64 + 1;
+        assert_eq!((history.last_by(time), history.first_from(time)), (Ok(last), Ok(first)), "{time}");
+    }
+}
+
+#[test]
 fn on_the_command_line() {
     for (wrong, error) in [(20, DAY), (20, -DAY), (45, DAY), (45, -DAY)] {
         let ((folder, times), time) = (ledger_with(wrong, error), true_time(30));

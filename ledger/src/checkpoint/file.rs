@@ -1,4 +1,4 @@
-//! One checkpoint as a file: a header, the unfinished state, a filter, and a sorted table of rows.
+//! One checkpoint as a file: a header, its fences, the unfinished state, a filter, and a sorted table of rows.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -8,9 +8,10 @@ use batonlog_core::{Head, Position, Time, stored};
 use batonlog_projections::{CHECKPOINT_VERSION, Checkpoint};
 use serde::{Deserialize, Serialize};
 
+use super::fences::Fences;
 use super::filter::{self, Print};
-use super::pages::{Pages, Section, paginate};
-use crate::log::Files;
+use super::pages::{PAGE_BYTES, Pages, Section, paginate};
+use crate::log::{Files, StoredFile};
 use crate::threads::lock;
 use crate::{Error, Result};
 
@@ -26,6 +27,8 @@ pub(crate) struct Span {
     pub through: Head,
     /// The least and the greatest of its commits' times, which a clock may have put in any order.
     pub times: Option<(Time, Time)>,
+    /// Whether one of those times is earlier than one before it.
+    pub steps_back: bool,
     /// A short one is replaced by the long one that covers it.
     pub long: bool,
     /// The work of all the log up to its end.
@@ -46,6 +49,7 @@ impl Span {
     }
 
     pub fn include(&mut self, time: Time) {
+        self.steps_back |= self.times.is_some_and(|(_, most)| time < most);
         self.times = Some(self.times.map_or((time, time), |(least, most)| (least.min(time), most.max(time))));
     }
 }
@@ -53,13 +57,14 @@ impl Span {
 #[derive(Serialize, Deserialize)]
 struct Header {
     span: Span,
-    /// Where the unfinished state, the filter and the table end. Each begins where the last ended.
-    ends: [u64; 3],
+    /// Where the fences, the unfinished state, the filter and the table end. Each begins where the last ended.
+    ends: [u64; 4],
 }
 
 pub(crate) struct CheckpointFile {
     pub span: Span,
-    ends: [u64; 3],
+    pub(super) fences: Fences,
+    ends: [u64; 4],
     pages: Arc<Pages>,
     lookups: AtomicU32,
     filter: OnceLock<Vec<u8>>,
@@ -71,13 +76,16 @@ impl CheckpointFile {
     /// The same span and checkpoint always give the same bytes.
     pub fn build(span: Span, Checkpoint { unfinished, rows }: Checkpoint) -> Vec<u8> {
         let filter = filter::build(rows.iter().map(|(key, _)| &key[..]));
+        let fences = stored::encoded(&Fences::of(&rows));
         let mut table = grenad::Writer::builder().block_size(BLOCK_BYTES).memory();
         let table = rows
             .into_iter()
             .try_for_each(|(key, value)| table.insert(key, value))
             .and_then(|()| table.into_inner());
-        let mut content = vec![0; HEADER_BYTES];
-        let ends = [unfinished, filter, table.expect("a Vec takes any table")].map(|section| {
+        let sections = [fences, unfinished, filter, table.expect("a Vec takes any table")];
+        let mut content = Vec::with_capacity(HEADER_BYTES + sections.iter().map(Vec::len).sum::<usize>());
+        content.resize(HEADER_BYTES, 0);
+        let ends = sections.map(|section| {
             content.extend(section);
             content.len() as u64
         });
@@ -87,19 +95,32 @@ impl CheckpointFile {
         paginate(&span.name(), &content)
     }
 
-    /// None if it is damaged or gone.
-    pub fn open(files: &dyn Files, name: &str) -> Result<Option<Self>> {
-        let pages = Arc::new(Pages::new(name, files.open(name)?));
-        let bytes = match pages.read(0..HEADER_BYTES as u64) {
-            Err(_) if pages.is_damaged() => return Ok(None),
-            bytes => bytes?,
-        };
-        let header = stored::decode::<Header>(&bytes[1..=usize::from(bytes[0])]).ok();
-        let sound = header.filter(|Header { span, ends }| {
+    /// Each is none if it is damaged or gone.
+    pub fn open_all(files: &dyn Files, names: &[String]) -> Result<Vec<Option<Self>>> {
+        let opened = if names.is_empty() { Vec::new() } else { files.open_all(names, PAGE_BYTES)? };
+        names.iter().zip(opened).map(|(name, (file, page))| Self::open(name, file, &page)).collect()
+    }
+
+    fn open(name: &str, file: Box<dyn StoredFile>, first_page: &[u8]) -> Result<Option<Self>> {
+        let pages = Arc::new(Pages::new(name, file));
+        let start = pages.content(0, first_page).unwrap_or_default();
+        let header = start.first().and_then(|length| start.get(1..=usize::from(*length)));
+        let header = header.and_then(|bytes| stored::decode::<Header>(bytes).ok());
+        let Some(Header { span, ends }) = header.filter(|Header { span, ends }| {
             span.name() == name && ends[0] >= HEADER_BYTES as u64 && ends.is_sorted()
-        });
-        Ok(sound.map(|Header { span, ends }| Self {
+        }) else {
+            return Ok(None);
+        };
+        let fences = match start.get(HEADER_BYTES..ends[0] as usize) {
+            Some(bytes) => stored::decode(bytes),
+            None => match pages.read(HEADER_BYTES as u64..ends[0]) {
+                Err(_) if pages.is_damaged() => return Ok(None),
+                bytes => stored::decode(&bytes?),
+            },
+        };
+        Ok(fences.ok().map(|fences| Self {
             span,
+            fences,
             ends,
             pages,
             lookups: AtomicU32::new(0),
@@ -122,25 +143,24 @@ impl CheckpointFile {
     }
 
     fn section(&self, number: usize) -> Range<u64> {
-        number.checked_sub(1).map_or(HEADER_BYTES as u64, |before| self.ends[before])..self.ends[number]
+        self.ends[number - 1]..self.ends[number]
     }
 
     pub fn unfinished(&self) -> Result<Vec<u8>> {
-        self.pages.read(self.section(0))
+        self.pages.read(self.section(1))
     }
 
     /// Whether it is byte for byte this file.
     pub fn is(&self, bytes: &[u8]) -> Result<bool> {
-        Ok(paginate(self.name(), &self.pages.read(0..self.ends[2])?) == bytes)
+        Ok(paginate(self.name(), &self.pages.read(0..self.ends[3])?) == bytes)
     }
 
-    /// Its table, for a scan.
-    pub(super) fn rows(&self) -> Result<Rows> {
-        let table = grenad::Reader::new(Section::new(self.pages.clone(), self.section(2)));
+    fn rows(&self) -> Result<Rows> {
+        let table = grenad::Reader::new(Section::new(self.pages.clone(), self.section(3)));
         table.and_then(grenad::Reader::into_cursor).map_err(unreadable)
     }
 
-    /// Its table, for a lookup.
+    /// Its table.
     pub(super) fn with_rows<T>(&self, look: impl FnOnce(&mut Rows) -> Result<T, grenad::Error>) -> Result<T> {
         let mut kept = lock(&self.rows);
         // After an error the table's cursor is not to be used.
@@ -153,10 +173,13 @@ impl CheckpointFile {
     pub(super) fn get(&self, key: &[u8], print: Print) -> Result<Option<Vec<u8>>> {
         // The filter is worth reading only for a host, or a replay, that goes on asking.
         const LOOKUPS_WITHOUT_A_FILTER: u32 = 32;
+        if !self.fences.admit(key) {
+            return Ok(None);
+        }
         if self.filter.get().is_none()
             && self.lookups.fetch_add(1, Ordering::Relaxed) >= LOOKUPS_WITHOUT_A_FILTER
         {
-            let _ = self.filter.set(self.pages.read(self.section(1))?);
+            let _ = self.filter.set(self.pages.read(self.section(2))?);
         }
         if self.filter.get().is_some_and(|filter| !filter::may_have(filter, print)) {
             return Ok(None);

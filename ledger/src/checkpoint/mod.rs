@@ -2,6 +2,7 @@
 //!
 //! They are derived. One that is missing, damaged or of another version is passed over, and a host writes it again.
 
+mod fences;
 mod file;
 mod filter;
 mod pages;

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use crate::log::StoredFile;
 use crate::{Error, Result};
 
-const PAGE_BYTES: u64 = 4096;
+pub(super) const PAGE_BYTES: u64 = 4096;
 const CONTENT_BYTES: u64 = PAGE_BYTES - 4;
 /// The pages that a section reads at a time. It grows for as long as they are asked for in order.
 const RUN_PAGES: Range<u64> = 2..32;
@@ -67,9 +67,13 @@ impl Pages {
 
     /// The content of those of these pages that it has.
     fn read_pages(&self, pages: Range<u64>) -> Result<Vec<u8>> {
-        let bytes = self.file.read(pages.start * PAGE_BYTES..pages.end * PAGE_BYTES)?;
+        self.content(pages.start, &self.file.read(pages.start * PAGE_BYTES..pages.end * PAGE_BYTES)?)
+    }
+
+    /// The content of these bytes of the file, which begin with the page of this number.
+    pub fn content(&self, first: u64, bytes: &[u8]) -> Result<Vec<u8>> {
         let mut content = Vec::with_capacity(bytes.len());
-        for (number, page) in pages.zip(bytes.chunks(PAGE_BYTES as usize)) {
+        for (number, page) in (first..).zip(bytes.chunks(PAGE_BYTES as usize)) {
             match page.split_first_chunk() {
                 Some((sum, page)) if *sum == checksum(&self.name, number, page) => content.extend(page),
                 _ => return Err(self.damage()),
@@ -80,6 +84,7 @@ impl Pages {
 }
 
 /// A range of the content, read as a file of its own.
+#[derive(Clone)]
 pub(super) struct Section {
     pages: Arc<Pages>,
     range: Range<u64>,

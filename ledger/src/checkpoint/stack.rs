@@ -1,7 +1,7 @@
 //! An unbroken run of checkpoints from the start of a log, read as one archive.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BinaryHeap, HashMap};
 use std::sync::Arc;
 
 use batonlog_core::{Lookup, Position, Unavailable};
@@ -26,15 +26,17 @@ impl Stack {
         let named = files.names()?.into_iter().filter_map(|name| Some((Span::positions_in(&name)?, name)));
         let mut named: Vec<_> = named.collect();
         named.sort_by_key(|((after, through), _)| (*after, Reverse(*through)));
+        let mut opened: HashMap<_, _> =
+            self.0.iter().map(|file| (file.name(), (!file.is_damaged()).then(|| file.clone()))).collect();
+        let new: Vec<_> =
+            named.iter().map(|(_, name)| name).filter(|name| !opened.contains_key(&name[..])).cloned().collect();
+        let found = CheckpointFile::open_all(files, &new)?;
+        opened.extend(new.iter().zip(found).map(|(name, file)| (&name[..], file.map(Arc::new))));
         for ((after, _), name) in named {
             if after != stack.end().through.position {
                 continue;
             }
-            let file = match self.0.iter().find(|file| file.name() == name && !file.is_damaged()) {
-                Some(file) => Some(file.clone()),
-                None if self.0.iter().any(|file| file.name() == name) => None,
-                None => CheckpointFile::open(files, &name)?.map(Arc::new),
-            };
+            let file = opened.remove(&name[..]).flatten();
             match file.filter(|file| file.span.after == stack.end().through) {
                 Some(file) => stack.0.push(file),
                 None => unsound.push(name),
@@ -91,12 +93,11 @@ impl Stack {
         };
         // The least key comes first, and of equal ones the newest.
         let (mut tables, mut next, mut last) = (Vec::new(), BinaryHeap::new(), None);
-        for file in &self.0 {
-            if let Some(key) =
-                file.with_rows(|rows| rows.move_on_key_greater_than_or_equal_to(prefix).map(within))?
-            {
-                let mut rows = file.rows()?;
-                rows.move_on_key_equal_to(&key).map_err(unreadable)?;
+        for file in self.0.iter().filter(|file| file.fences.admit(prefix)) {
+            let found = file.with_rows(|rows| {
+                Ok(within(rows.move_on_key_greater_than_or_equal_to(prefix)?).map(|key| (key, rows.clone())))
+            });
+            if let Some((key, rows)) = found? {
                 next.push((Reverse(key), tables.len()));
                 tables.push(rows);
             }
@@ -137,8 +138,12 @@ impl Archive for Stack {
 
     fn beside(&self, key: &[u8]) -> Lookup<Vec<Vec<u8>>> {
         let mut keys = Vec::new();
-        let mut keep = |row: Option<(&[u8], &[u8])>| keys.extend(row.map(|(key, _)| key.to_vec()));
         for file in &self.0 {
+            if !file.fences.admit(key) {
+                keys.extend_from_slice(file.fences.beside(key));
+                continue;
+            }
+            let mut keep = |row: Option<(&[u8], &[u8])>| keys.extend(row.map(|(key, _)| key.to_vec()));
             let looked = file.with_rows(|rows| {
                 keep(rows.move_on_key_greater_than_or_equal_to([key, &[0]].concat())?);
                 match rows.move_on_key_lower_than_or_equal_to(key)? {

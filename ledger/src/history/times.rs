@@ -4,7 +4,7 @@ use batonlog_core::{Head, Position, Time};
 
 use super::reader::History;
 use crate::Result;
-use crate::checkpoint::Reel;
+use crate::checkpoint::{Reel, Span};
 use crate::log::Entries;
 
 impl History {
@@ -19,7 +19,10 @@ impl History {
         };
         Ok(match (last_in(reel.stack.end().through, Position::MAX)?, span) {
             (Some(last), _) => last,
-            (None, Some(span)) => last_in(span.after, span.through.position)?.unwrap_or(0),
+            (None, Some(span)) => {
+                let (after, through) = narrow(&reel, span, |when| when <= time)?;
+                last_in(after, through)?.unwrap_or(0)
+            }
             (None, None) => 0,
         })
     }
@@ -29,7 +32,10 @@ impl History {
         let reel = self.reel()?;
         let mut spans = reel.stack.files().iter().map(|file| file.span);
         let span = spans.find(|span| span.times.is_some_and(|(_, most)| most >= time));
-        let after = span.map_or(reel.stack.end().through, |span| span.after);
+        let after = match span {
+            Some(span) => narrow(&reel, span, |when| when < time)?.0,
+            None => reel.stack.end().through,
+        };
         let mut last = after.position.max(reel.base);
         for next in times(&reel, after, Position::MAX) {
             match next? {
@@ -39,6 +45,21 @@ impl History {
         }
         Ok(last + 1)
     }
+}
+
+/// The part of a span that has the last of its `early` commits. It is found by halving, unless the clock stepped back.
+fn narrow(reel: &Reel, span: Span, early: impl Fn(Time) -> bool) -> Result<(Head, Position)> {
+    /// Reading this many in order costs about as much as one more look.
+    const NEAR: Position = 256;
+    let (mut start, mut end) = (span.after, span.through.position);
+    while !span.steps_back && start.position >= reel.base && end - start.position > NEAR {
+        let position = start.position.midpoint(end);
+        let stretch = reel.log.read(position, 0)?;
+        let Some((hash, next)) = stretch.there.zip(stretch.records.first()) else { break };
+        let head = Head { position, hash };
+        if early(next.commit_after(head)?.time) { start = head } else { end = position }
+    }
+    Ok((start, end))
 }
 
 fn times(reel: &Reel, after: Head, through: Position) -> impl Iterator<Item = Result<(Position, Time)>> {

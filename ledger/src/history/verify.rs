@@ -108,11 +108,8 @@ impl Checkpoints {
         if commit.position < file.span.through.position {
             return Ok(());
         }
-        let span = Span {
-            times: std::mem::take(&mut self.seen).times,
-            unfinished: state.unfinished_rows(),
-            ..file.span
-        };
+        let Span { times, steps_back, .. } = std::mem::take(&mut self.seen);
+        let span = Span { times, steps_back, unfinished: state.unfinished_rows(), ..file.span };
         let expected = CheckpointFile::build(span, state.checkpoint(&std::mem::take(&mut self.mentions)));
         match file.is(&expected) {
             Ok(true) => {

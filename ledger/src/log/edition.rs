@@ -7,7 +7,7 @@ use std::sync::Arc;
 use batonlog_core::{Digest, Erasures, Head, HostId, Position, Refusal, Time};
 
 use super::record::Record;
-use super::seam::{Audit, Files, Log, SecondCopy, StoredFile, Stretch};
+use super::seam::{Audit, Files, Log, Opened, SecondCopy, StoredFile, Stretch};
 use crate::{Error, Result};
 
 #[derive(Clone)]
@@ -139,6 +139,10 @@ impl Files for Edition {
 
     fn open(&self, name: &str) -> Result<Box<dyn StoredFile>> {
         self.all_files()?.open(&(self.series() + name))
+    }
+
+    fn open_all(&self, names: &[String], bytes: u64) -> Result<Vec<Opened>> {
+        self.all_files()?.open_all(&Vec::from_iter(names.iter().map(|name| self.series() + name)), bytes)
     }
 
     fn put(&self, name: &str, bytes: &[u8]) -> Result<()> {

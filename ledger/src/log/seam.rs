@@ -87,6 +87,12 @@ pub(crate) trait Files: Send + Sync {
 
     fn open(&self, name: &str) -> Result<Box<dyn StoredFile>>;
 
+    /// Opens each, and reads so many bytes at its start. A database does it all in one round trip.
+    fn open_all(&self, names: &[String], bytes: u64) -> Result<Vec<Opened>> {
+        let open = |name: &String| self.open(name).and_then(|file| file.read(0..bytes).map(|start| (file, start)));
+        names.iter().map(open).collect()
+    }
+
     /// Adds a file, which appears whole or not at all. One of that name may be left in its place.
     fn put(&self, name: &str, bytes: &[u8]) -> Result<()>;
 
@@ -97,6 +103,9 @@ pub(crate) trait Files: Send + Sync {
         SPACING
     }
 }
+
+/// A file, and its first bytes.
+pub(crate) type Opened = (Box<dyn StoredFile>, Vec<u8>);
 
 /// One of those files.
 pub(crate) trait StoredFile: Send + Sync {

@@ -9,6 +9,7 @@ use super::commits::LedgerId;
 use super::sql_error::SqlError;
 use super::tether::Tether;
 use crate::Result;
+use crate::log::seam::Opened;
 use crate::log::{Files, StoredFile};
 
 const PART_BYTES: u64 = 1 << 20;
@@ -31,6 +32,15 @@ impl Files for CheckpointRows {
 
     fn open(&self, name: &str) -> Result<Box<dyn StoredFile>> {
         Ok(Box::new((self.clone(), name.to_owned())))
+    }
+
+    fn open_all(&self, names: &[String], bytes: u64) -> Result<Vec<Opened>> {
+        let sql = "SELECT (SELECT substring(bytes FOR $3) FROM batonlog.checkpoint_files
+                WHERE ledger = $1 AND name = wanted AND part = 0)
+            FROM unnest($2::text[]) WITH ORDINALITY AS names (wanted, n) ORDER BY n";
+        let rows = self.tether.get()?.query(sql, &[&self.log.0, &names, &(bytes as i32)])?;
+        let starts = rows.iter().map(|row| row.get::<_, Option<Vec<u8>>>(0).unwrap_or_default());
+        names.iter().zip(starts).map(|(name, start)| Ok((self.open(name)?, start))).collect()
     }
 
     fn put(&self, name: &str, bytes: &[u8]) -> Result<()> {

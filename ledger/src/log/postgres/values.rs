@@ -26,6 +26,7 @@ values! {
     INT8: i64, Option<i64>;
     INT8_ARRAY: &[i64];
     TEXT: &str, String;
+    TEXT_ARRAY: &[String];
     TIMESTAMPTZ: SystemTime;
     TIMESTAMPTZ_ARRAY: Vec<SystemTime>;
     BYTEA: &[u8], Vec<u8>;
