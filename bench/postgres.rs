@@ -3,6 +3,7 @@
 //! It starts a server of its own with the default settings, in the temporary folder, which must be on a real disk.
 
 #[cfg(unix)]
+#[expect(dead_code, reason = "the other benchmark shares it")]
 #[path = "src/server.rs"]
 mod server;
 
@@ -65,7 +66,7 @@ mod unix {
             "16 ledgers' throughput, to 16 connections': {:.2} (target: at least 0.5)",
             apart.0 / inserts.0
         );
-        println!("one shared ledger's throughput, to 16 connections': {:.2}", together.0 / inserts.0);
+        println!("one shared ledger's throughput, to one host's: {:.2} (target: at least 1)", together.0 / host.0);
 
         let sizes =
             "SELECT pg_total_relation_size('batonlog.commits') / count(*), avg(length(record))::bigint

@@ -46,6 +46,9 @@ struct Arguments {
     /// How often each side is measured [default: the row's own number]
     #[arg(long, value_parser = clap::value_parser!(u16).range(1..))]
     rounds: Option<u16>,
+    /// The `batonlog` of an earlier release, to stand beside in `stream`
+    #[arg(long, value_name = "PROGRAM")]
+    earlier: Option<PathBuf>,
     #[command(flatten)]
     opener: Opener,
     #[command(flatten)]
@@ -54,11 +57,12 @@ struct Arguments {
 
 /// Runs the rows that the command line names. A missed target is a result; only a row that cannot run is an error.
 pub fn run() -> Result<()> {
-    let Arguments { rows, disk, events, rounds, opener, launcher } = Arguments::parse();
+    let Arguments { rows, disk, events, rounds, earlier, opener, launcher } = Arguments::parse();
     if opener.serve()? || launcher.serve()? {
         return Ok(());
     }
     let mut bench = Bench::new(disk, events as usize, rounds.map(usize::from))?;
+    bench.earlier = earlier;
     syncs::check(bench.disk())?;
     println!("{}\n\n{}", system::describe(bench.disk())?, table::HEADER);
 

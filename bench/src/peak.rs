@@ -10,6 +10,7 @@ use anyhow::{Result, ensure};
 
 use crate::bench::Bench;
 use crate::measure::{Series, Unit};
+use crate::system;
 
 /// What the benchmark asks of that copy.
 #[derive(clap::Args)]
@@ -25,18 +26,8 @@ impl Launcher {
         let [file, program, arguments @ ..] = &self.launch[..] else { return Ok(false) };
         let status = Command::new(program).args(arguments).status()?;
         ensure!(status.success(), "{program:?} ended with {status}");
-        fs::write(file, (children_peak_kib() * 1024).to_string())?;
+        fs::write(file, (system::usage(libc::RUSAGE_CHILDREN).ru_maxrss * 1024).to_string())?;
         Ok(true)
-    }
-}
-
-#[expect(unsafe_code, reason = "the standard library has no getrusage")]
-fn children_peak_kib() -> libc::c_long {
-    // SAFETY: zeros are a valid `rusage`, and the call writes only to that.
-    unsafe {
-        let mut usage: libc::rusage = std::mem::zeroed();
-        libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage);
-        usage.ru_maxrss
     }
 }
 

@@ -42,6 +42,12 @@ impl Server {
         format!("postgres://postgres@127.0.0.1:{}/postgres?sslmode=disable", self.port)
     }
 
+    /// Its first process, which starts one for each connection.
+    pub fn pid(&self) -> Result<u32> {
+        let file = std::fs::read_to_string(self.folder.path().join("data/postmaster.pid"))?;
+        file.lines().next().unwrap_or_default().parse().map_err(Error::other)
+    }
+
     fn run(&self, program: &str, arguments: &[&str]) -> Result<()> {
         let (mut command, owner) =
             (Command::new(self.programs.join(program)), self.folder.path().metadata()?);

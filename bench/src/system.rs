@@ -57,6 +57,31 @@ pub fn cpu_between(before: &HashMap<OsString, f64>, after: &HashMap<OsString, f6
     after.iter().map(|(thread, ran)| ran - before.get(thread).unwrap_or(&0.0)).sum()
 }
 
+#[expect(unsafe_code, reason = "the standard library has no getrusage")]
+pub fn usage(who: libc::c_int) -> libc::rusage {
+    // SAFETY: zeros are a valid `rusage`, and the call writes only to that.
+    unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::getrusage(who, &mut usage);
+        usage
+    }
+}
+
+/// The CPU time of this process, and of its children that have ended.
+pub fn spent_seconds() -> f64 {
+    let usages = [libc::RUSAGE_SELF, libc::RUSAGE_CHILDREN].map(usage);
+    let times = usages.iter().flat_map(|usage| [usage.ru_utime, usage.ru_stime]);
+    times.map(|time| time.tv_sec as f64 + time.tv_usec as f64 / 1e6).sum()
+}
+
+/// The CPU time of another process's children that have ended, to a hundredth of a second.
+pub fn ended_childrens_seconds(pid: u32) -> Result<f64> {
+    let stat = fs::read_to_string(format!("/proc/{pid}/stat"))?;
+    // Fields 16 and 17. The second is a name, which may have spaces.
+    let ticks = stat.rsplit_once(") ").context("a process has no name")?.1.split(' ').skip(13).take(2);
+    ticks.map(|ticks| Ok(ticks.parse::<f64>()? / 100.0)).sum()
+}
+
 /// The blocks that a file or a folder takes up.
 pub fn bytes_on_disk(path: &Path) -> Result<u64> {
     let (mut blocks, mut paths) = (0, vec![path.to_owned()]);

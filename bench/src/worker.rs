@@ -27,7 +27,12 @@ impl Worker {
 
     /// `batonlog host`, once it has answered.
     pub fn host(bench: &Bench, folder: &Path) -> Result<Self> {
-        let mut host = Self::start(bench.cli().arg("host").arg("--ledger").arg(folder))?;
+        Self::host_of(bench.cli(), folder)
+    }
+
+    /// The same, of any build of `batonlog`.
+    pub fn host_of(mut program: Command, folder: &Path) -> Result<Self> {
+        let mut host = Self::start(program.arg("host").arg("--ledger").arg(folder))?;
         host.accepts("{\"op\": \"hello\"}\n")?;
         Ok(host)
     }

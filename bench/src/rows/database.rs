@@ -13,14 +13,18 @@ pub fn run(bench: &mut Bench) -> Result<Vec<Line>> {
         let url = format!("{}#trips-from-{}", server.url(), built.trips().start);
         Ok(batonlog::copy(&built.folder, &url).map(|_| url)?)
     };
+    // Neither is timed, so they are written side by side.
+    let (results, long_copy) = (server.url() + "#results", &*long);
+    let (url, written) = std::thread::scope(|scope| {
+        let url = scope.spawn(|| copy(long_copy));
+        let written = texts::write_results(&results, 1100, 1 << 20);
+        (url.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), written)
+    });
+    let url = written.and(url)?;
     let mut lines = vec![reads::visits(bench, copy)?];
-    let url = copy(&long)?;
-    bench.flush()?;
     lines.extend(reads::commands(bench, &long, url.as_ref())?);
 
-    let url = server.url() + "#results";
-    texts::write_results(&url, 1100, 1 << 20)?;
-    let peak = texts::opening(bench, url.as_ref())?;
+    let peak = texts::opening(bench, results.as_ref())?;
     let line = Line::new("peak of memory of a host that opens 1,100 results of 1 MiB", peak);
     lines.push(line.target(Target::Under(150.0 * MIB)));
     Ok(lines)

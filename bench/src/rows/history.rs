@@ -38,7 +38,7 @@ pub fn replay(bench: &mut Bench) -> Result<Vec<Line>> {
         Series::medians(&replay),
     );
     Ok(vec![
-        line.beside("reading and hashing the records", Series::medians(&hash)).target(Target::AtMost(4.0)),
+        line.beside("reading and hashing the records", Series::medians(&hash)).target(Target::AtMost(3.0)),
     ])
 }
 

@@ -1,5 +1,6 @@
 //! The rows of the table.
 
+mod cpu;
 mod database;
 mod doctor;
 mod erasing;
@@ -34,6 +35,8 @@ pub enum Row {
     Stream,
     /// A second process, through the keeper
     Second,
+    /// The CPU time of a command, beside SQLite's
+    Cpu,
     /// From the keeper's end to another host's next command
     Takeover,
     /// Round trips, beside DBOS
@@ -94,6 +97,7 @@ impl Row {
             Self::Threads => writers::many(bench),
             Self::Stream => writers::stream(bench),
             Self::Second => sharing::second(bench),
+            Self::Cpu => cpu::run(bench),
             Self::Takeover => sharing::takeover(bench),
             Self::Dbos => peers::dbos(bench),
             Self::Langgraph => peers::langgraph(bench),

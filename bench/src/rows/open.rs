@@ -58,11 +58,11 @@ pub fn run(bench: &mut Bench) -> Result<Vec<Line>> {
     let long = bench.long_history()?;
     let first = pair(bench, &long, 0)?;
     let (mut closed, mut killed) = (Vec::new(), Vec::new());
-    for round in 0..bench.rounds(5) {
+    for round in 0..bench.rounds(3) {
         for (end, pairs) in [(Worker::close as fn(_) -> _, &mut closed), (Worker::kill, &mut killed)] {
             let mut host = Worker::host(bench, &long.folder)?;
             // Each round stops at another distance from the last checkpoint.
-            host.make_trips(450 + round % 5 * 80)?;
+            host.make_trips(450 + round % 3 * 160)?;
             end(host)?;
             pairs.push(pair(bench, &long, round)?);
         }

@@ -32,7 +32,13 @@ pub fn wide(bench: &Bench) -> Result<Vec<Line>> {
 }
 
 pub fn deep(bench: &Bench) -> Result<Vec<Line>> {
-    severed(bench, Shape::Deep, &format!("a chain {} deep", count(LARGE)))
+    let subject = format!("a chain {} deep", count(LARGE));
+    let mut lines = severed(bench, Shape::Deep, &subject)?;
+    let turn = |size| Tree::new(bench, Shape::Deep, size)?.charge();
+    let [large, small] = alternate(bench.rounds(7), [&|| turn(LARGE), &|| turn(SMALL)])?;
+    let line = Line::new(format!("{subject}, with every task charged"), Series::medians(&large));
+    lines.push(line.beside(count(SMALL), Series::medians(&small)).target(GROWTH));
+    Ok(lines)
 }
 
 /// `task` on the top of a chain beneath the root. It has one child, and all the rest count towards its spending.
@@ -100,6 +106,17 @@ impl Tree {
         Sample::whole(1, || {
             self.ledger.send(Interrupt::new(ROOT))?;
             ensure!(self.ledger.why(ROOT)?.dead.len() == self.tasks.len(), "`why` missed some tasks");
+            Ok(())
+        })
+    }
+
+    fn charge(&self) -> Result<Sample> {
+        let charges = self.tasks.iter().map(|task| Charge::new(task.as_str()).tokens_in(1).into());
+        let charges: Vec<Command> = charges.collect();
+        Sample::whole(1, || {
+            workload::send_all(&self.ledger, charges)?;
+            let total = self.ledger.task(ROOT)?.spent_tree.tokens_in;
+            ensure!(total == self.tasks.len() as u64, "the root's total is {total}");
             Ok(())
         })
     }

@@ -2,7 +2,7 @@
 
 use std::sync::mpsc::{Receiver, SyncSender, channel, sync_channel};
 use std::sync::{Barrier, Mutex};
-use std::thread;
+use std::{process, thread};
 
 use anyhow::{Context, Result, anyhow};
 use batonlog::{Command, Ledger};
@@ -69,8 +69,8 @@ pub fn many(bench: &Bench) -> Result<Vec<Line>> {
     let [single, ledger, batched] = alternate(bench.rounds(5), [&single, &ledger, &batched])?;
     let line = || Line::new(format!("{THREADS} threads, commands"), Series::rates(&ledger));
     Ok(vec![
-        line().beside("SQLite, a transaction for each", Series::rates(&single)).target(Target::AtLeast(5.0)),
-        line().beside("SQLite, one transaction for all that wait", Series::rates(&batched)),
+        line().beside("SQLite, a transaction for each", Series::rates(&single)).target(Target::AtLeast(10.0)),
+        line().beside("SQLite, one transaction for all that wait", Series::rates(&batched)).target(Target::AtLeast(4.0)),
     ])
 }
 
@@ -108,13 +108,22 @@ fn joined<T>(result: thread::Result<T>) -> T {
 
 pub fn stream(bench: &Bench) -> Result<Vec<Line>> {
     let bare = Bare::new(bench, 400)?;
-    let piped = || {
-        let (mut host, stream) = (Worker::host(bench, &bench.folder()?)?, Stream::new(10_000));
+    let piped = |program| {
+        let (mut host, stream) = (Worker::host_of(program, &bench.folder()?)?, Stream::new(10_000));
         let (sample, replies) =
             Sample::keeping(stream.commands, || host.exchange(&stream.requests, stream.commands))?;
         stream.check(&replies).and(host.close()).map(|()| sample)
     };
-    let [piped, disk] = alternate(bench.rounds(5), [&piped, &|| bare.sample(bench)])?;
-    let line = Line::new("commands piped to `batonlog host`", Series::rates(&piped));
-    Ok(vec![line.beside(bare.name(), Series::rates(&disk)).target(Target::AtLeast(5.0))])
+    let earlier = || bench.earlier.as_ref().map(|program| piped(process::Command::new(program))).transpose();
+    let [ours, earlier, disk] = alternate(
+        bench.rounds(5),
+        [&|| piped(bench.cli()).map(Some), &earlier, &|| bare.sample(bench).map(Some)],
+    )?
+    .map(|turns| Vec::from_iter(turns.into_iter().flatten()));
+    let line = || Line::new("commands piped to `batonlog host`", Series::rates(&ours));
+    let mut lines = vec![line().beside(bare.name(), Series::rates(&disk)).target(Target::AtLeast(5.0))];
+    if !earlier.is_empty() {
+        lines.push(line().beside("the earlier release", Series::rates(&earlier)).target(Target::AtLeast(3.0)));
+    }
+    Ok(lines)
 }
