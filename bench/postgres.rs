@@ -66,7 +66,10 @@ mod unix {
             "16 ledgers' throughput, to 16 connections': {:.2} (target: at least 0.5)",
             apart.0 / inserts.0
         );
-        println!("one shared ledger's throughput, to one host's: {:.2} (target: at least 1)", together.0 / host.0);
+        println!(
+            "one shared ledger's throughput, to one host's: {:.2} (target: at least 1)",
+            together.0 / host.0
+        );
 
         let sizes =
             "SELECT pg_total_relation_size('batonlog.commits') / count(*), avg(length(record))::bigint

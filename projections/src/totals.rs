@@ -90,9 +90,9 @@ impl State {
         let lacking = self.lacking()?.clone();
         self.summary.arrears = Arrears::default();
         self.work += lacking.len() as u64 / TOTALS_FOR_AN_EVENT;
-        lacking
-            .iter()
-            .try_for_each(|(id, amount)| self.update(id, |task| task.spent_tree = task.spent_tree.plus(*amount)))
+        lacking.iter().try_for_each(|(id, amount)| {
+            self.update(id, |task| task.spent_tree = task.spent_tree.plus(*amount))
+        })
     }
 
     /// The deepest go first, so each row is met once.

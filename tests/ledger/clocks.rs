@@ -74,7 +74,9 @@ fn in_a_checkpoint_that_is_long_enough_to_halve() {
     let history = History::open(folder.path()).unwrap();
     assert_eq!(history.cursor(700).unwrap().position(), 0);
     let times: Vec<_> = history.read().map(|entry| entry.unwrap().commit.time).collect();
-    for time in times.iter().step_by(25).flat_map(|time| [0, 1].map(|by| Time::from_micros(time.micros() + by))) {
+    for time in
+        times.iter().step_by(25).flat_map(|time| [0, 1].map(|by| Time::from_micros(time.micros() + by)))
+    {
         let last = times.iter().rposition(|when| *when <= time).unwrap() as u64 + 1;
         let first = times.iter().position(|when| *when >= time).unwrap_or(times.len()) as u64 + 1;
         assert_eq!((history.last_by(time), history.first_from(time)), (Ok(last), Ok(first)), "{time}");

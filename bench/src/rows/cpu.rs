@@ -11,10 +11,10 @@ use crate::bench::Bench;
 use crate::measure::{Series, Unit, alternate};
 use crate::server::Server;
 use crate::sqlite::Sqlite;
+use crate::system;
 use crate::table::{Line, Target};
 use crate::worker::{Stream, Worker};
 use crate::workload::{self, COMMANDS_PER_TRIP};
-use crate::system;
 
 /// Enough for two checkpoints to fall within each turn.
 const TRIPS: usize = 800;
@@ -60,7 +60,9 @@ pub fn run(bench: &Bench) -> Result<Vec<Line>> {
         [&|| sqlite(TRIPS, 1), &alone, &second, &database, &piped, &|| sqlite(5 * TRIPS, BATCH)],
     )?
     .map(|seconds| Series::plain(Unit::Seconds, seconds));
-    let line = |measure: &str, ours| Line::new(format!("CPU for a command, {measure}"), ours).target(Target::AtMost(0.33));
+    let line = |measure: &str, ours| {
+        Line::new(format!("CPU for a command, {measure}"), ours).target(Target::AtMost(0.33))
+    };
     Ok(vec![
         line("of one writer", alone).beside("SQLite", single.clone()),
         line("piped to `batonlog host`", piped).beside(format!("SQLite, {BATCH} to a transaction"), batched),

@@ -70,7 +70,9 @@ pub fn many(bench: &Bench) -> Result<Vec<Line>> {
     let line = || Line::new(format!("{THREADS} threads, commands"), Series::rates(&ledger));
     Ok(vec![
         line().beside("SQLite, a transaction for each", Series::rates(&single)).target(Target::AtLeast(10.0)),
-        line().beside("SQLite, one transaction for all that wait", Series::rates(&batched)).target(Target::AtLeast(4.0)),
+        line()
+            .beside("SQLite, one transaction for all that wait", Series::rates(&batched))
+            .target(Target::AtLeast(4.0)),
     ])
 }
 
@@ -123,7 +125,8 @@ pub fn stream(bench: &Bench) -> Result<Vec<Line>> {
     let line = || Line::new("commands piped to `batonlog host`", Series::rates(&ours));
     let mut lines = vec![line().beside(bare.name(), Series::rates(&disk)).target(Target::AtLeast(5.0))];
     if !earlier.is_empty() {
-        lines.push(line().beside("the earlier release", Series::rates(&earlier)).target(Target::AtLeast(3.0)));
+        lines
+            .push(line().beside("the earlier release", Series::rates(&earlier)).target(Target::AtLeast(3.0)));
     }
     Ok(lines)
 }

@@ -41,7 +41,8 @@ mod tests {
         for key in ["", "H", "Hm", "T", "Tb", "Tbb", "Tbz", "Td"] {
             assert!(fences.admit(key.as_bytes()), "{key}");
         }
-        for (key, beside) in [("A", "Hm"), ("Hl", "Hm"), ("Hmm", "Hm Tbb"), ("Tba", "Hm Tbb"), ("Tdd", "Td")] {
+        for (key, beside) in [("A", "Hm"), ("Hl", "Hm"), ("Hmm", "Hm Tbb"), ("Tba", "Hm Tbb"), ("Tdd", "Td")]
+        {
             assert!(!fences.admit(key.as_bytes()), "{key}");
             assert_eq!(fences.beside(key.as_bytes()).join(&b' '), beside.as_bytes());
         }

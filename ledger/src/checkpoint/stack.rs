@@ -28,8 +28,12 @@ impl Stack {
         named.sort_by_key(|((after, through), _)| (*after, Reverse(*through)));
         let mut opened: HashMap<_, _> =
             self.0.iter().map(|file| (file.name(), (!file.is_damaged()).then(|| file.clone()))).collect();
-        let new: Vec<_> =
-            named.iter().map(|(_, name)| name).filter(|name| !opened.contains_key(&name[..])).cloned().collect();
+        let new: Vec<_> = named
+            .iter()
+            .map(|(_, name)| name)
+            .filter(|name| !opened.contains_key(&name[..]))
+            .cloned()
+            .collect();
         let found = CheckpointFile::open_all(files, &new)?;
         opened.extend(new.iter().zip(found).map(|(name, file)| (&name[..], file.map(Arc::new))));
         for ((after, _), name) in named {

@@ -89,7 +89,8 @@ pub(crate) trait Files: Send + Sync {
 
     /// Opens each, and reads so many bytes at its start. A database does it all in one round trip.
     fn open_all(&self, names: &[String], bytes: u64) -> Result<Vec<Opened>> {
-        let open = |name: &String| self.open(name).and_then(|file| file.read(0..bytes).map(|start| (file, start)));
+        let open =
+            |name: &String| self.open(name).and_then(|file| file.read(0..bytes).map(|start| (file, start)));
         names.iter().map(open).collect()
     }
 

@@ -97,7 +97,12 @@ pub(super) fn write(to: &mut impl Write, id: Option<Value>, fields: Result<Field
 }
 
 /// Events go out as they are read, so `ok` comes after them.
-fn write_events(to: &mut impl Write, id: Option<Value>, ledger: &Ledger, filter: &EventFilter) -> io::Result<()> {
+fn write_events(
+    to: &mut impl Write,
+    id: Option<Value>,
+    ledger: &Ledger,
+    filter: &EventFilter,
+) -> io::Result<()> {
     let (mut any, mut written) = (false, Ok(()));
     let read = ledger.each_event(filter, |event| {
         let before = if std::mem::replace(&mut any, true) { "," } else { r#"{"events":["# };

@@ -39,7 +39,11 @@ impl Op {
             }
             Kind::Query { query, at: None } => match ledger.ask_at_head(query.clone())? {
                 (Answer::Recovery(report), position) => {
-                    return Ok(Look { found: Fields::recovery(report, position), position, topics: Vec::new() });
+                    return Ok(Look {
+                        found: Fields::recovery(report, position),
+                        position,
+                        topics: Vec::new(),
+                    });
                 }
                 (answer, position) => (answered(answer), position),
             },

@@ -25,7 +25,12 @@ fn expect_sums(ledger: &Ledger) {
     for row in state.rows(None).unwrap() {
         let task = state.linked(row.id()).unwrap();
         let sum = state.descendants(&task).fold(task.spent, |sum, below| sum.plus(below.unwrap().spent));
-        assert_eq!([row.spent_tree(), state.task_info(row.id()).unwrap().spent_tree], [sum; 2], "{}", row.id());
+        assert_eq!(
+            [row.spent_tree(), state.task_info(row.id()).unwrap().spent_tree],
+            [sum; 2],
+            "{}",
+            row.id()
+        );
     }
 }
 

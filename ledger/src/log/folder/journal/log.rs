@@ -31,7 +31,13 @@ pub(crate) struct JournalLog {
 
 impl JournalLog {
     pub fn open(path: &Path, known: Head) -> Result<Self> {
-        Ok(Self { path: path.into(), file: open_file(path)?.0, known, stops: Mutex::default(), landmarks: Landmarks::default() })
+        Ok(Self {
+            path: path.into(),
+            file: open_file(path)?.0,
+            known,
+            stops: Mutex::default(),
+            landmarks: Landmarks::default(),
+        })
     }
 
     pub fn path(&self) -> &Path {
@@ -44,7 +50,10 @@ impl JournalLog {
         let stop = lock(&self.stops).iter().copied().find(|(head, _)| head.position == after);
         let (mut reader, there) = match stop {
             Some((head, offset)) => (Reader::at(file, &self.path, offset, head)?, Some(head.hash)),
-            None => (Reader::guided(file, &self.path, after, &self.landmarks)?, (after == 0).then(Digest::default)),
+            None => (
+                Reader::guided(file, &self.path, after, &self.landmarks)?,
+                (after == 0).then(Digest::default),
+            ),
         };
         let (mut stretch, mut taken, mut stop) = (Stretch { there, ..Stretch::default() }, 0, None);
         while stretch.records.is_empty() || taken < bytes {

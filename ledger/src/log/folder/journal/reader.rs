@@ -68,7 +68,12 @@ impl<R: Read + Seek> Reader<R> {
     }
 
     /// The same, for one search of many.
-    pub(super) fn guided(mut file: R, path: &Path, position: Position, landmarks: &Landmarks) -> Result<Self> {
+    pub(super) fn guided(
+        mut file: R,
+        path: &Path,
+        position: Position,
+        landmarks: &Landmarks,
+    ) -> Result<Self> {
         let (offset, first) = landmarks.locate(&mut file, position).map_err(Error::io("read", path))?;
         Self::at(file, path, offset, Head { position: first.saturating_sub(1), ..Head::default() })
     }
