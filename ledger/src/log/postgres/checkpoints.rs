@@ -35,7 +35,7 @@ impl Files for CheckpointRows {
     }
 
     fn open_all(&self, names: &[String], bytes: u64) -> Result<Vec<Opened>> {
-        let sql = "SELECT (SELECT substring(bytes FOR $3) FROM batonlog.checkpoint_files
+        let sql = "SELECT (SELECT substring(bytes FROM 1 FOR $3) FROM batonlog.checkpoint_files
                 WHERE ledger = $1 AND name = wanted AND part = 0)
             FROM unnest($2::text[]) WITH ORDINALITY AS names (wanted, n) ORDER BY n";
         let rows = self.tether.get()?.query(sql, &[&self.log.0, &names, &(bytes as i32)])?;
