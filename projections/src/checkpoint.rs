@@ -68,6 +68,7 @@ impl State {
         self.keys.write_finished(&mut rows);
         self.children.write(&mut rows);
         self.prepared.write(&mut rows);
+        // In each one, so that a reader asks only the last.
         rows.push((vec![shelf::ERASURES], stored::encoded(self.erasures())));
         self.inboxes.write(&mut rows);
         self.messages.write(&mut rows);

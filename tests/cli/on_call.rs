@@ -35,13 +35,17 @@ fn stuck() {
 }
 
 #[test]
-fn the_command_given_for_a_silent_task_frees_it() {
-    let mut scene = Scene::empty();
-    scene.send("a", json!({"op": "start", "task": "P"}));
-    assert!(scene.run("stuck").status.success());
-    let printed = String::from_utf8(scene.run("stuck --idle 0s").stdout).unwrap();
-    scene.text(printed.lines().find_map(|line| line.strip_prefix("  If it hangs: batonlog ")).unwrap());
-    assert!(scene.run("stuck --idle 0s").status.success());
+fn each_command_given_for_a_silent_task_frees_it() {
+    for (purpose, status) in [("  To have it started again:", "interrupted"), ("  If it hangs:", "completed")]
+    {
+        let mut scene = Scene::empty();
+        scene.send("a", json!({"op": "start", "task": "P"}));
+        assert!(scene.run("stuck").status.success());
+        let printed = String::from_utf8(scene.run("stuck --idle 0s").stdout).unwrap();
+        let command = printed.lines().find_map(|line| line.strip_prefix(purpose)).unwrap();
+        scene.text(command.trim().strip_prefix("batonlog ").unwrap());
+        assert_eq!(scene.send("a", json!({"op": "task", "task": "P"}))["status"], status);
+    }
 }
 
 #[test]

@@ -189,9 +189,8 @@ impl Landmarks {
         all.each("cause", Cause::ALL, |step, word| {
             step.after().tasks.iter().any(|task| task.cause() == Some(word))
         });
-        all.each("refusal", Code::ALL, |step, word| {
-            step.refusal().is_some_and(|refusal| refusal.code == word)
-        });
+        let codes = Vec::from_iter(Code::ALL.iter().copied().filter(|code| *code != Code::Trimmed));
+        all.each("refusal", &codes, |step, word| step.refusal().is_some_and(|refusal| refusal.code == word));
         all.each("delivery", Outcome::ALL, |step, word| {
             step.after()
                 .tasks
@@ -204,8 +203,9 @@ impl Landmarks {
             ImportChange::ALL,
             |step, word| matches!(step.reply(), Some(Reply::Imported(reply)) if reply.change == word),
         );
-        // So a command that is added to the rules must be added to the model.
-        all.each("command", Command::OPS, |step, op| {
+        // So a command that is added to the rules must be added to the model. These two are about storage.
+        let ops = Vec::from_iter(Command::OPS.iter().copied().filter(|op| !["erase", "trim"].contains(op)));
+        all.each("command", &ops, |step, op| {
             step.changed.is_some() && step.command().is_some_and(|command| command.op() == op)
         });
         all

@@ -9,7 +9,9 @@ use crate::server::Database;
 /// The place of a ledger, for a role that has only the grants that the manual gives a host.
 fn as_a_worker(database: &Database, role: &str) -> String {
     Ledger::open(database.place("first")).unwrap();
-    let grants = include_str!("../../docs/postgres.md").lines().filter(|line| line.starts_with("GRANT"));
+    let grants = include_str!("../../docs/postgres.md")
+        .lines()
+        .filter(|line| line.starts_with("GRANT") && !line.contains("eraser"));
     let grants: String = grants.map(|line| line.replace(", viewer", "").replace("worker", role)).collect();
     database.run(&format!("CREATE ROLE {role} LOGIN; {grants}"));
     database.place("a").replace("postgres@", &format!("{role}@"))

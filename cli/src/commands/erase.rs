@@ -70,6 +70,9 @@ pub fn run(args: Args, reading: &Reading, out: &mut Output) -> Result<(), Failur
         }));
     }
     out.line(report).and_then(|()| out.flush())?;
+    if !args.consent.dry_run && !reached.is_empty() {
+        ui::note("Earlier exports, reports and backups still have them.");
+    }
     if !stays.is_empty() {
         let (count, which) =
             (counted(stays.len(), "commit"), listed(stays.iter().map(|at| format!("#{at}"))));

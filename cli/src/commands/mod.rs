@@ -11,6 +11,7 @@ mod export;
 mod handoffs;
 mod host;
 mod hosts;
+mod kill;
 mod limit;
 mod log;
 mod profiles;
@@ -57,6 +58,7 @@ pub enum Command {
     Upgrade(upgrade::Args),
     Abandon(abandon::Args),
     Cancel(cancel::Args),
+    Kill(kill::Args),
     Send(send::Args),
     Limit(limit::Args),
     Erase(erase::Args),
@@ -90,6 +92,7 @@ impl Command {
             Self::Upgrade(args) => upgrade::run(args, globals, out),
             Self::Abandon(args) => abandon::run(args, globals, out),
             Self::Cancel(args) => cancel::run(args, globals, out),
+            Self::Kill(args) => kill::run(args, globals, out),
             Self::Send(args) => send::run(args, globals, out),
             Self::Limit(args) => limit::run(args, globals, out),
             Self::Erase(args) => Reading::answer(globals, out, erase::run, args),

@@ -49,7 +49,7 @@ pub fn run(args: Args, reading: &Reading, out: &mut Output) -> Result<(), Failur
             counted(tasks as usize, "task")
         )
     };
-    let trees = if roots.is_empty() { "." } else { ", in these trees:" };
+    let trees = if roots.is_empty() { "." } else { " with their spending, in these trees:" };
     let mut plan = vec![Line::from(format!("This drops {}{trees}", what(tasks)))];
     plan.extend(args.consent.list(&snapshot, &roots, true)?);
     drop(snapshot);

@@ -52,6 +52,12 @@ pub fn steps(program: &str, task: &TaskId, why: &Why) -> Vec<Step> {
 pub fn for_problem(program: &str, snapshot: &Snapshot, problem: &Problem) -> batonlog::Result<Vec<Step>> {
     let task = &problem.task;
     let mut steps = steps(program, task, &snapshot.why(task)?);
+    if problem.kind == ProblemKind::Silent {
+        steps.push(Step {
+            purpose: "To have it started again".into(),
+            command: command_on(program, "kill", task),
+        });
+    }
     let end = match problem.kind {
         ProblemKind::Silent => Some("If it hangs"),
         ProblemKind::Left => Some("To give it up"),

@@ -50,7 +50,8 @@ pub fn delivery(delivery: &Delivery) -> String {
 
 pub fn message(message: &Message) -> String {
     let from = message.from.as_ref().map(|from| format!(" from {from}")).unwrap_or_default();
-    format!("{}{from}: {}", message.n, quote(message.text.as_ref()))
+    let text = if message.text.is_some() { quote(message.text.as_ref()) } else { "(erased)".into() };
+    format!("{}{from}: {text}", message.n)
 }
 
 /// The table of `tasks` and `tree`.

@@ -33,17 +33,17 @@ fn written(ledger: &mut Ledger, layers: &mut Layers) -> Vec<String> {
 #[test]
 fn a_checkpoint_has_only_the_finished_rows_and_the_entries_that_are_new() {
     let (ledger, layers) = (&mut history(Keeping::InMemory), &mut Layers::default());
-    assert_eq!(written(ledger, layers), ["CP", "HD", "IP", "Kk", "TC"]);
-    assert_eq!(written(ledger, layers), [""; 0]);
+    assert_eq!(written(ledger, layers), ["CP", "E", "HD", "IP", "Kk", "PP", "TC"]);
+    assert_eq!(written(ledger, layers), ["E"]);
     // Neither P's inbox nor its children are written again.
     ledger.accept(Charge::new("P").usd(1.0));
     ledger.accept(Annotate::new("C").title("again"));
-    assert_eq!(written(ledger, layers), ["TC"]);
+    assert_eq!(written(ledger, layers), ["E", "TC"]);
     ledger.accept(Resume::new("C").reopen(true));
-    assert_eq!(written(ledger, layers), [""; 0]);
+    assert_eq!(written(ledger, layers), ["E"]);
     ledger.accept(Complete::new("C"));
     ledger.accept(Ack::new("P", 2));
-    assert_eq!(written(ledger, layers), ["TC"]);
+    assert_eq!(written(ledger, layers), ["E", "TC"]);
 }
 
 #[test]

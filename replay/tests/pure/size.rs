@@ -60,6 +60,9 @@ fn a_state_for_queries_keeps_no_receipt_and_says_so() {
     let mut decision = decide(&State::default(), &caller, &keyed, &|| unreachable!()).unwrap();
     let mut state = State::default().for_queries();
     state.apply(&commit_of(&mut decision, next(&state), caller.id, 1).unwrap()).unwrap();
-    assert!(state.task_info(&"P".into()).is_ok() && state.checkpoint(&Default::default()).rows.is_empty());
+    assert!(
+        state.task_info(&"P".into()).is_ok()
+            && state.checkpoint(&Default::default()).rows.iter().all(|(key, _)| key == b"E")
+    );
     assert!(decide(&state, &caller, &keyed, &|| unreachable!()).is_err());
 }

@@ -58,3 +58,10 @@ impl Tether {
         Ok(())
     }
 }
+
+impl Drop for Tether {
+    fn drop(&mut self) {
+        // A pooler throws away a session that is left in a transaction.
+        let _ = self.held.get().map(|(held, _)| held.script("ROLLBACK"));
+    }
+}

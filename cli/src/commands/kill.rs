@@ -1,0 +1,23 @@
+use batonlog::TaskId;
+use batonlog::command::Kill;
+
+use crate::failure::Failure;
+use crate::globals::Globals;
+use crate::operator;
+use crate::ui::Output;
+
+/// Take a task that hangs from its host, so that any host may start it again
+#[derive(clap::Args)]
+pub struct Args {
+    /// Its id, or a unique prefix
+    task: String,
+    /// Refuse unless this is still the task's run
+    #[arg(long)]
+    run: Option<u64>,
+}
+
+pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failure> {
+    globals.refuse_at("kill")?;
+    let command = |task: &TaskId| args.run.into_iter().fold(Kill::new(task), Kill::run);
+    operator::send(globals, out, &args.task, command, |task, _| format!("No host has {task} now."))
+}
