@@ -164,11 +164,15 @@ impl Window {
             self.store.remove_record(task)?;
             self.wrote(task);
         }
-        severed
-            .iter()
-            .rev()
-            .chain(&known.and_then(|known| known.parent))
-            .try_for_each(|task| self.keep(task))?;
+        severed.iter().rev().try_for_each(|task| self.keep(task))?;
+        if let Some(parent) = known.and_then(|known| known.parent) {
+            // Its record has a copy of the last result that it took.
+            self.keep_with(&parent, |item, record| {
+                if item.completed_by.as_deref() == Some(task) {
+                    record.remove("completionResultSummary");
+                }
+            })?;
+        }
         Ok(deleted)
     }
 

@@ -86,6 +86,9 @@ fn a_result_of_any_length_is_reported_until_it_is_taken() {
     assert_eq!(scene.records(&["P", "C"]), ["active", "completed"]);
     assert!(scene.0.record("P")["completionResultSummary"] == result);
     assert_eq!((window.recover().unwrap().untaken, scene.1.task("P").unwrap().inbox), (vec![], vec![]));
+
+    window.delete("C", false).unwrap();
+    assert_eq!(scene.0.record("P").get("completionResultSummary"), None);
 }
 
 #[test]
