@@ -1,4 +1,6 @@
 //! Harms a checkpoint. No answer changes, `verify` names it, and a host writes it again.
+//!
+//! A byte of it is flipped, or it is cut or deleted, before a host opens or under one.
 
 use std::collections::BTreeMap;
 use std::fs;

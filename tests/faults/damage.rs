@@ -1,4 +1,9 @@
 //! Flips a byte, cuts a file or deletes one, anywhere in a folder.
+//!
+//! The folder is a closed ledger's or a killed keeper's. Half of the time the file keeps its modification
+//! time, as when a disk decays. A real process must then give the same answers as before, with nothing on
+//! standard error. Only if the keeper was killed and the journal harmed may it fail instead, with the
+//! position.
 
 use std::collections::BTreeMap;
 use std::io::{Read, Seek};

@@ -1,4 +1,11 @@
 //! Fails the Nth call to the disk, for every N.
+//!
+//! A call is an open, a write, a sync, a rename or a folder's sync. It has done all of its work, part or
+//! none, and it fails once, twice, three times, or until a host sees an error. The runs cover every op, a
+//! batch, checkpoints, an upgrade, a repair and a tear.
+//!
+//! A reply may come only once its commit is durable, each command must be there once, and queries must go on.
+//! Verdicts must match the log, and the log the disk.
 
 use std::path::Path;
 

@@ -1,4 +1,12 @@
 //! A full disk gives a clear error, queries go on, and writing resumes once there is room.
+//!
+//! The disk fills under three hosts, and the keeper is killed while it is full. By default a limit on file
+//! size stands in for the disk. The ignored test needs a filesystem that it may fill:
+//!
+//! ```sh
+//! mkdir /tmp/small && sudo mount -t tmpfs -o size=8m tmpfs /tmp/small
+//! BATONLOG_SMALL_DISK=/tmp/small cargo test -p batonlog-cli --test faults -- --ignored
+//! ```
 
 use std::fs::{self, File};
 use std::io::Write;

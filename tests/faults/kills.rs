@@ -1,4 +1,10 @@
 //! Kills hosts as they work, and as they upgrade a folder.
+//!
+//! Eight `batonlog host` processes send keyed commands and queries under SIGKILL and SIGSTOP, and half of the
+//! signals aim at the keeper. A new host sends again what a killed one left unanswered.
+//!
+//! Each command, decided again on the state before its commit, must give that commit and the reply that was
+//! heard. Each query must match the state at its position, each key be there once, and only killed hosts die.
 
 use std::fs;
 use std::path::Path;

@@ -1,4 +1,7 @@
-//! Kills, failing disks, power cuts, damage and bad peers. `docs/guarantees.md` says what each test shows.
+//! Kills, failing disks, power cuts, damage and bad peers. `docs/guarantees.md` lists what they show.
+//!
+//! Where real processes race, the system's timing varies a run as well as the seed. `kills` and `sharing` use
+//! the hosts' default timeout of 10 s, so they fail on a machine that starves a process for longer.
 
 mod checkpoints;
 mod damage;

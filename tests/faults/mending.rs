@@ -1,4 +1,7 @@
 //! Each copy mends the other. Where neither can, the error names the position, and a salvage saves the rest.
+//!
+//! With no second copy, each byte of each frame is flipped, and frames and their ends are zeroed. Readers and
+//! hosts must name that frame's position, and leave the journal as it is.
 
 use std::ops::Range;
 use std::path::Path;

@@ -1,4 +1,10 @@
 //! Cuts the power at a random call to the disk, starts again from what is left, and cuts it again.
+//!
+//! Each unsynced sector is kept, dropped or torn, and each unsynced folder entry kept or dropped. sled and
+//! the small files become older, damaged or missing, and each checkpoint missing, empty, cut or damaged.
+//!
+//! The last head that a host heard must be in the log, a host must open the folder and write, and all answers
+//! must be those of a plain replay.
 
 use std::collections::BTreeSet;
 use std::path::Path;

@@ -1,4 +1,7 @@
 //! Deletes, moves or restores a folder under a keeper and a second host.
+//!
+//! After `rm -rf`, `mv`, `cp`, `tar` or `rsync`, either of them or a new host acts first. Both must answer
+//! `host-ended`. The other ledger's files must stay as they are, and a new host must be able to use it.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

@@ -1,4 +1,7 @@
 //! Several hosts on one folder: who keeps it, and who is alive.
+//!
+//! Of 16 processes that open a new folder together, one must have the journal open, and their commands must
+//! take positions 1 to 16.
 
 use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader, Write};

@@ -1,4 +1,6 @@
 //! Model-checks the production rules, fold and classifier. `docs/model.md` says what that proves.
+//!
+//! A build with no optimisation uses smaller bounds.
 
 mod actions;
 mod bounds;

@@ -1,4 +1,7 @@
 //! What every step must keep true.
+//!
+//! The rules make two exceptions, and so do the invariants: a `cancel` or a timeout delivers for the named
+//! task only, and a task that only imports have touched follows the other tool's link.
 
 use batonlog_core::{
     Cause, Command, HandoffState, Link, Mirror, Outcome, Reply, Standing, Status, Task, TaskId, Text, View,

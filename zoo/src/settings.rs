@@ -155,6 +155,8 @@ impl Settings {
     ///
     /// A cleared profile is written as a marker beside a valid name, which importers that do not know the
     /// marker require. Modes that `selection` does not map keep the file's mapping.
+    ///
+    /// If no profile was ever chosen, or the file lacks the chosen one, the file keeps its own selection.
     pub fn with(&self, selection: &Selection) -> (String, Vec<String>) {
         let mut warnings = Vec::new();
         let mut root = Object::parse(&self.text).expect("parsed when it was read");

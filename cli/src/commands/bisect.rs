@@ -13,6 +13,9 @@ use crate::ui::{self, Output};
 /// Find the first commit that gave a task's field a value
 ///
 /// A field can take a value, lose it and take it again, so every commit is tried, in order.
+///
+/// The fields are those that `diff` compares, and an unknown one lists them all. `none` matches a field with
+/// no value. `awaiting`, `children` and `inbox` take how many, or the whole id of one of them.
 #[derive(clap::Args)]
 pub struct Args {
     /// Its id, or a unique prefix

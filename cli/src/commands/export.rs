@@ -16,6 +16,8 @@ const POLL_INTERVAL: Duration = Duration::from_millis(100);
 #[derive(clap::Args)]
 pub struct Args {
     /// Write to this file instead
+    ///
+    /// An earlier file is replaced, but only by a whole export of the log.
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// Give OTLP JSON Lines instead, with a span for each task

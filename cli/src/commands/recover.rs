@@ -19,12 +19,16 @@ use crate::ui::{Output, counted, progress};
 #[derive(clap::Args)]
 pub struct Args {
     /// Say what would happen, and write nothing
+    ///
+    /// With a damaged journal, it reports only the damage.
     #[arg(long)]
     dry_run: bool,
     /// Settle handoffs in doubt against this Zoo Code store
     #[arg(long, value_name = "STORE")]
     zoo: Option<PathBuf>,
     /// Settle this handoff as unreadable, because its store is gone for good
+    ///
+    /// It may be repeated, and beats `--zoo`. A handoff that a live host has prepared is refused.
     #[arg(long, value_name = "CHILD")]
     give_up: Vec<String>,
     /// Where both copies have lost a commit: make a new ledger from all that comes before it

@@ -14,6 +14,8 @@ use crate::ui::{self, Line, Output, style};
 const INDENTS_MAX: usize = 8;
 
 /// Draw the delegation trees, with costs rolled up
+///
+/// AGE counts from a task's creation to now, or to the commit of `--at`.
 #[derive(clap::Args)]
 pub struct Args {
     /// Draw only this task and what is beneath it

@@ -1,6 +1,9 @@
 //! The HTML report: one file that needs no network.
 //!
 //! Every state is computed here. The scripts in `page/` only look them up and draw them.
+//!
+//! A death or an expiry that nobody has recorded is one more step of the slider, which has no time. The
+//! commands under a problem name the ledger in full, so that they work from any folder.
 
 mod handoffs;
 mod lane;

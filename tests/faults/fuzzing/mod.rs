@@ -1,4 +1,7 @@
 //! Makes the fuzzers' first inputs, and gives their targets seeded changes of them.
+//!
+//! The targets are the journal reader with the fold, the keeper's end of the socket, and the `host` protocol.
+//! None may panic, and under `fuzz/run` none may allocate over 8 MiB for an input of up to 16 KiB.
 
 mod targets;
 

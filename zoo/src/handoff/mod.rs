@@ -15,6 +15,13 @@ use crate::{Error, Store, disk};
 ///
 /// A delegation whose `data` has an `actionId` carries out the parent's `pendingAction` of that id.
 ///
+/// `read` waits up to 34 s while another window holds the record's lock, so that a dead writer's lock
+/// expires. A lock held for longer, or a damaged file, is unreadable. `write_delegation` fails if the
+/// parent's record has changed since it was read, or if the id is another task's. `discard_child` removes
+/// only the record of a child that has spent nothing, and that its parent does not list.
+///
+/// Do not hand off over a store that Roo Code is using, since its index would overwrite the record.
+///
 /// ```
 /// use batonlog::Ledger;
 /// use batonlog::command::{Delegate, Start};

@@ -1,4 +1,7 @@
 //! Puts the log together from the journal and, where that fails, from sled, under the chain's check.
+//!
+//! What looks like a tear is damage if sled or the stamp has its commits. sled mends a journal that has been
+//! cut only after a clean close, since later commits cannot otherwise be ruled out.
 
 use std::collections::VecDeque;
 use std::fs::{self, File};

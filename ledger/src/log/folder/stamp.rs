@@ -2,6 +2,10 @@
 //!
 //! sled rewrites a damaged store as it opens it, and may then answer from an older state without a word. So it
 //! is opened only if nothing but a keeper has touched it, and nothing that a keeper wrote can have been lost.
+//!
+//! That is so if the last keeper closed cleanly or the system has not restarted, and sled's files have the
+//! lengths and times that it left, unless it died as it wrote them. A system that gives no id of its boot
+//! rebuilds sled after every kill.
 
 use std::fs::{self, File};
 use std::io::{self, Write};

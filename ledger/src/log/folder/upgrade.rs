@@ -1,4 +1,6 @@
 //! Whether a folder of format 1 may be upgraded. Its journal is then written anew, with the same records.
+//!
+//! Format 1's release refuses an upgraded folder by its format or, if `journal` has been deleted, as damaged.
 
 use std::fs;
 

@@ -1,4 +1,8 @@
 //! The write-ahead journal. Its sync is the commit point, because sled's flush is not durable.
+//!
+//! The file grows by synced zeros, since a sync that changes its length is slower. One sync is in flight at a
+//! time and a clean close adds a seal, so bad bytes with a frame or a seal after them are damage, and not a
+//! tear.
 
 pub(crate) mod format;
 pub(crate) mod frames;
