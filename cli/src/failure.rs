@@ -41,9 +41,9 @@ impl Failure {
 
     /// A failed write to standard output.
     pub fn output(error: std::io::Error) -> Self {
-        match error.kind() {
-            std::io::ErrorKind::BrokenPipe => Self { kind: Kind::ClosedPipe, ..Self::already_shown() },
-            _ => Self::problem(format!("cannot write the output: {error}")),
+        match is_closed_pipe(&error) {
+            true => Self { kind: Kind::ClosedPipe, ..Self::already_shown() },
+            false => Self::problem(format!("cannot write the output: {error}")),
         }
     }
 
@@ -71,6 +71,13 @@ impl Failure {
             Kind::Usage => 2,
         })
     }
+}
+
+pub fn is_closed_pipe(error: &std::io::Error) -> bool {
+    // The standard library has no kind for this one of Windows' three.
+    const ERROR_PIPE_NOT_CONNECTED: i32 = 233;
+    error.kind() == std::io::ErrorKind::BrokenPipe
+        || cfg!(windows) && error.raw_os_error() == Some(ERROR_PIPE_NOT_CONNECTED)
 }
 
 /// What to do about an error in reading `place`. Only a folder has a second copy to mend damage from.

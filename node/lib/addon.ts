@@ -1,12 +1,32 @@
-// Where the addon is: in the installed package, or beside a bundle that took the package in.
+// Where the addon and the command are: in this package, in the platform's own, or beside a bundle.
 
 import { existsSync } from "node:fs";
+import { createRequire } from "node:module";
 import { join } from "node:path";
 
 export const PLATFORM = `${process.platform}-${process.arch}`;
 
+export const HOW_TO_BUILD =
+  `Install batonlog-${PLATFORM}, if there is one. Or build it on this platform: install Rust and a C compiler, run ` +
+  "`npm ci && npm pack` in the node/ folder of batonlog's source, and install the tarball that it makes.";
+
+/** What a build from source put in `native/` comes first. If there is neither, the error will name that. */
+function installed(built: string, released: string): string {
+  const own = join(__dirname, "..", "native", built);
+  try {
+    return existsSync(own) ? own : createRequire(__filename).resolve(released);
+  } catch {
+    return own;
+  }
+}
+
 export function installedAddon(platform: string): string {
-  return join(__dirname, "..", "native", `${platform}.node`);
+  return installed(`${platform}.node`, `batonlog-${platform}/batonlog.node`);
+}
+
+export function installedCommand(): string {
+  const extension = process.platform === "win32" ? ".exe" : "";
+  return installed(`batonlog-${PLATFORM}${extension}`, `batonlog-${PLATFORM}/batonlog${extension}`);
 }
 
 export function bundledAddon(folder: string, platform: string): string {

@@ -2,7 +2,7 @@
 
 import { createRequire } from "node:module";
 
-import { findAddon, PLATFORM } from "./addon.js";
+import { findAddon, HOW_TO_BUILD, PLATFORM } from "./addon.js";
 import { describe, LedgerError } from "./error.js";
 
 /** See src/lib.rs. */
@@ -26,9 +26,7 @@ export function native(): Native {
   try {
     return (loaded ??= createRequire(__filename)(findAddon()) as Native);
   } catch (cause) {
-    const hint =
-      "Build it on this platform: install Rust and a C compiler, run `npm ci && npm pack` in the node/ folder " +
-      "of batonlog's source, and install the tarball that it makes. A bundle needs `copyAddon` from batonlog/esbuild.";
+    const hint = `${HOW_TO_BUILD} A bundle needs \`copyAddon\` from batonlog/esbuild.`;
     const reason = describe(cause).split("\n", 1).join("");
     const message = `this copy of batonlog has no addon that loads on ${PLATFORM} (${reason}). ${hint}`;
     throw new LedgerError({ code: "unsupported-platform", message, hint }, { cause });

@@ -75,7 +75,7 @@ pub fn those_that_a_trim_overtakes_are_told_or_go_on(open: &dyn Fn() -> Ledger) 
     let old = ledger.send(Start::new().task("old").title("Long ago")).unwrap().position;
     ledger.send(Complete::new("old").result("Done")).unwrap();
     let held = ledger.at(old + 1).unwrap();
-    let before = (0..3).map(|_| ledger.send(Start::new()).unwrap().position).last().unwrap();
+    let [.., before] = [(); 3].map(|()| ledger.send(Start::new()).unwrap().position);
     let mut abreast = ledger.subscribe(before - 1);
     assert_eq!(ledger.send(Trim::new(before)).unwrap().tasks, 1);
 
@@ -115,7 +115,9 @@ pub fn a_trim_drops_no_tree_that_changes_meanwhile(open: &dyn Fn() -> Ledger) {
         let dropped = ledger.send(Trim::new(before)).unwrap().tasks;
         let reopened = reopening.join().unwrap();
         assert_eq!(dropped as usize + reopened.len(), tasks.len());
-        reopened.into_iter().for_each(|task| drop(other.send(Annotate::new(task).title("Back")).unwrap()));
+        for task in reopened {
+            other.send(Annotate::new(task).title("Back")).unwrap();
+        }
     });
 }
 

@@ -1,6 +1,6 @@
 //! A real `batonlog host` process.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdin, Command, Stdio};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
@@ -11,8 +11,13 @@ use serde_json::Value;
 /// Only so that a hang fails the test.
 const REPLY_WAIT: Duration = Duration::from_secs(60);
 
+/// A release to test in the place of this build, or a script that starts one in an emulator.
+pub fn release() -> Option<OsString> {
+    std::env::var_os("BATONLOG_TEST_RELEASE")
+}
+
 pub fn batonlog() -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_batonlog"));
+    let mut command = Command::new(release().unwrap_or(env!("CARGO_BIN_EXE_batonlog").into()));
     command.env_remove("BATONLOG_LEDGER");
     command
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde_json::{Map, Value};
 
-use super::process::{HostProcess, batonlog};
+use super::process::{HostProcess, batonlog, release};
 
 pub struct Scenario {
     title: String,
@@ -90,7 +90,7 @@ impl Clock {
         let mut file = self.file.reopen().unwrap();
         std::io::Write::write_all(&mut file, self.now.micros().to_string().as_bytes()).unwrap();
         // Only a build with debug assertions heeds the file.
-        if !cfg!(debug_assertions) {
+        if !cfg!(debug_assertions) || release().is_some() {
             std::thread::sleep(Duration::from_millis(ms));
         }
     }

@@ -4,6 +4,7 @@
 use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use crate::Error;
 use crate::lock::Lock;
@@ -13,6 +14,23 @@ pub(crate) fn unless_absent<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         other => other.map(Some),
+    }
+}
+
+/// Windows refuses to change a file that an editor or a virus scanner has open, so this tries again for a moment.
+pub(crate) fn patiently<T>(mut change: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+    // Well under the 2.5 s for which the extension waits for a lock.
+    const PATIENCE: Duration = Duration::from_secs(1);
+    // ERROR_ACCESS_DENIED, ERROR_SHARING_VIOLATION and ERROR_DELETE_PENDING.
+    let is_in_use = |error: &io::Error| cfg!(windows) && matches!(error.raw_os_error(), Some(5 | 32 | 303));
+    let began = Instant::now();
+    loop {
+        match change() {
+            Err(error) if is_in_use(&error) && began.elapsed() < PATIENCE => {
+                std::thread::sleep(Duration::from_millis(10))
+            }
+            changed => return changed,
+        }
     }
 }
 
@@ -38,7 +56,7 @@ pub(crate) fn read_file(path: &Path) -> io::Result<Option<Vec<u8>>> {
 }
 
 pub(crate) fn remove(path: &Path) -> Result<(), Error> {
-    unless_absent(fs::remove_file(path)).map(drop).map_err(Error::io("remove", path))
+    unless_absent(patiently(|| fs::remove_file(path))).map(drop).map_err(Error::io("remove", path))
 }
 
 /// Gives the locked file this content, or removes it. Unlike the extension's writes, this leaves no moment
@@ -73,7 +91,7 @@ fn write_via_draft(
     let written = write_new(&draft, bytes, fs::metadata(model).ok())
         .map_err(Error::io("write", path))
         .and_then(|()| last_check())
-        .and_then(|()| fs::rename(&draft, path).map_err(Error::io("replace", path)));
+        .and_then(|()| patiently(|| fs::rename(&draft, path)).map_err(Error::io("replace", path)));
     if written.is_err() {
         let _ = fs::remove_file(&draft);
     }

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant, SystemTime};
 use std::{fs, thread};
 
 use crate::Error;
+use crate::disk::patiently;
 
 /// A holder touches its lock every 10 s. One that has not for this long is taken to be dead.
 pub(crate) const STALE_AFTER: Duration = Duration::from_secs(31);
@@ -65,7 +66,7 @@ impl Lock {
             if wait_out(file, deadline)? == State::Stale {
                 crate::disk::unless_absent(fs::remove_dir(&path)).map_err(Error::io("remove", &path))?;
             }
-            match fs::create_dir(&path) {
+            match patiently(|| fs::create_dir(&path)) {
                 Ok(()) => return Ok(Self { file: file.to_owned(), taken: touched(&path) }),
                 Err(cause) if cause.kind() == ErrorKind::AlreadyExists => {}
                 Err(cause) => return Err(Error::io("create", &path)(cause)),

@@ -53,7 +53,9 @@ impl Store {
         } else if folder.join(global_state::DATABASE).is_file() {
             Self::only_one_in(folder)
         } else if holds_tasks(folder)? {
-            let real = fs::canonicalize(folder).map_err(Error::io("read", folder))?;
+            // Windows cannot resolve a path on some drives.
+            let real = fs::canonicalize(folder).or_else(|_| std::path::absolute(folder));
+            let real = real.map_err(Error::io("read", folder))?;
             Ok(Self::new(folder.to_owned(), real.parent().unwrap_or(&real)))
         } else {
             Err(Error::NotAStore { path: given.to_owned() })

@@ -3,7 +3,7 @@ use std::io::{ErrorKind, stdin, stdout};
 use batonlog::Ledger;
 use waitpid_any::WaitHandle;
 
-use crate::failure::Failure;
+use crate::failure::{Failure, is_closed_pipe};
 use crate::globals::Globals;
 use crate::ui::Output;
 
@@ -40,9 +40,9 @@ pub fn run(args: Args, globals: &Globals, _: &mut Output) -> Result<(), Failure>
         ledger.die();
     }
     ledger.close()?;
-    served.map_err(|error| match error.kind() {
-        ErrorKind::BrokenPipe => Failure::output(error),
-        _ => Failure::problem(format!("cannot read a request or write a reply: {error}")),
+    served.map_err(|error| match is_closed_pipe(&error) {
+        true => Failure::output(error),
+        false => Failure::problem(format!("cannot read a request or write a reply: {error}")),
     })
 }
 

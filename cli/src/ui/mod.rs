@@ -6,6 +6,7 @@ pub mod ask;
 mod line;
 mod output;
 pub mod progress;
+mod shell;
 pub mod style;
 pub mod table;
 pub mod text;
@@ -15,6 +16,7 @@ use std::io::Write;
 
 pub use line::{Line, visible};
 pub use output::Output;
+pub use shell::quoted;
 
 /// Prints a line on standard error.
 pub fn note(line: impl Into<Line>) {
@@ -25,11 +27,6 @@ pub fn note(line: impl Into<Line>) {
 /// Says on standard error what the user might do next.
 pub fn hint(hint: impl Display) {
     note(Line::new().styled(style::NAME, "Hint: ").plain(hint));
-}
-
-/// One word of a command that the user may paste into a POSIX shell.
-pub fn quoted(word: &str) -> String {
-    shlex::Quoter::new().allow_nul(true).quote(word).unwrap_or_default().into_owned()
 }
 
 /// "1 task", "2 tasks".

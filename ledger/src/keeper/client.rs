@@ -14,7 +14,7 @@ use batonlog_core::{Head, Host, Refusal};
 
 use super::courier::Route;
 use super::request::{Body, Request, Response, Served, Trouble};
-use super::socket::{self, UnixStream};
+use super::socket::{self, Stream};
 use super::wire::{self, Frame, PART_BYTES_MAX};
 use crate::log::folder::layout::Layout;
 use crate::threads::lock;
@@ -23,7 +23,7 @@ use crate::{Error, Result};
 pub(super) struct Client {
     layout: Layout,
     timeout: Duration,
-    stream: UnixStream,
+    stream: Stream,
     /// Held while a frame is written.
     writing: Mutex<()>,
     next_call: AtomicU32,
@@ -32,7 +32,7 @@ pub(super) struct Client {
 
 struct Calls {
     /// None while a caller is reading.
-    reader: Option<BufReader<UnixStream>>,
+    reader: Option<BufReader<Stream>>,
     unanswered: HashMap<u32, Call>,
     end: Option<End>,
 }
@@ -62,16 +62,18 @@ impl Client {
         timeout: Duration,
     ) -> Result<Self, Trouble> {
         let unsent = |error| unsent(&error, layout, timeout);
-        let mut stream = socket::connect(layout.folder()).map_err(unsent)?;
+        let stream = socket::connect(layout.folder()).map_err(unsent)?;
         stream
             .set_read_timeout(Some(patience))
             .and(stream.set_write_timeout(Some(timeout)))
             .map_err(unsent)?;
-        wire::greet(&mut stream).map_err(unsent)?;
+        wire::greet(&mut &stream).map_err(unsent)?;
         let mut reader = BufReader::new(stream.try_clone().map_err(unsent)?);
         let versions = wire::hear_greeting(&mut reader).map_err(unsent)?;
         wire::agree(&versions).ok_or_else(|| incompatible(layout, &versions))?;
-        stream.write_all(&wire::frame(0, host).ok_or_else(|| Error::from(too_large()))?).map_err(unsent)?;
+        (&stream)
+            .write_all(&wire::frame(0, host).ok_or_else(|| Error::from(too_large()))?)
+            .map_err(unsent)?;
         stream.set_read_timeout(Some(timeout)).map_err(unsent)?;
         let calls = Mutex::new(Calls { reader: Some(reader), unanswered: HashMap::new(), end: None });
         let (layout, writing, next_call) = (layout.clone(), Mutex::default(), AtomicU32::new(1));
@@ -200,7 +202,7 @@ fn is_gone(error: &io::Error) -> bool {
             | NotConnected
             | BrokenPipe
             | UnexpectedEof
-    )
+    ) || socket::is_hang_up(error)
 }
 
 fn unsent(error: &io::Error, layout: &Layout, timeout: Duration) -> Trouble {

@@ -10,7 +10,7 @@ use std::time::Duration;
 use batonlog_core::{Host, HostId};
 
 use super::peer::Peer;
-use super::socket::{self, UnixListener, UnixStream};
+use super::socket::{self, Listener, Stream};
 use crate::Result;
 use crate::engine::Engine;
 use crate::keeper::courier::Route;
@@ -22,7 +22,7 @@ use crate::log::folder::liveness::{self, Keeping};
 use crate::threads::lock;
 
 /// The open connections, by number. None once the keeper has closed.
-type Peers = Arc<Mutex<Option<HashMap<u64, Arc<UnixStream>>>>>;
+type Peers = Arc<Mutex<Option<HashMap<u64, Arc<Stream>>>>>;
 
 pub(super) struct Keeper {
     engine: Arc<Engine>,
@@ -85,13 +85,13 @@ impl Drop for Keeper {
 }
 
 /// Lets the other hosts find this keeper. Its process is named only in their timeouts, so that may fail.
-fn announce(layout: &Layout) -> io::Result<UnixListener> {
+fn announce(layout: &Layout) -> io::Result<Listener> {
     let _ = std::fs::write(layout.keeper_pid(), std::process::id().to_string());
     socket::listen(layout.folder())
 }
 
 /// A full disk may have no room for a socket. This host is still served meanwhile, and the others time out.
-fn persevere(first: io::Result<UnixListener>, layout: &Layout, peers: &Peers) -> Option<UnixListener> {
+fn persevere(first: io::Result<Listener>, layout: &Layout, peers: &Peers) -> Option<Listener> {
     let mut listening =
         first.inspect_err(|error| tracing::warn!(%error, "other hosts cannot reach this keeper yet"));
     while listening.is_err() {
@@ -102,13 +102,7 @@ fn persevere(first: io::Result<UnixListener>, layout: &Layout, peers: &Peers) ->
     listening.ok()
 }
 
-fn accept(
-    listener: &UnixListener,
-    layout: &Layout,
-    engine: &Arc<Engine>,
-    peers: &Peers,
-    keeper: &Weak<Keeper>,
-) {
+fn accept(listener: &Listener, layout: &Layout, engine: &Arc<Engine>, peers: &Peers, keeper: &Weak<Keeper>) {
     for (number, stream) in (0..).zip(listener.incoming()) {
         let mut open = lock(peers);
         let Some(streams) = open.as_mut() else { return };

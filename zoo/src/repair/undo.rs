@@ -93,6 +93,7 @@ fn take_back(backups: &Backups, number: u64, step: &Step, path: &Path) -> Result
 /// Sets a step's old bytes aside for the user, where no later undo removes them.
 fn keep(backups: &Backups, number: u64) -> Result<PathBuf, Error> {
     let (before, kept) = (backups.file(number, "before"), backups.file(number, "kept"));
-    disk::unless_absent(fs::rename(&before, &kept)).map_err(Error::io("rename", &before))?;
+    disk::unless_absent(disk::patiently(|| fs::rename(&before, &kept)))
+        .map_err(Error::io("rename", &before))?;
     Ok(kept)
 }

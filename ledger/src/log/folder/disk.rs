@@ -1,8 +1,10 @@
 //! The few calls through which the journal and the checkpoints change the disk, so that tests can fail each of them.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Seek, SeekFrom, Write};
 use std::path::Path;
+
+use super::{boot, in_use};
 
 /// A filesystem.
 pub trait Disk: Send + Sync {
@@ -42,16 +44,26 @@ impl Disk for OsDisk {
     }
 
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
-        fs::rename(from, to)
+        in_use::replace(from, to)
     }
 
+    #[cfg(unix)]
     fn sync_folder(&self, path: &Path) -> io::Result<()> {
-        // Windows cannot open a folder as a file, and journals its entries by itself.
-        if cfg!(windows) { Ok(()) } else { File::open(path)?.sync_all() }
+        File::open(path)?.sync_all()
+    }
+
+    /// Windows does not promise that a folder can be synced, so a refusal is no error.
+    #[cfg(windows)]
+    fn sync_folder(&self, path: &Path) -> io::Result<()> {
+        use std::os::windows::fs::OpenOptionsExt;
+        const GENERIC_WRITE: u32 = 0x4000_0000;
+        let _ =
+            in_use::any_entry().access_mode(GENERIC_WRITE).open(path).and_then(|folder| folder.sync_all());
+        Ok(())
     }
 
     fn boot(&self) -> Option<String> {
-        fs::read_to_string("/proc/sys/kernel/random/boot_id").ok()
+        boot::id()
     }
 }
 

@@ -6,13 +6,15 @@ use std::path::{Path, PathBuf};
 
 use batonlog_core::HostId;
 
+use super::in_use::patiently;
 use super::journal::format;
+use super::private::make_private;
 use super::stamp::Stamp;
 use crate::log::record::check_format;
 use crate::{Error, Result};
 
 /// What systems and tools leave in a folder that people think of as empty.
-const CLUTTER: [&str; 3] = [".DS_Store", ".gitkeep", "lost+found"];
+const CLUTTER: [&str; 5] = [".DS_Store", ".gitkeep", "Thumbs.db", "desktop.ini", "lost+found"];
 
 pub(crate) const SOCKET: &str = "socket";
 
@@ -142,7 +144,7 @@ impl Layout {
         };
         CLUTTER.iter().any(|name| entry.ends_with(name))
             || [self.fresh_journal(), self.keeper_pid()].iter().any(|own| own == entry)
-            || (entry.ends_with(SOCKET) && !entry.is_file() && !entry.is_dir())
+            || (entry.ends_with(SOCKET) && (cfg!(windows) || !entry.is_file()) && !entry.is_dir())
             || (entry == self.hosts() && only_locks())
     }
 
@@ -154,12 +156,12 @@ impl Layout {
     pub fn prepare(&self) -> Result<()> {
         let prepare = || {
             fs::create_dir_all(&self.0)?;
-            if self.journal().exists() {
-                File::options().write(true).open(self.journal())?;
+            match patiently(|| File::options().write(true).open(self.journal())) {
+                Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
+                _ => {}
             }
             File::options().append(true).create(true).open(self.keeper_lock())?;
-            #[cfg(unix)]
-            fs::set_permissions(&self.0, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
+            make_private(&self.0)?;
             fs::create_dir_all(self.hosts())
         };
         prepare().map_err(Error::io("write to", &self.0))

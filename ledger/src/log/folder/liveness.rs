@@ -9,29 +9,30 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use batonlog_core::HostId;
+use same_file::Handle;
 
+use super::in_use::{is_being_deleted, patiently};
 use super::layout::Layout;
 use crate::{Error, Result};
 
 /// An exclusive lock on a file.
-pub(crate) struct Held(File);
+pub(crate) struct Held(Handle);
 
 impl Drop for Held {
     fn drop(&mut self) {
         // Closing is not enough: a child between fork and exec has the file open too.
-        let _ = self.0.unlock();
+        let _ = self.0.as_file().unlock();
     }
 }
 
 impl Held {
     fn is_at(&self, path: &Path) -> bool {
-        let locked = self.0.try_clone().and_then(same_file::Handle::from_file);
-        locked.and_then(|locked| Ok(locked == same_file::Handle::from_path(path)?)).unwrap_or(false)
+        Handle::from_path(path).is_ok_and(|named| named == self.0)
     }
 
     fn attempt(path: &Path, file: io::Result<File>) -> Result<Option<Self>> {
-        let file = file.map_err(Error::io("open", path))?;
-        match file.try_lock() {
+        let file = file.and_then(Handle::from_file).map_err(Error::io("open", path))?;
+        match file.as_file().try_lock() {
             Ok(()) => Ok(Some(Self(file))),
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(error)) => Err(Error::io("lock", path)(error)),
@@ -41,7 +42,7 @@ impl Held {
 
 /// The right to write the journal and sled.
 pub(crate) struct Keeping {
-    /// People delete lock files that look stale, so where a folder can be locked, it is too.
+    /// People delete lock files that look stale, so the folder is locked too. Windows refuses the deletion.
     folder: Option<Held>,
     _file: Held,
 }
@@ -56,7 +57,11 @@ impl Keeping {
 /// The keeper's lock, unless another host has it.
 pub(crate) fn try_keep(layout: &Layout) -> Result<Option<Keeping>> {
     let (path, folder) = (layout.keeper_lock(), layout.folder());
-    let file = File::options().write(true).create(true).truncate(false).open(&path);
+    let mut options = File::options();
+    // FILE_SHARE_READ and FILE_SHARE_WRITE, without FILE_SHARE_DELETE.
+    #[cfg(windows)]
+    std::os::windows::fs::OpenOptionsExt::share_mode(&mut options, 1 | 2);
+    let file = patiently(|| options.write(true).create(true).truncate(false).open(&path));
     let Some(file) = Held::attempt(&path, file)? else { return Ok(None) };
     Ok(match Held::attempt(folder, File::open(folder)) {
         Ok(None) => None,
@@ -80,7 +85,8 @@ impl Life {
             // Its length tells this host from one of format 1, whose file is empty. It takes no room.
             file.set_len(crate::FORMAT.into())?;
             file.lock()?;
-            fs::rename(&unnamed, &path).map(|()| Held(file))
+            let held = Held(Handle::from_file(file)?);
+            patiently(|| fs::rename(&unnamed, &path)).map(|()| held)
         };
         let lock = begin().map_err(Error::io("write to", layout.folder()))?;
         Ok(Self { path, lock })
@@ -117,14 +123,23 @@ pub(crate) struct Probes {
     /// Whether the file of a dead host is removed. A host with no file is dead too, so nothing is forgotten.
     removes: bool,
     files: HashMap<HostId, File>,
+    files_max: usize,
+}
+
+/// Each host's connection needs a descriptor too, and macOS gives a process 256.
+fn files_max() -> usize {
+    const FILES_MAX: u64 = 128;
+    #[cfg(unix)]
+    let limit = rustix::process::getrlimit(rustix::process::Resource::Nofile).current;
+    #[cfg(not(unix))]
+    let limit = None::<u64>;
+    limit.map_or(FILES_MAX, |limit| FILES_MAX.min(limit / 8)) as usize
 }
 
 impl Probes {
-    const FILES_MAX: usize = 128;
-
     /// A reader is no host, and removes nothing.
     pub fn new(layout: Layout, own: Option<HostId>) -> Self {
-        Self { layout, own, removes: own.is_some(), files: HashMap::new() }
+        Self { layout, own, removes: own.is_some(), files: HashMap::new(), files_max: files_max() }
     }
 
     pub fn dead(&mut self, hosts: &mut dyn Iterator<Item = HostId>) -> Result<Vec<HostId>> {
@@ -145,7 +160,9 @@ impl Probes {
         }
         let file = match self.files.remove(&host).map_or_else(|| File::open(self.layout.host_lock(host)), Ok)
         {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(false),
+            Err(error) if error.kind() == ErrorKind::NotFound || is_being_deleted(&error) => {
+                return Ok(false);
+            }
             file => file?,
         };
         // A shared lock, so that two probes never take each other for the host.
@@ -157,7 +174,7 @@ impl Probes {
                 Ok(false)
             }
             Err(TryLockError::WouldBlock) => {
-                if self.files.len() == Self::FILES_MAX {
+                if self.files.len() >= self.files_max {
                     self.files.clear();
                 }
                 self.files.insert(host, file);

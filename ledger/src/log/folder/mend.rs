@@ -146,7 +146,7 @@ impl Remains {
     fn open(layout: &Layout) -> io::Result<Self> {
         let mut remains =
             Self { frames: None, ready: VecDeque::new(), last: 0, flawed: false, format: None, ending: None };
-        match File::open(layout.journal()) {
+        match super::in_use::open(&layout.journal()) {
             Err(error) if error.kind() == ErrorKind::NotFound => remains.ending = Some(Found::Cut),
             file => {
                 let mut file = file?;

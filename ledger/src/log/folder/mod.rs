@@ -1,12 +1,15 @@
 //! A ledger in a folder: the journal, which is the commit point, and sled and the checkpoints behind it.
 
+mod boot;
 mod checkpoints;
 pub(crate) mod disk;
+pub(crate) mod in_use;
 pub(crate) mod journal;
 pub(crate) mod layout;
 pub(crate) mod liveness;
 pub(crate) mod mend;
 mod open;
+mod private;
 mod reading;
 mod rewrite;
 mod second_copy;

@@ -6,6 +6,7 @@ use batonlog_core::Head;
 
 use super::checkpoints::CheckpointFolder;
 use super::disk::Disk;
+use super::in_use;
 use super::journal::{FreshJournal, Journal, JournalLog, Mark, Reader, Witness, open_file};
 use super::layout::Layout;
 use super::mend;
@@ -33,6 +34,7 @@ impl Drop for Opened {
 /// the journal, and mends or upgrades it.
 pub(super) fn open(layout: &Layout, disk: &Arc<dyn Disk>, thorough: bool) -> Result<Opened> {
     let _span = tracing::info_span!("open", folder = %layout.folder().display(), thorough).entered();
+    in_use::put_back(&layout.journal()).map_err(Error::io("put back", &layout.journal()))?;
     if !layout.has_history() {
         FreshJournal::begin(layout, disk)?.finish()?;
     }

@@ -8,6 +8,7 @@ use batonlog_core::{Head, Position};
 
 use super::checkpoints::CheckpointFolder;
 use super::disk::Disk;
+use super::in_use::patiently;
 use super::journal::{FreshJournal, JournalLog, Witness};
 use super::layout::Layout;
 use super::open::Opened;
@@ -58,8 +59,10 @@ impl FolderRewrite {
         self.catch_up()?.sync()?;
         self.follower.discard()?;
         self.witness.check()?;
-        let removed =
-            [fs::remove_dir_all(self.layout.all_aside()), fs::remove_file(self.layout.fresh_journal())];
+        let removed = [
+            patiently(|| fs::remove_dir_all(self.layout.all_aside())),
+            patiently(|| fs::remove_file(self.layout.fresh_journal())),
+        ];
         let failure =
             removed.into_iter().filter_map(Result::err).find(|error| error.kind() != ErrorKind::NotFound);
         let folder = self.layout.folder();

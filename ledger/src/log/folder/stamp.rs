@@ -15,6 +15,8 @@ use std::time::{Duration, SystemTime};
 use batonlog_core::{Digest, Head, stored};
 use serde::{Deserialize, Serialize};
 
+use super::in_use::await_closing;
+
 /// Every stamp is this long, so that writing one needs no room on the disk.
 const STAMP_BYTES: usize = 256;
 /// The coarsest tick of a filesystem's clock.
@@ -65,12 +67,17 @@ impl Stamp {
     }
 
     pub fn vouches_for_sled(&self, sled: &Path, journal_path: &Path, boot_now: &Option<String>) -> bool {
-        let untouched = |path: &Path, digest: &Digest| outline(path, false).is_ok_and(|now| now == *digest);
+        let untouched =
+            |path: &Path, state, digest: &Digest| outline(path, state).is_ok_and(|now| now == *digest);
         match &self.sled {
             Sled::Unused => false,
             Sled::Writing { boot } => boot.is_some() && boot == boot_now,
-            Sled::Idle { boot, files } => boot.is_some() && boot == boot_now && untouched(sled, files),
-            Sled::Closed { files, journal } => untouched(sled, files) && untouched(journal_path, journal),
+            Sled::Idle { boot, files } => {
+                boot.is_some() && boot == boot_now && untouched(sled, State::Open, files)
+            }
+            Sled::Closed { files, journal } => {
+                untouched(sled, State::Closed, files) && untouched(journal_path, State::Closed, journal)
+            }
         }
     }
 }
@@ -89,20 +96,45 @@ pub(crate) fn files_under(path: &Path) -> io::Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-/// A digest of those files' names, lengths and times.
-///
-/// With `backdate`, fresh times are set back first, so that a change within the same tick still shows.
-pub(crate) fn outline(path: &Path, backdate: bool) -> io::Result<Digest> {
-    let (mut outline, a_tick_ago) = (Vec::new(), SystemTime::now() - TICK);
-    // sled deletes its blobs whenever it likes, even once it is closed. Each has a checksum.
-    for file in files_under(path)?.into_iter().filter(|file| !file.starts_with(path.join("blobs"))) {
-        let mut metadata = fs::metadata(&file)?;
-        if backdate && metadata.modified()? > a_tick_ago {
+/// Whether the keeper had the files open when it stamped them. On Windows their times are then not yet sure.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum State {
+    Open,
+    Closed,
+}
+
+impl State {
+    fn has_times(self) -> bool {
+        self == Self::Closed || !cfg!(windows)
+    }
+}
+
+/// sled deletes its blobs whenever it likes, even once it is closed. Each has a checksum.
+fn lasting_files(path: &Path) -> io::Result<impl Iterator<Item = PathBuf>> {
+    let blobs = path.join("blobs");
+    Ok(files_under(path)?.into_iter().filter(move |file| !file.starts_with(&blobs)))
+}
+
+/// The [`outline`] for a stamp. Fresh times are set back first, so that a change within the same tick still shows.
+pub(crate) fn note(path: &Path, state: State) -> io::Result<Digest> {
+    let a_tick_ago = SystemTime::now() - TICK;
+    for file in lasting_files(path)?.filter(|_| state.has_times()) {
+        await_closing(&file)?;
+        if fs::metadata(&file)?.modified()? > a_tick_ago {
             File::options().write(true).open(&file)?.set_modified(a_tick_ago)?;
-            metadata = fs::metadata(&file)?;
         }
-        let name = file.file_name().unwrap_or_default().as_encoded_bytes();
-        let time = metadata.modified()?.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+    }
+    outline(path, state)
+}
+
+/// A digest of those files' names, lengths and times.
+pub(crate) fn outline(path: &Path, state: State) -> io::Result<Digest> {
+    let mut outline = Vec::new();
+    for file in lasting_files(path)? {
+        let (name, metadata) =
+            (file.file_name().unwrap_or_default().as_encoded_bytes(), fs::metadata(&file)?);
+        let time = metadata.modified()?.duration_since(SystemTime::UNIX_EPOCH).ok();
+        let time = time.filter(|_| state.has_times()).unwrap_or_default();
         stored::encode(&(name, metadata.len(), time), &mut outline);
     }
     Ok(blake3::hash(&outline).into())

@@ -14,7 +14,8 @@ use crate::{Error, Result};
 pub(super) fn expect_no_older_host(layout: &Layout) -> Result<()> {
     let locks = fs::read_dir(layout.hosts()).into_iter().flatten().flatten();
     let older: Vec<_> = locks
-        .filter(|lock| lock.metadata().is_ok_and(|metadata| metadata.len() == 0))
+        // On Windows an entry's own length may be out of date.
+        .filter(|lock| fs::metadata(lock.path()).is_ok_and(|metadata| metadata.len() == 0))
         .filter_map(|lock| lock.file_name().to_str()?.strip_suffix(".lock")?.parse().ok())
         .collect();
     match older.len() - Probes::new(layout.clone(), None).dead(&mut older.into_iter())?.len() {

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use batonlog_core::{Digest, Head, Position};
+use same_file::Handle;
 
 use super::reader::{Reader, open_file};
 use super::search::Landmarks;
@@ -21,7 +22,7 @@ const STOPS_KEPT: usize = 4;
 /// It holds the file open, so it goes on answering even if the journal is replaced.
 pub(crate) struct JournalLog {
     path: PathBuf,
-    file: File,
+    file: Handle,
     /// A commit that the stamp promised before the file was opened.
     known: Head,
     /// Where the last reads ended, and the offset of the next frame there.
@@ -33,7 +34,7 @@ impl JournalLog {
     pub fn open(path: &Path, known: Head) -> Result<Self> {
         Ok(Self {
             path: path.into(),
-            file: open_file(path)?.0,
+            file: Handle::from_file(open_file(path)?.0).map_err(Error::io("read", path))?,
             known,
             stops: Mutex::default(),
             landmarks: Landmarks::default(),
@@ -46,7 +47,7 @@ impl JournalLog {
 
     /// As [`Log::read`](crate::log::Log::read), in whole frames. Also says whether they are known to be synced.
     pub fn read(&self, after: Position, bytes: usize) -> Result<(Stretch, bool)> {
-        let file = SharedFile::at(&self.file, 0);
+        let file = SharedFile::at(self.file.as_file(), 0);
         let stop = lock(&self.stops).iter().copied().find(|(head, _)| head.position == after);
         let (mut reader, there) = match stop {
             Some((head, offset)) => (Reader::at(file, &self.path, offset, head)?, Some(head.hash)),
@@ -98,12 +99,15 @@ impl JournalLog {
 
     /// The keeper's own sync may be under way. A read-only disk may refuse this, and needs none.
     pub fn sync(&self) {
-        let _ = self.file.sync_data();
+        let _ = match cfg!(windows) {
+            // Only a handle that may write can sync there.
+            true => File::options().write(true).open(&self.path).and_then(|file| file.sync_data()),
+            false => self.file.as_file().sync_data(),
+        };
     }
 
     /// Whether a keeper has put another file in its place, as when it mends or upgrades the journal.
     pub fn is_replaced(&self) -> bool {
-        let ours = self.file.try_clone().and_then(same_file::Handle::from_file);
-        matches!((ours, same_file::Handle::from_path(&self.path)), (Ok(ours), Ok(named)) if ours != named)
+        Handle::from_path(&self.path).is_ok_and(|named| named != self.file)
     }
 }

@@ -33,7 +33,8 @@ const GROWTH_BYTES: Range<u64> = 64 << 10..1 << 20;
 /// The journal, open for writing.
 pub(crate) struct Journal {
     layout: Layout,
-    file: Box<dyn DiskFile>,
+    /// None once it is closed.
+    file: Option<Box<dyn DiskFile>>,
     witness: Arc<Witness>,
     mark: Mark,
     /// None until the end of the file is known to be clean and durable.
@@ -54,7 +55,7 @@ impl Journal {
         let file = disk.open(&path, false).map_err(Error::io("write to", &path))?;
         // Whoever made the journal may have died before its name was durable.
         disk.sync_folder(layout.folder()).map_err(Error::io("sync", layout.folder()))?;
-        Ok(Self { layout: layout.clone(), file, witness, mark, end: None })
+        Ok(Self { layout: layout.clone(), file: Some(file), witness, mark, end: None })
     }
 
     pub fn mark(&self) -> Mark {
@@ -95,14 +96,16 @@ impl Journal {
             keep_tear(&self.layout, &tear)?;
             bytes.resize((tear.end - last.start) as usize, 0);
         }
-        self.file.write_at(last.start, &bytes)?;
-        self.file.sync()
+        let file = self.file.as_mut().ok_or_else(closed)?;
+        file.write_at(last.start, &bytes)?;
+        file.sync()
     }
 
     /// Writes the records as one frame, and syncs it.
     pub fn append(&mut self, records: &[Record]) -> Result<(), Fault> {
         let Self { layout, file, witness, mark, .. } = self;
         let failed = |error: io::Error| Error::io("write to", &layout.journal())(error);
+        let file = file.as_mut().ok_or_else(|| failed(closed()))?;
         let mut end =
             self.end.ok_or_else(|| failed(io::Error::other("an earlier write is still in doubt")))?;
         let frame = format::frame(end.offset, mark.head.position + 1, records).map_err(failed)?;
@@ -126,9 +129,17 @@ impl Journal {
     }
 
     /// Puts an empty frame after the last, so that damage to that one cannot pass for a tear.
+    ///
+    /// It closes the file too, since until then Windows may change its time, which the stamp is about to note.
     pub fn seal(&mut self) -> Result<(), Fault> {
-        if self.end.is_some_and(|end| end.sealed) { Ok(()) } else { self.append(&[]) }
+        let sealed = if self.end.is_some_and(|end| end.sealed) { Ok(()) } else { self.append(&[]) };
+        self.file = None;
+        sealed
     }
+}
+
+fn closed() -> io::Error {
+    io::Error::other("the journal is closed")
 }
 
 fn read(layout: &Layout, bytes: &Range<u64>) -> io::Result<Vec<u8>> {

@@ -40,7 +40,7 @@ pub(crate) struct Reader<R> {
 
 /// Opens the journal to read it, and gives its format.
 pub(crate) fn open_file(path: &Path) -> Result<(File, u32)> {
-    let mut file = match File::open(path) {
+    let mut file = match crate::log::folder::in_use::open(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => {
             return Err(Error::damaged(1, "the journal is missing"));
         }

@@ -4,6 +4,8 @@
 
 use std::fs::File;
 use std::io::{self, Read};
+#[cfg(unix)]
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, OnceLock};
@@ -13,46 +15,58 @@ use crate::log::folder::shared_file::SharedFile;
 use crate::threads::lock;
 use crate::{Error, Result};
 
+/// A file's device, and its number there.
+type Number = (u64, u64);
 type Header = [u8; FRAME_HEADER_BYTES];
 
 pub(crate) struct Witness {
     path: PathBuf,
     /// While it is open, no other file can have its number.
     file: File,
-    number: Option<(u64, u64)>,
+    number: Number,
     /// The offset and the header of the last frame that is known to be durable.
     last: Mutex<Option<(u64, Header)>>,
     ended: OnceLock<Error>,
     retired: AtomicBool,
 }
 
-/// Elsewhere the system does not let an open file be deleted or replaced.
-fn number_of(metadata: io::Result<std::fs::Metadata>) -> io::Result<Option<(u64, u64)>> {
-    #[cfg(unix)]
-    use std::os::unix::fs::MetadataExt;
-    #[cfg(unix)]
-    return metadata.map(|metadata| Some((metadata.dev(), metadata.ino())));
-    #[cfg(not(unix))]
-    return metadata.map(|_| None);
+#[cfg(unix)]
+fn number_of(file: &File) -> io::Result<Number> {
+    file.metadata().map(|metadata| (metadata.dev(), metadata.ino()))
 }
 
-fn number_at(path: &Path) -> io::Result<Option<(u64, u64)>> {
+#[cfg(windows)]
+fn number_of(file: &File) -> io::Result<Number> {
+    winapi_util::file::information(file).map(|file| (file.volume_serial_number(), file.file_index()))
+}
+
+#[cfg(windows)]
+fn number_at(path: &Path) -> io::Result<Number> {
+    use crate::log::folder::in_use::{any_entry, is_being_deleted};
+    match any_entry().open(path) {
+        Err(error) if is_being_deleted(&error) => Err(io::ErrorKind::NotFound.into()),
+        file => number_of(&file?),
+    }
+}
+
+#[cfg(unix)]
+fn number_at(path: &Path) -> io::Result<Number> {
     // Once Linux has been asked for a file's times, the next write changes its inode, and costs more.
     #[cfg(target_os = "linux")]
     {
         use rustix::fs::{AtFlags, CWD, StatxFlags, makedev, statx};
         // An old kernel or a sandbox may lack the call.
         if let Ok(found) = statx(CWD, path, AtFlags::empty(), StatxFlags::INO) {
-            return Ok(Some((makedev(found.stx_dev_major, found.stx_dev_minor), found.stx_ino)));
+            return Ok((makedev(found.stx_dev_major, found.stx_dev_minor), found.stx_ino));
         }
     }
-    number_of(std::fs::metadata(path))
+    std::fs::metadata(path).map(|metadata| (metadata.dev(), metadata.ino()))
 }
 
 impl Witness {
     pub fn of(path: &Path) -> Result<Self> {
         let file = File::open(path).map_err(Error::io("read", path))?;
-        let number = number_of(file.metadata()).map_err(Error::io("read", path))?;
+        let number = number_of(&file).map_err(Error::io("read", path))?;
         Ok(Self {
             path: path.into(),
             file,

@@ -9,9 +9,10 @@ use batonlog_core::Head;
 use super::chunks::Chunks;
 use super::copies::Copies;
 use super::signals::{Ending, FILING_BYTES, Shared, Signals};
+use crate::log::folder::in_use::patiently;
 use crate::log::folder::journal::Witness;
 use crate::log::folder::layout::Layout;
-use crate::log::folder::stamp::{Sled, Stamp, outline};
+use crate::log::folder::stamp::{Sled, Stamp, State, note};
 use crate::log::record::Record;
 use crate::log::{Log, Stretch};
 use crate::threads::lock;
@@ -71,8 +72,12 @@ impl Filer {
             }
         };
         self.copies.set_sled(None);
-        let outlines =
-            || Some((outline(&self.layout.sled(), true).ok()?, outline(&self.layout.journal(), true).ok()?));
+        let outlines = || {
+            Some((
+                note(&self.layout.sled(), State::Closed).ok()?,
+                note(&self.layout.journal(), State::Closed).ok()?,
+            ))
+        };
         match self.trust {
             _ if self.witness.check().is_err() => {}
             Trust::Whole | Trust::Sound => {
@@ -169,7 +174,7 @@ impl Filer {
     fn discard(&mut self, head: Head) -> Result<()> {
         self.stamp(head, Sled::Unused)?;
         for sled in [self.layout.sled(), self.layout.format_1_sled()].iter().filter(|sled| sled.exists()) {
-            fs::remove_dir_all(sled).map_err(Error::io("remove", sled))?;
+            patiently(|| fs::remove_dir_all(sled)).map_err(Error::io("remove", sled))?;
         }
         // Or format 1's release, should the journal be lost, would take the folder for empty and begin another.
         let _ = fs::write(self.layout.format_1_stamp(), "This ledger is of a later format than 1.\n");
@@ -199,7 +204,7 @@ impl Filer {
     pub fn idle(&self) -> Sled {
         // If this fails, `Writing` is safe too.
         let boot = self.boot.clone();
-        outline(&self.layout.sled(), true)
+        note(&self.layout.sled(), State::Open)
             .map_or(Sled::Writing { boot: boot.clone() }, |files| Sled::Idle { boot, files })
     }
 

@@ -1,15 +1,16 @@
 //! Reads sled's copy of the log without touching it. Opening sled writes, so this opens a copy of the copy.
 
 use std::collections::VecDeque;
-use std::fs;
 use std::path::Path;
+use std::{fs, io};
 
 use batonlog_core::{Lookup, Position, Unavailable};
 use tempfile::TempDir;
 
 use super::chunks::Chunks;
+use crate::log::folder::in_use::{is_locked, patiently};
 use crate::log::folder::layout::Layout;
-use crate::log::folder::stamp::{Sled, files_under, outline};
+use crate::log::folder::stamp::{Sled, State, files_under, outline};
 use crate::log::record::Record;
 use crate::log::{Audit, SecondCopy};
 
@@ -21,24 +22,22 @@ pub(crate) struct OfflineCopy {
 
 impl OfflineCopy {
     pub fn open(sled: &Path) -> Lookup<Self> {
-        Self::over(Self::copy(sled)?)
+        // sled's threads may still have its lock.
+        Self::over(patiently(|| Self::copy(sled)).map_err(uncopied)?)
     }
 
-    fn copy(sled: &Path) -> Lookup<TempDir> {
+    fn copy(sled: &Path) -> io::Result<TempDir> {
         let mut private = tempfile::Builder::new();
         #[cfg(unix)]
         private.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-        let mut copy = || {
-            let folder = private.prefix("batonlog-").tempdir()?;
-            for file in files_under(sled)? {
-                let target = folder.path().join(file.strip_prefix(sled).map_err(std::io::Error::other)?);
-                target.parent().map_or(Ok(()), fs::create_dir_all)?;
-                // Not `fs::copy`, which would keep a read-only mode.
-                std::io::copy(&mut fs::File::open(&file)?, &mut fs::File::create(target)?)?;
-            }
-            std::io::Result::Ok(folder)
-        };
-        copy().map_err(|error| Unavailable(format!("cannot copy sled to read it: {error}")))
+        let folder = private.prefix("batonlog-").tempdir()?;
+        for file in files_under(sled)? {
+            let target = folder.path().join(file.strip_prefix(sled).map_err(io::Error::other)?);
+            target.parent().map_or(Ok(()), fs::create_dir_all)?;
+            // Not `fs::copy`, which would keep a read-only mode.
+            io::copy(&mut fs::File::open(&file)?, &mut fs::File::create(target)?)?;
+        }
+        Ok(folder)
     }
 
     fn over(folder: TempDir) -> Lookup<Self> {
@@ -54,6 +53,13 @@ impl OfflineCopy {
     }
 }
 
+fn uncopied(error: io::Error) -> Unavailable {
+    Unavailable(match is_locked(&error) {
+        true => "a host has it open".into(),
+        false => format!("cannot copy sled to read it: {error}"),
+    })
+}
+
 struct SledAudit {
     copy: OfflineCopy,
     last: Position,
@@ -65,7 +71,7 @@ struct SledAudit {
 pub(crate) fn audit(layout: &Layout) -> Result<Box<dyn Audit>, SecondCopy> {
     let look = || {
         let (stamp, sled) = layout.read_stamp();
-        (stamp.map(|stamp| (stamp.sled, stamp.head)), outline(&sled, false).ok(), sled)
+        (stamp.map(|stamp| (stamp.sled, stamp.head)), outline(&sled, State::Closed).ok(), sled)
     };
     let before = look();
     if !before.2.exists() {
@@ -80,7 +86,7 @@ pub(crate) fn audit(layout: &Layout) -> Result<Box<dyn Audit>, SecondCopy> {
         Some((Sled::Closed { .. }, head)) => head.position,
         _ => 0,
     };
-    let copy = OfflineCopy::over(copied.map_err(|error| SecondCopy::Unchecked(error.0))?);
+    let copy = OfflineCopy::over(copied.map_err(|error| SecondCopy::Unchecked(uncopied(error).0))?);
     let opened = copy.and_then(|copy| Ok((copy.chunks.head()?.position, copy)));
     match opened.map_err(|error| SecondCopy::Damaged(error.0))? {
         (last, _) if last < filed => {

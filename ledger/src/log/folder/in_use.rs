@@ -1,0 +1,121 @@
+//! Changes files that something else has open, which Windows resists. Elsewhere each of these is the plain call.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+/// sled's threads and virus scanners let go of a file in far less.
+const PATIENCE: Duration = Duration::from_secs(2);
+const ERROR_ACCESS_DENIED: i32 = 5;
+const ERROR_SHARING_VIOLATION: i32 = 32;
+const ERROR_LOCK_VIOLATION: i32 = 33;
+const ERROR_DIR_NOT_EMPTY: i32 = 145;
+const ERROR_DELETE_PENDING: i32 = 303;
+
+/// What follows the name of a file that has made way for another.
+const DISPLACED: &str = ".displaced-";
+
+fn code(error: &io::Error) -> Option<i32> {
+    error.raw_os_error().filter(|_| cfg!(windows))
+}
+
+/// A deleted file may keep its name until its last handle is closed. In a private folder nothing else denies access.
+pub(crate) fn is_being_deleted(error: &io::Error) -> bool {
+    matches!(code(error), Some(ERROR_ACCESS_DENIED | ERROR_DELETE_PENDING))
+}
+
+/// Locks are mandatory there, so a file that sled has locked cannot be read.
+pub(super) fn is_locked(error: &io::Error) -> bool {
+    code(error) == Some(ERROR_LOCK_VIOLATION)
+}
+
+/// Tries again for a while, as long as a file is in use.
+pub(super) fn patiently<T>(mut attempt: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+    let is_in_use = |error: &io::Error| {
+        is_being_deleted(error)
+            || is_locked(error)
+            || matches!(code(error), Some(ERROR_SHARING_VIOLATION | ERROR_DIR_NOT_EMPTY))
+    };
+    let began = Instant::now();
+    loop {
+        match attempt() {
+            Err(error) if is_in_use(&error) && began.elapsed() < PATIENCE => {
+                std::thread::sleep(Duration::from_millis(5))
+            }
+            done => return done,
+        }
+    }
+}
+
+/// Puts `from` in the place of `to`.
+///
+/// NTFS does so in one step even if `to` is open. Where that is refused, as on FAT and under Wine, `to` is moved out
+/// of the way first. Between the steps [`open`] finds it there, and after a crash [`put_back`] does.
+pub(super) fn replace(from: &Path, to: &Path) -> io::Result<()> {
+    patiently(|| match fs::rename(from, to) {
+        Err(error) if code(&error) == Some(ERROR_ACCESS_DENIED) && to.is_file() => {
+            let mut displaced = to.as_os_str().to_owned();
+            displaced.push(format!("{DISPLACED}{}", uuid::Uuid::now_v7()));
+            fs::rename(to, &displaced)?;
+            fs::rename(from, to).inspect_err(|_| drop(fs::rename(&displaced, to)))?;
+            // If not now, then at the next opening.
+            let _ = fs::remove_file(displaced);
+            Ok(())
+        }
+        renamed => renamed,
+    })
+}
+
+/// Opens a file for reading, even while it is being replaced.
+pub(super) fn open(path: &Path) -> io::Result<File> {
+    match File::open(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            displaced(path).pop().and_then(|last| File::open(last).ok()).map_or_else(|| File::open(path), Ok)
+        }
+        file => file,
+    }
+}
+
+/// Takes back a replacing that stopped halfway, and removes what finished ones left.
+pub(super) fn put_back(path: &Path) -> io::Result<()> {
+    let mut displaced = displaced(path);
+    if let Some(last) = displaced.pop_if(|_| !path.exists()) {
+        patiently(|| fs::rename(&last, path))?;
+    }
+    // One that a reader has open goes when that closes it.
+    displaced.iter().for_each(|left| drop(fs::remove_file(left)));
+    Ok(())
+}
+
+/// Oldest first.
+fn displaced(path: &Path) -> Vec<PathBuf> {
+    let prefix = format!("{}{DISPLACED}", path.file_name().unwrap_or_default().display());
+    let entries = path.parent().and_then(|folder| fs::read_dir(folder).ok()).into_iter().flatten().flatten();
+    let mut displaced: Vec<_> = entries
+        .filter(|entry| entry.file_name().as_encoded_bytes().starts_with(prefix.as_bytes()))
+        .map(|entry| entry.path())
+        .collect();
+    displaced.sort();
+    displaced
+}
+
+/// Waits until nothing has the file open for writing, since only then is its time sure on Windows.
+#[cfg_attr(not(windows), expect(unused_variables))]
+pub(super) fn await_closing(path: &Path) -> io::Result<()> {
+    #[cfg(windows)]
+    {
+        use std::os::windows::fs::OpenOptionsExt;
+        const ALL_BUT_WRITING: u32 = 1 | 4;
+        patiently(|| File::options().read(true).share_mode(ALL_BUT_WRITING).open(path))?;
+    }
+    Ok(())
+}
+
+/// Options that open a folder as well as a file. They ask for no access, so no lock or scanner stands in their way.
+#[cfg(windows)]
+pub(super) fn any_entry() -> fs::OpenOptions {
+    use std::os::windows::fs::OpenOptionsExt;
+    const FILE_FLAG_BACKUP_SEMANTICS: u32 = 0x0200_0000;
+    File::options().access_mode(0).custom_flags(FILE_FLAG_BACKUP_SEMANTICS).clone()
+}
