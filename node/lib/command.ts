@@ -6,7 +6,10 @@ import { spawn } from "node:child_process";
 import { HOW_TO_BUILD, installedCommand, PLATFORM } from "./addon.js";
 
 const command = spawn(installedCommand(), process.argv.slice(2), { stdio: "inherit" });
-for (const signal of ["SIGHUP", "SIGINT", "SIGTERM"] as const) process.on(signal, () => command.kill(signal));
+// Windows ends the binary with this process.
+if (process.platform !== "win32") {
+  for (const signal of ["SIGHUP", "SIGINT", "SIGTERM"] as const) process.on(signal, () => command.kill(signal));
+}
 
 command.on("error", ({ message }) => {
   console.error(`Error: this copy of batonlog has no command that runs on ${PLATFORM} (${message})`);
