@@ -1,6 +1,6 @@
 //! The ledger at one position, which is what most commands answer from.
 
-use batonlog::{Code, HandoffInfo, Position, Snapshot, TaskId, TaskRow, Time};
+use batonlog::{Code, HandoffInfo, Position, Problem, Snapshot, TaskId, TaskRow, Time};
 use serde::Serialize;
 
 use crate::failure::Failure;
@@ -48,6 +48,11 @@ pub fn handoff_to(snapshot: &Snapshot, child: &TaskId) -> batonlog::Result<Optio
         Err(error) if error.refusal().is_some_and(|refusal| refusal.code == Code::UnknownHandoff) => Ok(None),
         handoff => handoff.map(Some),
     }
+}
+
+/// When a problem began. What nobody has recorded is dated when it is read, which would mislead.
+pub fn recorded_since(snapshot: &Snapshot, problem: &Problem) -> Option<Time> {
+    Some(problem.since).filter(|since| snapshot.unrecorded().iter().all(|commit| commit.time != *since))
 }
 
 /// These tasks and all beneath them, each before its children.

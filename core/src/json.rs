@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
+use serde_path_to_error::Segment;
 
 use crate::{Digest, Refusal};
 
@@ -30,6 +31,19 @@ pub fn mend_surrogates(json: &str) -> Cow<'_, str> {
         }
     }
     mended
+}
+
+/// Reads a request. An error names the field, as for the `NaN` and `Infinity` that some languages write.
+pub fn parse(json: &str) -> Result<Value, String> {
+    let json = mend_surrogates(json);
+    serde_json::from_str(&json).map_err(|error| {
+        let traced =
+            serde_path_to_error::deserialize::<_, Value>(&mut serde_json::Deserializer::from_str(&json));
+        match traced.err().as_ref().and_then(|traced| traced.path().iter().next()) {
+            Some(Segment::Map { key }) => format!("{error}, in field `{key}`"),
+            _ => error.to_string(),
+        }
+    })
 }
 
 /// Reads a request's fields, where null is the same as left out, and `1200.0` the same as `1200`.

@@ -50,6 +50,8 @@ pub(crate) mod shelf {
     pub const CHARGE: u8 = b'$';
     /// A task whose charges before this serial an import has replaced.
     pub const VOID: u8 = b'V';
+    /// A task whose labels changed at this serial, and what they became.
+    pub const RELABEL: u8 = b'R';
     /// The children of the handoffs that it prepared.
     pub const PREPARED: u8 = b'P';
     /// With no id, the erasures that are still to be purged.

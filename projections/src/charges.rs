@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use batonlog_core::{Lookup, Position, Spent, TaskId, Time, stored};
+use batonlog_core::{Labels, Lookup, Position, Spent, TaskId, Time, stored};
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
@@ -20,6 +20,8 @@ pub(crate) struct Charge<'a> {
     pub tokens_cached: u64,
     /// None if the task is one itself.
     pub root: Option<&'a str>,
+    /// Its task's, encoded.
+    pub labels: &'a [u8],
 }
 
 /// The rows that the archive lacks, oldest first, each with its position and its key: a shelf and a serial.
@@ -37,18 +39,30 @@ impl Charges {
         self.0.push_back((at, key(shelf::VOID, serial), stored::encoded(task)));
     }
 
-    /// Visits those that are not void.
-    pub fn each(&self, archive: &dyn Archive, mut visit: impl FnMut(Charge<'_>)) -> Lookup<()> {
-        let mut voided = HashMap::<TaskId, Vec<u8>>::default();
+    /// Gives a task's earlier charges these labels, so that `spend` need not look at any task.
+    pub fn relabel(&mut self, at: Position, serial: u64, task: &TaskId, labels: &Labels) {
+        self.0.push_back((
+            at,
+            key(shelf::RELABEL, serial),
+            stored::encoded(&(task, stored::encoded(labels))),
+        ));
+    }
+
+    /// Visits those that are not void, each with its task's present labels.
+    pub fn each(&self, archive: &dyn Archive, mut visit: impl FnMut(Charge<'_>) -> Lookup<()>) -> Lookup<()> {
+        let (mut voided, mut labels) = (HashMap::<TaskId, Vec<u8>>::default(), HashMap::default());
         self.scan(archive, shelf::VOID, |serial, row| {
             decode(row).map(|task| _ = voided.insert(task, serial.to_vec()))
         })?;
+        self.scan(archive, shelf::RELABEL, |_, row| {
+            decode::<(TaskId, Vec<u8>)>(row).map(|(task, now)| _ = labels.insert(task, now))
+        })?;
         self.scan(archive, shelf::CHARGE, |serial, row| {
             let charge: Charge<'_> = decode(row)?;
-            if voided.get(charge.task).is_none_or(|void| void.as_slice() < serial) {
-                visit(charge);
+            if voided.get(charge.task).is_some_and(|void| void.as_slice() > serial) {
+                return Ok(());
             }
-            Ok(())
+            visit(Charge { labels: labels.get(charge.task).map_or(charge.labels, Vec::as_slice), ..charge })
         })
     }
 

@@ -1,17 +1,18 @@
 //! The state as bytes, so that nobody need replay all history.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use batonlog_core::{Commit, Erasures, Handoff, Labels, Link, Lookup, Position, Task, TaskId, stored};
+use foldhash::HashMap;
 
 use crate::archive::{Archive, Rows, decode, key_on, shelf};
 use crate::indexes::Entries;
 use crate::state::{State, Summary};
 
 /// Changes whenever the fold or the layout of a checkpoint does. One of another version is passed over.
-pub const CHECKPOINT_VERSION: u32 = 2;
+pub const CHECKPOINT_VERSION: u32 = 3;
 
 /// What a stretch of the log came to. The same stretch always gives the same bytes.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,7 +25,7 @@ pub struct Checkpoint {
 
 /// Which commits of a stretch name each task, so that one task's events are found without a search.
 #[derive(Default)]
-pub struct Mentions(BTreeMap<TaskId, Vec<Position>>);
+pub struct Mentions(HashMap<TaskId, Vec<Position>>);
 
 impl Mentions {
     /// Takes the next commit.

@@ -194,6 +194,11 @@ impl State {
         by_serial(self.handoffs.live().cloned(), |handoff| handoff.serial)
     }
 
+    /// Whether the log lacks the commit at this position.
+    pub(crate) fn is_supposed(&self, position: Position) -> bool {
+        self.log.is_some() && self.unlogged.first().is_some_and(|first| first.position <= position)
+    }
+
     pub(crate) fn commit(&self, position: Position) -> Lookup<Arc<Commit>> {
         match (self.unlogged.binary_search_by_key(&position, |commit| commit.position), &self.log) {
             (Ok(at), _) => Ok(self.unlogged[at].clone()),

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import math
 from collections.abc import Callable, Mapping
 from datetime import datetime
 from functools import cache
@@ -33,7 +34,9 @@ def write(what: str, value: object) -> str:
         return _encode(value)
     except (TypeError, ValueError, RecursionError) as error:
         hint = "Pass dicts, lists, strings, booleans, None and finite numbers."
-        raise LedgerError("bad-request", f"`{what}` has no JSON form: {error}", hint) from None
+        fields = value.items() if isinstance(value, dict) else ()
+        odd = [f"`{name}` is {given}" for name, given in fields if isinstance(given, float) and not math.isfinite(given)]
+        raise LedgerError("bad-request", f"`{what}` has no JSON form: {', '.join(odd) or error}", hint) from None
 
 
 def read(kind: type[T], value: Any) -> T:

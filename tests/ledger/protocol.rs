@@ -136,3 +136,14 @@ fn events_are_written_as_they_are_read() {
     );
     assert!((1..10).contains(&reply["events"].as_array().unwrap().len()));
 }
+
+#[test]
+fn a_limit_that_is_no_finite_number_is_named() {
+    for field in ["timeout_ms", "idle_ms", "max_usd"] {
+        for number in ["NaN", "Infinity", "-Infinity", "1e999", "1e300", "-1"] {
+            let reply = &serve(format!(r#"{{"op":"start","title":"t","{field}":{number}}}"#))[0];
+            assert_eq!(reply["code"], "bad-request");
+            assert!(reply["message"].as_str().unwrap().contains(&format!("`{field}`")), "{reply}");
+        }
+    }
+}

@@ -97,7 +97,8 @@ fn a_checkpoint_that_is_damaged_or_gone_is_rebuilt() {
             Status::Completed
         );
         let mender = Ledger::open(&place).unwrap();
-        assert_eq!(mender.task("a3").unwrap().status, Status::Completed);
+        // A host finds only the damage that it reads.
+        assert_eq!(mender.tasks(Status::Completed).unwrap().len(), 2100);
         mender.close().unwrap();
         assert_eq!(files(), sound, "{harm}");
     }

@@ -30,6 +30,7 @@ pub fn run(Args { by, labelled, within }: Args, reading: &Reading, out: &mut Out
     spend = within.since(reading)?.into_iter().fold(spend, Spend::since);
     spend = within.until(reading)?.into_iter().fold(spend, Spend::until);
     let rows = standpoint.snapshot.spend(spend)?;
+    reading.note_trim()?;
     if reading.globals.json {
         return out.json(&standpoint.answer(json!({ "rows": rows })));
     }

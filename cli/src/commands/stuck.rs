@@ -7,7 +7,7 @@ use crate::filters::Labelled;
 use crate::ids::Ids;
 use crate::point::parse_age;
 use crate::reading::Reading;
-use crate::standpoint::Standpoint;
+use crate::standpoint::{Standpoint, recorded_since};
 use crate::ui::text::{age, quote};
 use crate::ui::{self, Line, Output, counted, style};
 
@@ -73,7 +73,7 @@ fn print(
 }
 
 fn describe(problem: &Problem, reading: &Reading, standpoint: &Standpoint) -> Result<Vec<Line>, Failure> {
-    let (Problem { kind, task, since, text, .. }, snapshot) = (problem, &standpoint.snapshot);
+    let (Problem { kind, task, text, .. }, snapshot) = (problem, &standpoint.snapshot);
     let ids = Ids::in_text(snapshot, text)?;
     let title = snapshot.row(task)?.map(|row| snapshot.title(&row)).transpose()?.flatten();
     let colour = if matches!(kind, ProblemKind::InDoubt | ProblemKind::DeadChain) {
@@ -82,8 +82,10 @@ fn describe(problem: &Problem, reading: &Reading, standpoint: &Standpoint) -> Re
         style::WARNING
     };
     let heading = Line::new().styled(colour, kind).plain("  ").styled(style::NAME, ids.short(task));
+    let lasted =
+        recorded_since(snapshot, problem).map(|since| format!("  for {}", age(since, standpoint.now)));
     let mut lines = vec![
-        heading.plain(format!("  for {}  {}", age(*since, standpoint.now), quote(title.as_ref()))),
+        heading.plain(format!("{}  {}", lasted.unwrap_or_default(), quote(title.as_ref()))),
         format!("  {}", ids.shorten(text)).into(),
     ];
     if let Some(program) = reading.program() {

@@ -61,10 +61,18 @@ impl<'a> Reading<'a> {
             return self.refuse_trimmed(position).map(|()| position);
         }
         let (first, base) = (point.map_or(Ok(0), |point| self.first_from(point))?, self.history.base()?);
-        if base > 0 && first <= base + 1 {
-            ui::note(format!("The history before #{} has been trimmed.", base + 1));
+        if first <= base + 1 {
+            self.note_trim()?;
         }
         Ok(first)
+    }
+
+    /// Says so if an answer leaves out what was trimmed.
+    pub fn note_trim(&self) -> Result<(), Failure> {
+        if let base @ 1.. = self.history.base()? {
+            ui::note(format!("The history before #{} has been trimmed.", base + 1));
+        }
+        Ok(())
     }
 
     fn refuse_trimmed(&self, position: Position) -> Result<(), Failure> {

@@ -8,7 +8,7 @@ use super::room::Room;
 use super::words::text;
 use crate::describe::remedies::{self, Step};
 use crate::ids::Ids;
-use crate::ui::text::clock;
+use crate::standpoint::recorded_since;
 use crate::ui::visible;
 
 /// Each kind has its own room, so that many of one kind push out no other.
@@ -76,17 +76,11 @@ fn card(
 ) -> batonlog::Result<Card> {
     let steps = program.map(|program| remedies::for_problem(program, snapshot, problem)).transpose()?;
     let steps = steps.into_iter().flatten().map(|step| Step { command: visible(&step.command), ..step });
-    // What nobody has recorded is dated when it is read, which is not when it happened.
-    let mut words = Ids::in_text(snapshot, &problem.text)?.shorten(&problem.text);
-    for commit in snapshot.unrecorded() {
-        let supposed = format!("#{} ({})", commit.position, clock(commit.time));
-        words = words.replace(&supposed, "a time that nobody has recorded");
-    }
-    let is_dated = snapshot.unrecorded().iter().all(|commit| commit.time != problem.since);
+    let words = Ids::in_text(snapshot, &problem.text)?.shorten(&problem.text);
     Ok(Card {
         id: id.clone(),
         task: visible(id),
-        since: is_dated.then(|| problem.since.micros() / 1000),
+        since: recorded_since(snapshot, problem).map(|since| since.micros() / 1000),
         text: text(Some(&words)),
         steps: steps.collect(),
     })

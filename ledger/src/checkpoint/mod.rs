@@ -2,6 +2,7 @@
 //!
 //! They are derived. One that is missing, damaged or of another version is passed over, and a host writes it again.
 
+mod checkpointer;
 mod fences;
 mod file;
 mod filter;
@@ -10,7 +11,8 @@ mod reel;
 mod stack;
 mod writer;
 
+pub(crate) use self::checkpointer::Checkpointer;
 pub(crate) use self::file::{CheckpointFile, Span};
 pub(crate) use self::reel::Reel;
 pub(crate) use self::stack::Stack;
-pub(crate) use self::writer::{Checkpointer, write_all};
+pub(crate) use self::writer::write_all;

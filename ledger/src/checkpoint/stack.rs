@@ -1,6 +1,7 @@
 //! An unbroken run of checkpoints from the start of a log, read as one archive.
 
 use std::cmp::Reverse;
+use std::collections::binary_heap::PeekMut;
 use std::collections::{BinaryHeap, HashMap};
 use std::sync::Arc;
 
@@ -96,7 +97,7 @@ impl Stack {
             row.filter(|(key, _)| key.starts_with(prefix)).map(|(key, _)| key.to_vec())
         };
         // The least key comes first, and of equal ones the newest.
-        let (mut tables, mut next, mut last) = (Vec::new(), BinaryHeap::new(), None);
+        let (mut tables, mut next, mut last) = (Vec::new(), BinaryHeap::new(), Vec::new());
         for file in self.0.iter().filter(|file| file.fences.admit(prefix)) {
             let found = file.with_rows(|rows| {
                 Ok(within(rows.move_on_key_greater_than_or_equal_to(prefix)?).map(|key| (key, rows.clone())))
@@ -106,14 +107,16 @@ impl Stack {
                 tables.push(rows);
             }
         }
-        while let Some((Reverse(key), table)) = next.pop() {
-            if let Some((_, value)) = tables[table].current().filter(|_| last.as_ref() != Some(&key)) {
-                visit(&key, value)?;
+        while let Some(mut least) = next.peek_mut() {
+            let (Reverse(key), table) = &mut *least;
+            if let Some((_, value)) = tables[*table].current().filter(|_| *key != last) {
+                visit(key, value)?;
             }
-            last = Some(key);
-            next.extend(
-                within(tables[table].move_on_next().map_err(unreadable)?).map(|key| (Reverse(key), table)),
-            );
+            std::mem::swap(key, &mut last);
+            match tables[*table].move_on_next().map_err(unreadable)? {
+                Some((after, _)) if after.starts_with(prefix) => after.clone_into(key),
+                _ => drop(PeekMut::pop(least)),
+            }
         }
         Ok(())
     }

@@ -1,14 +1,12 @@
-//! Writes checkpoints, off the commit's path.
+//! Writes checkpoints.
 //!
 //! Each is folded from the one before and the log, and ends where the log alone says. So any host can write the
 //! next, and two that race write the same.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::thread::JoinHandle;
 
 use batonlog_core::Position;
-use batonlog_projections::{Mentions, State};
+use batonlog_projections::Mentions;
 use batonlog_replay::Cursor;
 
 use super::file::{CheckpointFile, Span};
@@ -19,96 +17,13 @@ use crate::{Error, Result};
 
 /// Short checkpoints keep the present near. A long one takes the place of this many, so that lookups have few to ask.
 const SHORT_FOR_A_LONG: u64 = 16;
-/// Writers wait once this many long ones are owed, so that memory stays bounded.
-const OWED_MAX: u64 = 3;
-
-/// Sees to it that a host's log has recent checkpoints, and lets its finished rows leave memory for them.
-pub(crate) struct Checkpointer {
-    log: Arc<dyn Log>,
-    /// What the host's state rests on.
-    stack: Stack,
-    /// The work that the state has reached.
-    reached: Arc<AtomicU64>,
-    /// No round begins before the state's work is this.
-    due: u64,
-    round: Option<JoinHandle<Result<()>>>,
-}
-
-impl Checkpointer {
-    /// Takes up a log's checkpoints, less any that `earlier` found damaged. With `anew`, it discards them all.
-    pub fn open(log: Arc<dyn Log>, earlier: Stack, anew: bool) -> Result<Self> {
-        if let Some(files) = log.files().filter(|_| anew) {
-            files.names()?.iter().try_for_each(|name| files.remove(name))?;
-        }
-        let stack = reload(if anew { Stack::default() } else { earlier }, &*log)?;
-        Ok(Self { due: next_due(&stack, &*log), log, stack, reached: Arc::default(), round: None })
-    }
-
-    pub fn stack(&self) -> &Stack {
-        &self.stack
-    }
-
-    /// Takes the state, whose commits must all be in the log.
-    pub fn offer(&mut self, state: &mut State) {
-        if state.work() < self.due {
-            return;
-        }
-        self.reached.store(state.work(), Ordering::Relaxed);
-        let owed_max = OWED_MAX * long_work(self.stack.end(), spacing(&*self.log));
-        let wait = state.work() > self.due + owed_max;
-        if let Some(round) = self.round.take_if(|round| wait || round.is_finished()) {
-            self.collect(round, state);
-        }
-        if self.round.is_none() && state.work() >= self.due {
-            let (log, reached) = (self.log.clone(), self.reached.clone());
-            let thread = std::thread::Builder::new().name("batonlog-checkpoint".into());
-            self.round = thread.spawn(move || catch_up(&log.apart()?.unwrap_or(log), &reached)).ok();
-        }
-    }
-
-    fn collect(&mut self, round: JoinHandle<Result<()>>, state: &mut State) {
-        let before = self.stack.end().through.position;
-        // The round may have had a connection of its own, so its files are opened again here.
-        match round.join().unwrap_or(Ok(())).and_then(|()| self.stack.reload(&*self.log)) {
-            Ok((stack, _)) => {
-                // Another host's checkpoints may be ahead of this state.
-                let stack = stack.through(state.now().position);
-                if stack.end().through.position > before {
-                    state.rest_on(Arc::new(stack.clone()), stack.end().through.position);
-                    (self.due, self.stack) = (next_due(&stack, &*self.log), stack);
-                    return;
-                }
-            }
-            Err(error) => tracing::warn!(%error, "no checkpoint was written"),
-        }
-        self.due = state.work() + spacing(&*self.log);
-    }
-
-    /// Writes all that are due, or a fleet of short-lived hosts would never finish one.
-    pub fn finish(mut self, state: &mut State) {
-        self.offer(state);
-        if let Some(round) = self.round.take() {
-            self.collect(round, state);
-            self.offer(state);
-        }
-        let _ = self.round.take().map(JoinHandle::join);
-    }
-}
-
-impl Drop for Checkpointer {
-    fn drop(&mut self) {
-        // The round ends after the checkpoint that it is writing.
-        self.reached.store(0, Ordering::Relaxed);
-        let _ = self.round.take().map(JoinHandle::join);
-    }
-}
 
 /// Writes all the checkpoints of a log that has just been filled.
 pub(crate) fn write_all(log: Arc<dyn Log>) -> Result<()> {
-    catch_up(&log, &AtomicU64::new(u64::MAX))
+    catch_up(&log, &|| u64::MAX).map(drop)
 }
 
-fn spacing(log: &dyn Log) -> u64 {
+pub(super) fn spacing(log: &dyn Log) -> u64 {
     log.files().map_or(u64::MAX >> 8, Files::spacing)
 }
 
@@ -117,15 +32,19 @@ fn short_work(after: Span, spacing: u64) -> u64 {
     spacing.max(after.unfinished)
 }
 
-fn long_work(after: Span, spacing: u64) -> u64 {
+pub(super) fn long_work(after: Span, spacing: u64) -> u64 {
     (SHORT_FOR_A_LONG * spacing).max(4 * after.unfinished)
 }
 
-fn next_due(stack: &Stack, log: &dyn Log) -> u64 {
+pub(super) fn next_due(stack: &Stack, log: &dyn Log) -> u64 {
     stack.end().work + short_work(stack.end(), spacing(log))
 }
 
-fn reload(stack: Stack, log: &dyn Log) -> Result<Stack> {
+pub(super) fn next_long_due(stack: &Stack, log: &dyn Log) -> u64 {
+    stack.long_end().work + long_work(stack.long_end(), spacing(log))
+}
+
+pub(super) fn reload(stack: Stack, log: &dyn Log) -> Result<Stack> {
     let (stack, unsound) = stack.reload(log)?;
     for (name, files) in unsound.iter().filter_map(|name| Some((name, log.files()?))) {
         tracing::warn!(name, "a checkpoint is damaged, and will be written again");
@@ -134,17 +53,17 @@ fn reload(stack: Stack, log: &dyn Log) -> Result<Stack> {
     Ok(stack)
 }
 
-fn catch_up(log: &Arc<dyn Log>, reached: &AtomicU64) -> Result<()> {
-    let Some(files) = log.files() else { return Ok(()) };
+/// Writes those that are due by the work that `reached` gives, and returns what the log then has.
+pub(super) fn catch_up(log: &Arc<dyn Log>, reached: &dyn Fn() -> u64) -> Result<Stack> {
+    let Some(files) = log.files() else { return Ok(Stack::default()) };
     let (mut stack, mut written, mut log_work) = (Stack::default(), 0, u64::MAX);
     loop {
         stack = reload(stack, &**log)?;
-        let (end, long_end, reached) =
-            (stack.end(), stack.long_end(), reached.load(Ordering::Relaxed).min(log_work));
+        let (end, long_end, reached) = (stack.end(), stack.long_end(), reached().min(log_work));
         if end.through.position < written {
             return Err(Error::Storage("a checkpoint that was just written cannot be read".into()));
         }
-        let long_due = long_end.work + long_work(long_end, files.spacing());
+        let long_due = next_long_due(&stack, &**log);
         let (after, due, long) = match next_due(&stack, &**log) {
             _ if reached >= long_due => (long_end, long_due, true),
             due if reached >= due => (end, due, false),
@@ -165,7 +84,7 @@ fn catch_up(log: &Arc<dyn Log>, reached: &AtomicU64) -> Result<()> {
         files.put(&span.name(), &bytes)?;
         written = span.through.position;
     }
-    prune(files, &stack)
+    prune(files, &stack).map(|()| stack)
 }
 
 /// The checkpoint that follows a reel's last, and ends once the work is `due`. None if the log ends first.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use batonlog_core::json::{from_fields, mend_surrogates};
+use batonlog_core::json::{self, from_fields};
 use batonlog_core::{Command, HandoffState, Position, Refusal, Status, TaskId};
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -93,12 +93,10 @@ impl Op {
     }
 
     pub(super) fn from_line(line: &[u8]) -> Parsed {
-        let request = str::from_utf8(line)
-            .map_err(|error| bad(format!("the line is not UTF-8: {error}")))
-            .and_then(|line| {
-                serde_json::from_str(&mend_surrogates(line))
-                    .map_err(|error| bad(format!("the line is not JSON: {error}")))
-            });
+        let request =
+            str::from_utf8(line).map_err(|error| bad(format!("the line is not UTF-8: {error}"))).and_then(
+                |line| json::parse(line).map_err(|error| bad(format!("the line is not JSON: {error}"))),
+            );
         request.map_or_else(|error| (None, Err(error)), Self::from_value)
     }
 

@@ -200,11 +200,14 @@ impl State {
                 self.messages.keep_last(task, row.messages.len());
                 Ok(())
             }
-            Event::Annotated { task, labels, .. } => self.change(task, |task, _| {
-                task.labels = task.labels.merged(labels);
-                task.title = text(TextField::Title).or(task.title);
-                task.data = text(TextField::Data).or(task.data);
-            }),
+            Event::Annotated { task, labels, .. } => {
+                self.change(task, |task, _| {
+                    task.labels = task.labels.merged(labels);
+                    task.title = text(TextField::Title).or(task.title);
+                    task.data = text(TextField::Data).or(task.data);
+                })?;
+                if labels.is_empty() { Ok(()) } else { self.relabel_charges(task) }
+            }
             Event::Charged { task, spent, tokens_cached, model, .. } => {
                 self.charge(task, *spent, *tokens_cached, model.as_ref())
             }

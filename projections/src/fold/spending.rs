@@ -1,6 +1,6 @@
 //! What a task spends: its own total, its ancestors', and the list of charges.
 
-use batonlog_core::{Lookup, Name, Spent, TaskId, Time, View};
+use batonlog_core::{Lookup, Name, Spent, TaskId, Time, View, stored};
 
 use crate::charges::Charge;
 use crate::state::State;
@@ -33,6 +33,13 @@ impl State {
         }
     }
 
+    pub(super) fn relabel_charges(&mut self, id: &TaskId) -> Lookup<()> {
+        let task = self.linked(id)?;
+        self.summary.charges_made += 1;
+        self.charges.relabel(self.summary.now.position, self.summary.charges_made, id, &task.labels);
+        Ok(())
+    }
+
     fn list_charge(
         &mut self,
         id: &TaskId,
@@ -51,6 +58,7 @@ impl State {
             spent,
             tokens_cached,
             root: task.parent.as_ref().map(|_| task.root().as_str()),
+            labels: &stored::encoded(&task.labels),
         };
         self.summary.charges_made += 1;
         self.charges.push(self.summary.now.position, self.summary.charges_made, &charge);

@@ -6,12 +6,13 @@ use std::str::FromStr;
 
 use batonlog_core::limits::{LABELS_MAX, NAME_BYTES_MAX};
 use batonlog_core::rules::Ruling;
-use batonlog_core::{Labels, Name, Spent, TaskId, Time, Usd};
+use batonlog_core::{Name, Spent, TaskId, Time, Usd};
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use super::{at_most, check_labels, is_between};
 use crate::State;
+use crate::archive::decode;
 
 const DAY_MICROS: i64 = 86_400_000_000;
 
@@ -167,14 +168,20 @@ impl State {
     pub fn spending(&self, spend: &Spend) -> Ruling<Vec<SpendRow>> {
         check_labels(&spend.labels)?;
         at_most("by", spend.by.len(), LABELS_MAX, "entries")?;
-        let tasks = self.spenders(spend)?;
+        let under = spend.under.as_ref().map(|top| self.ids_under(top)).transpose()?;
+        let has_labels = !spend.labels.is_empty() || spend.by.iter().any(|by| matches!(by, By::Label(_)));
         let (mut names, mut days, mut group) = (Names::default(), HashMap::default(), Vec::new());
         let mut totals = HashMap::<Vec<Option<Name>>, (Spent, u64)>::default();
         totals.extend(spend.by.is_empty().then(Default::default));
         self.charges.each(&*self.archive, |charge| {
-            let labels = tasks.as_ref().map(|tasks| tasks.get(charge.task));
-            if labels == Some(None) || !is_between(charge.time, spend.since, spend.until) {
-                return;
+            let labels: Vec<(&str, &str)> = if has_labels { decode(charge.labels)? } else { Vec::new() };
+            let label =
+                |wanted: &str| labels.iter().find(|(name, _)| *name == wanted).map(|(_, value)| *value);
+            if !is_between(charge.time, spend.since, spend.until)
+                || under.as_ref().is_some_and(|tasks| !tasks.contains(charge.task))
+                || spend.labels.iter().any(|(name, value)| label(name) != Some(value))
+            {
+                return Ok(());
             }
             group.clear();
             group.extend(spend.by.iter().map(|by| match by {
@@ -186,13 +193,14 @@ impl State {
                     let day = days.entry(charge.time.micros() / DAY_MICROS);
                     Some(day.or_insert_with(|| Name::from(format!("{:.10}", charge.time))).clone())
                 }
-                By::Label(name) => labels.flatten().and_then(|labels| labels.get(name)).cloned(),
+                By::Label(name) => label(name).map(|value| names.of(value)),
             }));
             let (spent, cached) = match totals.get_mut(&group) {
                 Some(total) => total,
                 None => totals.entry(group.clone()).or_default(),
             };
             (*spent, *cached) = (spent.plus(charge.spent), cached.saturating_add(charge.tokens_cached));
+            Ok(())
         })?;
         let mut totals: Vec<_> = totals.into_iter().collect();
         totals.sort_unstable_by(|(a, (of_a, _)), (b, (of_b, _))| {
@@ -208,21 +216,12 @@ impl State {
         Ok(totals.into_iter().map(row).collect())
     }
 
-    /// The tasks that count, with their labels, unless the charges alone can tell.
-    fn spenders(&self, spend: &Spend) -> Ruling<Option<HashMap<TaskId, Labels>>> {
-        if spend.under.is_none()
-            && spend.labels.is_empty()
-            && !spend.by.iter().any(|by| matches!(by, By::Label(_)))
-        {
-            return Ok(None);
-        }
-        let (mut tasks, mut shared) = (HashMap::default(), HashSet::<Labels>::default());
-        self.each_under(spend.under.as_ref(), &spend.labels, |task| {
-            let labels = shared.get(&task.labels).cloned();
-            shared.extend(labels.is_none().then(|| task.labels.clone()));
-            tasks.insert(task.id.clone(), labels.unwrap_or_else(|| task.labels.clone()));
+    fn ids_under(&self, top: &TaskId) -> Ruling<HashSet<TaskId>> {
+        let mut tasks = HashSet::default();
+        self.each_under(Some(top), &BTreeMap::new(), |task| {
+            tasks.insert(task.id.clone());
             Ok(())
         })?;
-        Ok(Some(tasks))
+        Ok(tasks)
     }
 }

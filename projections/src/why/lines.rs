@@ -12,16 +12,20 @@ impl State {
         let (id, status) = (&task.id, task.status());
         let mut parts = vec![match task.awaiting.values().next() {
             Some(first) => {
-                let (others, since) = (and_more(task.awaiting.len() - 1), when(self.linked(first)?.created));
+                let (others, since) =
+                    (and_more(task.awaiting.len() - 1), self.when(self.linked(first)?.created));
                 format!("{id} is {status}: it waits on {first}{others}, since {since}")
             }
-            None if task.cause().is_some() => format!("{id} is {status} and not running: {}", standing(task)),
-            None => format!("{id} is {status}: {}", standing(task)),
+            None if task.cause().is_some() => {
+                format!("{id} is {status} and not running: {}", self.standing(task))
+            }
+            None => format!("{id} is {status}: {}", self.standing(task)),
         }];
         if task.is_suspended() && !task.awaiting.is_empty() {
-            parts.push(standing(task));
+            parts.push(self.standing(task));
         }
         parts.extend(self.text(task.reason())?.map(|reason| format!("its reason is {}", quote(&reason))));
+        parts.extend((task.is_suspended() && task.has_mail()).then(|| "it has something to read".to_owned()));
         parts.extend(task.is_stopped().then(|| "it was then stopped".to_owned()));
         if let Some(handoff) = self.open_handoff(task)? {
             parts.push(format!("its handoff to {} is {}", handoff.child, handoff.state));
@@ -38,22 +42,33 @@ impl State {
         );
         Ok(parts.join("; "))
     }
-}
 
-fn standing(task: &Task) -> String {
-    let since = when(task.since);
-    match &task.standing {
-        Standing::Owned { host, .. } => format!("host {} has had it since {since}", host.name),
-        // Its time is the one that the other tool gave.
-        Standing::Idle { cause: Cause::Imported, .. } => {
-            format!("it was imported at #{}, and last changed {:.19}Z", task.since.position, task.since.time)
+    fn standing(&self, task: &Task) -> String {
+        let since = self.when(task.since);
+        match &task.standing {
+            Standing::Owned { host, .. } => format!("host {} has had it since {since}", host.name),
+            // Its time is the one that the other tool gave.
+            Standing::Idle { cause: Cause::Imported, .. } => {
+                format!(
+                    "it was imported at #{}, and last changed {:.19}Z",
+                    task.since.position, task.since.time
+                )
+            }
+            Standing::Idle { cause, former, .. } => {
+                let host =
+                    former.as_ref().map_or("its host".to_owned(), |host| format!("its host, {},", host.name));
+                format!("{} at {since}", idle_because(*cause, &host))
+            }
+            Standing::Ended { outcome, .. } => format!("its outcome is {outcome}, since {since}"),
         }
-        Standing::Idle { cause, former, .. } => {
-            let host =
-                former.as_ref().map_or("its host".to_owned(), |host| format!("its host, {},", host.name));
-            format!("{} at {since}", idle_because(*cause, &host))
+    }
+
+    fn when(&self, moment: Moment) -> String {
+        // What is only supposed is dated when it is read, which is not when it happened.
+        if self.is_supposed(moment.position) {
+            return "a time that nobody has recorded".into();
         }
-        Standing::Ended { outcome, .. } => format!("its outcome is {outcome}, since {since}"),
+        format!("#{} ({:.19}Z)", moment.position, moment.time)
     }
 }
 
@@ -72,10 +87,6 @@ fn idle_because(cause: Cause, host: &str) -> String {
 
 pub(super) fn and_more(others: usize) -> String {
     if others > 0 { format!(" and {others} more") } else { String::new() }
-}
-
-fn when(moment: Moment) -> String {
-    format!("#{} ({:.19}Z)", moment.position, moment.time)
 }
 
 /// In its two largest units.

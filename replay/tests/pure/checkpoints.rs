@@ -38,7 +38,7 @@ fn a_checkpoint_has_only_the_finished_rows_and_the_entries_that_are_new() {
     // Neither P's inbox nor its children are written again.
     ledger.accept(Charge::new("P").usd(1.0));
     ledger.accept(Annotate::new("C").title("again"));
-    assert_eq!(written(ledger, layers), ["E", "TC"]);
+    assert_eq!(written(ledger, layers), [r"$\x00\x00\x00\x00\x00\x00\x00\x01", "E", "TC"]);
     ledger.accept(Resume::new("C").reopen(true));
     assert_eq!(written(ledger, layers), ["E"]);
     ledger.accept(Complete::new("C"));
