@@ -30,19 +30,22 @@ macro_rules! replies {
         impl Reply {
             /// Its fields, as the protocol gives them.
             pub fn to_json(&self) -> Value {
-                match self {
-                    $(Self::$name(reply) => serde_json::json!(reply),)*
-                }
+                serde_json::json!(self.fields_for(""))
             }
 
             /// The same for the reply to this `op`, with null for each field that only that op has.
             #[doc(hidden)]
-            pub fn to_json_for(&self, op: &str) -> Value {
-                let mut json = self.to_json();
-                if op == "charge" {
-                    json["remaining_usd"] = json["remaining_usd"].take();
+            pub fn fields_for(&self, op: &str) -> impl Serialize + use<'_> {
+                #[derive(Serialize)]
+                #[serde(untagged)]
+                enum Fields<'a> {
+                    Charged { remaining_usd: Option<Balance> },
+                    $($name(&'a $name),)*
                 }
-                json
+                match self {
+                    Self::Accepted(reply) if op == "charge" => Fields::Charged { remaining_usd: reply.remaining_usd },
+                    $(Self::$name(reply) => Fields::$name(reply),)*
+                }
             }
         }
 

@@ -1,10 +1,11 @@
 //! The state as bytes, so that nobody need replay all history.
 
 use std::collections::HashSet;
+use std::hash::Hash;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use batonlog_core::{Commit, Erasures, Handoff, Labels, Link, Lookup, Position, Task, TaskId, stored};
+use batonlog_core::{Commit, Erasures, Handoff, Link, Lookup, Position, Standing, Task, TaskId, stored};
 use foldhash::HashMap;
 
 use crate::archive::{Archive, Rows, decode, key_on, shelf};
@@ -60,6 +61,13 @@ pub fn erasures_in(archive: &dyn Archive) -> Lookup<Erasures> {
     Ok(erasures)
 }
 
+fn share<T: Clone + Eq + Hash>(value: &mut T, seen: &mut HashSet<T>) {
+    match seen.get(value) {
+        Some(shared) => *value = shared.clone(),
+        None => _ = seen.insert(value.clone()),
+    }
+}
+
 impl State {
     /// The checkpoint of the stretch from the end of its archive up to now.
     pub fn checkpoint(&self, mentions: &Mentions) -> Checkpoint {
@@ -89,13 +97,16 @@ impl State {
         let (summary, tasks, handoffs): (Summary, Vec<Arc<Task>>, Vec<Arc<Handoff>>) = decode(unfinished)?;
         let at = summary.now.position;
         (self.summary, self.archive, self.work) = (summary, archive, work);
-        // Each row was read with a copy of its own.
-        let mut labels = HashSet::<Labels>::new();
+        // Each row was read with copies of its own.
+        let (mut labels, mut hosts) = (HashSet::new(), HashSet::new());
         // Parents come first.
         for mut task in tasks {
-            match labels.get(&task.labels) {
-                Some(shared) => Arc::make_mut(&mut task).labels = shared.clone(),
-                None => _ = labels.insert(task.labels.clone()),
+            let row = Arc::make_mut(&mut task);
+            share(&mut row.labels, &mut labels);
+            if let Standing::Owned { host, .. } | Standing::Idle { former: Some(host), .. } =
+                &mut row.standing
+            {
+                share(host, &mut hosts);
             }
             let (id, serial) = (task.id.clone(), task.serial);
             if let Some(parent) =

@@ -52,7 +52,9 @@ fn at_most(field: &str, size: usize, max: usize, unit: &str) -> Result<(), Refus
 }
 
 fn name(field: &str, name: &str) -> Result<(), Refusal> {
-    if (1..=NAME_BYTES_MAX).contains(&name.len()) && !name.contains(char::is_control) {
+    // With no early exit, this takes many bytes at a time.
+    let is_plain = || name.bytes().fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~'));
+    if (1..=NAME_BYTES_MAX).contains(&name.len()) && (is_plain() || !name.contains(char::is_control)) {
         return Ok(());
     }
     Err(Refusal::bad_request(

@@ -30,9 +30,7 @@ pub fn encode<T: Serialize + ?Sized>(value: &T, to: &mut Vec<u8>) {
 
 /// The same, into new bytes.
 pub fn encoded<T: Serialize + ?Sized>(value: &T) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    encode(value, &mut bytes);
-    bytes
+    bincode::options().serialize(value).expect("stored types have a bincode form")
 }
 
 /// Decodes a value that fills `bytes`. No length inside can claim more than is there.

@@ -93,13 +93,15 @@ impl Checkpointer {
     }
 
     /// Writes all that are due, or a fleet of short-lived hosts would never finish one.
-    pub fn finish(mut self, state: &mut State) {
-        self.offer(state);
-        if let Some(round) = self.round.take() {
-            self.collect(round, state);
-            self.offer(state);
+    ///
+    /// The state is dropped first, and this thread does the work, so that the same memory serves again.
+    pub fn finish(self, state: State) {
+        let (log, reached, is_due) = (self.log.clone(), state.work(), state.work() >= self.due);
+        drop((self, state));
+        let write = || catch_up(&log.apart()?.unwrap_or(log), &|| reached);
+        if is_due && let Err(error) = write() {
+            tracing::warn!(%error, "no checkpoint was written");
         }
-        let _ = self.round.take().map(Round::join);
     }
 }
 
@@ -123,7 +125,7 @@ struct Round {
 
 #[derive(Default)]
 struct Pace {
-    /// The work that the state has reached.
+    /// The work that the state has reached, or 0 to end the round.
     reached: AtomicU64,
     /// Whether the host is waiting for the round.
     hurried: AtomicBool,
@@ -147,6 +149,9 @@ impl Pace {
     fn write(&self, log: &Arc<dyn Log>, mut long_due: u64) -> Result<()> {
         loop {
             let goal = self.await_lull(long_due);
+            if goal == 0 {
+                return Ok(());
+            }
             let stack = catch_up(log, &|| self.reached().min(goal))?;
             if self.reached() <= goal || self.reached() < next_due(&stack, &**log) {
                 return Ok(());
@@ -159,8 +164,7 @@ impl Pace {
     /// A busy log gets no short checkpoints, since a long one would replace them within seconds.
     fn await_lull(&self, long_due: u64) -> u64 {
         let (mut before, mut reached) = (None, self.reached());
-        while before.is_none_or(|before| reached >= before + BUSY.0)
-            && reached < long_due
+        while before.is_none_or(|before| (before + BUSY.0..long_due).contains(&reached))
             && !self.hurried.load(Ordering::Relaxed)
         {
             std::thread::park_timeout(BUSY.1);

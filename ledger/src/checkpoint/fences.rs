@@ -15,7 +15,8 @@ impl Fences {
     }
 
     fn place(&self, key: &[u8]) -> usize {
-        self.0.partition_point(|fence| fence.as_slice() < key)
+        // Most are on another shelf, which one byte tells.
+        self.0.partition_point(|fence| (fence.first(), fence.as_slice()) < (key.first(), key))
     }
 
     /// False only if the checkpoint has no key that starts so.

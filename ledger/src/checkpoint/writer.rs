@@ -103,7 +103,7 @@ fn fold(reel: Reel, due: u64, long: bool) -> Result<Option<(Span, Vec<u8>)>> {
     let state = cursor.into_holder();
     (span.work, span.unfinished) = (state.work(), state.unfinished_rows());
     let checkpoint = state.checkpoint(&mentions);
-    drop(state);
+    drop((state, mentions));
     Ok(Some((span, CheckpointFile::build(span, checkpoint))))
 }
 

@@ -109,10 +109,10 @@ impl Storage {
         if let (Some(state), Err(_)) = (&state, self.store.vouch()) {
             self.store.dismiss(&mut state.hosts().map(|host| host.id));
         }
-        if let (Some((_, checkpointer)), Some(mut state), Ok(())) =
+        if let (Some((_, checkpointer)), Some(state), Ok(())) =
             (self.opened.take(), state, self.store.vouch())
         {
-            checkpointer.finish(&mut state);
+            checkpointer.finish(state);
         }
         self.store.close()
     }

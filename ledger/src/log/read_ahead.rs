@@ -86,7 +86,7 @@ impl Batch {
             Err(error) => return stopped(error),
         };
         let mut stop = stretch.records.is_empty().then_some(Ok(()));
-        let broken = stretch.records.iter().position(|record| {
+        let broken = stretch.records.iter().filter(|_| !stretch.is_own).position(|record| {
             stop = record.follows(std::mem::replace(&mut head, record.head())).err().map(Err);
             stop.is_some()
         });

@@ -3,10 +3,9 @@
 //! The hash covers users' text only through a salted digest, so that an erasure can put the digest in the
 //! place of the text without breaking the chain.
 
-use std::sync::Arc;
-
 use batonlog_core::stored::{self, FORMAT, Unreadable};
 use batonlog_core::{Commit, Digest, Erasures, Head, Position, Text};
+use bytes::Bytes;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use uuid::Uuid;
@@ -23,7 +22,7 @@ const HEAD_BYTES: usize = HASH_BYTES + 8;
 
 /// The hash, the position, and then [`Parts`].
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Record(Arc<[u8]>);
+pub(crate) struct Record(Bytes);
 
 #[derive(Serialize, Deserialize)]
 struct Parts<'a> {
@@ -182,20 +181,31 @@ impl Record {
 
     /// Takes bytes on trust, if they are long enough to have a head.
     pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
-        (bytes.len() >= HEAD_BYTES).then(|| Self(bytes.into()))
+        (bytes.len() >= HEAD_BYTES).then(|| Self(Bytes::copy_from_slice(bytes)))
+    }
+
+    /// The same for an encoded list of them, whose bytes they share.
+    pub fn from_list(list: Vec<u8>) -> Option<Vec<Self>> {
+        let list = Bytes::from(list);
+        let record = |bytes: &[u8]| (bytes.len() >= HEAD_BYTES).then(|| Self(list.slice_ref(bytes)));
+        stored::decode::<Vec<&[u8]>>(&list).ok()?.into_iter().map(record).collect()
     }
 
     pub fn bytes(&self) -> &[u8] {
         &self.0
     }
 
+    #[inline]
     pub fn position(&self) -> Position {
-        Position::from_le_bytes(std::array::from_fn(|at| self.0[HASH_BYTES + at]))
+        self.head().position
     }
 
     /// The head of a log that ends with this record.
+    #[inline]
     pub fn head(&self) -> Head {
-        Head { position: self.position(), hash: Digest::from_bytes(std::array::from_fn(|at| self.0[at])) }
+        let (hash, rest) = self.0.split_first_chunk().expect("a record has a head");
+        let position = rest.first_chunk().expect("a record has a head");
+        Head { position: Position::from_le_bytes(*position), hash: Digest::from_bytes(*hash) }
     }
 
     /// Checks that it is the next link of the chain.

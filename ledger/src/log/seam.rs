@@ -57,6 +57,8 @@ pub(crate) struct Stretch {
     pub records: Vec<Record>,
     /// How much of the log this ends at, and of how much, in any unit.
     pub progress: (u64, u64),
+    /// Whether this process chained these records, and has had them in memory since. They then need no check.
+    pub is_own: bool,
 }
 
 impl Stretch {
@@ -72,7 +74,12 @@ impl Stretch {
             taken += record.bytes().len();
             before < bytes.max(1)
         };
-        Self { there, records: records.into_iter().take_while(fits).cloned().collect(), progress: (1, 1) }
+        Self {
+            there,
+            records: records.into_iter().take_while(fits).cloned().collect(),
+            progress: (1, 1),
+            is_own: false,
+        }
     }
 
     /// Whether it was read from a log that has this head.

@@ -6,13 +6,15 @@ use std::ops::ControlFlow;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::{Error, EventFilter, Ledger, Position, Recovery, Result};
+use crate::{Done, Error, EventFilter, Ledger, Position, Recovery, Reply, Result};
 
 /// The fields of a reply that is `ok`.
 pub struct Fields(Content);
 
 enum Content {
     Whole(Value),
+    /// A command's op and reply. Making a `Value` of it would add a tenth to the command's cost.
+    Accepted(&'static str, Done<Reply>),
     /// Not read yet, since there may be more than memory holds.
     Events(Ledger, EventFilter),
     /// It has every unread result, and as a `Value` would take several times the memory.
@@ -26,6 +28,10 @@ impl From<Value> for Fields {
 }
 
 impl Fields {
+    pub(super) fn accepted(op: &'static str, done: Done<Reply>) -> Self {
+        Self(Content::Accepted(op, done))
+    }
+
     pub(super) fn events(ledger: &Ledger, filter: EventFilter) -> Self {
         Self(Content::Events(ledger.clone(), filter))
     }
@@ -38,6 +44,7 @@ impl Fields {
     pub fn whole(self) -> Result<Value> {
         match self.0 {
             Content::Whole(fields) => Ok(fields),
+            Content::Accepted(op, done) => Ok(json!(accepted(op, &done))),
             Content::Recovery(report, position) => {
                 let mut fields = json!(report);
                 fields["position"] = position.into();
@@ -75,12 +82,35 @@ pub(super) fn reply(id: Option<Value>, fields: Result<Value>) -> Value {
     reply
 }
 
+/// The fields of two objects, as one.
 #[derive(Serialize)]
-struct Report<'a> {
+struct Both<A, B> {
     #[serde(flatten)]
-    report: &'a Recovery,
+    first: A,
     #[serde(flatten)]
-    rest: Value,
+    second: B,
+}
+
+fn accepted<'a>(op: &str, done: &'a Done<Reply>) -> impl Serialize + use<'a> {
+    #[derive(Serialize)]
+    struct Receipt {
+        position: Position,
+        replayed: bool,
+    }
+    Both {
+        first: done.reply.fields_for(op),
+        second: Receipt { position: done.position, replayed: done.replayed },
+    }
+}
+
+fn write_ok(to: &mut impl Write, id: Option<Value>, fields: impl Serialize) -> serde_json::Result<()> {
+    #[derive(Serialize)]
+    struct Heading {
+        #[serde(skip_serializing_if = "Option::is_none")]
+        id: Option<Value>,
+        ok: bool,
+    }
+    serde_json::to_writer(to, &Both { first: Heading { id, ok: true }, second: fields })
 }
 
 /// Writes a reply as one line.
@@ -88,9 +118,9 @@ pub(super) fn write(to: &mut impl Write, id: Option<Value>, fields: Result<Field
     match fields {
         Ok(Fields(Content::Events(ledger, filter))) => return write_events(to, id, &ledger, &filter),
         Ok(Fields(Content::Recovery(report, position))) => {
-            let rest = reply(id, Ok(json!({"position": position})));
-            serde_json::to_writer(&mut *to, &Report { report: &report, rest })
+            write_ok(to, id, Both { first: report, second: json!({"position": position}) })
         }
+        Ok(Fields(Content::Accepted(op, done))) => write_ok(to, id, accepted(op, &done)),
         fields => serde_json::to_writer(&mut *to, &reply(id, fields.and_then(Fields::whole))),
     }?;
     to.write_all(b"\n")

@@ -8,8 +8,8 @@ use std::sync::{Arc, Mutex};
 
 use batonlog_core::{Command, TaskId};
 
+use super::fields::Fields;
 use super::op::{Kind, Op};
-use super::run::accepted;
 use super::runner::{Call, Runner};
 use crate::keeper::request::BATCH_MAX;
 use crate::threads::{lock, unpanicked};
@@ -105,11 +105,11 @@ impl<C: Call> Lane<C> {
     }
 }
 
-fn reply(ledger: &Ledger, call: impl Call, op: &str, done: Result<Done<Reply>>) {
+fn reply(ledger: &Ledger, call: impl Call, op: &'static str, done: Result<Done<Reply>>) {
     call.reply(done.and_then(|done| {
         if done.erases() {
             ledger.await_purge(done.position)?;
         }
-        Ok(accepted(op, &done).into())
+        Ok(Fields::accepted(op, done))
     }));
 }

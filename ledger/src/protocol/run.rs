@@ -9,7 +9,7 @@ use super::fields::Fields;
 use super::op::{Kind, Op, Wait};
 use crate::host::Look;
 use crate::query::Answer;
-use crate::{Done, FORMAT, Ledger, Reply, Result};
+use crate::{FORMAT, Ledger, Result};
 
 /// The version that `hello` gives.
 pub const VERSION: u32 = 1;
@@ -25,7 +25,12 @@ impl Op {
         let (fields, position) = match &mut self.0 {
             Kind::Command(command) => {
                 let done = ledger.send((**command).clone())?;
-                (accepted(command.op(), &done), done.position)
+                let position = done.position;
+                return Ok(Look {
+                    found: Fields::accepted(command.op(), done),
+                    position,
+                    topics: Vec::new(),
+                });
             }
             Kind::Hello { at } => {
                 let (host, position) = (ledger.host(), ledger.head()?.position);
@@ -69,12 +74,6 @@ impl Op {
         };
         Ok(Look { found: at(fields, position), position, topics: Vec::new() })
     }
-}
-
-pub(super) fn accepted(op: &str, done: &Done<Reply>) -> Value {
-    let mut fields = done.reply.to_json_for(op);
-    (fields["position"], fields["replayed"]) = (done.position.into(), done.replayed.into());
-    fields
 }
 
 fn answered(answer: Answer) -> Value {

@@ -121,7 +121,7 @@ impl Player {
         // A host sends its commands to the keeper in this form.
         let command = through_bincode(&Command::from_fields(op, fields)?);
         let decision = self.ledger.send(caller, &command);
-        let mut reply = through_json(&decision.outcome)?.to_json_for(op);
+        let mut reply = json!(through_json(&decision.outcome)?.fields_for(op));
         reply["position"] = decision.replayed.unwrap_or(self.ledger.state.now().position).into();
         reply["replayed"] = decision.replayed.is_some().into();
         Ok(reply)

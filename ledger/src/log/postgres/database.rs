@@ -63,7 +63,12 @@ impl Log for Database {
         }
         let there = row.get::<_, Option<&[u8]>>(0).map(digest).or((after == 0).then(Digest::default));
         let last = row.get::<_, Option<i64>>(1).unwrap_or(0) as u64;
-        Ok(Stretch { there, progress: (last.min(after + records.len() as u64), last), records })
+        Ok(Stretch {
+            there,
+            progress: (last.min(after + records.len() as u64), last),
+            records,
+            is_own: false,
+        })
     }
 
     fn now(&self) -> Result<Time> {

@@ -3,7 +3,7 @@
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom};
 use std::ops::Range;
 
-use batonlog_core::{Position, stored};
+use batonlog_core::Position;
 
 use super::format::{FRAME_HEADER_BYTES, FRAME_MAGIC, FrameHeader};
 use crate::log::record::Record;
@@ -34,13 +34,12 @@ pub(crate) struct Frames<R> {
     file: BufReader<R>,
     offset: u64,
     length: u64,
-    bytes: Vec<u8>,
 }
 
 impl<R: Read + Seek> Frames<R> {
     pub fn new(file: R, offset: u64) -> io::Result<Self> {
         let file = BufReader::with_capacity(BUFFER_BYTES, file);
-        let mut frames = Self { file, offset, length: 0, bytes: Vec::new() };
+        let mut frames = Self { file, offset, length: 0 };
         frames.go_to(offset)?;
         Ok(frames)
     }
@@ -93,24 +92,24 @@ impl<R: Read + Seek> Frames<R> {
         let Some(header) = self.header(offset)?.filter(|header| header.end(offset) <= self.length) else {
             return Ok(None);
         };
-        if !self.fill(header.payload_bytes as usize)? || crc32fast::hash(&self.bytes) != header.payload_sum {
+        let size = header.payload_bytes as usize;
+        let mut payload = Vec::with_capacity(size);
+        if (&mut self.file).take(size as u64).read_to_end(&mut payload)? < size
+            || crc32fast::hash(&payload) != header.payload_sum
+        {
             return Ok(None);
         }
-        let Ok(records) = stored::decode(&self.bytes) else { return Ok(None) };
+        let Some(records) = Record::from_list(payload) else { return Ok(None) };
         self.offset = header.end(offset);
         Ok(Some(Frame { offset, first: header.first, records }))
     }
 
     /// The header where the file stands, which is at `offset`.
     fn header(&mut self, offset: u64) -> io::Result<Option<FrameHeader>> {
-        Ok(self.fill(FRAME_HEADER_BYTES)?.then(|| FrameHeader::decode(&self.bytes, offset)).flatten())
-    }
-
-    fn fill(&mut self, count: usize) -> io::Result<bool> {
-        self.bytes.resize(count, 0);
-        match self.file.read_exact(&mut self.bytes) {
-            Err(error) if error.kind() == ErrorKind::UnexpectedEof => Ok(false),
-            read => read.map(|()| true),
+        let mut bytes = [0; FRAME_HEADER_BYTES];
+        match self.file.read_exact(&mut bytes) {
+            Err(error) if error.kind() == ErrorKind::UnexpectedEof => Ok(None),
+            read => read.map(|()| FrameHeader::decode(&bytes, offset)),
         }
     }
 

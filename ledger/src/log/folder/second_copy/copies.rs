@@ -91,11 +91,8 @@ impl Log for Copies {
         if let Some(at) = after.checked_sub(tail.before.position).map(|at| at as usize) {
             let there =
                 at.checked_sub(1).map_or(Some(tail.before), |at| tail.records.get(at).map(Record::head));
-            return Ok(Stretch::of(
-                there.map(|head| head.hash),
-                tail.records.range(at.min(tail.records.len())..),
-                bytes,
-            ));
+            let records = tail.records.range(at.min(tail.records.len())..);
+            return Ok(Stretch { is_own: true, ..Stretch::of(there.map(|head| head.hash), records, bytes) });
         }
         let last = tail.before.position + tail.records.len() as u64;
         drop(tail);

@@ -219,9 +219,12 @@ impl Filer {
 
 /// The records of a stretch up to `through`, once they are known to follow `after`.
 fn checked(stretch: Stretch, after: Head, through: Head) -> Result<Vec<Record>> {
+    let is_own = stretch.is_own && stretch.follows(after);
     let mut records = stretch.records;
     records.retain(|record| record.position() <= through.position);
-    match records.iter().try_fold(after, |head, record| record.follows(head).map(|()| record.head()))? {
+    let follow =
+        |head, record: &Record| if is_own { Ok(()) } else { record.follows(head) }.map(|()| record.head());
+    match records.iter().try_fold(after, follow)? {
         head if head == after => Err(Error::damaged(after.position + 1, "the journal ends too soon")),
         _ => Ok(records),
     }
