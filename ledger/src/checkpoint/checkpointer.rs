@@ -14,8 +14,8 @@ use crate::log::Log;
 
 /// Writers wait once this many long ones are owed, so that memory stays bounded.
 const OWED_MAX: u64 = 3;
-/// A log that grows by this much work in this time is busy. That is some 4,000 commands a second.
-const BUSY: (u64, Duration) = (200, Duration::from_millis(25));
+/// A log that grows by this much work in this time is busy. That is some 9,000 commands a second.
+const BUSY: (u64, Duration) = (500, Duration::from_millis(25));
 
 /// Sees to it that a host's log has recent checkpoints, and lets its finished rows leave memory for them.
 pub(crate) struct Checkpointer {
