@@ -51,16 +51,13 @@ impl State {
 
     /// Has the totals follow a change in what one task has spent.
     pub(crate) fn retotal(&mut self, id: &TaskId, before: Spent, after: Spent) -> Lookup<()> {
-        let (added, task) = (after.minus(before), self.linked(id)?);
+        let added = after.minus(before);
         if before.plus(added) != after {
             // Nothing can be taken from a total that does not have it yet.
             self.settle_arrears()?;
-        } else if task.depth > SHALLOW
-            && matches!(self.linked(task.root())?.tree, Tree::Root { budgets: 0, .. })
-        {
-            return self.defer(task, added);
+        } else if self.may_defer(&*self.linked(id)?)? {
+            return self.defer(id, added);
         }
-        drop(task);
         let (mut next, mut changed) = (Some(id.clone()), 0);
         while let Some(id) = next {
             changed += 1;
@@ -73,13 +70,18 @@ impl State {
         Ok(())
     }
 
-    fn defer(&mut self, task: Arc<Task>, added: Spent) -> Lookup<()> {
-        let arrears = &mut self.summary.arrears;
+    fn may_defer(&self, task: &Task) -> Lookup<bool> {
+        Ok(task.depth > SHALLOW && matches!(self.linked(task.root())?.tree, Tree::Root { budgets: 0, .. }))
+    }
+
+    fn defer(&mut self, id: &TaskId, added: Spent) -> Lookup<()> {
+        self.update(id, |task| task.spent_tree = task.spent_tree.plus(added))?;
+        let (task, arrears) = (self.linked(id)?, &mut self.summary.arrears);
         arrears.lacking.take();
         pass_up(&mut arrears.noted, &task, added);
+        drop(task);
         // By now there are enough notes to pay for the way up.
         let is_due = Some(arrears.noted.len() as u64) > arrears.deepest();
-        self.update(&task.id, |task| task.spent_tree = task.spent_tree.plus(added))?;
         if is_due { self.settle_arrears() } else { Ok(()) }
     }
 

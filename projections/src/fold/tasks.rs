@@ -127,10 +127,9 @@ impl State {
 
     /// Notes a sign of life, if this host owns the task.
     pub(super) fn hear(&mut self, host: HostId, id: &TaskId) -> Lookup<()> {
-        match self.linked(id)?.is_owned_by(host) {
-            true => self.amend(id, |task, now| task.seen = Some(now.time)),
-            false => Ok(()),
-        }
+        // A row that is still held would be copied to be changed.
+        let is_owner = self.linked(id)?.is_owned_by(host);
+        if is_owner { self.amend(id, |task, now| task.seen = Some(now.time)) } else { Ok(()) }
     }
 
     /// Edits one row, and keeps true all that follows from that row alone.

@@ -1,7 +1,12 @@
 //! Trees at the default limit on size. A walk that recursed would overflow this stack.
 
-use batonlog_core::command::{Abandon, Cancel, Complete, Configure, Delegate, Kill, Start};
-use batonlog_core::{Command, Join, Reply};
+use std::sync::Arc;
+
+use batonlog_core::command::{
+    Abandon, Ack, Annotate, Cancel, Charge, Complete, Configure, Delegate, Kill, Limit, Progress,
+    SendMessage, Start,
+};
+use batonlog_core::{Command, Join, Reply, View};
 use batonlog_projections::State;
 use batonlog_replay::{commit_of, decide, plan_recovery};
 
@@ -65,4 +70,35 @@ fn a_state_for_queries_keeps_no_receipt_and_says_so() {
             && state.checkpoint(&Default::default()).rows.iter().all(|(key, _)| key == b"E")
     );
     assert!(decide(&state, &caller, &keyed, &|| unreachable!()).is_err());
+}
+
+/// A row lists the children that it awaits, so a copy for each command would make a wide parent quadratic.
+#[test]
+fn no_command_copies_the_row_of_its_task() {
+    let mut state = State::default();
+    accept(&mut state, Configure::new().max_depth(u64::MAX).into());
+    accept(&mut state, Start::new().task("0").into());
+    for depth in 1..=20 {
+        accept(&mut state, Delegate::new((depth - 1).to_string()).child(depth.to_string()).into());
+    }
+    for task in ["1", "20"] {
+        let child = &*format!("{task}-child");
+        let address = |state: &State| Arc::as_ptr(&state.linked(&task.into()).unwrap());
+        let first = address(&state);
+        let commands: [Command; _] = [
+            Delegate::new(task).child(child).join(Join::Parallel).into(),
+            Charge::new(task).usd(1.0).into(),
+            Charge::new(child).usd(1.0).into(),
+            Complete::new(child).into(),
+            Ack::new(task, 1).into(),
+            Annotate::new(task).label("team", "a").into(),
+            Limit::new(task).idle_ms(60_000).into(),
+            Progress::new(task).into(),
+            SendMessage::new(task, "hello").into(),
+        ];
+        for command in commands {
+            accept(&mut state, command.clone());
+            assert_eq!(address(&state), first, "{command:?}");
+        }
+    }
 }
