@@ -96,10 +96,12 @@ fn a_checkpoint_that_is_damaged_or_gone_is_rebuilt() {
             History::open(&place).unwrap().snapshot().unwrap().task("a3").unwrap().status,
             Status::Completed
         );
-        let mender = Ledger::open(&place).unwrap();
-        // A host finds only the damage that it reads.
-        assert_eq!(mender.tasks(Status::Completed).unwrap().len(), 2100);
-        mender.close().unwrap();
+        // A host finds only the damage that it reads, and reads no checkpoint after a damaged one.
+        for _ in &sound {
+            let mender = Ledger::open(&place).unwrap();
+            assert_eq!(mender.tasks(Status::Completed).unwrap().len(), 2100);
+            mender.close().unwrap();
+        }
         assert_eq!(files(), sound, "{harm}");
     }
     // This one loses the checkpoint that it stands on.
