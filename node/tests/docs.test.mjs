@@ -15,7 +15,8 @@ function blocks(page, language) {
 
 test("the TypeScript examples compile, and print what their comments say", async () => {
   const built = buildFolder("docs");
-  const examples = ["../docs/node.md", "../docs/inside-zoo.md", "README.md"].flatMap((page) => blocks(page, "ts"));
+  const pages = ["../docs/node.md", "../docs/inside-zoo.md", "../README.md", "README.md"];
+  const examples = pages.flatMap((page) => blocks(page, "ts"));
   examples.forEach((code, n) => writeFileSync(join(built, `${n}.mts`), code));
   writeFileSync(join(built, "tsconfig.json"), JSON.stringify({ extends: "../../tsconfig.base.json" }));
   await tsc("-p", built);
