@@ -35,8 +35,14 @@ def write(what: str, value: object) -> str:
     except (TypeError, ValueError, RecursionError) as error:
         hint = "Pass dicts, lists, strings, booleans, None and finite numbers."
         fields = value.items() if isinstance(value, dict) else ()
-        odd = [f"`{name}` is {given}" for name, given in fields if isinstance(given, float) and not math.isfinite(given)]
-        raise LedgerError("bad-request", f"`{what}` has no JSON form: {', '.join(odd) or error}", hint) from None
+        odd = [
+            f"`{name}` is {given}"
+            for name, given in fields
+            if isinstance(given, float) and not math.isfinite(given)
+        ]
+        raise LedgerError(
+            "bad-request", f"`{what}` has no JSON form: {', '.join(odd) or error}", hint
+        ) from None
 
 
 def read(kind: type[T], value: Any) -> T:

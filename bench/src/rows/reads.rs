@@ -26,10 +26,12 @@ pub fn visit(bench: &Bench) -> Result<Vec<Line>> {
 pub fn commands(bench: &Bench, long: &Built, place: &OsStr) -> Result<Vec<Line>> {
     let (history, task) = (History::open(place)?, long.first_task());
     let worst = furthest_from_a_checkpoint(&history)?;
+    // Commits that share a sync share a time, and a time stands for the last of them.
+    let worst_time = history.at(worst.saturating_sub(256))?.time();
     let points = [
         ("", None, 0.02),
         (", `--at` the worst position", Some(worst.to_string()), 0.1),
-        (", `--at` the worst time", Some(history.at(worst)?.time().to_string()), 0.1),
+        (", `--at` the worst time", Some(worst_time.to_string()), 0.1),
     ];
     let commands = [
         ("`batonlog why`", vec!["why", &task], "is completed"),

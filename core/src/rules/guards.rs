@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Rules, Ruling};
-use crate::{Code, HandoffState, Link, Refusal, Task, TaskId, View};
+use crate::{Code, HandoffState, Link, Outcome, Refusal, Task, TaskId, View};
 
 impl<V: View> Rules<'_, V> {
     /// The task, if it exists and `run` is its own.
@@ -74,5 +74,8 @@ impl<V: View> Rules<'_, V> {
 }
 
 pub(super) fn completed(task: &Task) -> Refusal {
-    Refusal::about(Code::Completed, task, "", "Resume it with `reopen` to work on it again.")
+    // "Completed" alone reads as a success.
+    let outcome = task.outcome().filter(|outcome| *outcome != Outcome::Success);
+    let but = outcome.map(|outcome| format!(", and its outcome is {outcome}")).unwrap_or_default();
+    Refusal::about(Code::Completed, task, but, "Resume it with `reopen` to work on it again.")
 }

@@ -25,7 +25,9 @@ impl State {
             parts.push(self.standing(task));
         }
         parts.extend(self.text(task.reason())?.map(|reason| format!("its reason is {}", quote(&reason))));
-        parts.extend((task.is_suspended() && task.has_mail()).then(|| "it has something to read".to_owned()));
+        if task.is_suspended() && task.has_mail() {
+            parts.push("it has been answered, and waits for a host to claim or resume it".into());
+        }
         parts.extend(task.is_stopped().then(|| "it was then stopped".to_owned()));
         if let Some(handoff) = self.open_handoff(task)? {
             parts.push(format!("its handoff to {} is {}", handoff.child, handoff.state));

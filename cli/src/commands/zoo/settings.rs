@@ -32,7 +32,7 @@ enum Command {
 struct Export {
     /// The extension's settings export
     file: PathBuf,
-    /// The file to write, which only you can read. It may be FILE itself [default: standard output]
+    /// The file to write. Only you can read it, but on Windows it has its folder's permissions. It may be FILE [default: standard output]
     #[arg(long, short, value_name = "NEW")]
     output: Option<PathBuf>,
 }
@@ -82,7 +82,7 @@ fn export(Export { file, output }: Export, reading: &Reading, out: &mut Output) 
     }
 }
 
-/// Whole or not at all, since it may replace the only copy of the keys. A temporary file is its owner's alone.
+/// Whole or not at all, since it may replace the only copy of the keys. On Unix a temporary file is private.
 fn write_privately(path: &Path, text: &str) -> std::io::Result<()> {
     // A link's target is written, and a device or a pipe is never replaced.
     let path = std::fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
