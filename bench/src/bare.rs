@@ -66,6 +66,11 @@ impl Bare {
     pub fn sample(&self, bench: &Bench) -> Result<Sample> {
         write(&bench.folder()?, &self.frames, self.form)
     }
+
+    /// Through the page cache, as the ledger and SQLite write.
+    pub fn buffered(&self, folder: &Path) -> Result<Sample> {
+        write(folder, &self.frames, Form::Buffered)
+    }
 }
 
 fn write(folder: &Path, frames: &[Vec<u8>], form: Form) -> Result<Sample> {

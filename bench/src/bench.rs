@@ -21,8 +21,9 @@ pub struct Bench {
     pub installed: PathBuf,
     /// The `batonlog` of an earlier release.
     pub earlier: Option<PathBuf>,
+    /// In place of each row's own number.
+    pub rounds: Option<usize>,
     cli: PathBuf,
-    rounds: Option<usize>,
     disk: TempDir,
     long_history: Option<Rc<Built>>,
 }

@@ -3,6 +3,7 @@
 
 mod bare;
 mod bench;
+mod earlier;
 mod journal;
 mod measure;
 mod peak;
@@ -46,7 +47,7 @@ struct Arguments {
     /// How often each side is measured [default: the row's own number]
     #[arg(long, value_parser = clap::value_parser!(u16).range(1..))]
     rounds: Option<u16>,
-    /// The `batonlog` of an earlier release, to stand beside in `stream`
+    /// The `batonlog` of an earlier release, with its `batonlog-bench` next to it. That runs each row too
     #[arg(long, value_name = "PROGRAM")]
     earlier: Option<PathBuf>,
     #[command(flatten)]
@@ -74,6 +75,10 @@ pub fn run() -> Result<()> {
             Err(error) => failed.push(format!("{name}: {error:#}")),
         }
         bench.tidy()?;
+        match earlier::lines(&bench, &name) {
+            Ok(lines) => lines.iter().for_each(|line| println!("| `{name}`, earlier {line}")),
+            Err(error) => failed.push(format!("{name}, earlier: {error:#}")),
+        }
         eprintln!("{name} took {:.0?}", began.elapsed());
     }
     ensure!(failed.is_empty(), "some rows did not run:\n{}", failed.join("\n"));

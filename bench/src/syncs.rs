@@ -20,3 +20,9 @@ pub fn check(folder: &Path) -> Result<()> {
     ensure!(count()? == before + 2, NOT_COUNTED);
     Ok(())
 }
+
+/// What `bench/syncs` was told to add to each sync, in microseconds.
+pub fn slower_us() -> Result<Option<u64>> {
+    let given = std::env::var("BATONLOG_BENCH_SLOWER_US").ok();
+    given.map(|given| given.parse()).transpose().context("BATONLOG_BENCH_SLOWER_US must be a whole number")
+}

@@ -9,7 +9,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use crate::process;
+use crate::{process, syncs};
 
 /// The hardware, and the load before the benchmark adds its own.
 pub fn describe(disk: &Path) -> Result<String> {
@@ -19,8 +19,10 @@ pub fn describe(disk: &Path) -> Result<String> {
     let kernel = fs::read_to_string("/proc/sys/kernel/osrelease")?;
     let filesystem = process::output(Command::new("df").arg("--output=fstype").arg(disk))?;
     let load = fs::read_to_string("/proc/loadavg")?;
+    let slower =
+        syncs::slower_us()?.map(|delay| format!(", each sync made {delay} µs slower")).unwrap_or_default();
     Ok(format!(
-        "{cpu}, {cores} cores, {memory:.0} GiB; Linux {}, {}; SQLite {}; load {} at the start.",
+        "{cpu}, {cores} cores, {memory:.0} GiB; Linux {}, {}{slower}; SQLite {}; load {} at the start.",
         kernel.trim(),
         filesystem.lines().last().unwrap_or_default().trim(),
         rusqlite::version(),

@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::Result;
 use batonlog::{Command, Ledger};
 
+use crate::bare::Bare;
 use crate::bench::Bench;
 use crate::measure::{Series, Unit, alternate};
 use crate::server::Server;
@@ -26,6 +27,11 @@ pub fn run(bench: &Bench) -> Result<Vec<Line>> {
     let sqlite = |trips, batch| {
         let (sqlite, commands) = (Sqlite::warmed_up(&bench.folder()?)?, workload::commands(trips));
         each(trips, move || commands.chunks(batch).try_for_each(|commands| sqlite.commit(commands)))
+    };
+    let bare = Bare::new(bench, TRIPS)?;
+    let disk = || {
+        let folder = bench.folder()?;
+        each(TRIPS, || bare.buffered(&folder).map(drop))
     };
     let alone = || {
         let (folder, commands) = (bench.folder()?, workload::commands(TRIPS));
@@ -55,16 +61,23 @@ pub fn run(bench: &Bench) -> Result<Vec<Line>> {
         })?;
         stream.check(&replies).map(|()| seconds)
     };
-    let [single, alone, second, database, piped, batched] = alternate(
+    let [disk, single, alone, second, database, piped, batched] = alternate(
         bench.rounds(3),
-        [&|| sqlite(TRIPS, 1), &alone, &second, &database, &piped, &|| sqlite(5 * TRIPS, BATCH)],
+        [&disk, &|| sqlite(TRIPS, 1), &alone, &second, &database, &piped, &|| sqlite(5 * TRIPS, BATCH)],
     )?
     .map(|seconds| Series::plain(Unit::Seconds, seconds));
     let line = |measure: &str, ours| {
         Line::new(format!("CPU for a command, {measure}"), ours).target(Target::AtMost(0.33))
     };
+    let own = |all: &Series| {
+        Series::plain(Unit::Seconds, all.values.iter().zip(&disk.values).map(|(all, disk)| all - disk))
+    };
     Ok(vec![
-        line("of one writer", alone).beside("SQLite", single.clone()),
+        line("of one writer", alone.clone()).beside("SQLite", single.clone()),
+        Line::new("CPU for a bare write and `fdatasync` of its bytes", disk.clone())
+            .beside("SQLite", single.clone()),
+        Line::new("CPU for a command of one writer, less that", own(&alone))
+            .beside("SQLite, less that", own(&single)),
         line("piped to `batonlog host`", piped).beside(format!("SQLite, {BATCH} to a transaction"), batched),
         line("of a second process, with its keeper's", second).beside("SQLite", single.clone()),
         line("on PostgreSQL, with the server's", database).beside("SQLite", single),

@@ -4,6 +4,7 @@ mod cpu;
 mod database;
 mod doctor;
 mod erasing;
+mod fleet;
 mod footprint;
 mod history;
 mod limits;
@@ -76,6 +77,8 @@ pub enum Row {
     Texts,
     /// `cli`, `visit` and large texts, on PostgreSQL
     Database,
+    /// One host and sixteen on PostgreSQL, beside plain `INSERT`s
+    Fleet,
     /// `task` on a task with 10,000 descendants
     Descendants,
     /// 10,000 children of one parent
@@ -117,6 +120,7 @@ impl Row {
             Self::Trim => erasing::trim(bench),
             Self::Texts => texts::run(bench),
             Self::Database => database::run(bench),
+            Self::Fleet => fleet::run(bench),
             Self::Descendants => shapes::descendants(bench),
             Self::Wide => shapes::wide(bench),
             Self::Deep => shapes::deep(bench),

@@ -33,10 +33,14 @@ pub fn one(bench: &Bench) -> Result<Vec<Line>> {
         let sqlite = Sqlite::warmed_up(&bench.folder()?)?;
         Sample::each(workload::commands(TRIPS), |command| sqlite.commit([&command]))
     };
-    let [disk, ledger, sqlite] = alternate(bench.rounds(7), [&|| bare.sample(bench), &ledger, &sqlite])?;
+    let [disk, ledger, buffered, sqlite] = alternate(
+        bench.rounds(7),
+        [&|| bare.sample(bench), &ledger, &|| bare.buffered(&bench.folder()?), &sqlite],
+    )?;
     let median = || Line::new("one writer, median command", Series::medians(&ledger));
     Ok(vec![
         median().beside(bare.name(), Series::medians(&disk)).target(Target::AtMost(1.25)),
+        median().beside("the same, buffered as the journal is", Series::medians(&buffered)),
         median().beside("SQLite", Series::medians(&sqlite)).target(Target::Under(1.0)),
         Line::new("one writer, p99", Series::p99s(&ledger))
             .beside("SQLite", Series::p99s(&sqlite))
@@ -104,7 +108,7 @@ fn together(trips_each: usize, send: impl Fn(Command) -> Result<()> + Sync) -> R
     })
 }
 
-fn joined<T>(result: thread::Result<T>) -> T {
+pub fn joined<T>(result: thread::Result<T>) -> T {
     result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
