@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 use batonlog_core::json::mend_surrogates;
-use serde::de::{Deserialize, DeserializeOwned, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde::de::{Deserialize, DeserializeOwned, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::error::Category;
 use serde_json::value::RawValue;
 
@@ -70,8 +70,14 @@ pub(crate) struct Object<'a> {
 
 impl<'a> Object<'a> {
     pub(crate) fn parse(source: &'a str) -> Result<Self, String> {
-        let Members(members) =
-            serde_json::from_str(source).map_err(|error| complaint(source, &error, "object"))?;
+        let Keys(keys) = serde_json::from_str(source).map_err(|error| complaint(source, &error, "object"))?;
+        let ends = keys.iter().skip(1).map(|next| offset(source, next)).chain([source.len()]);
+        let member = |(key, end): (&&'a str, usize)| {
+            // From its colon to the next comma, or the closing brace.
+            let value = source[offset(source, key) + key.len()..end].trim_ascii();
+            (*key, value[1..value.len() - 1].trim_ascii())
+        };
+        let members = keys.iter().zip(ends).map(member).collect();
         Ok(Self { source, members, changes: Vec::new() })
     }
 
@@ -147,15 +153,16 @@ fn name(key: &str) -> Cow<'_, str> {
     }
 }
 
-struct Members<'a>(Vec<(&'a str, &'a str)>);
+/// An object's keys, as slices of it. Its values lie between them: as a `RawValue` each would be read twice.
+struct Keys<'a>(Vec<&'a str>);
 
-impl<'de> Deserialize<'de> for Members<'de> {
+impl<'de> Deserialize<'de> for Keys<'de> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Members(Vec::with_capacity(24)))
+        deserializer.deserialize_map(Keys(Vec::with_capacity(24)))
     }
 }
 
-impl<'de> Visitor<'de> for Members<'de> {
+impl<'de> Visitor<'de> for Keys<'de> {
     type Value = Self;
 
     fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
@@ -163,8 +170,8 @@ impl<'de> Visitor<'de> for Members<'de> {
     }
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
-        while let Some((key, value)) = map.next_entry::<&RawValue, &RawValue>()? {
-            self.0.push((key.get(), value.get()));
+        while let Some((key, IgnoredAny)) = map.next_entry::<&RawValue, _>()? {
+            self.0.push(key.get());
         }
         Ok(self)
     }
@@ -197,6 +204,14 @@ mod tests {
         object.set("b", "2");
         object.set("z", "true");
         object.render()
+    }
+
+    #[test]
+    fn a_value_is_its_own_text_whatever_stands_around_it() {
+        let object = Object::parse(" {\t\"a\" :\r\n\" :,} \" ,\"é:\":{\"b\":[1 ,2]}, \"c\":0\n} \n").unwrap();
+        let members: Vec<_> = object.members().map(|(name, value)| format!("{name}={value}")).collect();
+        assert_eq!(members, [r#"a=" :,} ""#, r#"é:={"b":[1 ,2]}"#, "c=0"]);
+        assert_eq!(Object::parse("{ }").unwrap().members().count(), 0);
     }
 
     #[test]

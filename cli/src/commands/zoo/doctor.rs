@@ -45,6 +45,8 @@ pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failur
 
     let printed = if globals.json { print_json(&examined, ok, out) } else { print(&examined, &args, out) };
     let printed = printed.and_then(|()| out.flush());
+    // The program is about to end, and freeing the records takes longer than diagnosing them.
+    std::mem::forget(examined);
     for failure in failures {
         failure.report();
     }
