@@ -1,9 +1,12 @@
 //! JSON as hosts really write it.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use serde::de::DeserializeOwned;
+use serde::de::value::MapDeserializer;
 use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 use serde_path_to_error::Segment;
 
@@ -65,17 +68,31 @@ pub fn from_fields<T: DeserializeOwned>(op: &str, mut fields: Map<String, Value>
     })
 }
 
-/// The digest of a value, whatever the order of its keys.
-pub(crate) fn digest(mut value: Value) -> Digest {
-    value.sort_all_objects();
-    digest_of_sorted(&value)
+/// A request's fields, each still as it was written.
+pub type RawFields<'a> = BTreeMap<&'a str, &'a RawValue>;
+
+/// The same as [`from_fields`] in a third of the time, for fields that need no mending and have no error to name.
+pub(crate) fn from_raw_fields<T: DeserializeOwned>(fields: RawFields<'_>) -> Option<T> {
+    // `-0.0` is mended too.
+    let is_plain = fields.values().all(|value| !value.get().starts_with('-'));
+    let given = fields.into_iter().filter(|(_, value)| value.get() != "null");
+    is_plain.then(|| T::deserialize(MapDeserializer::new(given)).ok())?
 }
 
-/// The same, where the keys are in order already.
-pub(crate) fn digest_of_sorted(value: &impl Serialize) -> Digest {
-    let mut json = Vec::with_capacity(512);
-    serde_json::to_writer(&mut json, value).expect("its keys are strings, and a Vec takes it");
+/// The digest of a value, whatever the order of its keys.
+pub(crate) fn digest(value: Value) -> Digest {
+    let mut json = Vec::new();
+    write_sorted(value, &mut json);
     blake3::hash(&json).into()
+}
+
+pub(crate) fn write_sorted(mut value: Value, to: &mut Vec<u8>) {
+    value.sort_all_objects();
+    write(&value, to);
+}
+
+pub(crate) fn write(value: &impl Serialize, to: &mut Vec<u8>) {
+    serde_json::to_writer(to, value).expect("its keys are strings, and a Vec takes it");
 }
 
 /// How deeply arrays and objects nest in this JSON text.

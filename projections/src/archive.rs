@@ -60,9 +60,6 @@ pub(crate) mod shelf {
     pub const MENTIONS: u8 = b'M';
 }
 
-/// Keys and values on their way into a checkpoint.
-pub type Rows = Vec<(Vec<u8>, Vec<u8>)>;
-
 pub(crate) fn key_on(shelf: u8, name: &str) -> Vec<u8> {
     [&[shelf], name.as_bytes()].concat()
 }

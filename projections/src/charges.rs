@@ -6,7 +6,8 @@ use batonlog_core::{Labels, Lookup, Position, Spent, TaskId, Time, stored};
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::archive::{Archive, Rows, decode, shelf};
+use crate::archive::{Archive, decode, shelf};
+use crate::rows::Rows;
 
 /// One charge, or what an import added. It borrows its names, so a scan allocates nothing.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -79,8 +80,10 @@ impl Charges {
             .try_for_each(|(_, key, row)| visit(&key[1..], row))
     }
 
-    pub fn write(&self, rows: &mut Rows) {
-        rows.extend(self.0.iter().map(|(_, key, row)| (key.clone(), row.clone())));
+    /// Writes those that were added after a position.
+    pub fn write_after(&self, position: Position, rows: &mut Rows) {
+        let new = self.0.range(self.0.partition_point(|(at, ..)| *at <= position)..);
+        new.for_each(|(_, key, row)| rows.push_encoded(key, row));
     }
 
     /// Forgets those that an archive has, if it reaches this position.

@@ -5,18 +5,19 @@ use std::hash::Hash;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use batonlog_core::{Commit, Erasures, Handoff, Link, Lookup, Position, Standing, Task, TaskId, stored};
-use foldhash::HashMap;
+use batonlog_core::{Erasures, Handoff, Link, Lookup, Position, Standing, Task, TaskId, stored};
 
-use crate::archive::{Archive, Rows, decode, key_on, shelf};
+use crate::archive::{Archive, decode, key_on, shelf};
+use crate::cuts::Cut;
 use crate::indexes::Entries;
-use crate::state::{State, Summary};
+use crate::rows::Rows;
+use crate::state::{State, Summary, by_serial};
+use crate::table::Tabled;
 
 /// Changes whenever the fold or the layout of a checkpoint does. One of another version is passed over.
 pub const CHECKPOINT_VERSION: u32 = 3;
 
-/// What a stretch of the log came to. The same stretch always gives the same bytes.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// A [`Cut`] as bytes. The same stretch of a log always gives the same.
 pub struct Checkpoint {
     /// All that is unfinished at its end.
     pub unfinished: Vec<u8>,
@@ -24,31 +25,17 @@ pub struct Checkpoint {
     pub rows: Rows,
 }
 
-/// Which commits of a stretch name each task, so that one task's events are found without a search.
-#[derive(Default)]
-pub struct Mentions(HashMap<TaskId, Vec<Position>>);
-
-impl Mentions {
-    /// Takes the next commit.
-    pub fn note(&mut self, commit: &Commit) {
-        for task in commit.events.iter().filter_map(|event| event.task()) {
-            let positions = self.0.entry(task.clone()).or_default();
-            positions.extend((positions.last() != Some(&commit.position)).then_some(commit.position));
-        }
-    }
-
-    /// The positions after `after` at which an archive's commits name a task, in order.
-    pub fn of(archive: &dyn Archive, task: &TaskId, after: Position) -> Lookup<Vec<Position>> {
-        let mut positions = Vec::new();
-        archive.versions(&key_on(shelf::MENTIONS, task), &mut |bytes| {
-            let found: Vec<Position> = decode(bytes)?;
-            let wanted = &found[found.partition_point(|position| *position <= after)..];
-            positions.extend(wanted.iter().rev());
-            Ok(if wanted.len() == found.len() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
-        })?;
-        positions.reverse();
-        Ok(positions)
-    }
+/// The positions after `after` at which an archive's commits name a task, in order.
+pub fn mentions_in(archive: &dyn Archive, task: &TaskId, after: Position) -> Lookup<Vec<Position>> {
+    let mut positions = Vec::new();
+    archive.versions(&key_on(shelf::MENTIONS, task), &mut |bytes| {
+        let found: Vec<Position> = decode(bytes)?;
+        let wanted = &found[found.partition_point(|position| *position <= after)..];
+        positions.extend(wanted.iter().rev());
+        Ok(if wanted.len() == found.len() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
+    })?;
+    positions.reverse();
+    Ok(positions)
 }
 
 /// The erasures that were still to be purged at the end of an archive, for a reader that needs no more of the state.
@@ -68,35 +55,47 @@ fn share<T: Clone + Eq + Hash>(value: &mut T, seen: &mut HashSet<T>) {
     }
 }
 
-impl State {
-    /// The checkpoint of the stretch from the end of its archive up to now.
-    pub fn checkpoint(&self, mentions: &Mentions) -> Checkpoint {
-        let mut rows = Rows::new();
-        self.tasks.write_finished(&mut rows);
-        self.handoffs.write_finished(&mut rows);
-        self.keys.write_finished(&mut rows);
-        self.children.write(&mut rows);
-        self.prepared.write(&mut rows);
-        // In each one, so that a reader asks only the last.
-        rows.push((vec![shelf::ERASURES], stored::encoded(self.erasures())));
-        self.inboxes.write(&mut rows);
-        self.messages.write(&mut rows);
-        self.charges.write(&mut rows);
-        let unread = self.tasks.in_memory().filter(|task| task.is_completed() && !task.inbox.is_empty());
-        rows.extend(unread.map(|task| (key_on(shelf::UNREAD, &task.id), Vec::new())));
-        rows.extend(mentions.0.iter().map(|(task, at)| (key_on(shelf::MENTIONS, task), stored::encoded(at))));
-        rows.sort_unstable();
-        Checkpoint {
-            unfinished: stored::encoded(&(&self.summary, self.live_tasks(), self.live_handoffs())),
-            rows,
-        }
+/// Writes the rows that are finished, and gives the others.
+fn write_finished<R: Tabled>(cut: Vec<(R::Key, R)>, rows: &mut Rows) -> Vec<R> {
+    let mut live = Vec::new();
+    for (key, row) in cut {
+        if row.is_live() { live.push(row) } else { rows.push(R::SHELF, &key, &row) }
     }
+    live
+}
 
+fn write_mentions(mut mentions: Vec<(Position, TaskId)>, rows: &mut Rows) {
+    mentions.sort_by(|(_, one), (_, other)| one.cmp(other));
+    mentions.dedup();
+    for of_a_task in mentions.chunk_by(|(_, one), (_, other)| one == other) {
+        let positions: Vec<_> = of_a_task.iter().map(|(position, _)| position).collect();
+        rows.push(shelf::MENTIONS, &of_a_task[0].1, &positions);
+    }
+}
+
+impl Cut {
+    /// Encodes it.
+    pub fn checkpoint(self) -> Checkpoint {
+        let Self { summary, tasks, handoffs, keys, mentions, lists: mut rows, .. } = self;
+        let unread = tasks.iter().filter(|(_, task)| task.is_completed() && !task.inbox.is_empty());
+        unread.for_each(|(id, _)| rows.push(shelf::UNREAD, id, &()));
+        // In each one, so that a reader asks only the last.
+        rows.push(shelf::ERASURES, "", &summary.erasures);
+        let tasks = by_serial(write_finished(tasks, &mut rows), |task| task.serial);
+        let handoffs = by_serial(write_finished(handoffs, &mut rows), |handoff| handoff.serial);
+        write_finished(keys, &mut rows);
+        write_mentions(mentions, &mut rows);
+        rows.sort();
+        Checkpoint { unfinished: stored::encoded(&(summary, tasks, handoffs)), rows }
+    }
+}
+
+impl State {
     /// Turns the state of an empty ledger into that at the end of an archive. Finished rows stay there.
     pub fn restore(mut self, archive: Arc<dyn Archive>, unfinished: &[u8], work: u64) -> Lookup<Self> {
         let (summary, tasks, handoffs): (Summary, Vec<Arc<Task>>, Vec<Arc<Handoff>>) = decode(unfinished)?;
         let at = summary.now.position;
-        (self.summary, self.archive, self.work) = (summary, archive, work);
+        (self.summary, self.archive, self.rested, self.work) = (summary, archive, at, work);
         // Each row was read with copies of its own.
         let (mut labels, mut hosts) = (HashSet::new(), HashSet::new());
         // Parents come first.
@@ -127,7 +126,8 @@ impl State {
 
     /// Takes a longer archive, which ends at a position that this state has reached, and forgets what that has.
     pub fn rest_on(&mut self, archive: Arc<dyn Archive>, end: Position) {
-        self.archive = archive;
+        (self.archive, self.rested) = (archive, end);
+        self.trail.iter_mut().for_each(|trail| trail.forget_through(end));
         self.tasks.forget_through(end);
         self.handoffs.forget_through(end);
         self.keys.forget_through(end);
@@ -138,8 +138,8 @@ impl State {
         self.charges.forget_through(end);
     }
 
-    /// How many rows a checkpoint would write as unfinished.
-    pub fn unfinished_rows(&self) -> u64 {
-        (self.tasks.live().count() + self.handoffs.live().count()) as u64
+    /// Where its archive ends. It has in memory all that came after.
+    pub fn rested(&self) -> Position {
+        self.rested
     }
 }

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::archive::{Archive, Commits, Empty, name_in, shelf};
 use crate::charges::Charges;
+use crate::cuts::Trail;
 use crate::indexes::Indexes;
 use crate::lists::Lists;
 use crate::table::Table;
@@ -36,6 +37,10 @@ pub struct State {
     pub(crate) work: u64,
     pub(crate) indexes: Indexes,
     pub(crate) archive: Arc<dyn Archive>,
+    /// Where that ends.
+    pub(crate) rested: Position,
+    /// None unless checkpoints are to be cut from it.
+    pub(crate) trail: Option<Trail>,
     pub(crate) log: Option<Arc<dyn Commits>>,
     /// Commits that the log does not have, in order.
     pub(crate) unlogged: Vec<Arc<Commit>>,
@@ -90,6 +95,8 @@ impl Default for State {
             work: 0,
             indexes: Indexes::default(),
             archive: Arc::new(Empty),
+            rested: 0,
+            trail: None,
             log: None,
             unlogged: Vec::new(),
         }
@@ -208,7 +215,7 @@ impl State {
     }
 }
 
-fn by_serial<R>(rows: impl IntoIterator<Item = Arc<R>>, serial: fn(&R) -> u64) -> Vec<Arc<R>> {
+pub(crate) fn by_serial<R>(rows: impl IntoIterator<Item = Arc<R>>, serial: fn(&R) -> u64) -> Vec<Arc<R>> {
     let mut rows: Vec<_> = rows.into_iter().collect();
     rows.sort_by_cached_key(|row| serial(row));
     rows

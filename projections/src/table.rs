@@ -5,12 +5,12 @@ use std::hash::Hash;
 use std::ops::{ControlFlow, Deref};
 use std::sync::Arc;
 
-use batonlog_core::{Handoff, Lookup, Name, Position, Task, TaskId, Unavailable, stored};
+use batonlog_core::{Handoff, Lookup, Name, Position, Task, TaskId, Unavailable};
 use foldhash::HashMap;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::archive::{Archive, Rows, decode, key_on, shelf};
+use crate::archive::{Archive, decode, key_on, shelf};
 
 /// Something that a table holds.
 pub(crate) trait Tabled: Clone + Serialize + DeserializeOwned {
@@ -48,7 +48,14 @@ impl Tabled for Position {
 #[derive(Clone)]
 struct Slot<R> {
     row: R,
-    changed: Position,
+    /// Where it was last changed, or [`LIVE`]. So a pass over the table need not fetch each row.
+    finished: Position,
+}
+
+const LIVE: Position = Position::MAX;
+
+fn finished(row: &impl Tabled, at: Position) -> Position {
+    if row.is_live() { LIVE } else { at }
 }
 
 #[derive(Clone)]
@@ -61,7 +68,7 @@ impl<R: Tabled> Default for Table<R> {
 }
 
 impl<R: Tabled> Table<R> {
-    fn finished(archive: &dyn Archive, key: &R::Key) -> Lookup<Option<R>> {
+    fn archived(archive: &dyn Archive, key: &R::Key) -> Lookup<Option<R>> {
         let mut row = None;
         archive.versions(&key_on(R::SHELF, key), &mut |bytes| {
             row = Some(decode(bytes)?);
@@ -71,15 +78,20 @@ impl<R: Tabled> Table<R> {
     }
 
     pub fn get(&self, archive: &dyn Archive, key: &R::Key) -> Lookup<Option<R>> {
-        match self.0.get(key) {
-            Some(slot) => Ok(Some(slot.row.clone())),
-            None => Self::finished(archive, key),
+        match self.at_hand(key) {
+            Some(row) => Ok(Some(row.clone())),
+            None => Self::archived(archive, key),
         }
+    }
+
+    /// A row that is in memory, as every live one is.
+    pub fn at_hand(&self, key: &R::Key) -> Option<&R> {
+        self.0.get(key).map(|slot| &slot.row)
     }
 
     /// Adds a row, and says whether it took the place of one in memory.
     pub fn insert(&mut self, key: R::Key, at: Position, row: R) -> bool {
-        self.0.insert(key, Slot { row, changed: at }).is_some()
+        self.0.insert(key, Slot { finished: finished(&row, at), row }).is_some()
     }
 
     /// In no order.
@@ -89,7 +101,7 @@ impl<R: Tabled> Table<R> {
 
     /// In no order.
     pub fn live(&self) -> impl Iterator<Item = &R> {
-        self.in_memory().filter(|row| row.is_live())
+        self.0.values().filter(|slot| slot.finished == LIVE).map(|slot| &slot.row)
     }
 
     /// Visits every row, in no order.
@@ -111,16 +123,18 @@ impl<R: Tabled> Table<R> {
         self.in_memory().cloned().try_for_each(visit)
     }
 
-    /// The finished rows that are in memory, which are those that the archive lacks.
-    pub fn write_finished(&self, rows: &mut Rows) {
-        let finished = self.0.iter().filter(|(_, slot)| !slot.row.is_live());
-        rows.extend(finished.map(|(key, slot)| (key_on(R::SHELF, key), stored::encoded(&slot.row))));
+    /// The rows that are live, and those that have changed since a position.
+    pub fn cut_after(&self, position: Position) -> Vec<(R::Key, R)> {
+        let cut = self.0.iter().filter(|(_, slot)| slot.finished > position);
+        cut.map(|(key, slot)| (key.clone(), slot.row.clone())).collect()
     }
 
     /// Forgets the finished rows that an archive has, if it reaches this position.
     pub fn forget_through(&mut self, position: Position) {
-        self.0.retain(|_, slot| slot.changed > position || slot.row.is_live());
-        self.0.shrink_to(4 * self.0.len());
+        // As many are likely to come again.
+        let room = self.0.len();
+        self.0.retain(|_, slot| slot.finished > position);
+        self.0.shrink_to(2 * room);
     }
 }
 
@@ -140,11 +154,12 @@ where
             Some(slot) => slot,
             None => {
                 let absent = || Unavailable(format!("an event refers to {key}, which does not exist"));
-                let row = Self::finished(archive, key)?.ok_or_else(absent)?;
-                self.0.entry(key.clone()).or_insert(Slot { row, changed: at })
+                let row = Self::archived(archive, key)?.ok_or_else(absent)?;
+                self.0.entry(key.clone()).or_insert(Slot { row, finished: at })
             }
         };
-        slot.changed = at;
-        Ok(change(Arc::make_mut(&mut slot.row)))
+        let changed = change(Arc::make_mut(&mut slot.row));
+        slot.finished = finished(&slot.row, at);
+        Ok(changed)
     }
 }

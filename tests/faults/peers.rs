@@ -67,7 +67,7 @@ fn an_oversized_or_malformed_peer_loses_only_its_connection() {
         [&hello[..], &((32_u32 << 20) + 6).to_le_bytes()].concat(),
         [&hello[..], &0_u32.to_le_bytes()].concat(),
         [&hello[..], &100_u32.to_le_bytes(), &noise].concat(),
-        peer_bytes(&[vec![Command::from(Start::new()); 257]]),
+        peer_bytes(&[vec![Command::from(Start::new()); 513]]),
     ] {
         let hung_up = peer(folder.path(), &bytes).read_to_end(&mut Vec::new());
         assert!(

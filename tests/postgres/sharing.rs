@@ -61,18 +61,17 @@ fn a_short_statement_timeout_does_not_keep_a_host_behind_a_paused_one() {
 }
 
 #[test]
-fn a_conflict_that_ends_in_no_commit_gives_the_turn_back() {
+fn the_turn_is_given_back_after_a_conflict_with_a_commit_or_with_none() {
     let database = database!();
     let [first, second] = [(); 2].map(|()| Ledger::open(database.place("a")).unwrap());
+    let is_free = || -> bool {
+        database.client().query_one("SELECT pg_try_advisory_xact_lock($1, 1)", &[&TURN]).unwrap().get(0)
+    };
     first.send(Start::new().key("once")).unwrap();
-    assert!(second.send(Start::new().key("once")).unwrap().replayed);
-    assert!(
-        database
-            .client()
-            .query_one("SELECT pg_try_advisory_lock($1, 1)", &[&TURN])
-            .unwrap()
-            .get::<_, bool>(0)
-    );
+    assert!(second.send(Start::new().key("once")).unwrap().replayed && is_free());
+    for (position, host) in (2..).zip([&second, &first, &second, &second, &second]) {
+        assert_eq!((host.send(Start::new()).unwrap().position, is_free()), (position, true));
+    }
 }
 
 #[test]

@@ -2,8 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::{Map, Value};
-
 use crate::limits::{
     DATA_DEPTH_MAX, DURATION_MS_MAX, LABELS_MAX, MODES_MAX, NAME_BYTES_MAX, RESULT_BYTES_MAX, TEXT_BYTES_MAX,
     USD_MAX,
@@ -30,9 +28,8 @@ impl Bounded for Catalog {}
 impl Bounded for Vec<LimitName> {}
 
 /// Refuses a request that lacks both of two fields, of which it needs one.
-pub(super) fn enough(op: &str, fields: &Map<String, Value>) -> Result<(), Refusal> {
-    let lacks = |field| fields.get(field).is_none_or(Value::is_null);
-    if op == "ack" && lacks("through") && lacks("messages") {
+pub(super) fn enough(op: &str, has: impl Fn(&str) -> bool) -> Result<(), Refusal> {
+    if op == "ack" && !has("through") && !has("messages") {
         return Err(Refusal::bad_request(
             "`ack`: missing field `through` or `messages`",
             "Give the last `n` to drop.",

@@ -97,7 +97,7 @@ macro_rules! commands {
             /// Reads the fields of a request whose `op` is one of [`Self::OPS`].
             #[doc(hidden)]
             pub fn from_fields(op: &str, fields: Map<String, Value>) -> Result<Self, Refusal> {
-                let enough = bounded::enough(op, &fields);
+                let enough = bounded::enough(op, |name| fields.get(name).is_some_and(|value| !value.is_null()));
                 let command = match op {
                     $($op => json::from_fields(op, fields).map(Self::$name),)*
                     _ => Err(Refusal::bad_request(format!("unknown op `{op}`"), "docs/rules.md lists the ops.")),
@@ -105,18 +105,26 @@ macro_rules! commands {
                 enough.map(|()| command)
             }
 
+            /// The same, quickly. Where this gives none, [`Self::from_fields`] has the last word.
+            #[doc(hidden)]
+            pub fn from_raw_fields(op: &str, fields: json::RawFields<'_>) -> Option<Self> {
+                bounded::enough(op, |name| fields.get(name).is_some_and(|value| value.get() != "null")).ok()?;
+                match op {
+                    $($op => json::from_raw_fields(fields).map(Self::$name),)*
+                    _ => None,
+                }
+            }
+
             /// Those that are given, but for the key.
-            fn fields(&self) -> BTreeMap<&'static str, Value> {
-                let mut fields = BTreeMap::new();
+            fn add_fields(&self, content: &mut content::Content<'_>) {
                 match self {
                     $(Self::$name(command) => {
-                        $(fields.insert(stringify!($needed), serde_json::json!(command.$needed));)*
+                        $(content.add(stringify!($needed), &command.$needed);)*
                         $($(if let Some(value) = &command.$optional {
-                            fields.insert(stringify!($optional), serde_json::json!(value));
+                            content.add(stringify!($optional), value);
                         })*)?
                     })*
                 }
-                fields
             }
 
             /// Checks each field against the limit for its type and name.

@@ -13,7 +13,7 @@ mod owners;
 mod profiles;
 mod verdicts;
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 pub use self::hosts::{HostEnd, append_classified, end_host};
 pub use self::limits::expire;
@@ -105,7 +105,8 @@ pub fn decide(view: &impl View, command: &Command, inputs: &Inputs<'_>) -> Looku
     {
         return Ok(repeat(keyed, &receipt));
     }
-    let mut rules = Rules { view, inputs, events: Vec::new(), deliveries: HashMap::new() };
+    // Few commands make more, and room for the usual four is too large for the allocator's quick path.
+    let mut rules = Rules { view, inputs, events: Vec::with_capacity(2), deliveries: BTreeMap::new() };
     let mut decision = match rules.run(command) {
         Ok(reply) => {
             let task = command.task().filter(|_| rules.events.is_empty());
@@ -153,7 +154,7 @@ struct Rules<'a, V> {
     inputs: &'a Inputs<'a>,
     events: Vec<Event>,
     /// The last `n` given out in this commit, for each parent.
-    deliveries: HashMap<TaskId, u64>,
+    deliveries: BTreeMap<TaskId, u64>,
 }
 
 impl<V: View> Rules<'_, V> {

@@ -2,21 +2,6 @@
 //!
 //! `+ { field }` names what today's type has and that format lacks. It reads as its default, and is not written.
 
-/// Types that are stored as bincode has them.
-macro_rules! stored_as_is {
-    ($format:ty: $($type:ty),*) => {$(
-        impl Stored<$format> for $type {
-            fn put(&self, to: &mut Packer) -> Result<(), Unreadable> {
-                to.put(self);
-                Ok(())
-            }
-            fn take(from: &mut Unpacker<'_, impl Options>) -> Result<Self, Unreadable> {
-                from.take()
-            }
-        }
-    )*};
-}
-
 /// Structs, stored as their fields in the order given.
 macro_rules! stored_structs {
     ($format:ty: $($name:path { $($field:tt: $type:ty),* } $(+ { $($later:ident),* })?)*) => {$(
@@ -26,7 +11,7 @@ macro_rules! stored_structs {
                 $(<$type as Stored<$format>>::put(&self.$field, to)?;)*
                 Ok(())
             }
-            fn take(from: &mut Unpacker<'_, impl Options>) -> Result<Self, Unreadable> {
+            fn take(from: &mut Unpacker<'_>) -> Result<Self, Unreadable> {
                 Ok(Self {
                     $($field: <$type as Stored<$format>>::take(from)?,)*
                     $($($later: Default::default(),)*)?
@@ -46,7 +31,7 @@ macro_rules! stored_enums {
             fn put(&self, to: &mut Packer) -> Result<(), Unreadable> {
                 match self {
                     $(Self::$variant $(($inner))? $({ $($field,)* $($($later: _,)*)? })? => {
-                        to.put::<u32>(&$tag);
+                        to.put_number($tag);
                         $(<$inner_type as Stored<$format>>::put($inner, to)?;)?
                         $($(<$type as Stored<$format>>::put($field, to)?;)*)?
                         Ok(())
@@ -56,8 +41,8 @@ macro_rules! stored_enums {
                 }
             }
             #[deny(unreachable_patterns, reason = "a tag must name one variant")]
-            fn take(from: &mut Unpacker<'_, impl Options>) -> Result<Self, Unreadable> {
-                Ok(match from.take::<u32>()? {
+            fn take(from: &mut Unpacker<'_>) -> Result<Self, Unreadable> {
+                Ok(match from.take_number()? {
                     $($tag => Self::$variant $((<$inner_type as Stored<$format>>::take(from)?))? $({
                         $($field: <$type as Stored<$format>>::take(from)?,)*
                         $($($later: Default::default(),)*)?

@@ -6,6 +6,7 @@
 #[macro_use]
 mod define;
 mod packing;
+pub mod plain;
 mod v1;
 mod v2;
 
@@ -49,7 +50,8 @@ pub fn pack_as(format: u32, commit: &Commit) -> Result<(Vec<u8>, Vec<Text>), Unr
     match format {
         1 => Stored::<V1>::put(commit, &mut to),
         2 => {
-            to.put(&(0_u8, format));
+            to.put_number(0);
+            to.put_number(format.into());
             Stored::<V2>::put(commit, &mut to)
         }
         _ => Err(Unreadable::Newer(format!("format {format}"))),
@@ -65,8 +67,8 @@ pub fn format_of(body: &[u8]) -> u32 {
 /// Puts a commit together again.
 pub fn unpack(body: &[u8], texts: &[Text]) -> Result<Commit, Unreadable> {
     match format_of(body) {
-        1 => Unpacker::whole::<V1, _>(body, bincode::options(), texts),
-        2 => Unpacker::whole::<V2, _>(&body[2..], bincode::options(), texts),
+        1 => Unpacker::whole::<V1, _>(body, texts),
+        2 => Unpacker::whole::<V2, _>(&body[2..], texts),
         format => Err(Unreadable::Newer(format!("format {format}"))),
     }
 }

@@ -1,11 +1,9 @@
 //! What every format shares: how values, users' text, options and lists are written.
 
-use bincode::Options;
-use bincode::de::read::SliceReader;
-use serde::Serialize;
-use serde::de::DeserializeOwned;
+use std::collections::BTreeMap;
 
-use crate::Text;
+use super::plain::{Unread, put_bytes, put_number, put_wide, unzigzag, zigzag};
+use crate::{Digest, HostId, Name, TaskId, Text, Time};
 
 /// Why bytes are not a value that this release knows.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -24,10 +22,15 @@ impl From<bincode::Error> for Unreadable {
     }
 }
 
+#[cold]
+fn malformed(what: &str) -> Unreadable {
+    Unreadable::Malformed(format!("a {what} in it is cut short or out of range"))
+}
+
 /// A type with a form in the format `F`.
 pub(super) trait Stored<F>: Sized {
     fn put(&self, to: &mut Packer) -> Result<(), Unreadable>;
-    fn take(from: &mut Unpacker<'_, impl Options>) -> Result<Self, Unreadable>;
+    fn take(from: &mut Unpacker<'_>) -> Result<Self, Unreadable>;
 }
 
 pub(super) struct Packer {
@@ -37,13 +40,13 @@ pub(super) struct Packer {
 
 impl Default for Packer {
     fn default() -> Self {
-        Self { body: Vec::with_capacity(256), texts: Vec::new() }
+        Self { body: Vec::with_capacity(384), texts: Vec::new() }
     }
 }
 
 impl Packer {
-    pub fn put<T: Serialize>(&mut self, value: &T) {
-        bincode::options().serialize_into(&mut self.body, value).expect("a Vec takes any plain value");
+    pub fn put_number(&mut self, number: u64) {
+        put_number(&mut self.body, number);
     }
 
     pub fn finish(self) -> (Vec<u8>, Vec<Text>) {
@@ -51,25 +54,57 @@ impl Packer {
     }
 }
 
-pub(super) struct Unpacker<'a, O: Options> {
-    body: bincode::Deserializer<SliceReader<'a>, O>,
+pub(super) struct Unpacker<'a> {
+    body: Unread<'a>,
     texts: &'a [Text],
 }
 
-impl<'a, O: Options> Unpacker<'a, O> {
+impl<'a> Unpacker<'a> {
     /// Reads a value that fills `body`.
-    pub fn whole<F, T: Stored<F>>(body: &'a [u8], options: O, texts: &'a [Text]) -> Result<T, Unreadable> {
-        let mut from = Self { body: bincode::Deserializer::from_slice(body, options), texts };
-        let value = T::take(&mut from)?;
-        match <u8 as serde::Deserialize>::deserialize(&mut from.body) {
-            Ok(_) => Err(Unreadable::Malformed("bytes are left after its end".into())),
-            Err(_) => Ok(value),
+    pub fn whole<F, T: Stored<F>>(body: &'a [u8], texts: &'a [Text]) -> Result<T, Unreadable> {
+        let mut from = Self { body: Unread(body), texts };
+        let value = T::take(&mut from);
+        if value.is_ok() && !from.body.0.is_empty() {
+            return Err(Unreadable::Malformed("bytes are left after its end".into()));
         }
+        value
     }
 
-    pub fn take<T: DeserializeOwned>(&mut self) -> Result<T, Unreadable> {
-        Ok(T::deserialize(&mut self.body)?)
+    #[inline]
+    pub fn take_number(&mut self) -> Result<u64, Unreadable> {
+        self.body.number().ok_or_else(|| malformed("number"))
     }
+}
+
+/// The types that have one form in all formats: how each is put into a body, and taken from one.
+macro_rules! stored_plainly {
+    (|$value:ident, $to:ident, $from:ident| $($($type:ty),+: $put:expr, $take:expr;)*) => {$($(
+        impl<F> Stored<F> for $type {
+            #[inline]
+            fn put(&self, to: &mut Packer) -> Result<(), Unreadable> {
+                let ($value, $to) = (self, &mut to.body);
+                $put;
+                Ok(())
+            }
+            #[inline]
+            fn take(from: &mut Unpacker<'_>) -> Result<Self, Unreadable> {
+                let $from = &mut from.body;
+                $take.ok_or_else(|| malformed(stringify!($type)))
+            }
+        }
+    )+)*};
+}
+
+stored_plainly! { |value, to, from|
+    bool: to.push(u8::from(*value)), from.array().filter(|[byte]| *byte <= 1).map(|[byte]| byte == 1);
+    u32: put_number(to, u64::from(*value)), from.number().and_then(|number| number.try_into().ok());
+    u64: put_number(to, *value), from.number();
+    u128: put_wide(to, *value), from.wide();
+    i128: put_wide(to, zigzag(*value)), from.wide().map(unzigzag);
+    Time: put_wide(to, zigzag(value.micros().into())),
+        from.number().map(|number| Self::from_micros(unzigzag(number.into()) as i64));
+    String, TaskId, Name: put_bytes(to, value.as_bytes()), from.text().map(Self::from);
+    HostId, Digest: to.extend_from_slice(value.as_bytes()), from.array().map(Self::from_bytes);
 }
 
 /// An index into the commit's texts.
@@ -79,42 +114,57 @@ impl<F> Stored<F> for Text {
         if to.texts.last() != Some(self) {
             to.texts.push(self.clone());
         }
-        to.put(&(to.texts.len() - 1));
+        to.put_number(to.texts.len() as u64 - 1);
         Ok(())
     }
 
-    fn take(from: &mut Unpacker<'_, impl Options>) -> Result<Self, Unreadable> {
-        let index: usize = from.take()?;
-        from.texts
-            .get(index)
-            .cloned()
-            .ok_or_else(|| Unreadable::Malformed(format!("there is no text {index}")))
+    fn take(from: &mut Unpacker<'_>) -> Result<Self, Unreadable> {
+        let index = from.take_number()?;
+        let text = usize::try_from(index).ok().and_then(|index| from.texts.get(index));
+        text.cloned().ok_or_else(|| Unreadable::Malformed(format!("there is no text {index}")))
     }
 }
 
 impl<F, T: Stored<F>> Stored<F> for Option<T> {
+    #[inline]
     fn put(&self, to: &mut Packer) -> Result<(), Unreadable> {
-        to.put(&self.is_some());
+        Stored::<F>::put(&self.is_some(), to)?;
         self.iter().try_for_each(|value| value.put(to))
     }
 
-    fn take(from: &mut Unpacker<'_, impl Options>) -> Result<Self, Unreadable> {
-        from.take::<bool>()?.then(|| T::take(from)).transpose()
+    #[inline]
+    fn take(from: &mut Unpacker<'_>) -> Result<Self, Unreadable> {
+        if <bool as Stored<F>>::take(from)? { T::take(from).map(Some) } else { Ok(None) }
     }
 }
 
 impl<F, T: Stored<F>> Stored<F> for Vec<T> {
     fn put(&self, to: &mut Packer) -> Result<(), Unreadable> {
-        to.put(&self.len());
+        to.put_number(self.len() as u64);
         self.iter().try_for_each(|value| value.put(to))
     }
 
-    fn take(from: &mut Unpacker<'_, impl Options>) -> Result<Self, Unreadable> {
+    fn take(from: &mut Unpacker<'_>) -> Result<Self, Unreadable> {
         // Room is taken as the values come, never on the word of the length.
-        let length: usize = from.take()?;
-        let mut values = Self::with_capacity(length.min(4));
+        let length = from.take_number()?;
+        let mut values = Self::with_capacity(length.min(4) as usize);
         for _ in 0..length {
             values.push(T::take(from)?);
+        }
+        Ok(values)
+    }
+}
+
+impl<F, T: Stored<F>> Stored<F> for BTreeMap<Name, T> {
+    fn put(&self, to: &mut Packer) -> Result<(), Unreadable> {
+        to.put_number(self.len() as u64);
+        self.iter().try_for_each(|(name, value)| Stored::<F>::put(name, to).and_then(|()| value.put(to)))
+    }
+
+    fn take(from: &mut Unpacker<'_>) -> Result<Self, Unreadable> {
+        let mut values = Self::new();
+        for _ in 0..from.take_number()? {
+            values.insert(Stored::<F>::take(from)?, T::take(from)?);
         }
         Ok(values)
     }
@@ -125,7 +175,7 @@ impl<F, T: Stored<F>> Stored<F> for Box<T> {
         T::put(self, to)
     }
 
-    fn take(from: &mut Unpacker<'_, impl Options>) -> Result<Self, Unreadable> {
+    fn take(from: &mut Unpacker<'_>) -> Result<Self, Unreadable> {
         T::take(from).map(Self::new)
     }
 }

@@ -2,15 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use bincode::Options;
-
 use super::packing::{Packer, Stored, Unpacker, Unreadable};
 use crate::reply::{self, ImportChange};
 use crate::*;
 
 pub(super) struct V2;
-
-stored_as_is!(V2: bool, u32, u64, u128, i128, String, TaskId, Name, HostId, Digest, Time, BTreeMap<Name, Option<Name>>);
 
 stored_structs! { V2:
     Data { 0: Text }

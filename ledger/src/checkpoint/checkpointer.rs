@@ -5,10 +5,12 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
-use batonlog_projections::State;
+use batonlog_core::Head;
+use batonlog_projections::{Schedule, State};
 
+use super::cuts::Cuts;
 use super::stack::Stack;
-use super::writer::{catch_up, long_work, next_due, next_long_due, reload, spacing};
+use super::writer::{catch_up, reload};
 use crate::Result;
 use crate::log::Log;
 
@@ -20,8 +22,9 @@ const BUSY: (u64, Duration) = (500, Duration::from_millis(25));
 /// Sees to it that a host's log has recent checkpoints, and lets its finished rows leave memory for them.
 pub(crate) struct Checkpointer {
     log: Arc<dyn Log>,
-    /// What the host's state rests on.
+    /// The host's state rests on these, or on the first of them.
     stack: Stack,
+    cuts: Arc<Cuts>,
     /// No round begins before the state's work is this.
     due: u64,
     round: Option<Round>,
@@ -34,20 +37,33 @@ impl Checkpointer {
             files.names()?.iter().try_for_each(|name| files.remove(name))?;
         }
         let stack = reload(if anew { Stack::default() } else { earlier }, &*log)?;
-        Ok(Self { due: next_due(&stack, &*log), log, stack, round: None })
+        Ok(Self { due: stack.schedule(&*log).short_due(), log, stack, cuts: Arc::default(), round: None })
     }
 
     pub fn stack(&self) -> &Stack {
         &self.stack
     }
 
-    /// Takes the state, whose commits must all be in the log.
-    pub fn offer(&mut self, state: &mut State) {
+    fn schedule(&self) -> Schedule {
+        self.stack.schedule(&*self.log)
+    }
+
+    /// Has a state that stands at the last checkpoint cut the next ones as it passes them.
+    pub fn attend(&self, state: &mut State) {
+        if self.log.files().is_some() && state.now().position == self.stack.end().through.position {
+            state.keep_trail(Some(self.schedule()));
+        }
+    }
+
+    /// Takes the state, whose commits up to its `head` must all be in the log.
+    pub fn offer(&mut self, state: &mut State, head: Head) {
         if state.work() < self.due {
             return;
         }
+        self.cuts.add(state.take_cuts(), head);
         self.round.iter().for_each(|round| round.pace.reached.store(state.work(), Ordering::Relaxed));
-        let wait = state.work() > self.due + OWED_MAX * long_work(self.stack.end(), spacing(&*self.log));
+        let schedule = self.schedule();
+        let wait = state.work() > self.due + OWED_MAX * schedule.long_work(schedule.last);
         if let Some(round) = self.round.take_if(|round| wait || round.thread.is_finished()) {
             self.collect(round, state);
         } else if self.round.as_ref().is_some_and(|round| round.pace.wrote.swap(false, Ordering::Relaxed)) {
@@ -60,22 +76,20 @@ impl Checkpointer {
 
     fn start(&self, state: &State) -> Option<Round> {
         let pace = Arc::new(Pace { reached: state.work().into(), ..Pace::default() });
-        let (shared, log, long_due) =
-            (pace.clone(), self.log.clone(), next_long_due(&self.stack, &*self.log));
+        let (shared, log, cuts) = (pace.clone(), self.log.clone(), self.cuts.clone());
+        let long_due = self.schedule().long_due();
         let thread = std::thread::Builder::new().name("batonlog-checkpoint".into());
-        let thread = thread.spawn(move || shared.write(&log.apart()?.unwrap_or(log), long_due)).ok()?;
+        let thread = thread.spawn(move || shared.write(&log, &cuts, long_due)).ok()?;
         Some(Round { due: self.due, pace, thread })
     }
 
     fn collect(&mut self, round: Round, state: &mut State) {
         let due = round.due;
         let rested = round.join().and_then(|()| self.rest(state));
-        if let Err(error) = &rested {
-            tracing::warn!(%error, "no checkpoint was written");
-        }
+        warn_of(&rested);
         // A round that came to nothing is not tried again at once.
         if rested.is_err() || self.due == due {
-            self.due = state.work() + spacing(&*self.log);
+            self.due = state.work() + self.schedule().spacing;
         }
     }
 
@@ -85,23 +99,40 @@ impl Checkpointer {
         let (stack, _) = self.stack.reload(&*self.log)?;
         // Another host's checkpoints may be ahead of this state.
         let stack = stack.through(state.now().position);
-        if stack.end().through.position > self.stack.end().through.position {
-            state.rest_on(Arc::new(stack.clone()), stack.end().through.position);
-            (self.due, self.stack) = (next_due(&stack, &*self.log), stack);
+        if stack.end().through.position <= self.stack.end().through.position {
+            return Ok(());
         }
+        let schedule = stack.schedule(&*self.log);
+        // A state that has all since the last long one keeps it, to cut the next from.
+        let has_it_all = state.rested() <= schedule.last_long.position;
+        let end = if has_it_all { schedule.last_long } else { schedule.last }.position;
+        if end > state.rested() {
+            state.rest_on(Arc::new(stack.through(end)), end);
+        }
+        (self.due, self.stack) = (schedule.short_due(), stack);
         Ok(())
     }
 
     /// Writes all that are due, or a fleet of short-lived hosts would never finish one.
     ///
     /// The state is dropped first, and this thread does the work, so that the same memory serves again.
-    pub fn finish(self, state: State) {
-        let (log, reached, is_due) = (self.log.clone(), state.work(), state.work() >= self.due);
+    pub fn finish(self, mut state: State, head: Head) {
+        self.cuts.add(state.take_cuts(), head);
+        let (log, cuts, reached, due) = (self.log.clone(), self.cuts.clone(), state.work(), self.due);
         drop((self, state));
-        let write = || catch_up(&log.apart()?.unwrap_or(log), &|| reached);
-        if is_due && let Err(error) = write() {
-            tracing::warn!(%error, "no checkpoint was written");
+        if reached >= due {
+            warn_of(&apart(&log).and_then(|log| catch_up(&log, &cuts, &|| reached)));
         }
+    }
+}
+
+fn apart(log: &Arc<dyn Log>) -> Result<Arc<dyn Log>> {
+    Ok(log.apart()?.unwrap_or_else(|| log.clone()))
+}
+
+fn warn_of<T>(written: &Result<T>) {
+    if let Err(error) = written {
+        tracing::warn!(%error, "no checkpoint was written");
     }
 }
 
@@ -146,18 +177,19 @@ impl Pace {
         self.reached.load(Ordering::Relaxed)
     }
 
-    fn write(&self, log: &Arc<dyn Log>, mut long_due: u64) -> Result<()> {
+    fn write(&self, log: &Arc<dyn Log>, cuts: &Cuts, mut long_due: u64) -> Result<()> {
+        let log = apart(log)?;
         loop {
             let goal = self.await_lull(long_due);
             if goal == 0 {
                 return Ok(());
             }
-            let stack = catch_up(log, &|| self.reached().min(goal))?;
-            if self.reached() <= goal || self.reached() < next_due(&stack, &**log) {
+            let schedule = catch_up(&log, cuts, &|| self.reached().min(goal))?.schedule(&*log);
+            if self.reached() <= goal || self.reached() < schedule.short_due() {
                 return Ok(());
             }
             self.wrote.store(true, Ordering::Relaxed);
-            long_due = next_long_due(&stack, &**log);
+            long_due = schedule.long_due();
         }
     }
 
@@ -171,5 +203,36 @@ impl Pace {
             (before, reached) = (Some(reached), self.reached());
         }
         reached
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use batonlog_core::{Commit, HostId, Moment};
+
+    use super::*;
+    use crate::log::record::Record;
+    use crate::log::{MemoryStore, SPACING, Store};
+
+    /// How many a host writes for a log that cannot be folded, once its state has reached the head that `head` gives.
+    fn written(head: fn(Head) -> Head) -> usize {
+        let (mut store, mut state, mut last) = (MemoryStore::default(), State::default(), Head::default());
+        let checkpointer = Checkpointer::open(store.log(), Stack::default(), false).unwrap();
+        checkpointer.attend(&mut state);
+        for position in 1..=SPACING + 1 {
+            let commit = Commit::new(Moment { position, ..Moment::default() }, HostId::default(), Vec::new());
+            state.apply(&commit).unwrap();
+            let unreadable = Record::seal_packed((Vec::new(), Vec::new()), last, || unreachable!());
+            last = unreadable.head();
+            store.append(vec![unreadable]).unwrap();
+        }
+        checkpointer.finish(state, head(last));
+        store.log().files().unwrap().names().unwrap().len()
+    }
+
+    #[test]
+    fn a_checkpoint_is_cut_from_the_state_unless_the_log_has_another_history() {
+        assert_eq!(written(|head| head), 1);
+        assert_eq!(written(|head| Head { hash: Default::default(), ..head }), 0);
     }
 }

@@ -8,15 +8,14 @@ use serde::{Deserialize, Serialize};
 pub(super) struct Fences(Vec<Vec<u8>>);
 
 impl Fences {
-    /// The rows are in order of key.
-    pub fn of(rows: &[(Vec<u8>, Vec<u8>)]) -> Self {
-        let shelves = rows.chunk_by(|(one, _), (next, _)| one.first() == next.first());
-        Self(shelves.flat_map(|shelf| [shelf[0].0.clone(), shelf[shelf.len() - 1].0.clone()]).collect())
+    /// The keys are in order.
+    pub fn of(keys: &[&[u8]]) -> Self {
+        let shelves = keys.chunk_by(|one, next| one.first() == next.first());
+        Self(shelves.flat_map(|shelf| [shelf[0].to_vec(), shelf[shelf.len() - 1].to_vec()]).collect())
     }
 
     fn place(&self, key: &[u8]) -> usize {
-        // Most are on another shelf, which one byte tells.
-        self.0.partition_point(|fence| (fence.first(), fence.as_slice()) < (key.first(), key))
+        self.0.partition_point(|fence| fence.as_slice() < key)
     }
 
     /// False only if the checkpoint has no key that starts so.
@@ -38,7 +37,7 @@ mod tests {
 
     #[test]
     fn it_admits_what_is_within_a_shelf_and_nothing_else() {
-        let fences = Fences::of(&["Hm", "Tbb", "Tc", "Td"].map(|key| (key.into(), Vec::new())));
+        let fences = Fences::of(&["Hm", "Tbb", "Tc", "Td"].map(str::as_bytes));
         for key in ["", "H", "Hm", "T", "Tb", "Tbb", "Tbz", "Td"] {
             assert!(fences.admit(key.as_bytes()), "{key}");
         }

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use batonlog_core::{Head, Position, Time, stored};
-use batonlog_projections::{CHECKPOINT_VERSION, Checkpoint};
+use batonlog_projections::{Boundary, CHECKPOINT_VERSION, Checkpoint, Cut};
 use serde::{Deserialize, Serialize};
 
 use super::fences::Fences;
@@ -48,9 +48,14 @@ impl Span {
         after.parse().ok().zip(through.parse().ok()).filter(|(after, through)| after < through)
     }
 
-    pub fn include(&mut self, time: Time) {
-        self.steps_back |= self.times.is_some_and(|(_, most)| time < most);
-        self.times = Some(self.times.map_or((time, time), |(least, most)| (least.min(time), most.max(time))));
+    pub fn of(cut: &Cut, after: Head, through: Head, long: bool) -> Self {
+        let (times, Boundary { work, unfinished, .. }) = (cut.times.iter().copied(), cut.end);
+        let (times, steps_back) = (times.clone().min().zip(times.clone().max()), !times.is_sorted());
+        Self { after, through, times, steps_back, long, work, unfinished }
+    }
+
+    pub fn boundary(&self) -> Boundary {
+        Boundary { position: self.through.position, work: self.work, unfinished: self.unfinished }
     }
 }
 
@@ -73,15 +78,17 @@ pub(crate) struct CheckpointFile {
 }
 
 impl CheckpointFile {
-    /// The same span and checkpoint always give the same bytes.
-    pub fn build(span: Span, Checkpoint { unfinished, rows }: Checkpoint) -> Vec<u8> {
-        let filter = filter::build(rows.iter().map(|(key, _)| &key[..]));
-        let fences = stored::encoded(&Fences::of(&rows));
+    /// The same stretch of a log always gives the same bytes.
+    pub fn build(span: Span, cut: Cut) -> Vec<u8> {
+        let Checkpoint { unfinished, rows } = cut.checkpoint();
+        let keys: Vec<_> = rows.iter().map(|(key, _)| key).collect();
+        let (filter, fences) = (filter::build(&keys), stored::encoded(&Fences::of(&keys)));
         let mut table = grenad::Writer::builder().block_size(BLOCK_BYTES).memory();
         let table = rows
-            .into_iter()
+            .iter()
             .try_for_each(|(key, value)| table.insert(key, value))
             .and_then(|()| table.into_inner());
+        drop(rows);
         let sections = [fences, unfinished, filter, table.expect("a Vec takes any table")];
         let mut content = Vec::with_capacity(HEADER_BYTES + sections.iter().map(Vec::len).sum::<usize>());
         content.resize(HEADER_BYTES, 0);
@@ -170,19 +177,15 @@ impl CheckpointFile {
         Ok(found)
     }
 
-    pub(super) fn get(&self, key: &[u8], print: Print) -> Result<Option<Vec<u8>>> {
+    pub(super) fn get(&self, key: &[u8], print: &Print) -> Result<Option<Vec<u8>>> {
         // The filter is worth reading only for a host, or a replay, that goes on asking.
         const LOOKUPS_WITHOUT_A_FILTER: u32 = 32;
-        if !self.fences.admit(key) {
+        let filter = self.filter.get();
+        if filter.is_some_and(|filter| !filter::may_have(filter, print)) || !self.fences.admit(key) {
             return Ok(None);
         }
-        if self.filter.get().is_none()
-            && self.lookups.fetch_add(1, Ordering::Relaxed) >= LOOKUPS_WITHOUT_A_FILTER
-        {
+        if filter.is_none() && self.lookups.fetch_add(1, Ordering::Relaxed) >= LOOKUPS_WITHOUT_A_FILTER {
             let _ = self.filter.set(self.pages.read(self.section(2))?);
-        }
-        if self.filter.get().is_some_and(|filter| !filter::may_have(filter, print)) {
-            return Ok(None);
         }
         self.with_rows(|rows| Ok(rows.move_on_key_equal_to(key)?.map(|(_, value)| value.to_vec())))
     }

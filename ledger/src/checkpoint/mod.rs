@@ -3,6 +3,7 @@
 //! They are derived. One that is missing, damaged or of another version is passed over, and a host writes it again.
 
 mod checkpointer;
+mod cuts;
 mod fences;
 mod file;
 mod filter;

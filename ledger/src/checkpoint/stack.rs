@@ -6,11 +6,11 @@ use std::collections::{BinaryHeap, HashMap};
 use std::sync::Arc;
 
 use batonlog_core::{Lookup, Position, Unavailable};
-use batonlog_projections::{Archive, Visit, VisitRow};
+use batonlog_projections::{Archive, Schedule, Visit, VisitRow};
 
 use super::file::{CheckpointFile, Span, unreadable};
 use super::filter::Print;
-use crate::log::Log;
+use crate::log::{Files, Log};
 use crate::{Error, Result};
 
 /// Oldest first.
@@ -87,9 +87,11 @@ impl Stack {
         Self(self.0.iter().take_while(|file| !file.is_damaged()).cloned().collect())
     }
 
-    /// The span of the last long one.
-    pub fn long_end(&self) -> Span {
-        self.0.iter().rfind(|file| file.span.long).map(|file| file.span).unwrap_or_default()
+    /// When the next are due in this log. In one with no place for them, none ever is.
+    pub fn schedule(&self, log: &dyn Log) -> Schedule {
+        let last_long = self.0.iter().rfind(|file| file.span.long).map(|file| file.span.boundary());
+        let spacing = log.files().map_or(u64::MAX >> 8, Files::spacing);
+        Schedule { spacing, last: self.end().boundary(), last_long: last_long.unwrap_or_default() }
     }
 
     fn merge(&self, prefix: &[u8], visit: VisitRow<'_>) -> Result<()> {
@@ -130,7 +132,7 @@ impl Archive for Stack {
     fn versions(&self, key: &[u8], visit: Visit<'_>) -> Lookup<()> {
         let print = Print::of(key);
         for file in self.0.iter().rev() {
-            if let Some(value) = file.get(key, print).map_err(unavailable)?
+            if let Some(value) = file.get(key, &print).map_err(unavailable)?
                 && visit(&value)?.is_break()
             {
                 break;

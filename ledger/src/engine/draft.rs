@@ -4,7 +4,8 @@ use batonlog_core::rules::HostEnd;
 use batonlog_core::{Commit, Head, HostId, Lookup, Moment, Time};
 use batonlog_projections::State;
 
-use crate::log::record::{Record, Salts};
+use crate::log::record::Record;
+use crate::log::salts::Salts;
 
 pub(super) struct Draft<'a> {
     state: &'a mut State,

@@ -33,7 +33,7 @@ const WATCH_MAX: Duration = Duration::from_secs(1);
 pub(crate) struct Engine {
     /// None once it is closed. Held through each sync, so that no query sees what is not yet durable.
     projector: Mutex<Option<Projector>>,
-    submissions: Group<Submission, Served>,
+    submissions: Arc<Group<Submission, Served>>,
     bell: Arc<Bell>,
     alarm: Arc<Alarm>,
     rewriter: Mutex<Rewriter>,
@@ -45,9 +45,15 @@ impl Engine {
     pub fn start(store: Box<dyn Store>, bell: Arc<Bell>) -> Arc<Self> {
         let projector = Mutex::new(Some(Projector::new(store)));
         Arc::new_cyclic(|itself: &Weak<Self>| {
-            let (engine, itself) = (itself.clone(), itself.clone());
+            let (engine, same, itself) = (itself.clone(), itself.clone(), itself.clone());
             let alarm = Alarm::new(move || engine.upgrade().is_none_or(|engine| engine.expire()));
-            Self { projector, submissions: Group::default(), bell, alarm, rewriter: Mutex::default(), itself }
+            let submissions = Group::new(move |batch| {
+                let engine = same.upgrade().ok_or(Trouble::Gone);
+                let served =
+                    engine.and_then(|engine| engine.with_log(|projector| Ok(projector.submit(batch))));
+                served.unwrap_or_else(|trouble| batch.iter().map(|_| Err(trouble.clone())).collect())
+            });
+            Self { projector, submissions, bell, alarm, rewriter: Mutex::default(), itself }
         })
     }
 
@@ -99,20 +105,13 @@ impl Engine {
     /// Runs these in one sync, with any others that are waiting.
     pub fn submit(&self, submissions: Vec<Submission>) -> Vec<Served> {
         if submissions.iter().all(|submission| submission.trim().is_none()) {
-            return self.submit_together(submissions);
+            return self.submissions.join(submissions);
         }
         let alone = |submission: Submission| match submission.trim() {
             Some(before) => vec![self.trim(submission, before)],
-            None => self.submit_together(vec![submission]),
+            None => self.submissions.join(vec![submission]),
         };
         submissions.into_iter().flat_map(alone).collect()
-    }
-
-    fn submit_together(&self, submissions: Vec<Submission>) -> Vec<Served> {
-        self.submissions.join(submissions, |batch| {
-            self.with_log(|projector| Ok(projector.submit(batch)))
-                .unwrap_or_else(|trouble| batch.iter().map(|_| Err(trouble.clone())).collect())
-        })
     }
 
     fn watch(&self, after: Position, wait: Duration) -> Served {

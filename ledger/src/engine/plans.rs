@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use batonlog_core::{Digest, Head, Position, View};
-use batonlog_projections::Mentions;
+use batonlog_projections::mentions_in;
 use batonlog_replay::{Cursor, Survey, Trimming};
 
 use crate::checkpoint::{self, Reel, Stack};
@@ -44,7 +44,7 @@ impl Planner {
         // A commit with a task's text always names that task.
         let mut among = BTreeSet::new();
         for task in erasures.tasks() {
-            among.extend(Mentions::of(&stack, task, 0)?);
+            among.extend(mentions_in(&stack, task, 0)?);
         }
         for entry in self.entries(stack.end().through) {
             let commit = entry?.commit;

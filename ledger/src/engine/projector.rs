@@ -9,7 +9,8 @@ use batonlog_projections::State;
 use super::draft::Draft;
 use super::storage::Storage;
 use crate::keeper::request::Trouble;
-use crate::log::record::{Record, Salts};
+use crate::log::record::Record;
+use crate::log::salts::Salts;
 use crate::log::{Fault, Rewrite, Store};
 use crate::{Error, Result};
 

@@ -74,7 +74,7 @@ impl Engine {
         let served = match &mut ready {
             Some(ready) => self.respond(|projector| ready.commit(projector, &submission)),
             // The rules may refuse it, or find nothing to do.
-            None => self.submit_together(vec![submission]).pop().expect("each submission is answered"),
+            None => self.submissions.join(vec![submission]).pop().expect("each submission is answered"),
         };
         drop(ready);
         served.map_err(|trouble| if matches!(trouble, Trouble::Later) { self.order(job) } else { trouble })

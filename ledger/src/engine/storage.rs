@@ -4,7 +4,7 @@ use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
 use batonlog_core::{Head, Position, TaskId};
-use batonlog_projections::{Mentions, State};
+use batonlog_projections::{State, mentions_in};
 use batonlog_replay::Cursor;
 
 use crate::checkpoint::{Checkpointer, Reel, Stack};
@@ -56,8 +56,10 @@ impl Storage {
         }
         let mut checkpointer = Checkpointer::open(log.clone(), earlier, thorough)?;
         let mut cursor = Cursor::before(Reel::new(log.clone(), checkpointer.stack().clone()), Position::MAX)?;
+        checkpointer.attend(cursor.state());
         while cursor.step()?.is_some() {
-            checkpointer.offer(cursor.state());
+            let head = cursor.commits().entries.head();
+            checkpointer.offer(cursor.state(), head);
         }
         if checkpointer.stack().is_damaged() {
             // The cursor has gone round it. The next checkpointer leaves it out, and writes it again.
@@ -65,6 +67,7 @@ impl Storage {
             drop(checkpointer);
             checkpointer = Checkpointer::open(log.clone(), stack, false)?;
             cursor = Cursor::before(Reel::new(log.clone(), checkpointer.stack().clone()), Position::MAX)?;
+            checkpointer.attend(cursor.state());
             cursor.seek(Position::MAX)?;
         }
         let head = cursor.commits().entries.head();
@@ -76,7 +79,7 @@ impl Storage {
     /// Takes the state after each request.
     pub fn offer(&mut self, state: &mut State) {
         if let Some((_, checkpointer)) = self.opened.as_mut().filter(|_| self.store.vouch().is_ok()) {
-            checkpointer.offer(state);
+            checkpointer.offer(state, self.head);
         }
     }
 
@@ -91,7 +94,7 @@ impl Storage {
         let page = match task {
             _ if after >= last => Ok((Vec::new(), after)),
             Some(task) if after < stack.end().through.position => {
-                about(&**log, Mentions::of(stack, task, after)?, stack.end().through.position)
+                about(&**log, mentions_in(stack, task, after)?, stack.end().through.position)
             }
             _ => checked(&**log, after, last, Page::BYTES_MAX).map(|records| {
                 let through = after + records.len() as u64;
@@ -112,7 +115,7 @@ impl Storage {
         if let (Some((_, checkpointer)), Some(state), Ok(())) =
             (self.opened.take(), state, self.store.vouch())
         {
-            checkpointer.finish(state);
+            checkpointer.finish(state, self.head);
         }
         self.store.close()
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use batonlog_core::{Commit, Head};
-use batonlog_projections::{Mentions, State};
+use batonlog_projections::State;
 use batonlog_replay::Cursor;
 
 use super::absences::Absences;
@@ -45,6 +45,7 @@ impl History {
             let (mut sled, mut checkpoints) =
                 (reel.log.audit(), Checkpoints::new(reel.stack.clone(), &unsound));
             let (mut cursor, mut absences) = (Cursor::before(reel, 0)?, Absences::default());
+            cursor.state().keep_trail(None);
             loop {
                 let commit = match cursor.step() {
                     // It was read, so it is the fold that has failed.
@@ -88,29 +89,25 @@ impl History {
 struct Checkpoints {
     stack: Stack,
     checked: usize,
-    seen: Span,
-    mentions: Mentions,
     flaw: Option<String>,
 }
 
 impl Checkpoints {
     fn new(stack: Stack, unsound: &[String]) -> Self {
         let flaw = unsound.first().map(|name| format!("the checkpoint {name} is damaged"));
-        Self { stack, checked: 0, seen: Span::default(), mentions: Mentions::default(), flaw }
+        Self { stack, checked: 0, flaw }
     }
 
     fn compare(&mut self, commit: &Commit, state: &mut State) -> Result<()> {
         let Some(file) = self.stack.files().get(self.checked).filter(|_| self.flaw.is_none()) else {
             return Ok(());
         };
-        self.mentions.note(commit);
-        self.seen.include(commit.time);
         if commit.position < file.span.through.position {
             return Ok(());
         }
-        let Span { times, steps_back, .. } = std::mem::take(&mut self.seen);
-        let span = Span { times, steps_back, unfinished: state.unfinished_rows(), ..file.span };
-        let expected = CheckpointFile::build(span, state.checkpoint(&std::mem::take(&mut self.mentions)));
+        let (cut, Span { after, through, long, work, .. }) = (state.cut(), file.span);
+        // An erased text counts for less work than it did.
+        let expected = CheckpointFile::build(Span { work, ..Span::of(&cut, after, through, long) }, cut);
         match file.is(&expected) {
             Ok(true) => {
                 self.checked += 1;

@@ -136,7 +136,7 @@ impl Ledger {
 
     /// Runs commands in order, sharing syncs between them. Each is a commit of its own and has its own result.
     pub fn send_all(&self, commands: impl IntoIterator<Item = Command>) -> Vec<Result<Done<Reply>>> {
-        let results = self.commit_all(commands);
+        let results = self.commit_all(&mut commands.into_iter().collect());
         // The first wait serves for them all.
         let mut purged = None;
         let last = results.iter().flatten().filter(|done| done.erases()).map(|done| done.position).max();
@@ -156,12 +156,12 @@ impl Ledger {
         })
     }
 
-    /// The same as `send_all`, with no wait for erasures to be purged.
-    pub(crate) fn commit_all(&self, commands: impl IntoIterator<Item = Command>) -> Vec<Result<Done<Reply>>> {
-        let commands: Vec<_> = commands.into_iter().collect();
-        commands.iter().for_each(|command| self.wait_for_handoffs(command));
+    /// The same as `send_all`, with no wait for erasures to be purged. It leaves their list empty.
+    pub(crate) fn commit_all(&self, commands: &mut Vec<Command>) -> Vec<Result<Done<Reply>>> {
+        let commands = commands.drain(..);
+        commands.as_slice().iter().for_each(|command| self.wait_for_handoffs(command));
         let done = |Accepted { reply, position, replayed }| Done { reply, position, replayed };
-        self.0.courier.submit(&commands).into_iter().map(|accepted| accepted.map(done)).collect()
+        self.0.courier.submit(commands).into_iter().map(|accepted| accepted.map(done)).collect()
     }
 
     /// The last commit.

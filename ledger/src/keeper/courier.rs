@@ -96,12 +96,12 @@ impl Courier {
     }
 
     /// Runs the commands in order, each at most once.
-    pub fn submit(&self, commands: &[Command]) -> Vec<Result<Accepted>> {
-        let mut results = Vec::with_capacity(commands.len());
-        let mut attempts = 0;
-        while results.len() < commands.len() {
-            let batch = &commands[results.len()..commands.len().min(results.len() + BATCH_MAX)];
-            let outcomes = match self.submit_once(batch) {
+    pub fn submit(&self, mut unsent: impl ExactSizeIterator<Item = Command>) -> Vec<Result<Accepted>> {
+        let (count, mut results, mut attempts) = (unsent.len(), Vec::with_capacity(unsent.len()), 0);
+        let mut batch: Arc<[Command]> = unsent.by_ref().take(BATCH_MAX).collect();
+        while results.len() < count {
+            let (before, outcomes) = (results.len(), self.submit_once(&batch));
+            let outcomes = match outcomes {
                 Err(Trouble::InDoubt(_)) if attempts < ATTEMPTS_MAX => {
                     attempts += 1;
                     continue;
@@ -113,15 +113,19 @@ impl Courier {
                 Ok(outcomes) => results.extend(outcomes.into_iter().map(|outcome| Ok(outcome?))),
                 Err(error) => results.extend(batch.iter().map(|_| Err(error.clone()))),
             }
+            if results.len() < count {
+                let unanswered = batch[results.len() - before..].iter().cloned();
+                batch = unanswered.chain(&mut unsent).take(BATCH_MAX).collect();
+            }
         }
         results
     }
 
     /// The outcomes of the first one or more. Here `InDoubt` means that none of them happened.
-    fn submit_once(&self, commands: &[Command]) -> Result<Vec<Outcome>, Trouble> {
+    fn submit_once(&self, commands: &Arc<[Command]>) -> Result<Vec<Outcome>, Trouble> {
         let first = self.next_request.fetch_add(commands.len() as u64, Ordering::Relaxed);
         let seen = self.seen();
-        match self.call(&Request::Submit { first, commands: commands.into() }) {
+        match self.call(&Request::Submit { first, commands: commands.clone() }) {
             Ok(Response { body: Body::Outcomes(outcomes), .. })
                 if (1..=commands.len()).contains(&outcomes.len()) =>
             {
@@ -315,7 +319,7 @@ mod tests {
             vec![engine, Arc::new(Trouble::Gone), Arc::new(Trouble::InDoubt("killed".into()))];
         let host = Host::new(HostId::default(), "a".into(), 0);
         let courier = Courier::open(host, Box::new(Mutex::new(keepers)), Duration::from_secs(60)).unwrap();
-        assert!(courier.submit(&[Start::new().into()])[0].is_ok());
+        assert!(courier.submit([Start::new().into()].into_iter())[0].is_ok());
     }
 
     #[test]

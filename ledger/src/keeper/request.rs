@@ -12,7 +12,7 @@ use crate::log::Page;
 use crate::query::{Answer, Query};
 
 /// The most commands in one request.
-pub(crate) const BATCH_MAX: usize = 256;
+pub(crate) const BATCH_MAX: usize = 512;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase", deny_unknown_fields)]

@@ -12,6 +12,7 @@ pub(crate) mod postgres;
 mod read_ahead;
 pub(crate) mod record;
 mod rewrite;
+pub(crate) mod salts;
 mod seam;
 mod store;
 

@@ -3,16 +3,15 @@
 //! The hash covers users' text only through a salted digest, so that an erasure can put the digest in the
 //! place of the text without breaking the chain.
 
+use batonlog_core::stored::plain::{Unread, put_bytes, put_number};
 use batonlog_core::stored::{self, FORMAT, Unreadable};
 use batonlog_core::{Commit, Digest, Erasures, Head, Position, Text};
 use bytes::Bytes;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use uuid::Uuid;
 
+use super::salts::Salt;
 use crate::{Error, Result};
-
-pub(crate) type Salt = [u8; 16];
 
 /// Gives each record, in order, to the function that it is called with.
 pub(crate) type Feed<'a> = &'a mut dyn FnMut(&mut dyn FnMut(Record) -> Result<()>) -> Result<()>;
@@ -24,18 +23,17 @@ const HEAD_BYTES: usize = HASH_BYTES + 8;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Record(Bytes);
 
-#[derive(Serialize, Deserialize)]
+/// Laid out as bincode would have it.
 struct Parts<'a> {
-    #[serde(with = "serde_bytes")]
     body: &'a [u8],
     texts: Vec<Slot<'a>>,
 }
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy)]
 enum Slot<'a> {
     Kept {
         salt: Salt,
-        text: &'a str,
+        text: &'a [u8],
     },
     Erased {
         digest: Digest,
@@ -46,11 +44,33 @@ enum Slot<'a> {
     },
 }
 
-impl Slot<'_> {
+impl<'a> Slot<'a> {
+    fn put(&self, to: &mut Vec<u8>) {
+        let (tag, bytes): (u8, &[u8]) = match self {
+            Self::Kept { salt, .. } => (0, salt),
+            Self::Erased { digest } => (1, digest.as_bytes()),
+            Self::Joint { hash } => (2, hash.as_bytes()),
+        };
+        to.push(tag);
+        to.extend_from_slice(bytes);
+        if let Self::Kept { text, .. } = self {
+            put_bytes(to, text);
+        }
+    }
+
+    fn take(from: &mut Unread<'a>) -> Option<Self> {
+        match from.number()? {
+            0 => Some(Self::Kept { salt: from.array()?, text: from.bytes()? }),
+            1 => from.array().map(|digest| Self::Erased { digest: Digest::from_bytes(digest) }),
+            2 => from.array().map(|hash| Self::Joint { hash: Digest::from_bytes(hash) }),
+            _ => None,
+        }
+    }
+
     fn digest(&self) -> Option<Digest> {
         match self {
             Self::Kept { salt, text } => {
-                Some(blake3::Hasher::new().update(salt).update(text.as_bytes()).finalize().into())
+                Some(blake3::Hasher::new().update(salt).update(text).finalize().into())
             }
             Self::Erased { digest } => Some(*digest),
             Self::Joint { .. } => None,
@@ -58,7 +78,15 @@ impl Slot<'_> {
     }
 }
 
-impl Parts<'_> {
+impl<'a> Parts<'a> {
+    fn take(mut from: Unread<'a>) -> Option<Self> {
+        let (body, mut texts) = (from.bytes()?, Vec::new());
+        for _ in 0..from.number()? {
+            texts.push(Slot::take(&mut from)?);
+        }
+        from.0.is_empty().then_some(Self { body, texts })
+    }
+
     fn hash(&self, before: Head) -> Digest {
         let mut hasher = blake3::Hasher::new();
         hasher.update(before.hash.as_bytes()).update(&(before.position + 1).to_le_bytes());
@@ -83,7 +111,9 @@ impl Parts<'_> {
             Vec::with_capacity(2 * HEAD_BYTES + self.body.len() + self.texts.iter().map(size).sum::<usize>());
         bytes.extend(head.hash.as_bytes());
         bytes.extend(head.position.to_le_bytes());
-        stored::encode(self, &mut bytes);
+        put_bytes(&mut bytes, self.body);
+        put_number(&mut bytes, self.texts.len() as u64);
+        self.texts.iter().for_each(|slot| slot.put(&mut bytes));
         Record(bytes.into())
     }
 
@@ -93,9 +123,13 @@ impl Parts<'_> {
             commit.blank();
             return Ok(commit);
         }
-        let text =
-            |slot: &Slot<'_>| if let Slot::Kept { text, .. } = slot { Some((*text).into()) } else { None };
-        self.unpack(position, &self.texts.iter().filter_map(text).collect::<Vec<_>>())
+        let mut texts = Vec::with_capacity(self.texts.len());
+        for slot in &self.texts {
+            if let Slot::Kept { text, .. } = slot {
+                texts.push(str::from_utf8(text).map_err(|error| Error::damaged(position, error))?.into());
+            }
+        }
+        self.unpack(position, &texts)
     }
 
     /// Its commit, with each text's number in the place of that text.
@@ -130,7 +164,7 @@ impl Record {
         before: Head,
         mut salt: impl FnMut() -> Salt,
     ) -> Self {
-        let texts = texts.iter().map(|text| Slot::Kept { salt: salt(), text }).collect();
+        let texts = texts.iter().map(|text| Slot::Kept { salt: salt(), text: text.as_bytes() }).collect();
         Parts { body: &body, texts }.chained_to(before)
     }
 
@@ -242,7 +276,8 @@ impl Record {
     }
 
     fn parts(&self) -> Result<Parts<'_>> {
-        stored::decode(&self.0[HEAD_BYTES..]).map_err(|malformed| Error::damaged(self.position(), malformed))
+        let malformed = || Error::damaged(self.position(), "its record is malformed");
+        Parts::take(Unread(&self.0[HEAD_BYTES..])).ok_or_else(malformed)
     }
 
     fn parts_after(&self, mut before: Head) -> Result<Parts<'_>> {
@@ -282,21 +317,5 @@ pub(crate) fn check_format(format: u32, place: &dyn std::fmt::Display) -> Result
         _ => Err(Error::Incompatible(format!(
             "{place} has format {format}, and this batonlog reads up to format {FORMAT}"
         ))),
-    }
-}
-
-/// Unguessable salts, from one seed of the system's randomness and no further calls.
-pub(crate) struct Salts(blake3::OutputReader);
-
-impl Salts {
-    pub fn new() -> Self {
-        let mut seed = blake3::Hasher::new();
-        Self(seed.update(Uuid::new_v4().as_bytes()).update(Uuid::new_v4().as_bytes()).finalize_xof())
-    }
-
-    pub fn draw(&mut self) -> Salt {
-        let mut salt = Salt::default();
-        self.0.fill(&mut salt);
-        salt
     }
 }

@@ -93,13 +93,13 @@ struct Both<A, B> {
 
 fn accepted<'a>(op: &str, done: &'a Done<Reply>) -> impl Serialize + use<'a> {
     #[derive(Serialize)]
-    struct Receipt {
+    struct Placed {
         position: Position,
         replayed: bool,
     }
     Both {
         first: done.reply.fields_for(op),
-        second: Receipt { position: done.position, replayed: done.replayed },
+        second: Placed { position: done.position, replayed: done.replayed },
     }
 }
 

@@ -23,14 +23,16 @@ const REWRITES: &str = "";
 /// Takes calls on one thread. [`flush`](Self::flush) it before waiting for more.
 pub struct Lane<C> {
     runner: Runner<C>,
-    batch: Vec<(C, Command)>,
+    /// The commands that have gathered, and the call and the op of each.
+    commands: Vec<Command>,
+    calls: Vec<(C, &'static str)>,
     /// A parent is here for as long as its side lane has a thread.
     sides: Arc<Mutex<HashMap<TaskId, VecDeque<Job>>>>,
 }
 
 impl<C: Call> Lane<C> {
     pub fn new(runner: Runner<C>) -> Self {
-        Self { runner, batch: Vec::new(), sides: Arc::default() }
+        Self { runner, commands: Vec::new(), calls: Vec::new(), sides: Arc::default() }
     }
 
     /// Runs an op after all that came before it.
@@ -44,22 +46,22 @@ impl<C: Call> Lane<C> {
             let runner = self.runner.clone();
             return self.step_aside(parent, move || runner.run(Op(Kind::Command(command)), call));
         }
-        self.batch.push((call, *command));
+        self.calls.push((call, command.op()));
+        self.commands.push(*command);
         // So that a flood of calls gets its first replies early.
-        if self.batch.len() == BATCH_MAX {
+        if self.calls.len() == BATCH_MAX {
             self.flush();
         }
     }
 
     /// Sends the commands that have gathered.
     pub fn flush(&mut self) {
-        if self.batch.is_empty() {
+        if self.calls.is_empty() {
             return;
         }
-        let (calls, commands): (Vec<_>, Vec<_>) = self.batch.drain(..).unzip();
         let (ledger, mut erasures) = (self.runner.ledger(), Vec::new());
-        let ops: Vec<_> = commands.iter().map(Command::op).collect();
-        for ((call, op), done) in calls.into_iter().zip(ops).zip(ledger.commit_all(commands)) {
+        // If that panics, no call is left to be given a later command's reply.
+        for ((call, op), done) in self.calls.drain(..).zip(ledger.commit_all(&mut self.commands)) {
             match done {
                 Ok(done) if done.erases() && call.may_be_overtaken() => erasures.push((call, done)),
                 done => reply(ledger, call, op, done),

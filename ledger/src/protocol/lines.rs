@@ -92,7 +92,7 @@ impl<W: Write> Session<'_, W> {
         let mut line = Vec::new();
         for number in 0.. {
             // Never wait for input with a reply owed.
-            if !input.buffer().contains(&b'\n') {
+            if memchr::memchr(b'\n', input.buffer()).is_none() {
                 self.flush()?;
             }
             let (id, op) = match read(input, &mut line)? {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use batonlog_core::json::{self, from_fields};
+use batonlog_core::json::{self, RawFields, from_fields};
 use batonlog_core::{Command, HandoffState, Position, Refusal, Status, TaskId};
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -93,11 +93,22 @@ impl Op {
     }
 
     pub(super) fn from_line(line: &[u8]) -> Parsed {
-        let request =
-            str::from_utf8(line).map_err(|error| bad(format!("the line is not UTF-8: {error}"))).and_then(
-                |line| json::parse(line).map_err(|error| bad(format!("the line is not JSON: {error}"))),
-            );
-        request.map_or_else(|error| (None, Err(error)), Self::from_value)
+        let line = match str::from_utf8(line) {
+            Ok(line) => line,
+            Err(error) => return (None, Err(bad(format!("the line is not UTF-8: {error}")))),
+        };
+        Self::plain_command(line).unwrap_or_else(|| match json::parse(line) {
+            Ok(request) => Self::from_value(request),
+            Err(error) => (None, Err(bad(format!("the line is not JSON: {error}")))),
+        })
+    }
+
+    /// Nearly every line is a command with nothing wrong, which is read with no `Value` in between.
+    fn plain_command(line: &str) -> Option<Parsed> {
+        let mut fields: RawFields<'_> = serde_json::from_str(line).ok()?;
+        let id = fields.remove("id").map_or(Ok(None), Option::deserialize).ok()?;
+        let op = <&str>::deserialize(fields.remove("op")?).ok()?;
+        Some((id, Ok(Self(Kind::Command(Command::from_raw_fields(op, fields)?.into())))))
     }
 
     pub(super) fn from_value(request: Value) -> Parsed {

@@ -26,11 +26,7 @@ impl Op {
             Kind::Command(command) => {
                 let done = ledger.send((**command).clone())?;
                 let position = done.position;
-                return Ok(Look {
-                    found: Fields::accepted(command.op(), done),
-                    position,
-                    topics: Vec::new(),
-                });
+                return Ok(settled(Fields::accepted(command.op(), done), position));
             }
             Kind::Hello { at } => {
                 let (host, position) = (ledger.host(), ledger.head()?.position);
@@ -44,21 +40,13 @@ impl Op {
             }
             Kind::Query { query, at: None } => match ledger.ask_at_head(query.clone())? {
                 (Answer::Recovery(report), position) => {
-                    return Ok(Look {
-                        found: Fields::recovery(report, position),
-                        position,
-                        topics: Vec::new(),
-                    });
+                    return Ok(settled(Fields::recovery(report, position), position));
                 }
                 (answer, position) => (answered(answer), position),
             },
             Kind::Leave => ledger.close().map(|()| (json!({}), ledger.courier().seen().position))?,
             Kind::Events(filter) if filter.patience().is_zero() => {
-                return Ok(Look {
-                    found: Fields::events(ledger, filter.clone()),
-                    position: 0,
-                    topics: Vec::new(),
-                });
+                return Ok(settled(Fields::events(ledger, filter.clone()), 0));
             }
             Kind::Events(filter) => {
                 return Ok(ledger.look_for_events(filter)?.map(|()| Fields::events(ledger, filter.clone())));
@@ -72,8 +60,13 @@ impl Op {
             }
             Kind::Commits { after } => return commits(ledger, *after),
         };
-        Ok(Look { found: at(fields, position), position, topics: Vec::new() })
+        Ok(settled(at(fields, position), position))
     }
+}
+
+/// An answer that no later commit would change.
+fn settled(found: Fields, position: Position) -> Look<Fields> {
+    Look { found, position, topics: Vec::new() }
 }
 
 fn answered(answer: Answer) -> Value {

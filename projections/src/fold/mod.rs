@@ -3,6 +3,7 @@
 mod spending;
 mod tasks;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use batonlog_core::{
@@ -64,11 +65,12 @@ impl State {
         if let (Some(keyed), Some(_), false) = (&commit.keyed, &commit.reply, self.forgets_keys) {
             self.keys.insert(keyed.key.clone(), position, position);
         }
+        self.extend_trail(commit);
         Ok(())
     }
 
     /// The task that the command behind an event was about, if it can still have an owner. A delivery to a parent is about the child.
-    fn speaks_for(&self, event: &Event) -> Lookup<Option<TaskId>> {
+    fn speaks_for<'a>(&self, event: &'a Event) -> Lookup<Option<Cow<'a, TaskId>>> {
         Ok(match event {
             Event::Resumed { task, .. }
             | Event::Sent { task, .. }
@@ -80,11 +82,13 @@ impl State {
             | Event::Switched { task, .. }
             | Event::Mirrored { task, .. }
             | Event::Delegated { parent: task, .. }
-            | Event::Prepared { parent: task, .. } => Some(task.clone()),
+            | Event::Prepared { parent: task, .. } => Some(Cow::Borrowed(task)),
             Event::CommitFailed { task, .. }
             | Event::Aborted { task, .. }
             | Event::Reconciled { task, .. }
-            | Event::Discarded { task, .. } => self.handoff(task)?.map(|handoff| handoff.parent.clone()),
+            | Event::Discarded { task, .. } => {
+                self.handoff(task)?.map(|handoff| Cow::Owned(handoff.parent.clone()))
+            }
             _ => None,
         })
     }
@@ -191,13 +195,13 @@ impl State {
                 self.change(task, |task, _| task.inbox.last = *n)
             }
             Event::Acknowledged { task, through, messages, .. } => {
-                self.change(task, |task, _| {
+                let (inbox, messages) = self.change(task, |task, _| {
                     task.inbox.acknowledged = *through;
                     task.messages.acknowledged = messages.unwrap_or(task.messages.acknowledged);
+                    (task.inbox, task.messages)
                 })?;
-                let row = self.linked(task)?;
-                self.inboxes.keep_last(task, row.inbox.len());
-                self.messages.keep_last(task, row.messages.len());
+                self.inboxes.keep_last(task, inbox.len());
+                self.messages.keep_last(task, messages.len());
                 Ok(())
             }
             Event::Annotated { task, labels, .. } => {

@@ -115,20 +115,18 @@ impl State {
     }
 
     /// Changes a task, so that its parent and its root hear of it.
-    pub(super) fn change(&mut self, id: &TaskId, edit: impl FnOnce(&mut Task, Moment)) -> Lookup<()> {
-        let (before, after) = self.amend(id, |task, now| {
+    pub(super) fn change<T>(&mut self, id: &TaskId, edit: impl FnOnce(&mut Task, Moment) -> T) -> Lookup<T> {
+        let (before, edited, after) = self.amend(id, |task, now| {
             let before = Ties::of(task);
             (task.changed, task.as_imported) = (now, false);
-            edit(task, now);
-            (before, Ties::of(task))
+            (before, edit(task, now), Ties::of(task))
         })?;
-        self.retie(id, before, after)
+        self.retie(id, before, after).map(|()| edited)
     }
 
     /// Notes a sign of life, if this host owns the task.
     pub(super) fn hear(&mut self, host: HostId, id: &TaskId) -> Lookup<()> {
-        // A row that is still held would be copied to be changed.
-        let is_owner = self.linked(id)?.is_owned_by(host);
+        let is_owner = self.tasks.at_hand(id).is_some_and(|task| task.is_owned_by(host));
         if is_owner { self.amend(id, |task, now| task.seen = Some(now.time)) } else { Ok(()) }
     }
 
@@ -140,7 +138,7 @@ impl State {
             let edited = edit(task, now);
             match task.status() {
                 Status::Active if was != Status::Active => task.seen = Some(now.time),
-                Status::Completed => {
+                Status::Completed if task.limits.is_some() => {
                     set_allowance(task, task.allowance().without(&[LimitName::TimeoutMs, LimitName::IdleMs]))
                 }
                 _ => {}

@@ -27,7 +27,7 @@ pub struct Layers(pub BTreeMap<Vec<u8>, Vec<Vec<u8>>>);
 
 impl Layers {
     pub fn push(&mut self, rows: Rows) {
-        rows.into_iter().for_each(|(key, value)| self.0.entry(key).or_default().push(value));
+        rows.iter().for_each(|(key, value)| self.0.entry(key.into()).or_default().push(value.into()));
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use batonlog_core::command::{Abort, Ack, Annotate, Charge, Complete, Delegate, Prepare, Resume, Start};
 use batonlog_core::{ParentRecord, View};
-use batonlog_projections::{Mentions, State};
+use batonlog_projections::{State, mentions_in};
 use batonlog_replay::{decide, replay};
 
 use crate::archive::Layers;
@@ -23,7 +23,7 @@ fn history(keeping: Keeping) -> Ledger {
 
 /// The keys of the next checkpoint, which the state then rests on.
 fn written(ledger: &mut Ledger, layers: &mut Layers) -> Vec<String> {
-    let rows = ledger.state.checkpoint(&Mentions::default()).rows;
+    let rows = ledger.state.cut().checkpoint().rows;
     let keys = rows.iter().map(|(key, _)| key.escape_ascii().to_string()).collect();
     layers.push(rows);
     ledger.state.rest_on(Arc::new(layers.clone()), ledger.log.len() as u64);
@@ -52,8 +52,8 @@ fn no_text_is_in_a_checkpoint() {
     ledger.accept(Start::new().task("P").title("secret").data(serde_json::json!("secret")));
     ledger.accept(Delegate::new("P").child("C").title("secret"));
     ledger.accept(Complete::new("C").result("secret"));
-    let checkpoint = ledger.state.checkpoint(&Mentions::default());
-    let mut parts = checkpoint.rows.iter().map(|(_, row)| row).chain([&checkpoint.unfinished]);
+    let checkpoint = ledger.state.cut().checkpoint();
+    let mut parts = checkpoint.rows.iter().map(|(_, row)| row).chain([&checkpoint.unfinished[..]]);
     assert!(parts.all(|bytes| !String::from_utf8_lossy(bytes).contains("secret")));
 }
 
@@ -75,12 +75,14 @@ fn finished_rows_leave_memory_once_an_archive_has_them() {
 #[test]
 fn mentions_are_found_across_checkpoints() {
     let (ledger, mut layers) = (history(Keeping::InMemory), Layers::default());
+    let mut state = State::default();
+    state.keep_trail(None);
     for commits in ledger.log.chunks(2) {
-        let mut mentions = Mentions::default();
-        commits.iter().for_each(|commit| mentions.note(commit));
-        layers.push(State::default().checkpoint(&mentions).rows);
+        commits.iter().for_each(|commit| replay(&mut state, commit).unwrap());
+        layers.push(state.cut().checkpoint().rows);
+        state.rest_on(Arc::new(layers.clone()), state.now().position);
     }
-    let of = |task: &str, after| Mentions::of(&layers, &task.into(), after).unwrap();
+    let of = |task: &str, after| mentions_in(&layers, &task.into(), after).unwrap();
     assert_eq!(
         [of("P", 0), of("C", 0), of("C", 2), of("D", 4), of("X", 0)],
         [&[1, 3][..], &[2, 3], &[3], &[5], &[]]
@@ -89,8 +91,7 @@ fn mentions_are_found_across_checkpoints() {
 
 #[test]
 fn a_damaged_row_is_an_error_and_never_an_absent_task() {
-    let (checkpoint, mut layers) =
-        (history(Keeping::InMemory).state.checkpoint(&Mentions::default()), Layers::default());
+    let (checkpoint, mut layers) = (history(Keeping::InMemory).state.cut().checkpoint(), Layers::default());
     layers.push(checkpoint.rows);
     layers.0.get_mut(&b"TC"[..]).unwrap()[0].pop();
     let restore = |unfinished| State::default().restore(Arc::new(layers.clone()), unfinished, 0);

@@ -23,6 +23,13 @@ fn the_digest_is_of_the_sorted_compact_json() {
         r#"{"child":"C","data":{"a":[1,null],"b":"é"},"op":"delegate","parent":"P","profile":{"set":"x"}}"#;
     let line = r#"delegate parent=P profile={"set":"x"} data={"b":"é","a":[1,null]} child=C key=k"#;
     assert_eq!(content(line), blake3::hash(json.as_bytes()).into());
+    // The record's own fields are declared in another order.
+    let record = r#"{"action":"a","awaiting":"C","children":["C"],"status":"s"}"#;
+    let json = format!(r#"{{"child":"C","observed":{record},"op":"reconcile"}}"#);
+    assert_eq!(
+        content(&format!("reconcile child=C observed={record}")),
+        blake3::hash(json.as_bytes()).into()
+    );
 }
 
 #[test]

@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use batonlog_core::rules::{Decision, HostEnd};
 use batonlog_core::{Command, Commit, Host, HostId, Moment, Position, Reply, TaskId, Time, View, stored};
-use batonlog_projections::{Checkpoint, Glance, Mentions, State};
+use batonlog_projections::{Checkpoint, Glance, State};
 use batonlog_replay::{commit_of, decide, end_of, expiry_of, replay, replay_with_changes};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::archive::{Layers, Log};
+use crate::cuts::Cutter;
 
 /// What becomes of the state after each commit. No answer may depend on it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -36,6 +37,7 @@ pub struct Ledger {
     plain: State,
     /// The same again, from the last checkpoint.
     writer: State,
+    cutter: Cutter,
     /// The time of the next commit, once the test has taken the clock in hand.
     pub clock: Option<Time>,
 }
@@ -66,6 +68,7 @@ impl Ledger {
         let state = State::default().over(shared_log.clone());
         Self {
             writer: state.clone(),
+            cutter: Cutter::new(1),
             state,
             log: Vec::new(),
             shared_log,
@@ -140,6 +143,7 @@ impl Ledger {
         );
         self.log.push(commit);
 
+        self.cutter.follow(&self.log);
         self.keep();
         assert_eq!(
             self.answers(&self.state),
@@ -153,7 +157,7 @@ impl Ledger {
         let Some(commit) = self.log.last().filter(|_| self.keeping != Keeping::InMemory) else { return };
         let earlier = Arc::new(self.layers.clone());
         replay(&mut self.writer, commit).unwrap();
-        let Checkpoint { unfinished, rows } = self.writer.checkpoint(&Mentions::default());
+        let Checkpoint { unfinished, rows } = self.writer.cut().checkpoint();
         self.layers.push(rows);
         let archive = Arc::new(self.layers.clone());
         let empty = State::default().over(self.shared_log.clone());

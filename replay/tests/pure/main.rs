@@ -3,6 +3,7 @@
 mod appends;
 mod archive;
 mod checkpoints;
+mod cuts;
 mod format;
 mod keys;
 mod ledger;

@@ -118,8 +118,11 @@ impl Player {
     }
 
     fn command(&mut self, caller: &Host, op: &str, fields: Fields) -> Result<Value, Refusal> {
-        // A host sends its commands to the keeper in this form.
-        let command = through_bincode(&Command::from_fields(op, fields)?);
+        let text = json!(fields).to_string();
+        let quick = serde_json::from_str(&text).ok().and_then(|raw| Command::from_raw_fields(op, raw));
+        let command = Command::from_fields(op, fields);
+        assert!(quick.is_none() || quick == command.clone().ok(), "{op} {text}");
+        let command = through_bincode(&command?);
         let decision = self.ledger.send(caller, &command);
         let mut reply = json!(through_json(&decision.outcome)?.fields_for(op));
         reply["position"] = decision.replayed.unwrap_or(self.ledger.state.now().position).into();

@@ -108,3 +108,25 @@ fn evidence_lists_the_last_children_and_digests_the_rest() {
     assert_eq!(long.children.concat(), "abcdefghijklmnop");
     assert_eq!((earlier.count, earlier.digest), (2, Digest::from(blake3::hash(br#"["x","y"]"#))));
 }
+
+#[test]
+fn the_quick_reading_of_a_command_agrees_with_the_careful_one_or_leaves_it_to_that() {
+    use batonlog_core::Command;
+    for (op, fields, is_quick) in [
+        ("start", r#"{"task": "P", "title": "a \"b\" \u00e9", "data": {"b": [1.0], "a": null}}"#, true),
+        ("start", r#"{"task": "first", "task": "last", "title": null, "unknown": null}"#, true),
+        ("charge", r#"{"task": "P", "usd": 1.0}"#, true),
+        ("ack", r#"{"task": "P", "messages": 1}"#, true),
+        ("ack", r#"{"task": "P", "through": null}"#, false),
+        ("reconcile", r#"{"child": "C", "observed": null}"#, false),
+        ("charge", r#"{"task": "P", "tokens_in": 1200.0}"#, false),
+        ("charge", r#"{"task": "P", "usd": -0.0}"#, false),
+        ("start", r#"{"title": "cut \ud83d"}"#, false),
+        ("start", r#"{"titel": "x"}"#, false),
+        ("tasks", "{}", false),
+    ] {
+        let careful = Command::from_fields(op, serde_json::from_str(&mend_surrogates(fields)).unwrap());
+        let quick = Command::from_raw_fields(op, serde_json::from_str(fields).unwrap());
+        assert_eq!(quick, is_quick.then(|| careful.unwrap()), "{op} {fields}");
+    }
+}

@@ -125,7 +125,8 @@ impl<'a> Columns<'a> {
             let events = if commit.remnant().is_some() { &[][..] } else { &commit.events };
             let json = serde_json::to_string(events).map_err(|error| Error::Storage(error.to_string()))?;
             // `jsonb` cannot hold a NUL. Backslashes are respelt first, so that what is left of `\u0000` is one.
-            columns.events.push(json.replace(r"\\", r"\u005c").replace(r"\u0000", r"\ufffd").into());
+            let without_nul = || json.replace(r"\\", r"\u005c").replace(r"\u0000", r"\ufffd");
+            columns.events.push(if json.contains(r"\u0000") { without_nul() } else { json }.into());
             columns.times.push(UNIX_EPOCH + Duration::from_micros(commit.time.micros() as u64));
             columns.hosts.push(commit.host.as_bytes().into());
             columns.records.push(record.bytes());

@@ -81,10 +81,10 @@ impl Session {
     ) -> Result<Advance, SqlError> {
         let queue = queue && Instant::now() >= self.queue_after;
         if queue
-            && !self.holding
-            && !self.contended
+            && (self.holding || !self.contended)
             && let Some(advance) = self.insert(seen, lives, new)?
         {
+            self.contended = std::mem::take(&mut self.holding);
             return Ok(advance);
         }
         let patience = if queue { TURN_WAIT_MAX.min(self.timeout / 2).as_millis() as i32 } else { 0 };
@@ -127,11 +127,15 @@ impl Session {
                 AND NOT EXISTS (SELECT FROM batonlog.commits WHERE ledger = $1 AND position = $2 + 1)
                 AND pg_try_advisory_xact_lock($5, ledger)
                 AND NOT EXISTS (SELECT FROM unnest($7::bigint[]) AS life WHERE pg_try_advisory_xact_lock_shared(life))
-            ON CONFLICT DO NOTHING RETURNING NOT pg_try_advisory_xact_lock($6, ledger)";
+            RETURNING NOT pg_try_advisory_xact_lock($6, ledger), CASE WHEN $12 THEN pg_advisory_unlock($5, ledger) END";
         let (log, position, hash) = (self.log.0, seen.position as i64, &seen.hash.as_bytes()[..]);
+        let (backend, holding) = (self.backend, self.holding);
         let rows = self.connection.query(
             sql,
-            &[&log, &position, &hash, &self.backend, &TURN, &LISTENING, &lives, time, host, record, events],
+            &[
+                &log, &position, &hash, &backend, &TURN, &LISTENING, &lives, time, host, record, events,
+                &holding,
+            ],
         )?;
         let news = News::ending_at(seen);
         Ok(rows.first().map(|row| Advance { news, appended: true, dead: Vec::new(), heard: row.get(0) }))

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::limits::LINE_BYTES_MAX;
 use crate::protocol::{self, Fields, Op};
 use crate::{Error, Refusal};
-use batonlog_core::json::{from_fields, mend_surrogates};
+use batonlog_core::json::{self, from_fields};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
@@ -72,7 +72,7 @@ pub(super) fn parse(op: &str, fields: &str) -> Result<Map<String, Value>, Refusa
 }
 
 fn object(op: &str, fields: &str) -> Result<Map<String, Value>, Refusal> {
-    let problem = match serde_json::from_str(&mend_surrogates(fields)) {
+    let problem = match json::parse(fields) {
         Ok(Value::Object(fields)) => return Ok(fields),
         Ok(_) => format!("`{op}` takes one object"),
         Err(error) => format!("`{op}`: {error}"),

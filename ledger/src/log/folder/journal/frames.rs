@@ -8,7 +8,8 @@ use batonlog_core::Position;
 use super::format::{FRAME_HEADER_BYTES, FRAME_MAGIC, FrameHeader};
 use crate::log::record::Record;
 
-const BUFFER_BYTES: usize = 64 << 10;
+/// Small, since most reads want one commit. A long frame goes past it.
+const BUFFER_BYTES: usize = 8 << 10;
 static ZEROS: [u8; BUFFER_BYTES] = [0; BUFFER_BYTES];
 
 pub(crate) struct Frame {

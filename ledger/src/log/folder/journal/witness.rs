@@ -19,6 +19,9 @@ use crate::{Error, Result};
 type Number = (u64, u64);
 type Header = [u8; FRAME_HEADER_BYTES];
 
+/// The frame of a usual commit is shorter than this.
+const NEAR_BYTES: usize = 1 << 10;
+
 pub(crate) struct Witness {
     path: PathBuf,
     /// While it is open, no other file can have its number.
@@ -82,9 +85,10 @@ impl Witness {
     }
 
     pub fn saw_frame_at(&self, offset: u64) {
+        let mut header = Header::default();
         // In a journal with no frame, the bytes there are about to change.
-        let header = self.read::<FRAME_HEADER_BYTES>(offset).ok().flatten().filter(|header| header[0] != 0);
-        *lock(&self.last) = header.map(|header| (offset, header));
+        let is_a_frame = self.read(offset, &mut header).unwrap_or(false) && header[0] != 0;
+        *lock(&self.last) = is_a_frame.then_some((offset, header));
     }
 
     /// Fails for good once the folder is not the one that was opened. Call it before each write by path.
@@ -135,17 +139,30 @@ impl Witness {
             return Ok(Some("replaced"));
         }
         let last = *lock(&self.last);
-        let kept =
-            last.map_or(Ok(true), |(offset, header)| self.read(offset).map(|now| now == Some(header)))?;
-        let blank = end.map_or(Ok(true), |end| self.read(end).map(|now| now == Some([0])))?;
+        let (kept, blank) = match (last, end) {
+            // Before each commit, so one read serves for both.
+            (Some((offset, header)), Some(end)) if (offset..offset + NEAR_BYTES as u64).contains(&end) => {
+                let now = &mut [0; NEAR_BYTES][..=(end - offset) as usize];
+                (self.read(offset, now)? && now.starts_with(&header), now.ends_with(&[0]))
+            }
+            _ => (
+                last.map_or(Ok(true), |(offset, header)| self.has(offset, header))?,
+                end.map_or(Ok(true), |end| self.has(end, [0]))?,
+            ),
+        };
         Ok((!kept || !blank).then_some("written over"))
     }
 
-    fn read<const N: usize>(&self, offset: u64) -> io::Result<Option<[u8; N]>> {
-        let mut bytes = [0; N];
-        match SharedFile::at(&self.file, offset).read_exact(&mut bytes) {
-            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Ok(None),
-            read => read.map(|()| Some(bytes)),
+    fn has<const N: usize>(&self, offset: u64, bytes: [u8; N]) -> io::Result<bool> {
+        let mut now = [0; N];
+        Ok(self.read(offset, &mut now)? && now == bytes)
+    }
+
+    /// False if the file ends first.
+    fn read(&self, offset: u64, bytes: &mut [u8]) -> io::Result<bool> {
+        match SharedFile::at(&self.file, offset).read_exact(bytes) {
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Ok(false),
+            read => read.map(|()| true),
         }
     }
 }
