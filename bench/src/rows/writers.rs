@@ -38,9 +38,16 @@ pub fn one(bench: &Bench) -> Result<Vec<Line>> {
         [&|| bare.sample(bench), &ledger, &|| bare.buffered(&bench.folder()?), &sqlite],
     )?;
     let median = || Line::new("one writer, median command", Series::medians(&ledger));
+    // On a noisy disk the short trial can choose the slower form, which would flatter the ledger.
+    let mut bares = [
+        (bare.name(), Series::medians(&disk)),
+        ("a bare write and `fdatasync`, buffered as the journal is".into(), Series::medians(&buffered)),
+    ];
+    bares.sort_by(|(_, a), (_, b)| a.median().total_cmp(&b.median()));
+    let [faster, slower] = bares.map(|(name, series)| median().beside(name, series));
     Ok(vec![
-        median().beside(bare.name(), Series::medians(&disk)).target(Target::AtMost(1.25)),
-        median().beside("the same, buffered as the journal is", Series::medians(&buffered)),
+        faster.target(Target::AtMost(1.25)),
+        slower,
         median().beside("SQLite", Series::medians(&sqlite)).target(Target::Under(1.0)),
         Line::new("one writer, p99", Series::p99s(&ledger))
             .beside("SQLite", Series::p99s(&sqlite))
