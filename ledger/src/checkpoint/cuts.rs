@@ -31,10 +31,9 @@ impl Cuts {
         let Some((_, cut, reached)) = lock(&self.0).extract_if(.., |(its, ..)| *its == due).next() else {
             return Ok(None);
         };
-        let head_at = |position| Ok(log.read(position - 1, 0)?.records.first().map(|record| record.head()));
-        let through: Result<_> = head_at(cut.end.position);
+        let through = log.head_at(cut.end.position);
         // A database that has failed over may have other commits than the state had.
-        let is_its_log = head_at(reached.position)? == Some(reached);
+        let is_its_log = log.head_at(reached.position)? == Some(reached);
         Ok(through?.filter(|_| is_its_log).map(|through| (cut, through)))
     }
 }

@@ -50,10 +50,8 @@ impl Stack {
         // Each begins where the last ended, so if the log has the end of one it has them all.
         while let Some(last) = stack.0.last() {
             let through = last.span.through;
-            match log.read(through.position - 1, 0) {
-                Ok(stretch) if stretch.records.first().is_some_and(|record| record.head() == through) => {
-                    break;
-                }
+            match log.head_at(through.position) {
+                Ok(head) if head == Some(through) => break,
                 Ok(_) => unsound.push(last.name().into()),
                 Err(Error::Damaged { .. }) => {}
                 Err(error) => return Err(error),

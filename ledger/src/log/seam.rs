@@ -18,6 +18,11 @@ pub(crate) trait Log: Send + Sync {
     /// After 0 they start with the first that it has. Damage is an error only when it is the next. The caller checks the chain.
     fn read(&self, after: Position, bytes: usize) -> Result<Stretch>;
 
+    /// The head that it had with the commit at this position, which is not 0. None if it has no such commit.
+    fn head_at(&self, position: Position) -> Result<Option<Head>> {
+        Ok(self.read(position - 1, 0)?.records.first().map(Record::head))
+    }
+
     /// The time by the clock that decides its expiries.
     fn now(&self) -> Result<Time> {
         Ok(crate::clock::now())
