@@ -25,6 +25,7 @@
 
 mod checkpoint;
 mod clock;
+mod connection;
 mod engine;
 mod error;
 mod handoff;

@@ -9,8 +9,8 @@ use batonlog_core::{Command, Head, Host, HostId, Position, Text};
 use batonlog_projections::State;
 
 use crate::engine::Engine;
+use crate::engine::request::Request;
 use crate::keeper::peer::Peer;
-use crate::keeper::request::Request;
 use crate::keeper::wire;
 use crate::log::MemoryStore;
 pub use crate::log::folder::disk::{Disk, DiskFile, OsDisk};

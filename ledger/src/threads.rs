@@ -11,7 +11,7 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 /// Turns a panic into its message. The caller throws away whatever `work` was changing.
-pub(crate) fn unpanicked<T>(work: impl FnOnce() -> T) -> Result<T, String> {
+pub(crate) fn catch_panic<T>(work: impl FnOnce() -> T) -> Result<T, String> {
     catch_unwind(AssertUnwindSafe(work)).map_err(|panic| format!("a panic: {}", message(&*panic)))
 }
 
@@ -22,13 +22,13 @@ fn message(panic: &(dyn Any + Send)) -> &str {
 
 /// Counts its rings, so that one between a look and a wait is not missed.
 #[derive(Default)]
-pub(crate) struct Bell {
+pub(crate) struct Signal {
     /// The rings, and whether anyone has begun to wait since the last.
     state: Mutex<(u64, bool)>,
     rung: Condvar,
 }
 
-impl Bell {
+impl Signal {
     pub fn rings(&self) -> u64 {
         lock(&self.state).0
     }

@@ -125,7 +125,7 @@ impl State {
     }
 
     /// Takes a longer archive, which ends at a position that this state has reached, and forgets what that has.
-    pub fn rest_on(&mut self, archive: Arc<dyn Archive>, end: Position) {
+    pub fn evict_to(&mut self, archive: Arc<dyn Archive>, end: Position) {
         (self.archive, self.rested) = (archive, end);
         self.trail.iter_mut().for_each(|trail| trail.forget_through(end));
         self.tasks.forget_through(end);
@@ -139,7 +139,7 @@ impl State {
     }
 
     /// Where its archive ends. It has in memory all that came after.
-    pub fn rested(&self) -> Position {
+    pub fn evicted_through(&self) -> Position {
         self.rested
     }
 }

@@ -9,7 +9,7 @@ use batonlog_core::Head;
 use batonlog_projections::{Schedule, State};
 
 use super::cuts::Cuts;
-use super::stack::Stack;
+use super::stack::CheckpointStack;
 use super::writer::{catch_up, reload};
 use crate::Result;
 use crate::log::Log;
@@ -23,7 +23,7 @@ const BUSY: (u64, Duration) = (500, Duration::from_millis(25));
 pub(crate) struct Checkpointer {
     log: Arc<dyn Log>,
     /// The host's state rests on these, or on the first of them.
-    stack: Stack,
+    stack: CheckpointStack,
     cuts: Arc<Cuts>,
     /// No round begins before the state's work is this.
     due: u64,
@@ -32,15 +32,15 @@ pub(crate) struct Checkpointer {
 
 impl Checkpointer {
     /// Takes up a log's checkpoints, less any that `earlier` found damaged. With `anew`, it discards them all.
-    pub fn open(log: Arc<dyn Log>, earlier: Stack, anew: bool) -> Result<Self> {
+    pub fn open(log: Arc<dyn Log>, earlier: CheckpointStack, anew: bool) -> Result<Self> {
         if let Some(files) = log.files().filter(|_| anew) {
             files.names()?.iter().try_for_each(|name| files.remove(name))?;
         }
-        let stack = reload(if anew { Stack::default() } else { earlier }, &*log)?;
+        let stack = reload(if anew { CheckpointStack::default() } else { earlier }, &*log)?;
         Ok(Self { due: stack.schedule(&*log).short_due(), log, stack, cuts: Arc::default(), round: None })
     }
 
-    pub fn stack(&self) -> &Stack {
+    pub fn stack(&self) -> &CheckpointStack {
         &self.stack
     }
 
@@ -104,10 +104,10 @@ impl Checkpointer {
         }
         let schedule = stack.schedule(&*self.log);
         // A state that has all since the last long one keeps it, to cut the next from.
-        let has_it_all = state.rested() <= schedule.last_long.position;
+        let has_it_all = state.evicted_through() <= schedule.last_long.position;
         let end = if has_it_all { schedule.last_long } else { schedule.last }.position;
-        if end > state.rested() {
-            state.rest_on(Arc::new(stack.through(end)), end);
+        if end > state.evicted_through() {
+            state.evict_to(Arc::new(stack.through(end)), end);
         }
         (self.due, self.stack) = (schedule.short_due(), stack);
         Ok(())
@@ -217,7 +217,7 @@ mod tests {
     /// How many a host writes for a log that cannot be folded, once its state has reached the head that `head` gives.
     fn written(head: fn(Head) -> Head) -> usize {
         let (mut store, mut state, mut last) = (MemoryStore::default(), State::default(), Head::default());
-        let checkpointer = Checkpointer::open(store.log(), Stack::default(), false).unwrap();
+        let checkpointer = Checkpointer::open(store.log(), CheckpointStack::default(), false).unwrap();
         checkpointer.attend(&mut state);
         for position in 1..=SPACING + 1 {
             let commit = Commit::new(Moment { position, ..Moment::default() }, HostId::default(), Vec::new());

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::fences::Fences;
 use super::filter::{self, Print};
 use super::pages::{PAGE_BYTES, Pages, Section, paginate};
-use crate::log::{Files, StoredFile};
+use crate::log::{CheckpointStore, StoredFile};
 use crate::threads::lock;
 use crate::{Error, Result};
 
@@ -103,7 +103,7 @@ impl CheckpointFile {
     }
 
     /// Each is none if it is damaged or gone.
-    pub fn open_all(files: &dyn Files, names: &[String]) -> Result<Vec<Option<Self>>> {
+    pub fn open_all(files: &dyn CheckpointStore, names: &[String]) -> Result<Vec<Option<Self>>> {
         let opened = if names.is_empty() { Vec::new() } else { files.open_all(names, PAGE_BYTES)? };
         names.iter().zip(opened).map(|(name, (file, page))| Self::open(name, file, &page)).collect()
     }

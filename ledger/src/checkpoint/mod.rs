@@ -7,13 +7,13 @@ mod cuts;
 mod fences;
 mod file;
 mod filter;
+mod log_with_checkpoints;
 mod pages;
-mod reel;
 mod stack;
 mod writer;
 
 pub(crate) use self::checkpointer::Checkpointer;
 pub(crate) use self::file::{CheckpointFile, Span};
-pub(crate) use self::reel::Reel;
-pub(crate) use self::stack::Stack;
+pub(crate) use self::log_with_checkpoints::LogWithCheckpoints;
+pub(crate) use self::stack::CheckpointStack;
 pub(crate) use self::writer::write_all;

@@ -10,14 +10,14 @@ use batonlog_projections::{Archive, Schedule, Visit, VisitRow};
 
 use super::file::{CheckpointFile, Span, unreadable};
 use super::filter::Print;
-use crate::log::{Files, Log};
+use crate::log::{CheckpointStore, Log};
 use crate::{Error, Result};
 
 /// Oldest first.
 #[derive(Clone, Default)]
-pub(crate) struct Stack(Vec<Arc<CheckpointFile>>);
+pub(crate) struct CheckpointStack(Vec<Arc<CheckpointFile>>);
 
-impl Stack {
+impl CheckpointStack {
     /// The longest run that a log has, in the fewest files, and the names of those that are damaged or not its own.
     ///
     /// The files of this stack are used again.
@@ -88,7 +88,7 @@ impl Stack {
     /// When the next are due in this log. In one with no place for them, none ever is.
     pub fn schedule(&self, log: &dyn Log) -> Schedule {
         let last_long = self.0.iter().rfind(|file| file.span.long).map(|file| file.span.boundary());
-        let spacing = log.files().map_or(u64::MAX >> 8, Files::spacing);
+        let spacing = log.files().map_or(u64::MAX >> 8, CheckpointStore::spacing);
         Schedule { spacing, last: self.end().boundary(), last_long: last_long.unwrap_or_default() }
     }
 
@@ -126,7 +126,7 @@ fn unavailable(error: Error) -> Unavailable {
     Unavailable(error.to_string())
 }
 
-impl Archive for Stack {
+impl Archive for CheckpointStack {
     fn versions(&self, key: &[u8], visit: Visit<'_>) -> Lookup<()> {
         let print = Print::of(key);
         for file in self.0.iter().rev() {

@@ -10,9 +10,9 @@ use batonlog_replay::Cursor;
 
 use super::cuts::Cuts;
 use super::file::{CheckpointFile, Span};
-use super::reel::Reel;
-use super::stack::Stack;
-use crate::log::{Files, Log};
+use super::log_with_checkpoints::LogWithCheckpoints;
+use super::stack::CheckpointStack;
+use crate::log::{CheckpointStore, Log};
 use crate::{Error, Result};
 
 /// Writes all the checkpoints of a log that has just been filled.
@@ -20,7 +20,7 @@ pub(crate) fn write_all(log: Arc<dyn Log>) -> Result<()> {
     catch_up(&log, &Cuts::default(), &|| u64::MAX).map(drop)
 }
 
-pub(super) fn reload(stack: Stack, log: &dyn Log) -> Result<Stack> {
+pub(super) fn reload(stack: CheckpointStack, log: &dyn Log) -> Result<CheckpointStack> {
     let (stack, unsound) = stack.reload(log)?;
     for (name, files) in unsound.iter().filter_map(|name| Some((name, log.files()?))) {
         tracing::warn!(name, "a checkpoint is damaged, and will be written again");
@@ -30,9 +30,13 @@ pub(super) fn reload(stack: Stack, log: &dyn Log) -> Result<Stack> {
 }
 
 /// Writes those that are due by the work that `reached` gives, and returns what the log then has.
-pub(super) fn catch_up(log: &Arc<dyn Log>, cuts: &Cuts, reached: &dyn Fn() -> u64) -> Result<Stack> {
-    let Some(files) = log.files() else { return Ok(Stack::default()) };
-    let (mut stack, mut written, mut log_work) = (Stack::default(), 0, u64::MAX);
+pub(super) fn catch_up(
+    log: &Arc<dyn Log>,
+    cuts: &Cuts,
+    reached: &dyn Fn() -> u64,
+) -> Result<CheckpointStack> {
+    let Some(files) = log.files() else { return Ok(CheckpointStack::default()) };
+    let (mut stack, mut written, mut log_work) = (CheckpointStack::default(), 0, u64::MAX);
     loop {
         stack = reload(stack, &**log)?;
         if stack.end().through.position < written {
@@ -43,16 +47,16 @@ pub(super) fn catch_up(log: &Arc<dyn Log>, cuts: &Cuts, reached: &dyn Fn() -> u6
         let _span = tracing::debug_span!("checkpoint", after = due.after, long = due.long).entered();
         let before = stack.through(due.after);
         let (after, cut) = (before.end().through, cuts.take(due, &**log).transpose());
-        let (cut, through) = match cut.or_else(|| fold(Reel::new(log.clone(), before), due.work).transpose())
-        {
-            // The next turn leaves that one out, and writes it again.
-            Some(Err(_)) if stack.is_damaged() => continue,
-            Some(cut) => cut?,
-            None => {
-                log_work = due.work - 1;
-                continue;
-            }
-        };
+        let (cut, through) =
+            match cut.or_else(|| fold(LogWithCheckpoints::new(log.clone(), before), due.work).transpose()) {
+                // The next turn leaves that one out, and writes it again.
+                Some(Err(_)) if stack.is_damaged() => continue,
+                Some(cut) => cut?,
+                None => {
+                    log_work = due.work - 1;
+                    continue;
+                }
+            };
         let span = Span::of(&cut, after, through, due.long);
         files.put(&span.name(), &CheckpointFile::build(span, cut))?;
         written = through.position;
@@ -60,11 +64,11 @@ pub(super) fn catch_up(log: &Arc<dyn Log>, cuts: &Cuts, reached: &dyn Fn() -> u6
     prune(files, &stack, stack.schedule(&**log).last_long.position).map(|()| stack)
 }
 
-/// The stretch that follows a reel's last checkpoint, and ends once the work is `due`. None if the log ends first.
-fn fold(reel: Reel, due: u64) -> Result<Option<(Cut, Head)>> {
-    let after = reel.stack.end().through.position;
+/// The stretch that follows a source's last checkpoint, and ends once the work is `due`. None if the log ends first.
+fn fold(source: LogWithCheckpoints, due: u64) -> Result<Option<(Cut, Head)>> {
+    let after = source.stack.end().through.position;
     tracing::debug!(after, "folding a checkpoint from the log");
-    let mut cursor = Cursor::before(reel, Position::MAX)?;
+    let mut cursor = Cursor::before(source, Position::MAX)?;
     cursor.state().keep_trail(None);
     while cursor.holder().work() < due && cursor.origin() == after {
         if cursor.step()?.is_none() {
@@ -78,7 +82,7 @@ fn fold(reel: Reel, due: u64) -> Result<Option<(Cut, Head)>> {
 }
 
 /// Removes the files that the long ones up to `covered` have replaced.
-fn prune(files: &dyn Files, stack: &Stack, covered: Position) -> Result<()> {
+fn prune(files: &dyn CheckpointStore, stack: &CheckpointStack, covered: Position) -> Result<()> {
     for name in files.names()? {
         let replaced = Span::positions_in(&name).is_some_and(|(after, _)| after < covered);
         if replaced && stack.files().iter().all(|file| file.name() != name) {

@@ -4,7 +4,7 @@ use batonlog_core::{Lookup, Position, TaskId, View};
 use batonlog_projections::State;
 
 use super::storage::Storage;
-use crate::keeper::request::Changes;
+use crate::engine::request::Changes;
 use crate::log::Fault;
 
 /// Those of one page.

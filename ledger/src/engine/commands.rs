@@ -6,10 +6,10 @@ use batonlog_core::{Command, Host, Position, View};
 
 use super::Served;
 use super::draft::Draft;
-use super::projector::Projector;
+use super::transactor::Transactor;
 use crate::Error;
 use crate::clock::new_id;
-use crate::keeper::request::{Accepted, Body, Outcome, Response, Trouble};
+use crate::engine::request::{Accepted, Body, Outcome, Response, Trouble};
 use crate::log::{Fault, Store};
 
 pub(crate) struct Submission {
@@ -18,7 +18,7 @@ pub(crate) struct Submission {
     pub commands: Arc<[Command]>,
 }
 
-impl Projector {
+impl Transactor {
     pub(super) fn submit(&mut self, submissions: &[Submission]) -> Vec<Served> {
         let mut served = Vec::with_capacity(submissions.len());
         for together in submissions.chunks(self.store().commands_max()) {

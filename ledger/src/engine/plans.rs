@@ -7,14 +7,14 @@ use batonlog_core::{Digest, Head, Position, View};
 use batonlog_projections::mentions_in;
 use batonlog_replay::{Cursor, Survey, Trimming};
 
-use crate::checkpoint::{self, Reel, Stack};
-use crate::log::{Edition, Entries, Log, Purge, Rewrite};
+use crate::checkpoint::{self, CheckpointStack, LogWithCheckpoints};
+use crate::log::{Entries, Log, Purge, Rewrite, TrimmedLog};
 use crate::{Error, Result};
 
 /// A log, from the time that a rewrite has it to itself.
 pub(super) struct Planner {
-    reel: Reel,
-    present: Cursor<Reel>,
+    source: LogWithCheckpoints,
+    present: Cursor<LogWithCheckpoints>,
 }
 
 /// A trim that needs only its commit.
@@ -28,16 +28,17 @@ pub(super) struct PlannedTrim {
 
 impl Planner {
     pub fn new(log: Arc<dyn Log>) -> Result<Self> {
-        let log = Arc::new(Edition::of(log.apart()?.unwrap_or(log))?);
-        let reel = Reel::new(log.clone(), Stack::default().reload(&*log)?.0).for_queries();
-        let mut present = Cursor::before(reel.clone(), Position::MAX)?;
+        let log = Arc::new(TrimmedLog::of(log.apart()?.unwrap_or(log))?);
+        let source =
+            LogWithCheckpoints::new(log.clone(), CheckpointStack::default().reload(&*log)?.0).for_queries();
+        let mut present = Cursor::before(source.clone(), Position::MAX)?;
         present.seek(Position::MAX)?;
-        Ok(Self { reel, present })
+        Ok(Self { source, present })
     }
 
     /// Gives the position through which that purges every erasure. None if another host has done it.
     pub fn purge(&self, rewrite: &mut dyn Rewrite) -> Result<Option<Position>> {
-        let (erasures, stack) = (self.present.holder().erasures().clone(), self.reel.stack.sound());
+        let (erasures, stack) = (self.present.holder().erasures().clone(), self.source.stack.sound());
         if erasures.is_empty() {
             return Ok(None);
         }
@@ -59,7 +60,7 @@ impl Planner {
         if base <= present.extent().0 || present.erasures().reach(base) {
             return Ok(None);
         }
-        let mut then = Cursor::before(self.reel.clone(), base)?;
+        let mut then = Cursor::before(self.source.clone(), base)?;
         then.seek(base)?;
         let (mut survey, base) = (Survey::new(present, then.holder())?, then.commits().entries.head());
         drop(then);
@@ -77,24 +78,24 @@ impl Planner {
             })
         })?;
         // Or the switch would hold up every command for a replay of all that is kept.
-        let written = checkpoint::write_all(Arc::new(Edition::of(trimmed)?));
+        let written = checkpoint::write_all(Arc::new(TrimmedLog::of(trimmed)?));
         let mut planned =
             PlannedTrim { trimming, digest: last.hash, checked: self.present.commits().entries.head() };
         // A commit that spoils it cannot be folded either, which is then no failure.
-        planned.still_holds(self.reel.log.clone())?.then(|| written.map(|()| planned)).transpose()
+        planned.still_holds(self.source.log.clone())?.then(|| written.map(|()| planned)).transpose()
     }
 
     /// A checkpoint that cannot be read calls for mending, as damage does.
     pub fn blame(&self, error: Error) -> Error {
-        if self.reel.stack.is_damaged() {
-            Error::damaged(self.reel.stack.end().through.position, error)
+        if self.source.stack.is_damaged() {
+            Error::damaged(self.source.stack.end().through.position, error)
         } else {
             error
         }
     }
 
     fn entries(&self, after: Head) -> Entries {
-        Entries::new(Ok(self.reel.log.clone()), after, None)
+        Entries::new(Ok(self.source.log.clone()), after, None)
     }
 }
 

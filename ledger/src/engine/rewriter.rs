@@ -12,11 +12,11 @@ use batonlog_replay::{commit_of, decide};
 use super::Engine;
 use super::commands::Submission;
 use super::plans::{PlannedTrim, Planner};
-use super::projector::Projector;
+use super::transactor::Transactor;
 use crate::clock::new_id;
-use crate::keeper::request::{Accepted, Body, Served, Trouble};
+use crate::engine::request::{Accepted, Body, Served, Trouble};
 use crate::log::Rewrite;
-use crate::threads::{lock, unpanicked};
+use crate::threads::{catch_panic, lock};
 use crate::{Error, Result};
 
 /// A rewrite that fails may have met damage that the engine mends, or a journal that it has opened again.
@@ -59,8 +59,8 @@ impl Engine {
     /// Answers once every erasure up to this position is purged.
     pub(super) fn purged(&self, through: Position) -> Served {
         let mut pending = false;
-        let response = self.respond(|projector| {
-            pending = projector
+        let response = self.respond(|transactor| {
+            pending = transactor
                 .look(|state, store| Ok(store.vouch().map(|()| state.erasures().reach(through))?))?;
             Ok(Body::Nothing)
         })?;
@@ -72,7 +72,7 @@ impl Engine {
         let job = Job::Trim { before };
         let mut ready = lock(&self.rewriter).ready.take_if(|ready| ready.job == job);
         let served = match &mut ready {
-            Some(ready) => self.respond(|projector| ready.commit(projector, &submission)),
+            Some(ready) => self.respond(|transactor| ready.commit(transactor, &submission)),
             // The rules may refuse it, or find nothing to do.
             None => self.submissions.join(vec![submission]).pop().expect("each submission is answered"),
         };
@@ -81,8 +81,8 @@ impl Engine {
     }
 
     /// Finishes the work of a host that has ended since it erased, or that has given up waiting.
-    pub(super) fn adopt_erasures(&self, projector: &Projector) {
-        let Some((state, by)) = projector.state().and_then(|state| Some((state, state.erasures().by()?)))
+    pub(super) fn adopt_erasures(&self, transactor: &Transactor) {
+        let Some((state, by)) = transactor.state().and_then(|state| Some((state, state.erasures().by()?)))
         else {
             return;
         };
@@ -119,7 +119,7 @@ impl Engine {
         let Some(engine) = self.itself.upgrade().filter(|_| idle) else { return };
         let failure = move |error| Failure { job, error: Some(error), when: Instant::now() };
         let work = move || {
-            let done = unpanicked(|| engine.work(job)).unwrap_or_else(|panic| Err(Error::Storage(panic)));
+            let done = catch_panic(|| engine.work(job)).unwrap_or_else(|panic| Err(Error::Storage(panic)));
             lock(&engine.rewriter).failure = done.err().map(failure);
         };
         match std::thread::Builder::new().name("batonlog-rewrite".into()).spawn(work) {
@@ -141,8 +141,9 @@ impl Engine {
             tracing::warn!(%error, "the log could not be rewritten");
             // A rewrite that was dropped may have left the store to be opened again.
             let damaged = matches!(error, Error::Damaged { .. });
-            let _ = self
-                .with_log(|projector| if damaged { projector.mend() } else { projector.look(|_, _| Ok(())) });
+            let _ = self.with_log(
+                |transactor| if damaged { transactor.mend() } else { transactor.look(|_, _| Ok(())) },
+            );
             if attempts == ATTEMPTS_MAX || matches!(error, Error::OutcomeUnknown(_) | Error::HostEnded(_)) {
                 return Err(error);
             }
@@ -152,8 +153,8 @@ impl Engine {
 
     /// A rewrite that has begun, unless it is only for erasures and there are none.
     fn begin(&self, always: bool) -> Result<Option<(Box<dyn Rewrite>, Planner)>> {
-        let wanted = self.with_log(|projector| {
-            projector.look(|state, store| match always || !state.erasures().is_empty() {
+        let wanted = self.with_log(|transactor| {
+            transactor.look(|state, store| match always || !state.erasures().is_empty() {
                 true => {
                     store.may_rewrite()?;
                     Ok(Some((store.rewrite()?, store.log()?)))
@@ -174,8 +175,8 @@ impl Engine {
         let Some(through) = planner.purge(&mut *rewrite).map_err(|error| planner.blame(error))? else {
             return Ok(());
         };
-        Ok(self.with_log(|projector| {
-            projector.switch(&mut *rewrite, |_, _, at| {
+        Ok(self.with_log(|transactor| {
+            transactor.switch(&mut *rewrite, |_, _, at| {
                 Ok((Commit::new(at, HostId::default(), vec![Event::purged(through)]), ()))
             })
         })?)
@@ -202,10 +203,10 @@ impl Engine {
 
 impl Ready {
     /// A trim is committed by its caller's own request, so one that is in doubt is classified as any other.
-    fn commit(&mut self, projector: &mut Projector, submission: &Submission) -> Result<Body, Trouble> {
+    fn commit(&mut self, transactor: &mut Transactor, submission: &Submission) -> Result<Body, Trouble> {
         let Self { planned, rewrite, .. } = self;
         let Submission { caller, first, commands } = submission;
-        let outcome = projector.switch(&mut **rewrite, |state, store, at| {
+        let outcome = transactor.switch(&mut **rewrite, |state, store, at| {
             let mut decision = decide(state, caller, &commands[0], &new_id).map_err(Error::from)?;
             let is_alive =
                 state.host(caller.id).is_some() || store.dead(&mut [caller.id].into_iter())?.is_empty();

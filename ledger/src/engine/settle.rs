@@ -6,13 +6,13 @@ use batonlog_core::rules::append_classified;
 use batonlog_core::{Head, HostId, Refusal};
 use batonlog_replay::AppendClassifier;
 
-use super::projector::Projector;
 use super::storage::Storage;
+use super::transactor::Transactor;
 use crate::Error;
-use crate::keeper::request::{Accepted, BATCH_MAX, Outcome, Trouble};
+use crate::engine::request::{Accepted, BATCH_MAX, Outcome, Trouble};
 use crate::log::Fault;
 
-impl Projector {
+impl Transactor {
     /// The outcomes of those requests, from the front, that did happen.
     pub(super) fn settle(
         &mut self,

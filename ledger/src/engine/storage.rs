@@ -7,15 +7,15 @@ use batonlog_core::{Head, Position, TaskId};
 use batonlog_projections::{State, mentions_in};
 use batonlog_replay::Cursor;
 
-use crate::checkpoint::{Checkpointer, Reel, Stack};
+use crate::checkpoint::{CheckpointStack, Checkpointer, LogWithCheckpoints};
 use crate::log::Log;
 use crate::log::record::Record;
-use crate::log::{Edition, Fault, Page, Store};
+use crate::log::{Fault, Page, Store, TrimmedLog};
 use crate::{Error, Result};
 
 pub(super) struct Storage {
     /// Before the store, so that its thread has ended by the time that closes.
-    opened: Option<(Arc<Edition>, Checkpointer)>,
+    opened: Option<(Arc<TrimmedLog>, Checkpointer)>,
     store: Box<dyn Store>,
     /// The last commit that the engine has. A store that others write to may have more.
     pub head: Head,
@@ -31,10 +31,10 @@ impl Storage {
         let earlier =
             self.opened.take().map(|(log, checkpointer)| (log.series(), checkpointer.stack().clone()));
         loop {
-            let log = Arc::new(Edition::of(self.store.open(thorough)?)?);
+            let log = Arc::new(TrimmedLog::of(self.store.open(thorough)?)?);
             let earlier = earlier.clone().filter(|(series, _)| *series == log.series());
             match self.replay(log.clone(), earlier.unwrap_or_default().1, thorough) {
-                Err(_) if log.is_overtaken() => {}
+                Err(_) if log.was_trimmed_since() => {}
                 loaded => return loaded,
             }
         }
@@ -50,12 +50,15 @@ impl Storage {
         self.opened.as_ref().map_or(0, |(log, _)| log.base())
     }
 
-    fn replay(&mut self, log: Arc<Edition>, earlier: Stack, thorough: bool) -> Result<State> {
+    fn replay(&mut self, log: Arc<TrimmedLog>, earlier: CheckpointStack, thorough: bool) -> Result<State> {
         if let Err(error) = log.prune_earlier() {
             tracing::warn!(%error, "the checkpoints from before a trim are still there");
         }
         let mut checkpointer = Checkpointer::open(log.clone(), earlier, thorough)?;
-        let mut cursor = Cursor::before(Reel::new(log.clone(), checkpointer.stack().clone()), Position::MAX)?;
+        let mut cursor = Cursor::before(
+            LogWithCheckpoints::new(log.clone(), checkpointer.stack().clone()),
+            Position::MAX,
+        )?;
         checkpointer.attend(cursor.state());
         while cursor.step()?.is_some() {
             let head = cursor.commits().entries.head();
@@ -66,7 +69,10 @@ impl Storage {
             let stack = checkpointer.stack().clone();
             drop(checkpointer);
             checkpointer = Checkpointer::open(log.clone(), stack, false)?;
-            cursor = Cursor::before(Reel::new(log.clone(), checkpointer.stack().clone()), Position::MAX)?;
+            cursor = Cursor::before(
+                LogWithCheckpoints::new(log.clone(), checkpointer.stack().clone()),
+                Position::MAX,
+            )?;
             checkpointer.attend(cursor.state());
             cursor.seek(Position::MAX)?;
         }
@@ -103,7 +109,7 @@ impl Storage {
         };
         match page {
             Ok((records, through)) => Ok(Page { records, through, base }),
-            Err(error) if log.is_overtaken() => Err(Fault::Unsound(error.to_string())),
+            Err(error) if log.was_trimmed_since() => Err(Fault::Unsound(error.to_string())),
             Err(error) => Err(self.store.blame(error)),
         }
     }

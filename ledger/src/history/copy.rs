@@ -11,7 +11,7 @@ use crate::log::folder::journal::FreshJournal;
 use crate::log::folder::layout::Layout;
 use crate::log::folder::{FolderStore, liveness, mend};
 use crate::log::record::Feed;
-use crate::log::{Edition, Log, Store};
+use crate::log::{Log, Store, TrimmedLog};
 use crate::place::Site;
 use crate::{Error, Place, Result, checkpoint};
 
@@ -116,7 +116,7 @@ fn fill_folder(layout: &Layout, feed: Feed<'_>) -> Result<()> {
 
 /// The copy is whole without them, and its first host would write them.
 fn write_checkpoints(log: Arc<dyn Log>) {
-    if let Err(error) = Edition::of(log).and_then(|log| checkpoint::write_all(Arc::new(log))) {
+    if let Err(error) = TrimmedLog::of(log).and_then(|log| checkpoint::write_all(Arc::new(log))) {
         tracing::warn!(%error, "no checkpoint was written");
     }
 }

@@ -6,8 +6,8 @@ use batonlog_projections::State;
 use batonlog_replay::{Change, Recording};
 
 use super::snapshot::Snapshot;
-use crate::checkpoint::Reel;
-use crate::log::{Entries, Passage};
+use crate::checkpoint::LogWithCheckpoints;
+use crate::log::{CommitStream, Entries};
 use crate::{Error, Result};
 
 /// A place in a [`History`](crate::History). It goes anywhere by way of the nearest checkpoint.
@@ -30,12 +30,12 @@ use crate::{Error, Result};
 /// ```
 pub struct Cursor(batonlog_replay::Cursor<Snapshots>, Position);
 
-/// A reel whose states come as snapshots.
-struct Snapshots(Reel);
+/// A source whose states come as snapshots.
+struct Snapshots(LogWithCheckpoints);
 
 impl Recording for Snapshots {
     type Error = Error;
-    type Commits = Passage;
+    type Commits = CommitStream;
     type Holder = Snapshot;
 
     fn state(snapshot: &mut Snapshot) -> &mut State {
@@ -46,15 +46,15 @@ impl Recording for Snapshots {
         self.0.nearest(position)
     }
 
-    fn start(&self, position: Position) -> Result<(Snapshot, Passage)> {
+    fn start(&self, position: Position) -> Result<(Snapshot, CommitStream)> {
         self.0.start(position).map(|(state, commits)| (Snapshot::new(state, self.0.clone()), commits))
     }
 }
 
 impl Cursor {
-    pub(super) fn before(reel: Reel, position: Position) -> Result<Self> {
-        let base = reel.base;
-        let mut cursor = Self(batonlog_replay::Cursor::before(Snapshots(reel), position.max(base))?, base);
+    pub(super) fn before(source: LogWithCheckpoints, position: Position) -> Result<Self> {
+        let base = source.base;
+        let mut cursor = Self(batonlog_replay::Cursor::before(Snapshots(source), position.max(base))?, base);
         cursor.seek(cursor.position()).map(|()| cursor)
     }
 

@@ -8,11 +8,11 @@ use batonlog_projections::erasures_in;
 
 use super::cursor::Cursor;
 use super::snapshot::Snapshot;
-use crate::checkpoint::{Reel, Stack};
+use crate::checkpoint::{CheckpointStack, LogWithCheckpoints};
 use crate::log::export::{self, Export};
 use crate::log::folder::FolderLog;
 use crate::log::folder::layout::Layout;
-use crate::log::{Edition, Entries, Log, MemoryStore, Watch};
+use crate::log::{Entries, Log, MemoryStore, ProgressCallback, TrimmedLog};
 use crate::place::Site;
 use crate::threads::lock;
 use crate::{Error, Place, Result};
@@ -34,10 +34,10 @@ pub struct History {
     /// Gives the log as it is now, since a keeper may replace a journal between one pass and the next.
     open: Arc<dyn Fn() -> Result<Arc<dyn Log>> + Send + Sync>,
     /// The checkpoints that the last pass found, and their series. The next pass shares their files.
-    stack: Arc<Mutex<(String, Stack)>>,
+    stack: Arc<Mutex<(String, CheckpointStack)>>,
     /// Whether a snapshot needs a connection of its own to outlast a trim.
     holds: bool,
-    watch: Option<Watch>,
+    watch: Option<ProgressCallback>,
 }
 
 impl History {
@@ -85,43 +85,43 @@ impl History {
 
     /// Reads it from the first commit that no trim has dropped.
     pub fn read(&self) -> Entries {
-        let start = self.veiled().and_then(|(log, _)| Ok((log.base_head()?, Arc::new(log) as _)));
+        let start = self.redacted().and_then(|(log, _)| Ok((log.base_head()?, Arc::new(log) as _)));
         let after = start.as_ref().map_or(Head::default(), |(after, _)| *after);
         Entries::new(start.map(|(_, log)| log), after, self.watch.clone())
     }
 
     /// The last commit.
     pub fn head(&self) -> Result<Head> {
-        let reel = self.reel()?;
-        let mut entries = Entries::new(Ok(reel.log), reel.stack.end().through, reel.watch);
+        let source = self.source()?;
+        let mut entries = Entries::new(Ok(source.log), source.stack.end().through, source.watch);
         entries.try_for_each(|entry| entry.map(drop)).map(|()| entries.head())
     }
 
     /// The last position that a trim has dropped, or 0. History begins after it.
     pub fn base(&self) -> Result<Position> {
-        Ok(Edition::of((self.open)()?)?.base())
+        Ok(TrimmedLog::of((self.open)()?)?.base())
     }
 
     /// A cursor at the last checkpoint that is no later than a position. With 0 it stands at the [base](Self::base).
     pub fn cursor(&self, position: Position) -> Result<Cursor> {
-        let (log, stack) = self.veiled()?;
-        Cursor::before(self.reel_of(log, stack).for_queries(), position)
+        let (log, stack) = self.redacted()?;
+        Cursor::before(self.source_of(log, stack).for_queries(), position)
     }
 
     /// The ledger as it is now. A host that has died shows as dead, whether or not that has been recorded.
     pub fn snapshot(&self) -> Result<Snapshot> {
         // The present knows what is erased by itself.
-        self.apart().take(Self::edition, |reel| Cursor::before(reel, Position::MAX)?.present())
+        self.apart().take(Self::edition, |source| Cursor::before(source, Position::MAX)?.present())
     }
 
     /// The ledger as it was at a position, which it must have reached.
     pub fn at(&self, position: Position) -> Result<Snapshot> {
-        self.apart().take(Self::veiled, |reel| as_it_was(reel, position))
+        self.apart().take(Self::redacted, |source| as_it_was(source, position))
     }
 
     /// The same for one question, which need not outlast a trim.
     pub(crate) fn glance_at(&self, position: Position) -> Result<Snapshot> {
-        Self { holds: false, ..self.clone() }.take(Self::veiled, |reel| as_it_was(reel, position))
+        Self { holds: false, ..self.clone() }.take(Self::redacted, |source| as_it_was(source, position))
     }
 
     /// Writes every commit as a line of JSON. [`copy`](crate::copy) makes the same ledger from it again.
@@ -133,18 +133,18 @@ impl History {
 
     /// With what a trim has left of the commits that it dropped.
     pub(super) fn read_whole(&self) -> Entries {
-        Entries::new(self.veiled().map(|(log, _)| Arc::new(log) as _), Head::default(), self.watch.clone())
+        Entries::new(self.redacted().map(|(log, _)| Arc::new(log) as _), Head::default(), self.watch.clone())
     }
 
     /// For a pass that shows no text.
-    pub(super) fn reel(&self) -> Result<Reel> {
-        self.edition().map(|(log, stack)| self.reel_of(log, stack))
+    pub(super) fn source(&self) -> Result<LogWithCheckpoints> {
+        self.edition().map(|(log, stack)| self.source_of(log, stack))
     }
 
     /// The same with none of its files open already, and the names of the checkpoints that are unsound.
-    pub(super) fn fresh_reel(&self) -> Result<(Reel, Vec<String>)> {
-        let log = Edition::of((self.open)()?)?;
-        Stack::default().reload(&log).map(|(stack, unsound)| (self.reel_of(log, stack), unsound))
+    pub(super) fn fresh_source(&self) -> Result<(LogWithCheckpoints, Vec<String>)> {
+        let log = TrimmedLog::of((self.open)()?)?;
+        CheckpointStack::default().reload(&log).map(|(stack, unsound)| (self.source_of(log, stack), unsound))
     }
 
     /// What is held cannot share its files with what is not.
@@ -154,30 +154,31 @@ impl History {
 
     fn take(
         &self,
-        open: fn(&Self) -> Result<(Edition, Stack)>,
-        take: impl Fn(Reel) -> Result<Snapshot>,
+        open: fn(&Self) -> Result<(TrimmedLog, CheckpointStack)>,
+        take: impl Fn(LogWithCheckpoints) -> Result<Snapshot>,
     ) -> Result<Snapshot> {
         loop {
             let (log, stack) = open(self)?;
-            let taken = take(self.reel_of(log.clone(), stack).for_queries());
+            let taken = take(self.source_of(log.clone(), stack).for_queries());
             if taken.is_ok() && self.holds {
                 log.hold()?;
             }
-            if taken.is_ok() && !self.holds || !log.is_overtaken() {
+            if taken.is_ok() && !self.holds || !log.was_trimmed_since() {
                 return taken;
             }
         }
     }
 
-    fn edition(&self) -> Result<(Edition, Stack)> {
-        let ((series, earlier), log) = (lock(&self.stack).clone(), Edition::of((self.open)()?)?);
-        let stack = if series == log.series() { earlier.sound() } else { Stack::default() }.reload(&log)?.0;
+    fn edition(&self) -> Result<(TrimmedLog, CheckpointStack)> {
+        let ((series, earlier), log) = (lock(&self.stack).clone(), TrimmedLog::of((self.open)()?)?);
+        let stack =
+            if series == log.series() { earlier.sound() } else { CheckpointStack::default() }.reload(&log)?.0;
         *lock(&self.stack) = (log.series(), stack.clone());
         Ok((log, stack))
     }
 
     /// The same, without the texts that are erased and not yet purged. An export was written without them.
-    fn veiled(&self) -> Result<(Edition, Stack)> {
+    fn redacted(&self) -> Result<(TrimmedLog, CheckpointStack)> {
         let (log, stack) = self.edition()?;
         if log.files().is_none() {
             return Ok((log, stack));
@@ -192,21 +193,21 @@ impl History {
                 Err(error) => return Err(error),
             }
         }
-        Ok((log.veiled(erasures), stack))
+        Ok((log.redacted(erasures), stack))
     }
 
-    fn reel_of(&self, log: Edition, stack: Stack) -> Reel {
-        let mut reel = Reel::new(Arc::new(log.clone()), stack);
-        (reel.watch, reel.base) = (self.watch.clone(), log.base());
-        reel
+    fn source_of(&self, log: TrimmedLog, stack: CheckpointStack) -> LogWithCheckpoints {
+        let mut source = LogWithCheckpoints::new(Arc::new(log.clone()), stack);
+        (source.watch, source.base) = (self.watch.clone(), log.base());
+        source
     }
 }
 
-fn as_it_was(reel: Reel, position: Position) -> Result<Snapshot> {
-    if reel.base > 0 && position <= reel.base {
-        return Err(Refusal::trimmed(reel.base).into());
+fn as_it_was(source: LogWithCheckpoints, position: Position) -> Result<Snapshot> {
+    if source.base > 0 && position <= source.base {
+        return Err(Refusal::trimmed(source.base).into());
     }
-    let mut cursor = Cursor::before(reel, position)?;
+    let mut cursor = Cursor::before(source, position)?;
     cursor.seek(position)?;
     super::snapshot::past_the_end(position, cursor.position()).map(|()| cursor.into_snapshot())
 }

@@ -31,8 +31,8 @@ impl History {
         }
         let quoted = json!(text).to_string();
         let has_it = |within: &str| within.contains(text) || within.contains(&quoted[1..quoted.len() - 1]);
-        let (reel, mut found) = (self.reel()?, Sightings::default());
-        let mut entries = Entries::new(Ok(reel.log), Head::default(), reel.watch);
+        let (source, mut found) = (self.source()?, Sightings::default());
+        let mut entries = Entries::new(Ok(source.log), Head::default(), source.watch);
         while let Some((record, mut commit)) = entries.next_record()? {
             if !has_it(&String::from_utf8_lossy(record.bytes())) {
                 continue;

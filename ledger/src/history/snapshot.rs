@@ -9,7 +9,7 @@ use batonlog_projections::{Find, State, TaskRow, TaskSummary};
 use batonlog_replay::Cursor;
 
 use crate::Result;
-use crate::checkpoint::Reel;
+use crate::checkpoint::LogWithCheckpoints;
 use crate::log::Log;
 use crate::query::{Answer, Query};
 
@@ -22,14 +22,20 @@ pub struct Snapshot {
     unrecorded: Vec<Commit>,
     /// The time at which it was the present, if it ever was.
     pub(super) present: Option<Time>,
-    reel: Arc<Reel>,
+    source: Arc<LogWithCheckpoints>,
     /// The same state from the log alone, once a checkpoint has failed.
     replayed: OnceLock<State>,
 }
 
 impl Snapshot {
-    pub(super) fn new(state: State, reel: Reel) -> Self {
-        Self { state, unrecorded: Vec::new(), present: None, reel: Arc::new(reel), replayed: OnceLock::new() }
+    pub(super) fn new(state: State, source: LogWithCheckpoints) -> Self {
+        Self {
+            state,
+            unrecorded: Vec::new(),
+            present: None,
+            source: Arc::new(source),
+            replayed: OnceLock::new(),
+        }
     }
 
     /// The last commit that it knows.
@@ -140,7 +146,7 @@ impl Snapshot {
     }
 
     pub(super) fn log(&self) -> &dyn Log {
-        &*self.reel.log
+        &*self.source.log
     }
 
     pub(super) fn state_mut(&mut self) -> &mut State {
@@ -160,8 +166,8 @@ impl Snapshot {
 
     pub(super) fn look<T>(&self, read: impl Fn(&State) -> Ruling<T>) -> Result<T> {
         match read(self.replayed.get().unwrap_or(&self.state)) {
-            Err(Stop::Unavailable(_)) if self.replayed.get().is_none() && self.reel.stack.is_damaged() => {
-                let mut cursor = Cursor::before(Reel::clone(&self.reel), 0)?;
+            Err(Stop::Unavailable(_)) if self.replayed.get().is_none() && self.source.stack.is_damaged() => {
+                let mut cursor = Cursor::before(LogWithCheckpoints::clone(&self.source), 0)?;
                 while cursor.position() < self.position() && cursor.step()?.is_some() {}
                 let mut state = cursor.into_holder();
                 self.unrecorded.iter().try_for_each(|commit| state.suppose(commit.clone()))?;

@@ -8,7 +8,7 @@ use batonlog_replay::Cursor;
 
 use super::absences::Absences;
 use super::reader::History;
-use crate::checkpoint::{CheckpointFile, Span, Stack};
+use crate::checkpoint::{CheckpointFile, CheckpointStack, Span};
 use crate::log::{Entries, SecondCopy};
 use crate::{Error, Result};
 
@@ -41,10 +41,10 @@ impl History {
     pub fn verify_with(&self, mut watch: impl FnMut(&Entries)) -> Result<Verification> {
         let mut head = Head::default();
         let mut check = || {
-            let (reel, unsound) = self.fresh_reel()?;
+            let (source, unsound) = self.fresh_source()?;
             let (mut sled, mut checkpoints) =
-                (reel.log.audit(), Checkpoints::new(reel.stack.clone(), &unsound));
-            let (mut cursor, mut absences) = (Cursor::before(reel, 0)?, Absences::default());
+                (source.log.audit(), Checkpoints::new(source.stack.clone(), &unsound));
+            let (mut cursor, mut absences) = (Cursor::before(source, 0)?, Absences::default());
             cursor.state().keep_trail(None);
             loop {
                 let commit = match cursor.step() {
@@ -87,13 +87,13 @@ impl History {
 
 /// Builds each checkpoint again as the log goes by. The state rests on those that are right, so memory stays small.
 struct Checkpoints {
-    stack: Stack,
+    stack: CheckpointStack,
     checked: usize,
     flaw: Option<String>,
 }
 
 impl Checkpoints {
-    fn new(stack: Stack, unsound: &[String]) -> Self {
+    fn new(stack: CheckpointStack, unsound: &[String]) -> Self {
         let flaw = unsound.first().map(|name| format!("the checkpoint {name} is damaged"));
         Self { stack, checked: 0, flaw }
     }
@@ -111,7 +111,7 @@ impl Checkpoints {
         match file.is(&expected) {
             Ok(true) => {
                 self.checked += 1;
-                state.rest_on(Arc::new(self.stack.through(commit.position)), commit.position);
+                state.evict_to(Arc::new(self.stack.through(commit.position)), commit.position);
             }
             Err(error) if !file.is_damaged() => return Err(error),
             // A host may have put a long one in its place since this began.

@@ -21,9 +21,9 @@ pub use self::subscription::Subscription;
 pub(crate) use self::wait::Look;
 pub(crate) use self::waiters::Ticket;
 use self::waiters::Waiters;
+use crate::connection::Connection;
+use crate::engine::request::{Accepted, Body, Request, mismatch};
 use crate::handoff::Parents;
-use crate::keeper::courier::Courier;
-use crate::keeper::request::{Accepted, Body, Request, mismatch};
 use crate::log::Page;
 use crate::query::{Answer, Query};
 use crate::{Error, Place, Result};
@@ -36,7 +36,7 @@ use crate::{Error, Place, Result};
 pub struct Ledger(Arc<Shared>);
 
 struct Shared {
-    courier: Arc<Courier>,
+    connection: Arc<Connection>,
     waiters: Arc<Waiters>,
     origin: Origin,
     /// What `at` reads, once it has been asked.
@@ -47,7 +47,7 @@ struct Shared {
 
 impl Drop for Shared {
     fn drop(&mut self) {
-        if let Err(error) = self.courier.close() {
+        if let Err(error) = self.connection.close() {
             tracing::warn!(%error, "this host could not leave cleanly, and will be taken for dead");
         }
     }
@@ -112,7 +112,7 @@ impl Ledger {
 
     /// This host's name and id.
     pub fn host(&self) -> &Host {
-        &self.0.courier.host
+        &self.0.connection.host
     }
 
     /// Runs a command, and returns once it is durable.
@@ -149,7 +149,7 @@ impl Ledger {
 
     /// Returns once the texts of every erasure up to this position are in no file or row.
     pub(crate) fn await_purge(&self, through: Position) -> Result<()> {
-        self.0.courier.ask(&Request::Purged { through }).map(drop).map_err(|error| {
+        self.0.connection.ask(&Request::Purged { through }).map(drop).map_err(|error| {
             Error::OutcomeUnknown(format!(
                 "no answer shows the texts any more, but they may still be stored: {error}"
             ))
@@ -161,7 +161,7 @@ impl Ledger {
         let commands = commands.drain(..);
         commands.as_slice().iter().for_each(|command| self.wait_for_handoffs(command));
         let done = |Accepted { reply, position, replayed }| Done { reply, position, replayed };
-        self.0.courier.submit(commands).into_iter().map(|accepted| accepted.map(done)).collect()
+        self.0.connection.submit(commands).into_iter().map(|accepted| accepted.map(done)).collect()
     }
 
     /// The last commit.
@@ -171,7 +171,7 @@ impl Ledger {
 
     /// Checks all of the log, mends a folder's journal from sled, and builds sled and the checkpoints anew.
     pub fn mend(&self) -> Result<()> {
-        self.0.courier.ask(&Request::Mend {}).map(drop)
+        self.0.connection.ask(&Request::Mend {}).map(drop)
     }
 
     /// Leaves. This host's tasks are interrupted, and its clones get [`Error::HostEnded`].
@@ -181,7 +181,7 @@ impl Ledger {
     ///
     /// If the leaving cannot be recorded, the host has ended all the same, and the others take it for dead.
     pub fn close(&self) -> Result<()> {
-        self.after_handoffs(|| self.0.courier.close())
+        self.after_handoffs(|| self.0.connection.close())
     }
 
     /// Gives this host again for as long as it has a clone, and does not keep it from leaving.
@@ -194,8 +194,8 @@ impl Ledger {
         &self.0.parents
     }
 
-    pub(crate) fn courier(&self) -> &Courier {
-        &self.0.courier
+    pub(crate) fn connection(&self) -> &Connection {
+        &self.0.connection
     }
 
     pub(crate) fn ask_at_head(&self, query: Query) -> Result<(Answer, Position)> {
@@ -204,7 +204,7 @@ impl Ledger {
             let (_, head) = self.ask_at_head(Query::Profiles {})?;
             return Ok((self.glance_at(head)?.ask(query)?, head));
         }
-        let response = self.0.courier.ask(&Request::Ask(query))?;
+        let response = self.0.connection.ask(&Request::Ask(query))?;
         let Body::Answer(answer) = response.body else { return Err(mismatch()) };
         Ok((answer, response.head.position))
     }
@@ -214,7 +214,7 @@ impl Ledger {
     }
 
     fn read(&self, after: Position, task: Option<&TaskId>) -> Result<(Page, Head)> {
-        let response = self.0.courier.ask(&Request::Read { after, task: task.cloned() })?;
+        let response = self.0.connection.ask(&Request::Read { after, task: task.cloned() })?;
         let Body::Page(page) = response.body else { return Err(mismatch()) };
         Ok((page, response.head))
     }

@@ -9,9 +9,9 @@ use uuid::Uuid;
 
 use super::waiters::Waiters;
 use super::{Ledger, Shared};
+use crate::connection::{Connection, Connector};
 use crate::engine::Engine;
 use crate::keeper::Folder;
-use crate::keeper::courier::{Connector, Courier};
 use crate::log::MemoryStore;
 use crate::log::folder::disk::{Disk, OsDisk};
 use crate::log::folder::layout::Layout;
@@ -107,7 +107,7 @@ impl Options {
             Origin::Memory(engine, _) => Box::new(engine.clone()),
             #[cfg(feature = "postgres")]
             Origin::Postgres(address) => {
-                let bell = Arc::<crate::threads::Bell>::default();
+                let bell = Arc::<crate::threads::Signal>::default();
                 let store = crate::log::postgres::PostgresStore::open(
                     address,
                     host.id,
@@ -116,16 +116,16 @@ impl Options {
                     bell.clone(),
                 )?;
                 let engine = Engine::start(Box::new(store), bell);
-                Box::new(crate::keeper::courier::OwnEngine(engine))
+                Box::new(crate::connection::OwnEngine(engine))
             }
             Origin::Folder(layout) => {
                 Box::new(Folder::enter(layout.clone(), self.disk.clone(), &host, self.create, self.timeout)?)
             }
         };
-        let courier = Arc::new(Courier::open(host, connector, self.timeout)?);
-        let waiters = Waiters::new(courier.clone());
+        let connection = Arc::new(Connection::open(host, connector, self.timeout)?);
+        let waiters = Waiters::new(connection.clone());
         Ok(Ledger(Arc::new(Shared {
-            courier,
+            connection,
             waiters,
             origin,
             history: Default::default(),

@@ -8,7 +8,7 @@ use batonlog_replay::Recovery;
 use serde::Deserialize;
 
 use super::Ledger;
-use crate::keeper::request::mismatch;
+use crate::engine::request::mismatch;
 use crate::query::{Answer, Query};
 use crate::{Result, Snapshot};
 

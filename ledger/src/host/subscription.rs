@@ -75,6 +75,6 @@ impl Iterator for Subscription {
         }
         let next = self.next_within(Duration::MAX).transpose()?;
         self.ended = matches!(next, Err(crate::Error::HostEnded(_) | crate::Error::Refused(_)));
-        (next != Err(crate::keeper::courier::closed())).then_some(next)
+        (next != Err(crate::connection::closed())).then_some(next)
     }
 }

@@ -9,7 +9,7 @@ use batonlog_projections::{Waiting, Wake};
 use super::Ledger;
 use super::waiters::{Ticket, Topic};
 use crate::Result;
-use crate::keeper::request::mismatch;
+use crate::engine::request::mismatch;
 use crate::query::{Answer, Query};
 
 /// What one look at the ledger gave a wait.
@@ -85,18 +85,18 @@ impl Ledger {
             if last.topics.is_empty() || left.is_zero() {
                 return Ok(last);
             }
-            let (rouse, roused) = sync_channel(1);
-            let _ticket = self.park(last, move |followed| drop(rouse.send(followed)))?;
-            roused.recv_timeout(left).unwrap_or(Ok(()))?;
+            let (wake, woken) = sync_channel(1);
+            let _ticket = self.park(last, move |followed| drop(wake.send(followed)))?;
+            woken.recv_timeout(left).unwrap_or(Ok(()))?;
         }
     }
 
-    /// Calls `rouse` when it is worth looking again. It must not block.
+    /// Calls `wake` when it is worth looking again. It must not block.
     pub(crate) fn park<T>(
         &self,
         last: Look<T>,
-        rouse: impl FnOnce(Result<()>) + Send + 'static,
+        wake: impl FnOnce(Result<()>) + Send + 'static,
     ) -> Result<Ticket> {
-        self.0.waiters.park(last.position, last.topics, Box::new(rouse))
+        self.0.waiters.park(last.position, last.topics, Box::new(wake))
     }
 }

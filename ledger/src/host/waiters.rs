@@ -1,7 +1,7 @@
 //! All of a host's waits, behind one question to the engine.
 //!
 //! A wait looks at the ledger, and parks under the topics that could change what it saw. One thread follows the log
-//! for as long as any is parked, and rouses those that each commit concerns.
+//! for as long as any is parked, and wakes those that each commit concerns.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
@@ -9,8 +9,8 @@ use std::time::Duration;
 
 use batonlog_core::{Position, TaskId};
 
-use crate::keeper::courier::Courier;
-use crate::keeper::request::Changes;
+use crate::connection::Connection;
+use crate::engine::request::Changes;
 use crate::threads::lock;
 use crate::{Error, Result};
 
@@ -29,20 +29,20 @@ pub(crate) enum Topic {
 }
 
 /// Tells a wait to look again, or why the log cannot be followed.
-type Rouse = Box<dyn FnOnce(Result<()>) + Send>;
+type WakeUp = Box<dyn FnOnce(Result<()>) + Send>;
 
 pub(super) struct Waiters {
-    courier: Arc<Courier>,
+    connection: Arc<Connection>,
     parked: Mutex<Parked>,
     first_parked: Condvar,
 }
 
 #[derive(Default)]
 struct Parked {
-    waits: HashMap<u64, (Vec<Topic>, Rouse)>,
+    waits: HashMap<u64, (Vec<Topic>, WakeUp)>,
     by_topic: BTreeSet<(Topic, u64)>,
     tickets: u64,
-    /// The last commit that the waits have been roused for. None while the log is not being followed.
+    /// The last commit that the waits have been woken for. None while the log is not being followed.
     through: Option<Position>,
     has_thread: bool,
 }
@@ -57,12 +57,12 @@ impl Drop for Ticket {
 }
 
 impl Waiters {
-    pub fn new(courier: Arc<Courier>) -> Arc<Self> {
-        Arc::new(Self { courier, parked: Mutex::default(), first_parked: Condvar::new() })
+    pub fn new(connection: Arc<Connection>) -> Arc<Self> {
+        Arc::new(Self { connection, parked: Mutex::default(), first_parked: Condvar::new() })
     }
 
-    /// Calls `rouse` once, when a commit after `seen` may be about one of the topics.
-    pub fn park(self: &Arc<Self>, seen: Position, topics: Vec<Topic>, rouse: Rouse) -> Result<Ticket> {
+    /// Calls `wake` once, when a commit after `seen` may be about one of the topics.
+    pub fn park(self: &Arc<Self>, seen: Position, topics: Vec<Topic>, wake: WakeUp) -> Result<Ticket> {
         let mut parked = lock(&self.parked);
         if !parked.has_thread {
             let waiters = self.clone();
@@ -80,17 +80,17 @@ impl Waiters {
         if *parked.through.get_or_insert(seen) > seen {
             // What the commits between were about has been forgotten.
             drop(parked);
-            rouse(Ok(()));
+            wake(Ok(()));
         } else {
             parked.by_topic.extend(topics.iter().map(|topic| (topic.clone(), number)));
-            parked.waits.insert(number, (topics, rouse));
+            parked.waits.insert(number, (topics, wake));
         }
         Ok(Ticket(self.clone(), number))
     }
 
     fn follow(&self) {
         while let Some(after) = self.next_round() {
-            let watched = self.courier.watch(after);
+            let watched = self.connection.watch(after);
             let mut parked = lock(&self.parked);
             let (concerned, caught_up) = match &watched {
                 // Deaths that a full disk keeps out of the log may concern anyone, and so may commits that were trimmed.
@@ -99,13 +99,13 @@ impl Waiters {
                 }
                 _ => (parked.waits.keys().copied().collect(), true),
             };
-            let roused: Vec<_> = concerned.into_iter().filter_map(|number| parked.take(number)).collect();
+            let woken: Vec<_> = concerned.into_iter().filter_map(|number| parked.take(number)).collect();
             parked.through = watched.as_ref().ok().map(|(changes, _)| changes.through);
             drop(parked);
-            if roused.is_empty() && caught_up {
+            if woken.is_empty() && caught_up {
                 std::thread::sleep(GATHER);
             }
-            roused.into_iter().for_each(|rouse| rouse(watched.as_ref().map(drop).map_err(Error::clone)));
+            woken.into_iter().for_each(|wake| wake(watched.as_ref().map(drop).map_err(Error::clone)));
         }
     }
 
@@ -132,12 +132,12 @@ impl Parked {
         topics.flat_map(under).map(|(_, number)| *number).collect()
     }
 
-    fn take(&mut self, number: u64) -> Option<Rouse> {
-        let (topics, rouse) = self.waits.remove(&number)?;
+    fn take(&mut self, number: u64) -> Option<WakeUp> {
+        let (topics, wake) = self.waits.remove(&number)?;
         for topic in topics {
             self.by_topic.remove(&(topic, number));
         }
-        Some(rouse)
+        Some(wake)
     }
 }
 
@@ -150,14 +150,14 @@ mod tests {
 
     #[test]
     fn a_commit_rouses_only_the_waits_that_it_concerns() {
-        let (ledger, (rouse, roused)) = (Ledger::in_memory(), std::sync::mpsc::channel());
+        let (ledger, (wake, woken)) = (Ledger::in_memory(), std::sync::mpsc::channel());
         let seen = ["P", "Q"].map(|task| ledger.send(Start::new().task(task)).unwrap().position)[1];
         let topics = [Topic::Task("P".into()), Topic::Task("Q".into()), Topic::Kind("started".into())];
         let _tickets = topics.clone().map(|topic| {
-            let (rouse, topics) = (rouse.clone(), vec![topic.clone()]);
-            ledger.0.waiters.park(seen, topics, Box::new(move |followed| drop(rouse.send((topic, followed)))))
+            let (wake, topics) = (wake.clone(), vec![topic.clone()]);
+            ledger.0.waiters.park(seen, topics, Box::new(move |followed| drop(wake.send((topic, followed)))))
         });
-        let next = || roused.recv_timeout(Duration::from_secs(60)).unwrap();
+        let next = || woken.recv_timeout(Duration::from_secs(60)).unwrap();
         ledger.send(Kill::new("Q")).unwrap();
         assert_eq!(next(), (topics[1].clone(), Ok(())));
         ledger.send(Start::new()).unwrap();

@@ -12,10 +12,10 @@ use std::time::Duration;
 
 use batonlog_core::{Head, Host, Refusal};
 
-use super::courier::Route;
-use super::request::{Body, Request, Response, Served, Trouble};
 use super::socket::{self, Stream};
 use super::wire::{self, Frame, PART_BYTES_MAX};
+use crate::connection::Route;
+use crate::engine::request::{Body, Request, Response, Served, Trouble};
 use crate::log::folder::layout::Layout;
 use crate::threads::lock;
 use crate::{Error, Result};

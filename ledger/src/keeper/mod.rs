@@ -1,10 +1,8 @@
 //! Several hosts on one folder. The first keeps it and serves the others; when it ends, another takes over.
 
 mod client;
-pub(crate) mod courier;
 mod newer;
 pub(crate) mod peer;
-pub(crate) mod request;
 mod server;
 mod socket;
 #[cfg(test)]
@@ -18,8 +16,8 @@ use batonlog_core::Host;
 
 use self::client::Client;
 use self::server::Keeper;
-use crate::keeper::courier::{Connector, Route};
-use crate::keeper::request::Trouble;
+use crate::connection::{Connector, Route};
+use crate::engine::request::Trouble;
 use crate::log::folder::disk::Disk;
 use crate::log::folder::layout::Layout;
 use crate::log::folder::liveness::{self, Life};

@@ -8,8 +8,8 @@ use batonlog_core::{Command, Refusal};
 use rmpv::Value;
 use serde::de::DeserializeOwned;
 
-use super::request::Request;
 use super::wire::{self, DEPTH_MAX};
+use crate::engine::request::Request;
 
 pub(super) enum Understood {
     /// Of a batch, only the commands before the first that this release cannot read.

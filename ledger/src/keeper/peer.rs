@@ -12,9 +12,9 @@ use batonlog_core::command::Bounded;
 use batonlog_core::{Head, Host};
 
 use super::newer::{Understood, understand};
-use super::request::{BATCH_MAX, Body, Request, Response, Served, Trouble};
 use super::wire::{self, Frame, PART_BYTES_MAX, REQUEST_BYTES_MAX};
 use crate::Error;
+use crate::engine::request::{BATCH_MAX, Body, Request, Response, Served, Trouble};
 use crate::engine::{Engine, Submission};
 use crate::threads::lock;
 

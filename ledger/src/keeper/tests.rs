@@ -9,10 +9,10 @@ use batonlog_core::{Command, Head, Host, HostId, Status};
 use rmpv::Value;
 use serde_json::json;
 
-use super::request::{Body, Request, Response, Served, Trouble};
 use super::wire::{self, Frame, PART_BYTES_MAX, VERSIONS};
 use crate::Error;
 use crate::engine::Engine;
+use crate::engine::request::{Body, Request, Response, Served, Trouble};
 use crate::log::MemoryStore;
 use crate::query::{Answer, Query};
 use crate::testing::{converse, peer_bytes};

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use batonlog_core::{Commit, Head, Lookup, Position, Unavailable};
 use batonlog_projections::Commits;
 
-use super::seam::{Log, Stretch};
+use super::traits::{Chunk, Log};
 use crate::threads::lock;
 use crate::{Error, Result};
 
@@ -25,7 +25,7 @@ struct Kept {
     commits: HashMap<Position, Arc<Commit>>,
     bytes: usize,
     /// The last read: where it began, and how much it asked for.
-    window: (Position, usize, Stretch),
+    window: (Position, usize, Chunk),
 }
 
 impl CommitCache {

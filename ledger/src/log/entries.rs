@@ -5,12 +5,12 @@ use std::sync::Arc;
 use batonlog_core::{Commit, Digest, Head};
 
 use super::read_ahead::ReadAhead;
-use super::seam::Log;
+use super::traits::Log;
 use crate::log::record::Record;
 use crate::{Error, Result};
 
 /// Is told how much of a log has been read, and of how much.
-pub(crate) type Watch = Arc<dyn Fn(u64, u64) + Send + Sync>;
+pub(crate) type ProgressCallback = Arc<dyn Fn(u64, u64) + Send + Sync>;
 
 /// A commit whose place in the chain has been checked.
 #[derive(Clone, Debug, PartialEq)]
@@ -27,12 +27,12 @@ pub struct Entry {
 /// An error, such as [`Error::Damaged`], is given once and ends it for good.
 pub struct Entries {
     records: Result<ReadAhead, Option<Error>>,
-    watch: Option<Watch>,
+    watch: Option<ProgressCallback>,
     head: Head,
 }
 
 impl Entries {
-    pub(crate) fn new(log: Result<Arc<dyn Log>>, after: Head, watch: Option<Watch>) -> Self {
+    pub(crate) fn new(log: Result<Arc<dyn Log>>, after: Head, watch: Option<ProgressCallback>) -> Self {
         Self { records: log.map(|log| ReadAhead::new(log, after)).map_err(Some), watch, head: after }
     }
 
@@ -107,13 +107,13 @@ impl std::fmt::Debug for Entries {
 }
 
 /// The same commits as a cursor takes them.
-pub(crate) struct Passage {
+pub(crate) struct CommitStream {
     pub entries: Entries,
     /// That of the last commit given.
     pub record: Option<Record>,
 }
 
-impl Iterator for Passage {
+impl Iterator for CommitStream {
     type Item = Result<Commit>;
 
     fn next(&mut self) -> Option<Self::Item> {

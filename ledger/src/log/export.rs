@@ -10,7 +10,7 @@ use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 use serde::{Deserialize, Serialize};
 
 use super::entries::Entries;
-use super::seam::{Log, Stretch};
+use super::traits::{Chunk, Log};
 use crate::log::record::{Record, check_format};
 use crate::threads::lock;
 use crate::{Error, FORMAT, Result};
@@ -119,16 +119,16 @@ impl Export {
 }
 
 impl Log for Export {
-    fn read(&self, after: Position, bytes: usize) -> Result<Stretch> {
+    fn read(&self, after: Position, bytes: usize) -> Result<Chunk> {
         let mut kept = lock(&self.lines);
         let mut lines =
             kept.take().filter(|lines| lines.head.position <= after).map_or_else(|| self.lines(), Ok)?;
         while lines.head.position < after {
             if lines.next()?.is_none() {
-                return Ok(Stretch::default());
+                return Ok(Chunk::default());
             }
         }
-        let (mut stretch, mut taken) = (Stretch { there: Some(lines.head.hash), ..Stretch::default() }, 0);
+        let (mut stretch, mut taken) = (Chunk { there: Some(lines.head.hash), ..Chunk::default() }, 0);
         while taken <= bytes {
             match lines.next() {
                 Ok(Some(record)) => {

@@ -9,7 +9,7 @@ use batonlog_core::{Head, HostId, Position};
 use super::store::{Fault, Store};
 use crate::Result;
 use crate::log::record::{Feed, Record};
-use crate::log::{Files, Log, Purge, Rewrite, StoredFile, Stretch};
+use crate::log::{CheckpointStore, Chunk, Log, Purge, Rewrite, StoredFile};
 use crate::threads::lock;
 
 /// A rewrite puts another log in the place of this one, and leaves that to its readers.
@@ -92,12 +92,12 @@ impl Rewrite for MemoryRewrite {
 }
 
 impl Log for MemoryLog {
-    fn read(&self, after: Position, bytes: usize) -> Result<Stretch> {
+    fn read(&self, after: Position, bytes: usize) -> Result<Chunk> {
         let records = lock(&self.records);
         let (before, rest) = records.split_at(records.partition_point(|record| record.position() <= after));
         let there =
             Some(before.last().map_or(Head::default(), Record::head)).filter(|head| head.position == after);
-        Ok(Stretch::of(there.map(|head| head.hash), rest, bytes))
+        Ok(Chunk::of(there.map(|head| head.hash), rest, bytes))
     }
 
     /// A host in this process can only leave.
@@ -105,12 +105,12 @@ impl Log for MemoryLog {
         Ok(Vec::new())
     }
 
-    fn files(&self) -> Option<&dyn Files> {
+    fn files(&self) -> Option<&dyn CheckpointStore> {
         Some(self)
     }
 }
 
-impl Files for MemoryLog {
+impl CheckpointStore for MemoryLog {
     fn names(&self) -> Result<Vec<String>> {
         Ok(lock(&self.checkpoints).keys().cloned().collect())
     }

@@ -1,7 +1,6 @@
 //! The seam between everything else and wherever commits are kept.
 
 mod cache;
-mod edition;
 mod entries;
 pub(crate) mod export;
 pub(crate) mod folder;
@@ -13,16 +12,17 @@ mod read_ahead;
 pub(crate) mod record;
 mod rewrite;
 pub(crate) mod salts;
-mod seam;
 mod store;
+mod traits;
+mod trimmed;
 
 pub(crate) use self::cache::CommitCache;
-pub(crate) use self::edition::Edition;
+pub(crate) use self::entries::{CommitStream, ProgressCallback};
 pub use self::entries::{Entries, Entry};
-pub(crate) use self::entries::{Passage, Watch};
 pub(crate) use self::memory::MemoryStore;
 pub(crate) use self::page::Page;
 pub(crate) use self::rewrite::{Purge, Rewrite};
-pub use self::seam::SecondCopy;
-pub(crate) use self::seam::{Audit, Files, Log, SPACING, StoredFile, Stretch};
 pub(crate) use self::store::{Fault, Store};
+pub use self::traits::SecondCopy;
+pub(crate) use self::traits::{Audit, CheckpointStore, Chunk, Log, SPACING, StoredFile};
+pub(crate) use self::trimmed::TrimmedLog;

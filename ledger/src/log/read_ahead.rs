@@ -5,7 +5,7 @@ use std::sync::mpsc::{Receiver, sync_channel};
 
 use batonlog_core::Head;
 
-use super::seam::Log;
+use super::traits::Log;
 use crate::log::record::Record;
 use crate::{Error, Result};
 

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use batonlog_core::{Erasures, Head, Position};
 
 use super::record::{Feed, Record};
-use super::seam::Log;
 use super::store::Fault;
+use super::traits::Log;
 use crate::Result;
 
 /// One purge or one trim. Commands go on until [`finish`](Self::finish), and dropping it before then undoes it.

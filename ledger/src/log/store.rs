@@ -5,7 +5,7 @@ use std::sync::Arc;
 use batonlog_core::{Head, HostId, Time, Unavailable};
 
 use super::rewrite::Rewrite;
-use super::seam::Log;
+use super::traits::Log;
 use crate::log::record::Record;
 use crate::{Error, Result};
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::QueueError;
 use super::mirror::Claim;
-use crate::threads::{lock, unpanicked};
+use crate::threads::{catch_panic, lock};
 
 /// The time since some fixed moment.
 pub(super) type Clock = Box<dyn Fn() -> Duration + Send + Sync>;
@@ -100,7 +100,7 @@ impl Line {
             drop(entries);
 
             let ticket = Ticket(self.clone(), fate.clone());
-            let ran = unpanicked(move || write.filter(|_| admitted).map_or(Ok(()), |write| write(ticket)));
+            let ran = catch_panic(move || write.filter(|_| admitted).map_or(Ok(()), |write| write(ticket)));
             drop(claim);
 
             entries = self.lock();

@@ -11,8 +11,8 @@ use batonlog_core::{Command, TaskId};
 use super::fields::Fields;
 use super::op::{Kind, Op};
 use super::runner::{Call, Runner};
-use crate::keeper::request::BATCH_MAX;
-use crate::threads::{lock, unpanicked};
+use crate::engine::request::BATCH_MAX;
+use crate::threads::{catch_panic, lock};
 use crate::{Done, Ledger, Reply, Result};
 
 type Job = Box<dyn FnOnce() + Send>;
@@ -87,7 +87,7 @@ impl<C: Call> Lane<C> {
                     let job = sides.get_mut(&parent)?.pop_front();
                     job.or_else(|| sides.remove(&parent)?.pop_front())
                 };
-                let serve = move || std::iter::from_fn(next).for_each(|job| drop(unpanicked(job)));
+                let serve = move || std::iter::from_fn(next).for_each(|job| drop(catch_panic(job)));
                 if std::thread::Builder::new().name("batonlog-turn".into()).spawn(serve).is_ok() {
                     side.insert(VecDeque::new()).push_back(Box::new(work));
                 }

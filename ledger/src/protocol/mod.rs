@@ -44,6 +44,6 @@ impl Ledger {
 
     /// Ends this host without leaving, as if its process had died. What it keeps for others is closed in good order.
     pub fn die(&self) {
-        self.courier().end(Error::HostEnded("its program has gone".into()));
+        self.connection().end(Error::HostEnded("its program has gone".into()));
     }
 }

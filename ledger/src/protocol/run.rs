@@ -44,7 +44,7 @@ impl Op {
                 }
                 (answer, position) => (answered(answer), position),
             },
-            Kind::Leave => ledger.close().map(|()| (json!({}), ledger.courier().seen().position))?,
+            Kind::Leave => ledger.close().map(|()| (json!({}), ledger.connection().seen().position))?,
             Kind::Events(filter) if filter.patience().is_zero() => {
                 return Ok(settled(Fields::events(ledger, filter.clone()), 0));
             }

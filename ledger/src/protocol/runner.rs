@@ -1,4 +1,4 @@
-//! Runs a front end's calls. All those that wait share one thread, which looks again only at those that are roused.
+//! Runs a front end's calls. All those that wait share one thread, which looks again only at those that are woken.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
@@ -11,7 +11,7 @@ use batonlog_core::Refusal;
 use super::fields::Fields;
 use super::op::Op;
 use crate::host::Ticket;
-use crate::threads::{lock, unpanicked};
+use crate::threads::{catch_panic, lock};
 use crate::{Error, Ledger, Result};
 
 /// The most calls that wait at once.
@@ -42,7 +42,7 @@ struct WaitsThread<C>(Sender<Message<C>>, Option<JoinHandle<()>>);
 
 enum Message<C> {
     Begin(Op, C),
-    Rouse(u64, Result<()>),
+    WakeUp(u64, Result<()>),
     Cancel(u64),
     End,
 }
@@ -126,13 +126,13 @@ impl<C: Call> Waits<C> {
                 .first()
                 .map(|(at, number)| (at.saturating_duration_since(Instant::now()), *number));
             let message = match next {
-                Some((Duration::ZERO, number)) => Ok(Message::Rouse(number, Ok(()))),
+                Some((Duration::ZERO, number)) => Ok(Message::WakeUp(number, Ok(()))),
                 next => messages.recv_timeout(next.map_or(Duration::MAX, |(left, _)| left)),
             };
             match message {
                 Ok(Message::End) | Err(RecvTimeoutError::Disconnected) => break,
                 // A panic costs only the call that it drops.
-                Ok(message) => drop(unpanicked(|| self.take(message))),
+                Ok(message) => drop(catch_panic(|| self.take(message))),
                 Err(RecvTimeoutError::Timeout) => {}
             }
         }
@@ -151,7 +151,7 @@ impl<C: Call> Waits<C> {
             Message::Begin(op, call) => {
                 self.look(Waiting { deadline: Instant::now().checked_add(op.patience()), op, call });
             }
-            Message::Rouse(number, followed) => match (self.remove(number), followed) {
+            Message::WakeUp(number, followed) => match (self.remove(number), followed) {
                 (Some(waiting), Ok(())) => self.look(waiting),
                 (Some(waiting), Err(error)) => waiting.call.reply(Err(error)),
                 (None, _) => {}
@@ -168,7 +168,7 @@ impl<C: Call> Waits<C> {
             last => return waiting.call.reply(last.map(|look| look.found)),
         };
         let (number, sender) = (waiting.call.number(), self.sender.clone());
-        match self.ledger.park(look, move |followed| drop(sender.send(Message::Rouse(number, followed)))) {
+        match self.ledger.park(look, move |followed| drop(sender.send(Message::WakeUp(number, followed)))) {
             Ok(ticket) => {
                 self.deadlines.extend(waiting.deadline.map(|deadline| (deadline, number)));
                 self.calls.insert(number, (waiting, ticket));

@@ -26,7 +26,7 @@ fn written(ledger: &mut Ledger, layers: &mut Layers) -> Vec<String> {
     let rows = ledger.state.cut().checkpoint().rows;
     let keys = rows.iter().map(|(key, _)| key.escape_ascii().to_string()).collect();
     layers.push(rows);
-    ledger.state.rest_on(Arc::new(layers.clone()), ledger.log.len() as u64);
+    ledger.state.evict_to(Arc::new(layers.clone()), ledger.log.len() as u64);
     keys
 }
 
@@ -62,7 +62,7 @@ fn finished_rows_leave_memory_once_an_archive_has_them() {
     // This archive is empty, so a row that has left memory is nowhere.
     let mut state = history(Keeping::InMemory).state;
     let mut held_after = |end| {
-        state.rest_on(Arc::new(Layers::default()), end);
+        state.evict_to(Arc::new(Layers::default()), end);
         let task = |id: &str| state.task(&id.into()).unwrap().is_some();
         let handoff = state.handoff(&"D".into()).unwrap().is_some();
         [task("P"), task("C"), handoff, state.receipt(&"k".into()).unwrap().is_some()]
@@ -80,7 +80,7 @@ fn mentions_are_found_across_checkpoints() {
     for commits in ledger.log.chunks(2) {
         commits.iter().for_each(|commit| replay(&mut state, commit).unwrap());
         layers.push(state.cut().checkpoint().rows);
-        state.rest_on(Arc::new(layers.clone()), state.now().position);
+        state.evict_to(Arc::new(layers.clone()), state.now().position);
     }
     let of = |task: &str, after| mentions_in(&layers, &task.into(), after).unwrap();
     assert_eq!(

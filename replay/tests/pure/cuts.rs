@@ -49,7 +49,7 @@ impl Cutter {
             let archive = Arc::new(layers.clone());
             let restored = State::default().restore(archive.clone(), &unfinished, end.work).unwrap();
             if due.long {
-                self.state.rest_on(archive, end.position);
+                self.state.evict_to(archive, end.position);
             }
             self.filed.insert(end.position, (layers, restored));
             self.ends.push((end.position, due.long));
@@ -78,7 +78,7 @@ fn a_long_one_covers_sixteen_short_ones() {
 fn a_state_that_has_let_rows_go_passes_over_the_long_one_and_cuts_the_next() {
     let (log, Cutter { mut state, .. }) = (log(34), Cutter::new(4));
     log[..2].iter().for_each(|commit| replay(&mut state, commit).unwrap());
-    state.rest_on(Arc::new(Layers::default()), 2);
+    state.evict_to(Arc::new(Layers::default()), 2);
     log[2..].iter().for_each(|commit| replay(&mut state, commit).unwrap());
     let cuts: Vec<_> = state.take_cuts().iter().map(|(due, cut)| (due.after, cut.end.position)).collect();
     assert_eq!(cuts[14..], [(28, 30), (32, 34)]);

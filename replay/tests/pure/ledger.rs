@@ -163,9 +163,9 @@ impl Ledger {
         let empty = State::default().over(self.shared_log.clone());
         self.writer = empty.restore(archive.clone(), &unfinished, self.writer.work()).unwrap();
         match self.keeping {
-            Keeping::FiledLate => self.state.rest_on(earlier, commit.position - 1),
+            Keeping::FiledLate => self.state.evict_to(earlier, commit.position - 1),
             Keeping::Restored => self.state = self.writer.clone(),
-            _ => self.state.rest_on(archive, commit.position),
+            _ => self.state.evict_to(archive, commit.position),
         }
     }
 

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use super::disk::Disk;
 use super::journal::Witness;
 use super::shared_file::SharedFile;
-use crate::log::{Files, SPACING, StoredFile};
+use crate::log::{CheckpointStore, SPACING, StoredFile};
 use crate::{Error, Result};
 
 pub(super) struct CheckpointFolder {
@@ -34,7 +34,7 @@ fn found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     }
 }
 
-impl Files for CheckpointFolder {
+impl CheckpointStore for CheckpointFolder {
     fn names(&self) -> Result<Vec<String>> {
         let entries = found(fs::read_dir(&self.path)).map_err(Error::io("read", &self.path))?;
         Ok(entries

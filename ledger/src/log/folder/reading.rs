@@ -10,7 +10,7 @@ use super::layout::Layout;
 use super::liveness::Probes;
 use super::second_copy;
 use crate::Result;
-use crate::log::{Audit, Files, Log, SecondCopy, Stretch};
+use crate::log::{Audit, CheckpointStore, Chunk, Log, SecondCopy};
 use crate::threads::lock;
 
 pub(crate) struct FolderLog {
@@ -32,7 +32,7 @@ impl FolderLog {
 }
 
 impl Log for FolderLog {
-    fn read(&self, after: Position, bytes: usize) -> Result<Stretch> {
+    fn read(&self, after: Position, bytes: usize) -> Result<Chunk> {
         let mut journal = lock(&self.journal).clone();
         let (mut stretch, mut synced) = journal.read(after, bytes)?;
         if stretch.records.is_empty() && journal.is_replaced() {
@@ -50,7 +50,7 @@ impl Log for FolderLog {
         Probes::new(self.layout.clone(), None).dead(&mut hosts.into_iter())
     }
 
-    fn files(&self) -> Option<&dyn Files> {
+    fn files(&self) -> Option<&dyn CheckpointStore> {
         Some(&self.checkpoints)
     }
 

@@ -14,7 +14,7 @@ use super::layout::Layout;
 use super::open::Opened;
 use super::second_copy::{Copies, Follower};
 use crate::log::record::{Feed, Record};
-use crate::log::{Entries, Fault, Files, Log, Purge, Rewrite, Stretch};
+use crate::log::{CheckpointStore, Chunk, Entries, Fault, Log, Purge, Rewrite};
 use crate::{Error, Result};
 
 pub(super) struct FolderRewrite {
@@ -109,11 +109,11 @@ impl Drop for FolderRewrite {
 struct Draft(JournalLog, CheckpointFolder);
 
 impl Log for Draft {
-    fn read(&self, after: Position, bytes: usize) -> Result<Stretch> {
+    fn read(&self, after: Position, bytes: usize) -> Result<Chunk> {
         Ok(self.0.read(after, bytes)?.0)
     }
 
-    fn files(&self) -> Option<&dyn Files> {
+    fn files(&self) -> Option<&dyn CheckpointStore> {
         Some(&self.1)
     }
 }

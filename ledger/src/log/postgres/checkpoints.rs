@@ -9,8 +9,8 @@ use super::commits::LedgerId;
 use super::sql_error::SqlError;
 use super::tether::Tether;
 use crate::Result;
-use crate::log::seam::Opened;
-use crate::log::{Files, StoredFile};
+use crate::log::traits::Opened;
+use crate::log::{CheckpointStore, StoredFile};
 
 const PART_BYTES: u64 = 1 << 20;
 
@@ -20,7 +20,7 @@ pub(super) struct CheckpointRows {
     pub log: LedgerId,
 }
 
-impl Files for CheckpointRows {
+impl CheckpointStore for CheckpointRows {
     fn names(&self) -> Result<Vec<String>> {
         let sql = "SELECT name FROM batonlog.checkpoint_files WHERE ledger = $1 AND part = 0";
         match self.tether.get()?.query(sql, &[&self.log.0]) {

@@ -13,7 +13,7 @@ use super::locks::lives;
 use super::schema;
 use super::tether::Tether;
 use crate::log::record::Record;
-use crate::log::{Files, Log, Stretch};
+use crate::log::{CheckpointStore, Chunk, Log};
 use crate::{Error, Result};
 
 /// No record is shorter.
@@ -44,7 +44,7 @@ impl Database {
 }
 
 impl Log for Database {
-    fn read(&self, after: Position, bytes: usize) -> Result<Stretch> {
+    fn read(&self, after: Position, bytes: usize) -> Result<Chunk> {
         // The length of a large record is known without reading it.
         let sql = "SELECT (SELECT hash FROM batonlog.commits WHERE ledger = $1 AND position = $2),
             (SELECT max(position) FROM batonlog.commits WHERE ledger = $1),
@@ -63,12 +63,7 @@ impl Log for Database {
         }
         let there = row.get::<_, Option<&[u8]>>(0).map(digest).or((after == 0).then(Digest::default));
         let last = row.get::<_, Option<i64>>(1).unwrap_or(0) as u64;
-        Ok(Stretch {
-            there,
-            progress: (last.min(after + records.len() as u64), last),
-            records,
-            is_own: false,
-        })
+        Ok(Chunk { there, progress: (last.min(after + records.len() as u64), last), records, is_own: false })
     }
 
     fn now(&self) -> Result<Time> {
@@ -84,7 +79,7 @@ impl Log for Database {
         Ok(hosts)
     }
 
-    fn files(&self) -> Option<&dyn Files> {
+    fn files(&self) -> Option<&dyn CheckpointStore> {
         Some(&self.checkpoints)
     }
 

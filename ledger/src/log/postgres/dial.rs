@@ -11,7 +11,7 @@ use tokio_postgres::{AsyncMessage, Client, Config, Row};
 
 use super::address::{Address, Server, Target};
 use super::sql_error::explain;
-use crate::threads::Bell;
+use crate::threads::Signal;
 
 /// How long the server gets to take a goodbye.
 pub(super) const GOODBYE: Duration = Duration::from_millis(100);
@@ -31,7 +31,7 @@ pub(super) enum Purpose {
     /// Of several servers, it takes the one that accepts writes.
     Write,
     /// As for writing, and each notification rings the bell.
-    Listen(Arc<Bell>),
+    Listen(Arc<Signal>),
 }
 
 /// A client, and the task that carries its messages.

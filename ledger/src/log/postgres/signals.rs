@@ -13,7 +13,7 @@ use super::commits::LedgerId;
 use super::connection::{Connection, Purpose};
 use super::locks::LISTENING;
 use crate::Result;
-use crate::threads::Bell;
+use crate::threads::Signal;
 
 /// The least time between one host's notifications. Each takes a lock that the whole server shares.
 const NOTIFY_GAP: Duration = Duration::from_millis(5);
@@ -65,7 +65,7 @@ pub(super) struct Listener {
 }
 
 impl Listener {
-    pub fn start(address: Arc<Address>, log: LedgerId, bell: Arc<Bell>, wait: Duration) -> Self {
+    pub fn start(address: Arc<Address>, log: LedgerId, bell: Arc<Signal>, wait: Duration) -> Self {
         let (stop, mut stopped) = oneshot::channel();
         let _ = Builder::new().name("batonlog-listen".into()).spawn(move || {
             while stopped.try_recv() == Err(TryRecvError::Empty) {
@@ -87,7 +87,7 @@ impl Listener {
     }
 }
 
-fn listen(address: &Address, log: LedgerId, bell: &Arc<Bell>, wait: Duration) -> Result<Connection> {
+fn listen(address: &Address, log: LedgerId, bell: &Arc<Signal>, wait: Duration) -> Result<Connection> {
     let connection = Connection::open(address, Purpose::Listen(bell.clone()), wait)?;
     connection.script(&format!("LISTEN {}", channel(log)))?;
     // Writers notify only while someone holds this lock.

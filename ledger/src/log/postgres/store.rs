@@ -20,9 +20,9 @@ use super::signals::{Listener, Notifier};
 use super::sql_error::SqlError;
 use super::tether::Tether;
 use crate::log::record::Record;
-use crate::log::{Edition, Entries, Log, Rewrite};
+use crate::log::{Entries, Log, Rewrite, TrimmedLog};
 use crate::log::{Fault, Store};
-use crate::threads::Bell;
+use crate::threads::Signal;
 use crate::{Error, Result};
 
 /// Keeps a statement within what the server takes, however large the results are.
@@ -46,7 +46,7 @@ pub(crate) struct PostgresStore {
     tether: Arc<Tether>,
     notifier: Option<Notifier>,
     listener: Option<Listener>,
-    bell: Arc<Bell>,
+    bell: Arc<Signal>,
 }
 
 /// What holds for one request only.
@@ -71,7 +71,7 @@ impl PostgresStore {
         host: HostId,
         create: bool,
         timeout: Duration,
-        bell: Arc<Bell>,
+        bell: Arc<Signal>,
     ) -> Result<Self> {
         let session = Session::begin(address, host, create, timeout)?;
         Ok(Self {
@@ -123,7 +123,7 @@ impl PostgresStore {
     /// Stops the host if the log no longer has what it has seen. False if that is only because of a trim.
     fn continues(&mut self, news: &News) -> Result<bool> {
         let Some(verdict) = news.departs_from(self.head) else { return Ok(true) };
-        if Edition::of(self.log())?.base() > self.head.position {
+        if TrimmedLog::of(self.log())?.base() > self.head.position {
             return Ok(false);
         }
         let ended = Error::broken_history(verdict, self.head.position);

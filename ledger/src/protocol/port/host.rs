@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::call::Call;
 use super::failure::{Answer, Failure};
 use super::questions::Questions;
-use crate::threads::unpanicked;
+use crate::threads::catch_panic;
 
 /// Gives what an op does, if it is a binding's own.
 pub type Extra = Arc<dyn Fn(&str) -> Option<Box<dyn FnOnce(&Ledger, &Call) -> Answer>> + Send + Sync>;
@@ -73,7 +73,7 @@ impl Host {
     ///
     /// The calls that it makes meanwhile run on this thread, which may hold a parent's turn.
     pub fn ask(&self, call: i64, name: &str, input: Value) -> Result<Value, String> {
-        self.questions.ask(call, name, input, |call| drop(unpanicked(|| (self.run)(self, call))))
+        self.questions.ask(call, name, input, |call| drop(catch_panic(|| (self.run)(self, call))))
     }
 
     pub fn apart(&self, call: Call, work: impl FnOnce(&Self, Call) + Send + 'static) {

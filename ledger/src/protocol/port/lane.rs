@@ -11,7 +11,7 @@ use super::call::Call;
 use super::host::{Extra, Host};
 use super::ops;
 use super::questions::Questions;
-use crate::threads::unpanicked;
+use crate::threads::catch_panic;
 
 pub enum Sent {
     Call(Call),
@@ -37,12 +37,12 @@ pub fn serve(
     while let Ok(first) = sent.recv() {
         for sent in [first].into_iter().chain(sent.try_iter()) {
             // The calls that a panic drops on its way answer for themselves.
-            let _ = unpanicked(|| match sent {
+            let _ = catch_panic(|| match sent {
                 Sent::Call(call) => take(&mut lane, &host, call),
                 Sent::Cancel(id) => host.runner.cancel(id as u64),
             });
         }
-        let _ = unpanicked(|| lane.flush());
+        let _ = catch_panic(|| lane.flush());
     }
 }
 

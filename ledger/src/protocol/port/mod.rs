@@ -24,7 +24,7 @@ use self::outlet::Outlet;
 pub use self::questions::GONE;
 use self::questions::Questions;
 use super::Op;
-use crate::threads::{lock, unpanicked};
+use crate::threads::{catch_panic, lock};
 use crate::{Error, Ledger, Place};
 
 /// One host's way to its ledger. The first call that it is sent opens the ledger.
@@ -65,7 +65,7 @@ impl Port {
             let ledger = self.ledger.get().ok_or_else(|| Error::HostEnded("it never opened".into()))?;
             Op::new(op, self.outlet.language.rename(call::parse(op, fields)?))?.run(ledger)
         };
-        let done = unpanicked(run).unwrap_or_else(|panic| Err(Error::OutcomeUnknown(panic)));
+        let done = catch_panic(run).unwrap_or_else(|panic| Err(Error::OutcomeUnknown(panic)));
         call::outcome(0, done.map_err(Failure::from))
     }
 
@@ -90,7 +90,7 @@ impl Port {
     /// Releases the port, and ends a host that has not left as if its process had died.
     pub fn die(&self) {
         self.release();
-        let _ = unpanicked(|| self.ledger.get().map(crate::Ledger::die));
+        let _ = catch_panic(|| self.ledger.get().map(crate::Ledger::die));
     }
 
     fn enqueue(&self, sent: Sent) {
@@ -105,7 +105,7 @@ impl Drop for Port {
     fn drop(&mut self) {
         // First, since closing waits for handoffs, and they may be waiting for the host.
         self.release();
-        let _ = unpanicked(|| self.ledger.get().map(Ledger::close));
+        let _ = catch_panic(|| self.ledger.get().map(Ledger::close));
     }
 }
 

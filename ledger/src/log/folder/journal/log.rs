@@ -10,7 +10,7 @@ use same_file::Handle;
 
 use super::reader::{Reader, open_file};
 use super::search::Landmarks;
-use crate::log::Stretch;
+use crate::log::Chunk;
 use crate::log::folder::shared_file::SharedFile;
 use crate::log::record::Record;
 use crate::threads::lock;
@@ -46,7 +46,7 @@ impl JournalLog {
     }
 
     /// As [`Log::read`](crate::log::Log::read), in whole frames. Also says whether they are known to be synced.
-    pub fn read(&self, after: Position, bytes: usize) -> Result<(Stretch, bool)> {
+    pub fn read(&self, after: Position, bytes: usize) -> Result<(Chunk, bool)> {
         let file = SharedFile::at(self.file.as_file(), 0);
         let stop = lock(&self.stops).iter().copied().find(|(head, _)| head.position == after);
         let (mut reader, there) = match stop {
@@ -56,7 +56,7 @@ impl JournalLog {
                 (after == 0).then(Digest::default),
             ),
         };
-        let (mut stretch, mut taken, mut stop) = (Stretch { there, ..Stretch::default() }, 0, None);
+        let (mut stretch, mut taken, mut stop) = (Chunk { there, ..Chunk::default() }, 0, None);
         while stretch.records.is_empty() || taken < bytes {
             let records = match self.next(&mut reader) {
                 Ok(Some(records)) => records,

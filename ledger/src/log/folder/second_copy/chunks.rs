@@ -5,7 +5,7 @@ use std::path::Path;
 use batonlog_core::{Digest, Head, Lookup, Position, stored};
 
 use super::db::{Db, decode, unavailable};
-use crate::log::Stretch;
+use crate::log::Chunk;
 use crate::log::record::Record;
 
 /// Holds the last commit that was filed. Format 1 has more after that.
@@ -57,8 +57,8 @@ impl Chunks {
     }
 
     /// As [`Log::read`](crate::log::Log::read). It must have the commit after `after`.
-    pub fn read(&self, after: Position, bytes: usize) -> Lookup<Stretch> {
-        let mut stretch = Stretch { there: (after == 0).then(Digest::default), ..Stretch::default() };
+    pub fn read(&self, after: Position, bytes: usize) -> Lookup<Chunk> {
+        let mut stretch = Chunk { there: (after == 0).then(Digest::default), ..Chunk::default() };
         let (mut chunk, mut taken) = ((Vec::new(), Vec::new()), 0);
         let mut take = |encoded: &[u8]| {
             for record in decode::<Vec<Record>>(encoded)? {

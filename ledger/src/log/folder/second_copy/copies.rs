@@ -13,7 +13,7 @@ use crate::Result;
 use crate::log::folder::checkpoints::CheckpointFolder;
 use crate::log::folder::journal::JournalLog;
 use crate::log::record::Record;
-use crate::log::{Files, Log, Stretch};
+use crate::log::{CheckpointStore, Chunk, Log};
 use crate::threads::lock;
 
 const TAIL_BYTES_MAX: usize = 2 << 20;
@@ -79,20 +79,20 @@ impl Copies {
     }
 
     /// Reads the journal itself.
-    pub(super) fn read_journal(&self, after: Position, bytes: usize) -> Result<Stretch> {
+    pub(super) fn read_journal(&self, after: Position, bytes: usize) -> Result<Chunk> {
         tracing::debug!(journal = %self.journal.path().display(), after, "reading the journal");
         Ok(self.journal.read(after, bytes)?.0)
     }
 }
 
 impl Log for Copies {
-    fn read(&self, after: Position, bytes: usize) -> Result<Stretch> {
+    fn read(&self, after: Position, bytes: usize) -> Result<Chunk> {
         let tail = lock(&self.tail);
         if let Some(at) = after.checked_sub(tail.before.position).map(|at| at as usize) {
             let there =
                 at.checked_sub(1).map_or(Some(tail.before), |at| tail.records.get(at).map(Record::head));
             let records = tail.records.range(at.min(tail.records.len())..);
-            return Ok(Stretch { is_own: true, ..Stretch::of(there.map(|head| head.hash), records, bytes) });
+            return Ok(Chunk { is_own: true, ..Chunk::of(there.map(|head| head.hash), records, bytes) });
         }
         let last = tail.before.position + tail.records.len() as u64;
         drop(tail);
@@ -114,7 +114,7 @@ impl Log for Copies {
         Ok(stretch)
     }
 
-    fn files(&self) -> Option<&dyn Files> {
+    fn files(&self) -> Option<&dyn CheckpointStore> {
         Some(&self.checkpoints)
     }
 }

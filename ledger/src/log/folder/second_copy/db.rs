@@ -8,7 +8,7 @@ use batonlog_core::{Lookup, Unavailable, stored};
 use serde::Deserialize;
 use sled::{Batch, IVec};
 
-use crate::threads::unpanicked;
+use crate::threads::catch_panic;
 
 const CACHE_BYTES: u64 = 4 << 20;
 /// sled's threads can hold its own lock for a moment after the last keeper let go of ours.
@@ -33,7 +33,7 @@ fn failed(error: sled::Error) -> Unavailable {
 }
 
 fn guarded<T>(work: impl FnOnce() -> Lookup<T>) -> Lookup<T> {
-    unpanicked(work).unwrap_or_else(|panic| Err(unavailable(panic)))
+    catch_panic(work).unwrap_or_else(|panic| Err(unavailable(panic)))
 }
 
 pub(super) fn decode<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Lookup<T> {
@@ -104,6 +104,6 @@ impl Db {
 impl Drop for Db {
     fn drop(&mut self) {
         // sled syncs as it closes, and panics if it cannot.
-        let _ = unpanicked(|| drop(self.0.take()));
+        let _ = catch_panic(|| drop(self.0.take()));
     }
 }

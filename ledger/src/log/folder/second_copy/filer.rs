@@ -14,7 +14,7 @@ use crate::log::folder::journal::Witness;
 use crate::log::folder::layout::Layout;
 use crate::log::folder::stamp::{Sled, Stamp, State, note};
 use crate::log::record::Record;
-use crate::log::{Log, Stretch};
+use crate::log::{Chunk, Log};
 use crate::threads::lock;
 use crate::{Error, Result};
 
@@ -218,7 +218,7 @@ impl Filer {
 }
 
 /// The records of a stretch up to `through`, once they are known to follow `after`.
-fn checked(stretch: Stretch, after: Head, through: Head) -> Result<Vec<Record>> {
+fn checked(stretch: Chunk, after: Head, through: Head) -> Result<Vec<Record>> {
     let is_own = stretch.is_own && stretch.follows(after);
     let mut records = stretch.records;
     records.retain(|record| record.position() <= through.position);

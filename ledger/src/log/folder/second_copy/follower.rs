@@ -75,7 +75,7 @@ impl Follower {
         self.shared.damage.get()
     }
 
-    /// Files what is left and closes sled. With `patient`, that includes all of a rebuilding.
+    /// CheckpointStore what is left and closes sled. With `patient`, that includes all of a rebuilding.
     pub fn close(&self, sealed: bool, patient: bool) {
         self.end(Ending::Close {
             sealed,

@@ -91,7 +91,7 @@ pub(crate) struct Changes {
     pub overtaken: bool,
 }
 
-/// Why a request got no response. Only an [`Error`] reaches the caller: the courier deals with the rest.
+/// Why a request got no response. Only an [`Error`] reaches the caller: the connection deals with the rest.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Trouble {
@@ -111,7 +111,7 @@ impl From<Error> for Trouble {
     }
 }
 
-/// For when the courier has tried enough, and knows that nothing was written.
+/// For when the connection has tried enough, and knows that nothing was written.
 impl From<Trouble> for Error {
     fn from(trouble: Trouble) -> Self {
         match trouble {

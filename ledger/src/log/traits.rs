@@ -16,7 +16,7 @@ pub(crate) trait Log: Send + Sync {
     /// The next records after a position: at least one if there is any, and about `bytes` of them.
     ///
     /// After 0 they start with the first that it has. Damage is an error only when it is the next. The caller checks the chain.
-    fn read(&self, after: Position, bytes: usize) -> Result<Stretch>;
+    fn read(&self, after: Position, bytes: usize) -> Result<Chunk>;
 
     /// The head that it had with the commit at this position, which is not 0. None if it has no such commit.
     fn head_at(&self, position: Position) -> Result<Option<Head>> {
@@ -34,7 +34,7 @@ pub(crate) trait Log: Send + Sync {
     }
 
     /// Where its checkpoints are. A log with no place for them can only be read in order.
-    fn files(&self) -> Option<&dyn Files> {
+    fn files(&self) -> Option<&dyn CheckpointStore> {
         None
     }
 
@@ -56,7 +56,7 @@ pub(crate) trait Log: Send + Sync {
 
 /// What a log has at a position, and the next records after it.
 #[derive(Default)]
-pub(crate) struct Stretch {
+pub(crate) struct Chunk {
     /// None if the log does not reach that far.
     pub there: Option<Digest>,
     pub records: Vec<Record>,
@@ -66,7 +66,7 @@ pub(crate) struct Stretch {
     pub is_own: bool,
 }
 
-impl Stretch {
+impl Chunk {
     /// As many of these records as make about `bytes`.
     pub fn of<'a>(
         there: Option<Digest>,
@@ -94,7 +94,7 @@ impl Stretch {
 }
 
 /// Named bytes that never change. They need not be durable.
-pub(crate) trait Files: Send + Sync {
+pub(crate) trait CheckpointStore: Send + Sync {
     fn names(&self) -> Result<Vec<String>>;
 
     fn open(&self, name: &str) -> Result<Box<dyn StoredFile>>;

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use batonlog_core::{Command, Head, Host, Position};
 
 use crate::engine::Engine;
-use crate::keeper::request::{
+use crate::engine::request::{
     Accepted, BATCH_MAX, Body, Changes, Outcome, Request, Response, Served, Trouble, mismatch,
 };
 use crate::threads::lock;
@@ -66,7 +66,7 @@ impl Drop for OwnEngine {
     }
 }
 
-pub(crate) struct Courier {
+pub(crate) struct Connection {
     pub host: Host,
     timeout: Duration,
     route: Mutex<Option<Arc<dyn Route>>>,
@@ -78,9 +78,9 @@ pub(crate) struct Courier {
     next_request: AtomicU64,
 }
 
-impl Courier {
+impl Connection {
     pub fn open(host: Host, connector: Box<dyn Connector>, timeout: Duration) -> Result<Self> {
-        let mut courier = Self {
+        let mut connection = Self {
             host,
             timeout,
             route: Mutex::default(),
@@ -90,9 +90,9 @@ impl Courier {
             seen: Mutex::default(),
             next_request: AtomicU64::new(1),
         };
-        courier.settle(Head::default(), 0..0, String::new()).inspect_err(|_| drop(courier.close()))?;
-        courier.opened = true;
-        Ok(courier)
+        connection.settle(Head::default(), 0..0, String::new()).inspect_err(|_| drop(connection.close()))?;
+        connection.opened = true;
+        Ok(connection)
     }
 
     /// Runs the commands in order, each at most once.
@@ -318,17 +318,18 @@ mod tests {
         let keepers: Vec<Arc<dyn Route>> =
             vec![engine, Arc::new(Trouble::Gone), Arc::new(Trouble::InDoubt("killed".into()))];
         let host = Host::new(HostId::default(), "a".into(), 0);
-        let courier = Courier::open(host, Box::new(Mutex::new(keepers)), Duration::from_secs(60)).unwrap();
-        assert!(courier.submit([Start::new().into()].into_iter())[0].is_ok());
+        let connection =
+            Connection::open(host, Box::new(Mutex::new(keepers)), Duration::from_secs(60)).unwrap();
+        assert!(connection.submit([Start::new().into()].into_iter())[0].is_ok());
     }
 
     #[test]
     fn a_host_whose_store_turns_out_to_be_newer_ends_and_lets_go() {
         let engine = Engine::start(Box::new(MemoryStore::default()), Arc::default());
         let host = Host::new(HostId::default(), "a".into(), 0);
-        let courier = Courier::open(host, Box::new(engine), Duration::from_secs(60)).unwrap();
-        *lock(&courier.route) = Some(Arc::new(Trouble::Failed(Error::Incompatible("format 9".into()))));
-        assert_eq!(courier.ask(&Request::Mend {}).err(), Some(Error::HostEnded("format 9".into())));
-        assert!(courier.connector.read().unwrap().is_none());
+        let connection = Connection::open(host, Box::new(engine), Duration::from_secs(60)).unwrap();
+        *lock(&connection.route) = Some(Arc::new(Trouble::Failed(Error::Incompatible("format 9".into()))));
+        assert_eq!(connection.ask(&Request::Mend {}).err(), Some(Error::HostEnded("format 9".into())));
+        assert!(connection.connector.read().unwrap().is_none());
     }
 }

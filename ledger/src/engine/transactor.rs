@@ -8,7 +8,7 @@ use batonlog_projections::State;
 
 use super::draft::Draft;
 use super::storage::Storage;
-use crate::keeper::request::Trouble;
+use crate::engine::request::Trouble;
 use crate::log::record::Record;
 use crate::log::salts::Salts;
 use crate::log::{Fault, Rewrite, Store};
@@ -17,7 +17,7 @@ use crate::{Error, Result};
 /// Loads that one request may cause. All but the first are thorough.
 const REPAIRS_MAX: usize = 2;
 
-pub(super) struct Projector {
+pub(super) struct Transactor {
     store: Storage,
     /// As of the store's head. None when it must be loaded again, which is also how a failed append is undone.
     state: Option<State>,
@@ -27,7 +27,7 @@ pub(super) struct Projector {
     pub unrecorded: Vec<(HostId, Vec<Event>)>,
 }
 
-impl Projector {
+impl Transactor {
     pub fn new(store: Box<dyn Store>) -> Self {
         Self {
             store: Storage::new(store),
@@ -65,9 +65,9 @@ impl Projector {
         &mut self,
         mut stage: impl FnMut(&mut Draft<'_>, &mut dyn Store) -> Result<T, Fault>,
     ) -> Result<T, Trouble> {
-        self.persist(|projector| {
-            projector.catch_up()?;
-            projector.append(&mut stage)
+        self.persist(|transactor| {
+            transactor.catch_up()?;
+            transactor.append(&mut stage)
         })
     }
 
@@ -76,13 +76,13 @@ impl Projector {
         &mut self,
         mut read: impl FnMut(&State, &mut Storage) -> Result<T, Fault>,
     ) -> Result<T, Trouble> {
-        self.persist(|projector| {
-            let recorded = projector.catch_up().and_then(|()| projector.append(&mut |_, _| Ok(())));
+        self.persist(|transactor| {
+            let recorded = transactor.catch_up().and_then(|()| transactor.append(&mut |_, _| Ok(())));
             match recorded {
-                Ok(()) | Err(Fault::InDoubt(_) | Fault::Failed(Error::Storage(_))) => projector.load()?,
+                Ok(()) | Err(Fault::InDoubt(_) | Fault::Failed(Error::Storage(_))) => transactor.load()?,
                 Err(fault) => return Err(fault),
             }
-            let Self { state: Some(state), store, salts, .. } = projector else { return Err(unloaded()) };
+            let Self { state: Some(state), store, salts, .. } = transactor else { return Err(unloaded()) };
             if recorded.is_ok() {
                 return read(state, store);
             }

@@ -6,23 +6,23 @@ use batonlog_core::Position;
 use batonlog_projections::State;
 use batonlog_replay::Recording;
 
-use super::stack::Stack;
-use crate::log::{CommitCache, Entries, Log, Passage, Watch};
+use super::stack::CheckpointStack;
+use crate::log::{CommitCache, CommitStream, Entries, Log, ProgressCallback};
 use crate::{Error, Result};
 
 #[derive(Clone)]
-pub(crate) struct Reel {
+pub(crate) struct LogWithCheckpoints {
     pub log: Arc<dyn Log>,
-    pub stack: Stack,
-    pub watch: Option<Watch>,
+    pub stack: CheckpointStack,
+    pub watch: Option<ProgressCallback>,
     /// A reader sees no state before this, since the remnants of a trim are not history.
     pub base: Position,
     /// What each state starts as.
     empty: State,
 }
 
-impl Reel {
-    pub fn new(log: Arc<dyn Log>, stack: Stack) -> Self {
+impl LogWithCheckpoints {
+    pub fn new(log: Arc<dyn Log>, stack: CheckpointStack) -> Self {
         let empty = match log.files() {
             Some(_) => State::default().over(Arc::new(CommitCache::new(log.clone()))),
             None => State::default(),
@@ -35,15 +35,15 @@ impl Reel {
         Self { empty: self.empty.for_queries(), ..self }
     }
 
-    fn restore(&self, stack: Stack) -> Result<State> {
+    fn restore(&self, stack: CheckpointStack) -> Result<State> {
         let Some(last) = stack.files().last().cloned() else { return Ok(self.empty.clone()) };
         Ok(self.empty.clone().restore(Arc::new(stack), &last.unfinished()?, last.span.work)?)
     }
 }
 
-impl Recording for Reel {
+impl Recording for LogWithCheckpoints {
     type Error = Error;
-    type Commits = Passage;
+    type Commits = CommitStream;
     type Holder = State;
 
     fn state(state: &mut State) -> &mut State {
@@ -54,7 +54,7 @@ impl Recording for Reel {
         self.stack.through(position).end().through.position
     }
 
-    fn start(&self, position: Position) -> Result<(State, Passage)> {
+    fn start(&self, position: Position) -> Result<(State, CommitStream)> {
         let stack = self.stack.through(position);
         let after = stack.end().through;
         let (state, after) = match self.restore(stack) {
@@ -66,7 +66,10 @@ impl Recording for Reel {
         };
         Ok((
             state,
-            Passage { entries: Entries::new(Ok(self.log.clone()), after, self.watch.clone()), record: None },
+            CommitStream {
+                entries: Entries::new(Ok(self.log.clone()), after, self.watch.clone()),
+                record: None,
+            },
         ))
     }
 }

@@ -7,16 +7,16 @@ use std::sync::Arc;
 use batonlog_core::{Digest, Erasures, Head, HostId, Position, Refusal, Time};
 
 use super::record::Record;
-use super::seam::{Audit, Files, Log, Opened, SecondCopy, StoredFile, Stretch};
+use super::traits::{Audit, CheckpointStore, Chunk, Log, Opened, SecondCopy, StoredFile};
 use crate::{Error, Result};
 
 #[derive(Clone)]
-pub(crate) struct Edition {
+pub(crate) struct TrimmedLog {
     log: Arc<dyn Log>,
     /// None if it has never been trimmed.
     start: Option<Start>,
     /// Their texts are taken out of all that is read.
-    veil: Erasures,
+    redact: Erasures,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -37,10 +37,10 @@ impl Start {
     }
 }
 
-impl Edition {
+impl TrimmedLog {
     /// The one that this log has now.
     pub fn of(log: Arc<dyn Log>) -> Result<Self> {
-        Ok(Self { start: Start::of(&*log)?, log, veil: Erasures::default() })
+        Ok(Self { start: Start::of(&*log)?, log, redact: Erasures::default() })
     }
 
     /// The log itself, in whatever edition it has by now.
@@ -48,8 +48,8 @@ impl Edition {
         self.log.clone()
     }
 
-    pub fn veiled(self, veil: Erasures) -> Self {
-        Self { veil, ..self }
+    pub fn redacted(self, redact: Erasures) -> Self {
+        Self { redact, ..self }
     }
 
     /// The last position that was dropped, or 0.
@@ -67,7 +67,7 @@ impl Edition {
     }
 
     /// Whether the log has been trimmed since.
-    pub fn is_overtaken(&self) -> bool {
+    pub fn was_trimmed_since(&self) -> bool {
         Start::of(&*self.log).is_ok_and(|now| now.is_some() && now != self.start)
     }
 
@@ -88,20 +88,20 @@ impl Edition {
         earlier.iter().try_for_each(|name| files.remove(name))
     }
 
-    fn all_files(&self) -> Result<&dyn Files> {
+    fn all_files(&self) -> Result<&dyn CheckpointStore> {
         self.log.files().ok_or_else(|| Error::Storage("this log has no place for checkpoints".into()))
     }
 }
 
-impl Log for Edition {
-    fn read(&self, after: Position, bytes: usize) -> Result<Stretch> {
+impl Log for TrimmedLog {
+    fn read(&self, after: Position, bytes: usize) -> Result<Chunk> {
         let at_the_start = self.start.is_some_and(|start| after < start.first.position);
         let mut stretch = self.log.read(if at_the_start { 0 } else { after }, bytes)?;
         // The log may have been trimmed under its reader.
         match stretch.records.first().and_then(Record::base) {
             Some(base) if base != self.base() => return Err(Refusal::trimmed(base).into()),
-            _ if self.veil.is_empty() => {}
-            _ => stretch.records.iter_mut().for_each(|record| record.erase_if(&self.veil)),
+            _ if self.redact.is_empty() => {}
+            _ => stretch.records.iter_mut().for_each(|record| record.erase_if(&self.redact)),
         }
         Ok(stretch)
     }
@@ -114,7 +114,7 @@ impl Log for Edition {
         self.log.dead(hosts)
     }
 
-    fn files(&self) -> Option<&dyn Files> {
+    fn files(&self) -> Option<&dyn CheckpointStore> {
         self.log.files().map(|_| self as _)
     }
 
@@ -131,7 +131,7 @@ impl Log for Edition {
     }
 }
 
-impl Files for Edition {
+impl CheckpointStore for TrimmedLog {
     fn names(&self) -> Result<Vec<String>> {
         let (series, names) = (self.series(), self.all_files()?.names()?);
         Ok(names.iter().filter_map(|name| name.strip_prefix(&series)).map(String::from).collect())
@@ -154,6 +154,6 @@ impl Files for Edition {
     }
 
     fn spacing(&self) -> u64 {
-        self.log.files().map_or(super::SPACING, Files::spacing)
+        self.log.files().map_or(super::SPACING, CheckpointStore::spacing)
     }
 }
