@@ -8,22 +8,22 @@ use crate::{Digest, Event, HostId, Moment, Name, Position, Reply, TaskId, TextFi
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Commit {
-    /// Its place in the log.
+    /// The commit's place in the log.
     pub position: Position,
-    /// When it was made.
+    /// When the commit was made.
     pub time: Time,
     /// The host that sent the command, or whose end this records.
     pub host: HostId,
-    /// That host's number for the command; 0 for what the ledger records by itself.
+    /// The host's own number for the command; 0 for what the ledger records by itself.
     pub request: u64,
     /// What happened.
     pub events: Vec<Event>,
     #[doc(hidden)]
     pub keyed: Option<Keyed>,
-    /// Kept for every accepted command, so that one whose reply was lost can still be answered.
+    /// The reply to an accepted command, kept so that a host which lost it can be given it again.
     #[doc(hidden)]
     pub reply: Option<Reply>,
-    /// Where it had texts that are erased: each an event's place, and a field. The fold treats them as still there.
+    /// The texts that have been erased, each as an event's index and a field. The fold treats them as still there.
     #[doc(hidden)]
     #[serde(skip)]
     pub erased: Vec<(usize, TextField)>,
@@ -44,23 +44,25 @@ impl Commit {
         }
     }
 
-    /// The task or handoff that its texts are erased with, if it has any.
+    /// The task or handoff whose erasure removes this commit's texts. None if the commit never had a text.
     #[doc(hidden)]
     pub fn owner_of_texts(&self) -> Option<&TaskId> {
         let erased = self.erased.first().and_then(|(event, _)| self.events[*event].author());
         self.events.iter().find_map(Event::owner_of_texts).or(erased)
     }
 
-    /// Takes its texts out.
+    /// Takes the commit's texts out, and notes in `erased` where they were.
     #[doc(hidden)]
     pub fn blank(&mut self) {
         for (index, event) in self.events.iter_mut().enumerate() {
             let had = TextField::ALL.iter().filter(|field| event.blank(**field));
             self.erased.extend(had.map(|field| (index, *field)));
         }
+        // Packing finds texts by their type, so it shows one that the table of events has not marked.
+        debug_assert!(crate::stored::pack(self).1.iter().all(|text| text.is_empty()));
     }
 
-    /// If it is what a trim left of a commit, where that was made and where the trim's base is.
+    /// For what a trim left of a commit: the commit's first position, and the last position that was dropped.
     #[doc(hidden)]
     pub fn remnant(&self) -> Option<(Position, Position)> {
         match self.events.last() {
@@ -69,7 +71,7 @@ impl Commit {
         }
     }
 
-    /// The position that it was first given.
+    /// The position at which the commit was made. A trim moves what it leaves of a commit.
     #[doc(hidden)]
     pub fn made_at(&self) -> Position {
         self.remnant().map_or(self.position, |(made, _)| made)
@@ -81,7 +83,7 @@ impl Commit {
 pub struct Keyed {
     /// The key.
     pub key: Name,
-    /// The content.
+    /// The digest of the command's content.
     pub content: Digest,
     /// The task that the command named, if no event does. A trim keeps the key for as long as that.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -91,19 +93,19 @@ pub struct Keyed {
 /// What a key was first used for.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Receipt {
-    /// The digest of that command's content.
+    /// The digest of the first command's content.
     pub content: Digest,
-    /// Its commit.
+    /// The first command's commit.
     pub position: Position,
-    /// Its reply.
+    /// The first command's reply.
     pub reply: Reply,
 }
 
 /// The last commit of a log. Its hash stands for the whole history up to there.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Head {
-    /// Its position; 0 for an empty log.
+    /// The commit's position; 0 for an empty log.
     pub position: Position,
-    /// Its hash; zeros for an empty log.
+    /// The commit's hash; zeros for an empty log.
     pub hash: Digest,
 }

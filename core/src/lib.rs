@@ -7,12 +7,12 @@
 mod macros;
 
 mod allowance;
+#[macro_use]
 pub mod command;
 mod commit;
 mod context;
 mod erasures;
 mod event;
-mod event_texts;
 mod evidence;
 mod handoff;
 mod ids;

@@ -28,7 +28,7 @@ macro_rules! replies {
         }
 
         impl Reply {
-            /// Its fields, as the protocol gives them.
+            /// The reply's fields, as the protocol gives them.
             pub fn to_json(&self) -> Value {
                 serde_json::json!(self.fields_for(""))
             }
@@ -79,13 +79,13 @@ replies! {
 
     /// A new root.
     Started {
-        /// Its id.
+        /// The task's id.
         task: TaskId,
-        /// Its run.
+        /// The task's run.
         run: u64,
-        /// What it runs under.
+        /// The mode and profile that the task runs under.
         context: Context,
-        /// Why it has that profile.
+        /// Why the task has that profile.
         source: Source,
         /// What the host may mirror.
         intent: Intent,
@@ -93,15 +93,15 @@ replies! {
 
     /// A new child.
     Delegated {
-        /// Its id.
+        /// The task's id.
         task: TaskId,
-        /// Its run.
+        /// The task's run.
         run: u64,
-        /// The dead chain that it replaced.
+        /// The dead chain that the child replaced.
         severed: Vec<TaskId>,
-        /// What it runs under.
+        /// The mode and profile that the task runs under.
         context: Context,
-        /// Why it has that profile.
+        /// Why the task has that profile.
         source: Source,
         /// What the host may mirror.
         intent: Intent,
@@ -109,30 +109,30 @@ replies! {
 
     /// A task that has ended.
     Completed {
-        /// Whether its result reached a parent's inbox.
+        /// Whether the task's result reached a parent's inbox.
         delivered: bool,
-        /// The dead chain that it left behind.
+        /// The dead chain that the task left behind.
         severed: Vec<TaskId>,
     }
 
     /// A task that the caller now owns.
     Resumed {
-        /// Its run.
+        /// The task's run.
         run: u64,
-        /// The dead chain that it replaced, if its parent waits for it again.
+        /// The dead chain that the task replaced, if its parent waits for it again.
         #[serde(default)]
         severed: Vec<TaskId>,
     }
 
     /// Tasks that were detached.
     Severed {
-        /// Their ids, parent first.
+        /// The tasks' ids, parent first.
         severed: Vec<TaskId>,
     }
 
     /// Tasks that were cancelled.
     Cancelled {
-        /// Their ids, parent first.
+        /// The tasks' ids, parent first.
         cancelled: Vec<TaskId>,
         /// The unfinished background tasks beneath, which go on.
         #[serde(default)]
@@ -148,7 +148,7 @@ replies! {
         severs: Vec<TaskId>,
         /// What the child will run under.
         context: Context,
-        /// Why it will have that profile.
+        /// Why the child will have that profile.
         source: Source,
         /// What the host may mirror.
         intent: Intent,
@@ -156,9 +156,9 @@ replies! {
 
     /// A settled handoff.
     Reconciled {
-        /// None if it was settled without ever being classified.
+        /// The verdict, unless the handoff was settled without being classified.
         verdict: Option<Verdict>,
-        /// Its final state.
+        /// The handoff's final state.
         state: HandoffState,
         /// The dead chain that this command severed.
         #[serde(default)]
@@ -167,19 +167,19 @@ replies! {
 
     /// A report on a mirror.
     Applied {
-        /// Whether it counted.
+        /// Whether the report counted.
         applied: bool,
     }
 
     /// A task that another tool knows.
     Imported {
-        /// What the import did about it.
+        /// What the import did about the task.
         change: ImportChange,
     }
 
     /// A message that waits for its task.
     Sent {
-        /// Counts from 1 for each task.
+        /// The message's number, which counts from 1 for each task.
         n: u64,
     }
 
@@ -191,13 +191,13 @@ replies! {
 
     /// Tasks whose texts are gone.
     Erased {
-        /// Their ids, parent first.
+        /// The tasks' ids, parent first.
         erased: Vec<TaskId>,
     }
 
     /// History that is gone.
     Trimmed {
-        /// How many tasks went with it.
+        /// How many tasks were dropped.
         tasks: u64,
     }
 }
@@ -211,24 +211,24 @@ impl Accepted {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ClaimedTask {
-    /// Its id.
+    /// The task's id.
     pub task: TaskId,
-    /// Its run.
+    /// The task's run.
     pub run: u64,
-    /// The child of its handoff in doubt, which the caller must reconcile first.
+    /// The child of the task's handoff in doubt, which the caller must reconcile first.
     pub handoff: Option<TaskId>,
 }
 
 words! {
     /// What an import did about a task.
     ImportChange {
-        /// It is new to the ledger.
+        /// The task is new to the ledger.
         Created = "created",
-        /// It has changed in the other tool.
+        /// The task has changed in the other tool.
         Updated = "updated",
-        /// It is the same in both.
+        /// The task is the same in both.
         Unchanged = "unchanged",
-        /// A host has changed it since, or work beneath it is running or suspended.
+        /// A host has changed the task since, or work beneath it is running or suspended.
         LeftAlone = "left-alone",
     }
 }

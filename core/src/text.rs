@@ -14,11 +14,11 @@ shared_string! {
 /// Where in the log a text is. Rows hold this, so they stay small, and a text is in one place only.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct TextRef {
-    /// Its commit.
+    /// The commit that has the text.
     pub position: Position,
-    /// Its event's place in that commit, from 0.
+    /// The index of the event in that commit.
     pub event: usize,
-    /// Its field in that event.
+    /// The field of that event.
     pub field: TextField,
 }
 
@@ -36,7 +36,7 @@ pub enum TextField {
 }
 
 impl TextField {
-    /// Every one.
+    /// Every field.
     pub const ALL: &[Self] =
         &[Self::Title, Self::Data, Self::Result, Self::Error, Self::Reason, Self::Note, Self::Text];
 }
@@ -85,5 +85,17 @@ impl<'de> Deserialize<'de> for Data {
         let text = Text::deserialize(from)?;
         serde_json::from_str::<serde::de::IgnoredAny>(&text).map_err(D::Error::custom)?;
         Ok(Self(text))
+    }
+}
+
+impl AsRef<Text> for Text {
+    fn as_ref(&self) -> &Text {
+        self
+    }
+}
+
+impl AsRef<Text> for Data {
+    fn as_ref(&self) -> &Text {
+        &self.0
     }
 }

@@ -1,7 +1,7 @@
 //! What the table of commands does not make: builders that add one entry, and fields as the log keeps them.
 
-use super::{Ack, Annotate, Claim, Configure, Delegate, Limit, Prepare, Reconcile, Start};
-use crate::{Limits, Name, Observation, TaskId, Usd};
+use super::{Annotate, Claim, Configure, Delegate, Limit, Prepare, Reconcile, Start};
+use crate::{Limits, Name, Observation, ParentRecord, Usd};
 
 macro_rules! labelled {
     ($($command:ident)*) => {$(
@@ -34,10 +34,16 @@ macro_rules! limited {
 labelled!(Start Delegate Prepare Annotate);
 limited!(Start Delegate Prepare Limit);
 
-impl Ack {
-    /// An `ack` that drops messages up to `n`, and nothing from the inbox.
-    pub fn of_messages(task: impl Into<TaskId>, n: u64) -> Self {
-        Self::new(task, 0).messages(n)
+#[rustfmt::skip]
+impl Prepare {
+    /// The first step of a handoff that makes the same child as `delegate` would. A handoff has no `join`.
+    #[doc(hidden)]
+    pub fn of(delegate: Delegate, before: ParentRecord) -> Self {
+        // Every field is named, so that a new one cannot be dropped here without a word.
+        let Delegate {
+            parent, child, title, data, join: _, mode, profile, catalog, timeout_ms, idle_ms, max_usd, labels, run, key,
+        } = delegate;
+        Self { parent, before, child, title, data, mode, profile, catalog, timeout_ms, idle_ms, max_usd, labels, run, key }
     }
 }
 
@@ -64,7 +70,7 @@ impl Configure {
 }
 
 impl Reconcile {
-    /// What was read, as the log keeps it.
+    /// What was read from the store, as the log keeps it.
     #[doc(hidden)]
     pub fn observation(&self) -> Observation {
         let observed = self.observed.map(|record| record.into());

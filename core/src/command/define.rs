@@ -1,4 +1,15 @@
-//! Turns the table of commands into types, builders and their JSON form.
+//! The `commands!` macro, which turns the table of commands into types, builders, checks and the dispatch.
+//!
+//! One entry of the table reads:
+//!
+//! ```text
+//! TypeName op about(field) -> ReplyType { required fields } + optional { optional fields }
+//! ```
+//!
+//! - `op` is the command's name in the protocol, and the name of the method of `Rules` that decides it.
+//! - `about` lists the fields that may name the task which the command is about. The first one given counts.
+//! - A field is `name: into Type` if its builder takes anything that converts, and `name: just Type` otherwise.
+//! - Marks in square brackets after a type are the methods of [`Field`](super::field::Field).
 
 /// A builder's parameter: `into` takes anything that converts, and `just` lets a literal infer its type.
 macro_rules! parameter {
@@ -9,11 +20,11 @@ macro_rules! parameter {
 macro_rules! commands {
     ($(
         $(#[$doc:meta])*
-        $name:ident $op:literal -> $reply:ty {
-            $($(#[$needed_doc:meta])* $needed:ident: $needed_by:ident $needed_type:ty,)*
-        } $(+ optional {
-            $($(#[$optional_doc:meta])* $optional:ident: $optional_by:ident $optional_type:ty,)*
-        })?
+        $name:ident $op:ident about($($about:ident),*) -> $reply:ty {$(
+            $(#[$required_doc:meta])* $required:ident: $required_by:ident $required_type:ty $([$($required_mark:tt)*])?,
+        )*} $(+ optional {$(
+            $(#[$optional_doc:meta])* $optional:ident: $optional_by:ident $optional_type:ty $([$($optional_mark:tt)*])?,
+        )*})?
     )*) => {
         $(
             $(#[$doc])*
@@ -23,17 +34,17 @@ macro_rules! commands {
             #[non_exhaustive]
             #[must_use = "a command does nothing until it is sent"]
             pub struct $name {
-                $($(#[$needed_doc])* pub $needed: $needed_type,)*
+                $($(#[$required_doc])* pub $required: $required_type,)*
                 $($($(#[$optional_doc])* pub $optional: Option<$optional_type>,)*)?
                 /// Makes a retry harmless: the same key and content gets the first reply again.
                 pub key: Option<Name>,
             }
 
             impl $name {
-                #[doc = concat!("A `", $op, "` with every optional field left out.")]
+                #[doc = concat!("A `", stringify!($op), "` with every optional field left out.")]
                 #[allow(clippy::new_without_default)]
-                pub fn new($($needed: parameter!($needed_by $needed_type)),*) -> Self {
-                    Self { $($needed: $needed.into(),)* $($($optional: None,)*)? key: None }
+                pub fn new($($required: parameter!($required_by $required_type)),*) -> Self {
+                    Self { $($required: $required.into(),)* $($($optional: None,)*)? key: None }
                 }
 
                 $($(
@@ -69,74 +80,79 @@ macro_rules! commands {
             $(#[doc = concat!("See [`", stringify!($name), "`].")] $name($name),)*
         }
 
+        /// Calls the method of `rules` that is named after the command's op, and gives its reply.
+        macro_rules! dispatch {
+            ($rules:expr, $command:expr) => {
+                match $command {
+                    $(Command::$name(command) => Reply::from($rules.$op(command)?),)*
+                }
+            };
+        }
+
         impl Command {
             /// Every `op` that names a command.
-            pub const OPS: &[&str] = &[$($op),*];
+            pub const OPS: &[&str] = &[$(stringify!($op)),*];
 
-            /// The request and the reply of each.
+            /// The request and the reply of each command.
             #[cfg(feature = "schema")]
             #[doc(hidden)]
             pub fn shapes() -> Vec<crate::schema::Shape> {
-                vec![$(crate::schema::Shape::of::<$name, $reply>($op)),*]
+                vec![$(crate::schema::Shape::of::<$name, $reply>(stringify!($op))),*]
             }
 
-            /// Its name in the protocol.
+            /// The command's name in the protocol.
             pub fn op(&self) -> &'static str {
                 match self {
-                    $(Self::$name(_) => $op,)*
+                    $(Self::$name(_) => stringify!($op),)*
                 }
             }
 
-            /// Its key.
+            /// The command's key.
             pub fn key(&self) -> Option<&Name> {
                 match self {
                     $(Self::$name(command) => command.key.as_ref(),)*
                 }
             }
 
+            /// The task that the command is about. For a delegation that is the parent.
+            pub fn task(&self) -> Option<&TaskId> {
+                match self {
+                    $(Self::$name(_command) => None$(.or((&_command.$about).into()))*,)*
+                }
+            }
+
             /// Reads the fields of a request whose `op` is one of [`Self::OPS`].
             #[doc(hidden)]
             pub fn from_fields(op: &str, fields: Map<String, Value>) -> Result<Self, Refusal> {
-                let enough = bounded::enough(op, |name| fields.get(name).is_some_and(|value| !value.is_null()));
+                let enough = require_one_of(op, |name| fields.get(name).is_some_and(|value| !value.is_null()));
                 let command = match op {
-                    $($op => json::from_fields(op, fields).map(Self::$name),)*
+                    $(stringify!($op) => json::from_fields(op, fields).map(Self::$name),)*
                     _ => Err(Refusal::bad_request(format!("unknown op `{op}`"), "docs/rules.md lists the ops.")),
                 }?;
                 enough.map(|()| command)
             }
 
-            /// The same, quickly. Where this gives none, [`Self::from_fields`] has the last word.
+            /// Temporary.
             #[doc(hidden)]
             pub fn from_raw_fields(op: &str, fields: json::RawFields<'_>) -> Option<Self> {
-                bounded::enough(op, |name| fields.get(name).is_some_and(|value| value.get() != "null")).ok()?;
+                require_one_of(op, |name| fields.get(name).is_some_and(|value| value.get() != "null")).ok()?;
                 match op {
-                    $($op => json::from_raw_fields(fields).map(Self::$name),)*
+                    $(stringify!($op) => json::from_raw_fields(fields).map(Self::$name),)*
                     _ => None,
                 }
             }
 
-            /// Those that are given, but for the key.
-            fn add_fields(&self, content: &mut content::Content<'_>) {
-                match self {
-                    $(Self::$name(command) => {
-                        $(content.add(stringify!($needed), &command.$needed);)*
+            /// Shows `visitor` each field that is given, with its marks.
+            fn visit_fields(&self, visitor: &mut impl FieldVisitor) -> Result<(), Refusal> {
+                match self {$(
+                    Self::$name(command) => {
+                        $(visitor.visit(Field::new(stringify!($required))$(.$($required_mark)*)?, &command.$required)?;)*
                         $($(if let Some(value) = &command.$optional {
-                            content.add(stringify!($optional), value);
+                            visitor.visit(Field::new(stringify!($optional))$(.$($optional_mark)*)?, value)?;
                         })*)?
-                    })*
-                }
-            }
-
-            /// Checks each field against the limit for its type and name.
-            #[doc(hidden)]
-            pub fn check(&self) -> Result<(), Refusal> {
-                match self {
-                    $(Self::$name(command) => {
-                        $(command.$needed.check(stringify!($needed))?;)*
-                        $($(command.$optional.check(stringify!($optional))?;)*)?
-                        command.key.check("key")
-                    })*
-                }
+                    }
+                )*}
+                self.key().map_or(Ok(()), |key| visitor.visit(Field::new("key").may_differ_on_retry(), key))
             }
         }
     };

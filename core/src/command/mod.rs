@@ -1,10 +1,13 @@
 //! Everything that a host can ask the ledger to do. One command is one atomic commit.
 
+// `define.rs` explains the table below.
+
 #[macro_use]
 mod define;
 mod bounded;
 mod builders;
-mod content;
+mod digest;
+mod field;
 
 use std::collections::BTreeMap;
 
@@ -13,6 +16,8 @@ use serde_json::{Map, Value};
 
 #[doc(hidden)]
 pub use self::bounded::Bounded;
+use self::field::Field;
+use crate::limits::{DURATION_MS_MAX, MODES_MAX, RESULT_BYTES_MAX};
 use crate::reply::{
     Accepted, Applied, Cancelled, Claimed, Completed, Delegated, Erased, Imported, Prepared, Reconciled,
     Resumed, Sent, Severed, Started, Trimmed,
@@ -32,33 +37,61 @@ impl Operation for Command {
     type Reply = Reply;
 }
 
+/// Looks at the fields of a command, one by one.
+trait FieldVisitor {
+    fn visit(&mut self, field: Field, value: &(impl Bounded + Serialize)) -> Result<(), Refusal>;
+}
+
+impl Command {
+    /// Refuses a command with a field that is past its limit.
+    #[doc(hidden)]
+    pub fn check(&self) -> Result<(), Refusal> {
+        struct LimitCheck;
+        impl FieldVisitor for LimitCheck {
+            fn visit(&mut self, field: Field, value: &(impl Bounded + Serialize)) -> Result<(), Refusal> {
+                value.check_field(field)
+            }
+        }
+        self.visit_fields(&mut LimitCheck)
+    }
+}
+
+/// Refuses an `ack` that names nothing to drop. In Rust its `through` cannot be left out.
+fn require_one_of(op: &str, has: impl Fn(&str) -> bool) -> Result<(), Refusal> {
+    if op == "ack" && !has("through") && !has("messages") {
+        let message = "`ack`: missing field `through` or `messages`";
+        return Err(Refusal::bad_request(message, "Give the last `n` to drop."));
+    }
+    Ok(())
+}
+
 commands! {
     /// Makes a root task, owned by the caller.
-    Start "start" -> Started {} + optional {
-        /// Its id. Left out, it is a new UUIDv7.
+    Start start about(task) -> Started {} + optional {
+        /// The task's id. Left out, it is a new UUIDv7.
         task: into TaskId,
-        /// Its title.
+        /// The task's title.
         title: into Text,
         /// Any JSON that the host wants back.
         data: into Data,
-        /// Its mode.
+        /// The task's mode.
         mode: into Name,
-        /// Its profile. Left out, the shared settings choose.
+        /// The task's profile. Left out, the shared settings choose.
         profile: just Intent,
         /// The host's profiles.
-        catalog: into Catalog,
-        /// It times out this long after it is made.
-        timeout_ms: just u64,
-        /// It stalls once it has been active for this long with no sign of life.
-        idle_ms: just u64,
-        /// Nothing new starts at or beneath it once it and its descendants have spent this.
+        catalog: into Catalog [may_differ_on_retry()],
+        /// The new task times out this long after it is made.
+        timeout_ms: just u64 [max(DURATION_MS_MAX)],
+        /// The task stalls once it has been active for this long with no sign of life.
+        idle_ms: just u64 [max(DURATION_MS_MAX)],
+        /// Nothing new starts at or beneath the task once it and its descendants have spent this.
         max_usd: just f64,
-        /// Its labels.
+        /// The task's labels.
         labels: just LabelChanges,
     }
 
     /// Makes a child, owned by the caller, who must own the parent.
-    Delegate "delegate" -> Delegated {
+    Delegate delegate about(parent) -> Delegated {
         /// The task that delegates.
         parent: into TaskId,
     } + optional {
@@ -69,40 +102,40 @@ commands! {
         /// Any JSON that the host wants back.
         data: into Data,
         /// How the child stands beside the others. The default is exclusive.
-        join: just Join,
+        join: just Join [default(r#""exclusive""#)],
         /// The child's mode. The default is the parent's.
         mode: into Name,
         /// The child's profile. Left out, its mode and the shared settings choose.
         profile: just Intent,
         /// The host's profiles.
-        catalog: into Catalog,
-        /// It times out this long after it is made.
-        timeout_ms: just u64,
-        /// It stalls once it has been active for this long with no sign of life.
-        idle_ms: just u64,
-        /// Nothing new starts at or beneath it once it and its descendants have spent this.
+        catalog: into Catalog [may_differ_on_retry()],
+        /// The new task times out this long after it is made.
+        timeout_ms: just u64 [max(DURATION_MS_MAX)],
+        /// The task stalls once it has been active for this long with no sign of life.
+        idle_ms: just u64 [max(DURATION_MS_MAX)],
+        /// Nothing new starts at or beneath the task once it and its descendants have spent this.
         max_usd: just f64,
-        /// Labels to merge into those that it inherits.
+        /// Labels to merge into those that the child inherits.
         labels: just LabelChanges,
         /// Refuses the command unless this is the parent's run.
-        run: just u64,
+        run: just u64 [may_differ_on_retry()],
     }
 
     /// Ends a task that the caller owns, and delivers its result unless it is detached.
-    Complete "complete" -> Completed {
+    Complete complete about(task) -> Completed {
         /// The task.
         task: into TaskId,
     } + optional {
-        /// How it ended. The default is success.
-        outcome: just Ending,
-        /// What it has to say.
-        result: into Text,
+        /// How the task ended. The default is success.
+        outcome: just Ending [default(r#""success""#)],
+        /// The task's result, for its parent.
+        result: into Text [max(RESULT_BYTES_MAX as u64)],
         /// Refuses the command unless this is the task's run.
-        run: just u64,
+        run: just u64 [may_differ_on_retry()],
     }
 
-    /// Drops inbox entries or messages. It is for the owner, or for any host once the task is completed.
-    Ack "ack" -> Accepted {
+    /// Drops inbox entries or messages. The owner may send this, or any host once the task is completed.
+    Ack ack about(task) -> Accepted {
         /// The task.
         task: into TaskId,
         /// The last `n` to drop from the inbox; 0 drops none.
@@ -112,92 +145,92 @@ commands! {
         /// The last `n` to drop from the messages.
         messages: just u64,
         /// Refuses the command unless this is the task's run.
-        run: just u64,
+        run: just u64 [may_differ_on_retry()],
     }
 
     /// Replaces the context of a task that the caller owns, and no other's.
-    Switch "switch" -> Choice {
+    Switch switch about(task) -> Choice {
         /// The task.
         task: into TaskId,
     } + optional {
-        /// Its new mode.
+        /// The task's new mode.
         mode: into Name,
-        /// Its new profile. Left out, its mode and the shared settings choose.
+        /// The task's new profile. Left out, its mode and the shared settings choose.
         profile: just Intent,
         /// The host's profiles.
-        catalog: into Catalog,
+        catalog: into Catalog [may_differ_on_retry()],
         /// Refuses the command unless this is the task's run.
-        run: just u64,
+        run: just u64 [may_differ_on_retry()],
     }
 
     /// Takes a task and its chain from their owners. Their links stay.
-    Interrupt "interrupt" -> Accepted {
+    Interrupt interrupt about(task) -> Accepted {
         /// The task.
         task: into TaskId,
     } + optional {
         /// Reaches every descendant, not only the chain.
-        all: just bool,
+        all: just bool [default("false")],
         /// Refuses the command unless this is the task's run.
-        run: just u64,
+        run: just u64 [may_differ_on_retry()],
     }
 
     /// Records that one task died without a word.
-    Kill "kill" -> Accepted {
+    Kill kill about(task) -> Accepted {
         /// The task.
         task: into TaskId,
     } + optional {
         /// Refuses the command unless this is the task's run.
-        run: just u64,
+        run: just u64 [may_differ_on_retry()],
     }
 
     /// Makes the caller the owner of a task.
-    Resume "resume" -> Resumed {
+    Resume resume about(task) -> Resumed {
         /// The task.
         task: into TaskId,
     } + optional {
-        /// Takes it even from another host.
-        take: just bool,
-        /// Takes it even if it is completed, clearing its outcome and result.
-        reopen: just bool,
+        /// Takes the task even from another host.
+        take: just bool [default("false")],
+        /// Takes the task even if it is completed, clearing its outcome and result.
+        reopen: just bool [default("false")],
         /// How a reopened child stands beside the others. The default is background.
-        join: just Join,
+        join: just Join [default(r#""background""#)],
     }
 
     /// Gives up on a child that is not running: severs it and its chain.
-    Abandon "abandon" -> Severed {
+    Abandon abandon about(task) -> Severed {
         /// The child.
         task: into TaskId,
     } + optional {
         /// Refuses the command unless this is the task's run.
-        run: just u64,
+        run: just u64 [may_differ_on_retry()],
     }
 
     /// Ends a task and its chain as cancelled, running or not.
-    Cancel "cancel" -> Cancelled {
+    Cancel cancel about(task) -> Cancelled {
         /// The task.
         task: into TaskId,
     } + optional {
         /// Reaches every unfinished descendant, not only the chain.
-        all: just bool,
+        all: just bool [default("false")],
         /// Refuses the command unless this is the task's run.
-        run: just u64,
+        run: just u64 [may_differ_on_retry()],
     }
 
     /// Changes a task's title, data or labels, also after it ended.
-    Annotate "annotate" -> Accepted {
+    Annotate annotate about(task) -> Accepted {
         /// The task.
         task: into TaskId,
     } + optional {
-        /// Its new title.
+        /// The task's new title.
         title: into Text,
-        /// Its new data.
+        /// The task's new data.
         data: into Data,
         /// Labels to merge in.
         labels: just LabelChanges,
     }
 
     /// Adds to what a task has spent, also after it ended.
-    Charge "charge" -> Accepted {
+    Charge charge about(task) -> Accepted {
         /// The task.
         task: into TaskId,
     } + optional {
@@ -214,13 +247,13 @@ commands! {
     }
 
     /// Changes the shared settings.
-    Configure "configure" -> Accepted {} + optional {
+    Configure configure about() -> Accepted {} + optional {
         /// The profile that a new root starts from.
         current: just Intent,
         /// Whether tasks keep their profile across modes.
         locked: just bool,
         /// Maps each mode to a profile, or to none to forget it.
-        modes: just BTreeMap<Name, Option<Name>>,
+        modes: just BTreeMap<Name, Option<Name>> [max(MODES_MAX as u64)],
         /// The greatest depth of a task.
         max_depth: just u64,
         /// The most tasks under one root.
@@ -230,7 +263,7 @@ commands! {
     }
 
     /// Reports on copying a task's intent into the host's global settings.
-    Mirrored "mirrored" -> Applied {
+    Mirrored mirrored about(task) -> Applied {
         /// The task.
         task: into TaskId,
         /// How the copy went.
@@ -241,11 +274,11 @@ commands! {
     }
 
     /// Begins a handoff: checks and resolves as [`Delegate`] does, and reserves the child's id.
-    Prepare "prepare" -> Prepared {
+    Prepare prepare about(parent) -> Prepared {
         /// The task that delegates.
         parent: into TaskId,
         /// The parent's record in the host's store, read just now.
-        before: just ParentRecord,
+        before: just ParentRecord [may_differ_on_retry()],
     } + optional {
         /// The child's id. Left out, it is a new UUIDv7.
         child: into TaskId,
@@ -258,41 +291,41 @@ commands! {
         /// The child's profile. Left out, its mode and the shared settings choose.
         profile: just Intent,
         /// The host's profiles.
-        catalog: into Catalog,
-        /// It times out this long after it is made.
-        timeout_ms: just u64,
-        /// It stalls once it has been active for this long with no sign of life.
-        idle_ms: just u64,
-        /// Nothing new starts at or beneath it once it and its descendants have spent this.
+        catalog: into Catalog [may_differ_on_retry()],
+        /// The new task times out this long after it is made.
+        timeout_ms: just u64 [max(DURATION_MS_MAX)],
+        /// The task stalls once it has been active for this long with no sign of life.
+        idle_ms: just u64 [max(DURATION_MS_MAX)],
+        /// Nothing new starts at or beneath the task once it and its descendants have spent this.
         max_usd: just f64,
-        /// Labels to merge into those that it inherits.
+        /// Labels to merge into those that the child inherits.
         labels: just LabelChanges,
         /// Refuses the command unless this is the parent's run.
-        run: just u64,
+        run: just u64 [may_differ_on_retry()],
     }
 
-    /// Says that the write of a prepared handoff landed, and rolls it forward.
-    CommitHandoff "commit" -> Severed {
+    /// Reports that the write of a prepared handoff landed, and rolls it forward.
+    CommitHandoff commit about(child) -> Severed {
         /// Names the handoff.
         child: into TaskId,
     }
 
-    /// Says that the write of a handoff reported failure, and can no longer land.
-    CommitFailed "commit_failed" -> Accepted {
+    /// Reports that the write of a handoff reported failure, and can no longer land.
+    CommitFailed commit_failed about(child) -> Accepted {
         /// Names the handoff.
         child: into TaskId,
-        /// What the write said.
+        /// The error that the write reported.
         error: into Text,
     }
 
-    /// Says that nothing was written for a prepared handoff.
-    Abort "abort" -> Accepted {
+    /// Reports that nothing was written for a prepared handoff.
+    Abort abort about(child) -> Accepted {
         /// Names the handoff.
         child: into TaskId,
     }
 
     /// Classifies a handoff in doubt and settles it. On a settled one, only answers.
-    Reconcile "reconcile" -> Reconciled {
+    Reconcile reconcile about(child) -> Reconciled {
         /// Names the handoff.
         child: into TaskId,
         /// The parent's record in the host's store, read just now.
@@ -301,137 +334,137 @@ commands! {
         /// The child's record, where it has one.
         observed_child: just ChildRecord,
         /// What the `handoff` query said of this before the store was read. False forbids a rollback.
-        write_ended: just bool,
+        write_ended: just bool [may_differ_on_retry()],
         /// False leaves a committed child `not-started`, even if the caller owns the parent.
-        own: just bool,
+        own: just bool [default("true")],
         /// Turns a rollback into `degraded` if the store now holds its write.
-        amend: just bool,
+        amend: just bool [default("false")],
     }
 
-    /// Says that the child of a rolled-back handoff is gone from the host's store.
-    Discarded "discarded" -> Accepted {
+    /// Reports that the child of a rolled-back handoff is gone from the host's store.
+    Discarded discarded about(child) -> Accepted {
         /// Names the handoff.
         child: into TaskId,
     }
 
     /// Makes an ownerless task from another tool's record, or updates one that no host has changed since.
-    Import "import" -> Imported {
+    Import import about(parent, task) -> Imported {
         /// The task.
         task: into TaskId,
     } + optional {
-        /// Its parent, which must exist. The first import fixes it.
+        /// The task's parent, which must exist. The first import fixes it.
         parent: into TaskId,
-        /// Whether that parent is delegated to it.
-        awaited: just bool,
-        /// Its title.
+        /// Whether the parent is delegated to this task.
+        awaited: just bool [default("false")],
+        /// The task's title.
         title: into Text,
-        /// Its mode.
+        /// The task's mode.
         mode: into Name,
-        /// The name of its profile.
+        /// The name of the task's profile.
         profile: into Name,
-        /// Whether it has ended.
-        completed: just bool,
-        /// What it said, if it has ended.
-        result: into Text,
-        /// All the dollars that it has spent.
+        /// Whether the task has ended.
+        completed: just bool [default("false")],
+        /// The task's result, if it has ended.
+        result: into Text [max(RESULT_BYTES_MAX as u64)],
+        /// All the dollars that the task has spent.
         usd: just f64,
-        /// All the tokens that it has sent.
+        /// All the tokens that the task has sent.
         tokens_in: just u64,
-        /// All the tokens that it has received.
+        /// All the tokens that the task has received.
         tokens_out: just u64,
-        /// When the other tool made it.
+        /// When the other tool made the task.
         created: into Time,
-        /// When the other tool last changed it.
+        /// When the other tool last changed the task.
         changed: into Time,
-        /// Anything else that the other tool keeps of it.
+        /// Anything else that the other tool keeps of the task.
         data: into Data,
         /// Overrides what a host has changed, if the task has no owner.
-        newer: just bool,
+        newer: just bool [default("false")],
     }
 
     /// Gives up a task that the caller owns and has not started, which leaves it `not-started`.
-    Decline "decline" -> Accepted {
+    Decline decline about(task) -> Accepted {
         /// The task.
         task: into TaskId,
     } + optional {
         /// Refuses the command unless this is the task's run.
-        run: just u64,
+        run: just u64 [may_differ_on_retry()],
     }
 
     /// Lets go of one task that the caller owns, in good order, so that any host may claim it.
-    Release "release" -> Accepted {
+    Release release about(task) -> Accepted {
         /// The task.
         task: into TaskId,
     } + optional {
         /// Refuses the command unless this is the task's run.
-        run: just u64,
+        run: just u64 [may_differ_on_retry()],
     }
 
     /// Lets go of a task that waits for something outside, such as an approval. Nothing severs it in passing.
-    Suspend "suspend" -> Accepted {
+    Suspend suspend about(task) -> Accepted {
         /// The task.
         task: into TaskId,
     } + optional {
-        /// What it waits for.
+        /// What the task waits for.
         reason: into Text,
         /// Refuses the command unless this is the task's run.
-        run: just u64,
+        run: just u64 [may_differ_on_retry()],
     }
 
     /// Gives an unfinished task a message, which it must acknowledge before it can succeed.
-    SendMessage "send" -> Sent {
+    SendMessage send about(task) -> Sent {
         /// The task.
         task: into TaskId,
-        /// What to tell it.
+        /// The message.
         text: into Text,
     } + optional {
-        /// Who says so.
+        /// Who sends the message.
         from: into Name,
     }
 
     /// Changes the limits of an unfinished task.
-    Limit "limit" -> Accepted {
+    Limit limit about(task) -> Accepted {
         /// The task.
         task: into TaskId,
     } + optional {
-        /// It times out this long after this command.
-        timeout_ms: just u64,
-        /// It stalls once it has been active for this long with no sign of life.
-        idle_ms: just u64,
-        /// Nothing new starts at or beneath it once it and its descendants have spent this.
+        /// The task times out this long after this command.
+        timeout_ms: just u64 [max(DURATION_MS_MAX)],
+        /// The task stalls once it has been active for this long with no sign of life.
+        idle_ms: just u64 [max(DURATION_MS_MAX)],
+        /// Nothing new starts at or beneath the task once it and its descendants have spent this.
         max_usd: just f64,
         /// The limits to remove.
         lift: into Vec<LimitName>,
     }
 
     /// Shows that a task that the caller owns is alive.
-    Progress "progress" -> Accepted {
+    Progress progress about(task) -> Accepted {
         /// The task.
         task: into TaskId,
     } + optional {
-        /// What it is doing.
+        /// What the task is doing.
         note: into Text,
         /// Refuses the command unless this is the task's run.
-        run: just u64,
+        run: just u64 [may_differ_on_retry()],
     }
 
     /// Takes over the tree that has had a ready task for longest.
-    Claim "claim" -> Claimed {} + optional {
-        /// Sees only tasks that have all of these.
+    Claim claim about() -> Claimed {} + optional {
+        /// Sees only tasks that have all of these labels.
         labels: just BTreeMap<Name, Name>,
     }
 
     /// Removes the texts that a task has had so far, from every answer and from the ledger's files or rows.
-    Erase "erase" -> Erased {
+    Erase erase about(task) -> Erased {
         /// The task, or a handoff that made none.
         task: into TaskId,
     } + optional {
         /// Reaches every descendant, and every handoff beneath.
-        all: just bool,
+        all: just bool [default("false")],
     }
 
     /// Drops old commits, and the trees that have been finished and unchanged since.
-    Trim "trim" -> Trimmed {
+    Trim trim about() -> Trimmed {
         /// The first position to keep.
         before: just u64,
     }

@@ -33,14 +33,14 @@ pub struct Inputs<'a> {
     pub new_id: &'a dyn Fn() -> TaskId,
 }
 
-/// What a command comes to.
+/// What the rules decided about one command.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Decision {
     /// The events to record.
     pub events: Vec<Event>,
     /// The key to remember.
     pub keyed: Option<Keyed>,
-    /// The answer, once that is done.
+    /// The reply or the refusal, which the caller gets once the events are durable.
     pub outcome: Result<Reply, Refusal>,
     /// The commit that this key first made, if the reply is that commit's.
     pub replayed: Option<Position>,
@@ -51,19 +51,19 @@ impl Decision {
         Self { events: Vec::new(), keyed: None, outcome, replayed: None }
     }
 
-    /// Whether it drops history.
+    /// Whether the command is a trim that drops history.
     pub fn trims(&self) -> bool {
         matches!(self.events.last(), Some(Event::Trimmed { .. }))
     }
 
-    /// Says what that came to.
+    /// Fills in how many tasks the trim drops, and the digest of what it leaves.
     pub fn count_trimmed(&mut self, count: u64, digest: Digest) {
         if let Some(Event::Trimmed { tasks, base, .. }) = self.events.last_mut() {
             (*tasks, *base, self.outcome) = (count, digest, Ok(Trimmed { tasks: count }.into()));
         }
     }
 
-    /// Whether there is anything to append. A key is recorded even with no event, or it would be forgotten.
+    /// Whether the decision has anything to append. A key is recorded even with no event, or it would be forgotten.
     pub fn commits(&self) -> bool {
         !self.events.is_empty() || self.keyed.is_some()
     }
@@ -98,14 +98,14 @@ pub fn decide(view: &impl View, command: &Command, inputs: &Inputs<'_>) -> Looku
     if let Err(refusal) = command.check() {
         return Ok(Decision::unrecorded(Err(refusal)));
     }
-    let keyed = command.key().map(|key| Keyed { key: key.clone(), content: command.content(), task: None });
+    let keyed = command.key().map(|key| Keyed { key: key.clone(), content: command.digest(), task: None });
     if let Some(keyed) = &keyed
         && let Some(receipt) = view.receipt(&keyed.key)?
         && holds_its_key(view, &receipt)?
     {
         return Ok(repeat(keyed, &receipt));
     }
-    // Few commands make more, and room for the usual four is too large for the allocator's quick path.
+    // Few commands make more than two events, and `Vec`'s usual room for four misses the allocator's fast path.
     let mut rules = Rules { view, inputs, events: Vec::with_capacity(2), deliveries: BTreeMap::new() };
     let mut decision = match rules.run(command) {
         Ok(reply) => {
@@ -116,7 +116,7 @@ pub fn decide(view: &impl View, command: &Command, inputs: &Inputs<'_>) -> Looku
         Err(Stop::Refused(refusal)) if refusal.code == Code::BadRequest => Decision::unrecorded(Err(refusal)),
         Err(Stop::Refused(refusal)) => {
             let (task, op) = (command.task().cloned(), command.op().into());
-            let refused = Event::Refused { task, op, code: refusal.code, content: command.content() };
+            let refused = Event::Refused { task, op, code: refusal.code, content: command.digest() };
             Decision { events: vec![refused], ..Decision::unrecorded(Err(refusal)) }
         }
         Err(Stop::Unavailable(unavailable)) => return Err(unavailable),
@@ -137,6 +137,7 @@ fn holds_its_key(view: &impl View, receipt: &Receipt) -> Lookup<bool> {
     Ok(!matches!(state, Some(HandoffState::Aborted | HandoffState::RolledBack)))
 }
 
+/// Decides a command whose key has been used: the first reply again, or a refusal if the content differs.
 fn repeat(keyed: &Keyed, first: &Receipt) -> Decision {
     if first.content == keyed.content {
         return Decision { replayed: Some(first.position), ..Decision::unrecorded(Ok(first.reply.clone())) };
@@ -159,38 +160,7 @@ struct Rules<'a, V> {
 
 impl<V: View> Rules<'_, V> {
     fn run(&mut self, command: &Command) -> Ruling<Reply> {
-        let reply = match command {
-            Command::Start(command) => self.start(command)?.into(),
-            Command::Delegate(command) => self.delegate(command)?.into(),
-            Command::Complete(command) => self.complete(command)?.into(),
-            Command::Ack(command) => self.ack(command)?.into(),
-            Command::Switch(command) => self.switch(command)?.into(),
-            Command::Interrupt(command) => self.interrupt(command)?.into(),
-            Command::Kill(command) => self.kill(command)?.into(),
-            Command::Decline(command) => self.decline(command)?.into(),
-            Command::Resume(command) => self.resume(command)?.into(),
-            Command::Abandon(command) => self.abandon(command)?.into(),
-            Command::Cancel(command) => self.cancel(command)?.into(),
-            Command::Annotate(command) => self.annotate(command)?.into(),
-            Command::Charge(command) => self.charge(command)?.into(),
-            Command::Configure(command) => self.configure(command).into(),
-            Command::Mirrored(command) => self.mirrored(command)?.into(),
-            Command::Prepare(command) => self.prepare(command)?.into(),
-            Command::CommitHandoff(command) => self.commit(command)?.into(),
-            Command::CommitFailed(command) => self.commit_failed(command)?.into(),
-            Command::Abort(command) => self.abort(command)?.into(),
-            Command::Reconcile(command) => self.reconcile(command)?.into(),
-            Command::Discarded(command) => self.discarded(command)?.into(),
-            Command::Import(command) => self.import(command)?.into(),
-            Command::Release(command) => self.release(command)?.into(),
-            Command::Suspend(command) => self.suspend(command)?.into(),
-            Command::SendMessage(command) => self.send(command)?.into(),
-            Command::Limit(command) => self.limit(command)?.into(),
-            Command::Progress(command) => self.progress(command)?.into(),
-            Command::Erase(command) => self.erase(command)?.into(),
-            Command::Trim(command) => self.trim(command)?.into(),
-            Command::Claim(command) => self.claim(command)?.into(),
-        };
+        let reply = dispatch!(self, command);
         self.keep_the_sign_of_life(command)?;
         Ok(reply)
     }

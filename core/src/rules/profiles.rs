@@ -64,11 +64,11 @@ impl<V: View> Rules<'_, V> {
         Ok(choice)
     }
 
-    pub(super) fn configure(&mut self, command: &Configure) -> Accepted {
+    pub(super) fn configure(&mut self, command: &Configure) -> Ruling<Accepted> {
         let Configure { current, locked, modes, max_depth, max_tree, max_children, key: _ } = command.clone();
         let modes = modes.unwrap_or_default();
         self.events.push(Event::Configured { current, locked, modes, max_depth, max_tree, max_children });
-        Accepted::PLAIN
+        Ok(Accepted::PLAIN)
     }
 
     pub(super) fn mirrored(&mut self, command: &Mirrored) -> Ruling<Applied> {
