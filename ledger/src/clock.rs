@@ -24,7 +24,7 @@ fn of_the_system() -> Time {
     Time::from_micros(since.as_micros().try_into().unwrap_or(i64::MAX))
 }
 
-/// A new UUIDv7. Those of one process rise.
+/// A new UUIDv7. The ids that one process makes are in rising order.
 pub(crate) fn new_id() -> TaskId {
     static ORDER: Mutex<ContextV7> = Mutex::new(ContextV7::new());
     let micros = now().micros() as u64;

@@ -1,4 +1,5 @@
-//! A host's way to the engine. It finds the keeper, outlives it, and makes each command happen once.
+//! A host's connection to the engine. It finds the engine, finds the next when a keeper ends, and makes each command
+//! happen once. [`Connection::retry`] is the only place where a request is sent again.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -8,61 +9,57 @@ use std::time::{Duration, Instant};
 use batonlog_core::{Command, Head, Host, Position};
 
 use crate::engine::Engine;
-use crate::engine::request::{
-    Accepted, BATCH_MAX, Body, Changes, Outcome, Request, Response, Served, Trouble, mismatch,
-};
+use crate::engine::request::{Accepted, BATCH_MAX, Body, Changes, Outcome, Request, Response, mismatch};
+use crate::error::Fault;
 use crate::threads::lock;
 use crate::{Error, Result};
 
 /// How often a request is sent again after a write that failed, or a keeper that died under it.
-const ATTEMPTS_MAX: usize = 8;
-/// A death rings no bell, so a watch looks again this often.
+const RETRIES_MAX: usize = 8;
+/// A host's death wakes nobody, so a watch asks again this often.
 const WATCH_MAX: Duration = Duration::from_millis(100);
-const ASK_AGAIN_MAX: Duration = Duration::from_millis(10);
+/// The pause before a request is sent again. It doubles from the start of this range to its end.
+const PAUSE: Range<Duration> = Duration::from_micros(100)..Duration::from_millis(5);
 
-/// Finds or becomes the keeper. Dropping it ends the host's liveness.
+/// Finds the engine. Dropping the connector ends the host's liveness.
 pub(crate) trait Connector: Send + Sync {
-    fn connect(&self, deadline: Instant) -> Result<Arc<dyn Route>>;
+    /// Makes one attempt, which may last until `deadline`.
+    fn connect(&self, deadline: Instant) -> Result<Arc<dyn Route>, Fault>;
 }
 
-/// One keeper, for as long as it lasts.
+/// The way to one engine, in this process or behind the keeper's socket, for as long as that engine lasts.
 pub(crate) trait Route: Send + Sync {
-    fn call(&self, caller: &Host, request: &Request) -> Served;
+    fn call(&self, caller: &Host, request: &Request) -> Result<Response, Fault>;
 
-    /// Gives up whatever this host was keeping for the others.
+    /// Stops serving other hosts, if this host was their keeper.
     fn close(&self) -> Result<()> {
         Ok(())
     }
 }
 
 impl Route for Engine {
-    fn call(&self, caller: &Host, request: &Request) -> Served {
+    fn call(&self, caller: &Host, request: &Request) -> Result<Response, Fault> {
         self.serve(caller, request)
     }
 }
 
-/// An engine in this process needs no finding.
-impl Connector for Arc<Engine> {
-    fn connect(&self, _deadline: Instant) -> Result<Arc<dyn Route>> {
-        Ok(self.clone())
+/// An engine in this process: a database host's own, or the one that the hosts of a ledger in memory share.
+pub(crate) struct LocalEngine {
+    pub engine: Arc<Engine>,
+    pub ends_with_host: bool,
+}
+
+impl Connector for LocalEngine {
+    fn connect(&self, _deadline: Instant) -> Result<Arc<dyn Route>, Fault> {
+        Ok(self.engine.clone())
     }
 }
 
-/// An engine that serves one host, and ends with it.
-#[cfg(feature = "postgres")]
-pub(crate) struct OwnEngine(pub Arc<Engine>);
-
-#[cfg(feature = "postgres")]
-impl Connector for OwnEngine {
-    fn connect(&self, deadline: Instant) -> Result<Arc<dyn Route>> {
-        self.0.connect(deadline)
-    }
-}
-
-#[cfg(feature = "postgres")]
-impl Drop for OwnEngine {
+impl Drop for LocalEngine {
     fn drop(&mut self) {
-        let _ = self.0.close();
+        if self.ends_with_host {
+            let _ = self.engine.close();
+        }
     }
 }
 
@@ -73,7 +70,9 @@ pub(crate) struct Connection {
     /// Held by each call and taken by `close`, so that no command follows the host's leaving.
     connector: RwLock<Option<Box<dyn Connector>>>,
     opened: bool,
+    /// Why the host ended, if it did so without leaving.
     ended: OnceLock<Error>,
+    /// The last commit that this host has heard of.
     seen: Mutex<Head>,
     next_request: AtomicU64,
 }
@@ -90,26 +89,18 @@ impl Connection {
             seen: Mutex::default(),
             next_request: AtomicU64::new(1),
         };
-        connection.settle(Head::default(), 0..0, String::new()).inspect_err(|_| drop(connection.close()))?;
+        connection.settle(Head::default(), 0..0, "").inspect_err(|_| drop(connection.close()))?;
         connection.opened = true;
         Ok(connection)
     }
 
     /// Runs the commands in order, each at most once.
     pub fn submit(&self, mut unsent: impl ExactSizeIterator<Item = Command>) -> Vec<Result<Accepted>> {
-        let (count, mut results, mut attempts) = (unsent.len(), Vec::with_capacity(unsent.len()), 0);
+        let (count, mut results) = (unsent.len(), Vec::with_capacity(unsent.len()));
         let mut batch: Arc<[Command]> = unsent.by_ref().take(BATCH_MAX).collect();
         while results.len() < count {
-            let (before, outcomes) = (results.len(), self.submit_once(&batch));
-            let outcomes = match outcomes {
-                Err(Trouble::InDoubt(_)) if attempts < ATTEMPTS_MAX => {
-                    attempts += 1;
-                    continue;
-                }
-                outcomes => outcomes.map_err(Error::from),
-            };
-            attempts = 0;
-            match outcomes {
+            let before = results.len();
+            match self.submit_batch(&batch) {
                 Ok(outcomes) => results.extend(outcomes.into_iter().map(|outcome| Ok(outcome?))),
                 Err(error) => results.extend(batch.iter().map(|_| Err(error.clone()))),
             }
@@ -121,48 +112,49 @@ impl Connection {
         results
     }
 
-    /// The outcomes of the first one or more. Here `InDoubt` means that none of them happened.
-    fn submit_once(&self, commands: &Arc<[Command]>) -> Result<Vec<Outcome>, Trouble> {
-        let first = self.next_request.fetch_add(commands.len() as u64, Ordering::Relaxed);
-        let seen = self.seen();
-        match self.call(&Request::Submit { first, commands: commands.clone() }) {
-            Ok(Response { body: Body::Outcomes(outcomes), .. })
-                if (1..=commands.len()).contains(&outcomes.len()) =>
-            {
-                Ok(outcomes)
+    /// Runs the first one or more of the commands, and returns their outcomes.
+    fn submit_batch(&self, commands: &Arc<[Command]>) -> Result<Vec<Outcome>> {
+        let count = commands.len() as u64;
+        let mut first = None;
+        self.retry(|deadline| {
+            let number = *first.get_or_insert_with(|| self.next_request.fetch_add(count, Ordering::Relaxed));
+            let seen = self.seen();
+            let cause =
+                match self.call(&Request::Submit { first: number, commands: commands.clone() }, deadline) {
+                    Err(Fault::InDoubt(cause)) => cause,
+                    response => return Ok(response?.outcomes(1..=commands.len())?),
+                };
+            tracing::warn!(%cause, request = number, "a commit is in doubt");
+            // The log is about to record a verdict on these request numbers, so a retry takes new ones.
+            first = None;
+            match self.settle(seen, number..number + count, &cause) {
+                Ok(happened) if happened.is_empty() => Err(Fault::InDoubt(cause)),
+                Ok(happened) => Ok(happened),
+                Err(error) => Err(Error::OutcomeUnknown(format!("{cause}; and then {error}")).into()),
             }
-            Ok(_) => Err(mismatch().into()),
-            Err(Trouble::InDoubt(cause)) => {
-                tracing::warn!(%cause, request = first, "a commit is in doubt");
-                match self.settle(seen, first..first + commands.len() as u64, cause.clone()) {
-                    Ok(happened) if happened.is_empty() => Err(Trouble::InDoubt(cause)),
-                    Ok(happened) => Ok(happened),
-                    Err(error) => Err(Error::OutcomeUnknown(format!("{cause}; and then {error}")).into()),
-                }
-            }
-            Err(trouble) => Err(trouble),
-        }
+        })
     }
 
-    fn settle(&self, seen: Head, requests: Range<u64>, error: String) -> Result<Vec<Outcome>> {
-        let request = Request::Settle { seen, requests, error };
-        // The disk that failed the commit may fail this too, and then work.
-        let mut settled = self.ask(&request);
-        for _ in 0..2 {
-            if matches!(settled, Err(Error::Storage(_))) {
-                settled = self.ask(&request);
+    /// Has the engine search the log for requests that are in doubt. Returns the outcomes of those that happened.
+    fn settle(&self, seen: Head, requests: Range<u64>, error: &str) -> Result<Vec<Outcome>> {
+        let request = Request::Settle { seen, requests, error: error.into() };
+        let mut failures = 0..2;
+        let response = self.retry(|deadline| match self.call(&request, deadline) {
+            // The disk that failed the commit may fail this too, and then work.
+            Err(Fault::Failed(Error::Storage(cause))) if failures.next().is_some() => {
+                Err(Fault::InDoubt(cause))
             }
-        }
-        let Body::Outcomes(outcomes) = settled?.body else { return Err(mismatch()) };
-        Ok(outcomes)
+            response => response,
+        });
+        response?.outcomes(0..=BATCH_MAX)
     }
 
     /// Sends a request that is harmless to repeat.
     pub fn ask(&self, request: &Request) -> Result<Response> {
-        Ok(repeat(|| self.call(request))?)
+        self.retry(|deadline| self.call(request, deadline))
     }
 
-    /// What the commits after this one are about, and where the log ends. It waits a moment for the first.
+    /// Says what the commits after a position are about, and where the log ends. Waits a moment for the first.
     pub fn watch(&self, after: Position) -> Result<(Changes, Position)> {
         let wait_ms = WATCH_MAX.min(self.timeout / 2).as_millis() as u64;
         let Response { head, body } = self.ask(&Request::Watch { after, wait_ms })?;
@@ -175,63 +167,61 @@ impl Connection {
         *lock(&self.seen)
     }
 
-    /// Waits for as long as a rewrite takes. Each asking has the timeout anew.
-    fn call(&self, request: &Request) -> Served {
-        let mut pause = Duration::from_micros(500);
+    /// Repeats an attempt that did not happen, for as long as its [`Fault`] says that the next one may.
+    fn retry<T>(&self, mut attempt: impl FnMut(Instant) -> Result<T, Fault>) -> Result<T> {
+        let (mut deadline, mut retries, mut pause) =
+            (Instant::now() + self.timeout, 0..RETRIES_MAX, PAUSE.start);
         loop {
-            match self.call_once(request) {
-                Err(Trouble::Later) => std::thread::sleep(pause),
-                served => return served,
-            }
-            pause = ASK_AGAIN_MAX.min(2 * pause);
-        }
-    }
-
-    fn call_once(&self, request: &Request) -> Served {
-        let served = self.outlive_keepers(|deadline| {
-            let connector = self.connector.read().unwrap_or_else(PoisonError::into_inner);
-            let route = match (self.ended.get(), connector.as_deref()) {
-                (None, Some(connector)) => self.route(connector, deadline)?,
-                (ended, _) => return Err(ended.cloned().unwrap_or_else(closed).into()),
-            };
-            // A watch changes nothing, so `close` need not wait for it.
-            let _connector = (!matches!(request, Request::Watch { .. })).then_some(connector);
-            self.call_by(&route, request)
-        });
-        let ended = match served {
-            Err(Trouble::Failed(ended @ Error::HostEnded(_))) => ended,
-            Err(Trouble::Failed(Error::Incompatible(why))) if self.opened => Error::HostEnded(why),
-            served => return served,
-        };
-        Err(self.end(ended).into())
-    }
-
-    fn outlive_keepers(&self, call: impl Fn(Instant) -> Served) -> Served {
-        let deadline = Instant::now() + self.timeout;
-        loop {
-            match call(deadline) {
-                Err(Trouble::Gone) if Instant::now() < deadline => {
-                    std::thread::sleep(Duration::from_micros(100))
+            match attempt(deadline) {
+                Err(Fault::Gone(_)) if Instant::now() < deadline => {}
+                // The engine has answered, so the timeout starts anew. A rewrite may take any time.
+                Err(Fault::Later) => deadline = Instant::now() + self.timeout,
+                Err(Fault::InDoubt(_)) if retries.next().is_some() => {
+                    deadline = Instant::now() + self.timeout;
+                    continue;
                 }
-                served => return served,
+                done => return Ok(done?),
             }
+            std::thread::sleep(pause);
+            pause = PAUSE.end.min(2 * pause);
         }
     }
 
-    fn call_by(&self, route: &Arc<dyn Route>, request: &Request) -> Served {
-        let served = route.call(&self.host, request);
-        match &served {
+    /// Sends a request once. A response that the host cannot go on from ends the host.
+    fn call(&self, request: &Request, deadline: Instant) -> Result<Response, Fault> {
+        let connector = self.connector.read().unwrap_or_else(PoisonError::into_inner);
+        let route = match (self.ended.get(), connector.as_deref()) {
+            (None, Some(connector)) => self.route(connector, deadline),
+            (ended, _) => Err(ended.cloned().unwrap_or_else(closed).into()),
+        };
+        // A watch changes nothing, so `close` need not wait for it.
+        let held = (!matches!(request, Request::Watch { .. })).then_some(connector);
+        let response = route.and_then(|route| self.call_by(&route, request));
+        drop(held);
+        match response {
+            Err(Fault::Failed(ended @ Error::HostEnded(_))) => Err(self.end(ended).into()),
+            Err(Fault::Failed(Error::Incompatible(why))) if self.opened => {
+                Err(self.end(Error::HostEnded(why)).into())
+            }
+            response => response,
+        }
+    }
+
+    fn call_by(&self, route: &Arc<dyn Route>, request: &Request) -> Result<Response, Fault> {
+        let response = route.call(&self.host, request);
+        match &response {
             Ok(response) => {
                 let mut seen = lock(&self.seen);
                 *seen = std::cmp::max_by_key(*seen, response.head, |head| head.position);
             }
-            Err(Trouble::Gone) => drop(lock(&self.route).take_if(|current| Arc::ptr_eq(current, route))),
+            Err(Fault::Gone(_)) => drop(lock(&self.route).take_if(|current| Arc::ptr_eq(current, route))),
             Err(_) => {}
         }
-        served
+        response
     }
 
-    fn route(&self, connector: &dyn Connector, deadline: Instant) -> Result<Arc<dyn Route>, Trouble> {
+    /// The route in use, or else a new one.
+    fn route(&self, connector: &dyn Connector, deadline: Instant) -> Result<Arc<dyn Route>, Fault> {
         let mut current = lock(&self.route);
         if let Some(route) = &*current {
             return Ok(route.clone());
@@ -241,51 +231,47 @@ impl Connection {
         let settle = Request::Settle { seen: self.seen(), requests: 0..0, error: String::new() };
         match route.call(&self.host, &settle) {
             Ok(_) => Ok(current.insert(route).clone()),
-            Err(Trouble::InDoubt(_)) => Err(Trouble::Gone),
-            Err(trouble) => Err(trouble),
+            Err(Fault::InDoubt(_)) => Err(Fault::keeper_left()),
+            Err(fault) => Err(fault),
         }
     }
 
     /// Leaves: this host's tasks lose their owner, and another host may become the keeper.
     pub fn close(&self) -> Result<()> {
-        self.let_go(|connector| {
+        self.disconnect(|connector| {
             if self.next_request.load(Ordering::Relaxed) == 1 || self.ended.get().is_some() {
                 return Ok(());
             }
-            let leave = |deadline| self.call_by(&self.route(connector, deadline)?, &Request::Leave {});
-            Ok(repeat(|| self.outlive_keepers(leave)).map(drop)?)
+            self.retry(|deadline| self.call_by(&self.route(connector, deadline)?, &Request::Leave {}))
+                .map(drop)
         })
     }
 
-    /// Ends without a word, so that the others find this host dead and free its tasks. It gives the first cause.
+    /// Ends the host without leaving, so that the others find it dead and free its tasks. Returns the first cause.
     pub fn end(&self, cause: Error) -> Error {
-        // A call that comes after `close` must not take the leaving away from it.
+        // A call that comes after `close` must not turn the leaving into a death.
         if cause == closed() {
             return cause;
         }
         let cause = self.ended.get_or_init(|| cause).clone();
-        if let Err(error) = self.let_go(|_| Ok(())) {
+        if let Err(error) = self.disconnect(|_| Ok(())) {
             tracing::warn!(%error, "this host has ended, and could not close the ledger");
         }
         cause
     }
 
-    /// Gives up the keeper's lock, and then the one that shows this host to be alive.
-    fn let_go(&self, last_words: impl FnOnce(&dyn Connector) -> Result<()>) -> Result<()> {
-        // Held to the end, so that a second caller returns only once the host has gone.
+    /// Sends a last request, gives up the keeper's lock, and then the lock that shows this host to be alive.
+    fn disconnect(&self, last_request: impl FnOnce(&dyn Connector) -> Result<()>) -> Result<()> {
+        // The lock is held to the end, so that a second caller returns only once the host has gone.
         let mut held = self.connector.write().unwrap_or_else(PoisonError::into_inner);
         let Some(connector) = held.take() else { return Ok(()) };
-        let said = last_words(&*connector);
+        let sent = last_request(&*connector);
         let route = lock(&self.route).take();
-        said.and(route.map_or(Ok(()), |route| route.close()))
+        sent.and(route.map_or(Ok(()), |route| route.close()))
     }
 }
 
-fn repeat(call: impl Fn() -> Served) -> Served {
-    let mut attempts = std::iter::repeat_with(&call).take(ATTEMPTS_MAX);
-    attempts.find(|result| !matches!(result, Err(Trouble::InDoubt(_)))).unwrap_or_else(&call)
-}
-
+/// The error of every call after `close`.
 pub(crate) fn closed() -> Error {
     Error::HostEnded("it closed the ledger".into())
 }
@@ -298,37 +284,38 @@ mod tests {
     use super::*;
     use crate::log::MemoryStore;
 
-    /// Keepers, last first.
+    /// A list of keepers, which are found from the last to the first.
     impl Connector for Mutex<Vec<Arc<dyn Route>>> {
-        fn connect(&self, _deadline: Instant) -> Result<Arc<dyn Route>> {
+        fn connect(&self, _deadline: Instant) -> Result<Arc<dyn Route>, Fault> {
             Ok(lock(self).pop().unwrap())
         }
     }
 
-    /// A keeper that meets every request in one way.
-    impl Route for Trouble {
-        fn call(&self, _caller: &Host, _request: &Request) -> Served {
+    /// A keeper that fails every request in one way.
+    impl Route for Fault {
+        fn call(&self, _caller: &Host, _request: &Request) -> Result<Response, Fault> {
             Err(self.clone())
         }
     }
 
+    fn connect_after(failing: &[Fault]) -> Connection {
+        let engine = Engine::start(Box::new(MemoryStore::default()), Arc::default());
+        let mut keepers: Vec<Arc<dyn Route>> = vec![engine];
+        keepers.extend(failing.iter().map(|fault| Arc::new(fault.clone()) as _));
+        let host = Host::new(HostId::default(), "a".into(), 0);
+        Connection::open(host, Box::new(Mutex::new(keepers)), Duration::from_secs(60)).unwrap()
+    }
+
     #[test]
     fn a_keeper_that_ends_just_after_it_was_found_is_passed_over() {
-        let engine = Engine::start(Box::new(MemoryStore::default()), Arc::default());
-        let keepers: Vec<Arc<dyn Route>> =
-            vec![engine, Arc::new(Trouble::Gone), Arc::new(Trouble::InDoubt("killed".into()))];
-        let host = Host::new(HostId::default(), "a".into(), 0);
-        let connection =
-            Connection::open(host, Box::new(Mutex::new(keepers)), Duration::from_secs(60)).unwrap();
+        let connection = connect_after(&[Fault::keeper_left(), Fault::InDoubt("killed".into())]);
         assert!(connection.submit([Start::new().into()].into_iter())[0].is_ok());
     }
 
     #[test]
     fn a_host_whose_store_turns_out_to_be_newer_ends_and_lets_go() {
-        let engine = Engine::start(Box::new(MemoryStore::default()), Arc::default());
-        let host = Host::new(HostId::default(), "a".into(), 0);
-        let connection = Connection::open(host, Box::new(engine), Duration::from_secs(60)).unwrap();
-        *lock(&connection.route) = Some(Arc::new(Trouble::Failed(Error::Incompatible("format 9".into()))));
+        let connection = connect_after(&[]);
+        *lock(&connection.route) = Some(Arc::new(Fault::Failed(Error::Incompatible("format 9".into()))));
         assert_eq!(connection.ask(&Request::Mend {}).err(), Some(Error::HostEnded("format 9".into())));
         assert!(connection.connector.read().unwrap().is_none());
     }

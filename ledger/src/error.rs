@@ -53,7 +53,7 @@ pub enum Error {
 }
 
 impl Error {
-    /// Its `code` in the protocol.
+    /// The error's `code` in the protocol.
     pub fn code(&self) -> &'static str {
         match self {
             Self::Refused(refusal) => refusal.code.as_str(),
@@ -107,7 +107,7 @@ impl Error {
         Self::Damaged { position, reason: reason.to_string() }
     }
 
-    /// Ends a host whose log is `missing` or `drifted` at a position that it has seen.
+    /// The error that ends a host whose log is `missing` or `drifted` at a position that it has seen.
     pub(crate) fn broken_history(verdict: Verdict, seen: Position) -> Self {
         let how = if verdict == Verdict::Missing { "ends before" } else { "has another commit at" };
         Self::HostEnded(format!("the log is `{verdict}`: it {how} #{seen}, which this host saw"))
@@ -130,6 +130,59 @@ impl From<Stop> for Error {
         match stop {
             Stop::Refused(refusal) => refusal.into(),
             Stop::Unavailable(unavailable) => unavailable.into(),
+        }
+    }
+}
+
+/// Why one attempt at a request failed, which tells the code above whether to try again. Callers never see it:
+/// the engine deals with `Conflict` and `Unsound`, the host's connection with the rest, and what is left over
+/// becomes an [`Error`].
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum Fault {
+    /// There is nothing more to try.
+    Failed(Error),
+    /// Another writer took the position. Catch up, and decide again.
+    Conflict,
+    /// Something derived from the log cannot be trusted. Load it again, and if need be thoroughly.
+    Unsound(String),
+    /// The append may be durable. A search of the log will tell.
+    InDoubt(String),
+    /// The request did not happen, because no keeper took it. The error is for when the time is up.
+    Gone(Error),
+    /// The request has not happened yet, because the log is being rewritten for it. Ask again.
+    Later,
+}
+
+impl Fault {
+    /// The fault for a failed read of the log. Damage calls for a reload, which may mend it.
+    pub fn of_read(error: Error) -> Self {
+        if let Error::Damaged { .. } = error { Self::Unsound(error.to_string()) } else { error.into() }
+    }
+
+    pub fn keeper_left() -> Self {
+        Self::Gone(Error::Storage("one keeper after another left before it could answer".into()))
+    }
+}
+
+impl From<Error> for Fault {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+impl From<Unavailable> for Fault {
+    fn from(unavailable: Unavailable) -> Self {
+        Self::Unsound(unavailable.0)
+    }
+}
+
+/// For a request that has been tried often enough, and is known not to have happened.
+impl From<Fault> for Error {
+    fn from(fault: Fault) -> Self {
+        match fault {
+            Fault::Failed(error) | Fault::Gone(error) => error,
+            Fault::InDoubt(cause) | Fault::Unsound(cause) => Self::Storage(cause),
+            Fault::Conflict | Fault::Later => Self::Storage("the log is still being rewritten".into()),
         }
     }
 }

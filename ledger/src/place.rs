@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::{Error, Result};
 
-/// A folder, an export, or `postgres://USER@HOST/DB#NAME`. It prints without any password or parameter.
+/// A folder, an export, or `postgres://USER@HOST/DB#NAME`. A place prints without any password or parameter.
 ///
 /// Anything that is a path converts to one.
 #[derive(Clone, PartialEq, Eq)]
@@ -17,12 +17,12 @@ pub(crate) enum Site<'a> {
 }
 
 impl Place {
-    /// Its path, unless it is a URL.
+    /// The place's path, unless it is a URL.
     pub fn path(&self) -> Option<&Path> {
         (self.url().is_none() && !self.is_mistyped()).then_some(&self.0)
     }
 
-    /// The scheme and the rest.
+    /// The URL's scheme and the rest, if the place is a URL.
     fn url(&self) -> Option<(&str, &str)> {
         let is_scheme = |word: &str| {
             word.len() > 1
@@ -31,7 +31,7 @@ impl Place {
         self.0.to_str()?.split_once("://").filter(|(scheme, _)| is_scheme(scheme))
     }
 
-    /// Meant for a database, and no URL. As a folder it would split a fleet, and put a password in a path.
+    /// Whether the place is meant for a database, and is no URL. As a folder it would split a fleet, and put a password in a path.
     fn is_mistyped(&self) -> bool {
         let text = self.0.to_str().filter(|_| self.url().is_none()).unwrap_or_default();
         let starts = ["postgres:", "postgresql:", "jdbc:", "host=", "dbname=", "password="];
@@ -81,7 +81,7 @@ impl fmt::Display for Place {
         let (rest, query) = rest.split_at(start.unwrap_or(rest.len()));
         let user = |login: &str| login.split(':').next().unwrap_or_default().to_owned();
         if query.contains('@') {
-            // It is in a value, or it ends a password. Only this much is safe either way.
+            // The `@` is in a value, or it ends a password. Only this much is safe either way.
             return write!(f, "{scheme}://{}…", user(rest));
         }
         match rest.rsplit_once('@') {

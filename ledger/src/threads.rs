@@ -1,4 +1,4 @@
-//! What threads share: locks that outlive a panic, and a bell for those who wait on new commits.
+//! What threads share: locks that outlive a panic, and a signal for those who wait on new commits.
 
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -20,32 +20,32 @@ fn message(panic: &(dyn Any + Send)) -> &str {
     owned.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message")
 }
 
-/// Counts its rings, so that one between a look and a wait is not missed.
+/// Wakes waiting threads. It counts its notifications, so that one between a check and a wait is not missed.
 #[derive(Default)]
 pub(crate) struct Signal {
-    /// The rings, and whether anyone has begun to wait since the last.
+    /// The count, and whether anyone has begun to wait since the last.
     state: Mutex<(u64, bool)>,
-    rung: Condvar,
+    notified: Condvar,
 }
 
 impl Signal {
-    pub fn rings(&self) -> u64 {
+    pub fn count(&self) -> u64 {
         lock(&self.state).0
     }
 
-    pub fn ring(&self) {
-        let (rings, awaited) = &mut *lock(&self.state);
-        *rings += 1;
+    pub fn notify(&self) {
+        let (count, awaited) = &mut *lock(&self.state);
+        *count += 1;
         // Waking nobody would still cost each commit a system call.
         if std::mem::take(awaited) {
-            self.rung.notify_all();
+            self.notified.notify_all();
         }
     }
 
-    /// Returns once it has rung more than `heard` times, or the time is up.
-    pub fn wait(&self, heard: u64, timeout: Duration) {
+    /// Returns once the count has passed `seen`, or the time is up.
+    pub fn wait(&self, seen: u64, timeout: Duration) {
         let mut state = lock(&self.state);
         state.1 = true;
-        drop(self.rung.wait_timeout_while(state, timeout, |(rings, _)| *rings == heard));
+        drop(self.notified.wait_timeout_while(state, timeout, |(count, _)| *count == seen));
     }
 }

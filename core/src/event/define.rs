@@ -13,7 +13,9 @@
 
 /// Compiles only for a field that is marked, or whose type holds no text.
 macro_rules! require_mark {
-    ($type:ty) => { const _: () = <$type as HasNoText>::PROOF; };
+    ($type:ty) => {
+        const _: () = <$type as HasNoText>::PROOF;
+    };
     ($type:ty, $($mark:ident)+) => {};
 }
 

@@ -24,7 +24,7 @@ pub fn finish(ledger: &Ledger, parent: &str) -> Outcome {
     ledger.send(SendMessage::new(CHILD, "Yes").from("operator"))?;
     for claimed in &ledger.send(Claim::new().label("queue", "database"))?.tasks {
         for message in ledger.task(&claimed.task)?.messages {
-            ledger.send(Ack::of_messages(&claimed.task, message.n))?;
+            ledger.send(Ack::new(&claimed.task, 0).messages(message.n))?;
         }
         ledger.send(Complete::new(&claimed.task).result("Dropped"))?;
     }

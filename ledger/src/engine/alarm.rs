@@ -1,4 +1,4 @@
-//! Wakes the engine when a task falls due. Its thread lives only while one can.
+//! Wakes the engine when a task falls due. The alarm's thread lives only while some task has a time limit.
 
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
@@ -7,13 +7,13 @@ use crate::threads::lock;
 
 /// The longest sleep, since a clock may be set forward, or its machine suspended.
 const SLEEP_MAX: Duration = Duration::from_secs(10);
-/// The rest after a ring that could record nothing, as on a full disk.
+/// The pause after a ring that could record nothing, as on a full disk.
 const RETRY: Duration = Duration::from_secs(1);
 
 pub(super) struct Alarm {
     setting: Mutex<Setting>,
     moved: Condvar,
-    /// Says whether it recorded all that was due.
+    /// Records the expiries that are due. Returns false if that failed.
     ring: Box<dyn Fn() -> bool + Send + Sync>,
 }
 
@@ -28,7 +28,7 @@ impl Alarm {
         Arc::new(Self { setting: Mutex::default(), moved: Condvar::new(), ring: Box::new(ring) })
     }
 
-    /// Rings no later than this. It never moves a ring later, so that a busy host's commands wake no thread.
+    /// Has the alarm ring within this time. A ring is never moved later, so that a busy host's commands wake no thread.
     pub fn set(self: &Arc<Self>, within: Duration) {
         let (at, mut setting) = (Instant::now() + within.min(SLEEP_MAX), lock(&self.setting));
         if setting.at.is_none_or(|set| at + Duration::from_millis(1) < set) {

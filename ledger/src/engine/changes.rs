@@ -5,15 +5,15 @@ use batonlog_projections::State;
 
 use super::storage::Storage;
 use crate::engine::request::Changes;
-use crate::log::Fault;
+use crate::error::Fault;
 
-/// Those of one page.
-pub(super) fn after(after: Position, state: &State, store: &mut Storage) -> Result<Changes, Fault> {
+/// Sums up one page of the commits after a position.
+pub(super) fn after(after: Position, state: &State, storage: &mut Storage) -> Result<Changes, Fault> {
     let mut changes = Changes { through: after, ..Changes::default() };
     if state.now().position <= after {
         return Ok(changes);
     }
-    let page = store.read(after, None)?;
+    let page = storage.read(after, None)?;
     (changes.through, changes.overtaken) = (page.through.max(after), after < page.base);
     for record in &page.records {
         for event in record.commit()?.events {

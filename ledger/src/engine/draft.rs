@@ -11,7 +11,7 @@ pub(super) struct Draft<'a> {
     state: &'a mut State,
     salts: &'a mut Salts,
     pub head: Head,
-    /// One time for all its commits, so that none is dated after a deadline that it did not see.
+    /// All the draft's commits have this time, so that none is dated after a deadline that it did not see.
     now: Time,
     pub records: Vec<Record>,
     bytes: usize,
@@ -35,7 +35,7 @@ impl<'a> Draft<'a> {
         Moment { position: self.head.position + 1, time: self.now }
     }
 
-    /// Whether it should take no more than it must. An append is read back whole, so this bounds a reader's memory.
+    /// Whether the draft should take no more commits than it must. An append is read back whole, so this bounds a reader's memory.
     pub fn is_full(&self) -> bool {
         self.bytes >= 2 << 20
     }
@@ -49,7 +49,7 @@ impl<'a> Draft<'a> {
         Ok(())
     }
 
-    /// Records the first expiry that is due, and says whether there was one.
+    /// Records the first expiry that is due, and returns whether there was one.
     pub fn expire(&mut self) -> Lookup<bool> {
         let at = self.next();
         let Some(commit) = batonlog_replay::expiry_of(self.state()?, at)? else { return Ok(false) };
@@ -57,7 +57,7 @@ impl<'a> Draft<'a> {
     }
 
     /// Records a host's end, unless it never joined or has already ended.
-    pub fn end(&mut self, host: HostId, end: HostEnd) -> Lookup<()> {
+    pub fn end_host(&mut self, host: HostId, end: HostEnd) -> Lookup<()> {
         let at = self.next();
         batonlog_replay::end_of(self.state()?, host, end, at)?.map_or(Ok(()), |commit| self.push(commit))
     }

@@ -1,15 +1,18 @@
 //! Runs requests against one store: decide, append, sync, and only then answer.
+//!
+//! A command goes from [`Engine::serve`] through `group_commit`, which gathers the callers that wait together, to
+//! `submit`, which decides each command inside one transaction of the `transactor`.
 
 mod alarm;
 mod changes;
-mod commands;
 mod draft;
-mod group;
+mod group_commit;
 mod plans;
 pub(crate) mod request;
 mod rewriter;
 mod settle;
 mod storage;
+mod submit;
 mod transactor;
 
 use std::sync::{Arc, Mutex, Weak};
@@ -19,12 +22,13 @@ use batonlog_core::rules::{HostEnd, Stop};
 use batonlog_core::{Host, Position};
 
 use self::alarm::Alarm;
-pub(crate) use self::commands::Submission;
-use self::group::Group;
+use self::group_commit::GroupCommit;
+use self::request::{Body, Request, Response};
 use self::rewriter::Rewriter;
+pub(crate) use self::submit::Submission;
 use self::transactor::Transactor;
 use crate::Result;
-use crate::engine::request::{Body, Request, Response, Served, Trouble};
+use crate::error::Fault;
 use crate::log::Store;
 use crate::threads::{Signal, lock};
 
@@ -32,38 +36,38 @@ use crate::threads::{Signal, lock};
 const WATCH_MAX: Duration = Duration::from_secs(1);
 
 pub(crate) struct Engine {
-    /// None once it is closed. Held through each sync, so that no query sees what is not yet durable.
+    /// None once the engine is closed. The lock is held through each sync, so that no query sees what is not yet durable.
     transactor: Mutex<Option<Transactor>>,
-    submissions: Arc<Group<Submission, Served>>,
-    bell: Arc<Signal>,
+    submissions: Arc<GroupCommit<Submission, Result<Response, Fault>>>,
+    new_commit: Arc<Signal>,
     alarm: Arc<Alarm>,
     rewriter: Mutex<Rewriter>,
     itself: Weak<Self>,
 }
 
 impl Engine {
-    /// The bell is rung for each commit. A store that others write to rings it for theirs.
-    pub fn start(store: Box<dyn Store>, bell: Arc<Signal>) -> Arc<Self> {
+    /// The engine signals `new_commit` for each of its commits, and a shared store for those of other engines.
+    pub fn start(store: Box<dyn Store>, new_commit: Arc<Signal>) -> Arc<Self> {
         let transactor = Mutex::new(Some(Transactor::new(store)));
         Arc::new_cyclic(|itself: &Weak<Self>| {
             let (engine, same, itself) = (itself.clone(), itself.clone(), itself.clone());
             let alarm = Alarm::new(move || engine.upgrade().is_none_or(|engine| engine.expire()));
-            let submissions = Group::new(move |batch| {
-                let engine = same.upgrade().ok_or(Trouble::Gone);
-                let served =
-                    engine.and_then(|engine| engine.with_log(|transactor| Ok(transactor.submit(batch))));
-                served.unwrap_or_else(|trouble| batch.iter().map(|_| Err(trouble.clone())).collect())
+            let submissions = GroupCommit::new(move |batch| {
+                let engine = same.upgrade().ok_or(Fault::keeper_left());
+                let served = engine
+                    .and_then(|engine| engine.with_transactor(|transactor| Ok(transactor.submit(batch))));
+                served.unwrap_or_else(|fault| batch.iter().map(|_| Err(fault.clone())).collect())
             });
-            Self { transactor, submissions, bell, alarm, rewriter: Mutex::default(), itself }
+            Self { transactor, submissions, new_commit, alarm, rewriter: Mutex::default(), itself }
         })
     }
 
     /// Records what is due though nobody asks, so that waiters wake.
     fn expire(&self) -> bool {
-        self.with_log(|transactor| transactor.transact(|_, _| Ok(()))).is_ok()
+        self.with_transactor(|transactor| transactor.transact(|_, _| Ok(()))).is_ok()
     }
 
-    pub fn serve(&self, caller: &Host, request: &Request) -> Served {
+    pub fn serve(&self, caller: &Host, request: &Request) -> Result<Response, Fault> {
         match request {
             Request::Submit { first, commands } => {
                 let submission =
@@ -71,8 +75,9 @@ impl Engine {
                 self.submit(vec![submission]).pop().expect("each submission is answered")
             }
             Request::Ask(query) => self.respond(|transactor| {
-                transactor.look(|state, store| {
-                    match store.vouch().map(|()| query.answer(state, caller, store.now()))? {
+                transactor.read(|state, storage| {
+                    storage.store.check_usable()?;
+                    match query.answer(state, caller, storage.now()) {
                         Ok(answer) => Ok(Body::Answer(answer)),
                         Err(Stop::Refused(refusal)) => Err(crate::Error::from(refusal).into()),
                         Err(Stop::Unavailable(unavailable)) => Err(unavailable.into()),
@@ -80,9 +85,9 @@ impl Engine {
                 })
             }),
             Request::Read { after, task } => self.respond(|transactor| {
-                transactor.look(|state, store| {
-                    store.vouch()?;
-                    let mut page = store.read(*after, task.as_ref())?;
+                transactor.read(|state, storage| {
+                    storage.store.check_usable()?;
+                    let mut page = storage.read(*after, task.as_ref())?;
                     if !state.erasures().is_empty() {
                         page.records.iter_mut().for_each(|record| record.erase_if(state.erasures()));
                     }
@@ -97,14 +102,14 @@ impl Engine {
             Request::Mend {} => self.respond(|transactor| transactor.mend().map(|()| Body::Nothing)),
             Request::Leave {} => self.respond(|transactor| {
                 transactor
-                    .transact(|draft, _| Ok(draft.end(caller.id, HostEnd::Left)?))
+                    .transact(|draft, _| Ok(draft.end_host(caller.id, HostEnd::Left)?))
                     .map(|()| Body::Nothing)
             }),
         }
     }
 
-    /// Runs these in one sync, with any others that are waiting.
-    pub fn submit(&self, submissions: Vec<Submission>) -> Vec<Served> {
+    /// Runs the submissions in one sync, with any others that are waiting.
+    pub fn submit(&self, submissions: Vec<Submission>) -> Vec<Result<Response, Fault>> {
         if submissions.iter().all(|submission| submission.trim().is_none()) {
             return self.submissions.join(submissions);
         }
@@ -115,38 +120,42 @@ impl Engine {
         submissions.into_iter().flat_map(alone).collect()
     }
 
-    fn watch(&self, after: Position, wait: Duration) -> Served {
-        let look = |transactor: &mut Transactor| {
-            let (mut changes, supposed) = transactor.look(|state, store| {
-                store.vouch()?;
-                store.listen();
-                Ok((changes::after(after, state, store)?, state.now().position))
+    /// Sums up the commits after a position, and waits for one if there is none yet.
+    fn watch(&self, after: Position, wait: Duration) -> Result<Response, Fault> {
+        let read_changes = |transactor: &mut Transactor| {
+            let (mut changes, folded) = transactor.read(|state, storage| {
+                storage.store.check_usable()?;
+                storage.store.shared().into_iter().for_each(|shared| shared.listen());
+                Ok((changes::after(after, state, storage)?, state.now().position))
             })?;
-            changes.unrecorded = supposed > transactor.head().position;
+            changes.unrecorded = folded > transactor.head().position;
             Ok(Body::Changes(changes))
         };
-        let heard = self.bell.rings();
-        let response = self.respond(look)?;
+        let seen = self.new_commit.count();
+        let response = self.respond(read_changes)?;
         if response.head.position > after {
             return Ok(response);
         }
-        self.bell.wait(heard, wait.min(WATCH_MAX));
-        self.respond(look)
+        self.new_commit.wait(seen, wait.min(WATCH_MAX));
+        self.respond(read_changes)
     }
 
-    fn respond(&self, work: impl FnOnce(&mut Transactor) -> Result<Body, Trouble>) -> Served {
-        self.with_log(|transactor| work(transactor).map(|body| Response { head: transactor.head(), body }))
+    fn respond(&self, work: impl FnOnce(&mut Transactor) -> Result<Body, Fault>) -> Result<Response, Fault> {
+        self.with_transactor(|transactor| {
+            work(transactor).map(|body| Response { head: transactor.head(), body })
+        })
     }
 
-    fn with_log<T>(&self, work: impl FnOnce(&mut Transactor) -> Result<T, Trouble>) -> Result<T, Trouble> {
+    /// Runs one request under the lock, and then sets the alarm and wakes those who wait for its commits.
+    fn with_transactor<T>(&self, work: impl FnOnce(&mut Transactor) -> Result<T, Fault>) -> Result<T, Fault> {
         let mut guard = lock(&self.transactor);
-        let transactor = guard.as_mut().ok_or(Trouble::Gone)?;
+        let transactor = guard.as_mut().ok_or(Fault::keeper_left())?;
         let before = transactor.head();
         let result = crate::threads::catch_panic(|| work(transactor)).unwrap_or_else(|panic| {
             transactor.distrust();
-            Err(Trouble::InDoubt(panic))
+            Err(Fault::InDoubt(panic))
         });
-        transactor.store().rest();
+        transactor.storage.end_request();
         if let Some(within) = transactor.until_due() {
             self.alarm.set(within);
         }
@@ -154,22 +163,24 @@ impl Engine {
         let moved = transactor.head() != before;
         drop(guard);
         if moved {
-            self.bell.ring();
+            self.new_commit.notify();
         }
         result
     }
 
-    /// Whether its store has found that it is not the one that was opened.
+    /// Whether the folder has been replaced or deleted since the engine opened it.
     pub fn has_lost_its_store(&self) -> bool {
-        lock(&self.transactor).as_mut().is_some_and(|transactor| transactor.store().vouch().is_err())
+        lock(&self.transactor)
+            .as_mut()
+            .is_some_and(|transactor| transactor.storage.store.check_usable().is_err())
     }
 
     /// Closes the store. Whoever asks after this is told that the keeper has gone.
     pub fn close(&self) -> Result<()> {
         self.finish_rewriting();
-        let closed = lock(&self.transactor).take().map_or(Ok(()), Transactor::close);
+        let closed = lock(&self.transactor).take().map_or(Ok(()), |it| it.storage.close(it.state));
         self.alarm.clear();
-        self.bell.ring();
+        self.new_commit.notify();
         closed
     }
 }

@@ -1,4 +1,4 @@
-//! Works out a purge or a trim from the log, and gives it to the store. None of it holds up a command.
+//! Works out a purge or a trim from the log, and gives it to the store. No command waits for this work.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -36,7 +36,7 @@ impl Planner {
         Ok(Self { source, present })
     }
 
-    /// Gives the position through which that purges every erasure. None if another host has done it.
+    /// Purges every erasure, and returns the last position covered. None if another host has done it.
     pub fn purge(&self, rewrite: &mut dyn Rewrite) -> Result<Option<Position>> {
         let (erasures, stack) = (self.present.holder().erasures().clone(), self.source.stack.sound());
         if erasures.is_empty() {
@@ -54,7 +54,7 @@ impl Planner {
         rewrite.purge(&Purge { erasures, among }).map(|()| Some(self.present.position()))
     }
 
-    /// None if another host has trimmed as far, if erasures must be purged first, or if a commit has spoiled it.
+    /// Plans a trim. None if another host has trimmed as far, if erasures must be purged first, or if a commit has spoiled it.
     pub fn trim(&self, rewrite: &mut dyn Rewrite, before: Position) -> Result<Option<PlannedTrim>> {
         let (present, base) = (self.present.holder(), before - 1);
         if base <= present.extent().0 || present.erasures().reach(base) {
@@ -77,7 +77,7 @@ impl Planner {
                 keep(if place == base.position { remnant.joined_to(base.hash)? } else { remnant })
             })
         })?;
-        // Or the switch would hold up every command for a replay of all that is kept.
+        // Without checkpoints, the switch would hold up every command for a replay of all that is kept.
         let written = checkpoint::write_all(Arc::new(TrimmedLog::of(trimmed)?));
         let mut planned =
             PlannedTrim { trimming, digest: last.hash, checked: self.present.commits().entries.head() };

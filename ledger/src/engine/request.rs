@@ -1,7 +1,7 @@
 //! All that a host asks of the engine, whether that is in its own process or behind a socket.
 
 use std::collections::BTreeSet;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
 use batonlog_core::{Command, Head, Position, Refusal, Reply, TaskId};
@@ -15,7 +15,7 @@ use crate::query::{Answer, Query};
 pub(crate) const BATCH_MAX: usize = 512;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase", deny_unknown_fields)]
+#[serde(rename_all = "lowercase")]
 pub(crate) enum Request {
     /// Runs one or more of these commands, from the front. They are numbered from `first`.
     Submit {
@@ -28,7 +28,7 @@ pub(crate) enum Request {
         after: Position,
         task: Option<TaskId>,
     },
-    /// Says what the next commits are about. If there are none yet, waits this long.
+    /// Asks what the next commits are about. If there are none yet, the engine waits this long.
     Watch {
         after: Position,
         wait_ms: u64,
@@ -39,7 +39,7 @@ pub(crate) enum Request {
         requests: Range<u64>,
         error: String,
     },
-    /// Sees that every erasure up to this position is purged.
+    /// Returns once every erasure up to this position is purged.
     Purged {
         through: Position,
     },
@@ -48,18 +48,26 @@ pub(crate) enum Request {
     Leave {},
 }
 
-pub(crate) type Served = Result<Response, Trouble>;
-
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Response {
     pub head: Head,
     pub body: Body,
 }
 
+impl Response {
+    /// The outcomes in the response to `Submit` or `Settle`, which must be as many as `expected`.
+    pub fn outcomes(self, expected: RangeInclusive<usize>) -> Result<Vec<Outcome>, Error> {
+        match self.body {
+            Body::Outcomes(outcomes) if expected.contains(&outcomes.len()) => Ok(outcomes),
+            _ => Err(mismatch()),
+        }
+    }
+}
+
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Body {
-    /// For `Submit`, what the first commands came to. For `Settle`, the same of those that had happened.
+    /// For `Submit`, the outcomes of the first commands. For `Settle`, those of the commands that had happened.
     Outcomes(Vec<Outcome>),
     Answer(Answer),
     Page(Page),
@@ -76,54 +84,21 @@ pub(crate) struct Accepted {
     pub replayed: bool,
 }
 
-/// What a stretch of the log is about.
+/// What some consecutive commits are about.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Changes {
-    /// Where it ends.
+    /// The last of those commits.
     pub through: Position,
-    /// The tasks that its events affect, and their parents.
+    /// The tasks that their events affect, and their parents.
     pub tasks: BTreeSet<TaskId>,
     pub kinds: BTreeSet<String>,
     /// Whether queries also count deaths that could not be written.
     pub unrecorded: bool,
-    /// Whether a trim has dropped some of it.
-    #[serde(default)]
+    /// Whether a trim has dropped some of the commits.
     pub overtaken: bool,
 }
 
-/// Why a request got no response. Only an [`Error`] reaches the caller: the connection deals with the rest.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum Trouble {
-    /// There is nothing more to try.
-    Failed(Error),
-    /// It may have happened, and can no longer: the classifier can tell.
-    InDoubt(String),
-    /// It did not happen, because that keeper has gone. The next may do it.
-    Gone,
-    /// It has not happened yet, and is being prepared. Ask again.
-    Later,
-}
-
-impl From<Error> for Trouble {
-    fn from(error: Error) -> Self {
-        Self::Failed(error)
-    }
-}
-
-/// For when the connection has tried enough, and knows that nothing was written.
-impl From<Trouble> for Error {
-    fn from(trouble: Trouble) -> Self {
-        match trouble {
-            Trouble::Failed(error) => error,
-            Trouble::InDoubt(cause) => Self::Storage(cause),
-            Trouble::Later => Self::Storage("the log is still being rewritten".into()),
-            Trouble::Gone => Self::Storage("one keeper after another left before it could answer".into()),
-        }
-    }
-}
-
-/// A keeper answers each request in kind.
+/// The error for a response of the wrong kind, which only a faulty keeper would send.
 pub(crate) fn mismatch() -> Error {
     Error::Incompatible("the ledger's keeper gave an answer of the wrong kind".into())
 }

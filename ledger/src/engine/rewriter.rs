@@ -10,11 +10,12 @@ use batonlog_core::{Commit, Event, HostId, Position, View};
 use batonlog_replay::{commit_of, decide};
 
 use super::Engine;
-use super::commands::Submission;
 use super::plans::{PlannedTrim, Planner};
+use super::request::{Accepted, Body, Response};
+use super::submit::Submission;
 use super::transactor::Transactor;
 use crate::clock::new_id;
-use crate::engine::request::{Accepted, Body, Served, Trouble};
+use crate::error::Fault;
 use crate::log::Rewrite;
 use crate::threads::{catch_panic, lock};
 use crate::{Error, Result};
@@ -50,25 +51,26 @@ struct Ready {
 
 struct Failure {
     job: Job,
-    /// None once a caller has been told.
+    /// The error, until a caller has been told of it.
     error: Option<Error>,
     when: Instant,
 }
 
 impl Engine {
     /// Answers once every erasure up to this position is purged.
-    pub(super) fn purged(&self, through: Position) -> Served {
+    pub(super) fn purged(&self, through: Position) -> Result<Response, Fault> {
         let mut pending = false;
         let response = self.respond(|transactor| {
-            pending = transactor
-                .look(|state, store| Ok(store.vouch().map(|()| state.erasures().reach(through))?))?;
+            pending = transactor.read(|state, storage| {
+                Ok(storage.store.check_usable().map(|()| state.erasures().reach(through))?)
+            })?;
             Ok(Body::Nothing)
         })?;
         if pending { Err(self.order(Job::Purge)) } else { Ok(response) }
     }
 
     /// Runs the trim that a submission starts with.
-    pub(super) fn trim(&self, submission: Submission, before: Position) -> Served {
+    pub(super) fn trim(&self, submission: Submission, before: Position) -> Result<Response, Fault> {
         let job = Job::Trim { before };
         let mut ready = lock(&self.rewriter).ready.take_if(|ready| ready.job == job);
         let served = match &mut ready {
@@ -77,12 +79,13 @@ impl Engine {
             None => self.submissions.join(vec![submission]).pop().expect("each submission is answered"),
         };
         drop(ready);
-        served.map_err(|trouble| if matches!(trouble, Trouble::Later) { self.order(job) } else { trouble })
+        served.map_err(|fault| if matches!(fault, Fault::Later) { self.order(job) } else { fault })
     }
 
     /// Finishes the work of a host that has ended since it erased, or that has given up waiting.
     pub(super) fn adopt_erasures(&self, transactor: &Transactor) {
-        let Some((state, by)) = transactor.state().and_then(|state| Some((state, state.erasures().by()?)))
+        let Some((state, by)) =
+            transactor.state.as_ref().and_then(|state| Some((state, state.erasures().by()?)))
         else {
             return;
         };
@@ -102,8 +105,8 @@ impl Engine {
         let _ = thread.map(JoinHandle::join);
     }
 
-    /// Says why the job has just failed, or else sees that it is on its way.
-    fn order(&self, job: Job) -> Trouble {
+    /// Returns the job's error if it has just failed. Otherwise starts the job, if need be, and returns `Later`.
+    fn order(&self, job: Job) -> Fault {
         let mut rewriter = lock(&self.rewriter);
         let recent = |failure: &&mut Failure| failure.job == job && failure.when.elapsed() < CALLER_WAIT;
         if let Some(error) = rewriter.failure.as_mut().filter(recent).and_then(|failure| failure.error.take())
@@ -111,7 +114,7 @@ impl Engine {
             return error.into();
         }
         self.start_job(&mut rewriter, job);
-        Trouble::Later
+        Fault::Later
     }
 
     fn start_job(&self, rewriter: &mut Rewriter, job: Job) {
@@ -141,9 +144,9 @@ impl Engine {
             tracing::warn!(%error, "the log could not be rewritten");
             // A rewrite that was dropped may have left the store to be opened again.
             let damaged = matches!(error, Error::Damaged { .. });
-            let _ = self.with_log(
-                |transactor| if damaged { transactor.mend() } else { transactor.look(|_, _| Ok(())) },
-            );
+            let _ = self.with_transactor(|transactor| {
+                if damaged { transactor.mend() } else { transactor.read(|_, _| Ok(())) }
+            });
             if attempts == ATTEMPTS_MAX || matches!(error, Error::OutcomeUnknown(_) | Error::HostEnded(_)) {
                 return Err(error);
             }
@@ -153,11 +156,11 @@ impl Engine {
 
     /// A rewrite that has begun, unless it is only for erasures and there are none.
     fn begin(&self, always: bool) -> Result<Option<(Box<dyn Rewrite>, Planner)>> {
-        let wanted = self.with_log(|transactor| {
-            transactor.look(|state, store| match always || !state.erasures().is_empty() {
+        let wanted = self.with_transactor(|transactor| {
+            transactor.read(|state, storage| match always || !state.erasures().is_empty() {
                 true => {
-                    store.may_rewrite()?;
-                    Ok(Some((store.rewrite()?, store.log()?)))
+                    storage.check_may_rewrite()?;
+                    Ok(Some((storage.store.rewrite()?, storage.log()?)))
                 }
                 false => Ok(None),
             })
@@ -175,8 +178,8 @@ impl Engine {
         let Some(through) = planner.purge(&mut *rewrite).map_err(|error| planner.blame(error))? else {
             return Ok(());
         };
-        Ok(self.with_log(|transactor| {
-            transactor.switch(&mut *rewrite, |_, _, at| {
+        Ok(self.with_transactor(|transactor| {
+            transactor.finish_rewrite(&mut *rewrite, |_, _, at| {
                 Ok((Commit::new(at, HostId::default(), vec![Event::purged(through)]), ()))
             })
         })?)
@@ -203,18 +206,17 @@ impl Engine {
 
 impl Ready {
     /// A trim is committed by its caller's own request, so one that is in doubt is classified as any other.
-    fn commit(&mut self, transactor: &mut Transactor, submission: &Submission) -> Result<Body, Trouble> {
+    fn commit(&mut self, transactor: &mut Transactor, submission: &Submission) -> Result<Body, Fault> {
         let Self { planned, rewrite, .. } = self;
         let Submission { caller, first, commands } = submission;
-        let outcome = transactor.switch(&mut **rewrite, |state, store, at| {
+        let outcome = transactor.finish_rewrite(&mut **rewrite, |state, storage, at| {
             let mut decision = decide(state, caller, &commands[0], &new_id).map_err(Error::from)?;
-            let is_alive =
-                state.host(caller.id).is_some() || store.dead(&mut [caller.id].into_iter())?.is_empty();
-            if !(is_alive && decision.trims() && planned.still_holds(store.log()?)?) {
-                return Err(Trouble::Later);
+            let is_alive = !storage.is_dead_before_joining(state, caller.id)?;
+            if !(is_alive && decision.trims() && planned.still_holds(storage.log()?)?) {
+                return Err(Fault::Later);
             }
             planned.trimming.complete(&mut decision, planned.digest);
-            let commit = commit_of(&mut decision, at, caller.id, *first).ok_or(Trouble::Later)?;
+            let commit = commit_of(&mut decision, at, caller.id, *first).ok_or(Fault::Later)?;
             let accepted = |reply| Accepted { reply, position: at.position, replayed: false };
             Ok((commit, decision.outcome.map(accepted)))
         })?;

@@ -6,29 +6,29 @@ use batonlog_core::rules::append_classified;
 use batonlog_core::{Head, HostId, Refusal};
 use batonlog_replay::AppendClassifier;
 
+use super::request::{Accepted, BATCH_MAX, Outcome};
 use super::storage::Storage;
 use super::transactor::Transactor;
 use crate::Error;
-use crate::engine::request::{Accepted, BATCH_MAX, Outcome, Trouble};
-use crate::log::Fault;
+use crate::error::Fault;
 
 impl Transactor {
-    /// The outcomes of those requests, from the front, that did happen.
+    /// Searches the log after `seen` for a host's requests. Returns the outcomes of the first ones, which happened.
     pub(super) fn settle(
         &mut self,
         host: HostId,
         seen: Head,
         requests: Range<u64>,
         error: &str,
-    ) -> Result<Vec<Outcome>, Trouble> {
+    ) -> Result<Vec<Outcome>, Fault> {
         let _span = tracing::info_span!("settle", %host, seen = seen.position).entered();
         if !requests.is_empty() {
-            // Unlike a look, this fails while an append is still in doubt.
+            // Unlike a read, this fails while an append is still in doubt.
             self.transact(|_, _| Ok(()))?;
         }
-        let classifier = self.look(|_, store| match store.base() {
+        let classifier = self.read(|_, storage| match storage.base() {
             base @ 1.. if seen.position <= base => Ok(Err(Refusal::trimmed(base))),
-            _ => search(store, host, seen, requests.clone()).map(Ok),
+            _ => search(storage, host, seen, requests.clone()).map(Ok),
         })?;
         let classifier = match classifier {
             Ok(classifier) => classifier,
@@ -56,7 +56,7 @@ impl Transactor {
 }
 
 fn search(
-    store: &mut Storage,
+    storage: &mut Storage,
     host: HostId,
     seen: Head,
     requests: Range<u64>,
@@ -65,7 +65,7 @@ fn search(
     let last = if requests.is_empty() { seen.position } else { u64::MAX };
     let mut after = seen.position.saturating_sub(1);
     while after < last {
-        let page = store.read(after, None)?;
+        let page = storage.read(after, None)?;
         if page.records.is_empty() {
             break;
         }

@@ -1,22 +1,21 @@
-//! A store with its checkpoints: loads the state from them, and reads the log for hosts.
+//! A store with its checkpoints: loads the state from them, appends, and reads the log for hosts.
 
-use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
-use batonlog_core::{Head, Position, TaskId};
+use batonlog_core::{Commit, Head, HostId, Position, TaskId, Time, View};
 use batonlog_projections::{State, mentions_in};
 use batonlog_replay::Cursor;
 
 use crate::checkpoint::{CheckpointStack, Checkpointer, LogWithCheckpoints};
-use crate::log::Log;
+use crate::error::Fault;
 use crate::log::record::Record;
-use crate::log::{Fault, Page, Store, TrimmedLog};
+use crate::log::{Log, Page, Store, TrimmedLog};
 use crate::{Error, Result};
 
 pub(super) struct Storage {
-    /// Before the store, so that its thread has ended by the time that closes.
+    /// Declared before the store, so that the checkpointer's thread ends before the store is dropped.
     opened: Option<(Arc<TrimmedLog>, Checkpointer)>,
-    store: Box<dyn Store>,
+    pub store: Box<dyn Store>,
     /// The last commit that the engine has. A store that others write to may have more.
     pub head: Head,
 }
@@ -65,7 +64,7 @@ impl Storage {
             checkpointer.offer(cursor.state(), head);
         }
         if checkpointer.stack().is_damaged() {
-            // The cursor has gone round it. The next checkpointer leaves it out, and writes it again.
+            // The cursor has replayed past a damaged checkpoint. A new checkpointer leaves it out and writes it again.
             let stack = checkpointer.stack().clone();
             drop(checkpointer);
             checkpointer = Checkpointer::open(log.clone(), stack, false)?;
@@ -77,21 +76,67 @@ impl Storage {
             cursor.seek(Position::MAX)?;
         }
         let head = cursor.commits().entries.head();
-        self.store.loaded(head);
         (self.opened, self.head) = (Some((log, checkpointer)), head);
         Ok(cursor.into_holder())
     }
 
-    /// Takes the state after each request.
-    pub fn offer(&mut self, state: &mut State) {
-        if let Some((_, checkpointer)) = self.opened.as_mut().filter(|_| self.store.vouch().is_ok()) {
+    /// The clock that dates commits and decides expiries.
+    pub fn now(&mut self) -> Time {
+        self.store.shared().map_or_else(crate::clock::now, |shared| shared.now())
+    }
+
+    /// Whether a host that has not joined yet has already been taken for dead. It must then not join.
+    pub fn is_dead_before_joining(&mut self, state: &State, host: HostId) -> Result<bool> {
+        Ok(state.host(host).is_none() && !self.store.dead_hosts(&mut [host].into_iter())?.is_empty())
+    }
+
+    /// Fails if this host may not erase or trim.
+    pub fn check_may_rewrite(&mut self) -> Result<()> {
+        self.store.shared().map_or(Ok(()), |shared| shared.check_may_rewrite())
+    }
+
+    pub fn end_request(&mut self) {
+        self.store.shared().into_iter().for_each(|shared| shared.end_request());
+    }
+
+    /// Folds into `state` the commits that the engine does not have yet, and shows each to `visit`.
+    pub fn catch_up(&mut self, state: &mut State, mut visit: impl FnMut(&Commit)) -> Result<(), Fault> {
+        loop {
+            let records = self.store.new_commits(self.head)?;
+            if records.is_empty() {
+                return Ok(());
+            }
+            for record in records {
+                let commit = record.commit_after(self.head)?;
+                if commit.remnant().is_some() {
+                    return Err(Fault::Unsound("the log has been trimmed".into()));
+                }
+                batonlog_replay::replay(state, &commit)?;
+                self.head = record.head();
+                visit(&commit);
+            }
+        }
+    }
+
+    /// Makes the records durable. With none, a shared store still checks that the engine was up to date.
+    pub fn append(&mut self, records: Vec<Record>) -> Result<(), Fault> {
+        let Some(head) = records.last().map(Record::head) else {
+            return self.store.shared().map_or(Ok(()), |shared| shared.confirm());
+        };
+        let _span = tracing::debug_span!("commit", through = head.position).entered();
+        self.store.append(records).map(|()| self.head = head)
+    }
+
+    /// Starts writing a checkpoint if one is due, and lets `state` drop the rows that checkpoints now hold.
+    pub fn checkpoint_if_due(&mut self, state: &mut State) {
+        if let Some((_, checkpointer)) = self.opened.as_mut().filter(|_| self.store.check_usable().is_ok()) {
             checkpointer.offer(state, self.head);
         }
     }
 
     /// The next commits. With a `task`, those that are not about it may be left out.
     pub fn read(&mut self, after: Position, task: Option<&TaskId>) -> Result<Page, Fault> {
-        self.store.is_current()?;
+        self.store.shared().map_or(Ok(()), |shared| shared.check_current())?;
         let Some((log, checkpointer)) = &self.opened else {
             return Err(Fault::Unsound("the log is not open".into()));
         };
@@ -100,9 +145,9 @@ impl Storage {
         let page = match task {
             _ if after >= last => Ok((Vec::new(), after)),
             Some(task) if after < stack.end().through.position => {
-                about(&**log, mentions_in(stack, task, after)?, stack.end().through.position)
+                read_positions(&**log, mentions_in(stack, task, after)?, stack.end().through.position)
             }
-            _ => checked(&**log, after, last, Page::BYTES_MAX).map(|records| {
+            _ => read_checked(&**log, after, last, Page::BYTES_MAX).map(|records| {
                 let through = after + records.len() as u64;
                 (records, through)
             }),
@@ -110,28 +155,33 @@ impl Storage {
         match page {
             Ok((records, through)) => Ok(Page { records, through, base }),
             Err(error) if log.was_trimmed_since() => Err(Fault::Unsound(error.to_string())),
-            Err(error) => Err(self.store.blame(error)),
+            Err(error) => Err(match self.store.shared() {
+                Some(shared) => shared.read_failed(error),
+                None => Fault::of_read(error),
+            }),
         }
     }
 
     pub fn close(mut self, state: Option<State>) -> Result<()> {
-        if let (Some(state), Err(_)) = (&state, self.store.vouch()) {
-            self.store.dismiss(&mut state.hosts().map(|host| host.id));
-        }
+        let joined: Vec<_> = state.iter().flat_map(State::hosts).map(|host| host.id).collect();
         if let (Some((_, checkpointer)), Some(state), Ok(())) =
-            (self.opened.take(), state, self.store.vouch())
+            (self.opened.take(), state, self.store.check_usable())
         {
             checkpointer.finish(state, self.head);
         }
-        self.store.close()
+        self.store.close(&joined)
     }
 }
 
-/// A page of the commits at these positions, which are all that count up to `through`, and where it ends.
-fn about(log: &dyn Log, positions: Vec<Position>, through: Position) -> Result<(Vec<Record>, Position)> {
+/// Reads a page of the commits at these positions. Returns them, and the last position that the page covers.
+fn read_positions(
+    log: &dyn Log,
+    positions: Vec<Position>,
+    through: Position,
+) -> Result<(Vec<Record>, Position)> {
     let (mut records, mut bytes) = (Vec::new(), 0);
     for position in positions {
-        records.extend(checked(log, position - 1, position, 0)?);
+        records.extend(read_checked(log, position - 1, position, 0)?);
         bytes += records.last().map_or(0, |record| record.bytes().len());
         if bytes >= Page::BYTES_MAX {
             return Ok((records, position));
@@ -140,27 +190,13 @@ fn about(log: &dyn Log, positions: Vec<Position>, through: Position) -> Result<(
     Ok((records, through))
 }
 
-/// At least one of the records after `after`, and none past `last`.
-fn checked(log: &dyn Log, after: Position, last: Position, bytes: usize) -> Result<Vec<Record>> {
-    let mut stretch = log.read(after, bytes)?;
-    stretch.records.truncate((last - after) as usize);
+/// Reads at least one of the records after `after` and none past `last`, and checks their chain.
+fn read_checked(log: &dyn Log, after: Position, last: Position, bytes: usize) -> Result<Vec<Record>> {
+    let mut chunk = log.read(after, bytes)?;
+    chunk.records.truncate((last - after) as usize);
     let gone = || Error::damaged(after + 1, "the log no longer has this commit");
-    let hash = stretch.there.filter(|_| !stretch.records.is_empty()).ok_or_else(gone)?;
+    let hash = chunk.there.filter(|_| !chunk.records.is_empty()).ok_or_else(gone)?;
     let follow = |head, record: &Record| record.follows(head).map(|()| record.head());
-    stretch.records.iter().try_fold(Head { position: after, hash }, follow)?;
-    Ok(stretch.records)
-}
-
-impl Deref for Storage {
-    type Target = dyn Store;
-
-    fn deref(&self) -> &Self::Target {
-        &*self.store
-    }
-}
-
-impl DerefMut for Storage {
-    fn deref_mut(&mut self) -> &mut Self::Target {
-        &mut *self.store
-    }
+    chunk.records.iter().try_fold(Head { position: after, hash }, follow)?;
+    Ok(chunk.records)
 }

@@ -1,4 +1,7 @@
-//! Keeps the projections in step with the store, through conflicts, failed writes and damaged checkpoints.
+//! Runs each request as a transaction: catch up with the log, decide, append, and fold the new commits.
+//!
+//! [`Transactor::retry`] is the only place where the engine tries again: after a conflict with another writer, or
+//! after loading a state that could not be trusted.
 
 use std::time::Duration;
 
@@ -8,19 +11,20 @@ use batonlog_projections::State;
 
 use super::draft::Draft;
 use super::storage::Storage;
-use crate::engine::request::Trouble;
+use crate::error::Fault;
 use crate::log::record::Record;
 use crate::log::salts::Salts;
-use crate::log::{Fault, Rewrite, Store};
+use crate::log::{Rewrite, Store};
 use crate::{Error, Result};
 
-/// Loads that one request may cause. All but the first are thorough.
-const REPAIRS_MAX: usize = 2;
+/// How often one request may load the state again. Every load after the first checks the whole log.
+const RELOADS_MAX: usize = 2;
 
 pub(super) struct Transactor {
-    store: Storage,
-    /// As of the store's head. None when it must be loaded again, which is also how a failed append is undone.
-    state: Option<State>,
+    pub storage: Storage,
+    /// The state as of the storage's head. None when it must be loaded again, which also undoes a failed append.
+    pub state: Option<State>,
+    /// Whether the next load must check the whole log, and trust no checkpoint.
     distrusted: bool,
     salts: Salts,
     /// Verdicts on ambiguous commits, which go in with the next append that works.
@@ -29,190 +33,120 @@ pub(super) struct Transactor {
 
 impl Transactor {
     pub fn new(store: Box<dyn Store>) -> Self {
-        Self {
-            store: Storage::new(store),
-            state: None,
-            distrusted: false,
-            salts: Salts::new(),
-            unrecorded: Vec::new(),
-        }
+        let storage = Storage::new(store);
+        Self { storage, state: None, distrusted: false, salts: Salts::new(), unrecorded: Vec::new() }
     }
 
     pub fn head(&self) -> Head {
-        self.store.head
+        self.storage.head
     }
 
-    /// None unless it is loaded.
-    pub fn state(&self) -> Option<&State> {
-        self.state.as_ref()
-    }
-
-    pub fn store(&mut self) -> &mut Storage {
-        &mut self.store
-    }
-
+    /// Drops the state, and has the next load check the whole log.
     pub fn distrust(&mut self) {
         (self.state, self.distrusted) = (None, true);
     }
 
-    pub fn mend(&mut self) -> Result<(), Trouble> {
+    /// Checks the whole log, mends it if it can, and loads the state again.
+    pub fn mend(&mut self) -> Result<(), Fault> {
         self.distrust();
-        self.look(|_, _| Ok(()))
+        self.read(|_, _| Ok(()))
     }
 
-    /// Appends what `stage` drafts, after any deaths and expiries. `stage` may run again, on a newer state.
+    /// Appends the commits that `stage` drafts, after any deaths and expiries. `stage` may run again on a newer state.
     pub fn transact<T>(
         &mut self,
-        mut stage: impl FnMut(&mut Draft<'_>, &mut dyn Store) -> Result<T, Fault>,
-    ) -> Result<T, Trouble> {
-        self.persist(|transactor| {
-            transactor.catch_up()?;
-            transactor.append(&mut stage)
-        })
+        mut stage: impl FnMut(&mut Draft<'_>, &mut Storage) -> Result<T, Fault>,
+    ) -> Result<T, Fault> {
+        self.retry(|transactor| transactor.try_transact(&mut stage))
     }
 
-    /// Reads the state and the store. Deaths and expiries are recorded first or, if they cannot be, supposed.
-    pub fn look<T>(
+    /// Reads the state and the log, after recording any deaths and expiries.
+    ///
+    /// If those cannot be written, as on a full disk, `read` gets a copy of the state that has them all the same.
+    pub fn read<T>(
         &mut self,
         mut read: impl FnMut(&State, &mut Storage) -> Result<T, Fault>,
-    ) -> Result<T, Trouble> {
-        self.persist(|transactor| {
-            let recorded = transactor.catch_up().and_then(|()| transactor.append(&mut |_, _| Ok(())));
+    ) -> Result<T, Fault> {
+        self.retry(|transactor| {
+            let recorded = transactor.try_transact(&mut |_, _| Ok(()));
             match recorded {
-                Ok(()) | Err(Fault::InDoubt(_) | Fault::Failed(Error::Storage(_))) => transactor.load()?,
+                Ok(()) | Err(Fault::InDoubt(_) | Fault::Failed(Error::Storage(_))) => {}
                 Err(fault) => return Err(fault),
             }
-            let Self { state: Some(state), store, salts, .. } = transactor else { return Err(unloaded()) };
+            let Self { state, storage, distrusted, salts, .. } = transactor;
+            let state = load(state, storage, distrusted)?;
             if recorded.is_ok() {
-                return read(state, store);
+                return read(state, storage);
             }
-            let mut supposed = state.clone();
-            let mut draft = Draft::new(&mut supposed, store.head, store.now(), salts);
-            record_deaths(&mut draft, &mut **store)?;
+            let mut copy = state.clone();
+            let mut draft = Draft::new(&mut copy, storage.head, storage.now(), salts);
+            record_deaths(&mut draft, storage)?;
             while draft.expire()? {}
-            read(draft.state()?, store)
+            read(draft.state()?, storage)
         })
     }
 
     /// Finishes a rewrite with the commit that `last` makes, and loads the log as that leaves it.
-    pub fn switch<T>(
+    pub fn finish_rewrite<T>(
         &mut self,
         rewrite: &mut dyn Rewrite,
-        mut last: impl FnMut(&State, &mut Storage, Moment) -> Result<(Commit, T), Trouble>,
-    ) -> Result<T, Trouble> {
+        mut last: impl FnMut(&State, &mut Storage, Moment) -> Result<(Commit, T), Fault>,
+    ) -> Result<T, Fault> {
         loop {
-            // As a request of its own, or the store would take itself to be current after a conflict.
-            self.store.rest();
-            self.transact(|_, store| Ok(store.vouch()?))?;
+            // Each try is a request of its own, or a shared store would take itself to be current after a conflict.
+            self.storage.end_request();
+            self.transact(|_, storage| Ok(storage.store.check_usable()?))?;
             let Some(state) = &self.state else { continue };
-            let at = Moment { position: self.head().position + 1, time: self.store.now() };
-            let (commit, done) = last(state, &mut self.store, at)?;
+            let at = Moment { position: self.head().position + 1, time: self.storage.now() };
+            let (commit, done) = last(state, &mut self.storage, at)?;
             let record = Record::seal(&commit, self.head(), || self.salts.draw());
             let finished = match rewrite.finish(&record) {
                 Err(Fault::Conflict) => continue,
-                Err(Fault::InDoubt(reason)) => Err(Trouble::InDoubt(reason)),
-                Err(Fault::Unsound(reason)) => Err(Error::Storage(reason).into()),
-                Err(Fault::Failed(error)) => Err(error.into()),
-                Ok(()) => {
-                    self.store.head = record.head();
-                    Ok(done)
-                }
+                finished => finished.map(|()| self.storage.head = record.head()),
             };
             self.state = None;
-            // If this fails, the next request loads it.
-            let _ = self.look(|_, _| Ok(()));
-            return finished;
+            // If this load fails, the next request tries it again.
+            let _ = self.read(|_, _| Ok(()));
+            return finished.map(|()| done);
         }
     }
 
-    fn persist<T>(&mut self, mut attempt: impl FnMut(&mut Self) -> Result<T, Fault>) -> Result<T, Trouble> {
-        let mut repairs = 0;
+    fn retry<T>(&mut self, mut attempt: impl FnMut(&mut Self) -> Result<T, Fault>) -> Result<T, Fault> {
+        let mut reloads = 0;
         loop {
             match attempt(self) {
-                Ok(done) => return Ok(done),
-                // Another writer got on, so the ledger as a whole never stands still here.
+                // Another writer has committed, so the ledger as a whole never stands still here.
                 Err(Fault::Conflict) => {}
                 Err(Fault::Unsound(reason)) => {
                     tracing::warn!(%reason, "loading the projections again");
                     self.state = None;
-                    if repairs == REPAIRS_MAX {
+                    if reloads == RELOADS_MAX {
                         return Err(Error::Storage(reason).into());
                     }
-                    self.distrusted |= repairs > 0;
-                    repairs += 1;
+                    self.distrusted |= reloads > 0;
+                    reloads += 1;
                 }
-                Err(Fault::InDoubt(reason)) => return Err(Trouble::InDoubt(reason)),
-                Err(Fault::Failed(error)) => return Err(error.into()),
+                done => return done,
             }
         }
     }
 
-    fn load(&mut self) -> Result<()> {
-        if self.state.is_none() {
-            let thorough = std::mem::take(&mut self.distrusted);
-            self.state = Some(match self.store.load(thorough) {
-                // A second copy may have what is damaged.
-                Err(Error::Damaged { .. }) if !thorough => self.store.load(true)?,
-                loaded => loaded?,
-            });
-        }
-        Ok(())
-    }
-
-    fn catch_up(&mut self) -> Result<(), Fault> {
-        self.load()?;
-        let Some(state) = &mut self.state else { return Err(unloaded()) };
-        loop {
-            let head = self.store.head;
-            let news = self.store.news(head)?;
-            if news.is_empty() {
-                return Ok(());
-            }
-            for record in news {
-                let commit = record.commit_after(self.store.head)?;
-                if commit.remnant().is_some() {
-                    return Err(Fault::Unsound("the log has been trimmed".into()));
-                }
-                batonlog_replay::replay(state, &commit)?;
-                self.store.head = record.head();
-                self.unrecorded.retain(|(host, events)| (host, events) != (&commit.host, &commit.events));
-            }
-        }
-    }
-
-    fn append<T>(
+    fn try_transact<T>(
         &mut self,
-        stage: &mut impl FnMut(&mut Draft<'_>, &mut dyn Store) -> Result<T, Fault>,
+        stage: &mut impl FnMut(&mut Draft<'_>, &mut Storage) -> Result<T, Fault>,
     ) -> Result<T, Fault> {
-        let Self { state: Some(state), store, salts, unrecorded, .. } = self else {
-            return Err(unloaded());
-        };
-        let mut draft = Draft::new(state, store.head, store.now(), salts);
-        let mut attempt = || {
-            record_deaths(&mut draft, &mut **store)?;
-            while draft.expire()? {
-                if draft.is_full() {
-                    // These go in by themselves, and the request begins again.
-                    return store.append(std::mem::take(&mut draft.records)).map(|()| None);
-                }
-            }
-            for (host, events) in unrecorded.iter() {
-                draft.push(Commit::new(draft.next(), *host, events.clone()))?;
-            }
-            let staged = stage(&mut draft, &mut **store)?;
-            if draft.records.is_empty() {
-                store.confirm()?;
-            } else {
-                let _span = tracing::debug_span!("commit", through = draft.head.position).entered();
-                store.append(std::mem::take(&mut draft.records))?;
-            }
-            Ok(Some(staged))
-        };
-        let staged = attempt();
+        let Self { state, storage, distrusted, salts, unrecorded } = self;
+        let state = load(state, storage, distrusted)?;
+        storage.catch_up(state, |commit| {
+            unrecorded.retain(|(host, events)| (host, events) != (&commit.host, &commit.events));
+        })?;
+        let mut draft = Draft::new(state, storage.head, storage.now(), salts);
+        let staged = stage_all(&mut draft, storage, unrecorded, stage)
+            .and_then(|staged| storage.append(std::mem::take(&mut draft.records)).map(|()| staged));
         let staged = match staged {
             Ok(staged) => staged,
             Err(fault) => {
-                if state.now().position != store.head.position {
+                if state.now().position != storage.head.position {
                     self.state = None;
                 }
                 return Err(fault);
@@ -221,11 +155,10 @@ impl Transactor {
         if staged.is_some() {
             unrecorded.clear();
         }
-        store.head = draft.head;
         // The commits are durable, so trouble in folding them must not make them run again.
         if draft.state().is_ok() {
             state.confirm();
-            store.offer(state);
+            storage.checkpoint_if_due(state);
         } else {
             self.state = None;
         }
@@ -233,20 +166,49 @@ impl Transactor {
     }
 
     /// How long it is until a task stalls or times out, if any can.
-    pub fn until_due(&self) -> Option<Duration> {
-        self.state.as_ref()?.first_due().map(|(due, _)| due.since(self.store.now()))
-    }
-
-    pub fn close(self) -> Result<()> {
-        self.store.close(self.state)
+    pub fn until_due(&mut self) -> Option<Duration> {
+        self.state.as_ref()?.first_due().map(|(due, _)| due.since(self.storage.now()))
     }
 }
 
-fn record_deaths(draft: &mut Draft<'_>, store: &mut dyn Store) -> Result<(), Fault> {
-    let dead = store.dead(&mut draft.state()?.hosts().map(|host| host.id))?;
-    Ok(dead.into_iter().try_for_each(|host| draft.end(host, HostEnd::Died))?)
+/// The state, which is loaded first if need be.
+fn load<'a>(
+    state: &'a mut Option<State>,
+    storage: &mut Storage,
+    distrusted: &mut bool,
+) -> Result<&'a mut State> {
+    if let Some(state) = state {
+        return Ok(state);
+    }
+    let thorough = std::mem::take(distrusted);
+    Ok(state.insert(match storage.load(thorough) {
+        // A thorough load mends the damage from the second copy, if that has the commit.
+        Err(Error::Damaged { .. }) if !thorough => storage.load(true)?,
+        loaded => loaded?,
+    }))
 }
 
-fn unloaded() -> Fault {
-    Fault::Unsound("the projections are not loaded".into())
+/// Drafts what the ledger owes and then the request's own commits. None if expiries alone have filled the draft:
+/// they are then appended by themselves, and the request begins again.
+fn stage_all<T>(
+    draft: &mut Draft<'_>,
+    storage: &mut Storage,
+    verdicts: &[(HostId, Vec<Event>)],
+    stage: &mut impl FnMut(&mut Draft<'_>, &mut Storage) -> Result<T, Fault>,
+) -> Result<Option<T>, Fault> {
+    record_deaths(draft, storage)?;
+    while draft.expire()? {
+        if draft.is_full() {
+            return Ok(None);
+        }
+    }
+    for (host, events) in verdicts {
+        draft.push(Commit::new(draft.next(), *host, events.clone()))?;
+    }
+    stage(draft, storage).map(Some)
+}
+
+fn record_deaths(draft: &mut Draft<'_>, storage: &mut Storage) -> Result<(), Fault> {
+    let dead = storage.store.dead_hosts(&mut draft.state()?.hosts().map(|host| host.id))?;
+    Ok(dead.into_iter().try_for_each(|host| draft.end_host(host, HostEnd::Died))?)
 }

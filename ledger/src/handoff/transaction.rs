@@ -149,12 +149,7 @@ impl Ledger {
                 }
             };
             self.amend_rollback(store, &before)?;
-            let mut prepare = Prepare::new(parent, before.as_parent());
-            let Delegate { child, title, data, mode, profile, catalog, run, key, .. } = delegate.clone();
-            (prepare.title, prepare.data, prepare.run, prepare.key) = (title, data, run, key);
-            (prepare.child, prepare.mode, prepare.profile, prepare.catalog) = (child, mode, profile, catalog);
-
-            let prepared = self.send(prepare);
+            let prepared = self.send(Prepare::of(delegate.clone(), before.as_parent()));
             let may_be_blocked = match &prepared {
                 Ok(prepared) => prepared.replayed,
                 Err(error) => error

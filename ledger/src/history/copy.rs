@@ -109,9 +109,9 @@ fn fill_folder(layout: &Layout, feed: Feed<'_>) -> Result<()> {
     // Builds sled and the checkpoints now, so that the copy has its own.
     let mut store = FolderStore::new(layout.clone(), disk, None);
     let log = store.open(true)?;
-    let _ = store.news(Head::default());
+    let _ = store.new_commits(Head::default());
     write_checkpoints(log);
-    store.close()
+    store.close(&[])
 }
 
 /// The copy is whole without them, and its first host would write them.

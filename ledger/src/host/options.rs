@@ -9,9 +9,9 @@ use uuid::Uuid;
 
 use super::waiters::Waiters;
 use super::{Ledger, Shared};
-use crate::connection::{Connection, Connector};
+use crate::connection::{Connection, Connector, LocalEngine};
 use crate::engine::Engine;
-use crate::keeper::Folder;
+use crate::keeper::FolderConnector;
 use crate::log::MemoryStore;
 use crate::log::folder::disk::{Disk, OsDisk};
 use crate::log::folder::layout::Layout;
@@ -104,7 +104,9 @@ impl Options {
         host.machine =
             gethostname::gethostname().to_str().map(Name::from).filter(|name| name.check("machine").is_ok());
         let connector: Box<dyn Connector> = match &origin {
-            Origin::Memory(engine, _) => Box::new(engine.clone()),
+            Origin::Memory(engine, _) => {
+                Box::new(LocalEngine { engine: engine.clone(), ends_with_host: false })
+            }
             #[cfg(feature = "postgres")]
             Origin::Postgres(address) => {
                 let bell = Arc::<crate::threads::Signal>::default();
@@ -116,11 +118,15 @@ impl Options {
                     bell.clone(),
                 )?;
                 let engine = Engine::start(Box::new(store), bell);
-                Box::new(crate::connection::OwnEngine(engine))
+                Box::new(LocalEngine { engine, ends_with_host: true })
             }
-            Origin::Folder(layout) => {
-                Box::new(Folder::enter(layout.clone(), self.disk.clone(), &host, self.create, self.timeout)?)
-            }
+            Origin::Folder(layout) => Box::new(FolderConnector::enter(
+                layout.clone(),
+                self.disk.clone(),
+                &host,
+                self.create,
+                self.timeout,
+            )?),
         };
         let connection = Arc::new(Connection::open(host, connector, self.timeout)?);
         let waiters = Waiters::new(connection.clone());

@@ -1,11 +1,10 @@
-//! A host that another keeps the folder for. All its threads share one connection.
+//! The client side of the keeper's socket. All of a host's threads share one connection.
 //!
-//! No thread stands between them and the socket: one of those that wait reads for all, so a lone caller switches none.
+//! There is no reading thread: one of the waiting callers reads for all, so a lone caller switches no thread.
 
 use std::collections::HashMap;
 use std::io::{self, BufReader, ErrorKind, Write};
 use std::net::Shutdown;
-use std::ops::RangeInclusive;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::Duration;
@@ -15,7 +14,8 @@ use batonlog_core::{Head, Host, Refusal};
 use super::socket::{self, Stream};
 use super::wire::{self, Frame, PART_BYTES_MAX};
 use crate::connection::Route;
-use crate::engine::request::{Body, Request, Response, Served, Trouble};
+use crate::engine::request::{Body, Request, Response, mismatch};
+use crate::error::Fault;
 use crate::log::folder::layout::Layout;
 use crate::threads::lock;
 use crate::{Error, Result};
@@ -31,46 +31,47 @@ pub(super) struct Client {
 }
 
 struct Calls {
-    /// None while a caller is reading.
+    /// The socket's reading end. A caller takes it out while it reads.
     reader: Option<BufReader<Stream>>,
-    unanswered: HashMap<u32, Call>,
-    end: Option<End>,
+    unanswered: HashMap<u32, PendingCall>,
+    end: Option<HangUp>,
 }
 
 #[derive(Default)]
-struct Call {
+struct PendingCall {
     answer: Vec<u8>,
     whole: bool,
-    /// Rung when the answer is whole, or when it is this caller's turn to read. None until it waits.
-    bell: Option<Arc<Condvar>>,
+    /// Notified when the answer is whole, or when it is this caller's turn to read. None until the caller waits.
+    wakeup: Option<Arc<Condvar>>,
 }
 
 #[derive(Clone, Copy)]
-enum End {
+enum HangUp {
     /// The keeper has hung up, and will do nothing more with what it was sent.
     Lost,
-    /// This host has, since the keeper said nothing for too long. It may still act.
+    /// This host has hung up, since the keeper said nothing for too long. The keeper may still act.
     Silent,
 }
 
 impl Client {
-    /// The greeting has only `patience`, which is what is left of its caller's timeout.
+    /// Connects and greets, within the `time_left` of the caller's timeout.
     pub fn connect(
         layout: &Layout,
         host: &Host,
-        patience: Duration,
+        time_left: Duration,
         timeout: Duration,
-    ) -> Result<Self, Trouble> {
+    ) -> Result<Self, Fault> {
         let unsent = |error| unsent(&error, layout, timeout);
         let stream = socket::connect(layout.folder()).map_err(unsent)?;
         stream
-            .set_read_timeout(Some(patience))
+            .set_read_timeout(Some(time_left))
             .and(stream.set_write_timeout(Some(timeout)))
             .map_err(unsent)?;
         wire::greet(&mut &stream).map_err(unsent)?;
         let mut reader = BufReader::new(stream.try_clone().map_err(unsent)?);
-        let versions = wire::hear_greeting(&mut reader).map_err(unsent)?;
-        wire::agree(&versions).ok_or_else(|| incompatible(layout, &versions))?;
+        if !wire::has_same_version(&mut reader).map_err(unsent)? {
+            return Err(incompatible(layout).into());
+        }
         (&stream)
             .write_all(&wire::frame(0, host).ok_or_else(|| Error::from(too_large()))?)
             .map_err(unsent)?;
@@ -81,11 +82,11 @@ impl Client {
     }
 
     /// The keeper acts only on a whole frame, so a failed write leaves no doubt.
-    fn send(&self, number: u32, frame: &[u8]) -> Result<(), Trouble> {
+    fn send(&self, number: u32, frame: &[u8]) -> Result<(), Fault> {
         let _writing = lock(&self.writing);
         match &mut *lock(&self.calls) {
-            Calls { end: Some(_), .. } => return Err(Trouble::Gone),
-            calls => calls.unanswered.insert(number, Call::default()),
+            Calls { end: Some(_), .. } => return Err(Fault::keeper_left()),
+            calls => calls.unanswered.insert(number, PendingCall::default()),
         };
         (&self.stream).write_all(frame).map_err(|error| {
             let mut calls = lock(&self.calls);
@@ -96,7 +97,7 @@ impl Client {
         })
     }
 
-    fn answer_to(&self, number: u32) -> Result<Vec<u8>, End> {
+    fn answer_to(&self, number: u32) -> Result<Vec<u8>, HangUp> {
         let mut calls = lock(&self.calls);
         let answer = loop {
             let Calls { reader, unanswered, end } = &mut *calls;
@@ -107,11 +108,11 @@ impl Client {
                 None => {}
             }
             let Some(mut reader) = reader.take() else {
-                let bell = call.bell.get_or_insert_default().clone();
-                calls = bell.wait(calls).unwrap_or_else(PoisonError::into_inner);
+                let wakeup = call.wakeup.get_or_insert_default().clone();
+                calls = wakeup.wait(calls).unwrap_or_else(PoisonError::into_inner);
                 continue;
             };
-            call.bell = None;
+            call.wakeup = None;
             drop(calls);
             let frame = Frame::read(&mut reader, PART_BYTES_MAX);
             calls = lock(&self.calls);
@@ -120,7 +121,9 @@ impl Client {
                 Ok(frame) => {
                     calls.unanswered.get_mut(&frame.call).into_iter().for_each(|call| call.take(&frame))
                 }
-                Err(error) => self.hang_up(&mut calls, if is_gone(&error) { End::Lost } else { End::Silent }),
+                Err(error) => {
+                    self.hang_up(&mut calls, if is_gone(&error) { HangUp::Lost } else { HangUp::Silent })
+                }
             }
         };
         calls.unanswered.remove(&number);
@@ -128,20 +131,20 @@ impl Client {
             calls
                 .unanswered
                 .values()
-                .find(|call| !call.whole && call.bell.is_some())
-                .inspect(|next| next.ring());
+                .find(|call| !call.whole && call.wakeup.is_some())
+                .inspect(|next| next.wake());
         }
         answer
     }
 
-    fn hang_up(&self, calls: &mut Calls, end: End) {
+    fn hang_up(&self, calls: &mut Calls, end: HangUp) {
         calls.end.get_or_insert(end);
-        calls.unanswered.values().for_each(Call::ring);
+        calls.unanswered.values().for_each(PendingCall::wake);
         let _ = self.stream.shutdown(Shutdown::Both);
     }
 
     /// A batch that no frame holds is sent in halves.
-    fn call_with_less(&self, caller: &Host, request: &Request) -> Served {
+    fn call_with_less(&self, caller: &Host, request: &Request) -> Result<Response, Fault> {
         let Request::Submit { first, commands } = request else {
             return Err(Error::from(too_large()).into());
         };
@@ -153,37 +156,37 @@ impl Client {
     }
 }
 
-impl Call {
+impl PendingCall {
     fn take(&mut self, frame: &Frame) {
         self.answer.extend_from_slice(&frame.bytes);
         self.whole = !frame.more;
         if self.whole {
-            self.ring();
+            self.wake();
         }
     }
 
-    fn ring(&self) {
-        self.bell.iter().for_each(|bell| bell.notify_one());
+    fn wake(&self) {
+        self.wakeup.iter().for_each(|wakeup| wakeup.notify_one());
     }
 }
 
 impl Route for Client {
-    fn call(&self, caller: &Host, request: &Request) -> Served {
+    fn call(&self, caller: &Host, request: &Request) -> Result<Response, Fault> {
         let number = self.next_call.fetch_add(1, Ordering::Relaxed);
         let Some(frame) = wire::frame(number, request) else { return self.call_with_less(caller, request) };
         self.send(number, &frame)?;
         let error = match self.answer_to(number).map(|answer| wire::decode(&answer)) {
             Ok(Ok(served)) => return served,
-            Ok(Err(why)) => unreadable(&why).into(),
-            Err(End::Lost) => return Err(Trouble::InDoubt("the keeper ended before it replied".into())),
-            Err(End::Silent) => Error::Timeout(silence(&self.layout, self.timeout)),
+            Ok(Err(_)) => mismatch(),
+            Err(HangUp::Lost) => return Err(Fault::InDoubt("the keeper ended before it replied".into())),
+            Err(HangUp::Silent) => Error::Timeout(silence(&self.layout, self.timeout)),
         };
         let commits = matches!(request, Request::Submit { .. });
         Err(if commits { Error::OutcomeUnknown(error.to_string()) } else { error }.into())
     }
 
     fn close(&self) -> Result<()> {
-        self.hang_up(&mut lock(&self.calls), End::Lost);
+        self.hang_up(&mut lock(&self.calls), HangUp::Lost);
         Ok(())
     }
 }
@@ -205,33 +208,25 @@ fn is_gone(error: &io::Error) -> bool {
     ) || socket::is_hang_up(error)
 }
 
-fn unsent(error: &io::Error, layout: &Layout, timeout: Duration) -> Trouble {
+/// The fault for a request that did not reach the keeper.
+fn unsent(error: &io::Error, layout: &Layout, timeout: Duration) -> Fault {
     match error.kind() {
         ErrorKind::WouldBlock | ErrorKind::TimedOut => Error::Timeout(silence(layout, timeout)).into(),
-        _ if is_gone(error) => Trouble::Gone,
+        // The keeper is on its way in or out.
+        _ if is_gone(error) => Fault::Gone(Error::Timeout(silence(layout, timeout))),
         _ => Error::Storage(format!("cannot reach {}: {error}", keeper(layout))).into(),
     }
 }
 
-fn incompatible(layout: &Layout, theirs: &RangeInclusive<u32>) -> Error {
-    let (keeper, ours) = (keeper(layout), wire::VERSIONS);
-    let (theirs, ours, way_out) = if theirs.end() < ours.start() {
-        (theirs.end(), ours.start(), "it is of an older release, so close that release's hosts first")
-    } else {
-        (theirs.start(), ours.end(), "it is of a newer release, so update this program")
-    };
+fn incompatible(layout: &Layout) -> Error {
+    let (keeper, ours) = (keeper(layout), env!("CARGO_PKG_VERSION"));
     Error::Incompatible(format!(
-        "{keeper} speaks version {theirs} of the hosts' protocol, and this host speaks {ours}: {way_out}"
+        "{keeper} runs another version of batonlog than this host's {ours}: close that process, or run its version here"
     ))
 }
 
 fn too_large() -> Refusal {
     Refusal::bad_request("the request is too large to send to the ledger's keeper", "Send a smaller one.")
-}
-
-fn unreadable(why: &str) -> Refusal {
-    let message = format!("the ledger's keeper is of a newer release, and its answer cannot be read: {why}");
-    Refusal::bad_request(message, "Update this program.")
 }
 
 fn keeper(layout: &Layout) -> String {
@@ -240,6 +235,6 @@ fn keeper(layout: &Layout) -> String {
     format!("the keeper of {}{process}", layout.folder().display())
 }
 
-pub(super) fn silence(layout: &Layout, timeout: Duration) -> String {
+fn silence(layout: &Layout, timeout: Duration) -> String {
     format!("{} has not answered in {timeout:?}", keeper(layout))
 }

@@ -1,7 +1,6 @@
 //! Several hosts on one folder. The first keeps it and serves the others; when it ends, another takes over.
 
 mod client;
-mod newer;
 pub(crate) mod peer;
 mod server;
 mod socket;
@@ -17,14 +16,14 @@ use batonlog_core::Host;
 use self::client::Client;
 use self::server::Keeper;
 use crate::connection::{Connector, Route};
-use crate::engine::request::Trouble;
+use crate::error::Fault;
 use crate::log::folder::disk::Disk;
 use crate::log::folder::layout::Layout;
 use crate::log::folder::liveness::{self, Life};
 use crate::{Error, Result};
 
-/// One host's presence in a folder.
-pub(crate) struct Folder {
+/// One host's way to a folder's keeper. It holds the lock that shows the host to be alive.
+pub(crate) struct FolderConnector {
     layout: Layout,
     disk: Arc<dyn Disk>,
     host: Host,
@@ -32,7 +31,7 @@ pub(crate) struct Folder {
     life: Life,
 }
 
-impl Folder {
+impl FolderConnector {
     pub fn enter(
         layout: Layout,
         disk: Arc<dyn Disk>,
@@ -56,25 +55,18 @@ impl Folder {
     }
 }
 
-impl Connector for Folder {
-    fn connect(&self, deadline: Instant) -> Result<Arc<dyn Route>> {
-        let mut pause = Duration::from_micros(200);
-        loop {
+impl Connector for FolderConnector {
+    /// Becomes the keeper if there is none, and otherwise connects to it.
+    fn connect(&self, deadline: Instant) -> Result<Arc<dyn Route>, Fault> {
+        self.expect_own_folder()?;
+        if let Some(lock) = liveness::try_keep(&self.layout)? {
+            // The last keeper may have removed this host's lock file just before it let go.
             self.expect_own_folder()?;
-            if let Some(lock) = liveness::try_keep(&self.layout)? {
-                // The last keeper may have dismissed this host just before it let go.
-                self.expect_own_folder()?;
-                return Ok(Keeper::start(lock, &self.layout, self.disk.clone(), self.host.id));
-            }
-            let patience = deadline.saturating_duration_since(Instant::now()).max(Duration::from_millis(10));
-            match Client::connect(&self.layout, &self.host, patience, self.timeout) {
-                Ok(client) => return self.expect_own_folder().map(|()| Arc::new(client) as _),
-                Err(Trouble::Failed(error)) => return Err(error),
-                // The keeper is on its way in or out.
-                Err(_) if Instant::now() < deadline => std::thread::sleep(pause),
-                Err(_) => return Err(Error::Timeout(client::silence(&self.layout, self.timeout))),
-            }
-            pause = (pause * 2).min(Duration::from_millis(5));
+            return Ok(Keeper::start(lock, &self.layout, self.disk.clone(), self.host.id));
         }
+        let time_left = deadline.saturating_duration_since(Instant::now()).max(Duration::from_millis(10));
+        let client = Client::connect(&self.layout, &self.host, time_left, self.timeout)?;
+        self.expect_own_folder()?;
+        Ok(Arc::new(client))
     }
 }

@@ -1,6 +1,6 @@
 //! Serves one other host, on one thread, and on a second once it waits for commits.
 //!
-//! Its calls are answered in order, and the commands that have arrived together share a sync. No lock that another
+//! The host's calls are answered in order, and the commands that have arrived together share a sync. No lock that another
 //! host needs is held while reading or writing, so a bad peer holds up only itself.
 
 use std::io::{self, BufReader, BufWriter, Read, Write};
@@ -8,14 +8,14 @@ use std::sync::Mutex;
 use std::sync::mpsc::{SyncSender, sync_channel};
 use std::thread::{Builder, Scope};
 
+use batonlog_core::Host;
 use batonlog_core::command::Bounded;
-use batonlog_core::{Head, Host};
 
-use super::newer::{Understood, understand};
 use super::wire::{self, Frame, PART_BYTES_MAX, REQUEST_BYTES_MAX};
 use crate::Error;
-use crate::engine::request::{BATCH_MAX, Body, Request, Response, Served, Trouble};
+use crate::engine::request::{BATCH_MAX, Request, Response};
 use crate::engine::{Engine, Submission};
+use crate::error::Fault;
 use crate::threads::lock;
 
 pub(crate) struct Peer<R, W: Write> {
@@ -28,27 +28,29 @@ impl<R: Read, W: Write + Send> Peer<R, W> {
     pub fn greet(from: R, mut to: W) -> io::Result<Self> {
         let mut from = BufReader::with_capacity(PART_BYTES_MAX, from);
         wire::greet(&mut to)?;
-        wire::agree(&wire::hear_greeting(&mut from)?).ok_or_else(|| wire::invalid("no version in common"))?;
-        let host: Host = wire::decode(&Frame::read(&mut from, 4 << 10)?.bytes).map_err(wire::invalid)?;
+        if !wire::has_same_version(&mut from)? {
+            return Err(wire::invalid("the host runs another version"));
+        }
+        let host: Host = wire::decode(&Frame::read(&mut from, 4 << 10)?.bytes)?;
         host.name.check("name").map_err(wire::invalid)?;
         Ok(Self { host, from, to: Mutex::new(BufWriter::new(to)) })
     }
 
-    /// Ends with the connection, and says why that ended.
+    /// Serves until the connection ends, and returns why it did.
     pub fn serve(mut self, engine: &Engine) -> io::Error {
-        let calls = Calls { engine, host: &self.host, to: &self.to };
+        let calls = PeerSession { engine, host: &self.host, to: &self.to };
         let Err(end) = std::thread::scope(|scope| calls.serve(&mut self.from, scope));
         end
     }
 }
 
-struct Calls<'a, W: Write> {
+struct PeerSession<'a, W: Write> {
     engine: &'a Engine,
     host: &'a Host,
     to: &'a Mutex<BufWriter<W>>,
 }
 
-impl<W: Write + Send> Calls<'_, W> {
+impl<W: Write + Send> PeerSession<'_, W> {
     fn serve<'scope>(
         &'scope self,
         from: &mut BufReader<impl Read>,
@@ -61,8 +63,8 @@ impl<W: Write + Send> Calls<'_, W> {
                 self.submit(&mut batch)?;
             }
             let Frame { call, bytes, .. } = Frame::read(from, REQUEST_BYTES_MAX)?;
-            let served = match understand(&bytes)? {
-                Understood::Request(Request::Submit { first, commands }) => {
+            let served = match wire::decode(&bytes)? {
+                Request::Submit { first, commands } => {
                     // The other hosts would wait for all of it.
                     if commands.len() > BATCH_MAX {
                         return Err(wire::invalid("the batch is over the limit"));
@@ -70,7 +72,7 @@ impl<W: Write + Send> Calls<'_, W> {
                     batch.push((call, Submission { caller: self.host.clone(), first, commands }));
                     continue;
                 }
-                Understood::Request(watch @ Request::Watch { .. }) => {
+                watch @ Request::Watch { .. } => {
                     let watches = match &mut watches {
                         Some(watches) => watches,
                         None => watches.insert(self.watch(scope)?),
@@ -78,14 +80,10 @@ impl<W: Write + Send> Calls<'_, W> {
                     watches.send((call, watch)).map_err(|_| io::ErrorKind::BrokenPipe)?;
                     continue;
                 }
-                Understood::Request(request) => {
+                request => {
                     self.submit(&mut batch)?;
                     self.engine.serve(self.host, &request)
                 }
-                Understood::NotTheCommand(refusal) => {
-                    Ok(Response { head: Head::default(), body: Body::Outcomes(vec![Err(refusal)]) })
-                }
-                Understood::Nothing(refusal) => Err(Error::from(refusal).into()),
             };
             self.answer([(call, served)])?;
         }
@@ -99,7 +97,7 @@ impl<W: Write + Send> Calls<'_, W> {
         self.answer(calls.into_iter().zip(self.engine.submit(submissions)))
     }
 
-    /// A host has one `Watch` out at a time, however many of its callers wait.
+    /// Starts the thread that answers watches. A host has one `Watch` out at a time, however many of its callers wait.
     fn watch<'scope>(
         &'scope self,
         scope: &'scope Scope<'scope, '_>,
@@ -113,18 +111,18 @@ impl<W: Write + Send> Calls<'_, W> {
         Builder::new().name("batonlog-watch".into()).spawn_scoped(scope, serve).map(|_| watches)
     }
 
-    fn answer(&self, answers: impl IntoIterator<Item = (u32, Served)>) -> io::Result<()> {
+    fn answer(&self, answers: impl IntoIterator<Item = (u32, Result<Response, Fault>)>) -> io::Result<()> {
         let mut lost = false;
         for (call, served) in answers {
-            let served = served.map_err(|trouble| match trouble {
-                // That ends this keeper. The peer may be of a release that can take over.
-                Trouble::Failed(Error::Incompatible(_)) => Trouble::Gone,
-                // So does this. The peer finds out for itself what is at that path now.
-                Trouble::Failed(Error::HostEnded(_)) if self.engine.has_lost_its_store() => {
+            let served = served.map_err(|fault| match fault {
+                // A store of a newer format ends this keeper. The peer finds that out for itself.
+                Fault::Failed(Error::Incompatible(_)) => Fault::keeper_left(),
+                // A lost store ends this keeper too. The peer finds out what is at that path now.
+                Fault::Failed(Error::HostEnded(_)) if self.engine.has_lost_its_store() => {
                     lost = true;
-                    Trouble::Gone
+                    Fault::keeper_left()
                 }
-                trouble => trouble,
+                fault => fault,
             });
             wire::stream(call, &served, |frame| lock(self.to).write_all(frame))?;
         }

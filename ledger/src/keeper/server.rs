@@ -14,7 +14,8 @@ use super::socket::{self, Listener, Stream};
 use crate::Result;
 use crate::connection::Route;
 use crate::engine::Engine;
-use crate::engine::request::{Request, Served};
+use crate::engine::request::{Request, Response};
+use crate::error::Fault;
 use crate::log::folder::FolderStore;
 use crate::log::folder::disk::Disk;
 use crate::log::folder::layout::Layout;
@@ -44,7 +45,7 @@ impl Keeper {
         });
         let (first, layout, weak) = (announce(layout), layout.clone(), Arc::downgrade(&keeper));
         let serving = thread::Builder::new().name("batonlog-keeper".into()).spawn(move || {
-            if let Some(listener) = persevere(first, &layout, &peers) {
+            if let Some(listener) = keep_trying_to_listen(first, &layout, &peers) {
                 accept(&listener, &layout, &engine, &peers, &weak);
             }
         });
@@ -56,7 +57,7 @@ impl Keeper {
 }
 
 impl Route for Keeper {
-    fn call(&self, caller: &Host, request: &Request) -> Served {
+    fn call(&self, caller: &Host, request: &Request) -> Result<Response, Fault> {
         self.engine.serve(caller, request)
     }
 
@@ -84,14 +85,14 @@ impl Drop for Keeper {
     }
 }
 
-/// Lets the other hosts find this keeper. Its process is named only in their timeouts, so that may fail.
+/// Lets the other hosts find this keeper. The file with its process id serves only their messages, so writing it may fail.
 fn announce(layout: &Layout) -> io::Result<Listener> {
     let _ = std::fs::write(layout.keeper_pid(), std::process::id().to_string());
     socket::listen(layout.folder())
 }
 
 /// A full disk may have no room for a socket. This host is still served meanwhile, and the others time out.
-fn persevere(first: io::Result<Listener>, layout: &Layout, peers: &Peers) -> Option<Listener> {
+fn keep_trying_to_listen(first: io::Result<Listener>, layout: &Layout, peers: &Peers) -> Option<Listener> {
     let mut listening =
         first.inspect_err(|error| tracing::warn!(%error, "other hosts cannot reach this keeper yet"));
     while listening.is_err() {
@@ -120,7 +121,7 @@ fn accept(listener: &Listener, layout: &Layout, engine: &Arc<Engine>, peers: &Pe
                 tracing::debug!(%host, %error, "a connection ended");
                 host
             });
-            // Its own host may be idle, and meanwhile the ledger that is there now needs a keeper.
+            // The keeper's own host may be idle, and meanwhile the ledger that is there now needs a keeper.
             if let Some(keeper) = keeper.upgrade().filter(|_| engine.has_lost_its_store()) {
                 let _ = keeper.close();
             }

@@ -1,47 +1,38 @@
-//! What crosses the socket: a greeting that every release can read, then frames of MessagePack with named fields.
+//! What crosses the socket: a greeting with the host's version, then frames of MessagePack with named fields.
 //!
 //! A frame is its length, the number of its call, whether more of that message follows, and the bytes.
 
 use std::io::{self, ErrorKind, Read, Write};
-use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
-/// The versions that this release speaks. Two hosts talk if they have one in common.
+/// The first bytes that each side sends. Hosts talk only if theirs are equal, so messages may change in any release.
 ///
-/// A new op, query or optional field needs no new version. Renaming or removing one does, as does a new meaning.
-pub(crate) const VERSIONS: RangeInclusive<u32> = 2..=2;
-/// The first release speaks only this, and its greeting ends there.
-const POSITIONAL: u32 = 1;
-const MAGIC: &[u8; 8] = b"batonlog";
+/// The padding lets releases up to 0.1.1, which read eight bytes after the name, refuse this one at once.
+const GREETING: &str = concat!("batonlog", env!("CARGO_PKG_VERSION"), "\0\0\0");
 
-/// A request is one frame.
+/// The largest request. A request is one frame.
 pub(crate) const REQUEST_BYTES_MAX: usize = 32 << 20;
-/// An answer is as many as it takes.
+/// The largest frame of a response, which has as many frames as it needs.
 pub(crate) const PART_BYTES_MAX: usize = 64 << 10;
-/// Far more than any message needs, and far less than a stack holds.
-pub(crate) const DEPTH_MAX: usize = 64;
+/// The deepest nesting: far more than any message needs, and far less than a stack holds.
+const DEPTH_MAX: usize = 64;
 
 const LENGTH_BYTES: usize = 4;
 const HEADER_BYTES: usize = LENGTH_BYTES + 5;
 
 pub(crate) fn greet(to: &mut impl Write) -> io::Result<()> {
-    to.write_all(&[&MAGIC[..], &VERSIONS.end().to_le_bytes(), &VERSIONS.start().to_le_bytes()].concat())
+    to.write_all(GREETING.as_bytes())
 }
 
-/// The other side's versions.
-pub(crate) fn hear_greeting(from: &mut impl Read) -> io::Result<RangeInclusive<u32>> {
-    if read_array(from)? != *MAGIC {
-        return Err(invalid("not a batonlog host"));
+/// Reads the other side's greeting up to its first difference from this one's. Returns whether they are equal.
+pub(crate) fn has_same_version(from: &mut impl Read) -> io::Result<bool> {
+    for expected in GREETING.bytes() {
+        if read_array(from)? != [expected] {
+            return Ok(false);
+        }
     }
-    let newest = u32::from_le_bytes(read_array(from)?);
-    let oldest = if newest == POSITIONAL { newest } else { u32::from_le_bytes(read_array(from)?) };
-    Ok(oldest..=newest)
-}
-
-/// The newest version that both sides speak.
-pub(crate) fn agree(theirs: &RangeInclusive<u32>) -> Option<u32> {
-    VERSIONS.rev().find(|version| theirs.contains(version))
+    Ok(true)
 }
 
 pub(crate) struct Frame {
@@ -64,7 +55,7 @@ impl Frame {
         Ok(Self { call, more: more != 0, bytes })
     }
 
-    /// Whether these bytes start with a whole one, which can then be read without waiting.
+    /// Whether these bytes start with a whole frame, which can then be read without waiting.
     pub fn is_in(buffer: &[u8]) -> bool {
         buffer
             .split_first_chunk()
@@ -74,21 +65,21 @@ impl Frame {
 
 /// A whole message in one frame. None if it is over the limit for a request.
 pub(crate) fn frame(call: u32, message: &impl Serialize) -> Option<Vec<u8>> {
-    let mut frame = blank();
+    let mut frame = empty_frame();
     rmp_serde::encode::write_named(&mut frame, message).ok()?;
     (frame.len() - HEADER_BYTES <= REQUEST_BYTES_MAX).then(|| {
-        label(&mut frame, call, false);
+        write_header(&mut frame, call, false);
         frame
     })
 }
 
-/// Hands on each frame of a message as soon as it is full.
+/// Sends each frame of a message as soon as it is full.
 pub(crate) fn stream(
     call: u32,
     message: &impl Serialize,
     send: impl FnMut(&[u8]) -> io::Result<()>,
 ) -> io::Result<()> {
-    let mut parts = Parts { call, frame: blank(), send };
+    let mut parts = Parts { call, frame: empty_frame(), send };
     rmp_serde::encode::write_named(&mut parts, message).map_err(io::Error::other)?;
     parts.send(false)
 }
@@ -101,7 +92,7 @@ struct Parts<F> {
 
 impl<F: FnMut(&[u8]) -> io::Result<()>> Parts<F> {
     fn send(&mut self, more: bool) -> io::Result<()> {
-        label(&mut self.frame, self.call, more);
+        write_header(&mut self.frame, self.call, more);
         (self.send)(&self.frame).map(|()| self.frame.truncate(HEADER_BYTES))
     }
 }
@@ -122,29 +113,23 @@ impl<F: FnMut(&[u8]) -> io::Result<()>> Write for Parts<F> {
     }
 }
 
-/// The error names what was not understood.
-pub(crate) fn decode<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, String> {
+pub(crate) fn decode<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> io::Result<T> {
     let mut from = rmp_serde::Deserializer::from_read_ref(bytes);
     from.set_max_depth(DEPTH_MAX);
-    T::deserialize(&mut from).map_err(|error| {
-        let mut why = error.to_string();
-        // What follows is every name that this release does know.
-        why.truncate(why.find(", expected one of").unwrap_or(why.len()));
-        why
-    })
+    T::deserialize(&mut from).map_err(invalid)
 }
 
 pub(crate) fn invalid(why: impl ToString) -> io::Error {
     io::Error::new(ErrorKind::InvalidData, why.to_string())
 }
 
-fn blank() -> Vec<u8> {
+fn empty_frame() -> Vec<u8> {
     let mut frame = Vec::with_capacity(512);
     frame.resize(HEADER_BYTES, 0);
     frame
 }
 
-fn label(frame: &mut [u8], call: u32, more: bool) {
+fn write_header(frame: &mut [u8], call: u32, more: bool) {
     let length = (frame.len() - LENGTH_BYTES) as u32;
     frame[..LENGTH_BYTES].copy_from_slice(&length.to_le_bytes());
     frame[LENGTH_BYTES..HEADER_BYTES - 1].copy_from_slice(&call.to_le_bytes());

@@ -6,13 +6,14 @@ use std::sync::{Arc, Mutex};
 
 use batonlog_core::{Head, HostId, Position};
 
-use super::store::{Fault, Store};
+use super::store::Store;
 use crate::Result;
+use crate::error::Fault;
 use crate::log::record::{Feed, Record};
 use crate::log::{CheckpointStore, Chunk, Log, Purge, Rewrite, StoredFile};
 use crate::threads::lock;
 
-/// A rewrite puts another log in the place of this one, and leaves that to its readers.
+/// Holds the current log. A rewrite puts a new log in its place, and readers keep the old one.
 #[derive(Clone, Default)]
 pub(crate) struct MemoryStore(Arc<Mutex<Arc<MemoryLog>>>);
 
@@ -33,11 +34,11 @@ impl Store for MemoryStore {
         Ok(self.log())
     }
 
-    fn news(&mut self, _head: Head) -> Result<Vec<Record>, Fault> {
+    fn new_commits(&mut self, _head: Head) -> Result<Vec<Record>, Fault> {
         Ok(Vec::new())
     }
 
-    fn dead(&mut self, hosts: &mut dyn Iterator<Item = HostId>) -> Result<Vec<HostId>> {
+    fn dead_hosts(&mut self, hosts: &mut dyn Iterator<Item = HostId>) -> Result<Vec<HostId>> {
         self.log().dead(hosts.collect())
     }
 

@@ -1,4 +1,4 @@
-//! What a store gives for one read.
+//! What the engine gives a host for one read of the log.
 
 use batonlog_core::{Position, Refusal};
 use serde::{Deserialize, Serialize};
@@ -6,14 +6,13 @@ use serde::{Deserialize, Serialize};
 use crate::Result;
 use crate::log::record::Record;
 
-/// A stretch of the log.
+/// Some consecutive commits, or those among them that are about one task.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Page {
     pub records: Vec<Record>,
     /// The last position that was looked at. The next page starts after it.
     pub through: Position,
     /// The last position that a trim has dropped. The records start after it, whatever was asked.
-    #[serde(default)]
     pub base: Position,
 }
 

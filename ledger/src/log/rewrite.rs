@@ -6,30 +6,30 @@ use std::sync::Arc;
 use batonlog_core::{Erasures, Head, Position};
 
 use super::record::{Feed, Record};
-use super::store::Fault;
 use super::traits::Log;
 use crate::Result;
+use crate::error::Fault;
 
 /// One purge or one trim. Commands go on until [`finish`](Self::finish), and dropping it before then undoes it.
 pub(crate) trait Rewrite: Send {
-    /// False while another host has one under way. After true, no other can begin.
+    /// Returns false while another host has a rewrite under way. After true, no other can begin.
     fn begin(&mut self) -> Result<bool> {
         Ok(true)
     }
 
     fn purge(&mut self, purge: &Purge) -> Result<()>;
 
-    /// Puts remnants in the place of the commits up to `base`. It gives the log as that will leave it.
+    /// Puts remnants in the place of the commits up to `base`. Returns the log as that will leave it.
     fn trim(&mut self, base: Head, remnants: Feed<'_>) -> Result<Arc<dyn Log>>;
 
-    /// Switches, and appends the commit that says so, both or neither. The engine appends nothing meanwhile.
+    /// Switches to the rewritten log, and appends the commit that says so, both or neither. The engine appends nothing meanwhile.
     fn finish(&mut self, last: &Record) -> Result<(), Fault>;
 }
 
 /// The texts to take out.
 pub(crate) struct Purge {
     pub erasures: Erasures,
-    /// Every commit that those cover is at one of these.
+    /// The positions of all the commits that the erasures cover.
     pub among: BTreeSet<Position>,
 }
 

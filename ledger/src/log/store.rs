@@ -1,116 +1,78 @@
-//! What the engine needs, beyond reading, of wherever commits are kept: storage, order and liveness.
+//! What the engine needs in order to write a log: appending, the order of commits, and which hosts are alive.
 
 use std::sync::Arc;
 
-use batonlog_core::{Head, HostId, Time, Unavailable};
+use batonlog_core::{Head, HostId, Time};
 
+use super::record::Record;
 use super::rewrite::Rewrite;
 use super::traits::Log;
-use crate::log::record::Record;
+use crate::error::Fault;
 use crate::{Error, Result};
 
-/// One ordered, durable log.
+/// The writing side of one ordered, durable log: a folder, a database or memory.
 pub(crate) trait Store: Send {
-    /// The log, to be read. With `thorough`, all of it is checked first, and mended if it can be.
+    /// Opens the log for reading. With `thorough`, all of it is checked first, and mended if it can be.
     fn open(&mut self, thorough: bool) -> Result<Arc<dyn Log>>;
-
-    /// The engine has read that log up to `head`.
-    fn loaded(&mut self, _head: Head) {}
 
     /// The next durable commits after `head`: those of other writers, and those of an append that was in doubt.
     ///
-    /// Once this gives none, no append that was in doubt can still land. After [`Error::Storage`], queries go
+    /// Once this returns none, no append that was in doubt can still land. After [`Error::Storage`], queries go
     /// on from `head`.
-    fn news(&mut self, head: Head) -> Result<Vec<Record>, Fault>;
+    fn new_commits(&mut self, head: Head) -> Result<Vec<Record>, Fault>;
 
-    /// Those of these hosts that are no longer alive.
-    fn dead(&mut self, hosts: &mut dyn Iterator<Item = HostId>) -> Result<Vec<HostId>>;
+    /// Returns the hosts, among those given, that are no longer alive.
+    fn dead_hosts(&mut self, hosts: &mut dyn Iterator<Item = HostId>) -> Result<Vec<HostId>>;
 
-    /// The clock that dates commits and decides expiries.
-    fn now(&self) -> Time {
-        crate::clock::now()
-    }
-
-    /// Makes all of these durable, or none.
+    /// Makes all of the records durable, or none.
     fn append(&mut self, records: Vec<Record>) -> Result<(), Fault>;
 
-    /// Fails if this host lacks the right to erase or trim.
-    fn may_rewrite(&self) -> Result<()> {
-        Ok(())
-    }
-
-    /// A rewrite that has not begun. Once it is finished or dropped, the log must be opened again.
+    /// Prepares a purge or a trim. Once that is finished or dropped, the log must be opened again.
     fn rewrite(&mut self) -> Result<Box<dyn Rewrite>, Fault>;
 
-    /// What a failed read of its log comes to.
-    fn blame(&mut self, error: Error) -> Fault {
-        match error {
-            Error::Damaged { .. } => Fault::Unsound(error.to_string()),
-            error => error.into(),
-        }
+    /// Fails if no request may be answered: the folder was replaced, the database is out of reach, or the host
+    /// has been taken for dead.
+    fn check_usable(&self) -> Result<()> {
+        Ok(())
     }
+
+    /// Closes the store. If it is no longer usable, the `joined` hosts must not go on with what took its place.
+    fn close(&mut self, _joined: &[HostId]) -> Result<()> {
+        Ok(())
+    }
+
+    /// The extra steps that a store needs if other engines write to it too.
+    fn shared(&mut self) -> Option<&mut dyn SharedStore> {
+        None
+    }
+}
+
+/// A store that several engines write to, which is a database. A folder and memory have one engine each.
+///
+/// To save round trips, such a store answers `new_commits` and `dead_hosts` from memory. The database checks those
+/// answers in `append` or `confirm`, which fail with [`Fault::Conflict`] if they were out of date.
+pub(crate) trait SharedStore {
+    /// The database's clock, which dates commits and decides expiries, so that all hosts agree.
+    fn now(&self) -> Time;
+
+    /// Takes the turn to write before the engine decides, because a conflict would undo several commits.
+    fn reserve_turn(&mut self);
+
+    /// Stands in for `append` in a request that has nothing to write.
+    fn confirm(&mut self) -> Result<(), Fault>;
 
     /// Fails if the engine may lack commits. The classifier must not take such a log for the whole.
-    fn is_current(&self) -> Result<()> {
-        Ok(())
-    }
+    fn check_current(&self) -> Result<()>;
 
-    /// Stands in for an append where there is nothing to write.
-    ///
-    /// A store that others write to may give `news` and `dead` from memory. This and `append` then check them.
-    fn confirm(&mut self) -> Result<(), Fault> {
-        Ok(())
-    }
+    /// Fails if this host's database user may not erase or trim.
+    fn check_may_rewrite(&self) -> Result<()>;
 
-    /// Fails if its host must not be answered: the state may be stale, or the host has ended.
-    fn vouch(&self) -> Result<()> {
-        Ok(())
-    }
+    /// Tells a read that failed with the connection, and is worth another try, from any other failure.
+    fn read_failed(&mut self, error: Error) -> Fault;
 
-    /// It has failed to vouch, and is closing. These hosts had joined, and must not go on with what is in its place.
-    fn dismiss(&mut self, _hosts: &mut dyn Iterator<Item = HostId>) {}
+    /// Starts listening for other engines' commits, because a caller is about to wait for one.
+    fn listen(&mut self);
 
-    /// Several commits are about to be drafted, so a conflict would cost a reload.
-    fn reserve(&mut self) {}
-
-    /// A caller is about to wait for the bell.
-    fn listen(&mut self) {}
-
-    /// The request is over.
-    fn rest(&mut self) {}
-
-    /// The most commands for one append.
-    fn commands_max(&self) -> usize {
-        usize::MAX
-    }
-
-    /// Ends cleanly.
-    fn close(&mut self) -> Result<()> {
-        Ok(())
-    }
-}
-
-/// How a store fails.
-#[derive(Debug)]
-pub(crate) enum Fault {
-    /// Nothing was written.
-    Failed(Error),
-    /// The append may be durable. `news` will tell.
-    InDoubt(String),
-    /// Another writer took the position. Catch up, and decide again.
-    Conflict,
-    /// Something derived from the log cannot be trusted. Load it again, and if need be thoroughly.
-    Unsound(String),
-}
-
-impl From<Error> for Fault {
-    fn from(error: Error) -> Self {
-        Self::Failed(error)
-    }
-}
-
-impl From<Unavailable> for Fault {
-    fn from(unavailable: Unavailable) -> Self {
-        Self::Unsound(unavailable.0)
-    }
+    /// Gives up the turn, and forgets what was checked during the request.
+    fn end_request(&mut self);
 }

@@ -67,3 +67,16 @@ fn everything_else_is() {
     let digests: std::collections::BTreeSet<_> = lines.map(content).into();
     assert_eq!(digests.len(), lines.len());
 }
+
+#[test]
+fn a_trim_before_another_position_is_another_request() {
+    let retry_after = |before| {
+        let trim = batonlog_core::command::Trim::new(before).key("k").into();
+        let mut ledger = crate::ledger::Ledger::default();
+        ledger.send(&host(1, "a"), &batonlog_core::command::Start::new().into());
+        ledger.send(&host(1, "a"), &trim).outcome.unwrap();
+        ledger.send(&host(1, "a"), &batonlog_core::command::Trim::new(1).key("k").into())
+    };
+    assert!(retry_after(1).replayed.is_some());
+    assert_eq!(retry_after(0).outcome.unwrap_err().code, batonlog_core::Code::KeyReused);
+}

@@ -206,3 +206,37 @@ fn a_write_that_lands_and_ends_just_after_recovery_has_read_is_not_rolled_back()
     assert_eq!(ledger.recover(&racing).unwrap().handoffs[0].state, HandoffState::Degraded);
     assert!(store.record("C").is_some());
 }
+
+#[test]
+fn a_handoff_makes_the_same_task_as_a_delegation_from_every_field() {
+    let delegate = to_c()
+        .title("Write it")
+        .data(serde_json::json!({"call": 7}))
+        .join(Join::Exclusive)
+        .mode("code")
+        .profile(Intent::set("big"))
+        .catalog(batonlog::Catalog::new([("big", "its configuration")]).unwrap())
+        .timeout_ms(3_600_000)
+        .idle_ms(1_800_000)
+        .max_usd(2.5)
+        .label("team", "red")
+        .run(1)
+        .key("k");
+    let fields = serde_json::to_value(&delegate).unwrap();
+    assert!(fields.as_object().unwrap().values().all(|value| !value.is_null()), "give every field: {fields}");
+
+    let child = |make: &dyn Fn(&Ledger, &TestStore)| {
+        let (ledger, store) = with_parent();
+        make(&ledger, &store);
+        let task = ledger.task("C").unwrap();
+        assert_eq!(task.deadline, Some(task.created.time.plus_ms(3_600_000)));
+        let mut fields = serde_json::to_value(task).unwrap();
+        for of_its_own_ledger in ["created", "changed", "since", "seen", "deadline", "owner_id"] {
+            fields.as_object_mut().unwrap().remove(of_its_own_ledger);
+        }
+        fields
+    };
+    let handed_off = child(&|ledger, store| drop(ledger.hand_off(store, delegate.clone()).unwrap()));
+    assert_eq!(handed_off, child(&|ledger, _| drop(ledger.send(delegate.clone()).unwrap())));
+    assert_eq!((&handed_off["max_usd"], &handed_off["labels"]["team"]), (&2.5.into(), &"red".into()));
+}

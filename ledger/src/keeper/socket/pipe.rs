@@ -17,21 +17,21 @@ use tokio::runtime::{Builder, Handle};
 
 use crate::threads::lock;
 
-pub(crate) struct Stream(Arc<Mutex<Shared>>);
+pub(crate) struct Stream(Arc<Mutex<Pipe>>);
 
-struct Shared {
-    end: End,
-    reading: Way,
-    writing: Way,
+struct Pipe {
+    end: PipeEnd,
+    reading: Direction,
+    writing: Direction,
 }
 
-enum End {
+enum PipeEnd {
     Accepted(DuplexPipeStream<Bytes>),
     Connected(NamedPipeClient),
 }
 
 #[derive(Default)]
-struct Way {
+struct Direction {
     timeout: Option<Duration>,
     is_shut: bool,
     waiter: Option<Waker>,
@@ -39,15 +39,15 @@ struct Way {
 
 impl Stream {
     pub(super) fn accepted(pipe: DuplexPipeStream<Bytes>) -> Self {
-        Self::of(End::Accepted(pipe))
+        Self::of(PipeEnd::Accepted(pipe))
     }
 
     pub(super) fn connected(pipe: NamedPipeClient) -> Self {
-        Self::of(End::Connected(pipe))
+        Self::of(PipeEnd::Connected(pipe))
     }
 
-    fn of(end: End) -> Self {
-        Self(Arc::new(Mutex::new(Shared { end, reading: Way::default(), writing: Way::default() })))
+    fn of(end: PipeEnd) -> Self {
+        Self(Arc::new(Mutex::new(Pipe { end, reading: Direction::default(), writing: Direction::default() })))
     }
 
     pub fn try_clone(&self) -> io::Result<Self> {
@@ -64,9 +64,9 @@ impl Stream {
         Ok(())
     }
 
-    /// The other end learns of it only once this one is dropped.
+    /// The other end learns of a shutdown only once this one is dropped.
     pub fn shutdown(&self, how: Shutdown) -> io::Result<()> {
-        let Shared { reading, writing, .. } = &mut *lock(&self.0);
+        let Pipe { reading, writing, .. } = &mut *lock(&self.0);
         for (way, _) in [(reading, Shutdown::Write), (writing, Shutdown::Read)]
             .into_iter()
             .filter(|(_, spared_by)| how != *spared_by)
@@ -82,12 +82,12 @@ impl Read for &Stream {
     fn read(&mut self, to: &mut [u8]) -> io::Result<usize> {
         let (mut to, timeout) = (ReadBuf::new(to), lock(&self.0).reading.timeout);
         let read = poll_fn(|context| {
-            let Shared { end, reading, .. } = &mut *lock(&self.0);
+            let Pipe { end, reading, .. } = &mut *lock(&self.0);
             reading.waiter = Some(context.waker().clone());
             match end {
                 _ if reading.is_shut => Poll::Ready(Ok(())),
-                End::Accepted(pipe) => Pin::new(pipe).poll_read(context, &mut to),
-                End::Connected(pipe) => Pin::new(pipe).poll_read(context, &mut to),
+                PipeEnd::Accepted(pipe) => Pin::new(pipe).poll_read(context, &mut to),
+                PipeEnd::Connected(pipe) => Pin::new(pipe).poll_read(context, &mut to),
             }
         });
         wait(read, timeout).map(|()| to.filled().len())
@@ -98,12 +98,12 @@ impl Write for &Stream {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let timeout = lock(&self.0).writing.timeout;
         let written = poll_fn(|context| {
-            let Shared { end, writing, .. } = &mut *lock(&self.0);
+            let Pipe { end, writing, .. } = &mut *lock(&self.0);
             writing.waiter = Some(context.waker().clone());
             match end {
                 _ if writing.is_shut => Poll::Ready(Err(ErrorKind::BrokenPipe.into())),
-                End::Accepted(pipe) => Pin::new(pipe).poll_write(context, bytes),
-                End::Connected(pipe) => Pin::new(pipe).poll_write(context, bytes),
+                PipeEnd::Accepted(pipe) => Pin::new(pipe).poll_write(context, bytes),
+                PipeEnd::Connected(pipe) => Pin::new(pipe).poll_write(context, bytes),
             }
         });
         wait(written, timeout)
@@ -121,7 +121,7 @@ impl Read for Stream {
     }
 }
 
-impl Drop for End {
+impl Drop for PipeEnd {
     fn drop(&mut self) {
         // What was written stays readable. The crate would keep the pipe open until a paused host had read it.
         if let Self::Accepted(pipe) = self {

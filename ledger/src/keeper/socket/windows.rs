@@ -71,7 +71,7 @@ pub(crate) fn is_hang_up(error: &io::Error) -> bool {
     matches!(error.raw_os_error(), Some(ERROR_PIPE_BUSY | ERROR_PIPE_NOT_CONNECTED))
 }
 
-/// It has the file's number, so that a copy of the folder never leads to the original's keeper.
+/// The pipe's name has the `socket` file's number, so that a copy of the folder never leads to the original's keeper.
 fn name(file: &File, drawn: Uuid) -> io::Result<String> {
     let file = winapi_util::file::information(file)?;
     Ok(format!(r"\\.\pipe\batonlog-{drawn}-{:x}-{:x}", file.volume_serial_number(), file.file_index()))

@@ -14,7 +14,7 @@ use crate::log::Log;
 use crate::log::record::Record;
 use crate::log::{Fault, Rewrite, Store};
 
-/// Only the holder of the keeper's lock may have one.
+/// Only the holder of the keeper's lock may have a `FolderStore`.
 pub(crate) struct FolderStore {
     layout: Layout,
     disk: Arc<dyn Disk>,
@@ -35,6 +35,7 @@ impl FolderStore {
 }
 
 impl Opened {
+    /// Hands records that are durable in the journal on to sled.
     fn take(&mut self, records: Vec<Record>) {
         let bytes = records.iter().map(|record| record.bytes().len()).sum();
         self.copies.extend(records);
@@ -61,7 +62,7 @@ impl Store for FolderStore {
         Ok(copies)
     }
 
-    fn news(&mut self, _head: Head) -> Result<Vec<Record>, Fault> {
+    fn new_commits(&mut self, _head: Head) -> Result<Vec<Record>, Fault> {
         let opened = self.opened()?;
         if opened.journal.witness().is_retired() {
             return Err(Fault::Unsound("a rewrite was given up".into()));
@@ -70,16 +71,14 @@ impl Store for FolderStore {
         if let Some(damage) = opened.follower.damage() {
             return Err(Fault::Unsound(damage.to_string()));
         }
-        let news = opened.journal.settle();
-        let news = news.map_err(|error| self.blame(error))?;
-        let opened = self.opened()?;
-        if !news.is_empty() || !opened.settled || opened.copies.sled_failed() {
-            opened.take(news.clone());
+        let records = opened.journal.settle().map_err(Fault::of_read)?;
+        if !records.is_empty() || !opened.settled || opened.copies.sled_failed() {
+            opened.take(records.clone());
         }
-        Ok(news)
+        Ok(records)
     }
 
-    fn dead(&mut self, hosts: &mut dyn Iterator<Item = HostId>) -> Result<Vec<HostId>> {
+    fn dead_hosts(&mut self, hosts: &mut dyn Iterator<Item = HostId>) -> Result<Vec<HostId>> {
         self.probes.dead(hosts)
     }
 
@@ -95,16 +94,15 @@ impl Store for FolderStore {
         Ok(Box::new(FolderRewrite::new(layout, disk, self.opened()?)))
     }
 
-    fn vouch(&self) -> Result<()> {
+    fn check_usable(&self) -> Result<()> {
         self.opened.as_ref().map_or(Ok(()), |opened| opened.journal.witness().as_last_checked())
     }
 
-    /// A restore in place leaves their lock files, and only the loss of its file tells an idle host of it.
-    fn dismiss(&mut self, hosts: &mut dyn Iterator<Item = HostId>) {
-        hosts.for_each(|host| drop(std::fs::remove_file(self.layout.host_lock(host))));
-    }
-
-    fn close(&mut self) -> Result<()> {
+    fn close(&mut self, joined: &[HostId]) -> Result<()> {
+        if self.check_usable().is_err() {
+            // A restore in place leaves the hosts' lock files, and an idle host notices only the loss of its own.
+            joined.iter().for_each(|host| drop(std::fs::remove_file(self.layout.host_lock(*host))));
+        }
         while let Some(mut opened) = self.opened.take().filter(|opened| opened.journal.check().is_ok()) {
             let sealed = opened.journal.seal().is_ok();
             opened.follower.close(sealed, self.thorough);
@@ -112,7 +110,7 @@ impl Store for FolderStore {
             if opened.follower.damage().is_some() && !self.thorough {
                 drop(opened);
                 self.open(true)?;
-                let _ = self.news(Head::default());
+                let _ = self.new_commits(Head::default());
             }
         }
         Ok(())

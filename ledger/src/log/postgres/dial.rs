@@ -94,7 +94,7 @@ impl Dialler<'_> {
         let task = tokio::spawn(async move {
             while let Some(Ok(message)) = poll_fn(|context| wire.poll_message(context)).await {
                 if let (AsyncMessage::Notification(_), Some(bell)) = (message, &bell) {
-                    bell.ring();
+                    bell.notify();
                 }
             }
         });

@@ -92,6 +92,6 @@ fn listen(address: &Address, log: LedgerId, bell: &Arc<Signal>, wait: Duration) 
     connection.script(&format!("LISTEN {}", channel(log)))?;
     // Writers notify only while someone holds this lock.
     connection.query("SELECT pg_advisory_lock_shared($1, $2)", &[&LISTENING, &log.0])?;
-    bell.ring();
+    bell.notify();
     Ok(connection)
 }

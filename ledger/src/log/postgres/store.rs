@@ -1,6 +1,6 @@
 //! The engine's store, at one round trip to a request.
 //!
-//! It tells the engine that there is no news and that nobody has died, and has the database check both in the
+//! The store tells the engine that there are no new commits and that nobody has died, and has the database check both in the
 //! statement that commits. Where either was wrong, that is a conflict, and the statement brings the truth back.
 
 use std::collections::{BTreeSet, HashSet};
@@ -21,12 +21,9 @@ use super::sql_error::SqlError;
 use super::tether::Tether;
 use crate::log::record::Record;
 use crate::log::{Entries, Log, Rewrite, TrimmedLog};
-use crate::log::{Fault, Store};
+use crate::log::{Fault, SharedStore, Store};
 use crate::threads::Signal;
 use crate::{Error, Result};
-
-/// Keeps a statement within what the server takes, however large the results are.
-const COMMANDS_MAX: usize = 128;
 
 pub(crate) struct PostgresStore {
     session: Session,
@@ -34,7 +31,7 @@ pub(crate) struct PostgresStore {
     /// The last commit that the engine has been given, or has appended.
     head: Head,
     /// The next commits, fetched and not yet given.
-    news: Vec<Record>,
+    fetched: Vec<Record>,
     /// Where the log was last known to end.
     last: Position,
     dead: HashSet<i64>,
@@ -58,7 +55,7 @@ struct PerRequest {
     reserved: bool,
     /// The locks of the hosts that the engine has been told are alive.
     presumed: BTreeSet<i64>,
-    /// Those that the database has checked. None until it has been asked.
+    /// The locks that the database has checked. None until it has been asked.
     checked: Option<BTreeSet<i64>>,
     /// Why the engine's view may be stale.
     failure: Option<Error>,
@@ -79,7 +76,7 @@ impl PostgresStore {
             tether: Arc::new(Tether::new(address.clone(), session.connection.clone(), false)),
             session,
             head: Head::default(),
-            news: Vec::new(),
+            fetched: Vec::new(),
             last: 0,
             dead: HashSet::new(),
             in_doubt: false,
@@ -107,7 +104,7 @@ impl PostgresStore {
         Ok(())
     }
 
-    /// For a statement that wrote nothing.
+    /// The fault for a statement that failed and wrote nothing.
     fn fault(&mut self, failure: SqlError) -> Fault {
         if matches!(failure, SqlError::Lost(_)) {
             self.request.begun = false;
@@ -137,11 +134,11 @@ impl PostgresStore {
         if !self.continues(news)? {
             return Err(Fault::Unsound("the last commit that this host saw has been trimmed".into()));
         }
-        (self.news, self.last) = (news.records(self.head.position)?, news.last);
+        (self.fetched, self.last) = (news.records(self.head.position)?, news.last);
         Ok(())
     }
 
-    /// Appends the records, if any, provided that all that the engine was told is true. It says whether it was.
+    /// Appends the records, if any, provided that all that the engine was told is true. Returns whether it was.
     fn advance(&mut self, records: &[Record], queue: bool) -> Result<bool, Fault> {
         let lives: Vec<_> = self.request.presumed.iter().copied().collect();
         let advance = match self.session.advance(self.head, &lives, queue, &Columns::of(records)?) {
@@ -167,7 +164,7 @@ impl PostgresStore {
             let start = || Notifier::start(self.session.connection.clone(), self.session.log);
             self.notifier.get_or_insert_with(start).notify();
         }
-        let current = self.news.is_empty() && advance.dead.is_empty();
+        let current = self.fetched.is_empty() && advance.dead.is_empty();
         self.dead.extend(advance.dead);
         Ok(if records.is_empty() { current } else { advance.appended })
     }
@@ -189,34 +186,30 @@ impl Store for PostgresStore {
         Ok(log)
     }
 
-    fn loaded(&mut self, head: Head) {
-        (self.head, self.last, self.news) = (head, head.position, Vec::new());
-    }
-
-    fn news(&mut self, head: Head) -> Result<Vec<Record>, Fault> {
+    fn new_commits(&mut self, head: Head) -> Result<Vec<Record>, Fault> {
         self.connect()?;
         self.request.presumed.clear();
         if !self.clock.is_fresh() {
             self.clock =
                 ServerClock::read(&self.session.connection).map_err(|failure| self.fault(failure))?;
         }
-        // The engine stopped at a commit that it could not take.
+        // The engine has loaded the log again, or has stopped at a commit that it could not take.
         if head != self.head {
-            (self.head, self.news) = (head, Vec::new());
+            (self.head, self.fetched) = (head, Vec::new());
         }
         if std::mem::take(&mut self.request.reserved) {
             self.advance(&[], true)?;
         }
-        if self.news.is_empty() && self.last > head.position {
+        if self.fetched.is_empty() && self.last > head.position {
             let news = self.session.log.after(&self.session.connection, head.position);
             let news = news.map_err(|failure| self.fault(failure))?;
             self.take(&news)?;
         }
-        self.head = self.news.last().map_or(head, Record::head);
-        Ok(std::mem::take(&mut self.news))
+        self.head = self.fetched.last().map_or(head, Record::head);
+        Ok(std::mem::take(&mut self.fetched))
     }
 
-    fn dead(&mut self, hosts: &mut dyn Iterator<Item = HostId>) -> Result<Vec<HostId>> {
+    fn dead_hosts(&mut self, hosts: &mut dyn Iterator<Item = HostId>) -> Result<Vec<HostId>> {
         let mut dead = Vec::new();
         for host in hosts {
             let life = self.session.log.life(host);
@@ -229,50 +222,51 @@ impl Store for PostgresStore {
         Ok(dead)
     }
 
-    fn now(&self) -> Time {
-        self.clock.now()
-    }
-
     fn append(&mut self, records: Vec<Record>) -> Result<(), Fault> {
         self.advance(&records, true)?.then_some(()).ok_or(Fault::Conflict)
-    }
-
-    fn may_rewrite(&self) -> Result<()> {
-        check_rights(&self.session.connection)
     }
 
     fn rewrite(&mut self) -> Result<Box<dyn Rewrite>, Fault> {
         Ok(Box::new(RowsRewrite::new(self.session.address.clone(), self.session.log)))
     }
 
+    fn check_usable(&self) -> Result<()> {
+        self.session.fenced.clone().map_or_else(|| self.check_current(), |why| Err(Error::HostEnded(why)))
+    }
+
+    fn shared(&mut self) -> Option<&mut dyn SharedStore> {
+        Some(self)
+    }
+}
+
+impl SharedStore for PostgresStore {
+    fn now(&self) -> Time {
+        self.clock.now()
+    }
+
+    fn check_may_rewrite(&self) -> Result<()> {
+        check_rights(&self.session.connection)
+    }
+
     fn confirm(&mut self) -> Result<(), Fault> {
-        // One look during the request is enough, so busy writers cannot keep a query from its answer.
+        // One check during the request is enough, so busy writers cannot keep a query from its answer.
         let checked =
             self.request.checked.as_ref().is_some_and(|lives| lives.is_superset(&self.request.presumed));
         (checked || self.advance(&[], false)?).then_some(()).ok_or(Fault::Conflict)
     }
 
-    fn vouch(&self) -> Result<()> {
-        let fenced = self.session.fenced.clone().map(Error::HostEnded);
-        fenced.or(self.request.failure.clone()).map_or(Ok(()), Err)
-    }
-
-    fn blame(&mut self, error: Error) -> Fault {
+    fn read_failed(&mut self, error: Error) -> Fault {
         match self.session.connection.loss() {
             Some(loss) => self.fault(SqlError::Lost(loss.into())),
             None => error.into(),
         }
     }
 
-    fn is_current(&self) -> Result<()> {
+    fn check_current(&self) -> Result<()> {
         self.request.failure.clone().map_or(Ok(()), Err)
     }
 
-    fn commands_max(&self) -> usize {
-        COMMANDS_MAX
-    }
-
-    fn reserve(&mut self) {
+    fn reserve_turn(&mut self) {
         self.request.reserved = true;
     }
 
@@ -283,7 +277,7 @@ impl Store for PostgresStore {
         }
     }
 
-    fn rest(&mut self) {
+    fn end_request(&mut self) {
         self.session.yield_turn();
         self.request = PerRequest::default();
     }

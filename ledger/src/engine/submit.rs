@@ -2,39 +2,46 @@
 
 use std::sync::Arc;
 
-use batonlog_core::{Command, Host, Position, View};
+use batonlog_core::{Command, Host, Position};
 
-use super::Served;
 use super::draft::Draft;
+use super::request::{Accepted, Body, Outcome, Response};
+use super::storage::Storage;
 use super::transactor::Transactor;
 use crate::Error;
 use crate::clock::new_id;
-use crate::engine::request::{Accepted, Body, Outcome, Response, Trouble};
-use crate::log::{Fault, Store};
+use crate::error::Fault;
 
+/// The most commands in one append to a shared store, which keeps a statement within what the database takes.
+const SHARED_COMMANDS_MAX: usize = 128;
+
+/// The commands of one `Submit` request.
 pub(crate) struct Submission {
     pub caller: Host,
+    /// The caller's number for the first command.
     pub first: u64,
     pub commands: Arc<[Command]>,
 }
 
 impl Transactor {
-    pub(super) fn submit(&mut self, submissions: &[Submission]) -> Vec<Served> {
+    /// Runs the submissions in one transaction, and returns a response for each.
+    pub(super) fn submit(&mut self, submissions: &[Submission]) -> Vec<Result<Response, Fault>> {
         let mut served = Vec::with_capacity(submissions.len());
-        for together in submissions.chunks(self.store().commands_max()) {
-            if together.iter().map(|submission| submission.commands.len()).sum::<usize>() > 1 {
-                self.store().reserve();
+        let commands_max = self.storage.store.shared().map_or(usize::MAX, |_| SHARED_COMMANDS_MAX);
+        for together in submissions.chunks(commands_max) {
+            if let Some(shared) = self.storage.store.shared()
+                && together.iter().map(|submission| submission.commands.len()).sum::<usize>() > 1
+            {
+                shared.reserve_turn();
             }
-            let staged = self.transact(|draft, store| {
-                together
-                    .iter()
-                    .map(|submission| submission.stage(draft, store))
-                    .collect::<Result<Vec<_>, _>>()
+            let staged = self.transact(|draft, storage| {
+                let stage = |submission: &Submission| submission.stage(draft, storage, commands_max);
+                together.iter().map(stage).collect::<Result<Vec<_>, _>>()
             });
             let respond = |outcomes| Response { head: self.head(), body: Body::Outcomes(outcomes) };
             match staged {
                 Ok(staged) => served.extend(staged.into_iter().map(|outcomes| Ok(respond(outcomes?)))),
-                Err(trouble) => served.extend(together.iter().map(|_| Err(trouble.clone()))),
+                Err(fault) => served.extend(together.iter().map(|_| Err(fault.clone()))),
             }
         }
         served
@@ -42,29 +49,29 @@ impl Transactor {
 }
 
 impl Submission {
-    /// What it trims before, if that is its first command.
+    /// The position to trim before, if the first command is a trim.
     pub(super) fn trim(&self) -> Option<Position> {
         if let Some(Command::Trim(trim)) = self.commands.first() { Some(trim.before) } else { None }
     }
 
+    /// Decides commands from the front, and drafts their commits. An inner error fails this submission alone.
     fn stage(
         &self,
         draft: &mut Draft<'_>,
-        store: &mut dyn Store,
-    ) -> Result<Result<Vec<Outcome>, Trouble>, Fault> {
+        storage: &mut Storage,
+        commands_max: usize,
+    ) -> Result<Result<Vec<Outcome>, Fault>, Fault> {
         let host = self.caller.id;
-        // A host that is taken for dead must not join again by its next commit.
-        if draft.state()?.host(host).is_none() && !store.dead(&mut [host].into_iter())?.is_empty() {
+        if storage.is_dead_before_joining(draft.state()?, host)? {
             return Ok(Err(
                 Error::HostEnded("it no longer holds the lock that shows it to be alive".into()).into()
             ));
         }
         let mut outcomes = Vec::with_capacity(self.commands.len());
         // If the response is lost, a command that left no reply in the log is sent again. Nothing may be
-        // committed after such a one here, or it would then run out of order.
+        // committed after such a command here, or it would then run out of order.
         let mut all_in_the_log = true;
-        for (request, command) in (self.first..=u64::MAX).zip(self.commands.iter()).take(store.commands_max())
-        {
+        for (request, command) in (self.first..=u64::MAX).zip(self.commands.iter()).take(commands_max) {
             let _span = tracing::debug_span!("command", op = command.op(), %host, request).entered();
             // An earlier command may have set a limit of zero.
             while draft.expire()? {}
@@ -74,9 +81,9 @@ impl Submission {
                 && decision.commits()
             {
                 // A trim waits until the log has been rewritten for it.
-                let later = decision.trims().then_some(Trouble::Later);
-                match store.may_rewrite().err().map(Trouble::from).or(later) {
-                    Some(trouble) if outcomes.is_empty() => return Ok(Err(trouble)),
+                let later = decision.trims().then_some(Fault::Later);
+                match storage.check_may_rewrite().err().map(Fault::from).or(later) {
+                    Some(fault) if outcomes.is_empty() => return Ok(Err(fault)),
                     Some(_) => break,
                     None => {}
                 }

@@ -9,13 +9,13 @@ use std::time::Duration;
 
 use crate::threads::lock;
 
-/// How long that thread waits to be needed again.
+/// How long the serving thread waits to be needed again.
 const LINGER: Duration = Duration::from_millis(100);
 
-/// Answers each job, and does not panic.
+/// The function that does a group of jobs. It returns a result for each, and does not panic.
 type Work<Job, Done> = Box<dyn Fn(&[Job]) -> Vec<Done> + Send + Sync>;
 
-pub(super) struct Group<Job, Done> {
+pub(super) struct GroupCommit<Job, Done> {
     queue: Mutex<Queue<Job, Done>>,
     needed: Condvar,
     work: Work<Job, Done>,
@@ -23,24 +23,25 @@ pub(super) struct Group<Job, Done> {
 
 struct Queue<Job, Done> {
     jobs: Vec<Job>,
-    answers: Arc<Answers<Done>>,
+    results: Arc<Results<Done>>,
     turn: Turn,
     has_thread: bool,
 }
 
-/// What some jobs come to. The first job's caller is woken, and wakes the rest, while the work goes on.
-struct Answers<Done> {
+/// The results of one group. The serving thread wakes the first job's caller, which wakes the others, so that the
+/// next group need not wait for that.
+struct Results<Done> {
     each: OnceLock<Vec<Mutex<Option<Done>>>>,
     announced: OnceLock<()>,
 }
 
-impl<Done> Default for Answers<Done> {
+impl<Done> Default for Results<Done> {
     fn default() -> Self {
         Self { each: OnceLock::new(), announced: OnceLock::new() }
     }
 }
 
-impl<Done> Answers<Done> {
+impl<Done> Results<Done> {
     fn take(&self, jobs: Range<usize>) -> Vec<Done> {
         if jobs.start > 0 {
             self.announced.wait();
@@ -51,7 +52,7 @@ impl<Done> Answers<Done> {
     }
 }
 
-/// Who is working.
+/// Who is running jobs now.
 #[derive(PartialEq)]
 enum Turn {
     Nobody,
@@ -59,14 +60,14 @@ enum Turn {
     Thread,
 }
 
-impl<Job: Send + 'static, Done: Send + 'static> Group<Job, Done> {
+impl<Job: Send + 'static, Done: Send + 'static> GroupCommit<Job, Done> {
     pub fn new(work: impl Fn(&[Job]) -> Vec<Done> + Send + Sync + 'static) -> Arc<Self> {
         let queue =
-            Queue { jobs: Vec::new(), answers: Arc::default(), turn: Turn::Nobody, has_thread: false };
+            Queue { jobs: Vec::new(), results: Arc::default(), turn: Turn::Nobody, has_thread: false };
         Arc::new(Self { queue: Mutex::new(queue), needed: Condvar::new(), work: Box::new(work) })
     }
 
-    /// Gets the jobs done, with any others that are waiting.
+    /// Runs the jobs, together with any others that are waiting, and returns their results.
     pub fn join(self: &Arc<Self>, jobs: Vec<Job>) -> Vec<Done> {
         let mut queue = lock(&self.queue);
         if queue.turn == Turn::Nobody {
@@ -76,10 +77,10 @@ impl<Job: Send + 'static, Done: Send + 'static> Group<Job, Done> {
             self.pass_the_turn();
             return done;
         }
-        let (answers, own) = (queue.answers.clone(), queue.jobs.len()..queue.jobs.len() + jobs.len());
+        let (results, own) = (queue.results.clone(), queue.jobs.len()..queue.jobs.len() + jobs.len());
         queue.jobs.extend(jobs);
         drop(queue);
-        if own.is_empty() { Vec::new() } else { answers.take(own) }
+        if own.is_empty() { Vec::new() } else { results.take(own) }
     }
 
     fn pass_the_turn(self: &Arc<Self>) {
@@ -121,11 +122,11 @@ impl<Job: Send + 'static, Done: Send + 'static> Group<Job, Done> {
                 queue.turn = Turn::Nobody;
                 return;
             }
-            let (jobs, answers) = (std::mem::take(&mut queue.jobs), std::mem::take(&mut queue.answers));
+            let (jobs, results) = (std::mem::take(&mut queue.jobs), std::mem::take(&mut queue.results));
             drop(queue);
             let done = (self.work)(&jobs);
             drop(jobs);
-            answers.each.get_or_init(|| done.into_iter().map(Some).map(Mutex::new).collect());
+            results.each.get_or_init(|| done.into_iter().map(Some).map(Mutex::new).collect());
         }
     }
 }
@@ -141,7 +142,7 @@ mod tests {
     fn those_that_come_during_a_turn_share_the_next_and_each_gets_its_own_answers() {
         let ((began, turns), (go, gate)) = (channel(), channel());
         let gate = Mutex::new(gate);
-        let group = Group::new(move |jobs: &[u32]| {
+        let group = GroupCommit::new(move |jobs: &[u32]| {
             began.send(jobs.len()).unwrap();
             let () = lock(&gate).recv().unwrap();
             jobs.iter().map(|job| job * 10).collect()
