@@ -5,13 +5,13 @@ use serde::{Deserialize, Serialize};
 use crate::{Time, Usd};
 
 words! {
-    /// One of a task's limits.
+    /// The name of one of a task's limits.
     LimitName {
-        /// Its deadline.
+        /// The task's deadline.
         TimeoutMs = "timeout_ms",
-        /// How long it may be silent.
+        /// How long the task may be active with no sign of life.
         IdleMs = "idle_ms",
-        /// Its budget.
+        /// The task's budget.
         MaxUsd = "max_usd",
     }
 }
@@ -21,27 +21,27 @@ words! {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Limits {
-    /// The task times out this long after the commit that makes it, or that sets this.
+    /// The task times out this long after the commit that creates it, or that sets this limit.
     pub timeout_ms: Option<u64>,
-    /// It stalls once it has been active for this long with no sign of life.
+    /// The task stalls once it has been active for this long with no sign of life.
     pub idle_ms: Option<u64>,
-    /// Nothing new starts at or beneath it once it and its descendants have spent this.
+    /// Nothing new starts at or beneath the task once it and its descendants have spent this much.
     pub max_usd: Option<Usd>,
 }
 
 /// The limits that a task has.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Allowance {
-    /// When it times out.
+    /// When the task times out.
     pub deadline: Option<Time>,
-    /// How long it may be silent, and when that was set.
+    /// How many milliseconds the task may be active with no sign of life, and when that limit was set.
     pub idle: Option<(u64, Time)>,
-    /// Its budget.
+    /// The task's budget.
     pub max_usd: Option<Usd>,
 }
 
 impl Allowance {
-    /// With these limits, set now.
+    /// Returns the allowance with the given limits set, counting their durations from `now`.
     #[must_use]
     pub fn with(self, limits: Limits, now: Time) -> Self {
         Self {
@@ -51,7 +51,7 @@ impl Allowance {
         }
     }
 
-    /// Without these.
+    /// Returns the allowance with the named limits removed.
     #[must_use]
     pub fn without(self, lifted: &[LimitName]) -> Self {
         Self {

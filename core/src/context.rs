@@ -8,7 +8,8 @@ use serde_json::Value;
 
 use crate::{Digest, Name, json};
 
-/// What a task runs under. It is fixed whole when the task is made, and changed only by its own `switch`.
+/// The mode and profile that a task runs under. All of it is fixed when the task is created, and only the task's own
+/// `switch` changes it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
@@ -34,11 +35,11 @@ impl Context {
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Intent {
-    /// Keep the one there is.
+    /// Keep the present profile.
     Preserve,
-    /// Have none, which is not the same as never having chosen.
+    /// Have no profile, which is not the same as never having chosen one.
     Clear,
-    /// Use this one.
+    /// Use the profile with this name.
     Set(Name),
 }
 
@@ -54,15 +55,15 @@ words! {
     Source {
         /// The command gave an intent.
         Requested = "requested",
-        /// Profiles are locked, so it kept the base's.
+        /// Profiles are locked, so the task kept the profile of its base context.
         Locked = "locked",
-        /// Its mode is the base's.
+        /// The task has the same mode as its base context, and so the same profile.
         Inherited = "inherited",
-        /// Its mode maps to this profile.
+        /// The task's mode maps to this profile.
         Saved = "saved",
-        /// Its mode maps to a profile that the catalog lacks, so it kept the base's.
+        /// The task's mode maps to a profile that the catalog lacks, so the task kept the profile of its base context.
         Missing = "missing",
-        /// Its mode maps to nothing, so it kept the base's.
+        /// The task's mode maps to no profile, so the task kept the profile of its base context.
         Unsaved = "unsaved",
     }
 }
@@ -72,9 +73,9 @@ words! {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Choice {
-    /// What was chosen.
+    /// The context that was chosen.
     pub context: Context,
-    /// Why.
+    /// Why the context has its profile.
     pub source: Source,
     /// What the host may copy into its global settings.
     pub intent: Intent,
@@ -83,7 +84,7 @@ pub struct Choice {
 words! {
     /// How far a host has come in copying a task's intent into its global settings.
     Mirror {
-        /// It has not reported yet.
+        /// The host has not reported yet.
         Pending = "pending",
         /// The copy failed, and may be tried again.
         Stale = "stale",
@@ -170,12 +171,11 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        let modes = BTreeMap::new();
         Self {
             current: None,
             cleared: false,
             locked: false,
-            modes,
+            modes: BTreeMap::new(),
             max_depth: 16,
             max_tree: 10_000,
             max_children: None,

@@ -1,4 +1,4 @@
-//! Which texts have been erased, and may still be on disk.
+//! Tracks the erasures whose texts may still be on disk, so that those texts are hidden until they are purged.
 
 use std::collections::BTreeMap;
 
@@ -6,19 +6,19 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Commit, Event, HostId, Position, TaskId};
 
-/// Erasures that have been recorded. No answer shows the texts that they cover.
+/// The erasures that have been recorded. No reply or query shows the texts that they cover.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Erasures {
-    /// Each task's or handoff's last.
+    /// The position of the last erasure of each task or handoff.
     last: BTreeMap<TaskId, Position>,
-    /// Those up to here have been purged.
+    /// The erasures up to this position have been purged.
     purged: Position,
-    /// The host that made the latest.
+    /// The host that made the latest erasure.
     by: HostId,
 }
 
 impl Erasures {
-    /// Takes the next commit, and keeps only those that are still to be purged.
+    /// Adds the next commit's erasures, and drops the erasures that it reports as purged.
     pub fn follow(&mut self, commit: &Commit) {
         // A trim purges all that comes before it.
         if commit.remnant().is_none() {
@@ -30,7 +30,7 @@ impl Erasures {
         }
     }
 
-    /// Takes the next commit, and keeps them all.
+    /// Adds the next commit's erasures, and drops none.
     pub fn add(&mut self, commit: &Commit) {
         for event in &commit.events {
             if let Event::Erased { task } = event {
@@ -40,28 +40,28 @@ impl Erasures {
         }
     }
 
-    /// Whether they cover this commit's texts.
+    /// Whether a later erasure covers this commit's texts.
     pub fn cover(&self, commit: &Commit) -> bool {
         let erased = |owner| self.last.get(owner).is_some_and(|position| *position > commit.position);
         !self.last.is_empty() && commit.owner_of_texts().is_some_and(erased)
     }
 
-    /// Whether there are none.
+    /// Whether there are no erasures.
     pub fn is_empty(&self) -> bool {
         self.last.is_empty()
     }
 
-    /// Whether one at or before this position may still have to be purged.
+    /// Whether an erasure at or before this position may still have to be purged.
     pub fn reach(&self, position: Position) -> bool {
         !self.is_empty() && position > self.purged
     }
 
-    /// The tasks and handoffs that they name.
+    /// The ids of the erased tasks and handoffs.
     pub fn tasks(&self) -> impl Iterator<Item = &TaskId> {
         self.last.keys()
     }
 
-    /// The host that made the latest, if there is any.
+    /// The host that made the latest erasure, if there is any.
     pub fn by(&self) -> Option<HostId> {
         (!self.is_empty()).then_some(self.by)
     }

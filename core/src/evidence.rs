@@ -12,14 +12,14 @@ use crate::{Digest, json};
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ParentRecord {
-    /// Only `delegated` has a meaning here.
+    /// The record's status. Only `delegated` has a meaning to the ledger.
     pub status: Option<String>,
-    /// The child that it waits on.
+    /// The child that the parent waits on.
     pub awaiting: Option<String>,
-    /// Its children, in order.
+    /// The parent's children, in order.
     #[serde(deserialize_with = "json::or_default")]
     pub children: Vec<String>,
-    /// The id of the action that it has pending.
+    /// The id of the parent's pending action.
     pub action: Option<String>,
 }
 
@@ -29,21 +29,21 @@ impl ParentRecord {
         Self { status: Some(status.into()), ..Self::default() }
     }
 
-    /// Sets the child that it waits on.
+    /// Sets the child that the parent waits on.
     #[must_use]
     pub fn awaiting(mut self, child: impl Into<String>) -> Self {
         self.awaiting = Some(child.into());
         self
     }
 
-    /// Sets its children.
+    /// Sets the parent's children.
     #[must_use]
     pub fn children(mut self, children: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.children = children.into_iter().map(Into::into).collect();
         self
     }
 
-    /// Sets its pending action.
+    /// Sets the parent's pending action.
     #[must_use]
     pub fn action(mut self, action: impl Into<String>) -> Self {
         self.action = Some(action.into());
@@ -57,7 +57,7 @@ impl ParentRecord {
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ChildRecord {
-    /// The parent that it names.
+    /// The parent that the record names.
     pub parent: Option<String>,
 }
 
@@ -70,20 +70,20 @@ impl ChildRecord {
 
 /// A [`ParentRecord`] as the log keeps it.
 ///
-/// Each handoff would otherwise repeat all of its parent's children, so the older ones become a digest.
+/// The older children are kept as a digest, since every handoff would otherwise repeat all of its parent's children.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Evidence {
     /// The record's status.
     pub status: Option<String>,
-    /// The child that it waits on.
+    /// The child that the parent waits on.
     pub awaiting: Option<String>,
-    /// Its last 16 children, in order.
+    /// The parent's last 16 children, in order.
     pub children: Vec<String>,
-    /// The children before those.
+    /// The children before the last 16.
     pub earlier: Option<Earlier>,
-    /// Its pending action.
+    /// The parent's pending action.
     pub action: Option<String>,
 }
 
@@ -92,7 +92,7 @@ pub struct Evidence {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Earlier {
-    /// How many.
+    /// How many children are not listed.
     pub count: u64,
     /// The digest of their ids, in order.
     pub digest: Digest,
@@ -121,14 +121,14 @@ impl From<&ParentRecord> for Evidence {
 pub enum Observed<R = ParentRecord> {
     /// The record.
     Record(R),
-    /// There is none.
+    /// The store has no such record.
     Missing,
-    /// There may be one, but it cannot be read.
+    /// The record may exist, but cannot be read.
     Unreadable,
 }
 
 impl<R> Observed<R> {
-    /// The same finding, about another form of the record.
+    /// Converts the record, if there is one, to another type.
     pub fn map<T>(&self, convert: impl FnOnce(&R) -> T) -> Observed<T> {
         match self {
             Self::Record(record) => Observed::Record(convert(record)),

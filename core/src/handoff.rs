@@ -5,25 +5,26 @@ use serde::{Deserialize, Serialize};
 use crate::{Choice, Evidence, HostId, LabelChanges, Limits, Moment, Observation, TaskId, TextRef, View};
 
 words! {
-    /// How far a handoff has come. All but the first two are final.
+    /// The state of a handoff. Every state but `prepared` and `in-doubt` is final.
     HandoffState {
-        /// The host may be writing.
+        /// The host may be writing to its store.
         Prepared = "prepared",
         /// Nobody knows whether the write landed.
         InDoubt = "in-doubt",
-        /// It landed, and the child was made.
+        /// The write landed, and the child was created.
         Committed = "committed",
         /// Nothing was written, or the parent was cancelled.
         Aborted = "aborted",
-        /// It did not land, and no longer can.
+        /// The write did not land, and no longer can.
         RolledBack = "rolled-back",
-        /// The store makes no sense of it. The child is kept, detached.
+        /// The host's store shows neither that the write landed nor that it safely did not. The child is kept,
+        /// detached.
         Degraded = "degraded",
     }
 }
 
 impl HandoffState {
-    /// Whether it still holds its parent.
+    /// Whether the handoff is unsettled, and so still blocks its parent.
     pub fn is_open(self) -> bool {
         matches!(self, Self::Prepared | Self::InDoubt)
     }
@@ -32,13 +33,13 @@ impl HandoffState {
 words! {
     /// What became of a commit whose outcome was unknown.
     Verdict {
-        /// It happened.
+        /// The commit happened.
         Exact = "exact",
-        /// It did not happen.
+        /// The commit did not happen.
         Unchanged = "unchanged",
         /// Something else happened.
         Drifted = "drifted",
-        /// What it was written to is gone.
+        /// The record or the log that the commit was written to is gone.
         Missing = "missing",
         /// The parent's record cannot be read.
         Unreadable = "unreadable",
@@ -49,20 +50,20 @@ words! {
     }
 }
 
-/// One handoff, as the events so far have left it.
+/// A handoff, as the events so far have left it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Handoff {
-    /// Names the handoff.
+    /// The child's id, which also identifies the handoff.
     pub child: TaskId,
     /// The task that delegates.
     pub parent: TaskId,
-    /// Its place in the order of preparation.
+    /// The handoff's number in the order of preparation.
     pub serial: u64,
-    /// When it was prepared.
+    /// When the handoff was prepared.
     pub prepared: Moment,
-    /// The host that prepared it.
+    /// The host that prepared the handoff.
     pub host: HostId,
-    /// How far it has come.
+    /// The handoff's state.
     pub state: HandoffState,
     /// The child's title.
     pub title: Option<TextRef>,
@@ -76,16 +77,16 @@ pub struct Handoff {
     pub labels: LabelChanges,
     /// The parent's record before the write.
     pub before: Evidence,
-    /// What the write reported. Once there is one, the write can no longer land.
+    /// The error that the write reported. Once there is one, the write can no longer land.
     pub error: Option<TextRef>,
-    /// The verdict that settled it, and what that was drawn from.
+    /// The verdict that settled the handoff, and the observation that led to it.
     pub finding: Option<(Verdict, Observation)>,
     /// Whether the host has removed a rolled-back child from its store.
     pub discarded: bool,
 }
 
 impl Handoff {
-    /// Whether its host has reported failure or has ended, so that its write can no longer land.
+    /// Whether the preparing host has reported failure or has ended, so that its write can no longer land.
     pub fn write_ended(&self, view: &impl View) -> bool {
         self.error.is_some() || view.host(self.host).is_none()
     }

@@ -78,7 +78,7 @@ macro_rules! hex_bytes {
 }
 
 hex_bytes! {
-    /// Names one open handle on a ledger. It never repeats.
+    /// The id of one open handle on a ledger. An id is never reused.
     HostId, 16
 }
 
@@ -102,20 +102,20 @@ impl From<blake3::Hash> for Digest {
     }
 }
 
-/// One open handle on a ledger, normally one process.
+/// A host: one open handle on a ledger, normally one process.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Host {
-    /// Never repeats.
+    /// The host's id, which is never reused.
     pub id: HostId,
-    /// For people. It may repeat.
+    /// The host's name, for people to read. Several hosts may have the same name.
     pub name: Name,
-    /// Its process, on its own machine.
+    /// The id of the host's process, on its own machine.
     pub pid: u32,
-    /// That machine's hostname, if it is known.
+    /// The hostname of the host's machine, if it is known.
     pub machine: Option<Name>,
-    /// The time of its first commit, once it has made one.
+    /// The time of the host's first commit, once it has made one.
     pub joined: Option<Time>,
 }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::Name;
 
-/// Labels to merge in. None removes one.
+/// Changes to merge into a task's labels. A value of `None` removes the label.
 pub type LabelChanges = BTreeMap<Name, Option<Name>>;
 
 /// A task's labels. A child shares its parent's until either changes them.
@@ -15,17 +15,17 @@ pub type LabelChanges = BTreeMap<Name, Option<Name>>;
 pub struct Labels(Option<Arc<BTreeMap<Name, Name>>>);
 
 impl Labels {
-    /// The value of one.
+    /// The value of the label with this name.
     pub fn get(&self, name: &str) -> Option<&Name> {
         self.0.as_ref()?.get(name)
     }
 
-    /// Each name and value, in order of name.
+    /// Iterates over the names and values, in order of name.
     pub fn iter(&self) -> impl Iterator<Item = (&Name, &Name)> {
         self.0.iter().flat_map(|labels| labels.iter())
     }
 
-    /// Whether it has every one of these.
+    /// Whether every wanted label is present, with the wanted value.
     pub fn include(&self, wanted: &BTreeMap<Name, Name>) -> bool {
         wanted.iter().all(|(name, value)| self.get(name) == Some(value))
     }

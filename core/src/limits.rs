@@ -1,20 +1,20 @@
-//! Every bound on a request.
+//! The greatest sizes and values that a request may have.
 
-/// An id, a key, or the name of a host, a mode or a profile.
+/// The length of an id, a key, or the name of a host, a mode or a profile.
 pub const NAME_BYTES_MAX: usize = 256;
-/// A title, a reason, a note, a message, an error, `data`, or one field of a host's record.
+/// The length of a title, a reason, a note, a message, an error, `data`, or one field of a host's record.
 pub const TEXT_BYTES_MAX: usize = 64 << 10;
-/// A result.
+/// The length of a task's result.
 pub const RESULT_BYTES_MAX: usize = 1 << 20;
-/// A line of the protocol.
+/// The length of a line of the protocol.
 pub const LINE_BYTES_MAX: usize = 8 << 20;
-/// Nesting in `data`. It leaves room to wrap the value and still stay within a JSON parser's usual 128.
+/// The depth of nesting in `data`. This leaves room to wrap the value and stay within a JSON parser's usual 128.
 pub const DATA_DEPTH_MAX: usize = 100;
-/// Modes that one `configure` may change.
+/// The number of modes that one `configure` may change.
 pub const MODES_MAX: usize = 10_000;
-/// Tasks on one page of `find`.
+/// The number of tasks on one page of `find`.
 pub const ROWS_MAX: usize = 10_000;
-/// Labels on a task.
+/// The number of labels on a task.
 pub const LABELS_MAX: usize = 32;
 /// A timeout or an idle time: ten years of 365 days.
 pub const DURATION_MS_MAX: u64 = 315_360_000_000;

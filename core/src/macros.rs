@@ -1,6 +1,8 @@
-//! The two shapes that most of the vocabulary takes: one word out of a few, and a shared string.
+//! Macros for the two most common kinds of type in this crate: an enum of protocol words, and a shared string.
 
-/// An enum whose variants are words of the protocol.
+/// Defines an enum whose variants are words of the protocol.
+#[doc(hidden)]
+#[macro_export]
 macro_rules! words {
     ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $word:literal,)* }) => {
         $(#[$doc])*
@@ -31,7 +33,7 @@ macro_rules! words {
     };
 }
 
-/// A string that is cheap to clone.
+/// Defines a string type that is cheap to clone.
 macro_rules! shared_string {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*

@@ -1,21 +1,21 @@
-//! What waits for a task to read it: its children's answers, and messages.
+//! What waits for a task to read it: its children's results, and messages.
 
 use serde::{Deserialize, Serialize};
 
 use crate::{Name, Outcome, TaskId, Text};
 
-/// A child's answer, kept until its parent acknowledges it.
+/// A child's outcome and result, kept until its parent acknowledges the delivery.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Delivery {
-    /// Counts from 1 for each parent.
+    /// The delivery's number, counting from 1 for each parent.
     pub n: u64,
-    /// Who answered.
+    /// The child that ended or was severed.
     pub child: TaskId,
-    /// How it ended.
+    /// The child's outcome.
     pub outcome: Outcome,
-    /// What it said.
+    /// The child's result.
     pub result: Option<Text>,
 }
 
@@ -26,16 +26,16 @@ impl Delivery {
     }
 }
 
-/// Something that was sent to a task, kept until it acknowledges it.
+/// A message that was sent to a task, kept until the task acknowledges it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Message {
-    /// Counts from 1 for each task.
+    /// The message's number, counting from 1 for each task.
     pub n: u64,
-    /// Who sent it, by their own account.
+    /// The name that the sender gave, which the ledger does not check.
     pub from: Option<Name>,
-    /// What it says, unless that was erased.
+    /// The message's text, unless it was erased.
     pub text: Option<Text>,
 }
 
@@ -46,22 +46,22 @@ impl Message {
     }
 }
 
-/// Entries that are numbered from 1, and acknowledged in that order.
+/// The counters of a queue whose entries are numbered from 1, and acknowledged in that order.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Queue {
-    /// The `n` of the last.
+    /// The `n` of the last entry.
     pub last: u64,
-    /// The `n` of the last that was acknowledged.
+    /// The `n` of the last entry that was acknowledged.
     pub acknowledged: u64,
 }
 
 impl Queue {
-    /// How many are not acknowledged.
+    /// How many entries are not acknowledged.
     pub fn len(self) -> u64 {
         self.last.saturating_sub(self.acknowledged)
     }
 
-    /// Whether all are acknowledged.
+    /// Whether every entry is acknowledged.
     pub fn is_empty(self) -> bool {
         self.len() == 0
     }

@@ -1,4 +1,4 @@
-//! How the rules say no.
+//! Refusals: the errors with which the rules reject a command, each with a code and a hint.
 
 use serde::{Deserialize, Serialize};
 
@@ -17,17 +17,17 @@ words! {
         Completed = "completed",
         /// The caller does not own the task, or did not prepare the handoff.
         NotOwner = "not-owner",
-        /// `run` is not the task's.
+        /// `run` is not the task's present run.
         StaleRun = "stale-run",
         /// Another host owns the task.
         AlreadyOwned = "already-owned",
-        /// Running work blocks. The refusal's `task` and `status` name the first running task.
+        /// A running task is in the way. The refusal's `task` and `status` name the first running task.
         ChildRunning = "child-running",
         /// No parent could wait for the task.
         NoParent = "no-parent",
-        /// Past `max_depth`.
+        /// The child would be deeper than `max_depth`.
         TooDeep = "too-deep",
-        /// Past `max_tree` or `max_children`.
+        /// The child would exceed `max_tree` or `max_children`.
         TooMany = "too-many",
         /// The catalog lacks the profile.
         UnknownProfile = "unknown-profile",
@@ -39,24 +39,25 @@ words! {
         KeyReused = "key-reused",
         /// The request is malformed or over a limit.
         BadRequest = "bad-request",
-        /// A held chain blocks. The refusal's `task` and `status` name the first suspended task.
+        /// A suspended task in the chain is in the way. The refusal's `task` and `status` name the first suspended
+        /// task.
         ChildSuspended = "child-suspended",
         /// The task has something that it has not acknowledged.
         Unread = "unread",
-        /// A budget is spent. The refusal's `task` names the nearest task whose budget is.
+        /// A budget is spent. The refusal's `task` names the nearest task whose budget is spent.
         OverBudget = "over-budget",
-        /// The answer would need a commit that a trim has dropped.
+        /// The request needs a commit that a trim has dropped.
         Trimmed = "trimmed",
     }
 }
 
-/// A rule said no, and no task changed.
+/// A rule rejected the request, and no task changed.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[error("{message}")]
 #[non_exhaustive]
 pub struct Refusal {
-    /// The rule.
+    /// Which rule refused.
     pub code: Code,
     /// What is in the way, for a person.
     pub message: String,
@@ -64,7 +65,7 @@ pub struct Refusal {
     pub hint: String,
     /// The task that is in the way.
     pub task: Option<TaskId>,
-    /// That task's status.
+    /// The status of the task that is in the way.
     pub status: Option<Status>,
     /// The state of the handoff that is in the way.
     pub state: Option<HandoffState>,

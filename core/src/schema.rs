@@ -6,12 +6,12 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 
 use crate::{Balance, Catalog, Data, Digest, HostId, Labels, Name, Observed, TaskId, Text, Time, Usd};
 
-/// What an op takes and gives.
+/// The schemas of an op's request and reply.
 pub struct Shape {
     pub op: &'static str,
-    /// Written out.
+    /// Makes the request's schema, written out in full.
     pub request: fn(&mut SchemaGenerator) -> Schema,
-    /// By reference.
+    /// Makes a reference to the reply's schema.
     pub reply: fn(&mut SchemaGenerator) -> Schema,
 }
 

@@ -19,7 +19,7 @@ impl Usd {
         Self::from_decimal(dollars).filter(|_| (0.0..=USD_MAX).contains(&dollars))
     }
 
-    /// The same, whatever its sign or size.
+    /// Converts the amount's absolute value, without checking it against `USD_MAX`.
     fn from_decimal(dollars: f64) -> Option<Self> {
         // The shortest form is what the host meant; the float's own digits would add noise to large amounts.
         let shortest = dollars.abs().to_string();
@@ -107,7 +107,7 @@ pub struct Spent {
 }
 
 impl Spent {
-    /// Both together. Counts stop at their largest value.
+    /// The sum of the two. Each amount stops at its largest value.
     #[must_use]
     pub fn plus(self, other: Self) -> Self {
         Self {
@@ -117,7 +117,7 @@ impl Spent {
         }
     }
 
-    /// This without `other`. Counts stop at zero.
+    /// The difference of the two. Each amount stops at zero.
     #[must_use]
     pub fn minus(self, other: Self) -> Self {
         Self {

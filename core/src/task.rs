@@ -13,46 +13,46 @@ use crate::{
 /// A task is owned, idle or ended, and never two of them.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Standing {
-    /// A live host has it.
+    /// A live host owns the task.
     Owned {
-        /// That host.
+        /// The owner.
         host: Arc<Host>,
-        /// Kept here so that it cannot outlive its owner.
+        /// The state of the owner's mirror, kept in this variant so that it cannot outlive the owner.
         mirror: Option<Mirror>,
     },
-    /// Unfinished, with no owner.
+    /// The task is unfinished, and has no owner.
     Idle {
-        /// Why.
+        /// Why the task has no owner.
         cause: Cause,
-        /// The host that had it last.
+        /// The host that last owned the task.
         former: Option<Arc<Host>>,
-        /// What it waits for, if it is suspended.
+        /// What the task waits for, if it is suspended.
         reason: Option<TextRef>,
-        /// Whether someone interrupted it after it was left.
+        /// Whether the task was interrupted after it had lost its owner, so that no claim takes it.
         stopped: bool,
     },
-    /// Completed.
+    /// The task is completed.
     Ended {
-        /// How.
+        /// How the task ended.
         outcome: Outcome,
-        /// What it said.
+        /// The task's result.
         result: Option<TextRef>,
     },
 }
 
 impl Standing {
-    /// Idle, and never owned.
+    /// The standing of an unfinished task that never had an owner.
     pub fn idle(cause: Cause) -> Self {
         Self::Idle { cause, former: None, reason: None, stopped: false }
     }
 }
 
-/// A child's tie to its parent.
+/// A child's parent, and how the child is linked to it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Parent {
-    /// The parent.
+    /// The parent's id.
     pub task: TaskId,
-    /// The tie.
+    /// How the child is linked to the parent.
     pub link: Link,
 }
 
@@ -61,87 +61,88 @@ pub struct Parent {
 pub enum Tree {
     /// This task is a root.
     Root {
-        /// Its tasks, itself included.
+        /// The number of tasks in the tree, including the root.
         size: u64,
-        /// Those of them that have a budget. With none, nobody need look for one.
+        /// The number of tasks in the tree that have a budget. With 0, a charge need not search its ancestors for one.
         budgets: u64,
     },
-    /// This task is under that root.
+    /// This task is a descendant of the root with this id.
     Under(TaskId),
 }
 
-/// One task, as the events so far have left it. Its texts and its lists are kept apart, so it stays small.
+/// A task, as the events so far have left it. Texts and lists are stored elsewhere, so that the row stays small.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Task {
-    /// Its id.
+    /// The task's id.
     pub id: TaskId,
-    /// Its place in the order of creation.
+    /// The task's number in the order of creation.
     pub serial: u64,
-    /// Its title.
+    /// The task's title.
     pub title: Option<TextRef>,
     /// The host's own data.
     pub data: Option<TextRef>,
-    /// When it was made.
+    /// When the task was created.
     pub created: Moment,
-    /// When it last changed.
+    /// When the task last changed.
     pub changed: Moment,
-    /// Owned, idle or ended.
+    /// Whether the task is owned, idle or ended.
     pub standing: Standing,
     /// When `standing` began.
     pub since: Moment,
-    /// How often a host has taken it.
+    /// How many times a host has taken the task.
     pub run: u64,
-    /// None for a root.
+    /// The task's parent. A root has none.
     pub parent: Option<Parent>,
-    /// A root has 0.
+    /// The task's depth in its tree. A root has 0.
     pub depth: u64,
-    /// The tree that it is in.
+    /// The tree that the task is in.
     pub tree: Tree,
-    /// How many children it has had.
+    /// How many children the task has had.
     pub children: u64,
-    /// How many of them are unfinished and attached.
+    /// How many of the task's children are unfinished and attached.
     pub attached: u64,
-    /// Its unfinished awaited children, by serial. It is not stored, since their own rows tell.
+    /// The task's unfinished awaited children, by serial. Checkpoints omit this, since the children's rows give it.
     #[serde(skip)]
     pub awaiting: BTreeMap<u64, TaskId>,
-    /// How far its deliveries have come.
+    /// The numbers of the task's last delivery and last acknowledged delivery.
     pub inbox: Queue,
-    /// How far its messages have come.
+    /// The numbers of the task's last message and last acknowledged message.
     pub messages: Queue,
-    /// Its labels.
+    /// The task's labels.
     pub labels: Labels,
-    /// Its limits, which most tasks lack.
+    /// The task's limits, boxed because most tasks have none.
     pub limits: Option<Box<Allowance>>,
-    /// Its last note of progress.
+    /// The task's last note of progress.
     pub note: Option<TextRef>,
-    /// Its last sign of life, if it ever had an owner.
+    /// The time of the task's last sign of life, if it ever had an owner.
     pub seen: Option<Time>,
-    /// The commit of the last refusal that it met.
+    /// The position of the last refusal of a command about the task.
     pub refused: Option<Position>,
-    /// When it became ready, while it is.
+    /// When the task became ready to be claimed, if it is ready now.
     pub ready_since: Option<Moment>,
-    /// What it runs under.
+    /// The mode and profile that the task runs under.
     pub context: Context,
-    /// How that was chosen; none if it was imported.
+    /// How the task's profile was chosen. An imported task has no source.
     pub source: Option<Source>,
-    /// The intent of that choice.
+    /// The intent with which the task's profile was chosen.
     pub intent: Option<Intent>,
-    /// The child of its open handoff.
+    /// The child of the task's open handoff.
     pub handoff: Option<TaskId>,
-    /// What it alone has spent.
+    /// What the task itself has spent.
     pub spent: Spent,
-    /// What it and all its descendants have spent. In a tree with no budget, charges from far down may come late.
+    /// What the task and all its descendants have spent. In a tree with no budget, charges from very deep tasks may be
+    /// added later.
     pub spent_tree: Spent,
-    /// Whether only imports have changed it.
+    /// Whether only imports have changed the task.
     pub as_imported: bool,
-    /// How many handoffs it has prepared.
+    /// How many handoffs the task has prepared.
     pub handoffs: u64,
-    /// Whether its texts have ever been erased.
+    /// Whether the task's texts have ever been erased.
     pub erased: bool,
 }
 
 impl Task {
-    /// The first match of the status table.
+    /// The task's status, which follows from its standing and from whether it awaits any child.
     pub fn status(&self) -> Status {
         match self.standing {
             Standing::Ended { .. } => Status::Completed,
@@ -152,12 +153,12 @@ impl Task {
         }
     }
 
-    /// Whether it has an outcome.
+    /// Whether the task has ended.
     pub fn is_completed(&self) -> bool {
         matches!(self.standing, Standing::Ended { .. })
     }
 
-    /// The live host that has it.
+    /// The live host that owns the task.
     pub fn owner(&self) -> Option<&Arc<Host>> {
         match &self.standing {
             Standing::Owned { host, .. } => Some(host),
@@ -165,12 +166,12 @@ impl Task {
         }
     }
 
-    /// Whether `host` has it.
+    /// Whether `host` owns the task.
     pub fn is_owned_by(&self, host: HostId) -> bool {
         self.owner().is_some_and(|owner| owner.id == host)
     }
 
-    /// Its mirror, which only an owned task has.
+    /// The state of the task's mirror, which only an owned task has.
     pub fn mirror(&self) -> Option<Mirror> {
         match self.standing {
             Standing::Owned { mirror, .. } => mirror,
@@ -178,7 +179,7 @@ impl Task {
         }
     }
 
-    /// Why it has no owner, if it is unfinished.
+    /// Why the task has no owner, if it is unfinished.
     pub fn cause(&self) -> Option<Cause> {
         match self.standing {
             Standing::Idle { cause, .. } => Some(cause),
@@ -186,12 +187,12 @@ impl Task {
         }
     }
 
-    /// Whether that is its cause. Its status says so only if it also awaits nothing.
+    /// Whether the task was suspended. Its status is still `delegated` while it also awaits a child.
     pub fn is_suspended(&self) -> bool {
         self.cause() == Some(Cause::Suspended)
     }
 
-    /// What it waits for, if it is suspended.
+    /// What the task waits for, if it is suspended.
     pub fn reason(&self) -> Option<TextRef> {
         match self.standing {
             Standing::Idle { reason, .. } => reason,
@@ -199,52 +200,53 @@ impl Task {
         }
     }
 
-    /// Whether someone interrupted it after it was left.
+    /// Whether the task was interrupted after it had lost its owner, so that no claim takes it.
     pub fn is_stopped(&self) -> bool {
         matches!(self.standing, Standing::Idle { stopped: true, .. })
     }
 
-    /// Whether it lost its owner in a way that invites a restart.
+    /// Whether the task lost its owner in a way that calls for a restart, such as its host's death, and was not
+    /// stopped.
     pub fn is_left(&self) -> bool {
         use Cause::{HostDied, HostLeft, Killed, NotStarted, Released, Stalled};
         matches!(self.cause(), Some(HostDied | HostLeft | Killed | Released | Stalled | NotStarted))
             && !self.is_stopped()
     }
 
-    /// Whether it has a message or a delivery that it has not acknowledged.
+    /// Whether the task has a message or a delivery that it has not acknowledged.
     pub fn has_mail(&self) -> bool {
         !self.messages.is_empty() || !self.inbox.is_empty()
     }
 
-    /// Whether `claim` would take it.
+    /// Whether `claim` would take the task.
     pub fn is_ready(&self) -> bool {
         self.link() != Some(Link::Detached)
             && self.awaiting.is_empty()
             && (self.is_left() || self.is_suspended() && self.has_mail())
     }
 
-    /// Its limits.
+    /// The task's limits.
     pub fn allowance(&self) -> Allowance {
         self.limits.as_deref().copied().unwrap_or_default()
     }
 
-    /// When it stalls, unless it shows life first.
+    /// When the task will stall, unless it shows a sign of life first.
     pub fn stalls(&self) -> Option<Time> {
         let (ms, set) = self.allowance().idle.filter(|_| self.status() == Status::Active)?;
         Some(self.seen?.max(set).plus_ms(ms))
     }
 
-    /// When it stalls or times out, whichever comes first.
+    /// When the task will stall or time out, whichever comes first.
     pub fn due(&self) -> Option<Time> {
         self.allowance().deadline.into_iter().chain(self.stalls()).min()
     }
 
-    /// What is left of its own budget.
+    /// What is left of the task's own budget.
     pub fn remaining_usd(&self) -> Option<Balance> {
         self.allowance().max_usd.map(|budget| Balance::of(budget, self.spent_tree.usd))
     }
 
-    /// How it ended.
+    /// The task's outcome, once it has ended.
     pub fn outcome(&self) -> Option<Outcome> {
         match self.standing {
             Standing::Ended { outcome, .. } => Some(outcome),
@@ -252,7 +254,7 @@ impl Task {
         }
     }
 
-    /// What it said.
+    /// The result that the task gave when it ended.
     pub fn result(&self) -> Option<TextRef> {
         match self.standing {
             Standing::Ended { result, .. } => result,
@@ -260,17 +262,17 @@ impl Task {
         }
     }
 
-    /// Its link, unless it is a root.
+    /// How the task is linked to its parent, unless it is a root.
     pub fn link(&self) -> Option<Link> {
         self.parent.as_ref().map(|parent| parent.link)
     }
 
-    /// The parent that its result would reach.
+    /// The parent that the task's result would be delivered to.
     pub fn reports_to(&self) -> Option<&TaskId> {
         self.parent.as_ref().filter(|parent| parent.link != Link::Detached).map(|parent| &parent.task)
     }
 
-    /// The root of its tree.
+    /// The root of the task's tree.
     pub fn root(&self) -> &TaskId {
         match &self.tree {
             Tree::Root { .. } => &self.id,

@@ -1,4 +1,4 @@
-//! Time is for people to read, and for deadlines. Order comes from positions, never from clocks.
+//! Timestamps, which serve only for display and for deadlines. Order comes from positions, never from clocks.
 
 use std::fmt;
 use std::time::Duration;
@@ -26,13 +26,13 @@ impl Time {
         self.0
     }
 
-    /// This many milliseconds later.
+    /// The time that is this many milliseconds later.
     #[must_use]
     pub fn plus_ms(self, ms: u64) -> Self {
         Self::from_micros(self.0.saturating_add_unsigned(ms.saturating_mul(1000)))
     }
 
-    /// How long after `earlier` it is, or zero if it is not.
+    /// How long after `earlier` this time is, or zero if it is not later.
     pub fn since(self, earlier: Self) -> Duration {
         Duration::from_micros((self.0 - earlier.0).try_into().unwrap_or(0))
     }
@@ -82,7 +82,7 @@ impl<'de> Deserialize<'de> for Time {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Moment {
-    /// The commit that did it.
+    /// The position of the commit that recorded the event.
     pub position: Position,
     /// The time of that commit, or the time that an import gave.
     pub time: Time,

@@ -25,9 +25,9 @@ pub trait View: Sized {
     fn receipt(&self, key: &Name) -> Lookup<Option<Arc<Receipt>>>;
     /// A task's children, in order of creation.
     fn children(&self, task: &Task) -> Lookup<Vec<TaskId>>;
-    /// The children of its handoffs, in any state.
+    /// The child ids of all the handoffs that a task has prepared, in any state.
     fn handoffs_of(&self, task: &Task) -> Lookup<Vec<TaskId>>;
-    /// The last position that a trim has dropped, or 0, and the last that there is.
+    /// The last position that a trim has dropped, or 0, and the log's last position.
     fn extent(&self) -> (Position, Position);
     /// The text that a row refers to, unless it is erased.
     fn text(&self, text: Option<TextRef>) -> Lookup<Option<Text>>;
@@ -35,9 +35,9 @@ pub trait View: Sized {
     fn settings(&self) -> &Settings;
     /// The host with this id, if it has joined and not ended.
     fn host(&self, id: HostId) -> Option<&Arc<Host>>;
-    /// The tasks that it owns, in order of creation.
+    /// The tasks that a host owns, in order of creation.
     fn owned_by(&self, host: HostId) -> Vec<TaskId>;
-    /// The tasks that are ready, from the one that has been so longest.
+    /// The tasks that are ready to be claimed, starting with the one that has been ready longest.
     fn ready(&self) -> impl Iterator<Item = &TaskId>;
     /// The ready tasks of the tree with this root.
     fn ready_under(&self, root: &TaskId) -> Vec<TaskId>;
@@ -54,12 +54,12 @@ pub trait View: Sized {
         self.task(id)?.ok_or_else(|| Unavailable(format!("task {id} is referred to but absent")))
     }
 
-    /// The handoff that holds this task.
+    /// The task's open handoff, if it has one.
     fn open_handoff(&self, task: &Task) -> Lookup<Option<Arc<Handoff>>> {
         task.handoff.as_ref().map_or(Ok(None), |child| self.handoff(child))
     }
 
-    /// Whether the task is active or has a prepared handoff. Only running work blocks.
+    /// Whether the task is active or has a prepared handoff.
     fn is_running(&self, task: &Task) -> Lookup<bool> {
         Ok(task.status() == Status::Active
             || self.open_handoff(task)?.is_some_and(|handoff| handoff.state == HandoffState::Prepared))
@@ -77,7 +77,7 @@ pub trait View: Sized {
         Ok(found)
     }
 
-    /// The nearest of those whose budget is spent.
+    /// The nearest task whose budget is spent, among this task and its ancestors.
     fn over_budget(&self, task: &Task) -> Lookup<Option<Arc<Task>>> {
         Ok(self
             .budgets_over(task)?
@@ -90,7 +90,7 @@ pub trait View: Sized {
         Walk::below(self, task, |_, task| Ok(task.awaiting.values().cloned().collect()))
     }
 
-    /// Every task beneath it, in the same order.
+    /// The task's descendants, in the same order as [`chain`](Self::chain).
     fn descendants(&self, task: &Task) -> Walk<'_, Self> {
         Walk::below(self, task, Self::children)
     }
@@ -99,7 +99,7 @@ pub trait View: Sized {
 /// Walks down a tree with a worklist, since a chain may be deeper than the stack.
 pub struct Walk<'a, V> {
     view: &'a V,
-    /// Last first.
+    /// The tasks still to visit, as a stack.
     next: Vec<Lookup<TaskId>>,
     beneath: fn(&V, &Task) -> Lookup<Vec<TaskId>>,
 }

@@ -1,41 +1,42 @@
-//! The words for where a task stands.
+//! The enums that describe a task: its status, its link to its parent, its outcome, and why it has no owner.
 
 words! {
-    /// Where a task stands.
+    /// A task's status.
     Status {
-        /// It has an outcome.
+        /// The task has ended, and has an outcome.
         Completed = "completed",
-        /// It waits on at least one child.
+        /// The task waits on at least one child.
         Delegated = "delegated",
-        /// A live host owns it.
+        /// A live host owns the task.
         Active = "active",
-        /// It waits for something outside, and needs no process meanwhile.
+        /// The task waits for something outside the ledger, and needs no process meanwhile.
         Suspended = "suspended",
-        /// Nobody is running it.
+        /// Nobody is running the task.
         Interrupted = "interrupted",
     }
 }
 
 words! {
-    /// How a child is tied to its parent.
+    /// How a child is linked to its parent.
     Link {
         /// The parent waits, and gets the result.
         Awaited = "awaited",
         /// The parent does not wait, but gets the result.
         Background = "background",
-        /// Neither, for good. The result stays readable on the child.
+        /// The parent neither waits nor gets the result, and this is permanent. The result stays readable on the child.
         Detached = "detached",
     }
 }
 
 words! {
-    /// How a new child stands beside the others.
+    /// How a new child relates to its parent's other children.
     Join {
-        /// Refused while the parent's chain runs, else severs it.
+        /// The child is the only one awaited. The command is refused while the parent's chain is running or held, and
+        /// severs a dead chain.
         Exclusive = "exclusive",
-        /// Awaited beside the others.
+        /// The parent awaits the child as well as the others.
         Parallel = "parallel",
-        /// Not awaited.
+        /// The parent does not await the child.
         Background = "background",
     }
 }
@@ -43,17 +44,17 @@ words! {
 words! {
     /// How a task, or a delegation to it, ended.
     Outcome {
-        /// It did its work.
+        /// The task did its work.
         Success = "success",
-        /// It gave up.
+        /// The task gave up.
         Failure = "failure",
-        /// It was cancelled.
+        /// The task was cancelled.
         Cancelled = "cancelled",
-        /// It was imported as completed.
+        /// The task was imported as completed.
         Unknown = "unknown",
         /// Only in a delivery: the child was severed before it ended.
         Abandoned = "abandoned",
-        /// Its deadline passed.
+        /// The task's deadline passed.
         TimedOut = "timed-out",
     }
 }
@@ -61,9 +62,9 @@ words! {
 words! {
     /// The outcomes that a task may give itself.
     Ending {
-        /// It did its work.
+        /// The task did its work.
         Success = "success",
-        /// It gave up.
+        /// The task gave up.
         Failure = "failure",
     }
 }
@@ -71,27 +72,28 @@ words! {
 words! {
     /// Why an unfinished task has no owner.
     Cause {
-        /// Someone interrupted it.
+        /// Someone interrupted the task.
         Interrupted = "interrupted",
-        /// It died without a word.
+        /// The task was reported dead with `kill`.
         Killed = "killed",
-        /// Its host's process died.
+        /// The process of the task's host died.
         HostDied = "host-died",
-        /// Its host closed the ledger.
+        /// The task's host closed the ledger.
         HostLeft = "host-left",
-        /// It waited on a dead chain, which was severed.
+        /// The task waited on a dead chain, which was severed.
         ChainDead = "chain-dead",
-        /// Its handoff was rolled forward by a host that does not own its parent.
+        /// No host started the task: its handoff was rolled forward by a host that does not own its parent, or its
+        /// owner declined it.
         NotStarted = "not-started",
-        /// Its handoff was degraded.
+        /// The task's handoff was degraded.
         Degraded = "degraded",
-        /// It came from another tool.
+        /// The task was imported from another tool.
         Imported = "imported",
-        /// Its owner let go of it, in good order.
+        /// The task's owner released it.
         Released = "released",
-        /// Its owner let go of it, to wait for something outside.
+        /// The task's owner suspended it, to wait for something outside the ledger.
         Suspended = "suspended",
-        /// It showed no sign of life for its `idle_ms`.
+        /// The task showed no sign of life for its `idle_ms`.
         Stalled = "stalled",
     }
 }

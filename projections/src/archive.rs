@@ -1,50 +1,52 @@
-//! What the state leaves outside memory: finished rows in checkpoints, and texts and replies in the log.
+//! The traits through which the state reads what is not in memory: finished rows from checkpoints, and texts and
+//! replies from the log.
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use batonlog_core::{Commit, Lookup, Position, Unavailable, stored};
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
-/// Takes a value, and says whether to go on.
+/// A callback that receives a stored value, and returns whether to go on to the next.
 pub type Visit<'a> = &'a mut dyn FnMut(&[u8]) -> Lookup<ControlFlow<()>>;
 
-/// Takes a key and its value.
+/// A callback that receives a key and its value.
 pub type VisitRow<'a> = &'a mut dyn FnMut(&[u8], &[u8]) -> Lookup<()>;
 
-/// The rows of an unbroken run of checkpoints.
+/// The rows stored in a sequence of checkpoints that covers the log from its start, with no gap.
 pub trait Archive: Send + Sync {
     /// Visits the value that each checkpoint has for this key, newest first.
     fn versions(&self, key: &[u8], visit: Visit<'_>) -> Lookup<()>;
     /// Visits each key with this prefix, in order, with its newest value.
     fn scan(&self, prefix: &[u8], visit: VisitRow<'_>) -> Lookup<()>;
-    /// Some keys, among which are the nearest on each side of this one.
+    /// Returns a few keys, which include the nearest key on each side of `key`.
     fn beside(&self, key: &[u8]) -> Lookup<Vec<Vec<u8>>>;
 }
 
-/// The log, for rows that refer to it.
+/// Reads commits from the log. Rows hold only the positions of their texts and replies.
 pub trait Commits: Send + Sync {
     /// The commit at a position.
     fn commit(&self, position: Position) -> Lookup<Arc<Commit>>;
-    /// Texts have been purged from the log, so none that was read before may be given again.
+    /// Drops any cached commits. Called after a purge, so that an erased text is never returned from a cache.
     fn forget(&self) {}
 }
 
-/// The first byte of each kind of key. An id or a command's key follows it.
-pub(crate) mod shelf {
+/// The first byte of a checkpoint's key, which tells the kind of row. An id, a serial or a command's key follows it.
+pub(crate) mod key_prefix {
     /// A task that has ended.
     pub const TASK: u8 = b'T';
-    /// Nothing. The task had ended with something in its inbox, which may be there still.
+    /// Marks a task that ended with unacknowledged deliveries, which it may still have. The row has no value.
     pub const UNREAD: u8 = b'U';
-    /// A handoff that is over.
+    /// A handoff that is settled and has no child left to discard.
     pub const HANDOFF: u8 = b'H';
-    /// The position of a key's commit.
+    /// The position of the commit that used an idempotency key.
     pub const KEY: u8 = b'K';
-    /// The children that a task got.
+    /// The ids of a task's new children.
     pub const CHILDREN: u8 = b'C';
-    /// The deliveries that it got, and had not acknowledged.
+    /// A task's new deliveries that it had not acknowledged.
     pub const INBOX: u8 = b'I';
-    /// The messages that it was sent, and had not acknowledged.
+    /// A task's new messages that it had not acknowledged.
     pub const MESSAGES: u8 = b'S';
     /// A charge, by its serial.
     pub const CHARGE: u8 = b'$';
@@ -52,16 +54,16 @@ pub(crate) mod shelf {
     pub const VOID: u8 = b'V';
     /// A task whose labels changed at this serial, and what they became.
     pub const RELABEL: u8 = b'R';
-    /// The children of the handoffs that it prepared.
+    /// The child ids of the handoffs that a task prepared.
     pub const PREPARED: u8 = b'P';
-    /// With no id, the erasures that are still to be purged.
+    /// The erasures that are still to be purged. This prefix is the whole key.
     pub const ERASURES: u8 = b'E';
-    /// The positions of the commits that name it.
+    /// The positions of the commits that name a task.
     pub const MENTIONS: u8 = b'M';
 }
 
-pub(crate) fn key_on(shelf: u8, name: &str) -> Vec<u8> {
-    [&[shelf], name.as_bytes()].concat()
+pub(crate) fn prefixed_key(kind: u8, name: &str) -> Vec<u8> {
+    [&[kind], name.as_bytes()].concat()
 }
 
 pub(crate) fn name_in<K: for<'a> From<&'a str>>(key: &[u8]) -> K {
@@ -72,19 +74,27 @@ pub(crate) fn decode<'a, R: Deserialize<'a>>(bytes: &'a [u8]) -> Lookup<R> {
     stored::decode(bytes).map_err(|error| Unavailable(format!("a row of a checkpoint is malformed: {error}")))
 }
 
-/// The archive of a state that has no checkpoint under it.
-pub(crate) struct Empty;
+/// Decodes the newest value that the archive has for a key.
+pub(crate) fn newest<R: DeserializeOwned>(archive: &dyn Archive, key: &[u8]) -> Lookup<Option<R>> {
+    let mut row = None;
+    archive.versions(key, &mut |bytes| {
+        row = Some(decode(bytes)?);
+        Ok(ControlFlow::Break(()))
+    })?;
+    Ok(row)
+}
 
-impl Archive for Empty {
-    fn versions(&self, _: &[u8], _: Visit<'_>) -> Lookup<()> {
-        Ok(())
+/// A state that has no checkpoints holds `None`, which reads as an empty archive.
+impl Archive for Option<Arc<dyn Archive>> {
+    fn versions(&self, key: &[u8], visit: Visit<'_>) -> Lookup<()> {
+        self.as_ref().map_or(Ok(()), |archive| archive.versions(key, visit))
     }
 
-    fn scan(&self, _: &[u8], _: VisitRow<'_>) -> Lookup<()> {
-        Ok(())
+    fn scan(&self, prefix: &[u8], visit: VisitRow<'_>) -> Lookup<()> {
+        self.as_ref().map_or(Ok(()), |archive| archive.scan(prefix, visit))
     }
 
-    fn beside(&self, _: &[u8]) -> Lookup<Vec<Vec<u8>>> {
-        Ok(Vec::new())
+    fn beside(&self, key: &[u8]) -> Lookup<Vec<Vec<u8>>> {
+        self.as_ref().map_or(Ok(Vec::new()), |archive| archive.beside(key))
     }
 }

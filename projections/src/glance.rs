@@ -1,4 +1,4 @@
-//! A task in a fixed number of small fields, for tools that look at every task at every position.
+//! A small summary of a task, for tools that look at every task at every position.
 
 use batonlog_core::{Cause, Labels, Link, Mirror, Name, Outcome, Spent, Status, Task, TaskId, Time, Usd};
 use serde::Serialize;

@@ -1,24 +1,24 @@
-//! Finds ids by their start, and by their neighbours, without reading them all.
+//! Finds ids by prefix, and finds an id's neighbours in sorted order, without reading every id.
 
 use std::collections::BTreeSet;
 
 use batonlog_core::{Lookup, TaskId};
 
-use crate::archive::{key_on, name_in, shelf};
+use crate::archive::{Archive, key_prefix, name_in, prefixed_key};
 use crate::state::State;
 
-const SHELVES: [u8; 2] = [shelf::TASK, shelf::HANDOFF];
+const ID_PREFIXES: [u8; 2] = [key_prefix::TASK, key_prefix::HANDOFF];
 
 /// Finding one id's neighbours costs about as much as listing this many ids.
 const NEIGHBOURS_COST: u64 = 512;
 
 impl State {
-    /// The ids of tasks and handoffs that start so.
+    /// The ids of tasks and handoffs that start with `prefix`.
     pub fn ids_starting(&self, prefix: &str) -> Lookup<BTreeSet<TaskId>> {
         let mut ids: BTreeSet<_> =
             self.ids_in_memory().filter(|id| id.starts_with(prefix)).cloned().collect();
-        for shelf in SHELVES {
-            self.archive.scan(&key_on(shelf, prefix), &mut |key, _| {
+        for kind in ID_PREFIXES {
+            self.archive.scan(&prefixed_key(kind, prefix), &mut |key, _| {
                 ids.insert(name_in(key));
                 Ok(())
             })?;
@@ -26,15 +26,15 @@ impl State {
         Ok(ids)
     }
 
-    /// Ids of tasks and handoffs, among which are these and the nearest on each side of each.
+    /// Returns ids of tasks and handoffs, which include the `wanted` ones and the nearest on each side of each.
     pub fn ids_around(&self, wanted: &[TaskId]) -> Lookup<BTreeSet<TaskId>> {
-        if wanted.len() as u64 * NEIGHBOURS_COST > self.summary.tasks_made {
+        if wanted.len() as u64 * NEIGHBOURS_COST > self.globals.tasks_made {
             return self.ids_starting("");
         }
         let mut ids: BTreeSet<_> = self.ids_in_memory().chain(wanted).cloned().collect();
-        for (id, shelf) in wanted.iter().flat_map(|id| SHELVES.map(|shelf| (id, shelf))) {
-            let beside = self.archive.beside(&key_on(shelf, id))?;
-            ids.extend(beside.iter().filter(|key| key[0] == shelf).map(|key| name_in(key)));
+        for (id, kind) in wanted.iter().flat_map(|id| ID_PREFIXES.map(|kind| (id, kind))) {
+            let beside = self.archive.beside(&prefixed_key(kind, id))?;
+            ids.extend(beside.iter().filter(|key| key[0] == kind).map(|key| name_in(key)));
         }
         Ok(ids)
     }

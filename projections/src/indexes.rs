@@ -4,26 +4,26 @@ use std::collections::BTreeMap;
 
 use batonlog_core::{HostId, Position, Task, TaskId, Time};
 
-/// No checkpoint has these, since the rows tell. The last part of each key is a task's serial.
+/// The indexes are not stored: restoring a checkpoint rebuilds them from the rows. Each key ends with a task's serial.
 #[derive(Clone, Default)]
 pub(crate) struct Indexes {
     pub owned: BTreeMap<(HostId, u64), TaskId>,
     pub due: BTreeMap<(Time, u64), TaskId>,
     pub ready: BTreeMap<(Position, u64), TaskId>,
-    /// The same tasks, by root.
+    /// The ready tasks again, by the root of their tree.
     pub ready_under: BTreeMap<(TaskId, u64), TaskId>,
 }
 
-/// What one task is indexed under.
+/// A task's key in each index, or `None` where the task is not in that index.
 #[derive(Default)]
-pub(crate) struct Entries {
+pub(crate) struct IndexKeys {
     owner: Option<HostId>,
     due: Option<Time>,
     ready: Option<Position>,
     ready_under: Option<TaskId>,
 }
 
-impl Entries {
+impl IndexKeys {
     pub fn of(task: &Task) -> Self {
         Self {
             owner: task.owner().map(|host| host.id),
@@ -35,17 +35,17 @@ impl Entries {
 }
 
 impl Indexes {
-    /// Moves a task from where it was to where it now belongs.
-    pub fn refile(&mut self, before: Entries, task: &Task) {
-        let after = Entries::of(task);
-        refile(&mut self.owned, before.owner, after.owner, task);
-        refile(&mut self.due, before.due, after.due, task);
-        refile(&mut self.ready, before.ready, after.ready, task);
-        refile(&mut self.ready_under, before.ready_under, after.ready_under, task);
+    /// Updates the indexes after a change to a task. `before` is the task's keys before that change.
+    pub fn reindex(&mut self, before: IndexKeys, task: &Task) {
+        let after = IndexKeys::of(task);
+        reindex(&mut self.owned, before.owner, after.owner, task);
+        reindex(&mut self.due, before.due, after.due, task);
+        reindex(&mut self.ready, before.ready, after.ready, task);
+        reindex(&mut self.ready_under, before.ready_under, after.ready_under, task);
     }
 }
 
-fn refile<K: Ord>(index: &mut BTreeMap<(K, u64), TaskId>, before: Option<K>, after: Option<K>, task: &Task) {
+fn reindex<K: Ord>(index: &mut BTreeMap<(K, u64), TaskId>, before: Option<K>, after: Option<K>, task: &Task) {
     if before != after {
         before.and_then(|key| index.remove(&(key, task.serial)));
         index.extend(after.map(|key| ((key, task.serial), task.id.clone())));

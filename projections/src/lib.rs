@@ -3,36 +3,38 @@
 //! Hosts depend on the `batonlog` crate, which re-exports the stable part of this one.
 
 mod archive;
+mod capture;
 mod charges;
 mod checkpoint;
-mod cuts;
+mod checkpoint_data;
 mod fold;
 mod glance;
+mod globals;
 mod ids;
 mod indexes;
 mod lists;
 mod queries;
 mod rows;
 mod schedule;
+mod search;
 mod state;
-mod survey;
 mod table;
 mod task_row;
 mod totals;
-mod trees;
+mod trim_selection;
 mod wake;
 mod why;
 
 pub use archive::{Archive, Commits, Visit, VisitRow};
 pub use checkpoint::{CHECKPOINT_VERSION, Checkpoint, erasures_in, mentions_in};
-pub use cuts::Cut;
+pub use checkpoint_data::CheckpointData;
 pub use glance::Glance;
-pub use queries::{HandoffInfo, TaskInfo};
+pub use queries::{HandoffInfo, TaskInfo, TaskSummary};
 pub use rows::Rows;
 pub use schedule::{Boundary, Due, Schedule};
+pub use search::{By, Find, Found, HostInfo, Problem, ProblemKind, Spend, SpendRow, Stuck};
 pub use state::State;
-pub use survey::{By, Find, Found, HostInfo, Problem, ProblemKind, Spend, SpendRow, Stuck, TaskSummary};
 pub use task_row::TaskRow;
-pub use trees::Fates;
+pub use trim_selection::TrimSelection;
 pub use wake::{Waiting, Wake};
 pub use why::{Remedy, Why};

@@ -1,4 +1,4 @@
-//! A list for each task, which only grows at its end. A checkpoint has just the entries that are new in it.
+//! An append-only list for each task, such as its children. A checkpoint stores only the entries added in its range.
 
 use std::collections::VecDeque;
 use std::ops::ControlFlow;
@@ -8,19 +8,19 @@ use foldhash::HashMap;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::archive::{Archive, decode, key_on};
+use crate::archive::{Archive, decode, prefixed_key};
 use crate::rows::Rows;
 
-/// The entries that the archive lacks.
+/// The entries that are not in the archive yet, by task.
 #[derive(Clone)]
-pub(crate) struct Lists<T, const SHELF: u8>(HashMap<TaskId, List<T>>);
+pub(crate) struct Lists<T, const PREFIX: u8>(HashMap<TaskId, List<T>>);
 
 #[derive(Clone)]
 struct List<T> {
-    /// Each with the position that added it.
+    /// The entries, each with the position that added it.
     entries: VecDeque<(Position, T)>,
-    /// That of the last, so that a pass over the lists need not fetch each.
-    grown: Position,
+    /// The position of the last entry, kept here so that a pass over all lists need not read their entries.
+    last_added: Position,
 }
 
 impl<T> List<T> {
@@ -29,21 +29,21 @@ impl<T> List<T> {
     }
 }
 
-impl<T, const SHELF: u8> Default for Lists<T, SHELF> {
+impl<T, const PREFIX: u8> Default for Lists<T, PREFIX> {
     fn default() -> Self {
         Self(HashMap::default())
     }
 }
 
-impl<T: Clone + Serialize + DeserializeOwned, const SHELF: u8> Lists<T, SHELF> {
+impl<T: Clone + Serialize + DeserializeOwned, const PREFIX: u8> Lists<T, PREFIX> {
     pub fn push(&mut self, task: &TaskId, at: Position, entry: T) {
-        let new = || List { entries: VecDeque::with_capacity(1), grown: at };
+        let new = || List { entries: VecDeque::with_capacity(1), last_added: at };
         let list = self.0.entry(task.clone()).or_insert_with(new);
         list.entries.push_back((at, entry));
-        list.grown = at;
+        list.last_added = at;
     }
 
-    /// Lets go of the entries that will never be asked for again: all but the last `count`.
+    /// Drops from memory all but a task's last `count` entries, since the others will never be read again.
     pub fn keep_last(&mut self, task: &TaskId, count: u64) {
         match self.0.get_mut(task) {
             Some(_) if count == 0 => drop(self.0.remove(task)),
@@ -57,7 +57,7 @@ impl<T: Clone + Serialize + DeserializeOwned, const SHELF: u8> Lists<T, SHELF> {
         let in_memory = self.0.get(task).into_iter().flat_map(|list| &list.entries).rev();
         let mut entries: Vec<T> = in_memory.map(|(_, entry)| entry.clone()).collect();
         if (entries.len() as u64) < count {
-            archive.versions(&key_on(SHELF, task), &mut |bytes| {
+            archive.versions(&prefixed_key(PREFIX, task), &mut |bytes| {
                 entries.extend(decode::<Vec<T>>(bytes)?.into_iter().rev());
                 Ok(if (entries.len() as u64) < count {
                     ControlFlow::Continue(())
@@ -73,14 +73,14 @@ impl<T: Clone + Serialize + DeserializeOwned, const SHELF: u8> Lists<T, SHELF> {
 
     /// Writes the entries that were added after a position.
     pub fn write_after(&self, position: Position, rows: &mut Rows) {
-        for (task, list) in self.0.iter().filter(|(_, list)| list.grown > position) {
+        for (task, list) in self.0.iter().filter(|(_, list)| list.last_added > position) {
             let new = list.entries.range(list.count_through(position)..);
-            rows.push(SHELF, task, &new.map(|(_, entry)| entry).collect::<Vec<_>>());
+            rows.push(PREFIX, task, &new.map(|(_, entry)| entry).collect::<Vec<_>>());
         }
     }
 
-    /// Forgets the entries that an archive has, if it reaches this position.
-    pub fn forget_through(&mut self, position: Position) {
+    /// Drops from memory the entries up to this position, which the archive now has.
+    pub fn evict_through(&mut self, position: Position) {
         let room = self.0.len();
         self.0.retain(|_, list| {
             list.entries.drain(..list.count_through(position));

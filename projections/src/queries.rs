@@ -10,105 +10,143 @@ use batonlog_core::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::State;
+use crate::{State, TaskRow};
 
-/// All that is known of a task.
+/// Everything that the ledger knows about a task.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct TaskInfo {
-    /// Its id.
+    /// The task's id.
     pub task: TaskId,
-    /// Its title.
+    /// The task's title.
     pub title: Option<Text>,
     /// The host's own data.
     pub data: Option<Data>,
-    /// When it was made.
+    /// When the task was created.
     pub created: Time,
-    /// When it last changed.
+    /// When the task last changed.
     pub changed: Time,
-    /// Where it stands.
+    /// The task's status.
     pub status: Status,
-    /// How it ended.
+    /// The task's outcome, once it has ended.
     pub outcome: Option<Outcome>,
-    /// What it said.
+    /// The result that the task gave when it ended.
     pub result: Option<Text>,
-    /// Why it has no owner, if it is unfinished.
+    /// Why the task has no owner, if it is unfinished.
     pub cause: Option<Cause>,
-    /// Its owner's name.
+    /// The name of the host that owns the task.
     pub owner: Option<Name>,
-    /// Its owner's id.
+    /// The id of the host that owns the task.
     pub owner_id: Option<HostId>,
-    /// How often a host has taken it.
+    /// How many times a host has taken the task.
     pub run: u64,
-    /// None for a root.
+    /// The task's parent. A root has none.
     pub parent: Option<TaskId>,
-    /// Its tie to that parent.
+    /// How the task is linked to its parent.
     pub link: Option<Link>,
-    /// A root has 0.
+    /// The task's depth in its tree. A root has 0.
     pub depth: u64,
-    /// In order of creation.
+    /// The task's children, in order of creation.
     pub children: Vec<TaskId>,
-    /// Its unfinished awaited children.
+    /// The task's unfinished awaited children.
     pub awaiting: Vec<TaskId>,
-    /// Deliveries that it has not acknowledged.
+    /// The deliveries that the task has not acknowledged.
     pub inbox: Vec<Delivery>,
-    /// What it runs under.
+    /// The mode and profile that the task runs under.
     pub context: Context,
-    /// How that was chosen; none if it was imported.
+    /// How the task's profile was chosen. An imported task has no source.
     pub source: Option<Source>,
-    /// The intent of that choice.
+    /// The intent with which the task's profile was chosen.
     pub intent: Option<Intent>,
-    /// How far its owner has come in copying that intent.
+    /// How far the task's owner has come in copying the intent into its global settings.
     pub mirror: Option<Mirror>,
-    /// The child of its open handoff.
+    /// The child of the task's open handoff.
     pub handoff: Option<TaskId>,
-    /// What it alone has spent.
+    /// What the task itself has spent.
     pub spent: Spent,
-    /// What it and all its descendants have spent.
+    /// What the task and all its descendants have spent.
     pub spent_tree: Spent,
-    /// What it waits for, while it is suspended.
+    /// What the task waits for, while it is suspended.
     pub reason: Option<Text>,
-    /// Whether someone interrupted it after it was left, so that no claim takes it.
+    /// Whether the task was interrupted after it had lost its owner, so that no claim takes it.
     #[serde(default)]
     pub stopped: bool,
-    /// Messages that it has not acknowledged.
+    /// The messages that the task has not acknowledged.
     #[serde(default)]
     pub messages: Vec<Message>,
-    /// Its labels.
+    /// The task's labels.
     #[serde(default)]
     pub labels: Labels,
-    /// When it times out.
+    /// When the task times out.
     pub deadline: Option<Time>,
-    /// How long it may be active with no sign of life.
+    /// How long the task may be active with no sign of life.
     pub idle_ms: Option<u64>,
-    /// The budget for it and all its descendants.
+    /// The budget for the task and all its descendants.
     pub max_usd: Option<Usd>,
-    /// Its last note of progress.
+    /// The task's last note of progress.
     pub note: Option<Text>,
-    /// Its last sign of life, if it ever had an owner.
+    /// The time of the task's last sign of life, if it ever had an owner.
     pub seen: Option<Time>,
-    /// Whether its texts have ever been erased.
+    /// Whether the task's texts have ever been erased.
     #[serde(default)]
     pub erased: bool,
 }
 
-/// All that is known of a handoff.
+/// A [`TaskInfo`] without its lists and its result, which can be long.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each is the field of `TaskInfo` with that name")]
+pub struct TaskSummary {
+    pub task: TaskId,
+    pub title: Option<Text>,
+    pub data: Option<Data>,
+    pub created: Time,
+    pub changed: Time,
+    pub status: Status,
+    pub outcome: Option<Outcome>,
+    pub cause: Option<Cause>,
+    pub owner: Option<Name>,
+    pub owner_id: Option<HostId>,
+    pub run: u64,
+    pub parent: Option<TaskId>,
+    pub link: Option<Link>,
+    pub depth: u64,
+    pub context: Context,
+    pub source: Option<Source>,
+    pub intent: Option<Intent>,
+    pub mirror: Option<Mirror>,
+    pub handoff: Option<TaskId>,
+    pub spent: Spent,
+    pub spent_tree: Spent,
+    pub reason: Option<Text>,
+    pub stopped: bool,
+    pub labels: Labels,
+    pub deadline: Option<Time>,
+    pub idle_ms: Option<u64>,
+    pub max_usd: Option<Usd>,
+    pub note: Option<Text>,
+    pub seen: Option<Time>,
+    pub erased: bool,
+}
+
+/// Everything that the ledger knows about a handoff.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct HandoffInfo {
-    /// Names the handoff.
+    /// The child's id, which also identifies the handoff.
     pub child: TaskId,
     /// The task that delegates.
     pub parent: TaskId,
-    /// How far it has come.
+    /// The handoff's state.
     pub state: HandoffState,
-    /// What the classifier found, if it was ever asked.
+    /// The verdict of `reconcile`, if the handoff was ever reconciled.
     pub verdict: Option<Verdict>,
-    /// What the write reported.
+    /// The error that the write to the host's store reported.
     pub error: Option<Text>,
-    /// When it was prepared.
+    /// When the handoff was prepared.
     pub prepared: Moment,
     /// The child's title.
     pub title: Option<Text>,
@@ -122,56 +160,74 @@ pub struct HandoffInfo {
     pub observed_child: Option<ChildRecord>,
     /// Whether a rolled-back child may still be in the host's store.
     pub needs_discarding: bool,
-    /// Whether its host has reported failure or has ended. Pass it on to `reconcile`.
+    /// Whether the host that prepared the handoff has reported failure or has ended. Pass this on to `reconcile`.
     pub write_ended: bool,
 }
 
+/// Builds a [`TaskInfo`] or a [`TaskSummary`]: the fields that both have, and then any others that are given.
+macro_rules! describe_task {
+    ($state:ident, $task:ident, $type:ident { $($others:tt)* }) => {
+        $type {
+            task: $task.id.clone(),
+            title: $state.text($task.title)?,
+            data: $state.data($task.data)?,
+            created: $task.created.time,
+            changed: $task.changed.time,
+            status: $task.status(),
+            outcome: $task.outcome(),
+            cause: $task.cause(),
+            owner: $task.owner().map(|host| host.name.clone()),
+            owner_id: $task.owner().map(|host| host.id),
+            run: $task.run,
+            parent: $task.parent.as_ref().map(|parent| parent.task.clone()),
+            link: $task.link(),
+            depth: $task.depth,
+            context: $task.context.clone(),
+            source: $task.source,
+            intent: $task.intent.clone(),
+            mirror: $task.mirror(),
+            handoff: $task.handoff.clone(),
+            spent: $task.spent,
+            spent_tree: $task.spent_tree,
+            reason: $state.text($task.reason())?,
+            stopped: $task.is_stopped(),
+            labels: $task.labels.clone(),
+            deadline: $task.allowance().deadline,
+            idle_ms: $task.allowance().idle.map(|(ms, _)| ms),
+            max_usd: $task.allowance().max_usd,
+            note: $state.text($task.note)?,
+            seen: $task.seen,
+            erased: $task.erased,
+            $($others)*
+        }
+    };
+}
+
 impl State {
-    /// The task that a query names.
+    /// Looks up a task, and refuses with `unknown-task` if there is none.
     pub fn find(&self, id: &TaskId) -> Ruling<Arc<Task>> {
         Ok(self.task(id)?.ok_or_else(|| Refusal::unknown_task(id))?)
     }
 
     /// Answers `task`.
     pub fn task_info(&self, id: &TaskId) -> Ruling<TaskInfo> {
-        let task = self.find(id)?;
-        Ok(TaskInfo {
-            task: task.id.clone(),
-            title: self.text(task.title)?,
-            data: self.data(task.data)?,
-            created: task.created.time,
-            changed: task.changed.time,
-            status: task.status(),
-            outcome: task.outcome(),
-            result: self.text(task.result())?,
-            cause: task.cause(),
-            owner: task.owner().map(|host| host.name.clone()),
-            owner_id: task.owner().map(|host| host.id),
-            run: task.run,
-            parent: task.parent.as_ref().map(|parent| parent.task.clone()),
-            link: task.link(),
-            depth: task.depth,
-            children: self.children(&task)?,
-            awaiting: task.awaiting.values().cloned().collect(),
-            inbox: self.inbox(&task)?,
-            context: task.context.clone(),
-            source: task.source,
-            intent: task.intent.clone(),
-            mirror: task.mirror(),
-            handoff: task.handoff.clone(),
-            spent: task.spent,
-            spent_tree: self.spent_tree(&task)?,
-            reason: self.text(task.reason())?,
-            stopped: task.is_stopped(),
-            messages: self.messages(&task)?,
-            labels: task.labels.clone(),
-            deadline: task.allowance().deadline,
-            idle_ms: task.allowance().idle.map(|(ms, _)| ms),
-            max_usd: task.allowance().max_usd,
-            note: self.text(task.note)?,
-            seen: task.seen,
-            erased: task.erased,
-        })
+        let TaskRow(task) = self.row_of(self.find(id)?)?;
+        Ok(describe_task!(
+            self,
+            task,
+            TaskInfo {
+                result: self.text(task.result())?,
+                children: self.children(&task)?,
+                awaiting: task.awaiting.values().cloned().collect(),
+                inbox: self.inbox(&task)?,
+                messages: self.messages(&task)?,
+            }
+        ))
+    }
+
+    /// Reads a row's texts, to make one entry of the answer to `find`.
+    pub fn summary_of(&self, TaskRow(task): &TaskRow) -> Lookup<TaskSummary> {
+        Ok(describe_task!(self, task, TaskSummary {}))
     }
 
     /// Answers `tasks`.

@@ -1,6 +1,6 @@
-//! All that the commits so far add up to.
+//! The state that results from folding a ledger's commits, and the lookups that the rules and the queries make in it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use batonlog_core::{
@@ -9,61 +9,46 @@ use batonlog_core::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::archive::{Archive, Commits, Empty, name_in, shelf};
+use crate::archive::{Archive, Commits, key_prefix, name_in};
 use crate::charges::Charges;
-use crate::cuts::Trail;
+use crate::checkpoint_data::CheckpointTracker;
+use crate::globals::Globals;
 use crate::indexes::Indexes;
 use crate::lists::Lists;
 use crate::table::Table;
-use crate::totals::Arrears;
 
 /// The projections of a ledger at one position.
 ///
-/// The default has no log to refer to, so it keeps the commits that hold texts, keys or refusals.
-#[derive(Clone)]
+/// The default state has no log to read from, so it keeps in memory the commits that hold texts, keys or refusals.
+#[derive(Clone, Default)]
 pub struct State {
-    pub(crate) summary: Summary,
+    pub(crate) globals: Globals,
     pub(crate) tasks: Table<Arc<Task>>,
     pub(crate) handoffs: Table<Arc<Handoff>>,
     pub(crate) keys: Table<Position>,
-    pub(crate) children: Lists<TaskId, { shelf::CHILDREN }>,
-    pub(crate) inboxes: Lists<Delivered, { shelf::INBOX }>,
-    pub(crate) messages: Lists<Posted, { shelf::MESSAGES }>,
+    pub(crate) children: Lists<TaskId, { key_prefix::CHILDREN }>,
+    pub(crate) inboxes: Lists<StoredDelivery, { key_prefix::INBOX }>,
+    pub(crate) messages: Lists<StoredMessage, { key_prefix::MESSAGES }>,
     pub(crate) charges: Charges,
-    pub(crate) prepared: Lists<TaskId, { shelf::PREPARED }>,
+    pub(crate) prepared: Lists<TaskId, { key_prefix::PREPARED }>,
     /// When the last commit was made. For a remnant, that is before the position where it stands.
     pub(crate) made: Moment,
-    pub(crate) forgets_keys: bool,
-    pub(crate) work: u64,
+    pub(crate) skips_keys: bool,
+    pub(crate) replay_cost: u64,
     pub(crate) indexes: Indexes,
-    pub(crate) archive: Arc<dyn Archive>,
-    /// Where that ends.
-    pub(crate) rested: Position,
-    /// None unless checkpoints are to be cut from it.
-    pub(crate) trail: Option<Trail>,
+    pub(crate) archive: Option<Arc<dyn Archive>>,
+    /// The archive's last position.
+    pub(crate) archive_end: Position,
+    /// Present only if checkpoints are to be captured from this state.
+    pub(crate) tracker: Option<CheckpointTracker>,
     pub(crate) log: Option<Arc<dyn Commits>>,
     /// Commits that the log does not have, in order.
     pub(crate) unlogged: Vec<Arc<Commit>>,
 }
 
-/// The part of the state that is not in a table.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Summary {
-    pub now: Moment,
-    pub settings: Settings,
-    pub hosts: BTreeMap<HostId, Arc<Host>>,
-    pub tasks_made: u64,
-    pub handoffs_made: u64,
-    pub charges_made: u64,
-    pub arrears: Arrears,
-    /// The last position that a trim has dropped.
-    pub base: Position,
-    pub erasures: Erasures,
-}
-
 /// A [`Delivery`] as an inbox keeps it.
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Delivered {
+pub(crate) struct StoredDelivery {
     pub n: u64,
     pub child: TaskId,
     pub outcome: Outcome,
@@ -72,83 +57,54 @@ pub(crate) struct Delivered {
 
 /// A [`Message`] as its queue keeps it.
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Posted {
+pub(crate) struct StoredMessage {
     pub n: u64,
     pub from: Option<Name>,
     pub text: Option<TextRef>,
 }
 
-impl Default for State {
-    fn default() -> Self {
-        Self {
-            summary: Summary::default(),
-            tasks: Table::default(),
-            handoffs: Table::default(),
-            keys: Table::default(),
-            children: Lists::default(),
-            inboxes: Lists::default(),
-            messages: Lists::default(),
-            charges: Charges::default(),
-            prepared: Lists::default(),
-            made: Moment::default(),
-            forgets_keys: false,
-            work: 0,
-            indexes: Indexes::default(),
-            archive: Arc::new(Empty),
-            rested: 0,
-            trail: None,
-            log: None,
-            unlogged: Vec::new(),
-        }
-    }
-}
-
 impl State {
-    /// Makes an empty state refer to this log for texts and replies.
+    /// Makes an empty state read its texts and replies from this log.
     #[must_use]
-    pub fn over(self, log: Arc<dyn Commits>) -> Self {
+    pub fn with_log(self, log: Arc<dyn Commits>) -> Self {
         Self { log: Some(log), ..self }
     }
 
-    /// Makes it keep no keys. No query needs them, and they outnumber the tasks.
+    /// Makes the state skip idempotency keys, to save memory. No query needs them, and they outnumber the tasks.
     #[must_use]
     pub fn for_queries(self) -> Self {
-        Self { forgets_keys: true, ..self }
+        Self { skips_keys: true, ..self }
     }
 
     /// The last commit folded in.
     pub fn now(&self) -> Moment {
-        self.summary.now
+        self.globals.now
     }
 
-    /// What replaying all its commits would cost, in units of about one event. Checkpoints are spaced by it.
-    pub fn work(&self) -> u64 {
-        self.work
+    /// What replaying the whole log so far would cost, in units of about one event. Checkpoints are spaced by this
+    /// cost.
+    pub fn replay_cost(&self) -> u64 {
+        self.replay_cost
     }
 
     /// The erasures that are still to be purged.
     pub fn erasures(&self) -> &Erasures {
-        &self.summary.erasures
+        &self.globals.erasures
     }
 
     /// The hosts that have joined and not ended.
     pub fn hosts(&self) -> impl Iterator<Item = &Arc<Host>> {
-        self.summary.hosts.values()
+        self.globals.hosts.values()
     }
 
-    /// Visits every task, in no order, and holds none.
+    /// Visits every task, in no particular order, without holding them all in memory.
     pub fn each_task(&self, visit: impl FnMut(Arc<Task>) -> Lookup<()>) -> Lookup<()> {
-        self.tasks.each(&*self.archive, visit)
+        self.tasks.each(&self.archive, visit)
     }
 
     /// Every task, in order of creation, so a parent comes before its children.
     pub fn all_tasks(&self) -> Lookup<Vec<Arc<Task>>> {
-        let mut tasks = Vec::new();
-        self.each_task(|task| {
-            tasks.push(task);
-            Ok(())
-        })?;
-        Ok(by_serial(tasks, |task| task.serial))
+        Ok(by_serial(self.tasks.all(&self.archive)?, |task| task.serial))
     }
 
     /// The tasks that are unfinished, in order of creation.
@@ -164,7 +120,7 @@ impl State {
             .filter(|task| !task.inbox.is_empty())
             .map(|task| task.id.clone())
             .collect();
-        self.archive.scan(&[shelf::UNREAD], &mut |key, _| {
+        self.archive.scan(&[key_prefix::UNREAD], &mut |key, _| {
             ids.insert(name_in(key));
             Ok(())
         })?;
@@ -174,26 +130,21 @@ impl State {
 
     /// The deliveries that a task has not acknowledged.
     pub fn inbox(&self, task: &Task) -> Lookup<Vec<Delivery>> {
-        let delivery = |Delivered { n, child, outcome, result }| {
+        let delivery = |StoredDelivery { n, child, outcome, result }| {
             Ok(Delivery::new(n, child, outcome, self.text(result)?))
         };
-        self.inboxes.last(&*self.archive, &task.id, task.inbox.len())?.into_iter().map(delivery).collect()
+        self.inboxes.last(&self.archive, &task.id, task.inbox.len())?.into_iter().map(delivery).collect()
     }
 
     /// The messages that a task has not acknowledged.
     pub fn messages(&self, task: &Task) -> Lookup<Vec<Message>> {
-        let message = |Posted { n, from, text }| Ok(Message::new(n, from, self.text(text)?));
-        self.messages.last(&*self.archive, &task.id, task.messages.len())?.into_iter().map(message).collect()
+        let message = |StoredMessage { n, from, text }| Ok(Message::new(n, from, self.text(text)?));
+        self.messages.last(&self.archive, &task.id, task.messages.len())?.into_iter().map(message).collect()
     }
 
     /// Every handoff, in order of preparation.
     pub fn all_handoffs(&self) -> Lookup<Vec<Arc<Handoff>>> {
-        let mut handoffs = Vec::new();
-        self.handoffs.each(&*self.archive, |handoff| {
-            handoffs.push(handoff);
-            Ok(())
-        })?;
-        Ok(by_serial(handoffs, |handoff| handoff.serial))
+        Ok(by_serial(self.handoffs.all(&self.archive)?, |handoff| handoff.serial))
     }
 
     /// The handoffs that are open or have a child to discard, in order of preparation.
@@ -202,7 +153,7 @@ impl State {
     }
 
     /// Whether the log lacks the commit at this position.
-    pub(crate) fn is_supposed(&self, position: Position) -> bool {
+    pub(crate) fn is_unlogged(&self, position: Position) -> bool {
         self.log.is_some() && self.unlogged.first().is_some_and(|first| first.position <= position)
     }
 
@@ -223,18 +174,18 @@ pub(crate) fn by_serial<R>(rows: impl IntoIterator<Item = Arc<R>>, serial: fn(&R
 
 impl View for State {
     fn task(&self, id: &TaskId) -> Lookup<Option<Arc<Task>>> {
-        self.tasks.get(&*self.archive, id)
+        self.tasks.get(&self.archive, id)
     }
 
     fn handoff(&self, child: &TaskId) -> Lookup<Option<Arc<Handoff>>> {
-        self.handoffs.get(&*self.archive, child)
+        self.handoffs.get(&self.archive, child)
     }
 
     fn receipt(&self, key: &Name) -> Lookup<Option<Arc<Receipt>>> {
-        if self.forgets_keys {
+        if self.skips_keys {
             return Err(Unavailable("a state for queries cannot decide a keyed command".into()));
         }
-        let Some(position) = self.keys.get(&*self.archive, key)? else { return Ok(None) };
+        let Some(position) = self.keys.get(&self.archive, key)? else { return Ok(None) };
         match &*self.commit(position)? {
             commit @ Commit { keyed: Some(keyed), reply: Some(reply), .. } if keyed.key == *key => {
                 let position = commit.made_at();
@@ -245,7 +196,7 @@ impl View for State {
     }
 
     fn children(&self, task: &Task) -> Lookup<Vec<TaskId>> {
-        self.children.last(&*self.archive, &task.id, task.children)
+        self.children.last(&self.archive, &task.id, task.children)
     }
 
     fn text(&self, text: Option<TextRef>) -> Lookup<Option<Text>> {
@@ -256,19 +207,19 @@ impl View for State {
     }
 
     fn handoffs_of(&self, task: &Task) -> Lookup<Vec<TaskId>> {
-        self.prepared.last(&*self.archive, &task.id, task.handoffs)
+        self.prepared.last(&self.archive, &task.id, task.handoffs)
     }
 
     fn extent(&self) -> (Position, Position) {
-        (self.summary.base, self.now().position)
+        (self.globals.base, self.now().position)
     }
 
     fn settings(&self) -> &Settings {
-        &self.summary.settings
+        &self.globals.settings
     }
 
     fn host(&self, id: HostId) -> Option<&Arc<Host>> {
-        self.summary.hosts.get(&id)
+        self.globals.hosts.get(&id)
     }
 
     fn owned_by(&self, host: HostId) -> Vec<TaskId> {

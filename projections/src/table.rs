@@ -1,8 +1,8 @@
-//! Rows in memory, over an archive that holds the finished ones.
+//! A table of tasks, handoffs or keys. Unfinished and recently changed rows are in memory, and the rest in the archive.
 
 use std::borrow::Borrow;
 use std::hash::Hash;
-use std::ops::{ControlFlow, Deref};
+use std::ops::Deref;
 use std::sync::Arc;
 
 use batonlog_core::{Handoff, Lookup, Name, Position, Task, TaskId, Unavailable};
@@ -10,36 +10,36 @@ use foldhash::HashMap;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::archive::{Archive, decode, key_on, shelf};
+use crate::archive::{Archive, decode, key_prefix, newest, prefixed_key};
 
-/// Something that a table holds.
-pub(crate) trait Tabled: Clone + Serialize + DeserializeOwned {
+/// A type of row that a table can hold.
+pub(crate) trait TableRow: Clone + Serialize + DeserializeOwned {
     type Key: Clone + Eq + Hash + Borrow<str> + Deref<Target = str> + for<'a> From<&'a str>;
-    const SHELF: u8;
+    const PREFIX: u8;
     /// Live rows are always in memory, so the rules' usual lookups never reach the archive.
     fn is_live(&self) -> bool;
 }
 
-impl Tabled for Arc<Task> {
+impl TableRow for Arc<Task> {
     type Key = TaskId;
-    const SHELF: u8 = shelf::TASK;
+    const PREFIX: u8 = key_prefix::TASK;
     fn is_live(&self) -> bool {
         !self.is_completed() || !self.awaiting.is_empty()
     }
 }
 
-impl Tabled for Arc<Handoff> {
+impl TableRow for Arc<Handoff> {
     type Key = TaskId;
-    const SHELF: u8 = shelf::HANDOFF;
+    const PREFIX: u8 = key_prefix::HANDOFF;
     fn is_live(&self) -> bool {
         self.state.is_open() || self.needs_discarding()
     }
 }
 
-/// Where a key was used. That commit has the content and the reply.
-impl Tabled for Position {
+/// The position of the commit that used an idempotency key. The request's digest and the reply are in that commit.
+impl TableRow for Position {
     type Key = Name;
-    const SHELF: u8 = shelf::KEY;
+    const PREFIX: u8 = key_prefix::KEY;
     fn is_live(&self) -> bool {
         false
     }
@@ -48,75 +48,77 @@ impl Tabled for Position {
 #[derive(Clone)]
 struct Slot<R> {
     row: R,
-    /// Where it was last changed, or [`LIVE`]. So a pass over the table need not fetch each row.
+    /// The position of the row's last change, or [`LIVE`]. Kept here so that a pass over the table need not read each
+    /// row.
     finished: Position,
 }
 
 const LIVE: Position = Position::MAX;
 
-fn finished(row: &impl Tabled, at: Position) -> Position {
+fn finished(row: &impl TableRow, at: Position) -> Position {
     if row.is_live() { LIVE } else { at }
 }
 
 #[derive(Clone)]
-pub(crate) struct Table<R: Tabled>(HashMap<R::Key, Slot<R>>);
+pub(crate) struct Table<R: TableRow>(HashMap<R::Key, Slot<R>>);
 
-impl<R: Tabled> Default for Table<R> {
+impl<R: TableRow> Default for Table<R> {
     fn default() -> Self {
         Self(HashMap::default())
     }
 }
 
-impl<R: Tabled> Table<R> {
-    fn archived(archive: &dyn Archive, key: &R::Key) -> Lookup<Option<R>> {
-        let mut row = None;
-        archive.versions(&key_on(R::SHELF, key), &mut |bytes| {
-            row = Some(decode(bytes)?);
-            Ok(ControlFlow::Break(()))
-        })?;
-        Ok(row)
-    }
-
+impl<R: TableRow> Table<R> {
     pub fn get(&self, archive: &dyn Archive, key: &R::Key) -> Lookup<Option<R>> {
-        match self.at_hand(key) {
+        match self.get_in_memory(key) {
             Some(row) => Ok(Some(row.clone())),
-            None => Self::archived(archive, key),
+            None => newest(archive, &prefixed_key(R::PREFIX, key)),
         }
     }
 
-    /// A row that is in memory, as every live one is.
-    pub fn at_hand(&self, key: &R::Key) -> Option<&R> {
+    /// Returns the row only if it is in memory, as every live row is.
+    pub fn get_in_memory(&self, key: &R::Key) -> Option<&R> {
         self.0.get(key).map(|slot| &slot.row)
     }
 
-    /// Adds a row, and says whether it took the place of one in memory.
+    /// Adds a row. Returns true if it replaced one that was in memory.
     pub fn insert(&mut self, key: R::Key, at: Position, row: R) -> bool {
         self.0.insert(key, Slot { finished: finished(&row, at), row }).is_some()
     }
 
-    /// In no order.
+    /// The rows that are in memory, in no particular order.
     pub fn in_memory(&self) -> impl Iterator<Item = &R> {
         self.0.values().map(|slot| &slot.row)
     }
 
-    /// In no order.
+    /// The live rows, in no particular order.
     pub fn live(&self) -> impl Iterator<Item = &R> {
         self.0.values().filter(|slot| slot.finished == LIVE).map(|slot| &slot.row)
     }
 
     /// Visits every row, in no order.
     pub fn each(&self, archive: &dyn Archive, visit: impl FnMut(R) -> Lookup<()>) -> Lookup<()> {
-        self.sift(archive, |_| true, visit)
+        self.each_matching(archive, |_| true, visit)
     }
 
-    /// The same, but a stored row is decoded only if its bytes `may_count`.
-    pub fn sift(
+    /// Returns every row, in no particular order.
+    pub fn all(&self, archive: &dyn Archive) -> Lookup<Vec<R>> {
+        let mut rows = Vec::new();
+        self.each(archive, |row| {
+            rows.push(row);
+            Ok(())
+        })?;
+        Ok(rows)
+    }
+
+    /// Like [`each`](Self::each), but skips without decoding an archived row whose bytes fail `may_count`.
+    pub fn each_matching(
         &self,
         archive: &dyn Archive,
         may_count: impl Fn(&[u8]) -> bool,
         mut visit: impl FnMut(R) -> Lookup<()>,
     ) -> Lookup<()> {
-        archive.scan(&[R::SHELF], &mut |key, row| {
+        archive.scan(&[R::PREFIX], &mut |key, row| {
             let counts = may_count(row) && !self.0.contains_key(&*String::from_utf8_lossy(&key[1..]));
             if counts { visit(decode(row)?) } else { Ok(()) }
         })?;
@@ -124,14 +126,14 @@ impl<R: Tabled> Table<R> {
     }
 
     /// The rows that are live, and those that have changed since a position.
-    pub fn cut_after(&self, position: Position) -> Vec<(R::Key, R)> {
-        let cut = self.0.iter().filter(|(_, slot)| slot.finished > position);
-        cut.map(|(key, slot)| (key.clone(), slot.row.clone())).collect()
+    pub fn live_or_changed_after(&self, position: Position) -> Vec<(R::Key, R)> {
+        let data = self.0.iter().filter(|(_, slot)| slot.finished > position);
+        data.map(|(key, slot)| (key.clone(), slot.row.clone())).collect()
     }
 
-    /// Forgets the finished rows that an archive has, if it reaches this position.
-    pub fn forget_through(&mut self, position: Position) {
-        // As many are likely to come again.
+    /// Drops from memory the rows that finished up to this position, which the archive now has.
+    pub fn evict_through(&mut self, position: Position) {
+        // Keep the capacity, since about as many rows are likely to be added before the next eviction.
         let room = self.0.len();
         self.0.retain(|_, slot| slot.finished > position);
         self.0.shrink_to(2 * room);
@@ -140,7 +142,7 @@ impl<R: Tabled> Table<R> {
 
 impl<T: Clone> Table<Arc<T>>
 where
-    Arc<T>: Tabled<Key = TaskId>,
+    Arc<T>: TableRow<Key = TaskId>,
 {
     /// Changes a row that must exist.
     pub fn update<U>(
@@ -154,7 +156,7 @@ where
             Some(slot) => slot,
             None => {
                 let absent = || Unavailable(format!("an event refers to {key}, which does not exist"));
-                let row = Self::archived(archive, key)?.ok_or_else(absent)?;
+                let row = newest(archive, &prefixed_key(Arc::<T>::PREFIX, key))?.ok_or_else(absent)?;
                 self.0.entry(key.clone()).or_insert(Slot { row, finished: at })
             }
         };

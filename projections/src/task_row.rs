@@ -9,102 +9,102 @@ use batonlog_core::{
 use crate::glance::Glance;
 use crate::state::State;
 
-/// A task without its texts and lists. It is small, and cheap to clone.
+/// A task without its texts and lists. A row is small, and cheap to clone.
 #[derive(Clone, Debug, PartialEq)]
 pub struct TaskRow(pub(crate) Arc<Task>);
 
 impl TaskRow {
-    /// Its id.
+    /// The task's id.
     pub fn id(&self) -> &TaskId {
         &self.0.id
     }
 
-    /// Where it stands.
+    /// The task's status.
     pub fn status(&self) -> Status {
         self.0.status()
     }
 
-    /// The fields that change as it runs.
+    /// The fields that change as the task runs.
     pub fn glance(&self) -> Glance {
         Glance::from(&*self.0)
     }
 
-    /// None for a root.
+    /// The task's parent. A root has none.
     pub fn parent(&self) -> Option<&TaskId> {
         self.0.parent.as_ref().map(|parent| &parent.task)
     }
 
-    /// Its tie to that parent.
+    /// How the task is linked to its parent.
     pub fn link(&self) -> Option<Link> {
         self.0.link()
     }
 
-    /// The root of its tree.
+    /// The root of the task's tree.
     pub fn root(&self) -> &TaskId {
         self.0.root()
     }
 
-    /// A root has 0.
+    /// The task's depth in its tree. A root has 0.
     pub fn depth(&self) -> u64 {
         self.0.depth
     }
 
-    /// How many children it has had.
+    /// How many children the task has had.
     pub fn children(&self) -> u64 {
         self.0.children
     }
 
-    /// Its unfinished awaited children, in order of creation.
+    /// The task's unfinished awaited children, in order of creation.
     pub fn awaiting(&self) -> impl ExactSizeIterator<Item = &TaskId> {
         self.0.awaiting.values()
     }
 
-    /// The live host that has it.
+    /// The live host that owns the task.
     pub fn owner(&self) -> Option<&Host> {
         self.0.owner().map(|host| &**host)
     }
 
-    /// What it runs under.
+    /// The mode and profile that the task runs under.
     pub fn context(&self) -> &Context {
         &self.0.context
     }
 
-    /// When it was made.
+    /// When the task was created.
     pub fn created(&self) -> Moment {
         self.0.created
     }
 
-    /// When it last got or lost an owner, or ended.
+    /// When the task last got or lost an owner, or ended.
     pub fn since(&self) -> Moment {
         self.0.since
     }
 
-    /// When it last changed.
+    /// When the task last changed.
     pub fn changed(&self) -> Moment {
         self.0.changed
     }
 
-    /// Its last sign of life, if it ever had an owner.
+    /// The time of the task's last sign of life, if it ever had an owner.
     pub fn seen(&self) -> Option<Time> {
         self.0.seen
     }
 
-    /// Whether its texts have ever been erased.
+    /// Whether the task's texts have ever been erased.
     pub fn is_erased(&self) -> bool {
         self.0.erased
     }
 
-    /// Its labels.
+    /// The task's labels.
     pub fn labels(&self) -> &Labels {
         &self.0.labels
     }
 
-    /// What it alone has spent.
+    /// What the task itself has spent.
     pub fn spent(&self) -> Spent {
         self.0.spent
     }
 
-    /// What it and all its descendants have spent.
+    /// What the task and all its descendants have spent.
     pub fn spent_tree(&self) -> Spent {
         self.0.spent_tree
     }
@@ -138,7 +138,7 @@ impl State {
     }
 
     /// A task's children, in order of creation.
-    pub fn rows_beneath(&self, row: &TaskRow) -> Lookup<Vec<TaskRow>> {
+    pub fn child_rows(&self, row: &TaskRow) -> Lookup<Vec<TaskRow>> {
         self.children(&row.0)?.iter().map(|child| self.row_of(self.linked(child)?)).collect()
     }
 
@@ -170,7 +170,7 @@ impl State {
         Ok(commit)
     }
 
-    /// What a task said as it ended.
+    /// The result that a task gave when it ended.
     pub fn result(&self, row: &TaskRow) -> Lookup<Option<Text>> {
         self.text(row.0.result())
     }

@@ -12,40 +12,40 @@ use crate::State;
 #[serde(tag = "wake", rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Wake {
-    /// It is active, and has deliveries that it has not acknowledged.
+    /// The task is active, and has deliveries that it has not acknowledged.
     #[non_exhaustive]
     Woken {
-        /// Those deliveries.
+        /// The unacknowledged deliveries.
         inbox: Vec<Delivery>,
     },
-    /// That run of it is over: stop the work.
+    /// The run that was waiting is over: stop its work.
     #[non_exhaustive]
     Interrupted {
-        /// Why it has no owner; none if it has been taken again.
+        /// Why the task has no owner. There is no cause if a host has taken the task again.
         cause: Option<Cause>,
     },
-    /// It was cancelled.
+    /// The task was cancelled.
     Cancelled,
-    /// It ended in some other way.
+    /// The task ended, and was neither cancelled nor timed out.
     Completed,
-    /// It waits on a chain in which nothing is running. Only a wait that asks for this ends so.
+    /// The task waits on a chain in which nothing is running. A wait ends for this reason only if it asked to.
     Blocked,
-    /// Its deadline passed.
+    /// The task's deadline passed.
     TimedOut,
-    /// It has messages that it has not acknowledged.
+    /// The task has messages that it has not acknowledged.
     #[non_exhaustive]
     Message {
-        /// Those messages.
+        /// The unacknowledged messages.
         messages: Vec<Message>,
     },
 }
 
-/// Where a wait stands.
+/// Whether a wait has ended.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Waiting {
-    /// It has ended.
+    /// The wait has ended, for this reason.
     Over(Wake),
-    /// It goes on at least until an event is about one of these tasks, or about a child of one.
+    /// The wait goes on at least until an event is about one of these tasks, or about a child of one.
     On(Vec<TaskId>),
 }
 
@@ -54,28 +54,29 @@ impl State {
     pub fn waiting(&self, id: &TaskId, run: u64, blocked: bool) -> Ruling<Waiting> {
         let task = self.find(id)?;
         let asked = blocked && !task.awaiting.is_empty();
-        let running = if asked { self.way_to_running(&task)? } else { Vec::new() };
+        let running = if asked { self.path_to_running(&task)? } else { Vec::new() };
         Ok(match self.wake(&task, run, asked && running.is_empty())? {
             Some(wake) => Waiting::Over(wake),
             None => Waiting::On([id.clone()].into_iter().chain(running).collect()),
         })
     }
 
-    /// The tasks from its child down to the first of its chain that is running. The chain lives while they hold.
-    fn way_to_running(&self, task: &Task) -> Lookup<Vec<TaskId>> {
-        let mut way = Vec::new();
+    /// The path from the task's child down to the first running task of its chain, or nothing if none runs. The chain
+    /// cannot become blocked until one of these tasks changes.
+    fn path_to_running(&self, task: &Task) -> Lookup<Vec<TaskId>> {
+        let mut path = Vec::new();
         for below in self.chain(task) {
             let below = below?;
-            way.truncate((below.depth - task.depth - 1) as usize);
-            way.push(below.id.clone());
+            path.truncate((below.depth - task.depth - 1) as usize);
+            path.push(below.id.clone());
             if self.is_running(&below)? {
-                return Ok(way);
+                return Ok(path);
             }
         }
         Ok(Vec::new())
     }
 
-    /// The first reason that holds.
+    /// The first reason to wake that applies, if any does.
     fn wake(&self, task: &Task, run: u64, blocked: bool) -> Lookup<Option<Wake>> {
         Ok(Some(match task.standing {
             Standing::Ended { outcome: Outcome::Cancelled, .. } => Wake::Cancelled,

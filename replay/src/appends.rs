@@ -9,8 +9,8 @@ use batonlog_core::{Commit, Digest, Head, HostId, Position, Reply, Verdict};
 pub struct AppendClassifier {
     host: HostId,
     seen: Head,
-    /// What the log has at the position that the host saw.
-    there: Option<Digest>,
+    /// The hash that the log has at the position that the host saw.
+    hash_in_log: Option<Digest>,
     findings: BTreeMap<u64, AppendFinding>,
 }
 
@@ -19,9 +19,9 @@ pub struct AppendClassifier {
 pub struct AppendFinding {
     /// `exact`, `unchanged`, `drifted` or `missing`.
     pub verdict: Verdict,
-    /// Its commit, if it is `exact`.
+    /// The position of the request's commit, if the verdict is `exact`.
     pub position: Option<Position>,
-    /// That commit's reply; none if it recorded a refusal.
+    /// The reply stored in the request's commit. A commit that records a refusal has none.
     pub reply: Option<Reply>,
 }
 
@@ -30,13 +30,13 @@ impl AppendClassifier {
     pub fn new(host: HostId, seen: Head, requests: impl IntoIterator<Item = u64>) -> Self {
         let absent = AppendFinding { verdict: Verdict::Unchanged, position: None, reply: None };
         let findings = requests.into_iter().map(|request| (request, absent.clone())).collect();
-        Self { host, seen, there: (seen.position == 0).then_some(seen.hash), findings }
+        Self { host, seen, hash_in_log: (seen.position == 0).then_some(seen.hash), findings }
     }
 
-    /// Takes each commit from the position that the host saw to the end of the log.
-    pub fn look_at(&mut self, commit: &Commit, hash: Digest) {
+    /// Examines a commit. Call this for each commit from the position that the host saw to the end of the log.
+    pub fn observe(&mut self, commit: &Commit, hash: Digest) {
         if commit.position == self.seen.position {
-            self.there = Some(hash);
+            self.hash_in_log = Some(hash);
         }
         // A host can hear of a commit, through a query, and still lose the reply to it.
         if commit.host == self.host
@@ -49,13 +49,13 @@ impl AppendClassifier {
 
     /// `drifted` or `missing` if the log is no longer the one that the host saw.
     pub fn broken_history(&self) -> Option<Verdict> {
-        match self.there {
+        match self.hash_in_log {
             None => Some(Verdict::Missing),
             Some(hash) => (hash != self.seen.hash).then_some(Verdict::Drifted),
         }
     }
 
-    /// Each request's finding, by request number.
+    /// Returns each request's finding, by request number.
     pub fn finish(mut self) -> BTreeMap<u64, AppendFinding> {
         if let Some(verdict) = self.broken_history() {
             self.findings

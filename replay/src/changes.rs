@@ -1,4 +1,4 @@
-//! What one commit does to a state.
+//! Folds one commit into a state, and reports which tasks it changed.
 
 use std::collections::BTreeSet;
 
@@ -21,32 +21,32 @@ pub fn replay(state: &mut State, commit: &Commit) -> Lookup<()> {
 pub struct Change {
     /// The task.
     pub task: TaskId,
-    /// None if the commit made it.
+    /// The task before the commit, or `None` if the commit created it.
     pub before: Option<Glance>,
-    /// How the commit left it.
+    /// The task after the commit.
     pub after: Glance,
 }
 
-/// Like [`replay`], and says which tasks changed, in order of creation.
+/// Like [`replay`], but also returns the tasks that changed, in order of creation.
 pub fn replay_with_changes(state: &mut State, commit: &Commit) -> Lookup<Vec<Change>> {
-    let mut reached = BTreeSet::new();
+    let mut affected = BTreeSet::new();
     for event in &commit.events {
         let Some(id) = event.task() else { continue };
-        reached.insert(id.clone());
-        reached.extend(state.task(id)?.and_then(|task| task.parent.clone()).map(|parent| parent.task));
-        reached.extend(state.handoff(id)?.map(|handoff| handoff.parent.clone()));
+        affected.insert(id.clone());
+        affected.extend(state.task(id)?.and_then(|task| task.parent.clone()).map(|parent| parent.task));
+        affected.extend(state.handoff(id)?.map(|handoff| handoff.parent.clone()));
         if let Event::Delegated { parent, .. }
         | Event::Prepared { parent, .. }
         | Event::Imported { parent: Some(parent), .. } = event
         {
-            reached.insert(parent.clone());
+            affected.insert(parent.clone());
         }
     }
     let glance = |id: &TaskId| Ok(state.task(id)?.map(|task| Glance::from(&*task)));
-    let before: Vec<_> = reached.iter().map(glance).collect::<Lookup<_>>()?;
+    let before: Vec<_> = affected.iter().map(glance).collect::<Lookup<_>>()?;
     replay(state, commit)?;
     let mut changes = Vec::new();
-    for (id, before) in reached.into_iter().zip(before) {
+    for (id, before) in affected.into_iter().zip(before) {
         let Some(task) = state.task(&id)? else { continue };
         let after = Glance::from(&*task);
         if before.as_ref() != Some(&after) {

@@ -3,7 +3,7 @@
 use batonlog_core::rules::{self, Decision, HostEnd, Inputs};
 use batonlog_core::{Command, Commit, Host, HostId, Lookup, Moment, TaskId, View};
 
-/// What the rules make of a command.
+/// Runs the rules on a command.
 pub fn decide(
     view: &impl View,
     caller: &Host,
@@ -13,7 +13,7 @@ pub fn decide(
     rules::decide(view, command, &Inputs { caller, new_id })
 }
 
-/// Moves what a decision records into a commit, if it records anything. Its outcome stays.
+/// Moves a decision's events and key into a commit, if it has any. The decision keeps its outcome.
 pub fn commit_of(decision: &mut Decision, at: Moment, host: HostId, request: u64) -> Option<Commit> {
     decision.commits().then(|| {
         let mut commit = Commit::new(at, host, std::mem::take(&mut decision.events));

@@ -5,40 +5,40 @@ use batonlog_projections::State;
 
 use crate::changes::{Change, replay, replay_with_changes};
 
-/// A log and its checkpoints.
-pub trait Recording {
-    /// Why it cannot be read.
+/// A log and its checkpoints, from which a cursor replays.
+pub trait ReplaySource {
+    /// The error of a failed read.
     type Error: From<Unavailable>;
-    /// Its commits, in order. At the end it may be asked again for newer ones.
+    /// An iterator over the commits, in order. After it has ended, it may be called again for newer commits.
     type Commits: Iterator<Item = Result<Commit, Self::Error>>;
-    /// What a state comes in.
-    type Holder;
+    /// The value that a cursor keeps current: a state, or a type that wraps one.
+    type Current;
 
-    /// The state in a holder.
-    fn state(holder: &mut Self::Holder) -> &mut State;
+    /// The state inside that value.
+    fn state(current: &mut Self::Current) -> &mut State;
 
     /// Where the last checkpoint that is no later than this position ends; 0 if there is none.
     fn nearest(&self, position: Position) -> Position;
 
-    /// The state at that checkpoint, or at an earlier one, and the commits after it.
-    fn start(&self, position: Position) -> Result<(Self::Holder, Self::Commits), Self::Error>;
+    /// The state at the [nearest](Self::nearest) checkpoint or an earlier one, and the commits after that checkpoint.
+    fn start(&self, position: Position) -> Result<(Self::Current, Self::Commits), Self::Error>;
 }
 
-/// The state at one position of a recording.
-pub struct Cursor<R: Recording> {
-    recording: R,
-    holder: R::Holder,
+/// The state at one position of a log, which can be moved to any other position.
+pub struct Cursor<R: ReplaySource> {
+    source: R,
+    current: R::Current,
     commits: R::Commits,
     origin: Position,
     position: Position,
 }
 
-impl<R: Recording> Cursor<R> {
-    /// Stands at the last checkpoint that is no later than this position.
-    pub fn before(recording: R, position: Position) -> Result<Self, R::Error> {
-        let (mut holder, commits) = recording.start(position)?;
-        let origin = R::state(&mut holder).now().position;
-        Ok(Self { recording, holder, commits, origin, position: origin })
+impl<R: ReplaySource> Cursor<R> {
+    /// Creates a cursor at the last checkpoint that is no later than this position.
+    pub fn before(source: R, position: Position) -> Result<Self, R::Error> {
+        let (mut current, commits) = source.start(position)?;
+        let origin = R::state(&mut current).now().position;
+        Ok(Self { source, current, commits, origin, position: origin })
     }
 
     /// The last commit folded in.
@@ -46,24 +46,24 @@ impl<R: Recording> Cursor<R> {
         self.position
     }
 
-    /// The checkpoint that it set out from.
+    /// The position of the checkpoint that the replay started from.
     pub fn origin(&self) -> Position {
         self.origin
     }
 
-    /// The state where it stands.
-    pub fn holder(&self) -> &R::Holder {
-        &self.holder
+    /// The state at the cursor's position.
+    pub fn current(&self) -> &R::Current {
+        &self.current
     }
 
-    /// The same, for good.
-    pub fn into_holder(self) -> R::Holder {
-        self.holder
+    /// Consumes the cursor, and returns the state at its position.
+    pub fn into_current(self) -> R::Current {
+        self.current
     }
 
-    /// For a caller that takes checkpoints of the state, or rests it on them.
+    /// Mutable access to the state, for a caller that captures checkpoints from it or evicts its rows.
     pub fn state(&mut self) -> &mut State {
-        R::state(&mut self.holder)
+        R::state(&mut self.current)
     }
 
     /// The commits that are still to come.
@@ -71,14 +71,15 @@ impl<R: Recording> Cursor<R> {
         &self.commits
     }
 
-    /// The same, with no more states.
+    /// Consumes the cursor, and returns the commits that it has not folded.
     pub fn into_commits(self) -> R::Commits {
         self.commits
     }
 
-    /// Goes to a position, or to the end if that comes first. At an error in the log it stands just before it.
+    /// Moves to a position, or to the end if that comes first. After an error in the log, the cursor is just before the
+    /// commit that could not be read.
     pub fn seek(&mut self, position: Position) -> Result<(), R::Error> {
-        if !(self.recording.nearest(position)..=position).contains(&self.position) {
+        if !(self.source.nearest(position)..=position).contains(&self.position) {
             self.restart(position)?;
         }
         while self.position < position && self.step()?.is_some() {}
@@ -90,13 +91,13 @@ impl<R: Recording> Cursor<R> {
         Ok(self.fold(replay)?.map(|(commit, ())| commit))
     }
 
-    /// The same, and says which tasks it changed.
+    /// Like [`step`](Self::step), but also returns the tasks that the commit changed.
     pub fn step_with_changes(&mut self) -> Result<Option<(Commit, Vec<Change>)>, R::Error> {
         self.fold(replay_with_changes)
     }
 
     fn restart(&mut self, position: Position) -> Result<(), R::Error> {
-        (self.holder, self.commits) = self.recording.start(position)?;
+        (self.current, self.commits) = self.source.start(position)?;
         self.origin = self.state().now().position;
         self.position = self.origin;
         Ok(())
@@ -112,7 +113,7 @@ impl<R: Recording> Cursor<R> {
                 self.position = commit.position;
                 Ok(Some((commit, folded)))
             }
-            // Checkpoints are only derived, so one that turns out to be damaged or gone costs time and no answer.
+            // A checkpoint may be damaged or gone. The log has everything, so replay from its start instead.
             Err(_) if self.origin > 0 => {
                 self.restart(0)?;
                 while self.position + 1 < commit.position && self.step()?.is_some() {}

@@ -7,11 +7,11 @@ mod changes;
 mod commits;
 mod cursor;
 mod recovery;
-mod trimming;
+mod trim_plan;
 
 pub use appends::{AppendClassifier, AppendFinding};
 pub use changes::{Change, replay, replay_with_changes};
 pub use commits::{commit_of, decide, end_of, expiry_of};
-pub use cursor::{Cursor, Recording};
+pub use cursor::{Cursor, ReplaySource};
 pub use recovery::{DeadChain, Recovery, Unacknowledged, plan_recovery};
-pub use trimming::{Survey, Trimming};
+pub use trim_plan::{TrimPlan, TrimPlanner};

@@ -1,4 +1,4 @@
-//! Plans recovery: what is in doubt, what nobody is running, and what has not been heard.
+//! Plans recovery: finds handoffs in doubt, tasks that nobody is running, and results that nobody has acknowledged.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{commit_of, decide};
 
-/// What a host needs to know at start-up. It follows from the state alone, so asking again is harmless.
+/// What a host needs to know at start-up. The report follows from the state alone, so asking again is harmless.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
@@ -35,7 +35,7 @@ pub struct Recovery {
 pub struct DeadChain {
     /// The task that waits.
     pub task: TaskId,
-    /// Its chain.
+    /// The tasks that the task waits on, at any depth.
     pub chain: Vec<TaskId>,
 }
 
@@ -46,19 +46,19 @@ pub struct DeadChain {
 pub struct Unacknowledged {
     /// The parent.
     pub task: TaskId,
-    /// What it has been delivered.
+    /// The deliveries that the parent has not acknowledged.
     pub inbox: Vec<Delivery>,
 }
 
 /// The report as it would be once `caller` had sent these commands. Nothing is changed.
-pub fn plan_recovery(state: &State, caller: &Host, supposing: &[Reconcile]) -> Ruling<Recovery> {
+pub fn plan_recovery(state: &State, caller: &Host, reconciliations: &[Reconcile]) -> Ruling<Recovery> {
     let unsettled =
         state.live_handoffs().into_iter().filter(|handoff| handoff.state != HandoffState::Prepared);
     let mut state = std::borrow::Cow::Borrowed(state);
-    for reconcile in supposing {
+    for reconcile in reconciliations {
         let mut decision = decide(&*state, caller, &reconcile.clone().into(), &|| reconcile.child.clone())?;
         if let Some(commit) = commit_of(&mut decision, state.now(), caller.id, 0) {
-            state.to_mut().suppose(commit)?;
+            state.to_mut().apply_unlogged(commit)?;
         }
         decision.outcome?;
     }

@@ -1,43 +1,48 @@
-//! A chain is running, held or dead. Only a dead one is severed in passing.
+//! Rules about chains, the tasks that a task waits on at any depth. A chain is running, held or dead, and only a dead
+//! one is severed as a side effect of another command.
 
 use std::sync::Arc;
 
 use super::{Rules, Ruling};
 use crate::{Cause, Code, Event, Join, Lookup, Outcome, Refusal, Status, Task, TaskId, View};
 
-/// What some tasks, taken together, are doing.
-pub(super) enum Chain {
-    /// This is the first of them that is running.
+/// Whether any of a set of tasks is running or suspended.
+pub(super) enum ChainStatus {
+    /// At least one task is running. The field is the first.
     Running(Arc<Task>),
-    /// None is running, and this is the first that is suspended.
+    /// No task is running, but at least one is suspended. The field is the first.
     Held(Arc<Task>),
-    /// None is either.
+    /// No task is running or suspended. The field is all of them.
     Dead(Vec<Arc<Task>>),
 }
 
 impl<V: View> Rules<'_, V> {
-    pub(super) fn survey(&self, tasks: impl Iterator<Item = Lookup<Arc<Task>>>) -> Lookup<Chain> {
-        let mut still = Vec::new();
+    pub(super) fn chain_status(&self, tasks: impl Iterator<Item = Lookup<Arc<Task>>>) -> Lookup<ChainStatus> {
+        let mut not_running = Vec::new();
         for task in tasks {
             let task = task?;
             if self.view.is_running(&task)? {
-                return Ok(Chain::Running(task));
+                return Ok(ChainStatus::Running(task));
             }
-            still.push(task);
+            not_running.push(task);
         }
-        Ok(still.iter().find(|task| task.is_suspended()).cloned().map_or(Chain::Dead(still), Chain::Held))
+        Ok(not_running
+            .iter()
+            .find(|task| task.is_suspended())
+            .cloned()
+            .map_or(ChainStatus::Dead(not_running), ChainStatus::Held))
     }
 
-    /// The task's chain, unless it is running or held.
+    /// Returns the task's chain if it is dead, and refuses if it is running or held.
     pub(super) fn dead_chain(&self, task: &Task) -> Ruling<Vec<Arc<Task>>> {
-        match self.survey(self.view.chain(task))? {
-            Chain::Running(running) => Err(child_running(task, &running).into()),
-            Chain::Held(suspended) => Err(child_suspended(task, &suspended).into()),
-            Chain::Dead(dead) => Ok(dead),
+        match self.chain_status(self.view.chain(task))? {
+            ChainStatus::Running(running) => Err(child_running(task, &running).into()),
+            ChainStatus::Held(suspended) => Err(child_suspended(task, &suspended).into()),
+            ChainStatus::Dead(dead) => Ok(dead),
         }
     }
 
-    /// The dead chain that a child replaces when it joins its parent so.
+    /// The dead chain that a new child replaces. Only an exclusive join replaces one.
     pub(super) fn replaced_by(&self, join: Join, parent: &Task) -> Ruling<Vec<Arc<Task>>> {
         if join == Join::Exclusive { self.dead_chain(parent) } else { Ok(Vec::new()) }
     }
@@ -54,7 +59,7 @@ impl<V: View> Rules<'_, V> {
     }
 }
 
-/// The task, and then its chain, or with `all` every descendant.
+/// Iterates over the task and then its chain, or with `all` over the task and every descendant.
 pub(super) fn with_below(
     view: &impl View,
     task: Arc<Task>,
@@ -78,4 +83,16 @@ fn child_suspended(blocked: &Task, suspended: &Task) -> Refusal {
     let also = if suspended.status() == Status::Suspended { "" } else { " and suspended" };
     let hint = format!("Answer {} with `send`, or resume, abandon or cancel it.", suspended.id);
     Refusal::about(Code::ChildSuspended, suspended, format!("{also}, and {} waits on it", blocked.id), hint)
+}
+
+/// The events that end the first task with this outcome, cancel the rest, and abort their handoffs. Tasks that are
+/// already completed are skipped.
+pub(super) fn end_all(tasks: &[Arc<Task>], first: Outcome) -> Vec<Event> {
+    let outcomes = std::iter::once(first).chain(std::iter::repeat(Outcome::Cancelled));
+    let mut events = Vec::new();
+    for (task, outcome) in tasks.iter().zip(outcomes).filter(|(task, _)| !task.is_completed()) {
+        events.extend(task.handoff.clone().map(|child| Event::Aborted { task: child }));
+        events.push(Event::Completed { task: task.id.clone(), outcome, result: None });
+    }
+    events
 }

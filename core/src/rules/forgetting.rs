@@ -1,4 +1,4 @@
-//! Erasing texts, and trimming history.
+//! The rules of `erase`, which removes a task's texts, and `trim`, which drops old history.
 
 use super::{Rules, Ruling};
 use crate::command::{Erase, Trim};
@@ -28,7 +28,8 @@ impl<V: View> Rules<'_, V> {
         Ok(Erased { erased: tasks.iter().map(|task| task.id.clone()).collect() })
     }
 
-    /// What it drops takes a pass over all history, so whoever makes that pass fills in `tasks` and `base`.
+    /// Finding what a trim drops takes a pass over all history, so the caller that makes that pass fills in the event's
+    /// `tasks` and `base` afterwards.
     pub(super) fn trim(&mut self, Trim { before, .. }: &Trim) -> Ruling<Trimmed> {
         let (base, head) = self.view.extent();
         if *before > head {

@@ -6,7 +6,7 @@ use super::{Rules, Ruling};
 use crate::{Code, HandoffState, Link, Outcome, Refusal, Task, TaskId, View};
 
 impl<V: View> Rules<'_, V> {
-    /// The task, if it exists and `run` is its own.
+    /// Returns the task. Refuses if it does not exist, or if `run` is given and is not its present run.
     pub(super) fn find(&self, id: &TaskId, run: Option<u64>) -> Ruling<Arc<Task>> {
         let task = self.view.task(id)?.ok_or_else(|| Refusal::unknown_task(id))?;
         match run {
@@ -18,13 +18,13 @@ impl<V: View> Rules<'_, V> {
         }
     }
 
-    /// The task, if it also has not ended.
+    /// Like [`find`](Self::find), but also refuses if the task has ended.
     pub(super) fn unfinished(&self, id: &TaskId, run: Option<u64>) -> Ruling<Arc<Task>> {
         let task = self.find(id, run)?;
         if task.is_completed() { Err(completed(&task).into()) } else { Ok(task) }
     }
 
-    /// The task, if the caller also owns it.
+    /// Like [`unfinished`](Self::unfinished), but also refuses unless the caller owns the task.
     pub(super) fn own(&self, id: &TaskId, run: Option<u64>) -> Ruling<Arc<Task>> {
         let task = self.unfinished(id, run)?;
         let (but, hint) = match task.owner() {
@@ -41,7 +41,7 @@ impl<V: View> Rules<'_, V> {
         Err(Refusal::about(Code::NotOwner, &task, but, hint).into())
     }
 
-    /// The task, if it also has no open handoff.
+    /// Like [`own`](Self::own), but also refuses if the task has an open handoff.
     pub(super) fn free_to_delegate(&self, id: &TaskId, run: Option<u64>) -> Ruling<Arc<Task>> {
         let task = self.own(id, run)?;
         self.no_open_handoff(&task)?;

@@ -1,9 +1,9 @@
-//! The steps of a handoff, and how one in doubt is settled.
+//! The rules of a handoff's commands, from `prepare` to `commit`, and of settling a handoff that is in doubt.
 
 use std::sync::Arc;
 
-use super::chains::{Chain, with_below};
-use super::limits::fitting;
+use super::chains::{ChainStatus, with_below};
+use super::limits::checked_label_changes;
 use super::verdicts::classify;
 use super::{Rules, Ruling};
 use crate::command::{Abort, CommitFailed, CommitHandoff, Discarded, Prepare, Reconcile};
@@ -14,12 +14,12 @@ impl<V: View> Rules<'_, V> {
     pub(super) fn prepare(&mut self, command: &Prepare) -> Ruling<Prepared> {
         let parent = self.free_to_delegate(&command.parent, command.run)?;
         let task = self.unused_id(command.child.as_ref())?;
-        self.room_for_a_child(&parent)?;
-        self.within_budget(&parent)?;
+        self.check_tree_limits(&parent)?;
+        self.check_budget(&parent)?;
         let choice = self.choose(&parent.context, &command.mode, &command.profile, &command.catalog)?;
-        let labels = fitting(&parent.labels, &command.labels)?;
+        let labels = checked_label_changes(&parent.labels, &command.labels)?;
         let replaced = self.dead_chain(&parent)?;
-        self.room_beside(&parent, &replaced)?;
+        self.check_max_children(&parent, &replaced)?;
         let severs = replaced.iter().map(|dead| dead.id.clone()).collect();
         self.events.push(Event::Prepared {
             task: task.clone(),
@@ -68,7 +68,7 @@ impl<V: View> Rules<'_, V> {
             return Ok(Reconciled { verdict, state: handoff.state, severed: Vec::new() });
         }
         let state = match verdict {
-            // The parent was let go, and may have moved on.
+            // The rollback freed the parent, which may have moved on, so the child cannot be attached now.
             _ if landed_late => HandoffState::Degraded,
             Verdict::Exact => HandoffState::Committed,
             Verdict::Unchanged if self.may_roll_back(&handoff, command) => HandoffState::RolledBack,
@@ -78,7 +78,7 @@ impl<V: View> Rules<'_, V> {
         let mut severed = Vec::new();
         match state {
             HandoffState::Committed => severed = self.roll_forward(&handoff, command.own != Some(false))?,
-            HandoffState::Degraded => self.keep(&handoff)?,
+            HandoffState::Degraded => self.keep_detached(&handoff)?,
             _ => {}
         }
         Ok(Reconciled { verdict: Some(verdict), state, severed })
@@ -99,12 +99,14 @@ impl<V: View> Rules<'_, V> {
             || (handoff.write_ended(self.view) && command.write_ended != Some(false))
     }
 
-    /// Never refused: the host's store already says that it happened.
+    /// Creates the handoff's child. No rule may refuse this, since the host's store already records the delegation.
     fn roll_forward(&mut self, handoff: &Handoff, own: bool) -> Lookup<Vec<TaskId>> {
         let parent = self.view.linked(&handoff.parent)?;
         let mut severed = Vec::new();
         for child in parent.awaiting.values() {
-            if let Chain::Dead(dead) = self.survey(with_below(self.view, self.view.linked(child)?, false))? {
+            if let ChainStatus::Dead(dead) =
+                self.chain_status(with_below(self.view, self.view.linked(child)?, false))?
+            {
                 severed.extend(self.sever(&dead)?);
             }
         }
@@ -127,7 +129,7 @@ impl<V: View> Rules<'_, V> {
         Ok(severed)
     }
 
-    fn keep(&mut self, handoff: &Handoff) -> Lookup<()> {
+    fn keep_detached(&mut self, handoff: &Handoff) -> Lookup<()> {
         let Handoff { child, parent, choice, labels, limits, .. } = handoff.clone();
         let (title, data) = (self.view.text(handoff.title)?, self.view.data(handoff.data)?);
         self.events.push(Event::Kept { task: child, parent, title, data, choice, labels, limits });
@@ -138,7 +140,7 @@ impl<V: View> Rules<'_, V> {
         Ok(self.view.handoff(child)?.ok_or_else(|| Refusal::unknown_handoff(child))?)
     }
 
-    /// The handoff, if the caller prepared it and it is in one of these states.
+    /// Returns the handoff. Refuses unless the caller prepared it and it is in one of these states.
     fn own_handoff(&self, child: &TaskId, states: &[HandoffState]) -> Ruling<Arc<Handoff>> {
         let handoff = self.find_handoff(child)?;
         if handoff.host != self.inputs.caller.id {

@@ -5,13 +5,14 @@ use crate::{Cause, Event, HandoffState, HostId, Lookup, Position, Task, Text, Ve
 /// How a host ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum HostEnd {
-    /// It closed the ledger.
+    /// The host closed the ledger.
     Left,
-    /// Its process died.
+    /// The host's process died.
     Died,
 }
 
-/// The events of a host's end: its tasks lose their owner, and all links stay. None if it never joined.
+/// The events of a host's end: its tasks lose their owner, and all links stay. A host that never joined gives no
+/// events.
 pub fn end_host(view: &impl View, host: HostId, end: HostEnd) -> Lookup<Vec<Event>> {
     let Some(name) = view.host(host).map(|host| host.name.clone()) else { return Ok(Vec::new()) };
     let mut events = Vec::new();
@@ -30,7 +31,7 @@ pub fn end_host(view: &impl View, host: HostId, end: HostEnd) -> Lookup<Vec<Even
     Ok(events)
 }
 
-/// The event by which a task loses its owner, and what follows from it.
+/// Returns `loss`, the event by which a task loses its owner, and the event that puts its handoff in doubt, if any.
 pub(super) fn disown(view: &impl View, task: &Task, loss: Event) -> Lookup<Vec<Event>> {
     Ok([loss].into_iter().chain(doubt(view, task)?).collect())
 }

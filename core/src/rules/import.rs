@@ -1,6 +1,7 @@
-//! Tasks from another tool. An import overrides what a host has done only if it says that it is newer.
+//! The rules of `import`, which brings in tasks from another tool. An import overrides what a host has done only if it
+//! is marked `newer`.
 
-use super::chains::Chain;
+use super::chains::ChainStatus;
 use super::limits::spent;
 use super::{Rules, Ruling};
 use crate::command::Import;
@@ -12,7 +13,7 @@ impl<V: View> Rules<'_, V> {
         let change = match self.view.task(&command.task)? {
             None => self.import_new(command)?,
             Some(task) if task.erased => ImportChange::LeftAlone,
-            Some(task) if task.as_imported || command.newer == Some(true) && is_at_rest(&task) => {
+            Some(task) if task.as_imported || command.newer == Some(true) && is_unattended(&task) => {
                 self.import_again(command, &task)?
             }
             Some(_) => ImportChange::LeftAlone,
@@ -42,11 +43,11 @@ impl<V: View> Rules<'_, V> {
         if changes_nothing(self.view, &event, task)? {
             return Ok(ImportChange::Unchanged);
         }
-        if detaches && !matches!(self.survey(self.view.chain(task))?, Chain::Dead(_)) {
+        if detaches && !matches!(self.chain_status(self.view.chain(task))?, ChainStatus::Dead(_)) {
             return Ok(ImportChange::LeftAlone);
         }
         if command.completed == Some(true) && !task.is_completed() {
-            let Chain::Dead(dead) = self.survey(self.view.chain(task))? else {
+            let ChainStatus::Dead(dead) = self.chain_status(self.view.chain(task))? else {
                 return Ok(ImportChange::LeftAlone);
             };
             self.sever(&dead)?;
@@ -60,8 +61,8 @@ impl<V: View> Rules<'_, V> {
     }
 }
 
-/// Whether no host is running it, waiting with it for an answer, or yet to settle its handoff.
-fn is_at_rest(task: &Task) -> bool {
+/// Whether the task has no owner, is not suspended, and has no open handoff.
+fn is_unattended(task: &Task) -> bool {
     task.owner().is_none() && !task.is_suspended() && task.handoff.is_none()
 }
 

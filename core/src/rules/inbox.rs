@@ -1,4 +1,5 @@
-//! Answers to parents, and messages. No delegation goes unanswered: a child either delivers or is severed.
+//! Delivers children's results to their parents, and messages to tasks. A parent always gets a delivery: its child
+//! either ends or is severed.
 
 use super::{Rules, Ruling};
 use crate::command::{Ack, SendMessage};
@@ -6,7 +7,7 @@ use crate::reply::{Accepted, Sent};
 use crate::{Delivery, Event, Lookup, Message, Outcome, Queue, Task, Text, View};
 
 impl<V: View> Rules<'_, V> {
-    /// Puts the child's answer in its parent's inbox, and says whether it has one to put it in.
+    /// Puts the child's result in its parent's inbox. Returns false if the child is a root or detached.
     pub(super) fn deliver(&mut self, child: &Task, outcome: Outcome, result: Option<Text>) -> Lookup<bool> {
         let Some(parent) = child.reports_to() else { return Ok(false) };
         let recorded = self.view.linked(parent)?.inbox.last;
@@ -30,9 +31,10 @@ impl<V: View> Rules<'_, V> {
         if !task.is_completed() {
             self.own(&task.id, None)?;
         }
-        let news = |queue: Queue, n: u64| Some(n.min(queue.last)).filter(|n| *n > queue.acknowledged);
-        let through = news(task.inbox, command.through);
-        let messages = command.messages.and_then(|n| news(task.messages, n));
+        let newly_acknowledged =
+            |queue: Queue, n: u64| Some(n.min(queue.last)).filter(|n| *n > queue.acknowledged);
+        let through = newly_acknowledged(task.inbox, command.through);
+        let messages = command.messages.and_then(|n| newly_acknowledged(task.messages, n));
         if through.is_some() || messages.is_some() {
             let through = through.unwrap_or(task.inbox.acknowledged);
             self.events.push(Event::Acknowledged { task: task.id.clone(), through, messages });

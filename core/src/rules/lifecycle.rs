@@ -1,15 +1,11 @@
-//! How tasks begin and end.
+//! The rules of the commands that create, annotate and end tasks.
 
-use std::sync::Arc;
-
-use super::chains::{Chain, child_running, with_below};
-use super::limits::fitting;
+use super::chains::{ChainStatus, child_running, end_all, with_below};
+use super::limits::checked_label_changes;
 use super::{Rules, Ruling};
 use crate::command::{Abandon, Annotate, Cancel, Complete, Delegate, Start};
 use crate::reply::{Accepted, Cancelled, Completed, Delegated, Severed, Started};
-use crate::{
-    Choice, Code, Context, Data, Ending, Event, Join, Labels, Link, Lookup, Outcome, Refusal, Task, View,
-};
+use crate::{Choice, Code, Context, Data, Ending, Event, Join, Labels, Link, Lookup, Outcome, Refusal, View};
 
 impl<V: View> Rules<'_, V> {
     pub(super) fn start(&mut self, command: &Start) -> Ruling<Started> {
@@ -17,7 +13,8 @@ impl<V: View> Rules<'_, V> {
         let base = Context { profile: self.view.settings().current.clone(), ..Context::default() };
         let choice = self.choose(&base, &command.mode, &command.profile, &command.catalog)?;
         let (title, data) = (command.title.clone(), Data::given(&command.data));
-        let (labels, limits) = (fitting(&Labels::default(), &command.labels)?, command.limits());
+        let (labels, limits) =
+            (checked_label_changes(&Labels::default(), &command.labels)?, command.limits());
         self.events.push(Event::Started {
             task: task.clone(),
             title,
@@ -34,13 +31,13 @@ impl<V: View> Rules<'_, V> {
     pub(super) fn delegate(&mut self, command: &Delegate) -> Ruling<Delegated> {
         let parent = self.free_to_delegate(&command.parent, command.run)?;
         let task = self.unused_id(command.child.as_ref())?;
-        self.room_for_a_child(&parent)?;
-        self.within_budget(&parent)?;
+        self.check_tree_limits(&parent)?;
+        self.check_budget(&parent)?;
         let choice = self.choose(&parent.context, &command.mode, &command.profile, &command.catalog)?;
-        let labels = fitting(&parent.labels, &command.labels)?;
+        let labels = checked_label_changes(&parent.labels, &command.labels)?;
         let join = command.join.unwrap_or(Join::Exclusive);
         let replaced = self.replaced_by(join, &parent)?;
-        self.room_beside(&parent, &replaced)?;
+        self.check_max_children(&parent, &replaced)?;
         let severed = self.sever(&replaced)?;
         self.events.push(Event::Delegated {
             task: task.clone(),
@@ -86,20 +83,20 @@ impl<V: View> Rules<'_, V> {
         if task.is_completed() || task.reports_to().is_none() {
             return Ok(Severed { severed: Vec::new() });
         }
-        let reached: Vec<_> = with_below(self.view, task.clone(), false).collect::<Lookup<_>>()?;
-        if let Chain::Running(running) = self.survey(reached.iter().cloned().map(Ok))? {
+        let affected: Vec<_> = with_below(self.view, task.clone(), false).collect::<Lookup<_>>()?;
+        if let ChainStatus::Running(running) = self.chain_status(affected.iter().cloned().map(Ok))? {
             return Err(child_running(&task, &running).into());
         }
-        Ok(Severed { severed: self.sever(&reached)? })
+        Ok(Severed { severed: self.sever(&affected)? })
     }
 
     pub(super) fn cancel(&mut self, command: &Cancel) -> Ruling<Cancelled> {
         let named = self.find(&command.task, command.run)?;
-        let reached: Vec<_> =
+        let affected: Vec<_> =
             with_below(self.view, named.clone(), command.all == Some(true)).collect::<Lookup<_>>()?;
-        self.events.extend(end_all(&reached, Outcome::Cancelled));
+        self.events.extend(end_all(&affected, Outcome::Cancelled));
         let cancelled =
-            reached.iter().filter(|task| !task.is_completed()).map(|task| task.id.clone()).collect();
+            affected.iter().filter(|task| !task.is_completed()).map(|task| task.id.clone()).collect();
         if !named.is_completed() {
             self.deliver(&named, Outcome::Cancelled, None)?;
         }
@@ -117,10 +114,10 @@ impl<V: View> Rules<'_, V> {
 
     pub(super) fn annotate(&mut self, command: &Annotate) -> Ruling<Accepted> {
         let task = self.find(&command.task, None)?;
-        let labels = fitting(&task.labels, &command.labels)?;
+        let labels = checked_label_changes(&task.labels, &command.labels)?;
         // The child of an open handoff will inherit these, and a roll-forward cannot be refused.
         if let Some(handoff) = self.view.open_handoff(&task)? {
-            fitting(&task.labels.merged(&labels), &Some(handoff.labels.clone()))?;
+            checked_label_changes(&task.labels.merged(&labels), &Some(handoff.labels.clone()))?;
         }
         let (title, data) = (command.title.clone(), Data::given(&command.data));
         if title.is_some() || data.is_some() || !labels.is_empty() {
@@ -128,15 +125,4 @@ impl<V: View> Rules<'_, V> {
         }
         Ok(Accepted::PLAIN)
     }
-}
-
-/// Ends the first task with this outcome, cancels the rest, and aborts their handoffs. It spares the completed.
-pub(super) fn end_all(tasks: &[Arc<Task>], first: Outcome) -> Vec<Event> {
-    let outcomes = std::iter::once(first).chain(std::iter::repeat(Outcome::Cancelled));
-    let mut events = Vec::new();
-    for (task, outcome) in tasks.iter().zip(outcomes).filter(|(task, _)| !task.is_completed()) {
-        events.extend(task.handoff.clone().map(|child| Event::Aborted { task: child }));
-        events.push(Event::Completed { task: task.id.clone(), outcome, result: None });
-    }
-    events
 }

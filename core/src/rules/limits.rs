@@ -1,10 +1,9 @@
-//! Limits on a tree's size, a task's labels, and time and money.
+//! Enforces the limits on a tree's size, on a task's labels, and on time and money.
 
 use std::sync::Arc;
 
-use super::chains::with_below;
+use super::chains::{end_all, with_below};
 use super::hosts::disown;
-use super::lifecycle::end_all;
 use super::{Rules, Ruling};
 use crate::command::{Charge, Limit, Progress};
 use crate::limits::LABELS_MAX;
@@ -21,8 +20,8 @@ pub fn expire(view: &impl View, now: Time) -> Lookup<Vec<Event>> {
     if task.allowance().deadline != Some(due) {
         return disown(view, &task, Event::Killed { task: task.id.clone(), cause: Cause::Stalled });
     }
-    let reached: Vec<_> = with_below(view, task.clone(), true).collect::<Lookup<_>>()?;
-    let mut events = end_all(&reached, Outcome::TimedOut);
+    let affected: Vec<_> = with_below(view, task.clone(), true).collect::<Lookup<_>>()?;
+    let mut events = end_all(&affected, Outcome::TimedOut);
     if let Some(parent) = task.reports_to() {
         let delivery =
             Delivery::new(view.linked(parent)?.inbox.last + 1, task.id.clone(), Outcome::TimedOut, None);
@@ -63,7 +62,7 @@ impl<V: View> Rules<'_, V> {
         Ok(Accepted::PLAIN)
     }
 
-    /// An owner's command that changes nothing is still a sign of life, which a task that can stall must keep.
+    /// Records a sign of life for an owner's command that made no event, so that a task with `idle_ms` does not stall.
     pub(super) fn keep_the_sign_of_life(&mut self, command: &Command) -> Lookup<()> {
         if self.events.is_empty()
             && let Some(id) = command.task()
@@ -76,7 +75,7 @@ impl<V: View> Rules<'_, V> {
         Ok(())
     }
 
-    /// Never refused for a budget, since the money is gone.
+    /// A charge is never refused for being over budget, since the money is already spent.
     pub(super) fn charge(&mut self, command: &Charge) -> Ruling<Accepted> {
         let task = self.find(&command.task, None)?;
         let spent = spent(command.usd, command.tokens_in, command.tokens_out);
@@ -94,7 +93,7 @@ impl<V: View> Rules<'_, V> {
         Ok(Accepted { remaining_usd: self.view.budgets_over(&task)?.iter().filter_map(left).min() })
     }
 
-    pub(super) fn within_budget(&self, task: &Task) -> Ruling<()> {
+    pub(super) fn check_budget(&self, task: &Task) -> Ruling<()> {
         let Some(over) = self.view.over_budget(task)? else { return Ok(()) };
         let (spent, budget) = (over.spent_tree.usd, over.allowance().max_usd.unwrap_or_default());
         let but = format!(", and has spent ${spent} with its descendants, where its max_usd is {budget}");
@@ -102,7 +101,7 @@ impl<V: View> Rules<'_, V> {
         Err(Refusal::about(Code::OverBudget, &over, but, hint).into())
     }
 
-    pub(super) fn room_for_a_child(&self, parent: &Task) -> Ruling<()> {
+    pub(super) fn check_tree_limits(&self, parent: &Task) -> Ruling<()> {
         let settings = self.view.settings();
         if parent.depth >= settings.max_depth {
             let but = format!(" at depth {}, and max_depth is {}", parent.depth, settings.max_depth);
@@ -119,8 +118,9 @@ impl<V: View> Rules<'_, V> {
         }
     }
 
-    /// Counts the parent's children as they will be once `replaced` is severed.
-    pub(super) fn room_beside(&self, parent: &Task, replaced: &[Arc<Task>]) -> Ruling<()> {
+    /// Refuses a new child past `max_children`, counting the parent's children as they will be once `replaced` is
+    /// severed.
+    pub(super) fn check_max_children(&self, parent: &Task, replaced: &[Arc<Task>]) -> Ruling<()> {
         let Some(max) = self.view.settings().max_children else { return Ok(()) };
         let staying = parent.attached
             - replaced.iter().filter(|task| task.reports_to() == Some(&parent.id)).count() as u64;
@@ -133,8 +133,11 @@ impl<V: View> Rules<'_, V> {
     }
 }
 
-/// The changes that a command gives, if the labels that they make of `base` are few enough.
-pub(super) fn fitting(base: &Labels, given: &Option<LabelChanges>) -> Result<LabelChanges, Refusal> {
+/// Returns a command's label changes. Refuses if applying them to `base` would leave too many labels.
+pub(super) fn checked_label_changes(
+    base: &Labels,
+    given: &Option<LabelChanges>,
+) -> Result<LabelChanges, Refusal> {
     let changes = given.clone().unwrap_or_default();
     match base.merged(&changes).iter().count() {
         ..=LABELS_MAX => Ok(changes),

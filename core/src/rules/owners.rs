@@ -1,4 +1,4 @@
-//! How tasks change hands.
+//! The rules of the commands that give a task an owner or take its owner away.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -79,15 +79,15 @@ impl<V: View> Rules<'_, V> {
 
     pub(super) fn claim(&mut self, command: &Claim) -> Ruling<Claimed> {
         let wanted = command.labels.clone().unwrap_or_default();
-        let sees = |task: &Arc<Task>| task.labels.include(&wanted);
+        let has_labels = |task: &Arc<Task>| task.labels.include(&wanted);
         let mut ready = self.view.ready().map(|id| self.view.linked(id));
-        let Some(oldest) = ready.find(|task| task.as_ref().map_or(true, sees)).transpose()? else {
+        let Some(oldest) = ready.find(|task| task.as_ref().map_or(true, has_labels)).transpose()? else {
             return Ok(Claimed { tasks: Vec::new() });
         };
         let mut taken = BTreeMap::new();
         for id in self.view.ready_under(oldest.root()) {
             let mut next = Some(self.view.linked(&id)?);
-            while let Some(task) = next.filter(|task| sees(task) && !taken.contains_key(&task.serial)) {
+            while let Some(task) = next.filter(|task| has_labels(task) && !taken.contains_key(&task.serial)) {
                 next = self.waiting_on(&task)?.filter(|parent| parent.is_left());
                 taken.insert(task.serial, task);
             }
@@ -103,7 +103,7 @@ impl<V: View> Rules<'_, V> {
         tie.map(|tie| self.view.linked(&tie.task)).transpose()
     }
 
-    /// Makes the caller the owner of an unfinished task, and gives its new run.
+    /// Makes the caller the owner of an unfinished task. Returns the number of the new run.
     fn take(&mut self, task: &Task) -> Lookup<u64> {
         let run = task.run + 1;
         self.events.push(Event::Resumed { task: task.id.clone(), run, reopened: false, awaited: false });
@@ -111,7 +111,7 @@ impl<V: View> Rules<'_, V> {
         Ok(run)
     }
 
-    /// A reopening is new work, so it meets the conditions of a delegation.
+    /// Reopens a completed task. This is new work, so it must pass the checks of a delegation.
     fn reopen(&mut self, task: &Task, join: Join) -> Ruling<Resumed> {
         let awaited = join != Join::Background;
         let parent = match task.reports_to() {
@@ -123,11 +123,11 @@ impl<V: View> Rules<'_, V> {
             }
             None => None,
         };
-        self.within_budget(task)?;
+        self.check_budget(task)?;
         let mut severed = Vec::new();
         if let Some(parent) = parent {
             let replaced = self.replaced_by(join, &parent)?;
-            self.room_beside(&parent, &replaced)?;
+            self.check_max_children(&parent, &replaced)?;
             severed = self.sever(&replaced)?;
         }
         let run = task.run + 1;

@@ -1,4 +1,5 @@
-//! Which profile a task gets. It follows from its base, never from what another task last selected.
+//! Chooses a task's profile. The choice follows from the task's base context, such as its parent's, and never from what
+//! another task last selected.
 
 use super::{Rules, Ruling};
 use crate::command::{Configure, Mirrored, Switch};

@@ -2,7 +2,7 @@
 
 use crate::{Handoff, Observation, Observed, Verdict};
 
-/// The first match of the verdict table.
+/// Compares what the host observed with the record from before the write. The first verdict that matches is returned.
 pub fn classify(handoff: &Handoff, observation: &Observation) -> Verdict {
     let record = match &observation.observed {
         Observed::Record(record) => record,
@@ -16,7 +16,7 @@ pub fn classify(handoff: &Handoff, observation: &Observation) -> Verdict {
             _ => Verdict::Exact,
         };
     }
-    // Before `other-child`, so that a failed re-delegation, still pointing at the old child, rolls back.
+    // Checked before `other-child`, so that a failed re-delegation, still pointing at the old child, rolls back.
     if *record == handoff.before {
         return Verdict::Unchanged;
     }

@@ -1,6 +1,7 @@
 //! Turns a format's table into the code that writes and reads it.
 //!
-//! `+ { field }` names what today's type has and that format lacks. It reads as its default, and is not written.
+//! `+ { field }` names a field that the Rust type has and the format lacks. Such a field is not written, and reads as
+//! its default.
 
 /// Structs, stored as their fields in the order given.
 macro_rules! stored_structs {

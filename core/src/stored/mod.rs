@@ -1,6 +1,7 @@
-//! The stored forms of a commit: a table for each format, apart from today's types and their JSON.
+//! How commits are encoded for storage. Each format has a table of its own, so that changing a type or its JSON cannot
+//! change stored bytes.
 //!
-//! Users' text leaves the body for a list beside it, so that the hash can cover it by a salted digest.
+//! Users' texts are stored in a list beside the body, so that the hash can cover each by a salted digest.
 //! The hash itself, and all I/O, belong to the `batonlog` crate.
 
 #[macro_use]
@@ -19,7 +20,7 @@ use self::v1::V1;
 use self::v2::V2;
 use crate::{Commit, Text};
 
-/// The format that this release writes. It reads every earlier one.
+/// The format that this release writes. Every earlier format can still be read.
 pub const FORMAT: u32 = 2;
 
 /// Encodes any value as bincode: little-endian, with variable-length integers.
@@ -29,7 +30,7 @@ pub fn encode<T: Serialize + ?Sized>(value: &T, to: &mut Vec<u8>) {
         .expect("stored types have a bincode form, and a Vec takes it");
 }
 
-/// The same, into new bytes.
+/// Like [`encode`], but returns new bytes.
 pub fn encoded<T: Serialize + ?Sized>(value: &T) -> Vec<u8> {
     bincode::options().serialize(value).expect("stored types have a bincode form")
 }
@@ -44,7 +45,8 @@ pub fn pack(commit: &Commit) -> (Vec<u8>, Vec<Text>) {
     pack_as(FORMAT, commit).expect("the newest format has a form for everything")
 }
 
-/// The same in any format, since a commit keeps the bytes that its hash covers.
+/// Like [`pack`], but in a given format: a commit keeps the format that it was written in, since its hash covers those
+/// bytes.
 pub fn pack_as(format: u32, commit: &Commit) -> Result<(Vec<u8>, Vec<Text>), Unreadable> {
     let mut to = Packer::default();
     match format {
@@ -64,7 +66,7 @@ pub fn format_of(body: &[u8]) -> u32 {
     if let [0, format, ..] = body { u32::from(*format) } else { 1 }
 }
 
-/// Puts a commit together again.
+/// Rebuilds a commit from its body and its users' texts.
 pub fn unpack(body: &[u8], texts: &[Text]) -> Result<Commit, Unreadable> {
     match format_of(body) {
         1 => Unpacker::whole::<V1, _>(body, texts),

@@ -8,10 +8,10 @@ use crate::{Digest, HostId, Name, TaskId, Text, Time};
 /// Why bytes are not a value that this release knows.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Unreadable {
-    /// They are not what they should be.
+    /// The bytes are not a valid encoding.
     #[error("{0}")]
     Malformed(String),
-    /// They have this format or tag, which a later release has added.
+    /// The bytes have this format or tag, which a later release has added.
     #[error("it has {0}, which this release does not know")]
     Newer(String),
 }
@@ -107,10 +107,10 @@ stored_plainly! { |value, to, from|
     HostId, Digest: to.extend_from_slice(value.as_bytes()), from.array().map(Self::from_bytes);
 }
 
-/// An index into the commit's texts.
+/// A text is stored as its index in the commit's list of texts.
 impl<F> Stored<F> for Text {
     fn put(&self, to: &mut Packer) -> Result<(), Unreadable> {
-        // A result is also delivered, and is kept once.
+        // A result appears again in its delivery, and is stored only once.
         if to.texts.last() != Some(self) {
             to.texts.push(self.clone());
         }
@@ -145,7 +145,7 @@ impl<F, T: Stored<F>> Stored<F> for Vec<T> {
     }
 
     fn take(from: &mut Unpacker<'_>) -> Result<Self, Unreadable> {
-        // Room is taken as the values come, never on the word of the length.
+        // Damaged bytes could claim any length, so allocate only as values are read.
         let length = from.take_number()?;
         let mut values = Self::with_capacity(length.min(4) as usize);
         for _ in 0..length {

@@ -1,9 +1,10 @@
-//! Numbers and bytes as bincode 1 lays them out. By way of serde, each byte of a hash or a salt would cost a call.
+//! Writes and reads numbers and bytes in bincode 1's layout. Going through serde would cost a call for each byte of a
+//! hash or a salt.
 
-/// A lesser number is one byte. This and the next three say that 2, 4, 8 or 16 bytes follow.
+/// A number below this is one byte. This marker and the next three say that 2, 4, 8 or 16 bytes follow.
 const WIDE: u8 = 251;
 
-/// Adds a number.
+/// Appends a variable-length number.
 #[inline]
 pub fn put_number(to: &mut Vec<u8>, number: u64) {
     if number < WIDE.into() { to.push(number as u8) } else { put_wide(to, number.into()) }
@@ -21,24 +22,24 @@ pub(super) fn put_wide(to: &mut Vec<u8>, number: u128) {
     to.extend_from_slice(&number.to_le_bytes()[..width]);
 }
 
-/// Adds a length, and so many bytes.
+/// Appends the length of `bytes`, and then the bytes.
 #[inline]
 pub fn put_bytes(to: &mut Vec<u8>, bytes: &[u8]) {
     put_number(to, bytes.len() as u64);
     to.extend_from_slice(bytes);
 }
 
-/// What is left to read. Each reading gives none if the bytes are no such value.
+/// The bytes that are left to read. Each method returns `None` if they do not start with such a value.
 pub struct Unread<'a>(pub &'a [u8]);
 
 impl<'a> Unread<'a> {
-    /// So many bytes, with no length before them.
+    /// Reads `N` bytes, with no length before them.
     #[inline]
     pub fn array<const N: usize>(&mut self) -> Option<[u8; N]> {
         self.0.split_off(..N)?.try_into().ok()
     }
 
-    /// A number.
+    /// Reads a variable-length number.
     #[inline]
     pub fn number(&mut self) -> Option<u64> {
         match *self.0.split_off_first()? {
@@ -56,7 +57,7 @@ impl<'a> Unread<'a> {
         self.array().map(u128::from_le_bytes)
     }
 
-    /// A length, and so many bytes.
+    /// Reads a length, and then that many bytes.
     #[inline]
     pub fn bytes(&mut self) -> Option<&'a [u8]> {
         let length = self.number()?.try_into().ok()?;
@@ -69,7 +70,7 @@ impl<'a> Unread<'a> {
     }
 }
 
-/// Small numbers of either sign become small ones of none.
+/// Zigzag encoding: maps signed numbers near zero to small unsigned numbers.
 pub(super) fn zigzag(number: i128) -> u128 {
     (number << 1 ^ number >> 127) as u128
 }

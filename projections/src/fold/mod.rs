@@ -1,4 +1,5 @@
-//! Applies recorded events. It never decides, so a later change to a rule cannot change the past.
+//! The fold, which applies recorded events to the state. No rule runs here, so a later change to a rule cannot change
+//! the past.
 
 mod spending;
 mod tasks;
@@ -11,11 +12,11 @@ use batonlog_core::{
     MirrorReport, Moment, Parent, Settings, Standing, TaskId, TextField, TextRef, Unavailable, View,
 };
 
-use self::tasks::{Newborn, Texts, fresh_mirror, set_allowance};
-use crate::state::{Delivered, Posted, State};
+use self::tasks::{NewTask, TextRefs, fresh_mirror, set_allowance};
+use crate::state::{State, StoredDelivery, StoredMessage};
 
 /// Reading and hashing this much text takes about as long as folding an event.
-const TEXT_BYTES_FOR_AN_EVENT: usize = 4 << 10;
+const TEXT_BYTES_PER_EVENT: usize = 4 << 10;
 
 impl State {
     /// Folds in the next commit of the log. After an error the state is partly changed, and must be thrown away.
@@ -24,7 +25,7 @@ impl State {
             matches!(event, Event::Refused { .. })
                 || TextField::ALL.iter().any(|field| event.text(*field).is_some())
         };
-        let has_key = commit.keyed.is_some() && !self.forgets_keys;
+        let has_key = commit.keyed.is_some() && !self.skips_keys;
         if self.log.is_none()
             && (has_key || !commit.erased.is_empty() || commit.events.iter().any(is_referred_to))
         {
@@ -33,15 +34,16 @@ impl State {
         self.fold(commit)
     }
 
-    /// The same, for a commit that the log does not have yet.
-    pub fn suppose(&mut self, commit: Commit) -> Lookup<()> {
+    /// Folds in a commit that the log does not have: one that is about to be appended, or one that only a reader or a
+    /// dry run assumes. The state keeps the commit, so that its texts can be read.
+    pub fn apply_unlogged(&mut self, commit: Commit) -> Lookup<()> {
         self.fold(&commit)?;
         self.unlogged.push(Arc::new(commit));
         Ok(())
     }
 
-    /// Says that the log now has all that was supposed.
-    pub fn confirm(&mut self) {
+    /// Drops the commits kept by [`apply_unlogged`](Self::apply_unlogged), once the log has them all.
+    pub fn mark_logged(&mut self) {
         if self.log.is_some() {
             self.unlogged.clear();
         }
@@ -49,28 +51,29 @@ impl State {
 
     fn fold(&mut self, commit: &Commit) -> Lookup<()> {
         let position = commit.position;
-        self.summary.now = Moment { position, time: commit.time };
+        self.globals.now = Moment { position, time: commit.time };
         self.made = Moment { position: commit.made_at(), time: commit.time };
-        self.summary.erasures.follow(commit);
+        self.globals.erasures.follow(commit);
         for (index, event) in commit.events.iter().enumerate() {
             let had = |field| event.text(field).is_some() || commit.erased.contains(&(index, field));
             let text = |field| had(field).then_some(TextRef { position, event: index, field });
             self.evolve(commit.host, event, &text)?;
-            self.speaks_for(event)?.map_or(Ok(()), |task| self.hear(commit.host, &task))?;
+            self.subject_of(event)?.map_or(Ok(()), |task| self.record_sign_of_life(commit.host, &task))?;
             let bytes: usize =
                 TextField::ALL.iter().filter_map(|field| event.text(*field)).map(|text| text.len()).sum();
-            self.work += 1 + (bytes / TEXT_BYTES_FOR_AN_EVENT) as u64;
+            self.replay_cost += 1 + (bytes / TEXT_BYTES_PER_EVENT) as u64;
         }
-        self.work += 1;
-        if let (Some(keyed), Some(_), false) = (&commit.keyed, &commit.reply, self.forgets_keys) {
+        self.replay_cost += 1;
+        if let (Some(keyed), Some(_), false) = (&commit.keyed, &commit.reply, self.skips_keys) {
             self.keys.insert(keyed.key.clone(), position, position);
         }
-        self.extend_trail(commit);
+        self.track_commit(commit);
         Ok(())
     }
 
-    /// The task that the command behind an event was about, if it can still have an owner. A delivery to a parent is about the child.
-    fn speaks_for<'a>(&self, event: &'a Event) -> Lookup<Option<Cow<'a, TaskId>>> {
+    /// The task for which this event counts as a sign of life, if its owner made the commit. A delivery does not count
+    /// for the parent, since the command was about the child.
+    fn subject_of<'a>(&self, event: &'a Event) -> Lookup<Option<Cow<'a, TaskId>>> {
         Ok(match event {
             Event::Resumed { task, .. }
             | Event::Sent { task, .. }
@@ -94,29 +97,29 @@ impl State {
     }
 
     #[warn(clippy::wildcard_enum_match_arm)]
-    fn evolve(&mut self, host: HostId, event: &Event, text: Texts<'_>) -> Lookup<()> {
+    fn evolve(&mut self, host: HostId, event: &Event, text: TextRefs<'_>) -> Lookup<()> {
         match event {
             Event::HostJoined { name, pid, machine, .. } => {
                 let mut joiner = Host::new(host, name.clone(), *pid);
                 (joiner.machine, joiner.joined) = (machine.clone(), Some(self.now().time));
-                self.summary.hosts.insert(host, Arc::new(joiner));
+                self.globals.hosts.insert(host, Arc::new(joiner));
                 Ok(())
             }
             Event::HostLeft { .. } | Event::HostDied { .. } => {
-                self.summary.hosts.remove(&host);
+                self.globals.hosts.remove(&host);
                 Ok(())
             }
 
             Event::Started { task, choice, labels, limits, .. } => {
                 let standing = self.owned_by_host(host, fresh_mirror(&choice.intent))?;
-                self.create(Newborn {
+                self.create(NewTask {
                     task,
                     parent: None,
                     text,
                     choice: Some(choice),
                     standing,
                     labels,
-                    limits: *limits,
+                    limits,
                 })
             }
             Event::Delegated { task, parent, link, owned, choice, labels, limits, .. } => {
@@ -125,28 +128,12 @@ impl State {
                     false => Standing::idle(Cause::NotStarted),
                 };
                 let parent = Some(Parent { task: parent.clone(), link: *link });
-                self.create(Newborn {
-                    task,
-                    parent,
-                    text,
-                    choice: Some(choice),
-                    standing,
-                    labels,
-                    limits: *limits,
-                })
+                self.create(NewTask { task, parent, text, choice: Some(choice), standing, labels, limits })
             }
             Event::Kept { task, parent, choice, labels, limits, .. } => {
                 let standing = Standing::idle(Cause::Degraded);
                 let parent = Some(Parent { task: parent.clone(), link: Link::Detached });
-                self.create(Newborn {
-                    task,
-                    parent,
-                    text,
-                    choice: Some(choice),
-                    standing,
-                    labels,
-                    limits: *limits,
-                })
+                self.create(NewTask { task, parent, text, choice: Some(choice), standing, labels, limits })
             }
             Event::Imported { .. } => self.import(event, text),
             Event::Resumed { task, run, reopened, awaited, .. } => {
@@ -181,8 +168,9 @@ impl State {
                 }
             }),
             Event::Sent { task, message, .. } => {
-                let posted = Posted { n: message.n, from: message.from.clone(), text: text(TextField::Text) };
-                self.messages.push(task, self.now().position, posted);
+                let stored =
+                    StoredMessage { n: message.n, from: message.from.clone(), text: text(TextField::Text) };
+                self.messages.push(task, self.now().position, stored);
                 self.change(task, |task, _| task.messages.last = message.n)
             }
             Event::Delivered { task, delivery: Delivery { n, child, outcome, .. }, .. } => {
@@ -190,7 +178,7 @@ impl State {
                 self.inboxes.push(
                     task,
                     self.now().position,
-                    Delivered { n: *n, child, outcome: *outcome, result },
+                    StoredDelivery { n: *n, child, outcome: *outcome, result },
                 );
                 self.change(task, |task, _| task.inbox.last = *n)
             }
@@ -219,7 +207,7 @@ impl State {
                 set_allowance(task, task.allowance().without(lift).with(*limits, now.time))
             }),
             Event::Progressed { task, .. } => {
-                self.amend(task, |task, _| task.note = text(TextField::Note).or(task.note))
+                self.edit_row(task, |task, _| task.note = text(TextField::Note).or(task.note))
             }
 
             Event::Switched { task, choice, .. } => self.change(task, |task, _| {
@@ -228,20 +216,20 @@ impl State {
                 set_mirror(&mut task.standing, fresh_mirror(&choice.intent));
             }),
             Event::Mapped { mode, profile, .. } => {
-                self.summary.settings.modes.insert(mode.clone(), profile.clone());
+                self.globals.settings.modes.insert(mode.clone(), profile.clone());
                 Ok(())
             }
             Event::Mirrored { task, state, intent, .. } => {
                 let mut mirror = Mirror::Stale;
                 if *state == MirrorReport::Synchronized {
                     mirror = Mirror::Synchronized;
-                    select(&mut self.summary.settings, intent);
+                    select_profile(&mut self.globals.settings, intent);
                 }
                 self.change(task, |task, _| set_mirror(&mut task.standing, Some(mirror)))
             }
             Event::Configured { current, locked, modes, max_depth, max_tree, max_children, .. } => {
-                let settings = &mut self.summary.settings;
-                current.iter().for_each(|intent| select(settings, intent));
+                let settings = &mut self.globals.settings;
+                current.iter().for_each(|intent| select_profile(settings, intent));
                 settings.locked = locked.unwrap_or(settings.locked);
                 settings.max_depth = max_depth.unwrap_or(settings.max_depth);
                 settings.max_tree = max_tree.unwrap_or(settings.max_tree);
@@ -256,11 +244,11 @@ impl State {
             }
 
             Event::Prepared { task, parent, before, choice, labels, limits, .. } => {
-                self.summary.handoffs_made += 1;
+                self.globals.handoffs_made += 1;
                 let handoff = Handoff {
                     child: task.clone(),
                     parent: parent.clone(),
-                    serial: self.summary.handoffs_made,
+                    serial: self.globals.handoffs_made,
                     prepared: self.made,
                     host,
                     state: HandoffState::Prepared,
@@ -280,40 +268,42 @@ impl State {
                     (parent.handoff, parent.handoffs) = (Some(task.clone()), parent.handoffs + 1)
                 })
             }
-            Event::Committed { task, .. } => self.advance(task, HandoffState::Committed, |_| {}),
+            Event::Committed { task, .. } => self.advance_handoff(task, HandoffState::Committed, |_| {}),
             Event::CommitFailed { task, .. } => {
-                self.advance(task, HandoffState::InDoubt, |handoff| handoff.error = text(TextField::Error))
+                self.advance_handoff(task, HandoffState::InDoubt, |handoff| {
+                    handoff.error = text(TextField::Error)
+                })
             }
-            Event::Doubted { task, .. } => self.advance(task, HandoffState::InDoubt, |_| {}),
-            Event::Aborted { task, .. } => self.advance(task, HandoffState::Aborted, |_| {}),
+            Event::Doubted { task, .. } => self.advance_handoff(task, HandoffState::InDoubt, |_| {}),
+            Event::Aborted { task, .. } => self.advance_handoff(task, HandoffState::Aborted, |_| {}),
             Event::Reconciled { task, verdict, state, observation, .. } => {
-                self.advance(task, *state, |handoff| {
+                self.advance_handoff(task, *state, |handoff| {
                     handoff.finding = Some((*verdict, (**observation).clone()))
                 })
             }
-            // Neither of these keeps a tree from being trimmed, so they can outlast what they name.
+            // `Discarded` and `Erased` do not keep a tree from being trimmed, so what they name may be gone.
             Event::Discarded { task, .. } if self.handoff(task)?.is_none() => Ok(()),
             Event::Erased { task, .. } if self.task(task)?.is_none() => Ok(()),
             Event::Discarded { task, .. } => {
-                self.handoffs.update(&*self.archive, task, self.summary.now.position, |handoff| {
+                self.handoffs.update(&self.archive, task, self.globals.now.position, |handoff| {
                     handoff.discarded = true
                 })
             }
 
             Event::Refused { task: Some(task), .. } if self.task(task)?.is_some() => {
                 let position = self.now().position;
-                self.amend(task, |task, _| task.refused = Some(position))
+                self.edit_row(task, |task, _| task.refused = Some(position))
             }
-            Event::Erased { task, .. } => self.amend(task, |task, _| task.erased = true),
+            Event::Erased { task, .. } => self.edit_row(task, |task, _| task.erased = true),
             Event::Purged { .. } => {
                 self.log.iter().for_each(|log| log.forget());
                 Ok(())
             }
             Event::Remnant { base, .. } => {
-                self.summary.base = *base;
+                self.globals.base = *base;
                 Ok(())
             }
-            Event::Trimmed { before, .. } if *before > self.summary.base + 1 => Err(Unavailable(format!(
+            Event::Trimmed { before, .. } if *before > self.globals.base + 1 => Err(Unavailable(format!(
                 "the history before position {before} was trimmed since it was read"
             ))),
 
@@ -338,14 +328,14 @@ impl State {
         })
     }
 
-    /// Moves a handoff on, and frees its parent once it is settled.
-    fn advance(
+    /// Sets a handoff's state, and frees its parent if the handoff is now settled.
+    fn advance_handoff(
         &mut self,
         child: &TaskId,
         state: HandoffState,
         note: impl FnOnce(&mut Handoff),
     ) -> Lookup<()> {
-        let parent = self.handoffs.update(&*self.archive, child, self.summary.now.position, |handoff| {
+        let parent = self.handoffs.update(&self.archive, child, self.globals.now.position, |handoff| {
             handoff.state = state;
             note(handoff);
             handoff.parent.clone()
@@ -364,7 +354,7 @@ fn set_mirror(standing: &mut Standing, to: Option<Mirror>) {
     }
 }
 
-fn select(settings: &mut Settings, intent: &Intent) {
+fn select_profile(settings: &mut Settings, intent: &Intent) {
     match intent {
         Intent::Set(profile) => (settings.current, settings.cleared) = (Some(profile.clone()), false),
         Intent::Clear => (settings.current, settings.cleared) = (None, true),

@@ -1,4 +1,4 @@
-//! What a task spends: its own total, its ancestors', and the list of charges.
+//! Folds spending into a task's own total, its ancestors' totals, and the list of charges.
 
 use batonlog_core::{Lookup, Name, Spent, TaskId, Time, View, stored};
 
@@ -13,34 +13,35 @@ impl State {
         tokens_cached: u64,
         model: Option<&Name>,
     ) -> Lookup<()> {
-        self.respend(id, |before| before.plus(spent))?;
-        self.list_charge(id, self.now().time, spent, tokens_cached, model)
+        self.update_spent(id, |before| before.plus(spent))?;
+        self.record_charge(id, self.now().time, spent, tokens_cached, model)
     }
 
-    /// An import gives a total. What it adds is a charge; one that takes anything away replaces them all.
-    pub(super) fn list_import(&mut self, id: &TaskId, before: Spent) -> Lookup<()> {
+    /// An import gives a task's total. An increase is recorded as a charge. If any amount went down, the task's earlier
+    /// charges are voided, and the whole total becomes one charge.
+    pub(super) fn record_imported_spending(&mut self, id: &TaskId, before: Spent) -> Lookup<()> {
         let task = self.linked(id)?;
         let mut added = task.spent.minus(before);
         if before.plus(added) != task.spent {
-            self.summary.charges_made += 1;
-            self.charges.void(self.summary.now.position, self.summary.charges_made, id);
+            self.globals.charges_made += 1;
+            self.charges.void(self.globals.now.position, self.globals.charges_made, id);
             added = task.spent;
         }
         if added == Spent::default() {
             Ok(())
         } else {
-            self.list_charge(id, task.changed.time, added, 0, None)
+            self.record_charge(id, task.changed.time, added, 0, None)
         }
     }
 
     pub(super) fn relabel_charges(&mut self, id: &TaskId) -> Lookup<()> {
         let task = self.linked(id)?;
-        self.summary.charges_made += 1;
-        self.charges.relabel(self.summary.now.position, self.summary.charges_made, id, &task.labels);
+        self.globals.charges_made += 1;
+        self.charges.relabel(self.globals.now.position, self.globals.charges_made, id, &task.labels);
         Ok(())
     }
 
-    fn list_charge(
+    fn record_charge(
         &mut self,
         id: &TaskId,
         time: Time,
@@ -60,8 +61,8 @@ impl State {
             root: task.parent.as_ref().map(|_| task.root().as_str()),
             labels: &stored::encoded(&task.labels),
         };
-        self.summary.charges_made += 1;
-        self.charges.push(self.summary.now.position, self.summary.charges_made, &charge);
+        self.globals.charges_made += 1;
+        self.charges.push(self.globals.now.position, self.globals.charges_made, &charge);
         Ok(())
     }
 }

@@ -1,4 +1,4 @@
-//! Changes to a task, and what must follow from each: who owns what, who waits on whom, and a tree's totals.
+//! Creates and changes tasks, and keeps the indexes and the counts in their parents and roots up to date.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -9,32 +9,32 @@ use batonlog_core::{
     Unavailable, View,
 };
 
-use crate::indexes::Entries;
+use crate::indexes::IndexKeys;
 use crate::state::State;
 
-/// Where each text of the event in hand is.
-pub(super) type Texts<'a> = &'a dyn Fn(TextField) -> Option<TextRef>;
+/// Gives the place in the log of each text of the event that is being folded.
+pub(super) type TextRefs<'a> = &'a dyn Fn(TextField) -> Option<TextRef>;
 
-/// What an event says of a task that it makes.
-pub(super) struct Newborn<'a> {
+/// The fields that an event gives for a new task.
+pub(super) struct NewTask<'a> {
     pub task: &'a TaskId,
     pub parent: Option<Parent>,
-    pub text: Texts<'a>,
+    pub text: TextRefs<'a>,
     pub choice: Option<&'a Choice>,
     pub standing: Standing,
     pub labels: &'a LabelChanges,
-    pub limits: Limits,
+    pub limits: &'a Limits,
 }
 
-/// What a task's parent and its root know about it.
+/// What a task contributes to its parent's counts of children and its root's count of budgets.
 #[derive(Clone, Copy, Default, PartialEq)]
-struct Ties {
-    /// None unless it is attached and unfinished.
+struct Contribution {
+    /// The task's link, if the task is attached and unfinished.
     link: Option<Link>,
     has_budget: bool,
 }
 
-impl Ties {
+impl Contribution {
     fn of(task: &Task) -> Self {
         let link = task.link().filter(|link| *link != Link::Detached && !task.is_completed());
         Self { link, has_budget: task.allowance().max_usd.is_some() }
@@ -50,13 +50,13 @@ pub(super) fn fresh_mirror(intent: &Intent) -> Option<Mirror> {
 }
 
 impl State {
-    pub(super) fn create(&mut self, newborn: Newborn<'_>) -> Lookup<()> {
-        let Newborn { task: id, parent, text, choice, standing, labels, limits } = newborn;
+    pub(super) fn create(&mut self, new: NewTask<'_>) -> Lookup<()> {
+        let NewTask { task: id, parent, text, choice, standing, labels, limits } = new;
         let (at, now) = (self.now().position, self.made);
-        self.summary.tasks_made += 1;
+        self.globals.tasks_made += 1;
         let mut task = Task {
             id: id.clone(),
-            serial: self.summary.tasks_made,
+            serial: self.globals.tasks_made,
             title: text(TextField::Title),
             data: text(TextField::Data),
             created: now,
@@ -88,7 +88,7 @@ impl State {
             handoffs: 0,
             erased: false,
         };
-        set_allowance(&mut task, Allowance::default().with(limits, now.time));
+        set_allowance(&mut task, Allowance::default().with(*limits, now.time));
         task.seen = task.owner().map(|_| now.time);
         if let Some(parent) = &task.parent {
             (task.tree, task.depth, task.labels) = self.update(&parent.task, |parent| {
@@ -105,36 +105,40 @@ impl State {
         }
         task.labels = task.labels.merged(labels);
         task.ready_since = task.is_ready().then_some(now);
-        self.indexes.refile(Entries::default(), &task);
-        let ties = Ties::of(&task);
+        self.indexes.reindex(IndexKeys::default(), &task);
+        let contribution = Contribution::of(&task);
         // A forged log could otherwise tie a tree in a loop.
         if self.tasks.insert(id.clone(), at, Arc::new(task)) {
             return Err(Unavailable(format!("task {id} is made twice")));
         }
-        self.retie(id, Ties::default(), ties)
+        self.propagate(id, Contribution::default(), contribution)
     }
 
-    /// Changes a task, so that its parent and its root hear of it.
+    /// Edits a task, marks it as changed, and updates the counts in its parent and its root.
     pub(super) fn change<T>(&mut self, id: &TaskId, edit: impl FnOnce(&mut Task, Moment) -> T) -> Lookup<T> {
-        let (before, edited, after) = self.amend(id, |task, now| {
-            let before = Ties::of(task);
+        let (before, edited, after) = self.edit_row(id, |task, now| {
+            let before = Contribution::of(task);
             (task.changed, task.as_imported) = (now, false);
-            (before, edit(task, now), Ties::of(task))
+            (before, edit(task, now), Contribution::of(task))
         })?;
-        self.retie(id, before, after).map(|()| edited)
+        self.propagate(id, before, after).map(|()| edited)
     }
 
-    /// Notes a sign of life, if this host owns the task.
-    pub(super) fn hear(&mut self, host: HostId, id: &TaskId) -> Lookup<()> {
-        let is_owner = self.tasks.at_hand(id).is_some_and(|task| task.is_owned_by(host));
-        if is_owner { self.amend(id, |task, now| task.seen = Some(now.time)) } else { Ok(()) }
+    /// Records a sign of life, if this host owns the task.
+    pub(super) fn record_sign_of_life(&mut self, host: HostId, id: &TaskId) -> Lookup<()> {
+        let is_owner = self.tasks.get_in_memory(id).is_some_and(|task| task.is_owned_by(host));
+        if is_owner { self.edit_row(id, |task, now| task.seen = Some(now.time)) } else { Ok(()) }
     }
 
-    /// Edits one row, and keeps true all that follows from that row alone.
-    pub(super) fn amend<T>(&mut self, id: &TaskId, edit: impl FnOnce(&mut Task, Moment) -> T) -> Lookup<T> {
+    /// Edits a task and updates its derived fields and the indexes. No other row is touched, and `changed` is not set.
+    pub(super) fn edit_row<T>(
+        &mut self,
+        id: &TaskId,
+        edit: impl FnOnce(&mut Task, Moment) -> T,
+    ) -> Lookup<T> {
         let (at, now) = (self.now().position, self.made);
-        self.tasks.update(&*self.archive, id, at, |task| {
-            let (entries, was) = (Entries::of(task), task.status());
+        self.tasks.update(&self.archive, id, at, |task| {
+            let (keys, was) = (IndexKeys::of(task), task.status());
             let edited = edit(task, now);
             match task.status() {
                 Status::Active if was != Status::Active => task.seen = Some(now.time),
@@ -144,12 +148,12 @@ impl State {
                 _ => {}
             }
             task.ready_since = task.is_ready().then(|| task.ready_since.unwrap_or(now));
-            self.indexes.refile(entries, task);
+            self.indexes.reindex(keys, task);
             edited
         })
     }
 
-    fn retie(&mut self, id: &TaskId, before: Ties, after: Ties) -> Lookup<()> {
+    fn propagate(&mut self, id: &TaskId, before: Contribution, after: Contribution) -> Lookup<()> {
         if before == after {
             return Ok(());
         }
@@ -158,7 +162,7 @@ impl State {
             (task.root().clone(), task.parent.clone(), task.serial, task.as_imported)
         };
         if before.has_budget != after.has_budget {
-            self.settle_arrears()?;
+            self.apply_deferred_totals()?;
             self.update(&root, |root| {
                 if let Tree::Root { budgets, .. } = &mut root.tree {
                     *budgets = *budgets + u64::from(after.has_budget) - u64::from(before.has_budget);
@@ -166,7 +170,7 @@ impl State {
             })?;
         }
         let Some(parent) = parent.filter(|_| before.link != after.link) else { return Ok(()) };
-        self.amend(&parent.task, |parent, now| {
+        self.edit_row(&parent.task, |parent, now| {
             parent.attached =
                 parent.attached + u64::from(after.link.is_some()) - u64::from(before.link.is_some());
             match (before.link, after.link) {
@@ -182,19 +186,19 @@ impl State {
         })
     }
 
-    /// For what no index depends on.
+    /// Edits a task with no further updates. Use it only for fields that no index depends on.
     pub(crate) fn update<T>(&mut self, id: &TaskId, edit: impl FnOnce(&mut Task) -> T) -> Lookup<T> {
-        self.tasks.update(&*self.archive, id, self.summary.now.position, edit)
+        self.tasks.update(&self.archive, id, self.globals.now.position, edit)
     }
 
-    pub(super) fn respend(&mut self, id: &TaskId, to: impl FnOnce(Spent) -> Spent) -> Lookup<()> {
+    pub(super) fn update_spent(&mut self, id: &TaskId, to: impl FnOnce(Spent) -> Spent) -> Lookup<()> {
         let before = self.linked(id)?.spent;
         let after = to(before);
         self.change(id, |task, _| task.spent = after)?;
-        if after == before { Ok(()) } else { self.retotal(id, before, after) }
+        if after == before { Ok(()) } else { self.update_totals(id, before, after) }
     }
 
-    pub(super) fn import(&mut self, event: &Event, text: Texts<'_>) -> Lookup<()> {
+    pub(super) fn import(&mut self, event: &Event, text: TextRefs<'_>) -> Lookup<()> {
         let Event::Imported { task: id, parent, link, context, completed, spent, created, changed, .. } =
             event
         else {
@@ -207,18 +211,18 @@ impl State {
         let parent = parent.clone().zip(*link).map(|(task, link)| Parent { task, link });
         if self.task(id)?.is_none() {
             let standing = standing.clone();
-            self.create(Newborn {
+            self.create(NewTask {
                 task: id,
                 parent,
                 text,
                 choice: None,
                 standing,
                 labels: &LabelChanges::new(),
-                limits: Limits::default(),
+                limits: &Limits::default(),
             })?;
         }
         let before = self.linked(id)?.spent;
-        self.respend(id, |_| *spent)?;
+        self.update_spent(id, |_| *spent)?;
         self.change(id, |task, now| {
             task.created.time = created.unwrap_or(task.created.time);
             task.changed.time = changed.unwrap_or(now.time);
@@ -227,7 +231,7 @@ impl State {
             task.data = text(TextField::Data);
             task.parent.iter_mut().zip(*link).for_each(|(parent, link)| parent.link = link);
         })?;
-        self.list_import(id, before)
+        self.record_imported_spending(id, before)
     }
 }
 

@@ -1,4 +1,4 @@
-//! The way on.
+//! The advice that `why` gives: what to do to get a task moving, as sentences and as commands.
 
 use std::sync::Arc;
 

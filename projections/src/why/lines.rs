@@ -1,4 +1,4 @@
-//! One task, in one line.
+//! Describes a task in one line of text, for `why` and `stuck`.
 
 use batonlog_core::{Cause, Lookup, Moment, Standing, Task, Text, Time, View};
 
@@ -49,7 +49,7 @@ impl State {
         let since = self.when(task.since);
         match &task.standing {
             Standing::Owned { host, .. } => format!("host {} has had it since {since}", host.name),
-            // Its time is the one that the other tool gave.
+            // An imported task's time is the one that the other tool gave, not the time of the commit.
             Standing::Idle { cause: Cause::Imported, .. } => {
                 format!(
                     "it was imported at #{}, and last changed {:.19}Z",
@@ -66,8 +66,8 @@ impl State {
     }
 
     fn when(&self, moment: Moment) -> String {
-        // What is only supposed is dated when it is read, which is not when it happened.
-        if self.is_supposed(moment.position) {
+        // A reader dates an assumed commit, such as an unrecorded death, with the time of reading, not of the event.
+        if self.is_unlogged(moment.position) {
             return "a time that nobody has recorded".into();
         }
         format!("#{} ({:.19}Z)", moment.position, moment.time)
@@ -91,7 +91,7 @@ pub(super) fn and_more(others: usize) -> String {
     if others > 0 { format!(" and {others} more") } else { String::new() }
 }
 
-/// In its two largest units.
+/// Formats the time between two moments in its two largest units, such as `2h 5m`.
 fn span(from: Time, to: Time) -> String {
     let seconds = to.since(from).as_secs();
     let (minutes, hours, days) = (seconds / 60, seconds / 3600, seconds / 86_400);
@@ -103,7 +103,7 @@ fn span(from: Time, to: Time) -> String {
     }
 }
 
-/// Users' text, on one line whatever it holds.
+/// Quotes a user's text on one line: control characters become spaces, and a long text is shortened.
 fn quote(text: &Text) -> String {
     let mut chars = text.chars().map(|char| if char.is_control() { ' ' } else { char });
     let start: String = chars.by_ref().take(QUOTE_CHARS_MAX).collect();

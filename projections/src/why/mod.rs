@@ -1,4 +1,4 @@
-//! Answers "why is my task stuck?": what it waits on, whether that is alive, and the way on.
+//! Answers "why is my task stuck?": what the task waits on, whether that is still running, and what to do about it.
 
 mod advice;
 mod lines;
@@ -20,21 +20,21 @@ const LINES_MAX: usize = 20;
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Why {
-    /// The tasks of its chain that are running.
+    /// The tasks in the chain that are running.
     pub running: Vec<TaskId>,
-    /// Its whole chain, if none of it is running or suspended.
+    /// The whole chain, if no task in it is running or suspended.
     pub dead: Vec<TaskId>,
-    /// The tasks of its chain that are suspended.
+    /// The tasks in the chain that are suspended.
     #[serde(default)]
     pub suspended: Vec<TaskId>,
-    /// Its unfinished background children.
+    /// The task's unfinished background children.
     #[serde(default)]
     pub background: Vec<TaskId>,
-    /// The child of its open handoff.
+    /// The child of the task's open handoff.
     pub handoff: Option<TaskId>,
-    /// Commands that would each move it on.
+    /// Commands that would each get the task moving.
     pub remedies: Vec<Remedy>,
-    /// The same for a person.
+    /// The explanation and the advice, written for a person.
     pub text: String,
 }
 
@@ -58,7 +58,7 @@ impl State {
         }
         if let Some(more @ 1..) = (chain.len() + 1).checked_sub(LINES_MAX) {
             lines.push(format!("  and {more} more"));
-            // A reason may be a question for the reader, and the advice names the task that the chain hangs on.
+            // Still describe suspended tasks, whose reasons the reader may need, and the task that the advice names.
             let leaf = chain.iter().find(|below| below.awaiting.is_empty()).map(|leaf| &leaf.id);
             let named = running.first().or(suspended.first()).or(leaf);
             let matters = |below: &&Arc<Task>| below.is_suspended() || Some(&below.id) == named;
@@ -81,7 +81,7 @@ impl State {
     fn background(&self, task: &Task) -> Lookup<Vec<TaskId>> {
         let count = task.attached as usize - task.awaiting.len();
         let mut found = Vec::new();
-        // Finished children are read from outside memory, and the unfinished tend to be the last.
+        // Search from the end: unfinished children tend to be the newest, and finished ones are slow to read.
         let mut children = if count == 0 { Vec::new() } else { self.children(task)? };
         while let Some(child) = children.pop().filter(|_| found.len() != count) {
             let child = self.linked(&child)?;

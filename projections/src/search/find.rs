@@ -8,8 +8,8 @@ use batonlog_core::rules::Ruling;
 use batonlog_core::{Cause, Lookup, Name, Outcome, Position, Refusal, Status, Task, TaskId, Time, View};
 use serde::{Deserialize, Serialize};
 
-use super::{TaskSummary, at_most, check_labels, is_between};
-use crate::{State, TaskRow};
+use super::{at_most, check_labels, is_between};
+use crate::{State, TaskRow, TaskSummary};
 
 const LIMIT_DEFAULT: usize = 100;
 
@@ -40,7 +40,7 @@ pub struct Find {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Found {
-    /// In order of creation, or newest first.
+    /// The page's tasks, in order of creation or newest first.
     pub tasks: Vec<TaskSummary>,
     /// The `after` of the next page, if there is one.
     pub next: Option<Position>,
@@ -52,63 +52,64 @@ impl Find {
         Self::default()
     }
 
-    /// Only those with one of these statuses.
+    /// Keeps only tasks with one of these statuses.
     pub fn status(self, any_of: impl IntoIterator<Item = Status>) -> Self {
         Self { status: any_of.into_iter().collect(), ..self }
     }
 
-    /// Only those with one of these outcomes.
+    /// Keeps only tasks with one of these outcomes.
     pub fn outcome(self, any_of: impl IntoIterator<Item = Outcome>) -> Self {
         Self { outcome: any_of.into_iter().collect(), ..self }
     }
 
-    /// Only those with one of these causes.
+    /// Keeps only tasks with one of these causes.
     pub fn cause(self, any_of: impl IntoIterator<Item = Cause>) -> Self {
         Self { cause: any_of.into_iter().collect(), ..self }
     }
 
-    /// Only those with this label, and any given before.
+    /// Keeps only tasks that have this label, as well as any labels given before.
     pub fn label(mut self, name: impl Into<Name>, value: impl Into<Name>) -> Self {
         self.labels.insert(name.into(), value.into());
         self
     }
 
-    /// Only those in this mode.
+    /// Keeps only tasks in this mode.
     pub fn mode(self, mode: impl Into<Name>) -> Self {
         Self { mode: Some(mode.into()), ..self }
     }
 
-    /// Only those under this profile.
+    /// Keeps only tasks that run under this profile.
     pub fn profile(self, profile: impl Into<Name>) -> Self {
         Self { profile: Some(profile.into()), ..self }
     }
 
-    /// Only those owned by a host with this name.
+    /// Keeps only tasks owned by a host with this name.
     pub fn owner(self, name: impl Into<Name>) -> Self {
         Self { owner: Some(name.into()), ..self }
     }
 
-    /// Only this task and all beneath it.
+    /// Keeps only this task and its descendants.
     pub fn under(self, task: impl Into<TaskId>) -> Self {
         Self { under: Some(task.into()), ..self }
     }
 
-    /// Only those with this in their id or title, in any letter case. Titles are read from the log, so it is slower.
+    /// Keeps only tasks with this text in their id or title, in any letter case. This filter is slower than the others,
+    /// since titles are read from the log.
     pub fn text(self, text: impl Into<String>) -> Self {
         Self { text: Some(text.into()), ..self }
     }
 
-    /// Only those that last changed at this time or later.
+    /// Keeps only tasks that last changed at this time or later.
     pub fn since(self, time: Time) -> Self {
         Self { since: Some(time), ..self }
     }
 
-    /// Only those that last changed at this time or earlier.
+    /// Keeps only tasks that last changed at this time or earlier.
     pub fn until(self, time: Time) -> Self {
         Self { until: Some(time), ..self }
     }
 
-    /// Newest first.
+    /// Lists the newest tasks first.
     pub fn newest(self) -> Self {
         Self { newest: true, ..self }
     }
@@ -123,20 +124,20 @@ impl Find {
         Self { after: Some(next), ..self }
     }
 
-    /// Whether it reads finished work, which grows without bound.
+    /// Whether the search reads finished tasks, whose number grows without bound.
     #[doc(hidden)]
     pub fn reads_history(&self) -> bool {
         let may_be_completed = self.status.is_empty() || self.status.contains(&Status::Completed);
         self.under.is_some() || may_be_completed && self.cause.is_empty() && self.owner.is_none()
     }
 
-    /// A commit makes one task at most, so its position is that task's place for good.
+    /// A task's sort key. A commit creates at most one task, so its position is a stable cursor for paging.
     fn rank(&self, created: Position) -> Position {
         if self.newest { Position::MAX - created } else { created }
     }
 
-    /// Every filter that a row alone can answer.
-    fn admits(&self, task: &Task) -> bool {
+    /// Whether a task passes every filter but `text` and `under`, which need more than its row.
+    fn matches(&self, task: &Task) -> bool {
         fn among<T: Ord>(wanted: &BTreeSet<T>, value: Option<T>) -> bool {
             wanted.is_empty() || value.is_some_and(|value| wanted.contains(&value))
         }
@@ -169,7 +170,7 @@ impl State {
         })
     }
 
-    /// The same tasks without their texts, and with no limit but the one given.
+    /// The tasks that `find` matches, as rows without texts. There is no default or maximum limit.
     pub fn rows_found(&self, find: &Find) -> Ruling<Vec<TaskRow>> {
         self.first_rows(find, find.limit.unwrap_or(usize::MAX))
     }
@@ -178,12 +179,12 @@ impl State {
         check_labels(&find.labels)?;
         at_most("text", find.text.as_ref().map_or(0, String::len), TEXT_BYTES_MAX, "bytes")?;
         // Titles are read last and in order, so that a full page ends the reading.
-        let (mut admitted, room) = (BTreeMap::new(), if find.text.is_some() { usize::MAX } else { count });
+        let (mut matching, room) = (BTreeMap::new(), if find.text.is_some() { usize::MAX } else { count });
         let consider = |task: Arc<Task>| {
-            if find.admits(&task) {
-                admitted.insert((find.rank(task.created.position), task.serial), task);
-                if admitted.len() > room {
-                    admitted.pop_last();
+            if find.matches(&task) {
+                matching.insert((find.rank(task.created.position), task.serial), task);
+                if matching.len() > room {
+                    matching.pop_last();
                 }
             }
             Ok(())
@@ -193,7 +194,7 @@ impl State {
             false => self.tasks.live().cloned().try_for_each(consider)?,
         }
         let (text, mut rows) = (find.text.as_deref().map(caseless), Vec::new());
-        for task in admitted.into_values() {
+        for task in matching.into_values() {
             if rows.len() == count {
                 break;
             }
@@ -210,7 +211,7 @@ impl State {
     }
 }
 
-/// By way of capitals, so that "ß" meets "SS", and "ς" meets "σ".
+/// Folds letter case. Going through upper case makes "ß" match "SS", and "ς" match "σ".
 fn caseless(text: &str) -> String {
     text.chars().flat_map(char::to_uppercase).flat_map(char::to_lowercase).collect()
 }

@@ -30,33 +30,33 @@ pub struct Spend {
 }
 
 impl Spend {
-    /// The total.
+    /// Asks for one total of all charges.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// A row for each combination of these.
+    /// Groups the charges, with a row for each combination of these values.
     pub fn by(self, by: impl IntoIterator<Item = By>) -> Self {
         Self { by: by.into_iter().collect(), ..self }
     }
 
-    /// Only tasks that now have this label, and any given before.
+    /// Counts only tasks that now have this label, as well as any labels given before.
     pub fn label(mut self, name: impl Into<Name>, value: impl Into<Name>) -> Self {
         self.labels.insert(name.into(), value.into());
         self
     }
 
-    /// Only this task and all beneath it.
+    /// Counts only this task and its descendants.
     pub fn under(self, task: impl Into<TaskId>) -> Self {
         Self { under: Some(task.into()), ..self }
     }
 
-    /// Only charges made at this time or later.
+    /// Counts only charges made at this time or later.
     pub fn since(self, time: Time) -> Self {
         Self { since: Some(time), ..self }
     }
 
-    /// Only charges made at this time or earlier.
+    /// Counts only charges made at this time or earlier.
     pub fn until(self, time: Time) -> Self {
         Self { until: Some(time), ..self }
     }
@@ -72,9 +72,9 @@ pub enum By {
     Model,
     /// The task's mode when it was charged.
     Mode,
-    /// Its profile then.
+    /// The task's profile when it was charged.
     Profile,
-    /// The root of its tree.
+    /// The root of the task's tree.
     Root,
     /// The charge's date in UTC.
     Day,
@@ -121,7 +121,7 @@ impl From<By> for String {
     }
 }
 
-/// What one group of charges came to.
+/// The total of one group of charges.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
@@ -141,7 +141,7 @@ pub struct SpendRow {
 }
 
 impl SpendRow {
-    /// Its money and tokens, as a task has them.
+    /// The row's dollars and tokens, in the form that a task has.
     pub fn spent(&self) -> Spent {
         let mut spent = Spent::default();
         (spent.usd, spent.tokens_in, spent.tokens_out) = (self.usd, self.tokens_in, self.tokens_out);
@@ -149,11 +149,11 @@ impl SpendRow {
     }
 }
 
-/// Each distinct name once, so that grouping a charge allocates nothing.
+/// Keeps one copy of each distinct name, so that grouping a charge allocates nothing.
 #[derive(Default)]
-struct Names(HashSet<Name>);
+struct NameInterner(HashSet<Name>);
 
-impl Names {
+impl NameInterner {
     fn of(&mut self, name: &str) -> Name {
         self.0.get(name).cloned().unwrap_or_else(|| {
             let name = Name::from(name);
@@ -164,16 +164,16 @@ impl Names {
 }
 
 impl State {
-    /// Answers `spend`, dearest first.
+    /// Answers `spend`, with the most expensive group first.
     pub fn spending(&self, spend: &Spend) -> Ruling<Vec<SpendRow>> {
         check_labels(&spend.labels)?;
         at_most("by", spend.by.len(), LABELS_MAX, "entries")?;
         let under = spend.under.as_ref().map(|top| self.ids_under(top)).transpose()?;
         let has_labels = !spend.labels.is_empty() || spend.by.iter().any(|by| matches!(by, By::Label(_)));
-        let (mut names, mut days, mut group) = (Names::default(), HashMap::default(), Vec::new());
+        let (mut names, mut days, mut group) = (NameInterner::default(), HashMap::default(), Vec::new());
         let mut totals = HashMap::<Vec<Option<Name>>, (Spent, u64)>::default();
         totals.extend(spend.by.is_empty().then(Default::default));
-        self.charges.each(&*self.archive, |charge| {
+        self.charges.each(&self.archive, |charge| {
             let labels: Vec<(&str, &str)> = if has_labels { decode(charge.labels)? } else { Vec::new() };
             let label =
                 |wanted: &str| labels.iter().find(|(name, _)| *name == wanted).map(|(_, value)| *value);

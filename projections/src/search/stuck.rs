@@ -1,7 +1,6 @@
 //! Answers "what is stuck?", from the unfinished tasks alone.
 
 use std::collections::{BTreeMap, HashSet};
-use std::fmt;
 use std::sync::Arc;
 
 use batonlog_core::rules::Ruling;
@@ -24,7 +23,7 @@ pub struct Stuck {
 }
 
 impl Stuck {
-    /// All problems.
+    /// Asks for all problems.
     pub fn new() -> Self {
         Self::default()
     }
@@ -34,47 +33,26 @@ impl Stuck {
         Self { idle_ms: Some(ms), ..self }
     }
 
-    /// Only those whose task has this label, and any given before.
+    /// Keeps only problems whose task has this label, as well as any labels given before.
     pub fn label(mut self, name: impl Into<Name>, value: impl Into<Name>) -> Self {
         self.labels.insert(name.into(), value.into());
         self
     }
 }
 
-/// The ways to be stuck, worst first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum ProblemKind {
-    /// The task is the parent of a handoff in doubt.
-    InDoubt,
-    /// It is the highest that waits on a dead chain.
-    DeadChain,
-    /// It is suspended, and not detached.
-    Suspended,
-    /// It is active, and has long shown no life.
-    Silent,
-    /// It is left and ready, and in no dead chain.
-    Left,
-}
-
-impl ProblemKind {
-    /// The word that the protocol uses.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::InDoubt => "in-doubt",
-            Self::DeadChain => "dead-chain",
-            Self::Suspended => "suspended",
-            Self::Silent => "silent",
-            Self::Left => "left",
-        }
-    }
-}
-
-impl fmt::Display for ProblemKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.as_str())
+batonlog_core::words! {
+    /// The ways to be stuck, worst first.
+    ProblemKind {
+        /// The task is the parent of a handoff in doubt.
+        InDoubt = "in-doubt",
+        /// The task is the highest one that waits on a dead chain.
+        DeadChain = "dead-chain",
+        /// The task is suspended, and not detached.
+        Suspended = "suspended",
+        /// The task is active, but has shown no sign of life for a long time.
+        Silent = "silent",
+        /// The task has lost its owner and is ready to be claimed, and is in no dead chain.
+        Left = "left",
     }
 }
 
@@ -83,13 +61,13 @@ impl fmt::Display for ProblemKind {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Problem {
-    /// In what way.
+    /// The way in which the task is stuck.
     pub kind: ProblemKind,
     /// The task to start from.
     pub task: TaskId,
-    /// When it began.
+    /// When the problem began.
     pub since: Time,
-    /// One line for a person.
+    /// A description in one line, for a person.
     pub text: String,
 }
 
@@ -101,7 +79,7 @@ impl State {
         let (dead_chains, mut problems) = (self.dead_chains(&tasks)?, Vec::new());
         let is_wanted = |task: &Task| task.labels.include(&stuck.labels);
         for (task, chain) in dead_chains.iter().filter(|(task, _)| is_wanted(task)) {
-            // Those that only waited did not keep it alive.
+            // The chain died when its last leaf stopped. The tasks above the leaves were only waiting.
             let leaves = chain.iter().filter(|below| below.awaiting.is_empty());
             let last = leaves.max_by_key(|leaf| leaf.since.time).unwrap_or(task);
             let text = format!(
@@ -145,7 +123,8 @@ impl State {
         Ok(problems)
     }
 
-    /// Of the [`live_tasks`](Self::live_tasks), each highest one that waits on a dead chain, with that chain.
+    /// Finds each highest task that waits on a dead chain, with that chain. `tasks` must be the
+    /// [`live_tasks`](Self::live_tasks).
     #[expect(clippy::type_complexity, reason = "a task and its chain")]
     pub fn dead_chains(&self, tasks: &[Arc<Task>]) -> Lookup<Vec<(Arc<Task>, Vec<Arc<Task>>)>> {
         // Children first, so that one pass finds every task that is running, or whose chain is running or held.

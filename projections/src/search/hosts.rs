@@ -10,17 +10,17 @@ use crate::State;
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct HostInfo {
-    /// Never repeats.
+    /// The host's id, which is never reused.
     pub id: HostId,
-    /// For people. It may repeat.
+    /// The host's name, for people to read. Several hosts may have the same name.
     pub name: Name,
-    /// Its process, on its own machine.
+    /// The id of the host's process, on its own machine.
     pub pid: u32,
-    /// That machine's hostname, if it is known.
+    /// The hostname of the host's machine, if it is known.
     pub machine: Option<Name>,
-    /// The time of its first commit.
+    /// The time of the host's first commit.
     pub joined: Time,
-    /// How many tasks it owns.
+    /// How many tasks the host owns.
     pub tasks: u64,
 }
 

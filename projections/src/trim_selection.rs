@@ -1,4 +1,4 @@
-//! Which trees a trim drops.
+//! Selects the trees that a trim drops.
 
 use std::collections::{HashMap, HashSet};
 
@@ -6,31 +6,31 @@ use batonlog_core::{Lookup, Position, TaskId};
 
 use crate::state::State;
 
-/// What a trim does to each task and handoff.
+/// Which tasks and handoffs a trim keeps, and which it drops.
 #[derive(Clone, Debug, Default)]
-pub struct Fates {
+pub struct TrimSelection {
     kept: HashMap<TaskId, bool>,
-    /// How many tasks it drops.
+    /// How many tasks the trim drops.
     pub tasks: u64,
-    /// The roots of their trees, in order of creation.
+    /// The roots of the dropped trees, in order of creation.
     pub roots: Vec<TaskId>,
 }
 
-impl Fates {
-    /// Whether there is such a task or handoff, and it stays.
+impl TrimSelection {
+    /// Whether the task or handoff exists, and the trim keeps it.
     pub fn keeps(&self, id: &TaskId) -> bool {
         self.kept.get(id) == Some(&true)
     }
 
-    /// Whether there is one, and it goes.
+    /// Whether the task or handoff exists, and the trim drops it.
     pub fn drops(&self, id: &TaskId) -> bool {
         self.kept.get(id) == Some(&false)
     }
 }
 
 impl State {
-    /// A tree goes if its tasks are all completed, and none has changed at or after `before`.
-    pub fn fates(&self, before: Position) -> Lookup<Fates> {
+    /// Selects the trees to drop: those whose tasks are all completed, and have not changed at or after `before`.
+    pub fn select_for_trim(&self, before: Position) -> Lookup<TrimSelection> {
         let (mut tasks, mut staying) = (Vec::new(), HashSet::new());
         self.each_task(|task| {
             if !task.is_completed() || task.changed.position >= before {
@@ -40,17 +40,17 @@ impl State {
             Ok(())
         })?;
         tasks.sort_unstable_by_key(|(serial, ..)| *serial);
-        let mut fates = Fates::default();
+        let mut selection = TrimSelection::default();
         for (_, task, root) in tasks {
             let stays = staying.contains(&root);
-            fates.tasks += u64::from(!stays);
-            fates.roots.extend((!stays && task == root).then_some(root));
-            fates.kept.insert(task, stays);
+            selection.tasks += u64::from(!stays);
+            selection.roots.extend((!stays && task == root).then_some(root));
+            selection.kept.insert(task, stays);
         }
-        self.handoffs.each(&*self.archive, |handoff| {
-            fates.kept.insert(handoff.child.clone(), fates.keeps(&handoff.parent));
+        self.handoffs.each(&self.archive, |handoff| {
+            selection.kept.insert(handoff.child.clone(), selection.keeps(&handoff.parent));
             Ok(())
         })?;
-        Ok(fates)
+        Ok(selection)
     }
 }

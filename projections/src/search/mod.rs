@@ -4,7 +4,6 @@ mod find;
 mod hosts;
 mod spend;
 mod stuck;
-mod summary;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -18,11 +17,10 @@ pub use self::find::{Find, Found};
 pub use self::hosts::HostInfo;
 pub use self::spend::{By, Spend, SpendRow};
 pub use self::stuck::{Problem, ProblemKind, Stuck};
-pub use self::summary::TaskSummary;
 use crate::State;
 
 impl State {
-    /// Visits those with these labels, of a task and all beneath it, or of all tasks, in no order.
+    /// Visits the tasks that have these labels, in no particular order: among `top` and its descendants, or among all.
     fn each_under(
         &self,
         top: Option<&TaskId>,
@@ -35,7 +33,7 @@ impl State {
             let pieces: Vec<_> =
                 labels.iter().map(|label| Finder::new(&stored::encoded(&label)).into_owned()).collect();
             let has_all = |row: &[u8]| pieces.iter().all(|piece| piece.find(row).is_some());
-            return Ok(self.tasks.sift(&*self.archive, has_all, visit)?);
+            return Ok(self.tasks.each_matching(&self.archive, has_all, visit)?);
         };
         let top = self.find(top)?;
         self.descendants(&top).try_for_each(|task| visit(task?))?;
@@ -43,7 +41,7 @@ impl State {
     }
 }
 
-/// Both ends count.
+/// Whether a time is in a range that includes both its ends.
 fn is_between(time: Time, since: Option<Time>, until: Option<Time>) -> bool {
     since.is_none_or(|since| since <= time) && until.is_none_or(|until| time <= until)
 }
