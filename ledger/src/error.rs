@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::path::Path;
 
-use batonlog_core::rules::Stop;
+use batonlog_core::rules::RuleError;
 use batonlog_core::{Position, Refusal, Unavailable, Verdict};
 use serde::{Deserialize, Serialize};
 
@@ -125,11 +125,11 @@ impl From<Unavailable> for Error {
     }
 }
 
-impl From<Stop> for Error {
-    fn from(stop: Stop) -> Self {
+impl From<RuleError> for Error {
+    fn from(stop: RuleError) -> Self {
         match stop {
-            Stop::Refused(refusal) => refusal.into(),
-            Stop::Unavailable(unavailable) => unavailable.into(),
+            RuleError::Refused(refusal) => refusal.into(),
+            RuleError::Unavailable(unavailable) => unavailable.into(),
         }
     }
 }

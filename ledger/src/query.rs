@@ -1,7 +1,7 @@
 //! The questions that the projections answer, in a form that can cross a socket.
 
 use batonlog_core::command::Reconcile;
-use batonlog_core::rules::Ruling;
+use batonlog_core::rules::RuleResult;
 use batonlog_core::{
     Catalog, Choice, HandoffState, Host, Intent, Name, Settings, Status, TaskId, Time, View,
 };
@@ -55,7 +55,7 @@ impl Query {
         matches!(self, Self::Spend(_)) || matches!(self, Self::Find(find) if find.reads_history())
     }
 
-    pub fn answer(&self, state: &State, caller: &Host, now: Time) -> Ruling<Answer> {
+    pub fn answer(&self, state: &State, caller: &Host, now: Time) -> RuleResult<Answer> {
         Ok(match self {
             Self::Task { task } => Answer::Task(state.task_info(task)?.into()),
             Self::Tasks { status } => Answer::Tasks { tasks: state.task_ids(*status)? },

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use batonlog_core::rules::{self, Ruling};
+use batonlog_core::rules::{self, RuleResult};
 use batonlog_core::{
     Catalog, Cause, ChildRecord, Choice, Context, Data, Delivery, Evidence, HandoffState, HostId, Intent,
     Labels, Link, Lookup, Message, Mirror, Moment, Name, Observed, Outcome, Refusal, Source, Spent, Status,
@@ -205,12 +205,12 @@ macro_rules! describe_task {
 
 impl State {
     /// Looks up a task, and refuses with `unknown-task` if there is none.
-    pub fn find(&self, id: &TaskId) -> Ruling<Arc<Task>> {
+    pub fn find(&self, id: &TaskId) -> RuleResult<Arc<Task>> {
         Ok(self.task(id)?.ok_or_else(|| Refusal::unknown_task(id))?)
     }
 
     /// Answers `task`.
-    pub fn task_info(&self, id: &TaskId) -> Ruling<TaskInfo> {
+    pub fn task_info(&self, id: &TaskId) -> RuleResult<TaskInfo> {
         let TaskRow(task) = self.row_of(self.find(id)?)?;
         Ok(describe_task!(
             self,
@@ -248,7 +248,7 @@ impl State {
     }
 
     /// Answers `handoff`.
-    pub fn handoff_info(&self, child: &TaskId) -> Ruling<HandoffInfo> {
+    pub fn handoff_info(&self, child: &TaskId) -> RuleResult<HandoffInfo> {
         let handoff = self.handoff(child)?.ok_or_else(|| Refusal::unknown_handoff(child))?;
         let (verdict, observation) = handoff.finding.clone().unzip();
         Ok(HandoffInfo {
@@ -286,7 +286,7 @@ impl State {
         mode: Option<&Name>,
         profile: Option<&Intent>,
         catalog: Option<&Catalog>,
-    ) -> Ruling<Choice> {
+    ) -> RuleResult<Choice> {
         Ok(rules::resolve(self.settings(), &self.find(parent)?.context, mode, profile, catalog)?)
     }
 }

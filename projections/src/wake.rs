@@ -1,6 +1,6 @@
 //! Answers `wait`: whether a run of a task has reason to wake, and if not, what could give it one.
 
-use batonlog_core::rules::Ruling;
+use batonlog_core::rules::RuleResult;
 use batonlog_core::{Cause, Delivery, Lookup, Message, Outcome, Standing, Status, Task, TaskId, View};
 use serde::{Deserialize, Serialize};
 
@@ -51,7 +51,7 @@ pub enum Waiting {
 
 impl State {
     /// Answers `wait`.
-    pub fn waiting(&self, id: &TaskId, run: u64, blocked: bool) -> Ruling<Waiting> {
+    pub fn waiting(&self, id: &TaskId, run: u64, blocked: bool) -> RuleResult<Waiting> {
         let task = self.find(id)?;
         let asked = blocked && !task.awaiting.is_empty();
         let running = if asked { self.path_to_running(&task)? } else { Vec::new() };

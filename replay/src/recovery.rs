@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use batonlog_core::command::Reconcile;
-use batonlog_core::rules::Ruling;
+use batonlog_core::rules::RuleResult;
 use batonlog_core::{Cause, Delivery, HandoffState, Host, Link, Lookup, Standing, Status, Task, TaskId};
 use batonlog_projections::{HandoffInfo, State};
 use serde::{Deserialize, Serialize};
@@ -51,7 +51,7 @@ pub struct Unacknowledged {
 }
 
 /// The report as it would be once `caller` had sent these commands. Nothing is changed.
-pub fn plan_recovery(state: &State, caller: &Host, reconciliations: &[Reconcile]) -> Ruling<Recovery> {
+pub fn plan_recovery(state: &State, caller: &Host, reconciliations: &[Reconcile]) -> RuleResult<Recovery> {
     let unsettled =
         state.live_handoffs().into_iter().filter(|handoff| handoff.state != HandoffState::Prepared);
     let mut state = std::borrow::Cow::Borrowed(state);
@@ -69,7 +69,7 @@ pub fn plan_recovery(state: &State, caller: &Host, reconciliations: &[Reconcile]
     let inbox = |task: &Arc<Task>| Ok(Unacknowledged { task: task.id.clone(), inbox: state.inbox(task)? });
     Ok(Recovery {
         dead_hosts: dead_hosts(&tasks),
-        handoffs: unsettled.map(|handoff| state.handoff_info(&handoff.child)).collect::<Ruling<_>>()?,
+        handoffs: unsettled.map(|handoff| state.handoff_info(&handoff.child)).collect::<RuleResult<_>>()?,
         resumable: tasks.iter().filter(resumable).map(|task| task.id.clone()).collect(),
         dead_chains: state.dead_chains(&tasks)?.into_iter().map(dead_chain).collect(),
         unacknowledged: state.tasks_with_an_inbox()?.iter().map(inbox).collect::<Lookup<_>>()?,

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use super::{Rules, Ruling};
+use super::{RuleResult, Rules};
 use crate::{Cause, Code, Event, Join, Lookup, Outcome, Refusal, Status, Task, TaskId, View};
 
 /// Whether any of a set of tasks is running or suspended.
@@ -34,7 +34,7 @@ impl<V: View> Rules<'_, V> {
     }
 
     /// Returns the task's chain if it is dead, and refuses if it is running or held.
-    pub(super) fn dead_chain(&self, task: &Task) -> Ruling<Vec<Arc<Task>>> {
+    pub(super) fn dead_chain(&self, task: &Task) -> RuleResult<Vec<Arc<Task>>> {
         match self.chain_status(self.view.chain(task))? {
             ChainStatus::Running(running) => Err(child_running(task, &running).into()),
             ChainStatus::Held(suspended) => Err(child_suspended(task, &suspended).into()),
@@ -43,7 +43,7 @@ impl<V: View> Rules<'_, V> {
     }
 
     /// The dead chain that a new child replaces. Only an exclusive join replaces one.
-    pub(super) fn replaced_by(&self, join: Join, parent: &Task) -> Ruling<Vec<Arc<Task>>> {
+    pub(super) fn replaced_by(&self, join: Join, parent: &Task) -> RuleResult<Vec<Arc<Task>>> {
         if join == Join::Exclusive { self.dead_chain(parent) } else { Ok(Vec::new()) }
     }
 

@@ -1,12 +1,12 @@
 //! The rules of `erase`, which removes a task's texts, and `trim`, which drops old history.
 
-use super::{Rules, Ruling};
+use super::{RuleResult, Rules};
 use crate::command::{Erase, Trim};
 use crate::reply::{Erased, Trimmed};
 use crate::{Digest, Event, Refusal, View};
 
 impl<V: View> Rules<'_, V> {
-    pub(super) fn erase(&mut self, command: &Erase) -> Ruling<Erased> {
+    pub(super) fn erase(&mut self, command: &Erase) -> RuleResult<Erased> {
         let Some(task) = self.view.task(&command.task)? else {
             let handoff = self.view.handoff(&command.task)?;
             let handoff = handoff.ok_or_else(|| Refusal::unknown_task(&command.task))?;
@@ -30,7 +30,7 @@ impl<V: View> Rules<'_, V> {
 
     /// Finding what a trim drops takes a pass over all history, so the caller that makes that pass fills in the event's
     /// `tasks` and `base` afterwards.
-    pub(super) fn trim(&mut self, Trim { before, .. }: &Trim) -> Ruling<Trimmed> {
+    pub(super) fn trim(&mut self, Trim { before, .. }: &Trim) -> RuleResult<Trimmed> {
         let (base, head) = self.view.extent();
         if *before > head {
             return Err(Refusal::past_the_end(*before, head).into());

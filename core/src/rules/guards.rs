@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use super::{Rules, Ruling};
+use super::{RuleResult, Rules};
 use crate::{Code, HandoffState, Link, Outcome, Refusal, Task, TaskId, View};
 
 impl<V: View> Rules<'_, V> {
     /// Returns the task. Refuses if it does not exist, or if `run` is given and is not its present run.
-    pub(super) fn find(&self, id: &TaskId, run: Option<u64>) -> Ruling<Arc<Task>> {
+    pub(super) fn find(&self, id: &TaskId, run: Option<u64>) -> RuleResult<Arc<Task>> {
         let task = self.view.task(id)?.ok_or_else(|| Refusal::unknown_task(id))?;
         match run {
             Some(run) if run != task.run => {
@@ -19,13 +19,13 @@ impl<V: View> Rules<'_, V> {
     }
 
     /// Like [`find`](Self::find), but also refuses if the task has ended.
-    pub(super) fn unfinished(&self, id: &TaskId, run: Option<u64>) -> Ruling<Arc<Task>> {
+    pub(super) fn unfinished(&self, id: &TaskId, run: Option<u64>) -> RuleResult<Arc<Task>> {
         let task = self.find(id, run)?;
         if task.is_completed() { Err(completed(&task).into()) } else { Ok(task) }
     }
 
     /// Like [`unfinished`](Self::unfinished), but also refuses unless the caller owns the task.
-    pub(super) fn own(&self, id: &TaskId, run: Option<u64>) -> Ruling<Arc<Task>> {
+    pub(super) fn own(&self, id: &TaskId, run: Option<u64>) -> RuleResult<Arc<Task>> {
         let task = self.unfinished(id, run)?;
         let (but, hint) = match task.owner() {
             Some(owner) if owner.id == self.inputs.caller.id => return Ok(task),
@@ -42,14 +42,14 @@ impl<V: View> Rules<'_, V> {
     }
 
     /// Like [`own`](Self::own), but also refuses if the task has an open handoff.
-    pub(super) fn free_to_delegate(&self, id: &TaskId, run: Option<u64>) -> Ruling<Arc<Task>> {
+    pub(super) fn free_to_delegate(&self, id: &TaskId, run: Option<u64>) -> RuleResult<Arc<Task>> {
         let task = self.own(id, run)?;
         self.no_open_handoff(&task)?;
         Ok(task)
     }
 
     /// The id for a new task: one that no task or handoff has had.
-    pub(super) fn unused_id(&self, given: Option<&TaskId>) -> Ruling<TaskId> {
+    pub(super) fn unused_id(&self, given: Option<&TaskId>) -> RuleResult<TaskId> {
         let id = given.cloned().unwrap_or_else(self.inputs.new_id);
         let hint = "Choose another id, or leave it out. To retry a command safely, give it a `key`.";
         if let Some(task) = self.view.task(&id)? {
@@ -62,7 +62,7 @@ impl<V: View> Rules<'_, V> {
         Ok(id)
     }
 
-    pub(super) fn no_open_handoff(&self, task: &Task) -> Ruling<()> {
+    pub(super) fn no_open_handoff(&self, task: &Task) -> RuleResult<()> {
         let Some(handoff) = self.view.open_handoff(task)? else { return Ok(()) };
         let but = format!(", and its handoff to {} is {}", handoff.child, handoff.state);
         let hint = match handoff.state {

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use super::chains::{ChainStatus, with_below};
 use super::limits::checked_label_changes;
 use super::verdicts::classify;
-use super::{Rules, Ruling};
+use super::{RuleResult, Rules};
 use crate::command::{Abort, CommitFailed, CommitHandoff, Discarded, Prepare, Reconcile};
 use crate::reply::{Accepted, Prepared, Reconciled, Severed};
 use crate::{Choice, Code, Data, Event, Handoff, HandoffState, Link, Lookup, Refusal, TaskId, Verdict, View};
 
 impl<V: View> Rules<'_, V> {
-    pub(super) fn prepare(&mut self, command: &Prepare) -> Ruling<Prepared> {
+    pub(super) fn prepare(&mut self, command: &Prepare) -> RuleResult<Prepared> {
         let parent = self.free_to_delegate(&command.parent, command.run)?;
         let task = self.unused_id(command.child.as_ref())?;
         self.check_tree_limits(&parent)?;
@@ -35,25 +35,25 @@ impl<V: View> Rules<'_, V> {
         Ok(Prepared { task, severs, context, source, intent })
     }
 
-    pub(super) fn commit(&mut self, command: &CommitHandoff) -> Ruling<Severed> {
+    pub(super) fn commit(&mut self, command: &CommitHandoff) -> RuleResult<Severed> {
         let handoff = self.own_handoff(&command.child, &[HandoffState::Prepared])?;
         self.events.push(Event::Committed { task: handoff.child.clone() });
         Ok(Severed { severed: self.roll_forward(&handoff, true)? })
     }
 
-    pub(super) fn commit_failed(&mut self, command: &CommitFailed) -> Ruling<Accepted> {
+    pub(super) fn commit_failed(&mut self, command: &CommitFailed) -> RuleResult<Accepted> {
         let handoff = self.own_handoff(&command.child, &[HandoffState::Prepared, HandoffState::InDoubt])?;
         self.events.push(Event::CommitFailed { task: handoff.child.clone(), error: command.error.clone() });
         Ok(Accepted::PLAIN)
     }
 
-    pub(super) fn abort(&mut self, command: &Abort) -> Ruling<Accepted> {
+    pub(super) fn abort(&mut self, command: &Abort) -> RuleResult<Accepted> {
         let handoff = self.own_handoff(&command.child, &[HandoffState::Prepared])?;
         self.events.push(Event::Aborted { task: handoff.child.clone() });
         Ok(Accepted::PLAIN)
     }
 
-    pub(super) fn reconcile(&mut self, command: &Reconcile) -> Ruling<Reconciled> {
+    pub(super) fn reconcile(&mut self, command: &Reconcile) -> RuleResult<Reconciled> {
         let handoff = self.find_handoff(&command.child)?;
         let observation = Box::new(command.observation());
         let verdict = classify(&handoff, &observation);
@@ -84,7 +84,7 @@ impl<V: View> Rules<'_, V> {
         Ok(Reconciled { verdict: Some(verdict), state, severed })
     }
 
-    pub(super) fn discarded(&mut self, command: &Discarded) -> Ruling<Accepted> {
+    pub(super) fn discarded(&mut self, command: &Discarded) -> RuleResult<Accepted> {
         let handoff = self.find_handoff(&command.child)?;
         self.require_state(&handoff, &[HandoffState::RolledBack])?;
         if !handoff.discarded {
@@ -136,12 +136,12 @@ impl<V: View> Rules<'_, V> {
         Ok(())
     }
 
-    fn find_handoff(&self, child: &TaskId) -> Ruling<Arc<Handoff>> {
+    fn find_handoff(&self, child: &TaskId) -> RuleResult<Arc<Handoff>> {
         Ok(self.view.handoff(child)?.ok_or_else(|| Refusal::unknown_handoff(child))?)
     }
 
     /// Returns the handoff. Refuses unless the caller prepared it and it is in one of these states.
-    fn own_handoff(&self, child: &TaskId, states: &[HandoffState]) -> Ruling<Arc<Handoff>> {
+    fn own_handoff(&self, child: &TaskId, states: &[HandoffState]) -> RuleResult<Arc<Handoff>> {
         let handoff = self.find_handoff(child)?;
         if handoff.host != self.inputs.caller.id {
             let but =
@@ -154,7 +154,7 @@ impl<V: View> Rules<'_, V> {
         Ok(handoff)
     }
 
-    fn require_state(&self, handoff: &Handoff, states: &[HandoffState]) -> Ruling<()> {
+    fn require_state(&self, handoff: &Handoff, states: &[HandoffState]) -> RuleResult<()> {
         if states.contains(&handoff.state) {
             return Ok(());
         }

@@ -3,13 +3,13 @@
 
 use super::chains::ChainStatus;
 use super::limits::spent;
-use super::{Rules, Ruling};
+use super::{RuleResult, Rules};
 use crate::command::Import;
 use crate::reply::{ImportChange, Imported};
 use crate::{Context, Data, Event, Link, Lookup, Outcome, Parent, Task, View};
 
 impl<V: View> Rules<'_, V> {
-    pub(super) fn import(&mut self, command: &Import) -> Ruling<Imported> {
+    pub(super) fn import(&mut self, command: &Import) -> RuleResult<Imported> {
         let change = match self.view.task(&command.task)? {
             None => self.import_new(command)?,
             Some(task) if task.erased => ImportChange::LeftAlone,
@@ -21,7 +21,7 @@ impl<V: View> Rules<'_, V> {
         Ok(Imported { change })
     }
 
-    fn import_new(&mut self, command: &Import) -> Ruling<ImportChange> {
+    fn import_new(&mut self, command: &Import) -> RuleResult<ImportChange> {
         if self.view.handoff(&command.task)?.is_some() {
             return Ok(ImportChange::LeftAlone);
         }
@@ -32,7 +32,7 @@ impl<V: View> Rules<'_, V> {
         Ok(ImportChange::Created)
     }
 
-    fn import_again(&mut self, command: &Import, task: &Task) -> Ruling<ImportChange> {
+    fn import_again(&mut self, command: &Import, task: &Task) -> RuleResult<ImportChange> {
         let parent = task.parent.as_ref().map(|parent| self.view.linked(&parent.task)).transpose()?;
         let tie = parent
             .as_ref()

@@ -1,7 +1,7 @@
 //! Delivers children's results to their parents, and messages to tasks. A parent always gets a delivery: its child
 //! either ends or is severed.
 
-use super::{Rules, Ruling};
+use super::{RuleResult, Rules};
 use crate::command::{Ack, SendMessage};
 use crate::reply::{Accepted, Sent};
 use crate::{Delivery, Event, Lookup, Message, Outcome, Queue, Task, Text, View};
@@ -18,7 +18,7 @@ impl<V: View> Rules<'_, V> {
         Ok(true)
     }
 
-    pub(super) fn send(&mut self, command: &SendMessage) -> Ruling<Sent> {
+    pub(super) fn send(&mut self, command: &SendMessage) -> RuleResult<Sent> {
         let task = self.unfinished(&command.task, None)?;
         let n = task.messages.last + 1;
         let message = Message { n, from: command.from.clone(), text: Some(command.text.clone()) };
@@ -26,7 +26,7 @@ impl<V: View> Rules<'_, V> {
         Ok(Sent { n })
     }
 
-    pub(super) fn ack(&mut self, command: &Ack) -> Ruling<Accepted> {
+    pub(super) fn ack(&mut self, command: &Ack) -> RuleResult<Accepted> {
         let task = self.find(&command.task, command.run)?;
         if !task.is_completed() {
             self.own(&task.id, None)?;

@@ -2,13 +2,13 @@
 
 use super::chains::{ChainStatus, child_running, end_all, with_below};
 use super::limits::checked_label_changes;
-use super::{Rules, Ruling};
+use super::{RuleResult, Rules};
 use crate::command::{Abandon, Annotate, Cancel, Complete, Delegate, Start};
 use crate::reply::{Accepted, Cancelled, Completed, Delegated, Severed, Started};
 use crate::{Choice, Code, Context, Data, Ending, Event, Join, Labels, Link, Lookup, Outcome, Refusal, View};
 
 impl<V: View> Rules<'_, V> {
-    pub(super) fn start(&mut self, command: &Start) -> Ruling<Started> {
+    pub(super) fn start(&mut self, command: &Start) -> RuleResult<Started> {
         let task = self.unused_id(command.task.as_ref())?;
         let base = Context { profile: self.view.settings().current.clone(), ..Context::default() };
         let choice = self.choose(&base, &command.mode, &command.profile, &command.catalog)?;
@@ -28,7 +28,7 @@ impl<V: View> Rules<'_, V> {
         Ok(Started { task, run: 1, context, source, intent })
     }
 
-    pub(super) fn delegate(&mut self, command: &Delegate) -> Ruling<Delegated> {
+    pub(super) fn delegate(&mut self, command: &Delegate) -> RuleResult<Delegated> {
         let parent = self.free_to_delegate(&command.parent, command.run)?;
         let task = self.unused_id(command.child.as_ref())?;
         self.check_tree_limits(&parent)?;
@@ -55,7 +55,7 @@ impl<V: View> Rules<'_, V> {
         Ok(Delegated { task, run: 1, severed, context, source, intent })
     }
 
-    pub(super) fn complete(&mut self, command: &Complete) -> Ruling<Completed> {
+    pub(super) fn complete(&mut self, command: &Complete) -> RuleResult<Completed> {
         let task = self.own(&command.task, command.run)?;
         self.no_open_handoff(&task)?;
         let severed = self.sever(&self.dead_chain(&task)?)?;
@@ -72,7 +72,7 @@ impl<V: View> Rules<'_, V> {
         Ok(Completed { delivered, severed })
     }
 
-    pub(super) fn abandon(&mut self, command: &Abandon) -> Ruling<Severed> {
+    pub(super) fn abandon(&mut self, command: &Abandon) -> RuleResult<Severed> {
         let task = self.find(&command.task, command.run)?;
         if task.parent.is_none() {
             let hint = "Cancel it to end it, or abandon the child that it waits on.";
@@ -90,7 +90,7 @@ impl<V: View> Rules<'_, V> {
         Ok(Severed { severed: self.sever(&affected)? })
     }
 
-    pub(super) fn cancel(&mut self, command: &Cancel) -> Ruling<Cancelled> {
+    pub(super) fn cancel(&mut self, command: &Cancel) -> RuleResult<Cancelled> {
         let named = self.find(&command.task, command.run)?;
         let affected: Vec<_> =
             with_below(self.view, named.clone(), command.all == Some(true)).collect::<Lookup<_>>()?;
@@ -112,7 +112,7 @@ impl<V: View> Rules<'_, V> {
         Ok(Cancelled { cancelled, background })
     }
 
-    pub(super) fn annotate(&mut self, command: &Annotate) -> Ruling<Accepted> {
+    pub(super) fn annotate(&mut self, command: &Annotate) -> RuleResult<Accepted> {
         let task = self.find(&command.task, None)?;
         let labels = checked_label_changes(&task.labels, &command.labels)?;
         // The child of an open handoff will inherit these, and a roll-forward cannot be refused.

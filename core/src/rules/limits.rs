@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::chains::{end_all, with_below};
 use super::hosts::disown;
-use super::{Rules, Ruling};
+use super::{RuleResult, Rules};
 use crate::command::{Charge, Limit, Progress};
 use crate::limits::LABELS_MAX;
 use crate::reply::Accepted;
@@ -31,7 +31,7 @@ pub fn expire(view: &impl View, now: Time) -> Lookup<Vec<Event>> {
 }
 
 impl<V: View> Rules<'_, V> {
-    pub(super) fn limit(&mut self, command: &Limit) -> Ruling<Accepted> {
+    pub(super) fn limit(&mut self, command: &Limit) -> RuleResult<Accepted> {
         let task = self.unfinished(&command.task, None)?.id.clone();
         let limits = command.limits();
         let mut lift = Vec::new();
@@ -56,7 +56,7 @@ impl<V: View> Rules<'_, V> {
         Ok(Accepted::PLAIN)
     }
 
-    pub(super) fn progress(&mut self, command: &Progress) -> Ruling<Accepted> {
+    pub(super) fn progress(&mut self, command: &Progress) -> RuleResult<Accepted> {
         let task = self.own(&command.task, command.run)?.id.clone();
         self.events.push(Event::Progressed { task, note: command.note.clone() });
         Ok(Accepted::PLAIN)
@@ -76,7 +76,7 @@ impl<V: View> Rules<'_, V> {
     }
 
     /// A charge is never refused for being over budget, since the money is already spent.
-    pub(super) fn charge(&mut self, command: &Charge) -> Ruling<Accepted> {
+    pub(super) fn charge(&mut self, command: &Charge) -> RuleResult<Accepted> {
         let task = self.find(&command.task, None)?;
         let spent = spent(command.usd, command.tokens_in, command.tokens_out);
         let tokens_cached = command.tokens_cached.unwrap_or(0);
@@ -93,7 +93,7 @@ impl<V: View> Rules<'_, V> {
         Ok(Accepted { remaining_usd: self.view.budgets_over(&task)?.iter().filter_map(left).min() })
     }
 
-    pub(super) fn check_budget(&self, task: &Task) -> Ruling<()> {
+    pub(super) fn check_budget(&self, task: &Task) -> RuleResult<()> {
         let Some(over) = self.view.over_budget(task)? else { return Ok(()) };
         let (spent, budget) = (over.spent_tree.usd, over.allowance().max_usd.unwrap_or_default());
         let but = format!(", and has spent ${spent} with its descendants, where its max_usd is {budget}");
@@ -101,7 +101,7 @@ impl<V: View> Rules<'_, V> {
         Err(Refusal::about(Code::OverBudget, &over, but, hint).into())
     }
 
-    pub(super) fn check_tree_limits(&self, parent: &Task) -> Ruling<()> {
+    pub(super) fn check_tree_limits(&self, parent: &Task) -> RuleResult<()> {
         let settings = self.view.settings();
         if parent.depth >= settings.max_depth {
             let but = format!(" at depth {}, and max_depth is {}", parent.depth, settings.max_depth);
@@ -120,7 +120,7 @@ impl<V: View> Rules<'_, V> {
 
     /// Refuses a new child past `max_children`, counting the parent's children as they will be once `replaced` is
     /// severed.
-    pub(super) fn check_max_children(&self, parent: &Task, replaced: &[Arc<Task>]) -> Ruling<()> {
+    pub(super) fn check_max_children(&self, parent: &Task, replaced: &[Arc<Task>]) -> RuleResult<()> {
         let Some(max) = self.view.settings().max_children else { return Ok(()) };
         let staying = parent.attached
             - replaced.iter().filter(|task| task.reports_to() == Some(&parent.id)).count() as u64;

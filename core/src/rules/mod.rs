@@ -71,27 +71,27 @@ impl Decision {
 
 /// Why a rule, or a query, gave no answer.
 #[derive(Debug)]
-pub enum Stop {
+pub enum RuleError {
     /// The rule said no.
     Refused(Refusal),
     /// The state could not be read.
     Unavailable(Unavailable),
 }
 
-impl From<Refusal> for Stop {
+impl From<Refusal> for RuleError {
     fn from(refusal: Refusal) -> Self {
         Self::Refused(refusal)
     }
 }
 
-impl From<Unavailable> for Stop {
+impl From<Unavailable> for RuleError {
     fn from(unavailable: Unavailable) -> Self {
         Self::Unavailable(unavailable)
     }
 }
 
 /// The result of a rule or a query.
-pub type Ruling<T> = Result<T, Stop>;
+pub type RuleResult<T> = Result<T, RuleError>;
 
 /// Turns a command into events and a reply, or into a refusal.
 pub fn decide(view: &impl View, command: &Command, inputs: &Inputs<'_>) -> Lookup<Decision> {
@@ -113,13 +113,15 @@ pub fn decide(view: &impl View, command: &Command, inputs: &Inputs<'_>) -> Looku
             let keyed = keyed.map(|keyed| Keyed { task: task.cloned(), ..keyed });
             Decision { events: rules.events, keyed, outcome: Ok(reply), replayed: None }
         }
-        Err(Stop::Refused(refusal)) if refusal.code == Code::BadRequest => Decision::unrecorded(Err(refusal)),
-        Err(Stop::Refused(refusal)) => {
+        Err(RuleError::Refused(refusal)) if refusal.code == Code::BadRequest => {
+            Decision::unrecorded(Err(refusal))
+        }
+        Err(RuleError::Refused(refusal)) => {
             let (task, op) = (command.task().cloned(), command.op().into());
             let refused = Event::Refused { task, op, code: refusal.code, content: command.digest() };
             Decision { events: vec![refused], ..Decision::unrecorded(Err(refusal)) }
         }
-        Err(Stop::Unavailable(unavailable)) => return Err(unavailable),
+        Err(RuleError::Unavailable(unavailable)) => return Err(unavailable),
     };
     // A host joins with its first commit, so one that only reads leaves no trace.
     let caller = inputs.caller;
@@ -159,7 +161,7 @@ struct Rules<'a, V> {
 }
 
 impl<V: View> Rules<'_, V> {
-    fn run(&mut self, command: &Command) -> Ruling<Reply> {
+    fn run(&mut self, command: &Command) -> RuleResult<Reply> {
         let reply = dispatch!(self, command);
         self.keep_the_sign_of_life(command)?;
         Ok(reply)

@@ -6,13 +6,13 @@ use std::sync::Arc;
 use super::chains::with_below;
 use super::guards::completed;
 use super::hosts::{disown, doubt};
-use super::{Rules, Ruling};
+use super::{RuleResult, Rules};
 use crate::command::{Claim, Decline, Interrupt, Kill, Release, Resume, Suspend};
 use crate::reply::{Accepted, Claimed, ClaimedTask, Resumed};
 use crate::{Cause, Code, Event, Join, Link, Lookup, Refusal, Task, View};
 
 impl<V: View> Rules<'_, V> {
-    pub(super) fn interrupt(&mut self, command: &Interrupt) -> Ruling<Accepted> {
+    pub(super) fn interrupt(&mut self, command: &Interrupt) -> RuleResult<Accepted> {
         let task = self.find(&command.task, command.run)?;
         for task in with_below(self.view, task, command.all == Some(true)) {
             let task = task?;
@@ -26,7 +26,7 @@ impl<V: View> Rules<'_, V> {
         Ok(Accepted::PLAIN)
     }
 
-    pub(super) fn kill(&mut self, command: &Kill) -> Ruling<Accepted> {
+    pub(super) fn kill(&mut self, command: &Kill) -> RuleResult<Accepted> {
         let task = self.find(&command.task, command.run)?;
         if task.owner().is_some() {
             let killed = Event::Killed { task: task.id.clone(), cause: Cause::Killed };
@@ -35,20 +35,20 @@ impl<V: View> Rules<'_, V> {
         Ok(Accepted::PLAIN)
     }
 
-    pub(super) fn decline(&mut self, command: &Decline) -> Ruling<Accepted> {
+    pub(super) fn decline(&mut self, command: &Decline) -> RuleResult<Accepted> {
         let task = self.own(&command.task, command.run)?;
         self.no_open_handoff(&task)?;
         self.events.push(Event::Interrupted { task: task.id.clone(), cause: Cause::NotStarted });
         Ok(Accepted::PLAIN)
     }
 
-    pub(super) fn release(&mut self, command: &Release) -> Ruling<Accepted> {
+    pub(super) fn release(&mut self, command: &Release) -> RuleResult<Accepted> {
         let task = self.own(&command.task, command.run)?;
         self.events.extend(disown(self.view, &task, Event::Released { task: task.id.clone() })?);
         Ok(Accepted::PLAIN)
     }
 
-    pub(super) fn suspend(&mut self, command: &Suspend) -> Ruling<Accepted> {
+    pub(super) fn suspend(&mut self, command: &Suspend) -> RuleResult<Accepted> {
         let task = self.own(&command.task, command.run)?;
         self.no_open_handoff(&task)?;
         if task.has_mail() {
@@ -60,7 +60,7 @@ impl<V: View> Rules<'_, V> {
         Ok(Accepted::PLAIN)
     }
 
-    pub(super) fn resume(&mut self, command: &Resume) -> Ruling<Resumed> {
+    pub(super) fn resume(&mut self, command: &Resume) -> RuleResult<Resumed> {
         let task = self.find(&command.task, None)?;
         match task.owner() {
             None if task.is_completed() && command.reopen != Some(true) => Err(completed(&task).into()),
@@ -77,7 +77,7 @@ impl<V: View> Rules<'_, V> {
         }
     }
 
-    pub(super) fn claim(&mut self, command: &Claim) -> Ruling<Claimed> {
+    pub(super) fn claim(&mut self, command: &Claim) -> RuleResult<Claimed> {
         let wanted = command.labels.clone().unwrap_or_default();
         let has_labels = |task: &Arc<Task>| task.labels.include(&wanted);
         let mut ready = self.view.ready().map(|id| self.view.linked(id));
@@ -112,7 +112,7 @@ impl<V: View> Rules<'_, V> {
     }
 
     /// Reopens a completed task. This is new work, so it must pass the checks of a delegation.
-    fn reopen(&mut self, task: &Task, join: Join) -> Ruling<Resumed> {
+    fn reopen(&mut self, task: &Task, join: Join) -> RuleResult<Resumed> {
         let awaited = join != Join::Background;
         let parent = match task.reports_to() {
             Some(parent) if awaited => Some(self.free_to_delegate(parent, None)?),

@@ -1,7 +1,7 @@
 //! Chooses a task's profile. The choice follows from the task's base context, such as its parent's, and never from what
 //! another task last selected.
 
-use super::{Rules, Ruling};
+use super::{RuleResult, Rules};
 use crate::command::{Configure, Mirrored, Switch};
 use crate::reply::{Accepted, Applied};
 use crate::{Catalog, Choice, Context, Event, Intent, Mirror, Name, Refusal, Settings, Source, View};
@@ -57,7 +57,7 @@ impl<V: View> Rules<'_, V> {
         }
     }
 
-    pub(super) fn switch(&mut self, command: &Switch) -> Ruling<Choice> {
+    pub(super) fn switch(&mut self, command: &Switch) -> RuleResult<Choice> {
         let task = self.own(&command.task, command.run)?;
         let choice = self.choose(&task.context, &command.mode, &command.profile, &command.catalog)?;
         self.events.push(Event::Switched { task: task.id.clone(), choice: choice.clone() });
@@ -65,14 +65,14 @@ impl<V: View> Rules<'_, V> {
         Ok(choice)
     }
 
-    pub(super) fn configure(&mut self, command: &Configure) -> Ruling<Accepted> {
+    pub(super) fn configure(&mut self, command: &Configure) -> RuleResult<Accepted> {
         let Configure { current, locked, modes, max_depth, max_tree, max_children, key: _ } = command.clone();
         let modes = modes.unwrap_or_default();
         self.events.push(Event::Configured { current, locked, modes, max_depth, max_tree, max_children });
         Ok(Accepted::PLAIN)
     }
 
-    pub(super) fn mirrored(&mut self, command: &Mirrored) -> Ruling<Applied> {
+    pub(super) fn mirrored(&mut self, command: &Mirrored) -> RuleResult<Applied> {
         let task = self.find(&command.task, None)?;
         let counts = task.is_owned_by(self.inputs.caller.id)
             && matches!(task.mirror(), Some(Mirror::Pending | Mirror::Stale))

@@ -51,31 +51,31 @@ impl Checkpointer {
     /// Has a state that stands at the last checkpoint cut the next ones as it passes them.
     pub fn attend(&self, state: &mut State) {
         if self.log.files().is_some() && state.now().position == self.stack.end().through.position {
-            state.keep_trail(Some(self.schedule()));
+            state.track_checkpoints(Some(self.schedule()));
         }
     }
 
     /// Takes the state, whose commits up to its `head` must all be in the log.
     pub fn offer(&mut self, state: &mut State, head: Head) {
-        if state.work() < self.due {
+        if state.replay_cost() < self.due {
             return;
         }
-        self.cuts.add(state.take_cuts(), head);
-        self.round.iter().for_each(|round| round.pace.reached.store(state.work(), Ordering::Relaxed));
+        self.cuts.add(state.take_due_checkpoints(), head);
+        self.round.iter().for_each(|round| round.pace.reached.store(state.replay_cost(), Ordering::Relaxed));
         let schedule = self.schedule();
-        let wait = state.work() > self.due + OWED_MAX * schedule.long_work(schedule.last);
+        let wait = state.replay_cost() > self.due + OWED_MAX * schedule.long_spacing(schedule.last);
         if let Some(round) = self.round.take_if(|round| wait || round.thread.is_finished()) {
             self.collect(round, state);
         } else if self.round.as_ref().is_some_and(|round| round.pace.wrote.swap(false, Ordering::Relaxed)) {
             let _ = self.rest(state);
         }
-        if self.round.is_none() && state.work() >= self.due {
+        if self.round.is_none() && state.replay_cost() >= self.due {
             self.round = self.start(state);
         }
     }
 
     fn start(&self, state: &State) -> Option<Round> {
-        let pace = Arc::new(Pace { reached: state.work().into(), ..Pace::default() });
+        let pace = Arc::new(Pace { reached: state.replay_cost().into(), ..Pace::default() });
         let (shared, log, cuts) = (pace.clone(), self.log.clone(), self.cuts.clone());
         let long_due = self.schedule().long_due();
         let thread = std::thread::Builder::new().name("batonlog-checkpoint".into());
@@ -89,7 +89,7 @@ impl Checkpointer {
         warn_of(&rested);
         // A round that came to nothing is not tried again at once.
         if rested.is_err() || self.due == due {
-            self.due = state.work() + self.schedule().spacing;
+            self.due = state.replay_cost() + self.schedule().spacing;
         }
     }
 
@@ -117,8 +117,8 @@ impl Checkpointer {
     ///
     /// The state is dropped first, and this thread does the work, so that the same memory serves again.
     pub fn finish(self, mut state: State, head: Head) {
-        self.cuts.add(state.take_cuts(), head);
-        let (log, cuts, reached, due) = (self.log.clone(), self.cuts.clone(), state.work(), self.due);
+        self.cuts.add(state.take_due_checkpoints(), head);
+        let (log, cuts, reached, due) = (self.log.clone(), self.cuts.clone(), state.replay_cost(), self.due);
         drop((self, state));
         if reached >= due {
             warn_of(&apart(&log).and_then(|log| catch_up(&log, &cuts, &|| reached)));

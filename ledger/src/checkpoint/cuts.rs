@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 
 use batonlog_core::{Head, Position};
-use batonlog_projections::{Cut, Due};
+use batonlog_projections::{CheckpointData, Due};
 
 use crate::Result;
 use crate::log::Log;
@@ -11,10 +11,10 @@ use crate::threads::lock;
 
 /// Oldest first, each with a head that its state had reached.
 #[derive(Default)]
-pub(super) struct Cuts(Mutex<Vec<(Due, Cut, Head)>>);
+pub(super) struct Cuts(Mutex<Vec<(Due, CheckpointData, Head)>>);
 
 impl Cuts {
-    pub fn add(&self, cuts: Vec<(Due, Cut)>, reached: Head) {
+    pub fn add(&self, cuts: Vec<(Due, CheckpointData)>, reached: Head) {
         lock(&self.0).extend(cuts.into_iter().map(|(due, cut)| (due, cut, reached)));
     }
 
@@ -27,7 +27,7 @@ impl Cuts {
     }
 
     /// The cut for this checkpoint and its last commit, unless it must be folded from the log.
-    pub fn take(&self, due: Due, log: &dyn Log) -> Result<Option<(Cut, Head)>> {
+    pub fn take(&self, due: Due, log: &dyn Log) -> Result<Option<(CheckpointData, Head)>> {
         let Some((_, cut, reached)) = lock(&self.0).extract_if(.., |(its, ..)| *its == due).next() else {
             return Ok(None);
         };

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use batonlog_core::{Head, Position, Time, stored};
-use batonlog_projections::{Boundary, CHECKPOINT_VERSION, Checkpoint, Cut};
+use batonlog_projections::{Boundary, CHECKPOINT_VERSION, Checkpoint, CheckpointData};
 use serde::{Deserialize, Serialize};
 
 use super::fences::Fences;
@@ -48,14 +48,14 @@ impl Span {
         after.parse().ok().zip(through.parse().ok()).filter(|(after, through)| after < through)
     }
 
-    pub fn of(cut: &Cut, after: Head, through: Head, long: bool) -> Self {
-        let (times, Boundary { work, unfinished, .. }) = (cut.times.iter().copied(), cut.end);
+    pub fn of(cut: &CheckpointData, after: Head, through: Head, long: bool) -> Self {
+        let (times, Boundary { replay_cost: work, unfinished, .. }) = (cut.times.iter().copied(), cut.end);
         let (times, steps_back) = (times.clone().min().zip(times.clone().max()), !times.is_sorted());
         Self { after, through, times, steps_back, long, work, unfinished }
     }
 
     pub fn boundary(&self) -> Boundary {
-        Boundary { position: self.through.position, work: self.work, unfinished: self.unfinished }
+        Boundary { position: self.through.position, replay_cost: self.work, unfinished: self.unfinished }
     }
 }
 
@@ -79,7 +79,7 @@ pub(crate) struct CheckpointFile {
 
 impl CheckpointFile {
     /// The same stretch of a log always gives the same bytes.
-    pub fn build(span: Span, cut: Cut) -> Vec<u8> {
+    pub fn build(span: Span, cut: CheckpointData) -> Vec<u8> {
         let Checkpoint { unfinished, rows } = cut.checkpoint();
         let keys: Vec<_> = rows.iter().map(|(key, _)| key).collect();
         let (filter, fences) = (filter::build(&keys), stored::encoded(&Fences::of(&keys)));

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use batonlog_core::Position;
 use batonlog_projections::State;
-use batonlog_replay::Recording;
+use batonlog_replay::ReplaySource;
 
 use super::stack::CheckpointStack;
 use crate::log::{CommitCache, CommitStream, Entries, Log, ProgressCallback};
@@ -24,7 +24,7 @@ pub(crate) struct LogWithCheckpoints {
 impl LogWithCheckpoints {
     pub fn new(log: Arc<dyn Log>, stack: CheckpointStack) -> Self {
         let empty = match log.files() {
-            Some(_) => State::default().over(Arc::new(CommitCache::new(log.clone()))),
+            Some(_) => State::default().with_log(Arc::new(CommitCache::new(log.clone()))),
             None => State::default(),
         };
         Self { log, stack, watch: None, base: 0, empty }
@@ -41,10 +41,10 @@ impl LogWithCheckpoints {
     }
 }
 
-impl Recording for LogWithCheckpoints {
+impl ReplaySource for LogWithCheckpoints {
     type Error = Error;
     type Commits = CommitStream;
-    type Holder = State;
+    type Current = State;
 
     fn state(state: &mut State) -> &mut State {
         state

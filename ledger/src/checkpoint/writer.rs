@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use batonlog_core::{Head, Position};
-use batonlog_projections::Cut;
+use batonlog_projections::CheckpointData;
 use batonlog_replay::Cursor;
 
 use super::cuts::Cuts;
@@ -47,16 +47,17 @@ pub(super) fn catch_up(
         let _span = tracing::debug_span!("checkpoint", after = due.after, long = due.long).entered();
         let before = stack.through(due.after);
         let (after, cut) = (before.end().through, cuts.take(due, &**log).transpose());
-        let (cut, through) =
-            match cut.or_else(|| fold(LogWithCheckpoints::new(log.clone(), before), due.work).transpose()) {
-                // The next turn leaves that one out, and writes it again.
-                Some(Err(_)) if stack.is_damaged() => continue,
-                Some(cut) => cut?,
-                None => {
-                    log_work = due.work - 1;
-                    continue;
-                }
-            };
+        let (cut, through) = match cut
+            .or_else(|| fold(LogWithCheckpoints::new(log.clone(), before), due.replay_cost).transpose())
+        {
+            // The next turn leaves that one out, and writes it again.
+            Some(Err(_)) if stack.is_damaged() => continue,
+            Some(cut) => cut?,
+            None => {
+                log_work = due.replay_cost - 1;
+                continue;
+            }
+        };
         let span = Span::of(&cut, after, through, due.long);
         files.put(&span.name(), &CheckpointFile::build(span, cut))?;
         written = through.position;
@@ -65,12 +66,12 @@ pub(super) fn catch_up(
 }
 
 /// The stretch that follows a source's last checkpoint, and ends once the work is `due`. None if the log ends first.
-fn fold(source: LogWithCheckpoints, due: u64) -> Result<Option<(Cut, Head)>> {
+fn fold(source: LogWithCheckpoints, due: u64) -> Result<Option<(CheckpointData, Head)>> {
     let after = source.stack.end().through.position;
     tracing::debug!(after, "folding a checkpoint from the log");
     let mut cursor = Cursor::before(source, Position::MAX)?;
-    cursor.state().keep_trail(None);
-    while cursor.holder().work() < due && cursor.origin() == after {
+    cursor.state().track_checkpoints(None);
+    while cursor.current().replay_cost() < due && cursor.origin() == after {
         if cursor.step()?.is_none() {
             return Ok(None);
         }
@@ -78,7 +79,7 @@ fn fold(source: LogWithCheckpoints, due: u64) -> Result<Option<(Cut, Head)>> {
     if cursor.origin() != after {
         return Err(Error::Storage("the checkpoint before it cannot be read".into()));
     }
-    Ok(Some((cursor.holder().cut(), cursor.commits().entries.head())))
+    Ok(Some((cursor.current().checkpoint_data(), cursor.commits().entries.head())))
 }
 
 /// Removes the files that the long ones up to `covered` have replaced.

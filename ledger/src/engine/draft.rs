@@ -26,7 +26,7 @@ impl<'a> Draft<'a> {
 
     /// The state after every commit so far.
     pub fn state(&mut self) -> Lookup<&State> {
-        self.unfolded.take().map_or(Ok(()), |commit| self.state.suppose(commit))?;
+        self.unfolded.take().map_or(Ok(()), |commit| self.state.apply_unlogged(commit))?;
         Ok(self.state)
     }
 

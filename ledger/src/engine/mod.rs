@@ -18,7 +18,7 @@ mod transactor;
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
-use batonlog_core::rules::{HostEnd, Stop};
+use batonlog_core::rules::{HostEnd, RuleError};
 use batonlog_core::{Host, Position};
 
 use self::alarm::Alarm;
@@ -79,8 +79,8 @@ impl Engine {
                     storage.store.check_usable()?;
                     match query.answer(state, caller, storage.now()) {
                         Ok(answer) => Ok(Body::Answer(answer)),
-                        Err(Stop::Refused(refusal)) => Err(crate::Error::from(refusal).into()),
-                        Err(Stop::Unavailable(unavailable)) => Err(unavailable.into()),
+                        Err(RuleError::Refused(refusal)) => Err(crate::Error::from(refusal).into()),
+                        Err(RuleError::Unavailable(unavailable)) => Err(unavailable.into()),
                     }
                 })
             }),

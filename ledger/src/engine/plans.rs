@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use batonlog_core::{Digest, Head, Position, View};
 use batonlog_projections::mentions_in;
-use batonlog_replay::{Cursor, Survey, Trimming};
+use batonlog_replay::{Cursor, TrimPlan, TrimPlanner};
 
 use crate::checkpoint::{self, CheckpointStack, LogWithCheckpoints};
 use crate::log::{Entries, Log, Purge, Rewrite, TrimmedLog};
@@ -19,7 +19,7 @@ pub(super) struct Planner {
 
 /// A trim that needs only its commit.
 pub(super) struct PlannedTrim {
-    pub trimming: Trimming,
+    pub trimming: TrimPlan,
     /// The digest of the remnants' chain.
     pub digest: Digest,
     /// The last commit that is known not to spoil it.
@@ -38,7 +38,7 @@ impl Planner {
 
     /// Purges every erasure, and returns the last position covered. None if another host has done it.
     pub fn purge(&self, rewrite: &mut dyn Rewrite) -> Result<Option<Position>> {
-        let (erasures, stack) = (self.present.holder().erasures().clone(), self.source.stack.sound());
+        let (erasures, stack) = (self.present.current().erasures().clone(), self.source.stack.sound());
         if erasures.is_empty() {
             return Ok(None);
         }
@@ -56,22 +56,22 @@ impl Planner {
 
     /// Plans a trim. None if another host has trimmed as far, if erasures must be purged first, or if a commit has spoiled it.
     pub fn trim(&self, rewrite: &mut dyn Rewrite, before: Position) -> Result<Option<PlannedTrim>> {
-        let (present, base) = (self.present.holder(), before - 1);
+        let (present, base) = (self.present.current(), before - 1);
         if base <= present.extent().0 || present.erasures().reach(base) {
             return Ok(None);
         }
         let mut then = Cursor::before(self.source.clone(), base)?;
         then.seek(base)?;
-        let (mut survey, base) = (Survey::new(present, then.holder())?, then.commits().entries.head());
+        let (mut survey, base) = (TrimPlanner::new(present, then.current())?, then.commits().entries.head());
         drop(then);
         self.entries(Head::default()).each_through(base, |_, commit| {
-            survey.look_at(&commit);
+            survey.observe(&commit);
             Ok(())
         })?;
         let (trimming, mut last) = (survey.finish(), Head::default());
         let trimmed = rewrite.trim(base, &mut |keep| {
             self.entries(Head::default()).each_through(base, |record, _| {
-                let Some(place) = trimming.place_of(record.position()) else { return Ok(()) };
+                let Some(place) = trimming.remnant_position(record.position()) else { return Ok(()) };
                 let remnant = record.reduce(|commit| trimming.remnant(commit, place), last.hash)?;
                 last = remnant.head();
                 keep(if place == base.position { remnant.joined_to(base.hash)? } else { remnant })
@@ -104,7 +104,7 @@ impl PlannedTrim {
     pub fn still_holds(&mut self, log: Arc<dyn Log>) -> Result<bool> {
         let mut since = Entries::new(Ok(log), self.checked, None);
         for entry in &mut since {
-            if self.trimming.is_spoiled_by(&entry?.commit) {
+            if self.trimming.is_invalidated_by(&entry?.commit) {
                 return Ok(false);
             }
         }

@@ -70,7 +70,7 @@ fn search(
             break;
         }
         for record in page.records.iter().take_while(|record| record.position() <= last) {
-            classifier.look_at(&record.commit()?, record.head().hash);
+            classifier.observe(&record.commit()?, record.head().hash);
         }
         after = page.through;
     }

@@ -77,7 +77,7 @@ impl Storage {
         }
         let head = cursor.commits().entries.head();
         (self.opened, self.head) = (Some((log, checkpointer)), head);
-        Ok(cursor.into_holder())
+        Ok(cursor.into_current())
     }
 
     /// The clock that dates commits and decides expiries.

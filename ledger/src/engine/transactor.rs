@@ -157,7 +157,7 @@ impl Transactor {
         }
         // The commits are durable, so trouble in folding them must not make them run again.
         if draft.state().is_ok() {
-            state.confirm();
+            state.mark_logged();
             storage.checkpoint_if_due(state);
         } else {
             self.state = None;

@@ -3,7 +3,7 @@
 use batonlog_core::rules::HostEnd;
 use batonlog_core::{Commit, Head, Moment, Position};
 use batonlog_projections::State;
-use batonlog_replay::{Change, Recording};
+use batonlog_replay::{Change, ReplaySource};
 
 use super::snapshot::Snapshot;
 use crate::checkpoint::LogWithCheckpoints;
@@ -33,10 +33,10 @@ pub struct Cursor(batonlog_replay::Cursor<Snapshots>, Position);
 /// A source whose states come as snapshots.
 struct Snapshots(LogWithCheckpoints);
 
-impl Recording for Snapshots {
+impl ReplaySource for Snapshots {
     type Error = Error;
     type Commits = CommitStream;
-    type Holder = Snapshot;
+    type Current = Snapshot;
 
     fn state(snapshot: &mut Snapshot) -> &mut State {
         snapshot.state_mut()
@@ -70,12 +70,12 @@ impl Cursor {
 
     /// The ledger as of that commit.
     pub fn snapshot(&self) -> &Snapshot {
-        self.0.holder()
+        self.0.current()
     }
 
     /// The same, to keep.
     pub fn into_snapshot(self) -> Snapshot {
-        self.0.into_holder()
+        self.0.into_current()
     }
 
     /// The commits after that one, for a caller that needs no more snapshots.

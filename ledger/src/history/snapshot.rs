@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
-use batonlog_core::rules::{Ruling, Stop};
+use batonlog_core::rules::{RuleError, RuleResult};
 use batonlog_core::{Commit, Data, Host, HostId, Lookup, Position, Refusal, Status, TaskId, Text, Time};
 use batonlog_projections::{Find, State, TaskRow, TaskSummary};
 use batonlog_replay::Cursor;
@@ -82,7 +82,7 @@ impl Snapshot {
 
     /// The same of a task's children.
     pub fn children(&self, row: &TaskRow) -> Result<Vec<TaskRow>> {
-        self.look(|state| Ok(state.rows_beneath(row)?))
+        self.look(|state| Ok(state.child_rows(row)?))
     }
 
     /// A task as `find` gives it.
@@ -122,7 +122,7 @@ impl Snapshot {
 
     /// The roots of the trees that a trim before this position would drop, and how many tasks those have.
     pub fn trimmable(&self, before: Position) -> Result<(Vec<TaskId>, u64)> {
-        self.look(|state| Ok(state.fates(before).map(|fates| (fates.roots, fates.tasks))?))
+        self.look(|state| Ok(state.select_for_trim(before).map(|fates| (fates.roots, fates.tasks))?))
     }
 
     /// The ids of the tasks and handoffs that start so.
@@ -159,18 +159,20 @@ impl Snapshot {
     /// Folds in the commit that `draft` makes, if any, as one that nobody has recorded. Says whether it made one.
     pub(super) fn suppose(&mut self, draft: impl Fn(&State) -> Lookup<Option<Commit>>) -> Result<bool> {
         let Some(commit) = self.look(|state| Ok(draft(state)?))? else { return Ok(false) };
-        self.state_mut().suppose(commit.clone())?;
+        self.state_mut().apply_unlogged(commit.clone())?;
         self.unrecorded.push(commit);
         Ok(true)
     }
 
-    pub(super) fn look<T>(&self, read: impl Fn(&State) -> Ruling<T>) -> Result<T> {
+    pub(super) fn look<T>(&self, read: impl Fn(&State) -> RuleResult<T>) -> Result<T> {
         match read(self.replayed.get().unwrap_or(&self.state)) {
-            Err(Stop::Unavailable(_)) if self.replayed.get().is_none() && self.source.stack.is_damaged() => {
+            Err(RuleError::Unavailable(_))
+                if self.replayed.get().is_none() && self.source.stack.is_damaged() =>
+            {
                 let mut cursor = Cursor::before(LogWithCheckpoints::clone(&self.source), 0)?;
                 while cursor.position() < self.position() && cursor.step()?.is_some() {}
-                let mut state = cursor.into_holder();
-                self.unrecorded.iter().try_for_each(|commit| state.suppose(commit.clone()))?;
+                let mut state = cursor.into_current();
+                self.unrecorded.iter().try_for_each(|commit| state.apply_unlogged(commit.clone()))?;
                 Ok(read(self.replayed.get_or_init(|| state))?)
             }
             answer => Ok(answer?),

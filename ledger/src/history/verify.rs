@@ -45,7 +45,7 @@ impl History {
             let (mut sled, mut checkpoints) =
                 (source.log.audit(), Checkpoints::new(source.stack.clone(), &unsound));
             let (mut cursor, mut absences) = (Cursor::before(source, 0)?, Absences::default());
-            cursor.state().keep_trail(None);
+            cursor.state().track_checkpoints(None);
             loop {
                 let commit = match cursor.step() {
                     // It was read, so it is the fold that has failed.
@@ -105,7 +105,7 @@ impl Checkpoints {
         if commit.position < file.span.through.position {
             return Ok(());
         }
-        let (cut, Span { after, through, long, work, .. }) = (state.cut(), file.span);
+        let (cut, Span { after, through, long, work, .. }) = (state.checkpoint_data(), file.span);
         // An erased text counts for less work than it did.
         let expected = CheckpointFile::build(Span { work, ..Span::of(&cut, after, through, long) }, cut);
         match file.is(&expected) {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use batonlog_core::limits::{ROWS_MAX, TEXT_BYTES_MAX};
-use batonlog_core::rules::Ruling;
+use batonlog_core::rules::RuleResult;
 use batonlog_core::{Cause, Lookup, Name, Outcome, Position, Refusal, Status, Task, TaskId, Time, View};
 use serde::{Deserialize, Serialize};
 
@@ -156,7 +156,7 @@ impl Find {
 
 impl State {
     /// Answers `find`.
-    pub fn found(&self, find: &Find) -> Ruling<Found> {
+    pub fn found(&self, find: &Find) -> RuleResult<Found> {
         let limit = find.limit.unwrap_or(LIMIT_DEFAULT);
         if !(1..=ROWS_MAX).contains(&limit) {
             let hint = format!("Give 1 to {ROWS_MAX}, and pass each `next` as the `after` of another page.");
@@ -171,11 +171,11 @@ impl State {
     }
 
     /// The tasks that `find` matches, as rows without texts. There is no default or maximum limit.
-    pub fn rows_found(&self, find: &Find) -> Ruling<Vec<TaskRow>> {
+    pub fn rows_found(&self, find: &Find) -> RuleResult<Vec<TaskRow>> {
         self.first_rows(find, find.limit.unwrap_or(usize::MAX))
     }
 
-    fn first_rows(&self, find: &Find, count: usize) -> Ruling<Vec<TaskRow>> {
+    fn first_rows(&self, find: &Find, count: usize) -> RuleResult<Vec<TaskRow>> {
         check_labels(&find.labels)?;
         at_most("text", find.text.as_ref().map_or(0, String::len), TEXT_BYTES_MAX, "bytes")?;
         // Titles are read last and in order, so that a full page ends the reading.

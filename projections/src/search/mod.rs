@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use batonlog_core::limits::LABELS_MAX;
-use batonlog_core::rules::Ruling;
+use batonlog_core::rules::RuleResult;
 use batonlog_core::{Lookup, Name, Refusal, Task, TaskId, Time, View, stored};
 use memchr::memmem::Finder;
 
@@ -26,7 +26,7 @@ impl State {
         top: Option<&TaskId>,
         labels: &BTreeMap<Name, Name>,
         mut visit: impl FnMut(Arc<Task>) -> Lookup<()>,
-    ) -> Ruling<()> {
+    ) -> RuleResult<()> {
         let mut visit = |task: Arc<Task>| if task.labels.include(labels) { visit(task) } else { Ok(()) };
         let Some(top) = top else {
             // A stored row has each label's bytes in one piece, and a search is much quicker than decoding.

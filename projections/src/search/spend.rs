@@ -5,7 +5,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use batonlog_core::limits::{LABELS_MAX, NAME_BYTES_MAX};
-use batonlog_core::rules::Ruling;
+use batonlog_core::rules::RuleResult;
 use batonlog_core::{Name, Spent, TaskId, Time, Usd};
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
@@ -165,7 +165,7 @@ impl NameInterner {
 
 impl State {
     /// Answers `spend`, with the most expensive group first.
-    pub fn spending(&self, spend: &Spend) -> Ruling<Vec<SpendRow>> {
+    pub fn spending(&self, spend: &Spend) -> RuleResult<Vec<SpendRow>> {
         check_labels(&spend.labels)?;
         at_most("by", spend.by.len(), LABELS_MAX, "entries")?;
         let under = spend.under.as_ref().map(|top| self.ids_under(top)).transpose()?;
@@ -216,7 +216,7 @@ impl State {
         Ok(totals.into_iter().map(row).collect())
     }
 
-    fn ids_under(&self, top: &TaskId) -> Ruling<HashSet<TaskId>> {
+    fn ids_under(&self, top: &TaskId) -> RuleResult<HashSet<TaskId>> {
         let mut tasks = HashSet::default();
         self.each_under(Some(top), &BTreeMap::new(), |task| {
             tasks.insert(task.id.clone());

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use batonlog_core::rules::Ruling;
+use batonlog_core::rules::RuleResult;
 use batonlog_core::{HandoffState, Link, Lookup, Name, Status, Task, TaskId, Time, View};
 use serde::{Deserialize, Serialize};
 
@@ -73,7 +73,7 @@ pub struct Problem {
 
 impl State {
     /// Answers `stuck`, as of the time `now`.
-    pub fn problems(&self, stuck: &Stuck, now: Time) -> Ruling<Vec<Problem>> {
+    pub fn problems(&self, stuck: &Stuck, now: Time) -> RuleResult<Vec<Problem>> {
         check_labels(&stuck.labels)?;
         let (tasks, idle_ms) = (self.live_tasks(), stuck.idle_ms.unwrap_or(IDLE_MS_DEFAULT));
         let (dead_chains, mut problems) = (self.dead_chains(&tasks)?, Vec::new());

@@ -5,7 +5,7 @@ mod lines;
 
 use std::sync::Arc;
 
-use batonlog_core::rules::Ruling;
+use batonlog_core::rules::RuleResult;
 use batonlog_core::{Link, Lookup, Task, TaskId, Time, View};
 use serde::{Deserialize, Serialize};
 
@@ -40,7 +40,7 @@ pub struct Why {
 
 impl State {
     /// Answers `why`, as of the time `now`.
-    pub fn why(&self, id: &TaskId, now: Time) -> Ruling<Why> {
+    pub fn why(&self, id: &TaskId, now: Time) -> RuleResult<Why> {
         let task = self.find(id)?;
         let chain: Vec<_> = self.chain(&task).collect::<Lookup<_>>()?;
         let mut running = Vec::new();

@@ -24,7 +24,7 @@ fn search(seen: Head, requests: &[u64]) -> (Option<Verdict>, Vec<Found>) {
     ledger.accept(Start::new());
     let mut classifier = AppendClassifier::new(host(1, "a").id, seen, requests.iter().copied());
     for commit in ledger.log.iter().filter(|commit| commit.position >= seen.position) {
-        classifier.look_at(commit, hash(commit.position));
+        classifier.observe(commit, hash(commit.position));
     }
     let broken = classifier.broken_history();
     let findings = classifier.finish().into_values();

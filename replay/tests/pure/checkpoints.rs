@@ -23,7 +23,7 @@ fn history(keeping: Keeping) -> Ledger {
 
 /// The keys of the next checkpoint, which the state then rests on.
 fn written(ledger: &mut Ledger, layers: &mut Layers) -> Vec<String> {
-    let rows = ledger.state.cut().checkpoint().rows;
+    let rows = ledger.state.checkpoint_data().checkpoint().rows;
     let keys = rows.iter().map(|(key, _)| key.escape_ascii().to_string()).collect();
     layers.push(rows);
     ledger.state.evict_to(Arc::new(layers.clone()), ledger.log.len() as u64);
@@ -52,7 +52,7 @@ fn no_text_is_in_a_checkpoint() {
     ledger.accept(Start::new().task("P").title("secret").data(serde_json::json!("secret")));
     ledger.accept(Delegate::new("P").child("C").title("secret"));
     ledger.accept(Complete::new("C").result("secret"));
-    let checkpoint = ledger.state.cut().checkpoint();
+    let checkpoint = ledger.state.checkpoint_data().checkpoint();
     let mut parts = checkpoint.rows.iter().map(|(_, row)| row).chain([&checkpoint.unfinished[..]]);
     assert!(parts.all(|bytes| !String::from_utf8_lossy(bytes).contains("secret")));
 }
@@ -76,10 +76,10 @@ fn finished_rows_leave_memory_once_an_archive_has_them() {
 fn mentions_are_found_across_checkpoints() {
     let (ledger, mut layers) = (history(Keeping::InMemory), Layers::default());
     let mut state = State::default();
-    state.keep_trail(None);
+    state.track_checkpoints(None);
     for commits in ledger.log.chunks(2) {
         commits.iter().for_each(|commit| replay(&mut state, commit).unwrap());
-        layers.push(state.cut().checkpoint().rows);
+        layers.push(state.checkpoint_data().checkpoint().rows);
         state.evict_to(Arc::new(layers.clone()), state.now().position);
     }
     let of = |task: &str, after| mentions_in(&layers, &task.into(), after).unwrap();
@@ -91,7 +91,8 @@ fn mentions_are_found_across_checkpoints() {
 
 #[test]
 fn a_damaged_row_is_an_error_and_never_an_absent_task() {
-    let (checkpoint, mut layers) = (history(Keeping::InMemory).state.cut().checkpoint(), Layers::default());
+    let (checkpoint, mut layers) =
+        (history(Keeping::InMemory).state.checkpoint_data().checkpoint(), Layers::default());
     layers.push(checkpoint.rows);
     layers.0.get_mut(&b"TC"[..]).unwrap()[0].pop();
     let restore = |unfinished| State::default().restore(Arc::new(layers.clone()), unfinished, 0);

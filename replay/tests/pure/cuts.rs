@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use batonlog_core::{Commit, Position};
-use batonlog_projections::{Boundary, Checkpoint, Cut, Schedule, State};
+use batonlog_projections::{Boundary, Checkpoint, CheckpointData, Schedule, State};
 use batonlog_replay::replay;
 
 use crate::archive::Layers;
@@ -19,7 +19,7 @@ pub struct Cutter {
     ends: Vec<(Position, bool)>,
 }
 
-fn bytes(cut: Cut) -> impl PartialEq + std::fmt::Debug {
+fn bytes(cut: CheckpointData) -> impl PartialEq + std::fmt::Debug {
     let (end, times, Checkpoint { unfinished, rows }) = (cut.end, cut.times.clone(), cut.checkpoint());
     (end, times, unfinished, Vec::from_iter(rows.iter().map(|(key, row)| (key.to_vec(), row.to_vec()))))
 }
@@ -27,7 +27,7 @@ fn bytes(cut: Cut) -> impl PartialEq + std::fmt::Debug {
 impl Cutter {
     pub fn new(spacing: u64) -> Self {
         let mut state = State::default();
-        state.keep_trail(Some(Schedule {
+        state.track_checkpoints(Some(Schedule {
             spacing,
             last: Boundary::default(),
             last_long: Boundary::default(),
@@ -38,16 +38,16 @@ impl Cutter {
     /// Takes the last commit of the log.
     pub fn follow(&mut self, log: &[Commit]) {
         replay(&mut self.state, log.last().unwrap()).unwrap();
-        for (due, cut) in self.state.take_cuts() {
+        for (due, cut) in self.state.take_due_checkpoints() {
             let (mut layers, mut folded) = self.filed[&due.after].clone();
-            folded.keep_trail(None);
+            folded.track_checkpoints(None);
             log[due.after as usize..].iter().for_each(|commit| replay(&mut folded, commit).unwrap());
-            assert_eq!(bytes(cut.clone()), bytes(folded.cut()), "{due:?}");
+            assert_eq!(bytes(cut.clone()), bytes(folded.checkpoint_data()), "{due:?}");
 
             let (end, Checkpoint { unfinished, rows }) = (cut.end, cut.checkpoint());
             layers.push(rows);
             let archive = Arc::new(layers.clone());
-            let restored = State::default().restore(archive.clone(), &unfinished, end.work).unwrap();
+            let restored = State::default().restore(archive.clone(), &unfinished, end.replay_cost).unwrap();
             if due.long {
                 self.state.evict_to(archive, end.position);
             }
@@ -80,6 +80,7 @@ fn a_state_that_has_let_rows_go_passes_over_the_long_one_and_cuts_the_next() {
     log[..2].iter().for_each(|commit| replay(&mut state, commit).unwrap());
     state.evict_to(Arc::new(Layers::default()), 2);
     log[2..].iter().for_each(|commit| replay(&mut state, commit).unwrap());
-    let cuts: Vec<_> = state.take_cuts().iter().map(|(due, cut)| (due.after, cut.end.position)).collect();
+    let cuts: Vec<_> =
+        state.take_due_checkpoints().iter().map(|(due, cut)| (due.after, cut.end.position)).collect();
     assert_eq!(cuts[14..], [(28, 30), (32, 34)]);
 }

@@ -65,7 +65,7 @@ pub fn through_json<T: Serialize + DeserializeOwned>(value: &T) -> T {
 impl Ledger {
     pub fn new(keeping: Keeping) -> Self {
         let (shared_log, layers) = (Arc::<Log>::default(), Layers::default());
-        let state = State::default().over(shared_log.clone());
+        let state = State::default().with_log(shared_log.clone());
         Self {
             writer: state.clone(),
             cutter: Cutter::new(1),
@@ -157,11 +157,11 @@ impl Ledger {
         let Some(commit) = self.log.last().filter(|_| self.keeping != Keeping::InMemory) else { return };
         let earlier = Arc::new(self.layers.clone());
         replay(&mut self.writer, commit).unwrap();
-        let Checkpoint { unfinished, rows } = self.writer.cut().checkpoint();
+        let Checkpoint { unfinished, rows } = self.writer.checkpoint_data().checkpoint();
         self.layers.push(rows);
         let archive = Arc::new(self.layers.clone());
-        let empty = State::default().over(self.shared_log.clone());
-        self.writer = empty.restore(archive.clone(), &unfinished, self.writer.work()).unwrap();
+        let empty = State::default().with_log(self.shared_log.clone());
+        self.writer = empty.restore(archive.clone(), &unfinished, self.writer.replay_cost()).unwrap();
         match self.keeping {
             Keeping::FiledLate => self.state.evict_to(earlier, commit.position - 1),
             Keeping::Restored => self.state = self.writer.clone(),
@@ -181,7 +181,7 @@ impl Ledger {
             "{:?}",
             (
                 state.now(),
-                state.work(),
+                state.replay_cost(),
                 state.settings(),
                 tasks,
                 infos,

@@ -5,7 +5,7 @@
 use std::collections::HashMap;
 
 use batonlog_core::command::Reconcile;
-use batonlog_core::rules::{HostEnd, Ruling, Stop};
+use batonlog_core::rules::{HostEnd, RuleError, RuleResult};
 use batonlog_core::{Command, Host, Refusal, Time, View, json};
 use batonlog_projections::{Glance, Waiting};
 use batonlog_replay::plan_recovery;
@@ -108,8 +108,8 @@ impl Player {
         let answer = match self.query(&caller, op, &fields) {
             Ok(None) => self.command(&caller, op, fields),
             Ok(Some(answer)) => Ok(answer),
-            Err(Stop::Refused(refusal)) => Err(refusal),
-            Err(Stop::Unavailable(error)) => panic!("{error}"),
+            Err(RuleError::Refused(refusal)) => Err(refusal),
+            Err(RuleError::Unavailable(error)) => panic!("{error}"),
         };
         let ok = answer.is_ok();
         let mut reply = answer.unwrap_or_else(|refusal| json!(refusal));
@@ -131,7 +131,7 @@ impl Player {
     }
 
     /// None if `op` is no query.
-    fn query(&self, caller: &Host, op: &str, fields: &Fields) -> Ruling<Option<Value>> {
+    fn query(&self, caller: &Host, op: &str, fields: &Fields) -> RuleResult<Option<Value>> {
         let past_the_end = || Refusal::bad_request("past the end", "Ask for less.");
         let past = get(fields, "at").map(|at| self.ledger.as_of(at).ok_or_else(past_the_end)).transpose()?;
         let state = past.as_ref().unwrap_or(&self.ledger.state);

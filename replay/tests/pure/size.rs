@@ -67,7 +67,7 @@ fn a_state_for_queries_keeps_no_receipt_and_says_so() {
     state.apply(&commit_of(&mut decision, next(&state), caller.id, 1).unwrap()).unwrap();
     assert!(
         state.task_info(&"P".into()).is_ok()
-            && state.cut().checkpoint().rows.iter().all(|(key, _)| key == b"E")
+            && state.checkpoint_data().checkpoint().rows.iter().all(|(key, _)| key == b"E")
     );
     assert!(decide(&state, &caller, &keyed, &|| unreachable!()).is_err());
 }
