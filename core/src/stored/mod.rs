@@ -1,4 +1,4 @@
-//! How commits are encoded for storage. Each format has a table of its own, so that changing a type or its JSON cannot
+//! How commits are encoded for storage. The layout is a table of its own, so that changing a type or its JSON cannot
 //! change stored bytes.
 //!
 //! Users' texts are stored in a list beside the body, so that the hash can cover each by a salted digest.
@@ -6,18 +6,15 @@
 
 #[macro_use]
 mod define;
+mod layout;
 mod packing;
 pub mod plain;
-mod v1;
-mod v2;
 
 use bincode::Options;
 use serde::Serialize;
 
 pub use self::packing::Unreadable;
 use self::packing::{Packer, Stored, Unpacker};
-use self::v1::V1;
-use self::v2::V2;
 use crate::{Commit, Text};
 
 /// The format that this release writes. Every earlier format can still be read.
@@ -48,16 +45,12 @@ pub fn pack(commit: &Commit) -> (Vec<u8>, Vec<Text>) {
 /// Like [`pack`], but in a given format: a commit keeps the format that it was written in, since its hash covers those
 /// bytes.
 pub fn pack_as(format: u32, commit: &Commit) -> Result<(Vec<u8>, Vec<Text>), Unreadable> {
-    let mut to = Packer::default();
-    match format {
-        1 => Stored::<V1>::put(commit, &mut to),
-        2 => {
-            to.put_number(0);
-            to.put_number(format.into());
-            Stored::<V2>::put(commit, &mut to)
-        }
-        _ => Err(Unreadable::Newer(format!("format {format}"))),
-    }?;
+    let mut to = Packer::new(known(format)?);
+    if format > 1 {
+        to.put_number(0);
+        to.put_number(format.into());
+    }
+    commit.put(&mut to)?;
     Ok(to.finish())
 }
 
@@ -68,9 +61,14 @@ pub fn format_of(body: &[u8]) -> u32 {
 
 /// Rebuilds a commit from its body and its users' texts.
 pub fn unpack(body: &[u8], texts: &[Text]) -> Result<Commit, Unreadable> {
-    match format_of(body) {
-        1 => Unpacker::whole::<V1, _>(body, texts),
-        2 => Unpacker::whole::<V2, _>(&body[2..], texts),
-        format => Err(Unreadable::Newer(format!("format {format}"))),
+    let format = known(format_of(body))?;
+    Unpacker::whole(format, if format > 1 { &body[2..] } else { body }, texts)
+}
+
+fn known(format: u32) -> Result<u32, Unreadable> {
+    if (1..=FORMAT).contains(&format) {
+        Ok(format)
+    } else {
+        Err(Unreadable::Newer(format!("format {format}")))
     }
 }

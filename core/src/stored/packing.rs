@@ -27,24 +27,33 @@ fn malformed(what: &str) -> Unreadable {
     Unreadable::Malformed(format!("a {what} in it is cut short or out of range"))
 }
 
-/// A type with a form in the format `F`.
-pub(super) trait Stored<F>: Sized {
+/// A type that a commit's body can hold.
+pub(super) trait Stored: Sized {
     fn put(&self, to: &mut Packer) -> Result<(), Unreadable>;
     fn take(from: &mut Unpacker<'_>) -> Result<Self, Unreadable>;
 }
 
 pub(super) struct Packer {
+    pub format: u32,
     body: Vec<u8>,
     texts: Vec<Text>,
 }
 
-impl Default for Packer {
-    fn default() -> Self {
-        Self { body: Vec::with_capacity(384), texts: Vec::new() }
-    }
-}
-
 impl Packer {
+    pub fn new(format: u32) -> Self {
+        Self { format, body: Vec::with_capacity(384), texts: Vec::new() }
+    }
+
+    /// Writes an enum's tag, unless it came with a later format than this body's.
+    #[inline]
+    pub fn put_tag(&mut self, tag: u64, since: u32) -> Result<(), Unreadable> {
+        if self.format < since {
+            return Err(Unreadable::Malformed(format!("it has a value that came with format {since}")));
+        }
+        self.put_number(tag);
+        Ok(())
+    }
+
     pub fn put_number(&mut self, number: u64) {
         put_number(&mut self.body, number);
     }
@@ -55,14 +64,15 @@ impl Packer {
 }
 
 pub(super) struct Unpacker<'a> {
+    pub format: u32,
     body: Unread<'a>,
     texts: &'a [Text],
 }
 
 impl<'a> Unpacker<'a> {
     /// Reads a value that fills `body`.
-    pub fn whole<F, T: Stored<F>>(body: &'a [u8], texts: &'a [Text]) -> Result<T, Unreadable> {
-        let mut from = Self { body: Unread(body), texts };
+    pub fn whole<T: Stored>(format: u32, body: &'a [u8], texts: &'a [Text]) -> Result<T, Unreadable> {
+        let mut from = Self { format, body: Unread(body), texts };
         let value = T::take(&mut from);
         if value.is_ok() && !from.body.0.is_empty() {
             return Err(Unreadable::Malformed("bytes are left after its end".into()));
@@ -79,7 +89,7 @@ impl<'a> Unpacker<'a> {
 /// The types that have one form in all formats: how each is put into a body, and taken from one.
 macro_rules! stored_plainly {
     (|$value:ident, $to:ident, $from:ident| $($($type:ty),+: $put:expr, $take:expr;)*) => {$($(
-        impl<F> Stored<F> for $type {
+        impl Stored for $type {
             #[inline]
             fn put(&self, to: &mut Packer) -> Result<(), Unreadable> {
                 let ($value, $to) = (self, &mut to.body);
@@ -108,7 +118,7 @@ stored_plainly! { |value, to, from|
 }
 
 /// A text is stored as its index in the commit's list of texts.
-impl<F> Stored<F> for Text {
+impl Stored for Text {
     fn put(&self, to: &mut Packer) -> Result<(), Unreadable> {
         // A result appears again in its delivery, and is stored only once.
         if to.texts.last() != Some(self) {
@@ -125,20 +135,20 @@ impl<F> Stored<F> for Text {
     }
 }
 
-impl<F, T: Stored<F>> Stored<F> for Option<T> {
+impl<T: Stored> Stored for Option<T> {
     #[inline]
     fn put(&self, to: &mut Packer) -> Result<(), Unreadable> {
-        Stored::<F>::put(&self.is_some(), to)?;
+        Stored::put(&self.is_some(), to)?;
         self.iter().try_for_each(|value| value.put(to))
     }
 
     #[inline]
     fn take(from: &mut Unpacker<'_>) -> Result<Self, Unreadable> {
-        if <bool as Stored<F>>::take(from)? { T::take(from).map(Some) } else { Ok(None) }
+        if <bool as Stored>::take(from)? { T::take(from).map(Some) } else { Ok(None) }
     }
 }
 
-impl<F, T: Stored<F>> Stored<F> for Vec<T> {
+impl<T: Stored> Stored for Vec<T> {
     fn put(&self, to: &mut Packer) -> Result<(), Unreadable> {
         to.put_number(self.len() as u64);
         self.iter().try_for_each(|value| value.put(to))
@@ -155,22 +165,22 @@ impl<F, T: Stored<F>> Stored<F> for Vec<T> {
     }
 }
 
-impl<F, T: Stored<F>> Stored<F> for BTreeMap<Name, T> {
+impl<T: Stored> Stored for BTreeMap<Name, T> {
     fn put(&self, to: &mut Packer) -> Result<(), Unreadable> {
         to.put_number(self.len() as u64);
-        self.iter().try_for_each(|(name, value)| Stored::<F>::put(name, to).and_then(|()| value.put(to)))
+        self.iter().try_for_each(|(name, value)| Stored::put(name, to).and_then(|()| value.put(to)))
     }
 
     fn take(from: &mut Unpacker<'_>) -> Result<Self, Unreadable> {
         let mut values = Self::new();
         for _ in 0..from.take_number()? {
-            values.insert(Stored::<F>::take(from)?, T::take(from)?);
+            values.insert(Stored::take(from)?, T::take(from)?);
         }
         Ok(values)
     }
 }
 
-impl<F, T: Stored<F>> Stored<F> for Box<T> {
+impl<T: Stored> Stored for Box<T> {
     fn put(&self, to: &mut Packer) -> Result<(), Unreadable> {
         T::put(self, to)
     }
