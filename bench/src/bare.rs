@@ -17,18 +17,18 @@ const PAGE_BYTES: usize = 4096;
 
 /// A way to write. Which is the fastest depends on the disk.
 #[derive(Clone, Copy)]
-enum Form {
+enum WriteMode {
     Buffered,
     /// Past the page cache, in whole blocks of this size.
     Direct(usize),
 }
 
-pub struct Bare {
+pub struct BareWriter {
     frames: Vec<Vec<u8>>,
-    form: Form,
+    form: WriteMode,
 }
 
-impl Bare {
+impl BareWriter {
     /// Takes the frames of this many round trips from a real journal, and finds the fastest way to write them.
     pub fn new(bench: &Bench, trips: usize) -> Result<Self> {
         let folder = bench.folder()?;
@@ -40,7 +40,7 @@ impl Bare {
         ensure!(frames.len() >= trips * COMMANDS_PER_TRIP, "the journal has too few frames");
         frames.truncate(trips * COMMANDS_PER_TRIP);
 
-        let forms = [Form::Buffered, Form::Direct(512), Form::Direct(PAGE_BYTES)];
+        let forms = [WriteMode::Buffered, WriteMode::Direct(512), WriteMode::Direct(PAGE_BYTES)];
         let trial = |form| match write(&bench.folder()?, &frames[..frames.len().min(200)], form) {
             // Not every disk takes direct writes, or such small ones.
             Err(error) if error.downcast_ref().map(io::Error::kind) == Some(ErrorKind::InvalidInput) => {
@@ -58,8 +58,10 @@ impl Bare {
 
     pub fn name(&self) -> String {
         match self.form {
-            Form::Buffered => "a bare write and `fdatasync`, buffered".into(),
-            Form::Direct(block) => format!("a bare write and `fdatasync`, `O_DIRECT` in {block}-byte blocks"),
+            WriteMode::Buffered => "a bare write and `fdatasync`, buffered".into(),
+            WriteMode::Direct(block) => {
+                format!("a bare write and `fdatasync`, `O_DIRECT` in {block}-byte blocks")
+            }
         }
     }
 
@@ -69,14 +71,14 @@ impl Bare {
 
     /// Through the page cache, as the ledger and SQLite write.
     pub fn buffered(&self, folder: &Path) -> Result<Sample> {
-        write(folder, &self.frames, Form::Buffered)
+        write(folder, &self.frames, WriteMode::Buffered)
     }
 }
 
-fn write(folder: &Path, frames: &[Vec<u8>], form: Form) -> Result<Sample> {
+fn write(folder: &Path, frames: &[Vec<u8>], form: WriteMode) -> Result<Sample> {
     let (flags, block) = match form {
-        Form::Buffered => (0, 1),
-        Form::Direct(block) => (libc::O_DIRECT, block),
+        WriteMode::Buffered => (0, 1),
+        WriteMode::Direct(block) => (libc::O_DIRECT, block),
     };
     let file = File::options().write(true).create_new(true).custom_flags(flags).open(folder.join("bare"))?;
     let length = frames.iter().map(Vec::len).sum::<usize>().next_multiple_of(PAGE_BYTES);

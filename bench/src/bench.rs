@@ -11,7 +11,7 @@ use batonlog::{History, Ledger};
 use tempfile::TempDir;
 
 use crate::measure::Sample;
-use crate::workload::{self, EVENTS_PER_TRIP, Trip};
+use crate::workload::{self, EVENTS_PER_TRIP, RoundTrip};
 use crate::{process, system};
 
 pub struct Bench {
@@ -25,11 +25,11 @@ pub struct Bench {
     pub rounds: Option<usize>,
     cli: PathBuf,
     disk: TempDir,
-    long_history: Option<Rc<Built>>,
+    long_history: Option<Rc<BuiltHistory>>,
 }
 
 /// A closed ledger, written by one host.
-pub struct Built {
+pub struct BuiltHistory {
     pub folder: PathBuf,
     trips: Range<usize>,
     /// For each command, in writing it.
@@ -72,7 +72,7 @@ impl Bench {
     }
 
     /// Deletes a row's folders.
-    pub fn tidy(&self) -> Result<()> {
+    pub fn clean_up(&self) -> Result<()> {
         self.folder()?.parent().map(fs::remove_dir_all).transpose()?;
         self.flush()
     }
@@ -82,21 +82,21 @@ impl Bench {
         process::output(Command::new("sync").arg("--file-system").arg(self.disk())).map(drop)
     }
 
-    pub fn long_history(&mut self) -> Result<Rc<Built>> {
+    pub fn long_history(&mut self) -> Result<Rc<BuiltHistory>> {
         if let Some(built) = &self.long_history {
             return Ok(built.clone());
         }
-        let built = Built::new(self.disk().join("long"), self.events)?;
+        let built = BuiltHistory::new(self.disk().join("long"), self.events)?;
         self.flush()?;
         Ok(self.long_history.insert(built.into()).clone())
     }
 }
 
-impl Built {
+impl BuiltHistory {
     pub fn new(folder: PathBuf, events_min: usize) -> Result<Self> {
         let trips = workload::reserve(events_min.div_ceil(EVENTS_PER_TRIP));
         let ledger = Ledger::open(&folder)?;
-        let commands = trips.clone().flat_map(|number| Trip::new(number).commands());
+        let commands = trips.clone().flat_map(|number| RoundTrip::new(number).commands());
         let count = trips.len() * workload::COMMANDS_PER_TRIP;
         let writing = Sample::whole(count, || workload::send_all(&ledger, commands))?;
         ledger.close()?;
@@ -115,6 +115,6 @@ impl Built {
     }
 
     pub fn first_task(&self) -> String {
-        Trip::new(self.trips.start).parent
+        RoundTrip::new(self.trips.start).parent
     }
 }

@@ -59,7 +59,7 @@ struct Arguments {
 /// Runs the rows that the command line names. A missed target is a result; only a row that cannot run is an error.
 pub fn run() -> Result<()> {
     let Arguments { rows, disk, events, rounds, earlier, opener, launcher } = Arguments::parse();
-    if opener.serve()? || launcher.serve()? {
+    if opener.run_if_requested()? || launcher.run_if_requested()? {
         return Ok(());
     }
     let mut bench = Bench::new(disk, events as usize, rounds.map(usize::from))?;
@@ -74,7 +74,7 @@ pub fn run() -> Result<()> {
             Ok(lines) => lines.iter().for_each(|line| println!("| `{name}` {line}")),
             Err(error) => failed.push(format!("{name}: {error:#}")),
         }
-        bench.tidy()?;
+        bench.clean_up()?;
         match earlier::lines(&bench, &name) {
             Ok(lines) => lines.iter().for_each(|line| println!("| `{name}`, earlier {line}")),
             Err(error) => failed.push(format!("{name}, earlier: {error:#}")),

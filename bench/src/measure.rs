@@ -30,11 +30,11 @@ impl Sample {
 
     /// Times work that is so many operations.
     pub fn whole(operations: usize, work: impl FnOnce() -> Result<()>) -> Result<Self> {
-        Ok(Self::keeping(operations, work)?.0)
+        Ok(Self::with_result(operations, work)?.0)
     }
 
     /// The same, and gives what the work made, so that checking and dropping it are not timed.
-    pub fn keeping<R>(operations: usize, work: impl FnOnce() -> Result<R>) -> Result<(Self, R)> {
+    pub fn with_result<R>(operations: usize, work: impl FnOnce() -> Result<R>) -> Result<(Self, R)> {
         let (before, began) = (syncs::count()?, Instant::now());
         let made = work()?;
         let seconds = vec![began.elapsed().as_secs_f64() / operations as f64];

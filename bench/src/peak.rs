@@ -22,7 +22,7 @@ pub struct Launcher {
 
 impl Launcher {
     /// If it was asked to, runs a command and writes down its peak.
-    pub fn serve(self) -> Result<bool> {
+    pub fn run_if_requested(self) -> Result<bool> {
         let [file, program, arguments @ ..] = &self.launch[..] else { return Ok(false) };
         let status = Command::new(program).args(arguments).status()?;
         ensure!(status.success(), "{program:?} ended with {status}");

@@ -3,18 +3,18 @@
 use anyhow::{Result, ensure};
 use batonlog::{History, Status};
 
-use crate::bench::Built;
+use crate::bench::BuiltHistory;
 use crate::measure::Sample;
-use crate::workload::Trip;
+use crate::workload::RoundTrip;
 
 /// Times a cursor from the first commit to the last, in a history or in a copy of it.
-pub fn full(history: &History, built: &Built) -> Result<Sample> {
-    through(history, &Trip::new(built.trips().end - 1).parent)
+pub fn full(history: &History, built: &BuiltHistory) -> Result<Sample> {
+    through(history, &RoundTrip::new(built.trips().end - 1).parent)
 }
 
 /// The same, in any history that ends soon after this task does.
 pub fn through(history: &History, last: &str) -> Result<Sample> {
-    let (sample, cursor) = Sample::keeping(1, || {
+    let (sample, cursor) = Sample::with_result(1, || {
         let mut cursor = history.cursor(0)?;
         while cursor.step()?.is_some() {}
         Ok(cursor)

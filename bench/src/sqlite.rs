@@ -101,7 +101,7 @@ impl Sqlite {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::workload::Trip;
+    use crate::workload::RoundTrip;
 
     #[test]
     fn it_does_the_job() {
@@ -109,7 +109,7 @@ mod tests {
         let count = |rows: &str| -> i64 {
             sqlite.0.query_row(&format!("SELECT count(*) FROM {rows}"), [], |row| row.get(0)).unwrap()
         };
-        let commands = Trip::new(0).commands();
+        let commands = RoundTrip::new(0).commands();
         sqlite.commit(&commands[..2]).unwrap();
         assert!(sqlite.commit(&commands[4..]).is_err(), "the parent still waits");
         // The first two are retries.

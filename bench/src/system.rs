@@ -6,6 +6,7 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::process::Command;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
@@ -38,12 +39,8 @@ pub fn peak_bytes(pid: u32) -> Result<f64> {
     bytes(&format!("/proc/{pid}/status"), "VmHWM")
 }
 
-pub fn own_peak_bytes() -> Result<f64> {
-    bytes("/proc/self/status", "VmHWM")
-}
-
 /// How long each of its threads has run. A process's own counter has ticks of 10 ms, too coarse for an idle one.
-pub fn cpu_seconds(pid: u32) -> Result<HashMap<OsString, f64>> {
+fn cpu_seconds(pid: u32) -> Result<HashMap<OsString, f64>> {
     let mut threads = HashMap::new();
     for thread in fs::read_dir(format!("/proc/{pid}/task"))? {
         let thread = thread?;
@@ -54,9 +51,17 @@ pub fn cpu_seconds(pid: u32) -> Result<HashMap<OsString, f64>> {
     Ok(threads)
 }
 
-/// Thread by thread, since one that has ended takes its time with it.
-pub fn cpu_between(before: &HashMap<OsString, f64>, after: &HashMap<OsString, f64>) -> f64 {
-    after.iter().map(|(thread, ran)| ran - before.get(thread).unwrap_or(&0.0)).sum()
+/// Sleeps for `period`, and returns the share of one core that each process used meanwhile.
+pub fn cpu_shares(pids: &[u32], period: Duration) -> Result<Vec<f64>> {
+    let read = || pids.iter().map(|pid| cpu_seconds(*pid)).collect::<Result<Vec<_>>>();
+    let (before, began) = (read()?, Instant::now());
+    std::thread::sleep(period);
+    let (after, seconds) = (read()?, began.elapsed().as_secs_f64());
+    // Subtract thread by thread: the time of a thread that has ended is missing from the second reading.
+    let shares = before.iter().zip(after).map(|(before, after)| {
+        after.iter().map(|(thread, ran)| ran - before.get(thread).unwrap_or(&0.0)).sum::<f64>() / seconds
+    });
+    Ok(shares.collect())
 }
 
 #[expect(unsafe_code, reason = "the standard library has no getrusage")]

@@ -19,14 +19,14 @@ pub enum Target {
 }
 
 /// A line of the table, less its first cell.
-pub struct Line {
+pub struct Measurement {
     measure: String,
     ours: Series,
     beside: Option<(String, Series)>,
     target: Option<Target>,
 }
 
-impl Line {
+impl Measurement {
     pub fn new(measure: impl Into<String>, ours: Series) -> Self {
         Self { measure: measure.into(), ours, beside: None, target: None }
     }
@@ -60,7 +60,7 @@ impl Line {
     }
 }
 
-impl Display for Line {
+impl Display for Measurement {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let cells = |series: &Series| {
             let figure = spread(&series.values, scale(series.unit, series.median()));
@@ -125,7 +125,8 @@ mod tests {
     #[test]
     fn a_ratio_is_judged_round_by_round() {
         let ours = Series { syncs: Some(1.0), ..Series::plain(Unit::Seconds, [0.002, 0.003, 0.008]) };
-        let line = Line::new("a", ours).beside("b", Series::plain(Unit::Seconds, [0.001, 0.003, 0.002]));
+        let line =
+            Measurement::new("a", ours).beside("b", Series::plain(Unit::Seconds, [0.001, 0.003, 0.002]));
         assert_eq!(
             line.target(Target::AtMost(1.5)).to_string(),
             "| a | 3.00 ms (2.00–8.00) | 1.00 | b | 2.00 ms (1.00–3.00) |  | 2.00× (1.00–4.00) | at most 1.5× | **missed** |"
@@ -134,7 +135,8 @@ mod tests {
 
     #[test]
     fn a_lone_figure_is_judged_in_its_unit() {
-        let line = Line::new("a", Series::plain(Unit::PerSecond, [12_345.0])).target(Target::AtLeast(100.0));
+        let line =
+            Measurement::new("a", Series::plain(Unit::PerSecond, [12_345.0])).target(Target::AtLeast(100.0));
         assert_eq!(line.to_string(), "| a | 12,345/s |  |  |  |  |  | at least 100/s | met |");
     }
 }

@@ -9,6 +9,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
 use crate::bench::Bench;
+use crate::measure::Sample;
 use crate::workload;
 
 /// A process that answers each line with a line. It is killed when dropped.
@@ -70,6 +71,14 @@ impl Worker {
     /// Has a host make new round trips.
     pub fn make_trips(&mut self, trips: usize) -> Result<()> {
         self.send_all(&workload::commands(trips))
+    }
+
+    /// Sends new round trips to a host one command at a time, and times each command.
+    pub fn time_trips(&mut self, trips: usize) -> Result<Sample> {
+        let (stream, mut replies) = (Stream::new(trips), String::new());
+        let requests = stream.requests.split_inclusive('\n').collect();
+        let sample = Sample::each(requests, |request| self.ask(request, &mut replies))?;
+        stream.check(&replies).map(|()| sample)
     }
 
     pub fn send_all(&mut self, commands: &[batonlog::Command]) -> Result<()> {

@@ -16,13 +16,13 @@ pub const EVENTS_PER_TRIP: usize = 6;
 pub const RESULT_BYTES: usize = 200;
 
 /// A parent starts and delegates; its child completes; the parent acknowledges, and completes.
-pub struct Trip {
+pub struct RoundTrip {
     pub parent: String,
     pub child: String,
     rng: Rng,
 }
 
-impl Trip {
+impl RoundTrip {
     pub fn new(number: usize) -> Self {
         let mut rng = Rng::with_seed(number as u64);
         Self { parent: id(2 * number, &mut rng), child: id(2 * number + 1, &mut rng), rng }
@@ -69,7 +69,7 @@ pub fn reserve(trips: usize) -> Range<usize> {
 }
 
 pub fn commands(trips: usize) -> Vec<Command> {
-    reserve(trips).flat_map(|number| Trip::new(number).commands()).collect()
+    reserve(trips).flat_map(|number| RoundTrip::new(number).commands()).collect()
 }
 
 /// Sends new trips a command at a time, and times each command.

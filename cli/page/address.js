@@ -4,14 +4,14 @@
 const ADDRESS_DELAY_MS = 120;
 
 /**
- * @param {Past} past
+ * @param {Model} model
  * @returns {View}
  */
-function viewInAddress(past) {
+function viewInAddress(model) {
   const fields = new URLSearchParams(location.hash.slice(1).replace(/^(?=\d+$)/, "at="));
   const at = fields.get("at") ?? "";
   return {
-    at: /^\d+$/.test(at) ? Number(at) : past.end,
+    at: /^\d+$/.test(at) ? Number(at) : model.end,
     task: fields.get("task") ?? "",
     search: fields.get("search") ?? "",
     statuses: (fields.get("status") ?? "").split(",").filter((word) => FILTERS.includes(word)),

@@ -16,21 +16,21 @@ const MARKS = {
 
 class Lanes {
   /**
-   * @param {Past} past
-   * @param {Go} go
+   * @param {Model} model
+   * @param {Navigate} navigate
    */
-  constructor(past, go) {
-    this.past = past;
-    this.go = go;
+  constructor(model, navigate) {
+    this.model = model;
+    this.navigate = navigate;
     /** @type {View["axis"]} */
     this.axis = "commits";
     // A clock may be set back, but a lane never runs backwards.
     let reached = 0;
-    this.times = past.commits.map(([position, time]) => ({ position, time: (reached = Math.max(reached, time)) }));
-    const isOver = !past.page.unrecorded && past.tasks.every((task) => valueAt(task, "status", past.end) === "completed");
-    this.began = this.times[0]?.time ?? past.page.now;
+    this.times = model.commits.map(([position, time]) => ({ position, time: (reached = Math.max(reached, time)) }));
+    const isOver = !model.page.unrecorded && model.tasks.every((task) => valueAt(task, "status", model.end) === "completed");
+    this.began = this.times[0]?.time ?? model.page.now;
     // Unfinished work is drawn up to the present, so that a long silence is a long bar.
-    this.ended = Math.max(reached, isOver ? this.began : past.page.now);
+    this.ended = Math.max(reached, isOver ? this.began : model.page.now);
   }
 
   /**
@@ -38,7 +38,7 @@ class Lanes {
    * @param {number} position
    */
   fraction(position) {
-    const { first, end, page } = this.past;
+    const { first, end, page } = this.model;
     if (this.axis === "commits") return (Math.max(first, position) - first) / Math.max(1, end - first);
     if (position > page.last) return 1;
     const time = latest(this.times, (commit) => commit.position, position)?.time ?? this.began;
@@ -47,7 +47,7 @@ class Lanes {
 
   /** @param {number} fraction */
   positionAt(fraction) {
-    const { first, end } = this.past;
+    const { first, end } = this.model;
     if (this.axis === "commits" || fraction >= 1) return first + Math.round(fraction * (end - first));
     const time = this.began + fraction * (this.ended - this.began);
     return latest(this.times, (commit) => commit.time, time)?.position ?? first;
@@ -55,7 +55,7 @@ class Lanes {
 
   /** What the lanes span, in words. */
   span() {
-    if (this.axis === "commits") return `#${this.past.first} to #${this.past.page.last}`;
+    if (this.axis === "commits") return `#${this.model.first} to #${this.model.page.last}`;
     return `${duration(this.ended - this.began)} from ${clock(this.began)}`;
   }
 
@@ -77,7 +77,7 @@ class Lanes {
       const span = element("i", `span ${status} ${outcome}`.trim());
       const [left, right] = [this.fraction(from), this.fraction(spans[index + 1]?.from ?? Infinity)];
       span.style.left = `${100 * left}%`;
-      span.title = `${outcome || status} from ${this.past.named(from)}`;
+      span.title = `${outcome || status} from ${this.model.named(from)}`;
       if (status === "completed") return span;
       span.style.width = `${100 * (Math.min(1, right) - left)}%`;
       if (this.axis === "time") span.title += `, for ${duration((right - left) * (this.ended - this.began))}`;
@@ -86,16 +86,16 @@ class Lanes {
     return element("span", "lane", ...drawn, ...this.marks(task));
   }
 
-  /** @param {Lane} lane */
+  /** @param {TaskHistory} lane */
   marks({ events }) {
-    const shown = events.filter(([position, kind]) => MARKS[kind] && position >= this.past.first);
-    const apart = new Map(shown.map((event) => [`${MARKS[event[1]]} ${this.cell(event[0])}`, event]));
-    return [...apart.values()].map(([position, kind, details]) => {
+    const shown = events.filter(([position, kind]) => MARKS[kind] && position >= this.model.first);
+    const distinct = new Map(shown.map((event) => [`${MARKS[event[1]]} ${this.cell(event[0])}`, event]));
+    return [...distinct.values()].map(([position, kind, details]) => {
       const mark = element("i", `mark ${MARKS[kind]}`);
       mark.style.left = `${100 * this.fraction(position)}%`;
-      mark.title = `${this.past.named(position)} ${kind}: ${details}`;
+      mark.title = `${this.model.named(position)} ${kind}: ${details}`;
       mark.role = "img";
-      mark.onclick = () => this.go({ at: position });
+      mark.onclick = () => this.navigate({ at: position });
       return mark;
     });
   }

@@ -1,54 +1,54 @@
-// Ties the parts together. Each changes the view through `go`, and is then shown the whole of it.
+// Ties the parts together. Each changes the view through `navigate`, and is then shown the whole of it.
 
 function main() {
-  const past = new Past(JSON.parse(byId("data").textContent ?? ""));
-  let view = viewInAddress(past);
+  const model = new Model(JSON.parse(byId("data").textContent ?? ""));
+  let view = viewInAddress(model);
 
   /** @param {Partial<View>} change */
   const show = (change) => {
     view = { ...view, ...change };
-    view.at = Math.max(past.first, Math.min(view.at, past.end));
+    view.at = Math.max(model.first, Math.min(view.at, model.end));
     lanes.axis = view.axis;
     const found = search.show(view);
-    view.task ||= [...(found ?? past.tasks)][0]?.id ?? "";
-    const chosen = past.byId.get(view.task);
+    view.task ||= [...(found ?? model.tasks)][0]?.id ?? "";
+    const chosen = model.byId.get(view.task);
     const isNewSearch = !("task" in change) && ("search" in change || "statuses" in change);
     if (isNewSearch && found && !(chosen && found.has(chosen))) view.task = [...found][0]?.id ?? view.task;
     slider.show(view);
     panel.show(view);
-    tree.show(view.at, past.byId.get(view.task), found);
+    tree.show(view.at, model.byId.get(view.task), found);
     if (isNewSearch || "task" in change) tree.scrollToChosen();
   };
-  /** @type {Go} */
-  const go = (change) => {
+  /** @type {Navigate} */
+  const navigate = (change) => {
     show(change);
     putInAddress(view);
   };
-  const lanes = new Lanes(past, go);
-  const slider = new Slider(past, lanes, go);
-  const search = new Search(past, go);
-  const tree = new Tree(past, lanes, go);
-  const panel = new Panel(past, go);
+  const lanes = new Lanes(model, navigate);
+  const slider = new Slider(model, lanes, navigate);
+  const search = new Search(model, navigate);
+  const tree = new Tree(model, lanes, navigate);
+  const panel = new Panel(model, navigate);
 
   /** @type {Link} */
   const link = (task, at) =>
-    linkTo(past, task, () => {
-      go({ task, at, search: "", statuses: [] });
+    linkTo(model, task, () => {
+      navigate({ task, at, search: "", statuses: [] });
       byId("tree").focus({ preventScroll: true });
       byId("tasks").scrollIntoView();
     });
 
-  byId("ledger").textContent = past.page.name;
-  byId("summary").textContent = past.page.summary;
-  byId("left-out").append(...(past.page.left_out ?? "").split("`").map((part, index) => (index % 2 ? element("code", "", part) : part)));
-  byId("left-out").hidden = past.page.left_out === null;
-  drawProblems(past, link);
-  drawHandoffs(past, link);
-  drawCosts(past);
+  byId("ledger").textContent = model.page.name;
+  byId("summary").textContent = model.page.summary;
+  byId("left-out").append(...(model.page.left_out ?? "").split("`").map((part, index) => (index % 2 ? element("code", "", part) : part)));
+  byId("left-out").hidden = model.page.left_out === null;
+  drawProblems(model, link);
+  drawHandoffs(model, link);
+  drawCosts(model);
 
   const open = () => {
     clearTimeout(addressTimer);
-    show(viewInAddress(past));
+    show(viewInAddress(model));
     if (location.hash) byId("tasks").scrollIntoView();
   };
   window.onhashchange = open;

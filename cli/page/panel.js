@@ -12,12 +12,12 @@ const FACTS = [
 
 class Panel {
   /**
-   * @param {Past} past
-   * @param {Go} go
+   * @param {Model} model
+   * @param {Navigate} navigate
    */
-  constructor(past, go) {
-    this.past = past;
-    this.go = go;
+  constructor(model, navigate) {
+    this.model = model;
+    this.navigate = navigate;
     /** @type {Task | undefined} */
     this.task = undefined;
     /** @type {{ position: number, line: HTMLElement }[]} */
@@ -26,7 +26,7 @@ class Panel {
 
   /** @param {View} view */
   show({ task: id, at }) {
-    const task = this.past.byId.get(id);
+    const task = this.model.byId.get(id);
     byId("about").replaceChildren(...(task ? this.about(task, at) : this.absent(id)));
     // The list stays as the slider moves, so that it keeps the focus.
     if (task !== this.task) this.list(task);
@@ -55,15 +55,15 @@ class Panel {
     /** @type {[string, ...(Node | string)[]][]} */
     const facts = FACTS.filter(([field]) => value(field)).map(([field, name]) => [name, value(field)]);
     if (task.parent !== null && value("link")) {
-      facts.unshift(["Parent", linkTo(this.past, task.parent, () => this.go({ task: task.parent ?? "" })), ` ${value("link")}`]);
+      facts.unshift(["Parent", linkTo(this.model, task.parent, () => this.navigate({ task: task.parent ?? "" })), ` ${value("link")}`]);
     }
-    if (task.spent && task.spent.tree[0] > task.spent.own[0] && at === this.past.end) {
+    if (task.spent && task.spent.tree[0] > task.spent.own[0] && at === this.model.end) {
       facts.push(["With all beneath", task.spent.tree[1]]);
     }
     const status = statusOf(task, at);
     const about = [
       element("h3", "", element("bdi", "id", task.id)),
-      element("p", "", status, element("span", "faint", at < this.past.end ? ` as of #${at}` : "")),
+      element("p", "", status, element("span", "faint", at < this.model.end ? ` as of #${at}` : "")),
       ...blocks,
       element("dl", "", ...facts.flatMap(([name, ...words]) => [element("dt", "", name), element("dd", "", ...words)])),
     ];
@@ -78,17 +78,17 @@ class Panel {
   list(task) {
     this.task = task;
     byId("chosen").scrollTop = 0;
-    /** @type {Happening[]} */
-    const births = (task?.below ?? []).flatMap(({ id, made, events: [first] }) =>
-      first?.[0] === made ? [/** @type {Happening} */ ([made, first[1], "", id])] : [],
+    /** @type {EventSummary[]} */
+    const creations = (task?.below ?? []).flatMap(({ id, made, events: [first] }) =>
+      first?.[0] === made ? [/** @type {EventSummary} */ ([made, first[1], "", id])] : [],
     );
-    const events = [...(task?.events ?? []), ...births.slice(-UNFOLDED_CHILDREN_MAX)].sort((a, b) => a[0] - b[0]).reverse();
+    const events = [...(task?.events ?? []), ...creations.slice(-UNFOLDED_CHILDREN_MAX)].sort((a, b) => a[0] - b[0]).reverse();
     this.lines = events.map(([position, kind, details, about]) => {
-      const time = this.past.stamp(position)?.time;
-      const when = element("span", "faint when", this.past.named(position), time ? ` ${clock(time)}` : "");
-      const subject = about ? [element("bdi", "id", this.past.short(about))] : [];
+      const time = this.model.stamp(position)?.time;
+      const when = element("span", "faint when", this.model.named(position), time ? ` ${clock(time)}` : "");
+      const subject = about ? [element("bdi", "id", this.model.short(about))] : [];
       const what = [element("b", MARKS[kind] ?? "", kind), ...subject, when, element("span", "details", ...quoting(details))];
-      return { position, line: button("event", () => this.go({ at: position }), ...what) };
+      return { position, line: button("event", () => this.navigate({ at: position }), ...what) };
     });
     const parts = this.lines.map(({ line }) => line);
     if (parts.length > 0) parts.unshift(element("h4", "", "Events, latest first"));
@@ -99,11 +99,11 @@ class Panel {
 
 /**
  * A task's id, as a button if the page has that task.
- * @param {Past} past
+ * @param {Model} model
  * @param {string} id
  * @param {() => void} act
  */
-function linkTo(past, id, act) {
-  const name = element("bdi", "id", past.short(id));
-  return past.byId.has(id) ? button("id", act, name) : name;
+function linkTo(model, id, act) {
+  const name = element("bdi", "id", model.short(id));
+  return model.byId.has(id) ? button("id", act, name) : name;
 }

@@ -6,19 +6,19 @@ const FILTERS = [...STATUSES, ...OUTCOMES];
 
 class Search {
   /**
-   * @param {Past} past
-   * @param {Go} go
+   * @param {Model} model
+   * @param {Navigate} navigate
    */
-  constructor(past, go) {
-    this.past = past;
+  constructor(model, navigate) {
+    this.model = model;
     /** Each task's id, and every title and label that it has had. */
-    this.texts = past.tasks.map(({ id, fields: { title = [], labels = [] } }) =>
+    this.texts = model.tasks.map(({ id, fields: { title = [], labels = [] } }) =>
       [id, ...[...title, ...labels].map(([, value]) => value ?? "")].join("\n").toLowerCase(),
     );
     /** @type {string[]} */
     this.statuses = [];
     this.box = /** @type {HTMLInputElement} */ (byId("search"));
-    this.box.oninput = () => go({ search: this.box.value });
+    this.box.oninput = () => navigate({ search: this.box.value });
     this.box.onkeydown = ({ key }) => void (key === "Enter" && byId("tree").focus());
     document.onkeydown = (event) => {
       if (event.key !== "/" || event.target === this.box) return;
@@ -26,7 +26,7 @@ class Search {
       this.box.focus();
     };
     this.filters = FILTERS.map((word) => {
-      const toggle = () => go({ statuses: FILTERS.filter((other) => this.statuses.includes(other) !== (other === word)) });
+      const toggle = () => navigate({ statuses: FILTERS.filter((other) => this.statuses.includes(other) !== (other === word)) });
       const [shape, count] = [element("i", `span ${OUTCOMES.includes(word) ? "completed" : ""} ${word}`), element("b", "")];
       return { word, count, chip: button("chip", toggle, shape, element("span", "word", word), count) };
     });
@@ -43,11 +43,11 @@ class Search {
     const words = search.toLowerCase().split(/\s+/).filter(Boolean);
     /** @type {Map<string, number>} */
     const counts = new Map();
-    const found = this.past.tasks.filter((task) => {
+    const found = this.model.tasks.filter((task) => {
       if (!words.every((word) => this.texts[task.index].includes(word))) return false;
-      const its = [valueAt(task, "status", at), valueAt(task, "outcome", at)];
-      for (const word of its) counts.set(word, (counts.get(word) ?? 0) + 1);
-      return statuses.length === 0 || its.some((word) => statuses.includes(word));
+      const states = [valueAt(task, "status", at), valueAt(task, "outcome", at)];
+      for (const word of states) counts.set(word, (counts.get(word) ?? 0) + 1);
+      return statuses.length === 0 || states.some((word) => statuses.includes(word));
     });
     for (const { word, count, chip } of this.filters) {
       count.textContent = grouped(counts.get(word) ?? 0);
@@ -55,8 +55,8 @@ class Search {
       chip.ariaPressed = String(statuses.includes(word));
     }
     const isAsked = words.length + statuses.length > 0;
-    const where = this.past.page.left_out ? " on this page" : "";
-    byId("found").textContent = isAsked ? `${grouped(found.length)} of ${grouped(this.past.tasks.length)}${where}` : "";
+    const where = this.model.page.left_out ? " on this page" : "";
+    byId("found").textContent = isAsked ? `${grouped(found.length)} of ${grouped(this.model.tasks.length)}${where}` : "";
     byId("nothing").hidden = !isAsked || found.length > 0;
     return isAsked ? new Set(found) : undefined;
   }

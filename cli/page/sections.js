@@ -16,11 +16,11 @@ function copyable(command) {
 
 /**
  * Every kind is counted and has its first in sight, so that many of one kind hide no other.
- * @param {Past} past
+ * @param {Model} model
  * @param {Link} link
  */
-function drawProblems(past, link) {
-  const { problems, damage, now } = past.page;
+function drawProblems(model, link) {
+  const { problems, damage, now } = model.page;
   const section = byId("problems");
   if (damage) {
     const heading = element("h3", "", element("span", "label", "The history is cut short"));
@@ -31,13 +31,13 @@ function drawProblems(past, link) {
   for (const { kind, count, listed } of problems) {
     /** @param {Problem} problem */
     const card = ({ task: id, since, text, steps }) => {
-      const task = past.byId.get(id);
-      const title = element("bdi", "title", task ? valueAt(task, "title", past.end) : "");
+      const task = model.byId.get(id);
+      const title = element("bdi", "title", task ? valueAt(task, "title", model.end) : "");
       const age = element("span", "faint age", since === null ? "start not recorded" : `for ${duration(now - since)}`);
       return element(
         "article",
         `card ${kind}`,
-        element("h3", "", element("span", "label", kind), link(id, past.end), title, age),
+        element("h3", "", element("span", "label", kind), link(id, model.end), title, age),
         element("pre", "", ...quoting(text)),
         ...steps.map(({ purpose, command }) => element("p", "step", element("span", "faint", `${purpose}:`), copyable(command))),
       );
@@ -51,19 +51,19 @@ function drawProblems(past, link) {
 }
 
 /**
- * @param {Past} past
+ * @param {Model} model
  * @param {Link} link
  */
-function drawHandoffs(past, link) {
+function drawHandoffs(model, link) {
   const section = byId("handoffs");
-  if (past.page.handoffs.length === 0) section.append(element("p", "faint", "There are none."));
-  paged(section, past.page.handoffs, ({ child, parent, position, state, finding, error, evidence }) => {
+  if (model.page.handoffs.length === 0) section.append(element("p", "faint", "There are none."));
+  paged(section, model.page.handoffs, ({ child, parent, position, state, finding, error, evidence }) => {
     const headings = ["", "before", "observed"].map((heading) => element("th", "", heading));
     const rows = evidence.map(({ field, before, observed, differs }) => {
       const values = [before, observed ?? "not read"].map((value) => element("td", "", value));
       return element("tr", differs ? "differs" : "", element("th", "", field), ...values);
     });
-    const ends = [link(parent, position), "→", link(child, past.byId.get(child)?.made ?? position)];
+    const ends = [link(parent, position), "→", link(child, model.byId.get(child)?.made ?? position)];
     return element(
       "article",
       `card ${state}`,
@@ -77,13 +77,13 @@ function drawHandoffs(past, link) {
 
 /**
  * Dearest first. A subtree is drawn when it is first opened, and starts with what its top spent by itself.
- * @param {Past} past
+ * @param {Model} model
  */
-function drawCosts(past) {
+function drawCosts(model) {
   /** @param {Task[]} tasks */
-  const dearest = (tasks) =>
+  const costliest = (tasks) =>
     tasks.flatMap((task) => (task.spent ? [{ task, ...task.spent }] : [])).sort((a, b) => b.tree[0] - a.tree[0]);
-  const roots = dearest(past.roots);
+  const roots = costliest(model.roots);
 
   /**
    * @param {HTMLElement} name
@@ -96,17 +96,17 @@ function drawCosts(past) {
   };
 
   /**
-   * @param {ReturnType<typeof dearest>[number]} spender
+   * @param {ReturnType<typeof costliest>[number]} spender
    * @returns {HTMLElement}
    */
   const share = ({ task, own, tree }) => {
-    const whole = cells(nameOf(task, valueAt(task, "title", past.end), element("span", "fold")), tree);
+    const whole = cells(nameOf(task, valueAt(task, "title", model.end), element("span", "fold")), tree);
     if (own[0] === tree[0]) return element("div", "share", ...whole);
     const details = element("details", "", element("summary", "share", ...whole));
     const fill = () => {
       const itself = nameOf({ ...task, depth: task.depth + 1, short: "" }, "its own", element("span", "fold"));
       if (own[0] > 0) details.append(element("div", "share own", ...cells(itself, own)));
-      paged(details, dearest(task.below), share);
+      paged(details, costliest(task.below), share);
     };
     details.open = task === roots[0].task;
     if (details.open) fill();

@@ -5,20 +5,20 @@ const UNFOLDED_CHILDREN_MAX = 50;
 
 class Tree {
   /**
-   * @param {Past} past
+   * @param {Model} model
    * @param {Lanes} lanes
-   * @param {Go} go
+   * @param {Navigate} navigate
    */
-  constructor(past, lanes, go) {
-    this.past = past;
+  constructor(model, lanes, navigate) {
+    this.model = model;
     this.lanes = lanes;
-    this.go = go;
-    this.at = past.end;
+    this.navigate = navigate;
+    this.at = model.end;
     /** @type {Task | undefined} */
     this.chosen = undefined;
     /** @type {Set<Task> | undefined} */
     this.found = undefined;
-    this.folded = new Set(past.tasks.filter((task) => task.below.length > UNFOLDED_CHILDREN_MAX));
+    this.folded = new Set(model.tasks.filter((task) => task.below.length > UNFOLDED_CHILDREN_MAX));
     /** @type {Task[]} */
     this.shown = [];
     this.height = 0;
@@ -38,7 +38,7 @@ class Tree {
   show(at, chosen, found) {
     [this.at, this.chosen, this.found] = [at, chosen, found];
     for (let above = chosen?.above; above; above = above.above) this.folded.delete(above);
-    const { tasks } = this.past;
+    const { tasks } = this.model;
     if (found) {
       // A match is shown beneath its ancestors, whether or not they were folded.
       const kept = new Set(found);
@@ -67,7 +67,7 @@ class Tree {
   /** @param {Task} task */
   toggle(task) {
     if (!this.found && !this.folded.delete(task)) this.folded.add(task);
-    this.go({ task: task.id });
+    this.navigate({ task: task.id });
   }
 
   /**
@@ -80,7 +80,7 @@ class Tree {
     const row = this.shown.indexOf(task);
     const rowsInView = Math.floor(this.view.clientHeight / this.height);
     /** @param {Task | undefined} other */
-    const choose = (other) => this.go({ task: (other ?? task).id });
+    const choose = (other) => this.navigate({ task: (other ?? task).id });
     const move = (/** @type {number} */ to) => choose(this.shown[Math.max(0, Math.min(to, this.shown.length - 1))]);
     const changes = [...(task.fields.status ?? []), ...task.events].map(([position]) => position).sort((a, b) => a - b);
     /** @type {Record<string, (() => void) | undefined>} */
@@ -93,8 +93,8 @@ class Tree {
       End: () => move(Infinity),
       ArrowLeft: () => (this.isOpen(task) && !this.found ? this.toggle(task) : choose(task.above)),
       ArrowRight: () => (this.isOpen(task) ? move(row + 1) : this.toggle(task)),
-      "[": () => this.go({ at: changes.findLast((change) => change < this.at) ?? this.at }),
-      "]": () => this.go({ at: changes.find((change) => change > this.at) ?? this.at }),
+      "[": () => this.navigate({ at: changes.findLast((change) => change < this.at) ?? this.at }),
+      "]": () => this.navigate({ at: changes.find((change) => change > this.at) ?? this.at }),
     };
     actions[key]?.();
     return key in actions;
@@ -134,7 +134,7 @@ class Tree {
     row.ariaSelected = String(task === this.chosen);
     row.ariaExpanded = count > 0 ? String(isOpen) : null;
     row.style.top = `${this.height * place}px`;
-    row.onclick = () => this.go({ task: task.id });
+    row.onclick = () => this.navigate({ task: task.id });
     return row;
   }
 }

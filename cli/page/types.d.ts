@@ -14,7 +14,7 @@ interface Page {
   unrecorded: boolean;
   now: number;
   tasks: Row[];
-  ledger: Lane;
+  ledger: TaskHistory;
   commits: [position: number, time: number, host: string][];
 }
 
@@ -37,20 +37,20 @@ type Field =
   | "status" | "outcome" | "standing" | "title" | "result" | "reason" | "note"
   | "labels" | "link" | "context" | "limits" | "unread" | "cost" | "tokens";
 
-interface Lane {
+interface TaskHistory {
   /** Each value holds from its position on. Null stands for values that are left out. */
   fields: Partial<Record<Field, [position: number, value: string | null][]>>;
-  events: Happening[];
+  events: EventSummary[];
   /** How many earlier events are left out. */
   earlier: number;
 }
 
 /** `about` names the child of a handoff. */
-type Happening = [position: number, kind: string, details: string, about?: string];
+type EventSummary = [position: number, kind: string, details: string, about?: string];
 
 type Amount = [usd: number, words: string];
 
-interface Row extends Lane {
+interface Row extends TaskHistory {
   id: string;
   short: string;
   parent: string | null;
@@ -89,4 +89,4 @@ interface View {
   axis: "commits" | "time";
 }
 
-type Go = (change: Partial<View>) => void;
+type Navigate = (change: Partial<View>) => void;

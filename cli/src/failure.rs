@@ -6,10 +6,10 @@ use std::process::ExitCode;
 
 use batonlog::Refusal;
 
-use crate::ui::{self, Line, style};
+use crate::shell::quoted;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Kind {
+enum FailureKind {
     /// Whoever read our output has had enough, as `head` does.
     ClosedPipe,
     Problem,
@@ -18,9 +18,9 @@ enum Kind {
 
 #[derive(Debug)]
 pub struct Failure {
-    kind: Kind,
-    message: Option<String>,
-    hints: Vec<String>,
+    kind: FailureKind,
+    pub message: Option<String>,
+    pub hints: Vec<String>,
 }
 
 impl Failure {
@@ -31,18 +31,18 @@ impl Failure {
 
     /// The command line makes no sense.
     pub fn usage(message: impl Display) -> Self {
-        Self { kind: Kind::Usage, ..Self::problem(message) }
+        Self { kind: FailureKind::Usage, ..Self::problem(message) }
     }
 
     /// A problem that the output has described, so that only the exit status is left to give.
     pub fn already_shown() -> Self {
-        Self { kind: Kind::Problem, message: None, hints: Vec::new() }
+        Self { kind: FailureKind::Problem, message: None, hints: Vec::new() }
     }
 
     /// A failed write to standard output.
     pub fn output(error: std::io::Error) -> Self {
         match is_closed_pipe(&error) {
-            true => Self { kind: Kind::ClosedPipe, ..Self::already_shown() },
+            true => Self { kind: FailureKind::ClosedPipe, ..Self::already_shown() },
             false => Self::problem(format!("cannot write the output: {error}")),
         }
     }
@@ -59,16 +59,11 @@ impl Failure {
         self
     }
 
-    /// Tells the user, and gives the exit status.
-    pub fn report(self) -> ExitCode {
-        if let Some(message) = self.message {
-            ui::note(Line::new().styled(style::BAD, "Error: ").plain(message));
-        }
-        self.hints.iter().for_each(ui::hint);
+    pub fn exit_status(&self) -> ExitCode {
         ExitCode::from(match self.kind {
-            Kind::ClosedPipe => 0,
-            Kind::Problem => 1,
-            Kind::Usage => 2,
+            FailureKind::ClosedPipe => 0,
+            FailureKind::Problem => 1,
+            FailureKind::Usage => 2,
         })
     }
 }
@@ -88,7 +83,7 @@ pub fn way_out(error: &batonlog::Error, place: &Path) -> String {
             "An export cannot be edited or cut. Export the ledger again, or fetch the whole file.".into()
         }
         (batonlog::Error::Damaged { .. }, Some(folder)) => {
-            let folder = ui::quoted(&folder.to_string_lossy());
+            let folder = quoted(&folder.to_string_lossy());
             error.hint().replacen("batonlog recover", &format!("batonlog --ledger {folder} recover"), 2)
         }
         _ => error.hint().into(),

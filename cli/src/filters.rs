@@ -6,11 +6,11 @@ use batonlog::{Name, TaskId, Time};
 
 use crate::failure::Failure;
 use crate::point::Point;
-use crate::reading::Reading;
-use crate::standpoint::Standpoint;
+use crate::reading::Reader;
+use crate::view::LedgerView;
 
 #[derive(clap::Args)]
-pub struct Labelled {
+pub struct LabelFilter {
     /// Only tasks with this label; repeat it for several
     #[arg(long = "label", value_name = "NAME=VALUE", value_parser = label)]
     labels: Vec<(Name, Name)>,
@@ -21,7 +21,7 @@ fn label(typed: &str) -> Result<(Name, Name), &'static str> {
     Ok((name.into(), value.into()))
 }
 
-impl Labelled {
+impl LabelFilter {
     /// The query, with each label added.
     pub fn narrow<Q>(&self, query: Q, add: fn(Q, Name, Name) -> Q) -> Result<Q, Failure> {
         Ok(self.wanted()?.into_iter().fold(query, |query, (name, value)| add(query, name, value)))
@@ -40,7 +40,7 @@ impl Labelled {
 }
 
 #[derive(clap::Args)]
-pub struct Within {
+pub struct RangeFilter {
     /// Only this task and all beneath it
     #[arg(long, value_name = "TASK")]
     under: Option<String>,
@@ -52,26 +52,26 @@ pub struct Within {
     until: Option<Point>,
 }
 
-impl Within {
-    pub fn under(&self, standpoint: &Standpoint) -> Result<Option<TaskId>, Failure> {
-        self.under.as_ref().map(|typed| Ok(standpoint.task(typed)?.id().clone())).transpose()
+impl RangeFilter {
+    pub fn under(&self, view: &LedgerView) -> Result<Option<TaskId>, Failure> {
+        self.under.as_ref().map(|typed| Ok(view.task(typed)?.id().clone())).transpose()
     }
 
-    pub fn since(&self, reading: &Reading) -> Result<Option<Time>, Failure> {
-        self.since.map(|point| Ok(times(point, reading)?.0)).transpose()
+    pub fn since(&self, reader: &Reader) -> Result<Option<Time>, Failure> {
+        self.since.map(|point| Ok(times(point, reader)?.0)).transpose()
     }
 
-    pub fn until(&self, reading: &Reading) -> Result<Option<Time>, Failure> {
-        self.until.map(|point| Ok(times(point, reading)?.1)).transpose()
+    pub fn until(&self, reader: &Reader) -> Result<Option<Time>, Failure> {
+        self.until.map(|point| Ok(times(point, reader)?.1)).transpose()
     }
 }
 
 /// The first and the last time that a point covers. A position stands for its commit's.
-fn times(point: Point, reading: &Reading) -> Result<(Time, Time), Failure> {
+fn times(point: Point, reader: &Reader) -> Result<(Time, Time), Failure> {
     if let Point::Time { first, last } = point {
         return Ok((first, last));
     }
-    let position = reading.last_by(point)?;
-    let time = reading.pass_through(position, Some(position))?.into_standpoint()?.now;
+    let position = reader.last_by(point)?;
+    let time = reader.scan_through(position, Some(position))?.into_view()?.now;
     Ok((time, time))
 }

@@ -6,7 +6,7 @@ use batonlog::Place;
 
 use crate::failure::Failure;
 use crate::point::Point;
-use crate::ui::quoted;
+use crate::shell::quoted;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Global options")]

@@ -8,16 +8,16 @@ mod failure;
 mod filters;
 mod globals;
 mod ids;
-mod operator;
 mod point;
 mod reading;
 mod removal;
 mod report;
 mod scope;
-mod standpoint;
-mod step;
+mod shell;
 mod ui;
-mod words;
+mod value_parsers;
+mod view;
+mod writing;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -44,7 +44,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
     // The command's own failure comes first, so that a closed pipe cannot hide it.
     match result.and(out.flush()) {
         Ok(()) => ExitCode::SUCCESS,
-        Err(failure) => failure.report(),
+        Err(failure) => ui::report(failure),
     }
 }
 

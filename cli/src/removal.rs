@@ -3,14 +3,14 @@
 use batonlog::{Snapshot, TaskId};
 
 use crate::failure::Failure;
-use crate::reading::Reading;
+use crate::reading::Reader;
 use crate::ui::text::quote;
 use crate::ui::{self, Line, Output, ask, style};
 
 const SHOWN_MAX: usize = 20;
 
 #[derive(clap::Args)]
-pub struct Consent {
+pub struct Confirmation {
     /// Go ahead without being asked
     #[arg(short, long)]
     yes: bool,
@@ -19,7 +19,7 @@ pub struct Consent {
     pub dry_run: bool,
 }
 
-impl Consent {
+impl Confirmation {
     /// A line for each task or handoff, or for the first few unless this is a dry run.
     pub fn list(&self, snapshot: &Snapshot, ids: &[TaskId], titled: bool) -> Result<Vec<Line>, Failure> {
         let shown = if self.dry_run { ids.len() } else { ids.len().min(SHOWN_MAX) };
@@ -40,15 +40,15 @@ impl Consent {
     }
 
     /// Shows the plan, and says whether to carry it out.
-    pub fn is_given(&self, plan: Vec<Line>, reading: &Reading, out: &mut Output) -> Result<bool, Failure> {
-        if reading.is_damaged() {
+    pub fn is_given(&self, plan: Vec<Line>, reader: &Reader, out: &mut Output) -> Result<bool, Failure> {
+        if reader.is_damaged() {
             return Err(Failure::problem("what would go cannot be told, so nothing has changed"));
         }
         let asks = !self.dry_run && !self.yes;
         if asks {
             plan.into_iter().for_each(ui::note);
             ask::confirm("This cannot be undone. Go ahead?", "To go ahead, add `--yes`.")?;
-        } else if !reading.globals.json {
+        } else if !reader.globals.json {
             // Were a closed pipe to end it here, a script would take the work for done.
             let shown = out.lines(plan).and_then(|()| out.flush());
             shown.or_else(|failure| if self.dry_run { Err(failure) } else { Ok(()) })?;

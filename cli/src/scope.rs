@@ -33,10 +33,6 @@ impl Scope {
         if self.descends && parent_named_by(event).is_some_and(|parent| self.tasks.contains(parent)) {
             self.tasks.insert(task.clone());
         }
-        self.has(task)
-    }
-
-    pub fn has(&self, task: &TaskId) -> bool {
         self.tasks.contains(task)
     }
 }

@@ -48,7 +48,7 @@ impl DeadChain {
 
 /// What lies at and below a record that waits.
 #[derive(Clone, Copy)]
-struct Below {
+struct ChainEnd {
     /// `None` if the waiting goes round.
     last: Option<usize>,
     active: Option<usize>,
@@ -62,7 +62,7 @@ impl History {
         for (_, child) in awaited.iter().enumerate().filter(|&(at, _)| is(at, Status::Delegated)) {
             child.iter().for_each(|&child| is_top[child] = false);
         }
-        let mut walked: Vec<Option<Below>> = vec![None; awaited.len()];
+        let mut walked: Vec<Option<ChainEnd>> = vec![None; awaited.len()];
         let mut chains = Vec::new();
         for blocked in (0..awaited.len()).filter(|&at| is_top[at]) {
             let Some(mut at) = awaited[blocked].filter(|&child| awaited[child].is_some()) else { continue };
@@ -72,8 +72,8 @@ impl History {
                     between.push(at);
                     break below;
                 }
-                let Some(next) = awaited[at] else { break Below { last: Some(at), active: None } };
-                walked[at] = Some(Below { last: None, active: None });
+                let Some(next) = awaited[at] else { break ChainEnd { last: Some(at), active: None } };
+                walked[at] = Some(ChainEnd { last: None, active: None });
                 between.push(at);
                 at = next;
             };
@@ -81,7 +81,7 @@ impl History {
                 below.active = is(at, Status::Active).then_some(at).or(below.active);
                 walked[at] = Some(below);
             }
-            let Below { last: Some(last), active } = below else { continue };
+            let ChainEnd { last: Some(last), active } = below else { continue };
             if is(last, Status::Interrupted)
                 || (is(last, Status::Active) && active.is_some() && self.has_guard())
             {
@@ -97,8 +97,8 @@ impl History {
     }
 
     /// Whether the task is delegated to no child, to one with no record, or to one that has completed.
-    pub(crate) fn waits_in_vain(&self, item: &Item) -> bool {
-        let may_appear = |child| self.folder(child).is_some_and(|folder| folder.litter.being_written);
+    pub(crate) fn waits_on_nothing(&self, item: &Item) -> bool {
+        let may_appear = |child| self.folder(child).is_some_and(|folder| folder.stray_files.being_written);
         *item.status() == Status::Delegated
             && match self.awaited_child(item) {
                 Some(child) => *self.item(child).status() == Status::Completed,

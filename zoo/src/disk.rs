@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use crate::Error;
-use crate::lock::Lock;
 
 /// Turns "no such file" into `None`.
 pub(crate) fn unless_absent<T>(result: io::Result<T>) -> io::Result<Option<T>> {
@@ -18,18 +17,18 @@ pub(crate) fn unless_absent<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 }
 
 /// Windows refuses to change a file that an editor or a virus scanner has open, so this tries again for a moment.
-pub(crate) fn patiently<T>(mut change: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+pub(crate) fn retry_while_in_use<T>(mut attempt: impl FnMut() -> io::Result<T>) -> io::Result<T> {
     // Well under the 2.5 s for which the extension waits for a lock.
-    const PATIENCE: Duration = Duration::from_secs(1);
+    const RETRY_FOR: Duration = Duration::from_secs(1);
     // ERROR_ACCESS_DENIED, ERROR_SHARING_VIOLATION and ERROR_DELETE_PENDING.
     let is_in_use = |error: &io::Error| cfg!(windows) && matches!(error.raw_os_error(), Some(5 | 32 | 303));
     let began = Instant::now();
     loop {
-        match change() {
-            Err(error) if is_in_use(&error) && began.elapsed() < PATIENCE => {
+        match attempt() {
+            Err(error) if is_in_use(&error) && began.elapsed() < RETRY_FOR => {
                 std::thread::sleep(Duration::from_millis(10))
             }
-            changed => return changed,
+            result => return result,
         }
     }
 }
@@ -56,18 +55,7 @@ pub(crate) fn read_file(path: &Path) -> io::Result<Option<Vec<u8>>> {
 }
 
 pub(crate) fn remove(path: &Path) -> Result<(), Error> {
-    unless_absent(patiently(|| fs::remove_file(path))).map(drop).map_err(Error::io("remove", path))
-}
-
-/// Gives the locked file this content, or removes it. Unlike the extension's writes, this leaves no moment
-/// without a file.
-pub(crate) fn replace(lock: &Lock, content: Option<&[u8]>) -> Result<(), Error> {
-    let Some(bytes) = content else {
-        lock.check()?;
-        remove(lock.file())?;
-        return sync_folder_of(lock.file());
-    };
-    write_via_draft(lock.file(), bytes, lock.file(), || lock.check())
+    unless_absent(retry_while_in_use(|| fs::remove_file(path))).map(drop).map_err(Error::io("remove", path))
 }
 
 /// Writes a file of our own, which is no more readable than `model`.
@@ -80,7 +68,8 @@ pub(crate) fn draft_of(path: &Path) -> PathBuf {
     path.with_file_name(format!(".{}.batonlog.tmp", path.file_name().unwrap_or_default().display()))
 }
 
-fn write_via_draft(
+/// Writes and syncs a temporary file, and renames it over `path` if `last_check` then passes.
+pub(crate) fn write_via_draft(
     path: &Path,
     bytes: &[u8],
     model: &Path,
@@ -91,7 +80,7 @@ fn write_via_draft(
     let written = write_new(&draft, bytes, fs::metadata(model).ok())
         .map_err(Error::io("write", path))
         .and_then(|()| last_check())
-        .and_then(|()| patiently(|| fs::rename(&draft, path)).map_err(Error::io("replace", path)));
+        .and_then(|()| retry_while_in_use(|| fs::rename(&draft, path)).map_err(Error::io("replace", path)));
     if written.is_err() {
         let _ = fs::remove_file(&draft);
     }
@@ -124,7 +113,7 @@ pub(crate) fn sync_folder_of(path: &Path) -> Result<(), Error> {
 }
 
 /// A running extension watches `tasks/` but not the folders in it, so a change there makes it look again.
-pub(crate) fn prompt_rescan(tasks: &Path) {
+pub(crate) fn trigger_rescan(tasks: &Path) {
     let marker = tasks.join(".batonlog-rescan");
     // Failing that, it looks within five minutes.
     let _ = File::create_new(&marker);

@@ -56,7 +56,7 @@ impl Leftover {
 
 /// What a copy says of a record that is gone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Standing {
+pub(crate) enum CopyKind {
     /// A backup beside a new file: it was the record when the writer died between its renames.
     Displaced,
     /// A backup alone: its write went through, so the record was deleted afterwards.
@@ -67,28 +67,28 @@ pub(crate) enum Standing {
 
 /// A version of a task's record that survives in a leftover.
 #[derive(Debug)]
-pub(crate) struct Survivor {
+pub(crate) struct RecordCopy {
     pub name: String,
     pub text: String,
     pub item: Item,
-    pub standing: Standing,
+    pub kind: CopyKind,
 }
 
 /// The latest backup of the record of `id` among the `leftovers` in `folder`, or else the latest new file.
 /// A power cut can leave any of them empty or cut short, so each must parse.
-pub(crate) fn best_copy(folder: &Path, id: &str, leftovers: &[Leftover]) -> Option<Survivor> {
+pub(crate) fn best_copy(folder: &Path, id: &str, leftovers: &[Leftover]) -> Option<RecordCopy> {
     let mut copies: Vec<_> = leftovers.iter().filter(|leftover| leftover.may_be_of_record()).collect();
     copies.sort_by_key(|copy| (copy.role, Reverse(copy.ms)));
     let has_new = copies.last()?.role == Role::New;
     copies.into_iter().find_map(|copy| {
         let text = json::decode(&disk::read_file(&folder.join(&copy.name)).ok()??).into_owned();
         let item = Item::parse_in(id, &text).ok()?;
-        let standing = match copy.role {
-            Role::Backup if has_new => Standing::Displaced,
-            Role::Backup => Standing::Alone,
-            Role::New => Standing::Unfinished,
+        let kind = match copy.role {
+            Role::Backup if has_new => CopyKind::Displaced,
+            Role::Backup => CopyKind::Alone,
+            Role::New => CopyKind::Unfinished,
         };
-        Some(Survivor { name: copy.name.clone(), text, item, standing })
+        Some(RecordCopy { name: copy.name.clone(), text, item, kind })
     })
 }
 

@@ -17,7 +17,6 @@
 
 mod chains;
 mod conversation;
-mod cut;
 mod discover;
 mod disk;
 mod doctor;
@@ -31,18 +30,21 @@ mod item;
 mod json;
 mod leftovers;
 mod lock;
+mod outline;
 mod repair;
 mod settings;
 mod store;
 mod task_file;
+mod truncate;
 mod window;
 
 pub use discover::{discover, discover_with_data};
 pub use doctor::{Diagnosis, Finding, Kind, Severity, Wait};
 pub use error::Error;
 pub use extension::Extension;
-pub use history::{History, Outline};
+pub use history::History;
 pub use import::{ImportNote, ImportPlan, ImportReport, Known};
+pub use outline::Outline;
 pub use repair::{Edit, Left, Repair, Skipped, Undone};
 pub use settings::{Current, Selection, Settings};
 pub use store::Store;

@@ -6,26 +6,26 @@ use std::time::{Duration, Instant, SystemTime};
 use std::{fs, thread};
 
 use crate::Error;
-use crate::disk::patiently;
+use crate::disk::{self, retry_while_in_use};
 
 /// A holder touches its lock every 10 s. One that has not for this long is taken to be dead.
 pub(crate) const STALE_AFTER: Duration = Duration::from_secs(31);
 const POLL: Duration = Duration::from_millis(20);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum State {
+pub(crate) enum LockState {
     Free,
     Held,
     Stale,
 }
 
 /// The state of the lock directory at `path`.
-pub(crate) fn state(path: &Path) -> State {
+pub(crate) fn state(path: &Path) -> LockState {
     match touched(path).map(|time| time.elapsed()) {
-        None => State::Free,
-        Some(Ok(age)) if age > STALE_AFTER => State::Stale,
+        None => LockState::Free,
+        Some(Ok(age)) if age > STALE_AFTER => LockState::Stale,
         // A new lock's time can be in the future.
-        Some(_) => State::Held,
+        Some(_) => LockState::Held,
     }
 }
 
@@ -41,12 +41,12 @@ fn touched(path: &Path) -> Option<SystemTime> {
 }
 
 /// Waits until no live writer holds the lock of `file`. Changes nothing.
-pub(crate) fn wait_out(file: &Path, deadline: Instant) -> Result<State, Error> {
+pub(crate) fn wait_for_release(file: &Path, deadline: Instant) -> Result<LockState, Error> {
     let path = path_of(file);
     loop {
         match state(&path) {
-            State::Held if Instant::now() >= deadline => return Err(Error::Locked { path }),
-            State::Held => thread::sleep(POLL),
+            LockState::Held if Instant::now() >= deadline => return Err(Error::Locked { path }),
+            LockState::Held => thread::sleep(POLL),
             state => return Ok(state),
         }
     }
@@ -60,13 +60,13 @@ pub(crate) struct Lock {
 }
 
 impl Lock {
-    pub(crate) fn take(file: &Path, patience: Duration) -> Result<Self, Error> {
-        let (path, deadline) = (path_of(file), Instant::now() + patience);
+    pub(crate) fn take(file: &Path, lock_timeout: Duration) -> Result<Self, Error> {
+        let (path, deadline) = (path_of(file), Instant::now() + lock_timeout);
         loop {
-            if wait_out(file, deadline)? == State::Stale {
-                crate::disk::unless_absent(fs::remove_dir(&path)).map_err(Error::io("remove", &path))?;
+            if wait_for_release(file, deadline)? == LockState::Stale {
+                disk::unless_absent(fs::remove_dir(&path)).map_err(Error::io("remove", &path))?;
             }
-            match patiently(|| fs::create_dir(&path)) {
+            match retry_while_in_use(|| fs::create_dir(&path)) {
                 Ok(()) => return Ok(Self { file: file.to_owned(), taken: touched(&path) }),
                 Err(cause) if cause.kind() == ErrorKind::AlreadyExists => {}
                 Err(cause) => return Err(Error::io("create", &path)(cause)),
@@ -79,8 +79,19 @@ impl Lock {
         &self.file
     }
 
+    /// Gives the locked file this content, or removes the file if `content` is `None`. Unlike the extension's writes,
+    /// a replacement leaves no moment without a file.
+    pub(crate) fn replace(&self, content: Option<&[u8]>) -> Result<(), Error> {
+        let Some(bytes) = content else {
+            self.check()?;
+            disk::remove(&self.file)?;
+            return disk::sync_folder_of(&self.file);
+        };
+        disk::write_via_draft(&self.file, bytes, &self.file, || self.check())
+    }
+
     /// Fails if we were paused for so long that another writer broke the lock.
-    pub(crate) fn check(&self) -> Result<(), Error> {
+    fn check(&self) -> Result<(), Error> {
         let path = path_of(&self.file);
         if touched(&path) == self.taken { Ok(()) } else { Err(Error::Locked { path }) }
     }
@@ -118,8 +129,8 @@ mod tests {
         second.taken = touched(&path_of(&file));
         assert!(paused.check().is_err());
         drop(paused);
-        assert_eq!(state(&path_of(&file)), State::Held);
+        assert_eq!(state(&path_of(&file)), LockState::Held);
         drop(second);
-        assert_eq!(state(&path_of(&file)), State::Free);
+        assert_eq!(state(&path_of(&file)), LockState::Free);
     }
 }

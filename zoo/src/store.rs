@@ -11,9 +11,9 @@ use crate::global_state::{self, GlobalState};
 
 pub(crate) const RECORD: &str = "history_item.json";
 /// What the user saw of a task's conversation.
-pub(crate) const SHOWN: &str = "ui_messages.json";
+pub(crate) const UI_MESSAGES: &str = "ui_messages.json";
 /// What the model was sent of it.
-pub(crate) const SENT: &str = "api_conversation_history.json";
+pub(crate) const API_MESSAGES: &str = "api_conversation_history.json";
 pub(crate) const INDEX: &str = "_index.json";
 pub(crate) const REPAIR_INTENT: &str = "_delegation_repair_intent.json";
 
@@ -23,7 +23,7 @@ pub struct Store {
     pub(crate) tasks: PathBuf,
     pub(crate) global_state: Option<GlobalState>,
     pub(crate) extension: Option<Extension>,
-    pub(crate) patience: Option<Duration>,
+    pub(crate) lock_timeout: Option<Duration>,
     /// The tasks whose lone backups count as their records.
     pub(crate) restoring: BTreeSet<String>,
 }
@@ -70,8 +70,8 @@ impl Store {
     /// Sets how long to wait for another writer's lock. By default a repair waits 6 s, and a handoff long
     /// enough for a dead writer's lock to expire.
     #[must_use]
-    pub fn with_patience(self, patience: Duration) -> Self {
-        Self { patience: Some(patience), ..self }
+    pub fn with_patience(self, lock_timeout: Duration) -> Self {
+        Self { lock_timeout: Some(lock_timeout), ..self }
     }
 
     /// Says which extension uses the store. Otherwise its folder's name tells, or its records suggest it.
@@ -91,7 +91,7 @@ impl Store {
     /// `storage` is the folder that the editor gave the extension, which `tasks` need not be in.
     fn new(tasks: PathBuf, storage: &Path) -> Self {
         let (global_state, extension) = (GlobalState::of(storage), Extension::of(storage));
-        Self { tasks, global_state, extension, patience: None, restoring: BTreeSet::new() }
+        Self { tasks, global_state, extension, lock_timeout: None, restoring: BTreeSet::new() }
     }
 
     /// The store of the extension whose storage folder is `folder`.
@@ -143,6 +143,6 @@ fn holds_tasks(folder: &Path) -> Result<bool, Error> {
     }
     let entries = fs::read_dir(folder).map_err(Error::io("read", folder))?;
     let mut inner = entries.flatten().filter_map(|entry| fs::read_dir(entry.path()).ok()).flatten().flatten();
-    let is_a_tasks = |name: &str| [RECORD, SHOWN, SENT].iter().any(|file| name.contains(file));
+    let is_a_tasks = |name: &str| [RECORD, UI_MESSAGES, API_MESSAGES].iter().any(|file| name.contains(file));
     Ok(inner.any(|entry| is_a_tasks(&entry.file_name().to_string_lossy())))
 }

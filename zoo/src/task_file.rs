@@ -7,14 +7,14 @@ use std::time::{Duration, Instant, SystemTime};
 use batonlog::Context;
 use serde_json::{Value, json};
 
-use crate::history::{File, Folder, Litter};
+use crate::history::{FileStatus, Folder, StrayFiles};
 use crate::item::{Item, Status};
-use crate::leftovers::{self, Standing};
+use crate::leftovers::{self, CopyKind};
 use crate::lock::{self, Lock, STALE_AFTER};
 use crate::{Error, Store, disk, json};
 
 /// Outlasts a dead writer's lock, whose time may have started a second in the future.
-const PATIENCE: Duration = STALE_AFTER.saturating_add(Duration::from_secs(3));
+const LOCK_TIMEOUT: Duration = STALE_AFTER.saturating_add(Duration::from_secs(3));
 
 /// A task's record, and the text that it was read from.
 pub(crate) struct TaskFile {
@@ -24,27 +24,27 @@ pub(crate) struct TaskFile {
 
 impl Store {
     pub(crate) fn lock(&self, path: &Path) -> Result<Lock, Error> {
-        Lock::take(path, self.patience.unwrap_or(PATIENCE))
+        Lock::take(path, self.lock_timeout.unwrap_or(LOCK_TIMEOUT))
     }
 
     /// A task's record, once any write of it has ended. It leaves the store as it was, a dead writer's lock too.
-    pub(crate) fn fresh(&self, task: &str) -> Result<Option<TaskFile>, Error> {
+    pub(crate) fn read_fresh(&self, task: &str) -> Result<Option<TaskFile>, Error> {
         let path = self.record_path(task)?;
-        let deadline = Instant::now() + self.patience.unwrap_or(PATIENCE);
+        let deadline = Instant::now() + self.lock_timeout.unwrap_or(LOCK_TIMEOUT);
         loop {
-            let state = lock::wait_out(&path, deadline)?;
+            let state = lock::wait_for_release(&path, deadline)?;
             if let Some(record) = own_file(&path, task)? {
                 return Ok(Some(record));
             } else if !has_folder(&path)? {
                 return Ok(None);
-            } else if state == lock::State::Free {
+            } else if state == lock::LockState::Free {
                 // A write may have begun since, and be between its renames.
                 let _lock = self.lock(&path)?;
                 return latest(&path, task);
             }
             // A dead writer's lock that is still there afterwards has kept others out as well as ours would.
             let record = latest(&path, task)?;
-            if lock::state(&lock::path_of(&path)) == lock::State::Stale {
+            if lock::state(&lock::path_of(&path)) == lock::LockState::Stale {
                 return Ok(record);
             }
         }
@@ -54,7 +54,7 @@ impl Store {
     pub(crate) fn is_deleted(&self, task: &str) -> bool {
         self.record_path(task).is_err() || {
             let (folder, record) = Folder::read(self, task, |_| {});
-            record.is_none() && folder.file == File::Absent && folder.is_lost()
+            record.is_none() && folder.file == FileStatus::Absent && folder.is_lost()
         }
     }
 
@@ -78,7 +78,7 @@ impl Store {
         if latest(&path, task)?.is_some() {
             return Ok(false);
         }
-        disk::replace(&lock, Some(newborn(task, title, context).to_string().as_bytes())).map(|()| true)
+        lock.replace(Some(new_record(task, title, context).to_string().as_bytes())).map(|()| true)
     }
 
     pub(crate) fn remove_record(&self, task: &str) -> Result<(), Error> {
@@ -94,19 +94,19 @@ pub(crate) fn remove(lock: Lock) -> Result<(), Error> {
     let path = lock.file().to_owned();
     let folder = folder_of(&path);
     // Leftovers go first, or a repair would bring the record back from one.
-    let leftovers = Litter::of(folder).map_err(Error::io("read", folder))?.leftovers;
+    let leftovers = StrayFiles::of(folder).map_err(Error::io("read", folder))?.leftovers;
     for leftover in leftovers.iter().filter(|leftover| leftover.may_be_of_record()) {
         disk::remove(&folder.join(&leftover.name))?;
     }
     disk::remove(&disk::draft_of(&path))?;
-    disk::replace(&lock, None)?;
+    lock.replace(None)?;
     drop(lock);
     let _ = fs::remove_dir(folder);
     Ok(())
 }
 
 /// The record of a task that has done nothing yet.
-pub(crate) fn newborn(task: &str, title: Option<&str>, context: &Context) -> Value {
+pub(crate) fn new_record(task: &str, title: Option<&str>, context: &Context) -> Value {
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64;
     let mut record = json!({
         "id": task, "number": 1, "ts": now, "task": title.unwrap_or_default(),
@@ -138,7 +138,7 @@ pub(crate) fn own_file(path: &Path, task: &str) -> Result<Option<TaskFile>, Erro
 ///
 /// No other leftover is evidence. The extension throws a new file away, and a lone backup is a deleted task's.
 pub(crate) fn latest(path: &Path, task: &str) -> Result<Option<TaskFile>, Error> {
-    own_or_copy(path, task, |standing| standing == Standing::Displaced)
+    own_or_copy(path, task, |kind| kind == CopyKind::Displaced)
 }
 
 /// Whatever shows that the id is taken.
@@ -146,12 +146,12 @@ pub(crate) fn any_version(path: &Path, task: &str) -> Result<Option<TaskFile>, E
     own_or_copy(path, task, |_| true)
 }
 
-fn own_or_copy(path: &Path, task: &str, counts: fn(Standing) -> bool) -> Result<Option<TaskFile>, Error> {
+fn own_or_copy(path: &Path, task: &str, counts: fn(CopyKind) -> bool) -> Result<Option<TaskFile>, Error> {
     if let Some(record) = own_file(path, task)? {
         return Ok(Some(record));
     }
     let folder = folder_of(path);
-    let litter = Litter::of(folder).map_err(Error::io("read", folder))?;
-    let copy = leftovers::best_copy(folder, task, &litter.leftovers).filter(|copy| counts(copy.standing));
+    let stray_files = StrayFiles::of(folder).map_err(Error::io("read", folder))?;
+    let copy = leftovers::best_copy(folder, task, &stray_files.leftovers).filter(|copy| counts(copy.kind));
     Ok(copy.map(|copy| TaskFile { item: copy.item, text: copy.text }))
 }

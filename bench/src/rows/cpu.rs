@@ -7,13 +7,13 @@ use std::time::Duration;
 use anyhow::Result;
 use batonlog::{Command, Ledger};
 
-use crate::bare::Bare;
+use crate::bare::BareWriter;
 use crate::bench::Bench;
 use crate::measure::{Series, Unit, alternate};
 use crate::server::Server;
 use crate::sqlite::Sqlite;
 use crate::system;
-use crate::table::{Line, Target};
+use crate::table::{Measurement, Target};
 use crate::worker::{Stream, Worker};
 use crate::workload::{self, COMMANDS_PER_TRIP};
 
@@ -22,13 +22,13 @@ const TRIPS: usize = 800;
 /// About what shares a sync in a piped stream.
 const BATCH: usize = 80;
 
-pub fn run(bench: &Bench) -> Result<Vec<Line>> {
+pub fn run(bench: &Bench) -> Result<Vec<Measurement>> {
     let server = Server::start()?;
     let sqlite = |trips, batch| {
         let (sqlite, commands) = (Sqlite::warmed_up(&bench.folder()?)?, workload::commands(trips));
         each(trips, move || commands.chunks(batch).try_for_each(|commands| sqlite.commit(commands)))
     };
-    let bare = Bare::new(bench, TRIPS)?;
+    let bare = BareWriter::new(bench, TRIPS)?;
     let disk = || {
         let folder = bench.folder()?;
         each(TRIPS, || bare.buffered(&folder).map(drop))
@@ -67,16 +67,16 @@ pub fn run(bench: &Bench) -> Result<Vec<Line>> {
     )?
     .map(|seconds| Series::plain(Unit::Seconds, seconds));
     let line = |measure: &str, ours| {
-        Line::new(format!("CPU for a command, {measure}"), ours).target(Target::AtMost(0.33))
+        Measurement::new(format!("CPU for a command, {measure}"), ours).target(Target::AtMost(0.33))
     };
     let own = |all: &Series| {
         Series::plain(Unit::Seconds, all.values.iter().zip(&disk.values).map(|(all, disk)| all - disk))
     };
     Ok(vec![
         line("of one writer", alone.clone()).beside("SQLite", single.clone()),
-        Line::new("CPU for a bare write and `fdatasync` of its bytes", disk.clone())
+        Measurement::new("CPU for a bare write and `fdatasync` of its bytes", disk.clone())
             .beside("SQLite", single.clone()),
-        Line::new("CPU for a command of one writer, less that", own(&alone))
+        Measurement::new("CPU for a command of one writer, less that", own(&alone))
             .beside("SQLite, less that", own(&single)),
         line("piped to `batonlog host`", piped).beside(format!("SQLite, {BATCH} to a transaction"), batched),
         line("of a second process, with its keeper's", second).beside("SQLite", single.clone()),

@@ -2,14 +2,15 @@
 
 use anyhow::Result;
 
+use super::writers::joined;
 use super::{reads, texts};
-use crate::bench::{Bench, Built};
+use crate::bench::{Bench, BuiltHistory};
 use crate::server::Server;
-use crate::table::{Line, MIB, Target};
+use crate::table::{MIB, Measurement, Target};
 
-pub fn run(bench: &mut Bench) -> Result<Vec<Line>> {
+pub fn run(bench: &mut Bench) -> Result<Vec<Measurement>> {
     let (long, server) = (bench.long_history()?, Server::start()?);
-    let copy = |built: &Built| {
+    let copy = |built: &BuiltHistory| {
         let url = format!("{}#trips-from-{}", server.url(), built.trips().start);
         Ok(batonlog::copy(&built.folder, &url).map(|_| url)?)
     };
@@ -18,14 +19,14 @@ pub fn run(bench: &mut Bench) -> Result<Vec<Line>> {
     let (url, written) = std::thread::scope(|scope| {
         let url = scope.spawn(|| copy(long_copy));
         let written = texts::write_results(&results, 1100, 1 << 20);
-        (url.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), written)
+        (joined(url.join()), written)
     });
     let url = written.and(url)?;
     let mut lines = vec![reads::visits(bench, copy)?];
     lines.extend(reads::commands(bench, &long, url.as_ref())?);
 
     let peak = texts::opening(bench, results.as_ref())?;
-    let line = Line::new("peak of memory of a host that opens 1,100 results of 1 MiB", peak);
+    let line = Measurement::new("peak of memory of a host that opens 1,100 results of 1 MiB", peak);
     lines.push(line.target(Target::Under(150.0 * MIB)));
     Ok(lines)
 }

@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 
 use crate::bench::Bench;
 use crate::measure::{Sample, Series, Unit, alternate};
-use crate::table::{Line, MIB, Target, count};
+use crate::table::{MIB, Measurement, Target, count};
 use crate::{process, system, workload};
 
 const LARGE: usize = 10_000;
@@ -26,7 +26,7 @@ const TREES_PER_DEAD_CHAIN: usize = 20;
 const CONVERSATION_BYTES: usize = 1_000_000;
 const RECORD: &str = "history_item.json";
 
-pub fn run(bench: &Bench) -> Result<Vec<Line>> {
+pub fn run(bench: &Bench) -> Result<Vec<Measurement>> {
     let (large, small) = (generate(bench, LARGE)?, generate(bench, SMALL)?);
     bench.flush()?;
     let mut lines = diagnose(bench, &large, &small)?;
@@ -34,12 +34,12 @@ pub fn run(bench: &Bench) -> Result<Vec<Line>> {
     Ok(lines)
 }
 
-fn diagnose(bench: &Bench, large: &Path, small: &Path) -> Result<Vec<Line>> {
+fn diagnose(bench: &Bench, large: &Path, small: &Path) -> Result<Vec<Measurement>> {
     let cores = thread::available_parallelism()?.get();
     let doctor = |store: &Path, tasks: usize| {
         let mut command = bench.cli();
         command.args(["zoo", "doctor", "--json"]).arg(store);
-        let (sample, report) = Sample::keeping(1, || process::output_with_status(&mut command, 1))?;
+        let (sample, report) = Sample::with_result(1, || process::output_with_status(&mut command, 1))?;
         let report: Value = serde_json::from_str(&report)?;
         let findings = report["findings"].as_array().into_iter().flatten();
         let found = findings.filter(|finding| finding["kind"] == "dead-chain").count();
@@ -52,7 +52,8 @@ fn diagnose(bench: &Bench, large: &Path, small: &Path) -> Result<Vec<Line>> {
         bench.rounds(9),
         [&|| parse(cores), &|| doctor(large, LARGE), &|| doctor(small, SMALL), &|| parse(1)],
     )?;
-    let line = || Line::new(format!("`zoo doctor` on {} tasks", count(LARGE)), Series::medians(&large));
+    let line =
+        || Measurement::new(format!("`zoo doctor` on {} tasks", count(LARGE)), Series::medians(&large));
     Ok(vec![
         line()
             .beside("reading and parsing their files, on every core", Series::medians(&parallel))
@@ -62,7 +63,7 @@ fn diagnose(bench: &Bench, large: &Path, small: &Path) -> Result<Vec<Line>> {
     ])
 }
 
-fn import_again(bench: &Bench, large: &Path, small: &Path) -> Result<Line> {
+fn import_again(bench: &Bench, large: &Path, small: &Path) -> Result<Measurement> {
     let import = |store: &Path, change: &str, tasks: usize| {
         let mut command = bench.cli();
         command
@@ -70,7 +71,7 @@ fn import_again(bench: &Bench, large: &Path, small: &Path) -> Result<Line> {
             .arg(store)
             .arg("--ledger")
             .arg(store.with_file_name("ledger"));
-        let (sample, report) = Sample::keeping(1, || process::output(&mut command))?;
+        let (sample, report) = Sample::with_result(1, || process::output(&mut command))?;
         let report: Value = serde_json::from_str(&report)?;
         ensure!(
             report[change].as_array().map(Vec::len) == Some(tasks),
@@ -83,12 +84,14 @@ fn import_again(bench: &Bench, large: &Path, small: &Path) -> Result<Line> {
         bench.rounds(5),
         [&|| import(large, "unchanged", LARGE), &|| import(small, "unchanged", SMALL)],
     )?;
-    let line =
-        Line::new(format!("`zoo import` of {} unchanged tasks", count(LARGE)), Series::medians(&large));
+    let line = Measurement::new(
+        format!("`zoo import` of {} unchanged tasks", count(LARGE)),
+        Series::medians(&large),
+    );
     Ok(line.beside(format!("of {}", count(SMALL)), Series::medians(&small)).target(Target::AtMost(12.0)))
 }
 
-fn rebuild(bench: &Bench) -> Result<Line> {
+fn rebuild(bench: &Bench) -> Result<Measurement> {
     let (store, usd) = generate_lost(bench)?;
     let mut command = bench.cli();
     command.args(["zoo", "repair", "--apply", "--yes"]).arg(&store).stdout(Stdio::null());
@@ -110,7 +113,7 @@ fn rebuild(bench: &Bench) -> Result<Line> {
         "peak of memory of `zoo repair`, rebuilding {} records from their conversations",
         count(SMALL)
     );
-    Ok(Line::new(measure, peak).target(Target::Under(150.0 * MIB)))
+    Ok(Measurement::new(measure, peak).target(Target::Under(150.0 * MIB)))
 }
 
 /// Makes a store of conversations with no records, and says what each cost. Hard links spare the disk 2 GB.

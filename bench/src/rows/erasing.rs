@@ -7,15 +7,15 @@ use anyhow::{Result, anyhow, ensure};
 use batonlog::command::{Erase, Trim};
 use batonlog::{History, Ledger};
 
-use crate::bench::{Bench, Built};
+use crate::bench::{Bench, BuiltHistory};
 use crate::measure::{Sample, Series, Unit, alternate};
 use crate::system;
-use crate::table::{Line, Target, count};
-use crate::workload::{self, Trip};
+use crate::table::{Measurement, Target, count};
+use crate::workload::{self, RoundTrip};
 
 const TOGETHER: usize = 1000;
 
-pub fn erase(bench: &mut Bench) -> Result<Vec<Line>> {
+pub fn erase(bench: &mut Bench) -> Result<Vec<Measurement>> {
     let (long, bench) = (bench.long_history()?, &*bench);
     let together = TOGETHER.min(long.trips().len());
     let turn = |tasks: usize| {
@@ -23,25 +23,25 @@ pub fn erase(bench: &mut Bench) -> Result<Vec<Line>> {
         let ledger = Ledger::open(&folder)?;
         // Spread over all of the history.
         let trips = long.trips().step_by(long.trips().len() / tasks).take(tasks);
-        let commands: Vec<_> = trips.map(|number| Erase::new(Trip::new(number).child).into()).collect();
+        let commands: Vec<_> = trips.map(|number| Erase::new(RoundTrip::new(number).child).into()).collect();
         let timed = beside_commands(&ledger, || workload::send_all(&ledger, commands))?;
-        let erased = ledger.task(Trip::new(long.trips().start).child)?;
+        let erased = ledger.task(RoundTrip::new(long.trips().start).child)?;
         ensure!(erased.erased && erased.result.is_none(), "the first task has kept its result");
         ledger.close()?;
-        bench.tidy().map(|()| timed)
+        bench.clean_up().map(|()| timed)
     };
     let [one, many] = alternate(bench.rounds(3), [&|| turn(1), &|| turn(together)])?;
     let times = |turns: &[Timed]| Series::plain(Unit::Seconds, turns.iter().map(|turn| turn.seconds));
     Ok(vec![
-        Line::new(format!("erasing one task, at {} events", count(bench.events)), times(&one)),
-        Line::new("the slowest command beside it", slowest(&one)).target(Target::Under(0.05)),
-        Line::new(format!("{} erasures together", count(together)), times(&many))
+        Measurement::new(format!("erasing one task, at {} events", count(bench.events)), times(&one)),
+        Measurement::new("the slowest command beside it", slowest(&one)).target(Target::Under(0.05)),
+        Measurement::new(format!("{} erasures together", count(together)), times(&many))
             .beside("one", times(&one))
             .target(Target::AtMost(10.0)),
     ])
 }
 
-pub fn trim(bench: &mut Bench) -> Result<Vec<Line>> {
+pub fn trim(bench: &mut Bench) -> Result<Vec<Measurement>> {
     let long = bench.long_history()?;
     let folder = copy(bench, &long)?;
     let whole = system::bytes_on_disk(&folder)?;
@@ -57,11 +57,14 @@ pub fn trim(bench: &mut Bench) -> Result<Vec<Line>> {
     let bytes = |bytes: u64| Series::plain(Unit::Bytes, [bytes as f64]);
     let measure = format!("trimming nine tenths of {} events", count(bench.events));
     Ok(vec![
-        Line::new(measure, Series::plain(Unit::Seconds, [timed[0].seconds])),
-        Line::new("the slowest command beside it", slowest(&timed)),
-        Line::new("the folder afterwards, with those commands", bytes(system::bytes_on_disk(&folder)?))
-            .beside("before", bytes(whole))
-            .target(Target::AtMost(0.2)),
+        Measurement::new(measure, Series::plain(Unit::Seconds, [timed[0].seconds])),
+        Measurement::new("the slowest command beside it", slowest(&timed)),
+        Measurement::new(
+            "the folder afterwards, with those commands",
+            bytes(system::bytes_on_disk(&folder)?),
+        )
+        .beside("before", bytes(whole))
+        .target(Target::AtMost(0.2)),
     ])
 }
 
@@ -89,7 +92,7 @@ fn beside_commands(ledger: &Ledger, work: impl FnOnce() -> Result<()> + Send) ->
     })
 }
 
-fn copy(bench: &Bench, long: &Built) -> Result<PathBuf> {
+fn copy(bench: &Bench, long: &BuiltHistory) -> Result<PathBuf> {
     let folder = bench.folder()?;
     batonlog::copy(&long.folder, &folder)?;
     bench.flush().map(|()| folder)

@@ -12,8 +12,8 @@ use super::writers::joined;
 use crate::bench::Bench;
 use crate::measure::{Sample, Series, Unit, alternate};
 use crate::server::Server;
-use crate::table::{Line, Target};
-use crate::workload::{self, Trip};
+use crate::table::{Measurement, Target};
+use crate::workload::{self, RoundTrip};
 
 const TURN: Duration = Duration::from_secs(2);
 const HOSTS: usize = 16;
@@ -23,7 +23,7 @@ const ROW_BYTES: usize = 280;
 /// Does one durable write each time it is called.
 type Writer = Box<dyn FnMut() -> Result<()> + Send>;
 
-pub fn run(bench: &Bench) -> Result<Vec<Line>> {
+pub fn run(bench: &Bench) -> Result<Vec<Measurement>> {
     let server = Server::start()?;
     let mut client = Client::connect(&server.url(), NoTls)?;
     client.batch_execute(
@@ -33,7 +33,7 @@ pub fn run(bench: &Bench) -> Result<Vec<Line>> {
         let writers = Mutex::new((0..count).map(writer).collect::<Result<Vec<_>>>()?);
         anyhow::Ok(move || turn(&mut writers.lock().map_err(|_| anyhow!("a thread panicked"))?))
     };
-    let [insert, alone, together, apart, inserts] = alternate(
+    let [insert, alone, together, separate, inserts] = alternate(
         bench.rounds(5),
         [
             &side(1, &|_| inserts(&server, HOSTS))?,
@@ -54,17 +54,17 @@ pub fn run(bench: &Bench) -> Result<Vec<Line>> {
     let size = "SELECT pg_total_relation_size('batonlog.commits') / count(*) FROM batonlog.commits";
     let size: i64 = client.query_one(size, &[])?.get(0);
     Ok(vec![
-        Line::new("one host on PostgreSQL, median command", unsynced(Series::medians(&alone)))
+        Measurement::new("one host on PostgreSQL, median command", unsynced(Series::medians(&alone)))
             .beside("an `INSERT`", unsynced(Series::medians(&insert)))
             .target(Target::AtMost(2.0)),
-        Line::new(format!("{HOSTS} hosts on {HOSTS} ledgers, commands"), rates(&apart))
+        Measurement::new(format!("{HOSTS} hosts on {HOSTS} ledgers, commands"), rates(&separate))
             .beside(format!("`INSERT`s on {HOSTS} connections"), rates(&inserts))
             .target(Target::AtLeast(0.5)),
-        Line::new(format!("{HOSTS} hosts on one ledger, commands"), rates(&together))
+        Measurement::new(format!("{HOSTS} hosts on one ledger, commands"), rates(&together))
             .beside("one host", rates(&alone))
             .target(Target::AtLeast(1.0)),
-        Line::new("their p99", unsynced(Series::p99s(&together))),
-        Line::new("a commit in the table and its index", Series::plain(Unit::Bytes, [size as f64])),
+        Measurement::new("their p99", unsynced(Series::p99s(&together))),
+        Measurement::new("a commit in the table and its index", Series::plain(Unit::Bytes, [size as f64])),
     ])
 }
 
@@ -99,6 +99,7 @@ fn inserts(server: &Server, writer: usize) -> Result<Writer> {
 
 fn commands(server: &Server, ledger: &str) -> Result<Writer> {
     let host = Ledger::open(format!("{}#{ledger}", server.url()))?;
-    let mut commands = std::iter::repeat_with(|| Trip::new(workload::reserve(1).start).commands()).flatten();
+    let mut commands =
+        std::iter::repeat_with(|| RoundTrip::new(workload::reserve(1).start).commands()).flatten();
     Ok(Box::new(move || commands.next().map_or(Ok(()), |command| Ok(host.send(command).map(drop)?))))
 }

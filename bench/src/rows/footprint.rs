@@ -1,28 +1,31 @@
 //! What a ledger costs when nothing is asked of it.
 
 use std::thread::sleep;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
 
 use crate::bench::Bench;
 use crate::measure::{Series, Unit};
 use crate::system;
-use crate::table::{Line, Target, count};
+use crate::table::{Measurement, Target, count};
 use crate::worker::Worker;
 
-pub fn size(bench: &mut Bench) -> Result<Vec<Line>> {
+pub fn size(bench: &mut Bench) -> Result<Vec<Measurement>> {
     let (long, events) = (bench.long_history()?, count(bench.events));
     let each = |bytes: u64| Series::plain(Unit::Bytes, [bytes as f64 / long.events as f64]);
     Ok(vec![
-        Line::new(format!("on disk for each of {events} events, the whole folder"), each(long.folder_bytes))
-            .beside("the journal alone", each(long.journal_bytes))
-            .target(Target::AtMost(3.0)),
-        Line::new("commands, in writing them with `send_all`", Series::rates([&long.writing])),
+        Measurement::new(
+            format!("on disk for each of {events} events, the whole folder"),
+            each(long.folder_bytes),
+        )
+        .beside("the journal alone", each(long.journal_bytes))
+        .target(Target::AtMost(3.0)),
+        Measurement::new("commands, in writing them with `send_all`", Series::rates([&long.writing])),
     ])
 }
 
-pub fn idle(bench: &mut Bench) -> Result<Vec<Line>> {
+pub fn idle(bench: &mut Bench) -> Result<Vec<Measurement>> {
     let (long, new) = (bench.long_history()?, bench.folder()?);
     let mut hosts = [
         ("an idle keeper of a new ledger".to_owned(), Worker::host(bench, &new)?),
@@ -33,17 +36,13 @@ pub fn idle(bench: &mut Bench) -> Result<Vec<Line>> {
     // A checkpoint follows the last commit.
     sleep(Duration::from_secs(2));
 
-    let cpu = || hosts.iter().map(|(_, host)| system::cpu_seconds(host.pid())).collect::<Result<Vec<_>>>();
-    let (before, began) = (cpu()?, Instant::now());
-    sleep(Duration::from_secs(5));
-    let (after, seconds) = (cpu()?, began.elapsed().as_secs_f64());
+    let shares = system::cpu_shares(&hosts.each_ref().map(|(_, host)| host.pid()), Duration::from_secs(5))?;
 
     let mut lines = Vec::new();
-    for ((name, host), (before, after)) in hosts.iter().zip(before.into_iter().zip(after)) {
-        let share = system::cpu_between(&before, &after) / seconds;
+    for ((name, host), share) in hosts.iter().zip(shares) {
         let memory = Series::plain(Unit::Bytes, [system::resident_bytes(host.pid())?]);
-        lines.push(Line::new(format!("{name}, memory"), memory));
-        lines.push(Line::new(format!("{name}, CPU"), Series::plain(Unit::Share, [share])));
+        lines.push(Measurement::new(format!("{name}, memory"), memory));
+        lines.push(Measurement::new(format!("{name}, CPU"), Series::plain(Unit::Share, [share])));
     }
     hosts.into_iter().try_for_each(|(_, host)| host.close())?;
     Ok(lines)

@@ -7,15 +7,15 @@ use anyhow::{Result, ensure};
 use batonlog::{History, Ledger};
 use fastrand::Rng;
 
-use crate::bench::{Bench, Built};
+use crate::bench::{Bench, BuiltHistory};
 use crate::measure::{Sample, Series, alternate};
-use crate::table::{Line, Target, count};
-use crate::workload::{self, Trip};
+use crate::table::{Measurement, Target, count};
+use crate::workload::{self, RoundTrip};
 use crate::{journal, replay};
 
 const SHORT_EVENTS: usize = 1000;
 
-pub fn replay(bench: &mut Bench) -> Result<Vec<Line>> {
+pub fn replay(bench: &mut Bench) -> Result<Vec<Measurement>> {
     let long = bench.long_history()?;
     let history = History::open(&long.folder)?;
     let commits = history.read().try_fold(0, |_, entry| entry.map(|entry| entry.commit.position))?;
@@ -33,7 +33,7 @@ pub fn replay(bench: &mut Bench) -> Result<Vec<Line>> {
         })
     };
     let [replay, hash] = alternate(bench.rounds(5), [&|| replay::full(&history, &long), &hash])?;
-    let line = Line::new(
+    let line = Measurement::new(
         format!("replay of {} events, chain checked", count(bench.events)),
         Series::medians(&replay),
     );
@@ -42,7 +42,7 @@ pub fn replay(bench: &mut Bench) -> Result<Vec<Line>> {
     ])
 }
 
-pub fn length(bench: &mut Bench) -> Result<Vec<Line>> {
+pub fn length(bench: &mut Bench) -> Result<Vec<Measurement>> {
     const MEASURES: [&str; 5] = [
         "`task` of a recent task",
         "`why` of a recent task",
@@ -52,12 +52,13 @@ pub fn length(bench: &mut Bench) -> Result<Vec<Line>> {
     ];
     let long = bench.long_history()?;
     let recent = SHORT_EVENTS / workload::EVENTS_PER_TRIP;
-    let turn = |built: &Built| {
+    let turn = |built: &BuiltHistory| {
         let (ledger, all) = (Ledger::open(&built.folder)?, built.trips());
         // Seeded by the head, so that each round asks about other tasks.
         let mut rng = Rng::with_seed(ledger.head()?.position);
-        let mut tasks =
-            |trips: Range<usize>| (0..2000).map(|_| Trip::new(rng.usize(trips.clone())).parent).collect();
+        let mut tasks = |trips: Range<usize>| {
+            (0..2000).map(|_| RoundTrip::new(rng.usize(trips.clone())).parent).collect()
+        };
         let recent = all.end - recent..all.end;
         Ok([
             Sample::each(tasks(recent.clone()), |task: String| Ok(ledger.task(task)?))?,
@@ -68,11 +69,11 @@ pub fn length(bench: &mut Bench) -> Result<Vec<Line>> {
         ])
     };
     // The short history is made anew each time, or the commands would soon double it.
-    let short = || turn(&Built::new(bench.folder()?, SHORT_EVENTS)?);
+    let short = || turn(&BuiltHistory::new(bench.folder()?, SHORT_EVENTS)?);
     let [long, short] = alternate(bench.rounds(7), [&|| turn(&long), &short])?;
     let line = |(at, measure)| {
         let series = |turns: &[[Sample; 5]]| Series::medians(turns.iter().map(|turn| &turn[at]));
-        Line::new(format!("{measure}, at {} events", count(bench.events)), series(&long))
+        Measurement::new(format!("{measure}, at {} events", count(bench.events)), series(&long))
             .beside(format!("at {}", count(SHORT_EVENTS)), series(&short))
             .target(Target::AtMost(1.5))
     };

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 use std::thread::sleep;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
@@ -10,34 +10,37 @@ use serde_json::{Value, json};
 use crate::bench::Bench;
 use crate::measure::{Sample, Series, Unit, alternate};
 use crate::system;
-use crate::table::{Line, Target, count};
-use crate::worker::{Stream, Worker};
+use crate::table::{Measurement, Target, count};
+use crate::worker::Worker;
 
 const DEADLINES: usize = 100_000;
 const DAY_MS: usize = 86_400_000;
 const DEPTH: usize = 1000;
 const TRIPS: usize = 400;
 
-pub fn run(bench: &Bench) -> Result<Vec<Line>> {
+pub fn run(bench: &Bench) -> Result<Vec<Measurement>> {
     let roots = |timed: bool| {
         (0..DEADLINES).map(move |n| json!({"op": "start", "timeout_ms": timed.then_some(DAY_MS + n)}))
     };
     let (timed, plain) = (host(bench, roots(true))?, host(bench, roots(false))?);
     let name = format!("{} deadlines", count(DEADLINES));
-    let idle = Line::new(
+    let idle = Measurement::new(
         format!("an idle host with {name}, CPU"),
         Series::plain(Unit::Share, [idle_share(timed.borrow().pid())?]),
     );
+    let commands = |host: &RefCell<Worker>| host.borrow_mut().time_trips(TRIPS);
     let [beside, alone] = alternate(bench.rounds(7), [&|| commands(&timed), &|| commands(&plain)])?;
-    let command = Line::new(format!("median command beside {name}"), Series::medians(&beside));
+    let command = Measurement::new(format!("median command beside {name}"), Series::medians(&beside));
 
     let top =
         [json!({"op": "configure", "max_depth": DEPTH}), json!({"op": "start", "task": "0", "max_usd": 1e6})];
     let child = |n: usize| json!({"op": "delegate", "parent": n.to_string(), "child": (n + 1).to_string()});
     let chain = host(bench, top.into_iter().chain((0..DEPTH).map(child)))?;
     let [deep, shallow] = alternate(bench.rounds(7), [&|| charges(&chain, DEPTH), &|| charges(&chain, 0)])?;
-    let charge =
-        Line::new(format!("median charge {} levels under a budget", count(DEPTH)), Series::medians(&deep));
+    let charge = Measurement::new(
+        format!("median charge {} levels under a budget", count(DEPTH)),
+        Series::medians(&deep),
+    );
     Ok(vec![
         idle.target(Target::Under(0.001)),
         command.beside("the same tasks with none", Series::medians(&alone)).target(Target::AtMost(1.2)),
@@ -59,16 +62,7 @@ fn host(bench: &Bench, requests: impl Iterator<Item = Value>) -> Result<RefCell<
 fn idle_share(pid: u32) -> Result<f64> {
     // A checkpoint follows the last commit.
     sleep(Duration::from_secs(5));
-    let (before, began) = (system::cpu_seconds(pid)?, Instant::now());
-    sleep(Duration::from_secs(11));
-    Ok(system::cpu_between(&before, &system::cpu_seconds(pid)?) / began.elapsed().as_secs_f64())
-}
-
-fn commands(host: &RefCell<Worker>) -> Result<Sample> {
-    let (stream, mut replies) = (Stream::new(TRIPS), String::new());
-    let requests = stream.requests.split_inclusive('\n').collect();
-    let sample = Sample::each(requests, |request| host.borrow_mut().ask(request, &mut replies))?;
-    stream.check(&replies).map(|()| sample)
+    Ok(system::cpu_shares(&[pid], Duration::from_secs(11))?[0])
 }
 
 fn charges(host: &RefCell<Worker>, depth: usize) -> Result<Sample> {

@@ -23,7 +23,7 @@ use anyhow::Result;
 use clap::ValueEnum;
 
 use crate::bench::Bench;
-use crate::table::Line;
+use crate::table::Measurement;
 
 /// They run in this order, whatever the order they are named in.
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -94,7 +94,7 @@ impl Row {
         self.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
     }
 
-    pub fn run(self, bench: &mut Bench) -> Result<Vec<Line>> {
+    pub fn run(self, bench: &mut Bench) -> Result<Vec<Measurement>> {
         match self {
             Self::Writer => writers::one(bench),
             Self::Threads => writers::many(bench),

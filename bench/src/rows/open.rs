@@ -7,11 +7,11 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 use batonlog::{Ledger, Status};
 
-use crate::bench::{Bench, Built};
+use crate::bench::{Bench, BuiltHistory};
 use crate::measure::{Sample, Series, Unit};
 use crate::process;
 use crate::system;
-use crate::table::{Line, MIB, Target, count};
+use crate::table::{MIB, Measurement, Target, count};
 use crate::worker::Worker;
 
 /// What the benchmark asks of a second copy of itself.
@@ -27,7 +27,7 @@ pub struct Opener {
 
 impl Opener {
     /// If it was asked to, opens a store and prints the seconds, the syncs and the peak of memory.
-    pub fn serve(self) -> Result<bool> {
+    pub fn run_if_requested(self) -> Result<bool> {
         if let Some((folder, task)) = self.open_ledger.zip(self.ask) {
             report(|| {
                 let ledger = Ledger::options().create(false).open(folder)?;
@@ -44,8 +44,11 @@ impl Opener {
 }
 
 fn report<T>(open: impl FnOnce() -> Result<T>) -> Result<T> {
-    let (sample, opened) = Sample::keeping(1, open)?;
-    println!("{}", serde_json::json!([sample.seconds, sample.syncs, system::own_peak_bytes()?]));
+    let (sample, opened) = Sample::with_result(1, open)?;
+    println!(
+        "{}",
+        serde_json::json!([sample.seconds, sample.syncs, system::peak_bytes(std::process::id())?])
+    );
     Ok(opened)
 }
 
@@ -54,7 +57,7 @@ struct Opening {
     peak_bytes: f64,
 }
 
-pub fn run(bench: &mut Bench) -> Result<Vec<Line>> {
+pub fn run(bench: &mut Bench) -> Result<Vec<Measurement>> {
     let long = bench.long_history()?;
     let first = pair(bench, &long, 0)?;
     let (mut closed, mut killed) = (Vec::new(), Vec::new());
@@ -76,16 +79,16 @@ pub fn run(bench: &mut Bench) -> Result<Vec<Line>> {
     ];
     for (when, pairs) in cases {
         let times = |side: usize| Series::medians(pairs.iter().map(|pair| &pair[side].sample));
-        let line = Line::new(format!("open and first answer at {events} events, {when}"), times(0));
+        let line = Measurement::new(format!("open and first answer at {events} events, {when}"), times(0));
         lines.push(line.beside("a bare `sled::open`", times(1)).target(Target::AtMost(1.5)));
         let memory = Series::plain(Unit::Bytes, pairs.iter().map(|pair| pair[0].peak_bytes));
-        lines.push(Line::new("its peak of memory", memory).target(Target::AtMost(150.0 * MIB)));
+        lines.push(Measurement::new("its peak of memory", memory).target(Target::AtMost(150.0 * MIB)));
     }
     Ok(lines)
 }
 
 /// The ledger's opening and sled's, from the same bytes. sled gets a copy, because opening changes a store.
-fn pair(bench: &Bench, long: &Built, round: usize) -> Result<[Opening; 2]> {
+fn pair(bench: &Bench, long: &BuiltHistory, round: usize) -> Result<[Opening; 2]> {
     let copy = bench.folder()?.join("sled");
     process::output(Command::new("cp").arg("-a").arg(long.folder.join("sled-2")).arg(&copy))?;
     bench.flush()?;

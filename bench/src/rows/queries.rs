@@ -9,8 +9,8 @@ use rusqlite::{Connection, params};
 
 use crate::bench::Bench;
 use crate::measure::{Sample, Series, alternate};
-use crate::table::{Line, Target, count};
-use crate::workload::{self, Trip};
+use crate::table::{Measurement, Target, count};
+use crate::workload::{self, RoundTrip};
 use crate::{process, replay};
 
 const CUSTOMERS: usize = 50;
@@ -35,7 +35,7 @@ struct Question {
     share_max: f64,
 }
 
-pub fn run(bench: &Bench) -> Result<Vec<Line>> {
+pub fn run(bench: &Bench) -> Result<Vec<Measurement>> {
     let (folder, trees) = (bench.folder()?, bench.events / 10);
     let (place, database) = (folder.join("ledger"), folder.join("tasks.db"));
     let (_host, last) = build(&place, &database, trees)?;
@@ -72,7 +72,10 @@ pub fn run(bench: &Bench) -> Result<Vec<Line>> {
     let series = |turns: &[Vec<Sample>], case: usize| Series::medians(turns.iter().map(|turn| &turn[case]));
     let lines = questions.iter().enumerate().flat_map(|(case, Question { arguments, share_max, .. })| {
         let line = || {
-            Line::new(format!("`batonlog {arguments}` at {} tasks", count(2 * trees)), series(&ours, case))
+            Measurement::new(
+                format!("`batonlog {arguments}` at {} tasks", count(2 * trees)),
+                series(&ours, case),
+            )
         };
         [
             line().beside("a full replay", series(&replayed, 0)).target(Target::AtMost(*share_max)),
@@ -87,7 +90,7 @@ impl Question {
         let mut command = bench.cli();
         command.args(self.arguments.split(' ')).arg("--json").arg("--ledger").arg(place);
         let status = (self.arguments == "stuck").into();
-        let (sample, answer) = Sample::keeping(1, || process::output_with_status(&mut command, status))?;
+        let (sample, answer) = Sample::with_result(1, || process::output_with_status(&mut command, status))?;
         let answer: serde_json::Value = serde_json::from_str(&answer)?;
         let rows = ["problems", "hosts", "rows"].iter().find_map(|list| answer[list].as_array());
         ensure!(rows.map(Vec::len) == Some(self.rows), "`{}` answered {answer}", self.arguments);
@@ -116,7 +119,7 @@ fn build(place: &Path, database: &Path, trees: usize) -> Result<(Ledger, String)
     let (mut commands, mut last) = (Vec::<Command>::new(), String::new());
     for (tree, number) in workload::reserve(trees).enumerate() {
         let (trip, customer, model) =
-            (Trip::new(number), (tree % CUSTOMERS).to_string(), MODELS[tree % MODELS.len()]);
+            (RoundTrip::new(number), (tree % CUSTOMERS).to_string(), MODELS[tree % MODELS.len()]);
         let (parent, child) = (trip.parent.clone(), trip.child.clone());
         let ending = if tree % FAILING == 0 { Ending::Failure } else { Ending::Success };
         let charge = |task: &String| {

@@ -5,25 +5,25 @@ use std::ffi::OsStr;
 use anyhow::{Context, Result, ensure};
 use batonlog::{History, Ledger, Position, Status};
 
-use crate::bench::{Bench, Built};
+use crate::bench::{Bench, BuiltHistory};
 use crate::measure::{Sample, Series, alternate};
-use crate::table::{Line, Target, count};
+use crate::table::{Measurement, Target, count};
 use crate::workload::{self, COMMANDS_PER_TRIP, EVENTS_PER_TRIP};
 use crate::{process, replay};
 
 const VISITED_COMMITS: [usize; 2] = [200_000, 20_000];
 
-pub fn cli(bench: &mut Bench) -> Result<Vec<Line>> {
+pub fn cli(bench: &mut Bench) -> Result<Vec<Measurement>> {
     let long = bench.long_history()?;
     commands(bench, &long, long.folder.as_ref())
 }
 
-pub fn visit(bench: &Bench) -> Result<Vec<Line>> {
+pub fn visit(bench: &Bench) -> Result<Vec<Measurement>> {
     Ok(vec![visits(bench, |built| Ok(built.folder.clone()))?])
 }
 
 /// Read-only commands on the long history, or on a copy of it.
-pub fn commands(bench: &Bench, long: &Built, place: &OsStr) -> Result<Vec<Line>> {
+pub fn commands(bench: &Bench, long: &BuiltHistory, place: &OsStr) -> Result<Vec<Measurement>> {
     let (history, task) = (History::open(place)?, long.first_task());
     let worst = furthest_from_a_checkpoint(&history)?;
     // Commits that share a sync share a time, and a time stands for the last of them.
@@ -45,7 +45,7 @@ pub fn commands(bench: &Bench, long: &Built, place: &OsStr) -> Result<Vec<Line>>
         let turn = |((_, at, _), (name, arguments, expected)): &(&(_, Option<_>, _), &(_, Vec<_>, &str))| {
             let mut command = bench.cli();
             command.args(arguments).arg("--ledger").arg(place).args(at.iter().map(|at| format!("--at={at}")));
-            let (sample, answer) = Sample::keeping(1, || process::output(&mut command))?;
+            let (sample, answer) = Sample::with_result(1, || process::output(&mut command))?;
             ensure!(answer.contains(expected), "{name} answered {answer:?}");
             Ok(sample)
         };
@@ -54,7 +54,7 @@ pub fn commands(bench: &Bench, long: &Built, place: &OsStr) -> Result<Vec<Line>>
     let [asked, replayed] = alternate(bench.rounds(3), [&ask, &|| Ok(vec![replay::full(&history, long)?])])?;
     let series = |turns: &[Vec<Sample>], case: usize| Series::medians(turns.iter().map(|turn| &turn[case]));
     let lines = cases.iter().enumerate().map(|(case, ((at, _, share), (name, ..)))| {
-        Line::new(format!("{name} at {} events{at}", count(bench.events)), series(&asked, case))
+        Measurement::new(format!("{name} at {} events{at}", count(bench.events)), series(&asked, case))
             .beside("a full replay", series(&replayed, 0))
             .target(Target::AtMost(*share))
     });
@@ -72,9 +72,12 @@ fn furthest_from_a_checkpoint(history: &History) -> Result<Position> {
 }
 
 /// Hosts that open, ask once and close, on two new histories, at the place that `put` gives for each.
-pub fn visits<P: AsRef<std::path::Path>>(bench: &Bench, put: impl Fn(&Built) -> Result<P>) -> Result<Line> {
+pub fn visits<P: AsRef<std::path::Path>>(
+    bench: &Bench,
+    put: impl Fn(&BuiltHistory) -> Result<P>,
+) -> Result<Measurement> {
     let [long, short] = VISITED_COMMITS.map(|commits| {
-        let built = Built::new(bench.folder()?, commits / COMMANDS_PER_TRIP * EVENTS_PER_TRIP)?;
+        let built = BuiltHistory::new(bench.folder()?, commits / COMMANDS_PER_TRIP * EVENTS_PER_TRIP)?;
         anyhow::Ok((put(&built)?, built.first_task()))
     });
     let (long, short) = (long?, short?);
@@ -95,7 +98,10 @@ pub fn visits<P: AsRef<std::path::Path>>(bench: &Bench, put: impl Fn(&Built) -> 
     };
     let [long, short] = alternate(bench.rounds(3), [&|| turn(&long), &|| turn(&short)])?;
     let [many, few] = VISITED_COMMITS.map(count);
-    Ok(Line::new(format!("a host opens, asks once and closes, at {many} commits"), Series::medians(&long))
-        .beside(format!("at {few}"), Series::medians(&short))
-        .target(Target::AtMost(3.0)))
+    Ok(Measurement::new(
+        format!("a host opens, asks once and closes, at {many} commits"),
+        Series::medians(&long),
+    )
+    .beside(format!("at {few}"), Series::medians(&short))
+    .target(Target::AtMost(3.0)))
 }

@@ -7,22 +7,22 @@ use anyhow::{Result, ensure};
 use crate::bench::Bench;
 use crate::measure::{Sample, Series, Unit};
 use crate::process;
-use crate::table::{Line, Target, count};
-use crate::workload::Trip;
+use crate::table::{Measurement, Target, count};
+use crate::workload::RoundTrip;
 
 const PAGE_BYTES_MAX: f64 = 10_000_000.0;
 
-pub fn run(bench: &mut Bench) -> Result<Vec<Line>> {
+pub fn run(bench: &mut Bench) -> Result<Vec<Measurement>> {
     let (long, file) = (bench.long_history()?, bench.folder()?.join("report.html"));
     let mut command = bench.cli();
     command.args(["report", "--json", "--ledger"]).arg(&long.folder).arg("--output").arg(&file);
     let writing = Sample::whole(1, || process::output(&mut command).map(drop))?;
     let page = fs::read_to_string(file)?;
-    ensure!(page.contains(&Trip::new(long.trips().end - 1).parent), "the page lacks the latest work");
+    ensure!(page.contains(&RoundTrip::new(long.trips().end - 1).parent), "the page lacks the latest work");
     let size = Series::plain(Unit::Bytes, [page.len() as f64]);
     Ok(vec![
-        Line::new(format!("the report's page, at {} events", count(bench.events)), size)
+        Measurement::new(format!("the report's page, at {} events", count(bench.events)), size)
             .target(Target::Under(PAGE_BYTES_MAX)),
-        Line::new("writing it", Series::medians([&writing])),
+        Measurement::new("writing it", Series::medians([&writing])),
     ])
 }

@@ -10,13 +10,13 @@ use fastrand::Rng;
 
 use crate::bench::Bench;
 use crate::measure::{Series, Unit};
-use crate::table::{Line, MIB, Target, count};
+use crate::table::{MIB, Measurement, Target, count};
 use crate::worker::Worker;
 use crate::{peak, process, system, workload};
 
 const PARENT: &str = "parent";
 
-pub fn run(bench: &Bench) -> Result<Vec<Line>> {
+pub fn run(bench: &Bench) -> Result<Vec<Measurement>> {
     let mut lines = vec![charged(bench)?];
     lines.extend(readers(bench)?);
     lines.push(closing(bench)?);
@@ -46,7 +46,7 @@ pub fn opening(bench: &Bench, place: &OsStr) -> Result<Series> {
     })
 }
 
-fn charged(bench: &Bench) -> Result<Line> {
+fn charged(bench: &Bench) -> Result<Measurement> {
     let folder = bench.folder()?;
     write_results(&folder, 200, 20 << 10)?;
     for _ in 0..200 {
@@ -56,11 +56,11 @@ fn charged(bench: &Bench) -> Result<Line> {
     }
     let size = Series::plain(Unit::Bytes, [system::bytes_on_disk(&folder)? as f64]);
     // 25 MB, rounded down.
-    Ok(Line::new("on disk, after 200 unread results of 20 KiB and 200 hosts that `charge`", size)
+    Ok(Measurement::new("on disk, after 200 unread results of 20 KiB and 200 hosts that `charge`", size)
         .target(Target::Under(23.0 * MIB)))
 }
 
-fn readers(bench: &Bench) -> Result<Vec<Line>> {
+fn readers(bench: &Bench) -> Result<Vec<Measurement>> {
     let folder = bench.folder()?;
     write_results(&folder, 300, 1 << 20)?;
     let line = |(arguments, expected): (&[&str], &str)| {
@@ -70,7 +70,7 @@ fn readers(bench: &Bench) -> Result<Vec<Line>> {
             ensure!(answer.contains(expected), "`{name}` answered {answer:?}");
             Ok(())
         })?;
-        Ok(Line::new(format!("peak of memory of `batonlog {name}`, with 300 results of 1 MiB"), peak)
+        Ok(Measurement::new(format!("peak of memory of `batonlog {name}`, with 300 results of 1 MiB"), peak)
             .target(Target::Under(100.0 * MIB)))
     };
     // `verify` tells by its exit status.
@@ -80,7 +80,7 @@ fn readers(bench: &Bench) -> Result<Vec<Line>> {
         .collect()
 }
 
-fn closing(bench: &Bench) -> Result<Line> {
+fn closing(bench: &Bench) -> Result<Measurement> {
     const TASKS: usize = 100_000;
     const AT_A_TIME: usize = 1000;
     let (folder, mut rng) = (bench.folder()?, Rng::with_seed(0));
@@ -95,5 +95,5 @@ fn closing(bench: &Bench) -> Result<Line> {
     })?;
     let measure =
         format!("peak of memory of a host that starts {} tasks with 2 kB titles, and closes", count(TASKS));
-    Ok(Line::new(measure, peak).target(Target::Under(300.0 * MIB)))
+    Ok(Measurement::new(measure, peak).target(Target::Under(300.0 * MIB)))
 }

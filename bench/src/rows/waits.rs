@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 use std::thread::sleep;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use serde_json::json;
@@ -10,33 +10,33 @@ use serde_json::json;
 use crate::bench::Bench;
 use crate::measure::{Sample, Series, Unit, alternate};
 use crate::system;
-use crate::table::{Line, Target, count};
-use crate::worker::{Stream, Worker};
+use crate::table::{Measurement, Target, count};
+use crate::worker::Worker;
 
 const WAITS: usize = 10_000;
 const TRIPS: usize = 400;
 
 /// A host with as many tasks as there are to be waits, and the keeper of its ledger if that is another.
-struct Scene {
+struct WaitingHost {
     host: RefCell<Worker>,
     keeper: Option<Worker>,
 }
 
-pub fn run(bench: &Bench) -> Result<Vec<Line>> {
+pub fn run(bench: &Bench) -> Result<Vec<Measurement>> {
     let mut lines = Vec::new();
     for (whose, second) in [("the keeper", false), ("a second process", true)] {
-        let (waiting, plain) = (Scene::new(bench, second, WAITS)?, Scene::new(bench, second, 0)?);
+        let (waiting, plain) = (WaitingHost::new(bench, second, WAITS)?, WaitingHost::new(bench, second, 0)?);
         let name = format!("{} idle waits of {whose}", count(WAITS));
         let cpu = Series::plain(Unit::Share, [waiting.idle_share()?]);
-        lines.push(Line::new(format!("{name}, CPU"), cpu).target(Target::Under(0.01)));
+        lines.push(Measurement::new(format!("{name}, CPU"), cpu).target(Target::Under(0.01)));
         let [beside, alone] = alternate(bench.rounds(7), [&|| waiting.commands(), &|| plain.commands()])?;
-        let line = Line::new(format!("median command beside {name}"), Series::medians(&beside));
+        let line = Measurement::new(format!("median command beside {name}"), Series::medians(&beside));
         lines.push(line.beside("with no wait", Series::medians(&alone)).target(Target::AtMost(1.2)));
     }
     Ok(lines)
 }
 
-impl Scene {
+impl WaitingHost {
     fn new(bench: &Bench, second: bool, waits: usize) -> Result<Self> {
         let folder = bench.folder()?;
         let keeper = second.then(|| Worker::host(bench, &folder)).transpose()?;
@@ -56,18 +56,11 @@ impl Scene {
         // A checkpoint follows the last commit.
         sleep(Duration::from_secs(2));
         let pids = Vec::from_iter(self.keeper.iter().map(Worker::pid).chain([self.host.borrow().pid()]));
-        let cpu = || pids.iter().map(|pid| system::cpu_seconds(*pid)).collect::<Result<Vec<_>>>();
-        let (before, began) = (cpu()?, Instant::now());
-        sleep(Duration::from_secs(5));
-        let used = before.iter().zip(cpu()?).map(|(before, after)| system::cpu_between(before, &after));
-        Ok(used.sum::<f64>() / began.elapsed().as_secs_f64())
+        Ok(system::cpu_shares(&pids, Duration::from_secs(5))?.iter().sum())
     }
 
     /// Sent one at a time by the host that has the waits.
     fn commands(&self) -> Result<Sample> {
-        let (stream, mut host, mut replies) = (Stream::new(TRIPS), self.host.borrow_mut(), String::new());
-        let requests = stream.requests.split_inclusive('\n').collect();
-        let sample = Sample::each(requests, |request| host.ask(request, &mut replies))?;
-        stream.check(&replies).map(|()| sample)
+        self.host.borrow_mut().time_trips(TRIPS)
     }
 }

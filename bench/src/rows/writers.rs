@@ -7,11 +7,11 @@ use std::{process, thread};
 use anyhow::{Context, Result, anyhow};
 use batonlog::{Command, Ledger};
 
-use crate::bare::Bare;
+use crate::bare::BareWriter;
 use crate::bench::Bench;
 use crate::measure::{Sample, Series, alternate};
 use crate::sqlite::Sqlite;
-use crate::table::{Line, Target};
+use crate::table::{Measurement, Target};
 use crate::worker::{Stream, Worker};
 use crate::workload::{self, COMMANDS_PER_TRIP};
 
@@ -24,10 +24,10 @@ pub fn warmed_up(bench: &Bench) -> Result<Ledger> {
     Ok(ledger)
 }
 
-pub fn one(bench: &Bench) -> Result<Vec<Line>> {
+pub fn one(bench: &Bench) -> Result<Vec<Measurement>> {
     /// Enough for a checkpoint to fall within each turn.
     const TRIPS: usize = 600;
-    let bare = Bare::new(bench, TRIPS)?;
+    let bare = BareWriter::new(bench, TRIPS)?;
     let ledger = || workload::time_each(&warmed_up(bench)?, TRIPS);
     let sqlite = || {
         let sqlite = Sqlite::warmed_up(&bench.folder()?)?;
@@ -37,7 +37,7 @@ pub fn one(bench: &Bench) -> Result<Vec<Line>> {
         bench.rounds(7),
         [&|| bare.sample(bench), &ledger, &|| bare.buffered(&bench.folder()?), &sqlite],
     )?;
-    let median = || Line::new("one writer, median command", Series::medians(&ledger));
+    let median = || Measurement::new("one writer, median command", Series::medians(&ledger));
     // On a noisy disk the short trial can choose the slower form, which would flatter the ledger.
     let mut bares = [
         (bare.name(), Series::medians(&disk)),
@@ -49,13 +49,13 @@ pub fn one(bench: &Bench) -> Result<Vec<Line>> {
         faster.target(Target::AtMost(1.25)),
         slower,
         median().beside("SQLite", Series::medians(&sqlite)).target(Target::Under(1.0)),
-        Line::new("one writer, p99", Series::p99s(&ledger))
+        Measurement::new("one writer, p99", Series::p99s(&ledger))
             .beside("SQLite", Series::p99s(&sqlite))
             .target(Target::Under(1.0)),
     ])
 }
 
-pub fn many(bench: &Bench) -> Result<Vec<Line>> {
+pub fn many(bench: &Bench) -> Result<Vec<Measurement>> {
     const TRIPS_EACH: usize = 100;
     let ledger = || {
         let ledger = warmed_up(bench)?;
@@ -78,7 +78,7 @@ pub fn many(bench: &Bench) -> Result<Vec<Line>> {
         joined(writer.join()).and(sample)
     };
     let [single, ledger, batched] = alternate(bench.rounds(5), [&single, &ledger, &batched])?;
-    let line = || Line::new(format!("{THREADS} threads, commands"), Series::rates(&ledger));
+    let line = || Measurement::new(format!("{THREADS} threads, commands"), Series::rates(&ledger));
     Ok(vec![
         line().beside("SQLite, a transaction for each", Series::rates(&single)).target(Target::AtLeast(10.0)),
         line()
@@ -119,12 +119,12 @@ pub fn joined<T>(result: thread::Result<T>) -> T {
     result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
-pub fn stream(bench: &Bench) -> Result<Vec<Line>> {
-    let bare = Bare::new(bench, 400)?;
+pub fn stream(bench: &Bench) -> Result<Vec<Measurement>> {
+    let bare = BareWriter::new(bench, 400)?;
     let piped = |program| {
         let (mut host, stream) = (Worker::host_of(program, &bench.folder()?)?, Stream::new(10_000));
         let (sample, replies) =
-            Sample::keeping(stream.commands, || host.exchange(&stream.requests, stream.commands))?;
+            Sample::with_result(stream.commands, || host.exchange(&stream.requests, stream.commands))?;
         stream.check(&replies).and(host.close()).map(|()| sample)
     };
     let earlier = || bench.earlier.as_ref().map(|program| piped(process::Command::new(program))).transpose();
@@ -133,7 +133,7 @@ pub fn stream(bench: &Bench) -> Result<Vec<Line>> {
         [&|| piped(bench.cli()).map(Some), &earlier, &|| bare.sample(bench).map(Some)],
     )?
     .map(|turns| Vec::from_iter(turns.into_iter().flatten()));
-    let line = || Line::new("commands piped to `batonlog host`", Series::rates(&ours));
+    let line = || Measurement::new("commands piped to `batonlog host`", Series::rates(&ours));
     let mut lines = vec![line().beside(bare.name(), Series::rates(&disk)).target(Target::AtLeast(5.0))];
     if !earlier.is_empty() {
         lines

@@ -3,9 +3,9 @@ use batonlog::{TaskId, reply::Severed};
 
 use crate::failure::Failure;
 use crate::globals::Globals;
-use crate::operator;
 use crate::ui::Output;
 use crate::ui::text::listed;
+use crate::writing;
 
 /// Give up on a child that is not running, so that its parent stops waiting
 ///
@@ -22,7 +22,7 @@ pub struct Args {
 pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failure> {
     globals.refuse_at("abandon")?;
     let command = |task: &TaskId| args.run.into_iter().fold(Abandon::new(task), Abandon::run);
-    operator::send(globals, out, &args.task, command, |task, Severed { severed, .. }| match severed.len() {
+    writing::send(globals, out, &args.task, command, |task, Severed { severed, .. }| match severed.len() {
         0 => format!("Nothing to do: {task} is already completed or detached."),
         _ => format!("Severed {}. Nothing waits on {task} now.", listed(severed.iter())),
     })

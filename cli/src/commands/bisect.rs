@@ -3,11 +3,12 @@ use std::str::FromStr;
 use batonlog::{Cause, Event, Link, Mirror, Outcome, Snapshot, Status, TaskRow};
 use serde_json::{Value, json};
 
+use crate::describe::commit::CommitView;
 use crate::describe::event::HostNames;
-use crate::describe::fields::{OF_GLANCE, OF_TASK, Particulars, word};
+use crate::describe::fields::{OF_GLANCE, OF_TASK, TaskWithTexts, word};
 use crate::failure::Failure;
-use crate::reading::Reading;
-use crate::step::Step;
+use crate::reading::Reader;
+use crate::shell::quoted;
 use crate::ui::{self, Output};
 
 /// Find the first commit that gave a task's field a value
@@ -25,22 +26,22 @@ pub struct Args {
     condition: Condition,
 }
 
-pub fn run(args: Args, reading: &Reading, out: &mut Output) -> Result<(), Failure> {
+pub fn run(args: Args, reader: &Reader, out: &mut Output) -> Result<(), Failure> {
     let Args { task, condition } = args;
-    let id = reading.task_named(&task)?;
-    let made = reading.glimpse()?.row(&id)?.map(|task| task.created().position);
-    let mut pass = reading.pass(made.map_or(u64::MAX, |made| made - 1))?;
-    let mut hosts = HostNames::of_joined(pass.snapshot());
-    let start = pass.snapshot().position();
+    let id = reader.task_named(&task)?;
+    let made = reader.readable_snapshot()?.row(&id)?.map(|task| task.created().position);
+    let mut scan = reader.scan(made.map_or(u64::MAX, |made| made - 1))?;
+    let mut hosts = HostNames::of_joined(scan.snapshot());
+    let start = scan.snapshot().position();
     // Only a trim lets a task be there before the first step.
-    let older = pass.snapshot().row(&id)?;
-    let had_it = older.as_ref().map_or(Ok(false), |task| condition.holds_for(task, &[], pass.snapshot()))?;
+    let older = scan.snapshot().row(&id)?;
+    let had_it = older.as_ref().map_or(Ok(false), |task| condition.holds_for(task, &[], scan.snapshot()))?;
     if older.is_some() {
         ui::note(format!("{id} is older than #{}, and the history before that has been trimmed.", start + 1));
     }
-    while !had_it && let Some((commit, changes)) = pass.step()? {
+    while !had_it && let Some((commit, changes)) = scan.step()? {
         hosts.learn(&commit);
-        let snapshot = pass.snapshot();
+        let snapshot = scan.snapshot();
         let Some(task) = snapshot.row(&id)? else { continue };
         // An import leaves a parent's `changed` alone, and progress or an erasure the task's own.
         let quiet = commit.events.iter().any(|event| {
@@ -49,11 +50,11 @@ pub fn run(args: Args, reading: &Reading, out: &mut Output) -> Result<(), Failur
         if (quiet || task.changed().position == commit.position)
             && condition.holds_for(&task, &commit.events, snapshot)?
         {
-            let step = Step { commit: &commit, changes: &changes, snapshot, hosts: &hosts };
-            return if reading.globals.json { out.json(&step.json()?) } else { out.lines(step.lines()?) };
+            let shown = CommitView { commit: &commit, changes: &changes, snapshot, hosts: &hosts };
+            return if reader.globals.json { out.json(&shown.json()?) } else { out.lines(shown.lines()?) };
         }
     }
-    if reading.globals.json {
+    if reader.globals.json {
         out.json(&json!({ "position": null }))?;
     }
     let Condition { field, value } = condition;
@@ -64,9 +65,8 @@ pub fn run(args: Args, reading: &Reading, out: &mut Output) -> Result<(), Failur
         .hint("Give an export made before the trim as `--ledger`."));
     }
     let from = older.map(|_| format!(" from #{start}")).unwrap_or_default();
-    let never = format!("{id} never had {field}={value},{from} up to #{}", pass.snapshot().position());
-    Err(Failure::problem(never)
-        .hint(format!("`batonlog replay --task {}` shows what it had.", ui::quoted(&id))))
+    let never = format!("{id} never had {field}={value},{from} up to #{}", scan.snapshot().position());
+    Err(Failure::problem(never).hint(format!("`batonlog replay --task {}` shows what it had.", quoted(&id))))
 }
 
 #[derive(Clone)]
@@ -92,7 +92,7 @@ impl Condition {
             OF_GLANCE.iter().find(|(name, _)| name == field).map(|(_, read)| read(&task.glance()));
         let of_task = OF_TASK.iter().find(|(name, _)| name == field);
         let of_task =
-            of_task.map(|(_, read)| Particulars::of(snapshot, task).map(|task| read(&task))).transpose()?;
+            of_task.map(|(_, read)| TaskWithTexts::of(snapshot, task).map(|task| read(&task))).transpose()?;
         Ok(names_an_entry
             || of_glance.or(of_task).is_some_and(|actual| match &actual {
                 Value::Null => value == "none" || value == "null",

@@ -3,9 +3,9 @@ use batonlog::{TaskId, reply::Cancelled};
 
 use crate::failure::Failure;
 use crate::globals::Globals;
-use crate::operator;
 use crate::ui::Output;
 use crate::ui::text::listed;
+use crate::writing;
 
 /// End a task and its chain as cancelled, running or not
 #[derive(clap::Args)]
@@ -23,7 +23,7 @@ pub struct Args {
 pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failure> {
     globals.refuse_at("cancel")?;
     let command = |task: &TaskId| args.run.into_iter().fold(Cancel::new(task).all(args.all), Cancel::run);
-    operator::send(globals, out, &args.task, command, |task, Cancelled { cancelled, background, .. }| {
+    writing::send(globals, out, &args.task, command, |task, Cancelled { cancelled, background, .. }| {
         let done = match cancelled.len() {
             0 => format!("Nothing to do: {task} is already completed."),
             _ => format!("Cancelled {}.", listed(cancelled.iter())),

@@ -4,13 +4,13 @@ use batonlog::{HandoffInfo, Position, Result, Settings, Snapshot, TaskId, TaskRo
 use serde::Serialize;
 use serde_json::json;
 
-use crate::describe::fields::{self, Difference, Field, OF_GLANCE, OF_TASK, Particulars, differences};
+use crate::describe::fields::{self, Difference, Field, OF_GLANCE, OF_TASK, TaskWithTexts, differences};
 use crate::failure::Failure;
 use crate::ids::Ids;
 use crate::point::Point;
-use crate::reading::Reading;
-use crate::standpoint::handoff_to;
+use crate::reading::Reader;
 use crate::ui::{self, Output};
+use crate::view::handoff_to;
 
 const OF_HANDOFF: &[Field<HandoffInfo>] = &[
     ("parent", |handoff| json!(handoff.parent)),
@@ -56,16 +56,15 @@ struct Changed {
     fields: Vec<Difference>,
 }
 
-pub fn run(args: Args, reading: &Reading, out: &mut Output) -> Result<(), Failure> {
-    reading.globals.refuse_at("diff")?;
-    let (a, b) = (reading.last_by(args.a)?, reading.last_by(args.b.unwrap_or(Point::Back(0)))?);
-    let at = |position| {
-        Ok::<_, Failure>(reading.pass_through(position, Some(position))?.into_standpoint()?.snapshot)
-    };
+pub fn run(args: Args, reader: &Reader, out: &mut Output) -> Result<(), Failure> {
+    reader.globals.refuse_at("diff")?;
+    let (a, b) = (reader.last_by(args.a)?, reader.last_by(args.b.unwrap_or(Point::Back(0)))?);
+    let at =
+        |position| Ok::<_, Failure>(reader.scan_through(position, Some(position))?.into_view()?.snapshot);
     let (from, to) = (at(a)?, at(b)?);
     let later = if a <= b { &to } else { &from };
     let diff = compare(&from, &to, later)?;
-    if reading.globals.json {
+    if reader.globals.json {
         return out.json(&diff);
     }
     if diff.tasks.is_empty() && diff.handoffs.is_empty() && diff.settings.is_empty() {
@@ -121,8 +120,8 @@ fn task_differences(before: Side<'_>, after: Side<'_>) -> Result<Vec<Difference>
         let ids = |task: &TaskRow| task.awaiting().map(|id| json!(id)).collect();
         all.push(Difference { field: "awaiting".into(), before: ids(before), after: ids(after) });
     }
-    let particulars = |(snapshot, row): Side<'_>| row.map(|row| Particulars::of(snapshot, row)).transpose();
-    all.extend(differences(OF_TASK, particulars(before)?.as_ref(), particulars(after)?.as_ref()));
+    let with_texts = |(snapshot, row): Side<'_>| row.map(|row| TaskWithTexts::of(snapshot, row)).transpose();
+    all.extend(differences(OF_TASK, with_texts(before)?.as_ref(), with_texts(after)?.as_ref()));
     Ok(all)
 }
 

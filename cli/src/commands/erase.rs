@@ -5,12 +5,12 @@ use batonlog::{Position, Reply, Snapshot, TaskId};
 use serde_json::json;
 
 use crate::failure::Failure;
-use crate::filters::Labelled;
-use crate::operator;
-use crate::reading::Reading;
-use crate::removal::Consent;
+use crate::filters::LabelFilter;
+use crate::reading::Reader;
+use crate::removal::Confirmation;
 use crate::ui::text::listed;
 use crate::ui::{self, Line, Output, ask, counted, progress};
+use crate::writing;
 
 /// Remove tasks' titles, data, results and messages for good, from the past too
 ///
@@ -21,7 +21,7 @@ pub struct Args {
     /// The id of a task or a handoff, or a unique prefix
     task: Option<String>,
     #[command(flatten)]
-    labelled: Labelled,
+    labelled: LabelFilter,
     /// Every task that has ever had this in a text. `-` reads it from standard input, and it is never printed
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     containing: Option<String>,
@@ -29,20 +29,20 @@ pub struct Args {
     #[arg(long)]
     all: bool,
     #[command(flatten)]
-    consent: Consent,
+    confirmation: Confirmation,
 }
 
-pub fn run(args: Args, reading: &Reading, out: &mut Output) -> Result<(), Failure> {
-    reading.globals.refuse_at("erase")?;
+pub fn run(args: Args, reader: &Reader, out: &mut Output) -> Result<(), Failure> {
+    reader.globals.refuse_at("erase")?;
     // Before the snapshot is taken, which then has every task that is found.
     let sightings = args.containing.as_deref().map(|text| {
         let text = if text == "-" { ask::secret("The text to erase: ")? } else { text.into() };
-        Ok::<_, Failure>(progress::of("Searching", reading.history().clone()).containing(&text)?)
+        Ok::<_, Failure>(progress::of("Searching", reader.history().clone()).containing(&text)?)
     });
-    let (sightings, standpoint) = (sightings.transpose()?, reading.standpoint()?);
-    let snapshot = &standpoint.snapshot;
+    let (sightings, view) = (sightings.transpose()?, reader.view()?);
+    let snapshot = &view.snapshot;
     let chosen = match (&args.task, &sightings) {
-        (Some(typed), _) => vec![standpoint.id(typed)?],
+        (Some(typed), _) => vec![view.id(typed)?],
         (_, Some(sightings)) => sightings.tasks.iter().cloned().collect(),
         _ => snapshot.labelled(&args.labelled.wanted()?)?,
     };
@@ -50,27 +50,27 @@ pub fn run(args: Args, reading: &Reading, out: &mut Output) -> Result<(), Failur
     let commands = commands(snapshot, &chosen, args.all.then_some(&reached))?;
     let mut plan = vec![Line::from("The texts of these will be erased:")];
     // A title may be where the secret is.
-    plan.extend(args.consent.list(snapshot, &reached, sightings.is_none())?);
+    plan.extend(args.confirmation.list(snapshot, &reached, sightings.is_none())?);
     let mut position = snapshot.position();
-    drop(standpoint);
+    drop(view);
 
     let mut report = "Nothing matches, so nothing has changed.".to_owned();
     if !reached.is_empty() {
         report = "That was a dry run, so nothing has changed.".into();
-        if args.consent.is_given(plan, reading, out)? {
-            position = erase(reading, commands, &mut reached)?;
+        if args.confirmation.is_given(plan, reader, out)? {
+            position = erase(reader, commands, &mut reached)?;
             report = format!("Erased the texts of {}.", listed(reached.iter()));
         }
     }
     let stays = sightings.map(|sightings| sightings.beyond_erasing).unwrap_or_default();
-    if reading.globals.json {
-        let dry_run = args.consent.dry_run;
+    if reader.globals.json {
+        let dry_run = args.confirmation.dry_run;
         return out.json(&json!({
             "ok": true, "dry_run": dry_run, "position": position, "erased": reached, "beyond_erasing": stays,
         }));
     }
     out.line(report).and_then(|()| out.flush())?;
-    if !args.consent.dry_run && !reached.is_empty() {
+    if !args.confirmation.dry_run && !reached.is_empty() {
         ui::note("Earlier exports, reports and backups still have them.");
     }
     if !stays.is_empty() {
@@ -98,8 +98,8 @@ fn commands(
 }
 
 /// Sent together, they share one rewrite of the log. Descendants made since the plan are added to `reached`.
-fn erase(reading: &Reading, commands: Vec<Erase>, reached: &mut Vec<TaskId>) -> Result<Position, Failure> {
-    let ledger = operator::open(reading.globals)?;
+fn erase(reader: &Reader, commands: Vec<Erase>, reached: &mut Vec<TaskId>) -> Result<Position, Failure> {
+    let ledger = writing::open(reader.globals)?;
     let results = progress::during("Erasing", || ledger.send_all(commands.into_iter().map(Into::into)));
     let (planned, mut position): (HashSet<_>, _) = (reached.iter().cloned().collect(), 0);
     for done in results {

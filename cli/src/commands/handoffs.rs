@@ -4,12 +4,12 @@ use serde_json::json;
 use crate::describe::{self, evidence};
 use crate::failure::Failure;
 use crate::ids::Ids;
-use crate::reading::Reading;
-use crate::standpoint::Standpoint;
+use crate::reading::Reader;
 use crate::ui::table::{Column, Sheet, Table};
 use crate::ui::text::{age, clock};
 use crate::ui::{self, Line, Output, style};
-use crate::words::one_of;
+use crate::value_parsers::one_of;
+use crate::view::LedgerView;
 
 /// List the handoffs, or show one with its evidence
 #[derive(clap::Args)]
@@ -21,22 +21,20 @@ pub struct Args {
     state: Option<HandoffState>,
 }
 
-pub fn run(args: Args, reading: &Reading, out: &mut Output) -> Result<(), Failure> {
-    let standpoint = reading.standpoint()?;
+pub fn run(args: Args, reader: &Reader, out: &mut Output) -> Result<(), Failure> {
+    let view = reader.view()?;
     let Some(typed) = args.child else {
-        return match reading.globals.json {
-            true => {
-                out.json(&standpoint.answer(json!({ "handoffs": standpoint.snapshot.handoffs(args.state)? })))
-            }
-            false => list(&standpoint, args.state, out),
+        return match reader.globals.json {
+            true => out.json(&view.answer(json!({ "handoffs": view.snapshot.handoffs(args.state)? }))),
+            false => list(&view, args.state, out),
         };
     };
-    let handoff = standpoint.snapshot.handoff(standpoint.id(&typed)?)?;
-    if reading.globals.json { out.json(&standpoint.answer(handoff)) } else { show(&handoff, out) }
+    let handoff = view.snapshot.handoff(view.id(&typed)?)?;
+    if reader.globals.json { out.json(&view.answer(handoff)) } else { show(&handoff, out) }
 }
 
 fn list(
-    Standpoint { snapshot, now }: &Standpoint,
+    LedgerView { snapshot, now }: &LedgerView,
     wanted: Option<HandoffState>,
     out: &mut Output,
 ) -> Result<(), Failure> {

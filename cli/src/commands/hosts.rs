@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use crate::failure::Failure;
-use crate::reading::Reading;
+use crate::reading::Reader;
 use crate::ui::table::Column::{Left, Right};
 use crate::ui::table::Table;
 use crate::ui::text::age;
@@ -11,11 +11,11 @@ use crate::ui::{self, Line, Output, style};
 #[derive(clap::Args)]
 pub struct Args {}
 
-pub fn run(_: Args, reading: &Reading, out: &mut Output) -> Result<(), Failure> {
-    let standpoint = reading.standpoint()?;
-    let hosts = standpoint.snapshot.hosts()?;
-    if reading.globals.json {
-        return out.json(&standpoint.answer(json!({ "hosts": hosts })));
+pub fn run(_: Args, reader: &Reader, out: &mut Output) -> Result<(), Failure> {
+    let view = reader.view()?;
+    let hosts = view.snapshot.hosts()?;
+    if reader.globals.json {
+        return out.json(&view.answer(json!({ "hosts": hosts })));
     }
     if hosts.is_empty() {
         ui::note("No live host has written to this ledger.");
@@ -29,7 +29,7 @@ pub fn run(_: Args, reading: &Reading, out: &mut Output) -> Result<(), Failure> 
             Line::new().styled(style::NAME, host.name),
             host.machine.as_deref().unwrap_or_default().into(),
             host.pid.to_string().into(),
-            age(host.joined, standpoint.now).into(),
+            age(host.joined, view.now).into(),
             host.tasks.to_string().into(),
             Line::new().styled(style::FAINT, host.id),
         ];

@@ -3,8 +3,8 @@ use batonlog::command::Kill;
 
 use crate::failure::Failure;
 use crate::globals::Globals;
-use crate::operator;
 use crate::ui::Output;
+use crate::writing;
 
 /// Take a task that hangs from its host, so that any host may start it again
 #[derive(clap::Args)]
@@ -19,5 +19,5 @@ pub struct Args {
 pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failure> {
     globals.refuse_at("kill")?;
     let command = |task: &TaskId| args.run.into_iter().fold(Kill::new(task), Kill::run);
-    operator::send(globals, out, &args.task, command, |task, _| format!("No host has {task} now."))
+    writing::send(globals, out, &args.task, command, |task, _| format!("No host has {task} now."))
 }

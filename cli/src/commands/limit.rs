@@ -3,9 +3,9 @@ use batonlog::{LimitName, TaskId};
 
 use crate::failure::Failure;
 use crate::globals::Globals;
-use crate::operator;
 use crate::ui::Output;
-use crate::words::one_of;
+use crate::value_parsers::one_of;
+use crate::writing;
 
 /// Set or lift a task's limits on time and money
 #[derive(clap::Args)]
@@ -34,5 +34,5 @@ pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failur
         (limit.timeout_ms, limit.idle_ms, limit.max_usd) = (args.timeout_ms, args.idle_ms, args.max_usd);
         limit
     };
-    operator::send(globals, out, &args.task, command, |task, _| format!("Changed the limits of {task}."))
+    writing::send(globals, out, &args.task, command, |task, _| format!("Changed the limits of {task}."))
 }

@@ -3,13 +3,13 @@ use std::time::Duration;
 
 use batonlog::{Commit, Event, Position};
 
-use crate::describe::event::{self, HostNames, Record};
+use crate::describe::event::{self, EventJson, HostNames};
 use crate::failure::Failure;
 use crate::point::Point;
-use crate::reading::Reading;
+use crate::reading::Reader;
 use crate::scope::Scope;
 use crate::ui::Output;
-use crate::words::one_of;
+use crate::value_parsers::one_of;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
@@ -42,36 +42,36 @@ pub struct Args {
     follow: bool,
 }
 
-pub fn run(args: Args, reading: &Reading, out: &mut Output) -> Result<(), Failure> {
+pub fn run(args: Args, reader: &Reader, out: &mut Output) -> Result<(), Failure> {
     if args.follow {
-        reading.globals.refuse_at("log --follow")?;
+        reader.globals.refuse_at("log --follow")?;
     }
     let scope = match (&args.task, &args.subtree) {
-        (Some(task), _) => Some(Scope::task(reading.task_named(task)?)),
-        (_, Some(root)) => Some(Scope::subtree(reading.task_named(root)?)),
+        (Some(task), _) => Some(Scope::task(reader.task_named(task)?)),
+        (_, Some(root)) => Some(Scope::subtree(reader.task_named(root)?)),
         _ => None,
     };
-    let since = reading.start_of_list(args.since)?;
-    let until = args.until.map(|point| reading.last_by(point)).transpose()?;
+    let since = reader.start_of_list(args.since)?;
+    let until = args.until.map(|point| reader.last_by(point)).transpose()?;
     // A subtree is learnt as the log goes by.
     let floor = if args.subtree.is_some() { 0 } else { since.saturating_sub(1) };
     let from = |start| {
-        let pass = reading.pass_through(start, until)?.printing();
-        let scope = scope.clone().map(|scope| scope.starting_at(pass.snapshot())).transpose()?;
-        let filter = Filter { args: &args, scope, since, hosts: HostNames::of_joined(pass.snapshot()) };
-        Ok::<_, Failure>((filter, pass.commits()))
+        let scan = reader.scan_through(start, until)?.printing();
+        let scope = scope.clone().map(|scope| scope.starting_at(scan.snapshot())).transpose()?;
+        let filter = Filter { args: &args, scope, since, hosts: HostNames::of_joined(scan.snapshot()) };
+        Ok::<_, Failure>((filter, scan.commits()))
     };
-    let json = reading.globals.json;
+    let json = reader.globals.json;
 
     let (mut filter, mut commits) = match args.last {
         None => from(floor)?,
         Some(count) => {
-            let end = reading
-                .last_by(until.map(Point::Position).or(reading.globals.at).unwrap_or(Point::Back(0)))?;
-            let mut reach = if args.subtree.is_some() { end } else { count as u64 };
+            let end =
+                reader.last_by(until.map(Point::Position).or(reader.globals.at).unwrap_or(Point::Back(0)))?;
+            let mut lookback = if args.subtree.is_some() { end } else { count as u64 };
             // Ever further back, until enough match.
             loop {
-                let start = floor.max(end.saturating_sub(reach));
+                let start = floor.max(end.saturating_sub(lookback));
                 let ((mut filter, mut commits), mut last) = (from(start)?, VecDeque::new());
                 for commit in &mut commits {
                     last.extend(filter.keep(commit?));
@@ -81,7 +81,7 @@ pub fn run(args: Args, reading: &Reading, out: &mut Output) -> Result<(), Failur
                     last.iter().try_for_each(|commit| print(commit, &filter.hosts, json, out))?;
                     break (filter, commits);
                 }
-                reach = reach.saturating_mul(16);
+                lookback = lookback.saturating_mul(16);
             }
         }
     };
@@ -91,7 +91,7 @@ pub fn run(args: Args, reading: &Reading, out: &mut Output) -> Result<(), Failur
                 print(&commit, &filter.hosts, json, out)?;
             }
         }
-        if !args.follow || reading.is_damaged() {
+        if !args.follow || reader.is_damaged() {
             return Ok(());
         }
         out.flush()?;
@@ -123,7 +123,7 @@ impl Filter<'_> {
 
 fn print(commit: &Commit, hosts: &HostNames, json: bool, out: &mut Output) -> Result<(), Failure> {
     if json {
-        return commit.events.iter().try_for_each(|event| out.json(&Record::new(commit, event, hosts)));
+        return commit.events.iter().try_for_each(|event| out.json(&EventJson::new(commit, event, hosts)));
     }
     let heading = event::heading(commit, hosts).padded(35).plain(" ");
     out.lines(commit.events.iter().map(|event| heading.clone().then(&event::line(event))))

@@ -32,7 +32,7 @@ mod zoo;
 
 use crate::failure::Failure;
 use crate::globals::Globals;
-use crate::reading::Reading;
+use crate::reading::Reader;
 use crate::ui::Output;
 
 #[derive(clap::Subcommand)]
@@ -71,20 +71,20 @@ pub enum Command {
 impl Command {
     pub fn run(self, globals: &Globals, out: &mut Output) -> Result<(), Failure> {
         match self {
-            Self::Stuck(args) => Reading::answer(globals, out, stuck::run, args),
-            Self::Tree(args) => Reading::answer(globals, out, tree::run, args),
-            Self::Why(args) => Reading::answer(globals, out, why::run, args),
-            Self::Show(args) => Reading::answer(globals, out, show::run, args),
-            Self::Tasks(args) => Reading::answer(globals, out, tasks::run, args),
-            Self::Hosts(args) => Reading::answer(globals, out, hosts::run, args),
-            Self::Spend(args) => Reading::answer(globals, out, spend::run, args),
-            Self::Handoffs(args) => Reading::answer(globals, out, handoffs::run, args),
-            Self::Profiles(args) => Reading::answer(globals, out, profiles::run, args),
-            Self::Log(args) => Reading::answer(globals, out, log::run, args),
-            Self::Replay(args) => Reading::answer(globals, out, replay::run, args),
-            Self::Diff(args) => Reading::answer(globals, out, diff::run, args),
-            Self::Bisect(args) => Reading::answer(globals, out, bisect::run, args),
-            Self::Report(args) => Reading::answer(globals, out, report::run, args),
+            Self::Stuck(args) => Reader::answer(globals, out, stuck::run, args),
+            Self::Tree(args) => Reader::answer(globals, out, tree::run, args),
+            Self::Why(args) => Reader::answer(globals, out, why::run, args),
+            Self::Show(args) => Reader::answer(globals, out, show::run, args),
+            Self::Tasks(args) => Reader::answer(globals, out, tasks::run, args),
+            Self::Hosts(args) => Reader::answer(globals, out, hosts::run, args),
+            Self::Spend(args) => Reader::answer(globals, out, spend::run, args),
+            Self::Handoffs(args) => Reader::answer(globals, out, handoffs::run, args),
+            Self::Profiles(args) => Reader::answer(globals, out, profiles::run, args),
+            Self::Log(args) => Reader::answer(globals, out, log::run, args),
+            Self::Replay(args) => Reader::answer(globals, out, replay::run, args),
+            Self::Diff(args) => Reader::answer(globals, out, diff::run, args),
+            Self::Bisect(args) => Reader::answer(globals, out, bisect::run, args),
+            Self::Report(args) => Reader::answer(globals, out, report::run, args),
             Self::Verify(args) => verify::run(args, globals, out),
             Self::Export(args) => export::run(args, globals, out),
             Self::Copy(args) => copy::run(args, globals, out),
@@ -95,8 +95,8 @@ impl Command {
             Self::Kill(args) => kill::run(args, globals, out),
             Self::Send(args) => send::run(args, globals, out),
             Self::Limit(args) => limit::run(args, globals, out),
-            Self::Erase(args) => Reading::answer(globals, out, erase::run, args),
-            Self::Trim(args) => Reading::answer(globals, out, trim::run, args),
+            Self::Erase(args) => Reader::answer(globals, out, erase::run, args),
+            Self::Trim(args) => Reader::answer(globals, out, trim::run, args),
             Self::Zoo(args) => zoo::run(args, globals, out),
             Self::Host(args) => host::run(args, globals, out),
             Self::Completions(args) => completions::run(args, globals, out),

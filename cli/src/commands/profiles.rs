@@ -1,5 +1,5 @@
 use crate::failure::Failure;
-use crate::reading::Reading;
+use crate::reading::Reader;
 use crate::ui::Output;
 use crate::ui::table::Sheet;
 
@@ -7,11 +7,11 @@ use crate::ui::table::Sheet;
 #[derive(clap::Args)]
 pub struct Args {}
 
-pub fn run(_: Args, reading: &Reading, out: &mut Output) -> Result<(), Failure> {
-    let standpoint = reading.standpoint()?;
-    let settings = standpoint.snapshot.profiles()?;
-    if reading.globals.json {
-        return out.json(&standpoint.answer(settings));
+pub fn run(_: Args, reader: &Reader, out: &mut Output) -> Result<(), Failure> {
+    let view = reader.view()?;
+    let settings = view.snapshot.profiles()?;
+    if reader.globals.json {
+        return out.json(&view.answer(settings));
     }
     let none = if settings.cleared { "none (cleared)" } else { "none (never chosen)" };
     let modes: Vec<_> = settings.modes.iter().map(|(mode, profile)| format!("{mode} → {profile}")).collect();

@@ -8,7 +8,7 @@ use batonlog::{HandoffState, History, Ledger, Position, Recovery};
 use batonlog_zoo::Store;
 use serde::Serialize;
 
-use self::mending::Flaw;
+use self::mending::DamagedCopy;
 use crate::failure::Failure;
 use crate::globals::Globals;
 use crate::ui::{Output, counted, progress};
@@ -37,12 +37,12 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Report {
+struct RecoverReport {
     ok: bool,
     dry_run: bool,
     position: Position,
     /// What was mended, or in a dry run would be.
-    mended: Option<Flaw>,
+    mended: Option<DamagedCopy>,
     /// None in a dry run that damage keeps from reading to the end.
     #[serde(flatten)]
     recovery: Option<Recovery>,
@@ -60,10 +60,10 @@ pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failur
     let (sound, flaw) = mending::examine(&history)?;
 
     let (position, recovery) = match &flaw {
-        Some(flaw) if args.dry_run && flaw.cuts_the_log() => (sound, None),
+        Some(flaw) if args.dry_run && flaw.is_journal() => (sound, None),
         _ if args.dry_run => {
             let snapshot = progress::during("Replaying", || history.snapshot())?;
-            (snapshot.position(), Some(settling::suppose(&snapshot, store.as_ref(), &args.give_up)?))
+            (snapshot.position(), Some(settling::settle_dry_run(&snapshot, store.as_ref(), &args.give_up)?))
         }
         _ => {
             let open = || Ledger::options().name("recover").create(false).open(place);
@@ -79,7 +79,7 @@ pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failur
         }
     };
 
-    let mut report = Report { ok: true, dry_run: args.dry_run, position, mended: flaw, recovery };
+    let mut report = RecoverReport { ok: true, dry_run: args.dry_run, position, mended: flaw, recovery };
     let problem = problem(&report, store.is_some(), &globals.program());
     report.ok = problem.is_none();
     let printed = if globals.json { out.json(&report) } else { summary::print(&report, globals, out) };
@@ -87,7 +87,7 @@ pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failur
 }
 
 /// What still needs the user. A dead chain does not: it waits to be resumed, and blocks nothing.
-fn problem(report: &Report, has_store: bool, program: &str) -> Option<Failure> {
+fn problem(report: &RecoverReport, has_store: bool, program: &str) -> Option<Failure> {
     if report.dry_run && report.mended.is_some() {
         return Some(Failure::problem("the ledger needs mending").hint("Run it again without `--dry-run`."));
     }

@@ -1,12 +1,12 @@
 use batonlog::{Change, Commit, Snapshot, TaskId};
 
+use crate::describe::commit::CommitView;
 use crate::describe::event::HostNames;
 use crate::failure::Failure;
 use crate::point::Point;
-use crate::reading::Reading;
-use crate::standpoint::handoff_to;
-use crate::step::Step;
+use crate::reading::Reader;
 use crate::ui::Output;
+use crate::view::handoff_to;
 
 /// Step through the commits, with each change of state, and each verdict with its evidence
 #[derive(clap::Args)]
@@ -19,20 +19,21 @@ pub struct Args {
     task: Option<String>,
 }
 
-pub fn run(args: Args, reading: &Reading, out: &mut Output) -> Result<(), Failure> {
-    let task = args.task.map(|typed| reading.task_named(&typed)).transpose()?;
-    let from = reading.start_of_list(args.from)?;
-    let mut pass = reading.pass(from.saturating_sub(1))?.printing();
-    let mut hosts = HostNames::of_joined(pass.snapshot());
-    while let Some((commit, changes)) = pass.step()? {
+pub fn run(args: Args, reader: &Reader, out: &mut Output) -> Result<(), Failure> {
+    let task = args.task.map(|typed| reader.task_named(&typed)).transpose()?;
+    let from = reader.start_of_list(args.from)?;
+    let mut scan = reader.scan(from.saturating_sub(1))?.printing();
+    let mut hosts = HostNames::of_joined(scan.snapshot());
+    while let Some((commit, changes)) = scan.step()? {
         hosts.learn(&commit);
         if let Some(task) = &task
-            && !concerns(task, &commit, &changes, pass.snapshot())?
+            && !concerns(task, &commit, &changes, scan.snapshot())?
         {
             continue;
         }
-        let step = Step { commit: &commit, changes: &changes, snapshot: pass.snapshot(), hosts: &hosts };
-        if reading.globals.json { out.json(&step.json()?)? } else { out.lines(step.lines()?)? }
+        let shown =
+            CommitView { commit: &commit, changes: &changes, snapshot: scan.snapshot(), hosts: &hosts };
+        if reader.globals.json { out.json(&shown.json()?)? } else { out.lines(shown.lines()?)? }
     }
     Ok(())
 }

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use crate::failure::Failure;
-use crate::reading::Reading;
+use crate::reading::Reader;
 use crate::report::Page;
 use crate::ui::{self, Output};
 
@@ -17,17 +17,17 @@ pub struct Args {
     output: PathBuf,
 }
 
-pub fn run(args: Args, reading: &Reading, out: &mut Output) -> Result<(), Failure> {
-    reading.globals.refuse_to_overwrite(&args.output)?;
-    let root = args.task.map(|typed| reading.task_named(&typed)).transpose()?;
-    let (page, standpoint) = Page::read(reading, root.as_ref())?;
+pub fn run(args: Args, reader: &Reader, out: &mut Output) -> Result<(), Failure> {
+    reader.globals.refuse_to_overwrite(&args.output)?;
+    let root = args.task.map(|typed| reader.task_named(&typed)).transpose()?;
+    let (page, view) = Page::read(reader, root.as_ref())?;
 
     let file = args.output.display().to_string();
     std::fs::write(&args.output, page.html()).map_err(|error| Failure::cannot_write(&args.output, error))?;
-    if reading.globals.json {
-        return out.json(&standpoint.answer(json!({ "file": file })));
+    if reader.globals.json {
+        return out.json(&view.answer(json!({ "file": file })));
     }
-    ui::note(format!("Wrote {file}, as of #{}.", standpoint.snapshot.position()));
+    ui::note(format!("Wrote {file}, as of #{}.", view.snapshot.position()));
     page.left_out.into_iter().for_each(ui::note);
     Ok(())
 }

@@ -3,8 +3,8 @@ use batonlog::command::SendMessage;
 
 use crate::failure::Failure;
 use crate::globals::Globals;
-use crate::operator;
 use crate::ui::Output;
+use crate::writing;
 
 /// Give a task a message, such as the approval that it waits for
 #[derive(clap::Args)]
@@ -21,7 +21,7 @@ pub struct Args {
 pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failure> {
     globals.refuse_at("send")?;
     let command = |task: &TaskId| SendMessage::new(task, args.text).from(args.from);
-    operator::send(globals, out, &args.task, command, |task, sent| {
+    writing::send(globals, out, &args.task, command, |task, sent| {
         format!("Sent message {} to {task}.", sent.n)
     })
 }

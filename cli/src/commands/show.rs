@@ -3,7 +3,7 @@ use batonlog::{Snapshot, TaskInfo, TaskRow};
 use crate::describe::{self, event::intended};
 use crate::failure::Failure;
 use crate::ids::Ids;
-use crate::reading::Reading;
+use crate::reading::Reader;
 use crate::ui::table::Sheet;
 use crate::ui::text::{LISTED_MAX, clock, dollars, listed};
 use crate::ui::{Line, Output, style};
@@ -17,14 +17,14 @@ pub struct Args {
     task: String,
 }
 
-pub fn run(args: Args, reading: &Reading, out: &mut Output) -> Result<(), Failure> {
-    let standpoint = reading.standpoint()?;
-    let task = standpoint.task(&args.task)?;
-    let info = standpoint.snapshot.task(task.id())?;
-    if reading.globals.json {
-        out.json(&standpoint.answer(info))
+pub fn run(args: Args, reader: &Reader, out: &mut Output) -> Result<(), Failure> {
+    let view = reader.view()?;
+    let task = view.task(&args.task)?;
+    let info = view.snapshot.task(task.id())?;
+    if reader.globals.json {
+        out.json(&view.answer(info))
     } else {
-        out.lines(sheet(&standpoint.snapshot, &task, &info)?.0)
+        out.lines(sheet(&view.snapshot, &task, &info)?.0)
     }
 }
 

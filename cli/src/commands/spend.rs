@@ -2,8 +2,8 @@ use batonlog::{By, Spend, SpendRow, Spent};
 use serde_json::json;
 
 use crate::failure::Failure;
-use crate::filters::{Labelled, Within};
-use crate::reading::Reading;
+use crate::filters::{LabelFilter, RangeFilter};
+use crate::reading::Reader;
 use crate::ui::table::Column::{Left, Right};
 use crate::ui::table::Table;
 use crate::ui::text::dollars;
@@ -18,21 +18,21 @@ pub struct Args {
     #[arg(long, value_delimiter = ',')]
     by: Vec<By>,
     #[command(flatten)]
-    labelled: Labelled,
+    labelled: LabelFilter,
     #[command(flatten)]
-    within: Within,
+    within: RangeFilter,
 }
 
-pub fn run(Args { by, labelled, within }: Args, reading: &Reading, out: &mut Output) -> Result<(), Failure> {
-    let standpoint = reading.standpoint()?;
+pub fn run(Args { by, labelled, within }: Args, reader: &Reader, out: &mut Output) -> Result<(), Failure> {
+    let view = reader.view()?;
     let mut spend = labelled.narrow(Spend::new().by(by.clone()), Spend::label)?;
-    spend = within.under(&standpoint)?.into_iter().fold(spend, Spend::under);
-    spend = within.since(reading)?.into_iter().fold(spend, Spend::since);
-    spend = within.until(reading)?.into_iter().fold(spend, Spend::until);
-    let rows = standpoint.snapshot.spend(spend)?;
-    reading.note_trim()?;
-    if reading.globals.json {
-        return out.json(&standpoint.answer(json!({ "rows": rows })));
+    spend = within.under(&view)?.into_iter().fold(spend, Spend::under);
+    spend = within.since(reader)?.into_iter().fold(spend, Spend::since);
+    spend = within.until(reader)?.into_iter().fold(spend, Spend::until);
+    let rows = view.snapshot.spend(spend)?;
+    reader.note_trim()?;
+    if reader.globals.json {
+        return out.json(&view.answer(json!({ "rows": rows })));
     }
     let mut table =
         Table::new([Right("COST"), Right("TOKENS IN"), Right("OUT"), Right("CACHED"), Left("BY")], "");

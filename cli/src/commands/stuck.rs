@@ -3,13 +3,13 @@ use serde_json::json;
 
 use crate::describe::remedies;
 use crate::failure::Failure;
-use crate::filters::Labelled;
+use crate::filters::LabelFilter;
 use crate::ids::Ids;
 use crate::point::parse_age;
-use crate::reading::Reading;
-use crate::standpoint::{Standpoint, recorded_since};
+use crate::reading::Reader;
 use crate::ui::text::{age, quote};
 use crate::ui::{self, Line, Output, counted, style};
+use crate::view::{LedgerView, recorded_since};
 
 /// So that a flood of one kind hides no other.
 const SHOWN_MAX: usize = 10;
@@ -21,34 +21,34 @@ pub struct Args {
     #[arg(long, value_name = "AGE", value_parser = parse_age)]
     idle: Option<u64>,
     #[command(flatten)]
-    labelled: Labelled,
+    labelled: LabelFilter,
     /// Show every problem, not only the ten oldest of each kind
     #[arg(long)]
     all: bool,
 }
 
-pub fn run(args: Args, reading: &Reading, out: &mut Output) -> Result<(), Failure> {
-    let standpoint = reading.standpoint()?;
+pub fn run(args: Args, reader: &Reader, out: &mut Output) -> Result<(), Failure> {
+    let view = reader.view()?;
     let stuck =
         args.labelled.narrow(args.idle.into_iter().fold(Stuck::new(), Stuck::idle_ms), Stuck::label)?;
-    let problems = standpoint.snapshot.stuck(stuck)?;
-    let printed = match reading.globals.json {
-        true => out.json(&standpoint.answer(json!({ "problems": problems }))),
-        false => print(&problems, args.all, reading, &standpoint, out),
+    let problems = view.snapshot.stuck(stuck)?;
+    let printed = match reader.globals.json {
+        true => out.json(&view.answer(json!({ "problems": problems }))),
+        false => print(&problems, args.all, reader, &view, out),
     };
     if problems.is_empty() {
         return printed;
     }
     // A closed pipe must not pass for good health.
-    printed.and(out.flush()).map_err(Failure::report).ok();
+    printed.and(out.flush()).map_err(ui::report).ok();
     Err(Failure::already_shown())
 }
 
 fn print(
     problems: &[Problem],
     all: bool,
-    reading: &Reading,
-    standpoint: &Standpoint,
+    reader: &Reader,
+    view: &LedgerView,
     out: &mut Output,
 ) -> Result<(), Failure> {
     if problems.is_empty() {
@@ -59,7 +59,7 @@ fn print(
     for kind in problems.chunk_by(|a, b| a.kind == b.kind) {
         let (shown, hidden) = kind.split_at(if all { kind.len() } else { kind.len().min(SHOWN_MAX) });
         for problem in shown {
-            out.lines(describe(problem, reading, standpoint)?)?;
+            out.lines(describe(problem, reader, view)?)?;
         }
         if let Some(next) = hidden.first() {
             out.lines([
@@ -72,8 +72,8 @@ fn print(
     out.line(format!("{}: {}.", counted(problems.len(), "problem"), counts.join(", ")))
 }
 
-fn describe(problem: &Problem, reading: &Reading, standpoint: &Standpoint) -> Result<Vec<Line>, Failure> {
-    let (Problem { kind, task, text, .. }, snapshot) = (problem, &standpoint.snapshot);
+fn describe(problem: &Problem, reader: &Reader, view: &LedgerView) -> Result<Vec<Line>, Failure> {
+    let (Problem { kind, task, text, .. }, snapshot) = (problem, &view.snapshot);
     let ids = Ids::in_text(snapshot, text)?;
     let title = snapshot.row(task)?.map(|row| snapshot.title(&row)).transpose()?.flatten();
     let colour = if matches!(kind, ProblemKind::InDoubt | ProblemKind::DeadChain) {
@@ -82,15 +82,14 @@ fn describe(problem: &Problem, reading: &Reading, standpoint: &Standpoint) -> Re
         style::WARNING
     };
     let heading = Line::new().styled(colour, kind).plain("  ").styled(style::NAME, ids.short(task));
-    let lasted =
-        recorded_since(snapshot, problem).map(|since| format!("  for {}", age(since, standpoint.now)));
+    let lasted = recorded_since(snapshot, problem).map(|since| format!("  for {}", age(since, view.now)));
     let mut lines = vec![
         heading.plain(format!("{}  {}", lasted.unwrap_or_default(), quote(title.as_ref()))),
         format!("  {}", ids.shorten(text)).into(),
     ];
-    if let Some(program) = reading.program() {
-        let steps = remedies::for_problem(&program, snapshot, problem)?;
-        lines.extend(remedies::lines(steps).map(|step| Line::from("  ").then(&step)));
+    if let Some(program) = reader.program() {
+        let suggestions = remedies::for_problem(&program, snapshot, problem)?;
+        lines.extend(remedies::lines(suggestions).map(|suggestion| Line::from("  ").then(&suggestion)));
     }
     lines.push(Line::new());
     Ok(lines)

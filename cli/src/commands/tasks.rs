@@ -3,12 +3,12 @@ use serde::Serialize;
 
 use crate::describe::task::TaskTable;
 use crate::failure::Failure;
-use crate::filters::{Labelled, Within};
+use crate::filters::{LabelFilter, RangeFilter};
 use crate::ids::Ids;
-use crate::reading::Reading;
-use crate::standpoint::Standpoint;
+use crate::reading::Reader;
 use crate::ui::{self, Line, Output, style};
-use crate::words::{Forgiving, one_of};
+use crate::value_parsers::{WithSuggestion, one_of};
+use crate::view::LedgerView;
 
 /// List the tasks that pass every filter, in order of creation, each with its own cost
 ///
@@ -16,16 +16,16 @@ use crate::words::{Forgiving, one_of};
 #[derive(clap::Args)]
 pub struct Args {
     /// Only those with one of these statuses, separated by commas
-    #[arg(long, value_delimiter = ',', value_parser = Forgiving(one_of(Status::ALL, Status::as_str), meant))]
+    #[arg(long, value_delimiter = ',', value_parser = WithSuggestion(one_of(Status::ALL, Status::as_str), suggest))]
     status: Vec<Status>,
     /// Only those that ended in one of these ways
-    #[arg(long, value_delimiter = ',', value_parser = Forgiving(one_of(Outcome::ALL, Outcome::as_str), meant))]
+    #[arg(long, value_delimiter = ',', value_parser = WithSuggestion(one_of(Outcome::ALL, Outcome::as_str), suggest))]
     outcome: Vec<Outcome>,
     /// Only those that have no owner for one of these causes
-    #[arg(long, value_delimiter = ',', value_parser = Forgiving(one_of(Cause::ALL, Cause::as_str), meant))]
+    #[arg(long, value_delimiter = ',', value_parser = WithSuggestion(one_of(Cause::ALL, Cause::as_str), suggest))]
     cause: Vec<Cause>,
     #[command(flatten)]
-    labelled: Labelled,
+    labelled: LabelFilter,
     /// Only those in this mode
     #[arg(long)]
     mode: Option<String>,
@@ -39,7 +39,7 @@ pub struct Args {
     #[arg(long)]
     text: Option<String>,
     #[command(flatten)]
-    within: Within,
+    within: RangeFilter,
     /// Newest first
     #[arg(long)]
     newest: bool,
@@ -52,7 +52,7 @@ pub struct Args {
 }
 
 /// What to type for a word that people reach for, or that belongs to another flag.
-fn meant(typed: &str) -> Option<String> {
+fn suggest(typed: &str) -> Option<String> {
     let typed = typed.to_lowercase();
     let word = match typed.as_str() {
         "failed" | "fail" | "error" | "errored" => "failure",
@@ -85,27 +85,22 @@ struct Listed<'a> {
     next: Option<Position>,
 }
 
-pub fn run(args: Args, reading: &Reading, out: &mut Output) -> Result<(), Failure> {
-    let standpoint = reading.standpoint()?;
-    let snapshot = &standpoint.snapshot;
-    let find = args.find(reading, &standpoint)?;
+pub fn run(args: Args, reader: &Reader, out: &mut Output) -> Result<(), Failure> {
+    let view = reader.view()?;
+    let snapshot = &view.snapshot;
+    let find = args.find(reader, &view)?;
     let mut tasks = snapshot.find_rows(&find)?;
     let page = args.limit.map(usize::from).filter(|limit| tasks.len() > *limit);
     tasks.truncate(page.unwrap_or(usize::MAX));
     let next = page.and(tasks.last()).map(|last| last.created().position);
-    if reading.globals.json {
+    if reader.globals.json {
         let rows = tasks.iter().map(|task| snapshot.summary(task)).collect::<Result<_, _>>()?;
-        return out.json(&standpoint.answer(Listed {
-            tasks: tasks.iter().map(TaskRow::id).collect(),
-            rows,
-            next,
-        }));
+        return out.json(&view.answer(Listed { tasks: tasks.iter().map(TaskRow::id).collect(), rows, next }));
     }
     if tasks.is_empty() {
         ui::note(if find == Find::new() { "There are no tasks." } else { "No task matches." });
     }
-    let (ids, mut table) =
-        (Ids::around(snapshot, tasks.iter().map(TaskRow::id))?, TaskTable::new(standpoint.now));
+    let (ids, mut table) = (Ids::around(snapshot, tasks.iter().map(TaskRow::id))?, TaskTable::new(view.now));
     for task in tasks {
         table.task(
             Line::new().styled(style::NAME, ids.short(task.id())),
@@ -122,7 +117,7 @@ pub fn run(args: Args, reading: &Reading, out: &mut Output) -> Result<(), Failur
 
 impl Args {
     /// It asks for one more than the limit, to tell whether there are more.
-    fn find(&self, reading: &Reading, standpoint: &Standpoint) -> Result<Find, Failure> {
+    fn find(&self, reader: &Reader, view: &LedgerView) -> Result<Find, Failure> {
         let mut find =
             Find::new().status(self.status.clone()).outcome(self.outcome.clone()).cause(self.cause.clone());
         find = self.labelled.narrow(find, Find::label)?;
@@ -130,9 +125,9 @@ impl Args {
         find = self.profile.iter().fold(find, Find::profile);
         find = self.owner.iter().fold(find, Find::owner);
         find = self.text.iter().fold(find, Find::text);
-        find = self.within.under(standpoint)?.into_iter().fold(find, Find::under);
-        find = self.within.since(reading)?.into_iter().fold(find, Find::since);
-        find = self.within.until(reading)?.into_iter().fold(find, Find::until);
+        find = self.within.under(view)?.into_iter().fold(find, Find::under);
+        find = self.within.since(reader)?.into_iter().fold(find, Find::since);
+        find = self.within.until(reader)?.into_iter().fold(find, Find::until);
         find = self.limit.into_iter().fold(find, |find, limit| find.limit(limit.get().saturating_add(1)));
         find = self.after.into_iter().fold(find, Find::after);
         Ok(if self.newest { find.newest() } else { find })

@@ -6,9 +6,9 @@ use serde::Serialize;
 use crate::describe::task::TaskTable;
 use crate::failure::Failure;
 use crate::ids::Ids;
-use crate::reading::Reading;
-use crate::standpoint::{Standpoint, walk};
+use crate::reading::Reader;
 use crate::ui::{self, Line, Output, style};
+use crate::view::{LedgerView, walk};
 
 /// Deeper rows give their depth as a number, and move no further right.
 const INDENTS_MAX: usize = 8;
@@ -31,20 +31,20 @@ pub struct Args {
     all: bool,
 }
 
-pub fn run(args: Args, reading: &Reading, out: &mut Output) -> Result<(), Failure> {
-    let standpoint = reading.standpoint()?;
-    let snapshot = &standpoint.snapshot;
+pub fn run(args: Args, reader: &Reader, out: &mut Output) -> Result<(), Failure> {
+    let view = reader.view()?;
+    let snapshot = &view.snapshot;
     let roots = match &args.task {
-        Some(typed) => vec![standpoint.task(typed)?],
+        Some(typed) => vec![view.task(typed)?],
         None => snapshot.rows(None)?.into_iter().filter(|task| task.parent().is_none()).collect(),
     };
-    if reading.globals.json {
-        return out.json(&standpoint.answer(BTreeMap::from([("tasks", flatten(snapshot, roots)?)])));
+    if reader.globals.json {
+        return out.json(&view.answer(BTreeMap::from([("tasks", flatten(snapshot, roots)?)])));
     }
     if roots.is_empty() {
         ui::note("There are no tasks.");
     }
-    let drawing = Drawing { standpoint: &standpoint, args: &args, unfinished: unfinished(snapshot)? };
+    let drawing = Drawing { view: &view, args: &args, unfinished: unfinished(snapshot)? };
     let (table, whole) = drawing.draw(roots)?;
     out.lines(table.lines())?;
     if !whole {
@@ -96,13 +96,13 @@ fn unfinished(snapshot: &Snapshot) -> Result<HashSet<TaskId>> {
     Ok(unfinished)
 }
 
-enum Row {
+enum TreeRow {
     Task(TaskRow),
     LeftOut(Vec<TaskRow>),
 }
 
 struct Drawing<'a> {
-    standpoint: &'a Standpoint,
+    view: &'a LedgerView,
     args: &'a Args,
     unfinished: HashSet<TaskId>,
 }
@@ -110,7 +110,7 @@ struct Drawing<'a> {
 impl Drawing<'_> {
     /// Also says whether every task has a row.
     fn draw(&self, roots: Vec<TaskRow>) -> Result<(TaskTable, bool)> {
-        let (Standpoint { snapshot, now }, mut drawn) = (self.standpoint, Vec::new());
+        let (LedgerView { snapshot, now }, mut drawn) = (self.view, Vec::new());
         // The rows still to come at each level, last first.
         let mut levels = vec![self.rows(roots, 0)];
         while let Some(level) = levels.last_mut() {
@@ -118,22 +118,22 @@ impl Drawing<'_> {
                 levels.pop();
                 continue;
             };
-            let beneath = if let Row::Task(task) = &row { snapshot.children(task)? } else { Vec::new() };
+            let beneath = if let TreeRow::Task(task) = &row { snapshot.children(task)? } else { Vec::new() };
             drawn.push((branch(&levels), row));
             levels.push(self.rows(beneath, levels.len()));
         }
 
         let shown = drawn
             .iter()
-            .filter_map(|(_, row)| if let Row::Task(task) = row { Some(task.id()) } else { None });
+            .filter_map(|(_, row)| if let TreeRow::Task(task) = row { Some(task.id()) } else { None });
         let (ids, mut table, mut whole) = (Ids::around(snapshot, shown)?, TaskTable::new(*now), true);
         for (branch, row) in drawn {
             match row {
-                Row::Task(task) => {
+                TreeRow::Task(task) => {
                     let name = branch.styled(style::NAME, ids.short(task.id()));
                     table.task(name, &task, snapshot.title(&task)?, task.spent_tree());
                 }
-                Row::LeftOut(tasks) => {
+                TreeRow::LeftOut(tasks) => {
                     let spent = tasks.iter().fold(Spent::default(), |sum, task| sum.plus(task.spent_tree()));
                     table.summary(
                         branch.styled(style::FAINT, format!("… {} more", tasks.len())),
@@ -148,8 +148,8 @@ impl Drawing<'_> {
     }
 
     /// The rows for these siblings, last first.
-    fn rows(&self, mut tasks: Vec<TaskRow>, level: usize) -> Vec<Row> {
-        let room = match self.args {
+    fn rows(&self, mut tasks: Vec<TaskRow>, level: usize) -> Vec<TreeRow> {
+        let rows_max = match self.args {
             Args { all: true, .. } => usize::MAX,
             Args { depth: Some(depth), .. } if level > *depth => 0,
             Args { limit, .. } => *limit,
@@ -157,15 +157,15 @@ impl Drawing<'_> {
         tasks.sort_by_cached_key(|task| {
             std::cmp::Reverse((self.unfinished.contains(task.id()), task.created().position))
         });
-        let left_out = tasks.split_off(room.min(tasks.len()));
+        let left_out = tasks.split_off(rows_max.min(tasks.len()));
         tasks.sort_by_key(|task| std::cmp::Reverse(task.created().position));
-        let left_out = (!left_out.is_empty()).then_some(Row::LeftOut(left_out));
-        tasks.into_iter().map(Row::Task).chain(left_out).collect()
+        let left_out = (!left_out.is_empty()).then_some(TreeRow::LeftOut(left_out));
+        tasks.into_iter().map(TreeRow::Task).chain(left_out).collect()
     }
 }
 
 /// The lines that lead to the row just taken from the last level.
-fn branch(levels: &[Vec<Row>]) -> Line {
+fn branch(levels: &[Vec<TreeRow>]) -> Line {
     let [_, above @ .., own] = levels else { return Line::new() };
     let mut branch: String =
         above.iter().take(INDENTS_MAX - 1).map(|level| if level.is_empty() { "  " } else { "│ " }).collect();

@@ -5,11 +5,11 @@ use batonlog::{Position, Refusal};
 use serde_json::json;
 
 use crate::failure::Failure;
-use crate::operator;
 use crate::point::Point;
-use crate::reading::Reading;
-use crate::removal::Consent;
+use crate::reading::Reader;
+use crate::removal::Confirmation;
 use crate::ui::{Line, Output, counted, progress};
+use crate::writing;
 
 /// Drop old commits for good, and the trees that have been finished and unchanged since
 ///
@@ -23,11 +23,11 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     archive: Option<PathBuf>,
     #[command(flatten)]
-    consent: Consent,
+    confirmation: Confirmation,
 }
 
-pub fn run(args: Args, reading: &Reading, out: &mut Output) -> Result<(), Failure> {
-    let globals = reading.globals;
+pub fn run(args: Args, reader: &Reader, out: &mut Output) -> Result<(), Failure> {
+    let globals = reader.globals;
     globals.refuse_at("trim")?;
     if let Some(file) = &args.archive {
         globals.refuse_to_overwrite(file)?;
@@ -36,10 +36,10 @@ pub fn run(args: Args, reading: &Reading, out: &mut Output) -> Result<(), Failur
                 .hint("Name a new file. An earlier archive may be all that is left of its commits."));
         }
     }
-    let snapshot = reading.standpoint()?.snapshot;
+    let snapshot = reader.view()?.snapshot;
     let mut position = snapshot.position();
-    let before = first_kept(args.before, position, reading)?;
-    let first = reading.history().base()? + 1;
+    let before = first_kept(args.before, position, reader)?;
+    let first = reader.history().base()? + 1;
     let commits = before.saturating_sub(first);
     let (roots, mut tasks) = if commits > 0 { snapshot.trimmable(before)? } else { Default::default() };
     let what = |tasks| {
@@ -51,16 +51,16 @@ pub fn run(args: Args, reading: &Reading, out: &mut Output) -> Result<(), Failur
     };
     let trees = if roots.is_empty() { "." } else { " with their spending, in these trees:" };
     let mut plan = vec![Line::from(format!("This drops {}{trees}", what(tasks)))];
-    plan.extend(args.consent.list(&snapshot, &roots, true)?);
+    plan.extend(args.confirmation.list(&snapshot, &roots, true)?);
     drop(snapshot);
 
     let mut archived = None;
     let report = if commits == 0 {
         format!("The history starts at #{first}, so there is nothing to trim.")
-    } else if args.consent.is_given(plan, reading, out)? {
-        let ledger = operator::open(globals)?;
+    } else if args.confirmation.is_given(plan, reader, out)? {
+        let ledger = writing::open(globals)?;
         if let Some(file) = &args.archive {
-            let written = progress::of("Archiving", reading.history().clone()).archive(file);
+            let written = progress::of("Archiving", reader.history().clone()).archive(file);
             written.map_err(|error| {
                 Failure::problem(format!("{error}; nothing was trimmed")).hint(error.hint())
             })?;
@@ -77,16 +77,16 @@ pub fn run(args: Args, reading: &Reading, out: &mut Output) -> Result<(), Failur
         return out.line(report);
     }
     out.json(&json!({
-        "ok": true, "dry_run": args.consent.dry_run, "position": position,
+        "ok": true, "dry_run": args.confirmation.dry_run, "position": position,
         "before": before, "commits": commits, "tasks": tasks, "roots": roots, "archive": archived,
     }))
 }
 
 /// The last commit always stays, however old it is.
-fn first_kept(point: Point, last: Position, reading: &Reading) -> Result<Position, Failure> {
+fn first_kept(point: Point, last: Position, reader: &Reader) -> Result<Position, Failure> {
     match point {
         Point::Position(position) if position > last => Err(Refusal::past_the_end(position, last).into()),
         Point::Position(position) => Ok(position),
-        point => Ok(reading.first_from(point)?.min(last)),
+        point => Ok(reader.first_from(point)?.min(last)),
     }
 }

@@ -44,7 +44,7 @@ impl HostNames {
 
 /// An event as the `events` query gives it, and its host's name.
 #[derive(Serialize)]
-pub struct Record<'a> {
+pub struct EventJson<'a> {
     position: Position,
     time: Time,
     host: HostId,
@@ -53,7 +53,7 @@ pub struct Record<'a> {
     event: &'a Event,
 }
 
-impl<'a> Record<'a> {
+impl<'a> EventJson<'a> {
     pub fn new(commit: &Commit, event: &'a Event, hosts: &HostNames) -> Self {
         let Commit { position, time, host, .. } = *commit;
         Self { position, time, host, host_name: hosts.of(commit), event }

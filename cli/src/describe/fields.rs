@@ -34,7 +34,7 @@ pub const OF_GLANCE: &[Field<Glance>] = &[
 ];
 
 /// A task with its texts.
-pub struct Particulars {
+pub struct TaskWithTexts {
     row: TaskRow,
     title: Option<Text>,
     data: Option<Data>,
@@ -43,7 +43,7 @@ pub struct Particulars {
     note: Option<Text>,
 }
 
-impl Particulars {
+impl TaskWithTexts {
     pub fn of(snapshot: &Snapshot, row: &TaskRow) -> batonlog::Result<Self> {
         Ok(Self {
             title: snapshot.title(row)?,
@@ -57,7 +57,7 @@ impl Particulars {
 }
 
 /// Those that a glance leaves out.
-pub const OF_TASK: &[Field<Particulars>] = &[
+pub const OF_TASK: &[Field<TaskWithTexts>] = &[
     ("parent", |task| json!(task.row.parent())),
     ("children", |task| json!(task.row.children())),
     ("config", |task| json!(task.row.context().config)),

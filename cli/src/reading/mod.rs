@@ -1,7 +1,7 @@
 //! The ledger as read-only commands see it: its commits up to `--at`, or up to any damage.
 
 mod damage;
-mod ledger;
-mod pass;
+mod reader;
+mod scan;
 
-pub use self::ledger::Reading;
+pub use self::reader::Reader;

@@ -3,16 +3,16 @@
 use batonlog::{HandoffInfo, Position, Result, Snapshot};
 use serde::Serialize;
 
+use super::budget::ByteBudget;
+use super::escape::text;
 use super::ranking::Tasks;
-use super::room::Room;
-use super::words::text;
 use crate::describe::evidence::{self, Comparison};
 use crate::ui::visible;
 
 const BYTES_MAX: usize = 700_000;
 
 #[derive(Serialize)]
-pub struct Card {
+pub struct HandoffCard {
     child: String,
     parent: String,
     position: Position,
@@ -24,7 +24,11 @@ pub struct Card {
 
 /// Those from or to these tasks, and how many more found no room.
 /// The open come first, then those that were ever in doubt, and of each kind the latest.
-pub fn cards(snapshot: &Snapshot, tasks: &Tasks, room: &mut Room) -> Result<(Vec<Card>, usize)> {
+pub fn cards(
+    snapshot: &Snapshot,
+    tasks: &Tasks,
+    budget: &mut ByteBudget,
+) -> Result<(Vec<HandoffCard>, usize)> {
     let mut handoffs = Vec::new();
     for child in snapshot.handoffs(None)?.iter().rev() {
         let handoff = snapshot.handoff(child)?;
@@ -34,18 +38,18 @@ pub fn cards(snapshot: &Snapshot, tasks: &Tasks, room: &mut Room) -> Result<(Vec
     }
     handoffs.sort_by_key(|(closed, never_doubted, _)| (*closed, *never_doubted));
     let cards =
-        room.first(BYTES_MAX, handoffs.iter().map(|(.., child)| snapshot.handoff(child).map(card)))?;
+        budget.first(BYTES_MAX, handoffs.iter().map(|(.., child)| snapshot.handoff(child).map(card)))?;
     let left_out = handoffs.len() - cards.len();
     Ok((cards, left_out))
 }
 
-fn card(handoff: HandoffInfo) -> Card {
+fn card(handoff: HandoffInfo) -> HandoffCard {
     let safe = |row: Comparison| Comparison {
         before: text(Some(&row.before)),
         observed: row.observed.as_deref().map(|observed| text(Some(observed))),
         ..row
     };
-    Card {
+    HandoffCard {
         child: visible(&handoff.child),
         parent: visible(&handoff.parent),
         position: handoff.prepared.position,

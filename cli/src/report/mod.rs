@@ -5,14 +5,14 @@
 //! A death or an expiry that nobody has recorded is one more step of the slider, which has no time. The
 //! commands under a problem name the ledger in full, so that they work from any folder.
 
+mod budget;
+mod escape;
 mod handoffs;
-mod lane;
 mod page;
 mod problems;
 mod ranking;
-mod room;
 mod rows;
+mod task_history;
 mod timeline;
-mod words;
 
 pub use page::Page;

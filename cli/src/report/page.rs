@@ -5,23 +5,23 @@ use std::collections::HashSet;
 use batonlog::{Position, Spent, TaskId, TaskRow};
 use serde::Serialize;
 
+use super::budget::{ByteBudget, json};
 use super::ranking::{Tasks, rank};
-use super::room::{Room, json};
 use super::rows::Rows;
 use super::timeline::Timeline;
 use super::{handoffs, problems};
 use crate::failure::Failure;
 use crate::ids::Ids;
-use crate::reading::Reading;
-use crate::standpoint::{Standpoint, handoff_to, walk};
+use crate::reading::Reader;
 use crate::ui::text::{clock, dollars};
 use crate::ui::{counted, visible};
+use crate::view::{LedgerView, handoff_to, walk};
 
 const HTML: &str = include_str!("../../page/page.html");
 const STYLE: &str = include_str!("../../page/page.css");
 const SCRIPT: &str = concat!(
     include_str!("../../page/dom.js"),
-    include_str!("../../page/past.js"),
+    include_str!("../../page/model.js"),
     include_str!("../../page/address.js"),
     include_str!("../../page/lanes.js"),
     include_str!("../../page/slider.js"),
@@ -41,7 +41,7 @@ pub struct Page {
     pub left_out: Option<String>,
     damage: Option<String>,
     problems: Vec<problems::Group>,
-    handoffs: Vec<handoffs::Card>,
+    handoffs: Vec<handoffs::HandoffCard>,
     first: Position,
     last: Position,
     /// Whether there is one more step, for what nobody has recorded.
@@ -54,12 +54,12 @@ pub struct Page {
 
 impl Page {
     /// For one subtree, or for every task. It also gives what it is as of.
-    pub fn read(reading: &Reading, root: Option<&TaskId>) -> Result<(Self, Standpoint), Failure> {
-        let mut standpoint = reading.standpoint()?;
+    pub fn read(reader: &Reader, root: Option<&TaskId>) -> Result<(Self, LedgerView), Failure> {
+        let mut view = reader.view()?;
         loop {
-            match Self::as_of(reading, &standpoint, root)? {
-                Ok(page) => return Ok((page, standpoint)),
-                Err(sound) => standpoint = *sound,
+            match Self::as_of(reader, &view, root)? {
+                Ok(page) => return Ok((page, view)),
+                Err(sound) => view = *sound,
             }
         }
     }
@@ -75,53 +75,53 @@ impl Page {
 
     /// A checkpoint may lie beyond damage in the log. Then this gives the last sound standpoint instead.
     fn as_of(
-        reading: &Reading,
-        standpoint: &Standpoint,
+        reader: &Reader,
+        view: &LedgerView,
         root: Option<&TaskId>,
-    ) -> Result<Result<Self, Box<Standpoint>>, Failure> {
-        let (snapshot, mut room) = (&standpoint.snapshot, Room::of_page());
+    ) -> Result<Result<Self, Box<LedgerView>>, Failure> {
+        let (snapshot, mut budget) = (&view.snapshot, ByteBudget::of_page());
         let all = match root {
-            Some(root) => walk(snapshot, vec![standpoint.task(root)?])?,
+            Some(root) => walk(snapshot, vec![view.task(root)?])?,
             None => snapshot.rows(None)?,
         };
         let tasks: Tasks = all.iter().map(|task| (task.id(), task)).collect();
         let problems =
-            problems::find(snapshot, &tasks, root, reading.program_anywhere().as_deref(), &mut room)?;
-        let (handoffs, more_handoffs) = handoffs::cards(snapshot, &tasks, &mut room)?;
+            problems::find(snapshot, &tasks, root, reader.program_anywhere().as_deref(), &mut budget)?;
+        let (handoffs, more_handoffs) = handoffs::cards(snapshot, &tasks, &mut budget)?;
         let wanted: Vec<_> =
             root.into_iter().chain(problems.iter().flat_map(problems::Group::tasks)).collect();
         let ranked = rank(&tasks, &wanted);
 
         // The log is read from just before the first thing that the page tells of.
         let handoff = root.map(|root| handoff_to(snapshot, root)).transpose()?.flatten();
-        let births = ranked.iter().map(TaskRow::created).chain(handoff.map(|handoff| handoff.prepared));
+        let creations = ranked.iter().map(TaskRow::created).chain(handoff.map(|handoff| handoff.prepared));
         let is_all = root.is_none() && ranked.len() == all.len();
-        let start = births.map(|made| made.position - 1).min().filter(|_| !is_all).unwrap_or(0);
-        let mut pass = reading.pass_through(start, Some(snapshot.position()))?;
-        let mut timeline = Timeline::new(pass.snapshot(), &ranked, root.is_some())?;
-        while let Some((commit, changes)) = pass.step()? {
-            timeline.step(pass.snapshot(), &commit, &changes)?;
+        let start = creations.map(|made| made.position - 1).min().filter(|_| !is_all).unwrap_or(0);
+        let mut scan = reader.scan_through(start, Some(snapshot.position()))?;
+        let mut timeline = Timeline::new(scan.snapshot(), &ranked, root.is_some())?;
+        while let Some((commit, changes)) = scan.step()? {
+            timeline.step(scan.snapshot(), &commit, &changes)?;
         }
         if timeline.last < snapshot.position() {
-            return Ok(Err(Box::new(pass.into_standpoint()?)));
+            return Ok(Err(Box::new(scan.into_view()?)));
         }
-        timeline.suppose(snapshot)?;
+        timeline.add_unrecorded(snapshot)?;
 
         let ids = Ids::around(snapshot, ranked.iter().map(TaskRow::id))?;
-        let rows = Rows::fit(&ranked, &timeline, &ids, &mut room);
+        let rows = Rows::fit(&ranked, &timeline, &ids, &mut budget);
         // The pass knows only the log, so its time is not that of an unrecorded death.
-        let time = (timeline.last > 0).then(|| format!(", {}", clock(pass.snapshot().time())));
+        let time = (timeline.last > 0).then(|| format!(", {}", clock(scan.snapshot().time())));
         Ok(Ok(Self {
-            name: visible(&reading.name()),
+            name: visible(&reader.name()),
             summary: format!("{} · as of #{}{}", totals(&all), timeline.last, time.unwrap_or_default()),
             left_out: left_out(all.len(), &rows, more_handoffs),
-            damage: reading.damage().map(|damage| visible(&damage)),
+            damage: reader.damage().map(|damage| visible(&damage)),
             problems,
             handoffs,
             first: timeline.first,
             last: timeline.last,
             unrecorded: !snapshot.unrecorded().is_empty(),
-            now: standpoint.now.micros() / 1000,
+            now: view.now.micros() / 1000,
             rows,
         }))
     }
@@ -136,7 +136,8 @@ fn totals(tasks: &[TaskRow]) -> String {
 fn left_out(tasks: usize, rows: &Rows, handoffs: usize) -> Option<String> {
     let parts = [
         (tasks > rows.count()).then(|| format!("{} of its {tasks} tasks", tasks - rows.count())),
-        (rows.cut() > 0).then(|| format!("the earlier events of {}", counted(rows.cut(), "task"))),
+        (rows.truncated_count() > 0)
+            .then(|| format!("the earlier events of {}", counted(rows.truncated_count(), "task"))),
         rows.lacks_events_of_hosts().then(|| "the earlier events of hosts".into()),
         (handoffs > 0).then(|| counted(handoffs, "handoff")),
     ];

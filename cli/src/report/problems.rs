@@ -3,13 +3,13 @@
 use batonlog::{Problem, ProblemKind, Snapshot, Stuck, TaskId};
 use serde::Serialize;
 
+use super::budget::ByteBudget;
+use super::escape::text;
 use super::ranking::Tasks;
-use super::room::Room;
-use super::words::text;
-use crate::describe::remedies::{self, Step};
+use crate::describe::remedies::{self, Suggestion};
 use crate::ids::Ids;
-use crate::standpoint::recorded_since;
 use crate::ui::visible;
+use crate::view::recorded_since;
 
 /// Each kind has its own room, so that many of one kind push out no other.
 const KIND_BYTES_MAX: usize = 200_000;
@@ -18,17 +18,17 @@ const KIND_BYTES_MAX: usize = 200_000;
 pub struct Group {
     kind: ProblemKind,
     count: usize,
-    listed: Vec<Card>,
+    listed: Vec<ProblemCard>,
 }
 
 #[derive(Serialize)]
-struct Card {
+struct ProblemCard {
     #[serde(skip)]
     id: TaskId,
     task: String,
     since: Option<i64>,
     text: String,
-    steps: Vec<Step>,
+    steps: Vec<Suggestion>,
 }
 
 impl Group {
@@ -45,7 +45,7 @@ pub fn find(
     tasks: &Tasks,
     root: Option<&TaskId>,
     program: Option<&str>,
-    room: &mut Room,
+    budget: &mut ByteBudget,
 ) -> batonlog::Result<Vec<Group>> {
     let tree = root.and_then(|root| tasks.get(root)).map(|root| root.root());
     let mut problems = Vec::new();
@@ -63,7 +63,7 @@ pub fn find(
     }
     let group = |alike: &[(TaskId, Problem)]| {
         let cards = alike.iter().map(|(id, problem)| card(snapshot, id, problem, program));
-        Ok(Group { kind: alike[0].1.kind, count: alike.len(), listed: room.first(KIND_BYTES_MAX, cards)? })
+        Ok(Group { kind: alike[0].1.kind, count: alike.len(), listed: budget.first(KIND_BYTES_MAX, cards)? })
     };
     problems.chunk_by(|(_, a), (_, b)| a.kind == b.kind).map(group).collect()
 }
@@ -73,11 +73,14 @@ fn card(
     id: &TaskId,
     problem: &Problem,
     program: Option<&str>,
-) -> batonlog::Result<Card> {
+) -> batonlog::Result<ProblemCard> {
     let steps = program.map(|program| remedies::for_problem(program, snapshot, problem)).transpose()?;
-    let steps = steps.into_iter().flatten().map(|step| Step { command: visible(&step.command), ..step });
+    let steps = steps
+        .into_iter()
+        .flatten()
+        .map(|suggestion| Suggestion { command: visible(&suggestion.command), ..suggestion });
     let words = Ids::in_text(snapshot, &problem.text)?.shorten(&problem.text);
-    Ok(Card {
+    Ok(ProblemCard {
         id: id.clone(),
         task: visible(id),
         since: recorded_since(snapshot, problem).map(|since| since.micros() / 1000),

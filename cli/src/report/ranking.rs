@@ -7,7 +7,7 @@ use batonlog::{Status, TaskId, TaskRow};
 
 /// More would never fit, so their past is not even read.
 const TASKS_MAX: usize = 25_000;
-const DEAREST_TREES: usize = 100;
+const COSTLIEST_TREES: usize = 100;
 
 /// The tasks that a page is about.
 pub type Tasks<'a> = HashMap<&'a TaskId, &'a TaskRow>;
@@ -24,16 +24,16 @@ pub fn rank<'a>(tasks: &Tasks<'a>, wanted: &[&TaskId]) -> Vec<TaskRow> {
     });
     let is_paid_root =
         |task: &&TaskRow| task.spent_tree().usd != Default::default() && parent(task).is_none();
-    let mut dearest: Vec<_> = latest.iter().copied().filter(is_paid_root).collect();
-    dearest.sort_by_key(|task| Reverse(task.spent_tree().usd));
-    dearest.truncate(DEAREST_TREES);
+    let mut costliest: Vec<_> = latest.iter().copied().filter(is_paid_root).collect();
+    costliest.sort_by_key(|task| Reverse(task.spent_tree().usd));
+    costliest.truncate(COSTLIEST_TREES);
 
     let (mut ranked, mut seen) = (Vec::new(), HashSet::new());
     ranked.extend(wanted.iter().copied().filter(|task| seen.insert(task.id())).cloned());
-    for task in wanted.iter().filter_map(|task| parent(task)).chain(dearest).chain(latest) {
+    for task in wanted.iter().filter_map(|task| parent(task)).chain(costliest).chain(latest) {
         let upwards = std::iter::successors(Some(task), |task| parent(task));
-        let room = TASKS_MAX.saturating_sub(ranked.len());
-        ranked.extend(upwards.take(room).take_while(|task| seen.insert(task.id())).cloned());
+        let budget = TASKS_MAX.saturating_sub(ranked.len());
+        ranked.extend(upwards.take(budget).take_while(|task| seen.insert(task.id())).cloned());
     }
     ranked
 }

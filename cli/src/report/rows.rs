@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use batonlog::{Position, TaskRow};
 use serde::Serialize;
 
-use super::lane::{ENTRIES_MAX, Lane};
-use super::room::{Room, bytes};
+use super::budget::{ByteBudget, bytes};
+use super::task_history::{ENTRIES_MAX, TaskHistory};
 use super::timeline::Timeline;
 use crate::ids::Ids;
 use crate::ui::text::dollars;
@@ -19,7 +19,7 @@ const LEDGER_EVENTS_BYTES_MAX: usize = 500_000;
 const ROUNDS: [usize; 3] = [8, 50, ENTRIES_MAX];
 
 #[derive(Serialize)]
-struct Row {
+struct TaskJson {
     id: String,
     short: String,
     parent: Option<String>,
@@ -29,7 +29,7 @@ struct Row {
     #[serde(skip_serializing_if = "Option::is_none")]
     spent: Option<Costs>,
     #[serde(flatten)]
-    lane: Lane,
+    history: TaskHistory,
 }
 
 #[derive(Serialize)]
@@ -39,41 +39,41 @@ struct Costs {
 }
 
 /// A commit's position, its time in milliseconds, and its host.
-type Stamp = (Position, i64, String);
+type CommitInfo = (Position, i64, String);
 
 #[derive(Serialize)]
 pub struct Rows {
-    tasks: Vec<Row>,
-    ledger: Lane,
-    commits: Vec<Stamp>,
+    tasks: Vec<TaskJson>,
+    ledger: TaskHistory,
+    commits: Vec<CommitInfo>,
 }
 
 impl Rows {
     /// `ranked` has the most wanted first.
-    pub fn fit(ranked: &[TaskRow], timeline: &Timeline, ids: &Ids, room: &mut Room) -> Self {
-        let mut stamps = Stamps { timeline, kept: BTreeMap::new() };
-        stamps.kept.extend(stamps.of(timeline.first).map(|stamp| (timeline.first, stamp)));
-        let mut ledger = Lane::default();
-        room.share(LEDGER_EVENTS_BYTES_MAX, |room| {
-            ROUNDS.map(|entries| stamps.grow(&mut ledger, timeline.ledger.last(entries), room))
+    pub fn fit(ranked: &[TaskRow], timeline: &Timeline, ids: &Ids, budget: &mut ByteBudget) -> Self {
+        let mut commits = CommitInfos { timeline, kept: BTreeMap::new() };
+        commits.kept.extend(commits.of(timeline.first).map(|info| (timeline.first, info)));
+        let mut ledger = TaskHistory::default();
+        budget.share(LEDGER_EVENTS_BYTES_MAX, |budget| {
+            ROUNDS.map(|entries| commits.grow(&mut ledger, timeline.ledger.last(entries), budget))
         });
 
         let mut tasks = Vec::new();
-        room.share(ROWS_BYTES_MAX, |room| {
+        budget.share(ROWS_BYTES_MAX, |budget| {
             for task in ranked {
-                let (mut row, lane) = (Row::bare(task, ids), timeline.lanes[task.id()].last(0));
-                if !(room.take(bytes(&row)) && stamps.grow(&mut row.lane, lane, room)) {
+                let (mut row, history) = (TaskJson::bare(task, ids), timeline.histories[task.id()].last(0));
+                if !(budget.take(bytes(&row)) && commits.grow(&mut row.history, history, budget)) {
                     break;
                 }
                 tasks.push(row);
             }
         });
         for entries in ROUNDS {
-            for (row, task) in tasks.iter_mut().zip(ranked).filter(|(row, _)| row.lane.is_cut()) {
-                stamps.grow(&mut row.lane, timeline.lanes[task.id()].last(entries), room);
+            for (row, task) in tasks.iter_mut().zip(ranked).filter(|(row, _)| row.history.is_truncated()) {
+                commits.grow(&mut row.history, timeline.histories[task.id()].last(entries), budget);
             }
         }
-        Self { tasks, ledger, commits: stamps.kept.into_values().collect() }
+        Self { tasks, ledger, commits: commits.kept.into_values().collect() }
     }
 
     pub fn count(&self) -> usize {
@@ -81,16 +81,16 @@ impl Rows {
     }
 
     /// How many tasks lack some of their past.
-    pub fn cut(&self) -> usize {
-        self.tasks.iter().filter(|row| row.lane.is_cut()).count()
+    pub fn truncated_count(&self) -> usize {
+        self.tasks.iter().filter(|row| row.history.is_truncated()).count()
     }
 
     pub fn lacks_events_of_hosts(&self) -> bool {
-        self.ledger.is_cut()
+        self.ledger.is_truncated()
     }
 }
 
-impl Row {
+impl TaskJson {
     fn bare(task: &TaskRow, ids: &Ids) -> Self {
         let [own, tree] =
             [task.spent(), task.spent_tree()].map(|spent| (spent.usd.to_f64(), dollars(spent.usd)));
@@ -101,33 +101,33 @@ impl Row {
             made: task.created().position,
             erased: task.is_erased(),
             spent: (tree.0 > 0.0).then_some(Costs { own, tree }),
-            lane: Lane::default(),
+            history: TaskHistory::default(),
         }
     }
 }
 
 /// The page has the stamp of each commit that it names, and no other.
-struct Stamps<'a> {
+struct CommitInfos<'a> {
     timeline: &'a Timeline,
-    kept: BTreeMap<Position, Stamp>,
+    kept: BTreeMap<Position, CommitInfo>,
 }
 
-impl Stamps<'_> {
-    fn of(&self, position: Position) -> Option<Stamp> {
-        let (time, host) = self.timeline.stamps.get(&position)?;
+impl CommitInfos<'_> {
+    fn of(&self, position: Position) -> Option<CommitInfo> {
+        let (time, host) = self.timeline.commits.get(&position)?;
         Some((position, time.micros() / 1000, visible(host)))
     }
 
     /// Replaces a lane with a longer one, if there is room for that and its stamps.
-    fn grow(&mut self, lane: &mut Lane, longer: Lane, room: &mut Room) -> bool {
+    fn grow(&mut self, history: &mut TaskHistory, longer: TaskHistory, budget: &mut ByteBudget) -> bool {
         let new: BTreeSet<_> =
             longer.positions().filter(|position| !self.kept.contains_key(position)).collect();
         let new: Vec<_> = new.into_iter().filter_map(|position| self.of(position)).collect();
-        let fits =
-            room.take((bytes(&longer) + new.iter().map(bytes).sum::<usize>()).saturating_sub(bytes(lane)));
+        let fits = budget
+            .take((bytes(&longer) + new.iter().map(bytes).sum::<usize>()).saturating_sub(bytes(history)));
         if fits {
-            *lane = longer;
-            self.kept.extend(new.into_iter().map(|stamp| (stamp.0, stamp)));
+            *history = longer;
+            self.kept.extend(new.into_iter().map(|info| (info.0, info)));
         }
         fits
     }

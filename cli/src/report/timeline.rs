@@ -4,20 +4,20 @@ use std::collections::HashMap;
 
 use batonlog::{Change, Commit, Event, Glance, Name, Position, Result, Snapshot, TaskId, TaskRow, Time};
 
-use super::lane::{Field, Happening, Lane};
-use super::words::text;
+use super::escape::text;
+use super::task_history::{EventSummary, Field, TaskHistory};
 use crate::describe::event::{HostNames, details};
 use crate::describe::task::standing;
-use crate::standpoint::handoff_to;
 use crate::ui::text::{clock, dollars};
 use crate::ui::{counted, visible};
+use crate::view::handoff_to;
 
 pub struct Timeline {
-    pub lanes: HashMap<TaskId, Lane>,
+    pub histories: HashMap<TaskId, TaskHistory>,
     /// What befell hosts and the ledger, rather than a task.
-    pub ledger: Lane,
+    pub ledger: TaskHistory,
     /// The time and host of each commit that a lane names. What nobody has recorded has neither.
-    pub stamps: HashMap<Position, (Time, Name)>,
+    pub commits: HashMap<Position, (Time, Name)>,
     /// Where it starts.
     pub first: Position,
     /// The last commit.
@@ -32,9 +32,9 @@ impl Timeline {
     pub fn new(start: &Snapshot, tasks: &[TaskRow], is_subtree: bool) -> Result<Self> {
         let first = start.position();
         let mut timeline = Self {
-            lanes: tasks.iter().map(|task| (task.id().clone(), Lane::default())).collect(),
-            ledger: Lane::default(),
-            stamps: (first > 0).then(|| (first, (start.time(), "".into()))).into_iter().collect(),
+            histories: tasks.iter().map(|task| (task.id().clone(), TaskHistory::default())).collect(),
+            ledger: TaskHistory::default(),
+            commits: (first > 0).then(|| (first, (start.time(), "".into()))).into_iter().collect(),
             first,
             last: first,
             hosts: HostNames::of_joined(start),
@@ -51,8 +51,8 @@ impl Timeline {
         self.hosts.learn(commit);
         let mut is_named = false;
         for change in changes {
-            if let Some(lane) = self.lanes.get_mut(&change.task) {
-                look(lane, commit.position, &change.after);
+            if let Some(history) = self.histories.get_mut(&change.task) {
+                record_fields(history, commit.position, &change.after);
                 is_named = true;
             }
         }
@@ -60,14 +60,14 @@ impl Timeline {
             is_named |= self.event(snapshot, commit.position, event)?;
         }
         if is_named {
-            self.stamps.insert(commit.position, (commit.time, self.hosts.of(commit)));
+            self.commits.insert(commit.position, (commit.time, self.hosts.of(commit)));
         }
         self.last = commit.position;
         Ok(())
     }
 
     /// Adds one step for all the deaths and expiries that nobody has recorded.
-    pub fn suppose(&mut self, snapshot: &Snapshot) -> Result<()> {
+    pub fn add_unrecorded(&mut self, snapshot: &Snapshot) -> Result<()> {
         if snapshot.unrecorded().is_empty() {
             return Ok(());
         }
@@ -75,8 +75,8 @@ impl Timeline {
         for event in snapshot.unrecorded().iter().flat_map(|commit| &commit.events) {
             self.event(snapshot, position, event)?;
         }
-        for (id, lane) in &mut self.lanes {
-            snapshot.row(id)?.inspect(|task| look(lane, position, &task.glance()));
+        for (id, history) in &mut self.histories {
+            snapshot.row(id)?.inspect(|task| record_fields(history, position, &task.glance()));
         }
         Ok(())
     }
@@ -84,8 +84,8 @@ impl Timeline {
     /// Says whether a lane took it.
     fn event(&mut self, snapshot: &Snapshot, position: Position, event: &Event) -> Result<bool> {
         use Event::{Acknowledged, Charged, Delivered, Progressed, Sent};
-        let happening = |about: Option<&TaskId>| {
-            Happening(position, event.kind(), text(Some(&details(event))), about.map(|id| visible(id)))
+        let summary = |about: Option<&TaskId>| {
+            EventSummary(position, event.kind(), text(Some(&details(event))), about.map(|id| visible(id)))
         };
         let Some(task) = event.task() else {
             let is_trouble = matches!(
@@ -94,22 +94,22 @@ impl Timeline {
             );
             let is_told = is_trouble || !self.is_subtree;
             if is_told {
-                self.ledger.add(happening(None));
+                self.ledger.add(summary(None));
             }
             return Ok(is_told);
         };
         // A handoff may never make a child, so its events go to its parent.
         if is_of_handoff(event)
             && let Some(handoff) = handoff_to(snapshot, task)?
-            && let Some(lane) = self.lanes.get_mut(&handoff.parent)
+            && let Some(history) = self.histories.get_mut(&handoff.parent)
         {
-            lane.add(happening(Some(task)));
+            history.add(summary(Some(task)));
             return Ok(true);
         }
-        let Some(lane) = self.lanes.get_mut(task) else { return Ok(false) };
-        lane.add(happening(None));
+        let Some(history) = self.histories.get_mut(task) else { return Ok(false) };
+        history.add(summary(None));
         match event {
-            Progressed { note: Some(note), .. } => lane.set(Field::Note, position, &text(Some(note))),
+            Progressed { note: Some(note), .. } => history.set(Field::Note, position, &text(Some(note))),
             // The commonest events, for which no text need be fetched.
             Progressed { .. } | Charged { .. } | Delivered { .. } | Acknowledged { .. } | Sent { .. } => {}
             _ => self.read(snapshot, task, position)?,
@@ -119,8 +119,8 @@ impl Timeline {
 
     /// Takes a task's fields and texts from the projections.
     fn read(&mut self, snapshot: &Snapshot, id: &TaskId, position: Position) -> Result<()> {
-        let Some((task, lane)) = snapshot.row(id)?.zip(self.lanes.get_mut(id)) else { return Ok(()) };
-        look(lane, position, &task.glance());
+        let Some((task, history)) = snapshot.row(id)?.zip(self.histories.get_mut(id)) else { return Ok(()) };
+        record_fields(history, position, &task.glance());
         let (summary, result) = (snapshot.summary(&task)?, snapshot.result(&task)?);
         for (field, value) in [
             (Field::Title, summary.title),
@@ -128,7 +128,7 @@ impl Timeline {
             (Field::Reason, summary.reason),
             (Field::Note, summary.note),
         ] {
-            lane.set(field, position, &text(value.as_deref()));
+            history.set(field, position, &text(value.as_deref()));
         }
         Ok(())
     }
@@ -148,11 +148,11 @@ fn is_of_handoff(event: &Event) -> bool {
     )
 }
 
-fn look(lane: &mut Lane, position: Position, task: &Glance) {
+fn record_fields(history: &mut TaskHistory, position: Position, task: &Glance) {
     fn joined(parts: impl IntoIterator<Item = Option<String>>, between: &str) -> String {
         parts.into_iter().flatten().map(|part| visible(&part)).collect::<Vec<_>>().join(between)
     }
-    let mut set = |field, value: &str| lane.set(field, position, value);
+    let mut set = |field, value: &str| history.set(field, position, value);
     let some = |count, noun| (count > 0).then(|| counted(count, noun));
     let (spent, words) = (task.spent, standing(task));
     let (outcome, words) = if task.outcome.is_some() { (words, None) } else { (None, words) };

@@ -14,7 +14,7 @@ pub struct Line {
 }
 
 /// Controls, which include escapes and line breaks, and the marks that reorder or break the text around them.
-pub(super) fn is_obeyed(char: char) -> bool {
+pub(super) fn needs_escaping(char: char) -> bool {
     char.is_control()
         || matches!(char, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
@@ -23,7 +23,7 @@ pub(super) fn is_obeyed(char: char) -> bool {
 pub fn visible(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     for char in text.chars() {
-        if is_obeyed(char) { safe.extend(char.escape_default()) } else { safe.push(char) }
+        if needs_escaping(char) { safe.extend(char.escape_default()) } else { safe.push(char) }
     }
     safe
 }

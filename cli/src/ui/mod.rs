@@ -6,17 +6,18 @@ pub mod ask;
 mod line;
 mod output;
 pub mod progress;
-mod shell;
 pub mod style;
 pub mod table;
 pub mod text;
 
 use std::fmt::Display;
 use std::io::Write;
+use std::process::ExitCode;
 
 pub use line::{Line, visible};
 pub use output::Output;
-pub use shell::quoted;
+
+use crate::failure::Failure;
 
 /// Prints a line on standard error.
 pub fn note(line: impl Into<Line>) {
@@ -27,6 +28,15 @@ pub fn note(line: impl Into<Line>) {
 /// Says on standard error what the user might do next.
 pub fn hint(hint: impl Display) {
     note(Line::new().styled(style::NAME, "Hint: ").plain(hint));
+}
+
+/// Prints a failure's message and hints on standard error, and returns its exit status.
+pub fn report(failure: Failure) -> ExitCode {
+    if let Some(message) = &failure.message {
+        note(Line::new().styled(style::BAD, "Error: ").plain(message));
+    }
+    failure.hints.iter().for_each(hint);
+    failure.exit_status()
 }
 
 /// "1 task", "2 tasks".

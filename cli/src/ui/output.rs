@@ -6,7 +6,7 @@ use anstream::AutoStream;
 use serde::Serialize;
 use serde_json::ser::Formatter;
 
-use super::line::{Line, is_obeyed};
+use super::line::{Line, needs_escaping};
 use crate::failure::Failure;
 
 pub struct Output(BufWriter<AutoStream<Stdout>>);
@@ -48,9 +48,9 @@ struct TerminalSafe;
 
 impl Formatter for TerminalSafe {
     fn write_string_fragment<W: ?Sized + Write>(&mut self, to: &mut W, fragment: &str) -> io::Result<()> {
-        for piece in fragment.split_inclusive(is_obeyed) {
+        for piece in fragment.split_inclusive(needs_escaping) {
             let mut chars = piece.chars();
-            match chars.next_back().filter(|last| is_obeyed(*last)) {
+            match chars.next_back().filter(|last| needs_escaping(*last)) {
                 Some(last) => write!(to, "{}\\u{:04x}", chars.as_str(), u32::from(last))?,
                 None => to.write_all(piece.as_bytes())?,
             }

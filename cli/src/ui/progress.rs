@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 /// Quick work shows nothing, rather than a flicker.
-const PATIENCE: Duration = Duration::from_millis(300);
+const SHOW_AFTER: Duration = Duration::from_millis(300);
 
 pub struct Progress {
     doing: &'static str,
@@ -23,7 +23,7 @@ impl Progress {
 
     /// Says how far the work has come, in any unit.
     pub fn set(&self, done: u64, total: u64) {
-        if self.started.elapsed() < PATIENCE {
+        if self.started.elapsed() < SHOW_AFTER {
             return;
         }
         let bar = self.bar.get_or_init(|| {
@@ -52,7 +52,7 @@ pub fn during<T>(doing: &'static str, work: impl FnOnce() -> T) -> T {
             let style =
                 ProgressStyle::with_template("{msg} {spinner} {elapsed}").expect("the template is valid");
             let spinner = ProgressBar::new_spinner().with_style(style);
-            while finished.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout) {
+            while finished.recv_timeout(SHOW_AFTER) == Err(RecvTimeoutError::Timeout) {
                 spinner.set_message(doing);
                 spinner.tick();
             }

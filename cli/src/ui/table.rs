@@ -41,7 +41,7 @@ impl<const N: usize> Table<N> {
                 .map(|width| width.clamp(headings[column].len(), COLUMN_WIDTH_MAX))
         });
         let used: usize = widths.iter().flatten().map(|width| width + 2).sum();
-        let room = terminal_size::terminal_size_of(std::io::stdout())
+        let width_max = terminal_size::terminal_size_of(std::io::stdout())
             .map_or(TEXT_WIDTH, |(width, _)| usize::from(width.0).saturating_sub(used).max(TEXT_WIDTH_MIN));
         let align = move |cells: [Line; N]| {
             cells.into_iter().zip(&columns).zip(widths).fold(Line::new(), |line, ((cell, column), width)| {
@@ -61,7 +61,7 @@ impl<const N: usize> Table<N> {
         let heading = (!rows.is_empty()).then_some(heading);
         heading
             .into_iter()
-            .chain(rows.into_iter().map(move |(cells, text)| align(cells).plain(clipped(&text, room))))
+            .chain(rows.into_iter().map(move |(cells, text)| align(cells).plain(clipped(&text, width_max))))
     }
 }
 

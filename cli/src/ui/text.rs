@@ -3,14 +3,14 @@
 use batonlog::{Time, Usd};
 use unicode_width::UnicodeWidthChar;
 
-use super::line::is_obeyed;
+use super::line::needs_escaping;
 
 /// The text on one line of at most `width` columns, with an ellipsis if that is not all of it.
 pub fn clipped(text: &str, width: usize) -> String {
     let words = text.split_whitespace().flat_map(|word| std::iter::once(' ').chain(word.chars()));
     let (mut line, mut used, mut before_ellipsis) = (String::new(), 0, 0);
     for char in words.skip(1) {
-        used += if is_obeyed(char) { char.escape_default().len() } else { char.width().unwrap_or(0) };
+        used += if needs_escaping(char) { char.escape_default().len() } else { char.width().unwrap_or(0) };
         // Combining marks have no width, so the length needs a bound of its own.
         if used > width || line.len() > 16 * width {
             return format!("{}…", line[..before_ellipsis].trim_end());

@@ -5,18 +5,18 @@ use std::time::Duration;
 use batonlog::command::{Ack, Claim, Complete, Delegate, Resume, SendMessage, Suspend};
 use batonlog::{Ledger, Wake};
 
-use crate::Outcome;
+use crate::ExampleResult;
 
 const CHILD: &str = "drop-table";
 
 /// The child needs no process while it waits.
-pub fn ask(ledger: &Ledger, parent: &str) -> Outcome {
+pub fn ask(ledger: &Ledger, parent: &str) -> ExampleResult {
     ledger.send(Delegate::new(parent).child(CHILD).label("queue", "database"))?;
     ledger.send(Suspend::new(CHILD).reason("May I drop the old table?"))?;
     Ok(())
 }
 
-pub fn finish(ledger: &Ledger, parent: &str) -> Outcome {
+pub fn finish(ledger: &Ledger, parent: &str) -> ExampleResult {
     println!("\nA held chain:");
     ledger.why(parent)?.text.lines().for_each(|line| println!("  {line}"));
 

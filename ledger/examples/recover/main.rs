@@ -1,10 +1,10 @@
 //! Kills six hosts in the middle of their work, and recovers as a seventh.
 //!
-//! This is also the tutorial on embedding: `store.rs` is the host's own store, `doomed::run` starts and hands
+//! This is also the tutorial on embedding: `store.rs` is the host's own store, `killed_host::run` starts and hands
 //! off, and `recover` below is a host's start-up.
 
 mod approval;
-mod doomed;
+mod killed_host;
 mod store;
 
 use std::fs;
@@ -13,19 +13,19 @@ use std::path::Path;
 use batonlog::command::{Ack, Complete, Delegate, Resume};
 use batonlog::{DeadChain, Evidence, Ledger, Observed, TaskRecord};
 
-use self::doomed::{AFTER_ITS_WRITE, BEFORE_ITS_WRITE, WHILE_IT_WAITS, WHILE_IT_WORKS, start_and_kill};
+use self::killed_host::{AFTER_ITS_WRITE, BEFORE_ITS_WRITE, WHILE_IT_WAITS, WHILE_IT_WORKS, start_and_kill};
 use self::store::JsonStore;
 
-type Outcome = Result<(), Box<dyn std::error::Error>>;
+type ExampleResult = Result<(), Box<dyn std::error::Error>>;
 
 /// Emptied on each run.
 const FOLDER: &str = "target/recover-example";
 
-fn main() -> Outcome {
+fn main() -> ExampleResult {
     if let [_, flag, folder, name, moment, tasks @ ..] = &std::env::args().collect::<Vec<_>>()[..]
         && flag == "--host"
     {
-        return doomed::run(folder.as_ref(), name, moment, tasks);
+        return killed_host::run(folder.as_ref(), name, moment, tasks);
     }
     let folder = Path::new(FOLDER);
     let _ = fs::remove_dir_all(folder);
@@ -53,7 +53,7 @@ fn main() -> Outcome {
     Ok(())
 }
 
-fn recover(ledger: &Ledger, store: &JsonStore) -> Outcome {
+fn recover(ledger: &Ledger, store: &JsonStore) -> ExampleResult {
     let report = ledger.recover(store)?;
 
     let mut dead: Vec<_> = report.dead_hosts.iter().map(|host| host.name.as_str()).collect();

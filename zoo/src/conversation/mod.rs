@@ -15,17 +15,17 @@ use self::spending::Spending;
 use crate::disk;
 use crate::item::{EPOCH_MS, Usage};
 use crate::json::{self, Object};
-use crate::store::{SENT, SHOWN};
+use crate::store::{API_MESSAGES, UI_MESSAGES};
 
 /// A conversation file that is there, and is not whole.
 #[derive(Debug)]
-pub(crate) struct Flaw {
+pub(crate) struct ConversationFlaw {
     pub file: &'static str,
     /// Why it cannot be read to its end. Otherwise it is a list of no messages.
     pub damage: Option<String>,
 }
 
-impl Flaw {
+impl ConversationFlaw {
     pub(crate) fn sentence(&self) -> String {
         match &self.damage {
             Some(reason) => format!("Its {} is damaged: {reason}.", self.file),
@@ -43,7 +43,7 @@ pub(crate) struct Conversation {
     pub source: Option<&'static str>,
     /// Whether the last thing shown is the task's result.
     pub finished: bool,
-    pub flaws: Vec<Flaw>,
+    pub flaws: Vec<ConversationFlaw>,
     spending: Spending,
     ts: Option<u64>,
     workspace: Option<String>,
@@ -54,8 +54,8 @@ pub(crate) struct Conversation {
 impl Conversation {
     pub(crate) fn read(folder: &Path) -> Self {
         let mut conversation = Self::default();
-        conversation.read_file(folder, SHOWN, Self::shown);
-        conversation.read_file(folder, SENT, Self::sent);
+        conversation.read_file(folder, UI_MESSAGES, Self::shown);
+        conversation.read_file(folder, API_MESSAGES, Self::sent);
         conversation.spending.close();
         if let (None, Some(file)) = (conversation.ts, conversation.source) {
             let written = folder.join(file).metadata().and_then(|file| file.modified()).ok();
@@ -82,7 +82,7 @@ impl Conversation {
         };
         self.source = self.source.or((messages > 0).then_some(file));
         if outcome.is_err() || messages == 0 {
-            self.flaws.push(Flaw { file, damage: outcome.err() });
+            self.flaws.push(ConversationFlaw { file, damage: outcome.err() });
         }
     }
 
@@ -92,7 +92,7 @@ impl Conversation {
             self.spending.count(&say, message);
         } else if matches!(&*say, "text" | "task") {
             let text = message.get::<String>("text").unwrap_or_default();
-            self.prompt = (!text.trim().is_empty()).then(|| (text.trim().to_owned(), SHOWN));
+            self.prompt = (!text.trim().is_empty()).then(|| (text.trim().to_owned(), UI_MESSAGES));
         }
         // Merely opening a task from the history is no activity.
         if !matches!(&*ask, "resume_task" | "resume_completed_task") {
@@ -111,7 +111,7 @@ impl Conversation {
         let Some(content) = message.raw("content") else { return };
         if first {
             let Opening { prompt, workspace } = Opening::of(content);
-            self.prompt = self.prompt.take().or(prompt.map(|prompt| (prompt, SENT)));
+            self.prompt = self.prompt.take().or(prompt.map(|prompt| (prompt, API_MESSAGES)));
             self.workspace = workspace;
         }
         self.mode = opening::mode(content).or(self.mode.take());

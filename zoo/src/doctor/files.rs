@@ -2,7 +2,7 @@
 
 use super::finding::{Finding, Kind};
 use crate::extension::KILO_HAS_MOVED;
-use crate::history::{File, Folder, Litter, Record, Source};
+use crate::history::{FileStatus, Folder, Record, Source, StrayFiles};
 use crate::store::{INDEX, RECORD};
 use crate::{Extension, History};
 
@@ -14,34 +14,34 @@ pub(super) fn examine(history: &History, findings: &mut Vec<Finding>) {
                 Finding::new(Kind::BadConversation, Some(&folder.id), flaw.sentence()).related([flaw.file]),
             );
         }
-        litter(Some(&folder.id), &folder.litter, folder.file == File::Sound, findings);
+        report_stray_files(Some(&folder.id), &folder.stray_files, folder.file == FileStatus::Sound, findings);
     }
-    litter(None, &history.litter, true, findings);
+    report_stray_files(None, &history.stray_files, true, findings);
     whole_store(history, findings);
 }
 
 fn lost_record(history: &History, folder: &Folder) -> Option<Finding> {
     let found = |kind, message: String| Finding::new(kind, Some(&folder.id), message);
     let (kind, cause) = match &folder.file {
-        File::Sound => return None,
-        File::Inaccessible(reason) => {
+        FileStatus::Sound => return None,
+        FileStatus::Inaccessible(reason) => {
             let finding = found(Kind::Unreadable, format!("Its {RECORD} cannot be opened: {reason}."));
             return Some(finding.hint("Check what that file is, and its permissions and its folder's."));
         }
-        _ if folder.litter.being_written => {
+        _ if folder.stray_files.being_written => {
             return Some(found(Kind::BeingWritten, "Its record is being written.".into()));
         }
-        File::Damaged(reason) => (Kind::Unreadable, format!("{RECORD} is damaged: {reason}")),
-        File::Absent if history.has_files => (Kind::Vanished, format!("{RECORD} is gone")),
-        File::Absent => (Kind::Vanished, "it has no record".into()),
+        FileStatus::Damaged(reason) => (Kind::Unreadable, format!("{RECORD} is damaged: {reason}")),
+        FileStatus::Absent if history.has_files => (Kind::Vanished, format!("{RECORD} is gone")),
+        FileStatus::Absent => (Kind::Vanished, "it has no record".into()),
     };
     let hidden = |more: &str| found(kind, format!("The history hides it, because {cause}.{more}"));
-    if let Some(record) = history.stand_in(folder) {
+    if let Some(record) = history.replacement_for(folder) {
         let (copy, _) = record.source.copy()?;
         let finding = match record.source {
             Source::List { .. } if !history.has_files => return None,
             Source::List { name: INDEX, .. } if history.extension == Some(Extension::Roo) => {
-                found(kind, format!("Its {cause}. Roo Code still shows it, from {INDEX}.")).mild()
+                found(kind, format!("Its {cause}. Roo Code still shows it, from {INDEX}.")).downgraded()
             }
             Source::Conversation { .. } => {
                 hidden(&format!(" Its conversation is left, and cost ${:.2}.", record.item.usage.usd))
@@ -77,15 +77,20 @@ fn way_back(history: &History, record: &Record) -> &'static str {
 }
 
 /// Leftovers are harmless only beside a `sound` record. Otherwise they may be all that is left of it.
-fn litter(task: Option<&str>, litter: &Litter, sound: bool, findings: &mut Vec<Finding>) {
-    for lock in &litter.stale_locks {
+fn report_stray_files(
+    task: Option<&str>,
+    stray_files: &StrayFiles,
+    sound: bool,
+    findings: &mut Vec<Finding>,
+) {
+    for lock in &stray_files.stale_locks {
         let message = format!("{lock} has not been touched for over 31 s, so its writer has probably died.");
         findings.push(
             Finding::new(Kind::StaleLock, task, message).hint("The next write removes it.").related([lock]),
         );
     }
-    if sound && !litter.being_written && !litter.leftovers.is_empty() {
-        let mut names: Vec<_> = litter.leftovers.iter().map(|leftover| &leftover.name).collect();
+    if sound && !stray_files.being_written && !stray_files.leftovers.is_empty() {
+        let mut names: Vec<_> = stray_files.leftovers.iter().map(|leftover| &leftover.name).collect();
         names.sort();
         findings.push(
             Finding::new(Kind::TempFiles, task, "Unfinished writes left temporary files.").related(names),
@@ -100,7 +105,7 @@ fn whole_store(history: &History, findings: &mut Vec<Finding>) {
     for flaw in &history.list_flaws {
         let finding = Finding::new(Kind::Unreadable, None, flaw);
         // Where tasks have files of their own, a damaged list hides none of them.
-        findings.push(if history.has_files { finding.mild() } else { finding });
+        findings.push(if history.has_files { finding.downgraded() } else { finding });
     }
     if !history.deleted.is_empty() {
         let message = "An outdated list names tasks whose folders are gone.";

@@ -151,7 +151,7 @@ impl Finding {
     }
 
     /// For a finding that here blocks and hides nothing.
-    pub(super) fn mild(self) -> Self {
+    pub(super) fn downgraded(self) -> Self {
         Self { severity: Severity::Warning, ..self }
     }
 

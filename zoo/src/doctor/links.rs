@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::finding::{Finding, Kind};
 use crate::chains::{DeadChain, cycles};
-use crate::history::File;
+use crate::history::FileStatus;
 use crate::item::{Item, Status};
 use crate::{Extension, History};
 
@@ -28,8 +28,8 @@ pub(super) fn examine(history: &History, findings: &mut Vec<Finding>) -> Vec<boo
     stuck
 }
 
-fn ids<'a>(history: &'a History, places: &[usize]) -> Vec<&'a str> {
-    places.iter().map(|&at| history.item(at).id.as_str()).collect()
+fn ids<'a>(history: &'a History, indexes: &[usize]) -> Vec<&'a str> {
+    indexes.iter().map(|&at| history.item(at).id.as_str()).collect()
 }
 
 fn name_some(ids: &[&str], joint: &str) -> String {
@@ -92,12 +92,12 @@ fn report_cycles(history: &History, findings: &mut Vec<Finding>) {
 }
 
 fn awaited_child(history: &History, item: &Item) -> Option<Finding> {
-    if !history.waits_in_vain(item) {
+    if !history.waits_on_nothing(item) {
         return None;
     }
     let (kind, message) = match item.awaited() {
         None => (Kind::AwaitingMissing, "It is marked delegated, but names no child to wait for.".into()),
-        Some(child) if history.place(child).is_some() => {
+        Some(child) if history.index_of(child).is_some() => {
             (Kind::AwaitingCompleted, format!("It still waits on {child}, which has completed."))
         }
         Some(child) => (Kind::AwaitingMissing, format!("It waits on {child}, {}.", absence(history, child))),
@@ -115,7 +115,7 @@ fn awaited_child(history: &History, item: &Item) -> Option<Finding> {
 fn absence(history: &History, id: &str) -> &'static str {
     match history.folder(id).map(|folder| &folder.file) {
         None => "which is not in this store",
-        Some(File::Absent) => "which has no record",
+        Some(FileStatus::Absent) => "which has no record",
         Some(_) => "whose record cannot be read",
     }
 }
@@ -137,7 +137,7 @@ fn parent(history: &History, item: &Item) -> Option<Finding> {
 
 fn deleted_children(history: &History, item: &Item) -> Option<Finding> {
     let gone = |child: &&String| {
-        history.place(child).is_none()
+        history.index_of(child).is_none()
             && !(Some(child.as_str()) == item.awaited() && *item.status() == Status::Delegated)
     };
     let gone: Vec<&String> = item.children.iter().filter(gone).collect();

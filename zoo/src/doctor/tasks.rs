@@ -93,5 +93,5 @@ fn stale_index(history: &History, record: &Record) -> Option<Finding> {
     );
     let finding = Finding::new(Kind::StaleIndex, Some(&item.id), message).related(&indexed.awaiting);
     let finding = finding.hint("`batonlog zoo repair STORE` mends the index.");
-    Some(if blocks { finding } else { finding.mild() })
+    Some(if blocks { finding } else { finding.downgraded() })
 }

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use batonlog::{Delegation, HostStore, Observed, TaskId, TaskRecord};
 
-use self::records::{action_of, delegated, evidence, is_newborn, newborn};
+use self::records::{action_of, delegated, evidence, is_unused_child, new_child_record};
 use crate::task_file::{self, TaskFile, any_version, has_folder, latest};
 use crate::{Error, Store, disk};
 
@@ -41,7 +41,7 @@ impl HostStore for Store {
     type Error = Error;
 
     fn read(&self, task: &TaskId) -> Observed<TaskRecord> {
-        match self.fresh(task) {
+        match self.read_fresh(task) {
             Ok(Some(record)) => Observed::Record(evidence(&record.item)),
             Ok(None) | Err(Error::BadId { .. }) => Observed::Missing,
             Err(_) => Observed::Unreadable,
@@ -54,7 +54,7 @@ impl HostStore for Store {
         if self.under_repair().iter().any(|task| task == parent.as_str()) {
             return Err(Error::UnderRepair { task: parent.to_string() });
         }
-        let workspace = as_expected(delegation, &path, self.fresh(parent)?)?.item.workspace;
+        let workspace = as_expected(delegation, &path, self.read_fresh(parent)?)?.item.workspace;
         if delegation.before.children.iter().any(|earlier| earlier == child.as_str()) {
             return Err(Error::TaskExists { task: child.to_string() });
         }
@@ -64,9 +64,9 @@ impl HostStore for Store {
         let lock = self.lock(&path)?;
         let record = as_expected(delegation, &path, latest(&path, parent)?)?;
         let text = delegated(&record.text, delegation).map_err(Error::malformed(&path))?;
-        disk::replace(&lock, Some(text.as_bytes()))?;
+        lock.replace(Some(text.as_bytes()))?;
         drop(lock);
-        disk::prompt_rescan(&self.tasks);
+        disk::trigger_rescan(&self.tasks);
         Ok(())
     }
 
@@ -74,16 +74,16 @@ impl HostStore for Store {
     fn discard_child(&self, parent: &TaskId, child: &TaskId) -> Result<(), Error> {
         let Ok(path) = self.record_path(child) else { return Ok(()) };
         let is_known = |parent: TaskFile| parent.item.children.iter().any(|known| known == child.as_str());
-        if !has_folder(&path)? || self.fresh(parent)?.is_some_and(is_known) {
+        if !has_folder(&path)? || self.read_fresh(parent)?.is_some_and(is_known) {
             return Ok(());
         }
         let lock = self.lock(&path)?;
         // The write may have failed just because the id was another task's.
-        if any_version(&path, child)?.is_some_and(|record| !is_newborn(&record.item, parent)) {
+        if any_version(&path, child)?.is_some_and(|record| !is_unused_child(&record.item, parent)) {
             return Ok(());
         }
         task_file::remove(lock)?;
-        disk::prompt_rescan(&self.tasks);
+        disk::trigger_rescan(&self.tasks);
         Ok(())
     }
 }
@@ -93,12 +93,12 @@ impl Store {
         let path = self.record_path(&delegation.child)?;
         let lock = self.lock_new(&path)?;
         let text = match any_version(&path, &delegation.child)? {
-            None => newborn(delegation, workspace),
+            None => new_child_record(delegation, workspace),
             // A host may make its child, paused, before it hands off.
-            Some(record) if is_newborn(&record.item, &delegation.parent) => record.text,
+            Some(record) if is_unused_child(&record.item, &delegation.parent) => record.text,
             Some(_) => return Err(Error::TaskExists { task: delegation.child.to_string() }),
         };
-        disk::replace(&lock, Some(text.as_bytes()))
+        lock.replace(Some(text.as_bytes()))
     }
 }
 

@@ -4,7 +4,7 @@ use batonlog::command::Delegate;
 use batonlog::limits::TEXT_BYTES_MAX;
 use batonlog::{Delegation, HandedOff, HandoffError, HostStore, Ledger, Observed, TaskId, TaskRecord, Text};
 
-use crate::cut::start_of;
+use crate::truncate::truncate;
 use crate::{Error, Store};
 
 impl Store {
@@ -17,7 +17,7 @@ impl Store {
         mut delegate: Delegate,
     ) -> Result<HandedOff, HandoffError<Error>> {
         let prompt = delegate.title.take();
-        delegate.title = prompt.as_deref().map(|prompt| start_of(prompt, TEXT_BYTES_MAX).into());
+        delegate.title = prompt.as_deref().map(|prompt| truncate(prompt, TEXT_BYTES_MAX).into());
         ledger.hand_off(&Prompted { store: self, prompt }, delegate)
     }
 }

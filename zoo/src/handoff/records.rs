@@ -14,9 +14,9 @@ pub(super) fn evidence(item: &Item) -> TaskRecord {
     record
 }
 
-pub(super) fn newborn(delegation: &Delegation, workspace: Option<&str>) -> String {
+pub(super) fn new_child_record(delegation: &Delegation, workspace: Option<&str>) -> String {
     let Delegation { parent, child, title, context, .. } = delegation;
-    let mut record = task_file::newborn(child, title.as_deref(), context);
+    let mut record = task_file::new_record(child, title.as_deref(), context);
     record["parentTaskId"] = parent.as_str().into();
     if let Some(workspace) = workspace {
         record["workspace"] = workspace.into();
@@ -25,7 +25,7 @@ pub(super) fn newborn(delegation: &Delegation, workspace: Option<&str>) -> Strin
 }
 
 /// Whether it is a child of `parent` that has done nothing, so that removing it loses nothing.
-pub(super) fn is_newborn(item: &Item, parent: &str) -> bool {
+pub(super) fn is_unused_child(item: &Item, parent: &str) -> bool {
     item.parent.as_deref() == Some(parent)
         && *item.status() == Status::Active
         && item.children.is_empty()

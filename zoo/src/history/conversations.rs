@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
-use super::record::{Record, Salvage, Source};
+use super::record::{Fallback, Record, Source};
 use super::{Folder, History, threads};
 use crate::conversation::Conversation;
-use crate::item::{Item, Status, Text};
-use crate::store::SHOWN;
+use crate::item::{Item, JsonString, Status};
+use crate::store::UI_MESSAGES;
 
 const CONVERSATIONS_PER_THREAD_MIN: usize = 8;
 
@@ -24,11 +24,12 @@ impl History {
         for (at, mut conversation) in wanted.into_iter().zip(conversations) {
             self.folders[at].conversation_flaws = std::mem::take(&mut conversation.flaws);
             let id = &self.folders[at].id;
-            if let Some(place) = self.place(id) {
-                let usage = Salvage { value: conversation.usage(), from: SHOWN };
-                let title =
-                    conversation.prompt.map(|(prompt, from)| Salvage { value: Text::new(&prompt), from });
-                self.records[place].salvage(usage, title);
+            if let Some(index) = self.index_of(id) {
+                let usage = Fallback { value: conversation.usage(), from: UI_MESSAGES };
+                let title = conversation
+                    .prompt
+                    .map(|(prompt, from)| Fallback { value: JsonString::new(&prompt), from });
+                self.records[index].fill_gaps(usage, title);
             } else {
                 let children: Vec<&Item> =
                     children.get(id).into_iter().flatten().map(|&at| self.item(at)).collect();
@@ -54,7 +55,7 @@ impl History {
             item.children.iter().chain(&item.awaiting).map(move |child| (child, at))
         });
         children
-            .filter(|(child, _)| self.place(child).is_none())
+            .filter(|(child, _)| self.index_of(child).is_none())
             .map(|(child, at)| (child.clone(), at))
             .collect()
     }
@@ -63,7 +64,7 @@ impl History {
     fn children_of_lost(&self) -> HashMap<String, Vec<usize>> {
         let mut children = HashMap::<_, Vec<_>>::new();
         for (at, Record { item, .. }) in self.records.iter().enumerate() {
-            if let Some(parent) = item.parent.as_ref().filter(|parent| self.place(parent).is_none()) {
+            if let Some(parent) = item.parent.as_ref().filter(|parent| self.index_of(parent).is_none()) {
                 children.entry(parent.clone()).or_default().push(at);
             }
         }

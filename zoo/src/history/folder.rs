@@ -5,37 +5,37 @@ use std::io;
 use std::path::Path;
 
 use super::record::{Record, Source};
-use crate::conversation::Flaw;
+use crate::conversation::ConversationFlaw;
 use crate::item::Item;
-use crate::leftovers::{self, Leftover, Standing, Survivor};
+use crate::leftovers::{self, CopyKind, Leftover, RecordCopy};
 use crate::store::RECORD;
 use crate::{Store, disk, json, lock};
 
 /// What writes have left in a folder.
 #[derive(Debug, Default)]
-pub(crate) struct Litter {
+pub(crate) struct StrayFiles {
     pub leftovers: Vec<Leftover>,
     pub stale_locks: Vec<String>,
     /// Whether a live writer holds the record's lock, so that a missing record may be about to appear.
     pub being_written: bool,
 }
 
-impl Litter {
+impl StrayFiles {
     pub(crate) fn of(folder: &Path) -> io::Result<Self> {
-        let mut litter = Self::default();
+        let mut stray_files = Self::default();
         for entry in fs::read_dir(folder)? {
-            litter.notice(folder, &entry?.file_name().to_string_lossy());
+            stray_files.notice(folder, &entry?.file_name().to_string_lossy());
         }
-        litter.stale_locks.sort();
-        Ok(litter)
+        stray_files.stale_locks.sort();
+        Ok(stray_files)
     }
 
     pub(crate) fn notice(&mut self, folder: &Path, name: &str) {
         if let Some(file) = name.strip_suffix(".json.lock") {
             match lock::state(&folder.join(name)) {
-                lock::State::Stale => self.stale_locks.push(name.to_owned()),
-                lock::State::Held => self.being_written |= RECORD.strip_suffix(".json") == Some(file),
-                lock::State::Free => {}
+                lock::LockState::Stale => self.stale_locks.push(name.to_owned()),
+                lock::LockState::Held => self.being_written |= RECORD.strip_suffix(".json") == Some(file),
+                lock::LockState::Free => {}
             }
         } else {
             self.leftovers.extend(Leftover::from_name(name));
@@ -45,7 +45,7 @@ impl Litter {
 
 /// The state of a task's `history_item.json`.
 #[derive(Debug, PartialEq)]
-pub(crate) enum File {
+pub(crate) enum FileStatus {
     Sound,
     Absent,
     /// It was read, and is no record of this task.
@@ -58,12 +58,12 @@ pub(crate) enum File {
 #[derive(Debug)]
 pub(crate) struct Folder {
     pub id: String,
-    pub file: File,
-    pub litter: Litter,
+    pub file: FileStatus,
+    pub stray_files: StrayFiles,
     /// All that is left of a record that was deleted after a crash.
-    pub lone_backup: Option<Box<Survivor>>,
+    pub lone_backup: Option<Box<RecordCopy>>,
     /// Known only if its conversation had to be read.
-    pub conversation_flaws: Vec<Flaw>,
+    pub conversation_flaws: Vec<ConversationFlaw>,
 }
 
 impl Folder {
@@ -71,15 +71,15 @@ impl Folder {
     pub(crate) fn read(store: &Store, id: &str, trim: fn(&mut Item)) -> (Self, Option<Record>) {
         let path = store.tasks.join(id);
         let mut record = read_record(&path, id);
-        let litter = Litter::of(&path).unwrap_or_default();
-        if matches!(record, Err(File::Absent)) {
+        let stray_files = StrayFiles::of(&path).unwrap_or_default();
+        if matches!(record, Err(FileStatus::Absent)) {
             // A write that was between its renames may have ended before the listing saw its lock.
             record = read_record(&path, id);
         }
         let mut folder = Self {
             id: id.to_owned(),
-            file: File::Sound,
-            litter,
+            file: FileStatus::Sound,
+            stray_files,
             lone_backup: None,
             conversation_flaws: Vec::new(),
         };
@@ -90,10 +90,10 @@ impl Folder {
             }
             Err(file) => folder.file = file,
         }
-        let Some(copy) = leftovers::best_copy(&path, id, &folder.litter.leftovers) else {
+        let Some(copy) = leftovers::best_copy(&path, id, &folder.stray_files.leftovers) else {
             return (folder, None);
         };
-        let deleted = copy.standing == Standing::Alone && folder.file == File::Absent && folder.is_lost();
+        let deleted = copy.kind == CopyKind::Alone && folder.file == FileStatus::Absent && folder.is_lost();
         if deleted && !store.restoring.contains(id) {
             return (Self { lone_backup: Some(Box::new(copy)), ..folder }, None);
         }
@@ -102,11 +102,11 @@ impl Folder {
 
     /// Whether it is certain that its record is gone or damaged.
     pub(crate) fn is_lost(&self) -> bool {
-        matches!(self.file, File::Absent | File::Damaged(_)) && !self.litter.being_written
+        matches!(self.file, FileStatus::Absent | FileStatus::Damaged(_)) && !self.stray_files.being_written
     }
 
     pub(crate) fn has_leftover_record(&self) -> bool {
-        self.litter.leftovers.iter().any(Leftover::is_of_record)
+        self.stray_files.leftovers.iter().any(Leftover::is_of_record)
     }
 
     pub(crate) fn has_damaged_conversation(&self) -> bool {
@@ -114,10 +114,10 @@ impl Folder {
     }
 }
 
-fn read_record(folder: &Path, id: &str) -> Result<Item, File> {
+fn read_record(folder: &Path, id: &str) -> Result<Item, FileStatus> {
     match disk::read_file(&folder.join(RECORD)) {
-        Ok(Some(bytes)) => Item::parse_in(id, &json::decode(&bytes)).map_err(File::Damaged),
-        Ok(None) => Err(File::Absent),
-        Err(error) => Err(File::Inaccessible(error.to_string())),
+        Ok(Some(bytes)) => Item::parse_in(id, &json::decode(&bytes)).map_err(FileStatus::Damaged),
+        Ok(None) => Err(FileStatus::Absent),
+        Err(error) => Err(FileStatus::Inaccessible(error.to_string())),
     }
 }

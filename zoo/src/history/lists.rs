@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::History;
-use super::record::{Record, Salvage, Source};
+use super::record::{Fallback, Record, Source};
 use crate::disk;
 use crate::global_state::HISTORY;
 use crate::item::Item;
@@ -71,12 +71,12 @@ impl History {
 
     fn merge_item(&mut self, list: &'static str, item: Item, text: &str) {
         let indexed = (list == INDEX).then(|| Box::new(item.links()));
-        if let Some(&at) = self.places.get(&item.id) {
+        if let Some(&at) = self.indexes.get(&item.id) {
             let record = &mut self.records[at];
             record.indexed = indexed.or(record.indexed.take());
             let has_title = record.wants_title() && !item.lacks_title();
-            let title = item.title.filter(|_| has_title).map(|value| Salvage { value, from: list });
-            record.salvage(Salvage { value: item.usage, from: list }, title);
+            let title = item.title.filter(|_| has_title).map(|value| Fallback { value, from: list });
+            record.fill_gaps(Fallback { value: item.usage, from: list }, title);
         } else if !is_task_name(&item.id) {
             self.list_flaws.push(format!("{list} lists {:?}, which cannot be a task's id.", item.id));
         } else if self.has_files && self.folder(&item.id).is_none() {

@@ -6,19 +6,17 @@
 mod conversations;
 mod folder;
 mod lists;
-mod outline;
 mod read;
 mod record;
 mod threads;
 
 use std::collections::{BTreeSet, HashMap};
 
-pub(crate) use folder::{File, Folder, Litter};
+pub(crate) use folder::{FileStatus, Folder, StrayFiles};
 pub(crate) use lists::index_entries;
-pub use outline::Outline;
 pub(crate) use record::{Record, Source};
 
-use crate::item::{Item, Status, Text};
+use crate::item::{Item, JsonString, Status};
 use crate::{Extension, Store};
 
 /// What a store held when it was read.
@@ -28,13 +26,13 @@ pub struct History {
     /// The store's own, or else what its records suggest.
     pub(crate) extension: Option<Extension>,
     pub(crate) records: Vec<Record>,
-    places: HashMap<String, usize>,
+    indexes: HashMap<String, usize>,
     /// In order of id.
     pub(crate) folders: Vec<Folder>,
     /// Whether tasks have files of their own here. If none has, a list is the store and not a leftover.
     pub(crate) has_files: bool,
     /// What lies directly in `tasks/`.
-    pub(crate) litter: Litter,
+    pub(crate) stray_files: StrayFiles,
     /// Tasks that only an outdated list still names.
     pub(crate) deleted: BTreeSet<String>,
     /// A sentence for each list, or entry of one, that could not be used.
@@ -56,21 +54,21 @@ impl History {
             Some(record) => record.lost_title.as_ref().map(|lost| &lost.value).or(record.item.title.as_ref()),
             None => self.folder(id)?.lone_backup.as_ref()?.item.title.as_ref(),
         };
-        title.map(Text::get)
+        title.map(JsonString::get)
     }
 
     fn add(&mut self, record: Record) {
-        self.places.insert(record.item.id.clone(), self.records.len());
+        self.indexes.insert(record.item.id.clone(), self.records.len());
         self.records.push(record);
     }
 
     /// The index of a task in `records`.
-    pub(crate) fn place(&self, id: &str) -> Option<usize> {
-        self.places.get(id).copied()
+    pub(crate) fn index_of(&self, id: &str) -> Option<usize> {
+        self.indexes.get(id).copied()
     }
 
     pub(crate) fn record(&self, id: &str) -> Option<&Record> {
-        self.place(id).map(|at| &self.records[at])
+        self.index_of(id).map(|at| &self.records[at])
     }
 
     pub(crate) fn item(&self, at: usize) -> &Item {
@@ -83,7 +81,7 @@ impl History {
     }
 
     /// The record from which the folder's file can be written, if it has no sound one.
-    pub(crate) fn stand_in(&self, folder: &Folder) -> Option<&Record> {
+    pub(crate) fn replacement_for(&self, folder: &Folder) -> Option<&Record> {
         folder.is_lost().then(|| self.record(&folder.id))?
     }
 
@@ -93,7 +91,7 @@ impl History {
     }
 
     /// A completed task's result, if its record has it. The same field may hold that of its last child.
-    pub(crate) fn own_result<'a>(&self, item: &'a Item) -> Option<&'a Text> {
+    pub(crate) fn own_result<'a>(&self, item: &'a Item) -> Option<&'a JsonString> {
         let summary = item.summary.as_ref().filter(|_| *item.status() == Status::Completed)?;
         let Some(child) = &item.completed_by else { return Some(summary) };
         // Only Zoo Code overwrites the child's, when the task reports to a parent. It also clears the pointer
@@ -104,12 +102,12 @@ impl History {
 
     /// For each record, the record that `link` leads to.
     pub(crate) fn links(&self, link: impl Fn(&Item) -> Option<&str>) -> Vec<Option<usize>> {
-        self.records.iter().map(|record| self.place(link(&record.item)?)).collect()
+        self.records.iter().map(|record| self.index_of(link(&record.item)?)).collect()
     }
 
     /// The record of the child that a task waits for. An active task is not held up by one that has finished.
     pub(crate) fn awaited_child(&self, item: &Item) -> Option<usize> {
-        let child = self.place(item.awaited()?)?;
+        let child = self.index_of(item.awaited()?)?;
         (*item.status() == Status::Delegated || *self.item(child).status() != Status::Completed)
             .then_some(child)
     }

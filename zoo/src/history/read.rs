@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::fs;
 
-use super::folder::{File, Folder, Litter};
+use super::folder::{FileStatus, Folder, StrayFiles};
 use super::record::Record;
 use super::{History, threads};
 use crate::item::{Item, Status};
@@ -24,16 +24,16 @@ impl Store {
     }
 
     /// `trim` sees each task's own file as soon as it is parsed.
-    pub(super) fn read_with(&self, trim: fn(&mut Item)) -> Result<History, Error> {
-        let (ids, litter) = self.list().map_err(Error::io("read", &self.tasks))?;
+    pub(crate) fn read_with(&self, trim: fn(&mut Item)) -> Result<History, Error> {
+        let (ids, stray_files) = self.list().map_err(Error::io("read", &self.tasks))?;
         let mut history = History {
             store: self.clone(),
             extension: self.extension,
             records: Vec::with_capacity(ids.len()),
-            places: HashMap::with_capacity(ids.len()),
+            indexes: HashMap::with_capacity(ids.len()),
             folders: Vec::with_capacity(ids.len()),
             has_files: false,
-            litter,
+            stray_files,
             deleted: BTreeSet::new(),
             list_flaws: Vec::new(),
             under_repair: self.under_repair(),
@@ -41,7 +41,7 @@ impl Store {
         for (folder, record) in threads::map(&ids, FOLDERS_PER_THREAD_MIN, |id| Folder::read(self, id, trim))
         {
             history.has_files |=
-                folder.file != File::Absent || record.is_some() || folder.lone_backup.is_some();
+                folder.file != FileStatus::Absent || record.is_some() || folder.lone_backup.is_some();
             history.folders.push(folder);
             record.into_iter().for_each(|record| history.add(record));
         }
@@ -52,20 +52,20 @@ impl Store {
         Ok(history)
     }
 
-    fn list(&self) -> std::io::Result<(Vec<String>, Litter)> {
-        let (mut ids, mut litter) = (Vec::new(), Litter::default());
+    fn list(&self) -> std::io::Result<(Vec<String>, StrayFiles)> {
+        let (mut ids, mut stray_files) = (Vec::new(), StrayFiles::default());
         for entry in disk::unless_absent(fs::read_dir(&self.tasks))?.into_iter().flatten() {
             let entry = entry?;
             let name = entry.file_name().to_string_lossy().into_owned();
             if !is_task_name(&name) {
-                litter.notice(&self.tasks, &name);
+                stray_files.notice(&self.tasks, &name);
             } else if entry.file_type().is_ok_and(|kind| kind.is_dir()) || entry.path().is_dir() {
                 ids.push(name);
             }
         }
         ids.sort_unstable();
-        litter.stale_locks.sort();
-        Ok((ids, litter))
+        stray_files.stale_locks.sort();
+        Ok((ids, stray_files))
     }
 
     /// An intent that cannot be read is set aside by the extension, so it holds nothing.
@@ -80,7 +80,7 @@ impl Store {
 impl History {
     /// For a store whose folder's name does not tell. `indexed_at` is when its index was last written.
     fn guess_extension(&self, indexed_at: Option<u64>) -> Option<Extension> {
-        if !self.under_repair.is_empty() || self.records.iter().any(is_zoos) {
+        if !self.under_repair.is_empty() || self.records.iter().any(is_written_by_zoo_code) {
             return Some(Extension::Zoo);
         }
         let latest = self.records.iter().filter_map(|record| record.item.ts).max()?;
@@ -89,7 +89,7 @@ impl History {
 }
 
 /// Whether the record has something that only Zoo Code is known to write.
-fn is_zoos(Record { item, .. }: &Record) -> bool {
+fn is_written_by_zoo_code(Record { item, .. }: &Record) -> bool {
     item.action.is_some()
         || match item.status() {
             Status::Interrupted => true,

@@ -1,6 +1,6 @@
 //! The best version of one task's record, and where it came from.
 
-use crate::item::{Item, Links, Text, Usage};
+use crate::item::{Item, JsonString, Links, Usage};
 
 /// Where a record was found. A copy keeps its text, from which the file can be restored.
 #[derive(Debug)]
@@ -24,7 +24,7 @@ impl Source {
 
 /// Something that a record has lost, and an older list or its conversation still has.
 #[derive(Debug)]
-pub(crate) struct Salvage<T> {
+pub(crate) struct Fallback<T> {
     pub value: T,
     /// The name of that file.
     pub from: &'static str,
@@ -34,8 +34,8 @@ pub(crate) struct Salvage<T> {
 pub(crate) struct Record {
     pub item: Item,
     pub source: Source,
-    pub lost_usage: Option<Salvage<Usage>>,
-    pub lost_title: Option<Salvage<Text>>,
+    pub lost_usage: Option<Fallback<Usage>>,
+    pub lost_title: Option<Fallback<JsonString>>,
     /// What its entry in the index says, if it has one.
     pub indexed: Option<Box<Links>>,
 }
@@ -54,7 +54,7 @@ impl Record {
     }
 
     /// Keeps whichever of these the record has lost, unless an earlier source had it.
-    pub(super) fn salvage(&mut self, usage: Salvage<Usage>, title: Option<Salvage<Text>>) {
+    pub(super) fn fill_gaps(&mut self, usage: Fallback<Usage>, title: Option<Fallback<JsonString>>) {
         if self.wants_usage() && !usage.value.is_zero() {
             self.lost_usage = Some(usage);
         }

@@ -12,7 +12,7 @@ pub struct Known {
 
 impl Known {
     /// For a task whose record has lost nothing, so that it is enough to know that the ledger has it.
-    pub(super) fn unasked() -> Self {
+    pub(super) fn empty() -> Self {
         Self { title: None, result: None, spent: Spent::default() }
     }
 }

@@ -56,9 +56,9 @@ impl History {
         progress: impl FnMut(u64, u64),
     ) -> batonlog::Result<ImportReport> {
         let mut plan = self.plan_for(ledger)?;
-        let at_rest = [ledger.tasks(Status::Delegated)?, ledger.tasks(Status::Interrupted)?];
-        let at_rest: HashSet<TaskId> = at_rest.into_iter().flatten().collect();
-        for command in plan.commands.iter_mut().filter(|command| at_rest.contains(&command.task)) {
+        let not_running = [ledger.tasks(Status::Delegated)?, ledger.tasks(Status::Interrupted)?];
+        let not_running: HashSet<TaskId> = not_running.into_iter().flatten().collect();
+        for command in plan.commands.iter_mut().filter(|command| not_running.contains(&command.task)) {
             if let Some((record, task)) =
                 self.record(&command.task).zip(unless_unknown(ledger.task(&command.task))?)
             {
@@ -72,7 +72,7 @@ impl History {
         let present: HashSet<TaskId> = ledger.tasks(None)?.into_iter().collect();
         self.plan_import(|task| match present.contains(task) {
             false => Ok(None),
-            true if !translate::draws_on_ledger(self, task) => Ok(Some(Known::unasked())),
+            true if !translate::needs_ledger_values(self, task) => Ok(Some(Known::empty())),
             true => Ok::<_, Error>(unless_unknown(ledger.task(task))?.map(Known::from)),
         })
     }
@@ -98,9 +98,9 @@ fn send(
     }
 
     let old: HashSet<&str> = report.unchanged.iter().chain(&report.left_alone).map(TaskId::as_str).collect();
-    let is_news =
+    let is_worth_reporting =
         |note: &ImportNote| note.problem || note.task.as_deref().is_none_or(|task| !old.contains(task));
-    report.notes = notes.into_iter().filter(is_news).collect();
+    report.notes = notes.into_iter().filter(is_worth_reporting).collect();
     Ok(report)
 }
 

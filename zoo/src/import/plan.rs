@@ -9,7 +9,7 @@ use super::notes::{ImportNote, Notes};
 use super::translate;
 use crate::chains::cycles;
 use crate::extension::KILO_HAS_MOVED;
-use crate::history::{File, Folder};
+use crate::history::{FileStatus, Folder};
 use crate::{Extension, History};
 
 /// The commands that bring a ledger up to a store.
@@ -48,7 +48,7 @@ impl History {
     fn notes_on_store(&self) -> Notes {
         let mut notes = Notes::default();
         for folder in &self.folders {
-            if self.place(&folder.id).is_none() {
+            if self.index_of(&folder.id).is_none() {
                 note_left_out(folder, &mut notes);
             }
             folder.conversation_flaws.iter().for_each(|flaw| notes.say(&folder.id, flaw.sentence()));
@@ -90,7 +90,7 @@ impl History {
     fn parents_first(&self, parents: &[Option<usize>]) -> Vec<usize> {
         let mut rank = HashMap::new();
         for (at, record) in self.records.iter().enumerate() {
-            let children = record.item.children.iter().filter_map(|child| self.place(child));
+            let children = record.item.children.iter().filter_map(|child| self.index_of(child));
             rank.extend(children.filter(|&child| parents[child] == Some(at)).zip(0_usize..));
         }
         let mut by_age: Vec<usize> = (0..parents.len()).collect();
@@ -117,8 +117,10 @@ impl History {
 /// Says why a folder gives no task, unless it never held one.
 fn note_left_out(folder: &Folder, notes: &mut Notes) {
     let reason = match &folder.file {
-        File::Damaged(reason) | File::Inaccessible(reason) => format!("its record cannot be read: {reason}"),
-        _ if folder.litter.being_written => "it is being written".into(),
+        FileStatus::Damaged(reason) | FileStatus::Inaccessible(reason) => {
+            format!("its record cannot be read: {reason}")
+        }
+        _ if folder.stray_files.being_written => "it is being written".into(),
         _ if folder.lone_backup.is_some() => {
             return notes.say(&folder.id, "Left out as deleted: only a backup of its record is left.");
         }

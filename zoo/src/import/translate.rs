@@ -10,9 +10,9 @@ use serde_json::{Value, json};
 
 use super::known::Known;
 use super::notes::Notes;
-use crate::cut::start_of;
 use crate::history::Record;
 use crate::item::{Item, Status, Usage};
+use crate::truncate::truncate;
 use crate::{History, json};
 
 pub(super) fn has_usable_id(record: &Record, notes: &mut Notes) -> bool {
@@ -24,7 +24,7 @@ pub(super) fn has_usable_id(record: &Record, notes: &mut Notes) -> bool {
 }
 
 /// Whether the task's record lacks something that an earlier import may have kept.
-pub(super) fn draws_on_ledger(history: &History, task: &str) -> bool {
+pub(super) fn needs_ledger_values(history: &History, task: &str) -> bool {
     history.record(task).is_some_and(|Record { item, .. }| {
         let parent = item.parent.as_ref().and_then(|parent| history.record(parent));
         let lacks_result = || result(history, item, parent.map(|parent| &parent.item)).is_none();
@@ -52,8 +52,8 @@ pub(super) fn command(
         .tokens_in(usage.tokens_in)
         .tokens_out(usage.tokens_out);
     command.parent = parent.map(|parent| TaskId::from(&parent.id));
-    command.title =
-        title(record, known, notes).map(|title| cut(item, "title", &title, TEXT_BYTES_MAX, notes));
+    command.title = title(record, known, notes)
+        .map(|title| truncate_and_note(item, "title", &title, TEXT_BYTES_MAX, notes));
     command.mode = name(item, "mode", item.mode.as_deref(), notes);
     command.profile = name(item, "profile", item.profile.as_deref(), notes);
     command.data = data(item, notes);
@@ -61,7 +61,8 @@ pub(super) fn command(
     command.changed = item.ts.map(time);
     if completed {
         let result = result(history, item, parent).or_else(|| known?.result.as_ref().map(Text::to_string));
-        command.result = result.map(|result| cut(item, "result", &result, RESULT_BYTES_MAX, notes));
+        command.result =
+            result.map(|result| truncate_and_note(item, "result", &result, RESULT_BYTES_MAX, notes));
     }
     command
 }
@@ -133,14 +134,14 @@ fn data(item: &Item, notes: &mut Notes) -> Option<Data> {
     })
 }
 
-fn cut(item: &Item, what: &str, text: &str, bytes_max: usize, notes: &mut Notes) -> Text {
+fn truncate_and_note(item: &Item, what: &str, text: &str, bytes_max: usize, notes: &mut Notes) -> Text {
     if text.len() > bytes_max {
         notes.say(
             &item.id,
             format!("Its {what} is cut from {} bytes to the limit of {bytes_max}.", text.len()),
         );
     }
-    start_of(text, bytes_max).into()
+    truncate(text, bytes_max).into()
 }
 
 fn name(item: &Item, what: &str, name: Option<&str>, notes: &mut Notes) -> Option<Name> {

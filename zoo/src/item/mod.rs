@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use serde::de::DeserializeOwned;
 
-pub(crate) use self::parts::{Action, Links, Status, Text, Usage};
+pub(crate) use self::parts::{Action, JsonString, Links, Status, Usage};
 use crate::json::{self, Object};
 
 #[derive(Clone, Debug, Default)]
@@ -16,7 +16,7 @@ pub(crate) struct Item {
     pub number: Option<u64>,
     /// The last activity, in epoch milliseconds.
     pub ts: Option<u64>,
-    pub title: Option<Text>,
+    pub title: Option<JsonString>,
     pub usage: Usage,
     pub size: u64,
     pub workspace: Option<String>,
@@ -29,7 +29,7 @@ pub(crate) struct Item {
     pub awaiting: Option<String>,
     pub delegated_to: Option<String>,
     pub completed_by: Option<String>,
-    pub summary: Option<Text>,
+    pub summary: Option<JsonString>,
     pub action: Option<Box<Action>>,
     /// The fields that were left out for their type, sign or unit.
     pub odd_fields: Vec<String>,
@@ -90,11 +90,13 @@ impl Item {
 
     /// Empties the result, and cuts a long prompt where it is still too long for a placeholder.
     pub(crate) fn abridge(&mut self) {
-        self.summary = self.summary.take().map(|_| Text(r#""""#.into()));
+        self.summary = self.summary.take().map(|_| JsonString(r#""""#.into()));
         // No escape and no character holds a space, so the text is whole up to one.
-        let space = |Text(raw): &Text| raw.bytes().skip(PLACEHOLDER_BYTES_MAX).position(|byte| byte == b' ');
+        let space = |JsonString(raw): &JsonString| {
+            raw.bytes().skip(PLACEHOLDER_BYTES_MAX).position(|byte| byte == b' ')
+        };
         if let Some((title, space)) = self.title.as_ref().and_then(|title| Some((title, space(title)?))) {
-            self.title = Some(Text([&title.0[..PLACEHOLDER_BYTES_MAX + space], "\""].concat().into()));
+            self.title = Some(JsonString([&title.0[..PLACEHOLDER_BYTES_MAX + space], "\""].concat().into()));
         }
     }
 
@@ -162,8 +164,8 @@ fn word(raw: &str) -> Option<Option<String>> {
     Some(optional::<String>(raw)?.filter(|word| !word.is_empty()))
 }
 
-fn text(raw: &str) -> Option<Option<Text>> {
-    if raw.starts_with('"') { Some(Some(Text(raw.into()))) } else { (raw == "null").then_some(None) }
+fn text(raw: &str) -> Option<Option<JsonString>> {
+    if raw.starts_with('"') { Some(Some(JsonString(raw.into()))) } else { (raw == "null").then_some(None) }
 }
 
 fn amount(raw: &str) -> Option<Option<f64>> {

@@ -47,9 +47,9 @@ impl Usage {
 
 /// A long JSON string, unescaped only on demand: a diagnosis needs almost none of them.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Text(pub(super) Box<str>);
+pub(crate) struct JsonString(pub(super) Box<str>);
 
-impl Text {
+impl JsonString {
     pub(crate) fn new(text: &str) -> Self {
         Self(json::quote(text).into())
     }

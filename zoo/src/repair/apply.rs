@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use super::backup::{Backups, Target};
-use super::patch::{Patch, Premise, aligned};
+use super::patch::{Patch, Precondition, aligned};
 use super::{Edit, Repair};
 use crate::history::index_entries;
 use crate::item::Item;
@@ -30,7 +30,7 @@ impl Repair {
         let mut backups = Backups::open(&self.store)?;
         let outcome = self.apply_all(&mut backups, &mut done);
         backups.close();
-        disk::prompt_rescan(&self.store.tasks);
+        disk::trigger_rescan(&self.store.tasks);
         outcome
     }
 
@@ -55,21 +55,23 @@ impl Repair {
     fn patch_file(&self, backups: &mut Backups, patch: &Patch) -> Result<(), Error> {
         backups.change(Target::Record(patch.task.clone()), |path, text| {
             // A plain read of the neighbours, since a second lock could deadlock with the extension.
-            patch.premises.iter().try_for_each(|premise| self.check(premise, &patch.task))?;
+            patch.preconditions.iter().try_for_each(|precondition| self.check(precondition, &patch.task))?;
             text.and_then(|text| patch.applied_to(text)).ok_or_else(|| changed(path))
         })
     }
 
-    fn check(&self, premise: &Premise, patched: &str) -> Result<(), Error> {
-        let (Premise::AwaitedBy(task) | Premise::Stands(task, _)) = premise;
+    fn check(&self, precondition: &Precondition, patched: &str) -> Result<(), Error> {
+        let (Precondition::AwaitedBy(task) | Precondition::HasStatus(task, _)) = precondition;
         // An id that cannot name a folder has no record, now as then.
         let Ok(path) = self.store.record_path(task) else { return Ok(()) };
         let item = disk::read(&path)?.and_then(|bytes| Item::parse_in(task, &json::decode(&bytes)).ok());
-        let holds = match (premise, item) {
-            (Premise::AwaitedBy(_), parent) => parent.is_some_and(|parent| parent.awaited() == Some(patched)),
-            (Premise::Stands(_, status), Some(item)) => status.as_ref() == Some(item.status()),
-            (Premise::Stands(_, status), None) => {
-                status.is_none() && lock::state(&lock::path_of(&path)) != lock::State::Held
+        let holds = match (precondition, item) {
+            (Precondition::AwaitedBy(_), parent) => {
+                parent.is_some_and(|parent| parent.awaited() == Some(patched))
+            }
+            (Precondition::HasStatus(_, status), Some(item)) => status.as_ref() == Some(item.status()),
+            (Precondition::HasStatus(_, status), None) => {
+                status.is_none() && lock::state(&lock::path_of(&path)) != lock::LockState::Held
             }
         };
         if holds { Ok(()) } else { Err(changed(&path)) }

@@ -14,7 +14,7 @@ use crate::{Error, Store, disk, json};
 
 const FOLDER: &str = "_batonlog_backup";
 /// About as long as the extension's own most patient reader.
-const PATIENCE: Duration = Duration::from_secs(6);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(6);
 
 /// A file that a repair may change. A step holds this and not a path, so it cannot point out of the store.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -25,7 +25,7 @@ pub(super) enum Target {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub(super) struct Step {
+pub(super) struct BackupEntry {
     pub target: Target,
     /// The digest of the file before, if there was one.
     pub before: Option<String>,
@@ -75,7 +75,7 @@ impl<'a> Backups<'a> {
     }
 
     pub(super) fn lock(&self, path: &Path) -> Result<Lock, Error> {
-        Lock::take(path, self.store.patience.unwrap_or(PATIENCE))
+        Lock::take(path, self.store.lock_timeout.unwrap_or(LOCK_TIMEOUT))
     }
 
     /// Under its lock, reads `target`, backs it up, and replaces it with what `edit` makes of its text.
@@ -93,9 +93,10 @@ impl<'a> Backups<'a> {
         if let Some(before) = &before {
             disk::write(&self.file(number, "before"), before, &path)?;
         }
-        let step = Step { target, before: before.as_deref().map(digest), after: digest(after.as_bytes()) };
-        disk::write(&self.file(number, "json"), serde_json::json!(step).to_string().as_bytes(), &path)?;
-        disk::replace(&lock, Some(after.as_bytes()))
+        let entry =
+            BackupEntry { target, before: before.as_deref().map(digest), after: digest(after.as_bytes()) };
+        disk::write(&self.file(number, "json"), serde_json::json!(entry).to_string().as_bytes(), &path)?;
+        lock.replace(Some(after.as_bytes()))
     }
 
     /// Claims a number with an empty `N.before`, so that two repairs at once never share one.
@@ -116,7 +117,7 @@ impl<'a> Backups<'a> {
     }
 
     /// The step of this number, unless the repair died before it had written one.
-    pub(super) fn step(&self, number: u64) -> Result<Option<Step>, Error> {
+    pub(super) fn entry(&self, number: u64) -> Result<Option<BackupEntry>, Error> {
         let path = self.file(number, "json");
         let parse =
             |bytes: Vec<u8>| serde_json::from_slice(&bytes).map_err(|_| "it is no step of a repair".into());

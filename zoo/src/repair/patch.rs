@@ -20,11 +20,11 @@ pub(super) type Field = (&'static str, Option<String>);
 
 /// What a patch relies on in another task's file.
 #[derive(Clone, Debug)]
-pub(super) enum Premise {
+pub(super) enum Precondition {
     /// This task waits on the patched one.
     AwaitedBy(String),
     /// This task has this status, or no record.
-    Stands(String, Option<Status>),
+    HasStatus(String, Option<Status>),
 }
 
 #[derive(Clone, Debug)]
@@ -33,7 +33,7 @@ pub(super) struct Patch {
     /// What the record said when the patch was planned.
     pub before: Links,
     pub fields: Vec<Field>,
-    pub premises: Vec<Premise>,
+    pub preconditions: Vec<Precondition>,
     pub in_file: bool,
     pub in_index: bool,
 }

@@ -7,9 +7,9 @@ use std::collections::HashSet;
 
 use super::Repair;
 use super::edit::{Edit, Skipped};
-use super::patch::{Field, Patch, Premise};
+use super::patch::{Field, Patch, Precondition};
 use crate::chains::DeadChain;
-use crate::history::{File, Record, Source};
+use crate::history::{FileStatus, Record, Source};
 use crate::item::{Item, Status};
 use crate::json::quote;
 use crate::store::INDEX;
@@ -60,7 +60,7 @@ struct Planner<'a> {
 impl Planner<'_> {
     fn restore_records(&mut self) {
         for folder in &self.history.folders {
-            let Some(record) = self.history.stand_in(folder) else { continue };
+            let Some(record) = self.history.replacement_for(folder) else { continue };
             let Some((from, text)) = record.source.copy() else { continue };
             if !self.repair.has_files && !record.is_rebuilt() {
                 continue;
@@ -70,7 +70,8 @@ impl Planner<'_> {
                 self.repair.skipped.push(Skipped { task, reason });
             } else {
                 self.repair.concerned.push(task.clone());
-                let (from, damaged, text) = (from.to_owned(), folder.file != File::Absent, text.to_owned());
+                let (from, damaged, text) =
+                    (from.to_owned(), folder.file != FileStatus::Absent, text.to_owned());
                 self.repair.edits.push(Edit::Restore { task, from, damaged, text });
             }
         }
@@ -99,14 +100,14 @@ impl Planner<'_> {
             }
             let [parent, item, child] = [0, 1, 2].map(|at| history.item(three[at]));
             let below = if self.patched.contains(&three[2]) { &Status::Interrupted } else { child.status() };
-            let premises = vec![
-                Premise::AwaitedBy(parent.id.clone()),
-                Premise::Stands(child.id.clone(), Some(below.clone())),
+            let preconditions = vec![
+                Precondition::AwaitedBy(parent.id.clone()),
+                Precondition::HasStatus(child.id.clone(), Some(below.clone())),
             ];
             let drops_action = item.would_delegate();
             let mut fields = no_longer_waiting(&Status::Interrupted);
             fields.extend(drops_action.then_some(("pendingAction", None)));
-            let (in_file, in_index) = self.patch(three[1], fields, premises);
+            let (in_file, in_index) = self.patch(three[1], fields, preconditions);
             self.repair.edits.push(Edit::Interrupt {
                 task: item.id.clone(),
                 parent: parent.id.clone(),
@@ -124,18 +125,18 @@ impl Planner<'_> {
     fn mend(&mut self, at: usize) {
         let (history, record) = (self.history, &self.history.records[at]);
         let (item, task) = (&record.item, || record.item.id.clone());
-        let waits_in_vain = history.waits_in_vain(item);
-        let needs_edit = waits_in_vain || item.loops_on_resuming() || history.index_is_stale(record);
+        let waits_on_nothing = history.waits_on_nothing(item);
+        let needs_edit = waits_on_nothing || item.loops_on_resuming() || history.index_is_stale(record);
         if !needs_edit || self.patched.contains(&at) {
             return;
         }
         if let Some(reason) =
-            self.obstacle(record).or_else(|| waits_in_vain.then(|| self.obstacle_below(item))?)
+            self.obstacle(record).or_else(|| waits_on_nothing.then(|| self.obstacle_below(item))?)
         {
             return self.repair.skipped.push(Skipped { task: task(), reason });
         }
         self.repair.concerned.push(task());
-        let edit = if waits_in_vain {
+        let edit = if waits_on_nothing {
             self.release(at)
         } else if item.loops_on_resuming() {
             let (in_file, in_index) = self.patch(at, vec![("pendingAction", None)], Vec::new());
@@ -160,8 +161,9 @@ impl Planner<'_> {
                 ("completionResultSummary", Some(result)),
             ]);
         }
-        let premise = item.awaiting.clone().map(|id| Premise::Stands(id, child.map(|_| Status::Completed)));
-        let (in_file, in_index) = self.patch(at, fields, premise.into_iter().collect());
+        let precondition =
+            item.awaiting.clone().map(|id| Precondition::HasStatus(id, child.map(|_| Status::Completed)));
+        let (in_file, in_index) = self.patch(at, fields, precondition.into_iter().collect());
         Edit::Release {
             task: item.id.clone(),
             awaiting: item.awaiting.clone(),
@@ -173,12 +175,12 @@ impl Planner<'_> {
     }
 
     /// Returns whether the task's file changes, and whether its entry in the index does.
-    fn patch(&mut self, at: usize, fields: Vec<Field>, premises: Vec<Premise>) -> (bool, bool) {
+    fn patch(&mut self, at: usize, fields: Vec<Field>, preconditions: Vec<Precondition>) -> (bool, bool) {
         let record = &self.history.records[at];
         let in_file = self.repair.has_files && !fields.is_empty();
         let in_index = record.index_agrees() == Some(true) || self.history.index_is_stale(record);
         let (task, before) = (record.item.id.clone(), record.item.links());
-        self.repair.patches.push(Patch { task, before, fields, premises, in_file, in_index });
+        self.repair.patches.push(Patch { task, before, fields, preconditions, in_file, in_index });
         self.patched.insert(at);
         (in_file, in_index)
     }
@@ -203,7 +205,11 @@ impl Planner<'_> {
             return self.obstacle(record);
         }
         let folder = self.history.folder(child)?;
-        if folder.is_lost() { (folder.file != File::Absent).then_some(DAMAGED_CHILD) } else { Some(IN_USE) }
+        if folder.is_lost() {
+            (folder.file != FileStatus::Absent).then_some(DAMAGED_CHILD)
+        } else {
+            Some(IN_USE)
+        }
     }
 }
 

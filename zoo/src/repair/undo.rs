@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::backup::{Backups, Step, digest};
+use super::backup::{BackupEntry, Backups, digest};
 use crate::{Error, Store, disk};
 
 /// What [`Store::undo`] did. Files are named from `tasks/`.
@@ -29,7 +29,7 @@ pub struct Left {
     pub backup: Option<String>,
 }
 
-enum Outcome {
+enum UndoOutcome {
     PutBack,
     /// The repair died before this change, or an undo after taking it back.
     AlreadyBack,
@@ -42,14 +42,14 @@ impl Store {
         let backups = Backups::open(self)?;
         let (mut undone, mut restored) = (Undone::default(), HashSet::new());
         for &number in backups.numbers.iter().rev() {
-            if let Some(step) = backups.step(number)? {
-                let path = backups.path(&step.target)?;
+            if let Some(entry) = backups.entry(number)? {
+                let path = backups.path(&entry.target)?;
                 let file = self.relative(&path);
-                match take_back(&backups, number, &step, &path)? {
-                    Outcome::PutBack => undone.restored.extend(restored.insert(path).then_some(file)),
-                    Outcome::AlreadyBack => {}
-                    Outcome::ChangedSince => {
-                        let kept = step.before.map(|_| keep(&backups, number)).transpose()?;
+                match take_back(&backups, number, &entry, &path)? {
+                    UndoOutcome::PutBack => undone.restored.extend(restored.insert(path).then_some(file)),
+                    UndoOutcome::AlreadyBack => {}
+                    UndoOutcome::ChangedSince => {
+                        let kept = entry.before.map(|_| keep(&backups, number)).transpose()?;
                         undone.left.push(Left { file, backup: kept.map(|kept| self.relative(&kept)) });
                     }
                 }
@@ -58,7 +58,7 @@ impl Store {
         }
         backups.close();
         if !undone.restored.is_empty() {
-            disk::prompt_rescan(&self.tasks);
+            disk::trigger_rescan(&self.tasks);
         }
         Ok(undone)
     }
@@ -68,32 +68,32 @@ impl Store {
     }
 }
 
-fn take_back(backups: &Backups, number: u64, step: &Step, path: &Path) -> Result<Outcome, Error> {
+fn take_back(backups: &Backups, number: u64, entry: &BackupEntry, path: &Path) -> Result<UndoOutcome, Error> {
     if !path.parent().is_some_and(Path::is_dir) {
-        return Ok(Outcome::ChangedSince);
+        return Ok(UndoOutcome::ChangedSince);
     }
     let lock = backups.lock(path)?;
     disk::remove(&disk::draft_of(path))?;
     let now = disk::read(path)?.as_deref().map(digest);
-    if now == step.before {
-        return Ok(Outcome::AlreadyBack);
+    if now == entry.before {
+        return Ok(UndoOutcome::AlreadyBack);
     }
-    if now.as_ref() != Some(&step.after) {
-        return Ok(Outcome::ChangedSince);
+    if now.as_ref() != Some(&entry.after) {
+        return Ok(UndoOutcome::ChangedSince);
     }
     let backup = backups.file(number, "before");
-    let before = disk::read(&backup)?.filter(|_| step.before.is_some());
-    if before.as_deref().map(digest) != step.before {
+    let before = disk::read(&backup)?.filter(|_| entry.before.is_some());
+    if before.as_deref().map(digest) != entry.before {
         return Err(Error::malformed(&backup)("it is not the backup that the repair made".into()));
     }
-    disk::replace(&lock, before.as_deref())?;
-    Ok(Outcome::PutBack)
+    lock.replace(before.as_deref())?;
+    Ok(UndoOutcome::PutBack)
 }
 
 /// Sets a step's old bytes aside for the user, where no later undo removes them.
 fn keep(backups: &Backups, number: u64) -> Result<PathBuf, Error> {
     let (before, kept) = (backups.file(number, "before"), backups.file(number, "kept"));
-    disk::unless_absent(disk::patiently(|| fs::rename(&before, &kept)))
+    disk::unless_absent(disk::retry_while_in_use(|| fs::rename(&before, &kept)))
         .map_err(Error::io("rename", &before))?;
     Ok(kept)
 }

@@ -8,10 +8,10 @@ use serde::Serialize;
 use super::error::Result;
 use super::records::{Untaken, stop_waiting};
 use super::state::Window;
-use crate::cut::start_of;
 use crate::import::unless_unknown;
 use crate::item::Item;
 use crate::json::quote;
+use crate::truncate::truncate;
 
 /// A task that this window may now run.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -58,7 +58,7 @@ impl Window {
         let _ = self.acknowledge(&parent);
         let _ = self.ledger.send(Release::new(&parent));
         for task in handed.severed.iter().rev() {
-            let _ = self.keep(task);
+            let _ = self.sync_record(task);
         }
         Ok(handed)
     }
@@ -67,14 +67,14 @@ impl Window {
     pub fn complete(&self, task: &str, result: Option<&str>) -> Result<Completion> {
         if self.caught_up(task)?.outcome.is_none() {
             let mut complete = Complete::new(task).run(self.own(task, false)?.run);
-            complete.result = result.map(|result| start_of(result, RESULT_BYTES_MAX).into());
+            complete.result = result.map(|result| truncate(result, RESULT_BYTES_MAX).into());
             let severed = self.ledger.send(complete)?.reply.severed;
-            self.keep_with(task, |_, record| {
+            self.sync_record_with(task, |_, record| {
                 result.into_iter().for_each(|result| record.set("completionResultSummary", quote(result)));
             })?;
-            severed.iter().rev().try_for_each(|task| self.keep(task))?;
+            severed.iter().rev().try_for_each(|task| self.sync_record(task))?;
         }
-        self.keep(task)?;
+        self.sync_record(task)?;
         let Some(parent) = self.ledger.task(task)?.parent else { return Ok(Completion { parent: None }) };
         let untaken = self.untaken(&parent)?.filter(|untaken| untaken.child.as_str() == task);
         Ok(Completion { parent: untaken.map(|untaken| untaken.parent) })
@@ -84,7 +84,7 @@ impl Window {
     pub fn take(&self, task: &str) -> Result<()> {
         self.own(task, false)?;
         if let Some(Untaken { child, result, .. }) = self.untaken(task)? {
-            self.keep_with(task, |_, record| {
+            self.sync_record_with(task, |_, record| {
                 stop_waiting(record);
                 record.set("completedByChildId", quote(&child));
                 record.set("completionResultSummary", quote(result.as_deref().unwrap_or_default()));
@@ -101,7 +101,7 @@ impl Window {
             self.ledger.send(Ack::new(&task, last.n))?;
         }
         let mut suspend = Suspend::new(&task).run(run);
-        suspend.reason = reason.map(|reason| start_of(reason, TEXT_BYTES_MAX).into());
+        suspend.reason = reason.map(|reason| truncate(reason, TEXT_BYTES_MAX).into());
         self.ledger.send(suspend)?;
         self.memory().asking.insert(task, run);
         Ok(())
@@ -118,7 +118,7 @@ impl Window {
         } else if self.owns(&info) {
             self.ledger.send(Release::new(task).run(info.run))?;
         }
-        self.keep(task)
+        self.sync_record(task)
     }
 
     /// Takes what a task has spent in all, as the extension counts it, and charges whatever is new in that.
@@ -132,7 +132,7 @@ impl Window {
             let charge = Charge::new(task).usd(new.usd.to_f64());
             self.ledger.send(charge.tokens_in(new.tokens_in).tokens_out(new.tokens_out))?;
         }
-        self.keep_with(task, |Item { usage, .. }, record| {
+        self.sync_record_with(task, |Item { usage, .. }, record| {
             if Some(total.usd) > Usd::new(usage.usd) {
                 record.set("totalCost", total.usd.to_f64().to_string());
             }
@@ -153,7 +153,7 @@ impl Window {
         let known = self.find(task)?;
         let severed = match &known {
             Some(_) if all => self.ledger.send(Cancel::new(task).all(true)).map(|_| Vec::new())?,
-            Some(known) => self.end_alone(known)?,
+            Some(known) => self.cancel_without_chain(known)?,
             None => Vec::new(),
         };
         // Even an unknown id may name a handoff that was rolled back, which has a title too.
@@ -164,10 +164,10 @@ impl Window {
             self.store.remove_record(task)?;
             self.wrote(task);
         }
-        severed.iter().rev().try_for_each(|task| self.keep(task))?;
+        severed.iter().rev().try_for_each(|task| self.sync_record(task))?;
         if let Some(parent) = known.and_then(|known| known.parent) {
             // Its record has a copy of the last result that it took.
-            self.keep_with(&parent, |item, record| {
+            self.sync_record_with(&parent, |item, record| {
                 if item.completed_by.as_deref() == Some(task) {
                     record.remove("completionResultSummary");
                 }
@@ -185,6 +185,6 @@ impl Window {
                 left.push(task);
             }
         }
-        left.iter().map(|task| self.keep(task)).fold(Ok(()), Result::and)
+        left.iter().map(|task| self.sync_record(task)).fold(Ok(()), Result::and)
     }
 }

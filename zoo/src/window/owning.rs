@@ -9,10 +9,10 @@ use super::records::Untaken;
 use super::recovery::given_up;
 use super::state::Window;
 use crate::Error;
-use crate::cut::start_of;
 use crate::import::has_moved_on;
 use crate::item::{Item, Status};
 use crate::json::quote;
+use crate::truncate::truncate;
 
 impl Window {
     /// Makes a root, unless the task's record has more to it, which an import will bring in.
@@ -26,7 +26,7 @@ impl Window {
             _ => {}
         }
         let prompt = start.title.take().or_else(|| Some(item.as_ref()?.title.as_ref()?.get().into()));
-        start.title = prompt.as_deref().map(|prompt| start_of(prompt, TEXT_BYTES_MAX).into());
+        start.title = prompt.as_deref().map(|prompt| truncate(prompt, TEXT_BYTES_MAX).into());
         start.mode = start.mode.or_else(|| Some(item.as_ref()?.mode.as_deref()?.into()));
         let started = match (self.ledger.send(start), item) {
             // Another window has just imported it.
@@ -61,7 +61,7 @@ impl Window {
             self.ledger.send(Resume::new(task).reopen(reopen))?;
             self.memory().asking.remove(task);
         }
-        self.keep_with(task, |item, record| {
+        self.sync_record_with(task, |item, record| {
             if reopen && *item.status() == Status::Completed {
                 record.set("status", quote(Status::Active.name()));
             }

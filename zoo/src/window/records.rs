@@ -26,19 +26,19 @@ pub struct Untaken {
 }
 
 /// What a record has reason to wait for.
-enum Wait {
+enum WaitReason {
     Nothing,
     Child,
     Result(Box<TaskInfo>),
 }
 
 impl Window {
-    pub(super) fn keep(&self, task: &str) -> Result<()> {
-        self.keep_with(task, |_, _| {})
+    pub(super) fn sync_record(&self, task: &str) -> Result<()> {
+        self.sync_record_with(task, |_, _| {})
     }
 
     /// Makes a call's own `edit`, and then brings the record up to the ledger. It writes only if that changes it.
-    pub(super) fn keep_with(&self, task: &str, edit: impl Fn(&Item, &mut Object)) -> Result<()> {
+    pub(super) fn sync_record_with(&self, task: &str, edit: impl Fn(&Item, &mut Object)) -> Result<()> {
         let path = self.store.record_path(task)?;
         match task_file::own_file(&path, task)? {
             Some(file) if self.corrected(&file, &edit)?.is_none() => return Ok(()),
@@ -50,7 +50,7 @@ impl Window {
         let Some(file) = task_file::latest(&path, task)? else { return Ok(()) };
         // A record that a crash displaced is written back, changed or not.
         let text = self.corrected(&file, &edit)?.unwrap_or(file.text);
-        disk::replace(&lock, Some(text.as_bytes()))?;
+        lock.replace(Some(text.as_bytes()))?;
         drop(lock);
         self.wrote(task);
         Ok(())
@@ -58,13 +58,13 @@ impl Window {
 
     pub(super) fn wrote(&self, task: &str) {
         self.memory().written.insert(task.into());
-        disk::prompt_rescan(self.store.path());
+        disk::trigger_rescan(self.store.path());
     }
 
     /// The record as it is now, with any write of it waited out.
     pub(super) fn item(&self, task: &str) -> Result<Option<Item>> {
         let file = match task_file::own_file(&self.store.record_path(task)?, task)? {
-            None => self.store.fresh(task)?,
+            None => self.store.read_fresh(task)?,
             found => found,
         };
         Ok(file.map(|file| file.item))
@@ -72,7 +72,7 @@ impl Window {
 
     pub(super) fn untaken(&self, parent: &str) -> Result<Option<Untaken>> {
         let (Some(task), Some(item)) = (self.find(parent)?, self.item(parent)?) else { return Ok(None) };
-        let Wait::Result(child) = self.wait(&item, &task)? else { return Ok(None) };
+        let WaitReason::Result(child) = self.wait(&item, &task)? else { return Ok(None) };
         let record = self.item(&child.task).ok().flatten();
         let result = child
             .result
@@ -94,7 +94,7 @@ impl Window {
     }
 
     fn correct(&self, record: &mut Object, item: &Item, task: &TaskInfo) -> Result<()> {
-        let waits = !matches!(self.wait(item, task)?, Wait::Nothing);
+        let waits = !matches!(self.wait(item, task)?, WaitReason::Nothing);
         if !waits && item.awaited().is_some() {
             stop_waiting(record);
         }
@@ -112,19 +112,19 @@ impl Window {
         Ok(())
     }
 
-    fn wait(&self, item: &Item, task: &TaskInfo) -> Result<Wait> {
-        let Some(child) = item.awaited().filter(|_| !is_done(task)) else { return Ok(Wait::Nothing) };
+    fn wait(&self, item: &Item, task: &TaskInfo) -> Result<WaitReason> {
+        let Some(child) = item.awaited().filter(|_| !is_done(task)) else { return Ok(WaitReason::Nothing) };
         if task.handoff.iter().chain(&task.awaiting).any(|awaited| awaited.as_str() == child) {
-            return Ok(Wait::Child);
+            return Ok(WaitReason::Child);
         }
         Ok(match self.find(child)?.filter(|child| child.parent.as_ref() == Some(&task.task)) {
-            _ if self.store.is_deleted(child) => Wait::Nothing,
+            _ if self.store.is_deleted(child) => WaitReason::Nothing,
             // A build with no ledger has delegated, and the next recovery brings that in.
-            None => Wait::Child,
-            Some(child) if child.link != Some(Link::Awaited) => Wait::Nothing,
-            Some(child) if is_done(&child) => Wait::Result(Box::new(child)),
-            Some(child) if child.outcome.is_some() => Wait::Nothing,
-            Some(_) => Wait::Child,
+            None => WaitReason::Child,
+            Some(child) if child.link != Some(Link::Awaited) => WaitReason::Nothing,
+            Some(child) if is_done(&child) => WaitReason::Result(Box::new(child)),
+            Some(child) if child.outcome.is_some() => WaitReason::Nothing,
+            Some(_) => WaitReason::Child,
         })
     }
 }

@@ -69,7 +69,7 @@ impl Window {
         for task in
             self.with_status(&[Status::Delegated, Status::Suspended, Status::Interrupted])?.iter().rev()
         {
-            unless_damaged(task, self.follow(&history, task))?;
+            unless_damaged(task, self.apply_store_changes(&history, task))?;
         }
         let mut notes = history.import_newer(&self.ledger, |_, _| {})?.notes;
         for record in &history.records {
@@ -82,7 +82,7 @@ impl Window {
                     }
                     Ok(())
                 };
-                unless_damaged(&item.id, self.keep(&item.id).and_then(untaken))?;
+                unless_damaged(&item.id, self.sync_record(&item.id).and_then(untaken))?;
             }
         }
 
@@ -106,10 +106,10 @@ impl Window {
     }
 
     /// Makes the changes that an import cannot. The ledger is read first, so the record is no older than it.
-    fn follow(&self, history: &History, id: &TaskId) -> Result<()> {
+    fn apply_store_changes(&self, history: &History, id: &TaskId) -> Result<()> {
         let task = self.ledger.task(id)?;
         if history.record(id).is_none() && self.store.is_deleted(id) {
-            return if task.owner.is_none() { self.end_alone(&task).map(drop) } else { Ok(()) };
+            return if task.owner.is_none() { self.cancel_without_chain(&task).map(drop) } else { Ok(()) };
         }
         if task.awaiting.is_empty() && task.cause != Some(Cause::Suspended) {
             return Ok(());
@@ -129,7 +129,7 @@ impl Window {
     }
 
     /// Cancels a task, and severs its chain, which a cancel would end too. It gives those that it severed.
-    pub(super) fn end_alone(&self, task: &TaskInfo) -> Result<Vec<TaskId>> {
+    pub(super) fn cancel_without_chain(&self, task: &TaskInfo) -> Result<Vec<TaskId>> {
         let mut severed = Vec::new();
         for child in &task.awaiting {
             severed.extend(self.ledger.send(Abandon::new(child))?.reply.severed);
@@ -141,7 +141,11 @@ impl Window {
     /// Severs a stopped child and its chain, so that its parent no longer waits.
     pub fn abandon(&self, task: &str) -> Result<Vec<TaskId>> {
         let severed = self.ledger.send(Abandon::new(task))?.reply.severed;
-        severed.iter().rev().chain(&self.ledger.task(task)?.parent).try_for_each(|task| self.keep(task))?;
+        severed
+            .iter()
+            .rev()
+            .chain(&self.ledger.task(task)?.parent)
+            .try_for_each(|task| self.sync_record(task))?;
         Ok(severed)
     }
 }

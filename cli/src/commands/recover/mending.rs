@@ -8,19 +8,20 @@ use serde_json::json;
 
 use crate::failure::Failure;
 use crate::globals::Globals;
+use crate::shell::quoted;
 use crate::ui::progress;
-use crate::ui::{self, Output, counted, quoted};
+use crate::ui::{self, Output, counted};
 
 /// Which copy is damaged, and how.
 #[derive(Serialize)]
 #[serde(tag = "copy", content = "damage", rename_all = "lowercase")]
-pub enum Flaw {
+pub enum DamagedCopy {
     Journal(String),
     Sled(String),
 }
 
-impl Flaw {
-    pub fn cuts_the_log(&self) -> bool {
+impl DamagedCopy {
+    pub fn is_journal(&self) -> bool {
         matches!(self, Self::Journal(_))
     }
 
@@ -37,14 +38,14 @@ impl Flaw {
 }
 
 /// The last sound position, and what is wrong. It only reads.
-pub fn examine(history: &History) -> Result<(Position, Option<Flaw>), Failure> {
+pub fn examine(history: &History) -> Result<(Position, Option<DamagedCopy>), Failure> {
     let found = progress::of("Verifying", history.clone()).verify()?;
     let flaw = match (found.damage, found.second_copy) {
         (Some(Error::Damaged { position, reason, .. }), _) => {
-            Some(Flaw::Journal(format!("at position {position}, {reason}")))
+            Some(DamagedCopy::Journal(format!("at position {position}, {reason}")))
         }
         (Some(other), _) => return Err(other.into()),
-        (None, SecondCopy::Damaged(how)) => Some(Flaw::Sled(how)),
+        (None, SecondCopy::Damaged(how)) => Some(DamagedCopy::Sled(how)),
         (None, _) => None,
     };
     Ok((found.head.position, flaw))
@@ -55,7 +56,7 @@ pub fn mend(ledger: &Ledger, history: &History, globals: &Globals) -> Result<(),
     progress::during("Mending", || ledger.mend()).map_err(|error| failed(error, globals))?;
     match examine(history)? {
         (_, None) => Ok(()),
-        (_, Some(Flaw::Journal(how) | Flaw::Sled(how))) => {
+        (_, Some(DamagedCopy::Journal(how) | DamagedCopy::Sled(how))) => {
             Err(Failure::problem(format!("the ledger could not be mended: {how}"))
                 .hint("Restore it from a backup."))
         }

@@ -17,7 +17,7 @@ const READING: &str = "Reading the store, once its locks are free";
 pub fn settle(ledger: &Ledger, store: Option<&Store>, give_up: &[String]) -> Result<Recovery, Failure> {
     let given_up = in_doubt(give_up, || ledger.handoffs(None), |child| ledger.handoff(child))?;
     if let Some(store) = store {
-        return Ok(progress::during(READING, || ledger.recover(&Without { store, given_up }))?);
+        return Ok(progress::during(READING, || ledger.recover(&StoreWithGivenUp { store, given_up }))?);
     }
     let mut handoffs = ledger.recovery()?.handoffs;
     given_up.iter().try_for_each(|handoff| ledger.send(as_unreadable(handoff)).map(drop))?;
@@ -29,10 +29,16 @@ pub fn settle(ledger: &Ledger, store: Option<&Store>, give_up: &[String]) -> Res
     Ok(recovery)
 }
 
-pub fn suppose(snapshot: &Snapshot, store: Option<&Store>, give_up: &[String]) -> Result<Recovery, Failure> {
+pub fn settle_dry_run(
+    snapshot: &Snapshot,
+    store: Option<&Store>,
+    give_up: &[String],
+) -> Result<Recovery, Failure> {
     let given_up = in_doubt(give_up, || snapshot.handoffs(None), |child| snapshot.handoff(child))?;
     Ok(match store {
-        Some(store) => progress::during(READING, || snapshot.recover_dry_run(&Without { store, given_up }))?,
+        Some(store) => {
+            progress::during(READING, || snapshot.recover_dry_run(&StoreWithGivenUp { store, given_up }))?
+        }
         None => snapshot.recovery_supposing(given_up.iter().map(as_unreadable).collect())?,
     })
 }
@@ -69,12 +75,12 @@ fn in_doubt(
 }
 
 /// A store in which the records of some handoffs count as unreadable.
-struct Without<'a> {
+struct StoreWithGivenUp<'a> {
     store: &'a Store,
     given_up: Vec<HandoffInfo>,
 }
 
-impl HostStore for Without<'_> {
+impl HostStore for StoreWithGivenUp<'_> {
     type Error = batonlog_zoo::Error;
 
     fn read(&self, task: &TaskId) -> Observed<TaskRecord> {

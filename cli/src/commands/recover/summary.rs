@@ -2,7 +2,7 @@
 
 use batonlog::{HandoffInfo, HandoffState, Recovery};
 
-use super::Report;
+use super::RecoverReport;
 use crate::describe::evidence;
 use crate::failure::Failure;
 use crate::globals::Globals;
@@ -12,13 +12,13 @@ use crate::ui::{self, Line, Output, counted, style};
 /// A section shows this many entries.
 const ENTRIES_MAX: usize = 20;
 
-pub fn print(report: &Report, globals: &Globals, out: &mut Output) -> Result<(), Failure> {
+pub fn print(report: &RecoverReport, globals: &Globals, out: &mut Output) -> Result<(), Failure> {
     if report.dry_run {
         out.line("This is a dry run: nothing is written.")?;
     }
     if let Some(flaw) = &report.mended {
         out.line(flaw.describe(report.dry_run))?;
-        if !report.dry_run && flaw.cuts_the_log() {
+        if !report.dry_run && flaw.is_journal() {
             out.line("The old copy is kept in the ledger's `aside` folder.")?;
         }
     }
@@ -33,9 +33,9 @@ pub fn print(report: &Report, globals: &Globals, out: &mut Output) -> Result<(),
         format!("{} waits on {}", dead.task, listed(dead.chain.iter()))
     })?;
     section(out, "Tasks that a host can resume", resumable, ToString::to_string)?;
-    section(out, "Results not yet acknowledged", unacknowledged, |unheard| {
-        let children = listed(unheard.inbox.iter().map(|delivery| &delivery.child));
-        format!("{} has {}, from {children}", unheard.task, counted(unheard.inbox.len(), "result"))
+    section(out, "Results not yet acknowledged", unacknowledged, |task| {
+        let children = listed(task.inbox.iter().map(|delivery| &delivery.child));
+        format!("{} has {}, from {children}", task.task, counted(task.inbox.len(), "result"))
     })?;
     out.flush()?;
 
@@ -65,6 +65,6 @@ fn section<T>(out: &mut Output, title: &str, all: &[T], show: impl Fn(&T) -> Str
 fn describe(handoff: &HandoffInfo, dry_run: bool) -> String {
     let HandoffInfo { parent, child, state, verdict, needs_discarding, .. } = handoff;
     let finding = verdict.map_or(state.to_string(), |verdict| evidence::finding(verdict, *state));
-    let litter = if *needs_discarding && !dry_run { "; the store may still hold its child" } else { "" };
-    format!("{parent} → {child}  {finding}{litter}")
+    let leftover = if *needs_discarding && !dry_run { "; the store may still hold its child" } else { "" };
+    format!("{parent} → {child}  {finding}{leftover}")
 }

@@ -5,11 +5,12 @@ use batonlog_zoo::{Diagnosis, Finding, Kind, Outline, Severity, Store, Wait};
 use serde::Serialize;
 use serde_json::json;
 
-use super::prose::{Names, paragraph};
-use super::store::Whose;
+use super::formatting::{Names, paragraph};
+use super::store::ExtensionArg;
 use crate::failure::Failure;
 use crate::globals::Globals;
-use crate::ui::{Line, Output, counted, progress, quoted, style};
+use crate::shell::quoted;
+use crate::ui::{self, Line, Output, counted, progress, style};
 
 /// Without `--all`, this many errors of each kind are shown.
 const ERRORS_MAX: usize = 10;
@@ -24,7 +25,7 @@ pub struct Args {
     /// The `tasks` folder, or the folder above it [default: every store in the usual places]
     store: Option<PathBuf>,
     #[command(flatten)]
-    whose: Whose,
+    extension_arg: ExtensionArg,
     /// List every finding, the harmless ones too
     #[arg(long)]
     all: bool,
@@ -34,7 +35,7 @@ pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failur
     globals.refuse_at("zoo doctor")?;
     let stores = args.store.as_ref().map_or_else(usual_stores, |path| Ok(vec![Store::open(path)?]))?;
     let (mut examined, mut failures) = (Vec::new(), Vec::new());
-    for store in stores.into_iter().map(|store| args.whose.tell(store)) {
+    for store in stores.into_iter().map(|store| args.extension_arg.apply(store)) {
         match progress::during("Reading the store", || store.outline()).map_err(Failure::from) {
             Ok(outline) => examined.push((outline.diagnose(), outline)),
             Err(failure) => failures.push(failure),
@@ -48,7 +49,7 @@ pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failur
     // The program is about to end, and freeing the records takes longer than diagnosing them.
     std::mem::forget(examined);
     for failure in failures {
-        failure.report();
+        ui::report(failure);
     }
     if ok { printed } else { Err(Failure::already_shown()) }
 }
@@ -78,29 +79,29 @@ fn editors_folder(home: &Path) -> PathBuf {
 
 fn print_json(examined: &[(Diagnosis, Outline)], ok: bool, out: &mut Output) -> Result<(), Failure> {
     #[derive(Serialize)]
-    struct In<'a, T> {
+    struct InStore<'a, T> {
         #[serde(flatten)]
-        it: &'a T,
+        item: &'a T,
         store: &'a str,
     }
     #[derive(Serialize)]
-    struct Report<'a> {
+    struct DoctorJson<'a> {
         ok: bool,
         stores: Vec<serde_json::Value>,
-        findings: Vec<In<'a, Finding>>,
-        waits: Vec<In<'a, Wait>>,
+        findings: Vec<InStore<'a, Finding>>,
+        waits: Vec<InStore<'a, Wait>>,
     }
     let paths: Vec<_> = examined.iter().map(|(diagnosis, _)| diagnosis.store.to_string_lossy()).collect();
-    let mut report = Report { ok, stores: Vec::new(), findings: Vec::new(), waits: Vec::new() };
+    let mut report = DoctorJson { ok, stores: Vec::new(), findings: Vec::new(), waits: Vec::new() };
     for ((diagnosis, _), store) in examined.iter().zip(&paths) {
         let Diagnosis { tasks, extension, guessed, .. } = diagnosis;
         report
             .stores
             .push(json!({ "path": store, "tasks": tasks, "extension": extension, "guessed": guessed }));
-        report.findings.extend(diagnosis.findings.iter().map(|it| In { it, store }));
-        report.waits.extend(diagnosis.waits.iter().map(|it| In { it, store }));
+        report.findings.extend(diagnosis.findings.iter().map(|item| InStore { item, store }));
+        report.waits.extend(diagnosis.waits.iter().map(|item| InStore { item, store }));
     }
-    report.findings.sort_by_key(|finding| finding.it.severity);
+    report.findings.sort_by_key(|finding| finding.item.severity);
     out.json(&report)
 }
 
@@ -110,10 +111,10 @@ fn print(examined: &[(Diagnosis, Outline)], args: &Args, out: &mut Output) -> Re
             out.line("")?;
         }
         out.line(summary(diagnosis))?;
-        out.line(Line::new().styled(style::FAINT, whose(diagnosis)))?;
-        let arguments = args.whose.arguments(&diagnosis.store);
-        let page = Page { diagnosis, names: Names::in_outline(outline), arguments, all: args.all };
-        for section in [page.findings(), page.waits(), page.harmless()] {
+        out.line(Line::new().styled(style::FAINT, extension_note(diagnosis)))?;
+        let arguments = args.extension_arg.arguments(&diagnosis.store);
+        let report = StoreReport { diagnosis, names: Names::in_outline(outline), arguments, all: args.all };
+        for section in [report.findings(), report.waits(), report.harmless()] {
             if !section.is_empty() {
                 out.line("")?;
                 out.lines(section)?;
@@ -145,7 +146,7 @@ fn summary(diagnosis: &Diagnosis) -> Line {
     }
 }
 
-fn whose(diagnosis: &Diagnosis) -> String {
+fn extension_note(diagnosis: &Diagnosis) -> String {
     match diagnosis.extension {
         Some(extension) if diagnosis.guessed => {
             format!("Its records look like {extension}'s. If they are not, add `--extension`.")
@@ -156,7 +157,7 @@ fn whose(diagnosis: &Diagnosis) -> String {
 }
 
 /// What is printed about one store.
-struct Page<'a> {
+struct StoreReport<'a> {
     diagnosis: &'a Diagnosis,
     names: Names<'a>,
     /// What `STORE` stands for in a hint.
@@ -164,7 +165,7 @@ struct Page<'a> {
     all: bool,
 }
 
-impl Page<'_> {
+impl StoreReport<'_> {
     fn findings(&self) -> Vec<Line> {
         let mut lines = Vec::new();
         for alike in self.diagnosis.findings.chunk_by(|a, b| (a.severity, a.kind) == (b.severity, b.kind)) {

@@ -4,7 +4,7 @@ use anstyle::Style;
 use batonlog_zoo::Edit;
 use serde_json::json;
 
-use super::prose::{Names, paragraph};
+use super::formatting::{Names, paragraph};
 use crate::ui::{Line, style};
 
 pub fn describe(edit: &Edit, names: &Names) -> Vec<Line> {

@@ -3,8 +3,8 @@ use std::path::PathBuf;
 use batonlog::Ledger;
 use batonlog_zoo::{ImportNote, ImportReport, Store};
 
-use super::prose::{Names, paragraph};
-use super::store::{self, Whose};
+use super::formatting::{Names, paragraph};
+use super::store::{self, ExtensionArg};
 use crate::failure::Failure;
 use crate::globals::Globals;
 use crate::ui::progress::Progress;
@@ -25,14 +25,14 @@ pub struct Args {
     #[arg(long)]
     newer: bool,
     #[command(flatten)]
-    whose: Whose,
+    extension_arg: ExtensionArg,
 }
 
 pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failure> {
     globals.refuse_at("zoo import")?;
     let place = globals.place()?;
     // The store first, so that a mistyped one makes no ledger.
-    let history = store::read(&args.whose.tell(Store::open(&args.store)?))?;
+    let history = store::read(&args.extension_arg.apply(Store::open(&args.store)?))?;
     let ledger = Ledger::options().name("zoo import").open(place)?;
     let progress = Progress::new("Importing");
     let tell = |done, total| progress.set(done, total);
@@ -52,7 +52,8 @@ pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failur
     };
     if let Some(first) = problem {
         let first = first.task.as_ref().map(|task| format!(", starting with {task}")).unwrap_or_default();
-        let doctor = format!("`batonlog zoo doctor {}` says more.", args.whose.arguments(&args.store));
+        let doctor =
+            format!("`batonlog zoo doctor {}` says more.", args.extension_arg.arguments(&args.store));
         return Err(Failure::problem(format!("not all could be taken as it is{first}")).hint(doctor));
     }
     if !globals.json && !report.created.is_empty() {

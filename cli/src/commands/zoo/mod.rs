@@ -2,8 +2,8 @@
 
 mod doctor;
 mod edits;
+mod formatting;
 mod import;
-mod prose;
 mod repair;
 mod settings;
 mod store;

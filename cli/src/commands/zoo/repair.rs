@@ -4,12 +4,13 @@ use batonlog_zoo::{Diagnosis, Kind, Repair, Store};
 use serde_json::json;
 
 use super::edits::describe;
-use super::prose::{Names, paragraph};
-use super::store::{self, Whose};
+use super::formatting::{Names, paragraph};
+use super::store::{self, ExtensionArg};
 use crate::failure::Failure;
 use crate::globals::Globals;
+use crate::shell::quoted;
 use crate::ui::progress::Progress;
-use crate::ui::{self, Line, Output, counted, quoted, style};
+use crate::ui::{self, Line, Output, counted, style};
 
 /// Free stuck tasks and restore lost records. Without --apply, only print the edits
 ///
@@ -19,7 +20,7 @@ pub struct Args {
     /// The `tasks` folder, or the folder above it
     store: PathBuf,
     #[command(flatten)]
-    whose: Whose,
+    extension_arg: ExtensionArg,
     /// Also bring back a task of which only a backup is left. May be repeated
     #[arg(long, value_name = "TASK")]
     restore: Vec<String>,
@@ -34,7 +35,7 @@ pub struct Args {
 pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failure> {
     globals.refuse_at("zoo repair")?;
     let (mut store, arguments) =
-        (args.whose.tell(Store::open(&args.store)?), args.whose.arguments(&args.store));
+        (args.extension_arg.apply(Store::open(&args.store)?), args.extension_arg.arguments(&args.store));
     let mut again = format!("batonlog zoo repair {arguments}");
     if !args.restore.is_empty() {
         let diagnosis = store::read(&store)?.diagnose();

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::failure::Failure;
 use crate::globals::Globals;
-use crate::reading::Reading;
+use crate::reading::Reader;
 use crate::ui::{self, Line, Output, counted, style};
 
 /// Carry the selected profile and each mode's between a settings export and a ledger
@@ -40,7 +40,7 @@ struct Export {
 pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failure> {
     match args.command {
         Command::Import { file } => import(&file, globals, out),
-        Command::Export(args) => Reading::answer(globals, out, export, args),
+        Command::Export(args) => Reader::answer(globals, out, export, args),
     }
 }
 
@@ -65,18 +65,18 @@ fn import(file: &Path, globals: &Globals, out: &mut Output) -> Result<(), Failur
     out.line(format!("The current profile is {current}. Mapped {}.", counted(modes.len(), "mode")))
 }
 
-fn export(Export { file, output }: Export, reading: &Reading, out: &mut Output) -> Result<(), Failure> {
+fn export(Export { file, output }: Export, reader: &Reader, out: &mut Output) -> Result<(), Failure> {
     let settings = Settings::read(file)?;
-    let (text, warnings) = settings.with(&Selection::from(&reading.standpoint()?.snapshot.profiles()?));
+    let (text, warnings) = settings.with(&Selection::from(&reader.view()?.snapshot.profiles()?));
     warn(&warnings);
     let Some(path) = output else {
         // JSON allows a bare tab or return only between values, where an escape would not do.
         return text.lines().try_for_each(|line| out.json_text(&line.replace(['\t', '\r'], "  ")));
     };
-    reading.globals.refuse_to_overwrite(&path)?;
+    reader.globals.refuse_to_overwrite(&path)?;
     write_privately(&path, &text).map_err(|error| Failure::cannot_write(&path, error))?;
     let path = path.display().to_string();
-    match reading.globals.json {
+    match reader.globals.json {
         true => out.json(&json!({ "ok": true, "file": path, "warnings": warnings })),
         false => out.line(format!("Wrote {path}. It holds your API keys.")),
     }

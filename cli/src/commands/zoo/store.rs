@@ -5,10 +5,11 @@ use std::path::Path;
 use batonlog_zoo::{Extension, History, Store};
 
 use crate::failure::Failure;
-use crate::ui::{progress, quoted};
+use crate::shell::quoted;
+use crate::ui::progress;
 
 #[derive(clap::Args)]
-pub struct Whose {
+pub struct ExtensionArg {
     /// The extension that uses the store [default: what its folder's name or its records say]
     #[arg(long, value_name = "NAME")]
     extension: Option<Name>,
@@ -21,8 +22,8 @@ enum Name {
     Kilo,
 }
 
-impl Whose {
-    pub fn tell(&self, store: Store) -> Store {
+impl ExtensionArg {
+    pub fn apply(&self, store: Store) -> Store {
         match self.extension {
             Some(Name::Zoo) => store.with_extension(Extension::Zoo),
             Some(Name::Roo) => store.with_extension(Extension::Roo),

@@ -1,8 +1,7 @@
 //! A reading of a store that keeps only what a diagnosis needs. Prompts and results are most of a store's bytes.
 
-use super::History;
 use crate::item::Item;
-use crate::{Diagnosis, Error, Store};
+use crate::{Diagnosis, Error, History, Store};
 
 /// A [`History`] without its results, and with only the start of each long prompt.
 #[derive(Debug)]

@@ -5,14 +5,15 @@ use std::path::Path;
 use batonlog::{Error, History, Place, Position, Refusal, Snapshot, TaskId};
 
 use super::damage::Damage;
-use super::pass::Pass;
+use super::scan::Scan;
 use crate::failure::{Failure, way_out};
 use crate::globals::Globals;
 use crate::point::Point;
-use crate::standpoint::Standpoint;
+use crate::shell::quoted;
 use crate::ui::{self, Output};
+use crate::view::LedgerView;
 
-pub struct Reading<'a> {
+pub struct Reader<'a> {
     pub globals: &'a Globals,
     place: Place,
     history: History,
@@ -20,39 +21,39 @@ pub struct Reading<'a> {
     damage: Damage,
 }
 
-impl<'a> Reading<'a> {
+impl<'a> Reader<'a> {
     /// Runs a read-only command. If it met damage, its answer stands, and the damage is its failure.
     pub fn answer<Args>(
         globals: &'a Globals,
         out: &mut Output,
-        command: fn(Args, &Reading, &mut Output) -> Result<(), Failure>,
+        command: fn(Args, &Reader, &mut Output) -> Result<(), Failure>,
         args: Args,
     ) -> Result<(), Failure> {
         let place = Place::from(globals.place()?);
         let history = History::open(&place)?;
-        let mut reading = Self { globals, place, history, at: None, damage: Damage::default() };
-        let result = globals.at.map(|point| reading.last_by(point)).transpose().and_then(|at| {
-            reading.at = at;
-            at.into_iter().try_for_each(|at| reading.refuse_trimmed(at))?;
-            command(args, &reading, out)
+        let mut reader = Self { globals, place, history, at: None, damage: Damage::default() };
+        let result = globals.at.map(|point| reader.last_by(point)).transpose().and_then(|at| {
+            reader.at = at;
+            at.into_iter().try_for_each(|at| reader.refuse_trimmed(at))?;
+            command(args, &reader, out)
         });
-        let Some((damage, sound)) = reading.damage.get() else { return result };
+        let Some((damage, sound)) = reader.damage.get() else { return result };
         if let Err(failure) = result.and(out.flush()) {
-            failure.report();
+            ui::report(failure);
         }
         Err(Failure::problem(format!("{damage}; this answer goes only up to #{sound}"))
             .hint(way_out(damage, globals.place()?)))
     }
 
     /// From just after `start`, up to `--at`.
-    pub fn pass(&self, start: Position) -> Result<Pass<'_>, Failure> {
-        self.pass_through(start, None)
+    pub fn scan(&self, start: Position) -> Result<Scan<'_>, Failure> {
+        self.scan_through(start, None)
     }
 
     /// The same, and no further than `last`.
-    pub fn pass_through(&self, start: Position, last: Option<Position>) -> Result<Pass<'_>, Failure> {
+    pub fn scan_through(&self, start: Position, last: Option<Position>) -> Result<Scan<'_>, Failure> {
         last.into_iter().try_for_each(|last| self.refuse_trimmed(last))?;
-        Pass::new(&self.history, &self.damage, start, self.at.into_iter().chain(last).min())
+        Scan::new(&self.history, &self.damage, start, self.at.into_iter().chain(last).min())
     }
 
     /// The first position of a list that starts at this point, or at the start. It says so if that is where a trim ends.
@@ -87,20 +88,20 @@ impl<'a> Reading<'a> {
         &self.history
     }
 
-    pub fn standpoint(&self) -> Result<Standpoint, Failure> {
-        self.pass(Position::MAX)?.into_standpoint()
+    pub fn view(&self) -> Result<LedgerView, Failure> {
+        self.scan(Position::MAX)?.into_view()
     }
 
     /// Resolves an id or a prefix, for commands that need it before they read the log.
     pub fn task_named(&self, typed: &str) -> Result<TaskId, Failure> {
-        let snapshot = self.glimpse()?;
+        let snapshot = self.readable_snapshot()?;
         // Only if it is not found does any damage count.
-        Standpoint { now: snapshot.time(), snapshot }.id(typed).or_else(|_| self.standpoint()?.id(typed))
+        LedgerView { now: snapshot.time(), snapshot }.id(typed).or_else(|_| self.view()?.id(typed))
     }
 
     /// As much of the ledger as can be read, for a command that may never need its end.
-    pub fn glimpse(&self) -> Result<Snapshot, Failure> {
-        Ok(Pass::new(&self.history, &Damage::default(), Position::MAX, self.at)?.snapshot().clone())
+    pub fn readable_snapshot(&self) -> Result<Snapshot, Failure> {
+        Ok(Scan::new(&self.history, &Damage::default(), Position::MAX, self.at)?.snapshot().clone())
     }
 
     /// The last commit that is no later than this point.
@@ -136,7 +137,7 @@ impl<'a> Reading<'a> {
     fn last(&self) -> Result<Position, Failure> {
         match self.history.head() {
             Err(Error::Damaged { .. } | Error::Incompatible(_)) => {
-                Ok(Pass::new(&self.history, &self.damage, Position::MAX, None)?.snapshot().position())
+                Ok(Scan::new(&self.history, &self.damage, Position::MAX, None)?.snapshot().position())
             }
             head => Ok(head?.position),
         }
@@ -157,7 +158,7 @@ impl<'a> Reading<'a> {
     pub fn program_anywhere(&self) -> Option<String> {
         let folder = self.place.path().and_then(|folder| std::path::absolute(folder).ok());
         let place = folder.map_or_else(|| self.name(), |folder| folder.display().to_string());
-        self.program().map(|_| format!("batonlog --ledger {}", crate::ui::quoted(&place)))
+        self.program().map(|_| format!("batonlog --ledger {}", quoted(&place)))
     }
 
     pub fn damage(&self) -> Option<String> {

@@ -5,14 +5,15 @@ use serde::Serialize;
 
 use crate::failure::Failure;
 use crate::ids::Ids;
+use crate::shell::quoted;
 
-pub struct Standpoint {
+pub struct LedgerView {
     pub snapshot: Snapshot,
     /// What ages count from: the clock, or in the past, that commit's time.
     pub now: Time,
 }
 
-impl Standpoint {
+impl LedgerView {
     /// The task or handoff that an id or a prefix names.
     pub fn id(&self, typed: &str) -> Result<TaskId, Failure> {
         if typed.is_empty() || self.snapshot.row(typed)?.is_some() {
@@ -26,7 +27,7 @@ impl Standpoint {
         let id = self.id(typed)?;
         self.snapshot.row(&id)?.ok_or_else(|| {
             Failure::problem(format!("{id} names a handoff that has made no task"))
-                .hint(format!("`batonlog handoffs {}` shows it.", crate::ui::quoted(&id)))
+                .hint(format!("`batonlog handoffs {}` shows it.", quoted(&id)))
         })
     }
 

@@ -32,7 +32,7 @@ pub enum Field {
 
 /// An event: its position, its kind, the rest in words, and whom it is about if that is not the lane's task.
 #[derive(Clone, Serialize)]
-pub struct Happening(
+pub struct EventSummary(
     pub Position,
     pub &'static str,
     pub String,
@@ -43,14 +43,14 @@ pub struct Happening(
 type Values = VecDeque<(Position, Option<String>)>;
 
 #[derive(Default, Serialize)]
-pub struct Lane {
+pub struct TaskHistory {
     fields: BTreeMap<Field, Values>,
-    events: VecDeque<Happening>,
+    events: VecDeque<EventSummary>,
     /// How many earlier events were dropped.
     earlier: usize,
 }
 
-impl Lane {
+impl TaskHistory {
     pub fn set(&mut self, field: Field, position: Position, value: &str) {
         let last = self.fields.get(&field).and_then(|values| values.back()?.1.as_deref());
         if last.unwrap_or_default() == value {
@@ -64,7 +64,7 @@ impl Lane {
         }
     }
 
-    pub fn add(&mut self, event: Happening) {
+    pub fn add(&mut self, event: EventSummary) {
         self.events.push_back(event);
         if self.events.len() > ENTRIES_MAX {
             self.events.pop_front();
@@ -74,7 +74,7 @@ impl Lane {
 
     /// With only so many of its last events and of each field's values. It always has each field's last.
     pub fn last(&self, entries: usize) -> Self {
-        let cut = |(field, values): (&Field, &Values)| {
+        let truncate = |(field, values): (&Field, &Values)| {
             let is_drawn = matches!(field, Field::Status | Field::Outcome);
             let dropped = values.len().saturating_sub(entries.max(if is_drawn { DRAWN_MIN } else { 1 }));
             let gap = (dropped > 0).then(|| (values[0].0, None));
@@ -82,7 +82,7 @@ impl Lane {
         };
         let dropped = self.events.len().saturating_sub(entries);
         Self {
-            fields: self.fields.iter().map(cut).collect(),
+            fields: self.fields.iter().map(truncate).collect(),
             events: self.events.range(dropped..).cloned().collect(),
             earlier: self.earlier + dropped,
         }
@@ -95,7 +95,7 @@ impl Lane {
     }
 
     /// Whether it lacks any of its past.
-    pub fn is_cut(&self) -> bool {
+    pub fn is_truncated(&self) -> bool {
         self.earlier > 0 || self.fields.values().any(|values| values[0].1.is_none())
     }
 }

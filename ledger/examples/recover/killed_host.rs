@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use batonlog::command::{Delegate, Start};
 use batonlog::{Delegation, HostStore, Intent, Ledger, Observed, TaskId, TaskRecord};
 
-use crate::Outcome;
+use crate::ExampleResult;
 use crate::store::JsonStore;
 
 pub const BEFORE_ITS_WRITE: &str = "before its write";
@@ -16,7 +16,7 @@ pub const WHILE_IT_WAITS: &str = "while it waits";
 pub const WHILE_IT_WORKS: &str = "while it works";
 
 /// Starts this program again as a host, and sends it SIGKILL at that moment.
-pub fn start_and_kill(folder: &Path, name: &str, moment: &str, tasks: &[&str]) -> Outcome {
+pub fn start_and_kill(folder: &Path, name: &str, moment: &str, tasks: &[&str]) -> ExampleResult {
     let mut command = Command::new(std::env::current_exe()?);
     command.arg("--host").arg(folder).args([name, moment]).args(tasks);
     let mut host = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
@@ -27,9 +27,9 @@ pub fn start_and_kill(folder: &Path, name: &str, moment: &str, tasks: &[&str]) -
 }
 
 /// Starts the first task, and has each hand off to the next.
-pub fn run(folder: &Path, name: &str, moment: &str, tasks: &[String]) -> Outcome {
+pub fn run(folder: &Path, name: &str, moment: &str, tasks: &[String]) -> ExampleResult {
     let ledger = Ledger::options().name(name).open(folder.join("ledger"))?;
-    let store = Stopping { store: JsonStore(folder.join("store")), moment };
+    let store = PausingStore { store: JsonStore(folder.join("store")), moment };
 
     store.store.save(&tasks[0], &TaskRecord::with_status("active"))?;
     ledger.send(Start::new().task(&tasks[0]).mode("orchestrator").profile(Intent::set("large")))?;
@@ -42,12 +42,12 @@ pub fn run(folder: &Path, name: &str, moment: &str, tasks: &[String]) -> Outcome
     Ok(())
 }
 
-struct Stopping<'a> {
+struct PausingStore<'a> {
     store: JsonStore,
     moment: &'a str,
 }
 
-impl Stopping<'_> {
+impl PausingStore<'_> {
     fn stop_if(&self, moment: &str) {
         if self.moment == moment {
             println!("{moment}");
@@ -58,7 +58,7 @@ impl Stopping<'_> {
     }
 }
 
-impl HostStore for Stopping<'_> {
+impl HostStore for PausingStore<'_> {
     type Error = io::Error;
 
     fn read(&self, task: &TaskId) -> Observed<TaskRecord> {

@@ -13,9 +13,9 @@ pub fn bytes(value: &impl Serialize) -> usize {
 }
 
 /// A number of bytes that are still free.
-pub struct Room(usize);
+pub struct ByteBudget(usize);
 
-impl Room {
+impl ByteBudget {
     /// All the data. The rest of 10 MB is for the scripts and the few fields of a fixed number.
     pub fn of_page() -> Self {
         Self(9_700_000)
@@ -41,8 +41,8 @@ impl Room {
         bytes_max: usize,
         items: impl Iterator<Item = Result<T, E>>,
     ) -> Result<Vec<T>, E> {
-        self.share(bytes_max, |room| {
-            items.take_while(|item| item.as_ref().map_or(true, |item| room.take(bytes(item)))).collect()
+        self.share(bytes_max, |budget| {
+            items.take_while(|item| item.as_ref().map_or(true, |item| budget.take(bytes(item)))).collect()
         })
     }
 }

@@ -5,7 +5,8 @@ use batonlog::{HandoffInfo, Ledger, Operation, Reply, TaskId};
 use crate::failure::Failure;
 use crate::globals::Globals;
 use crate::ids::Ids;
-use crate::ui::{Output, quoted};
+use crate::shell::quoted;
+use crate::ui::Output;
 
 pub fn open(globals: &Globals) -> Result<Ledger, Failure> {
     Ok(Ledger::options().name("operator").create(false).open(globals.place()?)?)

@@ -7,11 +7,11 @@ use batonlog::{Change, Commit, Cursor, Event, History, Position, Snapshot};
 
 use super::damage::Damage;
 use crate::failure::Failure;
-use crate::standpoint::Standpoint;
 use crate::ui::{self, progress::Progress};
+use crate::view::LedgerView;
 
 /// Ends quietly at damage, which is reported after the answer.
-pub struct Pass<'a> {
+pub struct Scan<'a> {
     cursor: Cursor,
     bounds: Bounds<'a>,
 }
@@ -23,7 +23,7 @@ struct Bounds<'a> {
     through: Option<Position>,
 }
 
-impl<'a> Pass<'a> {
+impl<'a> Scan<'a> {
     /// Stands at `start`, or at the end if that comes first.
     pub(super) fn new(
         history: &History,
@@ -70,11 +70,11 @@ impl<'a> Pass<'a> {
     }
 
     /// The ledger where it has stopped. At the end of the log, that includes what nobody has recorded.
-    pub fn into_standpoint(mut self) -> Result<Standpoint, Failure> {
+    pub fn into_view(mut self) -> Result<LedgerView, Failure> {
         if self.bounds.through.is_some() || self.bounds.damage.is_found() {
             self.bounds.next(self.cursor.position(), || Ok(None::<()>))?;
             let snapshot = self.cursor.into_snapshot();
-            return Ok(Standpoint { now: snapshot.time(), snapshot });
+            return Ok(LedgerView { now: snapshot.time(), snapshot });
         }
         let snapshot = self.cursor.present()?;
         drop(self.bounds);
@@ -86,7 +86,7 @@ impl<'a> Pass<'a> {
         if snapshot.unrecorded().iter().any(|commit| commit.host == batonlog::HostId::default()) {
             ui::note("A limit on time has passed. The log does not say so yet.");
         }
-        Ok(Standpoint { now: snapshot.now(), snapshot })
+        Ok(LedgerView { now: snapshot.now(), snapshot })
     }
 }
 

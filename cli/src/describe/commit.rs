@@ -3,13 +3,12 @@
 use batonlog::{Change, Commit, Event, HandoffInfo, HostId, Name, Position, Snapshot, TaskId, Time};
 use serde::Serialize;
 
-use crate::describe::event::{self, HostNames};
-use crate::describe::evidence;
-use crate::describe::fields::{self, Difference, OF_GLANCE};
-use crate::failure::Failure;
+use super::event::{self, HostNames};
+use super::evidence;
+use super::fields::{self, Difference, OF_GLANCE};
 use crate::ui::Line;
 
-pub struct Step<'a> {
+pub struct CommitView<'a> {
     pub commit: &'a Commit,
     pub changes: &'a [Change],
     /// As the commit left it.
@@ -18,7 +17,7 @@ pub struct Step<'a> {
 }
 
 #[derive(Serialize)]
-pub struct StepJson<'a> {
+pub struct CommitJson<'a> {
     position: Position,
     time: Time,
     host: HostId,
@@ -36,7 +35,7 @@ struct ChangeJson<'a> {
     fields: Vec<Difference>,
 }
 
-impl<'a> Step<'a> {
+impl<'a> CommitView<'a> {
     pub fn lines(&self) -> batonlog::Result<Vec<Line>> {
         let indented = |width, line: &Line| Line::new().padded(width).then(line);
         let mut lines = vec![event::heading(self.commit, self.hosts)];
@@ -55,7 +54,7 @@ impl<'a> Step<'a> {
         Ok(lines)
     }
 
-    pub fn json(&self) -> Result<StepJson<'a>, Failure> {
+    pub fn json(&self) -> batonlog::Result<CommitJson<'a>> {
         let Commit { position, time, host, ref events, .. } = *self.commit;
         let reconciled = events.iter().filter(|event| matches!(event, Event::Reconciled { .. }));
         let verdicts = reconciled.filter_map(Event::task).map(|child| self.snapshot.handoff(child));
@@ -64,7 +63,7 @@ impl<'a> Step<'a> {
             new: change.before.is_none(),
             fields: differences(change),
         };
-        Ok(StepJson {
+        Ok(CommitJson {
             position,
             time,
             host,

@@ -1,6 +1,6 @@
 //! A prompt or a result may have any length in a store, and not in a ledger.
 
 /// As much of the start of `text` as fits in `bytes_max`.
-pub(crate) fn start_of(text: &str, bytes_max: usize) -> &str {
+pub(crate) fn truncate(text: &str, bytes_max: usize) -> &str {
     &text[..(0..=bytes_max.min(text.len())).rfind(|&end| text.is_char_boundary(end)).unwrap_or(0)]
 }

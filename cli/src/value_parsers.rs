@@ -16,9 +16,9 @@ pub fn one_of<T: Copy + Send + Sync + 'static>(
 
 /// A parser, and what to type in place of a word that it refuses.
 #[derive(Clone)]
-pub struct Forgiving<P>(pub P, pub fn(&str) -> Option<String>);
+pub struct WithSuggestion<P>(pub P, pub fn(&str) -> Option<String>);
 
-impl<P: TypedValueParser> TypedValueParser for Forgiving<P> {
+impl<P: TypedValueParser> TypedValueParser for WithSuggestion<P> {
     type Value = P::Value;
 
     fn parse_ref(
@@ -28,11 +28,11 @@ impl<P: TypedValueParser> TypedValueParser for Forgiving<P> {
         typed: &OsStr,
     ) -> Result<P::Value, clap::Error> {
         self.0.parse_ref(command, arg, typed).map_err(|mut error| {
-            if let Some(meant) = typed.to_str().and_then(self.1) {
+            if let Some(suggest) = typed.to_str().and_then(self.1) {
                 error.remove(ContextKind::SuggestedValue);
                 error.insert(
                     ContextKind::Suggested,
-                    ContextValue::StyledStrs(vec![format!("use '{meant}'").into()]),
+                    ContextValue::StyledStrs(vec![format!("use '{suggest}'").into()]),
                 );
             }
             error

@@ -27,7 +27,7 @@ function statusOf(task, position) {
   return element("span", `status ${status} ${outcome}`, status, " ", rest);
 }
 
-class Past {
+class Model {
   /** @param {Page} page */
   constructor(page) {
     this.page = page;
@@ -37,9 +37,9 @@ class Past {
     this.roots = [];
     /** Each before its children. @type {Task[]} */
     this.tasks = [];
-    this.plant();
+    this.buildTrees();
 
-    /** @type {Map<number, [Task | undefined, Happening][]>} */
+    /** @type {Map<number, [Task | undefined, EventSummary][]>} */
     this.events = new Map();
     for (const task of [undefined, ...this.tasks]) {
       for (const event of (task ?? page.ledger).events) {
@@ -57,7 +57,7 @@ class Past {
     this.stops = [...new Set([this.first, ...this.commits.map(([position]) => position), page.last, this.end])];
   }
 
-  plant() {
+  buildTrees() {
     for (const task of [...this.byId.values()].sort((a, b) => a.made - b.made)) {
       task.above = task.parent === null ? undefined : this.byId.get(task.parent);
       (task.above?.below ?? this.roots).push(task);

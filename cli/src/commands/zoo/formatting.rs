@@ -44,9 +44,9 @@ impl<'a> Names<'a> {
     /// `lead`, the task's id, and as much of its title as fits. The extension shows only titles.
     pub fn heading(&self, lead: Line, task: &str) -> Line {
         let line = lead.styled(style::NAME, self.shorten(task));
-        let room = width().saturating_sub(line.width() + 2).max(TITLE_WIDTH_MIN);
+        let width_max = width().saturating_sub(line.width() + 2).max(TITLE_WIDTH_MIN);
         match (self.title)(task) {
-            Some(title) => line.plain("  ").styled(style::FAINT, clipped(&title, room)),
+            Some(title) => line.plain("  ").styled(style::FAINT, clipped(&title, width_max)),
             None => line,
         }
     }
@@ -58,14 +58,14 @@ fn width() -> usize {
 
 /// The text, indented and broken at spaces. A command in backquotes stays on one line, to be copied.
 pub fn paragraph(indent: usize, text: &str) -> Vec<Line> {
-    let (room, mut in_command) = (width(), false);
+    let (width_max, mut in_command) = (width(), false);
     let words = text.split(|char| {
         in_command ^= char == '`';
         char == ' ' && !in_command
     });
     let mut lines: Vec<Line> = Vec::new();
     for word in words.map(Line::from) {
-        let line = lines.pop_if(|line| line.width() + word.width() < room);
+        let line = lines.pop_if(|line| line.width() + word.width() < width_max);
         lines.push(line.map_or_else(|| Line::new().padded(indent), |line| line.plain(" ")).then(&word));
     }
     lines
