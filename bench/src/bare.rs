@@ -1,4 +1,4 @@
-//! The price of the disk alone: a write and an `fdatasync` of the bytes that the ledger wrote for each command.
+//! The baseline for the disk alone: a write and an `fdatasync` of the bytes that the ledger wrote for each command.
 
 use std::fs::File;
 use std::io::{self, ErrorKind};
@@ -19,7 +19,7 @@ const PAGE_BYTES: usize = 4096;
 #[derive(Clone, Copy)]
 enum WriteMode {
     Buffered,
-    /// Past the page cache, in whole blocks of this size.
+    /// Bypasses the page cache, and writes whole blocks of this size.
     Direct(usize),
 }
 
@@ -69,7 +69,7 @@ impl BareWriter {
         write(&bench.folder()?, &self.frames, self.form)
     }
 
-    /// Through the page cache, as the ledger and SQLite write.
+    /// Times writes through the page cache, which is how the ledger and SQLite write.
     pub fn buffered(&self, folder: &Path) -> Result<Sample> {
         write(folder, &self.frames, WriteMode::Buffered)
     }

@@ -1,4 +1,4 @@
-//! What the rows share: the programs, room on the disk, and a long history that is built once.
+//! What the rows share: the programs to run, scratch folders on the disk, and a long history that is built once.
 
 use std::fs;
 use std::ops::Range;
@@ -15,13 +15,13 @@ use crate::workload::{self, EVENTS_PER_TRIP, RoundTrip};
 use crate::{process, system};
 
 pub struct Bench {
-    /// The size of the long history.
+    /// The number of events in the long history.
     pub events: usize,
     /// Where `bench/run` puts the peers.
     pub installed: PathBuf,
     /// The `batonlog` of an earlier release.
     pub earlier: Option<PathBuf>,
-    /// In place of each row's own number.
+    /// Overrides each row's own number of rounds.
     pub rounds: Option<usize>,
     cli: PathBuf,
     disk: TempDir,
@@ -32,9 +32,9 @@ pub struct Bench {
 pub struct BuiltHistory {
     pub folder: PathBuf,
     trips: Range<usize>,
-    /// For each command, in writing it.
+    /// The mean time of a command while the history was written.
     pub writing: Sample,
-    /// As it was built, since rows add to it.
+    /// The number of events just after building. Rows add more later.
     pub events: usize,
     pub journal_bytes: u64,
     pub folder_bytes: u64,
@@ -64,7 +64,7 @@ impl Bench {
         Command::new(&self.cli)
     }
 
-    /// A new empty folder. It stays until the row ends, so that no deletion is timed.
+    /// Makes a new empty folder, which stays until the row ends so that no deletion is timed.
     pub fn folder(&self) -> Result<PathBuf> {
         let scratch = self.disk().join("scratch");
         fs::create_dir_all(&scratch)?;

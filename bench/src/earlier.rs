@@ -1,4 +1,4 @@
-//! An earlier release's own benchmark, run a row at a time, so that both meet the same disk and the same neighbours.
+//! Runs an earlier release's own benchmark a row at a time, so that both releases meet the same disk and the same load.
 
 use std::process::Command;
 
@@ -6,10 +6,10 @@ use anyhow::{Context, Result, ensure};
 
 use crate::bench::Bench;
 
-/// What clap ends with when it does not know an argument.
+/// The exit status with which clap rejects an unknown argument.
 const UNKNOWN_ROW: i32 = 2;
 
-/// Its lines for this row, less their first cell. There are none if it has no such row.
+/// The earlier release's table lines for this row, without their first cell. Empty if that release has no such row.
 pub fn lines(bench: &Bench, row: &str) -> Result<Vec<String>> {
     let Some(program) = &bench.earlier else { return Ok(Vec::new()) };
     let mut command = Command::new(program.with_file_name("batonlog-bench"));

@@ -47,7 +47,7 @@ struct Arguments {
     /// How often each side is measured [default: the row's own number]
     #[arg(long, value_parser = clap::value_parser!(u16).range(1..))]
     rounds: Option<u16>,
-    /// The `batonlog` of an earlier release, with its `batonlog-bench` next to it. That runs each row too
+    /// The `batonlog` of an earlier release. The `batonlog-bench` next to it runs each row too
     #[arg(long, value_name = "PROGRAM")]
     earlier: Option<PathBuf>,
     #[command(flatten)]

@@ -1,4 +1,4 @@
-//! Takes samples in alternating order, and sums them up.
+//! Takes timing samples of the sides being compared, in alternating order, and reduces them to medians and rates.
 
 use std::hint::black_box;
 use std::time::Instant;
@@ -7,17 +7,17 @@ use anyhow::Result;
 
 use crate::syncs;
 
-/// One side's turn in one round.
+/// The timings of one side of a comparison in one round.
 #[derive(Clone)]
 pub struct Sample {
-    /// Of each operation, or their mean if they were timed as a whole.
+    /// The duration of each operation, or just their mean if they were timed as a whole.
     pub seconds: Vec<f64>,
-    /// For each operation.
+    /// The mean number of syncs for an operation.
     pub syncs: f64,
 }
 
 impl Sample {
-    /// Times each operation. Their inputs are made beforehand.
+    /// Times each operation. The inputs are made beforehand, so that making them is not timed.
     pub fn each<T, R>(inputs: Vec<T>, mut operation: impl FnMut(T) -> Result<R>) -> Result<Self> {
         let (mut seconds, before) = (Vec::with_capacity(inputs.len()), syncs::count()?);
         for input in inputs {
@@ -28,12 +28,12 @@ impl Sample {
         Ok(Self { syncs: (syncs::count()? - before) as f64 / seconds.len() as f64, seconds })
     }
 
-    /// Times work that is so many operations.
+    /// Times `work` as a whole, and divides by the number of `operations` in it.
     pub fn whole(operations: usize, work: impl FnOnce() -> Result<()>) -> Result<Self> {
         Ok(Self::with_result(operations, work)?.0)
     }
 
-    /// The same, and gives what the work made, so that checking and dropping it are not timed.
+    /// Like [`Self::whole`], but also returns the work's result, so that checking and dropping that are not timed.
     pub fn with_result<R>(operations: usize, work: impl FnOnce() -> Result<R>) -> Result<(Self, R)> {
         let (before, began) = (syncs::count()?, Instant::now());
         let made = work()?;
@@ -41,7 +41,7 @@ impl Sample {
         Ok((Self { seconds, syncs: (syncs::count()? - before) as f64 / operations as f64 }, made))
     }
 
-    /// Operations that follow each other, as one.
+    /// Adds up consecutive operations into one.
     pub fn sum(parts: &[Self]) -> Self {
         let seconds = vec![parts.iter().flat_map(|part| &part.seconds).sum()];
         Self { seconds, syncs: parts.iter().map(|part| part.syncs).sum() }
@@ -68,11 +68,11 @@ pub enum Unit {
     Seconds,
     PerSecond,
     Bytes,
-    /// Of one core.
+    /// A fraction of one core.
     Share,
 }
 
-/// One figure from each round.
+/// A measured quantity, with one value from each round.
 #[derive(Clone)]
 pub struct Series {
     pub unit: Unit,

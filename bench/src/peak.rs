@@ -1,4 +1,4 @@
-//! A process's peak of memory, over all its life.
+//! Measures a process's peak memory over its whole life.
 //!
 //! Linux starts a new process's peak at that of its parent. So the parent is a small second copy of the benchmark.
 
@@ -12,7 +12,7 @@ use crate::bench::Bench;
 use crate::measure::{Series, Unit};
 use crate::system;
 
-/// What the benchmark asks of that copy.
+/// The hidden flag that makes a second copy of the benchmark launch a command.
 #[derive(clap::Args)]
 pub struct Launcher {
     /// The file for the peak, and the command.
@@ -21,7 +21,7 @@ pub struct Launcher {
 }
 
 impl Launcher {
-    /// If it was asked to, runs a command and writes down its peak.
+    /// If the flag was given, runs the command, writes its peak memory to the file, and returns true.
     pub fn run_if_requested(self) -> Result<bool> {
         let [file, program, arguments @ ..] = &self.launch[..] else { return Ok(false) };
         let status = Command::new(program).args(arguments).status()?;
@@ -31,7 +31,7 @@ impl Launcher {
     }
 }
 
-/// The peak of a command, which `run` takes to its end.
+/// Measures a command's peak memory. `run` must start the command that it is given, and wait for it to end.
 pub fn of(bench: &Bench, command: &Command, run: impl FnOnce(&mut Command) -> Result<()>) -> Result<Series> {
     let file = bench.folder()?.join("peak");
     let mut launcher = Command::new(std::env::current_exe()?);

@@ -1,10 +1,10 @@
-//! Another process, which runs to its end.
+//! Runs another program to its end, and captures its output.
 
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-/// What it prints, if it succeeds.
+/// Runs the command and returns its standard output. Fails unless the command succeeds.
 pub fn output(command: &mut Command) -> Result<String> {
     output_with_status(command, 0)
 }

@@ -1,4 +1,4 @@
-//! A full replay, which uses no checkpoint.
+//! Times a full replay, which uses no checkpoint.
 
 use anyhow::{Result, ensure};
 use batonlog::{History, Status};
@@ -12,7 +12,7 @@ pub fn full(history: &History, built: &BuiltHistory) -> Result<Sample> {
     through(history, &RoundTrip::new(built.trips().end - 1).parent)
 }
 
-/// The same, in any history that ends soon after this task does.
+/// Times a full replay of any history, and checks that the task `last` is completed at its end.
 pub fn through(history: &History, last: &str) -> Result<Sample> {
     let (sample, cursor) = Sample::with_result(1, || {
         let mut cursor = history.cursor(0)?;

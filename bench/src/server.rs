@@ -12,7 +12,7 @@ use tempfile::TempDir;
 /// PostgreSQL refuses to run as root.
 const NOBODY: u32 = 65534;
 
-/// It stops when dropped.
+/// A running PostgreSQL server, which stops when dropped.
 pub struct Server {
     programs: PathBuf,
     folder: TempDir,
@@ -42,7 +42,7 @@ impl Server {
         format!("postgres://postgres@127.0.0.1:{}/postgres?sslmode=disable", self.port)
     }
 
-    /// Its first process, which starts one for each connection.
+    /// The id of the server's main process, which starts a process for each connection.
     pub fn pid(&self) -> Result<u32> {
         let file = std::fs::read_to_string(self.folder.path().join("data/postmaster.pid"))?;
         file.lines().next().unwrap_or_default().parse().map_err(Error::other)

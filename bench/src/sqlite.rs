@@ -18,7 +18,7 @@ const SCHEMA: &str = "
         id TEXT PRIMARY KEY, parent TEXT, title TEXT, status TEXT, result TEXT, inbox TEXT
     ) WITHOUT ROWID;";
 
-/// Enough to pass the first checkpoint. From then on the log is written in place, which syncs faster.
+/// Enough round trips to pass the first checkpoint. From then on the log is written in place, which syncs faster.
 const WARM_UP_TRIPS: usize = 80;
 
 pub struct Sqlite(Connection);
@@ -112,7 +112,7 @@ mod tests {
         let commands = RoundTrip::new(0).commands();
         sqlite.commit(&commands[..2]).unwrap();
         assert!(sqlite.commit(&commands[4..]).is_err(), "the parent still waits");
-        // The first two are retries.
+        // The first two commands are retries.
         sqlite.commit(&commands).unwrap();
         assert_eq!(
             ["events", "keys", "tasks WHERE length(result) = 200 AND inbox IS NULL"].map(count),

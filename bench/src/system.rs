@@ -1,4 +1,4 @@
-//! What Linux says of the machine, a process or a folder.
+//! Reads figures about the machine, a process or a folder from Linux.
 
 use std::collections::HashMap;
 use std::ffi::OsString;
@@ -39,7 +39,8 @@ pub fn peak_bytes(pid: u32) -> Result<f64> {
     bytes(&format!("/proc/{pid}/status"), "VmHWM")
 }
 
-/// How long each of its threads has run. A process's own counter has ticks of 10 ms, too coarse for an idle one.
+/// The CPU time of each of a process's threads. The process's own counter has ticks of 10 ms, too coarse for an idle
+/// process.
 fn cpu_seconds(pid: u32) -> Result<HashMap<OsString, f64>> {
     let mut threads = HashMap::new();
     for thread in fs::read_dir(format!("/proc/{pid}/task"))? {
@@ -84,7 +85,7 @@ pub fn spent_seconds() -> f64 {
 /// The CPU time of another process's children that have ended, to a hundredth of a second.
 pub fn ended_childrens_seconds(pid: u32) -> Result<f64> {
     let stat = fs::read_to_string(format!("/proc/{pid}/stat"))?;
-    // Fields 16 and 17. The second is a name, which may have spaces.
+    // Read fields 16 and 17. Field 2 is a name in parentheses, which may have spaces, so count from its end.
     let ticks = stat.rsplit_once(") ").context("a process has no name")?.1.split(' ').skip(13).take(2);
     ticks.map(|ticks| Ok(ticks.parse::<f64>()? / 100.0)).sum()
 }

@@ -10,7 +10,7 @@ pub const HEADER: &str = "\
 
 pub const MIB: f64 = (1 << 20) as f64;
 
-/// A bound on a line's ratio, or on its own figure if it stands beside nothing.
+/// A bound on a measurement's ratio to its baseline, or on its own figure if it has no baseline.
 #[derive(Clone, Copy)]
 pub enum Target {
     AtMost(f64),
@@ -18,7 +18,7 @@ pub enum Target {
     AtLeast(f64),
 }
 
-/// A line of the table, less its first cell.
+/// A measurement with its baseline and target. It is displayed as a line of the table, without the first cell.
 pub struct Measurement {
     measure: String,
     ours: Series,
@@ -39,7 +39,7 @@ impl Measurement {
         Self { target: Some(target), ..self }
     }
 
-    /// Round by round, so that each compares turns that were taken close together.
+    /// The ratio to the baseline in each round, so that a ratio compares samples that were taken close together.
     fn ratios(&self) -> Option<Vec<f64>> {
         let (_, theirs) = self.beside.as_ref()?;
         Some(self.ours.values.iter().zip(&theirs.values).map(|(ours, theirs)| ours / theirs).collect())
@@ -103,7 +103,7 @@ fn spread(values: &[f64], (scale, suffix): Scale) -> String {
     if least == greatest { middle } else { format!("{middle} ({}–{})", number(least), number(greatest)) }
 }
 
-/// Three significant digits, or the whole part if that is longer.
+/// Formats a number with three significant digits, or with its whole part if that is longer.
 fn number(value: f64) -> String {
     if value == 0.0 || value >= 99.5 {
         return count(value.round() as usize);
@@ -111,7 +111,7 @@ fn number(value: f64) -> String {
     format!("{value:.*}", (2.0 - value.log10().floor()).min(4.0) as usize)
 }
 
-/// With commas between the thousands.
+/// Formats a count with commas between the thousands.
 pub fn count(count: usize) -> String {
     let digits = count.to_string();
     let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();

@@ -12,7 +12,7 @@ use crate::bench::Bench;
 use crate::measure::Sample;
 use crate::workload;
 
-/// A process that answers each line with a line. It is killed when dropped.
+/// A child process that answers each line with a line, and is killed when dropped.
 pub struct Worker {
     child: Child,
     replies: BufReader<ChildStdout>,
@@ -26,12 +26,12 @@ impl Worker {
         Ok(Self { child, replies })
     }
 
-    /// `batonlog host`, once it has answered.
+    /// Starts `batonlog host`, and waits until it answers.
     pub fn host(bench: &Bench, folder: &Path) -> Result<Self> {
         Self::host_of(bench.cli(), folder)
     }
 
-    /// The same, of any build of `batonlog`.
+    /// Like [`Self::host`], for any build of `batonlog`.
     pub fn host_of(mut program: Command, folder: &Path) -> Result<Self> {
         let mut host = Self::start(program.arg("host").arg("--ledger").arg(folder))?;
         host.accepts("{\"op\": \"hello\"}\n")?;
@@ -46,7 +46,7 @@ impl Worker {
     pub fn exchange(&mut self, input: &str, lines: usize) -> Result<String> {
         let mut requests = self.child.stdin.as_ref().context("its input is closed")?;
         thread::scope(|scope| {
-            // If this fails, the replies end too soon.
+            // An error is ignored here, because it shows below as missing replies.
             scope.spawn(move || requests.write_all(input.as_bytes()));
             let mut replies = String::new();
             for _ in 0..lines {
@@ -86,14 +86,14 @@ impl Worker {
         stream.check(&self.exchange(&stream.requests, stream.commands)?)
     }
 
-    /// Ends its input, and waits for it to leave.
+    /// Closes the process's input, and waits for the process to exit.
     pub fn close(mut self) -> Result<()> {
         let status = self.child.wait()?;
         ensure!(status.success(), "a process ended with {status}");
         Ok(())
     }
 
-    /// Sends SIGKILL, and waits for its end.
+    /// Sends SIGKILL, and waits for the process to end.
     pub fn kill(mut self) -> Result<()> {
         Ok(self.child.kill().and_then(|()| self.child.wait()).map(drop)?)
     }
@@ -112,7 +112,7 @@ pub struct Stream {
 }
 
 impl Stream {
-    /// Of new round trips.
+    /// The requests for this many new round trips.
     pub fn new(trips: usize) -> Self {
         Self::of(&workload::commands(trips))
     }
@@ -131,7 +131,7 @@ impl Stream {
         Self { requests: commands.iter().enumerate().map(line).collect(), commands: commands.len() }
     }
 
-    /// Fails unless each was accepted, and answered in its turn.
+    /// Fails unless every command was accepted, and the replies are in order.
     pub fn check(&self, replies: &str) -> Result<()> {
         let ids = replies.lines().map(|line| Ok(accepted(line)?["id"].take())).collect::<Result<Vec<_>>>()?;
         ensure!(ids.into_iter().eq(0..self.commands), "the host's replies are out of order");

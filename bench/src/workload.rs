@@ -11,7 +11,7 @@ use fastrand::Rng;
 use crate::measure::Sample;
 
 pub const COMMANDS_PER_TRIP: usize = 5;
-/// The child's end also delivers its result.
+/// There is one more event than commands, because the child's completion also delivers its result.
 pub const EVENTS_PER_TRIP: usize = 6;
 pub const RESULT_BYTES: usize = 200;
 
@@ -41,7 +41,7 @@ impl RoundTrip {
     }
 }
 
-/// Shaped like a UUIDv7, and like one in order of creation.
+/// An id that looks like a UUIDv7 and, like a UUIDv7, sorts in order of creation.
 pub fn id(number: usize, rng: &mut Rng) -> String {
     let (high, low) = (number >> 16, number & 0xFFFF);
     format!(
@@ -52,7 +52,7 @@ pub fn id(number: usize, rng: &mut Rng) -> String {
     )
 }
 
-/// In no order, like the id of a tool call.
+/// A random idempotency key, like the id of a tool call.
 pub fn key(rng: &mut Rng) -> String {
     format!("call_{}", text(24, rng))
 }

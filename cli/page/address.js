@@ -1,4 +1,4 @@
-// The view as the address holds it: `#at=412&task=backfill`. A bare `#412` is a position.
+// Keeps the view in the URL's fragment: `#at=412&task=backfill`. A bare `#412` is a position.
 
 /** Browsers refuse to rewrite the address as often as a slider moves. */
 const ADDRESS_DELAY_MS = 120;

@@ -1,7 +1,7 @@
 // Building elements. Strings only ever become text nodes, so users' text cannot become markup.
 
 const PAGE_SIZE = 12;
-/** Deeper rows give their depth as a number, and move no further right. */
+/** The deepest indentation. Deeper rows show their depth as a number instead. */
 const INDENTS_MAX = 8;
 
 /**
@@ -66,7 +66,7 @@ function quoting(sentence) {
 }
 
 /**
- * A task's id and title, indented. Each has a box of its own, which cuts it at its own end.
+ * A task's id and title, indented. The two have separate boxes, so that each is clipped in its own text direction.
  * @param {Task} task
  * @param {string} title
  * @param {HTMLElement} fold
@@ -79,7 +79,7 @@ function nameOf({ depth, short }, title, fold) {
 }
 
 /**
- * To the second, in UTC, in a form that `--at` takes.
+ * Formats a time to the second, in UTC, in a form that `--at` takes.
  * @param {number} time
  */
 function clock(time) {
@@ -87,7 +87,7 @@ function clock(time) {
 }
 
 /**
- * In its two largest units.
+ * Formats a duration in its two largest units.
  * @param {number} milliseconds
  */
 function duration(milliseconds) {

@@ -1,6 +1,6 @@
-// A task's lane: its statuses and marks, along the log or along the clock.
+// Draws a task's lane: a horizontal timeline of its statuses and notable events, by position or by time.
 
-/** About the pixels across a lane. What would fall on the same one is drawn once. */
+/** Roughly the width of a lane in pixels. Things that would fall on the same pixel are drawn once. */
 const LANE_CELLS = 600;
 
 /** The mark for each kind of event that has one. @type {Record<string, string | undefined>} */
@@ -34,7 +34,7 @@ class Lanes {
   }
 
   /**
-   * How far along a lane a position is. The last stands for the present.
+   * How far along a lane a position is, from 0 to 1. The last position stands for the present.
    * @param {number} position
    */
   fraction(position) {

@@ -1,4 +1,4 @@
-// Ties the parts together. Each changes the view through `navigate`, and is then shown the whole of it.
+// Connects the parts of the page. A part changes the view by calling `navigate`, and then every part is redrawn.
 
 function main() {
   const model = new Model(JSON.parse(byId("data").textContent ?? ""));

@@ -1,6 +1,6 @@
 // The page's data, arranged for looking things up.
 
-/** In place of a value that found no room. */
+/** Shown in place of a value that did not fit in the page. */
 const LEFT_OUT = "(left out)";
 
 /**
@@ -16,7 +16,7 @@ function valueAt(task, field, position) {
 }
 
 /**
- * A task's status and what that leaves unsaid, as the rows and the panel give them.
+ * A task's status, with its outcome, its owner or why it has no owner.
  * @param {Task} task
  * @param {number} position
  */
@@ -35,7 +35,7 @@ class Model {
     this.byId = new Map(page.tasks.map((row) => [row.id, { ...row, above: undefined, below: [], depth: 0, index: 0 }]));
     /** Trees with problems come first, and then those that changed last. @type {Task[]} */
     this.roots = [];
-    /** Each before its children. @type {Task[]} */
+    /** Every task, each before its children. @type {Task[]} */
     this.tasks = [];
     this.buildTrees();
 
@@ -89,7 +89,7 @@ class Model {
   }
 
   /**
-   * What the reader is told in place of a position.
+   * A position's label: `#N`, or "unrecorded" for the extra position after the last commit.
    * @param {number} position
    */
   named(position) {

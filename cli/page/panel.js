@@ -1,4 +1,4 @@
-// The chosen task, as of the slider's position.
+// The side panel, which shows the chosen task as of the slider's position.
 
 /** @type {[Field, string][]} */
 const FACTS = [
@@ -72,7 +72,7 @@ class Panel {
   }
 
   /**
-   * Its own events, and the making of its children. The latest come first.
+   * Lists the task's own events and the creation of its children, latest first.
    * @param {Task | undefined} task
    */
   list(task) {

@@ -11,7 +11,7 @@ class Search {
    */
   constructor(model, navigate) {
     this.model = model;
-    /** Each task's id, and every title and label that it has had. */
+    /** The searchable text of each task: its id, and every title and label that it has had. */
     this.texts = model.tasks.map(({ id, fields: { title = [], labels = [] } }) =>
       [id, ...[...title, ...labels].map(([, value]) => value ?? "")].join("\n").toLowerCase(),
     );
@@ -34,7 +34,7 @@ class Search {
   }
 
   /**
-   * Gives the tasks that match, or nothing if none are asked for.
+   * Returns the tasks that match, or `undefined` if there is no search and no filter.
    * @param {View} view
    */
   show({ at, search, statuses }) {

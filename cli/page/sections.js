@@ -15,7 +15,7 @@ function copyable(command) {
 }
 
 /**
- * Every kind is counted and has its first in sight, so that many of one kind hide no other.
+ * Draws the problems. Every kind shows its count and its first problem, so that many of one kind hide no other.
  * @param {Model} model
  * @param {Link} link
  */
@@ -76,7 +76,7 @@ function drawHandoffs(model, link) {
 }
 
 /**
- * Dearest first. A subtree is drawn when it is first opened, and starts with what its top spent by itself.
+ * Draws the costs, highest first. A subtree is drawn when it is first opened, and starts with its top task's own cost.
  * @param {Model} model
  */
 function drawCosts(model) {

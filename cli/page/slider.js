@@ -1,4 +1,4 @@
-// The ways to a position: the slider, its steps and its number. And what the commit there did.
+// The controls that choose a position (the slider, its buttons and the number box), and the events of the commit there.
 
 const COMMIT_EVENTS_MAX = 6;
 

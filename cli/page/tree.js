@@ -71,7 +71,7 @@ class Tree {
   }
 
   /**
-   * Says whether the key means anything here.
+   * Handles a key press. Returns false if the tree does not use the key.
    * @param {string} key
    */
   press(key) {

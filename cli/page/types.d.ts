@@ -5,12 +5,12 @@ interface Page {
   summary: string;
   left_out: string | null;
   damage: string | null;
-  /** Worst first. */
+  /** The problems by kind, worst first. */
   problems: ProblemGroup[];
   handoffs: Handoff[];
   first: number;
   last: number;
-  /** Whether there is one more step after `last`, for what nobody has recorded. */
+  /** Whether there is an extra position after `last`, for deaths and expiries that no host has recorded. */
   unrecorded: boolean;
   now: number;
   tasks: Row[];
@@ -20,14 +20,14 @@ interface Page {
 
 interface ProblemGroup {
   kind: string;
-  /** It may be more than are listed. */
+  /** The number of problems of this kind, which may be more than are listed. */
   count: number;
   listed: Problem[];
 }
 
 interface Problem {
   task: string;
-  /** Null if nobody has recorded its start. */
+  /** When the problem began, or null if no host has recorded that. */
   since: number | null;
   text: string;
   steps: { purpose: string; command: string }[];
@@ -38,7 +38,7 @@ type Field =
   | "labels" | "link" | "context" | "limits" | "unread" | "cost" | "tokens";
 
 interface TaskHistory {
-  /** Each value holds from its position on. Null stands for values that are left out. */
+  /** The values of each field. A value holds from its position on, and null stands for values that are left out. */
   fields: Partial<Record<Field, [position: number, value: string | null][]>>;
   events: EventSummary[];
   /** How many earlier events are left out. */
@@ -69,18 +69,18 @@ interface Handoff {
   evidence: { field: string; before: string; observed: string | null; differs: boolean }[];
 }
 
-// What the scripts make of it.
+// The types that the scripts build from that data.
 
 interface Task extends Row {
-  /** Its parent, if the page has it. */
+  /** The task's parent, if the page has it. */
   above: Task | undefined;
   below: Task[];
   depth: number;
-  /** Its place in a walk down the tree. */
+  /** The task's index in a depth-first walk of the trees. */
   index: number;
 }
 
-/** All that the address holds. */
+/** The state of the view, all of which is kept in the URL. */
 interface View {
   at: number;
   task: string;

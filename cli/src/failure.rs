@@ -10,7 +10,7 @@ use crate::shell::quoted;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum FailureKind {
-    /// Whoever read our output has had enough, as `head` does.
+    /// The reader of standard output has closed the pipe, as `head` does.
     ClosedPipe,
     Problem,
     Usage,
@@ -24,7 +24,7 @@ pub struct Failure {
 }
 
 impl Failure {
-    /// Something is wrong with the ledger or the store, or a rule said no.
+    /// Something is wrong with the ledger or the store, or the ledger refused a command.
     pub fn problem(message: impl Display) -> Self {
         Self { message: Some(message.to_string()), ..Self::already_shown() }
     }
@@ -53,7 +53,7 @@ impl Failure {
             .hint("Name a file in a folder that exists, has room, and may be written to.")
     }
 
-    /// Adds a way out.
+    /// Adds a hint about what the user can do.
     pub fn hint(mut self, hint: impl Display) -> Self {
         self.hints.push(hint.to_string());
         self
@@ -69,7 +69,7 @@ impl Failure {
 }
 
 pub fn is_closed_pipe(error: &std::io::Error) -> bool {
-    // The standard library has no kind for this one of Windows' three.
+    // Windows has three errors for a closed pipe, and the standard library maps only the other two to `BrokenPipe`.
     const ERROR_PIPE_NOT_CONNECTED: i32 = 233;
     error.kind() == std::io::ErrorKind::BrokenPipe
         || cfg!(windows) && error.raw_os_error() == Some(ERROR_PIPE_NOT_CONNECTED)

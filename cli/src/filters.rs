@@ -66,7 +66,7 @@ impl RangeFilter {
     }
 }
 
-/// The first and the last time that a point covers. A position stands for its commit's.
+/// The first and the last time that a point covers. A position stands for the time of its commit.
 fn times(point: Point, reader: &Reader) -> Result<(Time, Time), Failure> {
     if let Point::Time { first, last } = point {
         return Ok((first, last));

@@ -24,14 +24,15 @@ pub struct Globals {
 }
 
 impl Globals {
-    /// The ledger as the user gave it. It may hold a password, so it is never printed.
+    /// The ledger as the user gave it. The place may hold a password, so never print it.
     pub fn place(&self) -> Result<&Path, Failure> {
         self.ledger.as_deref().ok_or_else(|| {
             Failure::usage("no ledger was named").hint("Give `--ledger PLACE`, or set BATONLOG_LEDGER.")
         })
     }
 
-    /// `batonlog`, and the flag for this ledger unless the environment names it. It has no password.
+    /// The start of a suggested command: `batonlog`, with `--ledger` unless the environment names this ledger. Any
+    /// password is left out.
     pub fn program(&self) -> String {
         let from_environment = std::env::var_os("BATONLOG_LEDGER").map(PathBuf::from);
         match self.ledger.as_ref().filter(|_| self.ledger != from_environment) {
@@ -40,7 +41,7 @@ impl Globals {
         }
     }
 
-    /// For commands that cannot work in the past, where ignoring `--at` would mislead.
+    /// Fails if `--at` was given, for commands that cannot work in the past, where ignoring the flag would mislead.
     pub fn refuse_at(&self, command: &str) -> Result<(), Failure> {
         match self.at {
             Some(_) => Err(Failure::usage(format!("`{command}` does not take `--at`")).hint("Leave it out.")),
@@ -48,7 +49,7 @@ impl Globals {
         }
     }
 
-    /// A slip in `-o` must not cost the ledger.
+    /// Fails if `file` is the ledger or is inside it, so that a mistake in `-o` cannot destroy the ledger.
     pub fn refuse_to_overwrite(&self, file: &Path) -> Result<(), Failure> {
         let folder = std::path::absolute(file).ok().and_then(|file| file.parent()?.canonicalize().ok());
         let ledger = self.place()?.canonicalize().ok();

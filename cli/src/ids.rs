@@ -1,4 +1,4 @@
-//! A unique prefix stands for an id, both in what people type and in what we print.
+//! Resolves the id prefixes that users type, and shortens the ids that are printed to unique prefixes.
 
 use std::collections::BTreeSet;
 use std::ops::Bound;
@@ -10,12 +10,12 @@ use crate::ui::text::listed;
 
 const AFTER_AN_ID: [char; 6] = ['\n', ' ', ',', '.', ':', ';'];
 
-/// Ids of tasks and handoffs: all of them, or those that matter to the few in hand.
+/// A sorted set of the ids of tasks and handoffs: all of them, or just the neighbours of the ids to be shortened.
 #[derive(Default)]
 pub struct Ids(BTreeSet<TaskId>);
 
 impl Ids {
-    /// Enough to shorten these.
+    /// Loads the ids that are needed to shorten `ids`.
     pub fn around<'a>(
         snapshot: &Snapshot,
         ids: impl IntoIterator<Item = &'a TaskId>,
@@ -24,7 +24,7 @@ impl Ids {
         Ok(if long.is_empty() { Self::default() } else { Self(snapshot.ids_around(&long)?) })
     }
 
-    /// Enough to shorten those in these sentences.
+    /// Loads the ids that are needed to shorten every id in `text`.
     pub fn in_text(snapshot: &Snapshot, text: &str) -> batonlog::Result<Self> {
         let mut ids = Vec::new();
         for word in text.split(AFTER_AN_ID).filter(|word| is_uuid(word)) {
@@ -33,10 +33,10 @@ impl Ids {
         Self::around(snapshot, &ids)
     }
 
-    /// The id that is `typed`, or else the only one that starts so.
+    /// The id that equals `typed`, or else the only id that starts with `typed`.
     pub fn resolve(&self, typed: &str) -> Result<TaskId, Failure> {
         let from = self.0.range::<str, _>((Bound::Included(typed), Bound::Unbounded));
-        // An unset shell variable must not name the only task.
+        // An empty prefix matches nothing, so that an unset shell variable cannot name the only task.
         let matches: Vec<_> = from.take_while(|id| !typed.is_empty() && id.starts_with(typed)).collect();
         match matches[..] {
             [] => Err(Failure::problem(format!("no task's id starts with `{typed}`"))

@@ -1,6 +1,6 @@
-//! The `batonlog` command. It is the only part of the project that prints.
+//! The `batonlog` command, which is the only part of the project that prints.
 //!
-//! This is a library only so that the Python package can carry the command. It has no API.
+//! The crate is a library only so that the Python package can carry the command, and has no API.
 
 mod commands;
 mod describe;
@@ -34,7 +34,7 @@ struct Cli {
     globals: globals::Globals,
 }
 
-/// Runs the command with these arguments, of which the first is its name. It may end the process.
+/// Runs the command with these arguments, of which the first is the program's name. The call may end the process.
 #[doc(hidden)]
 pub fn main(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
     let Cli { command, globals } = Cli::parse_from(arguments);
@@ -48,7 +48,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
     }
 }
 
-/// sled panics on damaged files. The library catches that and rebuilds them, so its messages would only alarm.
+/// Hides sled's panic messages. sled panics on damaged files, but the library catches that and rebuilds them.
 fn silence_sled() {
     let report = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {

@@ -1,4 +1,4 @@
-//! A point in a ledger's history, as people type it.
+//! Parses a point in a ledger's history: a position, `-N`, a time or an age.
 
 use std::str::FromStr;
 
@@ -54,7 +54,7 @@ impl Point {
     }
 }
 
-/// A whole number and a unit, in milliseconds.
+/// Parses a whole number and a unit, such as `90s`, into milliseconds.
 pub fn parse_age(text: &str) -> Result<u64, &'static str> {
     let units = [
         ("ms", 1),

@@ -1,4 +1,4 @@
-//! What `erase` and `trim` share: they show what will go, and ask.
+//! The confirmation that `erase` and `trim` share: list what will be removed, and ask the user.
 
 use batonlog::{Snapshot, TaskId};
 
@@ -39,7 +39,7 @@ impl Confirmation {
         Ok(lines)
     }
 
-    /// Shows the plan, and says whether to carry it out.
+    /// Shows the plan, asks if need be, and returns whether to carry the plan out.
     pub fn is_given(&self, plan: Vec<Line>, reader: &Reader, out: &mut Output) -> Result<bool, Failure> {
         if reader.is_damaged() {
             return Err(Failure::problem("what would go cannot be told, so nothing has changed"));
@@ -49,7 +49,8 @@ impl Confirmation {
             plan.into_iter().for_each(ui::note);
             ask::confirm("This cannot be undone. Go ahead?", "To go ahead, add `--yes`.")?;
         } else if !reader.globals.json {
-            // Were a closed pipe to end it here, a script would take the work for done.
+            // With `--yes`, go on despite a closed pipe. Stopping would exit with 0, and a script would think the work
+            // was done.
             let shown = out.lines(plan).and_then(|()| out.flush());
             shown.or_else(|failure| if self.dry_run { Err(failure) } else { Ok(()) })?;
         }

@@ -1,4 +1,4 @@
-//! Picks out the events of one task, or of all beneath it, as the log goes by.
+//! Filters the log's events down to one task or one subtree.
 
 use std::collections::HashSet;
 
@@ -19,7 +19,7 @@ impl Scope {
         Self { descends: true, ..Self::task(root) }
     }
 
-    /// With what is beneath it already, where a trim has dropped the events that would tell.
+    /// Adds the descendants that exist at `start`, since a trim may have dropped the events that created them.
     pub fn starting_at(mut self, start: &Snapshot) -> batonlog::Result<Self> {
         if self.descends {
             self.tasks.extend(start.with_descendants(&Vec::from_iter(self.tasks.clone()))?);
@@ -27,7 +27,7 @@ impl Scope {
         Ok(self)
     }
 
-    /// It must see every later event in order, since that is how it learns of children.
+    /// Whether the event is in scope. Call this with every later event in order, since that is how children are learnt.
     pub fn admits(&mut self, event: &Event) -> bool {
         let Some(task) = event.task() else { return false };
         if self.descends && parent_named_by(event).is_some_and(|parent| self.tasks.contains(parent)) {
@@ -37,7 +37,7 @@ impl Scope {
     }
 }
 
-/// The parent, where the event brings in a child.
+/// The parent, if the event introduces a child.
 pub fn parent_named_by(event: &Event) -> Option<&TaskId> {
     match event {
         Event::Delegated { parent, .. } | Event::Kept { parent, .. } | Event::Prepared { parent, .. } => {

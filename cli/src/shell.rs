@@ -1,6 +1,6 @@
-//! Writes the words of commands that the user may paste.
+//! Quotes arguments for the shell, in commands that the user may paste.
 
-/// One word for a POSIX shell, or on Windows for both PowerShell and cmd.
+/// Quotes one word for a POSIX shell, or on Windows for both PowerShell and cmd.
 pub fn quoted(word: &str) -> String {
     match cfg!(windows) {
         true => for_windows(word),
@@ -27,7 +27,7 @@ fn for_windows(word: &str) -> String {
         };
         let is_escaped = match c {
             '`' | '“' | '”' | '„' => true,
-            // As in `\\server\c$\folder`.
+            // A `$` before a separator is not expanded, as in `\\server\c$\folder`.
             '$' => !rest.is_empty() && !rest.starts_with(['\\', '/', ' ']),
             _ => false,
         };

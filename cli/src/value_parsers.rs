@@ -1,4 +1,4 @@
-//! Flags that take one of the protocol's words, so that help, completions and typos are clap's to handle.
+//! Value parsers for flags that take one of the protocol's words, so that clap handles help, completions and typos.
 
 use std::ffi::OsStr;
 
@@ -14,7 +14,7 @@ pub fn one_of<T: Copy + Send + Sync + 'static>(
         .try_map(move |typed| all.iter().copied().find(|value| word(*value) == typed).ok_or("unknown word"))
 }
 
-/// A parser, and what to type in place of a word that it refuses.
+/// Wraps a parser with a function that suggests what to type in place of a refused word.
 #[derive(Clone)]
 pub struct WithSuggestion<P>(pub P, pub fn(&str) -> Option<String>);
 

@@ -9,7 +9,7 @@ use crate::shell::quoted;
 
 pub struct LedgerView {
     pub snapshot: Snapshot,
-    /// What ages count from: the clock, or in the past, that commit's time.
+    /// The time that ages count from: the clock's time, or with `--at` the time of that commit.
     pub now: Time,
 }
 
@@ -51,12 +51,13 @@ pub fn handoff_to(snapshot: &Snapshot, child: &TaskId) -> batonlog::Result<Optio
     }
 }
 
-/// When a problem began. What nobody has recorded is dated when it is read, which would mislead.
+/// When a problem began, or `None` if no host has recorded it. An unrecorded problem is dated when it is read, which
+/// would mislead.
 pub fn recorded_since(snapshot: &Snapshot, problem: &Problem) -> Option<Time> {
     Some(problem.since).filter(|since| snapshot.unrecorded().iter().all(|commit| commit.time != *since))
 }
 
-/// These tasks and all beneath them, each before its children.
+/// The `roots` and all their descendants, with each task before its children.
 pub fn walk(snapshot: &Snapshot, mut roots: Vec<TaskRow>) -> batonlog::Result<Vec<TaskRow>> {
     let mut walked = Vec::new();
     roots.reverse();

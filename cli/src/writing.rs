@@ -1,4 +1,4 @@
-//! A person at the command line, as a host that sends commands.
+//! Opens the ledger as a host named "operator", for the subcommands that send it a command.
 
 use batonlog::{HandoffInfo, Ledger, Operation, Reply, TaskId};
 
@@ -21,7 +21,8 @@ pub fn send<C: Operation<Reply: Into<Reply>>>(
     tell: impl FnOnce(&TaskId, &C::Reply) -> String,
 ) -> Result<(), Failure> {
     let ledger = open(globals)?;
-    // An exact id needs no list, which on a large ledger would hold up the other hosts.
+    // Try `typed` as an exact id first. A prefix needs the list of all tasks, which on a large ledger holds up other
+    // hosts.
     let task = match ledger.why(typed) {
         Err(batonlog::Error::Refused(_)) => by_prefix(&ledger, typed, globals)?,
         found => found.map(|_| typed.into())?,
@@ -36,7 +37,8 @@ pub fn send<C: Operation<Reply: Into<Reply>>>(
     }
 }
 
-/// Handoffs count too, or the whole id of one would be taken for the start of some task's.
+/// Resolves a prefix to a task. Handoffs are searched too, or a handoff's whole id could be taken for a prefix of some
+/// task's id.
 fn by_prefix(ledger: &Ledger, typed: &str, globals: &Globals) -> Result<TaskId, Failure> {
     let tasks = ledger.tasks(None)?;
     let id = tasks.iter().cloned().chain(ledger.handoffs(None)?).collect::<Ids>().resolve(typed)?;

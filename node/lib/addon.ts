@@ -10,7 +10,10 @@ export const HOW_TO_BUILD =
   `Install batonlog-${PLATFORM}, if there is one. Or build it on this platform: install Rust and a C compiler, run ` +
   "`npm ci && npm pack` in the node/ folder of batonlog's source, and install the tarball that it makes.";
 
-/** What a build from source put in `native/` comes first. If there is neither, the error will name that. */
+/**
+ * Finds a binary, preferring a local build in `native/` to the platform's package. If neither exists, returns the local
+ * path, for the error to name.
+ */
 function installed(built: string, released: string): string {
   const own = join(__dirname, "..", "native", built);
   try {

@@ -1,4 +1,5 @@
-// Turns the port's messages into promises, and its questions into calls of the host's own functions.
+// Talks to the native addon's port: turns its replies into promises, and its questions into calls of the host's own
+// functions.
 
 import { AsyncLocalStorage, AsyncResource } from "node:async_hooks";
 
@@ -69,12 +70,12 @@ export class Channel {
     const message = await new Promise<Outcome>((resolve) => this.#pending.set(id, { resolve, answer }));
     signal?.removeEventListener("abort", abort);
     if ("aborted" in message) throw signal?.reason;
-    // Made here, so that its stack leads to the caller.
+    // Create the error here, so that its stack trace leads to the caller.
     if ("error" in message) throw new LedgerError(message.error);
     return message.value as Reply;
   }
 
-  /** Refuses new calls, and lets the port go once the last has been answered. */
+  /** Refuses new calls, and releases the port once the last pending call has been answered. */
   end(): void {
     this.#ended = true;
     if (this.#pending.size === 0) this.#port.release();
@@ -110,13 +111,13 @@ export class Channel {
       answer = JSON.stringify({ Err: describe(thrown) });
     }
     this.#unanswered.delete(question);
-    // While it is enabled, every promise in the process pays for it.
+    // Disable the `AsyncLocalStorage` when idle, because while enabled it slows every promise in the process.
     if (this.#unanswered.size === 0) this.#answering.disable();
     this.#port.answer(question, answer);
   }
 }
 
-/** Refuses what JSON would turn into "left out" or "empty" without a word. */
+/** Serializes a request. Refuses values that JSON would silently turn into null or an empty object. */
 function encode(op: string, fields: unknown): string {
   try {
     for (const [name, value] of Object.entries(fields ?? {}) as [string, unknown][]) {

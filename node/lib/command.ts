@@ -1,12 +1,12 @@
 #!/usr/bin/env node
-// The `batonlog` command, which is the platform's binary.
+// The `batonlog` command of the npm package, which runs the platform's native binary.
 
 import { spawn } from "node:child_process";
 
 import { HOW_TO_BUILD, installedCommand, PLATFORM } from "./addon.js";
 
 const command = spawn(installedCommand(), process.argv.slice(2), { stdio: "inherit" });
-// Windows ends the binary with this process.
+// On Windows the binary ends with this process, so no signals need to be forwarded.
 if (process.platform !== "win32") {
   for (const signal of ["SIGHUP", "SIGINT", "SIGTERM"] as const) process.on(signal, () => command.kill(signal));
 }

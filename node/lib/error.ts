@@ -1,3 +1,5 @@
+// The error that every call rejects with, and its codes.
+
 import type { Code, HandoffInfo, HandoffState, Status } from "./protocol.js";
 
 /** A rule's refusal, or a failure of the ledger, a handoff, the profile queue, an import or the install. */
@@ -20,7 +22,7 @@ export class LedgerError extends Error {
   declare readonly hint: string;
   /** The task that is in the way. */
   declare readonly task?: string | null;
-  /** That task's status. */
+  /** The status of the task that is in the way. */
   declare readonly status?: Status | null;
   /** The state of the handoff that is in the way. */
   declare readonly state?: HandoffState | null;

@@ -1,3 +1,5 @@
+// Opens a ledger, and adds to the generated protocol methods the calls that need callbacks or streaming.
+
 import { Channel } from "./channel.js";
 import { LedgerError } from "./error.js";
 import { native } from "./native.js";
@@ -9,7 +11,7 @@ import type { Catalog, ImportNote, WaitOptions } from "./values.js";
 
 /** What any host may choose. */
 export interface HostOptions {
-  /** The host's name, for people. It may repeat. The default is `node`. */
+  /** The host's name, for people. Names need not be unique. The default is `node`. */
   name?: string | undefined;
   /** How many writes may wait (64 by default), and how long each has from being queued (30 s). */
   profileQueue?: { waitingMax: number; timeoutMs: number } | undefined;
@@ -36,7 +38,7 @@ export interface ZooImport {
   created: string[];
   updated: string[];
   unchanged: string[];
-  /** A host has changed these since, or is running work beneath them. */
+  /** The tasks that were skipped because a host has changed them, or is running work beneath them. */
   leftAlone: string[];
   notes: ImportNote[];
 }
@@ -49,7 +51,7 @@ export interface WaitRequest {
   blocked?: boolean | undefined;
 }
 
-/** As `delegate`, which a handoff always makes exclusive. */
+/** The fields of `delegate` without `join`, because a handoff is always exclusive. */
 export type HandOffRequest<C> = Omit<DelegateRequest, "join" | "catalog"> & { catalog?: Catalog<C> | null | undefined };
 
 /** Opens the ledger in a folder or at a `postgres://` URL, as a new host. */
@@ -67,7 +69,7 @@ export function wasGiven(context: Context, configuration: unknown): boolean {
   return native().wasGiven(JSON.stringify(context), JSON.stringify(configuration ?? null));
 }
 
-/** One host's handle on a ledger. Calls run in the order in which they are made, awaited or not. */
+/** A host's handle on a ledger. Calls run in the order in which they are made, awaited or not. */
 export class Ledger extends Methods {
   /** This host's name and id. */
   readonly host: Host;
@@ -125,7 +127,7 @@ export class Ledger extends Methods {
     return this.#write(() => withStore(this.#channel, "hand_off", store, request));
   }
 
-  /** Settles every handoff that is in doubt against the store, and says what is left to do. It starts no work. */
+  /** Settles every handoff that is in doubt against the store, and returns what is left to do. Starts no work. */
   recover(store: HostStore, request: { dryRun?: boolean | undefined } = {}): Promise<Recovery> {
     return this.#write(() => withStore(this.#channel, "recover", store, request));
   }
@@ -144,7 +146,7 @@ export class Ledger extends Methods {
 
   /** Waits until this run of a task wakes, is interrupted or ends. What happened before the call counts too. */
   wait(request: WaitRequest, options?: WaitOptions): Promise<Wake>;
-  /** The same, or null if the time is up first. */
+  /** Waits like the overload above, but resolves to null if `timeoutMs` passes first. */
   wait(request: WaitRequest & { timeoutMs: number }, options?: WaitOptions): Promise<Wake | null>;
   async wait(request: object, options?: WaitOptions): Promise<Wake | null> {
     type Reply = (Wake | { wake: null }) & { position?: number };
@@ -154,7 +156,7 @@ export class Ledger extends Methods {
   }
 
   /**
-   * Follows whole commits, in order and with no gap, whichever host made them. It ends when this host closes.
+   * Follows whole commits, in order and with no gap, whichever host made them. The iterator ends when this host closes.
    *
    * `after` is a position: 0 starts with the first commit, and the default is the last one there is now.
    */
@@ -163,7 +165,7 @@ export class Ledger extends Methods {
     { signal }: WaitOptions = {},
   ): AsyncGenerator<Commit, void> {
     const start = after ?? this.hello().then(({ position }) => position);
-    // A failure is for the first `next`, which may come much later.
+    // Avoid an unhandled rejection. The first `next` reports the failure, and may come much later.
     Promise.resolve(start).catch(() => undefined);
     return this.#follow(start, signal);
   }
@@ -176,12 +178,13 @@ export class Ledger extends Methods {
   /**
    * Leaves, once handoffs and the profile queue have ended. This host's tasks are interrupted.
    *
-   * Within a store's function or a parent's turn it resolves at once, since the leaving waits for that to end.
+   * Within a store's function or a parent's turn, the call resolves at once, since leaving waits for that function to
+   * end.
    */
   close(): Promise<void> {
     this.#closing ??= this.#leave();
     if (this.#channel.turn === undefined) return this.#closing;
-    // A failure is for a later call, from outside the turn.
+    // Avoid an unhandled rejection. A later `close` from outside the turn reports the failure.
     this.#closing.catch(() => undefined);
     return Promise.resolve();
   }
@@ -203,7 +206,7 @@ export class Ledger extends Methods {
 
   async #leave(): Promise<void> {
     if (this.profileQueue.isBusy) await this.profileQueue.close();
-    // Once a host has ended, others take it that its writes can no longer land.
+    // Wait for the store's writes first: once a host has ended, other hosts assume that its writes can no longer land.
     while (this.#writing.size > 0) await Promise.allSettled(this.#writing);
     const closed = this.#channel.call("leave", {});
     this.#channel.end();

@@ -5,7 +5,7 @@ import { createRequire } from "node:module";
 import { findAddon, HOW_TO_BUILD, PLATFORM } from "./addon.js";
 import { describe, LedgerError } from "./error.js";
 
-/** See src/lib.rs. */
+/** The addon's side of a channel. See `node/src/lib.rs`. */
 export interface Port {
   send(id: number, op: string, fields: string, within: number | undefined): void;
   answer(question: number, answer: string): void;

@@ -1,16 +1,18 @@
+// The queue that orders a host's writes to its own profile settings.
+
 import type { Channel } from "./channel.js";
 import { LedgerError } from "./error.js";
 import type { Mirroring } from "./protocol.js";
 
 /** How a mirror ended. */
 export type MirrorOutcome =
-  /** It was written, and the ledger's `current` profile follows. */
+  /** The profile was written, and the ledger's `current` profile follows. */
   | { outcome: "synchronized" }
   /** The write threw. The mirror is `stale`, and may be tried again. */
   | { outcome: "stale"; error: unknown }
-  /** It was not written: there was nothing to copy, the task changed, or a newer mirror waits behind it. */
+  /** Nothing was written: there was nothing to copy, the task changed, or a newer mirror waits behind this one. */
   | { outcome: "skipped" }
-  /** It was written, but the task changed meanwhile, so the ledger did not count it. */
+  /** The profile was written, but the task changed meanwhile, so the ledger did not count the write. */
   | { outcome: "outdated" };
 
 /**
@@ -19,7 +21,7 @@ export type MirrorOutcome =
  */
 export class ProfileQueue {
   readonly #channel: Channel;
-  /** One for each write that is waiting or running. */
+  /** An abort controller for each write that is waiting or running. */
   readonly #writes = new Set<AbortController>();
 
   /** @internal */
@@ -32,7 +34,7 @@ export class ProfileQueue {
     return this.#writes.size > 0;
   }
 
-  /** Queues a write, and settles as it does. */
+  /** Queues a write, and resolves or rejects as the write does. */
   async enqueue<T>(write: (signal: AbortSignal) => Promise<T>): Promise<T> {
     const { written } = await this.#queue("enqueue", {}, (_, signal) => write(signal));
     return written as Promise<T>;
@@ -65,7 +67,7 @@ export class ProfileQueue {
     const controller = new AbortController();
     let written: Promise<unknown> | undefined;
     const run = async (input: unknown): Promise<unknown> => {
-      // Its turn came before the queue heard of the closing.
+      // The queue may have been closed just as the write's turn came.
       controller.signal.throwIfAborted();
       return write(input, controller.signal);
     };

@@ -1,18 +1,24 @@
+// The interface that a host implements over its own records, and the glue that lets Rust call it.
+
 import type { Channel } from "./channel.js";
 import { LedgerError } from "./error.js";
 import type { Delegation, TaskRecord } from "./protocol.js";
 import type { Given, Observed } from "./values.js";
 
-/** A host's own records of its tasks. The message of what these throw goes into the log, so it must hold no secret. */
+/**
+ * A host's own records of its tasks. An error thrown by these functions has its message logged, so that must hold no
+ * secret.
+ */
 export interface HostStore {
-  /** Reads a task's record from the store itself, never from a cache. To throw is to say `"unreadable"`. */
+  /** Reads a task's record from the store itself, never from a cache. Throwing counts as `"unreadable"`. */
   read(task: string): Promise<Observed<Given<TaskRecord>>>;
 
   /**
-   * Records that the parent's `status` is `delegated` and that it is `awaiting` the child. It is called once.
+   * Records that the parent's `status` is `delegated` and that it is `awaiting` the child. Called once for each
+   * handoff.
    *
-   * It must settle only when the write can no longer land: a rollback relies on that. If the child gets a record
-   * of its own, write that first.
+   * The promise must settle only when the write can no longer land, because a rollback relies on that. If the child
+   * gets a record of its own, write that first.
    */
   writeDelegation(delegation: Delegation): Promise<void>;
 
@@ -21,7 +27,8 @@ export interface HostStore {
 }
 
 /**
- * Runs a call that uses the store. Its error gets back what the store threw, which Rust knows only as text.
+ * Runs a call that uses the store. If the call fails, its error gets the value that the store threw, of which Rust has
+ * only the text.
  * @internal
  */
 export async function withStore<Reply>(
@@ -30,7 +37,7 @@ export async function withStore<Reply>(
   store: HostStore,
   fields: unknown,
 ): Promise<Reply> {
-  // Found out halfway, a missing function would cost a handoff.
+  // Check the functions first, because finding one missing halfway through would fail a handoff that has begun.
   for (const name of ["read", "writeDelegation", "discardChild"] as const) {
     if (typeof (store as Partial<HostStore> | undefined)?.[name] !== "function") {
       const hint = "Pass the store first, with `read`, `writeDelegation` and `discardChild`.";

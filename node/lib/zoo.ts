@@ -7,7 +7,10 @@ import type { ImportNote } from "./values.js";
 
 /** How to open a window. */
 export interface ZooOptions extends Omit<OpenOptions, "create"> {
-  /** Hears of each record that a call wrote or removed, before the call settles. Have your cache read it again. */
+  /**
+   * Called for each record that a call wrote or removed, before the call settles. Have your cache read the record
+   * again.
+   */
   onWritten?: ((task: string) => unknown) | undefined;
 }
 
@@ -18,7 +21,7 @@ export interface Untaken {
   result: string | null;
 }
 
-/** What is left to do. Nothing in it has been started. */
+/** The work that is left after a recovery. The recovery starts none of this work. */
 export interface Recovered {
   /** The handoffs that were in doubt, each with its verdict. */
   handoffs: HandoffInfo[];
@@ -38,7 +41,9 @@ export function openZoo(storage: string, options: ZooOptions = {}): Promise<Zoo>
   return Zoo.enter(storage, options);
 }
 
-/** One window. Calls run in the order in which they are made, and each leaves the records true to the ledger. */
+/**
+ * A window of Zoo Code. Calls run in the order in which they are made, and each leaves the records matching the ledger.
+ */
 export class Zoo {
   /** This window's host, for queries. */
   readonly ledger: Ledger;
@@ -87,12 +92,12 @@ export class Zoo {
     return this.#call("delegate", request);
   }
 
-  /** Ends a task, and gives the parent that waits for its result. It is safe to repeat. */
+  /** Ends a task, and returns the parent that waits for its result. The call is safe to repeat. */
   complete(request: { task: string; result?: string | undefined }): Promise<{ parent: string | null }> {
     return this.#call("complete", request);
   }
 
-  /** Says that the task's conversation now has its child's result. */
+  /** Records that the task's conversation now has its child's result. */
   async take(request: { task: string }): Promise<void> {
     await this.#call("take", request);
   }
@@ -102,7 +107,7 @@ export class Zoo {
     await this.#call("await_approval", request);
   }
 
-  /** Stops a task that this window runs or asks about, and leaves any other as it is. */
+  /** Stops a task that this window runs or has suspended for approval, and leaves any other as it is. */
   async stop(request: { task: string }): Promise<void> {
     // A closing window aborts its tasks, which have all been released.
     if (!this.#closing) await this.#call("stop", request);

@@ -1,9 +1,9 @@
-//! Follows the links between records, in time linear in their number and without recursion.
+//! Finds cycles and dead chains in the links between records, in linear time and without recursion.
 
 use crate::item::{Item, Status};
 use crate::{Extension, History};
 
-/// The cycles among records that each have at most one link. Each starts at its lowest member.
+/// Finds the cycles among records that each have at most one link. A cycle starts at its lowest index.
 pub(crate) fn cycles(links: &[Option<usize>]) -> Vec<Vec<usize>> {
     let mut reached_from = vec![None; links.len()];
     let mut cycles = Vec::new();
@@ -25,14 +25,14 @@ pub(crate) fn cycles(links: &[Option<usize>]) -> Vec<Vec<usize>> {
     cycles
 }
 
-/// A delegated task whose child waits in turn, where the waiting ends at an interrupted task or passes through
-/// an active one. Zoo Code leaves the latter when the task at the bottom is cancelled.
+/// A delegated task whose child is waiting too, where the chain ends at an interrupted task or passes through an active
+/// one. Zoo Code leaves the second kind when the task at the bottom is cancelled.
 ///
-/// It lets a parent delegate again only if its own child is interrupted, so `blocked` cannot.
+/// Zoo Code lets a parent delegate again only if its direct child is interrupted, so `blocked` cannot.
 #[derive(Debug)]
 pub(crate) struct DeadChain {
     pub blocked: usize,
-    /// The waiting tasks below it, from the top. Where two chains join, the later one stops at the join.
+    /// The waiting tasks below `blocked`, from the top. Where two chains join, the later chain stops at the join.
     pub between: Vec<usize>,
     pub last: usize,
     /// The highest of the waiting tasks that is marked active.
@@ -40,16 +40,16 @@ pub(crate) struct DeadChain {
 }
 
 impl DeadChain {
-    /// Its tasks, from the top.
+    /// All the chain's tasks, from the top.
     pub(crate) fn members(&self) -> impl Iterator<Item = usize> {
         [self.blocked].into_iter().chain(self.between.iter().copied()).chain([self.last])
     }
 }
 
-/// What lies at and below a record that waits.
+/// What a walk down from a waiting record finds: the last task, and the highest waiting task that is marked active.
 #[derive(Clone, Copy)]
 struct ChainEnd {
-    /// `None` if the waiting goes round.
+    /// The task at the bottom, or `None` if the chain is a cycle.
     last: Option<usize>,
     active: Option<usize>,
 }
@@ -91,7 +91,8 @@ impl History {
         chains
     }
 
-    /// Only Zoo Code refuses to delegate again, and only it knows the status that frees a chain.
+    /// Whether the extension refuses to delegate again. Only Zoo Code does, and only Zoo Code has the `interrupted`
+    /// status that frees a chain.
     fn has_guard(&self) -> bool {
         self.extension.is_none_or(|extension| extension == Extension::Zoo)
     }

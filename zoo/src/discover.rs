@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use crate::extension::{ELSEWHERE, IN_EDITORS};
 use crate::{Store, disk, json};
 
-/// Editors' data, below the folder for configuration.
+/// The data folders of desktop editors, relative to the configuration folder.
 const EDITORS: [&str; 6] = ["Code", "Code - Insiders", "Code - OSS", "VSCodium", "Cursor", "Windsurf"];
-/// Servers' data, below the home folder.
+/// The data folders of editor servers, relative to the home folder.
 const SERVERS: [&str; 7] = [
     ".vscode-server/data",
     ".vscode-server-insiders/data",
@@ -20,7 +20,7 @@ const SERVERS: [&str; 7] = [
     "AppData/Local/code-server/Data",
 ];
 
-/// Every store of the user whose home folder is `home`, each once. Only reads.
+/// Finds every store of the user whose home folder is `home`, without duplicates. Writes nothing.
 ///
 /// `config` is where editors keep their data: `$XDG_CONFIG_HOME` or `~/.config` on Linux,
 /// `~/Library/Application Support` on macOS, `%APPDATA%` on Windows.
@@ -28,7 +28,7 @@ pub fn discover(home: &Path, config: &Path) -> Vec<Store> {
     discover_with_data(home, config, None)
 }
 
-/// As [`discover`], for a user who has set `$XDG_DATA_HOME`, which moves code-server's stores to `data`.
+/// Like [`discover`], for a user who has set `$XDG_DATA_HOME`, which moves code-server's stores to `data`.
 pub fn discover_with_data(home: &Path, config: &Path, data: Option<&Path>) -> Vec<Store> {
     let editors = EDITORS.iter().map(|editor| config.join(editor));
     let servers =
@@ -70,7 +70,7 @@ fn stores_of_editor(data: &Path) -> Vec<Store> {
     stores
 }
 
-/// Where the editor's settings, which may have comments, move an extension's tasks to.
+/// The folder that the editor's settings move an extension's tasks to, if any. The settings may have comments.
 fn custom_tasks(settings: &str, extension: &str) -> Option<PathBuf> {
     let (_publisher, name) = extension.split_once('.')?;
     let jsonc_parser::JsonValue::Object(settings) =

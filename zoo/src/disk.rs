@@ -16,7 +16,8 @@ pub(crate) fn unless_absent<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     }
 }
 
-/// Windows refuses to change a file that an editor or a virus scanner has open, so this tries again for a moment.
+/// Retries a change for up to a second, because Windows refuses to change a file that an editor or a virus scanner has
+/// open. On other systems the change is tried once.
 pub(crate) fn retry_while_in_use<T>(mut attempt: impl FnMut() -> io::Result<T>) -> io::Result<T> {
     // Well under the 2.5 s for which the extension waits for a lock.
     const RETRY_FOR: Duration = Duration::from_secs(1);
@@ -49,7 +50,7 @@ pub(crate) fn read_file(path: &Path) -> io::Result<Option<Vec<u8>>> {
     }
     let mut bytes = Vec::new();
     bytes.try_reserve_exact(usize::try_from(metadata.len()).unwrap_or(usize::MAX))?;
-    // The extension replaces a file and never extends one, so this saves asking for more.
+    // The extension replaces a file and never appends to one, so stopping at the known length saves a system call.
     file.take(metadata.len()).read_to_end(&mut bytes)?;
     Ok(Some(bytes))
 }
@@ -58,12 +59,13 @@ pub(crate) fn remove(path: &Path) -> Result<(), Error> {
     unless_absent(retry_while_in_use(|| fs::remove_file(path))).map(drop).map_err(Error::io("remove", path))
 }
 
-/// Writes a file of our own, which is no more readable than `model`.
+/// Atomically writes one of batonlog's own files, with the permissions and owner of the file `model`.
 pub(crate) fn write(path: &Path, bytes: &[u8], model: &Path) -> Result<(), Error> {
     write_via_draft(path, bytes, model, || Ok(()))
 }
 
-/// The name under which `path` is written first. It is fixed, so the next write clears what a killed one left.
+/// The temporary file that is written before being renamed to `path`. The name is fixed, so that the next write clears
+/// what a killed process left.
 pub(crate) fn draft_of(path: &Path) -> PathBuf {
     path.with_file_name(format!(".{}.batonlog.tmp", path.file_name().unwrap_or_default().display()))
 }
@@ -93,7 +95,8 @@ fn write_new(path: &Path, bytes: &[u8], model: Option<Metadata>) -> io::Result<(
         file.set_permissions(model.permissions())?;
         #[cfg(unix)]
         {
-            // Under sudo, the file must stay its user's. Anyone else may not give files away, and need not.
+            // Under sudo, the file must keep its owner. For other users this call may fail, but they own the file
+            // already.
             use std::os::unix::fs::{MetadataExt, fchown};
             let _ = fchown(&file, Some(model.uid()), Some(model.gid()));
         }
@@ -112,10 +115,11 @@ pub(crate) fn sync_folder_of(path: &Path) -> Result<(), Error> {
     }
 }
 
-/// A running extension watches `tasks/` but not the folders in it, so a change there makes it look again.
+/// Makes a running extension read the store again. The extension watches `tasks/` but not the folders inside, so this
+/// creates and removes a file directly in `tasks/`.
 pub(crate) fn trigger_rescan(tasks: &Path) {
     let marker = tasks.join(".batonlog-rescan");
-    // Failing that, it looks within five minutes.
+    // Errors are ignored, because the extension also rescans every five minutes.
     let _ = File::create_new(&marker);
     let _ = fs::remove_file(marker);
 }

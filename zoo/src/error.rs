@@ -1,4 +1,4 @@
-//! What stops a whole operation. Trouble with one record is a finding or a note, never an error.
+//! The errors that stop a whole operation. A problem with one record is a finding or a note, never an error.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -14,16 +14,16 @@ pub enum Error {
     /// The path is an editor's storage, in which more than one extension keeps a history.
     #[error("{} holds the histories of {}", path.display(), extensions.join(" and "))]
     SeveralStores { path: PathBuf, extensions: Vec<String> },
-    /// The operating system refused.
+    /// A file operation failed.
     #[error("cannot {action} {}: {cause}", path.display())]
     Io { action: &'static str, path: PathBuf, cause: io::Error },
     /// Another writer kept a file's lock for longer than we wait.
     #[error("another writer holds {}", path.display())]
     Locked { path: PathBuf },
-    /// A file no longer says what a write relied on.
+    /// A file changed between being read and being written.
     #[error("{} changed after it was read", path.display())]
     Changed { path: PathBuf },
-    /// A file is not what its name says. The reason never quotes the file, which may hold secrets.
+    /// A file cannot be parsed. The reason never quotes the file, which may hold secrets.
     #[error("cannot use {}: {reason}", path.display())]
     Malformed { path: PathBuf, reason: String },
     /// The file is not a settings export. The reason never quotes the file.
@@ -47,7 +47,7 @@ pub enum Error {
 }
 
 impl Error {
-    /// What to do about it.
+    /// What the user can do about the error.
     pub fn hint(&self) -> &'static str {
         match self {
             Self::NotAStore { .. } => {

@@ -5,20 +5,21 @@ use std::path::Path;
 
 use serde::Serialize;
 
-/// The extension that a store belongs to. The same trouble can need another cure in each.
+/// The extension that a store belongs to. A problem can need a different fix in each extension.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Extension {
-    /// Zoo Code. Each task's own file counts, and start-up releases a parent whose child is done or gone.
+    /// Zoo Code, which trusts each task's own file. Its start-up releases a parent whose child is done or gone.
     Zoo,
     /// Roo Code. `_index.json` wins over the files, and start-up releases nothing.
     Roo,
-    /// Kilo Code. It listed its tasks in the editor's state, until it moved to a database in April 2026.
+    /// Kilo Code, which listed its tasks in the editor's state until it moved to a database in April 2026.
     Kilo,
 }
 
-/// The folders in an editor's `globalStorage`. Their keys in its database differ only in case.
+/// The extensions' folders in an editor's `globalStorage`. An extension's key in the editor's database differs from its
+/// folder's name only in letter case.
 pub(crate) const IN_EDITORS: [(&str, Extension); 5] = [
     ("zoocodeorganization.zoo-code", Extension::Zoo),
     ("zoocodeorganization.zoo-code-nightly", Extension::Zoo),
@@ -27,7 +28,8 @@ pub(crate) const IN_EDITORS: [(&str, Extension); 5] = [
     ("kilocode.kilo-code", Extension::Kilo),
 ];
 
-/// The folders of other hosts, below the home folder. Zoo Code's and Roo Code's clients share the first.
+/// The storage folders of hosts other than editors, relative to the home folder. The command-line clients of Zoo Code
+/// and Roo Code share the first.
 pub(crate) const ELSEWHERE: [(&str, Option<Extension>); 3] = [
     (".vscode-mock/global-storage", None),
     (".zoo-code/globalStorage/wecode-ai.zoo-code", Some(Extension::Zoo)),

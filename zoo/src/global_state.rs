@@ -1,4 +1,4 @@
-//! The oldest generation: a `taskHistory` array in the editor's state. It is only ever read.
+//! Reads the oldest storage format: a `taskHistory` array in the editor's global state. batonlog never writes there.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -89,7 +89,7 @@ fn query(database: &Connection, extension: &str) -> rusqlite::Result<Option<Vec<
     Ok(database.query_row(sql, [extension], |row| row.get(0)).optional()?.flatten())
 }
 
-/// The database holds every extension's state, so its copy is for this user's eyes only.
+/// Makes a temporary folder that only this user can read, because the database holds every extension's state.
 fn private_folder() -> std::io::Result<tempfile::TempDir> {
     let mut builder = tempfile::Builder::new();
     #[cfg(unix)]

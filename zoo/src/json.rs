@@ -11,7 +11,7 @@ use serde::de::{Deserialize, DeserializeOwned, Deserializer, IgnoredAny, MapAcce
 use serde_json::error::Category;
 use serde_json::value::RawValue;
 
-/// A file's bytes as text.
+/// Decodes a file's bytes as text, following a byte order mark and replacing invalid sequences.
 pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }
@@ -27,14 +27,14 @@ pub(crate) fn elements(raw: &str) -> Option<Vec<&str>> {
     Some(elements.into_iter().map(RawValue::get).collect())
 }
 
-/// Shows `visit` each element of an array, up to any damage, and keeps none.
+/// Calls `visit` with each element of an array, up to any damage, without holding the elements in memory.
 pub(crate) fn each_element(source: &str, visit: impl FnMut(&str)) -> Result<(), String> {
     let mut parser = serde_json::Deserializer::from_str(source);
     let parsed = parser.deserialize_seq(Elements(visit)).and_then(|()| parser.end());
     parsed.map_err(|error| complaint(source, &error, "list"))
 }
 
-/// Says where the text goes wrong, and never quotes it.
+/// Describes a parse error without quoting the source, which may hold secrets.
 fn complaint(source: &str, error: &serde_json::Error, expected: &str) -> String {
     match error.classify() {
         _ if source.trim().is_empty() => "it is empty".into(),
@@ -49,7 +49,8 @@ pub(crate) fn quote(text: &str) -> String {
     serde_json::Value::from(text).to_string()
 }
 
-/// For `serialize_with`: serde refuses a path that is not UTF-8, which must not cost the user a report.
+/// Serializes a path lossily, for `serialize_with`. serde refuses a path that is not UTF-8, which would fail a whole
+/// report.
 pub(crate) fn path<S: serde::Serializer>(path: &std::path::Path, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_str(&path.display())
 }
@@ -64,7 +65,7 @@ pub(crate) struct Object<'a> {
     source: &'a str,
     /// The source's keys and values, as slices of it.
     members: Vec<(&'a str, &'a str)>,
-    /// New values, or `None` to remove, in the order they were made.
+    /// The new values, or `None` to remove a key, in the order in which they were set.
     changes: Vec<(String, Option<String>)>,
 }
 
@@ -73,7 +74,7 @@ impl<'a> Object<'a> {
         let Keys(keys) = serde_json::from_str(source).map_err(|error| complaint(source, &error, "object"))?;
         let ends = keys.iter().skip(1).map(|next| offset(source, next)).chain([source.len()]);
         let member = |(key, end): (&&'a str, usize)| {
-            // From its colon to the next comma, or the closing brace.
+            // The text after the key runs from the colon to the next comma or the closing brace. Strip both ends.
             let value = source[offset(source, key) + key.len()..end].trim_ascii();
             (*key, value[1..value.len() - 1].trim_ascii())
         };
@@ -86,7 +87,7 @@ impl<'a> Object<'a> {
         self.members.iter().map(|&(key, value)| (name(key), value))
     }
 
-    /// The source's value for `key`. As in JavaScript the last one wins; null counts as absent.
+    /// The source's value for `key`. As in JavaScript, the last of duplicate keys wins. Null counts as absent.
     pub(crate) fn raw(&self, key: &str) -> Option<&'a str> {
         self.members().rfind(|(name, _)| name == key).map(|(_, value)| value).filter(|&value| value != "null")
     }
@@ -153,7 +154,8 @@ fn name(key: &str) -> Cow<'_, str> {
     }
 }
 
-/// An object's keys, as slices of it. Its values lie between them: as a `RawValue` each would be read twice.
+/// An object's keys, as slices of the source. The values are taken from between the keys, because parsing a value as a
+/// `RawValue` would read it twice.
 struct Keys<'a>(Vec<&'a str>);
 
 impl<'de> Deserialize<'de> for Keys<'de> {

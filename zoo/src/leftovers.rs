@@ -1,8 +1,9 @@
 //! The temporary files that the extension's writes leave behind when it dies, and which of them to trust.
 //!
-//! A write makes a new file, renames the target to a backup, and renames the new file into place. A crash between
-//! the renames leaves the task with no record at all. Newer Zoo Code then restores the backup and deletes the new
-//! file, whose write nobody was told of. Choosing as it does keeps one answer, whichever of us comes first.
+//! A write makes a new file, renames the target to a backup, and renames the new file into place. A crash between the
+//! renames leaves the task with no record at all. Newer Zoo Code then restores the backup and deletes the new file,
+//! whose write was never reported as done. batonlog makes the same choice, so that the result does not depend on which
+//! program recovers first.
 
 use std::cmp::Reverse;
 use std::path::Path;
@@ -11,7 +12,7 @@ use crate::item::Item;
 use crate::store::RECORD;
 use crate::{disk, json};
 
-/// Stands where other releases put the target's name.
+/// The word that some releases put in a temporary file's name in place of the target's name.
 const ANY_TARGET: &str = "safeWriteText";
 
 /// The role of a temporary file. The more trusted sorts first.
@@ -24,14 +25,14 @@ enum Role {
 #[derive(Clone, Debug)]
 pub(crate) struct Leftover {
     pub name: String,
-    /// The file that it was to become, or once was. Some releases leave that out of the name.
+    /// The file that this leftover was to become, or is a backup of. Some releases leave that out of the name.
     target: Option<String>,
     role: Role,
     ms: u64,
 }
 
 impl Leftover {
-    /// Knows `.TARGET.ROLE_MS_RAND.tmp`, `.ROLE_TARGET_MS_RAND.tmp` and `.ROLE_MS_RAND.tmp`.
+    /// Parses the names `.TARGET.ROLE_MS_RAND.tmp`, `.ROLE_TARGET_MS_RAND.tmp` and `.ROLE_MS_RAND.tmp`.
     pub(crate) fn from_name(name: &str) -> Option<Self> {
         let stem = name.strip_suffix(".tmp").filter(|stem| stem.starts_with('.'))?;
         let (role, (before, after)) = [(Role::Backup, ".bak_"), (Role::New, ".new_")]
@@ -54,14 +55,14 @@ impl Leftover {
     }
 }
 
-/// What a copy says of a record that is gone.
+/// How a leftover copy relates to a record that is gone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum CopyKind {
-    /// A backup beside a new file: it was the record when the writer died between its renames.
+    /// A backup beside a new file. The backup was the record when the writer died between its renames.
     Displaced,
-    /// A backup alone: its write went through, so the record was deleted afterwards.
+    /// A backup with no new file. The write succeeded, so the record was deleted afterwards.
     Alone,
-    /// A new file: it never was the record, and the extension may throw it away.
+    /// A new file, which never was the record and which the extension may throw away.
     Unfinished,
 }
 

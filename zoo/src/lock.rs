@@ -1,4 +1,4 @@
-//! The extension's file lock, which is proper-lockfile's: an empty directory beside the file.
+//! The extension's file lock, as the npm package proper-lockfile makes it: an empty directory beside the file.
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -8,7 +8,7 @@ use std::{fs, thread};
 use crate::Error;
 use crate::disk::{self, retry_while_in_use};
 
-/// A holder touches its lock every 10 s. One that has not for this long is taken to be dead.
+/// A holder touches its lock every 10 s. A holder that has not done so for this long is taken to be dead.
 pub(crate) const STALE_AFTER: Duration = Duration::from_secs(31);
 const POLL: Duration = Duration::from_millis(20);
 
@@ -74,7 +74,7 @@ impl Lock {
         }
     }
 
-    /// The file that this guards.
+    /// The file that the lock guards.
     pub(crate) fn file(&self) -> &Path {
         &self.file
     }

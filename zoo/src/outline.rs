@@ -1,4 +1,4 @@
-//! A reading of a store that keeps only what a diagnosis needs. Prompts and results are most of a store's bytes.
+//! Reads a store for diagnosis only, dropping the prompts and results that make up most of its size.
 
 use crate::item::Item;
 use crate::{Diagnosis, Error, History, Store};
@@ -15,12 +15,12 @@ impl Store {
 }
 
 impl Outline {
-    /// The same as [`History::diagnose`].
+    /// Diagnoses the store, like [`History::diagnose`].
     pub fn diagnose(&self) -> Diagnosis {
         self.0.diagnose()
     }
 
-    /// The same as [`History::ids`].
+    /// The tasks' ids, like [`History::ids`].
     pub fn ids(&self) -> impl Iterator<Item = &str> {
         self.0.ids()
     }

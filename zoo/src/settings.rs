@@ -1,7 +1,7 @@
 //! The extension's settings export, which holds API keys in clear text.
 //!
-//! Only the names of profiles and modes are ever parsed out of it. The rest stays text, which is handed back
-//! by [`Settings::with`] and by nothing else: no error, warning or `Debug` shows it.
+//! Only the names of profiles and modes are ever parsed out of the export. The rest stays text, which only
+//! [`Settings::with`] returns: no error, warning or `Debug` output shows it.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
@@ -23,7 +23,7 @@ const CLEARED: &str = "currentApiConfigCleared";
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Current {
-    /// None has ever been chosen.
+    /// No profile has ever been chosen.
     Unchosen,
     /// The user chose to have none.
     Cleared,
@@ -47,7 +47,7 @@ impl Selection {
         Self { current, modes }
     }
 
-    /// The command that gives a ledger this selection, and lays these mappings over its own.
+    /// The command that gives a ledger this selection. The ledger keeps its mappings for modes that are not named here.
     pub fn configure(&self) -> Configure {
         let mut command = Configure::new();
         command.current = match &self.current {
@@ -74,11 +74,11 @@ impl From<&batonlog::Settings> for Selection {
 /// A settings export.
 pub struct Settings {
     text: String,
-    /// Each profile's name and id, in the file's order. There is at least one.
+    /// The name and id of each profile, in the file's order. The list is never empty.
     profiles: Vec<(String, Option<String>)>,
     current: Option<String>,
     cleared: bool,
-    /// Each mode and the id of its profile, if that is a string.
+    /// The modes, each with the id of its profile if that is a string.
     modes: Vec<(String, Option<String>)>,
 }
 
@@ -124,7 +124,7 @@ impl Settings {
         self.profiles.iter().any(|(profile, _)| profile == name)
     }
 
-    /// The file's selected profile if it has that, and otherwise its first, as the extension would take.
+    /// The file's selected profile if that exists, and otherwise its first profile, as the extension would choose.
     fn fallback(&self) -> &str {
         self.current.as_deref().filter(|name| self.has(name)).unwrap_or(&self.profiles[0].0)
     }
@@ -203,7 +203,7 @@ impl Settings {
     }
 }
 
-/// An optional member, which must be of the `expected` kind if it is there.
+/// Parses an optional member. A value that `parse` rejects is an error, which names the `expected` type.
 fn member<'a, T>(
     object: &Object<'a>,
     key: &str,

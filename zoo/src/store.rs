@@ -10,14 +10,14 @@ use crate::extension::{Extension, IN_EDITORS};
 use crate::global_state::{self, GlobalState};
 
 pub(crate) const RECORD: &str = "history_item.json";
-/// What the user saw of a task's conversation.
+/// The file with the messages that the user saw.
 pub(crate) const UI_MESSAGES: &str = "ui_messages.json";
-/// What the model was sent of it.
+/// The file with the messages that were sent to the model.
 pub(crate) const API_MESSAGES: &str = "api_conversation_history.json";
 pub(crate) const INDEX: &str = "_index.json";
 pub(crate) const REPAIR_INTENT: &str = "_delegation_repair_intent.json";
 
-/// One `tasks/` folder, with the editor state that goes with it.
+/// An extension's `tasks/` folder, with the editor state that goes with it.
 #[derive(Clone, Debug)]
 pub struct Store {
     pub(crate) tasks: PathBuf,
@@ -74,14 +74,14 @@ impl Store {
         Self { lock_timeout: Some(lock_timeout), ..self }
     }
 
-    /// Says which extension uses the store. Otherwise its folder's name tells, or its records suggest it.
+    /// Sets the extension that uses the store. By default that is inferred from the folder's name or from the records.
     #[must_use]
     pub fn with_extension(self, extension: Extension) -> Self {
         Self { extension: Some(extension), ..self }
     }
 
-    /// Takes a backup that is all that is left of a task for its record, so that a repair restores it.
-    /// Otherwise that task counts as deleted.
+    /// Treats `task`'s lone backup as its record, so that a repair restores it. By default a task of which only a
+    /// backup is left counts as deleted.
     #[must_use]
     pub fn restoring(mut self, task: impl Into<String>) -> Self {
         self.restoring.insert(task.into());
@@ -98,7 +98,7 @@ impl Store {
     pub(crate) fn below(folder: &Path) -> Self {
         let real = fs::canonicalize(folder).unwrap_or_else(|_| folder.to_owned());
         let store = Self::new(folder.join("tasks"), &real);
-        // The folder may be a link to one of any name.
+        // The folder may be a symbolic link to a folder with any name, so try the link's own name first.
         Self { extension: Extension::of(folder).or(store.extension), ..store }
     }
 

@@ -1,4 +1,4 @@
-//! One task's own file, read and written under the extension's lock.
+//! Reads and writes a single task's own file, under the extension's lock.
 
 use std::fs;
 use std::path::Path;
@@ -13,7 +13,8 @@ use crate::leftovers::{self, CopyKind};
 use crate::lock::{self, Lock, STALE_AFTER};
 use crate::{Error, Store, disk, json};
 
-/// Outlasts a dead writer's lock, whose time may have started a second in the future.
+/// How long to wait for a lock: long enough for a dead writer's lock to expire, even if its time was a second in the
+/// future.
 const LOCK_TIMEOUT: Duration = STALE_AFTER.saturating_add(Duration::from_secs(3));
 
 /// A task's record, and the text that it was read from.
@@ -27,7 +28,8 @@ impl Store {
         Lock::take(path, self.lock_timeout.unwrap_or(LOCK_TIMEOUT))
     }
 
-    /// A task's record, once any write of it has ended. It leaves the store as it was, a dead writer's lock too.
+    /// Reads a task's record, after waiting for any write to end. Leaves the store unchanged, even a dead writer's
+    /// lock.
     pub(crate) fn read_fresh(&self, task: &str) -> Result<Option<TaskFile>, Error> {
         let path = self.record_path(task)?;
         let deadline = Instant::now() + self.lock_timeout.unwrap_or(LOCK_TIMEOUT);
@@ -42,7 +44,7 @@ impl Store {
                 let _lock = self.lock(&path)?;
                 return latest(&path, task);
             }
-            // A dead writer's lock that is still there afterwards has kept others out as well as ours would.
+            // If the dead writer's lock is still there after the read, no other writer can have run during the read.
             let record = latest(&path, task)?;
             if lock::state(&lock::path_of(&path)) == lock::LockState::Stale {
                 return Ok(record);
@@ -50,7 +52,7 @@ impl Store {
         }
     }
 
-    /// Whether it is certain that the task has no file. Takes no lock.
+    /// Whether the task certainly has no record. Takes no lock.
     pub(crate) fn is_deleted(&self, task: &str) -> bool {
         self.record_path(task).is_err() || {
             let (folder, record) = Folder::read(self, task, |_| {});
@@ -58,7 +60,7 @@ impl Store {
         }
     }
 
-    /// The lock of a record whose folder may not exist yet.
+    /// Locks a record, first creating its folder if need be.
     pub(crate) fn lock_new(&self, path: &Path) -> Result<Lock, Error> {
         let folder = folder_of(path);
         fs::create_dir_all(folder).map_err(Error::io("create", folder))?;
@@ -66,7 +68,7 @@ impl Store {
         self.lock(path)
     }
 
-    /// Writes a top-level task's record unless the extension has, and says whether it did.
+    /// Writes a top-level task's record unless the extension already has. Returns true if the record was written.
     pub(crate) fn write_root(
         &self,
         task: &str,
@@ -134,14 +136,15 @@ pub(crate) fn own_file(path: &Path, task: &str) -> Result<Option<TaskFile>, Erro
     Ok(Some(TaskFile { item: Item::parse_in(task, &text).map_err(Error::malformed(path))?, text }))
 }
 
-/// While nobody can write: the task's file, or else what it was when a writer died between its renames.
+/// Reads the task's file, or else the backup left by a writer that died between its renames. The caller must make sure
+/// that nobody is writing.
 ///
 /// No other leftover is evidence. The extension throws a new file away, and a lone backup is a deleted task's.
 pub(crate) fn latest(path: &Path, task: &str) -> Result<Option<TaskFile>, Error> {
     own_or_copy(path, task, |kind| kind == CopyKind::Displaced)
 }
 
-/// Whatever shows that the id is taken.
+/// Reads the task's file or any leftover copy of it, to tell whether the id is taken.
 pub(crate) fn any_version(path: &Path, task: &str) -> Result<Option<TaskFile>, Error> {
     own_or_copy(path, task, |_| true)
 }

@@ -1,4 +1,4 @@
-//! A prompt or a result may have any length in a store, and not in a ledger.
+//! Shortens texts to the ledger's limits. A store allows prompts and results of any length, but a ledger does not.
 
 /// As much of the start of `text` as fits in `bytes_max`.
 pub(crate) fn truncate(text: &str, bytes_max: usize) -> &str {

@@ -1,4 +1,5 @@
-//! The CPU time of a command, in every thread and process that works on it. No disk can flatter it.
+//! The CPU time of a command, in every thread and process that works on it. This figure does not depend on the disk's
+//! speed.
 
 use std::path::Path;
 use std::thread::sleep;
@@ -17,9 +18,9 @@ use crate::table::{Measurement, Target};
 use crate::worker::{Stream, Worker};
 use crate::workload::{self, COMMANDS_PER_TRIP};
 
-/// Enough for two checkpoints to fall within each turn.
+/// Enough round trips for two checkpoints to fall within each turn.
 const TRIPS: usize = 800;
-/// About what shares a sync in a piped stream.
+/// Roughly how many commands share a sync in a piped stream.
 const BATCH: usize = 80;
 
 pub fn run(bench: &Bench) -> Result<Vec<Measurement>> {
@@ -84,14 +85,14 @@ pub fn run(bench: &Bench) -> Result<Vec<Measurement>> {
     ])
 }
 
-/// One at a time. Closing finishes the work that they left for other threads.
+/// Sends the commands one at a time, and closes the ledger, which waits for the work left to background threads.
 fn send(place: &Path, commands: Vec<Command>) -> Result<()> {
     let ledger = Ledger::open(place)?;
     commands.into_iter().try_for_each(|command| ledger.send(command).map(drop))?;
     Ok(ledger.close()?)
 }
 
-/// The seconds for each command, of this process and of the children that end meanwhile.
+/// Runs `work`, and returns the CPU seconds for each command, of this process and of the children that end meanwhile.
 fn each(trips: usize, work: impl FnOnce() -> Result<()>) -> Result<f64> {
     let before = system::spent_seconds();
     work()?;

@@ -14,7 +14,7 @@ pub fn run(bench: &mut Bench) -> Result<Vec<Measurement>> {
         let url = format!("{}#trips-from-{}", server.url(), built.trips().start);
         Ok(batonlog::copy(&built.folder, &url).map(|_| url)?)
     };
-    // Neither is timed, so they are written side by side.
+    // Writing the two ledgers is not timed, so they are written in parallel.
     let (results, long_copy) = (server.url() + "#results", &*long);
     let (url, written) = std::thread::scope(|scope| {
         let url = scope.spawn(|| copy(long_copy));

@@ -20,7 +20,7 @@ use crate::{process, system, workload};
 
 const LARGE: usize = 10_000;
 const SMALL: usize = 1000;
-/// A root, its child, and that one's children.
+/// A tree is a root, one child, and that child's children.
 const TASKS_PER_TREE: usize = 10;
 const TREES_PER_DEAD_CHAIN: usize = 20;
 const CONVERSATION_BYTES: usize = 1_000_000;
@@ -96,7 +96,8 @@ fn rebuild(bench: &Bench) -> Result<Measurement> {
     let mut command = bench.cli();
     command.args(["zoo", "repair", "--apply", "--yes"]).arg(&store).stdout(Stdio::null());
     let (mut repair, mut peak) = (command.spawn()?, None);
-    // The peak only rises, and is gone with its process. That of `wait4` would count this process's too.
+    // Poll the peak, which only rises and cannot be read once the process ends. The peak that `wait4` reports would
+    // include this process's memory.
     while repair.try_wait()?.is_none() {
         peak = system::peak_bytes(repair.id()).ok().or(peak);
         thread::sleep(Duration::from_millis(1));
@@ -116,7 +117,7 @@ fn rebuild(bench: &Bench) -> Result<Measurement> {
     Ok(Measurement::new(measure, peak).target(Target::Under(150.0 * MIB)))
 }
 
-/// Makes a store of conversations with no records, and says what each cost. Hard links spare the disk 2 GB.
+/// Makes a store of conversations with no records. Also returns the cost of one conversation. Hard links save 2 GB.
 fn generate_lost(bench: &Bench) -> Result<(PathBuf, f64)> {
     let (folder, mut rng) = (bench.folder()?, Rng::with_seed(0));
     let (mut shown, mut sent, mut bytes) = (Vec::new(), Vec::new(), 0);
@@ -172,13 +173,13 @@ fn generate(bench: &Bench, tasks: usize) -> Result<PathBuf> {
     Ok(store)
 }
 
-/// About 2 kB, with the line breaks and quotes that JSON must escape.
+/// About 2 kB of text, with the line breaks and quotes that JSON must escape.
 fn prose(rng: &mut Rng) -> String {
     let line = |_| format!("Make \"{}\" pass: {}\n", workload::text(12, rng), workload::text(54, rng));
     (0..25).map(line).collect()
 }
 
-/// What a diagnosis cannot do without. The parser checks the rest, and keeps none of it.
+/// The fields that any diagnosis needs. The parser checks the other fields, but does not keep them.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[expect(dead_code, reason = "parsing them is the work")]

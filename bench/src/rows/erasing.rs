@@ -21,7 +21,7 @@ pub fn erase(bench: &mut Bench) -> Result<Vec<Measurement>> {
     let turn = |tasks: usize| {
         let folder = copy(bench, &long)?;
         let ledger = Ledger::open(&folder)?;
-        // Spread over all of the history.
+        // Spread the erased tasks over the whole history.
         let trips = long.trips().step_by(long.trips().len() / tasks).take(tasks);
         let commands: Vec<_> = trips.map(|number| Erase::new(RoundTrip::new(number).child).into()).collect();
         let timed = beside_commands(&ledger, || workload::send_all(&ledger, commands))?;
@@ -70,7 +70,7 @@ pub fn trim(bench: &mut Bench) -> Result<Vec<Measurement>> {
 
 struct Timed {
     seconds: f64,
-    /// Of the commands that were sent meanwhile.
+    /// The duration of the slowest command that was sent meanwhile.
     slowest: f64,
 }
 
@@ -80,7 +80,7 @@ fn slowest(turns: &[Timed]) -> Series {
 
 /// Times the work, while this thread sends one command after another.
 fn beside_commands(ledger: &Ledger, work: impl FnOnce() -> Result<()> + Send) -> Result<Timed> {
-    // What only a host's first command pays is no cost of the work.
+    // Warm up, so that the extra cost of a host's first command is not counted.
     workload::time_each(ledger, 1)?;
     thread::scope(|scope| {
         let (working, mut slowest) = (scope.spawn(|| Sample::whole(1, work)), None);

@@ -68,7 +68,7 @@ pub fn run(bench: &Bench) -> Result<Vec<Measurement>> {
     ])
 }
 
-/// They all write at once, each one write after another.
+/// Runs all the writers at once for one turn. A writer starts its next write when the last has finished.
 fn turn(writers: &mut [Writer]) -> Result<Sample> {
     let together = Barrier::new(writers.len());
     let work = |write: &mut Writer| {

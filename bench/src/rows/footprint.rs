@@ -1,4 +1,4 @@
-//! What a ledger costs when nothing is asked of it.
+//! The size of a ledger on disk, and the memory and CPU time of an idle host.
 
 use std::thread::sleep;
 use std::time::Duration;
@@ -33,7 +33,7 @@ pub fn idle(bench: &mut Bench) -> Result<Vec<Measurement>> {
         (format!("an idle keeper of {} events", count(bench.events)), Worker::host(bench, &long.folder)?),
     ];
     hosts.iter_mut().try_for_each(|(_, host)| host.make_trips(1))?;
-    // A checkpoint follows the last commit.
+    // Wait for the checkpoint that follows the last commit.
     sleep(Duration::from_secs(2));
 
     let shares = system::cpu_shares(&hosts.each_ref().map(|(_, host)| host.pid()), Duration::from_secs(5))?;

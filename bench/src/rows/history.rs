@@ -54,7 +54,7 @@ pub fn length(bench: &mut Bench) -> Result<Vec<Measurement>> {
     let recent = SHORT_EVENTS / workload::EVENTS_PER_TRIP;
     let turn = |built: &BuiltHistory| {
         let (ledger, all) = (Ledger::open(&built.folder)?, built.trips());
-        // Seeded by the head, so that each round asks about other tasks.
+        // Seed with the head's position, so that each round asks about different tasks.
         let mut rng = Rng::with_seed(ledger.head()?.position);
         let mut tasks = |trips: Range<usize>| {
             (0..2000).map(|_| RoundTrip::new(rng.usize(trips.clone())).parent).collect()

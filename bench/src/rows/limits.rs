@@ -58,9 +58,9 @@ fn host(bench: &Bench, requests: impl Iterator<Item = Value>) -> Result<RefCell<
     Ok(host.into())
 }
 
-/// Of one core, over a time in which the alarm wakes at least once.
+/// The share of one core that an idle host uses, over a period in which its deadline timer wakes at least once.
 fn idle_share(pid: u32) -> Result<f64> {
-    // A checkpoint follows the last commit.
+    // Wait for the checkpoint that follows the last commit.
     sleep(Duration::from_secs(5));
     Ok(system::cpu_shares(&[pid], Duration::from_secs(11))?[0])
 }

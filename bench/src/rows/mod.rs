@@ -25,7 +25,7 @@ use clap::ValueEnum;
 use crate::bench::Bench;
 use crate::table::Measurement;
 
-/// They run in this order, whatever the order they are named in.
+/// The benchmark's rows, which run in this order whatever their order on the command line.
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Row {
     /// One writer, beside a bare sync and SQLite
@@ -51,7 +51,7 @@ pub enum Row {
     /// Replay of the long history
     Replay,
     /// Open and first answer, on the long history
-    // Before any other row opens that history: the first opening has the most to do.
+    // Keep this row before any other that opens the long history, because the first opening has the most to do.
     Open,
     /// A command, `task` and `why`, on the long history and a short one
     Length,

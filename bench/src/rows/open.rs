@@ -1,4 +1,4 @@
-//! Opening the long history. Each opening has a process of its own, so that its memory can be told.
+//! The cost of opening the long history. Every opening runs in its own process, so that its memory can be measured.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -14,7 +14,7 @@ use crate::system;
 use crate::table::{MIB, Measurement, Target, count};
 use crate::worker::Worker;
 
-/// What the benchmark asks of a second copy of itself.
+/// The hidden flags that make a second copy of the benchmark open a store.
 #[derive(clap::Args)]
 pub struct Opener {
     #[arg(long, hide = true, requires = "ask")]
@@ -26,7 +26,7 @@ pub struct Opener {
 }
 
 impl Opener {
-    /// If it was asked to, opens a store and prints the seconds, the syncs and the peak of memory.
+    /// If a flag was given, opens the store, prints the seconds, the syncs and the peak memory, and returns true.
     pub fn run_if_requested(self) -> Result<bool> {
         if let Some((folder, task)) = self.open_ledger.zip(self.ask) {
             report(|| {
@@ -64,7 +64,7 @@ pub fn run(bench: &mut Bench) -> Result<Vec<Measurement>> {
     for round in 0..bench.rounds(3) {
         for (end, pairs) in [(Worker::close as fn(_) -> _, &mut closed), (Worker::kill, &mut killed)] {
             let mut host = Worker::host(bench, &long.folder)?;
-            // Each round stops at another distance from the last checkpoint.
+            // Vary the number of commits, so that each round stops at a different distance from the last checkpoint.
             host.make_trips(450 + round % 3 * 160)?;
             end(host)?;
             pairs.push(pair(bench, &long, round)?);
@@ -87,7 +87,8 @@ pub fn run(bench: &mut Bench) -> Result<Vec<Measurement>> {
     Ok(lines)
 }
 
-/// The ledger's opening and sled's, from the same bytes. sled gets a copy, because opening changes a store.
+/// Measures opening the ledger and opening sled alone, from the same bytes. sled gets a copy, because opening changes a
+/// store.
 fn pair(bench: &Bench, long: &BuiltHistory, round: usize) -> Result<[Opening; 2]> {
     let copy = bench.folder()?.join("sled");
     process::output(Command::new("cp").arg("-a").arg(long.folder.join("sled-2")).arg(&copy))?;

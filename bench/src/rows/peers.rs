@@ -1,4 +1,4 @@
-//! Round trips beside the durable-execution libraries. Each is a program in `bench/peers`.
+//! Compares round trips with those of other durable-execution libraries, each of which is a program in `bench/peers`.
 
 use std::path::Path;
 use std::process::Command;
@@ -12,7 +12,7 @@ use crate::table::{Measurement, Target};
 use crate::worker::Worker;
 use crate::workload::{self, RESULT_BYTES};
 
-/// Enough for SQLite's log to reach its full length.
+/// Enough round trips for SQLite's write-ahead log to reach its full length.
 const WARM_UP_TRIPS: usize = 80;
 const PEER_TRIPS: usize = 100;
 const OWN_TRIPS: usize = 500;
@@ -42,7 +42,7 @@ fn beside(bench: &Bench, name: &str, program: &str, script: Option<&Path>) -> Re
         let send = |command| ledger.send(command).map(drop);
         Sample::whole(OWN_TRIPS, || Ok(commands.into_iter().try_for_each(send)?))
     };
-    // A process for each turn, since one that lived on would poll through batonlog's.
+    // Start a new process for each turn, because a peer that stayed alive would keep polling during batonlog's turn.
     let peer = || {
         let (database, result) = (bench.folder()?.join("peer.db"), "r".repeat(RESULT_BYTES));
         let mut command = Command::new(&program);

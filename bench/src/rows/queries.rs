@@ -1,4 +1,4 @@
-//! The questions of whoever is on call, on a ledger with much finished work and little unfinished.
+//! The cost of an operator's usual queries, on a ledger with many finished tasks and few unfinished ones.
 
 use std::path::Path;
 
@@ -15,7 +15,7 @@ use crate::{process, replay};
 
 const CUSTOMERS: usize = 50;
 const MODELS: [&str; 3] = ["small", "medium", "large"];
-/// One tree in so many has a child that fails.
+/// A child fails in one tree out of this many.
 const FAILING: usize = 19;
 const ACTIVE: usize = 20;
 const LEFT: usize = 5;
@@ -110,7 +110,8 @@ impl Question {
     }
 }
 
-/// Writes the same tasks to both. Gives the host of the active ones, and the last that is completed.
+/// Writes the same tasks to the ledger and to SQLite. Returns the host that owns the active tasks, and the id of the
+/// last completed task.
 fn build(place: &Path, database: &Path, trees: usize) -> Result<(Ledger, String)> {
     let (ledger, sqlite) = (Ledger::open(place)?, Connection::open(database)?);
     sqlite.execute_batch(&format!("BEGIN; {SCHEMA}"))?;

@@ -1,4 +1,4 @@
-//! What it costs to come to a long history for one answer. A place is a folder, or a database's URL.
+//! The cost of opening a long history to answer one question. A place is a folder, or a database's URL.
 
 use std::ffi::OsStr;
 
@@ -71,7 +71,7 @@ fn furthest_from_a_checkpoint(history: &History) -> Result<Position> {
     Ok(longest.context("the history is empty")?[0] - 1)
 }
 
-/// Hosts that open, ask once and close, on two new histories, at the place that `put` gives for each.
+/// Times hosts that open, ask once and close, on a long and a short new history. `put` returns the place for each.
 pub fn visits<P: AsRef<std::path::Path>>(
     bench: &Bench,
     put: impl Fn(&BuiltHistory) -> Result<P>,
@@ -82,7 +82,8 @@ pub fn visits<P: AsRef<std::path::Path>>(
     });
     let (long, short) = (long?, short?);
     bench.flush()?;
-    // An opening replays what follows the last checkpoint. A turn's visits are spread from one to the next.
+    // An opening replays the commits after the last checkpoint, so write between visits to cover the whole distance
+    // between two checkpoints.
     let turn = |(place, task): &(P, String)| {
         let visit = |_| {
             let writer = Ledger::open(place)?;

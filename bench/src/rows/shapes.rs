@@ -1,4 +1,4 @@
-//! One tree that is very wide or very deep. Its commands share syncs, which would otherwise hide the work.
+//! The cost of a very wide or very deep tree. The commands share syncs, whose time would otherwise hide the CPU time.
 
 use anyhow::{Result, ensure};
 use batonlog::command::{Ack, Charge, Complete, Configure, Delegate, Interrupt, Resume, Start};
@@ -41,7 +41,8 @@ pub fn deep(bench: &Bench) -> Result<Vec<Measurement>> {
     Ok(lines)
 }
 
-/// `task` on the top of a chain beneath the root. It has one child, and all the rest count towards its spending.
+/// Times `task` on the top of a long chain beneath the root. The top has one child, but the whole chain counts towards
+/// its spending.
 pub fn descendants(bench: &Bench) -> Result<Vec<Measurement>> {
     let turn = |size: usize| {
         let Tree { ledger, tasks, .. } = Tree::new(bench, Shape::Deep, size + 2)?;
@@ -131,7 +132,7 @@ impl Tree {
         })
     }
 
-    /// Every result arrives before the first is acknowledged, so the inbox is as long as it can be.
+    /// Completes every child before acknowledging the first result, so that the inbox is as long as it can be.
     fn finish(self) -> Result<Sample> {
         let Self { ledger, tasks, mut rng, .. } = self;
         let complete = |task: &String| {

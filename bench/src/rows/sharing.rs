@@ -1,4 +1,4 @@
-//! A host whose ledger another process keeps.
+//! The cost of sharing a ledger with another process: sending commands through the keeper, and taking over from it.
 
 use anyhow::Result;
 use batonlog::Ledger;
@@ -36,7 +36,7 @@ pub fn takeover(bench: &Bench) -> Result<Vec<Measurement>> {
         let ledger = Ledger::open(&folder)?;
         let parent = ledger.send(Start::new())?;
         keeper.make_trips(EVENTS.div_ceil(EVENTS_PER_TRIP))?;
-        // Only its owner may delegate, so this also shows that the host kept its task.
+        // Only a task's owner may delegate, so this also shows that the host kept its task.
         Sample::whole(1, || {
             end(keeper).and_then(|()| Ok(ledger.send(Delegate::new(&parent.task)).map(drop)?))
         })

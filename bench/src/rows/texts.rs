@@ -1,4 +1,4 @@
-//! Ledgers whose texts are large. Neither the disk nor memory should hold them over and over.
+//! The disk space and memory that large texts take. Neither should hold many copies of a text.
 
 use std::ffi::OsStr;
 use std::path::Path;
@@ -23,7 +23,7 @@ pub fn run(bench: &Bench) -> Result<Vec<Measurement>> {
     Ok(lines)
 }
 
-/// Makes a ledger in which one parent has so many results, all unread.
+/// Makes a ledger in which one parent has `results` unread results of `bytes` bytes each.
 pub fn write_results(place: impl AsRef<Path>, results: usize, bytes: usize) -> Result<()> {
     let (ledger, mut rng) = (Ledger::open(place)?, Rng::with_seed(0));
     ledger.send(Start::new().task(PARENT))?;
@@ -37,7 +37,7 @@ pub fn write_results(place: impl AsRef<Path>, results: usize, bytes: usize) -> R
     Ok(ledger.close()?)
 }
 
-/// The peak of a host that opens such a ledger, asks about the parent, and closes.
+/// The peak memory of a host that opens a ledger made by [`write_results`], asks about the parent, and closes.
 pub fn opening(bench: &Bench, place: &OsStr) -> Result<Series> {
     peak::of(bench, bench.cli().arg("host").arg("--ledger").arg(place), |host| {
         let mut host = Worker::start(host)?;
@@ -55,7 +55,7 @@ fn charged(bench: &Bench) -> Result<Measurement> {
         host.close()?;
     }
     let size = Series::plain(Unit::Bytes, [system::bytes_on_disk(&folder)? as f64]);
-    // 25 MB, rounded down.
+    // The target is 25 MB, rounded down to whole MiB.
     Ok(Measurement::new("on disk, after 200 unread results of 20 KiB and 200 hosts that `charge`", size)
         .target(Target::Under(23.0 * MIB)))
 }
@@ -73,7 +73,7 @@ fn readers(bench: &Bench) -> Result<Vec<Measurement>> {
         Ok(Measurement::new(format!("peak of memory of `batonlog {name}`, with 300 results of 1 MiB"), peak)
             .target(Target::Under(100.0 * MIB)))
     };
-    // `verify` tells by its exit status.
+    // `verify` answers with its exit status, so no output is expected of it.
     [(&["verify"][..], ""), (&["tasks"], "Run the tests"), (&["why", PARENT], PARENT)]
         .into_iter()
         .map(line)

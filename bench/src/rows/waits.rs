@@ -16,7 +16,7 @@ use crate::worker::Worker;
 const WAITS: usize = 10_000;
 const TRIPS: usize = 400;
 
-/// A host with as many tasks as there are to be waits, and the keeper of its ledger if that is another.
+/// A host with one task for each wait, and the ledger's keeper if that is another process.
 struct WaitingHost {
     host: RefCell<Worker>,
     keeper: Option<Worker>,
@@ -44,22 +44,23 @@ impl WaitingHost {
         let start = |n| format!("{}\n", json!({"op": "start", "task": format!("t{n}")}));
         host.exchange(&String::from_iter((0..WAITS).map(start)), WAITS)?;
         let wait = |n| format!("{}\n", json!({"op": "wait", "task": format!("t{n}"), "run": 1, "id": n}));
-        // This one ends once all before it have begun, and any reply of theirs would come first.
+        // The last wait times out only after all the others have begun. If one of those ended, its reply would come
+        // first.
         let last = json!({"op": "wait", "task": "t0", "run": 1, "timeout_ms": 1, "id": "last"});
         let reply = host.exchange(&format!("{}{last}\n", String::from_iter((0..waits).map(wait))), 1)?;
         ensure!(reply.contains(r#""id":"last""#) && reply.contains(r#""wake":null"#), "a wait gave {reply}");
         Ok(Self { host: host.into(), keeper })
     }
 
-    /// Of one core, for both processes together.
+    /// The share of one core that the idle host and its keeper use together.
     fn idle_share(&self) -> Result<f64> {
-        // A checkpoint follows the last commit.
+        // Wait for the checkpoint that follows the last commit.
         sleep(Duration::from_secs(2));
         let pids = Vec::from_iter(self.keeper.iter().map(Worker::pid).chain([self.host.borrow().pid()]));
         Ok(system::cpu_shares(&pids, Duration::from_secs(5))?.iter().sum())
     }
 
-    /// Sent one at a time by the host that has the waits.
+    /// Times commands that are sent one at a time by the host that has the waits.
     fn commands(&self) -> Result<Sample> {
         self.host.borrow_mut().time_trips(TRIPS)
     }

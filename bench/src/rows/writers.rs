@@ -1,4 +1,4 @@
-//! Writing: one caller, many callers, and a stream.
+//! The speed of writing, from one thread, from many threads, and from a piped stream.
 
 use std::sync::mpsc::{Receiver, SyncSender, channel, sync_channel};
 use std::sync::{Barrier, Mutex};
@@ -17,7 +17,8 @@ use crate::workload::{self, COMMANDS_PER_TRIP};
 
 const THREADS: usize = 64;
 
-/// A new ledger that is past its first commands. Dropping it ends its work before another side's turn.
+/// Opens a new ledger and sends its first commands. Dropping the ledger ends its background work before another side's
+/// turn.
 pub fn warmed_up(bench: &Bench) -> Result<Ledger> {
     let ledger = Ledger::open(bench.folder()?)?;
     workload::time_each(&ledger, 20)?;
@@ -25,7 +26,7 @@ pub fn warmed_up(bench: &Bench) -> Result<Ledger> {
 }
 
 pub fn one(bench: &Bench) -> Result<Vec<Measurement>> {
-    /// Enough for a checkpoint to fall within each turn.
+    /// Enough round trips for a checkpoint to fall within each turn.
     const TRIPS: usize = 600;
     let bare = BareWriter::new(bench, TRIPS)?;
     let ledger = || workload::time_each(&warmed_up(bench)?, TRIPS);
@@ -62,7 +63,8 @@ pub fn many(bench: &Bench) -> Result<Vec<Measurement>> {
         together(TRIPS_EACH, |command| Ok(ledger.send(command).map(drop)?))
     };
     let single = || {
-        // One connection behind a lock beats one for each thread, where waiting means sleeping.
+        // A single connection behind a mutex is faster than a connection for each thread, because SQLite sleeps while
+        // it waits for its own lock.
         let sqlite = Mutex::new(Sqlite::warmed_up(&bench.folder()?)?);
         together(TRIPS_EACH / 10, |command| {
             sqlite.lock().map_err(|_| anyhow!("a thread panicked"))?.commit([&command])
@@ -96,7 +98,7 @@ fn commit_in_batches(sqlite: &Sqlite, queued: &Receiver<(Command, SyncSender<()>
     Ok(())
 }
 
-/// Each thread makes its own round trips, and waits for each reply.
+/// Times many threads, each of which makes its own round trips and waits for every reply.
 fn together(trips_each: usize, send: impl Fn(Command) -> Result<()> + Sync) -> Result<Sample> {
     let (start, send) = (&Barrier::new(THREADS + 1), &send);
     thread::scope(|scope| {

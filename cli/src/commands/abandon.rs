@@ -9,7 +9,7 @@ use crate::writing;
 
 /// Give up on a child that is not running, so that its parent stops waiting
 ///
-/// It and its chain are detached, and each parent is told `abandoned`. Nothing is deleted.
+/// The child and its chain are detached, and each parent is told `abandoned`. Nothing is deleted.
 #[derive(clap::Args)]
 pub struct Args {
     /// The child's id, or a unique prefix

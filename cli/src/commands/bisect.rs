@@ -19,7 +19,7 @@ use crate::ui::{self, Output};
 /// no value. `awaiting`, `children` and `inbox` take how many, or the whole id of one of them.
 #[derive(clap::Args)]
 pub struct Args {
-    /// Its id, or a unique prefix
+    /// The task's id, or a unique prefix
     task: String,
     /// Such as status=interrupted, owner=none, labels=queue=gpu or awaiting=CHILD
     #[arg(value_name = "FIELD=VALUE")]
@@ -33,7 +33,7 @@ pub fn run(args: Args, reader: &Reader, out: &mut Output) -> Result<(), Failure>
     let mut scan = reader.scan(made.map_or(u64::MAX, |made| made - 1))?;
     let mut hosts = HostNames::of_joined(scan.snapshot());
     let start = scan.snapshot().position();
-    // Only a trim lets a task be there before the first step.
+    // The task can exist at the start of the scan only if the commit that created it was trimmed.
     let older = scan.snapshot().row(&id)?;
     let had_it = older.as_ref().map_or(Ok(false), |task| condition.holds_for(task, &[], scan.snapshot()))?;
     if older.is_some() {
@@ -43,7 +43,8 @@ pub fn run(args: Args, reader: &Reader, out: &mut Output) -> Result<(), Failure>
         hosts.learn(&commit);
         let snapshot = scan.snapshot();
         let Some(task) = snapshot.row(&id)? else { continue };
-        // An import leaves a parent's `changed` alone, and progress or an erasure the task's own.
+        // Some events change a task without updating its `changed` position: an import of its child, progress and
+        // erasure.
         let quiet = commit.events.iter().any(|event| {
             matches!(event, Event::Imported { .. } | Event::Progressed { .. } | Event::Erased { .. })
         });

@@ -10,9 +10,9 @@ use crate::writing;
 /// End a task and its chain as cancelled, running or not
 #[derive(clap::Args)]
 pub struct Args {
-    /// Its id, or a unique prefix
+    /// The task's id, or a unique prefix
     task: String,
-    /// Also its background and detached descendants
+    /// Also cancel the task's background and detached descendants
     #[arg(long)]
     all: bool,
     /// Refuse unless this is still the task's run

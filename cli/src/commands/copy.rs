@@ -9,7 +9,7 @@ use crate::ui::{Output, counted, progress};
 
 /// Copy a ledger to a new place, with the same head hash
 ///
-/// It never overwrites or merges. It is safe beside live hosts, so it is the way to back a ledger up.
+/// A copy never overwrites or merges. Copying is safe beside live hosts, so it is the way to back a ledger up.
 #[derive(clap::Args)]
 pub struct Args {
     /// A folder, an export or a postgres:// URL

@@ -34,7 +34,7 @@ const OF_SETTINGS: &[Field<Settings>] = &[
 pub struct Args {
     /// A position, a time or -N
     a: Point,
-    /// The same [default: the last commit]
+    /// A position, a time or -N [default: the last commit]
     b: Option<Point>,
 }
 
@@ -51,7 +51,7 @@ struct Diff {
 struct Changed {
     task: TaskId,
     new: bool,
-    /// Only when going back in time.
+    /// Whether the task is missing at the second point, as happens when comparing backwards in time.
     gone: bool,
     fields: Vec<Difference>,
 }
@@ -79,7 +79,7 @@ pub fn run(args: Args, reader: &Reader, out: &mut Output) -> Result<(), Failure>
     out.lines((!diff.settings.is_empty()).then(|| fields::line("settings", (true, true), &diff.settings)))
 }
 
-/// `later` is whichever of the two has every task.
+/// Compares two snapshots. `later` is the later of `from` and `to`, from which the list of tasks is taken.
 fn compare(from: &Snapshot, to: &Snapshot, later: &Snapshot) -> Result<Diff> {
     let (mut tasks, mut handoffs) = (Vec::new(), Vec::new());
     let rows = |side: &Snapshot| -> Result<HashMap<_, _>> {
@@ -106,13 +106,13 @@ fn changed(task: TaskId, (was, is): (bool, bool), fields: Vec<Difference>) -> Op
     (!fields.is_empty()).then_some(Changed { task, new: !was, gone: !is, fields })
 }
 
-/// A task as one side has it, if it does.
+/// A snapshot, and a task's row in that snapshot if it has one.
 type Side<'a> = (&'a Snapshot, Option<&'a TaskRow>);
 
 fn task_differences(before: Side<'_>, after: Side<'_>) -> Result<Vec<Difference>> {
     let mut all =
         differences(OF_GLANCE, before.1.map(TaskRow::glance).as_ref(), after.1.map(TaskRow::glance).as_ref());
-    // A count hides one child that took another's place.
+    // `awaiting` is compared as a count, which misses one child replacing another. Show the ids in that case.
     if let Some((before, after)) = before.1.zip(after.1)
         && before.awaiting().ne(after.awaiting())
         && before.awaiting().len() == after.awaiting().len()

@@ -22,7 +22,7 @@ pub struct Args {
     task: Option<String>,
     #[command(flatten)]
     labelled: LabelFilter,
-    /// Every task that has ever had this in a text. `-` reads it from standard input, and it is never printed
+    /// Every task that has ever had TEXT in a text. `-` reads TEXT from standard input. TEXT is never printed
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     containing: Option<String>,
     /// Also every task and handoff beneath
@@ -34,7 +34,7 @@ pub struct Args {
 
 pub fn run(args: Args, reader: &Reader, out: &mut Output) -> Result<(), Failure> {
     reader.globals.refuse_at("erase")?;
-    // Before the snapshot is taken, which then has every task that is found.
+    // Search before taking the snapshot, so that the snapshot has every task that the search finds.
     let sightings = args.containing.as_deref().map(|text| {
         let text = if text == "-" { ask::secret("The text to erase: ")? } else { text.into() };
         Ok::<_, Failure>(progress::of("Searching", reader.history().clone()).containing(&text)?)
@@ -49,7 +49,7 @@ pub fn run(args: Args, reader: &Reader, out: &mut Output) -> Result<(), Failure>
     let mut reached = if args.all { snapshot.with_descendants(&chosen)? } else { chosen.clone() };
     let commands = commands(snapshot, &chosen, args.all.then_some(&reached))?;
     let mut plan = vec![Line::from("The texts of these will be erased:")];
-    // A title may be where the secret is.
+    // After a search for a text, show no titles, since a title may hold the secret.
     plan.extend(args.confirmation.list(snapshot, &reached, sightings.is_none())?);
     let mut position = snapshot.position();
     drop(view);
@@ -82,7 +82,7 @@ pub fn run(args: Args, reader: &Reader, out: &mut Output) -> Result<(), Failure>
     Ok(())
 }
 
-/// With `all`, one that is beneath another needs no command of its own.
+/// The commands that erase the chosen tasks. With `all`, a task beneath another chosen task needs no command.
 fn commands(
     snapshot: &Snapshot,
     chosen: &[TaskId],
@@ -97,7 +97,8 @@ fn commands(
     Ok(commands)
 }
 
-/// Sent together, they share one rewrite of the log. Descendants made since the plan are added to `reached`.
+/// Sends the commands together, so that they share one rewrite of the log. Descendants made since the plan are added to
+/// `reached`.
 fn erase(reader: &Reader, commands: Vec<Erase>, reached: &mut Vec<TaskId>) -> Result<Position, Failure> {
     let ledger = writing::open(reader.globals)?;
     let results = progress::during("Erasing", || ledger.send_all(commands.into_iter().map(Into::into)));

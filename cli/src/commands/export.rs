@@ -60,11 +60,12 @@ fn traces(history: &History, args: &Args, out: &mut Output) -> Result<(), Failur
     let cannot = |error| Failure::cannot_write(path, error);
     let mut fill =
         |file: &mut File| pass_on(&mut |line| file.write_all((line + "\n").as_bytes()).map_err(cannot));
-    // What follows never ends, and is read as it grows.
+    // With `--follow` the export never ends and is read as it grows, so write to the file directly.
     if args.follow { fill(&mut File::create(path).map_err(cannot)?) } else { replace(path, fill) }
 }
 
-/// An earlier export is replaced only by a whole one, since it may be the backup of a ledger that is now damaged.
+/// Writes a file through `fill`. An earlier export is replaced only by a complete one, since it may be the backup of a
+/// ledger that is now damaged.
 fn replace<T>(path: &Path, fill: impl FnOnce(&mut File) -> Result<T, Failure>) -> Result<T, Failure> {
     let cannot = |error: io::Error| Failure::cannot_write(path, error);
     let Some(earlier) = path.canonicalize().ok().filter(|path| path.is_file()) else {
@@ -89,7 +90,7 @@ fn print(history: History, out: &mut Output) -> Result<(), Failure> {
     printer.failure.map_or(exported.map(drop).map_err(Failure::from), Err)
 }
 
-/// Passes whole lines on to the output, which escapes what a terminal would obey.
+/// Passes whole lines on to the output, which escapes control characters.
 struct Printer<'a> {
     out: &'a mut Output,
     line: Vec<u8>,

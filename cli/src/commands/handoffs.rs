@@ -16,7 +16,7 @@ use crate::view::LedgerView;
 pub struct Args {
     /// The child that names a handoff: its id, or a unique prefix
     child: Option<String>,
-    /// Only those in this state
+    /// Only handoffs in this state
     #[arg(long, conflicts_with = "child", value_parser = one_of(HandoffState::ALL, HandoffState::as_str))]
     state: Option<HandoffState>,
 }

@@ -9,8 +9,8 @@ use crate::ui::Output;
 
 /// Be a host: read a JSON request from each line of input, and write a reply to each
 ///
-/// It makes the ledger if there is none, replies only once a commit is durable, and leaves at `leave` or at the end of
-/// input.
+/// The host makes the ledger if there is none, replies only once a commit is durable, and leaves at `leave` or at the
+/// end of input.
 ///
 /// For example: echo '{"op": "start", "task": "P"}' | batonlog host --ledger DIR
 #[derive(clap::Args)]
@@ -46,7 +46,8 @@ pub fn run(args: Args, globals: &Globals, _: &mut Output) -> Result<(), Failure>
     })
 }
 
-/// The main thread may be reading a pipe that the program's own children hold open, so this one exits.
+/// Starts a thread that exits this process when `program` ends. The main thread cannot notice that, because it may be
+/// reading a pipe that the program's own children hold open.
 fn die_with(mut program: WaitHandle, ledger: Ledger) -> Result<(), Failure> {
     let watch = move || {
         while program.wait().is_err_and(|error| error.kind() == ErrorKind::Interrupted) {}
@@ -66,7 +67,7 @@ fn output_has_reader() -> bool {
         || !output[0].revents().intersects(PollFlags::HUP | PollFlags::ERR)
 }
 
-/// Only a write would tell. `--watch-pid` needs none.
+/// Outside Unix, only a write would show that the reader has gone. `--watch-pid` detects that without a write.
 #[cfg(not(unix))]
 fn output_has_reader() -> bool {
     true

@@ -9,7 +9,7 @@ use crate::writing;
 /// Take a task that hangs from its host, so that any host may start it again
 #[derive(clap::Args)]
 pub struct Args {
-    /// Its id, or a unique prefix
+    /// The task's id, or a unique prefix
     task: String,
     /// Refuse unless this is still the task's run
     #[arg(long)]

@@ -11,15 +11,15 @@ use crate::writing;
 #[derive(clap::Args)]
 #[command(allow_negative_numbers = true, group = clap::ArgGroup::new("change").required(true).multiple(true))]
 pub struct Args {
-    /// Its id, or a unique prefix
+    /// The task's id, or a unique prefix
     task: String,
-    /// End it as timed-out this long from now
+    /// End the task as timed-out this long from now
     #[arg(long, value_name = "MS", group = "change")]
     timeout_ms: Option<u64>,
-    /// Take it from its owner after this long with no sign of life
+    /// Take the task from its owner after this long with no sign of life
     #[arg(long, value_name = "MS", group = "change")]
     idle_ms: Option<u64>,
-    /// Start nothing new beneath it once it and its descendants have spent this
+    /// Start nothing new beneath the task once it and its descendants have spent this
     #[arg(long, value_name = "USD", group = "change")]
     max_usd: Option<f64>,
     /// Remove these limits

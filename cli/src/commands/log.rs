@@ -53,7 +53,7 @@ pub fn run(args: Args, reader: &Reader, out: &mut Output) -> Result<(), Failure>
     };
     let since = reader.start_of_list(args.since)?;
     let until = args.until.map(|point| reader.last_by(point)).transpose()?;
-    // A subtree is learnt as the log goes by.
+    // A subtree's members are learnt from the events, so with `--subtree` read from the start.
     let floor = if args.subtree.is_some() { 0 } else { since.saturating_sub(1) };
     let from = |start| {
         let scan = reader.scan_through(start, until)?.printing();
@@ -69,7 +69,7 @@ pub fn run(args: Args, reader: &Reader, out: &mut Output) -> Result<(), Failure>
             let end =
                 reader.last_by(until.map(Point::Position).or(reader.globals.at).unwrap_or(Point::Back(0)))?;
             let mut lookback = if args.subtree.is_some() { end } else { count as u64 };
-            // Ever further back, until enough match.
+            // Start further and further back, until enough commits match.
             loop {
                 let start = floor.max(end.saturating_sub(lookback));
                 let ((mut filter, mut commits), mut last) = (from(start)?, VecDeque::new());

@@ -1,4 +1,4 @@
-//! A file per subcommand, each with an `Args` whose doc comment is its help, and a `run`.
+//! The subcommands, one to a file. A file has an `Args`, whose doc comment is the subcommand's help, and a `run`.
 
 mod abandon;
 mod bisect;

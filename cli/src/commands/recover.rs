@@ -15,12 +15,12 @@ use crate::ui::{Output, counted, progress};
 
 /// Mend the ledger, record dead hosts, settle handoffs in doubt, and list what is left to do
 ///
-/// It starts no work and deletes no task, and can be stopped and run again at any point.
+/// Recovery starts no work and deletes no task, and can be stopped and run again at any point.
 #[derive(clap::Args)]
 pub struct Args {
     /// Say what would happen, and write nothing
     ///
-    /// With a damaged journal, it reports only the damage.
+    /// With a damaged journal, a dry run reports only the damage.
     #[arg(long)]
     dry_run: bool,
     /// Settle handoffs in doubt against this Zoo Code store
@@ -28,7 +28,7 @@ pub struct Args {
     zoo: Option<PathBuf>,
     /// Settle this handoff as unreadable, because its store is gone for good
     ///
-    /// It may be repeated, and beats `--zoo`. A handoff that a live host has prepared is refused.
+    /// The flag may be repeated, and overrides `--zoo`. A handoff that a live host has prepared is refused.
     #[arg(long, value_name = "CHILD")]
     give_up: Vec<String>,
     /// Where both copies have lost a commit: make a new ledger from all that comes before it
@@ -43,7 +43,7 @@ struct RecoverReport {
     position: Position,
     /// What was mended, or in a dry run would be.
     mended: Option<DamagedCopy>,
-    /// None in a dry run that damage keeps from reading to the end.
+    /// Absent in a dry run that could not read to the end because of damage.
     #[serde(flatten)]
     recovery: Option<Recovery>,
 }
@@ -55,7 +55,7 @@ pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failur
     }
     let place = globals.place()?;
     let store = args.zoo.as_ref().map(Store::open).transpose()?;
-    // Before the ledger is opened, which mends some damage by itself and would not say so.
+    // Examine the ledger before opening it, because opening mends some damage without reporting it.
     let history = History::open(place)?;
     let (sound, flaw) = mending::examine(&history)?;
 
@@ -86,7 +86,7 @@ pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failur
     problem.map_or(printed.and_then(|()| out.flush()), Err)
 }
 
-/// What still needs the user. A dead chain does not: it waits to be resumed, and blocks nothing.
+/// The failure for whatever still needs the user. A dead chain is no failure: it can be resumed, and blocks nothing.
 fn problem(report: &RecoverReport, has_store: bool, program: &str) -> Option<Failure> {
     if report.dry_run && report.mended.is_some() {
         return Some(Failure::problem("the ledger needs mending").hint("Run it again without `--dry-run`."));

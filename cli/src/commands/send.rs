@@ -9,11 +9,11 @@ use crate::writing;
 /// Give a task a message, such as the approval that it waits for
 #[derive(clap::Args)]
 pub struct Args {
-    /// Its id, or a unique prefix
+    /// The task's id, or a unique prefix
     task: String,
-    /// What to tell it
+    /// The message's text
     text: String,
-    /// Who says so
+    /// The sender's name
     #[arg(long, value_name = "NAME", default_value = "operator")]
     from: String,
 }

@@ -13,7 +13,7 @@ const INBOX_SHOWN_MAX: usize = 10;
 /// Show all that is known of a task
 #[derive(clap::Args)]
 pub struct Args {
-    /// Its id, or a unique prefix
+    /// The task's id, or a unique prefix
     task: String,
 }
 

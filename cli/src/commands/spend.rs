@@ -60,7 +60,7 @@ pub fn run(Args { by, labelled, within }: Args, reader: &Reader, out: &mut Outpu
     out.lines(table.lines())
 }
 
-/// "model opus, no mode", in the order asked for.
+/// Names a row's group, such as "model opus, no mode", in the order of `--by`.
 fn group(by: &[By], row: &SpendRow) -> Line {
     by.iter().enumerate().fold(Line::new(), |line, (place, by)| {
         let line = line.plain(if place == 0 { "" } else { ", " });

@@ -11,7 +11,7 @@ use crate::ui::text::{age, quote};
 use crate::ui::{self, Line, Output, counted, style};
 use crate::view::{LedgerView, recorded_since};
 
-/// So that a flood of one kind hides no other.
+/// How many problems of each kind are shown, so that a flood of one kind hides no other.
 const SHOWN_MAX: usize = 10;
 
 /// List all that is stuck, worst first, with the command that frees each; exit with 1 if there is any
@@ -39,7 +39,7 @@ pub fn run(args: Args, reader: &Reader, out: &mut Output) -> Result<(), Failure>
     if problems.is_empty() {
         return printed;
     }
-    // A closed pipe must not pass for good health.
+    // Exit with 1 even if the pipe was closed, or a script would think that nothing is stuck.
     printed.and(out.flush()).map_err(ui::report).ok();
     Err(Failure::already_shown())
 }

@@ -15,27 +15,27 @@ use crate::view::LedgerView;
 /// `--since` and `--until` go by a task's last change.
 #[derive(clap::Args)]
 pub struct Args {
-    /// Only those with one of these statuses, separated by commas
+    /// Only tasks with one of these statuses, separated by commas
     #[arg(long, value_delimiter = ',', value_parser = WithSuggestion(one_of(Status::ALL, Status::as_str), suggest))]
     status: Vec<Status>,
-    /// Only those that ended in one of these ways
+    /// Only tasks that ended in one of these ways
     #[arg(long, value_delimiter = ',', value_parser = WithSuggestion(one_of(Outcome::ALL, Outcome::as_str), suggest))]
     outcome: Vec<Outcome>,
-    /// Only those that have no owner for one of these causes
+    /// Only tasks that have no owner for one of these causes
     #[arg(long, value_delimiter = ',', value_parser = WithSuggestion(one_of(Cause::ALL, Cause::as_str), suggest))]
     cause: Vec<Cause>,
     #[command(flatten)]
     labelled: LabelFilter,
-    /// Only those in this mode
+    /// Only tasks in this mode
     #[arg(long)]
     mode: Option<String>,
-    /// Only those under this profile
+    /// Only tasks under this profile
     #[arg(long)]
     profile: Option<String>,
-    /// Only those owned by a host with this name
+    /// Only tasks owned by a host with this name
     #[arg(long, value_name = "HOST")]
     owner: Option<String>,
-    /// Only those with this in their id or title, in any letter case
+    /// Only tasks with this in their id or title, in any letter case
     #[arg(long)]
     text: Option<String>,
     #[command(flatten)]
@@ -51,7 +51,7 @@ pub struct Args {
     after: Option<Position>,
 }
 
-/// What to type for a word that people reach for, or that belongs to another flag.
+/// Suggests what to type instead of a common synonym, or of a word that belongs to another flag.
 fn suggest(typed: &str) -> Option<String> {
     let typed = typed.to_lowercase();
     let word = match typed.as_str() {
@@ -116,7 +116,7 @@ pub fn run(args: Args, reader: &Reader, out: &mut Output) -> Result<(), Failure>
 }
 
 impl Args {
-    /// It asks for one more than the limit, to tell whether there are more.
+    /// Builds the query. The query asks for one more task than the limit, to tell whether there is another page.
     fn find(&self, reader: &Reader, view: &LedgerView) -> Result<Find, Failure> {
         let mut find =
             Find::new().status(self.status.clone()).outcome(self.outcome.clone()).cause(self.cause.clone());

@@ -10,7 +10,7 @@ use crate::reading::Reader;
 use crate::ui::{self, Line, Output, style};
 use crate::view::{LedgerView, walk};
 
-/// Deeper rows give their depth as a number, and move no further right.
+/// The deepest indentation. Deeper rows show their depth as a number instead.
 const INDENTS_MAX: usize = 8;
 
 /// Draw the delegation trees, with costs rolled up
@@ -108,7 +108,7 @@ struct Drawing<'a> {
 }
 
 impl Drawing<'_> {
-    /// Also says whether every task has a row.
+    /// Draws the trees. Also returns whether every task has its own row.
     fn draw(&self, roots: Vec<TaskRow>) -> Result<(TaskTable, bool)> {
         let (LedgerView { snapshot, now }, mut drawn) = (self.view, Vec::new());
         // The rows still to come at each level, last first.
@@ -164,7 +164,7 @@ impl Drawing<'_> {
     }
 }
 
-/// The lines that lead to the row just taken from the last level.
+/// The tree-drawing characters that lead to the row just taken from the last level.
 fn branch(levels: &[Vec<TreeRow>]) -> Line {
     let [_, above @ .., own] = levels else { return Line::new() };
     let mut branch: String =

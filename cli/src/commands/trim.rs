@@ -82,7 +82,7 @@ pub fn run(args: Args, reader: &Reader, out: &mut Output) -> Result<(), Failure>
     }))
 }
 
-/// The last commit always stays, however old it is.
+/// The position of the first commit to keep. The last commit always stays, however old it is.
 fn first_kept(point: Point, last: Position, reader: &Reader) -> Result<Position, Failure> {
     match point {
         Point::Position(position) if position > last => Err(Refusal::past_the_end(position, last).into()),

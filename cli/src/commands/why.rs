@@ -9,7 +9,7 @@ use crate::ui::{Line, Output};
 /// Say what a task waits on, whether that is alive, and what frees it
 #[derive(clap::Args)]
 pub struct Args {
-    /// Its id, or a unique prefix
+    /// The task's id, or a unique prefix
     task: String,
 }
 

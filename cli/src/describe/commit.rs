@@ -1,4 +1,4 @@
-//! One commit and what it changed, as `replay` and `bisect` print it.
+//! Describes one commit and what it changed, for `replay` and `bisect`.
 
 use batonlog::{Change, Commit, Event, HandoffInfo, HostId, Name, Position, Snapshot, TaskId, Time};
 use serde::Serialize;
@@ -11,7 +11,7 @@ use crate::ui::Line;
 pub struct CommitView<'a> {
     pub commit: &'a Commit,
     pub changes: &'a [Change],
-    /// As the commit left it.
+    /// The ledger just after the commit.
     pub snapshot: &'a Snapshot,
     pub hosts: &'a HostNames,
 }
@@ -24,7 +24,7 @@ pub struct CommitJson<'a> {
     host_name: Name,
     events: &'a [Event],
     changes: Vec<ChangeJson<'a>>,
-    /// The handoffs that it reconciled, with their evidence.
+    /// The handoffs that the commit reconciled, with their evidence.
     verdicts: Vec<HandoffInfo>,
 }
 

@@ -1,4 +1,4 @@
-//! An event on one line.
+//! Describes an event as one line of text, or as JSON.
 
 use std::collections::HashMap;
 
@@ -12,17 +12,17 @@ use super::{evidence, task};
 use crate::ui::text::{clock, quote};
 use crate::ui::{Line, counted, style};
 
-/// Only a host's first commit has its name.
+/// The names of hosts by id. Only a host's first commit has its name, so readers of the log must remember it.
 #[derive(Default)]
 pub struct HostNames(HashMap<HostId, Name>);
 
 impl HostNames {
-    /// Those of the hosts that may make the next commit.
+    /// The names of the hosts that have joined and not yet left, and so may make the next commit.
     pub fn of_joined(snapshot: &Snapshot) -> Self {
         Self(snapshot.joined().map(|host| (host.id, host.name.clone())).collect())
     }
 
-    /// It must see every later commit in order.
+    /// Remembers the name of a host that joins in this commit. Call this with every later commit, in order.
     pub fn learn(&mut self, commit: &Commit) {
         for event in &commit.events {
             if let Event::HostJoined { name, .. } = event {
@@ -31,7 +31,7 @@ impl HostNames {
         }
     }
 
-    /// The name of its host, or the id of one that has never given any. A purge or an expiry has no host.
+    /// The name of the commit's host, or its id if the name is unknown. A purge or an expiry has no host.
     pub fn of(&self, commit: &Commit) -> Name {
         let host = commit.host;
         if host == HostId::default() {
@@ -66,7 +66,7 @@ pub fn heading(commit: &Commit, hosts: &HostNames) -> Line {
     position.plain(" ").styled(style::FAINT, clock(commit.time)).plain(" ").plain(hosts.of(commit))
 }
 
-/// Its kind, its task and the rest.
+/// An event's kind, task and details.
 pub fn line(event: &Event) -> Line {
     let mut line = Line::new().styled(colour(event), event.kind()).padded(13).plain(" ");
     if let Some(task) = event.task() {
@@ -88,7 +88,7 @@ fn colour(event: &Event) -> Style {
     }
 }
 
-/// All but its kind and its task. Long text is clipped.
+/// An event's details: everything but its kind and its task. Long text is clipped.
 pub fn details(event: &Event) -> String {
     let parts = match event {
         Event::HostJoined { name, pid, .. } => vec![format!("{name}, process {pid}")],

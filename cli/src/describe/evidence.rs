@@ -1,16 +1,16 @@
-//! What a handoff's verdict was drawn from: the host's record before its write, beside what was read later.
+//! Shows the evidence for a handoff's verdict: the host's record before its write, beside what was read later.
 
 use batonlog::{Evidence, HandoffInfo, HandoffState, Observed, Verdict};
 use serde::Serialize;
 
 use crate::ui::{Line, style};
 
-/// One field of the host's records.
+/// A field of the host's record, before the write and as observed later.
 #[derive(Serialize)]
 pub struct Comparison {
     pub field: &'static str,
     pub before: String,
-    /// None until the store has been read.
+    /// The observed value, or `None` until the store has been read.
     pub observed: Option<String>,
     pub differs: bool,
 }
@@ -66,7 +66,8 @@ fn or_none(value: &Option<String>) -> String {
     value.clone().unwrap_or_else(|| "none".into())
 }
 
-/// Side by side, with a star on what differs. Nothing is clipped, since any of it may be what decided.
+/// The evidence in two columns, with a star on each field that differs. Nothing is clipped, since any part may have
+/// decided the verdict.
 pub fn lines(handoff: &HandoffInfo) -> Vec<Line> {
     const BEFORE_WIDTH_MAX: usize = 40;
     let rows = compare(handoff);

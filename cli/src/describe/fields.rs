@@ -56,7 +56,7 @@ impl TaskWithTexts {
     }
 }
 
-/// Those that a glance leaves out.
+/// The fields that a [`Glance`] leaves out.
 pub const OF_TASK: &[Field<TaskWithTexts>] = &[
     ("parent", |task| json!(task.row.parent())),
     ("children", |task| json!(task.row.children())),
@@ -76,7 +76,7 @@ pub struct Difference {
     pub after: Value,
 }
 
-/// Where one side does not exist, only what the other side has set.
+/// The fields that differ. If one side does not exist, returns only the fields that the other side has set.
 pub fn differences<T>(fields: &[Field<T>], before: Option<&T>, after: Option<&T>) -> Vec<Difference> {
     let one_sided = before.is_none() || after.is_none();
     let is_unset = |value: &Value| {

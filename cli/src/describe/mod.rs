@@ -1,4 +1,4 @@
-//! The ledger's vocabulary in words, shared by the terminal and the HTML report.
+//! Turns the ledger's commits, events and tasks into text, for both the terminal and the HTML report.
 
 pub mod commit;
 pub mod event;

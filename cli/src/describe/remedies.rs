@@ -15,7 +15,7 @@ pub struct Suggestion {
     pub command: String,
 }
 
-/// `program` is `batonlog` with whatever flags name the ledger.
+/// The commands that would free `task`. `program` is `batonlog` with whatever flags name the ledger.
 pub fn suggestions(program: &str, task: &TaskId, why: &Why) -> Vec<Suggestion> {
     let suggestion = |purpose: &str, command| Suggestion { purpose: purpose.into(), command };
     let on = |verb: &str, id: &TaskId| command_on(program, verb, id);
@@ -54,7 +54,7 @@ pub fn suggestions(program: &str, task: &TaskId, why: &Why) -> Vec<Suggestion> {
     suggestions
 }
 
-/// The same for one of `stuck`'s problems.
+/// The commands that would solve one of `stuck`'s problems.
 pub fn for_problem(
     program: &str,
     snapshot: &Snapshot,
@@ -82,7 +82,7 @@ pub fn for_problem(
     Ok(suggestions)
 }
 
-/// With the commands in one column.
+/// Formats the suggestions, with the commands aligned in one column.
 pub fn lines(suggestions: Vec<Suggestion>) -> impl Iterator<Item = Line> {
     let width = suggestions.iter().map(|suggestion| suggestion.purpose.len() + 2).max().unwrap_or(0);
     suggestions.into_iter().map(move |suggestion| {

@@ -1,4 +1,4 @@
-//! The parts of a task, in a few words each.
+//! Short descriptions of a task's status, context, spending and messages, and the table of tasks.
 
 use anstyle::Style;
 use batonlog::{Cause, Context, Delivery, Glance, Message, Outcome, Spent, Status, TaskRow, Text, Time};
@@ -7,7 +7,7 @@ use crate::ui::table::{Column, Table};
 use crate::ui::text::{age, dollars, quote};
 use crate::ui::{Line, style};
 
-/// What a status leaves unsaid: the outcome, the owner, or why there is none.
+/// The detail to show beside a task's status: its outcome, its owner, or why it has no owner.
 pub fn standing(glance: &Glance) -> Option<String> {
     let outcome = glance.outcome.filter(|outcome| *outcome != Outcome::Unknown).map(Outcome::as_str);
     let cause = glance.cause.map(Cause::as_str).filter(|cause| *cause != glance.status.as_str());
@@ -89,7 +89,7 @@ impl TaskTable {
         self.table.row(cells, title.as_deref().unwrap_or(if task.is_erased() { "(erased)" } else { "" }));
     }
 
-    /// One row that stands for several tasks.
+    /// Adds a row that sums up several tasks.
     pub fn summary(&mut self, name: Line, spent: Spent, text: &str) {
         let blank = Line::new;
         self.table.row([name, blank(), blank(), blank(), blank(), blank(), cost(spent)], text);

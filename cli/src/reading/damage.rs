@@ -1,4 +1,5 @@
-//! What first stopped a read. The answer still stands up to there.
+//! Remembers the first error that stopped a read, so that a command can answer up to there and report the error
+//! afterwards.
 
 use std::cell::OnceCell;
 
@@ -21,7 +22,7 @@ impl Damage {
         self.0.get().is_some()
     }
 
-    /// Whether it is just after this position.
+    /// Whether the damage is just after this position.
     pub fn is_at(&self, position: Position) -> bool {
         self.0.get().is_some_and(|(_, sound)| *sound == position)
     }

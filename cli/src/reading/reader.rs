@@ -22,7 +22,7 @@ pub struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    /// Runs a read-only command. If it met damage, its answer stands, and the damage is its failure.
+    /// Runs a read-only command. If the command meets damage, its answer up to there is printed, and then it fails.
     pub fn answer<Args>(
         globals: &'a Globals,
         out: &mut Output,
@@ -45,18 +45,19 @@ impl<'a> Reader<'a> {
             .hint(way_out(damage, globals.place()?)))
     }
 
-    /// From just after `start`, up to `--at`.
+    /// Scans the log from just after `start` up to `--at`.
     pub fn scan(&self, start: Position) -> Result<Scan<'_>, Failure> {
         self.scan_through(start, None)
     }
 
-    /// The same, and no further than `last`.
+    /// Like [`Self::scan`], but also stops at `last`.
     pub fn scan_through(&self, start: Position, last: Option<Position>) -> Result<Scan<'_>, Failure> {
         last.into_iter().try_for_each(|last| self.refuse_trimmed(last))?;
         Scan::new(&self.history, &self.damage, start, self.at.into_iter().chain(last).min())
     }
 
-    /// The first position of a list that starts at this point, or at the start. It says so if that is where a trim ends.
+    /// The first position of a list that starts at `point`, or at the start of the log. Prints a note if earlier
+    /// commits were trimmed.
     pub fn start_of_list(&self, point: Option<Point>) -> Result<Position, Failure> {
         if let Some(Point::Position(position)) = point {
             return self.refuse_trimmed(position).map(|()| position);
@@ -68,7 +69,7 @@ impl<'a> Reader<'a> {
         Ok(first)
     }
 
-    /// Says so if an answer leaves out what was trimmed.
+    /// Prints a note if the history has been trimmed, since the answer then leaves something out.
     pub fn note_trim(&self) -> Result<(), Failure> {
         if let base @ 1.. = self.history.base()? {
             ui::note(format!("The history before #{} has been trimmed.", base + 1));
@@ -95,11 +96,13 @@ impl<'a> Reader<'a> {
     /// Resolves an id or a prefix, for commands that need it before they read the log.
     pub fn task_named(&self, typed: &str) -> Result<TaskId, Failure> {
         let snapshot = self.readable_snapshot()?;
-        // Only if it is not found does any damage count.
+        // The first lookup ignores damage. If it fails, a second lookup records any damage, which may explain the
+        // failure.
         LedgerView { now: snapshot.time(), snapshot }.id(typed).or_else(|_| self.view()?.id(typed))
     }
 
-    /// As much of the ledger as can be read, for a command that may never need its end.
+    /// A snapshot of as much of the ledger as can be read. Damage is not recorded, since the command may never need to
+    /// read that far.
     pub fn readable_snapshot(&self) -> Result<Snapshot, Failure> {
         Ok(Scan::new(&self.history, &Damage::default(), Position::MAX, self.at)?.snapshot().clone())
     }
@@ -148,13 +151,15 @@ impl<'a> Reader<'a> {
         self.place.to_string()
     }
 
-    /// How a command that changes this ledger starts. None where the answer is not about the present.
+    /// The start of a suggested command for this ledger. Returns `None` for an export, or if the answer is not about
+    /// the present.
     pub fn program(&self) -> Option<String> {
         let is_export = self.place.path().is_some_and(Path::is_file);
         (self.is_present() && !is_export).then(|| self.globals.program())
     }
 
-    /// The same for use in any folder, whatever its environment.
+    /// Like [`Self::program`], but with an absolute `--ledger`, so that the command works in any folder and
+    /// environment.
     pub fn program_anywhere(&self) -> Option<String> {
         let folder = self.place.path().and_then(|folder| std::path::absolute(folder).ok());
         let place = folder.map_or_else(|| self.name(), |folder| folder.display().to_string());

@@ -1,4 +1,4 @@
-//! One pass over the log, with a progress bar.
+//! Scans the log commit by commit, with a progress bar.
 
 use std::io::IsTerminal;
 use std::sync::Arc;
@@ -10,7 +10,7 @@ use crate::failure::Failure;
 use crate::ui::{self, progress::Progress};
 use crate::view::LedgerView;
 
-/// Ends quietly at damage, which is reported after the answer.
+/// A scan of the log. At damage the scan simply ends, and the damage is reported after the command's answer.
 pub struct Scan<'a> {
     cursor: Cursor,
     bounds: Bounds<'a>,
@@ -19,12 +19,12 @@ pub struct Scan<'a> {
 struct Bounds<'a> {
     damage: &'a Damage,
     progress: Option<Arc<Progress>>,
-    /// Where it stops, which the log must reach.
+    /// The position at which to stop. A log that ends earlier is an error.
     through: Option<Position>,
 }
 
 impl<'a> Scan<'a> {
-    /// Stands at `start`, or at the end if that comes first.
+    /// Starts a scan at `start`, or at the end of the log if that comes first.
     pub(super) fn new(
         history: &History,
         damage: &'a Damage,
@@ -44,13 +44,13 @@ impl<'a> Scan<'a> {
         Ok(Self { cursor, bounds: Bounds { damage, progress: Some(progress), through } })
     }
 
-    /// For a command that prints as it reads: on a terminal, a bar would be drawn through its lines.
+    /// Hides the progress bar on a terminal, for a command that prints as it reads. The bar would garble the lines.
     pub fn printing(mut self) -> Self {
         self.bounds.progress.take_if(|_| std::io::stdout().is_terminal());
         self
     }
 
-    /// The ledger as of the last commit given.
+    /// The ledger as of the last commit that the scan returned.
     pub fn snapshot(&self) -> &Snapshot {
         self.cursor.snapshot()
     }
@@ -60,7 +60,7 @@ impl<'a> Scan<'a> {
         self.bounds.next(self.cursor.position(), || self.cursor.step_with_changes())
     }
 
-    /// The rest of the commits, with no state kept. At the log's end it can be polled again.
+    /// The rest of the commits, without computing state. At the end of the log the iterator can be polled again.
     pub fn commits(self) -> impl Iterator<Item = Result<Commit, Failure>> {
         let (mut entries, mut bounds) = (self.cursor.into_entries(), self.bounds);
         std::iter::from_fn(move || {
@@ -69,7 +69,8 @@ impl<'a> Scan<'a> {
         })
     }
 
-    /// The ledger where it has stopped. At the end of the log, that includes what nobody has recorded.
+    /// The ledger where the scan has stopped. At the end of the log, this includes the host deaths and expired limits
+    /// that no host has recorded yet.
     pub fn into_view(mut self) -> Result<LedgerView, Failure> {
         if self.bounds.through.is_some() || self.bounds.damage.is_found() {
             self.bounds.next(self.cursor.position(), || Ok(None::<()>))?;

@@ -1,13 +1,13 @@
-//! The page's size. Whatever grows with the ledger must find room here.
+//! Limits the page's size. Everything that grows with the ledger must take its bytes from a [`ByteBudget`].
 
 use serde::Serialize;
 
-/// As it goes into the page. With no `<` in it, it cannot end its element or open a comment.
+/// Serializes a value for the page. `<` is escaped, so that the JSON cannot end its script element or open a comment.
 pub fn json(value: &impl Serialize) -> String {
     serde_json::to_string(value).expect("the page's maps have words for keys").replace('<', "\\u003c")
 }
 
-/// With the comma that follows it.
+/// The size of a value's JSON, with the comma that follows it.
 pub fn bytes(value: &impl Serialize) -> usize {
     json(value).len() + 1
 }
@@ -16,17 +16,17 @@ pub fn bytes(value: &impl Serialize) -> usize {
 pub struct ByteBudget(usize);
 
 impl ByteBudget {
-    /// All the data. The rest of 10 MB is for the scripts and the few fields of a fixed number.
+    /// The budget for all the page's data. The rest of 10 MB is for the scripts and the few fields that do not grow.
     pub fn of_page() -> Self {
         Self(9_700_000)
     }
 
-    /// Says whether there was room.
+    /// Takes `bytes` from the budget. Returns false, and takes nothing, if there are too few left.
     pub fn take(&mut self, bytes: usize) -> bool {
         self.0.checked_sub(bytes).inspect(|left| self.0 = *left).is_some()
     }
 
-    /// Lends at most so many bytes, and takes back those that are not used.
+    /// Gives `fill` a budget of at most `bytes` out of this one, and takes back what `fill` does not use.
     pub fn share<T>(&mut self, bytes: usize, fill: impl FnOnce(&mut Self) -> T) -> T {
         let lent = bytes.min(self.0);
         let mut share = Self(lent);
@@ -35,7 +35,7 @@ impl ByteBudget {
         filled
     }
 
-    /// The first items, as many as fit in so many bytes. No more are made.
+    /// Collects the first items that fit in `bytes_max`, and then stops the iterator.
     pub fn first<T: Serialize, E>(
         &mut self,
         bytes_max: usize,

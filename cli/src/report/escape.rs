@@ -1,13 +1,14 @@
-//! Users' text as the page carries it.
+//! Escapes and truncates users' text for the page.
 
 use crate::ui::visible;
 
-/// Of a title, a result or an error.
+/// The most characters kept of a title, a result or an error.
 const CHARS_MAX: usize = 2_000;
-/// Right-to-left text needs these. They do no harm on the page, where each text is set apart from the next.
+/// The marks that right-to-left text needs. The marks are harmless here, because the page isolates each text from the
+/// next.
 const DIRECTION_MARKS: [char; 3] = ['\u{61c}', '\u{200e}', '\u{200f}'];
 
-/// With its lines kept, and every other control written as an escape.
+/// Truncates a text and escapes its control characters, except line breaks and direction marks.
 pub fn text(text: Option<&str>) -> String {
     let text = text.unwrap_or_default();
     let (kept, rest) = text.split_at(text.char_indices().nth(CHARS_MAX).map_or(text.len(), |(at, _)| at));

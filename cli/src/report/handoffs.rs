@@ -1,4 +1,4 @@
-//! Each handoff with its evidence.
+//! The report's section on handoffs: a card for each, with its evidence.
 
 use batonlog::{HandoffInfo, Position, Result, Snapshot};
 use serde::Serialize;
@@ -22,8 +22,8 @@ pub struct HandoffCard {
     evidence: Vec<Comparison>,
 }
 
-/// Those from or to these tasks, and how many more found no room.
-/// The open come first, then those that were ever in doubt, and of each kind the latest.
+/// The cards for the handoffs from or to `tasks`, and how many more did not fit. Open handoffs come first, then
+/// handoffs that were ever in doubt, and within each group the latest.
 pub fn cards(
     snapshot: &Snapshot,
     tasks: &Tasks,

@@ -37,23 +37,23 @@ const SCRIPT: &str = concat!(
 pub struct Page {
     name: String,
     summary: String,
-    /// What found no room, if anything.
+    /// A note on what did not fit in the page, if anything.
     pub left_out: Option<String>,
     damage: Option<String>,
     problems: Vec<problems::Group>,
     handoffs: Vec<handoffs::HandoffCard>,
     first: Position,
     last: Position,
-    /// Whether there is one more step, for what nobody has recorded.
+    /// Whether the slider has an extra position at the end, for deaths and expiries that no host has recorded.
     unrecorded: bool,
-    /// The time that it is as of, in milliseconds.
+    /// The time that the page is as of, in milliseconds.
     now: i64,
     #[serde(flatten)]
     rows: Rows,
 }
 
 impl Page {
-    /// For one subtree, or for every task. It also gives what it is as of.
+    /// Builds the page for one subtree, or for every task. Also returns the view of the ledger that the page shows.
     pub fn read(reader: &Reader, root: Option<&TaskId>) -> Result<(Self, LedgerView), Failure> {
         let mut view = reader.view()?;
         loop {
@@ -73,7 +73,8 @@ impl Page {
         )
     }
 
-    /// A checkpoint may lie beyond damage in the log. Then this gives the last sound standpoint instead.
+    /// Builds the page as of `view`. If the view came from a checkpoint beyond damage in the log, returns the last
+    /// sound view instead, for the caller to try again.
     fn as_of(
         reader: &Reader,
         view: &LedgerView,
@@ -109,7 +110,8 @@ impl Page {
 
         let ids = Ids::around(snapshot, ranked.iter().map(TaskRow::id))?;
         let rows = Rows::fit(&ranked, &timeline, &ids, &mut budget);
-        // The pass knows only the log, so its time is not that of an unrecorded death.
+        // Take the time from the scan, which reads only the log, because the snapshot's may be that of an unrecorded
+        // death.
         let time = (timeline.last > 0).then(|| format!(", {}", clock(scan.snapshot().time())));
         Ok(Ok(Self {
             name: visible(&reader.name()),

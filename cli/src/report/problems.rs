@@ -1,4 +1,4 @@
-//! What `stuck` finds, by kind.
+//! The report's section on problems: what `stuck` finds, grouped by kind.
 
 use batonlog::{Problem, ProblemKind, Snapshot, Stuck, TaskId};
 use serde::Serialize;
@@ -11,7 +11,7 @@ use crate::ids::Ids;
 use crate::ui::visible;
 use crate::view::recorded_since;
 
-/// Each kind has its own room, so that many of one kind push out no other.
+/// The byte budget for each kind of problem, so that many problems of one kind push out no other.
 const KIND_BYTES_MAX: usize = 200_000;
 
 #[derive(Serialize)]
@@ -32,14 +32,14 @@ struct ProblemCard {
 }
 
 impl Group {
-    /// Those that its cards are about.
+    /// The tasks that the group's cards are about.
     pub fn tasks(&self) -> impl Iterator<Item = &TaskId> {
         self.listed.iter().map(|card| &card.id)
     }
 }
 
-/// Those of these tasks, worst first. `root` is their top, if they are a subtree.
-/// Without a `program`, no commands are given.
+/// Finds the problems of `tasks`, worst first. `root` is the top task if the page is for a subtree. Without a
+/// `program`, no commands are suggested.
 pub fn find(
     snapshot: &Snapshot,
     tasks: &Tasks,

@@ -1,19 +1,19 @@
-//! Which tasks matter most, for a page that has no room for all.
+//! Ranks tasks by importance, for a page that is too small for all of them.
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
 use batonlog::{Status, TaskId, TaskRow};
 
-/// More would never fit, so their past is not even read.
+/// More tasks than this would never fit, so their history is not even read.
 const TASKS_MAX: usize = 25_000;
 const COSTLIEST_TREES: usize = 100;
 
 /// The tasks that a page is about.
 pub type Tasks<'a> = HashMap<&'a TaskId, &'a TaskRow>;
 
-/// Those that are `wanted`, the dearest trees' roots, what is unfinished, and then the rest, the latest first.
-/// Each is followed by its ancestors, so that it is seen in its place.
+/// Orders the tasks: the `wanted` ones, the roots of the costliest trees, unfinished tasks, and then the rest, latest
+/// first. A task is followed by its ancestors, so that it can be drawn in its tree.
 pub fn rank<'a>(tasks: &Tasks<'a>, wanted: &[&TaskId]) -> Vec<TaskRow> {
     let parent = |task: &TaskRow| tasks.get(task.parent()?).copied();
     let wanted: Vec<_> = wanted.iter().filter_map(|id| tasks.get(id).copied()).collect();

@@ -1,4 +1,4 @@
-//! Fits the tasks into the page: first as many as can be, and then as much of their past.
+//! Fits the tasks into the page: first as many tasks as possible, and then as much of their history as possible.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,7 +12,7 @@ use crate::ids::Ids;
 use crate::ui::text::dollars;
 use crate::ui::visible;
 
-/// For the tasks without their past.
+/// The byte budget for the tasks without their history.
 const ROWS_BYTES_MAX: usize = 6_500_000;
 const LEDGER_EVENTS_BYTES_MAX: usize = 500_000;
 /// Every task gets its last few events before any gets more.
@@ -49,7 +49,7 @@ pub struct Rows {
 }
 
 impl Rows {
-    /// `ranked` has the most wanted first.
+    /// Keeps as much as fits in the budget. `ranked` has the most important task first.
     pub fn fit(ranked: &[TaskRow], timeline: &Timeline, ids: &Ids, budget: &mut ByteBudget) -> Self {
         let mut commits = CommitInfos { timeline, kept: BTreeMap::new() };
         commits.kept.extend(commits.of(timeline.first).map(|info| (timeline.first, info)));
@@ -80,7 +80,7 @@ impl Rows {
         self.tasks.len()
     }
 
-    /// How many tasks lack some of their past.
+    /// How many tasks have had their history truncated.
     pub fn truncated_count(&self) -> usize {
         self.tasks.iter().filter(|row| row.history.is_truncated()).count()
     }
@@ -106,7 +106,7 @@ impl TaskJson {
     }
 }
 
-/// The page has the stamp of each commit that it names, and no other.
+/// Collects the time and host of each commit that the page mentions, and of no other.
 struct CommitInfos<'a> {
     timeline: &'a Timeline,
     kept: BTreeMap<Position, CommitInfo>,
@@ -118,7 +118,7 @@ impl CommitInfos<'_> {
         Some((position, time.micros() / 1000, visible(host)))
     }
 
-    /// Replaces a lane with a longer one, if there is room for that and its stamps.
+    /// Replaces a history with a longer one, if the budget covers that and the new commits that it mentions.
     fn grow(&mut self, history: &mut TaskHistory, longer: TaskHistory, budget: &mut ByteBudget) -> bool {
         let new: BTreeSet<_> =
             longer.positions().filter(|position| !self.kept.contains_key(position)).collect();

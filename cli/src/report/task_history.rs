@@ -1,13 +1,13 @@
-//! The past of one task: what each of its fields was from each position on, and its events.
+//! The history of one task in the report: the value of each field from each position on, and the task's events.
 
 use std::collections::{BTreeMap, VecDeque};
 
 use batonlog::Position;
 use serde::Serialize;
 
-/// Of one field's values, and of one task's events. The oldest are dropped.
+/// The most values kept for one field, and the most events kept for one task. The oldest are dropped.
 pub const ENTRIES_MAX: usize = 1_000;
-/// However short of room the page is, a lane is drawn from this many changes.
+/// The status changes that are always kept, however full the page is, because the task's timeline is drawn from them.
 const DRAWN_MIN: usize = 20;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -15,7 +15,7 @@ const DRAWN_MIN: usize = 20;
 pub enum Field {
     Status,
     Outcome,
-    /// Its owner, or why it has none.
+    /// The task's owner, or why the task has none.
     Standing,
     Title,
     Result,
@@ -30,7 +30,7 @@ pub enum Field {
     Tokens,
 }
 
-/// An event: its position, its kind, the rest in words, and whom it is about if that is not the lane's task.
+/// An event's position, kind and details, and the handoff's child if the event is about a handoff.
 #[derive(Clone, Serialize)]
 pub struct EventSummary(
     pub Position,
@@ -72,7 +72,7 @@ impl TaskHistory {
         }
     }
 
-    /// With only so many of its last events and of each field's values. It always has each field's last.
+    /// A copy with only the last `entries` events and values of each field. A field always keeps its last value.
     pub fn last(&self, entries: usize) -> Self {
         let truncate = |(field, values): (&Field, &Values)| {
             let is_drawn = matches!(field, Field::Status | Field::Outcome);
@@ -88,13 +88,13 @@ impl TaskHistory {
         }
     }
 
-    /// Every position that it names.
+    /// Every position that the history mentions.
     pub fn positions(&self) -> impl Iterator<Item = Position> {
         let values = self.fields.values().flatten().map(|(position, _)| *position);
         values.chain(self.events.iter().map(|event| event.0))
     }
 
-    /// Whether it lacks any of its past.
+    /// Whether any events or values were dropped.
     pub fn is_truncated(&self) -> bool {
         self.earlier > 0 || self.fields.values().any(|values| values[0].1.is_none())
     }

@@ -1,4 +1,4 @@
-//! Fills the lanes of some tasks, as the projections step through the log.
+//! Builds the histories of the report's tasks by replaying the log.
 
 use std::collections::HashMap;
 
@@ -14,21 +14,22 @@ use crate::view::handoff_to;
 
 pub struct Timeline {
     pub histories: HashMap<TaskId, TaskHistory>,
-    /// What befell hosts and the ledger, rather than a task.
+    /// The events that concern hosts or the whole ledger, rather than a task.
     pub ledger: TaskHistory,
-    /// The time and host of each commit that a lane names. What nobody has recorded has neither.
+    /// The time and host of each commit that a history mentions. Unrecorded deaths and expiries have neither.
     pub commits: HashMap<Position, (Time, Name)>,
-    /// Where it starts.
+    /// The position at which the timeline starts.
     pub first: Position,
     /// The last commit.
     pub last: Position,
     hosts: HostNames,
-    /// A page for a subtree tells nothing of the rest, but for what went wrong with hosts.
+    /// Whether the page is for a subtree. Such a page leaves out the events of hosts, except their failures.
     is_subtree: bool,
 }
 
 impl Timeline {
-    /// Some of the tasks may be there already, since a history need not start with an empty ledger.
+    /// Starts a timeline at `start`. Some tasks may exist already, since a timeline need not start with an empty
+    /// ledger.
     pub fn new(start: &Snapshot, tasks: &[TaskRow], is_subtree: bool) -> Result<Self> {
         let first = start.position();
         let mut timeline = Self {
@@ -46,7 +47,7 @@ impl Timeline {
         Ok(timeline)
     }
 
-    /// Takes the next commit, and the ledger as it left it.
+    /// Adds the next commit. `snapshot` is the ledger just after that commit.
     pub fn step(&mut self, snapshot: &Snapshot, commit: &Commit, changes: &[Change]) -> Result<()> {
         self.hosts.learn(commit);
         let mut is_named = false;
@@ -66,7 +67,7 @@ impl Timeline {
         Ok(())
     }
 
-    /// Adds one step for all the deaths and expiries that nobody has recorded.
+    /// Adds one extra position for all the deaths and expiries that no host has recorded.
     pub fn add_unrecorded(&mut self, snapshot: &Snapshot) -> Result<()> {
         if snapshot.unrecorded().is_empty() {
             return Ok(());
@@ -81,7 +82,7 @@ impl Timeline {
         Ok(())
     }
 
-    /// Says whether a lane took it.
+    /// Adds an event to the history that it belongs to. Returns false if the page leaves the event out.
     fn event(&mut self, snapshot: &Snapshot, position: Position, event: &Event) -> Result<bool> {
         use Event::{Acknowledged, Charged, Delivered, Progressed, Sent};
         let summary = |about: Option<&TaskId>| {
@@ -110,7 +111,7 @@ impl Timeline {
         history.add(summary(None));
         match event {
             Progressed { note: Some(note), .. } => history.set(Field::Note, position, &text(Some(note))),
-            // The commonest events, for which no text need be fetched.
+            // Skip fetching texts for the commonest events, which change none.
             Progressed { .. } | Charged { .. } | Delivered { .. } | Acknowledged { .. } | Sent { .. } => {}
             _ => self.read(snapshot, task, position)?,
         }

@@ -7,7 +7,7 @@ use batonlog::limits::RESULT_BYTES_MAX;
 use super::note;
 use crate::failure::Failure;
 
-/// Goes on only at a yes. `otherwise` says what to do where there is nobody to ask.
+/// Asks a question, and fails unless the answer is yes. `otherwise` is the hint for when there is no terminal.
 pub fn confirm(question: &str, otherwise: &str) -> Result<(), Failure> {
     if !stdin().is_terminal() {
         return Err(
@@ -22,7 +22,7 @@ pub fn confirm(question: &str, otherwise: &str) -> Result<(), Failure> {
     }
 }
 
-/// A line typed unseen, or else all of standard input less its last line break.
+/// Reads a line without echo on a terminal, or else all of standard input without its last line break.
 pub fn secret(prompt: &str) -> Result<String, Failure> {
     let unreadable = |error| Failure::usage(format!("cannot read the text from standard input: {error}"));
     if stdin().is_terminal() {
@@ -32,7 +32,7 @@ pub fn secret(prompt: &str) -> Result<String, Failure> {
             .ok_or_else(|| Failure::usage("there is no terminal to ask on").hint("Pipe the text in."))?;
         return terminal.write_str(prompt).and_then(|()| terminal.read_secure_line()).map_err(unreadable);
     }
-    // Enough to tell that it is longer than any text.
+    // Read just enough to tell that the input is longer than any text in a ledger.
     let text = std::io::read_to_string(stdin().take(RESULT_BYTES_MAX as u64 + 3)).map_err(unreadable)?;
     Ok(text.strip_suffix("\r\n").or(text.strip_suffix('\n')).unwrap_or(&text).into())
 }

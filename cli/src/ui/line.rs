@@ -1,4 +1,4 @@
-//! A line of coloured text in which whatever a terminal would obey is shown instead.
+//! A line of coloured text. Control characters are escaped, so that users' text cannot control the terminal.
 
 use std::fmt::{self, Display, Write};
 
@@ -13,13 +13,13 @@ pub struct Line {
     width: usize,
 }
 
-/// Controls, which include escapes and line breaks, and the marks that reorder or break the text around them.
+/// Whether a terminal would act on the character: a control character, or a mark that reorders or breaks text.
 pub(super) fn needs_escaping(char: char) -> bool {
     char.is_control()
         || matches!(char, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-/// The text, with whatever a terminal would obey written as an escape.
+/// The text, with every character that a terminal would act on written as an escape.
 pub fn visible(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     for char in text.chars() {
@@ -44,20 +44,20 @@ impl Line {
         self
     }
 
-    /// This line, and then another.
+    /// Appends another line.
     pub fn then(mut self, other: &Self) -> Self {
         self.ansi += &other.ansi;
         self.width += other.width;
         self
     }
 
-    /// With spaces after it, to fill `width` columns.
+    /// Appends spaces to fill `width` columns.
     pub fn padded(self, width: usize) -> Self {
         let spaces = " ".repeat(width.saturating_sub(self.width));
         self.plain(spaces)
     }
 
-    /// In columns of a terminal.
+    /// The line's width in terminal columns.
     pub fn width(&self) -> usize {
         self.width
     }

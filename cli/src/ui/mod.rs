@@ -21,11 +21,11 @@ use crate::failure::Failure;
 
 /// Prints a line on standard error.
 pub fn note(line: impl Into<Line>) {
-    // If that fails, there is nowhere left to say so.
+    // If standard error cannot be written, there is nowhere left to report that.
     let _ = writeln!(anstream::stderr(), "{}", line.into());
 }
 
-/// Says on standard error what the user might do next.
+/// Prints on standard error what the user might do next.
 pub fn hint(hint: impl Display) {
     note(Line::new().styled(style::NAME, "Hint: ").plain(hint));
 }
@@ -39,7 +39,7 @@ pub fn report(failure: Failure) -> ExitCode {
     failure.exit_status()
 }
 
-/// "1 task", "2 tasks".
+/// A count with its noun, such as "1 task" or "2 tasks".
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -31,19 +31,20 @@ impl Output {
         self.line("")
     }
 
-    /// Prints compact JSON that was made elsewhere, in which what a terminal obeys can only be in a string.
+    /// Prints JSON that is already serialized. The JSON must be compact, so that control characters occur only in
+    /// strings.
     pub fn json_text(&mut self, json: &str) -> Result<(), Failure> {
         TerminalSafe.write_string_fragment(&mut self.0, json).map_err(Failure::output)?;
         self.line("")
     }
 
-    /// Call it before waiting, or before a note that should follow what was printed.
+    /// Flushes the buffer. Call this before waiting, or before a note that should follow what was printed.
     pub fn flush(&mut self) -> Result<(), Failure> {
         self.0.flush().map_err(Failure::output)
     }
 }
 
-/// JSON escapes only the first 32 controls, and terminals obey more.
+/// A JSON formatter that escapes every character that a terminal acts on. JSON itself escapes only the first 32.
 struct TerminalSafe;
 
 impl Formatter for TerminalSafe {

@@ -1,4 +1,4 @@
-//! A progress bar on standard error. It shows only on a terminal, and clears itself when dropped.
+//! A progress bar on standard error, which shows only on a terminal and clears itself when dropped.
 
 use std::sync::OnceLock;
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-/// Quick work shows nothing, rather than a flicker.
+/// How long work runs before anything is shown, so that quick work causes no flicker.
 const SHOW_AFTER: Duration = Duration::from_millis(300);
 
 pub struct Progress {
@@ -21,7 +21,7 @@ impl Progress {
         Self { doing, started: Instant::now(), bar: OnceLock::new() }
     }
 
-    /// Says how far the work has come, in any unit.
+    /// Sets how far the work has come, in any unit.
     pub fn set(&self, done: u64, total: u64) {
         if self.started.elapsed() < SHOW_AFTER {
             return;
@@ -38,7 +38,7 @@ impl Progress {
     }
 }
 
-/// The same history, with a bar that follows its reading for as long as it lasts.
+/// Attaches a progress bar to `history`. The bar follows reads for as long as the history exists.
 pub fn of(doing: &'static str, history: batonlog::History) -> batonlog::History {
     let progress = Progress::new(doing);
     history.with_progress(move |done, total| progress.set(done, total))

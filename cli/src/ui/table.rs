@@ -1,11 +1,11 @@
-//! Aligned columns.
+//! Tables with aligned columns, and lists of labelled values.
 
 use super::text::clipped;
 use super::{Line, style};
 
 /// A longer cell pushes its own row out of line, rather than every row off the screen.
 const COLUMN_WIDTH_MAX: usize = 64;
-/// The last column's width where there is no terminal, and its least on one.
+/// The last column's width when there is no terminal.
 const TEXT_WIDTH: usize = 60;
 const TEXT_WIDTH_MIN: usize = 20;
 
@@ -76,7 +76,7 @@ impl Sheet {
         self.0.push(Line::new().styled(style::FAINT, label).padded(Self::LABEL_WIDTH).then(&value.into()));
     }
 
-    /// Adds nothing where there is no text.
+    /// Adds a labelled text, one row for each of its lines. Adds nothing if there is no text.
     pub fn text(&mut self, label: &str, text: Option<impl ToString>) {
         let text = text.map(|text| text.to_string()).unwrap_or_default();
         for (index, line) in text.lines().enumerate() {

@@ -23,7 +23,7 @@ pub fn clipped(text: &str, width: usize) -> String {
     line
 }
 
-/// To the cent, but never so that something looks like nothing.
+/// Formats dollars to the cent. A smaller amount shows as `<$0.01` rather than as zero.
 pub fn dollars(usd: Usd) -> String {
     match usd.to_f64() {
         amount if amount > 0.0 && amount < 0.005 => "<$0.01".into(),
@@ -31,12 +31,12 @@ pub fn dollars(usd: Usd) -> String {
     }
 }
 
-/// To the second, in UTC, in a form that `--at` takes.
+/// Formats a time to the second, in UTC, in a form that `--at` takes.
 pub fn clock(time: Time) -> String {
     format!("{time:.19}Z")
 }
 
-/// The time between, in its largest unit.
+/// The time from `then` to `now`, in its largest unit.
 pub fn age(then: Time, now: Time) -> String {
     let seconds = (now.micros() - then.micros()).max(0) / 1_000_000;
     let units = [(365 * 86_400, 'y'), (86_400, 'd'), (3_600, 'h'), (60, 'm')];
@@ -46,7 +46,7 @@ pub fn age(then: Time, now: Time) -> String {
 
 pub const LISTED_MAX: usize = 10;
 
-/// The first few, and how many more there are.
+/// Lists the first few items, and how many more there are.
 pub fn listed<T: ToString>(items: impl ExactSizeIterator<Item = T>) -> String {
     let more = items.len().saturating_sub(LISTED_MAX);
     let first = items.take(LISTED_MAX).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");

@@ -9,7 +9,7 @@ use crate::ExampleResult;
 
 const CHILD: &str = "drop-table";
 
-/// The child needs no process while it waits.
+/// Delegates to a child that suspends itself to ask for approval. The child needs no process while it waits.
 pub fn ask(ledger: &Ledger, parent: &str) -> ExampleResult {
     ledger.send(Delegate::new(parent).child(CHILD).label("queue", "database"))?;
     ledger.send(Suspend::new(CHILD).reason("May I drop the old table?"))?;

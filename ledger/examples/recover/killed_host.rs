@@ -51,7 +51,7 @@ impl PausingStore<'_> {
     fn stop_if(&self, moment: &str) {
         if self.moment == moment {
             println!("{moment}");
-            // Input ends only if the program that was to kill us has gone.
+            // Block until killed. Input ends only if the parent process has gone without killing this one.
             let _ = io::stdin().read_line(&mut String::new());
             std::process::exit(1);
         }

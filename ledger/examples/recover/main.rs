@@ -18,7 +18,7 @@ use self::store::JsonStore;
 
 type ExampleResult = Result<(), Box<dyn std::error::Error>>;
 
-/// Emptied on each run.
+/// The example's folder, which is emptied on each run.
 const FOLDER: &str = "target/recover-example";
 
 fn main() -> ExampleResult {

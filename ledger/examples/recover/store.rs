@@ -21,7 +21,7 @@ impl JsonStore {
     }
 }
 
-// These three methods are all that the ledger needs of a host.
+// The ledger needs only these three methods of a host's store.
 impl HostStore for JsonStore {
     type Error = io::Error;
 

@@ -1,6 +1,6 @@
 //! A task's two conversation files, from which the extension works out most of its record.
 //!
-//! They are large, so they are read only for a task whose record has lost something, and then let go.
+//! The files are large, so they are read only for a task whose record has lost something, and are not kept in memory.
 
 mod opening;
 mod spending;
@@ -17,11 +17,11 @@ use crate::item::{EPOCH_MS, Usage};
 use crate::json::{self, Object};
 use crate::store::{API_MESSAGES, UI_MESSAGES};
 
-/// A conversation file that is there, and is not whole.
+/// A conversation file that exists, but is empty or damaged.
 #[derive(Debug)]
 pub(crate) struct ConversationFlaw {
     pub file: &'static str,
-    /// Why it cannot be read to its end. Otherwise it is a list of no messages.
+    /// Why the file cannot be read to its end, or `None` if the file is a valid list with no messages.
     pub damage: Option<String>,
 }
 
@@ -34,14 +34,14 @@ impl ConversationFlaw {
     }
 }
 
-/// What the files say of their task. A damaged one counts up to its damage.
+/// What the conversation files say about their task. A damaged file is used up to the damage.
 #[derive(Debug, Default)]
 pub(crate) struct Conversation {
     /// The prompt, and the file that has it.
     pub prompt: Option<(String, &'static str)>,
     /// The first of the files that has a message.
     pub source: Option<&'static str>,
-    /// Whether the last thing shown is the task's result.
+    /// Whether the last message shown to the user is the task's result.
     pub finished: bool,
     pub flaws: Vec<ConversationFlaw>,
     spending: Spending,
@@ -65,7 +65,7 @@ impl Conversation {
         conversation
     }
 
-    /// Shows `take` each message, and tells it which is the first.
+    /// Calls `take` with each message in the file, and with whether that message is the first.
     fn read_file(&mut self, folder: &Path, file: &'static str, take: fn(&mut Self, &Object, bool)) {
         let mut messages = 0;
         let outcome = match disk::read_file(&folder.join(file)) {
@@ -121,7 +121,8 @@ impl Conversation {
         self.spending.usage()
     }
 
-    /// The record that the extension would make of it, if there is a message. It has no links and no status.
+    /// The record that the extension would build from this conversation, or `None` if there is no message. The record
+    /// has no links and no status.
     pub(crate) fn record(&self, id: &str) -> Option<Value> {
         self.source?;
         let Usage { usd, tokens_in, tokens_out } = self.usage();

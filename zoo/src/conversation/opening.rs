@@ -1,4 +1,4 @@
-//! What the extension tells the model of a task: its prompt, its workspace and its mode.
+//! Extracts a task's prompt, workspace and mode from the messages that the extension sent to the model.
 
 use crate::json::{self, Object};
 

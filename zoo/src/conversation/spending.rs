@@ -5,7 +5,7 @@ use crate::json::Object;
 
 const FIGURES: [&str; 5] = ["cost", "tokensIn", "tokensOut", "cacheWrites", "cacheReads"];
 
-/// In the order of [`FIGURES`].
+/// A request's figures, in the order of [`FIGURES`].
 type Figures = [Option<f64>; 5];
 
 #[derive(Debug, Default)]
@@ -55,7 +55,7 @@ impl Spending {
     }
 }
 
-/// A request's `text` is JSON again.
+/// Reads a request's figures from the message's `text`, which is JSON inside a JSON string.
 fn figures(message: &Object) -> Figures {
     let text = message.get::<String>("text").unwrap_or_default();
     Object::parse(&text).map(|request| FIGURES.map(|key| request.get(key))).unwrap_or_default()

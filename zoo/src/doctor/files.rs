@@ -76,7 +76,8 @@ fn way_back(history: &History, record: &Record) -> &'static str {
     }
 }
 
-/// Leftovers are harmless only beside a `sound` record. Otherwise they may be all that is left of it.
+/// Reports stale locks and temporary files. Temporary files are harmless only beside a `sound` record: otherwise they
+/// may be the record's only copy.
 fn report_stray_files(
     task: Option<&str>,
     stray_files: &StrayFiles,

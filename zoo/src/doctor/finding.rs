@@ -1,4 +1,4 @@
-//! The vocabulary of a diagnosis.
+//! The types that describe a problem in a store: its kind, its severity and its message.
 
 use serde::{Serialize, Serializer};
 
@@ -7,15 +7,15 @@ use serde::{Serialize, Serializer};
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Severity {
-    /// It blocks a task or hides one.
+    /// The problem blocks a task or hides one.
     Error,
-    /// Something was lost or is out of step, and work can go on.
+    /// Something was lost or is inconsistent, but work can go on.
     Warning,
     /// A harmless leftover.
     Info,
 }
 
-/// What was found.
+/// The kind of problem that was found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Kind {
@@ -59,7 +59,7 @@ pub enum Kind {
     TempFiles,
     /// The record was being written as it was read.
     BeingWritten,
-    /// Roo Code's index says otherwise than a task's own file, and wins.
+    /// Roo Code's index disagrees with a task's own file, and Roo Code believes the index.
     StaleIndex,
     /// A task's result awaits the user's approval.
     PendingFinish,
@@ -69,7 +69,7 @@ pub enum Kind {
     LoneBackup,
     /// A conversation file that had to be read is empty or damaged.
     BadConversation,
-    /// The extension has left these files, so its newer tasks are not in them.
+    /// The extension no longer uses these files, so its newer tasks are not in them.
     OlderHistory,
 }
 
@@ -126,21 +126,21 @@ impl Serialize for Kind {
     }
 }
 
-/// One thing that is wrong with a store. Its texts hold ids as the store has them: escape them for display.
+/// A problem in a store. The texts hold ids exactly as the store has them, so escape them for display.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Finding {
-    /// What was found.
+    /// The kind of problem.
     pub kind: Kind,
-    /// The task that it affects, or `None` for the store as a whole.
+    /// The affected task, or `None` for the store as a whole.
     pub task: Option<String>,
-    /// How much it matters.
+    /// How much the problem matters.
     pub severity: Severity,
     /// What is wrong, for a person.
     pub message: String,
-    /// What to do about it, if anything. `STORE` stands for the store's path, and `TASK` for the task's id.
+    /// What to do about the problem, if anything. `STORE` stands for the store's path, and `TASK` for the task's id.
     pub hint: Option<&'static str>,
-    /// The other tasks, or the files, that it is about. A chain is listed from the top.
+    /// The other tasks, or the files, that are involved. A chain is listed from the top.
     pub related: Vec<String>,
 }
 
@@ -150,7 +150,7 @@ impl Finding {
         Self { kind, task, severity: kind.severity(), message, hint: None, related: Vec::new() }
     }
 
-    /// For a finding that here blocks and hides nothing.
+    /// Makes the finding a warning, for a case in which the problem blocks and hides nothing.
     pub(super) fn downgraded(self) -> Self {
         Self { severity: Severity::Warning, ..self }
     }

@@ -8,10 +8,10 @@ use crate::history::FileStatus;
 use crate::item::{Item, Status};
 use crate::{Extension, History};
 
-/// A message names this many tasks of a chain or a cycle. `related` has them all.
+/// A message names at most this many tasks of a chain or a cycle. `related` has them all.
 const NAMED_MAX: usize = 4;
 
-/// Returns, for each record, whether it waits inside a dead chain.
+/// Adds the findings about links. Returns, for each record, whether that task waits inside a dead chain.
 pub(super) fn examine(history: &History, findings: &mut Vec<Finding>) -> Vec<bool> {
     let mut stuck = vec![false; history.records.len()];
     for chain in history.dead_chains() {

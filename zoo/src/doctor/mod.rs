@@ -1,4 +1,4 @@
-//! Says what is wrong with a store, worst first.
+//! Diagnoses a store: lists its problems, worst first.
 //!
 //! A store has no owner or heartbeat, so a status there never proves that a task is dead. Findings say what
 //! the records are marked as, and leave the rest to the user.
@@ -16,22 +16,22 @@ use serde::Serialize;
 use crate::item::Status;
 use crate::{Extension, History};
 
-/// What a store's records say about it.
+/// The result of examining a store.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Diagnosis {
     /// The `tasks/` folder.
     #[serde(serialize_with = "crate::json::path")]
     pub store: PathBuf,
-    /// The extension that uses it, if anything tells.
+    /// The extension that uses the store, if known.
     pub extension: Option<Extension>,
-    /// Whether that rests only on what its records look like.
+    /// Whether `extension` was only guessed from the contents of the records.
     pub guessed: bool,
     /// How many tasks have a record that can be read.
     pub tasks: usize,
-    /// By severity, then kind, then task.
+    /// The problems, sorted by severity, then kind, then task.
     pub findings: Vec<Finding>,
-    /// The delegations that are in order, for a user who wonders why a task stands still.
+    /// The healthy delegations, for a user who wonders why a task is not moving.
     pub waits: Vec<Wait>,
 }
 
@@ -41,9 +41,9 @@ pub struct Diagnosis {
 pub struct Wait {
     /// The task that waits.
     pub task: String,
-    /// The child that it waits on.
+    /// The child that the task waits on.
     pub child: String,
-    /// Whether the child is marked interrupted, which lets the task delegate again. Otherwise it is active.
+    /// True if the child is marked interrupted, which lets the task delegate again. False if the child is active.
     pub interrupted: bool,
 }
 
@@ -55,7 +55,7 @@ impl Diagnosis {
 }
 
 impl History {
-    /// Examines the records, their links, and what lies around them.
+    /// Examines the records, their links, and the other files in the store.
     pub fn diagnose(&self) -> Diagnosis {
         let mut findings = Vec::new();
         files::examine(self, &mut findings);
@@ -65,7 +65,7 @@ impl History {
         let free = self.records.iter().zip(stuck).filter(|(_, stuck)| !stuck);
         let waits = free.filter_map(|(record, _)| {
             let child = self.item(self.awaited_child(&record.item)?);
-            // A pending action has a finding, and a way on, of its own.
+            // A child with a pending action has its own finding and hint, so it is not listed as a healthy wait.
             let plain = !child.has_unapproved_result() && !child.loops_on_resuming();
             (plain && matches!(child.status(), Status::Active | Status::Interrupted)).then(|| Wait {
                 task: record.item.id.clone(),

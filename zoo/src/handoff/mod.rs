@@ -1,4 +1,4 @@
-//! A store as one side of a handoff: fresh reads and the write of a delegation, under the extension's locks.
+//! Implements [`HostStore`] for a store, so that a handoff can read and write its records under the extension's locks.
 
 mod prompt;
 mod records;
@@ -78,7 +78,7 @@ impl HostStore for Store {
             return Ok(());
         }
         let lock = self.lock(&path)?;
-        // The write may have failed just because the id was another task's.
+        // The write may have failed because the id belongs to another task, whose record must not be removed.
         if any_version(&path, child)?.is_some_and(|record| !is_unused_child(&record.item, parent)) {
             return Ok(());
         }
@@ -102,7 +102,7 @@ impl Store {
     }
 }
 
-/// The parent's record, provided that it says what the handoff was prepared on.
+/// Returns the parent's record, or fails if the record has changed since the handoff was prepared.
 fn as_expected(delegation: &Delegation, path: &Path, record: Option<TaskFile>) -> Result<TaskFile, Error> {
     let record = record.filter(|record| evidence(&record.item) == delegation.before);
     let record = record.ok_or_else(|| Error::Changed { path: path.to_owned() })?;

@@ -22,7 +22,7 @@ impl Store {
     }
 }
 
-/// The store, with the prompt that the ledger does not pass on.
+/// Wraps a store, and puts the full prompt back into the delegation in place of the ledger's truncated title.
 struct Prompted<'a> {
     store: &'a Store,
     prompt: Option<Text>,

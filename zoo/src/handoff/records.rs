@@ -24,7 +24,7 @@ pub(super) fn new_child_record(delegation: &Delegation, workspace: Option<&str>)
     record.to_string()
 }
 
-/// Whether it is a child of `parent` that has done nothing, so that removing it loses nothing.
+/// Whether `item` is a child of `parent` that has done nothing, so that removing it loses nothing.
 pub(super) fn is_unused_child(item: &Item, parent: &str) -> bool {
     item.parent.as_deref() == Some(parent)
         && *item.status() == Status::Active

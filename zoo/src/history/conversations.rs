@@ -73,7 +73,7 @@ impl History {
     }
 }
 
-/// A conversation names no other task, so its links come from its `parent` and its `children`.
+/// Rebuilds a lost record. A conversation names no other task, so the links come from `parent` and `children`.
 fn rebuilt(
     id: &str,
     conversation: &Conversation,
@@ -90,7 +90,7 @@ fn rebuilt(
     }
     if let Some(last) = children.last() {
         record["childIds"] = children.iter().map(|child| child.id.as_str()).collect();
-        // A task that has done anything since has given the child up.
+        // A task that did anything after its last child did is no longer waiting for that child.
         let is_idle_since = record["ts"].as_u64() < last.ts;
         if is_idle_since
             && *last.status() != Status::Completed

@@ -11,7 +11,7 @@ use crate::leftovers::{self, CopyKind, Leftover, RecordCopy};
 use crate::store::RECORD;
 use crate::{Store, disk, json, lock};
 
-/// What writes have left in a folder.
+/// The temporary files and locks that writes have left in a folder.
 #[derive(Debug, Default)]
 pub(crate) struct StrayFiles {
     pub leftovers: Vec<Leftover>,
@@ -48,9 +48,9 @@ impl StrayFiles {
 pub(crate) enum FileStatus {
     Sound,
     Absent,
-    /// It was read, and is no record of this task.
+    /// The file was read, but is not a valid record of this task.
     Damaged(String),
-    /// It could not be read, so it may well be sound.
+    /// The file could not be read, so its content may well be intact.
     Inaccessible(String),
 }
 
@@ -60,14 +60,14 @@ pub(crate) struct Folder {
     pub id: String,
     pub file: FileStatus,
     pub stray_files: StrayFiles,
-    /// All that is left of a record that was deleted after a crash.
+    /// A backup with no record and no new file beside it, which suggests that the task was deleted after a crash.
     pub lone_backup: Option<Box<RecordCopy>>,
-    /// Known only if its conversation had to be read.
+    /// The empty or damaged conversation files. Filled in only if the conversation had to be read.
     pub conversation_flaws: Vec<ConversationFlaw>,
 }
 
 impl Folder {
-    /// Also gives the best version of its record that the folder holds.
+    /// Reads a task's folder, and also returns the best version of the task's record that the folder holds.
     pub(crate) fn read(store: &Store, id: &str, trim: fn(&mut Item)) -> (Self, Option<Record>) {
         let path = store.tasks.join(id);
         let mut record = read_record(&path, id);
@@ -100,7 +100,7 @@ impl Folder {
         (folder, Some(Record::new(copy.item, Source::Leftover { name: copy.name, text: copy.text })))
     }
 
-    /// Whether it is certain that its record is gone or damaged.
+    /// Whether the task's record is certainly gone or damaged, rather than being written or inaccessible.
     pub(crate) fn is_lost(&self) -> bool {
         matches!(self.file, FileStatus::Absent | FileStatus::Damaged(_)) && !self.stray_files.being_written
     }

@@ -1,4 +1,5 @@
-//! Merges the two older generations, each one list of whole items, into what the task folders gave.
+//! Merges the two older storage formats, `_index.json` and the editor's global state, into the records read from the
+//! task folders. Both formats are lists of whole records.
 
 use std::collections::HashSet;
 
@@ -28,7 +29,7 @@ fn state_entries(text: &str) -> Result<Vec<&str>, String> {
 }
 
 impl History {
-    /// Returns when the index was written, if there is one that says.
+    /// Merges `_index.json`. Returns the time at which the index was written, if it exists and records that.
     pub(super) fn merge_index(&mut self) -> Option<u64> {
         let mut written = None;
         let bytes = disk::read_file(&self.store.index_path()).transpose()?;
@@ -57,7 +58,7 @@ impl History {
 
     fn merge(&mut self, list: &'static str, entries: &[&str]) {
         let mut seen = HashSet::with_capacity(entries.len());
-        // Of two entries with one id, the extension keeps the later.
+        // Go backwards, because of two entries with the same id the extension keeps the later.
         for (at, entry) in entries.iter().enumerate().rev() {
             match Item::parse(entry) {
                 Ok(item) if seen.insert(item.id.clone()) => self.merge_item(list, item, entry),

@@ -1,4 +1,4 @@
-//! One reading of a whole store: the best version of each task's record, and where it came from.
+//! The contents of a whole store in memory: the best version of each task's record, and where that came from.
 //!
 //! A task's own file wins, then what a crash left of it, then `_index.json`, then the editor's state, and last
 //! what its conversation says.
@@ -23,15 +23,15 @@ use crate::{Extension, Store};
 #[derive(Debug)]
 pub struct History {
     pub(crate) store: Store,
-    /// The store's own, or else what its records suggest.
+    /// The store's extension if known, or else a guess from its records.
     pub(crate) extension: Option<Extension>,
     pub(crate) records: Vec<Record>,
     indexes: HashMap<String, usize>,
-    /// In order of id.
+    /// The task folders, sorted by id.
     pub(crate) folders: Vec<Folder>,
-    /// Whether tasks have files of their own here. If none has, a list is the store and not a leftover.
+    /// Whether any task has its own file. If none has, the store is in an older format and its list is not outdated.
     pub(crate) has_files: bool,
-    /// What lies directly in `tasks/`.
+    /// The temporary files and locks directly in `tasks/`.
     pub(crate) stray_files: StrayFiles,
     /// Tasks that only an outdated list still names.
     pub(crate) deleted: BTreeSet<String>,
@@ -42,7 +42,7 @@ pub struct History {
 }
 
 impl History {
-    /// The id of every task that has a folder or a record, in no order. One may come twice.
+    /// The id of every task that has a folder or a record, in no order. An id may appear twice.
     pub fn ids(&self) -> impl Iterator<Item = &str> {
         let listed = self.records.iter().filter(|record| matches!(record.source, Source::List { .. }));
         self.folders.iter().map(|folder| &*folder.id).chain(listed.map(|record| &*record.item.id))
@@ -80,22 +80,23 @@ impl History {
         Some(&self.folders[at])
     }
 
-    /// The record from which the folder's file can be written, if it has no sound one.
+    /// The copy from which the folder's record can be restored, if its own file is gone or damaged.
     pub(crate) fn replacement_for(&self, folder: &Folder) -> Option<&Record> {
         folder.is_lost().then(|| self.record(&folder.id))?
     }
 
-    /// Whether the extension goes by an entry of the index that the task's own file has overtaken.
+    /// Whether the extension believes an entry in the index that is older than the task's own file.
     pub(crate) fn index_is_stale(&self, record: &Record) -> bool {
         self.extension == Some(Extension::Roo) && record.index_agrees() == Some(false)
     }
 
-    /// A completed task's result, if its record has it. The same field may hold that of its last child.
+    /// A completed task's own result, if its record has it. The record's field may hold its last child's result
+    /// instead.
     pub(crate) fn own_result<'a>(&self, item: &'a Item) -> Option<&'a JsonString> {
         let summary = item.summary.as_ref().filter(|_| *item.status() == Status::Completed)?;
         let Some(child) = &item.completed_by else { return Some(summary) };
-        // Only Zoo Code overwrites the child's, when the task reports to a parent. It also clears the pointer
-        // that Roo Code leaves.
+        // Only Zoo Code overwrites the child's result, when the task reports to a parent. Zoo Code also clears
+        // `delegatedToId`, which Roo Code leaves.
         let childs = self.record(child).and_then(|child| child.item.summary.as_ref());
         (item.parent.is_some() && item.delegated_to.is_none() && childs != Some(summary)).then_some(summary)
     }

@@ -12,18 +12,18 @@ use crate::store::{REPAIR_INTENT, is_task_name};
 use crate::{Error, Extension, Store, disk};
 
 const FOLDERS_PER_THREAD_MIN: usize = 128;
-/// Roo Code writes its index 2 s after a change. One that is further behind than this has been given up.
+/// Roo Code writes its index 2 s after a change. An index that is further behind than this is no longer maintained.
 const INDEX_LAG_MS_MAX: u64 = 60_000;
 
 impl Store {
-    /// Reads every task. Takes no lock and writes nothing, so it is safe beside a running editor.
+    /// Reads every task. Takes no lock and writes nothing, so reading is safe beside a running editor.
     ///
     /// A record that cannot be read does not fail this: [`History::diagnose`] names it.
     pub fn read(&self) -> Result<History, Error> {
         self.read_with(|_| {})
     }
 
-    /// `trim` sees each task's own file as soon as it is parsed.
+    /// Reads the store, and calls `trim` on each task's own file as soon as it is parsed, to save memory.
     pub(crate) fn read_with(&self, trim: fn(&mut Item)) -> Result<History, Error> {
         let (ids, stray_files) = self.list().map_err(Error::io("read", &self.tasks))?;
         let mut history = History {
@@ -68,7 +68,8 @@ impl Store {
         Ok((ids, stray_files))
     }
 
-    /// An intent that cannot be read is set aside by the extension, so it holds nothing.
+    /// The tasks named in the extension's repair-intent file. An unreadable file names none, because the extension sets
+    /// such a file aside.
     pub(crate) fn under_repair(&self) -> Vec<String> {
         let Ok(Some(bytes)) = disk::read_file(&self.tasks.join(REPAIR_INTENT)) else { return Vec::new() };
         let text = json::decode(&bytes);
@@ -78,7 +79,8 @@ impl Store {
 }
 
 impl History {
-    /// For a store whose folder's name does not tell. `indexed_at` is when its index was last written.
+    /// Guesses the extension from the records, for a store whose folder's name does not tell. `indexed_at` is when the
+    /// index was last written.
     fn guess_extension(&self, indexed_at: Option<u64>) -> Option<Extension> {
         if !self.under_repair.is_empty() || self.records.iter().any(is_written_by_zoo_code) {
             return Some(Extension::Zoo);

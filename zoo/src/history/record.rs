@@ -22,11 +22,11 @@ impl Source {
     }
 }
 
-/// Something that a record has lost, and an older list or its conversation still has.
+/// A value that a record has lost, but that an older list or the task's conversation still has.
 #[derive(Debug)]
 pub(crate) struct Fallback<T> {
     pub value: T,
-    /// The name of that file.
+    /// The name of the file that has the value.
     pub from: &'static str,
 }
 
@@ -36,7 +36,7 @@ pub(crate) struct Record {
     pub source: Source,
     pub lost_usage: Option<Fallback<Usage>>,
     pub lost_title: Option<Fallback<JsonString>>,
-    /// What its entry in the index says, if it has one.
+    /// The links in the task's entry in the index, if there is an entry.
     pub indexed: Option<Box<Links>>,
 }
 
@@ -53,7 +53,7 @@ impl Record {
         self.lost_title.is_none() && self.item.lacks_title()
     }
 
-    /// Keeps whichever of these the record has lost, unless an earlier source had it.
+    /// Keeps `usage` and `title` where the record has lost them and no earlier source supplied them.
     pub(super) fn fill_gaps(&mut self, usage: Fallback<Usage>, title: Option<Fallback<JsonString>>) {
         if self.wants_usage() && !usage.value.is_zero() {
             self.lost_usage = Some(usage);
@@ -63,7 +63,7 @@ impl Record {
         }
     }
 
-    /// Whether its entry in the index has the same status and waits for the same child, if it has an entry.
+    /// Whether the task's entry in the index has the record's status and awaited child. `None` if there is no entry.
     pub(crate) fn index_agrees(&self) -> Option<bool> {
         let indexed = self.indexed.as_ref()?;
         Some(indexed.status == *self.item.status() && indexed.awaiting == self.item.awaiting)

@@ -2,7 +2,8 @@
 
 use std::{panic, thread};
 
-/// The result of `read` for each of `items`, in order. Fewer than `share_min` are read sooner than a thread starts.
+/// The result of `read` for each of `items`, in order. A thread gets at least `share_min` items, because fewer take
+/// less time to read than a thread takes to start.
 pub(super) fn map<T: Sync, R: Send, F: Fn(&T) -> R + Sync>(
     items: &[T],
     share_min: usize,

@@ -1,8 +1,8 @@
-//! What a ledger already has of a task, and keeps if the store has lost it since.
+//! The values that a ledger already has for a task. An import keeps them if the store has since lost them.
 
 use batonlog::{Spent, TaskInfo, Text};
 
-/// A task of the ledger that an import goes into. It is made from the answer of [`batonlog::Ledger::task`].
+/// A task in the destination ledger, converted from the answer of [`batonlog::Ledger::task`].
 #[derive(Clone, Debug)]
 pub struct Known {
     pub(super) title: Option<Text>,
@@ -11,7 +11,7 @@ pub struct Known {
 }
 
 impl Known {
-    /// For a task whose record has lost nothing, so that it is enough to know that the ledger has it.
+    /// Stands for a task whose record has lost nothing, which saves asking the ledger for its values.
     pub(super) fn empty() -> Self {
         Self { title: None, result: None, spent: Spent::default() }
     }

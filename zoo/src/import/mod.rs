@@ -19,7 +19,7 @@ pub use self::notes::ImportNote;
 pub use self::plan::ImportPlan;
 use crate::History;
 
-/// This many commands share a sync, and keep other hosts waiting only briefly.
+/// How many commands share a sync. The number is small enough to keep other hosts waiting only briefly.
 const BATCH: usize = 256;
 
 /// What an import did with each task.
@@ -28,22 +28,22 @@ const BATCH: usize = 256;
 pub struct ImportReport {
     /// The tasks that the ledger lacked.
     pub created: Vec<TaskId>,
-    /// Those whose records have changed since their last import.
+    /// The tasks whose records have changed since their last import.
     pub updated: Vec<TaskId>,
-    /// Those whose records have not.
+    /// The tasks whose records have not changed.
     pub unchanged: Vec<TaskId>,
-    /// Those that a host has changed, or runs work beneath.
+    /// The tasks that were skipped because a host has changed them, or is running work beneath them.
     pub left_alone: Vec<TaskId>,
-    /// What all of them have spent, as the store has it.
+    /// What all the store's tasks have spent, according to the store.
     pub spent: Spent,
-    /// Problems first. A remark about a task is made only when it is created or updated.
+    /// The notes, problems first. Other remarks about a task are kept only if the task was created or updated.
     pub notes: Vec<ImportNote>,
 }
 
 impl History {
     /// Brings `ledger` up to this history, telling `progress` how many tasks are done, and of how many.
     ///
-    /// It appends only what changed, so after a failure a second call goes on where the first stopped.
+    /// An import appends only what changed, so after a failure a second call goes on where the first stopped.
     pub fn import(&self, ledger: &Ledger, progress: impl FnMut(u64, u64)) -> batonlog::Result<ImportReport> {
         send(self.plan_for(ledger)?, ledger, progress)
     }
@@ -86,7 +86,8 @@ fn send(
     let (mut report, mut sent) = (ImportReport::default(), 0);
     for batch in commands.chunks(BATCH) {
         for (command, done) in batch.iter().zip(ledger.send_all(batch.iter().cloned().map(Into::into))) {
-            // A parent is unknown where a host's handoff has reserved its id, so that was left alone too.
+            // The ledger answers "unknown task" if a host's handoff has reserved the parent's id. Then the parent was
+            // left alone, and so is this child.
             let change = match unless_unknown(done)?.map(|done| done.reply) {
                 Some(Reply::Imported(imported)) => imported.change,
                 _ => ImportChange::LeftAlone,

@@ -1,4 +1,4 @@
-//! What an import has to say besides its commands.
+//! The notes that an import gives the user about records that it changed or skipped.
 
 use serde::Serialize;
 
@@ -6,9 +6,9 @@ use serde::Serialize;
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ImportNote {
-    /// The task that it is about, if it is about one.
+    /// The task that the note is about, if any.
     pub task: Option<String>,
-    /// Whether a record was left out, or a cycle cut.
+    /// Whether a record was left out, or a cycle of parents was broken.
     pub problem: bool,
     /// What happened, for a person.
     pub message: String,

@@ -16,14 +16,14 @@ use crate::{Extension, History};
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct ImportPlan {
-    /// To be sent in this order.
+    /// The commands, which must be sent in this order.
     pub commands: Vec<Import>,
-    /// Problems first.
+    /// The notes for the user, problems first.
     pub notes: Vec<ImportNote>,
 }
 
 impl History {
-    /// Plans an import into a ledger, in which `known` looks a task up. [`History::import`] also sends it.
+    /// Plans an import. `known` looks a task up in the destination ledger. [`History::import`] also sends the plan.
     ///
     /// Tasks that the ledger has come first, deepest first, so that a parent ends after its children. New
     /// tasks follow, parents first.
@@ -64,7 +64,7 @@ impl History {
         notes
     }
 
-    /// Each record's parent in the ledger, which unlike the store allows no cycle and no absent parent.
+    /// Chooses each record's parent in the ledger, which unlike the store allows no cycle and no absent parent.
     fn parents(&self, usable: &[bool], notes: &mut Notes) -> Vec<Option<usize>> {
         let mut parents = self.links(|item| item.parent.as_deref());
         for (record, parent) in self.records.iter().zip(&mut parents) {
@@ -114,7 +114,7 @@ impl History {
     }
 }
 
-/// Says why a folder gives no task, unless it never held one.
+/// Adds a note on why no task is imported from a folder, unless the folder never held one.
 fn note_left_out(folder: &Folder, notes: &mut Notes) {
     let reason = match &folder.file {
         FileStatus::Damaged(reason) | FileStatus::Inaccessible(reason) => {

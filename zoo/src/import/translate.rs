@@ -123,7 +123,7 @@ fn result(history: &History, item: &Item, parent: Option<&Item>) -> Option<Strin
     Some(history.own_result(item).or_else(on_parent)?.get())
 }
 
-/// An approval that is pending may hold the only copy of a result.
+/// Keeps the pending action as the task's data, because a pending approval may hold the only copy of a result.
 fn data(item: &Item, notes: &mut Notes) -> Option<Data> {
     let (action, data) = (item.action.as_ref()?, |action: Value| json!({ "pendingAction": action }));
     let whole = json::value(&action.json).map(data).map(Data::from);
@@ -153,12 +153,12 @@ fn name(item: &Item, what: &str, name: Option<&str>, notes: &mut Notes) -> Optio
     Some(name)
 }
 
-/// Whether a ledger takes it as an id or a name.
+/// Whether a ledger accepts `name` as an id or a name.
 fn is_name(name: &str) -> bool {
     Name::from(name).check("name").is_ok()
 }
 
-/// When the task was made, in epoch milliseconds. A UUIDv7 says; otherwise its last activity must do.
+/// When the task was created, in epoch milliseconds: the time in a UUIDv7 id, or else the time of its last activity.
 pub(super) fn created(item: &Item) -> Option<u64> {
     let from_id = match item.id.split('-').collect::<Vec<_>>()[..] {
         [high, low, version, _, _] if high.len() == 8 && low.len() == 4 && version.starts_with('7') => {

@@ -1,5 +1,5 @@
-//! One history item. Like the extension, this accepts any JSON object with an id: a field of the wrong type
-//! is left out and named, and does not hide the task.
+//! Parses a history item, which is the extension's record of one task. Like the extension, the parser accepts any JSON
+//! object with an id. A field of the wrong type is left out and reported, and does not hide the task.
 
 mod parts;
 
@@ -22,7 +22,7 @@ pub(crate) struct Item {
     pub workspace: Option<String>,
     pub mode: Option<String>,
     pub profile: Option<String>,
-    /// Absent in old records and in most top-level tasks, where it means active.
+    /// The `status` field. Old records and most top-level tasks have none, which means active.
     pub written_status: Option<Status>,
     pub parent: Option<String>,
     pub children: Vec<String>,
@@ -35,9 +35,9 @@ pub(crate) struct Item {
     pub odd_fields: Vec<String>,
 }
 
-/// No translation of a placeholder is longer, even with every character escaped.
+/// The greatest length of a placeholder title in any language, even with every character escaped.
 const PLACEHOLDER_BYTES_MAX: usize = 400;
-/// From 1973 to 5138. A time outside this is in another unit.
+/// The plausible times in epoch milliseconds, from 1973 to 5138. A time outside this range is in another unit.
 pub(crate) const EPOCH_MS: Range<u64> = 100_000_000_000..100_000_000_000_000;
 
 impl Item {
@@ -51,7 +51,7 @@ impl Item {
         if item.id.is_empty() { Err("it has no `id`".into()) } else { Ok(item) }
     }
 
-    /// Parses the record of the task in `folder`. The extension ignores one that carries another id.
+    /// Parses the record of the task in `folder`. A record with another id is an error, since the extension ignores it.
     pub(crate) fn parse_in(folder: &str, text: &str) -> Result<Self, String> {
         let item = Self::parse(text)?;
         if item.id == folder { Ok(item) } else { Err("its `id` is not its folder's name".into()) }
@@ -88,10 +88,10 @@ impl Item {
         Some(())
     }
 
-    /// Empties the result, and cuts a long prompt where it is still too long for a placeholder.
+    /// Saves memory by emptying the result and truncating a long prompt. The prompt stays longer than any placeholder.
     pub(crate) fn abridge(&mut self) {
         self.summary = self.summary.take().map(|_| JsonString(r#""""#.into()));
-        // No escape and no character holds a space, so the text is whole up to one.
+        // Truncate at a space, which is never inside a JSON escape or a multi-byte character.
         let space = |JsonString(raw): &JsonString| {
             raw.bytes().skip(PLACEHOLDER_BYTES_MAX).position(|byte| byte == b' ')
         };
@@ -126,7 +126,8 @@ impl Item {
         self.has_pending("create_subtask")
     }
 
-    /// An interrupted task may not delegate, so Zoo Code fails to carry that action out, and tries it again.
+    /// Whether resuming the task would loop. An interrupted task may not delegate, so Zoo Code fails to carry out its
+    /// pending delegation and keeps trying again.
     pub(crate) fn loops_on_resuming(&self) -> bool {
         *self.status() == Status::Interrupted && self.would_delegate()
     }
@@ -153,13 +154,13 @@ impl Item {
     }
 }
 
-// In these the outer `None` is a value of the wrong kind, and the inner one is null.
+// In the functions below, the outer `None` means a value of the wrong type, and the inner `None` means null.
 
 fn optional<T: DeserializeOwned>(raw: &str) -> Option<Option<T>> {
     json::value(raw)
 }
 
-/// The extension tests these for truth, so an empty one is absent.
+/// Parses a string. An empty string counts as absent, because the extension tests these fields for truthiness.
 fn word(raw: &str) -> Option<Option<String>> {
     Some(optional::<String>(raw)?.filter(|word| !word.is_empty()))
 }
@@ -172,7 +173,7 @@ fn amount(raw: &str) -> Option<Option<f64>> {
     optional::<f64>(raw).filter(|amount| amount.is_none_or(|amount| amount >= 0.0))
 }
 
-/// JavaScript has only floats, and some providers estimate fractions of a token.
+/// Parses a count, rounding it: JavaScript has only floats, and some providers estimate fractions of a token.
 fn count(raw: &str) -> Option<Option<u64>> {
     Some(amount(raw)?.map(|count| count.round() as u64))
 }

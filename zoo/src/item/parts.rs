@@ -2,7 +2,7 @@
 
 use crate::json;
 
-/// What the extension last wrote about a task. It never proves that the task is, or is not, running.
+/// The status that the extension last wrote for a task. A status never proves that the task is, or is not, running.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Status {
     Active,
@@ -45,7 +45,7 @@ impl Usage {
     }
 }
 
-/// A long JSON string, unescaped only on demand: a diagnosis needs almost none of them.
+/// A long JSON string, unescaped only on demand, because a diagnosis needs very few of these strings.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct JsonString(pub(super) Box<str>);
 
@@ -68,7 +68,7 @@ impl JsonString {
 pub(crate) struct Action {
     pub id: Option<String>,
     pub kind: Option<String>,
-    /// The whole object.
+    /// The whole `pendingAction` object, as JSON.
     pub json: String,
 }
 

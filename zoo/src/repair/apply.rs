@@ -18,8 +18,8 @@ impl Repair {
     /// Makes the edits, each under the extension's lock and after a backup for [`Store::undo`](crate::Store::undo).
     /// Calls `done` after each.
     ///
-    /// It stops at the first record that no longer says what the plan relied on. What was done until then is
-    /// valid and can be undone, and a new plan does the rest.
+    /// The repair stops at the first record that has changed since it was planned. The edits made until then are valid
+    /// and can be undone, and a new plan does the rest.
     pub fn apply(&self, mut done: impl FnMut(&Edit)) -> Result<(), Error> {
         if self.edits.is_empty() {
             return Ok(());
@@ -54,7 +54,8 @@ impl Repair {
 
     fn patch_file(&self, backups: &mut Backups, patch: &Patch) -> Result<(), Error> {
         backups.change(Target::Record(patch.task.clone()), |path, text| {
-            // A plain read of the neighbours, since a second lock could deadlock with the extension.
+            // Read the related tasks without their locks, since holding a second lock could deadlock with the
+            // extension.
             patch.preconditions.iter().try_for_each(|precondition| self.check(precondition, &patch.task))?;
             text.and_then(|text| patch.applied_to(text)).ok_or_else(|| changed(path))
         })
@@ -62,7 +63,7 @@ impl Repair {
 
     fn check(&self, precondition: &Precondition, patched: &str) -> Result<(), Error> {
         let (Precondition::AwaitedBy(task) | Precondition::HasStatus(task, _)) = precondition;
-        // An id that cannot name a folder has no record, now as then.
+        // An id that cannot name a folder had no record when the plan was made, and still has none.
         let Ok(path) = self.store.record_path(task) else { return Ok(()) };
         let item = disk::read(&path)?.and_then(|bytes| Item::parse_in(task, &json::decode(&bytes)).ok());
         let holds = match (precondition, item) {
@@ -92,7 +93,7 @@ impl Repair {
         })
     }
 
-    /// What the task's file is about to become.
+    /// The text that the task's file will have once the patch is applied.
     fn patched_record(&self, patch: &Patch) -> Result<String, Error> {
         let path = self.store.record_path(&patch.task)?;
         disk::read(&path)?
@@ -112,11 +113,11 @@ fn restore(backups: &mut Backups, task: &str, copy: &str) -> Result<(), Error> {
     })
 }
 
-/// The index with each patch made. Where a task has a record of its own, its entry follows that.
+/// Applies the patches to the index. If a task has its own file, its entry is made to match that file.
 fn patched_index(index: &str, mut patches: HashMap<&str, (&Patch, Option<String>)>) -> Option<String> {
     let mut parts = Vec::new();
     let mut end = index.len();
-    // From the back, because the last entry of an id is the one that counts.
+    // Go backwards, because of two entries with the same id the extension uses the later.
     for entry in index_entries(index).ok()?.into_iter().rev() {
         let Some((patch, record)) = Item::parse(entry).ok().and_then(|item| patches.remove(item.id.as_str()))
         else {

@@ -1,7 +1,7 @@
 //! The backups that make a repair reversible, kept in a folder of the store that the extension ignores.
 //!
-//! Each change is a numbered step. `N.before` holds the file's old bytes, and `N.json` says which file it was
-//! and what it became. Both are durable before the file changes.
+//! Every change has a numbered backup entry. `N.before` holds the file's old bytes, and `N.json` says which file
+//! changed and what it became. Both are durable before the file changes.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -13,10 +13,10 @@ use crate::lock::Lock;
 use crate::{Error, Store, disk, json};
 
 const FOLDER: &str = "_batonlog_backup";
-/// About as long as the extension's own most patient reader.
+/// How long a repair waits for a lock: about as long as the longest wait in the extension itself.
 const LOCK_TIMEOUT: Duration = Duration::from_secs(6);
 
-/// A file that a repair may change. A step holds this and not a path, so it cannot point out of the store.
+/// A file that a repair may change. A backup entry holds this and not a path, so it cannot point out of the store.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum Target {
@@ -39,7 +39,7 @@ pub(super) fn digest(bytes: &[u8]) -> String {
 pub(super) struct Backups<'a> {
     store: &'a Store,
     folder: PathBuf,
-    /// The number of each step that has any file, in order.
+    /// The numbers of the entries that have any file, in order.
     pub numbers: Vec<u64>,
 }
 
@@ -78,7 +78,7 @@ impl<'a> Backups<'a> {
         Lock::take(path, self.store.lock_timeout.unwrap_or(LOCK_TIMEOUT))
     }
 
-    /// Under its lock, reads `target`, backs it up, and replaces it with what `edit` makes of its text.
+    /// Locks `target`, backs it up, and replaces its text with what `edit` returns.
     pub(super) fn change(
         &mut self,
         target: Target,
@@ -116,7 +116,7 @@ impl<'a> Backups<'a> {
         }
     }
 
-    /// The step of this number, unless the repair died before it had written one.
+    /// Reads the entry with this number. Returns `None` if the repair died before writing its `N.json`.
     pub(super) fn entry(&self, number: u64) -> Result<Option<BackupEntry>, Error> {
         let path = self.file(number, "json");
         let parse =
@@ -124,7 +124,7 @@ impl<'a> Backups<'a> {
         disk::read(&path)?.map(parse).transpose().map_err(Error::malformed(&path))
     }
 
-    /// Removes a step, its description first, so that a step never lacks its bytes.
+    /// Removes an entry. `N.json` goes first, so that a crash never leaves an entry without its old bytes.
     pub(super) fn forget(&self, number: u64) -> Result<(), Error> {
         let files = ["json", "before"].map(|extension| self.file(number, extension));
         files

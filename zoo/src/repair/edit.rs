@@ -1,8 +1,8 @@
-//! What a repair says that it will do, and what it leaves.
+//! Describes a planned repair to the user: the edits that it will make, and the tasks that it must skip.
 
 use serde::Serialize;
 
-/// One change to one task.
+/// A change to one task.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(tag = "edit", rename_all = "kebab-case")]
 #[non_exhaustive]
@@ -14,7 +14,7 @@ pub enum Edit {
         task: String,
         /// The name of the leftover, the list or the conversation file.
         from: String,
-        /// Whether a damaged file is replaced. Otherwise there is none.
+        /// Whether a damaged file is replaced, rather than a missing one created.
         damaged: bool,
         /// The record.
         #[serde(skip)]
@@ -25,19 +25,19 @@ pub enum Edit {
     Interrupt {
         /// The task.
         task: String,
-        /// The task that waits on it.
+        /// The parent that waits on the task.
         parent: String,
-        /// Its `status` until now: `delegated` or `active`.
+        /// The task's `status` before the edit: `delegated` or `active`.
         status: String,
-        /// Its `awaitingChildId`.
+        /// The task's `awaitingChildId` before the edit.
         awaiting: String,
-        /// Its `delegatedToId`.
+        /// The task's `delegatedToId` before the edit.
         delegated_to: Option<String>,
         /// Whether a pending delegation is removed too, which an interrupted task could never carry out.
         drops_action: bool,
-        /// Whether its `history_item.json` changes.
+        /// Whether the task's `history_item.json` changes.
         in_file: bool,
-        /// Whether its entry in `_index.json` changes, which Roo Code would otherwise copy back.
+        /// Whether the task's entry in `_index.json` changes. Roo Code would copy an unchanged entry back to the file.
         in_index: bool,
     },
     /// Changes `status` from `delegated` to `active`, and removes `awaitingChildId` and `delegatedToId`.
@@ -45,15 +45,15 @@ pub enum Edit {
     Release {
         /// The task.
         task: String,
-        /// Its `awaitingChildId`.
+        /// The task's `awaitingChildId` before the edit.
         awaiting: Option<String>,
-        /// Its `delegatedToId`.
+        /// The task's `delegatedToId` before the edit.
         delegated_to: Option<String>,
-        /// Whether that child completed, so that `completedByChildId` and `completionResultSummary` are set.
+        /// Whether the awaited child completed, so that `completedByChildId` and `completionResultSummary` are set.
         completed: bool,
-        /// Whether its `history_item.json` changes.
+        /// Whether the task's `history_item.json` changes.
         in_file: bool,
-        /// Whether its entry in `_index.json` changes.
+        /// Whether the task's entry in `_index.json` changes.
         in_index: bool,
     },
     /// Removes the `pendingAction` of an interrupted task, a delegation that it could never carry out.
@@ -61,9 +61,9 @@ pub enum Edit {
     DropAction {
         /// The task.
         task: String,
-        /// Whether its `history_item.json` changes.
+        /// Whether the task's `history_item.json` changes.
         in_file: bool,
-        /// Whether its entry in `_index.json` changes.
+        /// Whether the task's entry in `_index.json` changes.
         in_index: bool,
     },
     /// Copies a task's status, links and result from its own file to its entry in `_index.json`.
@@ -80,6 +80,6 @@ pub enum Edit {
 pub struct Skipped {
     /// The task.
     pub task: String,
-    /// Why not, and what to do instead.
+    /// Why the task is skipped, and what to do instead.
     pub reason: &'static str,
 }

@@ -31,7 +31,7 @@ impl Repair {
         &self.edits
     }
 
-    /// What must be left as it is.
+    /// The tasks that need a repair but must be left as they are.
     pub fn skipped(&self) -> &[Skipped] {
         &self.skipped
     }

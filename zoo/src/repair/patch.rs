@@ -3,7 +3,8 @@
 use crate::item::{Item, Links, Status};
 use crate::json::Object;
 
-/// The fields that say where a task stands. The rest of an entry in the index may be better than the file's.
+/// The fields that hold a task's status and links. Only these are copied to the index, whose other fields may be more
+/// complete than the file's.
 const LIFECYCLE: [&str; 8] = [
     "status",
     "parentTaskId",
@@ -21,9 +22,9 @@ pub(super) type Field = (&'static str, Option<String>);
 /// What a patch relies on in another task's file.
 #[derive(Clone, Debug)]
 pub(super) enum Precondition {
-    /// This task waits on the patched one.
+    /// The named task waits on the patched task.
     AwaitedBy(String),
-    /// This task has this status, or no record.
+    /// The named task has this status, or has no record if the status is `None`.
     HasStatus(String, Option<Status>),
 }
 
@@ -39,7 +40,7 @@ pub(super) struct Patch {
 }
 
 impl Patch {
-    /// The patched record, provided that it still says what it did.
+    /// Applies the patch to a record's text. Returns `None` if the record's links have changed since the plan.
     pub(super) fn applied_to(&self, text: &str) -> Option<String> {
         Item::parse_in(&self.task, text).ok().filter(|item| item.links() == self.before)?;
         let mut record = Object::parse(text).ok()?;
@@ -48,7 +49,7 @@ impl Patch {
     }
 }
 
-/// An `entry` of the index, made to stand where `record` does.
+/// Copies the [`LIFECYCLE`] fields of `record` into an `entry` of the index.
 pub(super) fn aligned(entry: &str, record: &str) -> Option<String> {
     let (mut entry, record) = (Object::parse(entry).ok()?, Object::parse(record).ok()?);
     LIFECYCLE.into_iter().for_each(|key| put(&mut entry, key, record.raw(key)));

@@ -30,7 +30,8 @@ const NO_RESULT: &str = "Task completed (recovered after interruption)";
 impl History {
     /// Plans a repair.
     pub fn plan_repair(&self) -> Repair {
-        // With the first file, the lists stop being the store. So a rebuilt record brings the listed ones along.
+        // Once one task has its own file, the extension stops relying on the lists. So if a record is rebuilt, the
+        // tasks in the lists need files too.
         let rebuilds = self.extension != Some(Extension::Kilo) && self.records.iter().any(Record::is_rebuilt);
         let repair = Repair {
             store: self.store.clone(),
@@ -148,7 +149,7 @@ impl Planner<'_> {
         self.repair.edits.push(edit);
     }
 
-    /// As Zoo Code's start-up does.
+    /// Plans the release of a parent whose child is completed or gone, as Zoo Code's start-up does.
     fn release(&mut self, at: usize) -> Edit {
         let (history, item) = (self.history, self.history.item(at));
         let child = history.awaited_child(item).map(|child| history.item(child));
@@ -174,7 +175,7 @@ impl Planner<'_> {
         }
     }
 
-    /// Returns whether the task's file changes, and whether its entry in the index does.
+    /// Adds a patch to the plan. Returns whether the task's file changes, and whether its entry in the index does.
     fn patch(&mut self, at: usize, fields: Vec<Field>, preconditions: Vec<Precondition>) -> (bool, bool) {
         let record = &self.history.records[at];
         let in_file = self.repair.has_files && !fields.is_empty();
@@ -185,7 +186,7 @@ impl Planner<'_> {
         (in_file, in_index)
     }
 
-    /// Why a record can be neither written nor relied on.
+    /// The reason why a record can be neither written nor relied on, if there is one.
     fn obstacle(&self, record: &Record) -> Option<&'static str> {
         let (history, id) = (self.history, &record.item.id);
         match record.source {
@@ -198,7 +199,7 @@ impl Planner<'_> {
         }
     }
 
-    /// The same for the child that a task waits on, which may only seem to have no record.
+    /// Like [`Self::obstacle`], for the child that `item` waits on, whose record may be unreadable rather than gone.
     fn obstacle_below(&self, item: &Item) -> Option<&'static str> {
         let child = item.awaited()?;
         if let Some(record) = self.history.record(child) {

@@ -1,4 +1,4 @@
-//! Takes repairs back, newest step first. It can die anywhere and be run again.
+//! Undoes repairs from their backups, newest first. An undo that dies at any point can be run again.
 
 use std::collections::HashSet;
 use std::fs;
@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::backup::{BackupEntry, Backups, digest};
 use crate::{Error, Store, disk};
 
-/// What [`Store::undo`] did. Files are named from `tasks/`.
+/// What [`Store::undo`] did. Paths are relative to `tasks/`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Undone {
@@ -25,13 +25,13 @@ pub struct Undone {
 pub struct Left {
     /// The file.
     pub file: String,
-    /// Where its bytes from before the repair are kept, if it existed then.
+    /// Where the file's bytes from before the repair are kept, if the file existed then.
     pub backup: Option<String>,
 }
 
 enum UndoOutcome {
     PutBack,
-    /// The repair died before this change, or an undo after taking it back.
+    /// The repair died before making this change, or an earlier undo died after reverting it.
     AlreadyBack,
     ChangedSince,
 }
@@ -90,7 +90,7 @@ fn take_back(backups: &Backups, number: u64, entry: &BackupEntry, path: &Path) -
     Ok(UndoOutcome::PutBack)
 }
 
-/// Sets a step's old bytes aside for the user, where no later undo removes them.
+/// Renames an entry's old bytes to `N.kept`, so that the user has them and no later undo removes them.
 fn keep(backups: &Backups, number: u64) -> Result<PathBuf, Error> {
     let (before, kept) = (backups.file(number, "before"), backups.file(number, "kept"));
     disk::unless_absent(disk::retry_while_in_use(|| fs::rename(&before, &kept)))

@@ -1,4 +1,5 @@
-//! One call for each thing that happens to a task. The ledger hears first, and the records follow.
+//! The methods that the extension calls when something happens to a task. A method changes the ledger first, and then
+//! updates the records to match.
 
 use batonlog::command::{Ack, Cancel, Charge, Complete, Delegate, Erase, Interrupt, Release, Start, Suspend};
 use batonlog::limits::{RESULT_BYTES_MAX, TEXT_BYTES_MAX};
@@ -17,11 +18,11 @@ use crate::truncate::truncate;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Running {
-    /// Its id.
+    /// The task's id.
     pub task: TaskId,
-    /// Its run.
+    /// The number of the task's run.
     pub run: u64,
-    /// The result that it has to take first.
+    /// A child's result that the task must take before it goes on.
     pub untaken: Option<Untaken>,
 }
 
@@ -36,7 +37,7 @@ pub struct Completion {
 impl Window {
     /// Makes this window the one that runs a task, be it new, stopped, waiting for approval or completed.
     ///
-    /// Only a new task uses more of `start` than its id. With no record it needs a `title`, of any length.
+    /// For a known task, only the id in `start` is used. A new task with no record needs a `title`, of any length.
     pub fn start(&self, start: Start) -> Result<Running> {
         let task = match &start.task {
             Some(task) if self.find(task)?.is_some() => task.clone(),
@@ -48,13 +49,15 @@ impl Window {
 
     /// Hands off to a child, which this window then runs, and releases the parent. The `title` may have any length.
     ///
-    /// The parent need not be this window's, so long as it is no other's. A dead chain beneath it is severed.
+    /// The parent need not be owned by this window, but must not be owned by another. A dead chain beneath the parent
+    /// is severed.
     pub fn delegate(&self, delegate: Delegate) -> Result<HandedOff> {
         let parent = delegate.parent.clone();
         self.own(&parent, false)?;
         let handed = self.store.hand_off(&self.ledger, delegate).map_err(Box::new)?;
         self.memory().written.extend([parent.clone(), handed.task.clone()]);
-        // The child exists now, so nothing may fail the call. The next recovery makes up for these.
+        // The child exists now, so the call must not fail. If any of the following fails, the next recovery makes up
+        // for it.
         let _ = self.acknowledge(&parent);
         let _ = self.ledger.send(Release::new(&parent));
         for task in handed.severed.iter().rev() {
@@ -63,7 +66,8 @@ impl Window {
         Ok(handed)
     }
 
-    /// Ends a task with a result of any length. For one that has ended, it only says who waits for it.
+    /// Ends a task with a result of any length. If the task has already ended, only returns the parent that waits for
+    /// it.
     pub fn complete(&self, task: &str, result: Option<&str>) -> Result<Completion> {
         if self.caught_up(task)?.outcome.is_none() {
             let mut complete = Complete::new(task).run(self.own(task, false)?.run);
@@ -80,7 +84,7 @@ impl Window {
         Ok(Completion { parent: untaken.map(|untaken| untaken.parent) })
     }
 
-    /// Says that the task's conversation now has its child's result, so that its record stops waiting.
+    /// Records that the task's conversation now has its child's result, so that the task's record stops waiting.
     pub fn take(&self, task: &str) -> Result<()> {
         self.own(task, false)?;
         if let Some(Untaken { child, result, .. }) = self.untaken(task)? {
@@ -93,10 +97,12 @@ impl Window {
         self.acknowledge(task).map(drop)
     }
 
-    /// Suspends a task until it is started or stopped. That outlasts the window, and no parent severs it in passing.
+    /// Suspends a task until it is started or stopped. The suspension outlasts the window, and a parent that delegates
+    /// again does not sever the task.
     pub fn await_approval(&self, task: &str, reason: Option<&str>) -> Result<()> {
         let TaskInfo { task, run, inbox, .. } = self.own(task, false)?;
-        // A task with an inbox may not be suspended. Its record still holds a result that it has not taken.
+        // A task with an inbox may not be suspended. Acknowledging is safe, because the record still shows an untaken
+        // result.
         if let Some(last) = inbox.last() {
             self.ledger.send(Ack::new(&task, last.n))?;
         }
@@ -107,7 +113,8 @@ impl Window {
         Ok(())
     }
 
-    /// Stops a task that this window runs or asks about, and leaves any other as it is. Its child goes on.
+    /// Stops a task that this window runs or has suspended for approval, and leaves any other as it is. The task's
+    /// child keeps running.
     pub fn stop(&self, task: &str) -> Result<()> {
         let Some(mut info) = self.find(task)? else { return Ok(()) };
         if self.is_asking(&info) {
@@ -146,7 +153,7 @@ impl Window {
         })
     }
 
-    /// Ends a task, with `all` its descendants too, erases their texts and removes their records. It gives their ids.
+    /// Ends a task, with `all` its descendants too, erases their texts and removes their records. Returns their ids.
     ///
     /// The rest of their folders is the extension's to remove.
     pub fn delete(&self, task: &str, all: bool) -> Result<Vec<TaskId>> {
@@ -166,7 +173,7 @@ impl Window {
         }
         severed.iter().rev().try_for_each(|task| self.sync_record(task))?;
         if let Some(parent) = known.and_then(|known| known.parent) {
-            // Its record has a copy of the last result that it took.
+            // The parent's record has a copy of the last result that it took, which must be erased too.
             self.sync_record_with(&parent, |item, record| {
                 if item.completed_by.as_deref() == Some(task) {
                     record.remove("completionResultSummary");

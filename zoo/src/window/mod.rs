@@ -1,4 +1,4 @@
-//! A window of the extension, with a ledger inside it.
+//! Runs one editor window of the extension on a ledger, and keeps the store's records in step with that ledger.
 
 mod calls;
 mod error;

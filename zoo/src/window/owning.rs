@@ -1,4 +1,4 @@
-//! How a task becomes this window's, whatever the ledger knew of it.
+//! Takes ownership of a task for this window, whether the task is new, known only to the store, or in the ledger.
 
 use batonlog::command::{Ack, Resume, Start};
 use batonlog::limits::TEXT_BYTES_MAX;
@@ -15,7 +15,8 @@ use crate::json::quote;
 use crate::truncate::truncate;
 
 impl Window {
-    /// Makes a root, unless the task's record has more to it, which an import will bring in.
+    /// Starts a root task. If the task's record already has links or a status, an import will bring the task in
+    /// instead.
     pub(super) fn start_new(&self, mut start: Start) -> Result<TaskId> {
         let item = start.task.as_ref().map(|task| self.item(task)).transpose()?.flatten();
         match (&item, &start.task) {
@@ -29,7 +30,7 @@ impl Window {
         start.title = prompt.as_deref().map(|prompt| truncate(prompt, TEXT_BYTES_MAX).into());
         start.mode = start.mode.or_else(|| Some(item.as_ref()?.mode.as_deref()?.into()));
         let started = match (self.ledger.send(start), item) {
-            // Another window has just imported it.
+            // Another window has just imported the task.
             (Err(batonlog::Error::Refused(refusal)), Some(item)) if refusal.code == Code::TaskExists => {
                 return Ok(item.id.into());
             }
@@ -41,7 +42,7 @@ impl Window {
         Ok(started.task)
     }
 
-    /// The ledger's task, after a recovery if its record knows better.
+    /// Reads a task from the ledger, after a recovery if the task's record is newer than the ledger.
     pub(super) fn caught_up(&self, task: &str) -> Result<TaskInfo> {
         let is_current = |known: &TaskInfo, item: &Item| {
             known.owner.is_some() || !has_moved_on(item, known) && given_up(item, known).next().is_none()
@@ -55,7 +56,7 @@ impl Window {
         Ok(self.ledger.task(task)?)
     }
 
-    /// Makes it this window's, and its record say so.
+    /// Makes this window the task's owner, and updates the task's record to match.
     pub(super) fn own(&self, task: &str, reopen: bool) -> Result<TaskInfo> {
         if !self.owns(&self.caught_up(task)?) {
             self.ledger.send(Resume::new(task).reopen(reopen))?;
@@ -69,7 +70,7 @@ impl Window {
         Ok(self.ledger.task(task)?)
     }
 
-    /// Empties the inbox of this window's task, up to the result that it has yet to take, which it gives.
+    /// Acknowledges the task's inbox up to the result that the task has yet to take, and returns that result.
     pub(super) fn acknowledge(&self, task: &str) -> Result<Option<Untaken>> {
         let (inbox, untaken) = (self.ledger.task(task)?.inbox, self.untaken(task)?);
         let heard =
@@ -81,7 +82,7 @@ impl Window {
     }
 }
 
-/// Whether it is more than the record that the extension writes for a new top-level task.
+/// Whether `item` holds more than the record that the extension writes for a new top-level task.
 fn has_history(item: &Item) -> bool {
     item.parent.is_some() || !item.children.is_empty() || *item.status() != Status::Active
 }

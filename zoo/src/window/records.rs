@@ -1,7 +1,7 @@
-//! Keeps a task's record true to the ledger.
+//! Updates a task's record to match the ledger.
 //!
-//! A record goes on waiting for a child that has ended until its result is taken, as it does in a build with no
-//! ledger. So the record alone says whether the parent has heard, whichever build told it.
+//! A record goes on waiting for a child that has ended until its result is taken, as it does in a build of the
+//! extension with no ledger. So the record alone says whether the parent has the result, whichever build delivered it.
 
 use batonlog::{Cause, Link, Outcome, TaskId, TaskInfo};
 use serde::Serialize;
@@ -17,7 +17,7 @@ use crate::{Error, disk};
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Untaken {
-    /// The task that waits for it.
+    /// The task that waits for the result.
     pub parent: TaskId,
     /// The child that has ended.
     pub child: TaskId,
@@ -25,7 +25,7 @@ pub struct Untaken {
     pub result: Option<String>,
 }
 
-/// What a record has reason to wait for.
+/// What a task's record should be waiting for, according to the ledger.
 enum WaitReason {
     Nothing,
     Child,
@@ -37,7 +37,8 @@ impl Window {
         self.sync_record_with(task, |_, _| {})
     }
 
-    /// Makes a call's own `edit`, and then brings the record up to the ledger. It writes only if that changes it.
+    /// Applies `edit` to the task's record, and then updates the record to match the ledger. Writes only if the text
+    /// changes.
     pub(super) fn sync_record_with(&self, task: &str, edit: impl Fn(&Item, &mut Object)) -> Result<()> {
         let path = self.store.record_path(task)?;
         match task_file::own_file(&path, task)? {
@@ -45,7 +46,7 @@ impl Window {
             None if !task_file::has_folder(&path)? => return Ok(()),
             _ => {}
         }
-        // The ledger is asked again under the lock, so that of two windows the later writes the later word.
+        // Ask the ledger again under the lock, so that if two windows race, the later write has the later state.
         let lock = self.store.lock(&path)?;
         let Some(file) = task_file::latest(&path, task)? else { return Ok(()) };
         // A record that a crash displaced is written back, changed or not.
@@ -61,7 +62,7 @@ impl Window {
         disk::trigger_rescan(self.store.path());
     }
 
-    /// The record as it is now, with any write of it waited out.
+    /// Reads a task's record, after waiting for any write that has it displaced.
     pub(super) fn item(&self, task: &str) -> Result<Option<Item>> {
         let file = match task_file::own_file(&self.store.record_path(task)?, task)? {
             None => self.store.read_fresh(task)?,
@@ -80,7 +81,7 @@ impl Window {
         Ok(Some(Untaken { parent: task.task, child: child.task, result }))
     }
 
-    /// The text that it should have, if that is another.
+    /// The text that the record should have, or `None` if it has that text already.
     fn corrected(&self, file: &TaskFile, edit: impl Fn(&Item, &mut Object)) -> Result<Option<String>> {
         let path = self.store.record_path(&file.item.id)?;
         let mut record = Object::parse(&file.text).map_err(Error::malformed(&path))?;
@@ -139,13 +140,13 @@ pub(super) fn stop_waiting(record: &mut Object) {
     record.remove("delegatedToId");
 }
 
-/// Whether it ended by itself. The extension has no word for a task that was cancelled, and shows it as stopped.
+/// Whether the task ended by itself. The extension has no status for a cancelled task, and shows one as stopped.
 fn is_done(task: &TaskInfo) -> bool {
     matches!(task.outcome, Some(Outcome::Success | Outcome::Failure | Outcome::Unknown))
 }
 
 fn status(item: &Item, task: &TaskInfo, waits: bool, is_running: bool) -> Status {
-    // The extension lets no interrupted task delegate, so like it we mark only children so.
+    // The extension lets no interrupted task delegate, so like the extension we mark only children as interrupted.
     let is_stopped_child =
         task.link.is_some_and(|link| link == Link::Awaited || task.cause != Some(Cause::Imported));
     match item.status() {

@@ -1,6 +1,6 @@
 //! Brings the ledger and the store together, after a crash or after a build with no ledger has used the store.
 //!
-//! No clock decides between them. Neither an end nor a severing is ever taken back, so whichever has one is newer.
+//! Timestamps are not used. A completion or a severing is never undone, so the side that has one is the newer.
 
 use batonlog::command::{Abandon, Cancel, Release, Resume};
 use batonlog::{Cause, DeadChain, HandoffInfo, Status, TaskId, TaskInfo, Text};
@@ -14,7 +14,7 @@ use crate::import::has_moved_on;
 use crate::item::{self, Item};
 use crate::{History, ImportNote};
 
-/// What is left to do. Nothing in it has been started.
+/// The work that is left after a recovery. The recovery starts none of this work.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Recovered {
@@ -38,14 +38,14 @@ pub struct Recovered {
 pub struct Approval {
     /// The task.
     pub task: TaskId,
-    /// What it asked.
+    /// The question that the task asked.
     pub reason: Option<Text>,
 }
 
 impl Window {
     /// Settles handoffs in doubt, takes in what the store has gained or lost, and corrects its records.
     ///
-    /// It leaves the work of live windows alone, so it can be called at any time.
+    /// Recovery leaves the work of live windows alone, so it can be called at any time.
     pub fn recover(&self) -> Result<Recovered> {
         let mut recovered =
             Recovered { handoffs: self.ledger.recover(&self.store)?.handoffs, ..Recovered::default() };
@@ -60,12 +60,12 @@ impl Window {
                 });
                 Ok(())
             }
-            // Another window has just taken it up.
+            // Another window has just taken the task over.
             Err(WindowError::Ledger(batonlog::Error::Refused(_))) => Ok(()),
             done => done,
         };
 
-        // Children first, so that those that are left of a deleted parent are not ended with it.
+        // Go through children first, so that the surviving children of a deleted parent are not cancelled with it.
         for task in
             self.with_status(&[Status::Delegated, Status::Suspended, Status::Interrupted])?.iter().rev()
         {
@@ -99,13 +99,14 @@ impl Window {
         Ok(Recovered { resumable: left.resumable, dead_chains: left.dead_chains, problems, ..recovered })
     }
 
-    /// Those with the first status, then those with the next, each in order of creation.
+    /// The tasks with the first status, then the tasks with the next, each list in order of creation.
     pub(super) fn with_status(&self, statuses: &[Status]) -> Result<Vec<TaskId>> {
         let lists = statuses.iter().map(|&status| self.ledger.tasks(status));
         Ok(lists.collect::<batonlog::Result<Vec<_>>>()?.concat())
     }
 
-    /// Makes the changes that an import cannot. The ledger is read first, so the record is no older than it.
+    /// Applies to the ledger the store's changes that an import cannot: deletions, resumed approvals and abandoned
+    /// children. The ledger is read first, so that the record is at least as new as the ledger's task.
     fn apply_store_changes(&self, history: &History, id: &TaskId) -> Result<()> {
         let task = self.ledger.task(id)?;
         if history.record(id).is_none() && self.store.is_deleted(id) {
@@ -120,7 +121,7 @@ impl Window {
             self.ledger.send(Release::new(id))?;
         }
         for child in given_up(&item, &task) {
-            // The import ends one that has reported.
+            // A child that has completed is not abandoned, because the import will complete it.
             if self.item(child)?.is_some_and(|child| *child.status() != item::Status::Completed) {
                 self.ledger.send(Abandon::new(child))?;
             }
@@ -128,7 +129,8 @@ impl Window {
         Ok(())
     }
 
-    /// Cancels a task, and severs its chain, which a cancel would end too. It gives those that it severed.
+    /// Cancels only this task. Its chain is severed first, since a cancel would end that too. Returns the severed
+    /// tasks.
     pub(super) fn cancel_without_chain(&self, task: &TaskInfo) -> Result<Vec<TaskId>> {
         let mut severed = Vec::new();
         for child in &task.awaiting {

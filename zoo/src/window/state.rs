@@ -1,4 +1,4 @@
-//! What a window holds, and which tasks are its own.
+//! The [`Window`] type, what it remembers, and how it tells which tasks it owns.
 
 use std::collections::{BTreeSet, HashMap};
 use std::fs;
@@ -11,7 +11,7 @@ use super::error::Result;
 use crate::import::unless_unknown;
 use crate::{Error, Extension, Store};
 
-/// One window of Zoo Code: a host of the ledger that keeps each `history_item.json` true to it.
+/// A window of Zoo Code: a host of the ledger that keeps each `history_item.json` in step with that ledger.
 ///
 /// ```
 /// use batonlog::Ledger;
@@ -61,7 +61,7 @@ impl Window {
         Ok(Self { store, ledger, memory: Mutex::default() })
     }
 
-    /// The tasks whose records it has written or removed since this was last asked. A cache must read them again.
+    /// The tasks whose records this window has written or removed since the last call. A cache must read them again.
     pub fn written(&self) -> Vec<TaskId> {
         std::mem::take(&mut self.memory().written).into_iter().collect()
     }

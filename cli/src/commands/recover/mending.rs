@@ -37,7 +37,7 @@ impl DamagedCopy {
     }
 }
 
-/// The last sound position, and what is wrong. It only reads.
+/// Verifies the ledger without writing. Returns the last sound position, and the damage if there is any.
 pub fn examine(history: &History) -> Result<(Position, Option<DamagedCopy>), Failure> {
     let found = progress::of("Verifying", history.clone()).verify()?;
     let flaw = match (found.damage, found.second_copy) {
@@ -51,7 +51,7 @@ pub fn examine(history: &History) -> Result<(Position, Option<DamagedCopy>), Fai
     Ok((found.head.position, flaw))
 }
 
-/// Mends, and then checks, so that "mended" is never said on trust.
+/// Mends the ledger and verifies it again, so that success is reported only if the damage is gone.
 pub fn mend(ledger: &Ledger, history: &History, globals: &Globals) -> Result<(), Failure> {
     progress::during("Mending", || ledger.mend()).map_err(|error| failed(error, globals))?;
     match examine(history)? {
@@ -63,7 +63,8 @@ pub fn mend(ledger: &Ledger, history: &History, globals: &Globals) -> Result<(),
     }
 }
 
-/// The library's hint for damage is to run `recover`, which is what has just failed.
+/// Converts an error to a failure. Damage gets a new hint, because the library's hint is to run `recover`, which has
+/// just failed.
 pub fn failed(error: Error, globals: &Globals) -> Failure {
     match error {
         Error::Damaged { .. } => Failure::problem(error).hint(format!(

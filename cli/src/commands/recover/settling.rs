@@ -1,4 +1,4 @@
-//! Settles the handoffs in doubt, or supposes that they are: against a store, or by giving up on them.
+//! Settles the handoffs in doubt, against a store or by giving up on them. A dry run only works out the verdicts.
 
 use batonlog::command::Reconcile;
 use batonlog::{
@@ -11,7 +11,7 @@ use crate::failure::Failure;
 use crate::ids::Ids;
 use crate::ui::{self, progress};
 
-/// A read may wait half a minute for a dead writer's lock to expire.
+/// The spinner's label. A read may wait half a minute for a dead writer's lock to expire.
 const READING: &str = "Reading the store, once its locks are free";
 
 pub fn settle(ledger: &Ledger, store: Option<&Store>, give_up: &[String]) -> Result<Recovery, Failure> {
@@ -47,7 +47,7 @@ fn as_unreadable(handoff: &HandoffInfo) -> Reconcile {
     Reconcile::new(&handoff.child, Observed::Unreadable)
 }
 
-/// The handoffs that were named. All are checked before any is settled.
+/// Looks up the handoffs that `--give-up` names, so that all are checked before any is settled.
 fn in_doubt(
     typed: &[String],
     all: impl FnOnce() -> Result<Vec<TaskId>>,
@@ -74,7 +74,7 @@ fn in_doubt(
     Ok(handoffs)
 }
 
-/// A store in which the records of some handoffs count as unreadable.
+/// Wraps a store, and makes the records of the given-up handoffs count as unreadable.
 struct StoreWithGivenUp<'a> {
     store: &'a Store,
     given_up: Vec<HandoffInfo>,

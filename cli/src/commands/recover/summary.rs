@@ -1,4 +1,4 @@
-//! A recovery's report, for a person.
+//! Prints the result of `recover` as text.
 
 use batonlog::{HandoffInfo, HandoffState, Recovery};
 

@@ -14,7 +14,7 @@ use crate::ui::{self, Line, Output, counted, progress, style};
 
 /// Without `--all`, this many errors of each kind are shown.
 const ERRORS_MAX: usize = 10;
-/// And this many warnings of each kind, and sound waits.
+/// Without `--all`, this many warnings of each kind are shown, and this many healthy waits.
 const OTHERS_MAX: usize = 3;
 
 /// Say why a task is stuck or missing. Only reads

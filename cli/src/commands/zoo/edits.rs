@@ -1,4 +1,4 @@
-//! A repair's edits, as a person reads them.
+//! Describes a repair's edits as text, with a small diff for each.
 
 use anstyle::Style;
 use batonlog_zoo::Edit;

@@ -1,4 +1,4 @@
-//! Sentences about a store's tasks, as a person reads them: short ids, titles, and lines that fit.
+//! Formats text about a store's tasks: shortens ids, adds titles, and wraps lines.
 
 use batonlog::TaskId;
 use batonlog_zoo::{History, Outline};
@@ -8,7 +8,7 @@ use crate::ui::text::clipped;
 use crate::ui::{Line, style};
 
 const UUID_BYTES: usize = 36;
-/// The width where there is no terminal, and the most on one.
+/// The line width when there is no terminal, and the greatest width on a terminal.
 const WIDTH: usize = 100;
 const TITLE_WIDTH_MIN: usize = 20;
 
@@ -41,7 +41,8 @@ impl<'a> Names<'a> {
         text.split_inclusive(|char| !is_in_id(char)).map(shorten).collect()
     }
 
-    /// `lead`, the task's id, and as much of its title as fits. The extension shows only titles.
+    /// A line with `lead`, the task's id, and as much of its title as fits. The extension shows users only titles, not
+    /// ids.
     pub fn heading(&self, lead: Line, task: &str) -> Line {
         let line = lead.styled(style::NAME, self.shorten(task));
         let width_max = width().saturating_sub(line.width() + 2).max(TITLE_WIDTH_MIN);

@@ -11,7 +11,7 @@ use crate::ui::progress::Progress;
 use crate::ui::text::dollars;
 use crate::ui::{self, Output, counted};
 
-/// Problems are always shown. Of the other notes, this many.
+/// How many notes are shown that are not problems. Problems are always shown.
 const REMARKS_MAX: usize = 12;
 
 /// Bring a store's tasks into a ledger, which is made if there is none
@@ -31,7 +31,7 @@ pub struct Args {
 pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failure> {
     globals.refuse_at("zoo import")?;
     let place = globals.place()?;
-    // The store first, so that a mistyped one makes no ledger.
+    // Read the store first, so that a mistyped store does not leave a new ledger behind.
     let history = store::read(&args.extension_arg.apply(Store::open(&args.store)?))?;
     let ledger = Ledger::options().name("zoo import").open(place)?;
     let progress = Progress::new("Importing");

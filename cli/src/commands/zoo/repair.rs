@@ -47,7 +47,8 @@ pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failur
     let history = store::read(&store)?;
     let (repair, names) = (history.plan_repair(), Names::of(&history));
     if !globals.json {
-        // Were a closed pipe to end it here, a script would take the repair for made.
+        // With `--yes`, go on despite a closed pipe. Stopping would exit with 0, and a script would think the repair
+        // was made.
         let shown = print(&repair, &store, &names, out).and_then(|()| out.flush());
         shown.or_else(|failure| if args.yes { Ok(()) } else { Err(failure) })?;
     }
@@ -119,7 +120,7 @@ fn with_lone_backup(typed: &str, diagnosis: &Diagnosis, arguments: &str) -> Resu
         .hint(format!("`batonlog zoo doctor {arguments} --all` lists them as `lone-backup`.")))
 }
 
-/// The store cannot say whether a task is running, so a person must.
+/// Asks the user to confirm that the tasks are not running, which the store cannot tell.
 fn confirm(repair: &Repair, names: &Names) -> Result<(), Failure> {
     ui::note("");
     ui::note("A status never proves that a task is dead. None of these may be running, in any window:");

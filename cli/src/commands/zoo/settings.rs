@@ -32,7 +32,8 @@ enum Command {
 struct Export {
     /// The extension's settings export
     file: PathBuf,
-    /// The file to write. Only you can read it, but on Windows it has its folder's permissions. It may be FILE [default: standard output]
+    /// The file to write, which may be FILE. Only you can read it, but on Windows it has its folder's permissions
+    /// [default: standard output]
     #[arg(long, short, value_name = "NEW")]
     output: Option<PathBuf>,
 }
@@ -70,7 +71,8 @@ fn export(Export { file, output }: Export, reader: &Reader, out: &mut Output) ->
     let (text, warnings) = settings.with(&Selection::from(&reader.view()?.snapshot.profiles()?));
     warn(&warnings);
     let Some(path) = output else {
-        // JSON allows a bare tab or return only between values, where an escape would not do.
+        // In JSON a raw tab or carriage return can only be whitespace between values, where an escape is invalid. Use a
+        // space.
         return text.lines().try_for_each(|line| out.json_text(&line.replace(['\t', '\r'], "  ")));
     };
     reader.globals.refuse_to_overwrite(&path)?;
@@ -82,7 +84,8 @@ fn export(Export { file, output }: Export, reader: &Reader, out: &mut Output) ->
     }
 }
 
-/// Whole or not at all, since it may replace the only copy of the keys. On Unix a temporary file is private.
+/// Writes the file atomically, since it may replace the only copy of the API keys. On Unix only the user can read the
+/// temporary file, and so the result.
 fn write_privately(path: &Path, text: &str) -> std::io::Result<()> {
     // A link's target is written, and a device or a pipe is never replaced.
     let path = std::fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
