@@ -10,7 +10,7 @@ pub const HEADER: &str = "\
 
 pub const MIB: f64 = (1 << 20) as f64;
 
-/// A bound on a measurement's ratio to its baseline, or on its own figure if it has no baseline.
+/// A bound on a metric's ratio to its baseline, or on its own figure if it has no baseline.
 #[derive(Clone, Copy)]
 pub enum Target {
     AtMost(f64),
@@ -18,15 +18,15 @@ pub enum Target {
     AtLeast(f64),
 }
 
-/// A measurement with its baseline and target. It is displayed as a line of the table, without the first cell.
-pub struct Measurement {
+/// A metric with its baseline and target. It is displayed as a line of the table, without the first cell.
+pub struct Metric {
     measure: String,
     ours: Series,
     beside: Option<(String, Series)>,
     target: Option<Target>,
 }
 
-impl Measurement {
+impl Metric {
     pub fn new(measure: impl Into<String>, ours: Series) -> Self {
         Self { measure: measure.into(), ours, beside: None, target: None }
     }
@@ -60,7 +60,7 @@ impl Measurement {
     }
 }
 
-impl Display for Measurement {
+impl Display for Metric {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let cells = |series: &Series| {
             let figure = spread(&series.values, scale(series.unit, series.median()));
@@ -125,8 +125,7 @@ mod tests {
     #[test]
     fn a_ratio_is_judged_round_by_round() {
         let ours = Series { syncs: Some(1.0), ..Series::plain(Unit::Seconds, [0.002, 0.003, 0.008]) };
-        let line =
-            Measurement::new("a", ours).beside("b", Series::plain(Unit::Seconds, [0.001, 0.003, 0.002]));
+        let line = Metric::new("a", ours).beside("b", Series::plain(Unit::Seconds, [0.001, 0.003, 0.002]));
         assert_eq!(
             line.target(Target::AtMost(1.5)).to_string(),
             "| a | 3.00 ms (2.00–8.00) | 1.00 | b | 2.00 ms (1.00–3.00) |  | 2.00× (1.00–4.00) | at most 1.5× | **missed** |"
@@ -136,7 +135,7 @@ mod tests {
     #[test]
     fn a_lone_figure_is_judged_in_its_unit() {
         let line =
-            Measurement::new("a", Series::plain(Unit::PerSecond, [12_345.0])).target(Target::AtLeast(100.0));
+            Metric::new("a", Series::plain(Unit::PerSecond, [12_345.0])).target(Target::AtLeast(100.0));
         assert_eq!(line.to_string(), "| a | 12,345/s |  |  |  |  |  | at least 100/s | met |");
     }
 }

@@ -28,11 +28,11 @@ impl<P: TypedValueParser> TypedValueParser for WithSuggestion<P> {
         typed: &OsStr,
     ) -> Result<P::Value, clap::Error> {
         self.0.parse_ref(command, arg, typed).map_err(|mut error| {
-            if let Some(suggest) = typed.to_str().and_then(self.1) {
+            if let Some(word) = typed.to_str().and_then(self.1) {
                 error.remove(ContextKind::SuggestedValue);
                 error.insert(
                     ContextKind::Suggested,
-                    ContextValue::StyledStrs(vec![format!("use '{suggest}'").into()]),
+                    ContextValue::StyledStrs(vec![format!("use '{word}'").into()]),
                 );
             }
             error

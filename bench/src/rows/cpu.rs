@@ -14,7 +14,7 @@ use crate::measure::{Series, Unit, alternate};
 use crate::server::Server;
 use crate::sqlite::Sqlite;
 use crate::system;
-use crate::table::{Measurement, Target};
+use crate::table::{Metric, Target};
 use crate::worker::{Stream, Worker};
 use crate::workload::{self, COMMANDS_PER_TRIP};
 
@@ -23,7 +23,7 @@ const TRIPS: usize = 800;
 /// Roughly how many commands share a sync in a piped stream.
 const BATCH: usize = 80;
 
-pub fn run(bench: &Bench) -> Result<Vec<Measurement>> {
+pub fn run(bench: &Bench) -> Result<Vec<Metric>> {
     let server = Server::start()?;
     let sqlite = |trips, batch| {
         let (sqlite, commands) = (Sqlite::warmed_up(&bench.folder()?)?, workload::commands(trips));
@@ -68,16 +68,16 @@ pub fn run(bench: &Bench) -> Result<Vec<Measurement>> {
     )?
     .map(|seconds| Series::plain(Unit::Seconds, seconds));
     let line = |measure: &str, ours| {
-        Measurement::new(format!("CPU for a command, {measure}"), ours).target(Target::AtMost(0.33))
+        Metric::new(format!("CPU for a command, {measure}"), ours).target(Target::AtMost(0.33))
     };
     let own = |all: &Series| {
         Series::plain(Unit::Seconds, all.values.iter().zip(&disk.values).map(|(all, disk)| all - disk))
     };
     Ok(vec![
         line("of one writer", alone.clone()).beside("SQLite", single.clone()),
-        Measurement::new("CPU for a bare write and `fdatasync` of its bytes", disk.clone())
+        Metric::new("CPU for a bare write and `fdatasync` of its bytes", disk.clone())
             .beside("SQLite", single.clone()),
-        Measurement::new("CPU for a command of one writer, less that", own(&alone))
+        Metric::new("CPU for a command of one writer, less that", own(&alone))
             .beside("SQLite, less that", own(&single)),
         line("piped to `batonlog host`", piped).beside(format!("SQLite, {BATCH} to a transaction"), batched),
         line("of a second process, with its keeper's", second).beside("SQLite", single.clone()),

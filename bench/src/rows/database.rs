@@ -6,9 +6,9 @@ use super::writers::joined;
 use super::{reads, texts};
 use crate::bench::{Bench, BuiltHistory};
 use crate::server::Server;
-use crate::table::{MIB, Measurement, Target};
+use crate::table::{MIB, Metric, Target};
 
-pub fn run(bench: &mut Bench) -> Result<Vec<Measurement>> {
+pub fn run(bench: &mut Bench) -> Result<Vec<Metric>> {
     let (long, server) = (bench.long_history()?, Server::start()?);
     let copy = |built: &BuiltHistory| {
         let url = format!("{}#trips-from-{}", server.url(), built.trips().start);
@@ -26,7 +26,7 @@ pub fn run(bench: &mut Bench) -> Result<Vec<Measurement>> {
     lines.extend(reads::commands(bench, &long, url.as_ref())?);
 
     let peak = texts::opening(bench, results.as_ref())?;
-    let line = Measurement::new("peak of memory of a host that opens 1,100 results of 1 MiB", peak);
+    let line = Metric::new("peak of memory of a host that opens 1,100 results of 1 MiB", peak);
     lines.push(line.target(Target::Under(150.0 * MIB)));
     Ok(lines)
 }

@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 
 use crate::bench::Bench;
 use crate::measure::{Sample, Series, Unit, alternate};
-use crate::table::{MIB, Measurement, Target, count};
+use crate::table::{MIB, Metric, Target, count};
 use crate::{process, system, workload};
 
 const LARGE: usize = 10_000;
@@ -26,7 +26,7 @@ const TREES_PER_DEAD_CHAIN: usize = 20;
 const CONVERSATION_BYTES: usize = 1_000_000;
 const RECORD: &str = "history_item.json";
 
-pub fn run(bench: &Bench) -> Result<Vec<Measurement>> {
+pub fn run(bench: &Bench) -> Result<Vec<Metric>> {
     let (large, small) = (generate(bench, LARGE)?, generate(bench, SMALL)?);
     bench.flush()?;
     let mut lines = diagnose(bench, &large, &small)?;
@@ -34,7 +34,7 @@ pub fn run(bench: &Bench) -> Result<Vec<Measurement>> {
     Ok(lines)
 }
 
-fn diagnose(bench: &Bench, large: &Path, small: &Path) -> Result<Vec<Measurement>> {
+fn diagnose(bench: &Bench, large: &Path, small: &Path) -> Result<Vec<Metric>> {
     let cores = thread::available_parallelism()?.get();
     let doctor = |store: &Path, tasks: usize| {
         let mut command = bench.cli();
@@ -52,8 +52,7 @@ fn diagnose(bench: &Bench, large: &Path, small: &Path) -> Result<Vec<Measurement
         bench.rounds(9),
         [&|| parse(cores), &|| doctor(large, LARGE), &|| doctor(small, SMALL), &|| parse(1)],
     )?;
-    let line =
-        || Measurement::new(format!("`zoo doctor` on {} tasks", count(LARGE)), Series::medians(&large));
+    let line = || Metric::new(format!("`zoo doctor` on {} tasks", count(LARGE)), Series::medians(&large));
     Ok(vec![
         line()
             .beside("reading and parsing their files, on every core", Series::medians(&parallel))
@@ -63,7 +62,7 @@ fn diagnose(bench: &Bench, large: &Path, small: &Path) -> Result<Vec<Measurement
     ])
 }
 
-fn import_again(bench: &Bench, large: &Path, small: &Path) -> Result<Measurement> {
+fn import_again(bench: &Bench, large: &Path, small: &Path) -> Result<Metric> {
     let import = |store: &Path, change: &str, tasks: usize| {
         let mut command = bench.cli();
         command
@@ -84,14 +83,12 @@ fn import_again(bench: &Bench, large: &Path, small: &Path) -> Result<Measurement
         bench.rounds(5),
         [&|| import(large, "unchanged", LARGE), &|| import(small, "unchanged", SMALL)],
     )?;
-    let line = Measurement::new(
-        format!("`zoo import` of {} unchanged tasks", count(LARGE)),
-        Series::medians(&large),
-    );
+    let line =
+        Metric::new(format!("`zoo import` of {} unchanged tasks", count(LARGE)), Series::medians(&large));
     Ok(line.beside(format!("of {}", count(SMALL)), Series::medians(&small)).target(Target::AtMost(12.0)))
 }
 
-fn rebuild(bench: &Bench) -> Result<Measurement> {
+fn rebuild(bench: &Bench) -> Result<Metric> {
     let (store, usd) = generate_lost(bench)?;
     let mut command = bench.cli();
     command.args(["zoo", "repair", "--apply", "--yes"]).arg(&store).stdout(Stdio::null());
@@ -114,7 +111,7 @@ fn rebuild(bench: &Bench) -> Result<Measurement> {
         "peak of memory of `zoo repair`, rebuilding {} records from their conversations",
         count(SMALL)
     );
-    Ok(Measurement::new(measure, peak).target(Target::Under(150.0 * MIB)))
+    Ok(Metric::new(measure, peak).target(Target::Under(150.0 * MIB)))
 }
 
 /// Makes a store of conversations with no records. Also returns the cost of one conversation. Hard links save 2 GB.

@@ -10,12 +10,12 @@ use batonlog::{History, Ledger};
 use crate::bench::{Bench, BuiltHistory};
 use crate::measure::{Sample, Series, Unit, alternate};
 use crate::system;
-use crate::table::{Measurement, Target, count};
+use crate::table::{Metric, Target, count};
 use crate::workload::{self, RoundTrip};
 
 const TOGETHER: usize = 1000;
 
-pub fn erase(bench: &mut Bench) -> Result<Vec<Measurement>> {
+pub fn erase(bench: &mut Bench) -> Result<Vec<Metric>> {
     let (long, bench) = (bench.long_history()?, &*bench);
     let together = TOGETHER.min(long.trips().len());
     let turn = |tasks: usize| {
@@ -33,15 +33,15 @@ pub fn erase(bench: &mut Bench) -> Result<Vec<Measurement>> {
     let [one, many] = alternate(bench.rounds(3), [&|| turn(1), &|| turn(together)])?;
     let times = |turns: &[Timed]| Series::plain(Unit::Seconds, turns.iter().map(|turn| turn.seconds));
     Ok(vec![
-        Measurement::new(format!("erasing one task, at {} events", count(bench.events)), times(&one)),
-        Measurement::new("the slowest command beside it", slowest(&one)).target(Target::Under(0.05)),
-        Measurement::new(format!("{} erasures together", count(together)), times(&many))
+        Metric::new(format!("erasing one task, at {} events", count(bench.events)), times(&one)),
+        Metric::new("the slowest command beside it", slowest(&one)).target(Target::Under(0.05)),
+        Metric::new(format!("{} erasures together", count(together)), times(&many))
             .beside("one", times(&one))
             .target(Target::AtMost(10.0)),
     ])
 }
 
-pub fn trim(bench: &mut Bench) -> Result<Vec<Measurement>> {
+pub fn trim(bench: &mut Bench) -> Result<Vec<Metric>> {
     let long = bench.long_history()?;
     let folder = copy(bench, &long)?;
     let whole = system::bytes_on_disk(&folder)?;
@@ -57,14 +57,11 @@ pub fn trim(bench: &mut Bench) -> Result<Vec<Measurement>> {
     let bytes = |bytes: u64| Series::plain(Unit::Bytes, [bytes as f64]);
     let measure = format!("trimming nine tenths of {} events", count(bench.events));
     Ok(vec![
-        Measurement::new(measure, Series::plain(Unit::Seconds, [timed[0].seconds])),
-        Measurement::new("the slowest command beside it", slowest(&timed)),
-        Measurement::new(
-            "the folder afterwards, with those commands",
-            bytes(system::bytes_on_disk(&folder)?),
-        )
-        .beside("before", bytes(whole))
-        .target(Target::AtMost(0.2)),
+        Metric::new(measure, Series::plain(Unit::Seconds, [timed[0].seconds])),
+        Metric::new("the slowest command beside it", slowest(&timed)),
+        Metric::new("the folder afterwards, with those commands", bytes(system::bytes_on_disk(&folder)?))
+            .beside("before", bytes(whole))
+            .target(Target::AtMost(0.2)),
     ])
 }
 

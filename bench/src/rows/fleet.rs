@@ -12,7 +12,7 @@ use super::writers::joined;
 use crate::bench::Bench;
 use crate::measure::{Sample, Series, Unit, alternate};
 use crate::server::Server;
-use crate::table::{Measurement, Target};
+use crate::table::{Metric, Target};
 use crate::workload::{self, RoundTrip};
 
 const TURN: Duration = Duration::from_secs(2);
@@ -23,7 +23,7 @@ const ROW_BYTES: usize = 280;
 /// Does one durable write each time it is called.
 type Writer = Box<dyn FnMut() -> Result<()> + Send>;
 
-pub fn run(bench: &Bench) -> Result<Vec<Measurement>> {
+pub fn run(bench: &Bench) -> Result<Vec<Metric>> {
     let server = Server::start()?;
     let mut client = Client::connect(&server.url(), NoTls)?;
     client.batch_execute(
@@ -54,17 +54,17 @@ pub fn run(bench: &Bench) -> Result<Vec<Measurement>> {
     let size = "SELECT pg_total_relation_size('batonlog.commits') / count(*) FROM batonlog.commits";
     let size: i64 = client.query_one(size, &[])?.get(0);
     Ok(vec![
-        Measurement::new("one host on PostgreSQL, median command", unsynced(Series::medians(&alone)))
+        Metric::new("one host on PostgreSQL, median command", unsynced(Series::medians(&alone)))
             .beside("an `INSERT`", unsynced(Series::medians(&insert)))
             .target(Target::AtMost(2.0)),
-        Measurement::new(format!("{HOSTS} hosts on {HOSTS} ledgers, commands"), rates(&separate))
+        Metric::new(format!("{HOSTS} hosts on {HOSTS} ledgers, commands"), rates(&separate))
             .beside(format!("`INSERT`s on {HOSTS} connections"), rates(&inserts))
             .target(Target::AtLeast(0.5)),
-        Measurement::new(format!("{HOSTS} hosts on one ledger, commands"), rates(&together))
+        Metric::new(format!("{HOSTS} hosts on one ledger, commands"), rates(&together))
             .beside("one host", rates(&alone))
             .target(Target::AtLeast(1.0)),
-        Measurement::new("their p99", unsynced(Series::p99s(&together))),
-        Measurement::new("a commit in the table and its index", Series::plain(Unit::Bytes, [size as f64])),
+        Metric::new("their p99", unsynced(Series::p99s(&together))),
+        Metric::new("a commit in the table and its index", Series::plain(Unit::Bytes, [size as f64])),
     ])
 }
 

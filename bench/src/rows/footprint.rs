@@ -8,24 +8,24 @@ use anyhow::Result;
 use crate::bench::Bench;
 use crate::measure::{Series, Unit};
 use crate::system;
-use crate::table::{Measurement, Target, count};
+use crate::table::{Metric, Target, count};
 use crate::worker::Worker;
 
-pub fn size(bench: &mut Bench) -> Result<Vec<Measurement>> {
+pub fn size(bench: &mut Bench) -> Result<Vec<Metric>> {
     let (long, events) = (bench.long_history()?, count(bench.events));
     let each = |bytes: u64| Series::plain(Unit::Bytes, [bytes as f64 / long.events as f64]);
     Ok(vec![
-        Measurement::new(
+        Metric::new(
             format!("on disk for each of {events} events, the whole folder"),
             each(long.folder_bytes),
         )
         .beside("the journal alone", each(long.journal_bytes))
         .target(Target::AtMost(3.0)),
-        Measurement::new("commands, in writing them with `send_all`", Series::rates([&long.writing])),
+        Metric::new("commands, in writing them with `send_all`", Series::rates([&long.writing])),
     ])
 }
 
-pub fn idle(bench: &mut Bench) -> Result<Vec<Measurement>> {
+pub fn idle(bench: &mut Bench) -> Result<Vec<Metric>> {
     let (long, new) = (bench.long_history()?, bench.folder()?);
     let mut hosts = [
         ("an idle keeper of a new ledger".to_owned(), Worker::host(bench, &new)?),
@@ -41,8 +41,8 @@ pub fn idle(bench: &mut Bench) -> Result<Vec<Measurement>> {
     let mut lines = Vec::new();
     for ((name, host), share) in hosts.iter().zip(shares) {
         let memory = Series::plain(Unit::Bytes, [system::resident_bytes(host.pid())?]);
-        lines.push(Measurement::new(format!("{name}, memory"), memory));
-        lines.push(Measurement::new(format!("{name}, CPU"), Series::plain(Unit::Share, [share])));
+        lines.push(Metric::new(format!("{name}, memory"), memory));
+        lines.push(Metric::new(format!("{name}, CPU"), Series::plain(Unit::Share, [share])));
     }
     hosts.into_iter().try_for_each(|(_, host)| host.close())?;
     Ok(lines)

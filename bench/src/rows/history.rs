@@ -9,13 +9,13 @@ use fastrand::Rng;
 
 use crate::bench::{Bench, BuiltHistory};
 use crate::measure::{Sample, Series, alternate};
-use crate::table::{Measurement, Target, count};
+use crate::table::{Metric, Target, count};
 use crate::workload::{self, RoundTrip};
 use crate::{journal, replay};
 
 const SHORT_EVENTS: usize = 1000;
 
-pub fn replay(bench: &mut Bench) -> Result<Vec<Measurement>> {
+pub fn replay(bench: &mut Bench) -> Result<Vec<Metric>> {
     let long = bench.long_history()?;
     let history = History::open(&long.folder)?;
     let commits = history.read().try_fold(0, |_, entry| entry.map(|entry| entry.commit.position))?;
@@ -33,7 +33,7 @@ pub fn replay(bench: &mut Bench) -> Result<Vec<Measurement>> {
         })
     };
     let [replay, hash] = alternate(bench.rounds(5), [&|| replay::full(&history, &long), &hash])?;
-    let line = Measurement::new(
+    let line = Metric::new(
         format!("replay of {} events, chain checked", count(bench.events)),
         Series::medians(&replay),
     );
@@ -42,7 +42,7 @@ pub fn replay(bench: &mut Bench) -> Result<Vec<Measurement>> {
     ])
 }
 
-pub fn length(bench: &mut Bench) -> Result<Vec<Measurement>> {
+pub fn length(bench: &mut Bench) -> Result<Vec<Metric>> {
     const MEASURES: [&str; 5] = [
         "`task` of a recent task",
         "`why` of a recent task",
@@ -73,7 +73,7 @@ pub fn length(bench: &mut Bench) -> Result<Vec<Measurement>> {
     let [long, short] = alternate(bench.rounds(7), [&|| turn(&long), &short])?;
     let line = |(at, measure)| {
         let series = |turns: &[[Sample; 5]]| Series::medians(turns.iter().map(|turn| &turn[at]));
-        Measurement::new(format!("{measure}, at {} events", count(bench.events)), series(&long))
+        Metric::new(format!("{measure}, at {} events", count(bench.events)), series(&long))
             .beside(format!("at {}", count(SHORT_EVENTS)), series(&short))
             .target(Target::AtMost(1.5))
     };

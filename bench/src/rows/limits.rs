@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use crate::bench::Bench;
 use crate::measure::{Sample, Series, Unit, alternate};
 use crate::system;
-use crate::table::{Measurement, Target, count};
+use crate::table::{Metric, Target, count};
 use crate::worker::Worker;
 
 const DEADLINES: usize = 100_000;
@@ -18,29 +18,27 @@ const DAY_MS: usize = 86_400_000;
 const DEPTH: usize = 1000;
 const TRIPS: usize = 400;
 
-pub fn run(bench: &Bench) -> Result<Vec<Measurement>> {
+pub fn run(bench: &Bench) -> Result<Vec<Metric>> {
     let roots = |timed: bool| {
         (0..DEADLINES).map(move |n| json!({"op": "start", "timeout_ms": timed.then_some(DAY_MS + n)}))
     };
     let (timed, plain) = (host(bench, roots(true))?, host(bench, roots(false))?);
     let name = format!("{} deadlines", count(DEADLINES));
-    let idle = Measurement::new(
+    let idle = Metric::new(
         format!("an idle host with {name}, CPU"),
         Series::plain(Unit::Share, [idle_share(timed.borrow().pid())?]),
     );
     let commands = |host: &RefCell<Worker>| host.borrow_mut().time_trips(TRIPS);
     let [beside, alone] = alternate(bench.rounds(7), [&|| commands(&timed), &|| commands(&plain)])?;
-    let command = Measurement::new(format!("median command beside {name}"), Series::medians(&beside));
+    let command = Metric::new(format!("median command beside {name}"), Series::medians(&beside));
 
     let top =
         [json!({"op": "configure", "max_depth": DEPTH}), json!({"op": "start", "task": "0", "max_usd": 1e6})];
     let child = |n: usize| json!({"op": "delegate", "parent": n.to_string(), "child": (n + 1).to_string()});
     let chain = host(bench, top.into_iter().chain((0..DEPTH).map(child)))?;
     let [deep, shallow] = alternate(bench.rounds(7), [&|| charges(&chain, DEPTH), &|| charges(&chain, 0)])?;
-    let charge = Measurement::new(
-        format!("median charge {} levels under a budget", count(DEPTH)),
-        Series::medians(&deep),
-    );
+    let charge =
+        Metric::new(format!("median charge {} levels under a budget", count(DEPTH)), Series::medians(&deep));
     Ok(vec![
         idle.target(Target::Under(0.001)),
         command.beside("the same tasks with none", Series::medians(&alone)).target(Target::AtMost(1.2)),

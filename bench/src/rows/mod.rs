@@ -23,7 +23,7 @@ use anyhow::Result;
 use clap::ValueEnum;
 
 use crate::bench::Bench;
-use crate::table::Measurement;
+use crate::table::Metric;
 
 /// The benchmark's rows, which run in this order whatever their order on the command line.
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -94,7 +94,7 @@ impl Row {
         self.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
     }
 
-    pub fn run(self, bench: &mut Bench) -> Result<Vec<Measurement>> {
+    pub fn run(self, bench: &mut Bench) -> Result<Vec<Metric>> {
         match self {
             Self::Writer => writers::one(bench),
             Self::Threads => writers::many(bench),

@@ -11,7 +11,7 @@ use crate::bench::{Bench, BuiltHistory};
 use crate::measure::{Sample, Series, Unit};
 use crate::process;
 use crate::system;
-use crate::table::{MIB, Measurement, Target, count};
+use crate::table::{MIB, Metric, Target, count};
 use crate::worker::Worker;
 
 /// The hidden flags that make a second copy of the benchmark open a store.
@@ -57,7 +57,7 @@ struct Opening {
     peak_bytes: f64,
 }
 
-pub fn run(bench: &mut Bench) -> Result<Vec<Measurement>> {
+pub fn run(bench: &mut Bench) -> Result<Vec<Metric>> {
     let long = bench.long_history()?;
     let first = pair(bench, &long, 0)?;
     let (mut closed, mut killed) = (Vec::new(), Vec::new());
@@ -79,10 +79,10 @@ pub fn run(bench: &mut Bench) -> Result<Vec<Measurement>> {
     ];
     for (when, pairs) in cases {
         let times = |side: usize| Series::medians(pairs.iter().map(|pair| &pair[side].sample));
-        let line = Measurement::new(format!("open and first answer at {events} events, {when}"), times(0));
+        let line = Metric::new(format!("open and first answer at {events} events, {when}"), times(0));
         lines.push(line.beside("a bare `sled::open`", times(1)).target(Target::AtMost(1.5)));
         let memory = Series::plain(Unit::Bytes, pairs.iter().map(|pair| pair[0].peak_bytes));
-        lines.push(Measurement::new("its peak of memory", memory).target(Target::AtMost(150.0 * MIB)));
+        lines.push(Metric::new("its peak of memory", memory).target(Target::AtMost(150.0 * MIB)));
     }
     Ok(lines)
 }

@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use super::writers::warmed_up;
 use crate::bench::Bench;
 use crate::measure::{Sample, Series, alternate};
-use crate::table::{Measurement, Target};
+use crate::table::{Metric, Target};
 use crate::worker::Worker;
 use crate::workload::{self, RESULT_BYTES};
 
@@ -17,24 +17,24 @@ const WARM_UP_TRIPS: usize = 80;
 const PEER_TRIPS: usize = 100;
 const OWN_TRIPS: usize = 500;
 
-pub fn dbos(bench: &Bench) -> Result<Vec<Measurement>> {
+pub fn dbos(bench: &Bench) -> Result<Vec<Metric>> {
     python(bench, "DBOS (Python)", "dbos_peer.py")
 }
 
-pub fn langgraph(bench: &Bench) -> Result<Vec<Measurement>> {
+pub fn langgraph(bench: &Bench) -> Result<Vec<Metric>> {
     python(bench, "LangGraph (Python)", "langgraph_peer.py")
 }
 
-pub fn duroxide(bench: &Bench) -> Result<Vec<Measurement>> {
+pub fn duroxide(bench: &Bench) -> Result<Vec<Metric>> {
     beside(bench, "duroxide", "duroxide/release/duroxide-peer", None)
 }
 
-fn python(bench: &Bench, name: &str, script: &str) -> Result<Vec<Measurement>> {
+fn python(bench: &Bench, name: &str, script: &str) -> Result<Vec<Metric>> {
     let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("peers").join(script);
     beside(bench, name, "venv/bin/python", Some(&script))
 }
 
-fn beside(bench: &Bench, name: &str, program: &str, script: Option<&Path>) -> Result<Vec<Measurement>> {
+fn beside(bench: &Bench, name: &str, program: &str, script: Option<&Path>) -> Result<Vec<Metric>> {
     let program = bench.installed.join(program);
     ensure!(program.exists(), "it is not installed; run `bench/run --install-peers`");
     let own = || {
@@ -57,6 +57,6 @@ fn beside(bench: &Bench, name: &str, program: &str, script: Option<&Path>) -> Re
         Sample::whole(PEER_TRIPS, || make(PEER_TRIPS))
     };
     let [own, peer] = alternate(bench.rounds(5), [&own, &peer])?;
-    let line = Measurement::new("parent–child round trips", Series::rates(&own));
+    let line = Metric::new("parent–child round trips", Series::rates(&own));
     Ok(vec![line.beside(name, Series::rates(&peer)).target(Target::AtLeast(5.0))])
 }

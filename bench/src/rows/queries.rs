@@ -9,7 +9,7 @@ use rusqlite::{Connection, params};
 
 use crate::bench::Bench;
 use crate::measure::{Sample, Series, alternate};
-use crate::table::{Measurement, Target, count};
+use crate::table::{Metric, Target, count};
 use crate::workload::{self, RoundTrip};
 use crate::{process, replay};
 
@@ -35,7 +35,7 @@ struct Question {
     share_max: f64,
 }
 
-pub fn run(bench: &Bench) -> Result<Vec<Measurement>> {
+pub fn run(bench: &Bench) -> Result<Vec<Metric>> {
     let (folder, trees) = (bench.folder()?, bench.events / 10);
     let (place, database) = (folder.join("ledger"), folder.join("tasks.db"));
     let (_host, last) = build(&place, &database, trees)?;
@@ -72,10 +72,7 @@ pub fn run(bench: &Bench) -> Result<Vec<Measurement>> {
     let series = |turns: &[Vec<Sample>], case: usize| Series::medians(turns.iter().map(|turn| &turn[case]));
     let lines = questions.iter().enumerate().flat_map(|(case, Question { arguments, share_max, .. })| {
         let line = || {
-            Measurement::new(
-                format!("`batonlog {arguments}` at {} tasks", count(2 * trees)),
-                series(&ours, case),
-            )
+            Metric::new(format!("`batonlog {arguments}` at {} tasks", count(2 * trees)), series(&ours, case))
         };
         [
             line().beside("a full replay", series(&replayed, 0)).target(Target::AtMost(*share_max)),

@@ -7,23 +7,23 @@ use batonlog::{History, Ledger, Position, Status};
 
 use crate::bench::{Bench, BuiltHistory};
 use crate::measure::{Sample, Series, alternate};
-use crate::table::{Measurement, Target, count};
+use crate::table::{Metric, Target, count};
 use crate::workload::{self, COMMANDS_PER_TRIP, EVENTS_PER_TRIP};
 use crate::{process, replay};
 
 const VISITED_COMMITS: [usize; 2] = [200_000, 20_000];
 
-pub fn cli(bench: &mut Bench) -> Result<Vec<Measurement>> {
+pub fn cli(bench: &mut Bench) -> Result<Vec<Metric>> {
     let long = bench.long_history()?;
     commands(bench, &long, long.folder.as_ref())
 }
 
-pub fn visit(bench: &Bench) -> Result<Vec<Measurement>> {
+pub fn visit(bench: &Bench) -> Result<Vec<Metric>> {
     Ok(vec![visits(bench, |built| Ok(built.folder.clone()))?])
 }
 
 /// Read-only commands on the long history, or on a copy of it.
-pub fn commands(bench: &Bench, long: &BuiltHistory, place: &OsStr) -> Result<Vec<Measurement>> {
+pub fn commands(bench: &Bench, long: &BuiltHistory, place: &OsStr) -> Result<Vec<Metric>> {
     let (history, task) = (History::open(place)?, long.first_task());
     let worst = furthest_from_a_checkpoint(&history)?;
     // Commits that share a sync share a time, and a time stands for the last of them.
@@ -54,7 +54,7 @@ pub fn commands(bench: &Bench, long: &BuiltHistory, place: &OsStr) -> Result<Vec
     let [asked, replayed] = alternate(bench.rounds(3), [&ask, &|| Ok(vec![replay::full(&history, long)?])])?;
     let series = |turns: &[Vec<Sample>], case: usize| Series::medians(turns.iter().map(|turn| &turn[case]));
     let lines = cases.iter().enumerate().map(|(case, ((at, _, share), (name, ..)))| {
-        Measurement::new(format!("{name} at {} events{at}", count(bench.events)), series(&asked, case))
+        Metric::new(format!("{name} at {} events{at}", count(bench.events)), series(&asked, case))
             .beside("a full replay", series(&replayed, 0))
             .target(Target::AtMost(*share))
     });
@@ -75,7 +75,7 @@ fn furthest_from_a_checkpoint(history: &History) -> Result<Position> {
 pub fn visits<P: AsRef<std::path::Path>>(
     bench: &Bench,
     put: impl Fn(&BuiltHistory) -> Result<P>,
-) -> Result<Measurement> {
+) -> Result<Metric> {
     let [long, short] = VISITED_COMMITS.map(|commits| {
         let built = BuiltHistory::new(bench.folder()?, commits / COMMANDS_PER_TRIP * EVENTS_PER_TRIP)?;
         anyhow::Ok((put(&built)?, built.first_task()))
@@ -99,10 +99,7 @@ pub fn visits<P: AsRef<std::path::Path>>(
     };
     let [long, short] = alternate(bench.rounds(3), [&|| turn(&long), &|| turn(&short)])?;
     let [many, few] = VISITED_COMMITS.map(count);
-    Ok(Measurement::new(
-        format!("a host opens, asks once and closes, at {many} commits"),
-        Series::medians(&long),
-    )
-    .beside(format!("at {few}"), Series::medians(&short))
-    .target(Target::AtMost(3.0)))
+    Ok(Metric::new(format!("a host opens, asks once and closes, at {many} commits"), Series::medians(&long))
+        .beside(format!("at {few}"), Series::medians(&short))
+        .target(Target::AtMost(3.0)))
 }

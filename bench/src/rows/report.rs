@@ -7,12 +7,12 @@ use anyhow::{Result, ensure};
 use crate::bench::Bench;
 use crate::measure::{Sample, Series, Unit};
 use crate::process;
-use crate::table::{Measurement, Target, count};
+use crate::table::{Metric, Target, count};
 use crate::workload::RoundTrip;
 
 const PAGE_BYTES_MAX: f64 = 10_000_000.0;
 
-pub fn run(bench: &mut Bench) -> Result<Vec<Measurement>> {
+pub fn run(bench: &mut Bench) -> Result<Vec<Metric>> {
     let (long, file) = (bench.long_history()?, bench.folder()?.join("report.html"));
     let mut command = bench.cli();
     command.args(["report", "--json", "--ledger"]).arg(&long.folder).arg("--output").arg(&file);
@@ -21,8 +21,8 @@ pub fn run(bench: &mut Bench) -> Result<Vec<Measurement>> {
     ensure!(page.contains(&RoundTrip::new(long.trips().end - 1).parent), "the page lacks the latest work");
     let size = Series::plain(Unit::Bytes, [page.len() as f64]);
     Ok(vec![
-        Measurement::new(format!("the report's page, at {} events", count(bench.events)), size)
+        Metric::new(format!("the report's page, at {} events", count(bench.events)), size)
             .target(Target::Under(PAGE_BYTES_MAX)),
-        Measurement::new("writing it", Series::medians([&writing])),
+        Metric::new("writing it", Series::medians([&writing])),
     ])
 }

@@ -7,7 +7,7 @@ use fastrand::Rng;
 
 use crate::bench::Bench;
 use crate::measure::{Sample, Series, alternate};
-use crate::table::{Measurement, Target, count};
+use crate::table::{Metric, Target, count};
 use crate::workload::{self, RESULT_BYTES};
 
 const LARGE: usize = 10_000;
@@ -21,29 +21,29 @@ enum Shape {
     Deep,
 }
 
-pub fn wide(bench: &Bench) -> Result<Vec<Measurement>> {
+pub fn wide(bench: &Bench) -> Result<Vec<Metric>> {
     let subject = format!("{} children of one parent", count(LARGE));
     let mut lines = severed(bench, Shape::Wide, &subject)?;
     let turn = |size| Tree::new(bench, Shape::Wide, size)?.finish();
     let [large, small] = alternate(bench.rounds(7), [&|| turn(LARGE), &|| turn(SMALL)])?;
-    let line = Measurement::new(format!("{subject}, completed and acknowledged"), Series::medians(&large));
+    let line = Metric::new(format!("{subject}, completed and acknowledged"), Series::medians(&large));
     lines.push(line.beside(count(SMALL), Series::medians(&small)).target(GROWTH));
     Ok(lines)
 }
 
-pub fn deep(bench: &Bench) -> Result<Vec<Measurement>> {
+pub fn deep(bench: &Bench) -> Result<Vec<Metric>> {
     let subject = format!("a chain {} deep", count(LARGE));
     let mut lines = severed(bench, Shape::Deep, &subject)?;
     let turn = |size| Tree::new(bench, Shape::Deep, size)?.charge();
     let [large, small] = alternate(bench.rounds(7), [&|| turn(LARGE), &|| turn(SMALL)])?;
-    let line = Measurement::new(format!("{subject}, with every task charged"), Series::medians(&large));
+    let line = Metric::new(format!("{subject}, with every task charged"), Series::medians(&large));
     lines.push(line.beside(count(SMALL), Series::medians(&small)).target(GROWTH));
     Ok(lines)
 }
 
 /// Times `task` on the top of a long chain beneath the root. The top has one child, but the whole chain counts towards
 /// its spending.
-pub fn descendants(bench: &Bench) -> Result<Vec<Measurement>> {
+pub fn descendants(bench: &Bench) -> Result<Vec<Metric>> {
     let turn = |size: usize| {
         let Tree { ledger, tasks, .. } = Tree::new(bench, Shape::Deep, size + 2)?;
         ledger.send(Charge::new(tasks[size + 1].as_str()).tokens_in(1))?;
@@ -54,12 +54,11 @@ pub fn descendants(bench: &Bench) -> Result<Vec<Measurement>> {
     };
     let [large, small] = alternate(bench.rounds(7), [&|| turn(LARGE), &|| turn(SMALL)])?;
     let measure = format!("`task` of a non-root with {} descendants below its child", count(LARGE));
-    let line =
-        Measurement::new(measure, Series::medians(&large)).beside(count(SMALL), Series::medians(&small));
+    let line = Metric::new(measure, Series::medians(&large)).beside(count(SMALL), Series::medians(&small));
     Ok(vec![line.target(Target::AtMost(1.5))])
 }
 
-fn severed(bench: &Bench, shape: Shape, subject: &str) -> Result<Vec<Measurement>> {
+fn severed(bench: &Bench, shape: Shape, subject: &str) -> Result<Vec<Metric>> {
     let turn = |size| {
         let tree = Tree::new(bench, shape, size)?;
         let [built, explained, severed] = [tree.building.clone(), tree.explain()?, tree.sever()?];
@@ -68,7 +67,7 @@ fn severed(bench: &Bench, shape: Shape, subject: &str) -> Result<Vec<Measurement
     let [large, small] = alternate(bench.rounds(7), [&|| turn(LARGE), &|| turn(SMALL)])?;
     let line = |at: usize, measure: &str| {
         let series = |turns: &[[Sample; 4]]| Series::medians(turns.iter().map(|turn| &turn[at]));
-        Measurement::new(measure, series(&large)).beside(count(SMALL), series(&small))
+        Metric::new(measure, series(&large)).beside(count(SMALL), series(&small))
     };
     Ok(vec![
         line(0, &format!("{subject}, built, explained and severed")).target(GROWTH),

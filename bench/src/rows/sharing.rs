@@ -7,11 +7,11 @@ use batonlog::command::{Delegate, Start};
 use super::writers::warmed_up;
 use crate::bench::Bench;
 use crate::measure::{Sample, Series, alternate};
-use crate::table::{Measurement, Target, count};
+use crate::table::{Metric, Target, count};
 use crate::worker::Worker;
 use crate::workload::{self, EVENTS_PER_TRIP};
 
-pub fn second(bench: &Bench) -> Result<Vec<Measurement>> {
+pub fn second(bench: &Bench) -> Result<Vec<Metric>> {
     const TRIPS: usize = 400;
     let through = || {
         let folder = bench.folder()?;
@@ -24,11 +24,11 @@ pub fn second(bench: &Bench) -> Result<Vec<Measurement>> {
     };
     let own = || workload::time_each(&warmed_up(bench)?, TRIPS);
     let [through, own] = alternate(bench.rounds(7), [&through, &own])?;
-    let line = Measurement::new("a second process, median command", Series::medians(&through));
+    let line = Metric::new("a second process, median command", Series::medians(&through));
     Ok(vec![line.beside("the keeper's own", Series::medians(&own)).target(Target::AtMost(2.0))])
 }
 
-pub fn takeover(bench: &Bench) -> Result<Vec<Measurement>> {
+pub fn takeover(bench: &Bench) -> Result<Vec<Metric>> {
     const EVENTS: usize = 10_000;
     let after = |end: fn(Worker) -> Result<()>| {
         let folder = bench.folder()?;
@@ -43,7 +43,7 @@ pub fn takeover(bench: &Bench) -> Result<Vec<Measurement>> {
     };
     let [killed, closed] = alternate(bench.rounds(9), [&|| after(Worker::kill), &|| after(Worker::close)])?;
     let line = |how, samples: &[Sample]| {
-        Measurement::new(format!("takeover at {} events, {how}", count(EVENTS)), Series::medians(samples))
+        Metric::new(format!("takeover at {} events, {how}", count(EVENTS)), Series::medians(samples))
             .target(Target::Under(0.1))
     };
     Ok(vec![line("after SIGKILL", &killed), line("after a clean close", &closed)])

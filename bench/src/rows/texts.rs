@@ -10,13 +10,13 @@ use fastrand::Rng;
 
 use crate::bench::Bench;
 use crate::measure::{Series, Unit};
-use crate::table::{MIB, Measurement, Target, count};
+use crate::table::{MIB, Metric, Target, count};
 use crate::worker::Worker;
 use crate::{peak, process, system, workload};
 
 const PARENT: &str = "parent";
 
-pub fn run(bench: &Bench) -> Result<Vec<Measurement>> {
+pub fn run(bench: &Bench) -> Result<Vec<Metric>> {
     let mut lines = vec![charged(bench)?];
     lines.extend(readers(bench)?);
     lines.push(closing(bench)?);
@@ -46,7 +46,7 @@ pub fn opening(bench: &Bench, place: &OsStr) -> Result<Series> {
     })
 }
 
-fn charged(bench: &Bench) -> Result<Measurement> {
+fn charged(bench: &Bench) -> Result<Metric> {
     let folder = bench.folder()?;
     write_results(&folder, 200, 20 << 10)?;
     for _ in 0..200 {
@@ -56,11 +56,11 @@ fn charged(bench: &Bench) -> Result<Measurement> {
     }
     let size = Series::plain(Unit::Bytes, [system::bytes_on_disk(&folder)? as f64]);
     // The target is 25 MB, rounded down to whole MiB.
-    Ok(Measurement::new("on disk, after 200 unread results of 20 KiB and 200 hosts that `charge`", size)
+    Ok(Metric::new("on disk, after 200 unread results of 20 KiB and 200 hosts that `charge`", size)
         .target(Target::Under(23.0 * MIB)))
 }
 
-fn readers(bench: &Bench) -> Result<Vec<Measurement>> {
+fn readers(bench: &Bench) -> Result<Vec<Metric>> {
     let folder = bench.folder()?;
     write_results(&folder, 300, 1 << 20)?;
     let line = |(arguments, expected): (&[&str], &str)| {
@@ -70,7 +70,7 @@ fn readers(bench: &Bench) -> Result<Vec<Measurement>> {
             ensure!(answer.contains(expected), "`{name}` answered {answer:?}");
             Ok(())
         })?;
-        Ok(Measurement::new(format!("peak of memory of `batonlog {name}`, with 300 results of 1 MiB"), peak)
+        Ok(Metric::new(format!("peak of memory of `batonlog {name}`, with 300 results of 1 MiB"), peak)
             .target(Target::Under(100.0 * MIB)))
     };
     // `verify` answers with its exit status, so no output is expected of it.
@@ -80,7 +80,7 @@ fn readers(bench: &Bench) -> Result<Vec<Measurement>> {
         .collect()
 }
 
-fn closing(bench: &Bench) -> Result<Measurement> {
+fn closing(bench: &Bench) -> Result<Metric> {
     const TASKS: usize = 100_000;
     const AT_A_TIME: usize = 1000;
     let (folder, mut rng) = (bench.folder()?, Rng::with_seed(0));
@@ -95,5 +95,5 @@ fn closing(bench: &Bench) -> Result<Measurement> {
     })?;
     let measure =
         format!("peak of memory of a host that starts {} tasks with 2 kB titles, and closes", count(TASKS));
-    Ok(Measurement::new(measure, peak).target(Target::Under(300.0 * MIB)))
+    Ok(Metric::new(measure, peak).target(Target::Under(300.0 * MIB)))
 }

@@ -10,7 +10,7 @@ use serde_json::json;
 use crate::bench::Bench;
 use crate::measure::{Sample, Series, Unit, alternate};
 use crate::system;
-use crate::table::{Measurement, Target, count};
+use crate::table::{Metric, Target, count};
 use crate::worker::Worker;
 
 const WAITS: usize = 10_000;
@@ -22,15 +22,15 @@ struct WaitingHost {
     keeper: Option<Worker>,
 }
 
-pub fn run(bench: &Bench) -> Result<Vec<Measurement>> {
+pub fn run(bench: &Bench) -> Result<Vec<Metric>> {
     let mut lines = Vec::new();
     for (whose, second) in [("the keeper", false), ("a second process", true)] {
         let (waiting, plain) = (WaitingHost::new(bench, second, WAITS)?, WaitingHost::new(bench, second, 0)?);
         let name = format!("{} idle waits of {whose}", count(WAITS));
         let cpu = Series::plain(Unit::Share, [waiting.idle_share()?]);
-        lines.push(Measurement::new(format!("{name}, CPU"), cpu).target(Target::Under(0.01)));
+        lines.push(Metric::new(format!("{name}, CPU"), cpu).target(Target::Under(0.01)));
         let [beside, alone] = alternate(bench.rounds(7), [&|| waiting.commands(), &|| plain.commands()])?;
-        let line = Measurement::new(format!("median command beside {name}"), Series::medians(&beside));
+        let line = Metric::new(format!("median command beside {name}"), Series::medians(&beside));
         lines.push(line.beside("with no wait", Series::medians(&alone)).target(Target::AtMost(1.2)));
     }
     Ok(lines)

@@ -11,7 +11,7 @@ use crate::bare::BareWriter;
 use crate::bench::Bench;
 use crate::measure::{Sample, Series, alternate};
 use crate::sqlite::Sqlite;
-use crate::table::{Measurement, Target};
+use crate::table::{Metric, Target};
 use crate::worker::{Stream, Worker};
 use crate::workload::{self, COMMANDS_PER_TRIP};
 
@@ -25,7 +25,7 @@ pub fn warmed_up(bench: &Bench) -> Result<Ledger> {
     Ok(ledger)
 }
 
-pub fn one(bench: &Bench) -> Result<Vec<Measurement>> {
+pub fn one(bench: &Bench) -> Result<Vec<Metric>> {
     /// Enough round trips for a checkpoint to fall within each turn.
     const TRIPS: usize = 600;
     let bare = BareWriter::new(bench, TRIPS)?;
@@ -38,7 +38,7 @@ pub fn one(bench: &Bench) -> Result<Vec<Measurement>> {
         bench.rounds(7),
         [&|| bare.sample(bench), &ledger, &|| bare.buffered(&bench.folder()?), &sqlite],
     )?;
-    let median = || Measurement::new("one writer, median command", Series::medians(&ledger));
+    let median = || Metric::new("one writer, median command", Series::medians(&ledger));
     // On a noisy disk the short trial can choose the slower form, which would flatter the ledger.
     let mut bares = [
         (bare.name(), Series::medians(&disk)),
@@ -50,13 +50,13 @@ pub fn one(bench: &Bench) -> Result<Vec<Measurement>> {
         faster.target(Target::AtMost(1.25)),
         slower,
         median().beside("SQLite", Series::medians(&sqlite)).target(Target::Under(1.0)),
-        Measurement::new("one writer, p99", Series::p99s(&ledger))
+        Metric::new("one writer, p99", Series::p99s(&ledger))
             .beside("SQLite", Series::p99s(&sqlite))
             .target(Target::Under(1.0)),
     ])
 }
 
-pub fn many(bench: &Bench) -> Result<Vec<Measurement>> {
+pub fn many(bench: &Bench) -> Result<Vec<Metric>> {
     const TRIPS_EACH: usize = 100;
     let ledger = || {
         let ledger = warmed_up(bench)?;
@@ -80,7 +80,7 @@ pub fn many(bench: &Bench) -> Result<Vec<Measurement>> {
         joined(writer.join()).and(sample)
     };
     let [single, ledger, batched] = alternate(bench.rounds(5), [&single, &ledger, &batched])?;
-    let line = || Measurement::new(format!("{THREADS} threads, commands"), Series::rates(&ledger));
+    let line = || Metric::new(format!("{THREADS} threads, commands"), Series::rates(&ledger));
     Ok(vec![
         line().beside("SQLite, a transaction for each", Series::rates(&single)).target(Target::AtLeast(10.0)),
         line()
@@ -121,7 +121,7 @@ pub fn joined<T>(result: thread::Result<T>) -> T {
     result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
-pub fn stream(bench: &Bench) -> Result<Vec<Measurement>> {
+pub fn stream(bench: &Bench) -> Result<Vec<Metric>> {
     let bare = BareWriter::new(bench, 400)?;
     let piped = |program| {
         let (mut host, stream) = (Worker::host_of(program, &bench.folder()?)?, Stream::new(10_000));
@@ -135,7 +135,7 @@ pub fn stream(bench: &Bench) -> Result<Vec<Measurement>> {
         [&|| piped(bench.cli()).map(Some), &earlier, &|| bare.sample(bench).map(Some)],
     )?
     .map(|turns| Vec::from_iter(turns.into_iter().flatten()));
-    let line = || Measurement::new("commands piped to `batonlog host`", Series::rates(&ours));
+    let line = || Metric::new("commands piped to `batonlog host`", Series::rates(&ours));
     let mut lines = vec![line().beside(bare.name(), Series::rates(&disk)).target(Target::AtLeast(5.0))];
     if !earlier.is_empty() {
         lines

@@ -32,8 +32,8 @@ pub fn rank<'a>(tasks: &Tasks<'a>, wanted: &[&TaskId]) -> Vec<TaskRow> {
     ranked.extend(wanted.iter().copied().filter(|task| seen.insert(task.id())).cloned());
     for task in wanted.iter().filter_map(|task| parent(task)).chain(costliest).chain(latest) {
         let upwards = std::iter::successors(Some(task), |task| parent(task));
-        let budget = TASKS_MAX.saturating_sub(ranked.len());
-        ranked.extend(upwards.take(budget).take_while(|task| seen.insert(task.id())).cloned());
+        let slots_left = TASKS_MAX.saturating_sub(ranked.len());
+        ranked.extend(upwards.take(slots_left).take_while(|task| seen.insert(task.id())).cloned());
     }
     ranked
 }
