@@ -1,4 +1,4 @@
-//! What the rows share: the programs, room on the disk, and a long history that is built once.
+//! What the rows share: the programs to run, scratch folders on the disk, and a long history that is built once.
 
 use std::fs;
 use std::ops::Range;
@@ -11,30 +11,30 @@ use batonlog::{History, Ledger};
 use tempfile::TempDir;
 
 use crate::measure::Sample;
-use crate::workload::{self, EVENTS_PER_TRIP, Trip};
+use crate::workload::{self, EVENTS_PER_TRIP, RoundTrip};
 use crate::{process, system};
 
 pub struct Bench {
-    /// The size of the long history.
+    /// The number of events in the long history.
     pub events: usize,
     /// Where `bench/run` puts the peers.
     pub installed: PathBuf,
     /// The `batonlog` of an earlier release.
     pub earlier: Option<PathBuf>,
-    /// In place of each row's own number.
+    /// Overrides each row's own number of rounds.
     pub rounds: Option<usize>,
     cli: PathBuf,
     disk: TempDir,
-    long_history: Option<Rc<Built>>,
+    long_history: Option<Rc<BuiltHistory>>,
 }
 
 /// A closed ledger, written by one host.
-pub struct Built {
+pub struct BuiltHistory {
     pub folder: PathBuf,
     trips: Range<usize>,
-    /// For each command, in writing it.
+    /// The mean time of a command while the history was written.
     pub writing: Sample,
-    /// As it was built, since rows add to it.
+    /// The number of events just after building. Rows add more later.
     pub events: usize,
     pub journal_bytes: u64,
     pub folder_bytes: u64,
@@ -64,7 +64,7 @@ impl Bench {
         Command::new(&self.cli)
     }
 
-    /// A new empty folder. It stays until the row ends, so that no deletion is timed.
+    /// Makes a new empty folder, which stays until the row ends so that no deletion is timed.
     pub fn folder(&self) -> Result<PathBuf> {
         let scratch = self.disk().join("scratch");
         fs::create_dir_all(&scratch)?;
@@ -72,7 +72,7 @@ impl Bench {
     }
 
     /// Deletes a row's folders.
-    pub fn tidy(&self) -> Result<()> {
+    pub fn clean_up(&self) -> Result<()> {
         self.folder()?.parent().map(fs::remove_dir_all).transpose()?;
         self.flush()
     }
@@ -82,21 +82,21 @@ impl Bench {
         process::output(Command::new("sync").arg("--file-system").arg(self.disk())).map(drop)
     }
 
-    pub fn long_history(&mut self) -> Result<Rc<Built>> {
+    pub fn long_history(&mut self) -> Result<Rc<BuiltHistory>> {
         if let Some(built) = &self.long_history {
             return Ok(built.clone());
         }
-        let built = Built::new(self.disk().join("long"), self.events)?;
+        let built = BuiltHistory::new(self.disk().join("long"), self.events)?;
         self.flush()?;
         Ok(self.long_history.insert(built.into()).clone())
     }
 }
 
-impl Built {
+impl BuiltHistory {
     pub fn new(folder: PathBuf, events_min: usize) -> Result<Self> {
         let trips = workload::reserve(events_min.div_ceil(EVENTS_PER_TRIP));
         let ledger = Ledger::open(&folder)?;
-        let commands = trips.clone().flat_map(|number| Trip::new(number).commands());
+        let commands = trips.clone().flat_map(|number| RoundTrip::new(number).commands());
         let count = trips.len() * workload::COMMANDS_PER_TRIP;
         let writing = Sample::whole(count, || workload::send_all(&ledger, commands))?;
         ledger.close()?;
@@ -115,6 +115,6 @@ impl Built {
     }
 
     pub fn first_task(&self) -> String {
-        Trip::new(self.trips.start).parent
+        RoundTrip::new(self.trips.start).parent
     }
 }

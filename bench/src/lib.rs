@@ -47,7 +47,7 @@ struct Arguments {
     /// How often each side is measured [default: the row's own number]
     #[arg(long, value_parser = clap::value_parser!(u16).range(1..))]
     rounds: Option<u16>,
-    /// The `batonlog` of an earlier release, with its `batonlog-bench` next to it. That runs each row too
+    /// The `batonlog` of an earlier release. The `batonlog-bench` next to it runs each row too
     #[arg(long, value_name = "PROGRAM")]
     earlier: Option<PathBuf>,
     #[command(flatten)]
@@ -59,7 +59,7 @@ struct Arguments {
 /// Runs the rows that the command line names. A missed target is a result; only a row that cannot run is an error.
 pub fn run() -> Result<()> {
     let Arguments { rows, disk, events, rounds, earlier, opener, launcher } = Arguments::parse();
-    if opener.serve()? || launcher.serve()? {
+    if opener.run_if_requested()? || launcher.run_if_requested()? {
         return Ok(());
     }
     let mut bench = Bench::new(disk, events as usize, rounds.map(usize::from))?;
@@ -74,7 +74,7 @@ pub fn run() -> Result<()> {
             Ok(lines) => lines.iter().for_each(|line| println!("| `{name}` {line}")),
             Err(error) => failed.push(format!("{name}: {error:#}")),
         }
-        bench.tidy()?;
+        bench.clean_up()?;
         match earlier::lines(&bench, &name) {
             Ok(lines) => lines.iter().for_each(|line| println!("| `{name}`, earlier {line}")),
             Err(error) => failed.push(format!("{name}, earlier: {error:#}")),

@@ -18,7 +18,7 @@ const SCHEMA: &str = "
         id TEXT PRIMARY KEY, parent TEXT, title TEXT, status TEXT, result TEXT, inbox TEXT
     ) WITHOUT ROWID;";
 
-/// Enough to pass the first checkpoint. From then on the log is written in place, which syncs faster.
+/// Enough round trips to pass the first checkpoint. From then on the log is written in place, which syncs faster.
 const WARM_UP_TRIPS: usize = 80;
 
 pub struct Sqlite(Connection);
@@ -101,7 +101,7 @@ impl Sqlite {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::workload::Trip;
+    use crate::workload::RoundTrip;
 
     #[test]
     fn it_does_the_job() {
@@ -109,10 +109,10 @@ mod tests {
         let count = |rows: &str| -> i64 {
             sqlite.0.query_row(&format!("SELECT count(*) FROM {rows}"), [], |row| row.get(0)).unwrap()
         };
-        let commands = Trip::new(0).commands();
+        let commands = RoundTrip::new(0).commands();
         sqlite.commit(&commands[..2]).unwrap();
         assert!(sqlite.commit(&commands[4..]).is_err(), "the parent still waits");
-        // The first two are retries.
+        // The first two commands are retries.
         sqlite.commit(&commands).unwrap();
         assert_eq!(
             ["events", "keys", "tasks WHERE length(result) = 200 AND inbox IS NULL"].map(count),

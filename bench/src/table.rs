@@ -10,7 +10,7 @@ pub const HEADER: &str = "\
 
 pub const MIB: f64 = (1 << 20) as f64;
 
-/// A bound on a line's ratio, or on its own figure if it stands beside nothing.
+/// A bound on a metric's ratio to its baseline, or on its own figure if it has no baseline.
 #[derive(Clone, Copy)]
 pub enum Target {
     AtMost(f64),
@@ -18,15 +18,15 @@ pub enum Target {
     AtLeast(f64),
 }
 
-/// A line of the table, less its first cell.
-pub struct Line {
+/// A metric with its baseline and target. It is displayed as a line of the table, without the first cell.
+pub struct Metric {
     measure: String,
     ours: Series,
     beside: Option<(String, Series)>,
     target: Option<Target>,
 }
 
-impl Line {
+impl Metric {
     pub fn new(measure: impl Into<String>, ours: Series) -> Self {
         Self { measure: measure.into(), ours, beside: None, target: None }
     }
@@ -39,7 +39,7 @@ impl Line {
         Self { target: Some(target), ..self }
     }
 
-    /// Round by round, so that each compares turns that were taken close together.
+    /// The ratio to the baseline in each round, so that a ratio compares samples that were taken close together.
     fn ratios(&self) -> Option<Vec<f64>> {
         let (_, theirs) = self.beside.as_ref()?;
         Some(self.ours.values.iter().zip(&theirs.values).map(|(ours, theirs)| ours / theirs).collect())
@@ -60,7 +60,7 @@ impl Line {
     }
 }
 
-impl Display for Line {
+impl Display for Metric {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let cells = |series: &Series| {
             let figure = spread(&series.values, scale(series.unit, series.median()));
@@ -103,7 +103,7 @@ fn spread(values: &[f64], (scale, suffix): Scale) -> String {
     if least == greatest { middle } else { format!("{middle} ({}–{})", number(least), number(greatest)) }
 }
 
-/// Three significant digits, or the whole part if that is longer.
+/// Formats a number with three significant digits, or with its whole part if that is longer.
 fn number(value: f64) -> String {
     if value == 0.0 || value >= 99.5 {
         return count(value.round() as usize);
@@ -111,7 +111,7 @@ fn number(value: f64) -> String {
     format!("{value:.*}", (2.0 - value.log10().floor()).min(4.0) as usize)
 }
 
-/// With commas between the thousands.
+/// Formats a count with commas between the thousands.
 pub fn count(count: usize) -> String {
     let digits = count.to_string();
     let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
@@ -125,7 +125,7 @@ mod tests {
     #[test]
     fn a_ratio_is_judged_round_by_round() {
         let ours = Series { syncs: Some(1.0), ..Series::plain(Unit::Seconds, [0.002, 0.003, 0.008]) };
-        let line = Line::new("a", ours).beside("b", Series::plain(Unit::Seconds, [0.001, 0.003, 0.002]));
+        let line = Metric::new("a", ours).beside("b", Series::plain(Unit::Seconds, [0.001, 0.003, 0.002]));
         assert_eq!(
             line.target(Target::AtMost(1.5)).to_string(),
             "| a | 3.00 ms (2.00–8.00) | 1.00 | b | 2.00 ms (1.00–3.00) |  | 2.00× (1.00–4.00) | at most 1.5× | **missed** |"
@@ -134,7 +134,8 @@ mod tests {
 
     #[test]
     fn a_lone_figure_is_judged_in_its_unit() {
-        let line = Line::new("a", Series::plain(Unit::PerSecond, [12_345.0])).target(Target::AtLeast(100.0));
+        let line =
+            Metric::new("a", Series::plain(Unit::PerSecond, [12_345.0])).target(Target::AtLeast(100.0));
         assert_eq!(line.to_string(), "| a | 12,345/s |  |  |  |  |  | at least 100/s | met |");
     }
 }

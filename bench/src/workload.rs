@@ -11,18 +11,18 @@ use fastrand::Rng;
 use crate::measure::Sample;
 
 pub const COMMANDS_PER_TRIP: usize = 5;
-/// The child's end also delivers its result.
+/// There is one more event than commands, because the child's completion also delivers its result.
 pub const EVENTS_PER_TRIP: usize = 6;
 pub const RESULT_BYTES: usize = 200;
 
 /// A parent starts and delegates; its child completes; the parent acknowledges, and completes.
-pub struct Trip {
+pub struct RoundTrip {
     pub parent: String,
     pub child: String,
     rng: Rng,
 }
 
-impl Trip {
+impl RoundTrip {
     pub fn new(number: usize) -> Self {
         let mut rng = Rng::with_seed(number as u64);
         Self { parent: id(2 * number, &mut rng), child: id(2 * number + 1, &mut rng), rng }
@@ -41,7 +41,7 @@ impl Trip {
     }
 }
 
-/// Shaped like a UUIDv7, and like one in order of creation.
+/// An id that looks like a UUIDv7 and, like a UUIDv7, sorts in order of creation.
 pub fn id(number: usize, rng: &mut Rng) -> String {
     let (high, low) = (number >> 16, number & 0xFFFF);
     format!(
@@ -52,7 +52,7 @@ pub fn id(number: usize, rng: &mut Rng) -> String {
     )
 }
 
-/// In no order, like the id of a tool call.
+/// A random idempotency key, like the id of a tool call.
 pub fn key(rng: &mut Rng) -> String {
     format!("call_{}", text(24, rng))
 }
@@ -69,7 +69,7 @@ pub fn reserve(trips: usize) -> Range<usize> {
 }
 
 pub fn commands(trips: usize) -> Vec<Command> {
-    reserve(trips).flat_map(|number| Trip::new(number).commands()).collect()
+    reserve(trips).flat_map(|number| RoundTrip::new(number).commands()).collect()
 }
 
 /// Sends new trips a command at a time, and times each command.

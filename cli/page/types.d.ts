@@ -5,29 +5,29 @@ interface Page {
   summary: string;
   left_out: string | null;
   damage: string | null;
-  /** Worst first. */
+  /** The problems by kind, worst first. */
   problems: ProblemGroup[];
   handoffs: Handoff[];
   first: number;
   last: number;
-  /** Whether there is one more step after `last`, for what nobody has recorded. */
+  /** Whether there is an extra position after `last`, for deaths and expiries that no host has recorded. */
   unrecorded: boolean;
   now: number;
   tasks: Row[];
-  ledger: Lane;
+  ledger: TaskHistory;
   commits: [position: number, time: number, host: string][];
 }
 
 interface ProblemGroup {
   kind: string;
-  /** It may be more than are listed. */
+  /** The number of problems of this kind, which may be more than are listed. */
   count: number;
   listed: Problem[];
 }
 
 interface Problem {
   task: string;
-  /** Null if nobody has recorded its start. */
+  /** When the problem began, or null if no host has recorded that. */
   since: number | null;
   text: string;
   steps: { purpose: string; command: string }[];
@@ -37,20 +37,20 @@ type Field =
   | "status" | "outcome" | "standing" | "title" | "result" | "reason" | "note"
   | "labels" | "link" | "context" | "limits" | "unread" | "cost" | "tokens";
 
-interface Lane {
-  /** Each value holds from its position on. Null stands for values that are left out. */
+interface TaskHistory {
+  /** The values of each field. A value holds from its position on, and null stands for values that are left out. */
   fields: Partial<Record<Field, [position: number, value: string | null][]>>;
-  events: Happening[];
+  events: EventSummary[];
   /** How many earlier events are left out. */
   earlier: number;
 }
 
 /** `about` names the child of a handoff. */
-type Happening = [position: number, kind: string, details: string, about?: string];
+type EventSummary = [position: number, kind: string, details: string, about?: string];
 
 type Amount = [usd: number, words: string];
 
-interface Row extends Lane {
+interface Row extends TaskHistory {
   id: string;
   short: string;
   parent: string | null;
@@ -69,18 +69,18 @@ interface Handoff {
   evidence: { field: string; before: string; observed: string | null; differs: boolean }[];
 }
 
-// What the scripts make of it.
+// The types that the scripts build from that data.
 
 interface Task extends Row {
-  /** Its parent, if the page has it. */
+  /** The task's parent, if the page has it. */
   above: Task | undefined;
   below: Task[];
   depth: number;
-  /** Its place in a walk down the tree. */
+  /** The task's index in a depth-first walk of the trees. */
   index: number;
 }
 
-/** All that the address holds. */
+/** The state of the view, all of which is kept in the URL. */
 interface View {
   at: number;
   task: string;
@@ -89,4 +89,4 @@ interface View {
   axis: "commits" | "time";
 }
 
-type Go = (change: Partial<View>) => void;
+type Navigate = (change: Partial<View>) => void;

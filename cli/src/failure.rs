@@ -6,11 +6,11 @@ use std::process::ExitCode;
 
 use batonlog::Refusal;
 
-use crate::ui::{self, Line, style};
+use crate::shell::quoted;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Kind {
-    /// Whoever read our output has had enough, as `head` does.
+enum FailureKind {
+    /// The reader of standard output has closed the pipe, as `head` does.
     ClosedPipe,
     Problem,
     Usage,
@@ -18,31 +18,31 @@ enum Kind {
 
 #[derive(Debug)]
 pub struct Failure {
-    kind: Kind,
-    message: Option<String>,
-    hints: Vec<String>,
+    kind: FailureKind,
+    pub message: Option<String>,
+    pub hints: Vec<String>,
 }
 
 impl Failure {
-    /// Something is wrong with the ledger or the store, or a rule said no.
+    /// Something is wrong with the ledger or the store, or the ledger refused a command.
     pub fn problem(message: impl Display) -> Self {
         Self { message: Some(message.to_string()), ..Self::already_shown() }
     }
 
     /// The command line makes no sense.
     pub fn usage(message: impl Display) -> Self {
-        Self { kind: Kind::Usage, ..Self::problem(message) }
+        Self { kind: FailureKind::Usage, ..Self::problem(message) }
     }
 
     /// A problem that the output has described, so that only the exit status is left to give.
     pub fn already_shown() -> Self {
-        Self { kind: Kind::Problem, message: None, hints: Vec::new() }
+        Self { kind: FailureKind::Problem, message: None, hints: Vec::new() }
     }
 
     /// A failed write to standard output.
     pub fn output(error: std::io::Error) -> Self {
         match is_closed_pipe(&error) {
-            true => Self { kind: Kind::ClosedPipe, ..Self::already_shown() },
+            true => Self { kind: FailureKind::ClosedPipe, ..Self::already_shown() },
             false => Self::problem(format!("cannot write the output: {error}")),
         }
     }
@@ -53,28 +53,23 @@ impl Failure {
             .hint("Name a file in a folder that exists, has room, and may be written to.")
     }
 
-    /// Adds a way out.
+    /// Adds a hint about what the user can do.
     pub fn hint(mut self, hint: impl Display) -> Self {
         self.hints.push(hint.to_string());
         self
     }
 
-    /// Tells the user, and gives the exit status.
-    pub fn report(self) -> ExitCode {
-        if let Some(message) = self.message {
-            ui::note(Line::new().styled(style::BAD, "Error: ").plain(message));
-        }
-        self.hints.iter().for_each(ui::hint);
+    pub fn exit_status(&self) -> ExitCode {
         ExitCode::from(match self.kind {
-            Kind::ClosedPipe => 0,
-            Kind::Problem => 1,
-            Kind::Usage => 2,
+            FailureKind::ClosedPipe => 0,
+            FailureKind::Problem => 1,
+            FailureKind::Usage => 2,
         })
     }
 }
 
 pub fn is_closed_pipe(error: &std::io::Error) -> bool {
-    // The standard library has no kind for this one of Windows' three.
+    // Windows has three errors for a closed pipe, and the standard library maps only the other two to `BrokenPipe`.
     const ERROR_PIPE_NOT_CONNECTED: i32 = 233;
     error.kind() == std::io::ErrorKind::BrokenPipe
         || cfg!(windows) && error.raw_os_error() == Some(ERROR_PIPE_NOT_CONNECTED)
@@ -88,7 +83,7 @@ pub fn way_out(error: &batonlog::Error, place: &Path) -> String {
             "An export cannot be edited or cut. Export the ledger again, or fetch the whole file.".into()
         }
         (batonlog::Error::Damaged { .. }, Some(folder)) => {
-            let folder = ui::quoted(&folder.to_string_lossy());
+            let folder = quoted(&folder.to_string_lossy());
             error.hint().replacen("batonlog recover", &format!("batonlog --ledger {folder} recover"), 2)
         }
         _ => error.hint().into(),

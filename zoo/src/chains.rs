@@ -1,9 +1,9 @@
-//! Follows the links between records, in time linear in their number and without recursion.
+//! Finds cycles and dead chains in the links between records, in linear time and without recursion.
 
 use crate::item::{Item, Status};
 use crate::{Extension, History};
 
-/// The cycles among records that each have at most one link. Each starts at its lowest member.
+/// Finds the cycles among records that each have at most one link. A cycle starts at its lowest index.
 pub(crate) fn cycles(links: &[Option<usize>]) -> Vec<Vec<usize>> {
     let mut reached_from = vec![None; links.len()];
     let mut cycles = Vec::new();
@@ -25,14 +25,14 @@ pub(crate) fn cycles(links: &[Option<usize>]) -> Vec<Vec<usize>> {
     cycles
 }
 
-/// A delegated task whose child waits in turn, where the waiting ends at an interrupted task or passes through
-/// an active one. Zoo Code leaves the latter when the task at the bottom is cancelled.
+/// A delegated task whose child is waiting too, where the chain ends at an interrupted task or passes through an active
+/// one. Zoo Code leaves the second kind when the task at the bottom is cancelled.
 ///
-/// It lets a parent delegate again only if its own child is interrupted, so `blocked` cannot.
+/// Zoo Code lets a parent delegate again only if its direct child is interrupted, so `blocked` cannot.
 #[derive(Debug)]
 pub(crate) struct DeadChain {
     pub blocked: usize,
-    /// The waiting tasks below it, from the top. Where two chains join, the later one stops at the join.
+    /// The waiting tasks below `blocked`, from the top. Where two chains join, the later chain stops at the join.
     pub between: Vec<usize>,
     pub last: usize,
     /// The highest of the waiting tasks that is marked active.
@@ -40,16 +40,16 @@ pub(crate) struct DeadChain {
 }
 
 impl DeadChain {
-    /// Its tasks, from the top.
+    /// All the chain's tasks, from the top.
     pub(crate) fn members(&self) -> impl Iterator<Item = usize> {
         [self.blocked].into_iter().chain(self.between.iter().copied()).chain([self.last])
     }
 }
 
-/// What lies at and below a record that waits.
+/// What a walk down from a waiting record finds: the last task, and the highest waiting task that is marked active.
 #[derive(Clone, Copy)]
-struct Below {
-    /// `None` if the waiting goes round.
+struct ChainEnd {
+    /// The task at the bottom, or `None` if the chain is a cycle.
     last: Option<usize>,
     active: Option<usize>,
 }
@@ -62,7 +62,7 @@ impl History {
         for (_, child) in awaited.iter().enumerate().filter(|&(at, _)| is(at, Status::Delegated)) {
             child.iter().for_each(|&child| is_top[child] = false);
         }
-        let mut walked: Vec<Option<Below>> = vec![None; awaited.len()];
+        let mut walked: Vec<Option<ChainEnd>> = vec![None; awaited.len()];
         let mut chains = Vec::new();
         for blocked in (0..awaited.len()).filter(|&at| is_top[at]) {
             let Some(mut at) = awaited[blocked].filter(|&child| awaited[child].is_some()) else { continue };
@@ -72,8 +72,8 @@ impl History {
                     between.push(at);
                     break below;
                 }
-                let Some(next) = awaited[at] else { break Below { last: Some(at), active: None } };
-                walked[at] = Some(Below { last: None, active: None });
+                let Some(next) = awaited[at] else { break ChainEnd { last: Some(at), active: None } };
+                walked[at] = Some(ChainEnd { last: None, active: None });
                 between.push(at);
                 at = next;
             };
@@ -81,7 +81,7 @@ impl History {
                 below.active = is(at, Status::Active).then_some(at).or(below.active);
                 walked[at] = Some(below);
             }
-            let Below { last: Some(last), active } = below else { continue };
+            let ChainEnd { last: Some(last), active } = below else { continue };
             if is(last, Status::Interrupted)
                 || (is(last, Status::Active) && active.is_some() && self.has_guard())
             {
@@ -91,14 +91,15 @@ impl History {
         chains
     }
 
-    /// Only Zoo Code refuses to delegate again, and only it knows the status that frees a chain.
+    /// Whether the extension refuses to delegate again. Only Zoo Code does, and only Zoo Code has the `interrupted`
+    /// status that frees a chain.
     fn has_guard(&self) -> bool {
         self.extension.is_none_or(|extension| extension == Extension::Zoo)
     }
 
     /// Whether the task is delegated to no child, to one with no record, or to one that has completed.
-    pub(crate) fn waits_in_vain(&self, item: &Item) -> bool {
-        let may_appear = |child| self.folder(child).is_some_and(|folder| folder.litter.being_written);
+    pub(crate) fn waits_on_nothing(&self, item: &Item) -> bool {
+        let may_appear = |child| self.folder(child).is_some_and(|folder| folder.stray_files.being_written);
         *item.status() == Status::Delegated
             && match self.awaited_child(item) {
                 Some(child) => *self.item(child).status() == Status::Completed,

@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use crate::Error;
-use crate::lock::Lock;
 
 /// Turns "no such file" into `None`.
 pub(crate) fn unless_absent<T>(result: io::Result<T>) -> io::Result<Option<T>> {
@@ -17,19 +16,20 @@ pub(crate) fn unless_absent<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     }
 }
 
-/// Windows refuses to change a file that an editor or a virus scanner has open, so this tries again for a moment.
-pub(crate) fn patiently<T>(mut change: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+/// Retries a change for up to a second, because Windows refuses to change a file that an editor or a virus scanner has
+/// open. On other systems the change is tried once.
+pub(crate) fn retry_while_in_use<T>(mut attempt: impl FnMut() -> io::Result<T>) -> io::Result<T> {
     // Well under the 2.5 s for which the extension waits for a lock.
-    const PATIENCE: Duration = Duration::from_secs(1);
+    const RETRY_FOR: Duration = Duration::from_secs(1);
     // ERROR_ACCESS_DENIED, ERROR_SHARING_VIOLATION and ERROR_DELETE_PENDING.
     let is_in_use = |error: &io::Error| cfg!(windows) && matches!(error.raw_os_error(), Some(5 | 32 | 303));
     let began = Instant::now();
     loop {
-        match change() {
-            Err(error) if is_in_use(&error) && began.elapsed() < PATIENCE => {
+        match attempt() {
+            Err(error) if is_in_use(&error) && began.elapsed() < RETRY_FOR => {
                 std::thread::sleep(Duration::from_millis(10))
             }
-            changed => return changed,
+            result => return result,
         }
     }
 }
@@ -50,37 +50,28 @@ pub(crate) fn read_file(path: &Path) -> io::Result<Option<Vec<u8>>> {
     }
     let mut bytes = Vec::new();
     bytes.try_reserve_exact(usize::try_from(metadata.len()).unwrap_or(usize::MAX))?;
-    // The extension replaces a file and never extends one, so this saves asking for more.
+    // The extension replaces a file and never appends to one, so stopping at the known length saves a system call.
     file.take(metadata.len()).read_to_end(&mut bytes)?;
     Ok(Some(bytes))
 }
 
 pub(crate) fn remove(path: &Path) -> Result<(), Error> {
-    unless_absent(patiently(|| fs::remove_file(path))).map(drop).map_err(Error::io("remove", path))
+    unless_absent(retry_while_in_use(|| fs::remove_file(path))).map(drop).map_err(Error::io("remove", path))
 }
 
-/// Gives the locked file this content, or removes it. Unlike the extension's writes, this leaves no moment
-/// without a file.
-pub(crate) fn replace(lock: &Lock, content: Option<&[u8]>) -> Result<(), Error> {
-    let Some(bytes) = content else {
-        lock.check()?;
-        remove(lock.file())?;
-        return sync_folder_of(lock.file());
-    };
-    write_via_draft(lock.file(), bytes, lock.file(), || lock.check())
-}
-
-/// Writes a file of our own, which is no more readable than `model`.
+/// Atomically writes one of batonlog's own files, with the permissions and owner of the file `model`.
 pub(crate) fn write(path: &Path, bytes: &[u8], model: &Path) -> Result<(), Error> {
     write_via_draft(path, bytes, model, || Ok(()))
 }
 
-/// The name under which `path` is written first. It is fixed, so the next write clears what a killed one left.
+/// The temporary file that is written before being renamed to `path`. The name is fixed, so that the next write clears
+/// what a killed process left.
 pub(crate) fn draft_of(path: &Path) -> PathBuf {
     path.with_file_name(format!(".{}.batonlog.tmp", path.file_name().unwrap_or_default().display()))
 }
 
-fn write_via_draft(
+/// Writes and syncs a temporary file, and renames it over `path` if `last_check` then passes.
+pub(crate) fn write_via_draft(
     path: &Path,
     bytes: &[u8],
     model: &Path,
@@ -91,7 +82,7 @@ fn write_via_draft(
     let written = write_new(&draft, bytes, fs::metadata(model).ok())
         .map_err(Error::io("write", path))
         .and_then(|()| last_check())
-        .and_then(|()| patiently(|| fs::rename(&draft, path)).map_err(Error::io("replace", path)));
+        .and_then(|()| retry_while_in_use(|| fs::rename(&draft, path)).map_err(Error::io("replace", path)));
     if written.is_err() {
         let _ = fs::remove_file(&draft);
     }
@@ -104,7 +95,8 @@ fn write_new(path: &Path, bytes: &[u8], model: Option<Metadata>) -> io::Result<(
         file.set_permissions(model.permissions())?;
         #[cfg(unix)]
         {
-            // Under sudo, the file must stay its user's. Anyone else may not give files away, and need not.
+            // Under sudo, the file must keep its owner. For other users this call may fail, but they own the file
+            // already.
             use std::os::unix::fs::{MetadataExt, fchown};
             let _ = fchown(&file, Some(model.uid()), Some(model.gid()));
         }
@@ -123,10 +115,11 @@ pub(crate) fn sync_folder_of(path: &Path) -> Result<(), Error> {
     }
 }
 
-/// A running extension watches `tasks/` but not the folders in it, so a change there makes it look again.
-pub(crate) fn prompt_rescan(tasks: &Path) {
+/// Makes a running extension read the store again. The extension watches `tasks/` but not the folders inside, so this
+/// creates and removes a file directly in `tasks/`.
+pub(crate) fn trigger_rescan(tasks: &Path) {
     let marker = tasks.join(".batonlog-rescan");
-    // Failing that, it looks within five minutes.
+    // Errors are ignored, because the extension also rescans every five minutes.
     let _ = File::create_new(&marker);
     let _ = fs::remove_file(marker);
 }

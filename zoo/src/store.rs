@@ -10,20 +10,20 @@ use crate::extension::{Extension, IN_EDITORS};
 use crate::global_state::{self, GlobalState};
 
 pub(crate) const RECORD: &str = "history_item.json";
-/// What the user saw of a task's conversation.
-pub(crate) const SHOWN: &str = "ui_messages.json";
-/// What the model was sent of it.
-pub(crate) const SENT: &str = "api_conversation_history.json";
+/// The file with the messages that the user saw.
+pub(crate) const UI_MESSAGES: &str = "ui_messages.json";
+/// The file with the messages that were sent to the model.
+pub(crate) const API_MESSAGES: &str = "api_conversation_history.json";
 pub(crate) const INDEX: &str = "_index.json";
 pub(crate) const REPAIR_INTENT: &str = "_delegation_repair_intent.json";
 
-/// One `tasks/` folder, with the editor state that goes with it.
+/// An extension's `tasks/` folder, with the editor state that goes with it.
 #[derive(Clone, Debug)]
 pub struct Store {
     pub(crate) tasks: PathBuf,
     pub(crate) global_state: Option<GlobalState>,
     pub(crate) extension: Option<Extension>,
-    pub(crate) patience: Option<Duration>,
+    pub(crate) lock_timeout: Option<Duration>,
     /// The tasks whose lone backups count as their records.
     pub(crate) restoring: BTreeSet<String>,
 }
@@ -70,18 +70,18 @@ impl Store {
     /// Sets how long to wait for another writer's lock. By default a repair waits 6 s, and a handoff long
     /// enough for a dead writer's lock to expire.
     #[must_use]
-    pub fn with_patience(self, patience: Duration) -> Self {
-        Self { patience: Some(patience), ..self }
+    pub fn with_patience(self, lock_timeout: Duration) -> Self {
+        Self { lock_timeout: Some(lock_timeout), ..self }
     }
 
-    /// Says which extension uses the store. Otherwise its folder's name tells, or its records suggest it.
+    /// Sets the extension that uses the store. By default that is inferred from the folder's name or from the records.
     #[must_use]
     pub fn with_extension(self, extension: Extension) -> Self {
         Self { extension: Some(extension), ..self }
     }
 
-    /// Takes a backup that is all that is left of a task for its record, so that a repair restores it.
-    /// Otherwise that task counts as deleted.
+    /// Treats `task`'s lone backup as its record, so that a repair restores it. By default a task of which only a
+    /// backup is left counts as deleted.
     #[must_use]
     pub fn restoring(mut self, task: impl Into<String>) -> Self {
         self.restoring.insert(task.into());
@@ -91,14 +91,14 @@ impl Store {
     /// `storage` is the folder that the editor gave the extension, which `tasks` need not be in.
     fn new(tasks: PathBuf, storage: &Path) -> Self {
         let (global_state, extension) = (GlobalState::of(storage), Extension::of(storage));
-        Self { tasks, global_state, extension, patience: None, restoring: BTreeSet::new() }
+        Self { tasks, global_state, extension, lock_timeout: None, restoring: BTreeSet::new() }
     }
 
     /// The store of the extension whose storage folder is `folder`.
     pub(crate) fn below(folder: &Path) -> Self {
         let real = fs::canonicalize(folder).unwrap_or_else(|_| folder.to_owned());
         let store = Self::new(folder.join("tasks"), &real);
-        // The folder may be a link to one of any name.
+        // The folder may be a symbolic link to a folder with any name, so try the link's own name first.
         Self { extension: Extension::of(folder).or(store.extension), ..store }
     }
 
@@ -143,6 +143,6 @@ fn holds_tasks(folder: &Path) -> Result<bool, Error> {
     }
     let entries = fs::read_dir(folder).map_err(Error::io("read", folder))?;
     let mut inner = entries.flatten().filter_map(|entry| fs::read_dir(entry.path()).ok()).flatten().flatten();
-    let is_a_tasks = |name: &str| [RECORD, SHOWN, SENT].iter().any(|file| name.contains(file));
+    let is_a_tasks = |name: &str| [RECORD, UI_MESSAGES, API_MESSAGES].iter().any(|file| name.contains(file));
     Ok(inner.any(|entry| is_a_tasks(&entry.file_name().to_string_lossy())))
 }

@@ -1,4 +1,4 @@
-//! One task's own file, read and written under the extension's lock.
+//! Reads and writes a single task's own file, under the extension's lock.
 
 use std::fs;
 use std::path::Path;
@@ -7,14 +7,15 @@ use std::time::{Duration, Instant, SystemTime};
 use batonlog::Context;
 use serde_json::{Value, json};
 
-use crate::history::{File, Folder, Litter};
+use crate::history::{FileStatus, Folder, StrayFiles};
 use crate::item::{Item, Status};
-use crate::leftovers::{self, Standing};
+use crate::leftovers::{self, CopyKind};
 use crate::lock::{self, Lock, STALE_AFTER};
 use crate::{Error, Store, disk, json};
 
-/// Outlasts a dead writer's lock, whose time may have started a second in the future.
-const PATIENCE: Duration = STALE_AFTER.saturating_add(Duration::from_secs(3));
+/// How long to wait for a lock: long enough for a dead writer's lock to expire, even if its time was a second in the
+/// future.
+const LOCK_TIMEOUT: Duration = STALE_AFTER.saturating_add(Duration::from_secs(3));
 
 /// A task's record, and the text that it was read from.
 pub(crate) struct TaskFile {
@@ -24,41 +25,42 @@ pub(crate) struct TaskFile {
 
 impl Store {
     pub(crate) fn lock(&self, path: &Path) -> Result<Lock, Error> {
-        Lock::take(path, self.patience.unwrap_or(PATIENCE))
+        Lock::take(path, self.lock_timeout.unwrap_or(LOCK_TIMEOUT))
     }
 
-    /// A task's record, once any write of it has ended. It leaves the store as it was, a dead writer's lock too.
-    pub(crate) fn fresh(&self, task: &str) -> Result<Option<TaskFile>, Error> {
+    /// Reads a task's record, after waiting for any write to end. Leaves the store unchanged, even a dead writer's
+    /// lock.
+    pub(crate) fn read_fresh(&self, task: &str) -> Result<Option<TaskFile>, Error> {
         let path = self.record_path(task)?;
-        let deadline = Instant::now() + self.patience.unwrap_or(PATIENCE);
+        let deadline = Instant::now() + self.lock_timeout.unwrap_or(LOCK_TIMEOUT);
         loop {
-            let state = lock::wait_out(&path, deadline)?;
+            let state = lock::wait_for_release(&path, deadline)?;
             if let Some(record) = own_file(&path, task)? {
                 return Ok(Some(record));
             } else if !has_folder(&path)? {
                 return Ok(None);
-            } else if state == lock::State::Free {
+            } else if state == lock::LockState::Free {
                 // A write may have begun since, and be between its renames.
                 let _lock = self.lock(&path)?;
                 return latest(&path, task);
             }
-            // A dead writer's lock that is still there afterwards has kept others out as well as ours would.
+            // If the dead writer's lock is still there after the read, no other writer can have run during the read.
             let record = latest(&path, task)?;
-            if lock::state(&lock::path_of(&path)) == lock::State::Stale {
+            if lock::state(&lock::path_of(&path)) == lock::LockState::Stale {
                 return Ok(record);
             }
         }
     }
 
-    /// Whether it is certain that the task has no file. Takes no lock.
+    /// Whether the task certainly has no record. Takes no lock.
     pub(crate) fn is_deleted(&self, task: &str) -> bool {
         self.record_path(task).is_err() || {
             let (folder, record) = Folder::read(self, task, |_| {});
-            record.is_none() && folder.file == File::Absent && folder.is_lost()
+            record.is_none() && folder.file == FileStatus::Absent && folder.is_lost()
         }
     }
 
-    /// The lock of a record whose folder may not exist yet.
+    /// Locks a record, first creating its folder if need be.
     pub(crate) fn lock_new(&self, path: &Path) -> Result<Lock, Error> {
         let folder = folder_of(path);
         fs::create_dir_all(folder).map_err(Error::io("create", folder))?;
@@ -66,7 +68,7 @@ impl Store {
         self.lock(path)
     }
 
-    /// Writes a top-level task's record unless the extension has, and says whether it did.
+    /// Writes a top-level task's record unless the extension already has. Returns true if the record was written.
     pub(crate) fn write_root(
         &self,
         task: &str,
@@ -78,7 +80,7 @@ impl Store {
         if latest(&path, task)?.is_some() {
             return Ok(false);
         }
-        disk::replace(&lock, Some(newborn(task, title, context).to_string().as_bytes())).map(|()| true)
+        lock.replace(Some(new_record(task, title, context).to_string().as_bytes())).map(|()| true)
     }
 
     pub(crate) fn remove_record(&self, task: &str) -> Result<(), Error> {
@@ -94,19 +96,19 @@ pub(crate) fn remove(lock: Lock) -> Result<(), Error> {
     let path = lock.file().to_owned();
     let folder = folder_of(&path);
     // Leftovers go first, or a repair would bring the record back from one.
-    let leftovers = Litter::of(folder).map_err(Error::io("read", folder))?.leftovers;
+    let leftovers = StrayFiles::of(folder).map_err(Error::io("read", folder))?.leftovers;
     for leftover in leftovers.iter().filter(|leftover| leftover.may_be_of_record()) {
         disk::remove(&folder.join(&leftover.name))?;
     }
     disk::remove(&disk::draft_of(&path))?;
-    disk::replace(&lock, None)?;
+    lock.replace(None)?;
     drop(lock);
     let _ = fs::remove_dir(folder);
     Ok(())
 }
 
 /// The record of a task that has done nothing yet.
-pub(crate) fn newborn(task: &str, title: Option<&str>, context: &Context) -> Value {
+pub(crate) fn new_record(task: &str, title: Option<&str>, context: &Context) -> Value {
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64;
     let mut record = json!({
         "id": task, "number": 1, "ts": now, "task": title.unwrap_or_default(),
@@ -134,24 +136,25 @@ pub(crate) fn own_file(path: &Path, task: &str) -> Result<Option<TaskFile>, Erro
     Ok(Some(TaskFile { item: Item::parse_in(task, &text).map_err(Error::malformed(path))?, text }))
 }
 
-/// While nobody can write: the task's file, or else what it was when a writer died between its renames.
+/// Reads the task's file, or else the backup left by a writer that died between its renames. The caller must make sure
+/// that nobody is writing.
 ///
 /// No other leftover is evidence. The extension throws a new file away, and a lone backup is a deleted task's.
 pub(crate) fn latest(path: &Path, task: &str) -> Result<Option<TaskFile>, Error> {
-    own_or_copy(path, task, |standing| standing == Standing::Displaced)
+    own_or_copy(path, task, |kind| kind == CopyKind::Displaced)
 }
 
-/// Whatever shows that the id is taken.
+/// Reads the task's file or any leftover copy of it, to tell whether the id is taken.
 pub(crate) fn any_version(path: &Path, task: &str) -> Result<Option<TaskFile>, Error> {
     own_or_copy(path, task, |_| true)
 }
 
-fn own_or_copy(path: &Path, task: &str, counts: fn(Standing) -> bool) -> Result<Option<TaskFile>, Error> {
+fn own_or_copy(path: &Path, task: &str, counts: fn(CopyKind) -> bool) -> Result<Option<TaskFile>, Error> {
     if let Some(record) = own_file(path, task)? {
         return Ok(Some(record));
     }
     let folder = folder_of(path);
-    let litter = Litter::of(folder).map_err(Error::io("read", folder))?;
-    let copy = leftovers::best_copy(folder, task, &litter.leftovers).filter(|copy| counts(copy.standing));
+    let stray_files = StrayFiles::of(folder).map_err(Error::io("read", folder))?;
+    let copy = leftovers::best_copy(folder, task, &stray_files.leftovers).filter(|copy| counts(copy.kind));
     Ok(copy.map(|copy| TaskFile { item: copy.item, text: copy.text }))
 }

@@ -1,4 +1,5 @@
-//! The CPU time of a command, in every thread and process that works on it. No disk can flatter it.
+//! The CPU time of a command, in every thread and process that works on it. This figure does not depend on the disk's
+//! speed.
 
 use std::path::Path;
 use std::thread::sleep;
@@ -7,28 +8,28 @@ use std::time::Duration;
 use anyhow::Result;
 use batonlog::{Command, Ledger};
 
-use crate::bare::Bare;
+use crate::bare::BareWriter;
 use crate::bench::Bench;
 use crate::measure::{Series, Unit, alternate};
 use crate::server::Server;
 use crate::sqlite::Sqlite;
 use crate::system;
-use crate::table::{Line, Target};
+use crate::table::{Metric, Target};
 use crate::worker::{Stream, Worker};
 use crate::workload::{self, COMMANDS_PER_TRIP};
 
-/// Enough for two checkpoints to fall within each turn.
+/// Enough round trips for two checkpoints to fall within each turn.
 const TRIPS: usize = 800;
-/// About what shares a sync in a piped stream.
+/// Roughly how many commands share a sync in a piped stream.
 const BATCH: usize = 80;
 
-pub fn run(bench: &Bench) -> Result<Vec<Line>> {
+pub fn run(bench: &Bench) -> Result<Vec<Metric>> {
     let server = Server::start()?;
     let sqlite = |trips, batch| {
         let (sqlite, commands) = (Sqlite::warmed_up(&bench.folder()?)?, workload::commands(trips));
         each(trips, move || commands.chunks(batch).try_for_each(|commands| sqlite.commit(commands)))
     };
-    let bare = Bare::new(bench, TRIPS)?;
+    let bare = BareWriter::new(bench, TRIPS)?;
     let disk = || {
         let folder = bench.folder()?;
         each(TRIPS, || bare.buffered(&folder).map(drop))
@@ -67,16 +68,16 @@ pub fn run(bench: &Bench) -> Result<Vec<Line>> {
     )?
     .map(|seconds| Series::plain(Unit::Seconds, seconds));
     let line = |measure: &str, ours| {
-        Line::new(format!("CPU for a command, {measure}"), ours).target(Target::AtMost(0.33))
+        Metric::new(format!("CPU for a command, {measure}"), ours).target(Target::AtMost(0.33))
     };
     let own = |all: &Series| {
         Series::plain(Unit::Seconds, all.values.iter().zip(&disk.values).map(|(all, disk)| all - disk))
     };
     Ok(vec![
         line("of one writer", alone.clone()).beside("SQLite", single.clone()),
-        Line::new("CPU for a bare write and `fdatasync` of its bytes", disk.clone())
+        Metric::new("CPU for a bare write and `fdatasync` of its bytes", disk.clone())
             .beside("SQLite", single.clone()),
-        Line::new("CPU for a command of one writer, less that", own(&alone))
+        Metric::new("CPU for a command of one writer, less that", own(&alone))
             .beside("SQLite, less that", own(&single)),
         line("piped to `batonlog host`", piped).beside(format!("SQLite, {BATCH} to a transaction"), batched),
         line("of a second process, with its keeper's", second).beside("SQLite", single.clone()),
@@ -84,14 +85,14 @@ pub fn run(bench: &Bench) -> Result<Vec<Line>> {
     ])
 }
 
-/// One at a time. Closing finishes the work that they left for other threads.
+/// Sends the commands one at a time, and closes the ledger, which waits for the work left to background threads.
 fn send(place: &Path, commands: Vec<Command>) -> Result<()> {
     let ledger = Ledger::open(place)?;
     commands.into_iter().try_for_each(|command| ledger.send(command).map(drop))?;
     Ok(ledger.close()?)
 }
 
-/// The seconds for each command, of this process and of the children that end meanwhile.
+/// Runs `work`, and returns the CPU seconds for each command, of this process and of the children that end meanwhile.
 fn each(trips: usize, work: impl FnOnce() -> Result<()>) -> Result<f64> {
     let before = system::spent_seconds();
     work()?;

@@ -15,18 +15,18 @@ use serde_json::{Value, json};
 
 use crate::bench::Bench;
 use crate::measure::{Sample, Series, Unit, alternate};
-use crate::table::{Line, MIB, Target, count};
+use crate::table::{MIB, Metric, Target, count};
 use crate::{process, system, workload};
 
 const LARGE: usize = 10_000;
 const SMALL: usize = 1000;
-/// A root, its child, and that one's children.
+/// A tree is a root, one child, and that child's children.
 const TASKS_PER_TREE: usize = 10;
 const TREES_PER_DEAD_CHAIN: usize = 20;
 const CONVERSATION_BYTES: usize = 1_000_000;
 const RECORD: &str = "history_item.json";
 
-pub fn run(bench: &Bench) -> Result<Vec<Line>> {
+pub fn run(bench: &Bench) -> Result<Vec<Metric>> {
     let (large, small) = (generate(bench, LARGE)?, generate(bench, SMALL)?);
     bench.flush()?;
     let mut lines = diagnose(bench, &large, &small)?;
@@ -34,12 +34,12 @@ pub fn run(bench: &Bench) -> Result<Vec<Line>> {
     Ok(lines)
 }
 
-fn diagnose(bench: &Bench, large: &Path, small: &Path) -> Result<Vec<Line>> {
+fn diagnose(bench: &Bench, large: &Path, small: &Path) -> Result<Vec<Metric>> {
     let cores = thread::available_parallelism()?.get();
     let doctor = |store: &Path, tasks: usize| {
         let mut command = bench.cli();
         command.args(["zoo", "doctor", "--json"]).arg(store);
-        let (sample, report) = Sample::keeping(1, || process::output_with_status(&mut command, 1))?;
+        let (sample, report) = Sample::with_result(1, || process::output_with_status(&mut command, 1))?;
         let report: Value = serde_json::from_str(&report)?;
         let findings = report["findings"].as_array().into_iter().flatten();
         let found = findings.filter(|finding| finding["kind"] == "dead-chain").count();
@@ -52,7 +52,7 @@ fn diagnose(bench: &Bench, large: &Path, small: &Path) -> Result<Vec<Line>> {
         bench.rounds(9),
         [&|| parse(cores), &|| doctor(large, LARGE), &|| doctor(small, SMALL), &|| parse(1)],
     )?;
-    let line = || Line::new(format!("`zoo doctor` on {} tasks", count(LARGE)), Series::medians(&large));
+    let line = || Metric::new(format!("`zoo doctor` on {} tasks", count(LARGE)), Series::medians(&large));
     Ok(vec![
         line()
             .beside("reading and parsing their files, on every core", Series::medians(&parallel))
@@ -62,7 +62,7 @@ fn diagnose(bench: &Bench, large: &Path, small: &Path) -> Result<Vec<Line>> {
     ])
 }
 
-fn import_again(bench: &Bench, large: &Path, small: &Path) -> Result<Line> {
+fn import_again(bench: &Bench, large: &Path, small: &Path) -> Result<Metric> {
     let import = |store: &Path, change: &str, tasks: usize| {
         let mut command = bench.cli();
         command
@@ -70,7 +70,7 @@ fn import_again(bench: &Bench, large: &Path, small: &Path) -> Result<Line> {
             .arg(store)
             .arg("--ledger")
             .arg(store.with_file_name("ledger"));
-        let (sample, report) = Sample::keeping(1, || process::output(&mut command))?;
+        let (sample, report) = Sample::with_result(1, || process::output(&mut command))?;
         let report: Value = serde_json::from_str(&report)?;
         ensure!(
             report[change].as_array().map(Vec::len) == Some(tasks),
@@ -84,16 +84,17 @@ fn import_again(bench: &Bench, large: &Path, small: &Path) -> Result<Line> {
         [&|| import(large, "unchanged", LARGE), &|| import(small, "unchanged", SMALL)],
     )?;
     let line =
-        Line::new(format!("`zoo import` of {} unchanged tasks", count(LARGE)), Series::medians(&large));
+        Metric::new(format!("`zoo import` of {} unchanged tasks", count(LARGE)), Series::medians(&large));
     Ok(line.beside(format!("of {}", count(SMALL)), Series::medians(&small)).target(Target::AtMost(12.0)))
 }
 
-fn rebuild(bench: &Bench) -> Result<Line> {
+fn rebuild(bench: &Bench) -> Result<Metric> {
     let (store, usd) = generate_lost(bench)?;
     let mut command = bench.cli();
     command.args(["zoo", "repair", "--apply", "--yes"]).arg(&store).stdout(Stdio::null());
     let (mut repair, mut peak) = (command.spawn()?, None);
-    // The peak only rises, and is gone with its process. That of `wait4` would count this process's too.
+    // Poll the peak, which only rises and cannot be read once the process ends. The peak that `wait4` reports would
+    // include this process's memory.
     while repair.try_wait()?.is_none() {
         peak = system::peak_bytes(repair.id()).ok().or(peak);
         thread::sleep(Duration::from_millis(1));
@@ -110,10 +111,10 @@ fn rebuild(bench: &Bench) -> Result<Line> {
         "peak of memory of `zoo repair`, rebuilding {} records from their conversations",
         count(SMALL)
     );
-    Ok(Line::new(measure, peak).target(Target::Under(150.0 * MIB)))
+    Ok(Metric::new(measure, peak).target(Target::Under(150.0 * MIB)))
 }
 
-/// Makes a store of conversations with no records, and says what each cost. Hard links spare the disk 2 GB.
+/// Makes a store of conversations with no records. Also returns the cost of one conversation. Hard links save 2 GB.
 fn generate_lost(bench: &Bench) -> Result<(PathBuf, f64)> {
     let (folder, mut rng) = (bench.folder()?, Rng::with_seed(0));
     let (mut shown, mut sent, mut bytes) = (Vec::new(), Vec::new(), 0);
@@ -169,13 +170,13 @@ fn generate(bench: &Bench, tasks: usize) -> Result<PathBuf> {
     Ok(store)
 }
 
-/// About 2 kB, with the line breaks and quotes that JSON must escape.
+/// About 2 kB of text, with the line breaks and quotes that JSON must escape.
 fn prose(rng: &mut Rng) -> String {
     let line = |_| format!("Make \"{}\" pass: {}\n", workload::text(12, rng), workload::text(54, rng));
     (0..25).map(line).collect()
 }
 
-/// What a diagnosis cannot do without. The parser checks the rest, and keeps none of it.
+/// The fields that any diagnosis needs. The parser checks the other fields, but does not keep them.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[expect(dead_code, reason = "parsing them is the work")]

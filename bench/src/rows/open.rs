@@ -1,4 +1,4 @@
-//! Opening the long history. Each opening has a process of its own, so that its memory can be told.
+//! The cost of opening the long history. Every opening runs in its own process, so that its memory can be measured.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -7,14 +7,14 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 use batonlog::{Ledger, Status};
 
-use crate::bench::{Bench, Built};
+use crate::bench::{Bench, BuiltHistory};
 use crate::measure::{Sample, Series, Unit};
 use crate::process;
 use crate::system;
-use crate::table::{Line, MIB, Target, count};
+use crate::table::{MIB, Metric, Target, count};
 use crate::worker::Worker;
 
-/// What the benchmark asks of a second copy of itself.
+/// The hidden flags that make a second copy of the benchmark open a store.
 #[derive(clap::Args)]
 pub struct Opener {
     #[arg(long, hide = true, requires = "ask")]
@@ -26,8 +26,8 @@ pub struct Opener {
 }
 
 impl Opener {
-    /// If it was asked to, opens a store and prints the seconds, the syncs and the peak of memory.
-    pub fn serve(self) -> Result<bool> {
+    /// If a flag was given, opens the store, prints the seconds, the syncs and the peak memory, and returns true.
+    pub fn run_if_requested(self) -> Result<bool> {
         if let Some((folder, task)) = self.open_ledger.zip(self.ask) {
             report(|| {
                 let ledger = Ledger::options().create(false).open(folder)?;
@@ -44,8 +44,11 @@ impl Opener {
 }
 
 fn report<T>(open: impl FnOnce() -> Result<T>) -> Result<T> {
-    let (sample, opened) = Sample::keeping(1, open)?;
-    println!("{}", serde_json::json!([sample.seconds, sample.syncs, system::own_peak_bytes()?]));
+    let (sample, opened) = Sample::with_result(1, open)?;
+    println!(
+        "{}",
+        serde_json::json!([sample.seconds, sample.syncs, system::peak_bytes(std::process::id())?])
+    );
     Ok(opened)
 }
 
@@ -54,14 +57,14 @@ struct Opening {
     peak_bytes: f64,
 }
 
-pub fn run(bench: &mut Bench) -> Result<Vec<Line>> {
+pub fn run(bench: &mut Bench) -> Result<Vec<Metric>> {
     let long = bench.long_history()?;
     let first = pair(bench, &long, 0)?;
     let (mut closed, mut killed) = (Vec::new(), Vec::new());
     for round in 0..bench.rounds(3) {
         for (end, pairs) in [(Worker::close as fn(_) -> _, &mut closed), (Worker::kill, &mut killed)] {
             let mut host = Worker::host(bench, &long.folder)?;
-            // Each round stops at another distance from the last checkpoint.
+            // Vary the number of commits, so that each round stops at a different distance from the last checkpoint.
             host.make_trips(450 + round % 3 * 160)?;
             end(host)?;
             pairs.push(pair(bench, &long, round)?);
@@ -76,16 +79,17 @@ pub fn run(bench: &mut Bench) -> Result<Vec<Line>> {
     ];
     for (when, pairs) in cases {
         let times = |side: usize| Series::medians(pairs.iter().map(|pair| &pair[side].sample));
-        let line = Line::new(format!("open and first answer at {events} events, {when}"), times(0));
+        let line = Metric::new(format!("open and first answer at {events} events, {when}"), times(0));
         lines.push(line.beside("a bare `sled::open`", times(1)).target(Target::AtMost(1.5)));
         let memory = Series::plain(Unit::Bytes, pairs.iter().map(|pair| pair[0].peak_bytes));
-        lines.push(Line::new("its peak of memory", memory).target(Target::AtMost(150.0 * MIB)));
+        lines.push(Metric::new("its peak of memory", memory).target(Target::AtMost(150.0 * MIB)));
     }
     Ok(lines)
 }
 
-/// The ledger's opening and sled's, from the same bytes. sled gets a copy, because opening changes a store.
-fn pair(bench: &Bench, long: &Built, round: usize) -> Result<[Opening; 2]> {
+/// Measures opening the ledger and opening sled alone, from the same bytes. sled gets a copy, because opening changes a
+/// store.
+fn pair(bench: &Bench, long: &BuiltHistory, round: usize) -> Result<[Opening; 2]> {
     let copy = bench.folder()?.join("sled");
     process::output(Command::new("cp").arg("-a").arg(long.folder.join("sled-2")).arg(&copy))?;
     bench.flush()?;

@@ -1,29 +1,29 @@
-//! What it costs to come to a long history for one answer. A place is a folder, or a database's URL.
+//! The cost of opening a long history to answer one question. A place is a folder, or a database's URL.
 
 use std::ffi::OsStr;
 
 use anyhow::{Context, Result, ensure};
 use batonlog::{History, Ledger, Position, Status};
 
-use crate::bench::{Bench, Built};
+use crate::bench::{Bench, BuiltHistory};
 use crate::measure::{Sample, Series, alternate};
-use crate::table::{Line, Target, count};
+use crate::table::{Metric, Target, count};
 use crate::workload::{self, COMMANDS_PER_TRIP, EVENTS_PER_TRIP};
 use crate::{process, replay};
 
 const VISITED_COMMITS: [usize; 2] = [200_000, 20_000];
 
-pub fn cli(bench: &mut Bench) -> Result<Vec<Line>> {
+pub fn cli(bench: &mut Bench) -> Result<Vec<Metric>> {
     let long = bench.long_history()?;
     commands(bench, &long, long.folder.as_ref())
 }
 
-pub fn visit(bench: &Bench) -> Result<Vec<Line>> {
+pub fn visit(bench: &Bench) -> Result<Vec<Metric>> {
     Ok(vec![visits(bench, |built| Ok(built.folder.clone()))?])
 }
 
 /// Read-only commands on the long history, or on a copy of it.
-pub fn commands(bench: &Bench, long: &Built, place: &OsStr) -> Result<Vec<Line>> {
+pub fn commands(bench: &Bench, long: &BuiltHistory, place: &OsStr) -> Result<Vec<Metric>> {
     let (history, task) = (History::open(place)?, long.first_task());
     let worst = furthest_from_a_checkpoint(&history)?;
     // Commits that share a sync share a time, and a time stands for the last of them.
@@ -45,7 +45,7 @@ pub fn commands(bench: &Bench, long: &Built, place: &OsStr) -> Result<Vec<Line>>
         let turn = |((_, at, _), (name, arguments, expected)): &(&(_, Option<_>, _), &(_, Vec<_>, &str))| {
             let mut command = bench.cli();
             command.args(arguments).arg("--ledger").arg(place).args(at.iter().map(|at| format!("--at={at}")));
-            let (sample, answer) = Sample::keeping(1, || process::output(&mut command))?;
+            let (sample, answer) = Sample::with_result(1, || process::output(&mut command))?;
             ensure!(answer.contains(expected), "{name} answered {answer:?}");
             Ok(sample)
         };
@@ -54,7 +54,7 @@ pub fn commands(bench: &Bench, long: &Built, place: &OsStr) -> Result<Vec<Line>>
     let [asked, replayed] = alternate(bench.rounds(3), [&ask, &|| Ok(vec![replay::full(&history, long)?])])?;
     let series = |turns: &[Vec<Sample>], case: usize| Series::medians(turns.iter().map(|turn| &turn[case]));
     let lines = cases.iter().enumerate().map(|(case, ((at, _, share), (name, ..)))| {
-        Line::new(format!("{name} at {} events{at}", count(bench.events)), series(&asked, case))
+        Metric::new(format!("{name} at {} events{at}", count(bench.events)), series(&asked, case))
             .beside("a full replay", series(&replayed, 0))
             .target(Target::AtMost(*share))
     });
@@ -71,15 +71,19 @@ fn furthest_from_a_checkpoint(history: &History) -> Result<Position> {
     Ok(longest.context("the history is empty")?[0] - 1)
 }
 
-/// Hosts that open, ask once and close, on two new histories, at the place that `put` gives for each.
-pub fn visits<P: AsRef<std::path::Path>>(bench: &Bench, put: impl Fn(&Built) -> Result<P>) -> Result<Line> {
+/// Times hosts that open, ask once and close, on a long and a short new history. `put` returns the place for each.
+pub fn visits<P: AsRef<std::path::Path>>(
+    bench: &Bench,
+    put: impl Fn(&BuiltHistory) -> Result<P>,
+) -> Result<Metric> {
     let [long, short] = VISITED_COMMITS.map(|commits| {
-        let built = Built::new(bench.folder()?, commits / COMMANDS_PER_TRIP * EVENTS_PER_TRIP)?;
+        let built = BuiltHistory::new(bench.folder()?, commits / COMMANDS_PER_TRIP * EVENTS_PER_TRIP)?;
         anyhow::Ok((put(&built)?, built.first_task()))
     });
     let (long, short) = (long?, short?);
     bench.flush()?;
-    // An opening replays what follows the last checkpoint. A turn's visits are spread from one to the next.
+    // An opening replays the commits after the last checkpoint, so write between visits to cover the whole distance
+    // between two checkpoints.
     let turn = |(place, task): &(P, String)| {
         let visit = |_| {
             let writer = Ledger::open(place)?;
@@ -95,7 +99,7 @@ pub fn visits<P: AsRef<std::path::Path>>(bench: &Bench, put: impl Fn(&Built) -> 
     };
     let [long, short] = alternate(bench.rounds(3), [&|| turn(&long), &|| turn(&short)])?;
     let [many, few] = VISITED_COMMITS.map(count);
-    Ok(Line::new(format!("a host opens, asks once and closes, at {many} commits"), Series::medians(&long))
+    Ok(Metric::new(format!("a host opens, asks once and closes, at {many} commits"), Series::medians(&long))
         .beside(format!("at {few}"), Series::medians(&short))
         .target(Target::AtMost(3.0)))
 }

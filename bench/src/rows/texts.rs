@@ -1,4 +1,4 @@
-//! Ledgers whose texts are large. Neither the disk nor memory should hold them over and over.
+//! The disk space and memory that large texts take. Neither should hold many copies of a text.
 
 use std::ffi::OsStr;
 use std::path::Path;
@@ -10,20 +10,20 @@ use fastrand::Rng;
 
 use crate::bench::Bench;
 use crate::measure::{Series, Unit};
-use crate::table::{Line, MIB, Target, count};
+use crate::table::{MIB, Metric, Target, count};
 use crate::worker::Worker;
 use crate::{peak, process, system, workload};
 
 const PARENT: &str = "parent";
 
-pub fn run(bench: &Bench) -> Result<Vec<Line>> {
+pub fn run(bench: &Bench) -> Result<Vec<Metric>> {
     let mut lines = vec![charged(bench)?];
     lines.extend(readers(bench)?);
     lines.push(closing(bench)?);
     Ok(lines)
 }
 
-/// Makes a ledger in which one parent has so many results, all unread.
+/// Makes a ledger in which one parent has `results` unread results of `bytes` bytes each.
 pub fn write_results(place: impl AsRef<Path>, results: usize, bytes: usize) -> Result<()> {
     let (ledger, mut rng) = (Ledger::open(place)?, Rng::with_seed(0));
     ledger.send(Start::new().task(PARENT))?;
@@ -37,7 +37,7 @@ pub fn write_results(place: impl AsRef<Path>, results: usize, bytes: usize) -> R
     Ok(ledger.close()?)
 }
 
-/// The peak of a host that opens such a ledger, asks about the parent, and closes.
+/// The peak memory of a host that opens a ledger made by [`write_results`], asks about the parent, and closes.
 pub fn opening(bench: &Bench, place: &OsStr) -> Result<Series> {
     peak::of(bench, bench.cli().arg("host").arg("--ledger").arg(place), |host| {
         let mut host = Worker::start(host)?;
@@ -46,7 +46,7 @@ pub fn opening(bench: &Bench, place: &OsStr) -> Result<Series> {
     })
 }
 
-fn charged(bench: &Bench) -> Result<Line> {
+fn charged(bench: &Bench) -> Result<Metric> {
     let folder = bench.folder()?;
     write_results(&folder, 200, 20 << 10)?;
     for _ in 0..200 {
@@ -55,12 +55,12 @@ fn charged(bench: &Bench) -> Result<Line> {
         host.close()?;
     }
     let size = Series::plain(Unit::Bytes, [system::bytes_on_disk(&folder)? as f64]);
-    // 25 MB, rounded down.
-    Ok(Line::new("on disk, after 200 unread results of 20 KiB and 200 hosts that `charge`", size)
+    // The target is 25 MB, rounded down to whole MiB.
+    Ok(Metric::new("on disk, after 200 unread results of 20 KiB and 200 hosts that `charge`", size)
         .target(Target::Under(23.0 * MIB)))
 }
 
-fn readers(bench: &Bench) -> Result<Vec<Line>> {
+fn readers(bench: &Bench) -> Result<Vec<Metric>> {
     let folder = bench.folder()?;
     write_results(&folder, 300, 1 << 20)?;
     let line = |(arguments, expected): (&[&str], &str)| {
@@ -70,17 +70,17 @@ fn readers(bench: &Bench) -> Result<Vec<Line>> {
             ensure!(answer.contains(expected), "`{name}` answered {answer:?}");
             Ok(())
         })?;
-        Ok(Line::new(format!("peak of memory of `batonlog {name}`, with 300 results of 1 MiB"), peak)
+        Ok(Metric::new(format!("peak of memory of `batonlog {name}`, with 300 results of 1 MiB"), peak)
             .target(Target::Under(100.0 * MIB)))
     };
-    // `verify` tells by its exit status.
+    // `verify` answers with its exit status, so no output is expected of it.
     [(&["verify"][..], ""), (&["tasks"], "Run the tests"), (&["why", PARENT], PARENT)]
         .into_iter()
         .map(line)
         .collect()
 }
 
-fn closing(bench: &Bench) -> Result<Line> {
+fn closing(bench: &Bench) -> Result<Metric> {
     const TASKS: usize = 100_000;
     const AT_A_TIME: usize = 1000;
     let (folder, mut rng) = (bench.folder()?, Rng::with_seed(0));
@@ -95,5 +95,5 @@ fn closing(bench: &Bench) -> Result<Line> {
     })?;
     let measure =
         format!("peak of memory of a host that starts {} tasks with 2 kB titles, and closes", count(TASKS));
-    Ok(Line::new(measure, peak).target(Target::Under(300.0 * MIB)))
+    Ok(Metric::new(measure, peak).target(Target::Under(300.0 * MIB)))
 }

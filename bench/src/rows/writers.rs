@@ -1,4 +1,4 @@
-//! Writing: one caller, many callers, and a stream.
+//! The speed of writing, from one thread, from many threads, and from a piped stream.
 
 use std::sync::mpsc::{Receiver, SyncSender, channel, sync_channel};
 use std::sync::{Barrier, Mutex};
@@ -7,27 +7,28 @@ use std::{process, thread};
 use anyhow::{Context, Result, anyhow};
 use batonlog::{Command, Ledger};
 
-use crate::bare::Bare;
+use crate::bare::BareWriter;
 use crate::bench::Bench;
 use crate::measure::{Sample, Series, alternate};
 use crate::sqlite::Sqlite;
-use crate::table::{Line, Target};
+use crate::table::{Metric, Target};
 use crate::worker::{Stream, Worker};
 use crate::workload::{self, COMMANDS_PER_TRIP};
 
 const THREADS: usize = 64;
 
-/// A new ledger that is past its first commands. Dropping it ends its work before another side's turn.
+/// Opens a new ledger and sends its first commands. Dropping the ledger ends its background work before another side's
+/// turn.
 pub fn warmed_up(bench: &Bench) -> Result<Ledger> {
     let ledger = Ledger::open(bench.folder()?)?;
     workload::time_each(&ledger, 20)?;
     Ok(ledger)
 }
 
-pub fn one(bench: &Bench) -> Result<Vec<Line>> {
-    /// Enough for a checkpoint to fall within each turn.
+pub fn one(bench: &Bench) -> Result<Vec<Metric>> {
+    /// Enough round trips for a checkpoint to fall within each turn.
     const TRIPS: usize = 600;
-    let bare = Bare::new(bench, TRIPS)?;
+    let bare = BareWriter::new(bench, TRIPS)?;
     let ledger = || workload::time_each(&warmed_up(bench)?, TRIPS);
     let sqlite = || {
         let sqlite = Sqlite::warmed_up(&bench.folder()?)?;
@@ -37,7 +38,7 @@ pub fn one(bench: &Bench) -> Result<Vec<Line>> {
         bench.rounds(7),
         [&|| bare.sample(bench), &ledger, &|| bare.buffered(&bench.folder()?), &sqlite],
     )?;
-    let median = || Line::new("one writer, median command", Series::medians(&ledger));
+    let median = || Metric::new("one writer, median command", Series::medians(&ledger));
     // On a noisy disk the short trial can choose the slower form, which would flatter the ledger.
     let mut bares = [
         (bare.name(), Series::medians(&disk)),
@@ -49,20 +50,21 @@ pub fn one(bench: &Bench) -> Result<Vec<Line>> {
         faster.target(Target::AtMost(1.25)),
         slower,
         median().beside("SQLite", Series::medians(&sqlite)).target(Target::Under(1.0)),
-        Line::new("one writer, p99", Series::p99s(&ledger))
+        Metric::new("one writer, p99", Series::p99s(&ledger))
             .beside("SQLite", Series::p99s(&sqlite))
             .target(Target::Under(1.0)),
     ])
 }
 
-pub fn many(bench: &Bench) -> Result<Vec<Line>> {
+pub fn many(bench: &Bench) -> Result<Vec<Metric>> {
     const TRIPS_EACH: usize = 100;
     let ledger = || {
         let ledger = warmed_up(bench)?;
         together(TRIPS_EACH, |command| Ok(ledger.send(command).map(drop)?))
     };
     let single = || {
-        // One connection behind a lock beats one for each thread, where waiting means sleeping.
+        // A single connection behind a mutex is faster than a connection for each thread, because SQLite sleeps while
+        // it waits for its own lock.
         let sqlite = Mutex::new(Sqlite::warmed_up(&bench.folder()?)?);
         together(TRIPS_EACH / 10, |command| {
             sqlite.lock().map_err(|_| anyhow!("a thread panicked"))?.commit([&command])
@@ -78,7 +80,7 @@ pub fn many(bench: &Bench) -> Result<Vec<Line>> {
         joined(writer.join()).and(sample)
     };
     let [single, ledger, batched] = alternate(bench.rounds(5), [&single, &ledger, &batched])?;
-    let line = || Line::new(format!("{THREADS} threads, commands"), Series::rates(&ledger));
+    let line = || Metric::new(format!("{THREADS} threads, commands"), Series::rates(&ledger));
     Ok(vec![
         line().beside("SQLite, a transaction for each", Series::rates(&single)).target(Target::AtLeast(10.0)),
         line()
@@ -96,7 +98,7 @@ fn commit_in_batches(sqlite: &Sqlite, queued: &Receiver<(Command, SyncSender<()>
     Ok(())
 }
 
-/// Each thread makes its own round trips, and waits for each reply.
+/// Times many threads, each of which makes its own round trips and waits for every reply.
 fn together(trips_each: usize, send: impl Fn(Command) -> Result<()> + Sync) -> Result<Sample> {
     let (start, send) = (&Barrier::new(THREADS + 1), &send);
     thread::scope(|scope| {
@@ -119,12 +121,12 @@ pub fn joined<T>(result: thread::Result<T>) -> T {
     result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
-pub fn stream(bench: &Bench) -> Result<Vec<Line>> {
-    let bare = Bare::new(bench, 400)?;
+pub fn stream(bench: &Bench) -> Result<Vec<Metric>> {
+    let bare = BareWriter::new(bench, 400)?;
     let piped = |program| {
         let (mut host, stream) = (Worker::host_of(program, &bench.folder()?)?, Stream::new(10_000));
         let (sample, replies) =
-            Sample::keeping(stream.commands, || host.exchange(&stream.requests, stream.commands))?;
+            Sample::with_result(stream.commands, || host.exchange(&stream.requests, stream.commands))?;
         stream.check(&replies).and(host.close()).map(|()| sample)
     };
     let earlier = || bench.earlier.as_ref().map(|program| piped(process::Command::new(program))).transpose();
@@ -133,7 +135,7 @@ pub fn stream(bench: &Bench) -> Result<Vec<Line>> {
         [&|| piped(bench.cli()).map(Some), &earlier, &|| bare.sample(bench).map(Some)],
     )?
     .map(|turns| Vec::from_iter(turns.into_iter().flatten()));
-    let line = || Line::new("commands piped to `batonlog host`", Series::rates(&ours));
+    let line = || Metric::new("commands piped to `batonlog host`", Series::rates(&ours));
     let mut lines = vec![line().beside(bare.name(), Series::rates(&disk)).target(Target::AtLeast(5.0))];
     if !earlier.is_empty() {
         lines

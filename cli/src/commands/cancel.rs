@@ -3,16 +3,16 @@ use batonlog::{TaskId, reply::Cancelled};
 
 use crate::failure::Failure;
 use crate::globals::Globals;
-use crate::operator;
 use crate::ui::Output;
 use crate::ui::text::listed;
+use crate::writing;
 
 /// End a task and its chain as cancelled, running or not
 #[derive(clap::Args)]
 pub struct Args {
-    /// Its id, or a unique prefix
+    /// The task's id, or a unique prefix
     task: String,
-    /// Also its background and detached descendants
+    /// Also cancel the task's background and detached descendants
     #[arg(long)]
     all: bool,
     /// Refuse unless this is still the task's run
@@ -23,7 +23,7 @@ pub struct Args {
 pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failure> {
     globals.refuse_at("cancel")?;
     let command = |task: &TaskId| args.run.into_iter().fold(Cancel::new(task).all(args.all), Cancel::run);
-    operator::send(globals, out, &args.task, command, |task, Cancelled { cancelled, background, .. }| {
+    writing::send(globals, out, &args.task, command, |task, Cancelled { cancelled, background, .. }| {
         let done = match cancelled.len() {
             0 => format!("Nothing to do: {task} is already completed."),
             _ => format!("Cancelled {}.", listed(cancelled.iter())),

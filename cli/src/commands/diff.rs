@@ -4,13 +4,13 @@ use batonlog::{HandoffInfo, Position, Result, Settings, Snapshot, TaskId, TaskRo
 use serde::Serialize;
 use serde_json::json;
 
-use crate::describe::fields::{self, Difference, Field, OF_GLANCE, OF_TASK, Particulars, differences};
+use crate::describe::fields::{self, Difference, Field, OF_GLANCE, OF_TASK, TaskWithTexts, differences};
 use crate::failure::Failure;
 use crate::ids::Ids;
 use crate::point::Point;
-use crate::reading::Reading;
-use crate::standpoint::handoff_to;
+use crate::reading::Reader;
 use crate::ui::{self, Output};
+use crate::view::handoff_to;
 
 const OF_HANDOFF: &[Field<HandoffInfo>] = &[
     ("parent", |handoff| json!(handoff.parent)),
@@ -34,7 +34,7 @@ const OF_SETTINGS: &[Field<Settings>] = &[
 pub struct Args {
     /// A position, a time or -N
     a: Point,
-    /// The same [default: the last commit]
+    /// A position, a time or -N [default: the last commit]
     b: Option<Point>,
 }
 
@@ -51,21 +51,20 @@ struct Diff {
 struct Changed {
     task: TaskId,
     new: bool,
-    /// Only when going back in time.
+    /// Whether the task is missing at the second point, as happens when comparing backwards in time.
     gone: bool,
     fields: Vec<Difference>,
 }
 
-pub fn run(args: Args, reading: &Reading, out: &mut Output) -> Result<(), Failure> {
-    reading.globals.refuse_at("diff")?;
-    let (a, b) = (reading.last_by(args.a)?, reading.last_by(args.b.unwrap_or(Point::Back(0)))?);
-    let at = |position| {
-        Ok::<_, Failure>(reading.pass_through(position, Some(position))?.into_standpoint()?.snapshot)
-    };
+pub fn run(args: Args, reader: &Reader, out: &mut Output) -> Result<(), Failure> {
+    reader.globals.refuse_at("diff")?;
+    let (a, b) = (reader.last_by(args.a)?, reader.last_by(args.b.unwrap_or(Point::Back(0)))?);
+    let at =
+        |position| Ok::<_, Failure>(reader.scan_through(position, Some(position))?.into_view()?.snapshot);
     let (from, to) = (at(a)?, at(b)?);
     let later = if a <= b { &to } else { &from };
     let diff = compare(&from, &to, later)?;
-    if reading.globals.json {
+    if reader.globals.json {
         return out.json(&diff);
     }
     if diff.tasks.is_empty() && diff.handoffs.is_empty() && diff.settings.is_empty() {
@@ -80,7 +79,7 @@ pub fn run(args: Args, reading: &Reading, out: &mut Output) -> Result<(), Failur
     out.lines((!diff.settings.is_empty()).then(|| fields::line("settings", (true, true), &diff.settings)))
 }
 
-/// `later` is whichever of the two has every task.
+/// Compares two snapshots. `later` is the later of `from` and `to`, from which the list of tasks is taken.
 fn compare(from: &Snapshot, to: &Snapshot, later: &Snapshot) -> Result<Diff> {
     let (mut tasks, mut handoffs) = (Vec::new(), Vec::new());
     let rows = |side: &Snapshot| -> Result<HashMap<_, _>> {
@@ -107,13 +106,13 @@ fn changed(task: TaskId, (was, is): (bool, bool), fields: Vec<Difference>) -> Op
     (!fields.is_empty()).then_some(Changed { task, new: !was, gone: !is, fields })
 }
 
-/// A task as one side has it, if it does.
+/// A snapshot, and a task's row in that snapshot if it has one.
 type Side<'a> = (&'a Snapshot, Option<&'a TaskRow>);
 
 fn task_differences(before: Side<'_>, after: Side<'_>) -> Result<Vec<Difference>> {
     let mut all =
         differences(OF_GLANCE, before.1.map(TaskRow::glance).as_ref(), after.1.map(TaskRow::glance).as_ref());
-    // A count hides one child that took another's place.
+    // `awaiting` is compared as a count, which misses one child replacing another. Show the ids in that case.
     if let Some((before, after)) = before.1.zip(after.1)
         && before.awaiting().ne(after.awaiting())
         && before.awaiting().len() == after.awaiting().len()
@@ -121,8 +120,8 @@ fn task_differences(before: Side<'_>, after: Side<'_>) -> Result<Vec<Difference>
         let ids = |task: &TaskRow| task.awaiting().map(|id| json!(id)).collect();
         all.push(Difference { field: "awaiting".into(), before: ids(before), after: ids(after) });
     }
-    let particulars = |(snapshot, row): Side<'_>| row.map(|row| Particulars::of(snapshot, row)).transpose();
-    all.extend(differences(OF_TASK, particulars(before)?.as_ref(), particulars(after)?.as_ref()));
+    let with_texts = |(snapshot, row): Side<'_>| row.map(|row| TaskWithTexts::of(snapshot, row)).transpose();
+    all.extend(differences(OF_TASK, with_texts(before)?.as_ref(), with_texts(after)?.as_ref()));
     Ok(all)
 }
 

@@ -5,12 +5,12 @@ use batonlog::{Position, Reply, Snapshot, TaskId};
 use serde_json::json;
 
 use crate::failure::Failure;
-use crate::filters::Labelled;
-use crate::operator;
-use crate::reading::Reading;
-use crate::removal::Consent;
+use crate::filters::LabelFilter;
+use crate::reading::Reader;
+use crate::removal::Confirmation;
 use crate::ui::text::listed;
 use crate::ui::{self, Line, Output, ask, counted, progress};
+use crate::writing;
 
 /// Remove tasks' titles, data, results and messages for good, from the past too
 ///
@@ -21,56 +21,56 @@ pub struct Args {
     /// The id of a task or a handoff, or a unique prefix
     task: Option<String>,
     #[command(flatten)]
-    labelled: Labelled,
-    /// Every task that has ever had this in a text. `-` reads it from standard input, and it is never printed
+    labelled: LabelFilter,
+    /// Every task that has ever had TEXT in a text. `-` reads TEXT from standard input. TEXT is never printed
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     containing: Option<String>,
     /// Also every task and handoff beneath
     #[arg(long)]
     all: bool,
     #[command(flatten)]
-    consent: Consent,
+    confirmation: Confirmation,
 }
 
-pub fn run(args: Args, reading: &Reading, out: &mut Output) -> Result<(), Failure> {
-    reading.globals.refuse_at("erase")?;
-    // Before the snapshot is taken, which then has every task that is found.
+pub fn run(args: Args, reader: &Reader, out: &mut Output) -> Result<(), Failure> {
+    reader.globals.refuse_at("erase")?;
+    // Search before taking the snapshot, so that the snapshot has every task that the search finds.
     let sightings = args.containing.as_deref().map(|text| {
         let text = if text == "-" { ask::secret("The text to erase: ")? } else { text.into() };
-        Ok::<_, Failure>(progress::of("Searching", reading.history().clone()).containing(&text)?)
+        Ok::<_, Failure>(progress::of("Searching", reader.history().clone()).containing(&text)?)
     });
-    let (sightings, standpoint) = (sightings.transpose()?, reading.standpoint()?);
-    let snapshot = &standpoint.snapshot;
+    let (sightings, view) = (sightings.transpose()?, reader.view()?);
+    let snapshot = &view.snapshot;
     let chosen = match (&args.task, &sightings) {
-        (Some(typed), _) => vec![standpoint.id(typed)?],
+        (Some(typed), _) => vec![view.id(typed)?],
         (_, Some(sightings)) => sightings.tasks.iter().cloned().collect(),
         _ => snapshot.labelled(&args.labelled.wanted()?)?,
     };
     let mut reached = if args.all { snapshot.with_descendants(&chosen)? } else { chosen.clone() };
     let commands = commands(snapshot, &chosen, args.all.then_some(&reached))?;
     let mut plan = vec![Line::from("The texts of these will be erased:")];
-    // A title may be where the secret is.
-    plan.extend(args.consent.list(snapshot, &reached, sightings.is_none())?);
+    // After a search for a text, show no titles, since a title may hold the secret.
+    plan.extend(args.confirmation.list(snapshot, &reached, sightings.is_none())?);
     let mut position = snapshot.position();
-    drop(standpoint);
+    drop(view);
 
     let mut report = "Nothing matches, so nothing has changed.".to_owned();
     if !reached.is_empty() {
         report = "That was a dry run, so nothing has changed.".into();
-        if args.consent.is_given(plan, reading, out)? {
-            position = erase(reading, commands, &mut reached)?;
+        if args.confirmation.is_given(plan, reader, out)? {
+            position = erase(reader, commands, &mut reached)?;
             report = format!("Erased the texts of {}.", listed(reached.iter()));
         }
     }
     let stays = sightings.map(|sightings| sightings.beyond_erasing).unwrap_or_default();
-    if reading.globals.json {
-        let dry_run = args.consent.dry_run;
+    if reader.globals.json {
+        let dry_run = args.confirmation.dry_run;
         return out.json(&json!({
             "ok": true, "dry_run": dry_run, "position": position, "erased": reached, "beyond_erasing": stays,
         }));
     }
     out.line(report).and_then(|()| out.flush())?;
-    if !args.consent.dry_run && !reached.is_empty() {
+    if !args.confirmation.dry_run && !reached.is_empty() {
         ui::note("Earlier exports, reports and backups still have them.");
     }
     if !stays.is_empty() {
@@ -82,7 +82,7 @@ pub fn run(args: Args, reading: &Reading, out: &mut Output) -> Result<(), Failur
     Ok(())
 }
 
-/// With `all`, one that is beneath another needs no command of its own.
+/// The commands that erase the chosen tasks. With `all`, a task beneath another chosen task needs no command.
 fn commands(
     snapshot: &Snapshot,
     chosen: &[TaskId],
@@ -97,9 +97,10 @@ fn commands(
     Ok(commands)
 }
 
-/// Sent together, they share one rewrite of the log. Descendants made since the plan are added to `reached`.
-fn erase(reading: &Reading, commands: Vec<Erase>, reached: &mut Vec<TaskId>) -> Result<Position, Failure> {
-    let ledger = operator::open(reading.globals)?;
+/// Sends the commands together, so that they share one rewrite of the log. Descendants made since the plan are added to
+/// `reached`.
+fn erase(reader: &Reader, commands: Vec<Erase>, reached: &mut Vec<TaskId>) -> Result<Position, Failure> {
+    let ledger = writing::open(reader.globals)?;
     let results = progress::during("Erasing", || ledger.send_all(commands.into_iter().map(Into::into)));
     let (planned, mut position): (HashSet<_>, _) = (reached.iter().cloned().collect(), 0);
     for done in results {

@@ -3,17 +3,17 @@ use batonlog::command::SendMessage;
 
 use crate::failure::Failure;
 use crate::globals::Globals;
-use crate::operator;
 use crate::ui::Output;
+use crate::writing;
 
 /// Give a task a message, such as the approval that it waits for
 #[derive(clap::Args)]
 pub struct Args {
-    /// Its id, or a unique prefix
+    /// The task's id, or a unique prefix
     task: String,
-    /// What to tell it
+    /// The message's text
     text: String,
-    /// Who says so
+    /// The sender's name
     #[arg(long, value_name = "NAME", default_value = "operator")]
     from: String,
 }
@@ -21,7 +21,7 @@ pub struct Args {
 pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failure> {
     globals.refuse_at("send")?;
     let command = |task: &TaskId| SendMessage::new(task, args.text).from(args.from);
-    operator::send(globals, out, &args.task, command, |task, sent| {
+    writing::send(globals, out, &args.task, command, |task, sent| {
         format!("Sent message {} to {task}.", sent.n)
     })
 }

@@ -34,7 +34,7 @@ pub const OF_GLANCE: &[Field<Glance>] = &[
 ];
 
 /// A task with its texts.
-pub struct Particulars {
+pub struct TaskWithTexts {
     row: TaskRow,
     title: Option<Text>,
     data: Option<Data>,
@@ -43,7 +43,7 @@ pub struct Particulars {
     note: Option<Text>,
 }
 
-impl Particulars {
+impl TaskWithTexts {
     pub fn of(snapshot: &Snapshot, row: &TaskRow) -> batonlog::Result<Self> {
         Ok(Self {
             title: snapshot.title(row)?,
@@ -56,8 +56,8 @@ impl Particulars {
     }
 }
 
-/// Those that a glance leaves out.
-pub const OF_TASK: &[Field<Particulars>] = &[
+/// The fields that a [`Glance`] leaves out.
+pub const OF_TASK: &[Field<TaskWithTexts>] = &[
     ("parent", |task| json!(task.row.parent())),
     ("children", |task| json!(task.row.children())),
     ("config", |task| json!(task.row.context().config)),
@@ -76,7 +76,7 @@ pub struct Difference {
     pub after: Value,
 }
 
-/// Where one side does not exist, only what the other side has set.
+/// The fields that differ. If one side does not exist, returns only the fields that the other side has set.
 pub fn differences<T>(fields: &[Field<T>], before: Option<&T>, after: Option<&T>) -> Vec<Difference> {
     let one_sided = before.is_none() || after.is_none();
     let is_unset = |value: &Value| {

@@ -1,5 +1,6 @@
-//! The ledger's vocabulary in words, shared by the terminal and the HTML report.
+//! Turns the ledger's commits, events and tasks into text, for both the terminal and the HTML report.
 
+pub mod commit;
 pub mod event;
 pub mod evidence;
 pub mod fields;

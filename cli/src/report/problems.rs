@@ -1,51 +1,51 @@
-//! What `stuck` finds, by kind.
+//! The report's section on problems: what `stuck` finds, grouped by kind.
 
 use batonlog::{Problem, ProblemKind, Snapshot, Stuck, TaskId};
 use serde::Serialize;
 
+use super::budget::ByteBudget;
+use super::escape::text;
 use super::ranking::Tasks;
-use super::room::Room;
-use super::words::text;
-use crate::describe::remedies::{self, Step};
+use crate::describe::remedies::{self, Suggestion};
 use crate::ids::Ids;
-use crate::standpoint::recorded_since;
 use crate::ui::visible;
+use crate::view::recorded_since;
 
-/// Each kind has its own room, so that many of one kind push out no other.
+/// The byte budget for each kind of problem, so that many problems of one kind push out no other.
 const KIND_BYTES_MAX: usize = 200_000;
 
 #[derive(Serialize)]
 pub struct Group {
     kind: ProblemKind,
     count: usize,
-    listed: Vec<Card>,
+    listed: Vec<ProblemCard>,
 }
 
 #[derive(Serialize)]
-struct Card {
+struct ProblemCard {
     #[serde(skip)]
     id: TaskId,
     task: String,
     since: Option<i64>,
     text: String,
-    steps: Vec<Step>,
+    steps: Vec<Suggestion>,
 }
 
 impl Group {
-    /// Those that its cards are about.
+    /// The tasks that the group's cards are about.
     pub fn tasks(&self) -> impl Iterator<Item = &TaskId> {
         self.listed.iter().map(|card| &card.id)
     }
 }
 
-/// Those of these tasks, worst first. `root` is their top, if they are a subtree.
-/// Without a `program`, no commands are given.
+/// Finds the problems of `tasks`, worst first. `root` is the top task if the page is for a subtree. Without a
+/// `program`, no commands are suggested.
 pub fn find(
     snapshot: &Snapshot,
     tasks: &Tasks,
     root: Option<&TaskId>,
     program: Option<&str>,
-    room: &mut Room,
+    budget: &mut ByteBudget,
 ) -> batonlog::Result<Vec<Group>> {
     let tree = root.and_then(|root| tasks.get(root)).map(|root| root.root());
     let mut problems = Vec::new();
@@ -63,7 +63,7 @@ pub fn find(
     }
     let group = |alike: &[(TaskId, Problem)]| {
         let cards = alike.iter().map(|(id, problem)| card(snapshot, id, problem, program));
-        Ok(Group { kind: alike[0].1.kind, count: alike.len(), listed: room.first(KIND_BYTES_MAX, cards)? })
+        Ok(Group { kind: alike[0].1.kind, count: alike.len(), listed: budget.first(KIND_BYTES_MAX, cards)? })
     };
     problems.chunk_by(|(_, a), (_, b)| a.kind == b.kind).map(group).collect()
 }
@@ -73,11 +73,14 @@ fn card(
     id: &TaskId,
     problem: &Problem,
     program: Option<&str>,
-) -> batonlog::Result<Card> {
+) -> batonlog::Result<ProblemCard> {
     let steps = program.map(|program| remedies::for_problem(program, snapshot, problem)).transpose()?;
-    let steps = steps.into_iter().flatten().map(|step| Step { command: visible(&step.command), ..step });
+    let steps = steps
+        .into_iter()
+        .flatten()
+        .map(|suggestion| Suggestion { command: visible(&suggestion.command), ..suggestion });
     let words = Ids::in_text(snapshot, &problem.text)?.shorten(&problem.text);
-    Ok(Card {
+    Ok(ProblemCard {
         id: id.clone(),
         task: visible(id),
         since: recorded_since(snapshot, problem).map(|since| since.micros() / 1000),

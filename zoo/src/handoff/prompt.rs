@@ -4,7 +4,7 @@ use batonlog::command::Delegate;
 use batonlog::limits::TEXT_BYTES_MAX;
 use batonlog::{Delegation, HandedOff, HandoffError, HostStore, Ledger, Observed, TaskId, TaskRecord, Text};
 
-use crate::cut::start_of;
+use crate::truncate::truncate;
 use crate::{Error, Store};
 
 impl Store {
@@ -17,12 +17,12 @@ impl Store {
         mut delegate: Delegate,
     ) -> Result<HandedOff, HandoffError<Error>> {
         let prompt = delegate.title.take();
-        delegate.title = prompt.as_deref().map(|prompt| start_of(prompt, TEXT_BYTES_MAX).into());
+        delegate.title = prompt.as_deref().map(|prompt| truncate(prompt, TEXT_BYTES_MAX).into());
         ledger.hand_off(&Prompted { store: self, prompt }, delegate)
     }
 }
 
-/// The store, with the prompt that the ledger does not pass on.
+/// Wraps a store, and puts the full prompt back into the delegation in place of the ledger's truncated title.
 struct Prompted<'a> {
     store: &'a Store,
     prompt: Option<Text>,

@@ -19,7 +19,7 @@ pub use self::notes::ImportNote;
 pub use self::plan::ImportPlan;
 use crate::History;
 
-/// This many commands share a sync, and keep other hosts waiting only briefly.
+/// How many commands share a sync. The number is small enough to keep other hosts waiting only briefly.
 const BATCH: usize = 256;
 
 /// What an import did with each task.
@@ -28,22 +28,22 @@ const BATCH: usize = 256;
 pub struct ImportReport {
     /// The tasks that the ledger lacked.
     pub created: Vec<TaskId>,
-    /// Those whose records have changed since their last import.
+    /// The tasks whose records have changed since their last import.
     pub updated: Vec<TaskId>,
-    /// Those whose records have not.
+    /// The tasks whose records have not changed.
     pub unchanged: Vec<TaskId>,
-    /// Those that a host has changed, or runs work beneath.
+    /// The tasks that were skipped because a host has changed them, or is running work beneath them.
     pub left_alone: Vec<TaskId>,
-    /// What all of them have spent, as the store has it.
+    /// What all the store's tasks have spent, according to the store.
     pub spent: Spent,
-    /// Problems first. A remark about a task is made only when it is created or updated.
+    /// The notes, problems first. Other remarks about a task are kept only if the task was created or updated.
     pub notes: Vec<ImportNote>,
 }
 
 impl History {
     /// Brings `ledger` up to this history, telling `progress` how many tasks are done, and of how many.
     ///
-    /// It appends only what changed, so after a failure a second call goes on where the first stopped.
+    /// An import appends only what changed, so after a failure a second call goes on where the first stopped.
     pub fn import(&self, ledger: &Ledger, progress: impl FnMut(u64, u64)) -> batonlog::Result<ImportReport> {
         send(self.plan_for(ledger)?, ledger, progress)
     }
@@ -56,9 +56,9 @@ impl History {
         progress: impl FnMut(u64, u64),
     ) -> batonlog::Result<ImportReport> {
         let mut plan = self.plan_for(ledger)?;
-        let at_rest = [ledger.tasks(Status::Delegated)?, ledger.tasks(Status::Interrupted)?];
-        let at_rest: HashSet<TaskId> = at_rest.into_iter().flatten().collect();
-        for command in plan.commands.iter_mut().filter(|command| at_rest.contains(&command.task)) {
+        let not_running = [ledger.tasks(Status::Delegated)?, ledger.tasks(Status::Interrupted)?];
+        let not_running: HashSet<TaskId> = not_running.into_iter().flatten().collect();
+        for command in plan.commands.iter_mut().filter(|command| not_running.contains(&command.task)) {
             if let Some((record, task)) =
                 self.record(&command.task).zip(unless_unknown(ledger.task(&command.task))?)
             {
@@ -72,7 +72,7 @@ impl History {
         let present: HashSet<TaskId> = ledger.tasks(None)?.into_iter().collect();
         self.plan_import(|task| match present.contains(task) {
             false => Ok(None),
-            true if !translate::draws_on_ledger(self, task) => Ok(Some(Known::unasked())),
+            true if !translate::needs_ledger_values(self, task) => Ok(Some(Known::empty())),
             true => Ok::<_, Error>(unless_unknown(ledger.task(task))?.map(Known::from)),
         })
     }
@@ -86,7 +86,8 @@ fn send(
     let (mut report, mut sent) = (ImportReport::default(), 0);
     for batch in commands.chunks(BATCH) {
         for (command, done) in batch.iter().zip(ledger.send_all(batch.iter().cloned().map(Into::into))) {
-            // A parent is unknown where a host's handoff has reserved its id, so that was left alone too.
+            // The ledger answers "unknown task" if a host's handoff has reserved the parent's id. Then the parent was
+            // left alone, and so is this child.
             let change = match unless_unknown(done)?.map(|done| done.reply) {
                 Some(Reply::Imported(imported)) => imported.change,
                 _ => ImportChange::LeftAlone,
@@ -98,9 +99,9 @@ fn send(
     }
 
     let old: HashSet<&str> = report.unchanged.iter().chain(&report.left_alone).map(TaskId::as_str).collect();
-    let is_news =
+    let is_worth_reporting =
         |note: &ImportNote| note.problem || note.task.as_deref().is_none_or(|task| !old.contains(task));
-    report.notes = notes.into_iter().filter(is_news).collect();
+    report.notes = notes.into_iter().filter(is_worth_reporting).collect();
     Ok(report)
 }
 

@@ -9,21 +9,21 @@ use super::notes::{ImportNote, Notes};
 use super::translate;
 use crate::chains::cycles;
 use crate::extension::KILO_HAS_MOVED;
-use crate::history::{File, Folder};
+use crate::history::{FileStatus, Folder};
 use crate::{Extension, History};
 
 /// The commands that bring a ledger up to a store.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct ImportPlan {
-    /// To be sent in this order.
+    /// The commands, which must be sent in this order.
     pub commands: Vec<Import>,
-    /// Problems first.
+    /// The notes for the user, problems first.
     pub notes: Vec<ImportNote>,
 }
 
 impl History {
-    /// Plans an import into a ledger, in which `known` looks a task up. [`History::import`] also sends it.
+    /// Plans an import. `known` looks a task up in the destination ledger. [`History::import`] also sends the plan.
     ///
     /// Tasks that the ledger has come first, deepest first, so that a parent ends after its children. New
     /// tasks follow, parents first.
@@ -48,7 +48,7 @@ impl History {
     fn notes_on_store(&self) -> Notes {
         let mut notes = Notes::default();
         for folder in &self.folders {
-            if self.place(&folder.id).is_none() {
+            if self.index_of(&folder.id).is_none() {
                 note_left_out(folder, &mut notes);
             }
             folder.conversation_flaws.iter().for_each(|flaw| notes.say(&folder.id, flaw.sentence()));
@@ -64,7 +64,7 @@ impl History {
         notes
     }
 
-    /// Each record's parent in the ledger, which unlike the store allows no cycle and no absent parent.
+    /// Chooses each record's parent in the ledger, which unlike the store allows no cycle and no absent parent.
     fn parents(&self, usable: &[bool], notes: &mut Notes) -> Vec<Option<usize>> {
         let mut parents = self.links(|item| item.parent.as_deref());
         for (record, parent) in self.records.iter().zip(&mut parents) {
@@ -90,7 +90,7 @@ impl History {
     fn parents_first(&self, parents: &[Option<usize>]) -> Vec<usize> {
         let mut rank = HashMap::new();
         for (at, record) in self.records.iter().enumerate() {
-            let children = record.item.children.iter().filter_map(|child| self.place(child));
+            let children = record.item.children.iter().filter_map(|child| self.index_of(child));
             rank.extend(children.filter(|&child| parents[child] == Some(at)).zip(0_usize..));
         }
         let mut by_age: Vec<usize> = (0..parents.len()).collect();
@@ -114,11 +114,13 @@ impl History {
     }
 }
 
-/// Says why a folder gives no task, unless it never held one.
+/// Adds a note on why no task is imported from a folder, unless the folder never held one.
 fn note_left_out(folder: &Folder, notes: &mut Notes) {
     let reason = match &folder.file {
-        File::Damaged(reason) | File::Inaccessible(reason) => format!("its record cannot be read: {reason}"),
-        _ if folder.litter.being_written => "it is being written".into(),
+        FileStatus::Damaged(reason) | FileStatus::Inaccessible(reason) => {
+            format!("its record cannot be read: {reason}")
+        }
+        _ if folder.stray_files.being_written => "it is being written".into(),
         _ if folder.lone_backup.is_some() => {
             return notes.say(&folder.id, "Left out as deleted: only a backup of its record is left.");
         }

@@ -2,7 +2,7 @@
 
 use crate::json;
 
-/// What the extension last wrote about a task. It never proves that the task is, or is not, running.
+/// The status that the extension last wrote for a task. A status never proves that the task is, or is not, running.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Status {
     Active,
@@ -45,11 +45,11 @@ impl Usage {
     }
 }
 
-/// A long JSON string, unescaped only on demand: a diagnosis needs almost none of them.
+/// A long JSON string, unescaped only on demand, because a diagnosis needs very few of these strings.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Text(pub(super) Box<str>);
+pub(crate) struct JsonString(pub(super) Box<str>);
 
-impl Text {
+impl JsonString {
     pub(crate) fn new(text: &str) -> Self {
         Self(json::quote(text).into())
     }
@@ -68,7 +68,7 @@ impl Text {
 pub(crate) struct Action {
     pub id: Option<String>,
     pub kind: Option<String>,
-    /// The whole object.
+    /// The whole `pendingAction` object, as JSON.
     pub json: String,
 }
 

@@ -1,7 +1,7 @@
 //! The backups that make a repair reversible, kept in a folder of the store that the extension ignores.
 //!
-//! Each change is a numbered step. `N.before` holds the file's old bytes, and `N.json` says which file it was
-//! and what it became. Both are durable before the file changes.
+//! Every change has a numbered backup entry. `N.before` holds the file's old bytes, and `N.json` says which file
+//! changed and what it became. Both are durable before the file changes.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -13,10 +13,10 @@ use crate::lock::Lock;
 use crate::{Error, Store, disk, json};
 
 const FOLDER: &str = "_batonlog_backup";
-/// About as long as the extension's own most patient reader.
-const PATIENCE: Duration = Duration::from_secs(6);
+/// How long a repair waits for a lock: about as long as the longest wait in the extension itself.
+const LOCK_TIMEOUT: Duration = Duration::from_secs(6);
 
-/// A file that a repair may change. A step holds this and not a path, so it cannot point out of the store.
+/// A file that a repair may change. A backup entry holds this and not a path, so it cannot point out of the store.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum Target {
@@ -25,7 +25,7 @@ pub(super) enum Target {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub(super) struct Step {
+pub(super) struct BackupEntry {
     pub target: Target,
     /// The digest of the file before, if there was one.
     pub before: Option<String>,
@@ -39,7 +39,7 @@ pub(super) fn digest(bytes: &[u8]) -> String {
 pub(super) struct Backups<'a> {
     store: &'a Store,
     folder: PathBuf,
-    /// The number of each step that has any file, in order.
+    /// The numbers of the entries that have any file, in order.
     pub numbers: Vec<u64>,
 }
 
@@ -75,10 +75,10 @@ impl<'a> Backups<'a> {
     }
 
     pub(super) fn lock(&self, path: &Path) -> Result<Lock, Error> {
-        Lock::take(path, self.store.patience.unwrap_or(PATIENCE))
+        Lock::take(path, self.store.lock_timeout.unwrap_or(LOCK_TIMEOUT))
     }
 
-    /// Under its lock, reads `target`, backs it up, and replaces it with what `edit` makes of its text.
+    /// Locks `target`, backs it up, and replaces its text with what `edit` returns.
     pub(super) fn change(
         &mut self,
         target: Target,
@@ -93,9 +93,10 @@ impl<'a> Backups<'a> {
         if let Some(before) = &before {
             disk::write(&self.file(number, "before"), before, &path)?;
         }
-        let step = Step { target, before: before.as_deref().map(digest), after: digest(after.as_bytes()) };
-        disk::write(&self.file(number, "json"), serde_json::json!(step).to_string().as_bytes(), &path)?;
-        disk::replace(&lock, Some(after.as_bytes()))
+        let entry =
+            BackupEntry { target, before: before.as_deref().map(digest), after: digest(after.as_bytes()) };
+        disk::write(&self.file(number, "json"), serde_json::json!(entry).to_string().as_bytes(), &path)?;
+        lock.replace(Some(after.as_bytes()))
     }
 
     /// Claims a number with an empty `N.before`, so that two repairs at once never share one.
@@ -115,15 +116,15 @@ impl<'a> Backups<'a> {
         }
     }
 
-    /// The step of this number, unless the repair died before it had written one.
-    pub(super) fn step(&self, number: u64) -> Result<Option<Step>, Error> {
+    /// Reads the entry with this number. Returns `None` if the repair died before writing its `N.json`.
+    pub(super) fn entry(&self, number: u64) -> Result<Option<BackupEntry>, Error> {
         let path = self.file(number, "json");
         let parse =
             |bytes: Vec<u8>| serde_json::from_slice(&bytes).map_err(|_| "it is no step of a repair".into());
         disk::read(&path)?.map(parse).transpose().map_err(Error::malformed(&path))
     }
 
-    /// Removes a step, its description first, so that a step never lacks its bytes.
+    /// Removes an entry. `N.json` goes first, so that a crash never leaves an entry without its old bytes.
     pub(super) fn forget(&self, number: u64) -> Result<(), Error> {
         let files = ["json", "before"].map(|extension| self.file(number, extension));
         files

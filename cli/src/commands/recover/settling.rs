@@ -1,4 +1,4 @@
-//! Settles the handoffs in doubt, or supposes that they are: against a store, or by giving up on them.
+//! Settles the handoffs in doubt, against a store or by giving up on them. A dry run only works out the verdicts.
 
 use batonlog::command::Reconcile;
 use batonlog::{
@@ -11,13 +11,13 @@ use crate::failure::Failure;
 use crate::ids::Ids;
 use crate::ui::{self, progress};
 
-/// A read may wait half a minute for a dead writer's lock to expire.
+/// The spinner's label. A read may wait half a minute for a dead writer's lock to expire.
 const READING: &str = "Reading the store, once its locks are free";
 
 pub fn settle(ledger: &Ledger, store: Option<&Store>, give_up: &[String]) -> Result<Recovery, Failure> {
     let given_up = in_doubt(give_up, || ledger.handoffs(None), |child| ledger.handoff(child))?;
     if let Some(store) = store {
-        return Ok(progress::during(READING, || ledger.recover(&Without { store, given_up }))?);
+        return Ok(progress::during(READING, || ledger.recover(&StoreWithGivenUp { store, given_up }))?);
     }
     let mut handoffs = ledger.recovery()?.handoffs;
     given_up.iter().try_for_each(|handoff| ledger.send(as_unreadable(handoff)).map(drop))?;
@@ -29,10 +29,16 @@ pub fn settle(ledger: &Ledger, store: Option<&Store>, give_up: &[String]) -> Res
     Ok(recovery)
 }
 
-pub fn suppose(snapshot: &Snapshot, store: Option<&Store>, give_up: &[String]) -> Result<Recovery, Failure> {
+pub fn settle_dry_run(
+    snapshot: &Snapshot,
+    store: Option<&Store>,
+    give_up: &[String],
+) -> Result<Recovery, Failure> {
     let given_up = in_doubt(give_up, || snapshot.handoffs(None), |child| snapshot.handoff(child))?;
     Ok(match store {
-        Some(store) => progress::during(READING, || snapshot.recover_dry_run(&Without { store, given_up }))?,
+        Some(store) => {
+            progress::during(READING, || snapshot.recover_dry_run(&StoreWithGivenUp { store, given_up }))?
+        }
         None => snapshot.recovery_supposing(given_up.iter().map(as_unreadable).collect())?,
     })
 }
@@ -41,7 +47,7 @@ fn as_unreadable(handoff: &HandoffInfo) -> Reconcile {
     Reconcile::new(&handoff.child, Observed::Unreadable)
 }
 
-/// The handoffs that were named. All are checked before any is settled.
+/// Looks up the handoffs that `--give-up` names, so that all are checked before any is settled.
 fn in_doubt(
     typed: &[String],
     all: impl FnOnce() -> Result<Vec<TaskId>>,
@@ -68,13 +74,13 @@ fn in_doubt(
     Ok(handoffs)
 }
 
-/// A store in which the records of some handoffs count as unreadable.
-struct Without<'a> {
+/// Wraps a store, and makes the records of the given-up handoffs count as unreadable.
+struct StoreWithGivenUp<'a> {
     store: &'a Store,
     given_up: Vec<HandoffInfo>,
 }
 
-impl HostStore for Without<'_> {
+impl HostStore for StoreWithGivenUp<'_> {
     type Error = batonlog_zoo::Error;
 
     fn read(&self, task: &TaskId) -> Observed<TaskRecord> {

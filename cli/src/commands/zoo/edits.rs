@@ -1,10 +1,10 @@
-//! A repair's edits, as a person reads them.
+//! Describes a repair's edits as text, with a small diff for each.
 
 use anstyle::Style;
 use batonlog_zoo::Edit;
 use serde_json::json;
 
-use super::prose::{Names, paragraph};
+use super::formatting::{Names, paragraph};
 use crate::ui::{Line, style};
 
 pub fn describe(edit: &Edit, names: &Names) -> Vec<Line> {

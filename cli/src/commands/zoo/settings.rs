@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::failure::Failure;
 use crate::globals::Globals;
-use crate::reading::Reading;
+use crate::reading::Reader;
 use crate::ui::{self, Line, Output, counted, style};
 
 /// Carry the selected profile and each mode's between a settings export and a ledger
@@ -32,7 +32,8 @@ enum Command {
 struct Export {
     /// The extension's settings export
     file: PathBuf,
-    /// The file to write. Only you can read it, but on Windows it has its folder's permissions. It may be FILE [default: standard output]
+    /// The file to write, which may be FILE. Only you can read it, but on Windows it has its folder's permissions
+    /// [default: standard output]
     #[arg(long, short, value_name = "NEW")]
     output: Option<PathBuf>,
 }
@@ -40,7 +41,7 @@ struct Export {
 pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failure> {
     match args.command {
         Command::Import { file } => import(&file, globals, out),
-        Command::Export(args) => Reading::answer(globals, out, export, args),
+        Command::Export(args) => Reader::answer(globals, out, export, args),
     }
 }
 
@@ -65,24 +66,26 @@ fn import(file: &Path, globals: &Globals, out: &mut Output) -> Result<(), Failur
     out.line(format!("The current profile is {current}. Mapped {}.", counted(modes.len(), "mode")))
 }
 
-fn export(Export { file, output }: Export, reading: &Reading, out: &mut Output) -> Result<(), Failure> {
+fn export(Export { file, output }: Export, reader: &Reader, out: &mut Output) -> Result<(), Failure> {
     let settings = Settings::read(file)?;
-    let (text, warnings) = settings.with(&Selection::from(&reading.standpoint()?.snapshot.profiles()?));
+    let (text, warnings) = settings.with(&Selection::from(&reader.view()?.snapshot.profiles()?));
     warn(&warnings);
     let Some(path) = output else {
-        // JSON allows a bare tab or return only between values, where an escape would not do.
+        // In JSON a raw tab or carriage return can only be whitespace between values, where an escape is invalid. Use a
+        // space.
         return text.lines().try_for_each(|line| out.json_text(&line.replace(['\t', '\r'], "  ")));
     };
-    reading.globals.refuse_to_overwrite(&path)?;
+    reader.globals.refuse_to_overwrite(&path)?;
     write_privately(&path, &text).map_err(|error| Failure::cannot_write(&path, error))?;
     let path = path.display().to_string();
-    match reading.globals.json {
+    match reader.globals.json {
         true => out.json(&json!({ "ok": true, "file": path, "warnings": warnings })),
         false => out.line(format!("Wrote {path}. It holds your API keys.")),
     }
 }
 
-/// Whole or not at all, since it may replace the only copy of the keys. On Unix a temporary file is private.
+/// Writes the file atomically, since it may replace the only copy of the API keys. On Unix only the user can read the
+/// temporary file, and so the result.
 fn write_privately(path: &Path, text: &str) -> std::io::Result<()> {
     // A link's target is written, and a device or a pipe is never replaced.
     let path = std::fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;

@@ -1,31 +1,30 @@
-//! One commit and what it changed, as `replay` and `bisect` print it.
+//! Describes one commit and what it changed, for `replay` and `bisect`.
 
 use batonlog::{Change, Commit, Event, HandoffInfo, HostId, Name, Position, Snapshot, TaskId, Time};
 use serde::Serialize;
 
-use crate::describe::event::{self, HostNames};
-use crate::describe::evidence;
-use crate::describe::fields::{self, Difference, OF_GLANCE};
-use crate::failure::Failure;
+use super::event::{self, HostNames};
+use super::evidence;
+use super::fields::{self, Difference, OF_GLANCE};
 use crate::ui::Line;
 
-pub struct Step<'a> {
+pub struct CommitView<'a> {
     pub commit: &'a Commit,
     pub changes: &'a [Change],
-    /// As the commit left it.
+    /// The ledger just after the commit.
     pub snapshot: &'a Snapshot,
     pub hosts: &'a HostNames,
 }
 
 #[derive(Serialize)]
-pub struct StepJson<'a> {
+pub struct CommitJson<'a> {
     position: Position,
     time: Time,
     host: HostId,
     host_name: Name,
     events: &'a [Event],
     changes: Vec<ChangeJson<'a>>,
-    /// The handoffs that it reconciled, with their evidence.
+    /// The handoffs that the commit reconciled, with their evidence.
     verdicts: Vec<HandoffInfo>,
 }
 
@@ -36,7 +35,7 @@ struct ChangeJson<'a> {
     fields: Vec<Difference>,
 }
 
-impl<'a> Step<'a> {
+impl<'a> CommitView<'a> {
     pub fn lines(&self) -> batonlog::Result<Vec<Line>> {
         let indented = |width, line: &Line| Line::new().padded(width).then(line);
         let mut lines = vec![event::heading(self.commit, self.hosts)];
@@ -55,7 +54,7 @@ impl<'a> Step<'a> {
         Ok(lines)
     }
 
-    pub fn json(&self) -> Result<StepJson<'a>, Failure> {
+    pub fn json(&self) -> batonlog::Result<CommitJson<'a>> {
         let Commit { position, time, host, ref events, .. } = *self.commit;
         let reconciled = events.iter().filter(|event| matches!(event, Event::Reconciled { .. }));
         let verdicts = reconciled.filter_map(Event::task).map(|child| self.snapshot.handoff(child));
@@ -64,7 +63,7 @@ impl<'a> Step<'a> {
             new: change.before.is_none(),
             fields: differences(change),
         };
-        Ok(StepJson {
+        Ok(CommitJson {
             position,
             time,
             host,

@@ -1,4 +1,4 @@
-//! Flags that take one of the protocol's words, so that help, completions and typos are clap's to handle.
+//! Value parsers for flags that take one of the protocol's words, so that clap handles help, completions and typos.
 
 use std::ffi::OsStr;
 
@@ -14,11 +14,11 @@ pub fn one_of<T: Copy + Send + Sync + 'static>(
         .try_map(move |typed| all.iter().copied().find(|value| word(*value) == typed).ok_or("unknown word"))
 }
 
-/// A parser, and what to type in place of a word that it refuses.
+/// Wraps a parser with a function that suggests what to type in place of a refused word.
 #[derive(Clone)]
-pub struct Forgiving<P>(pub P, pub fn(&str) -> Option<String>);
+pub struct WithSuggestion<P>(pub P, pub fn(&str) -> Option<String>);
 
-impl<P: TypedValueParser> TypedValueParser for Forgiving<P> {
+impl<P: TypedValueParser> TypedValueParser for WithSuggestion<P> {
     type Value = P::Value;
 
     fn parse_ref(
@@ -28,11 +28,11 @@ impl<P: TypedValueParser> TypedValueParser for Forgiving<P> {
         typed: &OsStr,
     ) -> Result<P::Value, clap::Error> {
         self.0.parse_ref(command, arg, typed).map_err(|mut error| {
-            if let Some(meant) = typed.to_str().and_then(self.1) {
+            if let Some(word) = typed.to_str().and_then(self.1) {
                 error.remove(ContextKind::SuggestedValue);
                 error.insert(
                     ContextKind::Suggested,
-                    ContextValue::StyledStrs(vec![format!("use '{meant}'").into()]),
+                    ContextValue::StyledStrs(vec![format!("use '{word}'").into()]),
                 );
             }
             error

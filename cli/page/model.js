@@ -1,6 +1,6 @@
 // The page's data, arranged for looking things up.
 
-/** In place of a value that found no room. */
+/** Shown in place of a value that did not fit in the page. */
 const LEFT_OUT = "(left out)";
 
 /**
@@ -16,7 +16,7 @@ function valueAt(task, field, position) {
 }
 
 /**
- * A task's status and what that leaves unsaid, as the rows and the panel give them.
+ * A task's status, with its outcome, its owner or why it has no owner.
  * @param {Task} task
  * @param {number} position
  */
@@ -27,7 +27,7 @@ function statusOf(task, position) {
   return element("span", `status ${status} ${outcome}`, status, " ", rest);
 }
 
-class Past {
+class Model {
   /** @param {Page} page */
   constructor(page) {
     this.page = page;
@@ -35,11 +35,11 @@ class Past {
     this.byId = new Map(page.tasks.map((row) => [row.id, { ...row, above: undefined, below: [], depth: 0, index: 0 }]));
     /** Trees with problems come first, and then those that changed last. @type {Task[]} */
     this.roots = [];
-    /** Each before its children. @type {Task[]} */
+    /** Every task, each before its children. @type {Task[]} */
     this.tasks = [];
-    this.plant();
+    this.buildTrees();
 
-    /** @type {Map<number, [Task | undefined, Happening][]>} */
+    /** @type {Map<number, [Task | undefined, EventSummary][]>} */
     this.events = new Map();
     for (const task of [undefined, ...this.tasks]) {
       for (const event of (task ?? page.ledger).events) {
@@ -57,7 +57,7 @@ class Past {
     this.stops = [...new Set([this.first, ...this.commits.map(([position]) => position), page.last, this.end])];
   }
 
-  plant() {
+  buildTrees() {
     for (const task of [...this.byId.values()].sort((a, b) => a.made - b.made)) {
       task.above = task.parent === null ? undefined : this.byId.get(task.parent);
       (task.above?.below ?? this.roots).push(task);
@@ -89,7 +89,7 @@ class Past {
   }
 
   /**
-   * What the reader is told in place of a position.
+   * A position's label: `#N`, or "unrecorded" for the extra position after the last commit.
    * @param {number} position
    */
   named(position) {
