@@ -26,6 +26,7 @@
 mod checkpoint;
 mod clock;
 mod connection;
+mod debug;
 mod engine;
 mod error;
 mod handoff;
@@ -33,6 +34,7 @@ mod history;
 mod host;
 mod keeper;
 mod log;
+mod origin;
 mod place;
 mod profile_queue;
 #[doc(hidden)]

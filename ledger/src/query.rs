@@ -1,77 +1,112 @@
-//! The questions that the projections answer, in a form that can cross a socket.
+//! The table of queries. A row gives a query's JSON name, its fields, its answer's type and how to compute the answer.
+//!
+//! To add a query, add a row here and a method in `host/queries.rs`.
 
 use batonlog_core::command::Reconcile;
+use batonlog_core::json::from_fields;
 use batonlog_core::rules::Ruling;
 use batonlog_core::{
-    Catalog, Choice, HandoffState, Host, Intent, Name, Settings, Status, TaskId, Time, View,
+    Catalog, Choice, HandoffState, Host, Intent, Name, Refusal, Settings, Status, TaskId, Time, View,
 };
 use batonlog_projections::{
     Find, Found, HandoffInfo, HostInfo, Problem, Spend, SpendRow, State, Stuck, TaskInfo, Waiting, Why,
 };
 use batonlog_replay::{Recovery, plan_recovery};
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
 
-/// Each has named fields, so that a later release can add to them.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase", deny_unknown_fields)]
-pub(crate) enum Query {
-    Task { task: TaskId },
-    Tasks { status: Option<Status> },
-    Why { task: TaskId },
-    Wait { task: TaskId, run: u64, blocked: bool },
-    Handoff { child: TaskId },
-    Handoffs { state: Option<HandoffState> },
-    Resolve { parent: TaskId, mode: Option<Name>, profile: Option<Intent>, catalog: Option<Catalog> },
-    Profiles {},
-    Recovery { supposing: Vec<Reconcile> },
-    Find(Box<Find>),
-    Spend(Spend),
-    Hosts {},
-    Stuck(Stuck),
+/// Builds [`Query`], [`Answer`] and their JSON forms from rows of this shape:
+///
+/// `"op" => Variant { fields } -> AnswerType [as "key"] = expression;`
+///
+/// - A `#[serde]` attribute in a row applies only to the JSON request, and not to what crosses the keeper's socket.
+/// - `as "key"` names the field of the JSON reply that holds an answer which is not an object.
+/// - A row with only an op is a query that the protocol serves without the projections.
+///
+/// `Wait` has no row, because the protocol's `wait` is a loop around that query and not the query itself.
+macro_rules! queries {
+    (|$state:ident, $caller:ident, $now:ident| $($op:literal $(
+        => $(#[$json:meta])? $variant:ident { $($(#[$field_json:meta])? $field:ident: $type:ty),* }
+        -> $answer:ty $(as $key:literal)? = $compute:expr
+    )?;)*) => {
+        /// Every `op` that names a query.
+        pub const QUERIES: &[&str] = &[$($op),*];
+
+        /// A read of the projections, in a form that can cross the keeper's socket.
+        #[derive(Clone, Debug, Serialize, Deserialize)]
+        #[serde(rename_all = "lowercase", deny_unknown_fields)]
+        pub(crate) enum Query {
+            $($($variant { $($field: $type),* },)?)*
+            Wait { task: TaskId, run: u64, blocked: bool },
+        }
+
+        /// The result of the [`Query`] variant with the same name.
+        #[derive(Clone, Debug, Serialize, Deserialize)]
+        #[serde(rename_all = "lowercase")]
+        pub(crate) enum Answer {
+            $($($variant(Box<$answer>),)?)*
+            Wait(Waiting),
+        }
+
+        impl Query {
+            /// Parses a JSON request.
+            pub fn from_json(op: &str, fields: Map<String, Value>) -> Result<Self, Refusal> {
+                $($(if op == $op {
+                    #[derive(Deserialize)]
+                    #[serde(deny_unknown_fields)]
+                    $(#[$json])?
+                    struct Parsed { $($(#[$field_json])? $field: $type),* }
+                    return from_fields(op, fields).map(|Parsed { $($field),* }| Self::$variant { $($field),* });
+                })?)*
+                Err(Refusal::bad_request(format!("`{op}` is not a query"), "Use one of the protocol's ops."))
+            }
+
+            pub fn answer(&self, $state: &State, $caller: &Host, $now: Time) -> Ruling<Answer> {
+                Ok(match self {
+                    $($(Self::$variant { $($field),* } => Answer::$variant(Box::new($compute)),)?)*
+                    Self::Wait { task, run, blocked } => Answer::Wait($state.waiting(task, *run, *blocked)?),
+                })
+            }
+        }
+
+        impl Answer {
+            /// The fields of the JSON reply.
+            pub fn to_json(&self) -> Value {
+                match self {
+                    $($(Self::$variant(answer) => nest(json!(answer), &[$($key)?]),)?)*
+                    Self::Wait(waiting) => json!(waiting),
+                }
+            }
+        }
+    };
 }
 
-/// A field that is added to one needs a default, for the answers of an older keeper.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Answer {
-    Task(Box<TaskInfo>),
-    Tasks { tasks: Vec<TaskId> },
-    Why(Why),
-    Wait(Waiting),
-    Handoff(Box<HandoffInfo>),
-    Handoffs { handoffs: Vec<TaskId> },
-    Resolve(Choice),
-    Profiles(Settings),
-    Recovery(Recovery),
-    Find(Found),
-    Spend { rows: Vec<SpendRow> },
-    Hosts { hosts: Vec<HostInfo> },
-    Stuck { problems: Vec<Problem> },
+queries! { |ledger, caller, now|
+    "hello";
+    "task" => Task { task: TaskId } -> TaskInfo = ledger.task_info(task)?;
+    "tasks" => Tasks { status: Option<Status> } -> Vec<TaskId> as "tasks" = ledger.task_ids(*status)?;
+    "why" => Why { task: TaskId } -> Why = ledger.why(task, now)?;
+    "handoff" => Handoff { child: TaskId } -> HandoffInfo = ledger.handoff_info(child)?;
+    "handoffs" => Handoffs { state: Option<HandoffState> } -> Vec<TaskId> as "handoffs" = ledger.handoff_ids(*state)?;
+    "resolve" => Resolve { parent: TaskId, mode: Option<Name>, profile: Option<Intent>, catalog: Option<Catalog> }
+        -> Choice = ledger.resolve(parent, mode.as_ref(), profile.as_ref(), catalog.as_ref())?;
+    "profiles" => Profiles {} -> Settings = ledger.settings().clone();
+    "events";
+    "recovery" => Recovery { #[serde(skip)] supposing: Vec<Reconcile> } -> Recovery = plan_recovery(ledger, caller, supposing)?;
+    "find" => #[serde(transparent)] Find { find: Box<Find> } -> Found = ledger.found(find)?;
+    "spend" => #[serde(transparent)] Spend { spend: Spend } -> Vec<SpendRow> as "rows" = ledger.spending(spend)?;
+    "hosts" => Hosts {} -> Vec<HostInfo> as "hosts" = ledger.host_infos();
+    "stuck" => #[serde(transparent)] Stuck { stuck: Stuck } -> Vec<Problem> as "problems" = ledger.problems(stuck, now)?;
 }
 
 impl Query {
-    /// Whether it may have to read all history.
+    /// Whether this query may have to read the whole history, which is too slow to do on the keeper.
     pub fn scans(&self) -> bool {
-        matches!(self, Self::Spend(_)) || matches!(self, Self::Find(find) if find.reads_history())
+        matches!(self, Self::Spend { .. }) || matches!(self, Self::Find { find } if find.reads_history())
     }
+}
 
-    pub fn answer(&self, state: &State, caller: &Host, now: Time) -> Ruling<Answer> {
-        Ok(match self {
-            Self::Task { task } => Answer::Task(state.task_info(task)?.into()),
-            Self::Tasks { status } => Answer::Tasks { tasks: state.task_ids(*status)? },
-            Self::Why { task } => Answer::Why(state.why(task, now)?),
-            Self::Wait { task, run, blocked } => Answer::Wait(state.waiting(task, *run, *blocked)?),
-            Self::Handoff { child } => Answer::Handoff(state.handoff_info(child)?.into()),
-            Self::Handoffs { state: wanted } => Answer::Handoffs { handoffs: state.handoff_ids(*wanted)? },
-            Self::Resolve { parent, mode, profile, catalog } => {
-                Answer::Resolve(state.resolve(parent, mode.as_ref(), profile.as_ref(), catalog.as_ref())?)
-            }
-            Self::Profiles {} => Answer::Profiles(state.settings().clone()),
-            Self::Recovery { supposing } => Answer::Recovery(plan_recovery(state, caller, supposing)?),
-            Self::Find(find) => Answer::Find(state.found(find)?),
-            Self::Spend(spend) => Answer::Spend { rows: state.spending(spend)? },
-            Self::Hosts {} => Answer::Hosts { hosts: state.host_infos() },
-            Self::Stuck(stuck) => Answer::Stuck { problems: state.problems(stuck, now)? },
-        })
-    }
+/// Puts a value under a key, if there is one.
+fn nest(value: Value, key: &[&str]) -> Value {
+    key.iter().fold(value, |value, key| Value::from_iter([(*key, value)]))
 }

@@ -2,8 +2,8 @@
 //!
 //! Nothing here waits on JavaScript's thread, or uses libuv's pool, which a host's own writes need.
 
+mod channel;
 mod names;
-mod outlet;
 mod zoo;
 
 use std::sync::Arc;
@@ -16,23 +16,23 @@ use napi::bindgen_prelude::Function;
 use napi_derive::napi;
 use serde_json::Value;
 
-use crate::outlet::Outlet;
+use crate::channel::JsChannel;
 
-/// One host's way to its ledger. See [`port::Port`].
+/// Connects one JavaScript host to its ledger. See [`port::Port`].
 #[napi]
 pub struct Port {
-    outlet: Arc<Outlet>,
+    channel: Arc<JsChannel>,
     port: port::Port,
 }
 
 #[napi]
 impl Port {
-    /// Every reply and question goes to `receive`. With `beside`, it opens the ledger that that port has.
+    /// Every reply and callback goes to `receive`. With `beside`, the port opens the same ledger as that other port.
     #[napi(constructor, catch_unwind)]
     pub fn new(receive: Function<'_, String, ()>, beside: Option<&Port>) -> napi::Result<Self> {
-        let outlet = Arc::new(Outlet::new(&receive)?);
-        let port = port::Port::new(outlet.clone(), beside.map(|beside| &beside.port), zoo::calls())?;
-        Ok(Self { outlet, port })
+        let channel = Arc::new(JsChannel::new(&receive)?);
+        let port = port::Port::new(channel.clone(), beside.map(|beside| &beside.port), zoo::calls())?;
+        Ok(Self { channel, port })
     }
 
     /// Sends a call.
@@ -41,10 +41,10 @@ impl Port {
         self.port.send(id, op, fields, within);
     }
 
-    /// Answers a question.
+    /// Gives a callback's result.
     #[napi(catch_unwind)]
-    pub fn answer(&self, question: i64, answer: String) {
-        self.port.answer(question, answer);
+    pub fn answer(&self, callback: i64, result: String) {
+        self.port.finish_callback(callback, result);
     }
 
     /// Ends a call's wait.
@@ -53,24 +53,24 @@ impl Port {
         self.port.cancel(id);
     }
 
-    /// Whether this port keeps the process alive.
+    /// Sets whether this port keeps the process alive.
     #[napi(catch_unwind)]
     pub fn hold(&self, env: &Env, held: bool) -> napi::Result<()> {
-        self.outlet.hold(env, held)
+        self.channel.hold(env, held)
     }
 
-    /// Lets the threads and the callback go.
+    /// Releases the port's threads and its `receive` function.
     #[napi(catch_unwind)]
     pub fn release(&self) {
-        self.outlet.shut();
+        self.channel.shut();
         self.port.release();
     }
 }
 
-/// Before the library's port closes the ledger, which must not wait for JavaScript.
+/// Shuts the channel before the library's port closes the ledger, because closing must not wait for JavaScript.
 impl Drop for Port {
     fn drop(&mut self) {
-        self.outlet.shut();
+        self.channel.shut();
     }
 }
 

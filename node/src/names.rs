@@ -1,4 +1,5 @@
-//! The protocol's names are snake_case and JavaScript's are camelCase. Users' own keys are neither's.
+//! Converts field names between the protocol's snake_case and JavaScript's camelCase. Users' own keys are left
+//! alone.
 
 use heck::{ToLowerCamelCase, ToSnakeCase};
 use serde_json::{Map, Value};

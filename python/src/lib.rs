@@ -11,17 +11,17 @@ use batonlog::protocol::port::{self, Language};
 use pyo3::prelude::*;
 use serde_json::Value;
 
-struct Outlet {
+struct PyChannel {
     receive: Py<PyAny>,
     is_open: AtomicBool,
 }
 
-impl Language for Outlet {
+impl Language for PyChannel {
     fn name(&self) -> &'static str {
         "python"
     }
 
-    fn tell(&self, message: Value) -> bool {
+    fn deliver(&self, message: Value) -> bool {
         let message = message.to_string();
         let deliver = |py: Python<'_>| {
             self.receive.call1(py, (message,)).map_err(|error| error.write_unraisable(py, None)).is_ok()
@@ -30,10 +30,10 @@ impl Language for Outlet {
     }
 }
 
-/// One host's way to its ledger. See [`port::Port`].
+/// Connects one Python host to its ledger. See [`port::Port`].
 #[pyclass(frozen)]
 struct Port {
-    outlet: Arc<Outlet>,
+    channel: Arc<PyChannel>,
     port: Arc<port::Port>,
     process: u32,
 }
@@ -51,9 +51,9 @@ impl Drop for Port {
 impl Port {
     #[new]
     fn new(receive: Py<PyAny>, beside: Option<&Self>) -> PyResult<Self> {
-        let outlet = Arc::new(Outlet { receive, is_open: AtomicBool::new(true) });
-        let port = port::Port::new(outlet.clone(), beside.map(|beside| &*beside.port), Arc::new(|_| None))?;
-        Ok(Self { outlet, port: Arc::new(port), process: std::process::id() })
+        let channel = Arc::new(PyChannel { receive, is_open: AtomicBool::new(true) });
+        let port = port::Port::new(channel.clone(), beside.map(|beside| &*beside.port), Arc::new(|_| None))?;
+        Ok(Self { channel, port: Arc::new(port), process: std::process::id() })
     }
 
     fn send(&self, py: Python<'_>, id: i64, op: String, fields: String, within: Option<i64>) {
@@ -64,8 +64,8 @@ impl Port {
         py.detach(|| self.port.run(op, fields).to_string())
     }
 
-    fn answer(&self, py: Python<'_>, question: i64, answer: String) {
-        py.detach(|| self.port.answer(question, answer));
+    fn answer(&self, py: Python<'_>, callback: i64, result: String) {
+        py.detach(|| self.port.finish_callback(callback, result));
     }
 
     fn cancel(&self, py: Python<'_>, id: i64) {
@@ -74,14 +74,14 @@ impl Port {
 
     /// Ends the host as a death would, unless it has left.
     fn release(&self, py: Python<'_>) {
-        self.outlet.is_open.store(false, Ordering::Release);
+        self.channel.is_open.store(false, Ordering::Release);
         py.detach(|| self.port.die());
     }
 }
 
 #[pyfunction]
 fn database_ports(py: Python<'_>, place: &str) -> Option<Vec<u16>> {
-    // Opening says what is wrong with a place.
+    // An error is ignored here, because opening the ledger will report what is wrong with the place.
     py.detach(|| port::database_ports(place).unwrap_or(Some(Vec::new())))
 }
 

@@ -20,13 +20,10 @@ pub struct Args {
 pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failure> {
     globals.refuse_at("verify")?;
     let history = History::open(globals.place()?)?;
-    let (base, mut kept_at) = (history.base()?, None);
-    let found = progress::of("Verifying", history).verify_with(|entries| {
-        let Head { position, hash } = entries.head();
-        kept_at = kept_at.or((args.head == Some(hash)).then_some(position));
-    })?;
-    // An empty ledger has a head and no commit.
-    let kept_at = kept_at.or((args.head == Some(found.head.hash)).then_some(found.head.position));
+    let base = history.base()?;
+    let history = progress::of("Verifying", history);
+    let found = history.verify()?;
+    let kept_at = args.head.map(|hash| position_of(hash, &history, found.head)).transpose()?.flatten();
     let problem = problem(&found, globals, globals.place()?, base, args.head.is_some() && kept_at.is_none());
 
     let printed = if globals.json {
@@ -46,7 +43,25 @@ pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failur
     problem.map_or(printed, |(message, hint)| Err(Failure::problem(message).hint(hint)))
 }
 
-/// The worst thing found, and the way out.
+/// Finds the commit with this hash, up to the last sound one. The last commit that a trim dropped counts too.
+fn position_of(hash: Digest, history: &History, last: Head) -> batonlog::Result<Option<Position>> {
+    // This also covers an empty ledger, which has a head and no commit.
+    if hash == last.hash {
+        return Ok(Some(last.position));
+    }
+    let mut entries = history.read();
+    while entries.head().position < last.position {
+        if entries.head().hash == hash {
+            return Ok(Some(entries.head().position).filter(|position| *position > 0));
+        }
+        if entries.next().transpose()?.is_none() {
+            break;
+        }
+    }
+    Ok(None)
+}
+
+/// The worst problem that the check found, and a hint at how to fix it.
 fn problem(
     found: &Verification,
     globals: &Globals,

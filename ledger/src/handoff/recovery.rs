@@ -1,30 +1,46 @@
-//! Settles handoffs that are in doubt. Each step is a commit and may be repeated, so a kill here loses nothing.
+//! Settles handoffs that are in doubt. Every step is a commit and may be repeated, so a kill here loses nothing.
 
 use batonlog_core::command::{Discarded, Reconcile};
 use batonlog_core::{HandoffState, TaskId};
 use batonlog_replay::Recovery;
 
-use super::stranded::unless_refused;
-use super::{HostStore, TaskRecord, observe};
-use crate::threads::lock;
-use crate::{Ledger, Result};
+use super::store::{HostStore, TaskRecord, observe};
+use crate::host::unless_refused;
+use crate::{Ledger, Result, Snapshot};
 
-/// What settling a handoff did beside giving it its state.
+/// The side effects of settling a handoff.
 pub(super) struct Settled<E> {
     pub severed: Vec<TaskId>,
     /// Why a rolled-back child could not be discarded.
     pub cleanup: Option<E>,
 }
 
+/// Reads the store for each handoff that is in doubt, and gives the commands that would settle them.
+fn observe_in_doubt(store: &impl HostStore, report: Recovery) -> Vec<Reconcile> {
+    let in_doubt = report.handoffs.iter().filter(|handoff| handoff.state == HandoffState::InDoubt);
+    in_doubt.map(|handoff| observe(store, handoff)).collect()
+}
+
+impl Snapshot {
+    /// What [`Ledger::recover`] would report at this position. The store is only read.
+    pub fn recover_dry_run(&self, store: &impl HostStore) -> Result<Recovery> {
+        self.recovery_supposing(observe_in_doubt(store, self.recovery()?))
+    }
+}
+
 impl Ledger {
+    /// What [`recover`](Self::recover) would report. The store is only read, and the ledger does not change.
+    pub fn recover_dry_run(&self, store: &impl HostStore) -> Result<Recovery> {
+        self.recovery_supposing(observe_in_doubt(store, self.recovery()?))
+    }
+
     /// Settles every handoff that is in doubt against the host's store, and says what is left to do.
     ///
-    /// Call it at start-up. It starts no work: resume what you want to go on with. A child that could not be
+    /// Call this at start-up. Recovery starts no work: resume what you want to go on with. A child that could not be
     /// discarded is reported with `needs_discarding`, and the next recovery tries again.
     pub fn recover(&self, store: &impl HostStore) -> Result<Recovery> {
         let _span = tracing::info_span!("recovery").entered();
-        let stranded: Vec<_> = lock(&self.parents().stranded).keys().cloned().collect();
-        stranded.iter().try_for_each(|parent| self.report_stranded(parent).map(drop))?;
+        self.report_all()?;
         let mut handoffs = self.recovery()?.handoffs;
         for handoff in &mut handoffs {
             if self.serialized(&handoff.parent, || self.settle(store, &handoff.child))?.cleanup.is_some() {
@@ -63,7 +79,7 @@ impl Ledger {
         Ok(settled)
     }
 
-    /// Says whether the parent had a handoff in doubt.
+    /// Settles the parent's handoff if it is in doubt. Returns whether there was such a handoff.
     pub(super) fn settle_open_handoff(&self, store: &impl HostStore, parent: &TaskId) -> Result<bool> {
         match self.task(parent)?.handoff {
             Some(child) if self.handoff(&child)?.state == HandoffState::InDoubt => {
@@ -73,7 +89,8 @@ impl Ledger {
         }
     }
 
-    /// A record that awaits a rolled-back child shows a late write, whose host did not live to report it.
+    /// Reports a write that landed after its handoff was rolled back, and whose host did not live to report it. A
+    /// parent's record that awaits a rolled-back child is the sign of such a write.
     pub(super) fn amend_rollback(&self, store: &impl HostStore, record: &TaskRecord) -> Result<()> {
         let Some(child) = &record.awaiting else { return Ok(()) };
         match unless_refused(self.handoff(child.as_str()))? {

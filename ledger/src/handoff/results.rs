@@ -1,30 +1,33 @@
-//! How a handoff ends.
+//! The result and the errors of [`Ledger::hand_off`](crate::Ledger::hand_off).
 
 use std::fmt;
 
 use batonlog_core::{Context, Intent, Name, Observed, Source, TaskId, Verdict};
 use batonlog_projections::HandoffInfo;
+use serde::Serialize;
 
 use crate::Error;
 
 /// A delegation that is in both the host's store and the ledger.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct HandedOff<C = ()> {
     /// The child.
     pub task: TaskId,
-    /// Its run, if this host owns it. Otherwise this host has lost the parent meanwhile: do not start the child.
+    /// The child's run, if this host owns it. Otherwise this host has lost the parent meanwhile: do not start the
+    /// child.
     pub run: Option<u64>,
     /// The dead chain that this call severed, parent first.
     pub severed: Vec<TaskId>,
-    /// What it runs under.
+    /// The mode and profile that the child runs under.
     pub context: Context,
-    /// Why it has that profile.
+    /// Why the child has that profile.
     pub source: Source,
     /// What the host may mirror.
     pub intent: Intent,
-    /// None if the child has no profile, or the catalog lacks the configuration that it was given.
+    /// The child's copy of its configuration. Absent if the child has no profile, or the catalog lacks the
+    /// configuration that it was given.
     pub execution: Option<ExecutionContext<C>>,
     /// `exact` if the classifier had to find that the write landed.
     pub verdict: Option<Verdict>,
@@ -33,15 +36,15 @@ pub struct HandedOff<C = ()> {
 }
 
 /// All that a child needs to run, copied at preparation. `Debug` leaves the configuration out.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ExecutionContext<C> {
-    /// Its mode.
+    /// The child's mode.
     pub mode: Option<Name>,
-    /// Its profile's name.
+    /// The name of the child's profile.
     pub profile: Name,
-    /// That profile's configuration. [`Context::was_given`] knows it again after a restart.
+    /// The profile's configuration. [`Context::was_given`] recognises it after a restart.
     pub configuration: C,
 }
 
@@ -65,7 +68,7 @@ pub enum HandoffError<E: fmt::Display> {
     NoRecord {
         /// The parent.
         parent: TaskId,
-        /// What the store said of it.
+        /// What the store said of the parent's record.
         observed: Observed<()>,
     },
     /// The write did not land. The parent is as it was, and may delegate again.
@@ -94,11 +97,11 @@ pub enum HandoffError<E: fmt::Display> {
     },
     /// The ledger failed after the write. Do not start the child: if it was made, it ends up `not-started`.
     ///
-    /// Recovery settles it, and so does this parent's next handoff.
+    /// Recovery settles the handoff, and so does this parent's next handoff.
     #[error("the handoff to {child} is not settled{}; the ledger failed: {cause}", after(": ", error))]
     #[non_exhaustive]
     Unsettled {
-        /// Names the handoff.
+        /// The child, whose id names the handoff.
         child: TaskId,
         /// What the write reported; none if it reported success.
         error: Option<E>,

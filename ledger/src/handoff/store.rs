@@ -7,15 +7,17 @@ use serde::{Deserialize, Serialize};
 
 /// A host's own records of its tasks. [`Ledger::hand_off`](crate::Ledger::hand_off) has an example.
 pub trait HostStore {
-    /// Why a write failed. Its text goes into the log, so it must hold no secret.
+    /// Why a write failed. The error's text goes into the log, so it must hold no secret.
     type Error: std::fmt::Display;
 
     /// Reads a task's record from the store itself, never from a cache.
     fn read(&self, task: &TaskId) -> Observed<TaskRecord>;
 
-    /// Records that the parent's `status` is `delegated` and that it is `awaiting` the child. It is called once.
+    /// Records that the parent's `status` is `delegated` and that it is `awaiting` the child. A handoff calls this
+    /// once.
     ///
-    /// Whatever it reports, it must return only when the write can no longer land: a rollback relies on that.
+    /// Whatever its result, this method must return only when the write can no longer land: a rollback relies on
+    /// that.
     /// If the child gets a record of its own, write that first.
     fn write_delegation(&self, delegation: &Delegation) -> Result<(), Self::Error>;
 
@@ -31,13 +33,13 @@ pub trait HostStore {
 pub struct TaskRecord {
     /// Only `delegated` has a meaning to the ledger.
     pub status: Option<String>,
-    /// The child that it waits on.
+    /// The child that the task waits on.
     pub awaiting: Option<String>,
-    /// Its children, in order.
+    /// The task's children, in order.
     pub children: Vec<String>,
-    /// The id of the action that it has pending.
+    /// The id of the task's pending action.
     pub action: Option<String>,
-    /// Its own parent. A child whose record names another, or none, degrades its handoff.
+    /// The task's own parent. A child whose record names another, or none, degrades its handoff.
     pub parent: Option<String>,
 }
 
@@ -76,8 +78,9 @@ pub struct Delegation {
     pub severs: Vec<TaskId>,
 }
 
-/// Reads both records afresh, for the classifier. The command starts no work, and owns up to a late write.
-pub(crate) fn observe(store: &impl HostStore, handoff: &HandoffInfo) -> Reconcile {
+/// Reads the parent's and the child's records afresh, and makes the `reconcile` that gives them to the classifier.
+/// The command starts no work, and amends a rollback if the write landed late.
+pub(super) fn observe(store: &impl HostStore, handoff: &HandoffInfo) -> Reconcile {
     let HandoffInfo { parent, child, write_ended, .. } = handoff;
     let reconcile =
         Reconcile::new(child, store.read(parent).map(TaskRecord::as_parent)).write_ended(*write_ended);
@@ -85,7 +88,8 @@ pub(crate) fn observe(store: &impl HostStore, handoff: &HandoffInfo) -> Reconcil
         Observed::Record(record) => reconcile.observed_child(ChildRecord::new(record.parent)),
         _ => reconcile,
     };
-    // Or a record with a field past the limits would keep its handoff in doubt for ever.
+    // A record with a field past the limits counts as unreadable, because otherwise the command would be refused and
+    // the handoff would stay in doubt for ever.
     let within_limits = batonlog_core::Command::from(reconcile.clone()).check().is_ok();
     let reconcile = if within_limits { reconcile } else { Reconcile::new(child, Observed::Unreadable) };
     reconcile.own(false).amend(true)

@@ -7,7 +7,7 @@ use batonlog_core::reply::Prepared;
 use batonlog_core::{Catalog, Code, Join, Name, Observed, Refusal};
 use serde::Serialize;
 
-use super::landing::{Ending, Landed};
+use super::commit::{Committed, HandoffResult};
 use super::{Delegation, ExecutionContext, HandedOff, HandoffError, HostStore, TaskRecord};
 use crate::{Done, Error, Ledger};
 
@@ -56,7 +56,7 @@ impl Ledger {
     /// assert_eq!(ledger.task("P")?.awaiting, [child.task]);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
-    pub fn hand_off<S: HostStore>(&self, store: &S, delegate: Delegate) -> Ending<HandedOff, S> {
+    pub fn hand_off<S: HostStore>(&self, store: &S, delegate: Delegate) -> HandoffResult<HandedOff, S> {
         self.transaction(store, delegate, |_| None)
     }
 
@@ -68,7 +68,7 @@ impl Ledger {
         store: &S,
         delegate: Delegate,
         profiles: impl IntoIterator<Item = (impl Into<Name>, &'a C)>,
-    ) -> Ending<HandedOff<C>, S> {
+    ) -> HandoffResult<HandedOff<C>, S> {
         let profiles: Vec<(Name, &C)> =
             profiles.into_iter().map(|(name, value)| (name.into(), value)).collect();
         let catalog = Catalog::new(profiles.iter().cloned()).map_err(|name| {
@@ -91,7 +91,7 @@ impl Ledger {
         store: &S,
         delegate: Delegate,
         copy: impl FnOnce(&Prepared) -> Option<ExecutionContext<C>>,
-    ) -> Ending<HandedOff<C>, S> {
+    ) -> HandoffResult<HandedOff<C>, S> {
         let _span = tracing::info_span!("handoff", parent = %delegate.parent).entered();
         if delegate.join.is_some_and(|join| join != Join::Exclusive) {
             let refusal = Refusal::bad_request(
@@ -102,10 +102,10 @@ impl Ledger {
         }
         let parent = delegate.parent.clone();
         self.serialized(&parent, || {
-            let under_way = self.begin_handoff()?;
+            let running = self.begin_handoff()?;
             let (prepared, before) = self.prepare(store, &delegate)?;
             let child = &prepared.task;
-            // From here on, no way out may leave the handoff prepared.
+            // From here on, neither an error nor a panic may leave the handoff in the prepared state.
             let steps = catch_unwind(AssertUnwindSafe(|| {
                 let execution = copy(&prepared);
                 if prepared.replayed {
@@ -114,31 +114,32 @@ impl Ledger {
                 let Delegate { parent, title, data, .. } = delegate;
                 let Prepared { task: child, severs, context, .. } = prepared.reply.clone();
                 let delegation = Delegation { parent, child, title, data, context, before, severs };
-                self.write_and_commit(store, &delegation).map(|landed| (execution, landed))
+                self.write_and_commit(store, &delegation).map(|committed| (execution, committed))
             }));
-            let (execution, Landed { run, verdict, severed }) = steps.unwrap_or_else(|panic| {
+            let (execution, Committed { run, verdict, severed }) = steps.unwrap_or_else(|panic| {
                 let reason = "the host's code broke off";
                 if !prepared.replayed && self.write_has_ended(child, reason).is_err() {
-                    self.strand(&parent, Some(child), reason);
+                    self.report_later(&parent, Some(child), reason);
                 }
                 resume_unwind(panic)
             })?;
-            let run = run.filter(|_| !under_way.is_closed());
+            let run = run.filter(|_| !running.is_closed());
             let Done { reply: Prepared { task, context, source, intent, .. }, replayed, .. } = prepared;
             Ok(HandedOff { task, run, severed, context, source, intent, execution, verdict, replayed })
         })
     }
 
-    /// An earlier handoff from this parent that is in doubt is settled first, so that it never blocks.
+    /// Reads the parent's record and sends `prepare`. An earlier handoff from this parent that is in doubt is
+    /// settled first, so that it cannot block this one.
     fn prepare<S: HostStore>(
         &self,
         store: &S,
         delegate: &Delegate,
-    ) -> Ending<(Done<Prepared>, TaskRecord), S> {
+    ) -> HandoffResult<(Done<Prepared>, TaskRecord), S> {
         let parent = &delegate.parent;
         let mut cleared = false;
         loop {
-            self.report_stranded(parent)?;
+            self.report_if_owed(parent)?;
             let before = match store.read(parent) {
                 Observed::Record(record) => record,
                 observed => {
@@ -162,7 +163,7 @@ impl Ledger {
                     .is_some_and(|refusal| matches!(refusal.code, Code::HandoffOpen | Code::TaskExists)),
             };
             if let Err(Error::OutcomeUnknown(_)) = &prepared {
-                self.strand(parent, None, "nothing was written");
+                self.report_later(parent, None, "nothing was written");
             }
             if may_be_blocked
                 && !std::mem::replace(&mut cleared, true)

@@ -1,4 +1,4 @@
-//! Checks that whatever a log lacks, it has a commit that accounts for.
+//! Checks that a trim accounts for any commits missing from a log, and an erasure for any missing texts.
 
 use std::collections::HashMap;
 
@@ -10,7 +10,7 @@ use crate::{Error, Result};
 /// What is missing, and has not been accounted for yet.
 #[derive(Default)]
 pub(super) struct Absences {
-    /// The first commit of each task's that lacks its texts.
+    /// For each task, the first commit that lacks its texts.
     texts: HashMap<Option<TaskId>, Position>,
     /// The position that the remnants end at, and their digest.
     start: Option<(Position, Option<Digest>)>,

@@ -21,7 +21,7 @@ use crate::{Error, Place, Result, checkpoint};
 pub struct Salvage {
     /// The new ledger's last commit.
     pub head: Head,
-    /// The commits after it that are known to have existed.
+    /// The commits after `head` that are known to have existed.
     pub lost: Option<std::ops::RangeInclusive<Position>>,
     /// Whether there may have been later ones, which left no trace.
     pub more_may_be_lost: bool,
@@ -35,7 +35,7 @@ pub fn copy(from: impl Into<Place>, to: impl Into<Place>) -> Result<Head> {
 }
 
 impl History {
-    /// The same as [`copy`], from this history.
+    /// Like [`copy`], with this history as the source.
     pub fn copy_to(&self, to: impl Into<Place>) -> Result<Head> {
         let to = to.into();
         if let Some(file) = to.path().filter(|path| path.extension().is_some_and(|ending| ending == "jsonl"))
@@ -114,7 +114,7 @@ fn fill_folder(layout: &Layout, feed: Feed<'_>) -> Result<()> {
     store.close()
 }
 
-/// The copy is whole without them, and its first host would write them.
+/// A failure is only logged: the copy is whole without checkpoints, and its first host will write them.
 fn write_checkpoints(log: Arc<dyn Log>) {
     if let Err(error) = TrimmedLog::of(log).and_then(|log| checkpoint::write_all(Arc::new(log))) {
         tracing::warn!(%error, "no checkpoint was written");

@@ -1,4 +1,4 @@
-//! Moves through a ledger's history, with the projections as of wherever it stands.
+//! Moves through a ledger's history, keeping the projections as of the current position.
 
 use batonlog_core::rules::HostEnd;
 use batonlog_core::{Commit, Head, Moment, Position};
@@ -10,9 +10,9 @@ use crate::checkpoint::LogWithCheckpoints;
 use crate::log::{CommitStream, Entries};
 use crate::{Error, Result};
 
-/// A place in a [`History`](crate::History). It goes anywhere by way of the nearest checkpoint.
+/// A position in a [`History`](crate::History). A cursor reaches any position by way of the nearest checkpoint.
 ///
-/// It checks the chain of all that it reads. At damage it stands at the last sound commit, and goes no further.
+/// The cursor checks the hash chain of all that it reads. At damage it stops at the last sound commit.
 ///
 /// ```
 /// # use batonlog::{History, Ledger, Status, command::{Complete, Start}};
@@ -28,12 +28,12 @@ use crate::{Error, Result};
 /// assert_eq!(changes[0].after.status, Status::Completed);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-pub struct Cursor(batonlog_replay::Cursor<Snapshots>, Position);
+pub struct Cursor(batonlog_replay::Cursor<SnapshotSource>, Position);
 
-/// A source whose states come as snapshots.
-struct Snapshots(LogWithCheckpoints);
+/// Adapts a log to the replay crate's cursor, so that the cursor holds a [`Snapshot`] and not a bare state.
+struct SnapshotSource(LogWithCheckpoints);
 
-impl Recording for Snapshots {
+impl Recording for SnapshotSource {
     type Error = Error;
     type Commits = CommitStream;
     type Holder = Snapshot;
@@ -54,31 +54,32 @@ impl Recording for Snapshots {
 impl Cursor {
     pub(super) fn before(source: LogWithCheckpoints, position: Position) -> Result<Self> {
         let base = source.base;
-        let mut cursor = Self(batonlog_replay::Cursor::before(Snapshots(source), position.max(base))?, base);
+        let mut cursor =
+            Self(batonlog_replay::Cursor::before(SnapshotSource(source), position.max(base))?, base);
         cursor.seek(cursor.position()).map(|()| cursor)
     }
 
-    /// The last commit that it has passed.
+    /// The position of the last commit that the cursor has passed.
     pub fn position(&self) -> Position {
         self.0.position()
     }
 
-    /// The same, with its hash.
+    /// The position and the hash of the last commit that the cursor has passed.
     pub fn head(&self) -> Head {
         self.0.commits().entries.head()
     }
 
-    /// The ledger as of that commit.
+    /// The ledger as of the cursor's position.
     pub fn snapshot(&self) -> &Snapshot {
         self.0.holder()
     }
 
-    /// The same, to keep.
+    /// Gives up the cursor, and keeps its [snapshot](Self::snapshot).
     pub fn into_snapshot(self) -> Snapshot {
         self.0.into_holder()
     }
 
-    /// The commits after that one, for a caller that needs no more snapshots.
+    /// The commits after the cursor's position, for a caller that needs no more snapshots.
     pub fn into_entries(self) -> Entries {
         self.0.into_commits().entries
     }
@@ -88,38 +89,35 @@ impl Cursor {
         self.0.seek(position.max(self.1))
     }
 
-    /// Passes the next commit. At the end it gives none, and may be asked again for newer ones.
+    /// Passes the next commit. Returns `None` at the end of the log, and may be called again for newer commits.
     pub fn step(&mut self) -> Result<Option<Commit>> {
         self.0.step()
     }
 
-    /// The same, and says which tasks the commit changed, in order of creation.
+    /// Like [`step`](Self::step), and also says which tasks the commit changed, in order of creation.
     pub fn step_with_changes(&mut self) -> Result<Option<(Commit, Vec<Change>)>> {
         self.0.step_with_changes()
     }
 
     /// Goes to the end, and gives the ledger as it is now, with what nobody has [recorded](Snapshot::unrecorded) yet.
     pub fn present(mut self) -> Result<Snapshot> {
-        // Before the last look at the log, which then has all that came in time.
-        let time = self.snapshot().log().now()?;
+        // Read the clock before the log, so that the log has every commit that was made before this time.
+        let time = self.snapshot().source.log.now()?;
         self.seek(Position::MAX)?;
         let hosts = self.0.state().hosts().map(|host| host.id).collect();
-        let dead = self.snapshot().log().dead(hosts)?;
+        let dead = self.snapshot().source.log.dead(hosts)?;
         // A host that left just now is not dead, and its last commits are in the log by this time.
         while !dead.is_empty() && self.step()?.is_some() {}
         let mut snapshot = self.into_snapshot();
         let next = |state: &State| Moment { position: state.now().position + 1, time };
         for host in dead {
-            snapshot.suppose(|state| batonlog_replay::end_of(state, host, HostEnd::Died, next(state)))?;
+            snapshot
+                .apply_unrecorded(|state| batonlog_replay::end_of(state, host, HostEnd::Died, next(state)))?;
         }
-        while snapshot.suppose(|state| batonlog_replay::expiry_of(state, next(state)))? {}
+        while snapshot.apply_unrecorded(|state| batonlog_replay::expiry_of(state, next(state)))? {}
         snapshot.present = Some(time);
         Ok(snapshot)
     }
 }
 
-impl std::fmt::Debug for Cursor {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Cursor").field("position", &self.position()).finish_non_exhaustive()
-    }
-}
+crate::debug::debug_summary!(Cursor, |this| position: this.position());

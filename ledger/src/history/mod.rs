@@ -1,4 +1,4 @@
-//! Reads a ledger without being a host: no lock that a host waits on, and no write.
+//! Reads a ledger without becoming a host. A reader writes nothing, and takes no lock that a host waits on.
 
 mod absences;
 mod copy;

@@ -1,4 +1,4 @@
-//! Finds a ledger, and starts each pass over it.
+//! [`History`]: finds a ledger, and opens its log and checkpoints for each pass over it.
 
 use std::io::Write;
 use std::sync::{Arc, Mutex};
@@ -11,13 +11,13 @@ use super::snapshot::Snapshot;
 use crate::checkpoint::{CheckpointStack, LogWithCheckpoints};
 use crate::log::export::{self, Export};
 use crate::log::folder::FolderLog;
-use crate::log::folder::layout::Layout;
-use crate::log::{Entries, Log, MemoryStore, ProgressCallback, TrimmedLog};
-use crate::place::Site;
+use crate::log::{Entries, Log, ProgressCallback, TrimmedLog};
+use crate::origin::Origin;
 use crate::threads::lock;
 use crate::{Error, Place, Result};
 
-/// A folder, an export or a database, opened only to be read. It works beside live hosts, and on a read-only disk.
+/// A folder, an export or a database, opened only to be read. Reading works beside live hosts, and on a read-only
+/// disk.
 ///
 /// ```
 /// # use batonlog::{History, Ledger, command::Start};
@@ -35,46 +35,40 @@ pub struct History {
     open: Arc<dyn Fn() -> Result<Arc<dyn Log>> + Send + Sync>,
     /// The checkpoints that the last pass found, and their series. The next pass shares their files.
     stack: Arc<Mutex<(String, CheckpointStack)>>,
-    /// Whether a snapshot needs a connection of its own to outlast a trim.
-    holds: bool,
+    /// Whether a snapshot must pin the log, on a database connection of its own, to stay readable after a trim.
+    pins: bool,
     watch: Option<ProgressCallback>,
 }
 
 impl History {
     /// Finds the ledger. Nothing is made if there is none.
     pub fn open(place: impl Into<Place>) -> Result<Self> {
-        match place.into().site()? {
-            Site::Path(file) if file.is_file() => {
-                let file = Export::open(file).map(|_| file.to_owned())?;
-                Ok(Self::opening(move || Ok(Arc::new(Export::open(&file)?))))
-            }
-            Site::Path(folder) => {
-                let layout = Layout::new(folder)?;
-                layout.expect_ledger().map(|()| Self::of_folder(layout))
-            }
-            #[cfg(feature = "postgres")]
-            Site::Postgres(url) => Self::of_database(&Arc::new(crate::log::postgres::Address::new(url)?)),
-            #[cfg(not(feature = "postgres"))]
-            Site::Postgres(url) => Err(crate::place::no_postgres(url)),
+        let place = place.into();
+        if let Some(file) = place.path().filter(|path| path.is_file()) {
+            let file = Export::open(file).map(|_| file.to_owned())?;
+            return Ok(Self::opening(move || Ok(Arc::new(Export::open(&file)?))));
         }
+        let origin = Origin::of(&place)?;
+        if let Origin::Folder(layout) = &origin {
+            layout.expect_ledger()?;
+        }
+        Self::of(&origin)
     }
 
-    pub(crate) fn of_folder(layout: Layout) -> Self {
-        Self::opening(move || Ok(Arc::new(FolderLog::open(&layout)?)))
-    }
-
-    #[cfg(feature = "postgres")]
-    pub(crate) fn of_database(address: &Arc<crate::log::postgres::Address>) -> Result<Self> {
-        let database = crate::log::postgres::Database::open(address)?;
-        Ok(Self { holds: true, ..Self::opening(move || Ok(Arc::new(database.fork()))) })
-    }
-
-    pub(crate) fn of_memory(store: MemoryStore) -> Self {
-        Self::opening(move || Ok(store.log()))
+    pub(crate) fn of(origin: &Origin) -> Result<Self> {
+        Ok(match origin.clone() {
+            Origin::Memory(_, store) => Self::opening(move || Ok(store.log())),
+            Origin::Folder(layout) => Self::opening(move || Ok(Arc::new(FolderLog::open(&layout)?))),
+            #[cfg(feature = "postgres")]
+            Origin::Postgres(address) => {
+                let database = crate::log::postgres::Database::open(&address)?;
+                Self { pins: true, ..Self::opening(move || Ok(Arc::new(database.fork()))) }
+            }
+        })
     }
 
     fn opening(open: impl Fn() -> Result<Arc<dyn Log>> + Send + Sync + 'static) -> Self {
-        Self { open: Arc::new(open), stack: Arc::default(), holds: false, watch: None }
+        Self { open: Arc::new(open), stack: Arc::default(), pins: false, watch: None }
     }
 
     /// Has every later pass over the log tell `watch` its [progress](Entries::progress) now and then.
@@ -83,7 +77,7 @@ impl History {
         Self { watch: Some(Arc::new(watch)), ..self }
     }
 
-    /// Reads it from the first commit that no trim has dropped.
+    /// Reads the log from the first commit that no trim has dropped.
     pub fn read(&self) -> Entries {
         let start = self.redacted().and_then(|(log, _)| Ok((log.base_head()?, Arc::new(log) as _)));
         let after = start.as_ref().map_or(Head::default(), |(after, _)| *after);
@@ -110,66 +104,72 @@ impl History {
 
     /// The ledger as it is now. A host that has died shows as dead, whether or not that has been recorded.
     pub fn snapshot(&self) -> Result<Snapshot> {
-        // The present knows what is erased by itself.
-        self.apart().take(Self::edition, |source| Cursor::before(source, Position::MAX)?.present())
+        // The latest state already knows which texts are erased, so the log needs no redaction.
+        self.take(Self::log_and_checkpoints, |source| Cursor::before(source, Position::MAX)?.present())
     }
 
     /// The ledger as it was at a position, which it must have reached.
     pub fn at(&self, position: Position) -> Result<Snapshot> {
-        self.apart().take(Self::redacted, |source| as_it_was(source, position))
+        self.take(Self::redacted, |source| {
+            if source.base > 0 && position <= source.base {
+                return Err(Refusal::trimmed(source.base).into());
+            }
+            let mut cursor = Cursor::before(source, position)?;
+            cursor.seek(position)?;
+            super::snapshot::past_the_end(position, cursor.position()).map(|()| cursor.into_snapshot())
+        })
     }
 
-    /// The same for one question, which need not outlast a trim.
-    pub(crate) fn glance_at(&self, position: Position) -> Result<Snapshot> {
-        Self { holds: false, ..self.clone() }.take(Self::redacted, |source| as_it_was(source, position))
+    /// This history with snapshots that a trim may invalidate. They are cheaper, and good enough for one query.
+    pub(crate) fn unpinned(self) -> Self {
+        Self { pins: false, ..self }
     }
 
     /// Writes every commit as a line of JSON. [`copy`](crate::copy) makes the same ledger from it again.
     ///
-    /// At damage it fails, having written the commits before it, and what it wrote reads as cut short.
+    /// At damage the export fails after writing the earlier commits, and what it wrote reads as cut short.
     pub fn export(&self, to: impl Write) -> Result<Head> {
         export::write(&mut self.read_whole(), to)
     }
 
-    /// With what a trim has left of the commits that it dropped.
+    /// Like `read`, but starts with the remnants that a trim has left of the commits that it dropped.
     pub(super) fn read_whole(&self) -> Entries {
         Entries::new(self.redacted().map(|(log, _)| Arc::new(log) as _), Head::default(), self.watch.clone())
     }
 
-    /// For a pass that shows no text.
+    /// The log and its checkpoints, with no redaction. Use this only for a pass that shows no text.
     pub(super) fn source(&self) -> Result<LogWithCheckpoints> {
-        self.edition().map(|(log, stack)| self.source_of(log, stack))
+        self.log_and_checkpoints().map(|(log, stack)| self.source_of(log, stack))
     }
 
-    /// The same with none of its files open already, and the names of the checkpoints that are unsound.
+    /// Like `source`, but opens every checkpoint file anew, and also names the checkpoints that are unsound.
     pub(super) fn fresh_source(&self) -> Result<(LogWithCheckpoints, Vec<String>)> {
         let log = TrimmedLog::of((self.open)()?)?;
         CheckpointStack::default().reload(&log).map(|(stack, unsound)| (self.source_of(log, stack), unsound))
     }
 
-    /// What is held cannot share its files with what is not.
-    fn apart(&self) -> Self {
-        Self { stack: if self.holds { Arc::default() } else { self.stack.clone() }, ..self.clone() }
-    }
-
+    /// Takes a snapshot, and starts again if a trim got in the way.
     fn take(
         &self,
         open: fn(&Self) -> Result<(TrimmedLog, CheckpointStack)>,
         take: impl Fn(LogWithCheckpoints) -> Result<Snapshot>,
     ) -> Result<Snapshot> {
+        // A pinned snapshot reads through its own connection, so it cannot share checkpoint files with other passes.
+        let history =
+            Self { stack: if self.pins { Arc::default() } else { self.stack.clone() }, ..self.clone() };
         loop {
-            let (log, stack) = open(self)?;
+            let (log, stack) = open(&history)?;
             let taken = take(self.source_of(log.clone(), stack).for_queries());
-            if taken.is_ok() && self.holds {
+            if taken.is_ok() && self.pins {
                 log.hold()?;
             }
-            if taken.is_ok() && !self.holds || !log.was_trimmed_since() {
+            if taken.is_ok() && !self.pins || !log.was_trimmed_since() {
                 return taken;
             }
         }
     }
 
-    fn edition(&self) -> Result<(TrimmedLog, CheckpointStack)> {
+    fn log_and_checkpoints(&self) -> Result<(TrimmedLog, CheckpointStack)> {
         let ((series, earlier), log) = (lock(&self.stack).clone(), TrimmedLog::of((self.open)()?)?);
         let stack =
             if series == log.series() { earlier.sound() } else { CheckpointStack::default() }.reload(&log)?.0;
@@ -177,9 +177,10 @@ impl History {
         Ok((log, stack))
     }
 
-    /// The same, without the texts that are erased and not yet purged. An export was written without them.
+    /// The log and its checkpoints, with the texts that are erased and not yet purged left out. An export needs no
+    /// redaction, because it was written without those texts.
     fn redacted(&self) -> Result<(TrimmedLog, CheckpointStack)> {
-        let (log, stack) = self.edition()?;
+        let (log, stack) = self.log_and_checkpoints()?;
         if log.files().is_none() {
             return Ok((log, stack));
         }
@@ -188,7 +189,7 @@ impl History {
         for entry in Entries::new(Ok(Arc::new(log.clone())), after, None) {
             match entry {
                 Ok(entry) => erasures.follow(&entry.commit),
-                // The pass itself meets these.
+                // The caller's own pass will meet this error at the right position.
                 Err(Error::Damaged { .. } | Error::Incompatible(_)) => break,
                 Err(error) => return Err(error),
             }
@@ -203,17 +204,4 @@ impl History {
     }
 }
 
-fn as_it_was(source: LogWithCheckpoints, position: Position) -> Result<Snapshot> {
-    if source.base > 0 && position <= source.base {
-        return Err(Refusal::trimmed(source.base).into());
-    }
-    let mut cursor = Cursor::before(source, position)?;
-    cursor.seek(position)?;
-    super::snapshot::past_the_end(position, cursor.position()).map(|()| cursor.into_snapshot())
-}
-
-impl std::fmt::Debug for History {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("History").finish_non_exhaustive()
-    }
-}
+crate::debug::debug_summary!(History, |_this|);

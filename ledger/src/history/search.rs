@@ -15,15 +15,17 @@ use crate::log::Entries;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Sightings {
-    /// The tasks and handoffs to erase, to be rid of it.
+    /// The tasks and handoffs that must be erased to remove the text.
     pub tasks: BTreeSet<TaskId>,
-    /// The commits that have it where no erasure reaches, such as in an id or a label.
+    /// The commits that hold the text where no erasure reaches, such as in an id or a label.
     pub beyond_erasing: Vec<Position>,
 }
 
 impl History {
-    /// Looks for this, in the same letter case, in every text that is stored: replaced ones, those that a trim has
-    /// kept, and erased ones that are still to be purged. It also finds it as JSON escapes it, as in `data`.
+    /// Searches every stored text for `text`, in the same letter case. The search covers replaced texts, texts that
+    /// a trim
+    /// has kept, and erased texts that are still to be purged. It also matches the JSON-escaped form, as found in
+    /// `data`.
     pub fn containing(&self, text: &str) -> Result<Sightings> {
         if !(1..=RESULT_BYTES_MAX).contains(&text.len()) {
             let message = format!("the text to look for must have 1 to {RESULT_BYTES_MAX} bytes");
@@ -46,7 +48,7 @@ impl History {
                 commit.blank();
             }
             let key = commit.keyed.as_ref().map(|keyed| &keyed.key);
-            if any_string(json!([commit.events, key]), has_it) {
+            if any_string(&json!([commit.events, key]), &has_it) {
                 found.beyond_erasing.push(commit.made_at());
             }
         }
@@ -54,23 +56,19 @@ impl History {
     }
 }
 
-fn any_string(value: Value, test: impl Fn(&str) -> bool) -> bool {
-    let mut values = vec![value];
-    while let Some(value) = values.pop() {
-        match value {
-            Value::String(text) if test(&text) => return true,
-            Value::Array(items) => values.extend(items),
-            Value::Object(fields) => values.extend(fields.into_values()),
-            _ => {}
-        }
+fn any_string(value: &Value, test: &impl Fn(&str) -> bool) -> bool {
+    match value {
+        Value::String(text) => test(text),
+        Value::Array(items) => items.iter().any(|item| any_string(item, test)),
+        Value::Object(fields) => fields.values().any(|field| any_string(field, test)),
+        _ => false,
     }
-    false
 }
 
 impl Snapshot {
     /// The tasks that have all of these labels, and then the handoffs that made no task, but whose child would have them.
     pub fn labelled(&self, labels: &BTreeMap<Name, Name>) -> Result<Vec<TaskId>> {
-        self.look(|state| {
+        self.read_state(|state| {
             let mut found = Vec::new();
             state.each_task(|task| {
                 found.extend(task.labels.include(labels).then(|| (task.serial, task.id.clone())));
@@ -89,9 +87,9 @@ impl Snapshot {
         })
     }
 
-    /// These, and every task and handoff beneath them, once each. It is what `erase` reaches with `all`.
+    /// The given ids, and every task and handoff beneath them, once each. `erase` with `all` reaches the same set.
     pub fn with_descendants(&self, ids: &[TaskId]) -> Result<Vec<TaskId>> {
-        self.look(|state| {
+        self.read_state(|state| {
             let (mut found, mut seen) = (Vec::new(), HashSet::new());
             let mut due: Vec<_> = ids.iter().rev().cloned().collect();
             while let Some(id) = due.pop() {

@@ -10,20 +10,20 @@ use batonlog_replay::Cursor;
 
 use crate::Result;
 use crate::checkpoint::LogWithCheckpoints;
-use crate::log::Log;
 use crate::query::{Answer, Query};
 
-/// The projections at one position. It answers the same queries as a [`Ledger`](crate::Ledger), and never changes.
+/// The projections at one position. A snapshot answers the same queries as a [`Ledger`](crate::Ledger), and never
+/// changes.
 ///
-/// It reads finished work and texts as they are asked for, and holds their files or its connection open for that.
+/// Finished tasks and texts are read on demand, so a snapshot holds its files or its database connection open.
 #[derive(Clone)]
 pub struct Snapshot {
     state: State,
     unrecorded: Vec<Commit>,
-    /// The time at which it was the present, if it ever was.
+    /// The ledger's clock when the snapshot was taken, if it is a snapshot of the present.
     pub(super) present: Option<Time>,
-    source: Arc<LogWithCheckpoints>,
-    /// The same state from the log alone, once a checkpoint has failed.
+    pub(super) source: Arc<LogWithCheckpoints>,
+    /// The state rebuilt from the log alone, once a checkpoint has turned out to be damaged.
     replayed: OnceLock<State>,
 }
 
@@ -38,7 +38,7 @@ impl Snapshot {
         }
     }
 
-    /// The last commit that it knows.
+    /// The position of the last recorded commit in the snapshot.
     pub fn position(&self) -> Position {
         self.state.now().position - self.unrecorded.len() as u64
     }
@@ -48,12 +48,14 @@ impl Snapshot {
         self.state.now().time
     }
 
-    /// What ages count from: the ledger's clock when the [present](crate::Cursor::present) was taken, or else that time.
+    /// The time that ages count from: the ledger's clock when the [present](crate::Cursor::present) was taken, or
+    /// else [`time`](Self::time).
     pub fn now(&self) -> Time {
         self.present.unwrap_or(self.time())
     }
 
-    /// What it shows beyond that position: the commits that the next host will make, for deaths and expiries.
+    /// The commits for deaths and expiries that the snapshot includes although nobody has recorded them. The next
+    /// host will make them.
     pub fn unrecorded(&self) -> &[Commit] {
         &self.unrecorded
     }
@@ -66,23 +68,23 @@ impl Snapshot {
     /// A task without its texts and lists, if there is one with this id.
     pub fn row(&self, task: impl Into<TaskId>) -> Result<Option<TaskRow>> {
         let task = task.into();
-        self.look(|state| Ok(state.row(&task)?))
+        self.read_state(|state| Ok(state.row(&task)?))
     }
 
-    /// The same of all tasks, or of those with one status, in order of creation.
+    /// The [rows](Self::row) of all tasks, or of the tasks with one status, in order of creation.
     pub fn rows(&self, status: impl Into<Option<Status>>) -> Result<Vec<TaskRow>> {
         let status = status.into();
-        self.look(|state| Ok(state.rows(status)?))
+        self.read_state(|state| Ok(state.rows(status)?))
     }
 
-    /// The same of the tasks that `find` gives. It has no pages: with no limit, it gives them all.
+    /// The [rows](Self::row) of the tasks that `find` matches. There is no paging: with no limit, all are returned.
     pub fn find_rows(&self, find: &Find) -> Result<Vec<TaskRow>> {
-        self.look(|state| state.rows_found(find))
+        self.read_state(|state| state.rows_found(find))
     }
 
-    /// The same of a task's children.
+    /// The [rows](Self::row) of a task's children.
     pub fn children(&self, row: &TaskRow) -> Result<Vec<TaskRow>> {
-        self.look(|state| Ok(state.rows_beneath(row)?))
+        self.read_state(|state| Ok(state.rows_beneath(row)?))
     }
 
     /// A task as `find` gives it.
@@ -122,17 +124,17 @@ impl Snapshot {
 
     /// The roots of the trees that a trim before this position would drop, and how many tasks those have.
     pub fn trimmable(&self, before: Position) -> Result<(Vec<TaskId>, u64)> {
-        self.look(|state| Ok(state.fates(before).map(|fates| (fates.roots, fates.tasks))?))
+        self.read_state(|state| Ok(state.fates(before).map(|fates| (fates.roots, fates.tasks))?))
     }
 
-    /// The ids of the tasks and handoffs that start so.
+    /// The ids of the tasks and handoffs that start with a prefix.
     pub fn ids_starting(&self, prefix: &str) -> Result<BTreeSet<TaskId>> {
-        self.look(|state| Ok(state.ids_starting(prefix)?))
+        self.read_state(|state| Ok(state.ids_starting(prefix)?))
     }
 
-    /// Enough ids of tasks and handoffs to tell how far each of these can be shortened: it has their neighbours.
+    /// The ids that sort next to the given ones, which is enough to tell how far each given id can be shortened.
     pub fn ids_around(&self, ids: &[TaskId]) -> Result<BTreeSet<TaskId>> {
-        self.look(|state| Ok(state.ids_around(ids)?))
+        self.read_state(|state| Ok(state.ids_around(ids)?))
     }
 
     /// The projections themselves, for this project's own tests.
@@ -141,12 +143,10 @@ impl Snapshot {
         &self.state
     }
 
-    pub(crate) fn ask(&self, query: Query) -> Result<Answer> {
-        self.look(|state| query.answer(state, &Host::new(HostId::default(), "reader".into(), 0), self.now()))
-    }
-
-    pub(super) fn log(&self) -> &dyn Log {
-        &*self.source.log
+    pub(crate) fn query(&self, query: Query) -> Result<Answer> {
+        self.read_state(|state| {
+            query.answer(state, &Host::new(HostId::default(), "reader".into(), 0), self.now())
+        })
     }
 
     pub(super) fn state_mut(&mut self) -> &mut State {
@@ -156,15 +156,18 @@ impl Snapshot {
         &mut self.state
     }
 
-    /// Folds in the commit that `draft` makes, if any, as one that nobody has recorded. Says whether it made one.
-    pub(super) fn suppose(&mut self, draft: impl Fn(&State) -> Lookup<Option<Commit>>) -> Result<bool> {
-        let Some(commit) = self.look(|state| Ok(draft(state)?))? else { return Ok(false) };
+    /// Folds in the commit that `draft` makes, as one that nobody has recorded. Returns false if `draft` made none.
+    pub(super) fn apply_unrecorded(
+        &mut self,
+        draft: impl Fn(&State) -> Lookup<Option<Commit>>,
+    ) -> Result<bool> {
+        let Some(commit) = self.read_state(|state| Ok(draft(state)?))? else { return Ok(false) };
         self.state_mut().suppose(commit.clone())?;
         self.unrecorded.push(commit);
         Ok(true)
     }
 
-    pub(super) fn look<T>(&self, read: impl Fn(&State) -> Ruling<T>) -> Result<T> {
+    pub(super) fn read_state<T>(&self, read: impl Fn(&State) -> Ruling<T>) -> Result<T> {
         match read(self.replayed.get().unwrap_or(&self.state)) {
             Err(Stop::Unavailable(_)) if self.replayed.get().is_none() && self.source.stack.is_damaged() => {
                 let mut cursor = Cursor::before(LogWithCheckpoints::clone(&self.source), 0)?;
@@ -178,11 +181,7 @@ impl Snapshot {
     }
 }
 
-impl std::fmt::Debug for Snapshot {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Snapshot").field("position", &self.position()).finish_non_exhaustive()
-    }
-}
+crate::debug::debug_summary!(Snapshot, |this| position: this.position());
 
 pub(crate) fn past_the_end(position: Position, last: Position) -> Result<()> {
     if position <= last { Ok(()) } else { Err(Refusal::past_the_end(position, last).into()) }

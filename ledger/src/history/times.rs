@@ -1,4 +1,4 @@
-//! Finds a commit by its time. Clocks can step either way, so no commit is left out for the sake of another's time.
+//! Finds a commit by its time. Clocks can step back, so the searches never assume that times are in order.
 
 use batonlog_core::{Head, Position, Time};
 
@@ -47,15 +47,16 @@ impl History {
     }
 }
 
-/// The part of a span that has the last of its `early` commits. It is found by halving, unless the clock stepped back.
+/// Narrows a span to the part that has its last `early` commit, by binary search. A span in which the clock stepped
+/// back is not narrowed.
 fn narrow(source: &LogWithCheckpoints, span: Span, early: impl Fn(Time) -> bool) -> Result<(Head, Position)> {
-    /// Reading this many in order costs about as much as one more look.
+    /// Reading this many commits in order costs about as much as one more probe.
     const NEAR: Position = 256;
     let (mut start, mut end) = (span.after, span.through.position);
     while !span.steps_back && start.position >= source.base && end - start.position > NEAR {
         let position = start.position.midpoint(end);
-        let stretch = source.log.read(position, 0)?;
-        let Some((hash, next)) = stretch.there.zip(stretch.records.first()) else { break };
+        let page = source.log.read(position, 0)?;
+        let Some((hash, next)) = page.there.zip(page.records.first()) else { break };
         let head = Head { position, hash };
         if early(next.commit_after(head)?.time) { start = head } else { end = position }
     }

@@ -1,4 +1,5 @@
-//! Checks everything in one pass: each link of the chain, that each commit folds, each checkpoint, and sled.
+//! Verifies a whole ledger in one pass: the hash chain, that each commit folds, each checkpoint, and the copy in
+//! sled.
 
 use std::sync::Arc;
 
@@ -9,7 +10,7 @@ use batonlog_replay::Cursor;
 use super::absences::Absences;
 use super::reader::History;
 use crate::checkpoint::{CheckpointFile, CheckpointStack, Span};
-use crate::log::{Entries, SecondCopy};
+use crate::log::SecondCopy;
 use crate::{Error, Result};
 
 /// What a check of a whole ledger found.
@@ -18,7 +19,7 @@ use crate::{Error, Result};
 pub struct Verification {
     /// The last sound commit.
     pub head: Head,
-    /// An [`Error::Damaged`], if the log cannot be read past that.
+    /// An [`Error::Damaged`], if the log cannot be read past `head`.
     pub damage: Option<Error>,
     /// How the copy in sled and the checkpoints stand.
     pub second_copy: SecondCopy,
@@ -32,23 +33,20 @@ impl Verification {
 }
 
 impl History {
-    /// Checks all of it. Damage is a finding and not an error.
+    /// Checks the whole ledger. Damage is reported in the result, and not as an error.
+    ///
+    /// Use [`with_progress`](Self::with_progress) to follow a long check.
     pub fn verify(&self) -> Result<Verification> {
-        self.verify_with(|_| {})
-    }
-
-    /// The same, showing `watch` each sound commit's [`Entries`], for its head and its progress.
-    pub fn verify_with(&self, mut watch: impl FnMut(&Entries)) -> Result<Verification> {
         let mut head = Head::default();
         let mut check = || {
             let (source, unsound) = self.fresh_source()?;
             let (mut sled, mut checkpoints) =
-                (source.log.audit(), Checkpoints::new(source.stack.clone(), &unsound));
+                (source.log.audit(), CheckpointAudit::new(source.stack.clone(), &unsound));
             let (mut cursor, mut absences) = (Cursor::before(source, 0)?, Absences::default());
             cursor.state().keep_trail(None);
             loop {
                 let commit = match cursor.step() {
-                    // It was read, so it is the fold that has failed.
+                    // The commit was read, so the error comes from folding it.
                     Err(error) if cursor.commits().entries.head() != head => {
                         Err(Error::damaged(head.position + 1, error))
                     }
@@ -61,18 +59,13 @@ impl History {
                     absences.follow(record, &commit);
                 }
                 checkpoints.compare(&commit, cursor.state())?;
-                watch(&cursor.commits().entries);
             }
             absences.finish()?;
-            Ok(
-                match (
-                    sled.map_or_else(|found| found, |sled| sled.finish(head.position)),
-                    checkpoints.finish(),
-                ) {
-                    (_, damaged @ SecondCopy::Damaged(_)) | (SecondCopy::Absent, damaged) => damaged,
-                    (sled, _) => sled,
-                },
-            )
+            let sled = sled.map_or_else(|found| found, |sled| sled.finish(head.position));
+            Ok(match (sled, checkpoints.finish()) {
+                (_, checkpoints @ SecondCopy::Damaged(_)) | (SecondCopy::Absent, checkpoints) => checkpoints,
+                (sled, _) => sled,
+            })
         };
         let (damage, second_copy) = match check() {
             Ok(second_copy) => (None, second_copy),
@@ -85,28 +78,29 @@ impl History {
     }
 }
 
-/// Builds each checkpoint again as the log goes by. The state rests on those that are right, so memory stays small.
-struct Checkpoints {
+/// Builds each checkpoint again from the log, and compares it with its file. Rows are evicted to the checkpoints
+/// that match, so memory stays small.
+struct CheckpointAudit {
     stack: CheckpointStack,
     checked: usize,
-    flaw: Option<String>,
+    damage: Option<String>,
 }
 
-impl Checkpoints {
+impl CheckpointAudit {
     fn new(stack: CheckpointStack, unsound: &[String]) -> Self {
-        let flaw = unsound.first().map(|name| format!("the checkpoint {name} is damaged"));
-        Self { stack, checked: 0, flaw }
+        let damage = unsound.first().map(|name| format!("the checkpoint {name} is damaged"));
+        Self { stack, checked: 0, damage }
     }
 
     fn compare(&mut self, commit: &Commit, state: &mut State) -> Result<()> {
-        let Some(file) = self.stack.files().get(self.checked).filter(|_| self.flaw.is_none()) else {
+        let Some(file) = self.stack.files().get(self.checked).filter(|_| self.damage.is_none()) else {
             return Ok(());
         };
         if commit.position < file.span.through.position {
             return Ok(());
         }
         let (cut, Span { after, through, long, work, .. }) = (state.cut(), file.span);
-        // An erased text counts for less work than it did.
+        // Take `work` from the file, because a text that has been erased since then counts for less than it did.
         let expected = CheckpointFile::build(Span { work, ..Span::of(&cut, after, through, long) }, cut);
         match file.is(&expected) {
             Ok(true) => {
@@ -114,15 +108,15 @@ impl Checkpoints {
                 state.evict_to(Arc::new(self.stack.through(commit.position)), commit.position);
             }
             Err(error) if !file.is_damaged() => return Err(error),
-            // A host may have put a long one in its place since this began.
+            // A host may have replaced this checkpoint with a long one since the check began.
             Err(_) if file.is_gone() => self.checked = usize::MAX,
-            _ => self.flaw = Some(format!("the checkpoint {} is not what the log comes to", file.name())),
+            _ => self.damage = Some(format!("the checkpoint {} is not what the log comes to", file.name())),
         }
         Ok(())
     }
 
     fn finish(self) -> SecondCopy {
         let sound = if self.checked == 0 { SecondCopy::Absent } else { SecondCopy::Sound };
-        self.flaw.map_or(sound, SecondCopy::Damaged)
+        self.damage.map_or(sound, SecondCopy::Damaged)
     }
 }

@@ -1,4 +1,4 @@
-//! The `events` query.
+//! The `events` query, which lists events from the log and can wait for the first one that matches.
 
 use std::ops::ControlFlow;
 use std::time::Duration;
@@ -7,7 +7,7 @@ use batonlog_core::{Event, HostId, Position, TaskId, Time};
 use serde::{Deserialize, Serialize};
 
 use super::Ledger;
-use super::wait::Look;
+use super::wait::Polled;
 use super::waiters::Topic;
 use crate::Result;
 use crate::history::past_the_end;
@@ -32,22 +32,22 @@ impl EventFilter {
         Self::default()
     }
 
-    /// Only those of this [kind](Event::kind).
+    /// Keeps only the events of this [kind](Event::kind).
     pub fn kind(self, kind: impl Into<String>) -> Self {
         Self { kind: Some(kind.into()), ..self }
     }
 
-    /// Only those that affect this [task](Event::task).
+    /// Keeps only the events that affect this [task](Event::task).
     pub fn task(self, task: impl Into<TaskId>) -> Self {
         Self { task: Some(task.into()), ..self }
     }
 
-    /// Only those after this position.
+    /// Keeps only the events after this position.
     pub fn after(self, position: Position) -> Self {
         Self { after: Some(position), ..self }
     }
 
-    /// Only those up to this position.
+    /// Keeps only the events up to this position.
     pub fn at(self, position: Position) -> Self {
         Self { at: Some(position), ..self }
     }
@@ -57,13 +57,13 @@ impl EventFilter {
         Self { limit: Some(limit), ..self }
     }
 
-    /// If there is none yet, waits this long for the first.
+    /// If no event matches yet, waits this long for the first.
     pub fn wait(self, wait: Duration) -> Self {
         Self { wait_ms: Some(wait.as_millis().try_into().unwrap_or(u64::MAX)), ..self }
     }
 
-    /// The past cannot change, so there is no waiting for it.
-    pub(crate) fn patience(&self) -> Duration {
+    /// How long the query may wait. A query with `at` never waits, because the past cannot change.
+    pub(crate) fn max_wait(&self) -> Duration {
         Duration::from_millis(self.wait_ms.filter(|_| self.at.is_none()).unwrap_or(0))
     }
 
@@ -80,9 +80,9 @@ impl EventFilter {
 pub struct Logged {
     /// The commit's position.
     pub position: Position,
-    /// Its time.
+    /// The commit's time.
     pub time: Time,
-    /// Its host.
+    /// The host that made the commit.
     pub host: HostId,
     /// What happened.
     #[serde(flatten)]
@@ -90,7 +90,7 @@ pub struct Logged {
 }
 
 /// Some events, and the way to the rest.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct EventPage {
@@ -98,14 +98,6 @@ pub struct EventPage {
     pub events: Vec<Logged>,
     /// The `after` that continues them, and skips nothing.
     pub next: Position,
-}
-
-/// How far a list of events goes.
-#[derive(Serialize)]
-pub(crate) struct Reach {
-    /// What it is as of. With a limit, it may stop short of that.
-    position: Position,
-    next: Position,
 }
 
 impl Ledger {
@@ -119,27 +111,28 @@ impl Ledger {
     /// assert_eq!(ledger.events(EventFilter::new().kind("killed"))?[0].position, killed.position);
     /// # Ok::<(), batonlog::Error>(())
     /// ```
-    pub fn events(&self, filter: EventFilter) -> Result<Vec<Logged>> {
-        Ok(self.event_page(filter)?.events)
+    pub fn events(&self, mut filter: EventFilter) -> Result<Vec<Logged>> {
+        self.poll_until(filter.max_wait(), || self.poll_events(&mut filter))?;
+        Ok(self.list_events(&filter)?.0.events)
     }
 
-    /// The same, and where to go on from.
-    pub fn event_page(&self, filter: EventFilter) -> Result<EventPage> {
-        let (mut filter, mut events) = (filter, Vec::new());
-        if !filter.patience().is_zero() {
-            self.until(filter.patience(), || self.look_for_events(&mut filter))?;
-        }
-        let Reach { next, .. } = self.each_event(&filter, |event| {
+    /// Lists events with no wait, and also gives the position that the list is as of.
+    pub(crate) fn list_events(&self, filter: &EventFilter) -> Result<(EventPage, Position)> {
+        let mut events = Vec::new();
+        let (position, next) = self.each_event(filter, |event| {
             events.push(event);
             ControlFlow::Continue(())
         })?;
-        Ok(EventPage { events, next })
+        Ok((EventPage { events, next }, position))
     }
 
-    /// Whether there is a first event yet. The filter moves past the commits that have none.
-    pub(crate) fn look_for_events(&self, filter: &mut EventFilter) -> Result<Look<()>> {
+    /// Checks whether any event matches yet, if the filter waits. Advances `after` past the commits with no match.
+    pub(crate) fn poll_events(&self, filter: &mut EventFilter) -> Result<Polled<()>> {
+        if filter.max_wait().is_zero() {
+            return Ok(Polled::done(()));
+        }
         let mut first = None;
-        let Reach { position, .. } = self.each_event(filter, |event| {
+        let (position, _) = self.each_event(filter, |event| {
             first = Some(event.position);
             ControlFlow::Break(())
         })?;
@@ -149,17 +142,20 @@ impl Ledger {
         }
         let topic = filter.task.clone().map(Topic::Task).or(filter.kind.clone().map(Topic::Kind));
         let topics = if over { Vec::new() } else { vec![topic.unwrap_or(Topic::AnyCommit)] };
-        Ok(Look { found: (), position, topics })
+        Ok(Polled { value: (), position, topics })
     }
 
-    /// Hands on each event as it is read, with no wait.
+    /// Gives `take` each matching event as it is read, with no wait.
+    ///
+    /// Returns the position that the list is as of, and the `after` that continues the list. A limit can make the
+    /// second lower than the first.
     pub(crate) fn each_event(
         &self,
         filter: &EventFilter,
         mut take: impl FnMut(Logged) -> ControlFlow<()>,
-    ) -> Result<Reach> {
+    ) -> Result<(Position, Position)> {
         let (mut room, mut after) = (filter.limit.unwrap_or(usize::MAX), filter.after.unwrap_or(0));
-        // Fixed by the first page, so that busy writers cannot keep the list from ending.
+        // The first page fixes where the list ends, so that busy writers cannot keep it going for ever.
         let mut last = filter.at;
         loop {
             let (page, head) = self.read(after, filter.task.as_ref())?;
@@ -170,21 +166,21 @@ impl Ledger {
             past_the_end(after.max(end), head.position)?;
             for record in page.records.iter().take_while(|record| record.position() <= end) {
                 if room == 0 {
-                    return Ok(Reach { position: end, next: after });
+                    return Ok((end, after));
                 }
                 let commit = record.commit()?;
                 let (position, time, host) = (commit.position, commit.time, commit.host);
                 for event in commit.events.into_iter().filter(|event| filter.admits(event)) {
                     room = room.saturating_sub(1);
                     if take(Logged { position, time, host, event }).is_break() {
-                        return Ok(Reach { position: end, next: after });
+                        return Ok((end, after));
                     }
                 }
                 after = position;
             }
             after = after.max(page.through.min(end));
             if room == 0 || after >= end {
-                return Ok(Reach { position: end, next: after });
+                return Ok((end, after));
             }
         }
     }

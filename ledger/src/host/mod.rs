@@ -1,55 +1,67 @@
-//! A host's handle on a ledger.
+//! [`Ledger`], the handle through which a host sends commands, runs queries and waits for changes.
 
 mod events;
 mod options;
-mod past;
 mod queries;
 mod subscription;
+mod turns;
+mod unreported;
 mod wait;
 mod waiters;
 
+use std::collections::HashMap;
 use std::ops::Deref;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use batonlog_core::{Command, Head, Host, Name, Operation, Position, Reply, TaskId};
 
 pub use self::events::{EventFilter, EventPage, Logged};
 pub use self::options::Options;
-use self::options::Origin;
 pub use self::queries::Resolve;
 pub use self::subscription::Subscription;
-pub(crate) use self::wait::Look;
-pub(crate) use self::waiters::Ticket;
+use self::turns::Turns;
+use self::unreported::UnreportedHandoff;
+pub(crate) use self::unreported::unless_refused;
+pub(crate) use self::wait::Polled;
+pub(crate) use self::waiters::WaitGuard;
 use self::waiters::Waiters;
 use crate::connection::Connection;
 use crate::engine::request::{Accepted, Body, Request, mismatch};
-use crate::handoff::Parents;
+use crate::history::past_the_end;
 use crate::log::Page;
+use crate::origin::Origin;
 use crate::query::{Answer, Query};
-use crate::{Error, Place, Result};
+use crate::threads::lock;
+use crate::{Error, History, Place, Result, Snapshot};
 
-/// One host's handle on a ledger. Its clones are the same host, and may be used from any thread.
+/// A host's handle on a ledger. Clones of a handle are the same host, and may be used from any thread.
 ///
 /// The host leaves when it is [closed](Self::close), or when the last clone is dropped. Any number of processes
 /// may open the same place.
 #[derive(Clone)]
-pub struct Ledger(Arc<Shared>);
+pub struct Ledger(Arc<LedgerInner>);
 
-struct Shared {
+struct LedgerInner {
     connection: Arc<Connection>,
     waiters: Arc<Waiters>,
     origin: Origin,
-    /// What `at` reads, once it has been asked.
-    history: std::sync::Mutex<Option<crate::History>>,
+    /// The reader for queries about the past. The first such query opens it.
+    history: Mutex<Option<History>>,
     options: Options,
-    parents: Parents,
+    turns: Turns,
+    /// The handoff of each parent that this host still has to report on.
+    unreported: Mutex<HashMap<TaskId, UnreportedHandoff>>,
 }
 
-impl Drop for Shared {
+impl Drop for LedgerInner {
     fn drop(&mut self) {
-        if let Err(error) = self.connection.close() {
-            tracing::warn!(%error, "this host could not leave cleanly, and will be taken for dead");
-        }
+        warn_if_not_closed(self.connection.close());
+    }
+}
+
+fn warn_if_not_closed(closed: Result<()>) {
+    if let Err(error) = closed {
+        tracing::warn!(%error, "this host could not leave cleanly, and will be taken for dead");
     }
 }
 
@@ -59,9 +71,10 @@ impl Drop for Shared {
 pub struct Done<R> {
     /// The reply.
     pub reply: R,
-    /// Its commit; or the last one, if it had nothing to record.
+    /// The position of the command's commit, or of the last commit if the command had nothing to record.
     pub position: Position,
-    /// Whether this is the first reply again, to a key that was used before. It then gives no ownership.
+    /// Whether the command's key was used before, so that this is the original reply again. A replayed reply gives
+    /// no ownership.
     pub replayed: bool,
 }
 
@@ -85,7 +98,7 @@ impl Ledger {
         Self::options().open(place)
     }
 
-    /// Starts the choice of a name, a timeout, and whether to make the ledger.
+    /// Options for opening a ledger: the host's name, a timeout, and whether to make the ledger.
     pub fn options() -> Options {
         Options::default()
     }
@@ -134,10 +147,10 @@ impl Ledger {
         Ok(Done { reply: reply.try_into().map_err(|_| mismatch())?, position, replayed })
     }
 
-    /// Runs commands in order, sharing syncs between them. Each is a commit of its own and has its own result.
+    /// Runs commands in order, sharing syncs between them. Every command gets its own commit and its own result.
     pub fn send_all(&self, commands: impl IntoIterator<Item = Command>) -> Vec<Result<Done<Reply>>> {
         let results = self.commit_all(&mut commands.into_iter().collect());
-        // The first wait serves for them all.
+        // Waiting once, for the last erasure's purge, covers all the erasures in the batch.
         let mut purged = None;
         let last = results.iter().flatten().filter(|done| done.erases()).map(|done| done.position).max();
         let mut purge = |done: Done<Reply>| match last.filter(|_| done.erases()) {
@@ -156,10 +169,13 @@ impl Ledger {
         })
     }
 
-    /// The same as `send_all`, with no wait for erasures to be purged. It leaves their list empty.
+    /// Like `send_all`, but does not wait for erasures to be purged. `commands` is left empty, for reuse.
     pub(crate) fn commit_all(&self, commands: &mut Vec<Command>) -> Vec<Result<Done<Reply>>> {
         let commands = commands.drain(..);
-        commands.as_slice().iter().for_each(|command| self.wait_for_handoffs(command));
+        for command in commands.as_slice() {
+            self.report_before(command);
+            self.wait_for_turn(command);
+        }
         let done = |Accepted { reply, position, replayed }| Done { reply, position, replayed };
         self.0.connection.submit(commands).into_iter().map(|accepted| accepted.map(done)).collect()
     }
@@ -174,43 +190,70 @@ impl Ledger {
         self.0.connection.ask(&Request::Mend {}).map(drop)
     }
 
-    /// Leaves. This host's tasks are interrupted, and its clones get [`Error::HostEnded`].
+    /// Leaves the ledger. This host's tasks are interrupted, and clones of the handle get [`Error::HostEnded`].
     ///
-    /// It first waits for handoffs on other threads. Called within a store's function or a parent's turn, it
+    /// `close` first waits for handoffs on other threads. Called within a store's function or a parent's turn, it
     /// returns at once, and the host leaves as the last handoff ends.
     ///
     /// If the leaving cannot be recorded, the host has ended all the same, and the others take it for dead.
     pub fn close(&self) -> Result<()> {
-        self.after_handoffs(|| self.0.connection.close())
+        if self.0.turns.begin_closing() { self.0.connection.close() } else { Ok(()) }
     }
 
-    /// Gives this host again for as long as it has a clone, and does not keep it from leaving.
-    pub(crate) fn weak(&self) -> impl Fn() -> Option<Self> + Send + use<> {
-        let shared = Arc::downgrade(&self.0);
-        move || shared.upgrade().map(Self)
+    /// The ledger as it was at a position, replayed from the nearest checkpoint. Other hosts are not held up.
+    ///
+    /// ```
+    /// # use batonlog::{Ledger, Status, command::{Complete, Start}};
+    /// # let ledger = Ledger::in_memory();
+    /// let started = ledger.send(Start::new().task("P"))?;
+    /// ledger.send(Complete::new("P"))?;
+    /// assert_eq!(ledger.at(started.position)?.task("P")?.status, Status::Active);
+    /// # Ok::<(), batonlog::Error>(())
+    /// ```
+    pub fn at(&self, position: Position) -> Result<Snapshot> {
+        self.history_to(position)?.at(position)
     }
 
-    pub(crate) fn parents(&self) -> &Parents {
-        &self.0.parents
+    /// Runs a query on the ledger as it was at a position, on this thread.
+    pub(crate) fn query_at(&self, position: Position, query: Query) -> Result<Answer> {
+        self.history_to(position)?.unpinned().at(position)?.query(query)
     }
 
-    pub(crate) fn connection(&self) -> &Connection {
-        &self.0.connection
+    /// A reader of this ledger, which must have reached the position.
+    fn history_to(&self, position: Position) -> Result<History> {
+        past_the_end(position, self.head()?.position)?;
+        let mut cached = lock(&self.0.history);
+        Ok(match &*cached {
+            Some(history) => history.clone(),
+            None => cached.insert(History::of(&self.0.origin)?).clone(),
+        })
     }
 
-    pub(crate) fn ask_at_head(&self, query: Query) -> Result<(Answer, Position)> {
+    /// Ends this host without leaving, as if its process had died. A keeper still closes the ledger's files cleanly.
+    pub fn die(&self) {
+        self.0.connection.end(Error::HostEnded("its program has gone".into()));
+    }
+
+    /// The last commit that this host has heard of. The keeper is not asked.
+    pub(crate) fn last_seen(&self) -> Position {
+        self.0.connection.seen().position
+    }
+
+    /// Runs a query on the ledger as it is now, and also gives the position that the answer is as of.
+    pub(crate) fn query_at_head(&self, query: Query) -> Result<(Answer, Position)> {
         if query.scans() {
-            // The keeper would hold up every command meanwhile. Any query has it record what is due.
-            let (_, head) = self.ask_at_head(Query::Profiles {})?;
-            return Ok((self.glance_at(head)?.ask(query)?, head));
+            // A scan on the keeper would hold up every command, so scan a snapshot here. The cheap query first makes
+            // the keeper record any deaths and expiries that are due.
+            let (_, head) = self.query_at_head(Query::Profiles {})?;
+            return Ok((self.query_at(head, query)?, head));
         }
         let response = self.0.connection.ask(&Request::Ask(query))?;
         let Body::Answer(answer) = response.body else { return Err(mismatch()) };
         Ok((answer, response.head.position))
     }
 
-    pub(crate) fn ask(&self, query: Query) -> Result<Answer> {
-        Ok(self.ask_at_head(query)?.0)
+    fn query(&self, query: Query) -> Result<Answer> {
+        Ok(self.query_at_head(query)?.0)
     }
 
     fn read(&self, after: Position, task: Option<&TaskId>) -> Result<(Page, Head)> {
@@ -220,8 +263,4 @@ impl Ledger {
     }
 }
 
-impl std::fmt::Debug for Ledger {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Ledger").field("host", self.host()).finish_non_exhaustive()
-    }
-}
+crate::debug::debug_summary!(Ledger, |this| host: this.host());

@@ -1,4 +1,4 @@
-//! Opens a ledger.
+//! The options for opening a ledger, and the wiring of a new host to its storage.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,15 +8,14 @@ use batonlog_core::{Host, HostId, Name};
 use uuid::Uuid;
 
 use super::waiters::Waiters;
-use super::{Ledger, Shared};
+use super::{Ledger, LedgerInner};
 use crate::connection::{Connection, Connector};
 use crate::engine::Engine;
 use crate::keeper::Folder;
 use crate::log::MemoryStore;
 use crate::log::folder::disk::{Disk, OsDisk};
-use crate::log::folder::layout::Layout;
-use crate::place::Site;
-use crate::{History, Place, Result};
+use crate::origin::Origin;
+use crate::{Place, Result};
 
 /// How to open a ledger.
 ///
@@ -31,27 +30,8 @@ use crate::{History, Place, Result};
 pub struct Options {
     name: Option<Name>,
     create: bool,
-    pub(super) timeout: Duration,
+    timeout: Duration,
     pub(crate) disk: Arc<dyn Disk>,
-}
-
-#[derive(Clone)]
-pub(super) enum Origin {
-    Memory(Arc<Engine>, MemoryStore),
-    Folder(Layout),
-    #[cfg(feature = "postgres")]
-    Postgres(Arc<crate::log::postgres::Address>),
-}
-
-impl Origin {
-    pub fn history(&self) -> Result<History> {
-        match self {
-            Self::Memory(_, store) => Ok(History::of_memory(store.clone())),
-            Self::Folder(layout) => Ok(History::of_folder(layout.clone())),
-            #[cfg(feature = "postgres")]
-            Self::Postgres(address) => History::of_database(address),
-        }
-    }
 }
 
 impl Default for Options {
@@ -61,7 +41,7 @@ impl Default for Options {
 }
 
 impl Options {
-    /// The host's name, for people. It may repeat. The default is the program's.
+    /// The host's name, for people to read. Names need not be unique. The default is the program's name.
     pub fn name(mut self, name: impl Into<Name>) -> Self {
         self.name = Some(name.into());
         self
@@ -81,14 +61,7 @@ impl Options {
 
     /// Opens the ledger at a place, and records the death of any host that has died.
     pub fn open(self, place: impl Into<Place>) -> Result<Ledger> {
-        let origin = match place.into().site()? {
-            Site::Path(folder) => Origin::Folder(Layout::new(folder)?),
-            #[cfg(feature = "postgres")]
-            Site::Postgres(url) => Origin::Postgres(Arc::new(crate::log::postgres::Address::new(url)?)),
-            #[cfg(not(feature = "postgres"))]
-            Site::Postgres(url) => return Err(crate::place::no_postgres(url)),
-        };
-        self.enter(origin)
+        self.enter(Origin::of(&place.into())?)
     }
 
     /// Makes a ledger that is never written to disk.
@@ -124,13 +97,14 @@ impl Options {
         };
         let connection = Arc::new(Connection::open(host, connector, self.timeout)?);
         let waiters = Waiters::new(connection.clone());
-        Ok(Ledger(Arc::new(Shared {
+        Ok(Ledger(Arc::new(LedgerInner {
             connection,
             waiters,
             origin,
             history: Default::default(),
             options: self,
-            parents: Default::default(),
+            turns: Default::default(),
+            unreported: Default::default(),
         })))
     }
 }
@@ -140,13 +114,4 @@ fn program_name() -> Name {
     name.filter(|name| name.check("name").is_ok()).unwrap_or_else(|| "host".into())
 }
 
-impl std::fmt::Debug for Options {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Self { name, create, timeout, .. } = self;
-        f.debug_struct("Options")
-            .field("name", name)
-            .field("create", create)
-            .field("timeout", timeout)
-            .finish()
-    }
-}
+crate::debug::debug_summary!(Options, |this| name: this.name, create: this.create, timeout: this.timeout);

@@ -1,5 +1,6 @@
-//! The queries, written once for the ledger as it is and for a snapshot of it as it was.
+//! The query methods, written once for both the live [`Ledger`] and a [`Snapshot`] of its past.
 
+use batonlog_core::command::Reconcile;
 use batonlog_core::{Catalog, Choice, HandoffState, Intent, Name, Settings, Status, TaskId};
 use batonlog_projections::{
     Find, Found, HandoffInfo, HostInfo, Problem, Spend, SpendRow, Stuck, TaskInfo, Why,
@@ -12,7 +13,7 @@ use crate::engine::request::mismatch;
 use crate::query::{Answer, Query};
 use crate::{Result, Snapshot};
 
-/// Asks what a delegation would choose.
+/// The `resolve` query, which gives the context that a delegation would choose.
 #[derive(Clone, Debug, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
@@ -25,7 +26,7 @@ pub struct Resolve {
 }
 
 impl Resolve {
-    /// For a child of this task.
+    /// A query about a child of this task.
     pub fn new(parent: impl Into<TaskId>) -> Self {
         Self { parent: parent.into(), mode: None, profile: None, catalog: None }
     }
@@ -44,101 +45,52 @@ impl Resolve {
     pub fn catalog(self, catalog: impl Into<Catalog>) -> Self {
         Self { catalog: Some(catalog.into()), ..self }
     }
-
-    pub(crate) fn query(self) -> Query {
-        let Self { parent, mode, profile, catalog } = self;
-        Query::Resolve { parent, mode, profile, catalog }
-    }
 }
 
-macro_rules! queries {
-    ($($asker:ty),*) => {$(
-        impl $asker {
-            /// All that is known of a task.
-            pub fn task(&self, task: impl Into<TaskId>) -> Result<TaskInfo> {
-                let Answer::Task(info) = self.ask(Query::Task { task: task.into() })? else { return Err(mismatch()) };
-                Ok(*info)
-            }
+/// Gives [`Ledger`] and [`Snapshot`] a method for each row. A row ends with the [`Query`] that the method runs.
+macro_rules! query_methods {
+    ($($rows:tt)*) => {
+        impl Ledger { methods!($($rows)*); }
+        impl Snapshot { methods!($($rows)*); }
+    };
+}
 
-            /// The ids of all tasks, or of those with one status, in order of creation.
-            pub fn tasks(&self, status: impl Into<Option<Status>>) -> Result<Vec<TaskId>> {
-                let Answer::Tasks { tasks } = self.ask(Query::Tasks { status: status.into() })? else { return Err(mismatch()) };
-                Ok(tasks)
-            }
-
-            /// A page of the tasks that pass some filters.
-            pub fn find(&self, find: Find) -> Result<Found> {
-                let Answer::Find(found) = self.ask(Query::Find(find.into()))? else { return Err(mismatch()) };
-                Ok(found)
-            }
-
-            /// What was spent, in groups, dearest first.
-            pub fn spend(&self, spend: Spend) -> Result<Vec<SpendRow>> {
-                let Answer::Spend { rows } = self.ask(Query::Spend(spend))? else { return Err(mismatch()) };
-                Ok(rows)
-            }
-
-            /// The live hosts that have joined, in order of joining.
-            pub fn hosts(&self) -> Result<Vec<HostInfo>> {
-                let Answer::Hosts { hosts } = self.ask(Query::Hosts {})? else { return Err(mismatch()) };
-                Ok(hosts)
-            }
-
-            /// All that may not move until somebody acts: the worst kind first, and then the oldest.
-            pub fn stuck(&self, stuck: Stuck) -> Result<Vec<Problem>> {
-                let Answer::Stuck { problems } = self.ask(Query::Stuck(stuck))? else { return Err(mismatch()) };
-                Ok(problems)
-            }
-
-            /// What a task waits on, whether that is alive, and the way on.
-            pub fn why(&self, task: impl Into<TaskId>) -> Result<Why> {
-                let Answer::Why(why) = self.ask(Query::Why { task: task.into() })? else { return Err(mismatch()) };
-                Ok(why)
-            }
-
-            /// All that is known of the handoff to a child.
-            pub fn handoff(&self, child: impl Into<TaskId>) -> Result<HandoffInfo> {
-                let Answer::Handoff(info) = self.ask(Query::Handoff { child: child.into() })? else { return Err(mismatch()) };
-                Ok(*info)
-            }
-
-            /// The children of all handoffs, or of those in one state, in order of preparation.
-            pub fn handoffs(&self, state: impl Into<Option<HandoffState>>) -> Result<Vec<TaskId>> {
-                let Answer::Handoffs { handoffs } = self.ask(Query::Handoffs { state: state.into() })? else { return Err(mismatch()) };
-                Ok(handoffs)
-            }
-
-            /// The context that a delegation would give its child.
-            pub fn resolve(&self, resolve: Resolve) -> Result<Choice> {
-                let Answer::Resolve(choice) = self.ask(resolve.query())? else { return Err(mismatch()) };
-                Ok(choice)
-            }
-
-            /// The shared settings.
-            pub fn profiles(&self) -> Result<Settings> {
-                let Answer::Profiles(settings) = self.ask(Query::Profiles {})? else { return Err(mismatch()) };
-                Ok(settings)
-            }
-
-            /// What is in doubt, what nobody is running, and what has not been heard. It settles nothing.
-            pub fn recovery(&self) -> Result<Recovery> {
-                self.recovery_supposing(Vec::new())
-            }
-
-            /// What [`Ledger::recover`] would report. It reads the store, and changes neither it nor the ledger.
-            pub fn recover_dry_run(&self, store: &impl crate::HostStore) -> Result<Recovery> {
-                let handoffs = self.recovery()?.handoffs;
-                let in_doubt = handoffs.iter().filter(|handoff| handoff.state == HandoffState::InDoubt);
-                self.recovery_supposing(in_doubt.map(|handoff| crate::handoff::observe(store, handoff)).collect())
-            }
-
-            /// The report as it would be after these commands, which are not sent.
-            pub fn recovery_supposing(&self, supposing: Vec<crate::command::Reconcile>) -> Result<Recovery> {
-                let Answer::Recovery(report) = self.ask(Query::Recovery { supposing })? else { return Err(mismatch()) };
-                Ok(report)
-            }
+macro_rules! methods {
+    ($($(#[$doc:meta])* fn $name:ident($($arg:ident: $type:ty)?) -> $answer:ty = $variant:ident $fields:tt;)*) => {$(
+        $(#[$doc])*
+        pub fn $name(&self $(, $arg: $type)?) -> Result<$answer> {
+            let Answer::$variant(answer) = self.query(Query::$variant $fields)? else { return Err(mismatch()) };
+            Ok(*answer)
         }
     )*};
 }
 
-queries!(Ledger, Snapshot);
+query_methods! {
+    /// All that is known of a task.
+    fn task(task: impl Into<TaskId>) -> TaskInfo = Task { task: task.into() };
+    /// The ids of all tasks, or of the tasks with one status, in order of creation.
+    fn tasks(status: impl Into<Option<Status>>) -> Vec<TaskId> = Tasks { status: status.into() };
+    /// A page of the tasks that pass some filters.
+    fn find(find: Find) -> Found = Find { find: find.into() };
+    /// What was spent, in groups, with the most expensive first.
+    fn spend(spend: Spend) -> Vec<SpendRow> = Spend { spend };
+    /// The live hosts that have joined, in order of joining.
+    fn hosts() -> Vec<HostInfo> = Hosts {};
+    /// The work that may not move until somebody acts: the worst kind first, and then the oldest.
+    fn stuck(stuck: Stuck) -> Vec<Problem> = Stuck { stuck };
+    /// What a task waits on, whether that is alive, and how to get the task moving.
+    fn why(task: impl Into<TaskId>) -> Why = Why { task: task.into() };
+    /// All that is known of the handoff to a child.
+    fn handoff(child: impl Into<TaskId>) -> HandoffInfo = Handoff { child: child.into() };
+    /// The children of all handoffs, or of the handoffs in one state, in order of preparation.
+    fn handoffs(state: impl Into<Option<HandoffState>>) -> Vec<TaskId> = Handoffs { state: state.into() };
+    /// The context that a delegation would give its child.
+    fn resolve(resolve: Resolve) -> Choice =
+        Resolve { parent: resolve.parent, mode: resolve.mode, profile: resolve.profile, catalog: resolve.catalog };
+    /// The shared settings.
+    fn profiles() -> Settings = Profiles {};
+    /// Reports the handoffs in doubt, the work that nobody runs, and unread results. The query settles nothing.
+    fn recovery() -> Recovery = Recovery { supposing: Vec::new() };
+    /// The recovery report as it would be after these commands, which are not sent.
+    fn recovery_supposing(supposing: Vec<Reconcile>) -> Recovery = Recovery { supposing };
+}

@@ -6,7 +6,7 @@ use std::time::Duration;
 use batonlog_core::{Commit, Position};
 
 use super::Ledger;
-use super::wait::Look;
+use super::wait::Polled;
 use super::waiters::Topic;
 use crate::Result;
 use crate::history::past_the_end;
@@ -14,7 +14,8 @@ use crate::log::record::Record;
 
 /// Whole commits, in order and with no gap, whichever host made them.
 ///
-/// As an iterator it waits for each, and ends when its host closes. It is a clone of that host's handle.
+/// As an iterator, a subscription waits for each commit, and ends when its host closes. The subscription holds a
+/// clone of that host's handle.
 #[derive(Debug)]
 pub struct Subscription {
     ledger: Ledger,
@@ -40,29 +41,29 @@ impl Ledger {
 }
 
 impl Subscription {
-    /// The last commit that it has given, or the position that it started after.
+    /// The position of the last commit returned, or the position that the subscription started after.
     pub fn position(&self) -> Position {
         self.position
     }
 
-    /// The next commit, or none if the time is up first. After an error it may be asked again.
+    /// The next commit, or `None` if the time is up first. The call may be repeated after an error.
     pub fn next_within(&mut self, timeout: Duration) -> Result<Option<Commit>> {
         if self.ready.is_empty() {
-            self.ledger.clone().until(timeout, || self.look())?;
+            self.ledger.clone().poll_until(timeout, || self.poll())?;
         }
         let commit = self.ready.front().map(Record::commit).transpose()?;
         self.position = self.ready.pop_front().map_or(self.position, |record| record.position());
         Ok(commit)
     }
 
-    /// Fetches the next page. It finds how many commits are ready.
-    pub(crate) fn look(&mut self) -> Result<Look<usize>> {
+    /// Fetches the next page of the log. The polled value is the number of commits that are ready.
+    pub(crate) fn poll(&mut self) -> Result<Polled<usize>> {
         let (page, head) = self.ledger.read(self.position, None)?;
         past_the_end(self.position, head.position)?;
         page.has_all_after(self.position)?;
         self.ready = page.records.into();
         let topics = Vec::from_iter(self.ready.is_empty().then_some(Topic::AnyCommit));
-        Ok(Look { found: self.ready.len(), position: head.position, topics })
+        Ok(Polled { value: self.ready.len(), position: head.position, topics })
     }
 }
 

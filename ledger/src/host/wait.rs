@@ -1,4 +1,4 @@
-//! Waiting on a task, and what every wait has in common.
+//! Waiting for a task to wake, and the poll-and-park loop that every kind of wait uses.
 
 use std::sync::mpsc::sync_channel;
 use std::time::{Duration, Instant};
@@ -7,30 +7,35 @@ use batonlog_core::{Position, TaskId};
 use batonlog_projections::{Waiting, Wake};
 
 use super::Ledger;
-use super::waiters::{Ticket, Topic};
+use super::waiters::{Topic, WaitGuard, WakeUp};
 use crate::Result;
 use crate::engine::request::mismatch;
 use crate::query::{Answer, Query};
 
-/// What one look at the ledger gave a wait.
-pub(crate) struct Look<T> {
-    /// What there is so far.
-    pub found: T,
+/// The result of polling the ledger once for a wait.
+pub(crate) struct Polled<T> {
+    /// The result so far, which is what the caller gets if the time runs out.
+    pub value: T,
     pub position: Position,
-    /// What could end the wait. It is over when there is nothing here.
+    /// The topics of the commits that could end the wait. Empty means that the wait is over.
     pub topics: Vec<Topic>,
 }
 
-impl<T> Look<T> {
-    pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Look<U> {
-        Look { found: convert(self.found), position: self.position, topics: self.topics }
+impl<T> Polled<T> {
+    /// A result that no later commit would change. Nothing parks on it, so it needs no position.
+    pub fn done(value: T) -> Self {
+        Self { value, position: 0, topics: Vec::new() }
+    }
+
+    pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Polled<U> {
+        Polled { value: convert(self.value), position: self.position, topics: self.topics }
     }
 }
 
 impl Ledger {
-    /// Waits until this run of a task wakes, is interrupted or ends. None if the time is up first.
+    /// Waits until this run of a task wakes, is interrupted or ends. Returns `None` if the time is up first.
     ///
-    /// It looks at where the task stands, so what happened before the call counts too.
+    /// The wait checks the task's current state, so what happened before the call counts too.
     ///
     /// ```
     /// # use batonlog::{Ledger, Wake, command::{Complete, Delegate, Start}};
@@ -49,10 +54,11 @@ impl Ledger {
     /// ```
     pub fn wait(&self, task: impl Into<TaskId>, run: u64, timeout: Duration) -> Result<Option<Wake>> {
         let task = task.into();
-        Ok(self.until(timeout, || self.look_for_wake(&task, run, false))?.found)
+        Ok(self.poll_until(timeout, || self.poll_wake(&task, run, false))?.value)
     }
 
-    /// As [`wait`](Self::wait), and ends with [`Wake::Blocked`] when nothing that the task waits on is running.
+    /// Like [`wait`](Self::wait), but also ends with [`Wake::Blocked`] when nothing that the task waits on is
+    /// running.
     pub fn wait_or_blocked(
         &self,
         task: impl Into<TaskId>,
@@ -60,43 +66,40 @@ impl Ledger {
         timeout: Duration,
     ) -> Result<Option<Wake>> {
         let task = task.into();
-        Ok(self.until(timeout, || self.look_for_wake(&task, run, true))?.found)
+        Ok(self.poll_until(timeout, || self.poll_wake(&task, run, true))?.value)
     }
 
-    pub(crate) fn look_for_wake(&self, task: &TaskId, run: u64, blocked: bool) -> Result<Look<Option<Wake>>> {
-        let (answer, position) = self.ask_at_head(Query::Wait { task: task.clone(), run, blocked })?;
-        let (found, tasks) = match answer {
+    pub(crate) fn poll_wake(&self, task: &TaskId, run: u64, blocked: bool) -> Result<Polled<Option<Wake>>> {
+        let (answer, position) = self.query_at_head(Query::Wait { task: task.clone(), run, blocked })?;
+        let (value, tasks) = match answer {
             Answer::Wait(Waiting::Over(wake)) => (Some(wake), Vec::new()),
             Answer::Wait(Waiting::On(tasks)) => (None, tasks),
             _ => return Err(mismatch()),
         };
-        Ok(Look { found, position, topics: tasks.into_iter().map(Topic::Task).collect() })
+        Ok(Polled { value, position, topics: tasks.into_iter().map(Topic::Task).collect() })
     }
 
-    /// Blocks until a look ends the wait, or the time is up. It gives the last look.
-    pub(crate) fn until<T>(
+    /// Polls until the wait is over or the time is up, sleeping until a relevant commit in between. Returns the last
+    /// result.
+    pub(crate) fn poll_until<T>(
         &self,
         timeout: Duration,
-        mut look: impl FnMut() -> Result<Look<T>>,
-    ) -> Result<Look<T>> {
+        mut poll: impl FnMut() -> Result<Polled<T>>,
+    ) -> Result<Polled<T>> {
         let began = Instant::now();
         loop {
-            let (last, left) = (look()?, timeout.saturating_sub(began.elapsed()));
+            let (last, left) = (poll()?, timeout.saturating_sub(began.elapsed()));
             if last.topics.is_empty() || left.is_zero() {
                 return Ok(last);
             }
             let (wake, woken) = sync_channel(1);
-            let _ticket = self.park(last, move |followed| drop(wake.send(followed)))?;
+            let _guard = self.park(last, Box::new(move |followed| drop(wake.send(followed))))?;
             woken.recv_timeout(left).unwrap_or(Ok(()))?;
         }
     }
 
-    /// Calls `wake` when it is worth looking again. It must not block.
-    pub(crate) fn park<T>(
-        &self,
-        last: Look<T>,
-        wake: impl FnOnce(Result<()>) + Send + 'static,
-    ) -> Result<Ticket> {
-        self.0.waiters.park(last.position, last.topics, Box::new(wake))
+    /// Calls `wake` when polling again is worthwhile. `wake` must not block.
+    pub(crate) fn park<T>(&self, last: Polled<T>, wake: WakeUp) -> Result<WaitGuard> {
+        self.0.waiters.park(last.position, last.topics, wake)
     }
 }

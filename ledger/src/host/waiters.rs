@@ -1,7 +1,7 @@
-//! All of a host's waits, behind one question to the engine.
+//! Serves all of a host's waits with a single watch request to the engine.
 //!
-//! A wait looks at the ledger, and parks under the topics that could change what it saw. One thread follows the log
-//! for as long as any is parked, and wakes those that each commit concerns.
+//! A wait polls the ledger, and parks under the topics that could change what it saw. One thread follows the log
+//! for as long as any wait is parked, and wakes the waits that each commit concerns.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
@@ -14,9 +14,9 @@ use crate::engine::request::Changes;
 use crate::threads::lock;
 use crate::{Error, Result};
 
-/// After commits that concerned nobody, the next ones gather for this long, so that busy writers hardly notice.
+/// The pause after commits that woke nobody. Later commits then arrive in batches, which costs busy writers less.
 const GATHER: Duration = Duration::from_millis(2);
-/// How long the thread outlasts the last wait.
+/// How long the following thread stays alive after the last wait has ended.
 const LINGER: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,8 +28,8 @@ pub(crate) enum Topic {
     AnyCommit,
 }
 
-/// Tells a wait to look again, or why the log cannot be followed.
-type WakeUp = Box<dyn FnOnce(Result<()>) + Send>;
+/// Tells a wait to poll again, or gives it the error that keeps the log from being followed.
+pub(crate) type WakeUp = Box<dyn FnOnce(Result<()>) + Send>;
 
 pub(super) struct Waiters {
     connection: Arc<Connection>,
@@ -41,16 +41,16 @@ pub(super) struct Waiters {
 struct Parked {
     waits: HashMap<u64, (Vec<Topic>, WakeUp)>,
     by_topic: BTreeSet<(Topic, u64)>,
-    tickets: u64,
-    /// The last commit that the waits have been woken for. None while the log is not being followed.
+    last_number: u64,
+    /// The last commit that the waits have been woken for, or `None` while the log is not being followed.
     through: Option<Position>,
     has_thread: bool,
 }
 
-/// A parked wait. Dropping it gives the wait up.
-pub(crate) struct Ticket(Arc<Waiters>, u64);
+/// Stands for a parked wait. Dropping the guard cancels the wait.
+pub(crate) struct WaitGuard(Arc<Waiters>, u64);
 
-impl Drop for Ticket {
+impl Drop for WaitGuard {
     fn drop(&mut self) {
         lock(&self.0.parked).take(self.1);
     }
@@ -62,7 +62,7 @@ impl Waiters {
     }
 
     /// Calls `wake` once, when a commit after `seen` may be about one of the topics.
-    pub fn park(self: &Arc<Self>, seen: Position, topics: Vec<Topic>, wake: WakeUp) -> Result<Ticket> {
+    pub fn park(self: &Arc<Self>, seen: Position, topics: Vec<Topic>, wake: WakeUp) -> Result<WaitGuard> {
         let mut parked = lock(&self.parked);
         if !parked.has_thread {
             let waiters = self.clone();
@@ -75,17 +75,17 @@ impl Waiters {
         if parked.through.is_none() {
             self.first_parked.notify_one();
         }
-        parked.tickets += 1;
-        let number = parked.tickets;
+        parked.last_number += 1;
+        let number = parked.last_number;
         if *parked.through.get_or_insert(seen) > seen {
-            // What the commits between were about has been forgotten.
+            // The thread has already passed commits that this wait has not seen, and kept no topics for them.
             drop(parked);
             wake(Ok(()));
         } else {
             parked.by_topic.extend(topics.iter().map(|topic| (topic.clone(), number)));
             parked.waits.insert(number, (topics, wake));
         }
-        Ok(Ticket(self.clone(), number))
+        Ok(WaitGuard(self.clone(), number))
     }
 
     fn follow(&self) {
@@ -109,7 +109,7 @@ impl Waiters {
         }
     }
 
-    /// The position to follow from. None once nobody has waited for a while.
+    /// The position to follow from, or `None` if the thread should end because nobody has waited for a while.
     fn next_round(&self) -> Option<Position> {
         let mut parked = lock(&self.parked);
         if parked.waits.is_empty() {
@@ -149,11 +149,11 @@ mod tests {
     use crate::Ledger;
 
     #[test]
-    fn a_commit_rouses_only_the_waits_that_it_concerns() {
+    fn a_commit_wakes_only_the_waits_that_it_concerns() {
         let (ledger, (wake, woken)) = (Ledger::in_memory(), std::sync::mpsc::channel());
         let seen = ["P", "Q"].map(|task| ledger.send(Start::new().task(task)).unwrap().position)[1];
         let topics = [Topic::Task("P".into()), Topic::Task("Q".into()), Topic::Kind("started".into())];
-        let _tickets = topics.clone().map(|topic| {
+        let _guards = topics.clone().map(|topic| {
             let (wake, topics) = (wake.clone(), vec![topic.clone()]);
             ledger.0.waiters.park(seen, topics, Box::new(move |followed| drop(wake.send((topic, followed)))))
         });

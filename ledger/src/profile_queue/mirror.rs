@@ -27,38 +27,40 @@ pub struct Mirroring {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum MirrorOutcome<E> {
-    /// It was written, and the ledger's `current` profile follows.
+    /// The settings were written, and the ledger's `current` profile follows them.
     Synchronized,
     /// The write failed. The mirror is `stale`, and may be tried again.
     Stale(E),
-    /// It was not written: there was nothing to copy, the task changed, or a newer mirror waits behind it.
+    /// Nothing was written: there was nothing to copy, the task changed, or a newer mirror waits behind this one.
     Skipped,
-    /// It was written, but the task changed meanwhile, so the ledger did not count it.
+    /// The settings were written, but the task changed meanwhile, so the ledger did not count the write.
     Outdated,
 }
 
 /// A mirror as it was when it was queued.
 #[derive(PartialEq)]
-struct Due {
+struct MirrorRequest {
     mirroring: Mirroring,
     run: u64,
 }
 
-pub(super) struct Claim {
+pub(super) struct PendingMirror {
     ledger: Ledger,
-    due: Due,
+    due: MirrorRequest,
 }
 
 /// What this host has to mirror for a task, if anything.
-fn due(ledger: &Ledger, task: &TaskId) -> Result<Option<Due>> {
+fn due(ledger: &Ledger, task: &TaskId) -> Result<Option<MirrorRequest>> {
     let TaskInfo { task, intent, context, run, mirror, owner_id, .. } = ledger.task(task)?;
     let is_due =
         owner_id == Some(ledger.host().id) && matches!(mirror, Some(Mirror::Pending | Mirror::Stale));
-    Ok(intent.filter(|_| is_due).map(|intent| Due { mirroring: Mirroring { task, intent, context }, run }))
+    Ok(intent
+        .filter(|_| is_due)
+        .map(|intent| MirrorRequest { mirroring: Mirroring { task, intent, context }, run }))
 }
 
-impl Claim {
-    fn holds(&self) -> Result<bool> {
+impl PendingMirror {
+    fn is_current(&self) -> Result<bool> {
         Ok(due(&self.ledger, &self.due.mirroring.task)?.as_ref() == Some(&self.due))
     }
 }
@@ -73,19 +75,20 @@ impl ProfileQueue {
         task: impl Into<TaskId>,
         write: impl FnOnce(&Mirroring, &Admission) -> Result<(), E> + Send + 'static,
     ) -> Result<Queued<MirrorOutcome<E>>, QueueError> {
-        let claim = due(ledger, &task.into())?.map(|due| Arc::new(Claim { ledger: ledger.clone(), due }));
-        self.push(claim.clone(), move |admission| {
+        let mirror =
+            due(ledger, &task.into())?.map(|due| Arc::new(PendingMirror { ledger: ledger.clone(), due }));
+        self.push(mirror.clone(), move |admission| {
             let superseded =
-                || admission.0.claims_behind().iter().rev().any(|newer| newer.holds() == Ok(true));
-            let claim = match claim {
-                Some(claim) if claim.holds()? && !superseded() => claim,
+                || admission.0.mirrors_behind().iter().rev().any(|newer| newer.is_current() == Ok(true));
+            let mirror = match mirror {
+                Some(mirror) if mirror.is_current()? && !superseded() => mirror,
                 _ => return Ok(MirrorOutcome::Skipped),
             };
-            let Mirroring { task, intent, .. } = &claim.due.mirroring;
-            let written = write(&claim.due.mirroring, admission);
+            let Mirroring { task, intent, .. } = &mirror.due.mirroring;
+            let written = write(&mirror.due.mirroring, admission);
             let counts = admission.0.stop_the_clock() && written.is_ok();
             let state = if counts { MirrorReport::Synchronized } else { MirrorReport::Stale };
-            let applied = claim.ledger.send(Mirrored::new(task, state).intent(intent.clone()))?.applied;
+            let applied = mirror.ledger.send(Mirrored::new(task, state).intent(intent.clone()))?.applied;
             Ok(match written {
                 Ok(()) if applied => MirrorOutcome::Synchronized,
                 Ok(()) => MirrorOutcome::Outdated,

@@ -1,21 +1,21 @@
 //! Writes to a host's shared profile settings, one at a time and in order.
 
-mod line;
 mod mirror;
+mod scheduler;
 #[cfg(test)]
 mod tests;
 
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use self::line::{Line, Ticket};
 pub use self::mirror::{MirrorOutcome, Mirroring};
+use self::scheduler::{Scheduler, WriteHandle};
 use crate::threads::lock;
 
 /// How long closing waits for the write that is running.
 const CLOSE_WAIT: Duration = Duration::from_secs(5);
 
-/// A bounded queue of writes to a host's own profile settings. Its clones are the same queue.
+/// A bounded queue of writes to a host's own profile settings. Clones share the same queue.
 ///
 /// A newer write never overtakes an older one, even one that has timed out. Handoffs never wait on it.
 ///
@@ -34,36 +34,36 @@ const CLOSE_WAIT: Duration = Duration::from_secs(5);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Debug)]
-pub struct ProfileQueue(Arc<Line>);
+pub struct ProfileQueue(Arc<Scheduler>);
 
 /// A write that is in the queue. Dropping this does not take it out.
 #[derive(Debug)]
 pub struct Queued<T> {
-    ticket: Ticket,
+    handle: WriteHandle,
     result: Arc<Mutex<Option<T>>>,
 }
 
 /// Given to a write when its turn comes.
 #[derive(Clone, Debug)]
-pub struct Admission(Ticket);
+pub struct Admission(WriteHandle);
 
 /// Why a write has no result.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum QueueError {
-    /// Too many are waiting. It was not queued.
+    /// Too many writes are waiting, so this write was not queued.
     #[error("the profile queue is full")]
     Full,
     /// The queue was closed before the write ended.
     #[error("the profile queue is closed")]
     Closed,
-    /// The time ran out while it waited. It never runs.
+    /// The time ran out while the write waited. The write never runs.
     #[error("the write timed out before its turn, and will not run")]
     Expired,
-    /// The time ran out while it ran. It holds the queue until it ends, and its result counts for nothing.
+    /// The time ran out while the write ran. The write holds the queue until it ends, and its result is ignored.
     #[error("the write timed out while it ran, and may still land")]
     TimedOut,
-    /// It panicked, or no thread could be started for it.
+    /// The write panicked, or no thread could be started for it.
     #[error("the write broke off: {0}")]
     Broken(String),
     /// The ledger refused or failed a step of a mirror.
@@ -80,10 +80,10 @@ impl ProfileQueue {
     /// A queue where this many writes may wait behind the running one, and each has this long from being queued.
     pub fn with_limits(waiting_max: usize, timeout: Duration) -> Self {
         let began = Instant::now();
-        Self(Line::new(waiting_max, timeout, Box::new(move || began.elapsed())))
+        Self(Scheduler::new(waiting_max, timeout, Box::new(move || began.elapsed())))
     }
 
-    /// Queues a write, or refuses it at once. It runs on the queue's own thread.
+    /// Queues a write, or refuses it at once. The write runs on the queue's own thread.
     pub fn enqueue<T: Send + 'static>(
         &self,
         write: impl FnOnce(&Admission) -> T + Send + 'static,
@@ -93,16 +93,17 @@ impl ProfileQueue {
 
     fn push<T: Send + 'static>(
         &self,
-        claim: Option<Arc<mirror::Claim>>,
+        mirror: Option<Arc<mirror::PendingMirror>>,
         write: impl FnOnce(&Admission) -> Result<T, QueueError> + Send + 'static,
     ) -> Result<Queued<T>, QueueError> {
         let result = Arc::new(Mutex::new(None));
         let slot = result.clone();
-        let run = move |ticket| write(&Admission(ticket)).map(|value| *lock(&slot) = Some(value));
-        Ok(Queued { ticket: self.0.join(claim, Box::new(run))?, result })
+        let run = move |handle| write(&Admission(handle)).map(|value| *lock(&slot) = Some(value));
+        Ok(Queued { handle: self.0.join(mirror, Box::new(run))?, result })
     }
 
-    /// Refuses new writes, drops the waiting ones, and waits up to 5 s for the running one. True if none is left.
+    /// Refuses new writes, drops the waiting ones, and waits up to 5 s for the running one. Returns false if that
+    /// write is still running.
     pub fn close(&self) -> bool {
         self.0.close(CLOSE_WAIT)
     }
@@ -117,7 +118,7 @@ impl Default for ProfileQueue {
 impl<T> Queued<T> {
     /// Waits for the write's result, until its time is up.
     pub fn wait(self) -> Result<T, QueueError> {
-        self.ticket.wait()?;
+        self.handle.wait()?;
         lock(&self.result).take().ok_or(QueueError::Closed)
     }
 }

@@ -18,11 +18,11 @@ struct Rig {
 }
 
 /// Holds a write in the middle of running, until it is dropped.
-struct Gate(#[expect(dead_code, reason = "dropping it is the signal")] Sender<()>, Receiver<Admission>);
+struct Blocker(#[expect(dead_code, reason = "dropping it is the signal")] Sender<()>, Receiver<Admission>);
 
-fn gate() -> (Gate, impl FnOnce(&Admission) + Send + 'static) {
+fn blocker() -> (Blocker, impl FnOnce(&Admission) + Send + 'static) {
     let ((open, opened), (admit, admitted)) = (channel(), channel());
-    (Gate(open, admitted), move |admission: &Admission| {
+    (Blocker(open, admitted), move |admission: &Admission| {
         admit.send(admission.clone()).unwrap();
         opened.recv().unwrap_err();
     })
@@ -32,12 +32,12 @@ impl Rig {
     fn new(waiting_max: usize) -> Self {
         let clock = Arc::new(Mutex::new(Duration::ZERO));
         let now = clock.clone();
-        let queue = ProfileQueue(Line::new(waiting_max, TIMEOUT, Box::new(move || *lock(&now))));
+        let queue = ProfileQueue(Scheduler::new(waiting_max, TIMEOUT, Box::new(move || *lock(&now))));
         Self { queue, clock, ledger: Ledger::in_memory(), written: Arc::default() }
     }
 
     fn advance(&self, by: Duration) {
-        let _entries = self.queue.0.lock();
+        let _backlog = self.queue.0.lock();
         *lock(&self.clock) += by;
         self.queue.0.changed.notify_all();
     }
@@ -48,15 +48,15 @@ impl Rig {
     }
 
     /// Returns once the write is running.
-    fn hold(&self) -> (Gate, Admission, Queued<()>) {
-        let ((gate, pass), written) = (gate(), self.written.clone());
+    fn hold(&self) -> (Blocker, Admission, Queued<()>) {
+        let ((blocker, pass), written) = (blocker(), self.written.clone());
         let write = move |admission: &Admission| {
             pass(admission);
             lock(&written).push("held".into());
         };
         let queued = self.queue.enqueue(write).unwrap();
-        let admission = gate.1.recv().unwrap();
-        (gate, admission, queued)
+        let admission = blocker.1.recv().unwrap();
+        (blocker, admission, queued)
     }
 
     fn start(&self, task: &str, profile: &str) {
@@ -84,10 +84,10 @@ impl Rig {
 #[test]
 fn writes_run_one_at_a_time_in_order() {
     let rig = Rig::new(8);
-    let (gate, _, held) = rig.hold();
+    let (blocker, _, held) = rig.hold();
     let (first, second) = (rig.write("first").unwrap(), rig.write("second").unwrap());
     assert!(rig.written().is_empty());
-    drop(gate);
+    drop(blocker);
     assert_eq!([second.wait(), first.wait(), held.wait()], [Ok(()), Ok(()), Ok(())]);
     assert_eq!(rig.written(), ["held", "first", "second"]);
 }
@@ -95,13 +95,13 @@ fn writes_run_one_at_a_time_in_order() {
 #[test]
 fn a_write_that_times_out_before_its_turn_never_runs_even_if_nobody_waits() {
     let rig = Rig::new(8);
-    let (gate, _, _) = rig.hold();
+    let (blocker, _, _) = rig.hold();
     let (awaited, _) = (rig.write("awaited").unwrap(), rig.write("forgotten"));
     rig.advance(TIMEOUT / 2);
     let later = rig.write("later").unwrap();
     rig.advance(TIMEOUT / 2);
     assert_eq!(awaited.wait(), Err(QueueError::Expired));
-    drop(gate);
+    drop(blocker);
     assert_eq!(later.wait(), Ok(()));
     assert_eq!(rig.written(), ["held", "later"]);
 }
@@ -109,14 +109,14 @@ fn a_write_that_times_out_before_its_turn_never_runs_even_if_nobody_waits() {
 #[test]
 fn a_write_that_times_out_while_it_runs_frees_its_caller_and_holds_the_queue() {
     let rig = Rig::new(8);
-    let (gate, admission, held) = rig.hold();
+    let (blocker, admission, held) = rig.hold();
     let caller = std::thread::spawn(move || held.wait());
     rig.advance(TIMEOUT - Duration::from_nanos(1));
     assert!(admission.is_wanted());
     rig.advance(Duration::from_nanos(1));
     assert_eq!((caller.join().unwrap(), admission.is_wanted()), (Err(QueueError::TimedOut), false));
     let newer = rig.write("newer").unwrap();
-    drop(gate);
+    drop(blocker);
     assert_eq!(newer.wait(), Ok(()));
     assert_eq!(rig.written(), ["held", "newer"]);
 }
@@ -124,15 +124,15 @@ fn a_write_that_times_out_while_it_runs_frees_its_caller_and_holds_the_queue() {
 #[test]
 fn a_late_result_counts_for_nothing_even_if_it_is_asked_for_later() {
     let rig = Rig::new(8);
-    let (gate, _, held) = rig.hold();
+    let (blocker, _, held) = rig.hold();
     rig.advance(TIMEOUT);
-    drop(gate);
+    drop(blocker);
     rig.write("newer").unwrap().wait().unwrap();
     assert_eq!(held.wait(), Err(QueueError::TimedOut));
 }
 
 #[test]
-fn a_full_queue_refuses_at_once_and_expired_entries_take_no_room() {
+fn a_full_queue_refuses_at_once_and_expired_backlog_take_no_room() {
     let rig = Rig::new(2);
     let (_gate, _, _) = rig.hold();
     assert!(rig.write("one").is_ok() && rig.write("two").is_ok());
@@ -145,14 +145,14 @@ fn a_full_queue_refuses_at_once_and_expired_entries_take_no_room() {
 fn closing_drops_the_waiting_and_waits_five_seconds_for_the_running() {
     for ends_in_time in [true, false] {
         let rig = Rig::new(8);
-        let (gate, admission, held) = rig.hold();
+        let (blocker, admission, held) = rig.hold();
         let (waiting, queue) = (rig.write("waiting").unwrap(), rig.queue.clone());
         let closing = std::thread::spawn(move || queue.close());
         assert_eq!(waiting.wait(), Err(QueueError::Closed));
         assert_eq!(rig.write("new").unwrap_err(), QueueError::Closed);
         assert!(!admission.is_wanted());
         rig.advance(Duration::from_millis(if ends_in_time { 4999 } else { 5000 }));
-        let _still_running = (!ends_in_time).then_some(gate);
+        let _still_running = (!ends_in_time).then_some(blocker);
         assert_eq!(closing.join().unwrap(), ends_in_time);
         assert_eq!(held.wait(), if ends_in_time { Ok(()) } else { Err(QueueError::Closed) });
         assert_eq!(rig.written(), Vec::from_iter(ends_in_time.then_some("held")));
@@ -182,7 +182,7 @@ fn a_handoff_does_not_wait_on_the_queue() {
             Ok(())
         }
     }
-    let (rig, (gate, pass), (handed_off, child)) = (Rig::new(0), gate(), channel());
+    let (rig, (blocker, pass), (handed_off, child)) = (Rig::new(0), blocker(), channel());
     rig.start("P", "big");
     // A mirror is the queue's one tie to a ledger, and this is the parent's own.
     let write = |_: &Mirroring, admission: &Admission| {
@@ -190,13 +190,13 @@ fn a_handoff_does_not_wait_on_the_queue() {
         Ok::<_, ()>(())
     };
     let mirror = rig.queue.mirror(&rig.ledger, "P", write).unwrap();
-    gate.1.recv().unwrap();
+    blocker.1.recv().unwrap();
     let ledger = rig.ledger.clone();
     std::thread::spawn(move || {
         handed_off.send(ledger.hand_off(&Store, Delegate::new("P").child("C")).unwrap().task)
     });
     assert_eq!(child.recv_timeout(TIMEOUT), Ok("C".into()));
-    drop(gate);
+    drop(blocker);
     assert_eq!(mirror.wait(), Ok(MirrorOutcome::Synchronized));
 }
 
@@ -222,13 +222,13 @@ fn a_mirror_that_was_invalidated_or_superseded_while_it_waited_is_not_written() 
     let rig = Rig::new(8);
     ["superseded", "newest", "interrupted", "switched"].iter().for_each(|task| rig.start(task, task));
     rig.ledger.send(Delegate::new("newest").child("preserving")).unwrap();
-    let (gate, _, _) = rig.hold();
+    let (blocker, _, _) = rig.hold();
     let queued =
         ["superseded", "newest", "interrupted", "switched", "preserving"].map(|task| rig.mirror(task));
     rig.ledger.send(Interrupt::new("interrupted")).unwrap();
     rig.ledger.send(Resume::new("interrupted")).unwrap();
     rig.ledger.send(Switch::new("switched").profile(Intent::Clear)).unwrap();
-    drop(gate);
+    drop(blocker);
     let written = queued.map(|queued| queued.wait().unwrap() != MirrorOutcome::Skipped);
     assert_eq!(written, [false, true, false, false, false]);
     assert_eq!(rig.written(), ["held", r#"Set("newest")"#]);
@@ -238,19 +238,19 @@ fn a_mirror_that_was_invalidated_or_superseded_while_it_waited_is_not_written() 
 #[test]
 fn a_mirror_counts_only_if_it_ends_in_time_and_its_task_is_unchanged() {
     for late in [true, false] {
-        let (rig, (gate, pass)) = (Rig::new(8), gate());
+        let (rig, (blocker, pass)) = (Rig::new(8), blocker());
         rig.start("P", "big");
         let write = |_: &Mirroring, admission: &Admission| {
             pass(admission);
             Ok::<(), ()>(())
         };
         let queued = rig.queue.mirror(&rig.ledger, "P", write).unwrap();
-        gate.1.recv().unwrap();
+        blocker.1.recv().unwrap();
         match late {
             true => rig.advance(TIMEOUT),
             false => drop(rig.ledger.send(Switch::new("P").profile(Intent::set("small"))).unwrap()),
         }
-        drop(gate);
+        drop(blocker);
         rig.write("next").unwrap().wait().unwrap();
         assert_eq!(queued.wait(), if late { Err(QueueError::TimedOut) } else { Ok(MirrorOutcome::Outdated) });
         assert_eq!(

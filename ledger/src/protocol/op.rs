@@ -1,37 +1,29 @@
-//! Reads one request.
+//! Parses one JSON request into an [`Op`].
 
 use std::time::Duration;
 
 use batonlog_core::json::{self, RawFields, from_fields};
-use batonlog_core::{Command, HandoffState, Position, Refusal, Status, TaskId};
+use batonlog_core::{Command, Position, Refusal, TaskId};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::query::Query;
-use crate::{Error, EventFilter, Resolve, Result};
-
-/// Every `op` that names a query.
-pub const QUERIES: &[&str] = &[
-    "hello", "task", "tasks", "why", "handoff", "handoffs", "resolve", "profiles", "events", "recovery",
-    "find", "spend", "hosts", "stuck",
-];
+use crate::query::{QUERIES, Query};
+use crate::{Error, EventFilter, Result};
 
 /// What a request asks for.
-pub struct Op(pub(super) Kind);
-
-pub(super) enum Kind {
+pub(super) enum Op {
     Command(Box<Command>),
     Hello { at: Option<Position> },
     Events(EventFilter),
     Query { query: Query, at: Option<Position> },
-    Wait(Wait),
+    Wait(WaitFields),
     Commits { after: Position },
     Leave,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Wait {
+pub(super) struct WaitFields {
     pub task: TaskId,
     pub run: u64,
     timeout_ms: Option<u64>,
@@ -39,55 +31,61 @@ pub(super) struct Wait {
     pub blocked: bool,
 }
 
-/// A request's `id`, which even a bad one has echoed, and what it asks for.
+/// A request's `id` and its op. The `id` is kept even if the op is bad, because the error reply echoes it.
 pub(super) type Parsed = (Option<Value>, Result<Op>);
 
 fn bad(message: impl AsRef<str>) -> Error {
     Refusal::bad_request(message, r#"Send one JSON object a line, such as {"op": "tasks"}."#).into()
 }
 
-/// Reads a request's only field, or checks that it has none.
-macro_rules! fields {
-    ($op:expr, $fields:expr, { $($name:ident: $type:ty)? }) => {{
-        #[derive(Deserialize)]
+/// Parses a request's only field, or checks that the request has none.
+macro_rules! only_field {
+    ($op:expr, $fields:expr $(, $name:ident: $type:ty)?) => {{
+        #[derive(serde::Deserialize)]
         #[serde(deny_unknown_fields)]
-        struct Fields { $($name: $type)? }
-        let Fields { $($name)? } = from_fields($op, $fields)?;
-        $($name)?
+        struct Expected { $($name: $type)? }
+        batonlog_core::json::from_fields($op, $fields).map(|Expected { $($name)? }| { $($name)? })
     }};
 }
 
+pub(super) use only_field;
+
 impl Op {
-    /// Whether its reply waits for the log to be rewritten.
-    pub(super) fn rewrites(&self) -> bool {
-        matches!(&self.0, Kind::Command(command) if matches!(**command, Command::Erase(_) | Command::Trim(_)))
+    /// Whether the reply may take long, because the op waits for other commits or for the log to be rewritten.
+    pub(super) fn is_slow(&self) -> bool {
+        match self {
+            Self::Command(command) => matches!(**command, Command::Erase(_) | Command::Trim(_)),
+            op => !op.max_wait().is_zero(),
+        }
     }
 
-    /// The op of the protocol that has this name.
-    pub fn new(op: &str, fields: Map<String, Value>) -> Result<Self> {
-        Ok(Self(match op {
-            "events" => Kind::Events(from_fields(op, fields)?),
-            "wait" => Kind::Wait(from_fields(op, fields)?),
-            "leave" => {
-                fields!(op, fields, {});
-                Kind::Leave
+    /// Parses the fields of the op with this name.
+    pub fn new(op: &str, mut fields: Map<String, Value>) -> Result<Self> {
+        let mut take_at =
+            || only_field!(op, fields.remove_entry("at").into_iter().collect(), at: Option<Position>);
+        Ok(match op {
+            "events" => Self::Events(from_fields(op, fields)?),
+            "wait" => Self::Wait(from_fields(op, fields)?),
+            "leave" => only_field!(op, fields).map(|()| Self::Leave)?,
+            "hello" => take_at().and_then(|at| only_field!(op, fields).map(|()| Self::Hello { at }))?,
+            _ if QUERIES.contains(&op) => {
+                Self::Query { at: take_at()?, query: Query::from_json(op, fields)? }
             }
-            _ if QUERIES.contains(&op) => query(op, fields)?,
-            _ => Kind::Command(Command::from_fields(op, fields)?.into()),
-        }))
+            _ => Self::Command(Command::from_fields(op, fields)?.into()),
+        })
     }
 
     /// For a binding's subscriptions: waits for the commit `after` another, and gives a page of `commits` from there.
     pub fn commits(fields: Map<String, Value>) -> Result<Self> {
-        Ok(Self(Kind::Commits { after: fields!("subscribe", fields, { after: Position }) }))
+        Ok(Self::Commits { after: only_field!("subscribe", fields, after: Position)? })
     }
 
-    /// How long it may wait.
-    pub(super) fn patience(&self) -> Duration {
-        match &self.0 {
-            Kind::Events(filter) => filter.patience(),
-            Kind::Wait(wait) => wait.timeout_ms.map_or(Duration::MAX, Duration::from_millis),
-            Kind::Commits { .. } => Duration::MAX,
+    /// How long the op may wait for other commits.
+    pub(super) fn max_wait(&self) -> Duration {
+        match self {
+            Self::Events(filter) => filter.max_wait(),
+            Self::Wait(wait) => wait.timeout_ms.map_or(Duration::MAX, Duration::from_millis),
+            Self::Commits { .. } => Duration::MAX,
             _ => Duration::ZERO,
         }
     }
@@ -108,7 +106,7 @@ impl Op {
         let mut fields: RawFields<'_> = serde_json::from_str(line).ok()?;
         let id = fields.remove("id").map_or(Ok(None), Option::deserialize).ok()?;
         let op = <&str>::deserialize(fields.remove("op")?).ok()?;
-        Some((id, Ok(Self(Kind::Command(Command::from_raw_fields(op, fields)?.into())))))
+        Some((id, Ok(Self::Command(Command::from_raw_fields(op, fields)?.into()))))
     }
 
     pub(super) fn from_value(request: Value) -> Parsed {
@@ -121,29 +119,4 @@ impl Op {
             _ => (id, Err(bad("the request has no `op` that is a string"))),
         }
     }
-}
-
-fn query(op: &str, mut fields: Map<String, Value>) -> Result<Kind> {
-    let at = fields!(op, fields.remove_entry("at").into_iter().collect(), { at: Option<Position> });
-    let query = match op {
-        "task" => Query::Task { task: fields!(op, fields, { task: TaskId }) },
-        "tasks" => Query::Tasks { status: fields!(op, fields, { status: Option<Status> }) },
-        "why" => Query::Why { task: fields!(op, fields, { task: TaskId }) },
-        "handoff" => Query::Handoff { child: fields!(op, fields, { child: TaskId }) },
-        "handoffs" => Query::Handoffs { state: fields!(op, fields, { state: Option<HandoffState> }) },
-        "find" => Query::Find(from_fields(op, fields)?),
-        "spend" => Query::Spend(from_fields(op, fields)?),
-        "stuck" => Query::Stuck(from_fields(op, fields)?),
-        "resolve" => from_fields::<Resolve>(op, fields)?.query(),
-        _ => {
-            fields!(op, fields, {});
-            match op {
-                "hosts" => Query::Hosts {},
-                "profiles" => Query::Profiles {},
-                "recovery" => Query::Recovery { supposing: Vec::new() },
-                _ => return Ok(Kind::Hello { at }),
-            }
-        }
-    };
-    Ok(Kind::Query { query, at })
 }

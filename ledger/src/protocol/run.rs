@@ -1,109 +1,83 @@
-//! What each op does.
+//! Runs a parsed [`Op`] on a ledger.
 
 use std::time::Duration;
 
 use batonlog_core::{Commit, Position};
 use serde_json::{Value, json};
 
-use super::fields::Fields;
-use super::op::{Kind, Op, Wait};
-use crate::host::Look;
+use super::op::{Op, WaitFields};
+use super::reply::{ReplyBody, with_position};
+use crate::history::past_the_end;
+use crate::host::Polled;
 use crate::query::Answer;
 use crate::{FORMAT, Ledger, Result};
 
 /// The version that `hello` gives.
-pub const VERSION: u32 = 1;
+const VERSION: u32 = 1;
 
 impl Op {
-    /// Runs it to its end on this thread.
+    /// Runs the op to its end on this thread, waiting if it has to.
     pub(super) fn run(mut self, ledger: &Ledger) -> Result<Value> {
-        ledger.until(self.patience(), || self.look(ledger))?.found.whole()
+        ledger.poll_until(self.max_wait(), || self.poll(ledger))?.value.into_json()
     }
 
-    /// Runs it, with no wait. An op that may wait can be run again, and says when that would be worth it.
-    pub(super) fn look(&mut self, ledger: &Ledger) -> Result<Look<Fields>> {
-        let (fields, position) = match &mut self.0 {
-            Kind::Command(command) => {
-                let done = ledger.send((**command).clone())?;
-                let position = done.position;
-                return Ok(settled(Fields::accepted(command.op(), done), position));
+    /// Runs the op with no wait, and gives whatever there is by now.
+    pub(super) fn run_once(&mut self, ledger: &Ledger) -> Result<ReplyBody> {
+        Ok(self.poll(ledger)?.value)
+    }
+
+    /// Runs the op with no wait. An op that may wait can be polled again, and the result says when that is worth it.
+    pub(super) fn poll(&mut self, ledger: &Ledger) -> Result<Polled<ReplyBody>> {
+        let at = |fields, position| ReplyBody::Json(with_position(fields, position));
+        let fields = match self {
+            Self::Command(command) => ReplyBody::Accepted(command.op(), ledger.send((**command).clone())?),
+            Self::Hello { at: position } => {
+                let (host, head) = (ledger.host(), ledger.head()?.position);
+                let position = position.unwrap_or(head);
+                past_the_end(position, head)?;
+                at(
+                    json!({"protocol": VERSION, "format": FORMAT, "name": host.name, "host": host.id}),
+                    position,
+                )
             }
-            Kind::Hello { at } => {
-                let (host, position) = (ledger.host(), ledger.head()?.position);
-                at.map_or(Ok(()), |at| ledger.has_reached(at))?;
-                let fields =
-                    json!({"protocol": VERSION, "format": FORMAT, "name": host.name, "host": host.id});
-                (fields, at.unwrap_or(position))
+            Self::Query { query, at: Some(position) } => {
+                at(ledger.query_at(*position, query.clone())?.to_json(), *position)
             }
-            Kind::Query { query, at: Some(at) } => {
-                (answered(ledger.glance_at(*at)?.ask(query.clone())?), *at)
-            }
-            Kind::Query { query, at: None } => match ledger.ask_at_head(query.clone())? {
-                (Answer::Recovery(report), position) => {
-                    return Ok(settled(Fields::recovery(report, position), position));
-                }
-                (answer, position) => (answered(answer), position),
+            Self::Query { query, at: None } => match ledger.query_at_head(query.clone())? {
+                (Answer::Recovery(report), position) => ReplyBody::Recovery(report, position),
+                (answer, position) => at(answer.to_json(), position),
             },
-            Kind::Leave => ledger.close().map(|()| (json!({}), ledger.connection().seen().position))?,
-            Kind::Events(filter) if filter.patience().is_zero() => {
-                return Ok(settled(Fields::events(ledger, filter.clone()), 0));
+            Self::Leave => ledger.close().map(|()| at(json!({}), ledger.last_seen()))?,
+            Self::Events(filter) => {
+                let polled = ledger.poll_events(filter)?;
+                return Ok(polled.map(|()| ReplyBody::Events(ledger.clone(), filter.clone())));
             }
-            Kind::Events(filter) => {
-                return Ok(ledger.look_for_events(filter)?.map(|()| Fields::events(ledger, filter.clone())));
-            }
-            Kind::Wait(Wait { task, run, blocked, .. }) => {
-                let look = ledger.look_for_wake(task, *run, *blocked)?;
-                let position = look.position;
+            Self::Wait(WaitFields { task, run, blocked, .. }) => {
+                let polled = ledger.poll_wake(task, *run, *blocked)?;
+                let position = polled.position;
                 return Ok(
-                    look.map(|wake| at(wake.map_or(json!({"wake": null}), |wake| json!(wake)), position))
+                    polled.map(|wake| at(wake.map_or(json!({"wake": null}), |wake| json!(wake)), position))
                 );
             }
-            Kind::Commits { after } => return commits(ledger, *after),
+            Self::Commits { after } => return commits(ledger, *after),
         };
-        Ok(settled(at(fields, position), position))
+        Ok(Polled::done(fields))
     }
 }
 
-/// An answer that no later commit would change.
-fn settled(found: Fields, position: Position) -> Look<Fields> {
-    Look { found, position, topics: Vec::new() }
-}
-
-fn answered(answer: Answer) -> Value {
-    match answer {
-        Answer::Task(task) => json!(task),
-        Answer::Tasks { tasks } => json!({"tasks": tasks}),
-        Answer::Why(why) => json!(why),
-        Answer::Wait(waiting) => json!(waiting),
-        Answer::Handoff(handoff) => json!(handoff),
-        Answer::Handoffs { handoffs } => json!({"handoffs": handoffs}),
-        Answer::Resolve(choice) => json!(choice),
-        Answer::Profiles(settings) => json!(settings),
-        Answer::Recovery(report) => json!(report),
-        Answer::Find(found) => json!(found),
-        Answer::Spend { rows } => json!({"rows": rows}),
-        Answer::Hosts { hosts } => json!({"hosts": hosts}),
-        Answer::Stuck { problems } => json!({"problems": problems}),
-    }
-}
-
-fn commits(ledger: &Ledger, after: Position) -> Result<Look<Fields>> {
+/// The next page of commits, for a binding's subscription.
+fn commits(ledger: &Ledger, after: Position) -> Result<Polled<ReplyBody>> {
     let mut subscription = ledger.subscribe(after);
-    let (look, mut commits) = (subscription.look()?, Vec::new());
-    for _ in 0..look.found {
+    let (polled, mut commits) = (subscription.poll()?, Vec::new());
+    for _ in 0..polled.value {
         match subscription.next_within(Duration::ZERO) {
             Ok(Some(Commit { position, time, host, events, .. })) => {
                 commits.push(json!({"position": position, "time": time, "host": host, "events": events}));
             }
             Err(error) if commits.is_empty() => return Err(error),
-            // An error comes again with the next page.
+            // Return the commits so far. The caller will meet the error again on the next page.
             _ => break,
         }
     }
-    Ok(look.map(|_| Value::from_iter([("commits", commits)]).into()))
-}
-
-fn at(mut fields: Value, position: Position) -> Fields {
-    fields["position"] = position.into();
-    fields.into()
+    Ok(polled.map(|_| ReplyBody::Json(Value::from_iter([("commits", commits)]))))
 }

@@ -1,90 +1,84 @@
-//! Runs a front end's calls. All those that wait share one thread, which looks again only at those that are woken.
+//! Runs a front end's calls. All the calls that wait share one thread, which polls a call again only when a commit
+//! concerns it or its time is up.
 
 use std::collections::{BTreeSet, HashMap};
-use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
+use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, Mutex};
 use std::thread::{Builder, JoinHandle};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use batonlog_core::Refusal;
 
-use super::fields::Fields;
 use super::op::Op;
-use crate::host::Ticket;
+use super::reply::ReplyBody;
+use crate::host::WaitGuard;
 use crate::threads::{catch_panic, lock};
 use crate::{Error, Ledger, Result};
 
 /// The most calls that wait at once.
 const WAITS_MAX: usize = 100_000;
 
-/// A front end's way back to one caller.
-pub trait Call: Send + 'static {
-    /// Tells it from the front end's other calls.
-    fn number(&self) -> u64;
+/// Sends the reply to one call back to its caller.
+pub(super) struct Responder {
+    /// Tells this call from the front end's other calls.
+    pub number: u64,
+    /// Whether the reply may come after the replies to later calls.
+    pub may_be_overtaken: bool,
+    /// The function that delivers the reply. It is called once, on any thread, unless the call is cancelled.
+    pub reply: Box<dyn FnOnce(Result<ReplyBody>) + Send>,
+}
 
-    /// Whether its reply may come after those of later calls.
-    fn may_be_overtaken(&self) -> bool {
-        true
+impl Responder {
+    pub fn reply(self, body: Result<ReplyBody>) {
+        (self.reply)(body);
     }
-
-    /// It is called once, on any thread, unless the call is cancelled.
-    fn reply(self, fields: Result<Fields>);
 }
 
-/// Runs ops for one host. Its clones share their waits, which are cut short when the last is dropped.
-pub struct Runner<C> {
-    ledger: Ledger,
-    /// None until a call waits.
-    thread: Arc<Mutex<Option<WaitsThread<C>>>>,
+/// Runs ops for one host. Clones share the waiting calls, which end early when the last clone is dropped.
+#[derive(Clone)]
+pub(super) struct Runner {
+    pub ledger: Ledger,
+    /// The thread for waiting calls, which the first such call starts.
+    thread: Arc<Mutex<Option<WaitsThread>>>,
 }
 
-struct WaitsThread<C>(Sender<Message<C>>, Option<JoinHandle<()>>);
+struct WaitsThread(Sender<WaitsMessage>, Option<JoinHandle<()>>);
 
-enum Message<C> {
-    Begin(Op, C),
+enum WaitsMessage {
+    Begin(Op, Responder),
     WakeUp(u64, Result<()>),
     Cancel(u64),
     End,
 }
 
-impl<C> Clone for Runner<C> {
-    fn clone(&self) -> Self {
-        Self { ledger: self.ledger.clone(), thread: self.thread.clone() }
-    }
-}
-
-impl<C: Call> Runner<C> {
+impl Runner {
     pub fn new(ledger: Ledger) -> Self {
         Self { ledger, thread: Arc::default() }
     }
 
-    pub fn ledger(&self) -> &Ledger {
-        &self.ledger
-    }
-
-    /// Runs an op on this thread. One that may wait is only begun, and holds up nothing.
-    pub fn run(&self, mut op: Op, call: C) {
-        if op.patience().is_zero() {
-            return call.reply(op.look(&self.ledger).map(|look| look.found));
+    /// Runs an op on this thread. An op that may wait goes to the waits thread instead, and holds up nothing.
+    pub fn run(&self, mut op: Op, call: Responder) {
+        if op.max_wait().is_zero() {
+            return call.reply(op.run_once(&self.ledger));
         }
         match self.waits() {
-            Ok(waits) => drop(waits.send(Message::Begin(op, call))),
+            Ok(waits) => drop(waits.send(WaitsMessage::Begin(op, call))),
             Err(error) => call.reply(Err(error)),
         }
     }
 
     /// Drops a call that waits, with no reply.
     pub fn cancel(&self, number: u64) {
-        let _ = lock(&self.thread).as_ref().map(|thread| thread.0.send(Message::Cancel(number)));
+        lock(&self.thread).iter().for_each(|thread| drop(thread.0.send(WaitsMessage::Cancel(number))));
     }
 
-    /// Gives each call that waits what there is, and returns when all have it.
-    pub(super) fn cut_waits_short(&self) {
+    /// Replies to every waiting call with its result so far, and returns when all have their replies.
+    pub(super) fn end_waits(&self) {
         let thread = lock(&self.thread).take();
         let _ = thread.and_then(|mut thread| thread.1.take()).map(JoinHandle::join);
     }
 
-    fn waits(&self) -> Result<Sender<Message<C>>> {
+    fn waits(&self) -> Result<Sender<WaitsMessage>> {
         let mut thread = lock(&self.thread);
         if let Some(thread) = &*thread {
             return Ok(thread.0.clone());
@@ -99,85 +93,84 @@ impl<C: Call> Runner<C> {
     }
 }
 
-impl<C> Drop for WaitsThread<C> {
+impl Drop for WaitsThread {
     fn drop(&mut self) {
-        let _ = self.0.send(Message::End);
+        let _ = self.0.send(WaitsMessage::End);
     }
 }
 
-struct Waits<C> {
+struct Waits {
     ledger: Ledger,
-    sender: Sender<Message<C>>,
-    calls: HashMap<u64, (Waiting<C>, Ticket)>,
+    sender: Sender<WaitsMessage>,
+    calls: HashMap<u64, (WaitingCall, WaitGuard)>,
     deadlines: BTreeSet<(Instant, u64)>,
 }
 
-struct Waiting<C> {
+struct WaitingCall {
     op: Op,
-    call: C,
+    call: Responder,
     deadline: Option<Instant>,
 }
 
-impl<C: Call> Waits<C> {
-    fn serve(mut self, messages: &Receiver<Message<C>>) {
+impl Waits {
+    fn serve(mut self, messages: &Receiver<WaitsMessage>) {
         loop {
-            let next = self
-                .deadlines
-                .first()
-                .map(|(at, number)| (at.saturating_duration_since(Instant::now()), *number));
-            let message = match next {
-                Some((Duration::ZERO, number)) => Ok(Message::WakeUp(number, Ok(()))),
-                next => messages.recv_timeout(next.map_or(Duration::MAX, |(left, _)| left)),
+            let message = match self.deadlines.first() {
+                Some(&(at, number)) => at
+                    .checked_duration_since(Instant::now())
+                    .and_then(|left| messages.recv_timeout(left).ok())
+                    .unwrap_or(WaitsMessage::WakeUp(number, Ok(()))),
+                None => messages.recv().unwrap_or(WaitsMessage::End),
             };
-            match message {
-                Ok(Message::End) | Err(RecvTimeoutError::Disconnected) => break,
-                // A panic costs only the call that it drops.
-                Ok(message) => drop(catch_panic(|| self.take(message))),
-                Err(RecvTimeoutError::Timeout) => {}
+            if let WaitsMessage::End = message {
+                break;
             }
+            // A panic costs only the call that it drops.
+            drop(catch_panic(|| self.take(message)));
         }
-        for (Waiting { mut op, call, .. }, _) in self.calls.into_values() {
-            call.reply(op.look(&self.ledger).map(|look| look.found));
+        for (WaitingCall { mut op, call, .. }, _) in self.calls.into_values() {
+            call.reply(op.run_once(&self.ledger));
         }
     }
 
-    fn take(&mut self, message: Message<C>) {
+    fn take(&mut self, message: WaitsMessage) {
         match message {
-            Message::Begin(_, call) if self.calls.len() >= WAITS_MAX => {
+            WaitsMessage::Begin(_, call) if self.calls.len() >= WAITS_MAX => {
                 let message = format!("too many calls are waiting; the limit is {WAITS_MAX}");
                 let refusal = Refusal::bad_request(message, "Wait once, for all tasks, and sort the events.");
                 call.reply(Err(refusal.into()));
             }
-            Message::Begin(op, call) => {
-                self.look(Waiting { deadline: Instant::now().checked_add(op.patience()), op, call });
+            WaitsMessage::Begin(op, call) => {
+                self.poll(WaitingCall { deadline: Instant::now().checked_add(op.max_wait()), op, call });
             }
-            Message::WakeUp(number, followed) => match (self.remove(number), followed) {
-                (Some(waiting), Ok(())) => self.look(waiting),
+            WaitsMessage::WakeUp(number, followed) => match (self.remove(number), followed) {
+                (Some(waiting), Ok(())) => self.poll(waiting),
                 (Some(waiting), Err(error)) => waiting.call.reply(Err(error)),
                 (None, _) => {}
             },
-            Message::Cancel(number) => drop(self.remove(number)),
-            Message::End => {}
+            WaitsMessage::Cancel(number) => drop(self.remove(number)),
+            WaitsMessage::End => {}
         }
     }
 
-    fn look(&mut self, mut waiting: Waiting<C>) {
+    fn poll(&mut self, mut waiting: WaitingCall) {
         let has_time = waiting.deadline.is_none_or(|deadline| Instant::now() < deadline);
-        let look = match waiting.op.look(&self.ledger) {
-            Ok(look) if has_time && !look.topics.is_empty() => look,
-            last => return waiting.call.reply(last.map(|look| look.found)),
+        let polled = match waiting.op.poll(&self.ledger) {
+            Ok(polled) if has_time && !polled.topics.is_empty() => polled,
+            last => return waiting.call.reply(last.map(|polled| polled.value)),
         };
-        let (number, sender) = (waiting.call.number(), self.sender.clone());
-        match self.ledger.park(look, move |followed| drop(sender.send(Message::WakeUp(number, followed)))) {
-            Ok(ticket) => {
+        let (number, sender) = (waiting.call.number, self.sender.clone());
+        let wake = Box::new(move |followed| drop(sender.send(WaitsMessage::WakeUp(number, followed))));
+        match self.ledger.park(polled, wake) {
+            Ok(guard) => {
                 self.deadlines.extend(waiting.deadline.map(|deadline| (deadline, number)));
-                self.calls.insert(number, (waiting, ticket));
+                self.calls.insert(number, (waiting, guard));
             }
             Err(error) => waiting.call.reply(Err(error)),
         }
     }
 
-    fn remove(&mut self, number: u64) -> Option<Waiting<C>> {
+    fn remove(&mut self, number: u64) -> Option<WaitingCall> {
         let (waiting, _) = self.calls.remove(&number)?;
         waiting.deadline.map(|deadline| self.deadlines.remove(&(deadline, number)));
         Some(waiting)

@@ -1,14 +1,14 @@
 //! The codes of the Zoo crate's errors.
 
-use batonlog::protocol::port::Failure;
+use batonlog::protocol::port::CallError;
 use batonlog_zoo::{Error, WindowError};
 
-pub fn of_store(error: Error) -> Failure {
+pub fn of_store(error: Error) -> CallError {
     let code = if matches!(error, Error::NoRecord { .. }) { "no-record" } else { "bad-store" };
-    Failure::new(code, &error, error.hint())
+    CallError::new(code, &error, error.hint())
 }
 
-pub fn of_window(error: WindowError) -> Failure {
+pub fn of_window(error: WindowError) -> CallError {
     match error {
         WindowError::Ledger(error) => error.into(),
         WindowError::Store(error) => of_store(error),

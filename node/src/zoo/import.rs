@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 
 use batonlog::Ledger;
-use batonlog::protocol::port::{Answer, Call};
+use batonlog::protocol::port::{Call, CallResult};
 use batonlog_zoo::{ImportReport, Store};
 use serde::Deserialize;
 use serde_json::json;
 
 use super::failure;
 
-pub fn run(ledger: &Ledger, call: &Call) -> Answer {
+pub fn run(ledger: &Ledger, call: &Call) -> CallResult {
     #[derive(Deserialize)]
     #[serde(deny_unknown_fields)]
     struct ImportZoo {

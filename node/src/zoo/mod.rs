@@ -6,9 +6,9 @@ mod window;
 
 use std::sync::{Arc, OnceLock};
 
-use batonlog::protocol::port::Extra;
+use batonlog::protocol::port::ExtraOps;
 
-pub fn calls() -> Extra {
+pub fn calls() -> ExtraOps {
     let opened = Arc::new(OnceLock::new());
     Arc::new(move |op| {
         if op == "import_zoo" {

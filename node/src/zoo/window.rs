@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-use batonlog::protocol::port::{Answer, Call, Failure};
+use batonlog::protocol::port::{Call, CallError, CallResult};
 use batonlog::{Ledger, Refusal, Spent, Usd};
 use batonlog_zoo::{Window, WindowError};
 use serde::{Deserialize, Serialize};
@@ -21,7 +21,7 @@ macro_rules! fields {
     };
 }
 
-pub fn run(opened: &OnceLock<Window>, op: &str, ledger: &Ledger, call: &Call) -> Answer {
+pub fn run(opened: &OnceLock<Window>, op: &str, ledger: &Ledger, call: &Call) -> CallResult {
     let Some(window) = opened.get() else {
         fields!(call => storage: PathBuf);
         let window = Window::new(storage, ledger.clone()).map_err(failure::of_store)?;
@@ -29,21 +29,21 @@ pub fn run(opened: &OnceLock<Window>, op: &str, ledger: &Ledger, call: &Call) ->
         return Ok(Value::Null);
     };
     match op {
-        "recover" => answer(window.recover()),
-        "start" => answer(window.start(call.read_unlimited()?)),
+        "recover" => to_json(window.recover()),
+        "start" => to_json(window.start(call.read_unlimited()?)),
         "delegate" => {
             let handed = window.delegate(call.read_unlimited()?);
-            answer(handed.map(
+            to_json(handed.map(
                 |it| json!({"task": it.task, "run": it.run, "severed": it.severed, "context": it.context}),
             ))
         }
         "complete" => {
             fields!(call => task: String, result: Option<String>);
-            answer(window.complete(&task, result.as_deref()))
+            to_json(window.complete(&task, result.as_deref()))
         }
         "await_approval" => {
             fields!(call => task: String, reason: Option<String>);
-            answer(window.await_approval(&task, reason.as_deref()))
+            to_json(window.await_approval(&task, reason.as_deref()))
         }
         "spent" => {
             fields!(call => task: String, usd: Option<Usd>, tokens_in: Option<f64>, tokens_out: Option<f64>);
@@ -52,26 +52,26 @@ pub fn run(opened: &OnceLock<Window>, op: &str, ledger: &Ledger, call: &Call) ->
             let mut total = Spent::default();
             (total.usd, total.tokens_in, total.tokens_out) =
                 (usd.unwrap_or_default(), count(tokens_in), count(tokens_out));
-            answer(window.spent(&task, total))
+            to_json(window.spent(&task, total))
         }
         "delete" => {
             fields!(call => task: String, all: Option<bool>);
-            answer(window.delete(&task, all == Some(true)).map(|deleted| json!({"deleted": deleted})))
+            to_json(window.delete(&task, all == Some(true)).map(|deleted| json!({"deleted": deleted})))
         }
-        "take" => answer(window.take(&task(call)?)),
-        "stop" => answer(window.stop(&task(call)?)),
-        "abandon" => answer(window.abandon(&task(call)?).map(|severed| json!({"severed": severed}))),
-        "leave" => answer(window.leave()),
+        "take" => to_json(window.take(&task(call)?)),
+        "stop" => to_json(window.stop(&task(call)?)),
+        "abandon" => to_json(window.abandon(&task(call)?).map(|severed| json!({"severed": severed}))),
+        "leave" => to_json(window.leave()),
         "written" => Ok(json!(window.written())),
         _ => Err(Refusal::bad_request(format!("a window has no `{op}`"), "Use its methods.").into()),
     }
 }
 
-fn task(call: &Call) -> Result<String, Failure> {
+fn task(call: &Call) -> Result<String, CallError> {
     fields!(call => task: String);
     Ok(task)
 }
 
-fn answer(done: Result<impl Serialize, WindowError>) -> Answer {
+fn to_json(done: Result<impl Serialize, WindowError>) -> CallResult {
     done.map(|reply| json!(reply)).map_err(failure::of_window)
 }

@@ -5,11 +5,11 @@ mod span;
 
 use std::collections::{HashMap, VecDeque};
 
-use batonlog_core::{Commit, Position, Status, TaskId};
+use batonlog_core::{Moment, Position, Status, TaskId};
 use batonlog_projections::TaskRow;
 use serde_json::json;
 
-use self::notes::Notes;
+use self::notes::SpanNotes;
 use super::{Cursor, History, Snapshot};
 use crate::Result;
 
@@ -30,7 +30,7 @@ impl TraceOptions {
         Self::default()
     }
 
-    /// Gives a task only once it has ended. At its end the iterator may be asked again for newer ones.
+    /// Gives a task only once it has ended. An exhausted iterator may then be called again for newer tasks.
     pub fn follow(self, follow: bool) -> Self {
         Self { follow, ..self }
     }
@@ -43,19 +43,19 @@ impl TraceOptions {
 
 /// Lines of OTLP JSON, each a request that a collector takes.
 pub struct Traces {
-    source: Source,
+    source: TaskSource,
     texts: bool,
     due: VecDeque<TaskRow>,
-    notes: HashMap<TaskId, Notes>,
+    notes: HashMap<TaskId, SpanNotes>,
 }
 
 #[expect(clippy::large_enum_variant, reason = "there is one for a whole pass")]
-enum Source {
+enum TaskSource {
     Fixed(Snapshot),
     Followed(Cursor),
 }
 
-impl Source {
+impl TaskSource {
     fn snapshot(&self) -> &Snapshot {
         match self {
             Self::Fixed(snapshot) => snapshot,
@@ -69,7 +69,8 @@ impl History {
     pub fn traces(&self, options: TraceOptions) -> Result<Traces> {
         let mut cursor = self.cursor(Position::MAX)?;
         cursor.seek(Position::MAX)?;
-        let source = if options.follow { Source::Followed(cursor) } else { Source::Fixed(cursor.present()?) };
+        let source =
+            if options.follow { TaskSource::Followed(cursor) } else { TaskSource::Fixed(cursor.present()?) };
         let (snapshot, mut notes) = (source.snapshot(), HashMap::new());
         for entry in self.read_whole() {
             match entry?.commit {
@@ -97,17 +98,20 @@ impl Traces {
         Ok(Some(span::of(self.source.snapshot(), &task, notes, self.texts)?.to_string()))
     }
 
-    /// Passes one more commit, if it follows and there is one.
+    /// Passes one more commit when following the log. Returns false if there is none.
     fn step(&mut self) -> Result<bool> {
-        let Source::Followed(cursor) = &mut self.source else { return Ok(false) };
+        let TaskSource::Followed(cursor) = &mut self.source else { return Ok(false) };
         let Some((commit, changes)) = cursor.step_with_changes()? else { return Ok(false) };
-        let Commit { position, time, .. } = commit;
+        let at = Moment { position: commit.position, time: commit.time };
         for change in changes {
             let ended = change.before.filter(|before| before.status == Status::Completed);
             match (ended, change.after.status == Status::Completed) {
                 (None, true) => self.due.extend(cursor.snapshot().row(change.task)?),
                 (Some(ended), false) => {
-                    self.notes.insert(change.task, Notes::of_sequel(position, time, ended.spent));
+                    self.notes.insert(
+                        change.task,
+                        SpanNotes { reopened: Some((at, ended.spent)), ..SpanNotes::default() },
+                    );
                 }
                 _ => {}
             }
@@ -138,8 +142,4 @@ impl Iterator for Traces {
     }
 }
 
-impl std::fmt::Debug for Traces {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Traces").field("snapshot", self.source.snapshot()).finish_non_exhaustive()
-    }
-}
+crate::debug::debug_summary!(Traces, |this| snapshot: this.source.snapshot());

@@ -1,41 +1,35 @@
-//! What a span needs of the log, beyond its task's row.
+//! Collects from the log what a task's span needs beyond the task's row: span events, the model and cached tokens.
 
 use std::collections::{HashMap, VecDeque};
 
-use batonlog_core::{Commit, Event, Moment, Name, Position, Spent, TaskId, Time, View};
+use batonlog_core::{Commit, Event, Moment, Name, Spent, TaskId, View};
 
 use crate::{Result, Snapshot};
 
-/// OpenTelemetry's own default. The latest are kept.
+/// The most events in a span, which is OpenTelemetry's own default. The latest events are kept.
 const EVENTS_MAX: usize = 128;
 
 #[derive(Default)]
-pub(super) struct Notes {
-    pub events: VecDeque<Incident>,
+pub(super) struct SpanNotes {
+    pub events: VecDeque<SpanEvent>,
     pub events_dropped: u32,
-    /// That of the last charge which named one.
+    /// The model of the last charge that named one.
     pub model: Option<Name>,
     pub tokens_cached: u64,
-    /// When it was reopened, and what it had spent, if its span had been given by then.
-    pub sequel: Option<(Moment, Spent)>,
+    /// When the task was reopened and what it had spent by then, if a span for it had already been exported.
+    pub reopened: Option<(Moment, Spent)>,
 }
 
 /// A span event.
-pub(super) struct Incident {
+pub(super) struct SpanEvent {
     pub kind: &'static str,
     pub at: Moment,
     pub details: Vec<(&'static str, String)>,
 }
 
-impl Notes {
-    pub fn of_sequel(position: Position, time: Time, spent: Spent) -> Self {
-        Self { sequel: Some((Moment { position, time }, spent)), ..Self::default() }
-    }
-}
-
-/// Takes the next commit, which the snapshot has reached.
+/// Adds the next commit's events to the notes. The snapshot must already include that commit.
 pub(super) fn take(
-    notes: &mut HashMap<TaskId, Notes>,
+    notes: &mut HashMap<TaskId, SpanNotes>,
     commit: &Commit,
     snapshot: &Snapshot,
     texts: bool,
@@ -58,7 +52,7 @@ pub(super) fn take(
             Event::Resumed { task, .. } | Event::Released { task, .. } | Event::Severed { task, .. } => {
                 (task.clone(), Vec::new())
             }
-            // These go on the parent's span, since the child may never be made.
+            // A handoff's events go on the parent's span, since the child may never be made.
             Event::CommitFailed { task, .. }
             | Event::Doubted { task, .. }
             | Event::Aborted { task, .. }
@@ -73,7 +67,7 @@ pub(super) fn take(
         }
         let (notes, at) =
             (notes.entry(task).or_default(), Moment { position: commit.position, time: commit.time });
-        notes.events.push_back(Incident { kind: event.kind(), at, details });
+        notes.events.push_back(SpanEvent { kind: event.kind(), at, details });
         if notes.events.len() > EVENTS_MAX {
             notes.events.pop_front();
             notes.events_dropped = notes.events_dropped.saturating_add(1);

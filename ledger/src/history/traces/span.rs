@@ -1,4 +1,4 @@
-//! One task as a span, in OTLP's JSON: ids are hex, 64-bit integers are strings, and enums are numbers.
+//! Writes a task as a span, in OTLP's JSON: ids are hex, 64-bit integers are strings, and enums are numbers.
 
 use std::fmt::Display;
 
@@ -6,19 +6,20 @@ use batonlog_core::{Outcome, Position, Time};
 use batonlog_projections::TaskRow;
 use serde_json::{Value, json};
 
-use super::notes::{Incident, Notes};
+use super::notes::{SpanEvent, SpanNotes};
 use crate::{Result, Snapshot};
 
 const KIND_INTERNAL: u8 = 1;
 const STATUS_ERROR: u8 = 2;
 
-pub(super) fn of(snapshot: &Snapshot, task: &TaskRow, notes: Notes, texts: bool) -> Result<Value> {
-    // Ids such as "main" repeat from one ledger to the next, but not with the same time.
+pub(super) fn of(snapshot: &Snapshot, task: &TaskRow, notes: SpanNotes, texts: bool) -> Result<Value> {
+    // Task ids such as "main" repeat across ledgers, so the root's creation time goes into every span id.
     let born = snapshot.row(task.root())?.as_ref().unwrap_or(task).created().time;
-    let hash = |id: &str, sequel: Position| {
-        blake3::hash(&[&born.micros().to_le_bytes(), &sequel.to_le_bytes(), id.as_bytes()].concat()).to_hex()
+    let hash = |id: &str, reopened_at: Position| {
+        blake3::hash(&[&born.micros().to_le_bytes(), &reopened_at.to_le_bytes(), id.as_bytes()].concat())
+            .to_hex()
     };
-    let (own, parent, start) = match notes.sequel {
+    let (own, parent, start) = match notes.reopened {
         Some((reopened, _)) => (hash(task.id(), reopened.position), Some(task.id()), reopened.time),
         None => (hash(task.id(), 0), task.parent(), task.created().time),
     };
@@ -46,9 +47,9 @@ pub(super) fn of(snapshot: &Snapshot, task: &TaskRow, notes: Notes, texts: bool)
     }))
 }
 
-fn attributes(task: &TaskRow, notes: &Notes) -> Vec<Value> {
+fn attributes(task: &TaskRow, notes: &SpanNotes) -> Vec<Value> {
     let glance = task.glance();
-    let spent = task.spent().minus(notes.sequel.map(|(_, before)| before).unwrap_or_default());
+    let spent = task.spent().minus(notes.reopened.map(|(_, before)| before).unwrap_or_default());
     let words = [
         ("gen_ai.operation.name", Some("invoke_agent")),
         ("gen_ai.agent.name", glance.mode.as_deref()),
@@ -77,7 +78,7 @@ fn attributes(task: &TaskRow, notes: &Notes) -> Vec<Value> {
     all
 }
 
-fn event(Incident { kind, at, details }: &Incident) -> Value {
+fn event(SpanEvent { kind, at, details }: &SpanEvent) -> Value {
     let details = details.iter().map(|(name, value)| text(&format!("batonlog.{name}"), value));
     let attributes: Vec<_> = details.chain([integer("batonlog.position", at.position)]).collect();
     json!({"name": format!("batonlog.{kind}"), "timeUnixNano": nanos(at.time), "attributes": attributes})

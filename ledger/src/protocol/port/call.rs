@@ -1,64 +1,67 @@
-//! One call from a binding. It is answered exactly once, whatever becomes of it.
+//! A call from a binding. Every call gets exactly one reply, even if it is dropped by a panic.
 
 use std::sync::Arc;
 
 use crate::limits::LINE_BYTES_MAX;
-use crate::protocol::{self, Fields, Op};
+use crate::protocol::op::Op;
+use crate::protocol::reply::ReplyBody;
+use crate::protocol::runner::Responder;
+use crate::threads::lock;
 use crate::{Error, Refusal};
 use batonlog_core::json::{self, from_fields};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
-use super::failure::{Answer, Failure};
-use super::outlet::{Language, Outlet};
+use super::binding::Binding;
+use super::error::{CallError, CallResult};
 
 pub struct Call {
-    outlet: Arc<Outlet>,
+    binding: Arc<Binding>,
     pub(super) id: i64,
     pub(super) op: String,
     fields: String,
 }
 
 impl Call {
-    pub(super) fn new(outlet: Arc<Outlet>, id: i64, op: String, fields: String) -> Self {
-        outlet.expect(id);
-        Self { outlet, id, op, fields }
+    pub(super) fn new(binding: Arc<Binding>, id: i64, op: String, fields: String) -> Self {
+        lock(&binding.pending).insert(id);
+        Self { binding, id, op, fields }
     }
 
-    /// Its fields, under the protocol's names.
+    /// The call's fields, under the protocol's names.
     pub fn fields(&self) -> Result<Map<String, Value>, Refusal> {
-        parse(&self.op, &self.fields).map(|fields| self.outlet.language.rename(fields))
-    }
-
-    pub(super) fn language(&self) -> &dyn Language {
-        &*self.outlet.language
+        parse(&self.op, &self.fields).map(|fields| self.binding.language.rename(fields))
     }
 
     pub fn read<T: DeserializeOwned>(&self) -> Result<T, Refusal> {
         from_fields(&self.op, self.fields()?)
     }
 
-    /// For a call whose texts go elsewhere than into the ledger, and so may have any length.
+    /// Like [`read`](Self::read) with no size limit, for a call whose texts do not go into the ledger.
     pub fn read_unlimited<T: DeserializeOwned>(&self) -> Result<T, Refusal> {
-        from_fields(&self.op, self.outlet.language.rename(object(&self.op, &self.fields)?))
+        from_fields(&self.op, self.binding.language.rename(object(&self.op, &self.fields)?))
     }
 
-    /// Hands it on with the library's op of its name, or refuses it.
-    pub(super) fn with_op(self, run: impl FnOnce(Op, Self)) {
+    /// Parses the call as an op of the protocol and gives it to `run`, or replies with a refusal.
+    pub(super) fn with_op(self, run: impl FnOnce(Op, Responder)) {
         let op = self.fields().map_err(Error::from).and_then(|fields| match self.op.as_str() {
             "commits" => Op::commits(fields),
             op => Op::new(op, fields),
         });
+        let number = self.id as u64;
+        let reply = move |body: crate::Result<ReplyBody>| {
+            self.reply(body.and_then(ReplyBody::into_json).map_err(CallError::from))
+        };
         match op {
-            Ok(op) => run(op, self),
-            Err(error) => Self::reply(&self, Err(error.into())),
+            Ok(op) => run(op, Responder { number, may_be_overtaken: true, reply: Box::new(reply) }),
+            Err(error) => reply(Err(error)),
         }
     }
 
-    /// Only the first reply counts.
-    pub fn reply(&self, answer: Answer) {
-        if self.outlet.forget(self.id) {
-            self.outlet.language.tell(outcome(self.id, answer));
+    /// Sends the reply, unless the call already has one or was cancelled.
+    pub fn reply(&self, result: CallResult) {
+        if lock(&self.binding.pending).remove(&self.id) {
+            self.binding.language.deliver(outcome(self.id, result));
         }
     }
 }
@@ -81,26 +84,16 @@ fn object(op: &str, fields: &str) -> Result<Map<String, Value>, Refusal> {
 }
 
 /// The message that ends a call.
-pub(super) fn outcome(id: i64, answer: Answer) -> Value {
-    let (name, value) = answer.map_or_else(|Failure(error)| ("error", error), |value| ("value", value));
+pub(super) fn outcome(id: i64, result: CallResult) -> Value {
+    let (name, value) = result.map_or_else(|CallError(error)| ("error", error), |value| ("value", value));
     let mut message = json!({"call": id});
     message[name] = value;
     message
 }
 
-impl protocol::Call for Call {
-    fn number(&self) -> u64 {
-        self.id as u64
-    }
-
-    fn reply(self, fields: crate::Result<Fields>) {
-        Self::reply(&self, fields.and_then(Fields::whole).map_err(Failure::from));
-    }
-}
-
 impl Drop for Call {
     fn drop(&mut self) {
-        if self.outlet.is_wanted(self.id) {
+        if lock(&self.binding.pending).contains(&self.id) {
             let cause = "batonlog panicked, or could not start a thread; see standard error";
             self.reply(Err(Error::OutcomeUnknown(cause.into()).into()));
         }

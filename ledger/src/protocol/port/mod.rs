@@ -1,117 +1,117 @@
-//! All of a native binding but its language: JSON goes in and out through a [`Port`], and threads do the work.
+//! The part of a native binding that is the same in every language. JSON goes in and out through a [`Port`], and the
+//! library's threads do the work.
+//!
+//! A *call* goes from the binding to the ledger. A *callback* goes the other way, to one of the host's own
+//! functions, such as its store's `read`. The JSON messages name a callback's id `question`.
 
+mod binding;
 mod call;
-mod failure;
-mod host;
-mod lane;
-mod ops;
-mod outlet;
-mod questions;
+mod callbacks;
+mod context;
+mod error;
 mod queue;
 mod store;
+mod worker;
 
 use std::sync::mpsc::{Sender, channel};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use serde_json::Value;
 
+use self::binding::Binding;
+pub use self::binding::Language;
 pub use self::call::Call;
-pub use self::failure::{Answer, Failure};
-pub use self::host::Extra;
-use self::lane::Sent;
-pub use self::outlet::Language;
-use self::outlet::Outlet;
-pub use self::questions::GONE;
-use self::questions::Questions;
+pub use self::callbacks::GONE;
+pub use self::context::ExtraOps;
+use self::context::PortState;
+pub use self::error::{CallError, CallResult};
+use self::worker::WorkerMessage;
 use super::Op;
 use crate::threads::{catch_panic, lock};
 use crate::{Error, Ledger, Place};
 
-/// One host's way to its ledger. The first call that it is sent opens the ledger.
+/// Connects one host in another language to its ledger. The first call sent to a port opens the ledger.
 pub struct Port {
-    outlet: Arc<Outlet>,
-    questions: Arc<Questions>,
-    lane: Mutex<Option<Sender<Sent>>>,
-    ledger: Arc<OnceLock<Ledger>>,
+    state: Arc<PortState>,
+    worker: Mutex<Option<Sender<WorkerMessage>>>,
 }
 
 impl Port {
-    /// With `beside`, it opens the ledger that that port has.
-    pub fn new(language: Arc<dyn Language>, beside: Option<&Self>, extra: Extra) -> std::io::Result<Self> {
+    /// Starts a port. With `beside`, the port opens the same ledger as that other port, as a new host.
+    pub fn new(language: Arc<dyn Language>, beside: Option<&Self>, extra: ExtraOps) -> std::io::Result<Self> {
         let name = format!("batonlog-{}", language.name());
-        let outlet = Arc::new(Outlet::new(language));
-        let (ledger, (lane, calls)) = (Arc::new(OnceLock::new()), channel());
-        let (opened, beside) = (ledger.clone(), beside.and_then(|port| port.ledger.get().cloned()));
-        let questions = Arc::new(Questions::new(outlet.clone()));
-        let asked = questions.clone();
-        std::thread::Builder::new()
-            .name(name)
-            .spawn(move || lane::serve(&calls, asked, &opened, beside, extra))?;
-        Ok(Self { outlet, questions, lane: Mutex::new(Some(lane)), ledger })
+        let binding = Arc::new(Binding { language, pending: Mutex::default() });
+        let state =
+            Arc::new(PortState { binding, callbacks: Default::default(), extra, ledger: OnceLock::new() });
+        let beside = beside.and_then(|port| port.state.ledger.get().cloned());
+        let (shared, (worker, calls)) = (state.clone(), channel());
+        std::thread::Builder::new().name(name).spawn(move || worker::serve(&calls, shared, beside))?;
+        Ok(Self { state, worker: Mutex::new(Some(worker)) })
     }
 
-    /// Sends a call. One made `within` the answering of a question runs on the thread that asked.
+    /// Sends a call. A call made `within` a callback runs on the thread that waits for that callback.
     pub fn send(&self, id: i64, op: String, fields: String, within: Option<i64>) {
-        let call = Call::new(self.outlet.clone(), id, op, fields);
-        if let Some(call) = self.questions.divert(within, call) {
-            // Dropped, a call answers that it broke off.
-            self.enqueue(Sent::Call(call));
+        let call = Call::new(self.state.binding.clone(), id, op, fields);
+        if let Some(call) = self.state.callbacks.divert(within, call) {
+            // If the worker has ended, the call is dropped, and its `Drop` replies with an error.
+            self.enqueue(WorkerMessage::Call(call));
         }
     }
 
-    /// Runs an op of the protocol on this thread, for a caller that would only block. It gives the message itself.
+    /// Runs an op of the protocol on this thread, for a caller that would only block. Returns the reply message, and
+    /// does not deliver it.
     pub fn run(&self, op: &str, fields: &str) -> Value {
         let run = || {
-            let ledger = self.ledger.get().ok_or_else(|| Error::HostEnded("it never opened".into()))?;
-            Op::new(op, self.outlet.language.rename(call::parse(op, fields)?))?.run(ledger)
+            let ledger = self.state.ledger.get().ok_or_else(|| Error::HostEnded("it never opened".into()))?;
+            Op::new(op, self.state.binding.language.rename(call::parse(op, fields)?))?.run(ledger)
         };
         let done = catch_panic(run).unwrap_or_else(|panic| Err(Error::OutcomeUnknown(panic)));
-        call::outcome(0, done.map_err(Failure::from))
+        call::outcome(0, done.map_err(CallError::from))
     }
 
-    /// Answers a question, with `{"Ok": value}` or `{"Err": text}`.
-    pub fn answer(&self, question: i64, answer: String) {
-        self.questions.answer(question, answer);
+    /// Gives a callback's result, as `{"Ok": value}` or `{"Err": text}`.
+    pub fn finish_callback(&self, callback: i64, result: String) {
+        self.state.callbacks.finish(callback, result);
     }
 
     /// Ends a call's wait.
     pub fn cancel(&self, id: i64) {
-        self.outlet.forget(id);
-        self.enqueue(Sent::Cancel(id));
+        lock(&self.state.binding.pending).remove(&id);
+        self.enqueue(WorkerMessage::Cancel(id));
     }
 
     /// Lets the threads go. No call gets a reply after this.
     pub fn release(&self) {
-        self.outlet.forget_all();
-        lock(&self.lane).take();
-        self.questions.fail_all();
+        lock(&self.state.binding.pending).clear();
+        lock(&self.worker).take();
+        self.state.callbacks.fail_all();
     }
 
     /// Releases the port, and ends a host that has not left as if its process had died.
     pub fn die(&self) {
         self.release();
-        let _ = catch_panic(|| self.ledger.get().map(crate::Ledger::die));
+        let _ = catch_panic(|| self.state.ledger.get().map(Ledger::die));
     }
 
-    fn enqueue(&self, sent: Sent) {
-        // Not under the lock, since a call that is dropped calls the host.
-        let lane = lock(&self.lane).clone();
-        let _ = lane.map(|lane| lane.send(sent));
+    fn enqueue(&self, sent: WorkerMessage) {
+        // Send outside the lock, because dropping a call that cannot be sent runs the host's code.
+        let worker = lock(&self.worker).clone();
+        let _ = worker.map(|worker| worker.send(sent));
     }
 }
 
 /// A ledger is still open here only when its process or worker is ending.
 impl Drop for Port {
     fn drop(&mut self) {
-        // First, since closing waits for handoffs, and they may be waiting for the host.
+        // Release first, because closing waits for handoffs, and they may be waiting for a callback.
         self.release();
-        let _ = catch_panic(|| self.ledger.get().map(Ledger::close));
+        let _ = catch_panic(|| self.state.ledger.get().map(Ledger::close));
     }
 }
 
 /// The ports of a place's database servers, by which a forked process knows the connections that it must let go of.
 ///
-/// None for a folder.
+/// Returns `None` for a folder.
 pub fn database_ports(place: impl Into<Place>) -> crate::Result<Option<Vec<u16>>> {
     Ok(match place.into().site()? {
         crate::place::Site::Path(_) => None,

@@ -1,27 +1,24 @@
-//! The profile queue, whose writes are the host's own functions. The binding keeps what they return or throw.
+//! The calls that use the profile queue, whose writes are callbacks. The binding keeps what a write returns or
+//! throws.
 
+use crate::protocol::op::only_field;
 use crate::{MirrorOutcome, QueueError, Queued, TaskId};
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::call::Call;
-use super::failure::Failure;
-use super::host::Host;
+use super::context::PortContext;
+use super::error::CallError;
 
-pub fn enqueue(host: &Host, call: Call) {
+pub fn enqueue(host: &PortContext, call: Call) {
     let write = writer(host, &call);
     let queued = host.queue.enqueue(move |_| drop(write(Value::Null)));
-    reply_later(host, call, queued.map_err(Failure::from), |()| Value::Null);
+    reply_later(host, call, queued.map_err(CallError::from), |()| Value::Null);
 }
 
-pub fn mirror(host: &Host, call: Call) {
-    #[derive(Deserialize)]
-    #[serde(deny_unknown_fields)]
-    struct Mirror {
-        task: TaskId,
-    }
+pub fn mirror(host: &PortContext, call: Call) {
+    let task = call.fields().and_then(|fields| only_field!(&call.op, fields, task: TaskId));
     let write = writer(host, &call);
-    let queued = call.read().map_err(Failure::from).and_then(|Mirror { task }| {
+    let queued = task.map_err(CallError::from).and_then(|task| {
         Ok(host.queue.mirror(&host.ledger, task, move |mirroring, _| write(json!(mirroring)).map(drop))?)
     });
     reply_later(host, call, queued, |outcome| match outcome {
@@ -32,21 +29,21 @@ pub fn mirror(host: &Host, call: Call) {
     });
 }
 
-fn writer(host: &Host, call: &Call) -> impl FnOnce(Value) -> Result<Value, String> + use<> {
+fn writer(host: &PortContext, call: &Call) -> impl FnOnce(Value) -> Result<Value, String> + use<> {
     let (host, id) = (host.clone(), call.id);
-    move |input| host.ask(id, "write", input)
+    move |input| host.call_back(id, "write", input)
 }
 
-/// The queue is bounded, and so are these threads.
+/// Waits for a queued write on a new thread. The queue is bounded, so the number of these threads is too.
 fn reply_later<T: Send + 'static>(
-    host: &Host,
+    host: &PortContext,
     call: Call,
-    queued: Result<Queued<T>, Failure>,
+    queued: Result<Queued<T>, CallError>,
     value: fn(T) -> Value,
 ) {
     match queued {
         Ok(queued) => {
-            host.apart(call, move |_, call| call.reply(queued.wait().map(value).map_err(QueueError::into)))
+            host.spawn(call, move |_, call| call.reply(queued.wait().map(value).map_err(QueueError::into)))
         }
         Err(failure) => call.reply(Err(failure)),
     }

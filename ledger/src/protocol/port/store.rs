@@ -1,29 +1,31 @@
-//! The calls that use the host's store, whose functions this thread waits for.
+//! The calls that use the host's store or a parent's turn. The store's methods are callbacks, which this thread
+//! waits for.
 
 use crate::command::Delegate;
-use crate::{Delegation, HandedOff, HostStore, Observed, TaskId, TaskRecord};
+use crate::protocol::op::only_field;
+use crate::{Delegation, HostStore, Observed, TaskId, TaskRecord};
 use batonlog_core::json::from_fields;
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::call::Call;
-use super::failure::Answer;
-use super::host::Host;
-use super::questions::GONE;
+use super::callbacks::GONE;
+use super::context::PortContext;
+use super::error::CallResult;
 
-struct Functions<'a>(&'a Host, &'a Call);
+struct CallbackStore<'a>(&'a PortContext, &'a Call);
 
-impl Functions<'_> {
+impl CallbackStore<'_> {
     fn run(&self, name: &str, input: Value) -> Result<Value, String> {
-        match self.0.ask(self.1.id, name, input) {
-            // Unwinding leaves a handoff that has lost its store in doubt, where an error would judge it unreadable.
+        match self.0.call_back(self.1.id, name, input) {
+            // The host has gone. Unwinding leaves the handoff in doubt, whereas an error would have its record
+            // judged unreadable.
             Err(error) if error == GONE => std::panic::resume_unwind(Box::new(error)),
-            answer => answer,
+            result => result,
         }
     }
 }
 
-impl HostStore for Functions<'_> {
+impl HostStore for CallbackStore<'_> {
     type Error = String;
 
     fn read(&self, task: &TaskId) -> Observed<TaskRecord> {
@@ -45,43 +47,23 @@ impl HostStore for Functions<'_> {
     }
 }
 
-pub fn hand_off(host: &Host, call: &Call) -> Answer {
-    let (delegate, store): (Delegate, _) = (call.read()?, Functions(host, call));
+pub fn hand_off(host: &PortContext, call: &Call) -> CallResult {
+    let (delegate, store): (Delegate, _) = (call.read()?, CallbackStore(host, call));
     Ok(match call.fields()?.get("catalog") {
-        Some(Value::Object(catalog)) => handed_off(host.ledger.hand_off_with(&store, delegate, catalog)?),
-        _ => handed_off(host.ledger.hand_off(&store, delegate)?),
+        Some(Value::Object(catalog)) => json!(host.ledger.hand_off_with(&store, delegate, catalog)?),
+        _ => json!(host.ledger.hand_off(&store, delegate)?),
     })
 }
 
-fn handed_off(done: HandedOff<impl serde::Serialize>) -> Value {
-    let HandedOff { task, run, severed, context, source, intent, execution, verdict, replayed, .. } = done;
-    let execution = execution
-        .map(|it| json!({"mode": it.mode, "profile": it.profile, "configuration": it.configuration}));
-    json!({
-        "task": task, "run": run, "severed": severed, "context": context, "source": source, "intent": intent,
-        "execution": execution, "verdict": verdict, "replayed": replayed,
-    })
-}
-
-pub fn recover(host: &Host, call: &Call) -> Answer {
-    #[derive(Deserialize)]
-    #[serde(deny_unknown_fields)]
-    struct Recover {
-        #[serde(default)]
-        dry_run: bool,
-    }
-    let (Recover { dry_run }, store) = (call.read()?, Functions(host, call));
+pub fn recover(host: &PortContext, call: &Call) -> CallResult {
+    let dry_run = only_field!(&call.op, call.fields()?, dry_run: Option<bool>)? == Some(true);
+    let store = CallbackStore(host, call);
     Ok(json!(if dry_run { host.ledger.recover_dry_run(&store) } else { host.ledger.recover(&store) }?))
 }
 
-/// The binding keeps what the work returns or throws.
-pub fn serialized(host: &Host, call: &Call) -> Answer {
-    #[derive(Deserialize)]
-    #[serde(deny_unknown_fields)]
-    struct Serialized {
-        parent: TaskId,
-    }
-    let Serialized { parent } = call.read()?;
-    let _ = host.ledger.serialized(parent, || Functions(host, call).run("work", Value::Null));
+/// Runs the host's `work` callback in a parent's turn. The binding keeps what the work returns or throws.
+pub fn serialized(host: &PortContext, call: &Call) -> CallResult {
+    let parent = only_field!(&call.op, call.fields()?, parent: TaskId)?;
+    let _ = host.ledger.serialized(parent, || CallbackStore(host, call).run("work", Value::Null));
     Ok(Value::Null)
 }

@@ -1,4 +1,4 @@
-//! The way back to JavaScript.
+//! Delivers replies and callbacks from the library's threads to JavaScript's thread.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -10,12 +10,12 @@ use serde_json::{Map, Value};
 
 use crate::names;
 
-/// Takes no error argument, and at first does not keep the process alive.
+/// JavaScript's `receive` function. It takes no error argument, and at first does not keep the process alive.
 type Receive = ThreadsafeFunction<String, (), String, Status, false, true>;
 
-pub struct Outlet(Mutex<Option<Receive>>);
+pub struct JsChannel(Mutex<Option<Receive>>);
 
-impl Outlet {
+impl JsChannel {
     pub fn new(receive: &Function<'_, String, ()>) -> napi::Result<Self> {
         Ok(Self(Mutex::new(Some(receive.build_threadsafe_function().weak::<true>().build()?))))
     }
@@ -26,7 +26,7 @@ impl Outlet {
         self.receive().as_mut().map_or(Ok(()), hold)
     }
 
-    /// Nothing more reaches JavaScript.
+    /// Drops the `receive` function, so that nothing more reaches JavaScript.
     pub fn shut(&self) {
         self.receive().take();
     }
@@ -36,12 +36,12 @@ impl Outlet {
     }
 }
 
-impl Language for Outlet {
+impl Language for JsChannel {
     fn name(&self) -> &'static str {
         "node"
     }
 
-    fn tell(&self, message: Value) -> bool {
+    fn deliver(&self, message: Value) -> bool {
         let message = names::to_camel_case(message).to_string();
         let call = |receive: &Receive| receive.call(message, ThreadsafeFunctionCallMode::NonBlocking);
         self.receive().as_ref().map(call) == Some(Status::Ok)

@@ -1,15 +1,15 @@
-//! The fields of the error that a call fails with.
+//! The error that a call fails with, as the JSON fields from which a binding builds its exception.
 
 use std::fmt::Display;
 
 use crate::{Error, HandoffError, QueueError, Refusal, protocol};
 use serde_json::{Value, json};
 
-pub type Answer = Result<Value, Failure>;
+pub type CallResult = Result<Value, CallError>;
 
-pub struct Failure(pub(super) Value);
+pub struct CallError(pub(super) Value);
 
-impl Failure {
+impl CallError {
     pub fn new(code: &str, message: impl Display, hint: &str) -> Self {
         Self(json!({"code": code, "message": message.to_string(), "hint": hint}))
     }
@@ -20,19 +20,19 @@ impl Failure {
     }
 }
 
-impl From<Error> for Failure {
+impl From<Error> for CallError {
     fn from(error: Error) -> Self {
-        Self(protocol::failure(error))
+        Self(protocol::reply::failure(error))
     }
 }
 
-impl From<Refusal> for Failure {
+impl From<Refusal> for CallError {
     fn from(refusal: Refusal) -> Self {
         Error::from(refusal).into()
     }
 }
 
-impl<E: Display> From<HandoffError<E>> for Failure {
+impl<E: Display> From<HandoffError<E>> for CallError {
     fn from(error: HandoffError<E>) -> Self {
         let failure = |code, hint| Self::new(code, &error, hint);
         match &error {
@@ -58,7 +58,7 @@ impl<E: Display> From<HandoffError<E>> for Failure {
     }
 }
 
-impl From<QueueError> for Failure {
+impl From<QueueError> for CallError {
     fn from(error: QueueError) -> Self {
         let (code, hint) = match error {
             QueueError::Ledger(error) => return error.into(),
