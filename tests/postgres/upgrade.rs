@@ -79,7 +79,23 @@ fn it_is_read_as_it_is_and_upgraded_by_its_first_host() {
 
     copy(database.place("closed"), fresh.place("a")).unwrap();
     expect_old_head(&fresh.place("a"), HEADS[0].1);
+
+    // A new database differs only in lacking format 1's checkpoint tables, and the code that empties them.
+    database.run(
+        "DROP TABLE batonlog.checkpoints, batonlog.finished, batonlog.fingerprints;
+        CREATE OR REPLACE FUNCTION batonlog.forget() RETURNS trigger LANGUAGE plpgsql AS $$
+        BEGIN DELETE FROM batonlog.commits WHERE ledger = OLD.id; RETURN NULL; END $$",
+    );
     assert_eq!(schema(&database), schema(&fresh));
+}
+
+#[test]
+fn a_ledger_that_the_older_release_added_to_a_new_database_is_upgraded() {
+    let database = database!();
+    Ledger::open(database.place("new")).unwrap();
+    database.run("INSERT INTO batonlog.ledgers (name, format) VALUES ('old', 1)");
+    Ledger::open(database.place("old")).unwrap().send(Start::new()).unwrap();
+    assert_eq!(formats(&database), [FORMAT; 2]);
 }
 
 #[test]

@@ -1,10 +1,12 @@
--- What format 2 adds to `format-1.sql`. It takes nothing away, since the release of format 1 may go on using other
--- ledgers of this database. So `layout` stays 1.
+-- What format 2 adds to `tables.sql`, in a new database or in one of format 1.
+--
+-- A database of format 1 also has the tables `checkpoints`, `finished` and `fingerprints`. This script leaves them,
+-- and leaves `layout` at 1, since the release of format 1 may go on using the ledgers that are not upgraded.
 
--- In the order in which a copy takes them.
+-- A copy locks the tables in this order too, so the two cannot deadlock.
 LOCK batonlog.ledgers, batonlog.commits IN SHARE ROW EXCLUSIVE MODE;
 
--- A ledger's checkpoints, each a file in parts. `checkpoints`, `finished` and `fingerprints` serve only format 1.
+-- A ledger's checkpoints, each a file in parts.
 CREATE TABLE batonlog.checkpoint_files (
     ledger integer NOT NULL,
     name text NOT NULL,
@@ -44,12 +46,15 @@ END $$;
 CREATE TRIGGER check_format BEFORE INSERT ON batonlog.commits FOR EACH ROW
 WHEN (current_setting('batonlog.format', true) IS DISTINCT FROM '2') EXECUTE FUNCTION batonlog.check_format();
 
--- Whoever runs this, what is new gets the owner and the grants of the old checkpoints.
+-- In an upgrade, whichever role runs it, the new objects get the owner and the grants of format 1's `checkpoints`.
 DO $$
 DECLARE
-    old pg_class := (SELECT pg_class FROM pg_class WHERE oid = 'batonlog.checkpoints'::regclass);
+    old pg_class := (SELECT pg_class FROM pg_class WHERE oid = to_regclass('batonlog.checkpoints'));
     given record;
 BEGIN
+    IF old.oid IS NULL THEN
+        RETURN;
+    END IF;
     EXECUTE format('ALTER TABLE batonlog.checkpoint_files OWNER TO %s', old.relowner::regrole);
     EXECUTE format('ALTER FUNCTION batonlog.forget_files OWNER TO %s', old.relowner::regrole);
     EXECUTE format('ALTER FUNCTION batonlog.check_format OWNER TO %s', old.relowner::regrole);

@@ -97,7 +97,7 @@ pub(super) fn run_scripts(connection: &Connection) -> Result<(), SqlError> {
                 EXECUTE $script${}$script$;
             END IF;
         END $make$",
-        include_str!("format-1.sql"),
+        include_str!("tables.sql"),
         include_str!("format-2.sql")
     ))
 }

@@ -97,9 +97,16 @@ fn switch(
     connection.once("SELECT pg_advisory_xact_lock($1, $2)", &[&UPGRADE, &log.0])?;
     let (alive, _) = alive_after(connection, log, seen)?;
     if alive == 0 {
-        let sql = "WITH raised AS (UPDATE batonlog.ledgers SET format = $2 WHERE id = $1 AND format < $2 RETURNING id)
-            DELETE FROM batonlog.checkpoints WHERE ledger IN (TABLE raised)";
-        connection.once(sql, &[&log.0, &(FORMAT as i32)])?;
+        // Only a database that the release of format 1 made has the table `checkpoints`.
+        let id = log.0;
+        connection.script(&format!(
+            "DO $$ BEGIN
+                UPDATE batonlog.ledgers SET format = {FORMAT} WHERE id = {id} AND format < {FORMAT};
+                IF FOUND AND to_regclass('batonlog.checkpoints') IS NOT NULL THEN
+                    DELETE FROM batonlog.checkpoints WHERE ledger = {id};
+                END IF;
+            END $$"
+        ))?;
     }
     connection.script("COMMIT")?;
     Ok(if alive == 0 { Switch::Done } else { Switch::InUse(alive) })

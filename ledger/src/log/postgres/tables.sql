@@ -1,5 +1,7 @@
--- Advisory locks with two keys have a ledger's id as the second. The first is 1650553966 ("batn" in ASCII) for the
--- turn to write, and the next number for listening. A lock with one key is a host's life.
+-- The tables and functions that every format has. A new database gets this script and then `format-2.sql`.
+--
+-- An advisory lock with two keys has a ledger's id as the second. The first is 1650553966 ("batn" in ASCII) for the
+-- turn to write, and the next number for listening. A lock with one key shows that a host is alive.
 
 CREATE VIEW batonlog.layout AS SELECT 1 AS version;
 
@@ -29,49 +31,14 @@ FROM batonlog.ledgers
 JOIN batonlog.commits ON commits.ledger = ledgers.id,
     jsonb_array_elements(convert_from(commits.events, 'UTF8')::jsonb) WITH ORDINALITY AS listed (event, n);
 
--- The latest checkpoint, with the rows of what is unfinished. One that is built anew starts another series.
-CREATE TABLE batonlog.checkpoints (
-    series bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
-    ledger integer NOT NULL,
-    fold integer NOT NULL,
-    position bigint NOT NULL,
-    hash bytea NOT NULL,
-    live bytea NOT NULL,
-    UNIQUE (ledger, fold)
-);
-
--- What is finished, as of each checkpoint that changed it, so that a host can read as of the one it stands on.
-CREATE TABLE batonlog.finished (
-    series bigint NOT NULL,
-    key bytea NOT NULL,
-    position bigint NOT NULL,
-    value bytea NOT NULL,
-    PRIMARY KEY (series, key, position)
-);
-
--- Four bytes for each key that a checkpoint added to `finished`, so that a host need not ask about a new id.
-CREATE TABLE batonlog.fingerprints (
-    series bigint NOT NULL,
-    position bigint NOT NULL,
-    prints bytea NOT NULL,
-    PRIMARY KEY (series, position)
-);
-
 CREATE FUNCTION batonlog.forget() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
-    IF TG_TABLE_NAME = 'ledgers' THEN
-        DELETE FROM batonlog.commits WHERE ledger = OLD.id;
-        DELETE FROM batonlog.checkpoints WHERE ledger = OLD.id;
-    ELSE
-        DELETE FROM batonlog.finished WHERE series = OLD.series;
-        DELETE FROM batonlog.fingerprints WHERE series = OLD.series;
-    END IF;
+    DELETE FROM batonlog.commits WHERE ledger = OLD.id;
     RETURN NULL;
 END $$;
 
 -- Foreign keys would do the same, and cost each commit a lock on its ledger's row.
 CREATE TRIGGER forget AFTER DELETE ON batonlog.ledgers FOR EACH ROW EXECUTE FUNCTION batonlog.forget();
-CREATE TRIGGER forget AFTER DELETE ON batonlog.checkpoints FOR EACH ROW EXECUTE FUNCTION batonlog.forget();
 
 -- The hash at `seen` (null if the log does not reach it), the last position, and the next megabyte or so of commits.
 CREATE FUNCTION batonlog.page(log integer, seen bigint, OUT there bytea, OUT last bigint, OUT records bytea[])
