@@ -62,6 +62,8 @@ pub use crate::history::{
     Cursor, History, Salvage, Sightings, Snapshot, TraceOptions, Traces, Verification, copy, salvage,
 };
 pub use crate::host::{Done, EventFilter, EventPage, Ledger, Logged, Options, Resolve, Subscription};
+#[doc(hidden)]
+pub use crate::log::folder::in_use::retry_while_in_use;
 pub use crate::log::{Entries, Entry, SecondCopy};
 pub use crate::place::Place;
 pub use crate::profile_queue::{Admission, MirrorOutcome, Mirroring, ProfileQueue, QueueError, Queued};

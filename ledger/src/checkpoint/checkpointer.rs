@@ -11,8 +11,8 @@ use batonlog_projections::{Schedule, State};
 use super::cuts::Cuts;
 use super::stack::CheckpointStack;
 use super::writer::{catch_up, reload};
-use crate::Result;
 use crate::log::Log;
+use crate::{Error, Result};
 
 /// Writers wait once this many long ones are owed, so that memory stays bounded.
 const OWED_MAX: u64 = 3;
@@ -85,10 +85,9 @@ impl Checkpointer {
 
     fn collect(&mut self, round: Round, state: &mut State) {
         let due = round.due;
-        let rested = round.join().and_then(|()| self.rest(state));
-        warn_of(&rested);
+        let evicted = round.join().and_then(|()| self.rest(state)).inspect_err(warn_not_written);
         // A round that came to nothing is not tried again at once.
-        if rested.is_err() || self.due == due {
+        if evicted.is_err() || self.due == due {
             self.due = state.work() + self.schedule().spacing;
         }
     }
@@ -121,19 +120,20 @@ impl Checkpointer {
         let (log, cuts, reached, due) = (self.log.clone(), self.cuts.clone(), state.work(), self.due);
         drop((self, state));
         if reached >= due {
-            warn_of(&apart(&log).and_then(|log| catch_up(&log, &cuts, &|| reached)));
+            let _ = background_log(&log)
+                .and_then(|log| catch_up(&log, &cuts, &|| reached))
+                .inspect_err(warn_not_written);
         }
     }
 }
 
-fn apart(log: &Arc<dyn Log>) -> Result<Arc<dyn Log>> {
+/// Returns a handle on the log that does not share the host's database connection.
+fn background_log(log: &Arc<dyn Log>) -> Result<Arc<dyn Log>> {
     Ok(log.apart()?.unwrap_or_else(|| log.clone()))
 }
 
-fn warn_of<T>(written: &Result<T>) {
-    if let Err(error) = written {
-        tracing::warn!(%error, "no checkpoint was written");
-    }
+fn warn_not_written(error: &Error) {
+    tracing::warn!(%error, "no checkpoint was written");
 }
 
 impl Drop for Checkpointer {
@@ -178,7 +178,7 @@ impl Pace {
     }
 
     fn write(&self, log: &Arc<dyn Log>, cuts: &Cuts, mut long_due: u64) -> Result<()> {
-        let log = apart(log)?;
+        let log = background_log(log)?;
         loop {
             let goal = self.await_lull(long_due);
             if goal == 0 {

@@ -84,12 +84,10 @@ impl CheckpointFile {
         let keys: Vec<_> = rows.iter().map(|(key, _)| key).collect();
         let (filter, fences) = (filter::build(&keys), stored::encoded(&Fences::of(&keys)));
         let mut table = grenad::Writer::builder().block_size(BLOCK_BYTES).memory();
-        let table = rows
-            .iter()
-            .try_for_each(|(key, value)| table.insert(key, value))
-            .and_then(|()| table.into_inner());
+        rows.iter().for_each(|(key, value)| table.insert(key, value).expect("writing to a Vec cannot fail"));
         drop(rows);
-        let sections = [fences, unfinished, filter, table.expect("a Vec takes any table")];
+        let sections =
+            [fences, unfinished, filter, table.into_inner().expect("writing to a Vec cannot fail")];
         let mut content = Vec::with_capacity(HEADER_BYTES + sections.iter().map(Vec::len).sum::<usize>());
         content.resize(HEADER_BYTES, 0);
         let ends = sections.map(|section| {
@@ -162,16 +160,12 @@ impl CheckpointFile {
         Ok(paginate(self.name(), &self.pages.read(0..self.ends[3])?) == bytes)
     }
 
-    fn rows(&self) -> Result<Rows> {
-        let table = grenad::Reader::new(Section::new(self.pages.clone(), self.section(3)));
-        table.and_then(grenad::Reader::into_cursor).map_err(unreadable)
-    }
-
     /// Its table.
     pub(super) fn with_rows<T>(&self, look: impl FnOnce(&mut Rows) -> Result<T, grenad::Error>) -> Result<T> {
         let mut kept = lock(&self.rows);
         // After an error the table's cursor is not to be used.
-        let mut rows = kept.take().map_or_else(|| self.rows(), Ok)?;
+        let open = || grenad::Reader::new(Section::new(self.pages.clone(), self.section(3)))?.into_cursor();
+        let mut rows = kept.take().map_or_else(open, Ok).map_err(unreadable)?;
         let found = look(&mut rows).map_err(unreadable)?;
         *kept = Some(rows);
         Ok(found)

@@ -57,19 +57,11 @@ impl Recording for LogWithCheckpoints {
     fn start(&self, position: Position) -> Result<(State, CommitStream)> {
         let stack = self.stack.through(position);
         let after = stack.end().through;
-        let (state, after) = match self.restore(stack) {
-            Ok(state) => (state, after),
-            Err(error) => {
-                tracing::warn!(%error, "replaying without checkpoints");
-                (self.empty.clone(), Default::default())
-            }
-        };
-        Ok((
-            state,
-            CommitStream {
-                entries: Entries::new(Ok(self.log.clone()), after, self.watch.clone()),
-                record: None,
-            },
-        ))
+        let (state, after) = self.restore(stack).map(|state| (state, after)).unwrap_or_else(|error| {
+            tracing::warn!(%error, "replaying without checkpoints");
+            (self.empty.clone(), Default::default())
+        });
+        let entries = Entries::new(Ok(self.log.clone()), after, self.watch.clone());
+        Ok((state, CommitStream { entries, record: None }))
     }
 }

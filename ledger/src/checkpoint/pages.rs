@@ -102,12 +102,8 @@ impl Section {
         let offset = self.offset;
         let has_it = |(start, bytes): &(u64, Vec<u8>)| (*start..start + bytes.len() as u64).contains(&offset);
         if !self.runs.iter().any(has_it) {
-            let count = match self.runs.last() {
-                Some((start, bytes)) if start + bytes.len() as u64 == offset => {
-                    4 * bytes.len() as u64 / CONTENT_BYTES
-                }
-                _ => 0,
-            };
+            let continued = self.runs.last().filter(|(start, bytes)| start + bytes.len() as u64 == offset);
+            let count = continued.map_or(0, |(_, bytes)| 4 * bytes.len() as u64 / CONTENT_BYTES);
             let first = offset / CONTENT_BYTES;
             let run = self.pages.read_pages(first..first + count.clamp(RUN_PAGES.start, RUN_PAGES.end))?;
             self.runs.retain(|(_, bytes)| bytes.len() as u64 <= RUN_PAGES.start * CONTENT_BYTES);

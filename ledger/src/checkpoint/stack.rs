@@ -29,12 +29,8 @@ impl CheckpointStack {
         named.sort_by_key(|((after, through), _)| (*after, Reverse(*through)));
         let mut opened: HashMap<_, _> =
             self.0.iter().map(|file| (file.name(), (!file.is_damaged()).then(|| file.clone()))).collect();
-        let new: Vec<_> = named
-            .iter()
-            .map(|(_, name)| name)
-            .filter(|name| !opened.contains_key(&name[..]))
-            .cloned()
-            .collect();
+        let mut new: Vec<_> = named.iter().map(|(_, name)| name.clone()).collect();
+        new.retain(|name| !opened.contains_key(&name[..]));
         let found = CheckpointFile::open_all(files, &new)?;
         opened.extend(new.iter().zip(found).map(|(name, file)| (&name[..], file.map(Arc::new))));
         for ((after, _), name) in named {

@@ -6,9 +6,9 @@ use std::sync::{Arc, Mutex};
 use batonlog_core::{Commit, Head, Lookup, Position, Unavailable};
 use batonlog_projections::Commits;
 
-use super::traits::{Chunk, Log};
+use super::traits::{Chunk, Log, missing_commit};
+use crate::Result;
 use crate::threads::lock;
-use crate::{Error, Result};
 
 const CACHE_BYTES_MAX: usize = 1 << 20;
 const WINDOW_BYTES_MAX: usize = 256 << 10;
@@ -38,19 +38,14 @@ impl CommitCache {
         let end = *after + stretch.records.len() as u64;
         if position <= *after || position > end {
             // A listing asks in order, and gets ever more at a time.
-            *bytes = if (end..end + NEAR).contains(&position) {
-                (*bytes * 4).clamp(1024, WINDOW_BYTES_MAX)
-            } else {
-                0
-            };
+            let is_listing = (end..end + NEAR).contains(&position);
+            *bytes = if is_listing { (*bytes * 4).clamp(1024, WINDOW_BYTES_MAX) } else { 0 };
             *stretch = self.log.read(position - 1, *bytes)?;
             *after = position - 1;
         }
         let at = (position - *after - 1) as usize;
         let before = at.checked_sub(1).map_or(stretch.there, |at| Some(stretch.records[at].head().hash));
-        let (Some(hash), Some(record)) = (before, stretch.records.get(at)) else {
-            return Err(Error::damaged(position, "the log no longer has this commit"));
-        };
+        let (hash, record) = before.zip(stretch.records.get(at)).ok_or_else(|| missing_commit(position))?;
         let commit = Arc::new(record.commit_after(Head { position: position - 1, hash })?);
         if kept.bytes > CACHE_BYTES_MAX {
             (kept.commits, kept.bytes) = Default::default();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use batonlog_core::{Commit, Digest, Head};
 
 use super::read_ahead::ReadAhead;
-use super::traits::Log;
+use super::traits::{Log, missing_commit};
 use crate::log::record::Record;
 use crate::{Error, Result};
 
@@ -64,8 +64,7 @@ impl Entries {
         mut take: impl FnMut(Record, Commit) -> Result<()>,
     ) -> Result<()> {
         while self.head != last {
-            let gone = || Error::damaged(last.position, "the log no longer has this commit");
-            let (record, commit) = self.next_record()?.ok_or_else(gone)?;
+            let (record, commit) = self.next_record()?.ok_or_else(|| missing_commit(last.position))?;
             take(record, commit)?;
         }
         Ok(())

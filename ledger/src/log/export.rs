@@ -58,11 +58,9 @@ pub(crate) fn write(entries: &mut Entries, to: impl Write) -> Result<Head> {
     };
     let mut next = entries.next_record();
     if matches!(next, Ok(None)) {
-        write(
-            None,
-            Chaining { format: FORMAT, salts: Vec::new(), erased: None, hash: Digest::default(), last: true },
-        )
-        .map_err(failed)?;
+        let hash = Digest::default();
+        write(None, Chaining { format: FORMAT, salts: Vec::new(), erased: None, hash, last: true })
+            .map_err(failed)?;
     }
     while let Some((record, commit)) = next? {
         next = entries.next_record();
@@ -87,42 +85,25 @@ pub(crate) struct Export {
 
 impl Export {
     pub fn open(path: &Path) -> Result<Self> {
-        let export = Self { path: path.into(), lines: Mutex::default() };
-        let mut lines = export.lines()?;
+        let mut lines = Lines::open(path)?;
         // Only its start is looked at, so that a large file of something else is refused quickly.
         let start = lines.file.fill_buf().map_err(Error::io("read", path))?.trim_ascii_start();
         let is_one = start.is_empty()
             || start.starts_with(b"{") && lines.advance().is_ok() && lines.line.contains("\"salts\"");
-        if !is_one {
-            return Err(Error::NotALedger(format!(
-                "{} is not a ledger's folder, nor an export of one",
-                path.display()
-            )));
-        }
-        Ok(export)
-    }
-
-    fn lines(&self) -> Result<Lines> {
-        let file = File::open(&self.path).map_err(Error::io("read", &self.path))?;
-        let length = file.metadata().map_or(0, |metadata| metadata.len());
-        let file = BufReader::new(DecodeReaderBytesBuilder::new().build(file));
-        Ok(Lines {
-            path: self.path.clone(),
-            file,
-            line: String::new(),
-            read: 0,
-            length,
-            head: Head::default(),
-            whole: false,
-        })
+        let refused = || {
+            Error::NotALedger(format!("{} is not a ledger's folder, nor an export of one", path.display()))
+        };
+        is_one.then(|| Self { path: path.into(), lines: Mutex::default() }).ok_or_else(refused)
     }
 }
 
 impl Log for Export {
     fn read(&self, after: Position, bytes: usize) -> Result<Chunk> {
         let mut kept = lock(&self.lines);
-        let mut lines =
-            kept.take().filter(|lines| lines.head.position <= after).map_or_else(|| self.lines(), Ok)?;
+        let mut lines = kept
+            .take()
+            .filter(|lines| lines.head.position <= after)
+            .map_or_else(|| Lines::open(&self.path), Ok)?;
         while lines.head.position < after {
             if lines.next()?.is_none() {
                 return Ok(Chunk::default());
@@ -158,6 +139,13 @@ struct Lines {
 }
 
 impl Lines {
+    fn open(path: &Path) -> Result<Self> {
+        let file = File::open(path).map_err(Error::io("read", path))?;
+        let length = file.metadata().map_or(0, |metadata| metadata.len());
+        let (path, file) = (path.into(), BufReader::new(DecodeReaderBytesBuilder::new().build(file)));
+        Ok(Self { path, file, line: String::new(), read: 0, length, head: Head::default(), whole: false })
+    }
+
     /// Reads the next line that is not blank, if there is one.
     fn advance(&mut self) -> std::io::Result<bool> {
         loop {

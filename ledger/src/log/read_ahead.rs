@@ -5,9 +5,9 @@ use std::sync::mpsc::{Receiver, sync_channel};
 
 use batonlog_core::Head;
 
-use super::traits::Log;
+use super::traits::{Log, missing_commit};
+use crate::Result;
 use crate::log::record::Record;
-use crate::{Error, Result};
 
 const BATCH_BYTES: usize = 256 << 10;
 
@@ -80,9 +80,7 @@ impl Batch {
         let stopped = |error| Self { stop: Some(Err(error)), ..Self::default() };
         let mut stretch = match log.read(head.position, BATCH_BYTES) {
             Ok(stretch) if stretch.follows(head) => stretch,
-            Ok(_) => {
-                return stopped(Error::damaged(head.position.max(1), "the log no longer has this commit"));
-            }
+            Ok(_) => return stopped(missing_commit(head.position.max(1))),
             Err(error) => return stopped(error),
         };
         let mut stop = stretch.records.is_empty().then_some(Ok(()));

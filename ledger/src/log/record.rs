@@ -134,10 +134,8 @@ impl<'a> Parts<'a> {
 
     /// Its commit, with each text's number in the place of that text.
     fn skeleton(&self, position: Position) -> Result<Commit> {
-        self.unpack(
-            position,
-            &(0..self.texts.len()).map(|number| number.to_string().into()).collect::<Vec<_>>(),
-        )
+        let numbers: Vec<_> = (0..self.texts.len()).map(|number| number.to_string().into()).collect();
+        self.unpack(position, &numbers)
     }
 
     fn unpack(&self, position: Position, texts: &[Text]) -> Result<Commit> {

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use batonlog_core::{Digest, Head, HostId, Position, Time};
 
-use crate::Result;
 use crate::log::record::Record;
+use crate::{Error, Result};
 
 /// The work between one checkpoint and the next. It bounds what an opening must replay.
 pub(crate) const SPACING: u64 = 4096;
@@ -79,18 +79,19 @@ impl Chunk {
             taken += record.bytes().len();
             before < bytes.max(1)
         };
-        Self {
-            there,
-            records: records.into_iter().take_while(fits).cloned().collect(),
-            progress: (1, 1),
-            is_own: false,
-        }
+        let records = records.into_iter().take_while(fits).cloned().collect();
+        Self { there, records, progress: (1, 1), is_own: false }
     }
 
     /// Whether it was read from a log that has this head.
     pub fn follows(&self, head: Head) -> bool {
         self.there == Some(head.hash)
     }
+}
+
+/// The error for a commit that was read before, and that the log now lacks.
+pub(super) fn missing_commit(position: Position) -> Error {
+    Error::damaged(position, "the log no longer has this commit")
 }
 
 /// Named bytes that never change. They need not be durable.

@@ -4,10 +4,10 @@
 
 use std::sync::Arc;
 
-use batonlog_core::{Digest, Erasures, Head, HostId, Position, Refusal, Time};
+use batonlog_core::{Erasures, Head, HostId, Position, Refusal, Time};
 
 use super::record::Record;
-use super::traits::{Audit, CheckpointStore, Chunk, Log, Opened, SecondCopy, StoredFile};
+use super::traits::{Audit, CheckpointStore, Chunk, Log, Opened, SecondCopy, StoredFile, missing_commit};
 use crate::{Error, Result};
 
 #[derive(Clone)]
@@ -59,11 +59,8 @@ impl TrimmedLog {
 
     /// The same, with the hash that the first commit that is kept is chained to.
     pub fn base_head(&self) -> Result<Head> {
-        let position = self.base();
-        let gone = || Error::damaged(position, "the log no longer has this commit");
-        let hash =
-            if position == 0 { Digest::default() } else { self.read(position, 0)?.there.ok_or_else(gone)? };
-        Ok(Head { position, hash })
+        let position @ 1.. = self.base() else { return Ok(Head::default()) };
+        Ok(Head { position, hash: self.read(position, 0)?.there.ok_or_else(|| missing_commit(position))? })
     }
 
     /// Whether the log has been trimmed since.

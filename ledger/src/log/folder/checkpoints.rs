@@ -37,12 +37,8 @@ fn found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 impl CheckpointStore for CheckpointFolder {
     fn names(&self) -> Result<Vec<String>> {
         let entries = found(fs::read_dir(&self.path)).map_err(Error::io("read", &self.path))?;
-        Ok(entries
-            .into_iter()
-            .flatten()
-            .flatten()
-            .filter_map(|entry| entry.file_name().into_string().ok())
-            .collect())
+        let entries = entries.into_iter().flatten().flatten();
+        Ok(entries.filter_map(|entry| entry.file_name().into_string().ok()).collect())
     }
 
     fn open(&self, name: &str) -> Result<Box<dyn StoredFile>> {

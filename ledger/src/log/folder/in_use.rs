@@ -5,8 +5,8 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-/// sled's threads and virus scanners let go of a file in far less.
-const PATIENCE: Duration = Duration::from_secs(2);
+/// How long the ledger waits for a file that is in use. sled's threads and virus scanners let go in far less.
+pub(super) const IN_USE_WAIT: Duration = Duration::from_secs(2);
 const ERROR_ACCESS_DENIED: i32 = 5;
 const ERROR_SHARING_VIOLATION: i32 = 32;
 const ERROR_LOCK_VIOLATION: i32 = 33;
@@ -30,8 +30,10 @@ pub(super) fn is_locked(error: &io::Error) -> bool {
     code(error) == Some(ERROR_LOCK_VIOLATION)
 }
 
-/// Tries again for a while, as long as a file is in use.
-pub(super) fn patiently<T>(mut attempt: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+/// Repeats `attempt` for up to `limit` while Windows refuses it because another program has the file open.
+///
+/// Editors and virus scanners do that for a moment at a time. On other systems `attempt` runs once.
+pub fn retry_while_in_use<T>(limit: Duration, mut attempt: impl FnMut() -> io::Result<T>) -> io::Result<T> {
     let is_in_use = |error: &io::Error| {
         is_being_deleted(error)
             || is_locked(error)
@@ -40,7 +42,7 @@ pub(super) fn patiently<T>(mut attempt: impl FnMut() -> io::Result<T>) -> io::Re
     let began = Instant::now();
     loop {
         match attempt() {
-            Err(error) if is_in_use(&error) && began.elapsed() < PATIENCE => {
+            Err(error) if is_in_use(&error) && began.elapsed() < limit => {
                 std::thread::sleep(Duration::from_millis(5))
             }
             done => return done,
@@ -53,7 +55,7 @@ pub(super) fn patiently<T>(mut attempt: impl FnMut() -> io::Result<T>) -> io::Re
 /// NTFS does so in one step even if `to` is open. Where that is refused, as on FAT and under Wine, `to` is moved out
 /// of the way first. Between the steps [`open`] finds it there, and after a crash [`put_back`] does.
 pub(super) fn replace(from: &Path, to: &Path) -> io::Result<()> {
-    patiently(|| match fs::rename(from, to) {
+    retry_while_in_use(IN_USE_WAIT, || match fs::rename(from, to) {
         Err(error) if code(&error) == Some(ERROR_ACCESS_DENIED) && to.is_file() => {
             let mut displaced = to.as_os_str().to_owned();
             displaced.push(format!("{DISPLACED}{}", uuid::Uuid::now_v7()));
@@ -81,7 +83,7 @@ pub(super) fn open(path: &Path) -> io::Result<File> {
 pub(super) fn put_back(path: &Path) -> io::Result<()> {
     let mut displaced = displaced(path);
     if let Some(last) = displaced.pop_if(|_| !path.exists()) {
-        patiently(|| fs::rename(&last, path))?;
+        retry_while_in_use(IN_USE_WAIT, || fs::rename(&last, path))?;
     }
     // One that a reader has open goes when that closes it.
     displaced.iter().for_each(|left| drop(fs::remove_file(left)));
@@ -107,7 +109,9 @@ pub(super) fn await_closing(path: &Path) -> io::Result<()> {
     {
         use std::os::windows::fs::OpenOptionsExt;
         const ALL_BUT_WRITING: u32 = 1 | 4;
-        patiently(|| File::options().read(true).share_mode(ALL_BUT_WRITING).open(path))?;
+        retry_while_in_use(IN_USE_WAIT, || {
+            File::options().read(true).share_mode(ALL_BUT_WRITING).open(path)
+        })?;
     }
     Ok(())
 }

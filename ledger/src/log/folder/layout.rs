@@ -1,20 +1,12 @@
-//! The names in a ledger's folder, and how one is told from any other folder.
+//! The name of each file in a ledger's folder.
 
-use std::fs::{self, File};
-use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use batonlog_core::HostId;
 
-use super::in_use::patiently;
-use super::journal::format;
-use super::private::make_private;
 use super::stamp::Stamp;
-use crate::log::record::check_format;
 use crate::{Error, Result};
-
-/// What systems and tools leave in a folder that people think of as empty.
-const CLUTTER: [&str; 5] = [".DS_Store", ".gitkeep", "Thumbs.db", "desktop.ini", "lost+found"];
 
 pub(crate) const SOCKET: &str = "socket";
 
@@ -69,14 +61,8 @@ impl Layout {
     pub fn read_stamp(&self) -> (Option<Stamp>, PathBuf) {
         let upgraded = [self.stamp(), self.sled()].iter().any(|path| path.exists());
         let stamp = Stamp::read(&if upgraded { self.stamp() } else { self.format_1_stamp() });
-        (
-            stamp,
-            if self.format_1_sled().exists() && !self.sled().exists() {
-                self.format_1_sled()
-            } else {
-                self.sled()
-            },
-        )
+        let has_only_old_sled = self.format_1_sled().exists() && !self.sled().exists();
+        (stamp, if has_only_old_sled { self.format_1_sled() } else { self.sled() })
     }
 
     pub fn keeper_lock(&self) -> PathBuf {
@@ -110,60 +96,5 @@ impl Layout {
     pub fn has_history(&self) -> bool {
         let parts = [self.journal(), self.stamp(), self.sled(), self.format_1_stamp(), self.format_1_sled()];
         parts.iter().any(|path| path.exists())
-    }
-
-    /// Says whether there is a ledger here, and fails unless there could be. It changes nothing.
-    pub fn inspect(&self) -> Result<bool> {
-        let not_one = |why: &str| Error::NotALedger(format!("{} is not a ledger: {why}", self.0.display()));
-        let mut entries = match fs::read_dir(&self.0) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(false),
-            Err(error) if error.kind() == ErrorKind::NotADirectory => {
-                return Err(not_one("it is not a folder"));
-            }
-            entries => entries.map_err(Error::io("read", &self.0))?.flatten(),
-        };
-        let empty = entries.all(|entry| self.is_nothing(&entry.path()));
-        match File::open(self.journal()).map(|mut file| format::read_header(&mut file)) {
-            Ok(Ok(Some(version))) => check_format(version, &self.0.display()).map(|()| true),
-            // The lock is made first, so it is there by now if another host is making the ledger.
-            _ if empty || self.keeper_lock().exists() || self.read_stamp().0.is_some() => {
-                Ok(self.has_history())
-            }
-            Err(error) if error.kind() == ErrorKind::PermissionDenied => {
-                Err(Error::io("read", &self.journal())(error))
-            }
-            _ => Err(not_one("it holds other files")),
-        }
-    }
-
-    /// Clutter, or what a power cut can leave of a ledger that never had a commit.
-    fn is_nothing(&self, entry: &Path) -> bool {
-        let only_locks = || {
-            let is_lock = |path: PathBuf| path.file_stem()?.to_str()?.parse::<HostId>().ok();
-            fs::read_dir(entry).is_ok_and(|files| files.flatten().all(|file| is_lock(file.path()).is_some()))
-        };
-        CLUTTER.iter().any(|name| entry.ends_with(name))
-            || [self.fresh_journal(), self.keeper_pid()].iter().any(|own| own == entry)
-            || (entry.ends_with(SOCKET) && (cfg!(windows) || !entry.is_file()) && !entry.is_dir())
-            || (entry == self.hosts() && only_locks())
-    }
-
-    pub fn expect_ledger(&self) -> Result<()> {
-        if self.inspect()? { Ok(()) } else { Err(Error::NotFound(self.0.display().to_string())) }
-    }
-
-    /// Makes the folder if need be, private to its user.
-    pub fn prepare(&self) -> Result<()> {
-        let prepare = || {
-            fs::create_dir_all(&self.0)?;
-            match patiently(|| File::options().write(true).open(self.journal())) {
-                Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
-                _ => {}
-            }
-            File::options().append(true).create(true).open(self.keeper_lock())?;
-            make_private(&self.0)?;
-            fs::create_dir_all(self.hosts())
-        };
-        prepare().map_err(Error::io("write to", &self.0))
     }
 }

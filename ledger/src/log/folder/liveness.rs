@@ -11,7 +11,7 @@ use std::time::Duration;
 use batonlog_core::HostId;
 use same_file::Handle;
 
-use super::in_use::{is_being_deleted, patiently};
+use super::in_use::{IN_USE_WAIT, is_being_deleted, retry_while_in_use};
 use super::layout::Layout;
 use crate::{Error, Result};
 
@@ -61,7 +61,8 @@ pub(crate) fn try_keep(layout: &Layout) -> Result<Option<Keeping>> {
     // FILE_SHARE_READ and FILE_SHARE_WRITE, without FILE_SHARE_DELETE.
     #[cfg(windows)]
     std::os::windows::fs::OpenOptionsExt::share_mode(&mut options, 1 | 2);
-    let file = patiently(|| options.write(true).create(true).truncate(false).open(&path));
+    let file =
+        retry_while_in_use(IN_USE_WAIT, || options.write(true).create(true).truncate(false).open(&path));
     let Some(file) = Held::attempt(&path, file)? else { return Ok(None) };
     Ok(match Held::attempt(folder, File::open(folder)) {
         Ok(None) => None,
@@ -86,7 +87,7 @@ impl Life {
             file.set_len(crate::FORMAT.into())?;
             file.lock()?;
             let held = Held(Handle::from_file(file)?);
-            patiently(|| fs::rename(&unnamed, &path)).map(|()| held)
+            retry_while_in_use(IN_USE_WAIT, || fs::rename(&unnamed, &path)).map(|()| held)
         };
         let lock = begin().map_err(Error::io("write to", layout.folder()))?;
         Ok(Self { path, lock })
@@ -142,13 +143,15 @@ impl Probes {
         Self { layout, own, removes: own.is_some(), files: HashMap::new(), files_max: files_max() }
     }
 
+    /// Returns the hosts among `hosts` whose locks are no longer held.
     pub fn dead(&mut self, hosts: &mut dyn Iterator<Item = HostId>) -> Result<Vec<HostId>> {
         let mut dead = Vec::new();
         for host in hosts {
-            match self.is_alive(host) {
-                Ok(true) => {}
-                Ok(false) => dead.push(host),
-                Err(error) => return Err(Error::io("probe", &self.layout.host_lock(host))(error)),
+            if !self
+                .is_alive(host)
+                .map_err(|error| Error::io("probe", &self.layout.host_lock(host))(error))?
+            {
+                dead.push(host);
             }
         }
         Ok(dead)

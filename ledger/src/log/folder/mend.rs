@@ -132,6 +132,7 @@ fn merge(layout: &Layout, keep: &mut dyn FnMut(Record) -> Result<()>) -> Result<
 }
 
 /// Whatever frames a journal still has, past any damage.
+#[derive(Default)]
 struct Remains {
     frames: Option<Frames<File>>,
     ready: VecDeque<Record>,
@@ -144,17 +145,14 @@ struct Remains {
 
 impl Remains {
     fn open(layout: &Layout) -> io::Result<Self> {
-        let mut remains =
-            Self { frames: None, ready: VecDeque::new(), last: 0, flawed: false, format: None, ending: None };
-        match super::in_use::open(&layout.journal()) {
-            Err(error) if error.kind() == ErrorKind::NotFound => remains.ending = Some(Found::Cut),
-            file => {
-                let mut file = file?;
-                remains.format = format::read_header(&mut file)?;
-                remains.frames = Some(Frames::new(file, HEADER_BYTES as u64)?);
+        let mut file = match super::in_use::open(&layout.journal()) {
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                return Ok(Self { ending: Some(Found::Cut), ..Self::default() });
             }
-        }
-        Ok(remains)
+            file => file?,
+        };
+        let format = format::read_header(&mut file)?;
+        Ok(Self { format, frames: Some(Frames::new(file, HEADER_BYTES as u64)?), ..Self::default() })
     }
 
     /// The record at this position, if it is there, or for 1 the first remnant. Those before it are passed over.

@@ -4,6 +4,7 @@ mod boot;
 mod checkpoints;
 pub(crate) mod disk;
 pub(crate) mod in_use;
+mod inspect;
 pub(crate) mod journal;
 pub(crate) mod layout;
 pub(crate) mod liveness;

@@ -7,7 +7,7 @@ use batonlog_core::Head;
 use super::checkpoints::CheckpointFolder;
 use super::disk::Disk;
 use super::in_use;
-use super::journal::{FreshJournal, Journal, JournalLog, Mark, Reader, Witness, open_file};
+use super::journal::{FreshJournal, Journal, JournalLog, Landmarks, Mark, Reader, Witness, open_file};
 use super::layout::Layout;
 use super::mend;
 use super::second_copy::{Copies, Follower, Trust};
@@ -74,7 +74,8 @@ fn read_to_the_end(layout: &Layout, known: Head) -> Result<(Mark, bool)> {
     let (file, FORMAT) = open_file(&path)? else {
         return Err(Error::damaged(1, "the journal is of an older format"));
     };
-    let (mut reader, mut head) = (Reader::before(file, &path, known.position)?, Head::default());
+    let mut reader = Reader::before(file, &path, known.position, &Landmarks::default())?;
+    let mut head = Head::default();
     while let Some(records) = reader.next()? {
         for record in records.iter().filter(|record| record.position() >= known.position) {
             if record.head() != known {

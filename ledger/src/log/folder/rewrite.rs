@@ -8,7 +8,7 @@ use batonlog_core::{Head, Position};
 
 use super::checkpoints::CheckpointFolder;
 use super::disk::Disk;
-use super::in_use::patiently;
+use super::in_use::{IN_USE_WAIT, retry_while_in_use};
 use super::journal::{FreshJournal, JournalLog, Witness};
 use super::layout::Layout;
 use super::open::Opened;
@@ -60,8 +60,8 @@ impl FolderRewrite {
         self.follower.discard()?;
         self.witness.check()?;
         let removed = [
-            patiently(|| fs::remove_dir_all(self.layout.all_aside())),
-            patiently(|| fs::remove_file(self.layout.fresh_journal())),
+            retry_while_in_use(IN_USE_WAIT, || fs::remove_dir_all(self.layout.all_aside())),
+            retry_while_in_use(IN_USE_WAIT, || fs::remove_file(self.layout.fresh_journal())),
         ];
         let failure =
             removed.into_iter().filter_map(Result::err).find(|error| error.kind() != ErrorKind::NotFound);

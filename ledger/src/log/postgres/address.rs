@@ -2,7 +2,6 @@
 
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use tokio_postgres::Config;
 use tokio_postgres::config::SslMode;
@@ -21,8 +20,6 @@ pub(crate) struct Address {
     pub(super) servers: Vec<Server>,
     /// All the servers are tried for the first, and then for the next.
     pub(super) targets: &'static [Target],
-    /// The user's own bound on connecting, which is for each server in turn.
-    pub(super) connect_timeout: Option<Duration>,
     pub(super) tls: MakeRustlsConnect,
 }
 
@@ -32,15 +29,15 @@ pub(super) struct Server {
     pub name: Option<String>,
 }
 
-/// The kind of server that `target_session_attrs` asks for.
-#[derive(Clone, Copy)]
-pub(super) enum Target {
-    Any,
-    ReadWrite,
-    ReadOnly,
-    Primary,
-    Standby,
-}
+/// A kind of server that `target_session_attrs` asks for: a condition in SQL, and what to say of a server that fails
+/// it. `None` accepts any server.
+pub(super) type Target = Option<(&'static str, &'static str)>;
+
+pub(super) const READ_WRITE: Target =
+    Some(("current_setting('transaction_read_only') = 'off'", "takes no writes"));
+const READ_ONLY: Target = Some(("current_setting('transaction_read_only') = 'on'", "is not read-only"));
+const PRIMARY: Target = Some(("NOT pg_is_in_recovery()", "is a standby"));
+const STANDBY: Target = Some(("pg_is_in_recovery()", "is not a standby"));
 
 impl Address {
     pub fn new(url: &str) -> Result<Self> {
@@ -51,8 +48,7 @@ impl Address {
             let targets = targets(parameters.remove("target_session_attrs").as_deref())?;
             let (mode, tls) = tls::connector(&mut parameters)?;
             let servers = servers(parameters, mode)?;
-            let connect_timeout = servers[0].config.get_connect_timeout().copied();
-            Ok(Self { place: place.clone(), ledger, servers, targets, connect_timeout, tls })
+            Ok(Self { place: place.clone(), ledger, servers, targets, tls })
         };
         read().map_err(|reason: String| Error::NotALedger(format!("cannot use {place}: {reason}")))
     }
@@ -95,19 +91,15 @@ fn complete(parameters: &mut Parameters) {
 }
 
 fn targets(given: Option<&str>) -> Result<&'static [Target], &'static str> {
-    Ok(match given.unwrap_or("any") {
-        "any" => &[Target::Any],
-        "read-write" => &[Target::ReadWrite],
-        "read-only" => &[Target::ReadOnly],
-        "primary" => &[Target::Primary],
-        "standby" => &[Target::Standby],
-        "prefer-standby" => &[Target::Standby, Target::Any],
-        _ => {
-            return Err(
-                "target_session_attrs is any, read-write, read-only, primary, standby or prefer-standby",
-            );
-        }
-    })
+    match given.unwrap_or("any") {
+        "any" => Ok(&[None]),
+        "read-write" => Ok(&[READ_WRITE]),
+        "read-only" => Ok(&[READ_ONLY]),
+        "primary" => Ok(&[PRIMARY]),
+        "standby" => Ok(&[STANDBY]),
+        "prefer-standby" => Ok(&[STANDBY, None]),
+        _ => Err("target_session_attrs is any, read-write, read-only, primary, standby or prefer-standby"),
+    }
 }
 
 fn servers(mut parameters: Parameters, mode: SslMode) -> Result<Vec<Server>, String> {

@@ -1,26 +1,18 @@
 //! A ledger's rows of `batonlog.checkpoint_files`: the same files as in a folder, in parts.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use tokio_postgres::error::SqlState;
 
-use super::commits::LedgerId;
+use super::database::Database;
 use super::sql_error::SqlError;
-use super::tether::Tether;
 use crate::Result;
 use crate::log::traits::Opened;
 use crate::log::{CheckpointStore, StoredFile};
 
 const PART_BYTES: u64 = 1 << 20;
 
-#[derive(Clone)]
-pub(super) struct CheckpointRows {
-    pub tether: Arc<Tether>,
-    pub log: LedgerId,
-}
-
-impl CheckpointStore for CheckpointRows {
+impl CheckpointStore for Database {
     fn names(&self) -> Result<Vec<String>> {
         let sql = "SELECT name FROM batonlog.checkpoint_files WHERE ledger = $1 AND part = 0";
         match self.tether.get()?.query(sql, &[&self.log.0]) {
@@ -60,19 +52,17 @@ impl CheckpointStore for CheckpointRows {
     }
 }
 
-impl StoredFile for (CheckpointRows, String) {
+impl StoredFile for (Database, String) {
     fn read(&self, range: Range<u64>) -> Result<Vec<u8>> {
-        let ((rows, name), mut bytes) = (self, Vec::new());
+        let ((Database { tether, log }, name), mut bytes) = (self, Vec::new());
         let sql = "SELECT substring(bytes FROM $4 FOR $5) FROM batonlog.checkpoint_files
             WHERE ledger = $1 AND name = $2 AND part = $3";
         loop {
             let offset = range.start + bytes.len() as u64;
             let (part, start) = ((offset / PART_BYTES) as i32, offset % PART_BYTES);
             let wanted = (PART_BYTES - start).min(range.end - offset) as usize;
-            let found = rows
-                .tether
-                .get()?
-                .query(sql, &[&rows.log.0, name, &part, &(start as i32 + 1), &(wanted as i32)])?;
+            let found =
+                tether.get()?.query(sql, &[&log.0, name, &part, &(start as i32 + 1), &(wanted as i32)])?;
             let slice: &[u8] = found.first().map_or(&[], |row| row.get(0));
             bytes.extend(slice);
             if slice.len() < wanted || offset + wanted as u64 == range.end {

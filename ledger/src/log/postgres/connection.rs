@@ -92,8 +92,7 @@ impl Connection {
             Some(statement) => statement,
             None => {
                 let statement = self.run(self.client.prepare_typed(sql, &types))?;
-                lock(statements).insert(sql, statement.clone());
-                statement
+                lock(statements).entry(sql).or_insert(statement).clone()
             }
         };
         self.run(self.client.query(&statement, &values))
@@ -158,14 +157,14 @@ impl Connection {
             return Err(SqlError::Lost(reason.clone()));
         }
         // In two halves, so that a pause of this process uses up only one.
-        let patiently = async {
+        let with_timeout = async {
             let mut call = std::pin::pin!(call);
             match timeout(self.timeout / 2, &mut call).await {
                 Err(_) => timeout(self.timeout / 2, call).await,
                 answered => answered,
             }
         };
-        match self.attend(patiently) {
+        match self.attend(with_timeout) {
             Ok(Ok(done)) => Ok(done),
             Ok(Err(error)) => Err(match error.as_db_error() {
                 Some(refusal) if POOLED.contains(refusal.code()) => self.hang_up(POOLER.into()),

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use batonlog_core::{Digest, HostId, Position, Time};
 
 use super::address::Address;
-use super::checkpoints::CheckpointRows;
 use super::clock::ServerClock;
 use super::commits::{LedgerId, digest};
 use super::connection::{Connection, PATIENCE, Purpose};
@@ -19,18 +18,19 @@ use crate::{Error, Result};
 /// No record is shorter.
 const RECORD_BYTES_MIN: usize = 64;
 
+#[derive(Clone)]
 pub(crate) struct Database {
-    tether: Arc<Tether>,
-    log: LedgerId,
-    checkpoints: CheckpointRows,
+    pub(super) tether: Arc<Tether>,
+    pub(super) log: LedgerId,
 }
 
 impl Database {
     /// For a reader, which has a connection of its own.
     pub fn open(address: &Arc<Address>) -> Result<Self> {
         let connection = Connection::open(address, Purpose::Read, PATIENCE)?;
-        let log = schema::find(&connection, address)?;
-        Ok(Self::over(Arc::new(Tether::new(address.clone(), Arc::new(connection), true)), log))
+        let ledger =
+            schema::survey(&connection, address)?.1.ok_or_else(|| Error::NotFound(address.to_string()))?;
+        Ok(Self::over(Arc::new(Tether::new(address.clone(), Arc::new(connection), true)), ledger.log))
     }
 
     /// The same log, which can be held without this one.
@@ -39,7 +39,16 @@ impl Database {
     }
 
     pub(super) fn over(tether: Arc<Tether>, log: LedgerId) -> Self {
-        Self { checkpoints: CheckpointRows { tether: tether.clone(), log }, tether, log }
+        Self { tether, log }
+    }
+
+    /// Reads the ledger over a writer's connection, and so sees what its open transaction has written.
+    pub(super) fn for_writer(
+        address: &Arc<Address>,
+        connection: Arc<Connection>,
+        log: LedgerId,
+    ) -> Arc<dyn Log> {
+        Arc::new(Self::over(Arc::new(Tether::new(address.clone(), connection, false)), log))
     }
 }
 
@@ -80,7 +89,7 @@ impl Log for Database {
     }
 
     fn files(&self) -> Option<&dyn CheckpointStore> {
-        Some(&self.checkpoints)
+        Some(self)
     }
 
     fn hold(&self) -> Result<()> {
@@ -89,9 +98,6 @@ impl Log for Database {
 
     fn apart(&self) -> Result<Option<Arc<dyn Log>>> {
         let connection = Arc::new(Connection::open(&self.tether.address, Purpose::Write, PATIENCE)?);
-        Ok(Some(Arc::new(Self::over(
-            Arc::new(Tether::new(self.tether.address.clone(), connection, false)),
-            self.log,
-        ))))
+        Ok(Some(Self::for_writer(&self.tether.address, connection, self.log)))
     }
 }

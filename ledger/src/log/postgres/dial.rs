@@ -9,7 +9,7 @@ use tokio::task::JoinHandle;
 use tokio::time::timeout;
 use tokio_postgres::{AsyncMessage, Client, Config, Row};
 
-use super::address::{Address, Server, Target};
+use super::address::{Address, READ_WRITE, Server, Target};
 use super::sql_error::explain;
 use crate::threads::Signal;
 
@@ -45,10 +45,14 @@ pub(super) fn silence(wait: Duration) -> String {
 }
 
 pub(super) async fn dial(address: &Address, purpose: &Purpose, wait: Duration) -> Result<Line, String> {
-    let limit = address.connect_timeout.unwrap_or(wait / address.servers.len() as u32);
+    let limit = address.servers[0]
+        .config
+        .get_connect_timeout()
+        .copied()
+        .unwrap_or(wait / address.servers.len() as u32);
     let dialler = Dialler { address, purpose, limit };
     let writes = !matches!(purpose, Purpose::Read);
-    let targets = if writes && address.servers.len() > 1 { &[Target::ReadWrite] } else { address.targets };
+    let targets = if writes && address.servers.len() > 1 { &[READ_WRITE] } else { address.targets };
     let mut reasons = Vec::new();
     for &target in targets {
         reasons.clear();
@@ -103,18 +107,8 @@ impl Dialler<'_> {
 
     async fn reach(&self, route: &Config, target: Target) -> Result<Line, String> {
         let line = self.connect(route, self.limit).await?;
-        let (test, otherwise) = match target {
-            Target::Any => return Ok(line),
-            Target::ReadWrite => {
-                ("SELECT current_setting('transaction_read_only') = 'off'", "takes no writes")
-            }
-            Target::ReadOnly => {
-                ("SELECT current_setting('transaction_read_only') = 'on'", "is not read-only")
-            }
-            Target::Primary => ("SELECT NOT pg_is_in_recovery()", "is a standby"),
-            Target::Standby => ("SELECT pg_is_in_recovery()", "is not a standby"),
-        };
-        let reason = match line.ask(test, self.limit).await {
+        let Some((condition, otherwise)) = target else { return Ok(line) };
+        let reason = match line.ask(&format!("SELECT {condition}"), self.limit).await {
             Ok(row) if row.get(0) => return Ok(line),
             Ok(_) => format!("the server {otherwise}"),
             Err(reason) => reason,

@@ -6,7 +6,6 @@ use super::address::Address;
 use super::connection::{Connection, PATIENCE, Purpose};
 use super::database::Database;
 use super::sql_error::SqlError;
-use super::tether::Tether;
 use super::{schema, upgrade};
 use crate::log::Log;
 use crate::log::record::Feed;
@@ -21,7 +20,6 @@ pub(crate) fn fill(url: &str, feed: Feed<'_>) -> Result<Arc<dyn Log>> {
         (tables, Some(empty)) => upgrade::upgrade(&mut connection, &address, tables, empty).map(drop)?,
         (tables, None) => upgrade::complete_tables(&connection, &address, tables)?,
     }
-    let connection = Arc::new(connection);
     connection.script("BEGIN")?;
     let schema::Listed { log, format } = schema::add(&connection, &address)?;
     if format != FORMAT || log.after(&connection, 0)?.last > 0 {
@@ -33,5 +31,5 @@ pub(crate) fn fill(url: &str, feed: Feed<'_>) -> Result<Arc<dyn Log>> {
         SqlError::Lost(reason) => Error::OutcomeUnknown(reason),
         refused => refused.into(),
     })?;
-    Ok(Arc::new(Database::over(Arc::new(Tether::new(address.clone(), connection.clone(), false)), log)))
+    Ok(Database::for_writer(&address, Arc::new(connection), log))
 }

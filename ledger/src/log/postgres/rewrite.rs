@@ -10,7 +10,6 @@ use super::connection::{Connection, PATIENCE, Purpose};
 use super::database::Database;
 use super::locks::REWRITE;
 use super::sql_error::SqlError;
-use super::tether::Tether;
 use crate::log::record::{Feed, Record};
 use crate::log::{Fault, Log, Purge, Rewrite};
 use crate::{Error, Result};
@@ -92,7 +91,7 @@ impl Rewrite for RowsRewrite {
             connection.query(delete, &[&self.log.0, &from, &base.min(from + DELETES_MAX - 1)])?;
         }
         self.log.insert_all(&connection, remnants)?;
-        Ok(Arc::new(Database::over(Arc::new(Tether::new(self.address.clone(), connection, false)), self.log)))
+        Ok(Database::for_writer(&self.address, connection, self.log))
     }
 
     fn finish(&mut self, last: &Record) -> Result<(), Fault> {

@@ -28,12 +28,6 @@ pub(super) struct Listed {
     pub format: u32,
 }
 
-/// The ledger, in whatever format it has. Nothing is changed.
-pub(super) fn find(connection: &Connection, address: &Address) -> Result<LedgerId> {
-    let (_, listed) = survey(connection, address)?;
-    listed.map(|listed| listed.log).ok_or_else(|| Error::NotFound(address.to_string()))
-}
-
 pub(super) fn survey(connection: &Connection, address: &Address) -> Result<(Tables, Option<Listed>)> {
     let sql = "SELECT version, to_regclass('batonlog.checkpoint_files') IS NOT NULL FROM batonlog.layout";
     let rows = match connection.once(sql, &[]) {

@@ -36,13 +36,8 @@ impl Notifier {
                 std::thread::sleep(NOTIFY_GAP);
             }
         };
-        Self(
-            Builder::new()
-                .name("batonlog-notify".into())
-                .spawn(notify)
-                .ok()
-                .map(|thread| (committed, thread)),
-        )
+        let thread = Builder::new().name("batonlog-notify".into()).spawn(notify);
+        Self(thread.ok().map(|thread| (committed, thread)))
     }
 
     pub fn notify(&self) {

@@ -1,6 +1,5 @@
 //! Why a statement gave no rows.
 
-use batonlog_core::Unavailable;
 use tokio_postgres::error::SqlState;
 
 use crate::Error;
@@ -17,12 +16,6 @@ impl From<SqlError> for Error {
     fn from(error: SqlError) -> Self {
         let (SqlError::Refused(_, reason) | SqlError::Lost(reason)) = error;
         Self::Storage(reason)
-    }
-}
-
-impl From<SqlError> for Unavailable {
-    fn from(error: SqlError) -> Self {
-        Self(Error::from(error).to_string())
     }
 }
 

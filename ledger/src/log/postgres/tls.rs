@@ -65,11 +65,10 @@ pub(super) fn connector(parameters: &mut Parameters) -> Result<(SslMode, MakeRus
         reason = "it lacks post-quantum key exchange, and the provider with that is slow to build"
     )]
     let provider = Arc::new(ring::default_provider());
-    let verifier = Verifier {
-        trust: roots.map(Trust::new),
-        check_name: name == "verify-full",
-        algorithms: provider.signature_verification_algorithms,
-    };
+    let mut anchors = RootCertStore::empty();
+    anchors.add_parsable_certificates(roots.iter().flatten().cloned());
+    let algorithms = provider.signature_verification_algorithms;
+    let verifier = Verifier { roots, anchors, check_name: name == "verify-full", algorithms };
     let builder = ClientConfig::builder_with_provider(provider)
         .with_safe_default_protocol_versions()
         .map_err(|error| error.to_string())?
@@ -100,24 +99,13 @@ fn unreadable(parameter: &str) -> impl Fn(pem::Error) -> String {
     move |error| format!("cannot read the file of {parameter} as PEM: {error}")
 }
 
-#[derive(Debug)]
-struct Trust {
-    certificates: Vec<CertificateDer<'static>>,
-    anchors: RootCertStore,
-}
-
-impl Trust {
-    fn new(certificates: Vec<CertificateDer<'static>>) -> Self {
-        let mut anchors = RootCertStore::empty();
-        anchors.add_parsable_certificates(certificates.iter().cloned());
-        Self { certificates, anchors }
-    }
-}
-
 /// rustls's own verifier checks everything or nothing, and `sslmode` has steps between.
 #[derive(Debug)]
 struct Verifier {
-    trust: Option<Trust>,
+    /// The trusted certificates, or `None` to accept any server.
+    roots: Option<Vec<CertificateDer<'static>>>,
+    /// The trusted certificates again, parsed.
+    anchors: RootCertStore,
     check_name: bool,
     algorithms: WebPkiSupportedAlgorithms,
 }
@@ -131,14 +119,14 @@ impl ServerCertVerifier for Verifier {
         _ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, rustls::Error> {
-        let Some(Trust { certificates, anchors }) = &self.trust else {
+        let Self { roots: Some(roots), anchors, .. } = self else {
             return Ok(ServerCertVerified::assertion());
         };
         let parsed = ParsedCertificate::try_from(certificate)?;
         match verify_server_cert_signed_by_trust_anchor(&parsed, anchors, chain, now, self.algorithms.all) {
             // `openssl req -x509` marks a certificate as an authority, which rustls does not let a server be.
             Err(rustls::Error::InvalidCertificate(CertificateError::Other(_)))
-                if certificates.contains(certificate) => {}
+                if roots.contains(certificate) => {}
             signed => signed?,
         }
         if self.check_name {

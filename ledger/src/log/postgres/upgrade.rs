@@ -19,16 +19,14 @@ const UPGRADE_WAIT: Duration = Duration::from_secs(600);
 
 /// The ledger, fit to be written by this release. A failure may leave a transaction open.
 pub(super) fn open(connection: &mut Connection, address: &Address, create: bool) -> Result<LedgerId> {
-    let (mut tables, listed) = schema::survey(connection, address)?;
-    let listed = match listed {
-        Some(listed) => listed,
-        None if create => {
-            complete_tables(connection, address, std::mem::replace(&mut tables, Tables::Current))?;
-            schema::add(connection, address)?
+    match schema::survey(connection, address)? {
+        (tables, Some(listed)) => upgrade(connection, address, tables, listed),
+        (tables, None) if create => {
+            complete_tables(connection, address, tables)?;
+            upgrade(connection, address, Tables::Current, schema::add(connection, address)?)
         }
-        None => return Err(Error::NotFound(address.to_string())),
-    };
-    upgrade(connection, address, tables, listed)
+        (_, None) => Err(Error::NotFound(address.to_string())),
+    }
 }
 
 /// Makes room for a ledger that is not there yet.
@@ -53,12 +51,10 @@ pub(super) fn upgrade(
     let switched = switch(connection, address, tables, log).map_err(refusal(address, "upgrade"));
     connection.timeout = usual;
     match switched? {
-        Switch::Done => Ok(log),
+        0 => Ok(log),
         // The hosts may be of this release, if one of them has just upgraded it.
-        Switch::InUse(_) if schema::look_up(connection, address)?.is_some_and(|now| now.format == FORMAT) => {
-            Ok(log)
-        }
-        Switch::InUse(hosts) => Err(Error::Incompatible(format!(
+        _ if schema::look_up(connection, address)?.is_some_and(|now| now.format == FORMAT) => Ok(log),
+        hosts => Err(Error::Incompatible(format!(
             "{address} has format {format}, and cannot be upgraded to format {FORMAT} while a host of an older \
              batonlog is alive in it: close {}",
             if hosts == 1 { "that host".into() } else { format!("those {hosts} hosts") }
@@ -66,18 +62,13 @@ pub(super) fn upgrade(
     }
 }
 
-enum Switch {
-    Done,
-    /// By this many hosts.
-    InUse(usize),
-}
-
+/// Raises the ledger's format, unless hosts are alive in it. Returns how many are, so 0 means that it is upgraded.
 fn switch(
     connection: &Connection,
     address: &Address,
     tables: Tables,
     log: LedgerId,
-) -> Result<Switch, SqlError> {
+) -> Result<usize, SqlError> {
     let _span = tracing::info_span!("upgrade", ledger = %address).entered();
     let begin = || connection.script("BEGIN; SET LOCAL statement_timeout = 0; SET LOCAL lock_timeout = '5s'");
 
@@ -86,7 +77,7 @@ fn switch(
     let (alive, seen) = alive_after(connection, log, 0)?;
     connection.script("COMMIT")?;
     if alive > 0 {
-        return Ok(Switch::InUse(alive));
+        return Ok(alive);
     }
     if tables != Tables::Current {
         schema::run_scripts(connection)?;
@@ -109,7 +100,7 @@ fn switch(
         ))?;
     }
     connection.script("COMMIT")?;
-    Ok(if alive == 0 { Switch::Done } else { Switch::InUse(alive) })
+    Ok(alive)
 }
 
 /// How many of the hosts that wrote after a position are alive, and how far that holds.

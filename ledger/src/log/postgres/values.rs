@@ -23,7 +23,7 @@ macro_rules! values {
 values! {
     BOOL: bool;
     INT4: i32;
-    INT8: i64, Option<i64>;
+    INT8: i64;
     INT8_ARRAY: &[i64];
     TEXT: &str, String;
     TEXT_ARRAY: &[String];

@@ -34,7 +34,7 @@ pub(crate) enum Found {
 pub(crate) struct Frames<R> {
     file: BufReader<R>,
     offset: u64,
-    length: u64,
+    pub length: u64,
 }
 
 impl<R: Read + Seek> Frames<R> {
@@ -48,10 +48,6 @@ impl<R: Read + Seek> Frames<R> {
     /// Where the next frame would be.
     pub fn offset(&self) -> u64 {
         self.offset
-    }
-
-    pub fn length(&self) -> u64 {
-        self.length
     }
 
     /// Goes to the frame that a gap ends at, and gives the position that it starts with.

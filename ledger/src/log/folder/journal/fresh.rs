@@ -78,17 +78,16 @@ impl FreshJournal {
 
     /// Puts a sealed one in the place of the folder's journal.
     pub fn switch(&mut self) -> Result<()> {
-        let switched = self.disk.rename(&self.path, &self.layout.journal());
-        switched
-            .and_then(|()| self.disk.sync_folder(self.layout.folder()))
-            .map_err(Error::io("write to", &self.path))
+        self.disk.rename(&self.path, &self.layout.journal()).map_err(Error::io("write to", &self.path))?;
+        self.disk.sync_folder(self.layout.folder()).map_err(Error::io("write to", &self.path))
     }
 
+    /// Seals the journal and puts it in place.
     pub fn finish(self) -> Result<()> {
         self.finish_if(|| Ok(()))
     }
 
-    /// The same, unless a last check fails, once all that is left is the switch.
+    /// Like [`finish`](Self::finish), but runs `check` just before the switch, and gives up if that fails.
     pub fn finish_if(mut self, check: impl FnOnce() -> Result<()>) -> Result<()> {
         self.seal()?;
         self.sync_ancestors().map_err(Error::io("write to", &self.path))?;

@@ -32,13 +32,8 @@ pub(crate) struct JournalLog {
 
 impl JournalLog {
     pub fn open(path: &Path, known: Head) -> Result<Self> {
-        Ok(Self {
-            path: path.into(),
-            file: Handle::from_file(open_file(path)?.0).map_err(Error::io("read", path))?,
-            known,
-            stops: Mutex::default(),
-            landmarks: Landmarks::default(),
-        })
+        let file = Handle::from_file(open_file(path)?.0).map_err(Error::io("read", path))?;
+        Ok(Self { path: path.into(), file, known, stops: Mutex::default(), landmarks: Landmarks::default() })
     }
 
     pub fn path(&self) -> &Path {
@@ -49,13 +44,11 @@ impl JournalLog {
     pub fn read(&self, after: Position, bytes: usize) -> Result<(Chunk, bool)> {
         let file = SharedFile::at(self.file.as_file(), 0);
         let stop = lock(&self.stops).iter().copied().find(|(head, _)| head.position == after);
-        let (mut reader, there) = match stop {
-            Some((head, offset)) => (Reader::at(file, &self.path, offset, head)?, Some(head.hash)),
-            None => (
-                Reader::guided(file, &self.path, after, &self.landmarks)?,
-                (after == 0).then(Digest::default),
-            ),
+        let mut reader = match stop {
+            Some((head, offset)) => Reader::at(file, &self.path, offset, head)?,
+            None => Reader::before(file, &self.path, after, &self.landmarks)?,
         };
+        let there = stop.map(|(head, _)| head.hash).or((after == 0).then(Digest::default));
         let (mut stretch, mut taken, mut stop) = (Chunk { there, ..Chunk::default() }, 0, None);
         while stretch.records.is_empty() || taken < bytes {
             let records = match self.next(&mut reader) {
@@ -78,19 +71,17 @@ impl JournalLog {
         let stale = stops.len().saturating_sub(STOPS_KEPT);
         stops.drain(..stale);
         stretch.progress = reader.extent();
-        let synced = stretch.records.is_empty() || reader.sealed || reader.is_followed();
+        // The keeper begins a frame only once all before it are synced.
+        let synced = stretch.records.is_empty() || reader.sealed || reader.frames.is_begun().unwrap_or(false);
         Ok((stretch, synced))
     }
 
     fn next(&self, reader: &mut Reader<SharedFile<'_>>) -> Result<Option<Vec<Record>>> {
         let (next, known) = (reader.mark.head.position + 1, self.known);
+        let differs = |record: &Record| record.position() == known.position && record.head() != known;
         match reader.next()? {
             None if next <= known.position => Err(Error::damaged(next, "the journal ends too soon")),
-            Some(records)
-                if records
-                    .iter()
-                    .any(|record| record.position() == known.position && record.head() != known) =>
-            {
+            Some(records) if records.iter().any(differs) => {
                 Err(Error::damaged(known.position, "the journal has another commit here than the folder had"))
             }
             records => Ok(records),

@@ -20,6 +20,7 @@ use std::sync::Arc;
 pub(crate) use self::fresh::FreshJournal;
 pub(crate) use self::log::JournalLog;
 pub(crate) use self::reader::{Mark, Reader, open_file, read_format};
+pub(crate) use self::search::Landmarks;
 pub(crate) use self::witness::Witness;
 use super::disk::{Disk, DiskFile};
 use super::layout::Layout;

@@ -30,7 +30,7 @@ impl Default for Mark {
 /// Its callers check the hash chain, as they decode each record.
 pub(crate) struct Reader<R> {
     path: PathBuf,
-    frames: Frames<R>,
+    pub frames: Frames<R>,
     pub mark: Mark,
     /// Whether the last frame read was a seal.
     pub sealed: bool,
@@ -62,34 +62,22 @@ impl<R: Read + Seek> Reader<R> {
         Ok(Self { path: path.into(), frames, mark: Mark { head, frame: offset }, sealed: false, tear: None })
     }
 
-    /// Stands before the frame that has this position, or before the last if none has. The hash there is not known.
-    pub fn before(file: R, path: &Path, position: Position) -> Result<Self> {
-        Self::guided(file, path, position, &Landmarks::default())
-    }
-
-    /// The same, for one search of many.
-    pub(super) fn guided(
-        mut file: R,
-        path: &Path,
-        position: Position,
-        landmarks: &Landmarks,
-    ) -> Result<Self> {
+    /// Starts before the frame that has this position, or before the last frame if none has. The hash there is unknown.
+    pub fn before(mut file: R, path: &Path, position: Position, landmarks: &Landmarks) -> Result<Self> {
         let (offset, first) = landmarks.locate(&mut file, position).map_err(Error::io("read", path))?;
         Self::at(file, path, offset, Head { position: first.saturating_sub(1), ..Head::default() })
     }
 
     /// Checks that the journal has the commit that `after` names, and stands just past it.
     pub fn after(file: R, path: &Path, after: Mark) -> Result<Self> {
-        let mut frames = Frames::new(file, after.frame).map_err(Error::io("read", path))?;
-        if after.head.position > 0 {
-            match frames.next().map_err(Error::io("read", path))? {
-                Found::Frame(frame) if frame.records.last().map(Record::head) == Some(after.head) => {}
-                _ => {
-                    return Err(Error::damaged(after.head.position, "the journal no longer has this commit"));
-                }
-            }
+        let mut reader = Self::at(file, path, after.frame, after.head)?;
+        if after.head.position == 0 {
+            return Ok(reader);
         }
-        Ok(Self { path: path.into(), frames, mark: after, sealed: false, tear: None })
+        match reader.frames.next().map_err(Error::io("read", path))? {
+            Found::Frame(frame) if frame.records.last().map(Record::head) == Some(after.head) => Ok(reader),
+            _ => Err(Error::damaged(after.head.position, "the journal no longer has this commit")),
+        }
     }
 
     /// The commits of the next frame that has any. At the end it may be asked again later.
@@ -118,13 +106,8 @@ impl<R: Read + Seek> Reader<R> {
         }
     }
 
-    /// Whether another frame has been begun, which shows that all so far were synced.
-    pub fn is_followed(&mut self) -> bool {
-        self.frames.is_begun().unwrap_or(false)
-    }
-
     /// The offset after the last frame read, and the file's length.
     pub fn extent(&self) -> (u64, u64) {
-        (self.frames.offset(), self.frames.length())
+        (self.frames.offset(), self.frames.length)
     }
 }

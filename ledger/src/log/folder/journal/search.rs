@@ -16,7 +16,7 @@ const LANDMARKS_MAX: usize = 16 << 10;
 
 /// The frames that earlier searches came upon, by the position that each starts with.
 #[derive(Default)]
-pub(super) struct Landmarks(Mutex<BTreeMap<Position, Range<u64>>>);
+pub(crate) struct Landmarks(Mutex<BTreeMap<Position, Range<u64>>>);
 
 impl Landmarks {
     /// The offset of the last frame that starts no later than this position, and the position that it starts with.

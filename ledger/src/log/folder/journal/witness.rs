@@ -107,12 +107,8 @@ impl Witness {
             return self.check();
         }
         let folder = self.path.parent().unwrap_or(&self.path).display();
-        Err(self
-            .ended
-            .get_or_init(|| {
-                Error::HostEnded(format!("the ledger at {folder} was {change} while it was open"))
-            })
-            .clone())
+        let ended = Error::HostEnded(format!("the ledger at {folder} was {change} while it was open"));
+        Err(self.ended.get_or_init(|| ended).clone())
     }
 
     /// The keeper itself is done with this opening, so a change after this is no stranger's.

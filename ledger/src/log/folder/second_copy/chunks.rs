@@ -4,7 +4,7 @@ use std::path::Path;
 
 use batonlog_core::{Digest, Head, Lookup, Position, stored};
 
-use super::db::{Db, decode, unavailable};
+use super::sled::{Db, decode, unavailable};
 use crate::log::Chunk;
 use crate::log::record::Record;
 

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 use batonlog_core::Head;
 
 use super::copies::Copies;
-use super::filer::{Filer, Trust};
-use super::signals::{Ending, FILING_BYTES, Shared};
+use super::signals::{Ending, FILING_BYTES, SledWriterControl};
+use super::sled_writer::{SledWriter, Trust};
 use crate::log::folder::journal::Witness;
 use crate::log::folder::layout::Layout;
 use crate::log::folder::stamp::Sled;
@@ -19,7 +19,7 @@ use crate::{Error, Result};
 const REBUILD_WHILE_CLOSING: Duration = Duration::from_secs(1);
 
 pub(crate) struct Follower {
-    shared: Arc<Shared>,
+    shared: Arc<SledWriterControl>,
     thread: Mutex<Option<JoinHandle<()>>>,
 }
 
@@ -32,9 +32,9 @@ impl Follower {
         trust: Trust,
         (known, head): (Head, Head),
     ) -> Result<Self> {
-        let shared = Arc::<Shared>::default();
+        let shared = Arc::<SledWriterControl>::default();
         let filed = if trust == Trust::Whole { head } else { Head::default() };
-        let mut filer = Filer {
+        let mut sled_writer = SledWriter {
             layout: layout.clone(),
             copies,
             witness,
@@ -46,14 +46,16 @@ impl Follower {
             filed,
         };
         // Synced, or after a power cut the last keeper's stamp would say that no commit came after its close.
-        let sled = if matches!(trust, Trust::Whole | Trust::Sound) { filer.idle() } else { Sled::Unused };
-        if let Err(error) = filer
+        let sled =
+            if matches!(trust, Trust::Whole | Trust::Sound) { sled_writer.idle() } else { Sled::Unused };
+        if let Err(error) = sled_writer
             .stamp(known, sled)
             .and_then(|file| file.sync_data().map_err(Error::io("sync", &layout.stamp())))
         {
             tracing::warn!(%error, "the stamp is out of date");
         }
-        let thread = std::thread::Builder::new().name("batonlog-sled".into()).spawn(move || filer.run());
+        let thread =
+            std::thread::Builder::new().name("batonlog-sled".into()).spawn(move || sled_writer.run());
         Ok(Self {
             shared,
             thread: Mutex::new(Some(thread.map_err(Error::io("start a thread for", &layout.sled()))?)),
@@ -75,7 +77,7 @@ impl Follower {
         self.shared.damage.get()
     }
 
-    /// CheckpointStore what is left and closes sled. With `patient`, that includes all of a rebuilding.
+    /// Writes what is left and closes sled. With `patient`, that includes all of a rebuilding.
     pub fn close(&self, sealed: bool, patient: bool) {
         self.end(Ending::Close {
             sealed,

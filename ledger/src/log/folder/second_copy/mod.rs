@@ -2,13 +2,13 @@
 
 mod chunks;
 mod copies;
-mod db;
-mod filer;
 mod follower;
 mod offline;
 mod signals;
+mod sled;
+mod sled_writer;
 
 pub(super) use self::copies::Copies;
-pub(super) use self::filer::Trust;
 pub(super) use self::follower::Follower;
 pub(super) use self::offline::{OfflineCopy, audit};
+pub(super) use self::sled_writer::Trust;

@@ -8,7 +8,7 @@ use batonlog_core::{Lookup, Position, Unavailable};
 use tempfile::TempDir;
 
 use super::chunks::Chunks;
-use crate::log::folder::in_use::{is_locked, patiently};
+use crate::log::folder::in_use::{IN_USE_WAIT, is_locked, retry_while_in_use};
 use crate::log::folder::layout::Layout;
 use crate::log::folder::stamp::{Sled, State, files_under, outline};
 use crate::log::record::Record;
@@ -23,7 +23,7 @@ pub(crate) struct OfflineCopy {
 impl OfflineCopy {
     pub fn open(sled: &Path) -> Lookup<Self> {
         // sled's threads may still have its lock.
-        Self::over(patiently(|| Self::copy(sled)).map_err(uncopied)?)
+        Self::over(retry_while_in_use(IN_USE_WAIT, || Self::copy(sled)).map_err(uncopied)?)
     }
 
     fn copy(sled: &Path) -> io::Result<TempDir> {

@@ -16,7 +16,7 @@ pub(super) const FILING_BYTES: usize = 1 << 20;
 const RETRY_MAX: Duration = Duration::from_secs(300);
 
 #[derive(Default)]
-pub(super) struct Shared {
+pub(super) struct SledWriterControl {
     pub signals: Mutex<Signals>,
     pub changed: Condvar,
     /// What it has found wrong with the journal.
@@ -45,7 +45,7 @@ pub(super) enum Ending {
     Discard,
 }
 
-impl Shared {
+impl SledWriterControl {
     /// Waits until there is something to do, and then for a while, in case more comes.
     pub fn await_work(&self, failures: u32) -> Signals {
         let idle = |signals: &mut Signals| signals.waiting.is_none() && signals.ending.is_none();

@@ -8,8 +8,8 @@ use batonlog_core::Head;
 
 use super::chunks::Chunks;
 use super::copies::Copies;
-use super::signals::{Ending, FILING_BYTES, Shared, Signals};
-use crate::log::folder::in_use::patiently;
+use super::signals::{Ending, FILING_BYTES, Signals, SledWriterControl};
+use crate::log::folder::in_use::{IN_USE_WAIT, retry_while_in_use};
 use crate::log::folder::journal::Witness;
 use crate::log::folder::layout::Layout;
 use crate::log::folder::stamp::{Sled, Stamp, State, note};
@@ -31,11 +31,11 @@ pub(crate) enum Trust {
     Replaced,
 }
 
-pub(super) struct Filer {
+pub(super) struct SledWriter {
     pub layout: Layout,
     pub copies: Arc<Copies>,
     pub witness: Arc<Witness>,
-    pub shared: Arc<Shared>,
+    pub shared: Arc<SledWriterControl>,
     pub boot: Option<String>,
     pub trust: Trust,
     /// What the stamp has promised, which a rebuilding must not take back.
@@ -44,7 +44,7 @@ pub(super) struct Filer {
     pub filed: Head,
 }
 
-impl Filer {
+impl SledWriter {
     pub fn run(mut self) {
         let mut failures = 0;
         let sealed = loop {
@@ -174,7 +174,8 @@ impl Filer {
     fn discard(&mut self, head: Head) -> Result<()> {
         self.stamp(head, Sled::Unused)?;
         for sled in [self.layout.sled(), self.layout.format_1_sled()].iter().filter(|sled| sled.exists()) {
-            patiently(|| fs::remove_dir_all(sled)).map_err(Error::io("remove", sled))?;
+            retry_while_in_use(IN_USE_WAIT, || fs::remove_dir_all(sled))
+                .map_err(Error::io("remove", sled))?;
         }
         // Or format 1's release, should the journal be lost, would take the folder for empty and begin another.
         let _ = fs::write(self.layout.format_1_stamp(), "This ledger is of a later format than 1.\n");
