@@ -1,4 +1,4 @@
-//! Has a host's checkpoints written when they are due, off the commit's path.
+//! Decides when a host's checkpoints are due, and writes them on a background thread so that commits do not wait.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -8,36 +8,36 @@ use std::time::Duration;
 use batonlog_core::Head;
 use batonlog_projections::{Schedule, State};
 
-use super::cuts::Cuts;
+use super::pending::PendingCheckpoints;
 use super::stack::CheckpointStack;
 use super::writer::{catch_up, reload};
 use crate::log::Log;
 use crate::{Error, Result};
 
-/// Writers wait once this many long ones are owed, so that memory stays bounded.
-const OWED_MAX: u64 = 3;
+/// Commits wait once this many long checkpoints are overdue, so that memory stays bounded.
+const BACKLOG_MAX: u64 = 3;
 /// A log that grows by this much work in this time is busy. That is some 9,000 commands a second.
 const BUSY: (u64, Duration) = (500, Duration::from_millis(25));
 
-/// Sees to it that a host's log has recent checkpoints, and lets its finished rows leave memory for them.
+/// Keeps a log's checkpoints up to date, and evicts finished rows from the host's memory once a checkpoint has them.
 pub(crate) struct Checkpointer {
     log: Arc<dyn Log>,
-    /// The host's state rests on these, or on the first of them.
+    /// The known checkpoints. The host's state reads its evicted rows from these, or from the oldest few of them.
     stack: CheckpointStack,
-    cuts: Arc<Cuts>,
-    /// No round begins before the state's work is this.
+    pending: Arc<PendingCheckpoints>,
+    /// No writer thread starts until the state's work reaches this.
     due: u64,
-    round: Option<Round>,
+    writer: Option<WriterThread>,
 }
 
 impl Checkpointer {
-    /// Takes up a log's checkpoints, less any that `earlier` found damaged. With `anew`, it discards them all.
+    /// Loads a log's checkpoints, without any that `earlier` found damaged. With `anew`, deletes them all first.
     pub fn open(log: Arc<dyn Log>, earlier: CheckpointStack, anew: bool) -> Result<Self> {
         if let Some(files) = log.files().filter(|_| anew) {
             files.names()?.iter().try_for_each(|name| files.remove(name))?;
         }
         let stack = reload(if anew { CheckpointStack::default() } else { earlier }, &*log)?;
-        Ok(Self { due: stack.schedule(&*log).short_due(), log, stack, cuts: Arc::default(), round: None })
+        Ok(Self { due: stack.schedule(&*log).short_due(), log, stack, pending: Arc::default(), writer: None })
     }
 
     pub fn stack(&self) -> &CheckpointStack {
@@ -48,53 +48,59 @@ impl Checkpointer {
         self.stack.schedule(&*self.log)
     }
 
-    /// Has a state that stands at the last checkpoint cut the next ones as it passes them.
+    /// Tells a state that stands at the last checkpoint to collect the rows of each next one as it falls due.
     pub fn attend(&self, state: &mut State) {
         if self.log.files().is_some() && state.now().position == self.stack.end().through.position {
             state.keep_trail(Some(self.schedule()));
         }
     }
 
-    /// Takes the state, whose commits up to its `head` must all be in the log.
+    /// Starts or collects the writer thread, if a checkpoint is due. The log must have all of the state's commits,
+    /// which end at `head`.
     pub fn offer(&mut self, state: &mut State, head: Head) {
         if state.work() < self.due {
             return;
         }
-        self.cuts.add(state.take_cuts(), head);
-        self.round.iter().for_each(|round| round.pace.reached.store(state.work(), Ordering::Relaxed));
+        self.pending.add(state.take_cuts(), head);
+        self.writer.iter().for_each(|writer| writer.progress.reached.store(state.work(), Ordering::Relaxed));
         let schedule = self.schedule();
-        let wait = state.work() > self.due + OWED_MAX * schedule.long_work(schedule.last);
-        if let Some(round) = self.round.take_if(|round| wait || round.thread.is_finished()) {
-            self.collect(round, state);
-        } else if self.round.as_ref().is_some_and(|round| round.pace.wrote.swap(false, Ordering::Relaxed)) {
-            let _ = self.rest(state);
+        let wait = state.work() > self.due + BACKLOG_MAX * schedule.long_work(schedule.last);
+        if let Some(writer) = self.writer.take_if(|writer| wait || writer.thread.is_finished()) {
+            self.collect(writer, state);
+        } else if self
+            .writer
+            .as_ref()
+            .is_some_and(|writer| writer.progress.wrote.swap(false, Ordering::Relaxed))
+        {
+            let _ = self.evict_to_checkpoints(state);
         }
-        if self.round.is_none() && state.work() >= self.due {
-            self.round = self.start(state);
+        if self.writer.is_none() && state.work() >= self.due {
+            self.writer = self.start(state);
         }
     }
 
-    fn start(&self, state: &State) -> Option<Round> {
-        let pace = Arc::new(Pace { reached: state.work().into(), ..Pace::default() });
-        let (shared, log, cuts) = (pace.clone(), self.log.clone(), self.cuts.clone());
+    fn start(&self, state: &State) -> Option<WriterThread> {
+        let progress = Arc::new(WriterProgress { reached: state.work().into(), ..WriterProgress::default() });
+        let (shared, log, pending) = (progress.clone(), self.log.clone(), self.pending.clone());
         let long_due = self.schedule().long_due();
         let thread = std::thread::Builder::new().name("batonlog-checkpoint".into());
-        let thread = thread.spawn(move || shared.write(&log, &cuts, long_due)).ok()?;
-        Some(Round { due: self.due, pace, thread })
+        let thread = thread.spawn(move || shared.write(&log, &pending, long_due)).ok()?;
+        Some(WriterThread { due: self.due, progress, thread })
     }
 
-    fn collect(&mut self, round: Round, state: &mut State) {
-        let due = round.due;
-        let evicted = round.join().and_then(|()| self.rest(state)).inspect_err(warn_not_written);
-        // A round that came to nothing is not tried again at once.
+    fn collect(&mut self, writer: WriterThread, state: &mut State) {
+        let due = writer.due;
+        let evicted =
+            writer.join().and_then(|()| self.evict_to_checkpoints(state)).inspect_err(warn_not_written);
+        // After a writer failed or wrote nothing, wait a while before the next attempt.
         if evicted.is_err() || self.due == due {
             self.due = state.work() + self.schedule().spacing;
         }
     }
 
-    /// Rests the state on any newer checkpoints.
-    fn rest(&mut self, state: &mut State) -> Result<()> {
-        // A round may have a connection of its own, so its files are opened again here.
+    /// Loads any newer checkpoints, and evicts from the state the finished rows that they hold.
+    fn evict_to_checkpoints(&mut self, state: &mut State) -> Result<()> {
+        // The writer thread may have its own database connection, so the files are opened again over the host's.
         let (stack, _) = self.stack.reload(&*self.log)?;
         // Another host's checkpoints may be ahead of this state.
         let stack = stack.through(state.now().position);
@@ -102,9 +108,10 @@ impl Checkpointer {
             return Ok(());
         }
         let schedule = stack.schedule(&*self.log);
-        // A state that has all since the last long one keeps it, to cut the next from.
-        let has_it_all = state.evicted_through() <= schedule.last_long.position;
-        let end = if has_it_all { schedule.last_long } else { schedule.last }.position;
+        // Keep the rows changed since the last long checkpoint in memory, if the state still has them all: the next
+        // long checkpoint is built from them.
+        let keeps_rows_since_long = state.evicted_through() <= schedule.last_long.position;
+        let end = if keeps_rows_since_long { schedule.last_long } else { schedule.last }.position;
         if end > state.evicted_through() {
             state.evict_to(Arc::new(stack.through(end)), end);
         }
@@ -112,16 +119,16 @@ impl Checkpointer {
         Ok(())
     }
 
-    /// Writes all that are due, or a fleet of short-lived hosts would never finish one.
+    /// Writes every checkpoint that is due, as the host closes. Otherwise short-lived hosts would never finish one.
     ///
     /// The state is dropped first, and this thread does the work, so that the same memory serves again.
     pub fn finish(self, mut state: State, head: Head) {
-        self.cuts.add(state.take_cuts(), head);
-        let (log, cuts, reached, due) = (self.log.clone(), self.cuts.clone(), state.work(), self.due);
+        self.pending.add(state.take_cuts(), head);
+        let (log, pending, reached, due) = (self.log.clone(), self.pending.clone(), state.work(), self.due);
         drop((self, state));
         if reached >= due {
             let _ = background_log(&log)
-                .and_then(|log| catch_up(&log, &cuts, &|| reached))
+                .and_then(|log| catch_up(&log, &pending, &|| reached))
                 .inspect_err(warn_not_written);
         }
     }
@@ -138,53 +145,53 @@ fn warn_not_written(error: &Error) {
 
 impl Drop for Checkpointer {
     fn drop(&mut self) {
-        if let Some(round) = self.round.take() {
-            // It ends after the checkpoint that it is writing.
-            round.pace.reached.store(0, Ordering::Relaxed);
-            let _ = round.join();
+        if let Some(writer) = self.writer.take() {
+            // The thread ends after the checkpoint that it is writing.
+            writer.progress.reached.store(0, Ordering::Relaxed);
+            let _ = writer.join();
         }
     }
 }
 
 /// A thread that writes checkpoints until none is due.
-struct Round {
-    /// The work at which it fell due.
+struct WriterThread {
+    /// The state's work at which the first of this thread's checkpoints fell due.
     due: u64,
-    pace: Arc<Pace>,
+    progress: Arc<WriterProgress>,
     thread: JoinHandle<Result<()>>,
 }
 
 #[derive(Default)]
-struct Pace {
-    /// The work that the state has reached, or 0 to end the round.
+struct WriterProgress {
+    /// The work that the state has reached, or 0 to stop the thread.
     reached: AtomicU64,
-    /// Whether the host is waiting for the round.
-    hurried: AtomicBool,
-    /// Whether there are checkpoints that the host has not looked at.
+    /// Whether the host is waiting for the thread to end.
+    host_is_waiting: AtomicBool,
+    /// Whether the thread has written checkpoints that the host has not yet loaded.
     wrote: AtomicBool,
 }
 
-impl Round {
+impl WriterThread {
     fn join(self) -> Result<()> {
-        self.pace.hurried.store(true, Ordering::Relaxed);
+        self.progress.host_is_waiting.store(true, Ordering::Relaxed);
         self.thread.thread().unpark();
         self.thread.join().unwrap_or(Ok(()))
     }
 }
 
-impl Pace {
+impl WriterProgress {
     fn reached(&self) -> u64 {
         self.reached.load(Ordering::Relaxed)
     }
 
-    fn write(&self, log: &Arc<dyn Log>, cuts: &Cuts, mut long_due: u64) -> Result<()> {
+    fn write(&self, log: &Arc<dyn Log>, pending: &PendingCheckpoints, mut long_due: u64) -> Result<()> {
         let log = background_log(log)?;
         loop {
-            let goal = self.await_lull(long_due);
+            let goal = self.wait_until_quiet(long_due);
             if goal == 0 {
                 return Ok(());
             }
-            let schedule = catch_up(&log, cuts, &|| self.reached().min(goal))?.schedule(&*log);
+            let schedule = catch_up(&log, pending, &|| self.reached().min(goal))?.schedule(&*log);
             if self.reached() <= goal || self.reached() < schedule.short_due() {
                 return Ok(());
             }
@@ -193,11 +200,12 @@ impl Pace {
         }
     }
 
-    /// A busy log gets no short checkpoints, since a long one would replace them within seconds.
-    fn await_lull(&self, long_due: u64) -> u64 {
+    /// Waits while the log is busy, until a long checkpoint is due, and returns the work reached. Short checkpoints of
+    /// a busy log are skipped, since a long one would replace them within seconds.
+    fn wait_until_quiet(&self, long_due: u64) -> u64 {
         let (mut before, mut reached) = (None, self.reached());
         while before.is_none_or(|before| (before + BUSY.0..long_due).contains(&reached))
-            && !self.hurried.load(Ordering::Relaxed)
+            && !self.host_is_waiting.load(Ordering::Relaxed)
         {
             std::thread::park_timeout(BUSY.1);
             (before, reached) = (Some(reached), self.reached());
@@ -214,7 +222,8 @@ mod tests {
     use crate::log::record::Record;
     use crate::log::{MemoryStore, SPACING, Store};
 
-    /// How many a host writes for a log that cannot be folded, once its state has reached the head that `head` gives.
+    /// How many checkpoints a host writes for a log that cannot be replayed, if its state is at the head that `head`
+    /// gives.
     fn written(head: fn(Head) -> Head) -> usize {
         let (mut store, mut state, mut last) = (MemoryStore::default(), State::default(), Head::default());
         let checkpointer = Checkpointer::open(store.log(), CheckpointStack::default(), false).unwrap();

@@ -1,4 +1,5 @@
-//! One checkpoint as a file: a header, its fences, the unfinished state, a filter, and a sorted table of rows.
+//! The file format of one checkpoint: a header, key ranges, the unfinished state, a Bloom filter, and a sorted table of
+//! rows.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -8,8 +9,8 @@ use batonlog_core::{Head, Position, Time, stored};
 use batonlog_projections::{Boundary, CHECKPOINT_VERSION, Checkpoint, Cut};
 use serde::{Deserialize, Serialize};
 
-use super::fences::Fences;
-use super::filter::{self, Print};
+use super::filter::{self, KeyHash};
+use super::key_ranges::KeyRanges;
 use super::pages::{PAGE_BYTES, Pages, Section, paginate};
 use crate::log::{CheckpointStore, StoredFile};
 use crate::threads::lock;
@@ -18,22 +19,22 @@ use crate::{Error, Result};
 const HEADER_BYTES: usize = 256;
 const BLOCK_BYTES: usize = 4 << 10;
 
-pub(super) type Rows = grenad::ReaderCursor<Section>;
+pub(super) type TableCursor = grenad::ReaderCursor<Section>;
 
-/// The stretch of the log that a checkpoint stands for.
+/// The range of commits that a checkpoint covers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Span {
     pub after: Head,
     pub through: Head,
-    /// The least and the greatest of its commits' times, which a clock may have put in any order.
+    /// The earliest and the latest of the commits' times, which a clock may have put in any order.
     pub times: Option<(Time, Time)>,
-    /// Whether one of those times is earlier than one before it.
+    /// Whether any commit's time is earlier than that of the commit before it.
     pub steps_back: bool,
-    /// A short one is replaced by the long one that covers it.
+    /// Whether this is a long checkpoint, which replaces the short ones that it covers.
     pub long: bool,
-    /// The work of all the log up to its end.
+    /// The replay work of the whole log, up to the end of this span.
     pub work: u64,
-    /// How many rows are unfinished at its end.
+    /// How many rows are unfinished at the end of this span.
     pub unfinished: u64,
 }
 
@@ -42,7 +43,7 @@ impl Span {
         format!("v{CHECKPOINT_VERSION}-{:012}-{:012}", self.after.position, self.through.position)
     }
 
-    /// The positions in a name, unless it is of another version.
+    /// The positions in a checkpoint's name. `None` if the name is of another version.
     pub fn positions_in(name: &str) -> Option<(Position, Position)> {
         let (after, through) = name.strip_prefix(&format!("v{CHECKPOINT_VERSION}-"))?.split_once('-')?;
         after.parse().ok().zip(through.parse().ok()).filter(|(after, through)| after < through)
@@ -60,47 +61,47 @@ impl Span {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Header {
+struct CheckpointHeader {
     span: Span,
-    /// Where the fences, the unfinished state, the filter and the table end. Each begins where the last ended.
+    /// Where the key ranges, the unfinished state, the filter and the table end. The sections are contiguous.
     ends: [u64; 4],
 }
 
 pub(crate) struct CheckpointFile {
     pub span: Span,
-    pub(super) fences: Fences,
+    pub(super) key_ranges: KeyRanges,
     ends: [u64; 4],
     pages: Arc<Pages>,
     lookups: AtomicU32,
     filter: OnceLock<Vec<u8>>,
-    /// Kept for its index.
-    rows: Mutex<Option<Rows>>,
+    /// A cursor over the table, kept so that the table's index is read only once.
+    rows: Mutex<Option<TableCursor>>,
 }
 
 impl CheckpointFile {
-    /// The same stretch of a log always gives the same bytes.
+    /// Encodes a checkpoint. A given range of a log always gives the same bytes.
     pub fn build(span: Span, cut: Cut) -> Vec<u8> {
         let Checkpoint { unfinished, rows } = cut.checkpoint();
         let keys: Vec<_> = rows.iter().map(|(key, _)| key).collect();
-        let (filter, fences) = (filter::build(&keys), stored::encoded(&Fences::of(&keys)));
+        let (filter, key_ranges) = (filter::build(&keys), stored::encoded(&KeyRanges::of(&keys)));
         let mut table = grenad::Writer::builder().block_size(BLOCK_BYTES).memory();
         rows.iter().for_each(|(key, value)| table.insert(key, value).expect("writing to a Vec cannot fail"));
         drop(rows);
         let sections =
-            [fences, unfinished, filter, table.into_inner().expect("writing to a Vec cannot fail")];
+            [key_ranges, unfinished, filter, table.into_inner().expect("writing to a Vec cannot fail")];
         let mut content = Vec::with_capacity(HEADER_BYTES + sections.iter().map(Vec::len).sum::<usize>());
         content.resize(HEADER_BYTES, 0);
         let ends = sections.map(|section| {
             content.extend(section);
             content.len() as u64
         });
-        let header = stored::encoded(&Header { span, ends });
+        let header = stored::encoded(&CheckpointHeader { span, ends });
         content[0] = header.len() as u8;
         content[1..=header.len()].copy_from_slice(&header);
         paginate(&span.name(), &content)
     }
 
-    /// Each is none if it is damaged or gone.
+    /// Opens the named checkpoints. A checkpoint that is damaged or gone comes back as `None`.
     pub fn open_all(files: &dyn CheckpointStore, names: &[String]) -> Result<Vec<Option<Self>>> {
         let opened = if names.is_empty() { Vec::new() } else { files.open_all(names, PAGE_BYTES)? };
         names.iter().zip(opened).map(|(name, (file, page))| Self::open(name, file, &page)).collect()
@@ -110,22 +111,22 @@ impl CheckpointFile {
         let pages = Arc::new(Pages::new(name, file));
         let start = pages.content(0, first_page).unwrap_or_default();
         let header = start.first().and_then(|length| start.get(1..=usize::from(*length)));
-        let header = header.and_then(|bytes| stored::decode::<Header>(bytes).ok());
-        let Some(Header { span, ends }) = header.filter(|Header { span, ends }| {
+        let header = header.and_then(|bytes| stored::decode::<CheckpointHeader>(bytes).ok());
+        let Some(CheckpointHeader { span, ends }) = header.filter(|CheckpointHeader { span, ends }| {
             span.name() == name && ends[0] >= HEADER_BYTES as u64 && ends.is_sorted()
         }) else {
             return Ok(None);
         };
-        let fences = match start.get(HEADER_BYTES..ends[0] as usize) {
+        let key_ranges = match start.get(HEADER_BYTES..ends[0] as usize) {
             Some(bytes) => stored::decode(bytes),
             None => match pages.read(HEADER_BYTES as u64..ends[0]) {
                 Err(_) if pages.is_damaged() => return Ok(None),
                 bytes => stored::decode(&bytes?),
             },
         };
-        Ok(fences.ok().map(|fences| Self {
+        Ok(key_ranges.ok().map(|key_ranges| Self {
             span,
-            fences,
+            key_ranges,
             ends,
             pages,
             lookups: AtomicU32::new(0),
@@ -142,7 +143,7 @@ impl CheckpointFile {
         self.pages.is_damaged()
     }
 
-    /// Whether nothing at all is left of it.
+    /// Whether the file has been removed, as opposed to damaged.
     pub fn is_gone(&self) -> bool {
         self.pages.is_gone()
     }
@@ -155,27 +156,32 @@ impl CheckpointFile {
         self.pages.read(self.section(1))
     }
 
-    /// Whether it is byte for byte this file.
+    /// Whether the stored file is exactly `bytes`.
     pub fn is(&self, bytes: &[u8]) -> Result<bool> {
         Ok(paginate(self.name(), &self.pages.read(0..self.ends[3])?) == bytes)
     }
 
-    /// Its table.
-    pub(super) fn with_rows<T>(&self, look: impl FnOnce(&mut Rows) -> Result<T, grenad::Error>) -> Result<T> {
+    /// Calls `read` with a cursor over the table of rows.
+    pub(super) fn with_rows<T>(
+        &self,
+        read: impl FnOnce(&mut TableCursor) -> Result<T, grenad::Error>,
+    ) -> Result<T> {
         let mut kept = lock(&self.rows);
         // After an error the table's cursor is not to be used.
         let open = || grenad::Reader::new(Section::new(self.pages.clone(), self.section(3)))?.into_cursor();
         let mut rows = kept.take().map_or_else(open, Ok).map_err(unreadable)?;
-        let found = look(&mut rows).map_err(unreadable)?;
+        let found = read(&mut rows).map_err(unreadable)?;
         *kept = Some(rows);
         Ok(found)
     }
 
-    pub(super) fn get(&self, key: &[u8], print: &Print) -> Result<Option<Vec<u8>>> {
+    pub(super) fn get(&self, key: &[u8], key_hash: &KeyHash) -> Result<Option<Vec<u8>>> {
         // The filter is worth reading only for a host, or a replay, that goes on asking.
         const LOOKUPS_WITHOUT_A_FILTER: u32 = 32;
         let filter = self.filter.get();
-        if filter.is_some_and(|filter| !filter::may_have(filter, print)) || !self.fences.admit(key) {
+        if filter.is_some_and(|filter| !filter::may_contain(filter, key_hash))
+            || !self.key_ranges.may_contain(key)
+        {
             return Ok(None);
         }
         if filter.is_none() && self.lookups.fetch_add(1, Ordering::Relaxed) >= LOOKUPS_WITHOUT_A_FILTER {

@@ -1,4 +1,4 @@
-//! A log with its checkpoints, as a cursor plays it.
+//! A log and its checkpoints, from which a replay cursor restores a state and reads the commits after it.
 
 use std::sync::Arc;
 
@@ -17,7 +17,7 @@ pub(crate) struct LogWithCheckpoints {
     pub watch: Option<ProgressCallback>,
     /// A reader sees no state before this, since the remnants of a trim are not history.
     pub base: Position,
-    /// What each state starts as.
+    /// The state before any commit, which each replay starts from.
     empty: State,
 }
 
@@ -30,7 +30,7 @@ impl LogWithCheckpoints {
         Self { log, stack, watch: None, base: 0, empty }
     }
 
-    /// Its states then keep no keys.
+    /// Leaves idempotency keys out of the replayed states, since no query needs them.
     pub fn for_queries(self) -> Self {
         Self { empty: self.empty.for_queries(), ..self }
     }

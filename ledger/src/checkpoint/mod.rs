@@ -1,14 +1,16 @@
-//! Checkpoints: immutable files, each with what one stretch of the log came to. Every kind of log has the same.
+//! Checkpoints: immutable files that each hold the result of replaying one range of commits, so that opening a ledger
+//! need not replay it all. Every kind of log stores the same files.
 //!
-//! They are derived. One that is missing, damaged or of another version is passed over, and a host writes it again.
+//! Checkpoints are derived from the log. A file that is missing, damaged or of another version is skipped, and a host
+//! writes it again.
 
 mod checkpointer;
-mod cuts;
-mod fences;
 mod file;
 mod filter;
+mod key_ranges;
 mod log_with_checkpoints;
 mod pages;
+mod pending;
 mod stack;
 mod writer;
 

@@ -10,12 +10,12 @@ use crate::{Error, Result};
 
 pub(super) const PAGE_BYTES: u64 = 4096;
 const CONTENT_BYTES: u64 = PAGE_BYTES - 4;
-/// The pages that a section reads at a time. It grows for as long as they are asked for in order.
+/// How many pages a section reads at a time. The number grows for as long as pages are asked for in order.
 const RUN_PAGES: Range<u64> = 2..32;
-/// How many short runs it remembers. Lookups of neighbouring keys come back to the same few.
+/// How many short runs of pages a section caches. Lookups of neighbouring keys come back to the same few.
 const RUNS_KEPT: usize = 3;
 
-/// It covers the file's name and the page's number, so a page is valid only where it was written.
+/// A page's checksum covers the file's name and the page's number, so a page is valid only where it was written.
 fn checksum(name: &str, number: u64, content: &[u8]) -> [u8; 4] {
     let mut sum = crc32fast::Hasher::new();
     [name.as_bytes(), &number.to_le_bytes(), content].iter().for_each(|bytes| sum.update(bytes));
@@ -42,7 +42,7 @@ impl Pages {
         Self { name: name.into(), file, damaged: AtomicBool::new(false) }
     }
 
-    /// Whether a read has found it damaged, cut or gone.
+    /// Whether a read has found the file damaged, truncated or gone.
     pub fn is_damaged(&self) -> bool {
         self.damaged.load(Ordering::Relaxed)
     }
@@ -56,7 +56,7 @@ impl Pages {
         Error::Storage(format!("the checkpoint {} is damaged or gone", self.name))
     }
 
-    /// This range of the content.
+    /// Reads a range of the content, which is the file without its checksums.
     pub fn read(&self, range: Range<u64>) -> Result<Vec<u8>> {
         let (first, wanted) = (range.start / CONTENT_BYTES, (range.end - range.start) as usize);
         let mut content = self.read_pages(first..range.end.div_ceil(CONTENT_BYTES))?;
@@ -65,12 +65,12 @@ impl Pages {
         if content.len() == wanted { Ok(content) } else { Err(self.damage()) }
     }
 
-    /// The content of those of these pages that it has.
+    /// Reads the content of as many of these pages as the file has.
     fn read_pages(&self, pages: Range<u64>) -> Result<Vec<u8>> {
         self.content(pages.start, &self.file.read(pages.start * PAGE_BYTES..pages.end * PAGE_BYTES)?)
     }
 
-    /// The content of these bytes of the file, which begin with the page of this number.
+    /// Checks and strips the checksums of `bytes`, which begin with page number `first`.
     pub fn content(&self, first: u64, bytes: &[u8]) -> Result<Vec<u8>> {
         let mut content = Vec::with_capacity(bytes.len());
         for (number, page) in (first..).zip(bytes.chunks(PAGE_BYTES as usize)) {
@@ -89,7 +89,7 @@ pub(super) struct Section {
     pages: Arc<Pages>,
     range: Range<u64>,
     offset: u64,
-    /// Where each begins, and its bytes. The last is the newest.
+    /// The cached runs of pages, each as its offset and its bytes. The last is the newest.
     runs: Vec<(u64, Vec<u8>)>,
 }
 
@@ -100,8 +100,9 @@ impl Section {
 
     fn run(&mut self) -> Result<&[u8]> {
         let offset = self.offset;
-        let has_it = |(start, bytes): &(u64, Vec<u8>)| (*start..start + bytes.len() as u64).contains(&offset);
-        if !self.runs.iter().any(has_it) {
+        let has_offset =
+            |(start, bytes): &(u64, Vec<u8>)| (*start..start + bytes.len() as u64).contains(&offset);
+        if !self.runs.iter().any(has_offset) {
             let continued = self.runs.last().filter(|(start, bytes)| start + bytes.len() as u64 == offset);
             let count = continued.map_or(0, |(_, bytes)| 4 * bytes.len() as u64 / CONTENT_BYTES);
             let first = offset / CONTENT_BYTES;
@@ -110,7 +111,8 @@ impl Section {
             self.runs.drain(..self.runs.len().saturating_sub(RUNS_KEPT - 1));
             self.runs.push((first * CONTENT_BYTES, run));
         }
-        let (start, bytes) = self.runs.iter().find(|run| has_it(run)).ok_or_else(|| self.pages.damage())?;
+        let (start, bytes) =
+            self.runs.iter().find(|run| has_offset(run)).ok_or_else(|| self.pages.damage())?;
         Ok(&bytes[(offset - start) as usize..])
     }
 }

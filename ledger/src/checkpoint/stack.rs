@@ -9,18 +9,19 @@ use batonlog_core::{Lookup, Position, Unavailable};
 use batonlog_projections::{Archive, Schedule, Visit, VisitRow};
 
 use super::file::{CheckpointFile, Span, unreadable};
-use super::filter::Print;
+use super::filter::KeyHash;
 use crate::log::{CheckpointStore, Log};
 use crate::{Error, Result};
 
-/// Oldest first.
+/// The checkpoints of a log, oldest first. Each begins where the one before it ends.
 #[derive(Clone, Default)]
 pub(crate) struct CheckpointStack(Vec<Arc<CheckpointFile>>);
 
 impl CheckpointStack {
-    /// The longest run that a log has, in the fewest files, and the names of those that are damaged or not its own.
+    /// Loads the longest unbroken run of checkpoints that a log has, in the fewest files. Also returns the names of the
+    /// files that are damaged or belong to another log.
     ///
-    /// The files of this stack are used again.
+    /// Files that this stack has open are reused.
     pub fn reload(&self, log: &dyn Log) -> Result<(Self, Vec<String>)> {
         let (mut stack, mut unsound) = (Self::default(), Vec::new());
         let Some(files) = log.files() else { return Ok((stack, unsound)) };
@@ -43,7 +44,8 @@ impl CheckpointStack {
                 None => unsound.push(name),
             }
         }
-        // Each begins where the last ended, so if the log has the end of one it has them all.
+        // The checkpoints are chained by hash, so if the log has the last commit of one, it matches all before that
+        // too.
         while let Some(last) = stack.0.last() {
             let through = last.span.through;
             match log.head_at(through.position) {
@@ -61,12 +63,12 @@ impl CheckpointStack {
         &self.0
     }
 
-    /// The span of the last. With none, it is that of an empty log.
+    /// The span of the last checkpoint, or that of an empty log if there is none.
     pub fn end(&self) -> Span {
         self.0.last().map(|file| file.span).unwrap_or_default()
     }
 
-    /// Those that end no later than a position.
+    /// The checkpoints that end no later than `position`.
     pub fn through(&self, position: Position) -> Self {
         Self(self.0[..self.0.partition_point(|file| file.span.through.position <= position)].to_vec())
     }
@@ -76,12 +78,12 @@ impl CheckpointStack {
         self.0.iter().any(|file| file.is_damaged())
     }
 
-    /// Those before the first such file.
+    /// The checkpoints before the first one that a read has found damaged or gone.
     pub fn sound(&self) -> Self {
         Self(self.0.iter().take_while(|file| !file.is_damaged()).cloned().collect())
     }
 
-    /// When the next are due in this log. In one with no place for them, none ever is.
+    /// When this log's next checkpoints are due. In a log with no place for checkpoints, that is never.
     pub fn schedule(&self, log: &dyn Log) -> Schedule {
         let last_long = self.0.iter().rfind(|file| file.span.long).map(|file| file.span.boundary());
         let spacing = log.files().map_or(u64::MAX >> 8, CheckpointStore::spacing);
@@ -94,7 +96,7 @@ impl CheckpointStack {
         };
         // The least key comes first, and of equal ones the newest.
         let (mut tables, mut next, mut last) = (Vec::new(), BinaryHeap::new(), Vec::new());
-        for file in self.0.iter().filter(|file| file.fences.admit(prefix)) {
+        for file in self.0.iter().filter(|file| file.key_ranges.may_contain(prefix)) {
             let found = file.with_rows(|rows| {
                 Ok(within(rows.move_on_key_greater_than_or_equal_to(prefix)?).map(|key| (key, rows.clone())))
             });
@@ -124,9 +126,9 @@ fn unavailable(error: Error) -> Unavailable {
 
 impl Archive for CheckpointStack {
     fn versions(&self, key: &[u8], visit: Visit<'_>) -> Lookup<()> {
-        let print = Print::of(key);
+        let key_hash = KeyHash::of(key);
         for file in self.0.iter().rev() {
-            if let Some(value) = file.get(key, &print).map_err(unavailable)?
+            if let Some(value) = file.get(key, &key_hash).map_err(unavailable)?
                 && visit(&value)?.is_break()
             {
                 break;
@@ -142,12 +144,12 @@ impl Archive for CheckpointStack {
     fn beside(&self, key: &[u8]) -> Lookup<Vec<Vec<u8>>> {
         let mut keys = Vec::new();
         for file in &self.0 {
-            if !file.fences.admit(key) {
-                keys.extend_from_slice(file.fences.beside(key));
+            if !file.key_ranges.may_contain(key) {
+                keys.extend_from_slice(file.key_ranges.neighbours(key));
                 continue;
             }
             let mut keep = |row: Option<(&[u8], &[u8])>| keys.extend(row.map(|(key, _)| key.to_vec()));
-            let looked = file.with_rows(|rows| {
+            let searched = file.with_rows(|rows| {
                 keep(rows.move_on_key_greater_than_or_equal_to([key, &[0]].concat())?);
                 match rows.move_on_key_lower_than_or_equal_to(key)? {
                     Some((found, _)) if found == key => keep(rows.move_on_prev()?),
@@ -155,7 +157,7 @@ impl Archive for CheckpointStack {
                 }
                 Ok(())
             });
-            looked.map_err(unavailable)?;
+            searched.map_err(unavailable)?;
         }
         Ok(keys)
     }

@@ -1,6 +1,7 @@
-//! Writes checkpoints.
+//! Writes the checkpoints that a log lacks, and removes the ones that are replaced.
 //!
-//! Each is what the log makes of the one before. So any host can write the next, and two that race write the same.
+//! A checkpoint depends only on the one before it and on the log. So any host can write the next, and two hosts that
+//! race write the same bytes.
 
 use std::sync::Arc;
 
@@ -8,16 +9,16 @@ use batonlog_core::{Head, Position};
 use batonlog_projections::Cut;
 use batonlog_replay::Cursor;
 
-use super::cuts::Cuts;
 use super::file::{CheckpointFile, Span};
 use super::log_with_checkpoints::LogWithCheckpoints;
+use super::pending::PendingCheckpoints;
 use super::stack::CheckpointStack;
 use crate::log::{CheckpointStore, Log};
 use crate::{Error, Result};
 
 /// Writes all the checkpoints of a log that has just been filled.
 pub(crate) fn write_all(log: Arc<dyn Log>) -> Result<()> {
-    catch_up(&log, &Cuts::default(), &|| u64::MAX).map(drop)
+    catch_up(&log, &PendingCheckpoints::default(), &|| u64::MAX).map(drop)
 }
 
 pub(super) fn reload(stack: CheckpointStack, log: &dyn Log) -> Result<CheckpointStack> {
@@ -29,10 +30,10 @@ pub(super) fn reload(stack: CheckpointStack, log: &dyn Log) -> Result<Checkpoint
     Ok(stack)
 }
 
-/// Writes those that are due by the work that `reached` gives, and returns what the log then has.
+/// Writes the checkpoints that are due by the work that `reached` returns. Returns the log's checkpoints after that.
 pub(super) fn catch_up(
     log: &Arc<dyn Log>,
-    cuts: &Cuts,
+    pending: &PendingCheckpoints,
     reached: &dyn Fn() -> u64,
 ) -> Result<CheckpointStack> {
     let Some(files) = log.files() else { return Ok(CheckpointStack::default()) };
@@ -42,14 +43,14 @@ pub(super) fn catch_up(
         if stack.end().through.position < written {
             return Err(Error::Storage("a checkpoint that was just written cannot be read".into()));
         }
-        cuts.forget_through(stack.end().through.position);
+        pending.forget_through(stack.end().through.position);
         let Some(due) = stack.schedule(&**log).next(reached().min(log_work)) else { break };
         let _span = tracing::debug_span!("checkpoint", after = due.after, long = due.long).entered();
         let before = stack.through(due.after);
-        let (after, cut) = (before.end().through, cuts.take(due, &**log).transpose());
+        let (after, cut) = (before.end().through, pending.take(due, &**log).transpose());
         let (cut, through) =
             match cut.or_else(|| fold(LogWithCheckpoints::new(log.clone(), before), due.work).transpose()) {
-                // The next turn leaves that one out, and writes it again.
+                // The next pass of the loop leaves out the damaged checkpoint, and writes it again.
                 Some(Err(_)) if stack.is_damaged() => continue,
                 Some(cut) => cut?,
                 None => {
@@ -64,7 +65,8 @@ pub(super) fn catch_up(
     prune(files, &stack, stack.schedule(&**log).last_long.position).map(|()| stack)
 }
 
-/// The stretch that follows a source's last checkpoint, and ends once the work is `due`. None if the log ends first.
+/// Replays the commits after the last checkpoint until the work reaches `due`, and returns the new checkpoint's rows
+/// and last commit. `None` if the log ends first.
 fn fold(source: LogWithCheckpoints, due: u64) -> Result<Option<(Cut, Head)>> {
     let after = source.stack.end().through.position;
     tracing::debug!(after, "folding a checkpoint from the log");
@@ -81,7 +83,7 @@ fn fold(source: LogWithCheckpoints, due: u64) -> Result<Option<(Cut, Head)>> {
     Ok(Some((cursor.holder().cut(), cursor.commits().entries.head())))
 }
 
-/// Removes the files that the long ones up to `covered` have replaced.
+/// Removes the files that the long checkpoints up to `covered` have replaced.
 fn prune(files: &dyn CheckpointStore, stack: &CheckpointStack, covered: Position) -> Result<()> {
     for name in files.names()? {
         let replaced = Span::positions_in(&name).is_some_and(|(after, _)| after < covered);

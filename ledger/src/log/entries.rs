@@ -1,4 +1,4 @@
-//! One pass over a log, with its chain checked.
+//! Iterates over a log's commits in order, and checks the hash chain on the way.
 
 use std::sync::Arc;
 
@@ -9,7 +9,7 @@ use super::traits::{Log, missing_commit};
 use crate::log::record::Record;
 use crate::{Error, Result};
 
-/// Is told how much of a log has been read, and of how much.
+/// A callback that is given how much of a log has been read, and the total.
 pub(crate) type ProgressCallback = Arc<dyn Fn(u64, u64) + Send + Sync>;
 
 /// A commit whose place in the chain has been checked.
@@ -18,13 +18,13 @@ pub(crate) type ProgressCallback = Arc<dyn Fn(u64, u64) + Send + Sync>;
 pub struct Entry {
     /// The commit.
     pub commit: Commit,
-    /// Its hash, which covers all that came before it.
+    /// The commit's hash, which covers every commit before it too.
     pub hash: Digest,
 }
 
 /// The commits of a [`History`](crate::History), in order. After the last it may be asked again for newer ones.
 ///
-/// An error, such as [`Error::Damaged`], is given once and ends it for good.
+/// An error, such as [`Error::Damaged`], is returned once and ends the iteration for good.
 pub struct Entries {
     records: Result<ReadAhead, Option<Error>>,
     watch: Option<ProgressCallback>,
@@ -36,12 +36,12 @@ impl Entries {
         Self { records: log.map(|log| ReadAhead::new(log, after)).map_err(Some), watch, head: after }
     }
 
-    /// The last commit that it has given.
+    /// The last commit that was returned.
     pub fn head(&self) -> Head {
         self.head
     }
 
-    /// How much it has read, and of how much, in a unit that suits the source.
+    /// How much of the log has been read, and the total, in a unit that suits the source.
     pub fn progress(&self) -> (u64, u64) {
         self.records.as_ref().map_or((1, 1), |records| records.progress())
     }
@@ -105,10 +105,10 @@ impl std::fmt::Debug for Entries {
     }
 }
 
-/// The same commits as a cursor takes them.
+/// A log's commits without their hashes, in the form that a replay cursor takes.
 pub(crate) struct CommitStream {
     pub entries: Entries,
-    /// That of the last commit given.
+    /// The record of the last commit that was returned.
     pub record: Option<Record>,
 }
 

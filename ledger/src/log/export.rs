@@ -19,24 +19,24 @@ use crate::{Error, FORMAT, Result};
 const LINE_BYTES_MAX: u64 = 256 << 20;
 
 #[derive(Serialize)]
-struct Line<'a> {
-    /// None in the one line of an empty ledger, which an empty file must not pass for.
+struct ExportLine<'a> {
+    /// `None` in the only line of an empty ledger. That line keeps an empty file from passing for an export.
     #[serde(flatten)]
     commit: Option<&'a Commit>,
     #[serde(flatten)]
-    chaining: Chaining,
+    chain: ChainFields,
 }
 
-/// What a line has beside its commit.
+/// The fields that a line has beside its commit, from which the hash chain is rebuilt.
 #[derive(Serialize, Deserialize)]
-struct Chaining {
+struct ChainFields {
     format: u32,
-    /// A host's id is 16 bytes in hex, as a salt is.
+    /// `HostId` is borrowed for its encoding: like a salt, it is 16 bytes in hex.
     salts: Vec<HostId>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     erased: Option<Erased>,
     hash: Digest,
-    /// Without it, a file cut at the end of a line would pass for the whole.
+    /// Marks the last line. Otherwise a file that was truncated between two lines would look complete.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     last: bool,
 }
@@ -52,98 +52,106 @@ struct Erased {
 pub(crate) fn write(entries: &mut Entries, to: impl Write) -> Result<Head> {
     let failed = |error| Error::Storage(format!("cannot write the export: {error}"));
     let mut to = BufWriter::new(to);
-    let mut write = |commit: Option<&Commit>, chaining| {
-        serde_json::to_writer(&mut to, &Line { commit, chaining })?;
+    let mut write = |commit: Option<&Commit>, chain| {
+        serde_json::to_writer(&mut to, &ExportLine { commit, chain })?;
         to.write_all(b"\n")
     };
     let mut next = entries.next_record();
     if matches!(next, Ok(None)) {
         let hash = Digest::default();
-        write(None, Chaining { format: FORMAT, salts: Vec::new(), erased: None, hash, last: true })
+        write(None, ChainFields { format: FORMAT, salts: Vec::new(), erased: None, hash, last: true })
             .map_err(failed)?;
     }
     while let Some((record, commit)) = next? {
         next = entries.next_record();
         let salts = record.salts()?.into_iter().map(HostId::from_bytes).collect();
-        let chaining = Chaining {
+        let chain = ChainFields {
             format: record.format()?,
             salts,
             erased: record.erased()?.map(|(body, digests)| Erased { body: body.into(), digests }),
             hash: record.head().hash,
             last: matches!(next, Ok(None)),
         };
-        write(Some(&commit), chaining).map_err(failed)?;
+        write(Some(&commit), chain).map_err(failed)?;
     }
     to.flush().map_err(failed).map(|()| entries.head())
 }
 
 pub(crate) struct Export {
     path: PathBuf,
-    /// Where the last read stopped.
-    lines: Mutex<Option<Lines>>,
+    /// The reader as the last read left it, so that reading in order does not start the file again.
+    reader: Mutex<Option<ExportReader>>,
 }
 
 impl Export {
     pub fn open(path: &Path) -> Result<Self> {
-        let mut lines = Lines::open(path)?;
-        // Only its start is looked at, so that a large file of something else is refused quickly.
-        let start = lines.file.fill_buf().map_err(Error::io("read", path))?.trim_ascii_start();
-        let is_one = start.is_empty()
-            || start.starts_with(b"{") && lines.advance().is_ok() && lines.line.contains("\"salts\"");
+        let mut reader = ExportReader::open(path)?;
+        // Only the start of the file is checked, so that a large file of something else is refused quickly.
+        let start = reader.file.fill_buf().map_err(Error::io("read", path))?.trim_ascii_start();
+        let is_export = start.is_empty()
+            || start.starts_with(b"{") && reader.advance().is_ok() && reader.line.contains("\"salts\"");
         let refused = || {
             Error::NotALedger(format!("{} is not a ledger's folder, nor an export of one", path.display()))
         };
-        is_one.then(|| Self { path: path.into(), lines: Mutex::default() }).ok_or_else(refused)
+        is_export.then(|| Self { path: path.into(), reader: Mutex::default() }).ok_or_else(refused)
     }
 }
 
 impl Log for Export {
     fn read(&self, after: Position, bytes: usize) -> Result<Chunk> {
-        let mut kept = lock(&self.lines);
-        let mut lines = kept
+        let mut kept = lock(&self.reader);
+        let mut reader = kept
             .take()
-            .filter(|lines| lines.head.position <= after)
-            .map_or_else(|| Lines::open(&self.path), Ok)?;
-        while lines.head.position < after {
-            if lines.next()?.is_none() {
+            .filter(|reader| reader.head.position <= after)
+            .map_or_else(|| ExportReader::open(&self.path), Ok)?;
+        while reader.head.position < after {
+            if reader.next()?.is_none() {
                 return Ok(Chunk::default());
             }
         }
-        let (mut stretch, mut taken) = (Chunk { there: Some(lines.head.hash), ..Chunk::default() }, 0);
+        let (mut chunk, mut taken) = (Chunk { there: Some(reader.head.hash), ..Chunk::default() }, 0);
         while taken <= bytes {
-            match lines.next() {
+            match reader.next() {
                 Ok(Some(record)) => {
                     taken += record.bytes().len();
-                    stretch.records.push(record);
+                    chunk.records.push(record);
                 }
                 Ok(None) => break,
-                Err(error) if stretch.records.is_empty() => return Err(error),
-                // The next read starts again, and meets it.
-                Err(_) => return Ok(stretch),
+                Err(error) if chunk.records.is_empty() => return Err(error),
+                // Return the good records. The next read starts the file again, and reports the error.
+                Err(_) => return Ok(chunk),
             }
         }
-        stretch.progress = (lines.read.min(lines.length), lines.length);
-        *kept = Some(lines);
-        Ok(stretch)
+        chunk.progress = (reader.read.min(reader.length), reader.length);
+        *kept = Some(reader);
+        Ok(chunk)
     }
 }
 
-struct Lines {
+struct ExportReader {
     path: PathBuf,
     file: BufReader<DecodeReaderBytes<File, Vec<u8>>>,
     line: String,
     read: u64,
     length: u64,
     head: Head,
-    whole: bool,
+    saw_last_line: bool,
 }
 
-impl Lines {
+impl ExportReader {
     fn open(path: &Path) -> Result<Self> {
         let file = File::open(path).map_err(Error::io("read", path))?;
         let length = file.metadata().map_or(0, |metadata| metadata.len());
         let (path, file) = (path.into(), BufReader::new(DecodeReaderBytesBuilder::new().build(file)));
-        Ok(Self { path, file, line: String::new(), read: 0, length, head: Head::default(), whole: false })
+        Ok(Self {
+            path,
+            file,
+            line: String::new(),
+            read: 0,
+            length,
+            head: Head::default(),
+            saw_last_line: false,
+        })
     }
 
     /// Reads the next line that is not blank, if there is one.
@@ -164,12 +172,12 @@ impl Lines {
             Error::damaged(position, format_args!("in the export, {reason}"))
         };
         if !self.advance().map_err(|error| damaged(&error))? {
-            return if self.whole { Ok(None) } else { Err(damaged(&"the last lines are missing")) };
+            return if self.saw_last_line { Ok(None) } else { Err(damaged(&"the last lines are missing")) };
         }
-        let chaining: Chaining = serde_json::from_str(&self.line).map_err(|error| damaged(&error))?;
-        check_format(chaining.format, &self.path.display())?;
-        if chaining.last && position == 1 && chaining.hash == head.hash {
-            self.whole = true;
+        let chain: ChainFields = serde_json::from_str(&self.line).map_err(|error| damaged(&error))?;
+        check_format(chain.format, &self.path.display())?;
+        if chain.last && position == 1 && chain.hash == head.hash {
+            self.saw_last_line = true;
             return Ok(None);
         }
         let commit: Commit = serde_json::from_str(&self.line).map_err(|error| damaged(&error))?;
@@ -177,27 +185,27 @@ impl Lines {
         let base = commit.remnant().map(|(_, base)| base);
         let position = if position == 1 && base.is_some() { commit.position.max(1) } else { position };
         let before = Head { position: position - 1, ..head };
-        let mut record = match &chaining.erased {
+        let mut record = match &chain.erased {
             Some(Erased { body, digests }) => Record::seal_erased(body, digests, before),
             None => {
-                let mut salts = chaining.salts.iter().map(|salt| *salt.as_bytes());
-                let packed = stored::pack_as(chaining.format, &commit).map_err(|error| damaged(&error))?;
+                let mut salts = chain.salts.iter().map(|salt| *salt.as_bytes());
+                let packed = stored::pack_as(chain.format, &commit).map_err(|error| damaged(&error))?;
                 Record::seal_packed(packed, before, || salts.next().unwrap_or_default())
             }
         };
         if base == Some(position) {
-            record = record.joined_to(chaining.hash)?;
+            record = record.joined_to(chain.hash)?;
         }
         let says_the_same = |mut stored: Commit| {
             stored.erased.clear();
             stored == commit
         };
-        if record.head() != (Head { position, hash: chaining.hash })
-            || chaining.erased.is_some() && !record.commit().is_ok_and(says_the_same)
+        if record.head() != (Head { position, hash: chain.hash })
+            || chain.erased.is_some() && !record.commit().is_ok_and(says_the_same)
         {
             return Err(damaged(&"the line does not match its hash"));
         }
-        (self.head, self.whole) = (record.head(), chaining.last);
+        (self.head, self.saw_last_line) = (record.head(), chain.last);
         Ok(Some(record))
     }
 }

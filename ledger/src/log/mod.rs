@@ -1,4 +1,5 @@
-//! The seam between everything else and wherever commits are kept.
+//! Where commits are kept: the traits through which the rest of the library reads and appends them, and an
+//! implementation each for a folder, PostgreSQL, memory and an export file.
 
 mod cache;
 mod entries;

@@ -15,27 +15,27 @@ pub(super) struct ReadAhead {
     log: Arc<dyn Log>,
     /// The end of `batch`.
     head: Head,
-    batch: Batch,
-    /// How many have been read since the end was last met.
+    batch: RecordBatch,
+    /// How many batches have been read since the end of the log was last reached.
     batches: usize,
-    /// It stops at the end of the log, so that each look for more is a fresh one.
-    thread: Option<Receiver<Batch>>,
+    /// Batches from the reading thread. That thread stops at the end of the log, so a later call reads afresh.
+    thread: Option<Receiver<RecordBatch>>,
 }
 
 #[derive(Default)]
-struct Batch {
+struct RecordBatch {
     records: std::vec::IntoIter<Record>,
-    /// What came after them, if it was the end or an error.
+    /// Set if the end of the log, or an error, came after these records.
     stop: Option<Result<()>>,
     progress: (u64, u64),
 }
 
 impl ReadAhead {
     pub fn new(log: Arc<dyn Log>, after: Head) -> Self {
-        Self { log, head: after, batch: Batch::default(), batches: 0, thread: None }
+        Self { log, head: after, batch: RecordBatch::default(), batches: 0, thread: None }
     }
 
-    /// The next link of the chain. At the end it may be asked again.
+    /// The next record, checked against the hash chain. After `None`, a later call may find new records.
     pub fn next(&mut self) -> Result<Option<Record>> {
         loop {
             if let Some(record) = self.batch.records.next() {
@@ -46,7 +46,7 @@ impl ReadAhead {
                 return stop.map(|()| None);
             }
             let ahead = self.thread.as_ref().and_then(|batches| batches.recv().ok());
-            self.batch = ahead.unwrap_or_else(|| Batch::read(&*self.log, self.head));
+            self.batch = ahead.unwrap_or_else(|| RecordBatch::read(&*self.log, self.head));
             self.head = self.batch.end(self.head);
             self.batches += 1;
             if self.batches == 2 && self.batch.stop.is_none() {
@@ -59,11 +59,11 @@ impl ReadAhead {
         self.batch.progress
     }
 
-    fn spawn(&self) -> Option<Receiver<Batch>> {
+    fn spawn(&self) -> Option<Receiver<RecordBatch>> {
         let ((sender, batches), log, mut head) = (sync_channel(1), self.log.clone(), self.head);
         let read = move || {
             loop {
-                let batch = Batch::read(&*log, head);
+                let batch = RecordBatch::read(&*log, head);
                 let stopped = batch.stop.is_some();
                 head = batch.end(head);
                 if sender.send(batch).is_err() || stopped {
@@ -75,21 +75,21 @@ impl ReadAhead {
     }
 }
 
-impl Batch {
+impl RecordBatch {
     fn read(log: &dyn Log, mut head: Head) -> Self {
         let stopped = |error| Self { stop: Some(Err(error)), ..Self::default() };
-        let mut stretch = match log.read(head.position, BATCH_BYTES) {
-            Ok(stretch) if stretch.follows(head) => stretch,
+        let mut chunk = match log.read(head.position, BATCH_BYTES) {
+            Ok(chunk) if chunk.follows(head) => chunk,
             Ok(_) => return stopped(missing_commit(head.position.max(1))),
             Err(error) => return stopped(error),
         };
-        let mut stop = stretch.records.is_empty().then_some(Ok(()));
-        let broken = stretch.records.iter().filter(|_| !stretch.is_own).position(|record| {
+        let mut stop = chunk.records.is_empty().then_some(Ok(()));
+        let broken = chunk.records.iter().filter(|_| !chunk.is_own).position(|record| {
             stop = record.follows(std::mem::replace(&mut head, record.head())).err().map(Err);
             stop.is_some()
         });
-        stretch.records.truncate(broken.unwrap_or(usize::MAX));
-        Self { records: stretch.records.into_iter(), stop, progress: stretch.progress }
+        chunk.records.truncate(broken.unwrap_or(usize::MAX));
+        Self { records: chunk.records.into_iter(), stop, progress: chunk.progress }
     }
 
     fn end(&self, start: Head) -> Head {

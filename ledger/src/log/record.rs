@@ -13,7 +13,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use super::salts::Salt;
 use crate::{Error, Result};
 
-/// Gives each record, in order, to the function that it is called with.
+/// A source of records: it calls the given function with each record, in order.
 pub(crate) type Feed<'a> = &'a mut dyn FnMut(&mut dyn FnMut(Record) -> Result<()>) -> Result<()>;
 
 const HASH_BYTES: usize = 32;
@@ -23,7 +23,7 @@ const HEAD_BYTES: usize = HASH_BYTES + 8;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Record(Bytes);
 
-/// Laid out as bincode would have it.
+/// The body of a commit and its texts, in bincode's layout.
 struct Parts<'a> {
     body: &'a [u8],
     texts: Vec<Slot<'a>>,
@@ -38,7 +38,8 @@ enum Slot<'a> {
     Erased {
         digest: Digest,
     },
-    /// Ends the texts of a trim's last remnant. That keeps the hash that the next commit is chained to, so its own is here.
+    /// Follows the texts of a trim's last remnant. That record's head holds the hash that the next commit is chained
+    /// to, so the remnant's own hash is stored here.
     Joint {
         hash: Digest,
     },
@@ -132,7 +133,7 @@ impl<'a> Parts<'a> {
         self.unpack(position, &texts)
     }
 
-    /// Its commit, with each text's number in the place of that text.
+    /// The commit, with each text replaced by its index in `texts`.
     fn skeleton(&self, position: Position) -> Result<Commit> {
         let numbers: Vec<_> = (0..self.texts.len()).map(|number| number.to_string().into()).collect();
         self.unpack(position, &numbers)
@@ -156,7 +157,7 @@ impl Record {
         Self::seal_packed(stored::pack(commit), before, salt)
     }
 
-    /// The same, for a commit that is packed already, in any format.
+    /// Like [`seal`](Self::seal), for a commit that is packed already, in any format.
     pub fn seal_packed(
         (body, texts): (Vec<u8>, Vec<Text>),
         before: Head,
@@ -166,17 +167,17 @@ impl Record {
         Parts { body: &body, texts }.chained_to(before)
     }
 
-    /// The same, for one whose texts are erased.
+    /// Like [`seal`](Self::seal), for a commit whose texts are erased.
     pub fn seal_erased(body: &[u8], digests: &[Digest], before: Head) -> Self {
         Parts { body, texts: digests.iter().map(|digest| Slot::Erased { digest: *digest }).collect() }
             .chained_to(before)
     }
 
-    /// Leaves only the digests of its texts, if these cover it. Its hash stays.
+    /// Replaces the texts with their digests, if an erasure covers this commit. The record's hash does not change.
     pub fn erase_if(&mut self, erasures: &Erasures) {
         let erase =
             |slot: &mut Slot<'_>| *slot = slot.digest().map_or(*slot, |digest| Slot::Erased { digest });
-        // One that cannot be read gives no text to anybody.
+        // A record that cannot be read shows its texts to nobody, so it can stay.
         let Ok(mut parts) = self.parts() else { return };
         if parts.skeleton(self.position()).is_ok_and(|commit| erasures.cover(&commit)) {
             parts.texts.iter_mut().for_each(erase);
@@ -184,7 +185,8 @@ impl Record {
         }
     }
 
-    /// Makes a remnant of it, chained to the one with this hash. Its texts stay as they are, erased or not.
+    /// Turns this record into a remnant, which is what a trim keeps of a dropped commit, chained to `hash`. The texts
+    /// that it keeps stay as they are, erased or not.
     pub fn reduce(&self, remnant: impl FnOnce(Commit) -> Commit, hash: Digest) -> Result<Self> {
         let parts = self.parts()?;
         let commit = remnant(parts.skeleton(self.position())?);
@@ -201,22 +203,22 @@ impl Record {
         Ok(parts.under(Head { hash, ..self.head() }))
     }
 
-    /// If it is the last remnant, the digest of them all.
+    /// The digest of all of a trim's remnants, if this record is the last of them.
     pub fn joint(&self) -> Option<Digest> {
         self.parts().ok()?.joint()
     }
 
-    /// If it is a remnant, the position of the last.
+    /// The position of a trim's last remnant, if this record is a remnant.
     pub fn base(&self) -> Option<Position> {
         Some(self.parts().ok()?.skeleton(self.position()).ok()?.remnant()?.1)
     }
 
-    /// Takes bytes on trust, if they are long enough to have a head.
+    /// Wraps bytes as a record, checking only that they are long enough to have a head.
     pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
         (bytes.len() >= HEAD_BYTES).then(|| Self(Bytes::copy_from_slice(bytes)))
     }
 
-    /// The same for an encoded list of them, whose bytes they share.
+    /// Like [`from_bytes`](Self::from_bytes), for an encoded list of records. The records share the list's buffer.
     pub fn from_list(list: Vec<u8>) -> Option<Vec<Self>> {
         let list = Bytes::from(list);
         let record = |bytes: &[u8]| (bytes.len() >= HEAD_BYTES).then(|| Self(list.slice_ref(bytes)));
@@ -240,33 +242,33 @@ impl Record {
         Head { position: Position::from_le_bytes(*position), hash: Digest::from_bytes(*hash) }
     }
 
-    /// Checks that it is the next link of the chain.
+    /// Checks that this record is the next link of the hash chain after `before`.
     pub fn follows(&self, before: Head) -> Result<()> {
         self.parts_after(before).map(drop)
     }
 
-    /// Its commit, if it is the next link of the chain.
+    /// Decodes the commit, after checking that it is the next link of the hash chain.
     pub fn commit_after(&self, before: Head) -> Result<Commit> {
         self.parts_after(before)?.commit(self.position())
     }
 
-    /// Its commit, where the chain has been checked already.
+    /// Decodes the commit, for a caller that has checked the hash chain already.
     pub fn commit(&self) -> Result<Commit> {
         self.parts()?.commit(self.position())
     }
 
-    /// The format that its commit was written in, which it keeps for good.
+    /// The format that the commit was written in. An upgrade does not change it.
     pub fn format(&self) -> Result<u32> {
         Ok(stored::format_of(self.parts()?.body))
     }
 
-    /// The salt of each text that it has.
+    /// The salt of each text that is not erased.
     pub fn salts(&self) -> Result<Vec<Salt>> {
         let salt = |slot: &Slot<'_>| if let Slot::Kept { salt, .. } = slot { Some(*salt) } else { None };
         Ok(self.parts()?.texts.iter().filter_map(salt).collect())
     }
 
-    /// Its body and the digests of its texts, if those are erased.
+    /// The commit's body and the digests of its texts, if the texts are erased.
     pub fn erased(&self) -> Result<Option<(&[u8], Vec<Digest>)>> {
         let Parts { body, texts } = self.parts()?;
         let erased = matches!(texts.first(), Some(Slot::Erased { .. }));

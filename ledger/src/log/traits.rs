@@ -1,4 +1,6 @@
-//! What a reader needs of a folder, a database, an export or memory. None of it takes a lock that a host waits on.
+//! The traits for reading a log and its checkpoints, whether in a folder, a database, an export or memory.
+//!
+//! No read takes a lock that a host waits on.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -8,66 +10,68 @@ use batonlog_core::{Digest, Head, HostId, Position, Time};
 use crate::log::record::Record;
 use crate::{Error, Result};
 
-/// The work between one checkpoint and the next. It bounds what an opening must replay.
+/// How much replay work lies between one checkpoint and the next. This bounds the time to open a ledger.
 pub(crate) const SPACING: u64 = 4096;
 
-/// One ordered log.
+/// An ordered log of commits, open for reading.
 pub(crate) trait Log: Send + Sync {
     /// The next records after a position: at least one if there is any, and about `bytes` of them.
     ///
-    /// After 0 they start with the first that it has. Damage is an error only when it is the next. The caller checks the chain.
+    /// After position 0, the records start with the first that the log has. Damage is an error only if it is in the
+    /// very next record. The caller checks the hash chain.
     fn read(&self, after: Position, bytes: usize) -> Result<Chunk>;
 
-    /// The head that it had with the commit at this position, which is not 0. None if it has no such commit.
+    /// The position and hash of the commit at `position`, which is not 0. `None` if the log has no such commit.
     fn head_at(&self, position: Position) -> Result<Option<Head>> {
         Ok(self.read(position - 1, 0)?.records.first().map(Record::head))
     }
 
-    /// The time by the clock that decides its expiries.
+    /// The time by the clock that decides this ledger's expiries.
     fn now(&self) -> Result<Time> {
         Ok(crate::clock::now())
     }
 
-    /// Those of these hosts that are not alive now. In a mere copy of a ledger, none is.
+    /// Returns the hosts among `hosts` that are not alive now. By default that is all of them, as in an export.
     fn dead(&self, hosts: Vec<HostId>) -> Result<Vec<HostId>> {
         Ok(hosts)
     }
 
-    /// Where its checkpoints are. A log with no place for them can only be read in order.
+    /// Where this log's checkpoints are stored. A log with no place for them can only be read in order.
     fn files(&self) -> Option<&dyn CheckpointStore> {
         None
     }
 
-    /// The same log for a thread that must not hold up this one's user. None if this one will do.
+    /// Opens the log again for a background thread, whose reads must not delay this handle's. `None` if this handle can
+    /// be shared.
     fn apart(&self) -> Result<Option<Arc<dyn Log>>> {
         Ok(None)
     }
 
-    /// Goes on giving what it has now, whatever is trimmed later. An open file does so anyway.
+    /// Keeps returning the commits that the log has now, even if they are trimmed later. An open file does so anyway.
     fn hold(&self) -> Result<()> {
         Ok(())
     }
 
-    /// Begins to check its second copy, or says why there is none to check.
+    /// Begins to compare the second copy with the log, or says why there is no copy to compare.
     fn audit(&self) -> Result<Box<dyn Audit>, SecondCopy> {
         Err(SecondCopy::Absent)
     }
 }
 
-/// What a log has at a position, and the next records after it.
+/// The result of one read: the hash at the position that was asked for, and the next records after it.
 #[derive(Default)]
 pub(crate) struct Chunk {
-    /// None if the log does not reach that far.
+    /// The hash of the commit before `records`. `None` if the log does not have that commit.
     pub there: Option<Digest>,
     pub records: Vec<Record>,
-    /// How much of the log this ends at, and of how much, in any unit.
+    /// How far into the log this chunk ends, and the log's size, in any unit.
     pub progress: (u64, u64),
-    /// Whether this process chained these records, and has had them in memory since. They then need no check.
+    /// Whether this process hashed these records and has had them in memory since, so that they need no check.
     pub is_own: bool,
 }
 
 impl Chunk {
-    /// As many of these records as make about `bytes`.
+    /// Makes a chunk of the first of `records`, up to about `bytes`.
     pub fn of<'a>(
         there: Option<Digest>,
         records: impl IntoIterator<Item = &'a Record>,
@@ -83,7 +87,7 @@ impl Chunk {
         Self { there, records, progress: (1, 1), is_own: false }
     }
 
-    /// Whether it was read from a log that has this head.
+    /// Whether the chunk was read from a log that has `head` just before the chunk's records.
     pub fn follows(&self, head: Head) -> bool {
         self.there == Some(head.hash)
     }
@@ -94,36 +98,36 @@ pub(super) fn missing_commit(position: Position) -> Error {
     Error::damaged(position, "the log no longer has this commit")
 }
 
-/// Named bytes that never change. They need not be durable.
+/// Storage for checkpoint files, by name. A file never changes, and need not survive a power cut.
 pub(crate) trait CheckpointStore: Send + Sync {
     fn names(&self) -> Result<Vec<String>>;
 
     fn open(&self, name: &str) -> Result<Box<dyn StoredFile>>;
 
-    /// Opens each, and reads so many bytes at its start. A database does it all in one round trip.
-    fn open_all(&self, names: &[String], bytes: u64) -> Result<Vec<Opened>> {
+    /// Opens each file, and reads its first `bytes` bytes. A database does all that in one round trip.
+    fn open_all(&self, names: &[String], bytes: u64) -> Result<Vec<OpenedFile>> {
         let open =
             |name: &String| self.open(name).and_then(|file| file.read(0..bytes).map(|start| (file, start)));
         names.iter().map(open).collect()
     }
 
-    /// Adds a file, which appears whole or not at all. One of that name may be left in its place.
+    /// Adds a file, which appears whole or not at all. If a file of that name exists, it may be kept instead.
     fn put(&self, name: &str, bytes: &[u8]) -> Result<()>;
 
     fn remove(&self, name: &str) -> Result<()>;
 
-    /// Tests shorten it.
+    /// The replay work between checkpoints. Tests shorten it.
     fn spacing(&self) -> u64 {
         SPACING
     }
 }
 
 /// A file, and its first bytes.
-pub(crate) type Opened = (Box<dyn StoredFile>, Vec<u8>);
+pub(crate) type OpenedFile = (Box<dyn StoredFile>, Vec<u8>);
 
-/// One of those files.
+/// An open file of a [`CheckpointStore`].
 pub(crate) trait StoredFile: Send + Sync {
-    /// As much of this range as it has, which is nothing if it has been removed.
+    /// Reads as much of `range` as the file has. A file that has been removed may read as empty.
     fn read(&self, range: Range<u64>) -> Result<Vec<u8>>;
 }
 
@@ -131,20 +135,20 @@ pub(crate) trait StoredFile: Send + Sync {
 pub(crate) trait Audit {
     fn compare(&mut self, record: &Record);
 
-    /// What it comes to, once the log has ended at `last`.
+    /// The result of the comparison, once the log has ended at `last`.
     fn finish(self: Box<Self>, last: Position) -> SecondCopy;
 }
 
-/// How all that is derived from the log stands: a folder's copy in sled, and the checkpoints.
+/// The condition of what is derived from the log: a folder's copy in sled, and the checkpoints.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum SecondCopy {
-    /// It agrees with the log.
+    /// The copy agrees with the log.
     Sound,
-    /// There is none. The next host builds it.
+    /// There is no copy. The next host builds one.
     Absent,
-    /// It could not be checked, for this reason.
+    /// The copy could not be checked, for this reason.
     Unchecked(String),
-    /// It is wrong in this way. [`Ledger::mend`](crate::Ledger::mend) rebuilds it.
+    /// The copy is wrong in this way. [`Ledger::mend`](crate::Ledger::mend) rebuilds it.
     Damaged(String),
 }

@@ -1,49 +1,49 @@
-//! A log as it stands from one trim to the next: where it starts, and which checkpoints are its own.
+//! A view of a log between one trim and the next: where the log starts, and which checkpoints belong to it.
 //!
-//! A trim keeps later positions and hashes, so those alone cannot tell one edition from another.
+//! A trim keeps the later positions and hashes, so they cannot show that a trim happened. The first record does.
 
 use std::sync::Arc;
 
 use batonlog_core::{Erasures, Head, HostId, Position, Refusal, Time};
 
 use super::record::Record;
-use super::traits::{Audit, CheckpointStore, Chunk, Log, Opened, SecondCopy, StoredFile, missing_commit};
+use super::traits::{Audit, CheckpointStore, Chunk, Log, OpenedFile, SecondCopy, StoredFile, missing_commit};
 use crate::{Error, Result};
 
 #[derive(Clone)]
 pub(crate) struct TrimmedLog {
     log: Arc<dyn Log>,
-    /// None if it has never been trimmed.
-    start: Option<Start>,
-    /// Their texts are taken out of all that is read.
+    /// `None` if the log has never been trimmed.
+    start: Option<FirstRemnant>,
+    /// The erasures whose texts are taken out of every record that is read.
     redact: Erasures,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-struct Start {
+struct FirstRemnant {
     /// The first remnant.
     first: Head,
     base: Position,
 }
 
-impl Start {
+impl FirstRemnant {
     fn of(log: &dyn Log) -> Result<Option<Self>> {
         let first = match log.read(0, 0) {
-            // Whoever reads on meets the damage.
+            // The caller's own read will report the damage.
             Err(Error::Damaged { .. }) => None,
-            stretch => stretch?.records.into_iter().next(),
+            chunk => chunk?.records.into_iter().next(),
         };
         Ok(first.and_then(|first| Some(Self { first: first.head(), base: first.base()? })))
     }
 }
 
 impl TrimmedLog {
-    /// The one that this log has now.
+    /// A view of the log as it is trimmed now.
     pub fn of(log: Arc<dyn Log>) -> Result<Self> {
-        Ok(Self { start: Start::of(&*log)?, log, redact: Erasures::default() })
+        Ok(Self { start: FirstRemnant::of(&*log)?, log, redact: Erasures::default() })
     }
 
-    /// The log itself, in whatever edition it has by now.
+    /// The underlying log, which may have been trimmed again since this view was made.
     pub fn log(&self) -> Arc<dyn Log> {
         self.log.clone()
     }
@@ -57,25 +57,25 @@ impl TrimmedLog {
         self.start.map_or(0, |start| start.base)
     }
 
-    /// The same, with the hash that the first commit that is kept is chained to.
+    /// The last position that was dropped, with the hash that the first kept commit is chained to.
     pub fn base_head(&self) -> Result<Head> {
         let position @ 1.. = self.base() else { return Ok(Head::default()) };
         Ok(Head { position, hash: self.read(position, 0)?.there.ok_or_else(|| missing_commit(position))? })
     }
 
-    /// Whether the log has been trimmed since.
+    /// Whether the log has been trimmed since this view was made.
     pub fn was_trimmed_since(&self) -> bool {
-        Start::of(&*self.log).is_ok_and(|now| now.is_some() && now != self.start)
+        FirstRemnant::of(&*self.log).is_ok_and(|now| now.is_some() && now != self.start)
     }
 
-    /// What the names of its checkpoints start with.
+    /// The prefix of this view's checkpoint names. Each trim starts a new series of checkpoints.
     pub fn series(&self) -> String {
         self.start
-            .map(|Start { first, base }| format!("t{base}.{:.8}.", first.hash.to_string()))
+            .map(|FirstRemnant { first, base }| format!("t{base}.{:.8}.", first.hash.to_string()))
             .unwrap_or_default()
     }
 
-    /// Removes the checkpoints of earlier editions.
+    /// Removes the checkpoints that were written before the last trim.
     pub fn prune_earlier(&self) -> Result<()> {
         let Some(files) = self.log.files().filter(|_| self.start.is_some()) else { return Ok(()) };
         let base_in = |name: &str| name.strip_prefix('t')?.split_once('.')?.0.parse::<Position>().ok();
@@ -93,14 +93,14 @@ impl TrimmedLog {
 impl Log for TrimmedLog {
     fn read(&self, after: Position, bytes: usize) -> Result<Chunk> {
         let at_the_start = self.start.is_some_and(|start| after < start.first.position);
-        let mut stretch = self.log.read(if at_the_start { 0 } else { after }, bytes)?;
-        // The log may have been trimmed under its reader.
-        match stretch.records.first().and_then(Record::base) {
+        let mut chunk = self.log.read(if at_the_start { 0 } else { after }, bytes)?;
+        // Another host may have trimmed the log since this view was made.
+        match chunk.records.first().and_then(Record::base) {
             Some(base) if base != self.base() => return Err(Refusal::trimmed(base).into()),
             _ if self.redact.is_empty() => {}
-            _ => stretch.records.iter_mut().for_each(|record| record.erase_if(&self.redact)),
+            _ => chunk.records.iter_mut().for_each(|record| record.erase_if(&self.redact)),
         }
-        Ok(stretch)
+        Ok(chunk)
     }
 
     fn now(&self) -> Result<Time> {
@@ -138,7 +138,7 @@ impl CheckpointStore for TrimmedLog {
         self.all_files()?.open(&(self.series() + name))
     }
 
-    fn open_all(&self, names: &[String], bytes: u64) -> Result<Vec<Opened>> {
+    fn open_all(&self, names: &[String], bytes: u64) -> Result<Vec<OpenedFile>> {
         self.all_files()?.open_all(&Vec::from_iter(names.iter().map(|name| self.series() + name)), bytes)
     }
 

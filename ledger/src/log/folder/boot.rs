@@ -1,4 +1,4 @@
-//! Tells one run of the system from the next. A restart may lose what was not synced, and a kill cannot.
+//! An id for this boot of the system. A reboot may lose writes that were not synced, and killing a process cannot.
 
 #[cfg(target_os = "macos")]
 pub(super) fn id() -> Option<String> {
@@ -6,7 +6,8 @@ pub(super) fn id() -> Option<String> {
     sysctl::Ctl::new("kern.bootsessionuuid").and_then(|id| id.value_string()).ok().filter(|id| !id.is_empty())
 }
 
-/// Windows documents no id, but keeps a volatile key only in memory. Two hosts that both draw one cost a rebuilding.
+/// Windows documents no boot id, so one is drawn and kept in a volatile registry key, which a reboot clears. If two
+/// hosts both draw one, the only cost is that sled is rebuilt.
 #[cfg(windows)]
 pub(super) fn id() -> Option<String> {
     let mut options = windows_registry::CURRENT_USER.options();

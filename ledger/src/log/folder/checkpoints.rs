@@ -1,4 +1,5 @@
-//! A folder's checkpoints, a file each. None is synced: its checksums tell if a power cut has harmed it.
+//! Stores a folder's checkpoints, a file each. The files are not synced: their checksums show any harm from a power
+//! cut.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
@@ -7,15 +8,15 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::disk::Disk;
-use super::journal::Witness;
+use super::journal::FolderGuard;
 use super::shared_file::SharedFile;
 use crate::log::{CheckpointStore, SPACING, StoredFile};
 use crate::{Error, Result};
 
 pub(super) struct CheckpointFolder {
     pub path: PathBuf,
-    /// A keeper's.
-    pub writer: Option<(Arc<dyn Disk>, Arc<Witness>)>,
+    /// What a keeper needs to write checkpoints. `None` for a reader.
+    pub writer: Option<(Arc<dyn Disk>, Arc<FolderGuard>)>,
 }
 
 impl CheckpointFolder {
@@ -26,7 +27,7 @@ impl CheckpointFolder {
     }
 }
 
-/// None for what is not there.
+/// Turns "no such file" into `None`.
 fn found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
@@ -47,7 +48,7 @@ impl CheckpointStore for CheckpointFolder {
     }
 
     fn put(&self, name: &str, bytes: &[u8]) -> Result<()> {
-        // A trim writes those of the next edition meanwhile.
+        // The draft is named after its series, since a trim may be writing the next series at the same time.
         let (disk, draft) =
             (self.disk()?, self.path.join(format!("{}.next", name.split('-').next().unwrap_or(name))));
         let put = || {

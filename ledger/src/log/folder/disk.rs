@@ -16,7 +16,7 @@ pub trait Disk: Send + Sync {
     fn sync_folder(&self, path: &Path) -> io::Result<()>;
     /// Something that changes whenever unsynced writes may have been lost, if the system has such a thing.
     fn boot(&self) -> Option<String>;
-    /// The work between checkpoints, where a test needs many.
+    /// The replay work between checkpoints, for a test that needs many of them.
     fn checkpoint_spacing(&self) -> Option<u64> {
         None
     }
@@ -26,7 +26,7 @@ pub trait Disk: Send + Sync {
 pub trait DiskFile: Send {
     /// Writes all the bytes, or fails having written any part of them.
     fn write_at(&mut self, offset: u64, bytes: &[u8]) -> io::Result<()>;
-    /// The same, with zeros that later writes will go over.
+    /// Writes zeros, to make room for later writes.
     fn write_zeros(&mut self, offset: u64, count: usize) -> io::Result<()> {
         self.write_at(offset, &vec![0; count])
     }
@@ -34,7 +34,7 @@ pub trait DiskFile: Send {
     fn sync(&mut self) -> io::Result<()>;
 }
 
-/// The real one.
+/// The operating system's filesystem.
 #[derive(Debug)]
 pub struct OsDisk;
 

@@ -1,4 +1,5 @@
-//! Changes files that something else has open, which Windows resists. Elsewhere each of these is the plain call.
+//! Changes files that another program has open, which Windows resists. On other systems each function is the plain
+//! call.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
@@ -13,7 +14,7 @@ const ERROR_LOCK_VIOLATION: i32 = 33;
 const ERROR_DIR_NOT_EMPTY: i32 = 145;
 const ERROR_DELETE_PENDING: i32 = 303;
 
-/// What follows the name of a file that has made way for another.
+/// The suffix of a file that [`replace`] has moved out of the way.
 const DISPLACED: &str = ".displaced-";
 
 fn code(error: &io::Error) -> Option<i32> {
@@ -25,7 +26,7 @@ pub(crate) fn is_being_deleted(error: &io::Error) -> bool {
     matches!(code(error), Some(ERROR_ACCESS_DENIED | ERROR_DELETE_PENDING))
 }
 
-/// Locks are mandatory there, so a file that sled has locked cannot be read.
+/// Whether a read failed on a lock. Windows enforces locks, so a file that sled has locked cannot be read.
 pub(super) fn is_locked(error: &io::Error) -> bool {
     code(error) == Some(ERROR_LOCK_VIOLATION)
 }
@@ -61,7 +62,7 @@ pub(super) fn replace(from: &Path, to: &Path) -> io::Result<()> {
             displaced.push(format!("{DISPLACED}{}", uuid::Uuid::now_v7()));
             fs::rename(to, &displaced)?;
             fs::rename(from, to).inspect_err(|_| drop(fs::rename(&displaced, to)))?;
-            // If not now, then at the next opening.
+            // If this fails, `put_back` removes the file at the next opening.
             let _ = fs::remove_file(displaced);
             Ok(())
         }
@@ -79,18 +80,18 @@ pub(super) fn open(path: &Path) -> io::Result<File> {
     }
 }
 
-/// Takes back a replacing that stopped halfway, and removes what finished ones left.
+/// Undoes a [`replace`] that stopped halfway, and removes the files that finished ones left behind.
 pub(super) fn put_back(path: &Path) -> io::Result<()> {
     let mut displaced = displaced(path);
     if let Some(last) = displaced.pop_if(|_| !path.exists()) {
         retry_while_in_use(IN_USE_WAIT, || fs::rename(&last, path))?;
     }
-    // One that a reader has open goes when that closes it.
+    // A file that a reader has open goes when the reader closes it.
     displaced.iter().for_each(|left| drop(fs::remove_file(left)));
     Ok(())
 }
 
-/// Oldest first.
+/// The files that [`replace`] has moved away from `path`, oldest first.
 fn displaced(path: &Path) -> Vec<PathBuf> {
     let prefix = format!("{}{DISPLACED}", path.file_name().unwrap_or_default().display());
     let entries = path.parent().and_then(|folder| fs::read_dir(folder).ok()).into_iter().flatten().flatten();
@@ -116,7 +117,7 @@ pub(super) fn await_closing(path: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// Options that open a folder as well as a file. They ask for no access, so no lock or scanner stands in their way.
+/// Options that open a folder as well as a file. No access is asked for, so no lock or scanner stands in the way.
 #[cfg(windows)]
 pub(super) fn any_entry() -> fs::OpenOptions {
     use std::os::windows::fs::OpenOptionsExt;

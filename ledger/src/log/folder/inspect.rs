@@ -17,7 +17,8 @@ use crate::{Error, Result};
 const CLUTTER: [&str; 5] = [".DS_Store", ".gitkeep", "Thumbs.db", "desktop.ini", "lost+found"];
 
 impl Layout {
-    /// Says whether there is a ledger here, and fails unless there could be. It changes nothing.
+    /// Whether the folder holds a ledger. Fails if it holds anything else, or a ledger of a later format. Changes
+    /// nothing.
     pub fn inspect(&self) -> Result<bool> {
         let not_one =
             |why: &str| Error::NotALedger(format!("{} is not a ledger: {why}", self.folder().display()));
@@ -42,7 +43,7 @@ impl Layout {
         }
     }
 
-    /// Clutter, or what a power cut can leave of a ledger that never had a commit.
+    /// Whether an entry is only clutter, or what a power cut can leave of a ledger that never had a commit.
     fn is_nothing(&self, entry: &Path) -> bool {
         let only_locks = || {
             let is_lock = |path: PathBuf| path.file_stem()?.to_str()?.parse::<HostId>().ok();

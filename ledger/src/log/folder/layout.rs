@@ -31,12 +31,14 @@ impl Layout {
         self.0.join("journal.new")
     }
 
-    /// Apart from that, since a keeper may mend the journal while it is being rewritten.
+    /// The draft of a purge or a trim. The name differs from `fresh_journal`, since a keeper may mend the journal
+    /// meanwhile.
     pub fn rewritten_journal(&self) -> PathBuf {
         self.0.join("journal.next")
     }
 
-    /// Format 1's release would mend a missing journal from a sled that it knew, so this one has another name.
+    /// The name differs from format 1's, since that release would mend a missing journal from a sled that it
+    /// recognised.
     pub fn sled(&self) -> PathBuf {
         self.0.join("sled-2")
     }
@@ -57,7 +59,7 @@ impl Layout {
         self.0.join("checkpoints")
     }
 
-    /// What the keeper last stamped, in either format, and the sled that it speaks of.
+    /// The keeper's last stamp, in either format, and the path of the sled that the stamp describes.
     pub fn read_stamp(&self) -> (Option<Stamp>, PathBuf) {
         let upgraded = [self.stamp(), self.sled()].iter().any(|path| path.exists());
         let stamp = Stamp::read(&if upgraded { self.stamp() } else { self.format_1_stamp() });
@@ -85,14 +87,14 @@ impl Layout {
         self.0.join("aside")
     }
 
-    /// A new name under `aside/`, which keeps what no other file has.
+    /// A new path under `aside/`, where damaged or torn bytes are kept before they are dropped.
     pub fn aside(&self, what: &str) -> io::Result<PathBuf> {
         let aside = self.all_aside();
         fs::create_dir_all(&aside)?;
         Ok(aside.join(format!("{what}-{}", crate::clock::new_id())))
     }
 
-    /// Whether a ledger was ever made here. The journal comes first, so the others alone mean that it is lost.
+    /// Whether a ledger was ever made here. The journal is made first, so the other files alone mean that it is lost.
     pub fn has_history(&self) -> bool {
         let parts = [self.journal(), self.stamp(), self.sled(), self.format_1_stamp(), self.format_1_sled()];
         parts.iter().any(|path| path.exists())

@@ -1,4 +1,4 @@
-//! Who is alive, and who keeps the folder. Both are locks that the system drops when a process dies.
+//! Which hosts are alive, and which one is the keeper. Both are file locks that the system drops when a process dies.
 //!
 //! The standard library opens files close-on-exec, so the processes that a host spawns do not inherit them.
 
@@ -16,16 +16,16 @@ use super::layout::Layout;
 use crate::{Error, Result};
 
 /// An exclusive lock on a file.
-pub(crate) struct Held(Handle);
+pub(crate) struct FileLock(Handle);
 
-impl Drop for Held {
+impl Drop for FileLock {
     fn drop(&mut self) {
         // Closing is not enough: a child between fork and exec has the file open too.
         let _ = self.0.as_file().unlock();
     }
 }
 
-impl Held {
+impl FileLock {
     fn is_at(&self, path: &Path) -> bool {
         Handle::from_path(path).is_ok_and(|named| named == self.0)
     }
@@ -40,11 +40,11 @@ impl Held {
     }
 }
 
-/// The right to write the journal and sled.
+/// The keeper's lock, which is the right to write the journal and sled.
 pub(crate) struct Keeping {
     /// People delete lock files that look stale, so the folder is locked too. Windows refuses the deletion.
-    folder: Option<Held>,
-    _file: Held,
+    folder: Option<FileLock>,
+    _file: FileLock,
 }
 
 impl Keeping {
@@ -54,7 +54,7 @@ impl Keeping {
     }
 }
 
-/// The keeper's lock, unless another host has it.
+/// Takes the keeper's lock. `None` if another host has it.
 pub(crate) fn try_keep(layout: &Layout) -> Result<Option<Keeping>> {
     let (path, folder) = (layout.keeper_lock(), layout.folder());
     let mut options = File::options();
@@ -63,37 +63,38 @@ pub(crate) fn try_keep(layout: &Layout) -> Result<Option<Keeping>> {
     std::os::windows::fs::OpenOptionsExt::share_mode(&mut options, 1 | 2);
     let file =
         retry_while_in_use(IN_USE_WAIT, || options.write(true).create(true).truncate(false).open(&path));
-    let Some(file) = Held::attempt(&path, file)? else { return Ok(None) };
-    Ok(match Held::attempt(folder, File::open(folder)) {
+    let Some(file) = FileLock::attempt(&path, file)? else { return Ok(None) };
+    Ok(match FileLock::attempt(folder, File::open(folder)) {
         Ok(None) => None,
         held => Some(Keeping { folder: held.unwrap_or(None), _file: file }),
     })
 }
 
-/// A host is alive for as long as it has this.
+/// A host's lock on its file in `hosts/`. The host counts as alive for as long as it holds this.
 pub(crate) struct Life {
     path: PathBuf,
-    lock: Held,
+    lock: FileLock,
 }
 
 impl Life {
     pub fn begin(layout: &Layout, host: HostId) -> Result<Self> {
         let path = layout.host_lock(host);
-        // Locked before it has its name, or a sweep could take it for a dead host's.
+        // The file is locked before it gets its name, or a sweep could take it for a dead host's.
         let unnamed = path.with_extension("new");
         let begin = || {
             let file = File::create(&unnamed)?;
-            // Its length tells this host from one of format 1, whose file is empty. It takes no room.
+            // The file's length tells this host from one of format 1, whose file is empty. The length takes no disk
+            // space.
             file.set_len(crate::FORMAT.into())?;
             file.lock()?;
-            let held = Held(Handle::from_file(file)?);
+            let held = FileLock(Handle::from_file(file)?);
             retry_while_in_use(IN_USE_WAIT, || fs::rename(&unnamed, &path)).map(|()| held)
         };
         let lock = begin().map_err(Error::io("write to", layout.folder()))?;
         Ok(Self { path, lock })
     }
 
-    /// Whether its file is still there. If not, the folder at that path is not the one that the host opened.
+    /// Whether the lock file is still there. If not, the folder at that path is not the one that the host opened.
     pub fn is_in_place(&self) -> bool {
         self.lock.is_at(&self.path)
     }
@@ -105,7 +106,8 @@ impl Drop for Life {
     }
 }
 
-/// Removes the file of a host whose connection has ended, if it has died. One that never joined is found no other way.
+/// Removes the lock file of a host whose connection has ended, if the host has died. Nothing else would notice a host
+/// that died before it joined.
 pub(crate) fn clear_up_after(layout: &Layout, host: HostId) {
     let mut probes = Probes { removes: true, ..Probes::new(layout.clone(), None) };
     // A dying process may close its socket before its lock.
@@ -117,7 +119,7 @@ pub(crate) fn clear_up_after(layout: &Layout, host: HostId) {
     }
 }
 
-/// Looks at other hosts' locks. Their files stay open, so that a look is one call.
+/// Tests other hosts' locks. The lock files stay open, so that a test is one system call.
 pub(crate) struct Probes {
     layout: Layout,
     own: Option<HostId>,
@@ -127,7 +129,7 @@ pub(crate) struct Probes {
     files_max: usize,
 }
 
-/// Each host's connection needs a descriptor too, and macOS gives a process 256.
+/// How many lock files to keep open. Each host's connection needs a descriptor too, and macOS gives a process 256.
 fn files_max() -> usize {
     const FILES_MAX: u64 = 128;
     #[cfg(unix)]
@@ -138,7 +140,7 @@ fn files_max() -> usize {
 }
 
 impl Probes {
-    /// A reader is no host, and removes nothing.
+    /// `own` is the calling host. A reader passes `None`, and then removes no files.
     pub fn new(layout: Layout, own: Option<HostId>) -> Self {
         Self { layout, own, removes: own.is_some(), files: HashMap::new(), files_max: files_max() }
     }
@@ -187,7 +189,7 @@ impl Probes {
         }
     }
 
-    /// Looks at every host that has a file, for those that died while nobody kept the folder.
+    /// Tests every host that has a lock file, to remove the files of hosts that died while the folder had no keeper.
     pub fn sweep(&mut self) {
         for entry in fs::read_dir(self.layout.hosts()).into_iter().flatten().flatten() {
             let host = entry.file_name().to_str().and_then(|name| name.strip_suffix(".lock")?.parse().ok());

@@ -1,7 +1,8 @@
-//! Puts the log together from the journal and, where that fails, from sled, under the chain's check.
+//! Repairs a damaged journal. Each commit comes from the journal or, failing that, from sled, and is checked against
+//! the hash chain.
 //!
-//! What looks like a tear is damage if sled or the stamp has its commits. sled mends a journal that has been
-//! cut only after a clean close, since later commits cannot otherwise be ruled out.
+//! What looks like a torn write is damage if sled or the stamp has its commits. sled mends a truncated journal only
+//! after a clean close, since later commits cannot otherwise be ruled out.
 
 use std::collections::VecDeque;
 use std::fs::{self, File};
@@ -21,13 +22,13 @@ use super::upgrade;
 use crate::log::record::{Record, check_format};
 use crate::{Error, FORMAT, Result};
 
-/// What the two copies come to.
+/// The result of merging the journal and sled.
 pub(crate) struct Merged {
     /// The end of the unbroken run from the first commit.
     pub head: Head,
-    /// Whether the journal must be written anew to hold it.
+    /// Whether the journal must be written anew to hold that run.
     flawed: bool,
-    /// None if its header is damaged.
+    /// The journal's format, or `None` if its header is damaged.
     format: Option<u32>,
     tear: Option<Range<u64>>,
     pub loss: Option<Loss>,
@@ -40,9 +41,9 @@ pub(crate) struct Loss {
     pub open_ended: bool,
 }
 
-/// Leaves a journal of this release's format with all of history.
+/// Mends or upgrades the journal, so that it has this release's format and every commit.
 ///
-/// Otherwise it fails, with the first position that is lost, and changes nothing.
+/// If a commit is lost, this fails with the first lost position, and changes nothing.
 pub(super) fn journal(layout: &Layout, disk: &Arc<dyn Disk>) -> Result<()> {
     let whole = |merged: Merged| match merged.loss {
         None => Ok(merged),
@@ -64,7 +65,7 @@ pub(super) fn journal(layout: &Layout, disk: &Arc<dyn Disk>) -> Result<()> {
     tracing::warn!(flawed, format, "writing the journal anew");
     let mut fresh = FreshJournal::begin(layout, disk)?;
     whole(if flawed { rescue } else { merge }(layout, &mut |record| fresh.push(record))?)?;
-    // Copied and not moved, so that a crash here never leaves the folder without a journal.
+    // The old journal is copied and not moved, so that a crash here never leaves the folder without a journal.
     if flawed && layout.journal().exists() {
         let kept = layout.aside("journal").and_then(|aside| fs::copy(layout.journal(), aside));
         kept.map_err(Error::io("keep a copy of", &layout.journal()))?;
@@ -87,10 +88,10 @@ pub(crate) fn rescue(layout: &Layout, keep: &mut dyn FnMut(Record) -> Result<()>
     })
 }
 
-/// Gives `keep` each commit that either copy has, up to the first that neither has. It writes nothing.
+/// Gives `keep` each commit that either copy has, up to the first that neither has. Writes nothing.
 fn merge(layout: &Layout, keep: &mut dyn FnMut(Record) -> Result<()>) -> Result<Merged> {
     let (path, (stamp, sled)) = (layout.journal(), layout.read_stamp());
-    let mut journal = Remains::open(layout).map_err(Error::io("read", &path))?;
+    let mut journal = SurvivingFrames::open(layout).map_err(Error::io("read", &path))?;
     journal.format.map_or(Ok(()), |format| check_format(format, &layout.folder().display()))?;
     let known = stamp.as_ref().map(|stamp| stamp.head).unwrap_or_default();
     let (mut head, mut copy, mut borrowed) = (Head::default(), None, false);
@@ -133,7 +134,7 @@ fn merge(layout: &Layout, keep: &mut dyn FnMut(Record) -> Result<()>) -> Result<
 
 /// Whatever frames a journal still has, past any damage.
 #[derive(Default)]
-struct Remains {
+struct SurvivingFrames {
     frames: Option<Frames<File>>,
     ready: VecDeque<Record>,
     /// The last position that a frame shows to have been committed.
@@ -143,7 +144,7 @@ struct Remains {
     ending: Option<Found>,
 }
 
-impl Remains {
+impl SurvivingFrames {
     fn open(layout: &Layout) -> io::Result<Self> {
         let mut file = match super::in_use::open(&layout.journal()) {
             Err(error) if error.kind() == ErrorKind::NotFound => {
@@ -155,7 +156,7 @@ impl Remains {
         Ok(Self { format, frames: Some(Frames::new(file, HEADER_BYTES as u64)?), ..Self::default() })
     }
 
-    /// The record at this position, if it is there, or for 1 the first remnant. Those before it are passed over.
+    /// The record at `position`, if the journal has it, or for 1 the first remnant. Earlier records are skipped.
     fn take(&mut self, position: Position) -> io::Result<Option<Record>> {
         loop {
             self.ready.drain(..self.ready.partition_point(|record| record.position() < position));

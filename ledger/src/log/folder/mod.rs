@@ -1,4 +1,5 @@
-//! A ledger in a folder: the journal, which is the commit point, and sled and the checkpoints behind it.
+//! A ledger in a folder. The journal is the source of truth. sled holds a second copy, and checkpoints speed up
+//! opening.
 
 mod boot;
 mod checkpoints;

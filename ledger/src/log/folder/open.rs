@@ -7,7 +7,7 @@ use batonlog_core::Head;
 use super::checkpoints::CheckpointFolder;
 use super::disk::Disk;
 use super::in_use;
-use super::journal::{FreshJournal, Journal, JournalLog, Landmarks, Mark, Reader, Witness, open_file};
+use super::journal::{FolderGuard, FrameIndex, FreshJournal, Journal, JournalLog, Mark, Reader, open_file};
 use super::layout::Layout;
 use super::mend;
 use super::second_copy::{Copies, Follower, Trust};
@@ -18,13 +18,13 @@ pub(super) struct Opened {
     pub journal: Journal,
     pub copies: Arc<Copies>,
     pub follower: Arc<Follower>,
-    /// Whether the follower has been told that the journal's end is durable.
+    /// Whether the thread that writes to sled has been told that the journal's end is durable.
     pub settled: bool,
 }
 
 impl Drop for Opened {
     fn drop(&mut self) {
-        // A rewrite may still hold both.
+        // A rewrite may still hold the follower and the guard, so dropping them is not enough.
         self.follower.abandon();
         self.journal.witness().retire();
     }
@@ -38,14 +38,14 @@ pub(super) fn open(layout: &Layout, disk: &Arc<dyn Disk>, thorough: bool) -> Res
     if !layout.has_history() {
         FreshJournal::begin(layout, disk)?.finish()?;
     }
-    // What a kill left of a rewrite.
+    // Remove the draft that a killed purge or trim may have left.
     let _ = std::fs::remove_file(layout.rewritten_journal());
     let (stamp, boot) = (Stamp::read(&layout.stamp()), disk.boot());
     let known = layout.read_stamp().0.map(|stamp| stamp.head).unwrap_or_default();
     let quick = stamp.filter(|_| !thorough).and_then(|stamp| {
-        let vouched = stamp.vouches_for_sled(&layout.sled(), &layout.journal(), &boot);
+        let trusted = stamp.sled_is_trusted(&layout.sled(), &layout.journal(), &boot);
         let (mark, torn) = read_to_the_end(layout, known).ok()?;
-        match vouched {
+        match trusted {
             true if stamp.is_final() && mark.head == known => Some((mark, Trust::Whole)),
             true => Some((mark, Trust::Sound)),
             // sled may have the commits of what looks like a tear.
@@ -59,7 +59,7 @@ pub(super) fn open(layout: &Layout, disk: &Arc<dyn Disk>, thorough: bool) -> Res
             (read_to_the_end(layout, known)?.0, Trust::Replaced)
         }
     };
-    let witness = Arc::new(Witness::of(&layout.journal())?);
+    let witness = Arc::new(FolderGuard::of(&layout.journal())?);
     let journal = Journal::open(layout, &**disk, witness.clone(), mark)?;
     let checkpoints =
         CheckpointFolder { path: layout.checkpoints(), writer: Some((disk.clone(), witness.clone())) };
@@ -68,13 +68,14 @@ pub(super) fn open(layout: &Layout, disk: &Arc<dyn Disk>, thorough: bool) -> Res
     Ok(Opened { journal, copies, follower: Arc::new(follower), settled: false })
 }
 
-/// Checks the chain from a commit that the journal must have. Gives its last frame, and whether a tear follows.
+/// Checks the hash chain from a commit that the journal must have. Returns the last frame, and whether torn bytes
+/// follow it.
 fn read_to_the_end(layout: &Layout, known: Head) -> Result<(Mark, bool)> {
     let path = layout.journal();
     let (file, FORMAT) = open_file(&path)? else {
         return Err(Error::damaged(1, "the journal is of an older format"));
     };
-    let mut reader = Reader::before(file, &path, known.position, &Landmarks::default())?;
+    let mut reader = Reader::before(file, &path, known.position, &FrameIndex::default())?;
     let mut head = Head::default();
     while let Some(records) = reader.next()? {
         for record in records.iter().filter(|record| record.position() >= known.position) {

@@ -8,7 +8,7 @@ pub(super) fn make_private(folder: &Path) -> io::Result<()> {
     std::fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(0o700))
 }
 
-/// The folder inherits nothing, and what is in it inherits this: all rights for its user and for the system.
+/// The folder inherits no permissions, and its contents inherit these: all rights for its user and for the system.
 #[cfg(windows)]
 pub(super) fn make_private(folder: &Path) -> io::Result<()> {
     use std::os::windows::fs::OpenOptionsExt;

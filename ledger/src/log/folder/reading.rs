@@ -34,16 +34,16 @@ impl FolderLog {
 impl Log for FolderLog {
     fn read(&self, after: Position, bytes: usize) -> Result<Chunk> {
         let mut journal = lock(&self.journal).clone();
-        let (mut stretch, mut synced) = journal.read(after, bytes)?;
-        if stretch.records.is_empty() && journal.is_replaced() {
+        let (mut chunk, mut synced) = journal.read(after, bytes)?;
+        if chunk.records.is_empty() && journal.is_replaced() {
             journal = open_journal(&self.layout)?;
             *lock(&self.journal) = journal.clone();
-            (stretch, synced) = journal.read(after, bytes)?;
+            (chunk, synced) = journal.read(after, bytes)?;
         }
         if !synced {
             journal.sync();
         }
-        Ok(stretch)
+        Ok(chunk)
     }
 
     fn dead(&self, hosts: Vec<HostId>) -> Result<Vec<HostId>> {

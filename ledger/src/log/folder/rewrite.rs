@@ -9,7 +9,7 @@ use batonlog_core::{Head, Position};
 use super::checkpoints::CheckpointFolder;
 use super::disk::Disk;
 use super::in_use::{IN_USE_WAIT, retry_while_in_use};
-use super::journal::{FreshJournal, JournalLog, Witness};
+use super::journal::{FolderGuard, FreshJournal, JournalLog};
 use super::layout::Layout;
 use super::open::Opened;
 use super::second_copy::{Copies, Follower};
@@ -20,10 +20,10 @@ use crate::{Error, Result};
 pub(super) struct FolderRewrite {
     layout: Layout,
     disk: Arc<dyn Disk>,
-    /// It holds the old journal open, so that the switch does not wait for that to be freed.
+    /// Holds the old journal open, so that the switch does not wait for the system to free its blocks.
     copies: Arc<Copies>,
     follower: Arc<Follower>,
-    witness: Arc<Witness>,
+    witness: Arc<FolderGuard>,
     /// The new journal, and the commits that it still lacks.
     draft: Option<(FreshJournal, Entries)>,
 }
@@ -53,7 +53,8 @@ impl FolderRewrite {
         rest.each_record(|record| journal.push(record)).map(|()| journal)
     }
 
-    /// sled keeps the bytes that it has freed, so it goes whole. The next opening builds it from the new journal.
+    /// Deletes sled and the files set aside. sled keeps the bytes that it has freed, so all of it must go. The next
+    /// opening builds it from the new journal.
     fn discard_other_copies(&mut self) -> Result<()> {
         // Until sled is back, the two journals are the two copies.
         self.catch_up()?.sync()?;

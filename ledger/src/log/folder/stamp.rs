@@ -1,11 +1,11 @@
-//! A small file that says how far the log had come, and whether sled can be opened on trust.
+//! The stamp: a small file that records how far the log had come, and whether sled can be opened without a check.
 //!
 //! sled rewrites a damaged store as it opens it, and may then answer from an older state without a word. So it
 //! is opened only if nothing but a keeper has touched it, and nothing that a keeper wrote can have been lost.
 //!
-//! That is so if the last keeper closed cleanly or the system has not restarted, and sled's files have the
-//! lengths and times that it left, unless it died as it wrote them. A system that gives no id of its boot
-//! rebuilds sled after every kill.
+//! sled is trusted if the last keeper closed cleanly or the system has not restarted, and sled's files have the lengths
+//! and times that the keeper left, unless it died as it wrote them. A system that gives no id of its boot rebuilds sled
+//! after every kill.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -31,13 +31,13 @@ pub(crate) struct Stamp {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Sled {
-    /// A keeper went on without it.
+    /// A keeper went on without sled.
     Unused,
-    /// A keeper was writing to it. A kill leaves it sound, and a power cut may not.
+    /// A keeper was writing to sled. A kill leaves sled sound, and a power cut may not.
     Writing { boot: Option<String> },
     /// A keeper had the folder, and had written all of sled out.
     Idle { boot: Option<String>, files: Digest },
-    /// The journal was sealed at `head`, and sled was closed with all of it.
+    /// The journal was sealed at `head`, and sled was closed with every commit.
     Closed { files: Digest, journal: Digest },
 }
 
@@ -61,22 +61,23 @@ impl Stamp {
         file.write_all(&bytes).map(|()| file)
     }
 
-    /// Whether `head` is the last commit there ever was.
+    /// Whether the keeper closed cleanly, so that no commit came after `head`.
     pub fn is_final(&self) -> bool {
         matches!(self.sled, Sled::Closed { .. })
     }
 
-    pub fn vouches_for_sled(&self, sled: &Path, journal_path: &Path, boot_now: &Option<String>) -> bool {
+    pub fn sled_is_trusted(&self, sled: &Path, journal_path: &Path, boot_now: &Option<String>) -> bool {
         let untouched =
-            |path: &Path, state, digest: &Digest| outline(path, state).is_ok_and(|now| now == *digest);
+            |path: &Path, state, digest: &Digest| fingerprint(path, state).is_ok_and(|now| now == *digest);
         match &self.sled {
             Sled::Unused => false,
             Sled::Writing { boot } => boot.is_some() && boot == boot_now,
             Sled::Idle { boot, files } => {
-                boot.is_some() && boot == boot_now && untouched(sled, State::Open, files)
+                boot.is_some() && boot == boot_now && untouched(sled, FileState::Open, files)
             }
             Sled::Closed { files, journal } => {
-                untouched(sled, State::Closed, files) && untouched(journal_path, State::Closed, journal)
+                untouched(sled, FileState::Closed, files)
+                    && untouched(journal_path, FileState::Closed, journal)
             }
         }
     }
@@ -98,25 +99,27 @@ pub(crate) fn files_under(path: &Path) -> io::Result<Vec<PathBuf>> {
 
 /// Whether the keeper had the files open when it stamped them. On Windows their times are then not yet sure.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum State {
+pub(crate) enum FileState {
     Open,
     Closed,
 }
 
-impl State {
+impl FileState {
     fn has_times(self) -> bool {
         self == Self::Closed || !cfg!(windows)
     }
 }
 
-/// sled deletes its blobs whenever it likes, even once it is closed. Each has a checksum.
+/// The files under `path`, without sled's blobs. sled deletes those at any time, even once it is closed, and each has
+/// its own checksum.
 fn lasting_files(path: &Path) -> io::Result<impl Iterator<Item = PathBuf>> {
     let blobs = path.join("blobs");
     Ok(files_under(path)?.into_iter().filter(move |file| !file.starts_with(&blobs)))
 }
 
-/// The [`outline`] for a stamp. Fresh times are set back first, so that a change within the same tick still shows.
-pub(crate) fn note(path: &Path, state: State) -> io::Result<Digest> {
+/// The [`fingerprint`] to put in a stamp. Recent times are set back first, so that a change within the same tick of the
+/// filesystem's clock still shows.
+pub(crate) fn backdate_and_fingerprint(path: &Path, state: FileState) -> io::Result<Digest> {
     let a_tick_ago = SystemTime::now() - TICK;
     for file in lasting_files(path)?.filter(|_| state.has_times()) {
         await_closing(&file)?;
@@ -124,18 +127,18 @@ pub(crate) fn note(path: &Path, state: State) -> io::Result<Digest> {
             File::options().write(true).open(&file)?.set_modified(a_tick_ago)?;
         }
     }
-    outline(path, state)
+    fingerprint(path, state)
 }
 
-/// A digest of those files' names, lengths and times.
-pub(crate) fn outline(path: &Path, state: State) -> io::Result<Digest> {
-    let mut outline = Vec::new();
+/// A digest of the names, lengths and times of the files under `path`.
+pub(crate) fn fingerprint(path: &Path, state: FileState) -> io::Result<Digest> {
+    let mut fingerprint = Vec::new();
     for file in lasting_files(path)? {
         let (name, metadata) =
             (file.file_name().unwrap_or_default().as_encoded_bytes(), fs::metadata(&file)?);
         let time = metadata.modified()?.duration_since(SystemTime::UNIX_EPOCH).ok();
         let time = time.filter(|_| state.has_times()).unwrap_or_default();
-        stored::encode(&(name, metadata.len(), time), &mut outline);
+        stored::encode(&(name, metadata.len(), time), &mut fingerprint);
     }
-    Ok(blake3::hash(&outline).into())
+    Ok(blake3::hash(&fingerprint).into())
 }

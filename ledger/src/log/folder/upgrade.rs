@@ -1,4 +1,4 @@
-//! Whether a folder of format 1 may be upgraded. Its journal is then written anew, with the same records.
+//! Checks whether a folder of format 1 may be upgraded. The upgrade writes its journal anew, with the same records.
 //!
 //! Format 1's release refuses an upgraded folder by its format or, if `journal` has been deleted, as damaged.
 
@@ -8,9 +8,9 @@ use super::layout::Layout;
 use super::liveness::Probes;
 use crate::{Error, Result};
 
-/// Fails if a host of format 1's release is alive, even one that has never joined. Its lock file is empty.
+/// Fails if a host of format 1's release is alive, even one that has never joined. Such a host has an empty lock file.
 ///
-/// One that opens later finds the new header, or a keeper that it cannot talk to, and writes no commit.
+/// An older host that opens later finds the new header, or a keeper that it cannot talk to, and writes no commit.
 pub(super) fn expect_no_older_host(layout: &Layout) -> Result<()> {
     let locks = fs::read_dir(layout.hosts()).into_iter().flatten().flatten();
     let older: Vec<_> = locks

@@ -1,4 +1,4 @@
-//! Which servers to try, how to reach each, and which ledger.
+//! A parsed `postgres://` URL: which servers to try, how to connect to each, and which ledger to open.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -12,20 +12,20 @@ use super::url::{self, Parameters};
 use super::{passfile, tls};
 use crate::{Error, Place, Result};
 
-/// It prints without any password or parameter.
+/// Where a ledger is. An address prints without any password or parameter.
 pub(crate) struct Address {
     place: Place,
     pub(super) ledger: String,
-    /// At least one.
-    pub(super) servers: Vec<Server>,
-    /// All the servers are tried for the first, and then for the next.
+    /// The servers to try, in order. There is at least one.
+    pub(super) servers: Vec<ServerConfig>,
+    /// The kinds of server to accept. Every server is tried for the first kind, and then for the next.
     pub(super) targets: &'static [Target],
     pub(super) tls: MakeRustlsConnect,
 }
 
-pub(super) struct Server {
+pub(super) struct ServerConfig {
     pub config: Config,
-    /// What to look up, unless it is a socket or its address was given.
+    /// The host name to look up. `None` for a Unix socket, or if `hostaddr` was given.
     pub name: Option<String>,
 }
 
@@ -54,7 +54,7 @@ impl Address {
     }
 
     pub fn ports(&self) -> Vec<u16> {
-        let port = |server: &Server| server.config.get_ports().first().copied().unwrap_or(5432);
+        let port = |server: &ServerConfig| server.config.get_ports().first().copied().unwrap_or(5432);
         self.servers.iter().map(port).collect()
     }
 }
@@ -102,7 +102,7 @@ fn targets(given: Option<&str>) -> Result<&'static [Target], &'static str> {
     }
 }
 
-fn servers(mut parameters: Parameters, mode: SslMode) -> Result<Vec<Server>, String> {
+fn servers(mut parameters: Parameters, mode: SslMode) -> Result<Vec<ServerConfig>, String> {
     let file = parameters.remove("passfile").map(PathBuf::from).or_else(passfile::usual);
     let lists = ["host", "hostaddr", "port"].map(|name| parameters.remove(name).unwrap_or_default());
     let [hosts, numbers, ports] = lists.each_ref().map(|list| list.split(',').collect::<Vec<_>>());
@@ -128,7 +128,7 @@ fn servers(mut parameters: Parameters, mode: SslMode) -> Result<Vec<Server>, Str
         }
         let socket = host.starts_with('/') && number.is_none();
         config.ssl_mode(if socket { SslMode::Disable } else { mode });
-        Ok(Server { config, name: (!socket && number.is_none()).then_some(host) })
+        Ok(ServerConfig { config, name: (!socket && number.is_none()).then_some(host) })
     };
     (0..hosts.len()).map(server).collect()
 }

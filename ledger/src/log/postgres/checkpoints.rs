@@ -1,4 +1,4 @@
-//! A ledger's rows of `batonlog.checkpoint_files`: the same files as in a folder, in parts.
+//! Stores a ledger's checkpoints in `batonlog.checkpoint_files`: the same files as in a folder, split into parts.
 
 use std::ops::Range;
 
@@ -7,7 +7,7 @@ use tokio_postgres::error::SqlState;
 use super::database::Database;
 use super::sql_error::SqlError;
 use crate::Result;
-use crate::log::traits::Opened;
+use crate::log::traits::OpenedFile;
 use crate::log::{CheckpointStore, StoredFile};
 
 const PART_BYTES: u64 = 1 << 20;
@@ -26,7 +26,7 @@ impl CheckpointStore for Database {
         Ok(Box::new((self.clone(), name.to_owned())))
     }
 
-    fn open_all(&self, names: &[String], bytes: u64) -> Result<Vec<Opened>> {
+    fn open_all(&self, names: &[String], bytes: u64) -> Result<Vec<OpenedFile>> {
         let sql = "SELECT (SELECT substring(bytes FROM 1 FOR $3) FROM batonlog.checkpoint_files
                 WHERE ledger = $1 AND name = wanted AND part = 0)
             FROM unnest($2::text[]) WITH ORDINALITY AS names (wanted, n) ORDER BY n";
@@ -40,7 +40,7 @@ impl CheckpointStore for Database {
             SELECT $1, $2, n - 1, bytes FROM unnest($3::bytea[]) WITH ORDINALITY AS parts (bytes, n)";
         let parts: Vec<_> = bytes.chunks(PART_BYTES as usize).collect();
         match self.tether.get()?.query(sql, &[&self.log.0, &name, &parts]) {
-            // Another host has written the same.
+            // A duplicate key means that another host has written the same checkpoint.
             Ok(_) | Err(SqlError::Refused(SqlState::UNIQUE_VIOLATION, _)) => Ok(()),
             Err(error) => Err(error.into()),
         }

@@ -1,4 +1,4 @@
-//! One ledger's rows of `batonlog.commits`.
+//! Reads and inserts one ledger's rows of `batonlog.commits`.
 
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -6,7 +6,7 @@ use batonlog_core::{Digest, Head, HostId, Position, Verdict};
 use tokio_postgres::Row;
 use tokio_postgres::error::SqlState;
 
-use super::connection::Connection;
+use super::connection::SqlConnection;
 use super::sql_error::SqlError;
 use crate::log::record::{Feed, Record};
 use crate::{Error, Result};
@@ -16,19 +16,19 @@ use crate::{Error, Result};
 pub(super) struct LedgerId(pub i32);
 
 impl LedgerId {
-    /// The advisory lock that shows a host to be alive. In a copy of the ledger it is another one.
+    /// The key of the advisory lock that shows a host to be alive. A copy of the ledger gives the host another key.
     pub fn life(self, host: HostId) -> i64 {
         let hash = blake3::Hasher::new().update(&self.0.to_le_bytes()).update(host.as_bytes()).finalize();
         i64::from_le_bytes(std::array::from_fn(|at| hash.as_bytes()[at]))
     }
 
-    pub fn after(self, connection: &Connection, position: Position) -> Result<News, SqlError> {
+    pub fn after(self, connection: &SqlConnection, position: Position) -> Result<News, SqlError> {
         let row = connection.row("SELECT * FROM batonlog.page($1, $2)", &[&self.0, &(position as i64)])?;
         Ok(News::from(&row))
     }
 
     /// Inserts a run of records. False if a position is taken, which fails the transaction.
-    pub fn insert(self, connection: &Connection, records: &[Record]) -> Result<bool> {
+    pub fn insert(self, connection: &SqlConnection, records: &[Record]) -> Result<bool> {
         let sql = "INSERT INTO batonlog.commits
             SELECT $1, $2 + n - 1, time, host, substr(record, 1, 32), record, events
             FROM unnest($3::timestamptz[], $4::bytea[], $5::bytea[], $6::bytea[])
@@ -41,8 +41,8 @@ impl LedgerId {
         }
     }
 
-    /// The same for any number, a batch at a time.
-    pub fn insert_all(self, connection: &Connection, feed: Feed<'_>) -> Result<()> {
+    /// Inserts any number of records, a batch at a time.
+    pub fn insert_all(self, connection: &SqlConnection, feed: Feed<'_>) -> Result<()> {
         const BATCH_BYTES: usize = 1 << 20;
         let insert = |batch: &[Record]| {
             self.insert(connection, batch)?.then_some(()).ok_or_else(|| Error::NotEmpty("the ledger".into()))
@@ -61,7 +61,7 @@ impl LedgerId {
     }
 }
 
-/// What the log has at a position, and the next commits after it.
+/// The hash that the log has at a position, and the next commits after it.
 pub(super) struct News {
     pub there: Option<Digest>,
     /// Where the whole log ends.
@@ -80,7 +80,7 @@ impl From<&Row> for News {
 }
 
 impl News {
-    /// That of a log which ends here.
+    /// The answer of a log that ends at `head`.
     pub fn ending_at(head: Head) -> Self {
         Self { there: Some(head.hash), last: head.position, records: Vec::new() }
     }
@@ -93,7 +93,7 @@ impl News {
         }
     }
 
-    /// Those up to the first that is malformed, which is an error only when it is the next.
+    /// The records before the first malformed one. A malformed record is an error only when it comes first.
     pub fn records(&self, after: Position) -> Result<Vec<Record>> {
         match self.records.first() {
             Some(None) => Err(Error::damaged(after + 1, "the record is too short")),
@@ -102,7 +102,7 @@ impl News {
     }
 }
 
-/// Bytes of another length are no commit's hash, and neither is what stands in for them.
+/// Reads a stored hash. Bytes of the wrong length become a digest that matches no commit.
 pub(super) fn digest(bytes: &[u8]) -> Digest {
     Digest::from_bytes(bytes.try_into().unwrap_or([0xff; 32]))
 }

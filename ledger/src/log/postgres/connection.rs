@@ -1,6 +1,6 @@
-//! One connection, with blocking calls that each end in time.
+//! A connection to PostgreSQL, with blocking calls that each have a timeout.
 //!
-//! The caller's own thread drives it, so a command pays for no switch of threads.
+//! The caller's own thread drives the connection, so a command pays for no switch of threads.
 
 use std::collections::HashMap;
 use std::sync::{Mutex, OnceLock};
@@ -15,18 +15,18 @@ use tokio_postgres::{Client, Row, Statement};
 
 use super::address::Address;
 pub(super) use super::dial::Purpose;
-use super::dial::{GOODBYE, Line, POOLER, dial, silence};
+use super::dial::{CLOSE_WAIT, POOLER, RawConnection, dial, timeout_message};
 use super::sql_error::{SqlError, explain};
 use super::values::Values;
 use crate::threads::lock;
 use crate::{Error, FORMAT};
 
-/// The least time that a statement gets when no host's life depends on it.
-pub(super) const PATIENCE: Duration = Duration::from_secs(60);
+/// The timeout of a statement on any connection but the one that keeps a host alive.
+pub(super) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Undoes, in a writer's session, the settings that would break a promise. A server ignores those that it lacks.
 ///
-/// Each statement is planned once, so a plan that is made while a table is small must not scan it.
+/// A statement is planned only once, so a plan that is made while a table is small must not scan the table.
 const SETTINGS: &str = "
     SELECT set_config(name, wanted, false) FROM (VALUES
         ('default_transaction_isolation', 'read committed'), ('idle_session_timeout', '0'),
@@ -42,15 +42,15 @@ const SETTINGS: &str = "
 const BEGIN_READING: &str = "BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY;
     SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL jit = off";
 
-/// What a pooler causes by handing a connection from session to session. `batonlog.advance` raises the last.
+/// The errors that a pooler causes by handing a connection from session to session. `batonlog.advance` raises the last.
 const POOLED: [SqlState; 3] =
     [SqlState::DUPLICATE_PSTATEMENT, SqlState::UNDEFINED_PSTATEMENT, SqlState::CONNECTION_DOES_NOT_EXIST];
 
-pub(super) struct Connection {
-    /// None for a reader, whose next statement may run in another session.
+pub(super) struct SqlConnection {
+    /// The prepared statements. `None` for a reader, whose next statement may run in another session.
     statements: Option<Mutex<HashMap<&'static str, Statement>>>,
     client: Client,
-    /// After the client, whose end tells it to say goodbye.
+    /// Declared after `client`, since dropping the client is what makes the driver close the connection.
     driver: Driver,
     pub timeout: Duration,
     lost: OnceLock<String>,
@@ -58,13 +58,14 @@ pub(super) struct Connection {
     frozen: bool,
 }
 
-impl Connection {
+impl SqlConnection {
     pub fn open(address: &Address, purpose: Purpose, wait: Duration) -> Result<Self, Error> {
         let failed = |reason: String| Error::Storage(format!("cannot connect to {address}: {reason}"));
         let runtime = Builder::new_current_thread().enable_all().build();
         let mut driver =
             Driver { runtime: Some(runtime.map_err(|error| failed(error.to_string()))?), task: None };
-        let Line { client, task } = driver.block_on(dial(address, &purpose, wait)).map_err(failed)?;
+        let RawConnection { client, task } =
+            driver.block_on(dial(address, &purpose, wait)).map_err(failed)?;
         driver.task = Some(task);
         let statements = (!matches!(purpose, Purpose::Read)).then(Mutex::default);
         let connection =
@@ -77,7 +78,7 @@ impl Connection {
         Ok(connection)
     }
 
-    /// Makes a reader see the database as it is now, for good.
+    /// Begins a reader's transaction, in which every later statement sees the database as it is now.
     pub fn freeze(self) -> Result<Self, SqlError> {
         self.script(&format!("{}; SELECT", BEGIN_READING.replace("READ COMMITTED", "REPEATABLE READ")))?;
         Ok(Self { frozen: true, ..self })
@@ -123,14 +124,14 @@ impl Connection {
         self.run(self.client.batch_execute(sql))
     }
 
-    /// Takes in whatever the server sends, until `work` is done.
-    pub fn attend<T: Send>(&self, work: impl Future<Output = T> + Send) -> T {
+    /// Blocks until `work` is done, and meanwhile handles whatever the server sends.
+    pub fn drive<T: Send>(&self, work: impl Future<Output = T> + Send) -> T {
         self.driver.block_on(work)
     }
 
-    /// Why it is gone, if it is. It looks at the socket, and sends nothing.
+    /// Why the connection is lost, if it is. This polls the socket, and sends nothing.
     pub fn loss(&self) -> Option<&str> {
-        self.attend(async {
+        self.drive(async {
             // The first turn learns that the socket is ready, and the second reads it.
             yield_now().await;
             yield_now().await;
@@ -145,7 +146,7 @@ impl Connection {
     pub fn hang_up(&self, reason: String) -> SqlError {
         let reason = self.lost.get_or_init(|| reason).clone();
         self.driver.task.iter().for_each(JoinHandle::abort);
-        self.attend(yield_now());
+        self.drive(yield_now());
         SqlError::Lost(reason)
     }
 
@@ -156,7 +157,7 @@ impl Connection {
         if let Some(reason) = self.lost.get() {
             return Err(SqlError::Lost(reason.clone()));
         }
-        // In two halves, so that a pause of this process uses up only one.
+        // The wait is in two halves, so that a pause of this process uses up only one.
         let with_timeout = async {
             let mut call = std::pin::pin!(call);
             match timeout(self.timeout / 2, &mut call).await {
@@ -164,7 +165,7 @@ impl Connection {
                 answered => answered,
             }
         };
-        match self.attend(with_timeout) {
+        match self.drive(with_timeout) {
             Ok(Ok(done)) => Ok(done),
             Ok(Err(error)) => Err(match error.as_db_error() {
                 Some(refusal) if POOLED.contains(refusal.code()) => self.hang_up(POOLER.into()),
@@ -174,13 +175,13 @@ impl Connection {
                 ),
                 _ => self.hang_up(format!("the connection to the database was lost: {}", explain(error))),
             }),
-            Err(_) => Err(self.hang_up(silence(self.timeout))),
+            Err(_) => Err(self.hang_up(timeout_message(self.timeout))),
         }
     }
 }
 
 struct Driver {
-    /// None only while it is dropped.
+    /// `None` only while the driver is being dropped.
     runtime: Option<Runtime>,
     task: Option<JoinHandle<()>>,
 }
@@ -200,7 +201,7 @@ impl Driver {
 impl Drop for Driver {
     fn drop(&mut self) {
         if let Some(task) = self.task.take() {
-            self.block_on(async { drop(timeout(GOODBYE, task).await) });
+            self.block_on(async { drop(timeout(CLOSE_WAIT, task).await) });
         }
         // A plain drop would wait for a look-up of a name that has timed out.
         self.runtime.take().into_iter().for_each(Runtime::shutdown_background);

@@ -1,4 +1,4 @@
-//! A ledger in a database, as a reader sees it. It only selects, so a read-only role or a standby will do.
+//! Reads a ledger in a database. Reading only selects, so a read-only role or a standby will do.
 
 use std::sync::Arc;
 
@@ -7,7 +7,7 @@ use batonlog_core::{Digest, HostId, Position, Time};
 use super::address::Address;
 use super::clock::ServerClock;
 use super::commits::{LedgerId, digest};
-use super::connection::{Connection, PATIENCE, Purpose};
+use super::connection::{DEFAULT_TIMEOUT, Purpose, SqlConnection};
 use super::locks::lives;
 use super::schema;
 use super::tether::Tether;
@@ -15,7 +15,7 @@ use crate::log::record::Record;
 use crate::log::{CheckpointStore, Chunk, Log};
 use crate::{Error, Result};
 
-/// No record is shorter.
+/// The least size of a record.
 const RECORD_BYTES_MIN: usize = 64;
 
 #[derive(Clone)]
@@ -25,15 +25,15 @@ pub(crate) struct Database {
 }
 
 impl Database {
-    /// For a reader, which has a connection of its own.
+    /// Opens the ledger for a reader, over a connection of its own.
     pub fn open(address: &Arc<Address>) -> Result<Self> {
-        let connection = Connection::open(address, Purpose::Read, PATIENCE)?;
+        let connection = SqlConnection::open(address, Purpose::Read, DEFAULT_TIMEOUT)?;
         let ledger =
-            schema::survey(&connection, address)?.1.ok_or_else(|| Error::NotFound(address.to_string()))?;
+            schema::inspect(&connection, address)?.1.ok_or_else(|| Error::NotFound(address.to_string()))?;
         Ok(Self::over(Arc::new(Tether::new(address.clone(), Arc::new(connection), true)), ledger.log))
     }
 
-    /// The same log, which can be held without this one.
+    /// Another handle on the same connection, which can pin a snapshot without affecting this one.
     pub fn fork(&self) -> Self {
         Self::over(Arc::new(self.tether.fork()), self.log)
     }
@@ -45,7 +45,7 @@ impl Database {
     /// Reads the ledger over a writer's connection, and so sees what its open transaction has written.
     pub(super) fn for_writer(
         address: &Arc<Address>,
-        connection: Arc<Connection>,
+        connection: Arc<SqlConnection>,
         log: LedgerId,
     ) -> Arc<dyn Log> {
         Arc::new(Self::over(Arc::new(Tether::new(address.clone(), connection, false)), log))
@@ -97,7 +97,8 @@ impl Log for Database {
     }
 
     fn apart(&self) -> Result<Option<Arc<dyn Log>>> {
-        let connection = Arc::new(Connection::open(&self.tether.address, Purpose::Write, PATIENCE)?);
+        let connection =
+            Arc::new(SqlConnection::open(&self.tether.address, Purpose::Write, DEFAULT_TIMEOUT)?);
         Ok(Some(Self::for_writer(&self.tether.address, connection, self.log)))
     }
 }

@@ -9,15 +9,15 @@ use tokio::task::JoinHandle;
 use tokio::time::timeout;
 use tokio_postgres::{AsyncMessage, Client, Config, Row};
 
-use super::address::{Address, READ_WRITE, Server, Target};
+use super::address::{Address, READ_WRITE, ServerConfig, Target};
 use super::sql_error::explain;
 use crate::threads::Signal;
 
-/// How long the server gets to take a goodbye.
-pub(super) const GOODBYE: Duration = Duration::from_millis(100);
+/// How long the server gets to acknowledge the closing of a connection.
+pub(super) const CLOSE_WAIT: Duration = Duration::from_millis(100);
 /// How long a pooler gets to serve a second client, before its pool is taken to be full.
 const POOL_WAIT: Duration = Duration::from_secs(1);
-/// One round unmasks a pooler that is otherwise idle. The rest are against coincidence in a busy one.
+/// How often to test for a pooler. One round finds an idle pooler, and the rest guard against chance in a busy one.
 const POOL_ROUNDS: usize = 4;
 
 pub(super) const POOLER: &str = "a pooler in transaction or statement mode, such as PgBouncer with \
@@ -26,25 +26,29 @@ pub(super) const POOLER: &str = "a pooler in transaction or statement mode, such
 
 /// What a connection is for.
 pub(super) enum Purpose {
-    /// It leaves nothing in its session, so a pooler may share that.
+    /// A reader leaves nothing in its session, so a pooler may share the session.
     Read,
-    /// Of several servers, it takes the one that accepts writes.
+    /// A writer needs its own session and, of several servers, the one that accepts writes.
     Write,
-    /// As for writing, and each notification rings the bell.
+    /// A listener connects as a writer does, and each notification wakes the signal's waiters.
     Listen(Arc<Signal>),
 }
 
 /// A client, and the task that carries its messages.
-pub(super) struct Line {
+pub(super) struct RawConnection {
     pub client: Client,
     pub task: JoinHandle<()>,
 }
 
-pub(super) fn silence(wait: Duration) -> String {
+pub(super) fn timeout_message(wait: Duration) -> String {
     format!("the database did not answer in {wait:?}")
 }
 
-pub(super) async fn dial(address: &Address, purpose: &Purpose, wait: Duration) -> Result<Line, String> {
+pub(super) async fn dial(
+    address: &Address,
+    purpose: &Purpose,
+    wait: Duration,
+) -> Result<RawConnection, String> {
     let limit = address.servers[0]
         .config
         .get_connect_timeout()
@@ -60,12 +64,12 @@ pub(super) async fn dial(address: &Address, purpose: &Purpose, wait: Duration) -
             for route in
                 dialler.routes(server).await.map_err(|reason| reasons.push(reason)).unwrap_or_default()
             {
-                match dialler.reach(&route, target).await {
-                    Ok(line) if writes && dialler.is_shared(&line, &route).await? => {
-                        line.close().await;
+                match dialler.connect_to_target(&route, target).await {
+                    Ok(raw) if writes && dialler.is_shared(&raw, &route).await? => {
+                        raw.close().await;
                         reasons.push(POOLER.into());
                     }
-                    Ok(line) => return Ok(line),
+                    Ok(raw) => return Ok(raw),
                     Err(reason) => reasons.push(reason),
                 }
             }
@@ -78,22 +82,23 @@ pub(super) async fn dial(address: &Address, purpose: &Purpose, wait: Duration) -
 struct Dialler<'a> {
     address: &'a Address,
     purpose: &'a Purpose,
-    /// For each step with each server, so that one which hangs leaves time for the next.
+    /// The timeout of each step with each server, so that a server which hangs leaves time for the next.
     limit: Duration,
 }
 
 impl Dialler<'_> {
-    /// One for each address that the server's name stands for.
-    async fn routes(&self, server: &Server) -> Result<Vec<Config>, String> {
+    /// A configuration for each IP address that the server's name stands for.
+    async fn routes(&self, server: &ServerConfig) -> Result<Vec<Config>, String> {
         let Some(name) = &server.name else { return Ok(vec![server.config.clone()]) };
-        let found = timeout(self.limit, lookup_host((&**name, 0))).await.map_err(|_| silence(self.limit))?;
+        let found =
+            timeout(self.limit, lookup_host((&**name, 0))).await.map_err(|_| timeout_message(self.limit))?;
         let found = found.map_err(|error| error.to_string())?;
         Ok(found.map(|found| server.config.clone().hostaddr(found.ip()).clone()).collect())
     }
 
-    async fn connect(&self, route: &Config, limit: Duration) -> Result<Line, String> {
+    async fn connect(&self, route: &Config, limit: Duration) -> Result<RawConnection, String> {
         let connected = timeout(limit, route.connect(self.address.tls.clone())).await;
-        let (client, mut wire) = connected.map_err(|_| silence(limit))?.map_err(explain)?;
+        let (client, mut wire) = connected.map_err(|_| timeout_message(limit))?.map_err(explain)?;
         let bell = if let Purpose::Listen(bell) = self.purpose { Some(bell.clone()) } else { None };
         let task = tokio::spawn(async move {
             while let Some(Ok(message)) = poll_fn(|context| wire.poll_message(context)).await {
@@ -102,31 +107,32 @@ impl Dialler<'_> {
                 }
             }
         });
-        Ok(Line { client, task })
+        Ok(RawConnection { client, task })
     }
 
-    async fn reach(&self, route: &Config, target: Target) -> Result<Line, String> {
-        let line = self.connect(route, self.limit).await?;
-        let Some((condition, otherwise)) = target else { return Ok(line) };
-        let reason = match line.ask(&format!("SELECT {condition}"), self.limit).await {
-            Ok(row) if row.get(0) => return Ok(line),
+    async fn connect_to_target(&self, route: &Config, target: Target) -> Result<RawConnection, String> {
+        let raw = self.connect(route, self.limit).await?;
+        let Some((condition, otherwise)) = target else { return Ok(raw) };
+        let reason = match raw.ask(&format!("SELECT {condition}"), self.limit).await {
+            Ok(row) if row.get(0) => return Ok(raw),
             Ok(_) => format!("the server {otherwise}"),
             Err(reason) => reason,
         };
-        line.close().await;
+        raw.close().await;
         Err(reason)
     }
 
-    /// Whether a pooler hands this line's session to others between statements. It only selects.
-    async fn is_shared(&self, line: &Line, route: &Config) -> Result<bool, String> {
+    /// Whether a pooler hands this connection's session to other clients between statements. The test only selects.
+    async fn is_shared(&self, raw: &RawConnection, route: &Config) -> Result<bool, String> {
         // A pooler starts its sessions itself, and passes a client's name on with `SET`, if at all.
         let sql = "SELECT pg_backend_pid(), (SELECT setting FROM pg_settings
             WHERE name = 'application_name' AND source = 'client')";
-        let row = line.ask(sql, self.limit).await?;
+        let row = raw.ask(sql, self.limit).await?;
         if row.get::<_, Option<&str>>(1) == route.get_application_name() {
             return Ok(false);
         }
-        // By session, two clients each keep a process. Otherwise they meet in one, or move to another.
+        // With pooling by session, two clients each keep a server process. Otherwise they meet in one, or move to
+        // another.
         let (ours, wait) = (row.get::<_, i32>(0), POOL_WAIT.min(self.limit));
         let other = self.connect(route, wait).await.ok();
         let (mut asked, mut theirs, mut shared) = (other.as_ref(), None, false);
@@ -138,7 +144,7 @@ impl Dialler<'_> {
                     Err(_) => asked = None,
                 }
             }
-            shared |= line.backend(self.limit).await? != ours;
+            shared |= raw.backend(self.limit).await? != ours;
         }
         if let Some(other) = other {
             other.close().await;
@@ -147,11 +153,11 @@ impl Dialler<'_> {
     }
 }
 
-impl Line {
+impl RawConnection {
     async fn ask(&self, sql: &str, limit: Duration) -> Result<Row, String> {
         timeout(limit, self.client.query_typed_one(sql, &[]))
             .await
-            .map_err(|_| silence(limit))?
+            .map_err(|_| timeout_message(limit))?
             .map_err(explain)
     }
 
@@ -161,7 +167,7 @@ impl Line {
 
     async fn close(mut self) {
         drop(self.client);
-        if timeout(GOODBYE, &mut self.task).await.is_err() {
+        if timeout(CLOSE_WAIT, &mut self.task).await.is_err() {
             self.task.abort();
         }
     }

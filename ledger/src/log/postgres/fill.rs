@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::address::Address;
-use super::connection::{Connection, PATIENCE, Purpose};
+use super::connection::{DEFAULT_TIMEOUT, Purpose, SqlConnection};
 use super::database::Database;
 use super::sql_error::SqlError;
 use super::{schema, upgrade};
@@ -14,14 +14,14 @@ use crate::{Error, FORMAT, Result};
 pub(crate) fn fill(url: &str, feed: Feed<'_>) -> Result<Arc<dyn Log>> {
     let address = Arc::new(Address::new(url)?);
     let not_empty = || Error::NotEmpty(address.to_string());
-    let mut connection = Connection::open(&address, Purpose::Write, PATIENCE)?;
-    match schema::survey(&connection, &address)? {
-        (_, Some(listed)) if listed.log.after(&connection, 0)?.last > 0 => return Err(not_empty()),
+    let mut connection = SqlConnection::open(&address, Purpose::Write, DEFAULT_TIMEOUT)?;
+    match schema::inspect(&connection, &address)? {
+        (_, Some(ledger)) if ledger.log.after(&connection, 0)?.last > 0 => return Err(not_empty()),
         (tables, Some(empty)) => upgrade::upgrade(&mut connection, &address, tables, empty).map(drop)?,
         (tables, None) => upgrade::complete_tables(&connection, &address, tables)?,
     }
     connection.script("BEGIN")?;
-    let schema::Listed { log, format } = schema::add(&connection, &address)?;
+    let schema::LedgerRow { log, format } = schema::add(&connection, &address)?;
     if format != FORMAT || log.after(&connection, 0)?.last > 0 {
         return Err(not_empty());
     }

@@ -1,8 +1,9 @@
-//! The advisory locks. One with a single key is a host's life. One with two has a ledger's id as the second.
+//! The keys of the advisory locks. A lock with one key shows that a host is alive. A lock with two keys has one of
+//! these constants as the first, and a ledger's id as the second.
 
 /// The turn to write.
 pub(super) const TURN: i32 = i32::from_be_bytes(*b"batn");
-/// Shared by those who listen for commits.
+/// Shared by the hosts that listen for commits.
 pub(super) const LISTENING: i32 = TURN + 1;
 /// Taken by an upgrade, and shared by each commit of an older release.
 pub(super) const UPGRADE: i32 = TURN + 2;

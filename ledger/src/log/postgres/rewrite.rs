@@ -6,7 +6,7 @@ use batonlog_core::Head;
 
 use super::address::Address;
 use super::commits::{Columns, LedgerId};
-use super::connection::{Connection, PATIENCE, Purpose};
+use super::connection::{DEFAULT_TIMEOUT, Purpose, SqlConnection};
 use super::database::Database;
 use super::locks::REWRITE;
 use super::sql_error::SqlError;
@@ -14,18 +14,18 @@ use crate::log::record::{Feed, Record};
 use crate::log::{Fault, Log, Purge, Rewrite};
 use crate::{Error, Result};
 
-/// These keep each statement short, whatever the ledger's size.
+/// The most rows that one statement updates or deletes, so that each is short whatever the ledger's size.
 const UPDATES_MAX: usize = 64;
 const DELETES_MAX: i64 = 20_000;
 
 pub(super) struct RowsRewrite {
     address: Arc<Address>,
     log: LedgerId,
-    connection: Option<Arc<Connection>>,
+    connection: Option<Arc<SqlConnection>>,
 }
 
 /// Fails unless this role may change commits, which a plain worker may not.
-pub(super) fn check_rights(connection: &Connection) -> Result<()> {
+pub(super) fn check_rights(connection: &SqlConnection) -> Result<()> {
     let sql = "SELECT current_user::text, has_table_privilege('batonlog.commits', 'UPDATE')
         AND has_table_privilege('batonlog.commits', 'DELETE')";
     let row = connection.row(sql, &[])?;
@@ -42,10 +42,10 @@ impl RowsRewrite {
         Self { address, log, connection: None }
     }
 
-    fn connection(&mut self) -> Result<Arc<Connection>> {
+    fn connection(&mut self) -> Result<Arc<SqlConnection>> {
         let connection = match self.connection.take() {
             Some(connection) => connection,
-            None => Arc::new(Connection::open(&self.address, Purpose::Write, PATIENCE)?),
+            None => Arc::new(SqlConnection::open(&self.address, Purpose::Write, DEFAULT_TIMEOUT)?),
         };
         Ok(self.connection.insert(connection).clone())
     }

@@ -1,16 +1,16 @@
-//! Finds a ledger in a database, and makes the tables. New ones and upgraded ones come from the same scripts.
+//! Finds a ledger in a database, and makes the tables. A new database and an upgrade share the scripts.
 
 use tokio_postgres::error::SqlState;
 
 use super::address::Address;
 use super::commits::LedgerId;
-use super::connection::Connection;
+use super::connection::SqlConnection;
 use super::locks::TURN;
 use super::sql_error::SqlError;
 use crate::log::record::check_format;
 use crate::{Error, FORMAT, Result};
 
-/// It changes only when older releases can no longer use the tables at all.
+/// The version in `batonlog.layout`. This changes only when older releases can no longer use the tables at all.
 const LAYOUT: i32 = 1;
 
 /// Which of the scripts have been run.
@@ -23,12 +23,12 @@ pub(super) enum Tables {
 
 /// A row of `batonlog.ledgers`.
 #[derive(Clone, Copy)]
-pub(super) struct Listed {
+pub(super) struct LedgerRow {
     pub log: LedgerId,
     pub format: u32,
 }
 
-pub(super) fn survey(connection: &Connection, address: &Address) -> Result<(Tables, Option<Listed>)> {
+pub(super) fn inspect(connection: &SqlConnection, address: &Address) -> Result<(Tables, Option<LedgerRow>)> {
     let sql = "SELECT version, to_regclass('batonlog.checkpoint_files') IS NOT NULL FROM batonlog.layout";
     let rows = match connection.once(sql, &[]) {
         Err(SqlError::Refused(SqlState::UNDEFINED_TABLE, _)) => return Ok((Tables::Absent, None)),
@@ -42,24 +42,24 @@ pub(super) fn survey(connection: &Connection, address: &Address) -> Result<(Tabl
     Ok((if row.get(1) { Tables::Current } else { Tables::Older }, look_up(connection, address)?))
 }
 
-pub(super) fn look_up(connection: &Connection, address: &Address) -> Result<Option<Listed>> {
+pub(super) fn look_up(connection: &SqlConnection, address: &Address) -> Result<Option<LedgerRow>> {
     let rows =
         connection.once("SELECT id, format FROM batonlog.ledgers WHERE name = $1", &[&address.ledger])?;
     let Some(row) = rows.first() else { return Ok(None) };
     let format = row.get::<_, i32>(1) as u32;
     check_format(format, address)?;
-    Ok(Some(Listed { log: LedgerId(row.get(0)), format }))
+    Ok(Some(LedgerRow { log: LedgerId(row.get(0)), format }))
 }
 
-/// Gives the ledger of this name, which is another's if that was added first.
-pub(super) fn add(connection: &Connection, address: &Address) -> Result<Listed> {
+/// Adds the ledger's row, and returns it. If another host added the name first, returns that host's row.
+pub(super) fn add(connection: &SqlConnection, address: &Address) -> Result<LedgerRow> {
     let add = "INSERT INTO batonlog.ledgers (name, format) VALUES ($1, $2) ON CONFLICT DO NOTHING";
     connection.once(add, &[&address.ledger, &(FORMAT as i32)])?;
     look_up(connection, address)?.ok_or_else(|| Error::NotFound(address.to_string()))
 }
 
-/// The first use of a database.
-pub(super) fn make_tables(connection: &Connection, address: &Address) -> Result<()> {
+/// Makes the tables, on the first use of a database.
+pub(super) fn make_tables(connection: &SqlConnection, address: &Address) -> Result<()> {
     let encoding: String = connection.row("SELECT current_setting('server_encoding')", &[])?.get(0);
     if encoding != "UTF8" {
         return Err(Error::NotALedger(format!(
@@ -72,8 +72,8 @@ pub(super) fn make_tables(connection: &Connection, address: &Address) -> Result<
     })
 }
 
-/// Runs those that have not been run, in one transaction.
-pub(super) fn run_scripts(connection: &Connection) -> Result<(), SqlError> {
+/// Runs the SQL scripts that this database has not had yet, in one transaction.
+pub(super) fn run_scripts(connection: &SqlConnection) -> Result<(), SqlError> {
     // `IF NOT EXISTS` fails when two say it at once, and needs the right to make what is already there.
     // Other ledgers' commits queue behind a wait for a table, so that is kept short.
     connection.script(&format!(

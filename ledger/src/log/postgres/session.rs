@@ -1,4 +1,5 @@
-//! A host's connection, which is its life, and what becomes of the host when that is lost.
+//! A host's session with the server. The session holds the lock that shows the host to be alive, so a host that loses
+//! its connection has ended, and reconnects only to learn what became of its last commit.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -8,32 +9,32 @@ use tokio_postgres::error::SqlState;
 
 use super::address::Address;
 use super::commits::{Columns, LedgerId, News};
-use super::connection::{Connection, Purpose};
+use super::connection::{Purpose, SqlConnection};
 use super::locks::{LISTENING, TURN, lives};
 use super::sql_error::SqlError;
 use super::upgrade;
 use crate::{Error, Result};
 
-/// How long a writer queues for its turn, before it takes whoever has that for paused.
+/// How long a writer queues for its turn, before it assumes that the holder of the turn is paused.
 const TURN_WAIT_MAX: Duration = Duration::from_secs(1);
-/// How long it then writes without queueing.
-const QUEUE_SHUNNED: Duration = Duration::from_secs(10);
-/// Connections that a host which has ended may open, to learn what became of its commits.
+/// How long a writer whose wait timed out then writes without queueing.
+const QUEUE_BACKOFF: Duration = Duration::from_secs(10);
+/// How many connections a host that has ended may open, to learn what became of its commits.
 const RECONNECTS_MAX: usize = 4;
 
 pub(super) struct Session {
     pub address: Arc<Address>,
     pub log: LedgerId,
-    pub connection: Arc<Connection>,
+    pub connection: Arc<SqlConnection>,
     pub timeout: Duration,
     pub host: HostId,
     /// Why the host has ended, once its first connection is gone.
     pub fenced: Option<String>,
     backend: i32,
     reconnects: usize,
-    /// Whether it may have the turn to write.
+    /// Whether this session may be holding the turn to write.
     holding: bool,
-    /// Whether its last commit lost a race before it went in.
+    /// Whether this host's last commit lost a race before it went in.
     contended: bool,
     queue_after: Instant,
 }
@@ -49,7 +50,7 @@ pub(super) struct Advance {
 
 impl Session {
     pub fn begin(address: &Arc<Address>, host: HostId, create: bool, timeout: Duration) -> Result<Self> {
-        let mut connection = Connection::open(address, Purpose::Write, timeout)?;
+        let mut connection = SqlConnection::open(address, Purpose::Write, timeout)?;
         // A standby knows nothing of the primary's locks, so every host would look dead there.
         if connection.row("SELECT pg_is_in_recovery()", &[])?.get(0) {
             return Err(Error::Storage(format!("{address} is a standby, and a host needs the primary")));
@@ -87,18 +88,18 @@ impl Session {
             self.contended = std::mem::take(&mut self.holding);
             return Ok(advance);
         }
-        let patience = if queue { TURN_WAIT_MAX.min(self.timeout / 2).as_millis() as i32 } else { 0 };
+        let wait_ms = if queue { TURN_WAIT_MAX.min(self.timeout / 2).as_millis() as i32 } else { 0 };
         let (position, hash) = (seen.position as i64, &seen.hash.as_bytes()[..]);
         let Columns { times, hosts, records, events } = new;
         let (log, backend, holding) = (self.log.0, self.backend, self.holding);
         let row = self.connection.row(
             "SELECT * FROM batonlog.advance($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)",
-            &[&log, &backend, &position, &hash, &lives, &patience, &holding, times, hosts, records, events],
+            &[&log, &backend, &position, &hash, &lives, &wait_ms, &holding, times, hosts, records, events],
         );
         let row = match row {
             // The server's `statement_timeout` ended the wait for the turn sooner than this host would have.
             Err(SqlError::Refused(SqlState::QUERY_CANCELED, _)) if queue => {
-                self.queue_after = Instant::now() + QUEUE_SHUNNED;
+                self.queue_after = Instant::now() + QUEUE_BACKOFF;
                 return self.advance(seen, lives, false, new);
             }
             row => row?,
@@ -109,18 +110,19 @@ impl Session {
             self.contended = holding;
         }
         if queue && !turn {
-            self.queue_after = Instant::now() + QUEUE_SHUNNED;
+            self.queue_after = Instant::now() + QUEUE_BACKOFF;
         }
         Ok(Advance { news: News::from(&row), appended, dead: row.get("dead"), heard: row.get("heard") })
     }
 
-    /// The usual case, of one commit and no news, in plain SQL: it costs the server a third less than the function.
+    /// Appends in plain SQL, for the usual case of one commit and no other writer. That costs the server a third less
+    /// than `batonlog.advance`. `None` if the case does not apply.
     fn insert(&self, seen: Head, lives: &[i64], new: &Columns) -> Result<Option<Advance>, SqlError> {
         let ([time], [host], [record], [events]) = (&*new.times, &*new.hosts, &*new.records, &*new.events)
         else {
             return Ok(None);
         };
-        // The key alone would let it in once a trim had deleted the next commit.
+        // The primary key alone would let the commit in once a trim had deleted the next one.
         let sql = "INSERT INTO batonlog.commits
             SELECT ledger, position + 1, $8, $9, substr($10::bytea, 1, 32), $10, $11 FROM batonlog.commits
             WHERE ledger = $1 AND position = $2 AND hash = $3 AND pg_backend_pid() = $4
@@ -148,15 +150,16 @@ impl Session {
         }
     }
 
-    /// Connects again, with no life, and sees the old connection's lock go: its last statement is then over.
+    /// Connects again, without taking the host's lock, and waits for the old session's lock to go. The old session's
+    /// last statement is then over.
     ///
-    /// With `persist`, it keeps trying until the timeout, since the server may be starting again.
+    /// With `persist`, keeps trying until the timeout, since the server may be starting again.
     pub fn reconnect(&mut self, loss: String, persist: bool) -> Result<()> {
         let loss = self.fenced.get_or_insert(loss).clone();
         let deadline = Instant::now() + self.timeout;
         let mut failure = String::new();
         while self.reconnects < RECONNECTS_MAX {
-            match self.outlast(deadline) {
+            match self.connect_after_old_session(deadline) {
                 Ok((connection, backend)) => {
                     (self.connection, self.backend, self.holding) = (Arc::new(connection), backend, false);
                     self.reconnects += 1;
@@ -171,13 +174,13 @@ impl Session {
         Err(Error::HostEnded(loss + &failure))
     }
 
-    fn outlast(&self, deadline: Instant) -> Result<(Connection, i32)> {
-        let connection = Connection::open(&self.address, Purpose::Write, self.timeout)?;
+    fn connect_after_old_session(&self, deadline: Instant) -> Result<(SqlConnection, i32)> {
+        let connection = SqlConnection::open(&self.address, Purpose::Write, self.timeout)?;
         let row = connection.row("SELECT pg_backend_pid(), pg_is_in_recovery()", &[])?;
         if row.get(1) {
             return Err(Error::Storage("the server is now a standby".into()));
         }
-        // The server may not have heard that the old connection is gone. One that is idle is this host's to end.
+        // The server may not have heard that the old connection is gone. If that session is idle, end it.
         let sql = concat!(
             "SELECT CASE WHEN state = 'idle' THEN pg_terminate_backend(pid) END FROM (",
             lives!(),

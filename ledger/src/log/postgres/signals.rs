@@ -1,4 +1,5 @@
-//! Wakes the hosts that wait for commits. A signal only hastens them: they catch up by position in any case.
+//! Wakes the hosts that wait for commits, with `LISTEN` and `NOTIFY`. A lost notification only delays a host, since
+//! hosts catch up by position in any case.
 
 use std::sync::Arc;
 use std::sync::mpsc::{SyncSender, sync_channel};
@@ -10,14 +11,14 @@ use tokio::time::timeout;
 
 use super::address::Address;
 use super::commits::LedgerId;
-use super::connection::{Connection, Purpose};
+use super::connection::{Purpose, SqlConnection};
 use super::locks::LISTENING;
 use crate::Result;
 use crate::threads::Signal;
 
 /// The least time between one host's notifications. Each takes a lock that the whole server shares.
 const NOTIFY_GAP: Duration = Duration::from_millis(5);
-/// How often a listener looks at whether it has lost its connection.
+/// How often a listener checks whether it has lost its connection.
 const LISTEN_RETRY: Duration = Duration::from_secs(1);
 
 fn channel(log: LedgerId) -> String {
@@ -28,7 +29,7 @@ fn channel(log: LedgerId) -> String {
 pub(super) struct Notifier(Option<(SyncSender<()>, JoinHandle<()>)>);
 
 impl Notifier {
-    pub fn start(connection: Arc<Connection>, log: LedgerId) -> Self {
+    pub fn start(connection: Arc<SqlConnection>, log: LedgerId) -> Self {
         let (committed, commits) = sync_channel(1);
         let notify = move || {
             while commits.recv().is_ok() {
@@ -54,7 +55,7 @@ impl Drop for Notifier {
     }
 }
 
-/// Rings the bell for other hosts' commits, from a connection of its own, until it is dropped.
+/// Wakes this host's waiters when other hosts commit, from a connection of its own, until it is dropped.
 pub(super) struct Listener {
     _stop: oneshot::Sender<()>,
 }
@@ -67,8 +68,7 @@ impl Listener {
                 match listen(&address, log, &bell, wait) {
                     Ok(connection) => {
                         while connection.loss().is_none() {
-                            if connection.attend(async { timeout(LISTEN_RETRY, &mut stopped).await.is_ok() })
-                            {
+                            if connection.drive(async { timeout(LISTEN_RETRY, &mut stopped).await.is_ok() }) {
                                 return;
                             }
                         }
@@ -82,8 +82,8 @@ impl Listener {
     }
 }
 
-fn listen(address: &Address, log: LedgerId, bell: &Arc<Signal>, wait: Duration) -> Result<Connection> {
-    let connection = Connection::open(address, Purpose::Listen(bell.clone()), wait)?;
+fn listen(address: &Address, log: LedgerId, bell: &Arc<Signal>, wait: Duration) -> Result<SqlConnection> {
+    let connection = SqlConnection::open(address, Purpose::Listen(bell.clone()), wait)?;
     connection.script(&format!("LISTEN {}", channel(log)))?;
     // Writers notify only while someone holds this lock.
     connection.query("SELECT pg_advisory_lock_shared($1, $2)", &[&LISTENING, &log.0])?;

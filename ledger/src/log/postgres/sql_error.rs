@@ -1,4 +1,4 @@
-//! Why a statement gave no rows.
+//! The error of a SQL statement, which tells a refusal from a lost connection.
 
 use tokio_postgres::error::SqlState;
 

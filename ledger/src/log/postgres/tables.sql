@@ -75,7 +75,7 @@ EXCEPTION WHEN lock_not_available THEN
 END $$;
 
 -- A host's one round trip. It appends the commits if the log still ends at `seen` and all of `hosts` are alive.
--- Otherwise it gives the news, and a host that queued keeps the turn, so that its next try cannot lose too.
+-- Otherwise it returns the new commits, and a host that queued keeps the turn, so that its next try cannot lose too.
 -- The turn is only for fairness: the primary key is what keeps the order.
 CREATE FUNCTION batonlog.advance(
     log integer, backend integer, seen bigint, seen_hash bytea, hosts bigint[], patience_ms integer, holding boolean,

@@ -84,7 +84,7 @@ pub(super) fn connector(parameters: &mut Parameters) -> Result<(SslMode, MakeRus
         }
         _ => builder.with_no_client_auth(),
     };
-    // A server insists on it when TLS comes first.
+    // A server insists on this protocol name with `sslnegotiation=direct`.
     config.alpn_protocols = vec![b"postgresql".into()];
     Ok((mode, MakeRustlsConnect::new(config)))
 }

@@ -8,19 +8,19 @@ use tokio_postgres::error::SqlState;
 
 use super::address::Address;
 use super::commits::LedgerId;
-use super::connection::Connection;
+use super::connection::SqlConnection;
 use super::locks::{UPGRADE, lives};
-use super::schema::{self, Listed, Tables};
+use super::schema::{self, LedgerRow, Tables};
 use super::sql_error::SqlError;
 use crate::{Error, FORMAT, Result};
 
-/// Its statements take time in proportion to the ledger, and no host's life depends on them yet.
+/// The timeout of an upgrade's statements. They take time in proportion to the ledger, and no host depends on them yet.
 const UPGRADE_WAIT: Duration = Duration::from_secs(600);
 
-/// The ledger, fit to be written by this release. A failure may leave a transaction open.
-pub(super) fn open(connection: &mut Connection, address: &Address, create: bool) -> Result<LedgerId> {
-    match schema::survey(connection, address)? {
-        (tables, Some(listed)) => upgrade(connection, address, tables, listed),
+/// Finds or makes the ledger, and upgrades it if need be. A failure may leave a transaction open.
+pub(super) fn open(connection: &mut SqlConnection, address: &Address, create: bool) -> Result<LedgerId> {
+    match schema::inspect(connection, address)? {
+        (tables, Some(ledger)) => upgrade(connection, address, tables, ledger),
         (tables, None) if create => {
             complete_tables(connection, address, tables)?;
             upgrade(connection, address, Tables::Current, schema::add(connection, address)?)
@@ -29,8 +29,8 @@ pub(super) fn open(connection: &mut Connection, address: &Address, create: bool)
     }
 }
 
-/// Makes room for a ledger that is not there yet.
-pub(super) fn complete_tables(connection: &Connection, address: &Address, tables: Tables) -> Result<()> {
+/// Makes or upgrades the tables, before a new ledger is added.
+pub(super) fn complete_tables(connection: &SqlConnection, address: &Address, tables: Tables) -> Result<()> {
     match tables {
         Tables::Absent => schema::make_tables(connection, address),
         Tables::Older => schema::run_scripts(connection).map_err(refusal(address, "upgrade --create")),
@@ -39,10 +39,10 @@ pub(super) fn complete_tables(connection: &Connection, address: &Address, tables
 }
 
 pub(super) fn upgrade(
-    connection: &mut Connection,
+    connection: &mut SqlConnection,
     address: &Address,
     tables: Tables,
-    Listed { log, format }: Listed,
+    LedgerRow { log, format }: LedgerRow,
 ) -> Result<LedgerId> {
     if (tables, format) == (Tables::Current, FORMAT) {
         return Ok(log);
@@ -64,7 +64,7 @@ pub(super) fn upgrade(
 
 /// Raises the ledger's format, unless hosts are alive in it. Returns how many are, so 0 means that it is upgraded.
 fn switch(
-    connection: &Connection,
+    connection: &SqlConnection,
     address: &Address,
     tables: Tables,
     log: LedgerId,
@@ -72,7 +72,7 @@ fn switch(
     let _span = tracing::info_span!("upgrade", ledger = %address).entered();
     let begin = || connection.script("BEGIN; SET LOCAL statement_timeout = 0; SET LOCAL lock_timeout = '5s'");
 
-    // The long look holds up nobody, and a host that it finds dead stays dead.
+    // Scan all the commits first, without a lock. A host that this finds dead stays dead.
     begin()?;
     let (alive, seen) = alive_after(connection, log, 0)?;
     connection.script("COMMIT")?;
@@ -103,10 +103,10 @@ fn switch(
     Ok(alive)
 }
 
-/// How many of the hosts that wrote after a position are alive, and how far that holds.
+/// How many of the hosts that wrote after `position` are alive, and the last position that was checked.
 ///
 /// A host joins with its first commit, so no record need be decoded.
-fn alive_after(connection: &Connection, log: LedgerId, position: i64) -> Result<(usize, i64), SqlError> {
+fn alive_after(connection: &SqlConnection, log: LedgerId, position: i64) -> Result<(usize, i64), SqlError> {
     let sql = concat!(
         "SELECT (SELECT coalesce(max(position), 0) FROM batonlog.commits WHERE ledger = $1), array(SELECT life FROM (",
         lives!(),

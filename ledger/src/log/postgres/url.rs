@@ -1,4 +1,4 @@
-//! What a `postgres://` URL and libpq's variables say. No error quotes a value, since any may be a secret.
+//! Parses a `postgres://` URL and libpq's environment variables. No error quotes a value, since any may be a secret.
 
 use std::collections::BTreeMap;
 
@@ -95,7 +95,7 @@ fn split(url: &str) -> Result<(Parameters, String), String> {
 }
 
 fn unknown(name: &str, after_password: bool) -> String {
-    // It may be the rest of the password.
+    // The unknown name may be the rest of the password, so it is not quoted.
     if after_password {
         return "the parameter after `password` is unknown. Write `&` in a password as %26".into();
     }

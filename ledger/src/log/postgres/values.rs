@@ -1,4 +1,4 @@
-//! A statement's values. Each knows its type in SQL, so the server need not be asked for that first.
+//! The parameters of a statement. Each Rust type names its type in SQL, which saves asking the server first.
 
 use std::time::SystemTime;
 

@@ -1,6 +1,6 @@
 //! The bytes of the journal: a header, frames, and then at least one zero.
 //!
-//! The zeros are synced before a frame is written over them. A file that ends without one has been cut.
+//! The zeros are synced before a frame is written over them, so a file that ends without a zero has been truncated.
 
 use std::io::{self, ErrorKind, Read};
 
@@ -44,7 +44,7 @@ pub(crate) struct FrameHeader {
 }
 
 impl FrameHeader {
-    /// Its checksum covers the offset too, so a frame is valid only where it was written.
+    /// The header's checksum covers the offset too, so a frame is valid only where it was written.
     fn encode(&self, offset: u64) -> [u8; FRAME_HEADER_BYTES] {
         let mut bytes = [0; FRAME_HEADER_BYTES];
         bytes[..4].copy_from_slice(&FRAME_MAGIC);
@@ -73,7 +73,7 @@ impl FrameHeader {
     }
 }
 
-/// The frame of these records. With none, it is a seal.
+/// Encodes records as a frame. A frame with no records is a seal, which marks a clean close.
 pub(crate) fn frame(offset: u64, first: Position, records: &[Record]) -> io::Result<Vec<u8>> {
     let size: usize = records.iter().map(|record| record.bytes().len() + 5).sum();
     let mut bytes = Vec::with_capacity(FRAME_HEADER_BYTES + 9 + size);
@@ -82,7 +82,7 @@ pub(crate) fn frame(offset: u64, first: Position, records: &[Record]) -> io::Res
     enclose(offset, first, bytes)
 }
 
-/// Fills in the header that these bytes leave room for.
+/// Fills in the frame header, for which `bytes` begins with room.
 pub(crate) fn enclose(offset: u64, first: Position, mut bytes: Vec<u8>) -> io::Result<Vec<u8>> {
     let (header, payload) = bytes.split_at_mut(FRAME_HEADER_BYTES);
     let payload_bytes =

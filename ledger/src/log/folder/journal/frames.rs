@@ -1,4 +1,4 @@
-//! Reads frames, and where there is none tells a clean end from a tear, a gap and a cut.
+//! Reads the journal's frames. Where no frame is, tells a clean end from a torn write, damage and truncation.
 
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom};
 use std::ops::Range;
@@ -8,14 +8,14 @@ use batonlog_core::Position;
 use super::format::{FRAME_HEADER_BYTES, FRAME_MAGIC, FrameHeader};
 use crate::log::record::Record;
 
-/// Small, since most reads want one commit. A long frame goes past it.
+/// The buffer is small, since most reads want one commit. A longer frame bypasses it.
 const BUFFER_BYTES: usize = 8 << 10;
 static ZEROS: [u8; BUFFER_BYTES] = [0; BUFFER_BYTES];
 
 pub(crate) struct Frame {
     pub offset: u64,
     pub first: Position,
-    /// None in a seal.
+    /// Empty in a seal.
     pub records: Vec<Record>,
 }
 
@@ -23,11 +23,11 @@ pub(crate) enum Found {
     Frame(Frame),
     /// Only zeros are left.
     End,
-    /// These bytes are no frame, and no frame was begun after them.
+    /// The bytes in this range are not a frame, and no frame was begun after them: a write was torn.
     Tear(Range<u64>),
-    /// No frame is here, and one was begun at this later offset. So the one here had been synced.
+    /// No frame is here, but one was begun at this later offset. So the frame here had been synced, and is damaged.
     Gap(u64),
-    /// The file is shorter than it was.
+    /// The file has been truncated.
     Cut,
 }
 
@@ -75,7 +75,7 @@ impl<R: Read + Seek> Frames<R> {
         if let Some(frame) = self.frame()? {
             return Ok(Found::Frame(frame));
         }
-        let found = self.survey(offset)?;
+        let found = self.classify_rest(offset)?;
         // A keeper may have been writing the frame, and then the next, while we looked.
         self.go_to(offset)?;
         if let Some(frame) = self.frame()? {
@@ -101,7 +101,7 @@ impl<R: Read + Seek> Frames<R> {
         Ok(Some(Frame { offset, first: header.first, records }))
     }
 
-    /// The header where the file stands, which is at `offset`.
+    /// Reads a frame header from the file's current place, which must be `offset`.
     fn header(&mut self, offset: u64) -> io::Result<Option<FrameHeader>> {
         let mut bytes = [0; FRAME_HEADER_BYTES];
         match self.file.read_exact(&mut bytes) {
@@ -110,7 +110,7 @@ impl<R: Read + Seek> Frames<R> {
         }
     }
 
-    fn survey(&mut self, start: u64) -> io::Result<Found> {
+    fn classify_rest(&mut self, start: u64) -> io::Result<Found> {
         self.go_to(start)?;
         let begun = self.header(start)?;
         self.go_to(start)?;

@@ -66,17 +66,17 @@ impl FreshJournal {
         Ok(())
     }
 
-    /// Makes what it has so far a durable journal, which more may be added to.
+    /// Makes the records so far a durable journal. More may be pushed afterwards.
     pub fn sync(&mut self) -> Result<()> {
         self.end_with(0).map_err(Error::io("write to", &self.path))
     }
 
-    /// The same, with the empty frame that ends it.
+    /// Like [`sync`](Self::sync), and adds the empty frame that marks a clean close.
     pub fn seal(&mut self) -> Result<()> {
         self.end_with(1).map_err(Error::io("write to", &self.path))
     }
 
-    /// Puts a sealed one in the place of the folder's journal.
+    /// Replaces the folder's journal with this one, which must be sealed.
     pub fn switch(&mut self) -> Result<()> {
         self.disk.rename(&self.path, &self.layout.journal()).map_err(Error::io("write to", &self.path))?;
         self.disk.sync_folder(self.layout.folder()).map_err(Error::io("write to", &self.path))
@@ -99,7 +99,7 @@ impl FreshJournal {
         for _ in 0..usize::from(!self.waiting.is_empty()) + seals {
             self.frame()?;
         }
-        // These show that nothing was cut.
+        // The trailing zeros show that the file was not truncated.
         self.file.write_at(self.offset, &[0; 4096])?;
         self.synced = self.offset;
         self.file.sync()
@@ -133,7 +133,7 @@ impl FreshJournal {
 
 impl Drop for FreshJournal {
     fn drop(&mut self) {
-        // Only an unfinished one is still there.
+        // The draft is still at this path only if it was never switched in.
         let _ = std::fs::remove_file(&self.path);
     }
 }

@@ -1,4 +1,4 @@
-//! The journal, read from any position.
+//! Reads the journal from any position, for many threads at once.
 
 use std::collections::VecDeque;
 use std::fs::File;
@@ -9,17 +9,17 @@ use batonlog_core::{Digest, Head, Position};
 use same_file::Handle;
 
 use super::reader::{Reader, open_file};
-use super::search::Landmarks;
+use super::search::FrameIndex;
 use crate::log::Chunk;
 use crate::log::folder::shared_file::SharedFile;
 use crate::log::record::Record;
 use crate::threads::lock;
 use crate::{Error, Result};
 
-/// How many passes may go on at once without a search.
+/// How many readers may go through the journal in order at once, without a search for each read.
 const STOPS_KEPT: usize = 4;
 
-/// It holds the file open, so it goes on answering even if the journal is replaced.
+/// An open journal. Reads go on working even if the file is replaced.
 pub(crate) struct JournalLog {
     path: PathBuf,
     file: Handle,
@@ -27,13 +27,19 @@ pub(crate) struct JournalLog {
     known: Head,
     /// Where the last reads ended, and the offset of the next frame there.
     stops: Mutex<VecDeque<(Head, u64)>>,
-    landmarks: Landmarks,
+    frame_index: FrameIndex,
 }
 
 impl JournalLog {
     pub fn open(path: &Path, known: Head) -> Result<Self> {
         let file = Handle::from_file(open_file(path)?.0).map_err(Error::io("read", path))?;
-        Ok(Self { path: path.into(), file, known, stops: Mutex::default(), landmarks: Landmarks::default() })
+        Ok(Self {
+            path: path.into(),
+            file,
+            known,
+            stops: Mutex::default(),
+            frame_index: FrameIndex::default(),
+        })
     }
 
     pub fn path(&self) -> &Path {
@@ -46,22 +52,22 @@ impl JournalLog {
         let stop = lock(&self.stops).iter().copied().find(|(head, _)| head.position == after);
         let mut reader = match stop {
             Some((head, offset)) => Reader::at(file, &self.path, offset, head)?,
-            None => Reader::before(file, &self.path, after, &self.landmarks)?,
+            None => Reader::before(file, &self.path, after, &self.frame_index)?,
         };
         let there = stop.map(|(head, _)| head.hash).or((after == 0).then(Digest::default));
-        let (mut stretch, mut taken, mut stop) = (Chunk { there, ..Chunk::default() }, 0, None);
-        while stretch.records.is_empty() || taken < bytes {
+        let (mut chunk, mut taken, mut stop) = (Chunk { there, ..Chunk::default() }, 0, None);
+        while chunk.records.is_empty() || taken < bytes {
             let records = match self.next(&mut reader) {
                 Ok(Some(records)) => records,
-                Err(error) if stretch.records.is_empty() => return Err(error),
+                Err(error) if chunk.records.is_empty() => return Err(error),
                 Ok(None) | Err(_) => break,
             };
             for record in records {
                 if record.position() == after {
-                    stretch.there = Some(record.head().hash);
+                    chunk.there = Some(record.head().hash);
                 } else if record.position() > after {
                     taken += record.bytes().len();
-                    stretch.records.push(record);
+                    chunk.records.push(record);
                 }
             }
             stop = Some((reader.mark.head, reader.extent().0));
@@ -70,10 +76,10 @@ impl JournalLog {
         stops.extend(stop);
         let stale = stops.len().saturating_sub(STOPS_KEPT);
         stops.drain(..stale);
-        stretch.progress = reader.extent();
+        chunk.progress = reader.extent();
         // The keeper begins a frame only once all before it are synced.
-        let synced = stretch.records.is_empty() || reader.sealed || reader.frames.is_begun().unwrap_or(false);
-        Ok((stretch, synced))
+        let synced = chunk.records.is_empty() || reader.sealed || reader.frames.is_begun().unwrap_or(false);
+        Ok((chunk, synced))
     }
 
     fn next(&self, reader: &mut Reader<SharedFile<'_>>) -> Result<Option<Vec<Record>>> {
@@ -88,10 +94,11 @@ impl JournalLog {
         }
     }
 
-    /// The keeper's own sync may be under way. A read-only disk may refuse this, and needs none.
+    /// Syncs the file, since the keeper's own sync may still be under way. A read-only disk may refuse, and needs no
+    /// sync.
     pub fn sync(&self) {
         let _ = match cfg!(windows) {
-            // Only a handle that may write can sync there.
+            // On Windows, only a handle that may write can sync.
             true => File::options().write(true).open(&self.path).and_then(|file| file.sync_data()),
             false => self.file.as_file().sync_data(),
         };

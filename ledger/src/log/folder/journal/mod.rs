@@ -1,16 +1,16 @@
-//! The write-ahead journal. Its sync is the commit point, because sled's flush is not durable.
+//! The write-ahead journal. A commit is durable once the journal is synced, since sled's flush promises nothing.
 //!
-//! The file grows by synced zeros, since a sync that changes its length is slower. One sync is in flight at a
-//! time and a clean close adds a seal, so bad bytes with a frame or a seal after them are damage, and not a
-//! tear.
+//! The file grows by synced zeros, since a sync that changes its length is slower. Only one sync is in flight at a
+//! time, and a clean close adds a seal (an empty frame). So bad bytes with a frame or a seal after them are damage, and
+//! not a torn write.
 
 pub(crate) mod format;
 pub(crate) mod frames;
 mod fresh;
+mod guard;
 mod log;
 mod reader;
 mod search;
-mod witness;
 
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};
@@ -18,10 +18,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 pub(crate) use self::fresh::FreshJournal;
+pub(crate) use self::guard::FolderGuard;
 pub(crate) use self::log::JournalLog;
 pub(crate) use self::reader::{Mark, Reader, open_file, read_format};
-pub(crate) use self::search::Landmarks;
-pub(crate) use self::witness::Witness;
+pub(crate) use self::search::FrameIndex;
 use super::disk::{Disk, DiskFile};
 use super::layout::Layout;
 use crate::log::Fault;
@@ -34,16 +34,16 @@ const GROWTH_BYTES: Range<u64> = 64 << 10..1 << 20;
 /// The journal, open for writing.
 pub(crate) struct Journal {
     layout: Layout,
-    /// None once it is closed.
+    /// `None` once the journal is closed.
     file: Option<Box<dyn DiskFile>>,
-    witness: Arc<Witness>,
+    witness: Arc<FolderGuard>,
     mark: Mark,
-    /// None until the end of the file is known to be clean and durable.
-    end: Option<End>,
+    /// Where the next frame goes. `None` until the end of the file is known to be clean and durable.
+    end: Option<WritePoint>,
 }
 
 #[derive(Clone, Copy)]
-struct End {
+struct WritePoint {
     offset: u64,
     allocated: u64,
     sealed: bool,
@@ -51,7 +51,7 @@ struct End {
 
 impl Journal {
     /// Opens a journal that has been read up to `mark`.
-    pub fn open(layout: &Layout, disk: &dyn Disk, witness: Arc<Witness>, mark: Mark) -> Result<Self> {
+    pub fn open(layout: &Layout, disk: &dyn Disk, witness: Arc<FolderGuard>, mark: Mark) -> Result<Self> {
         let path = layout.journal();
         let file = disk.open(&path, false).map_err(Error::io("write to", &path))?;
         // Whoever made the journal may have died before its name was durable.
@@ -63,31 +63,32 @@ impl Journal {
         self.mark
     }
 
-    pub fn witness(&self) -> &Arc<Witness> {
+    pub fn witness(&self) -> &Arc<FolderGuard> {
         &self.witness
     }
 
-    /// Fails for good once the folder's journal is not the file that this left, as it left it.
+    /// Fails, now and from then on, if anything else has replaced or changed the journal's file.
     pub fn check(&self) -> Result<()> {
         self.witness.check_with_end(self.end.map(|end| end.offset))
     }
 
-    /// After opening or a failure, makes the end of the file durable as it reads now. Gives any new commits.
+    /// After opening or a failed write, makes the end of the file durable as it reads now. Returns any new commits
+    /// there.
     pub fn settle(&mut self) -> Result<Vec<Record>> {
-        let mut news = Vec::new();
+        let mut new_commits = Vec::new();
         if self.end.is_some() {
-            return Ok(news);
+            return Ok(new_commits);
         }
         let path = self.layout.journal();
         let mut reader = Reader::after(open_file(&path)?.0, &path, self.mark)?;
         while let Some(records) = reader.next()? {
-            news.extend(records);
+            new_commits.extend(records);
         }
         let (offset, allocated) = reader.extent();
         self.rewrite(reader.mark.frame..offset, reader.tear).map_err(Error::io("write to", &path))?;
         self.witness.saw_frame_at(reader.mark.frame);
-        (self.mark, self.end) = (reader.mark, Some(End { offset, allocated, sealed: reader.sealed }));
-        Ok(news)
+        (self.mark, self.end) = (reader.mark, Some(WritePoint { offset, allocated, sealed: reader.sealed }));
+        Ok(new_commits)
     }
 
     /// A page that reads back may never have reached the disk, so the last frame is written again.
@@ -125,13 +126,13 @@ impl Journal {
         if let Some(last) = records.last() {
             *mark = Mark { head: last.head(), frame: end.offset };
         }
-        self.end = Some(End { offset: past, allocated: end.allocated, sealed: records.is_empty() });
+        self.end = Some(WritePoint { offset: past, allocated: end.allocated, sealed: records.is_empty() });
         Ok(())
     }
 
     /// Puts an empty frame after the last, so that damage to that one cannot pass for a tear.
     ///
-    /// It closes the file too, since until then Windows may change its time, which the stamp is about to note.
+    /// Also closes the file, since until then Windows may change its time, which the stamp is about to record.
     pub fn seal(&mut self) -> Result<(), Fault> {
         let sealed = if self.end.is_some_and(|end| end.sealed) { Ok(()) } else { self.append(&[]) };
         self.file = None;

@@ -1,4 +1,4 @@
-//! Reads the journal as one unbroken run of positions. It takes no lock and writes nothing.
+//! Reads the journal as one unbroken run of positions, without taking a lock or writing anything.
 
 use std::fs::File;
 use std::io::{ErrorKind, Read, Seek};
@@ -9,7 +9,7 @@ use batonlog_core::{Head, Position};
 
 use super::format::{self, HEADER_BYTES};
 use super::frames::{Found, Frames};
-use super::search::Landmarks;
+use super::search::FrameIndex;
 use crate::log::record::{Record, check_format};
 use crate::{Error, Result};
 
@@ -27,14 +27,14 @@ impl Default for Mark {
     }
 }
 
-/// Its callers check the hash chain, as they decode each record.
+/// Reads frames in order. The caller checks the hash chain, as it decodes each record.
 pub(crate) struct Reader<R> {
     path: PathBuf,
     pub frames: Frames<R>,
     pub mark: Mark,
     /// Whether the last frame read was a seal.
     pub sealed: bool,
-    /// The torn bytes at the end, once it is reached.
+    /// The torn bytes at the end of the journal, once the end is reached.
     pub tear: Option<Range<u64>>,
 }
 
@@ -56,19 +56,19 @@ pub(crate) fn read_format(file: &mut impl Read, path: &Path) -> Result<u32> {
 }
 
 impl<R: Read + Seek> Reader<R> {
-    /// Stands at a frame's offset, where the commit after `head` is to be.
+    /// Starts at a frame's offset, where the commit after `head` is expected.
     pub fn at(file: R, path: &Path, offset: u64, head: Head) -> Result<Self> {
         let frames = Frames::new(file, offset).map_err(Error::io("read", path))?;
         Ok(Self { path: path.into(), frames, mark: Mark { head, frame: offset }, sealed: false, tear: None })
     }
 
     /// Starts before the frame that has this position, or before the last frame if none has. The hash there is unknown.
-    pub fn before(mut file: R, path: &Path, position: Position, landmarks: &Landmarks) -> Result<Self> {
-        let (offset, first) = landmarks.locate(&mut file, position).map_err(Error::io("read", path))?;
+    pub fn before(mut file: R, path: &Path, position: Position, frame_index: &FrameIndex) -> Result<Self> {
+        let (offset, first) = frame_index.locate(&mut file, position).map_err(Error::io("read", path))?;
         Self::at(file, path, offset, Head { position: first.saturating_sub(1), ..Head::default() })
     }
 
-    /// Checks that the journal has the commit that `after` names, and stands just past it.
+    /// Checks that the journal has the commit that `after` names, and starts just past it.
     pub fn after(file: R, path: &Path, after: Mark) -> Result<Self> {
         let mut reader = Self::at(file, path, after.frame, after.head)?;
         if after.head.position == 0 {
@@ -80,7 +80,7 @@ impl<R: Read + Seek> Reader<R> {
         }
     }
 
-    /// The commits of the next frame that has any. At the end it may be asked again later.
+    /// The records of the next frame that has any. After `None`, a later call may find new frames.
     pub fn next(&mut self) -> Result<Option<Vec<Record>>> {
         loop {
             let next = self.mark.head.position.saturating_add(1);

@@ -1,4 +1,5 @@
-//! Finds a position in the journal by halving. A frame's header is valid only at its own offset, so it needs no index.
+//! Finds a position in the journal by binary search. A frame's header is valid only at its own offset, so the search
+//! needs no stored index.
 
 use std::collections::BTreeMap;
 use std::io::{self, Read, Seek, SeekFrom};
@@ -10,19 +11,19 @@ use batonlog_core::Position;
 use super::format::{FRAME_HEADER_BYTES, FRAME_MAGIC, FrameHeader, HEADER_BYTES};
 use crate::threads::lock;
 
-/// The bytes that one look reads. It grows for as long as it finds no header.
-const LOOK_BYTES: Range<u64> = 1 << 10..256 << 10;
+/// The bytes that one probe reads. The size grows for as long as no header is found.
+const PROBE_BYTES: Range<u64> = 1 << 10..256 << 10;
 const LANDMARKS_MAX: usize = 16 << 10;
 
 /// The frames that earlier searches came upon, by the position that each starts with.
 #[derive(Default)]
-pub(crate) struct Landmarks(Mutex<BTreeMap<Position, Range<u64>>>);
+pub(crate) struct FrameIndex(Mutex<BTreeMap<Position, Range<u64>>>);
 
-impl Landmarks {
+impl FrameIndex {
     /// The offset of the last frame that starts no later than this position, and the position that it starts with.
     pub fn locate(&self, file: &mut (impl Read + Seek), position: Position) -> io::Result<(u64, Position)> {
         let mut found = (HEADER_BYTES as u64, 1);
-        // Every frame that is later than `found`, and could be the one, begins in here.
+        // Any frame after `found` that could be the answer begins in this range.
         let mut rest = found.0 + 1..file.seek(SeekFrom::End(0))?;
         let mut known = lock(&self.0);
         if known.len() > LANDMARKS_MAX {
@@ -55,7 +56,7 @@ fn first_header(
     file: &mut (impl Read + Seek),
     mut within: Range<u64>,
 ) -> io::Result<Option<(u64, FrameHeader)>> {
-    let (mut size, mut bytes) = (LOOK_BYTES.start, Vec::new());
+    let (mut size, mut bytes) = (PROBE_BYTES.start, Vec::new());
     while !within.is_empty() {
         let searched = size.min(within.end - within.start);
         bytes.clear();
@@ -68,7 +69,7 @@ fn first_header(
                 return Ok(Some((offset, header)));
             }
         }
-        (within.start, size) = (within.start + searched, LOOK_BYTES.end.min(2 * size));
+        (within.start, size) = (within.start + searched, PROBE_BYTES.end.min(2 * size));
     }
     Ok(None)
 }

@@ -9,7 +9,7 @@ use batonlog_core::Head;
 use super::copies::Copies;
 use super::signals::{Ending, FILING_BYTES, SledWriterControl};
 use super::sled_writer::{SledWriter, Trust};
-use crate::log::folder::journal::Witness;
+use crate::log::folder::journal::FolderGuard;
 use crate::log::folder::layout::Layout;
 use crate::log::folder::stamp::Sled;
 use crate::threads::lock;
@@ -27,7 +27,7 @@ impl Follower {
     /// `head` is where the journal ends, and `known` what the stamp promised.
     pub fn start(
         layout: &Layout,
-        (copies, witness): (Arc<Copies>, Arc<Witness>),
+        (copies, witness): (Arc<Copies>, Arc<FolderGuard>),
         boot: Option<String>,
         trust: Trust,
         (known, head): (Head, Head),

@@ -10,7 +10,7 @@ use tempfile::TempDir;
 use super::chunks::Chunks;
 use crate::log::folder::in_use::{IN_USE_WAIT, is_locked, retry_while_in_use};
 use crate::log::folder::layout::Layout;
-use crate::log::folder::stamp::{Sled, State, files_under, outline};
+use crate::log::folder::stamp::{FileState, Sled, files_under, fingerprint};
 use crate::log::record::Record;
 use crate::log::{Audit, SecondCopy};
 
@@ -71,7 +71,7 @@ struct SledAudit {
 pub(crate) fn audit(layout: &Layout) -> Result<Box<dyn Audit>, SecondCopy> {
     let look = || {
         let (stamp, sled) = layout.read_stamp();
-        (stamp.map(|stamp| (stamp.sled, stamp.head)), outline(&sled, State::Closed).ok(), sled)
+        (stamp.map(|stamp| (stamp.sled, stamp.head)), fingerprint(&sled, FileState::Closed).ok(), sled)
     };
     let before = look();
     if !before.2.exists() {

@@ -10,9 +10,9 @@ use super::chunks::Chunks;
 use super::copies::Copies;
 use super::signals::{Ending, FILING_BYTES, Signals, SledWriterControl};
 use crate::log::folder::in_use::{IN_USE_WAIT, retry_while_in_use};
-use crate::log::folder::journal::Witness;
+use crate::log::folder::journal::FolderGuard;
 use crate::log::folder::layout::Layout;
-use crate::log::folder::stamp::{Sled, Stamp, State, note};
+use crate::log::folder::stamp::{FileState, Sled, Stamp, backdate_and_fingerprint};
 use crate::log::record::Record;
 use crate::log::{Chunk, Log};
 use crate::threads::lock;
@@ -34,7 +34,7 @@ pub(crate) enum Trust {
 pub(super) struct SledWriter {
     pub layout: Layout,
     pub copies: Arc<Copies>,
-    pub witness: Arc<Witness>,
+    pub witness: Arc<FolderGuard>,
     pub shared: Arc<SledWriterControl>,
     pub boot: Option<String>,
     pub trust: Trust,
@@ -74,8 +74,8 @@ impl SledWriter {
         self.copies.set_sled(None);
         let outlines = || {
             Some((
-                note(&self.layout.sled(), State::Closed).ok()?,
-                note(&self.layout.journal(), State::Closed).ok()?,
+                backdate_and_fingerprint(&self.layout.sled(), FileState::Closed).ok()?,
+                backdate_and_fingerprint(&self.layout.journal(), FileState::Closed).ok()?,
             ))
         };
         match self.trust {
@@ -205,7 +205,7 @@ impl SledWriter {
     pub fn idle(&self) -> Sled {
         // If this fails, `Writing` is safe too.
         let boot = self.boot.clone();
-        note(&self.layout.sled(), State::Open)
+        backdate_and_fingerprint(&self.layout.sled(), FileState::Open)
             .map_or(Sled::Writing { boot: boot.clone() }, |files| Sled::Idle { boot, files })
     }
 

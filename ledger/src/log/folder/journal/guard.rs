@@ -1,4 +1,4 @@
-//! Notices that the folder was deleted, moved or restored over under its keeper.
+//! Notices that the folder was deleted, moved or restored from a backup while its keeper had it open.
 //!
 //! The keeper would otherwise acknowledge commits that nobody will read, and write into another ledger by its path.
 
@@ -15,45 +15,45 @@ use crate::log::folder::shared_file::SharedFile;
 use crate::threads::lock;
 use crate::{Error, Result};
 
-/// A file's device, and its number there.
-type Number = (u64, u64);
-type Header = [u8; FRAME_HEADER_BYTES];
+/// A file's device, and its inode or index on that device.
+type FileId = (u64, u64);
+type HeaderBytes = [u8; FRAME_HEADER_BYTES];
 
 /// The frame of a usual commit is shorter than this.
 const NEAR_BYTES: usize = 1 << 10;
 
-pub(crate) struct Witness {
+pub(crate) struct FolderGuard {
     path: PathBuf,
-    /// While it is open, no other file can have its number.
+    /// The journal, kept open so that no other file can be given its id.
     file: File,
-    number: Number,
+    id: FileId,
     /// The offset and the header of the last frame that is known to be durable.
-    last: Mutex<Option<(u64, Header)>>,
+    last: Mutex<Option<(u64, HeaderBytes)>>,
     ended: OnceLock<Error>,
     retired: AtomicBool,
 }
 
 #[cfg(unix)]
-fn number_of(file: &File) -> io::Result<Number> {
+fn file_id(file: &File) -> io::Result<FileId> {
     file.metadata().map(|metadata| (metadata.dev(), metadata.ino()))
 }
 
 #[cfg(windows)]
-fn number_of(file: &File) -> io::Result<Number> {
+fn file_id(file: &File) -> io::Result<FileId> {
     winapi_util::file::information(file).map(|file| (file.volume_serial_number(), file.file_index()))
 }
 
 #[cfg(windows)]
-fn number_at(path: &Path) -> io::Result<Number> {
+fn file_id_at(path: &Path) -> io::Result<FileId> {
     use crate::log::folder::in_use::{any_entry, is_being_deleted};
     match any_entry().open(path) {
         Err(error) if is_being_deleted(&error) => Err(io::ErrorKind::NotFound.into()),
-        file => number_of(&file?),
+        file => file_id(&file?),
     }
 }
 
 #[cfg(unix)]
-fn number_at(path: &Path) -> io::Result<Number> {
+fn file_id_at(path: &Path) -> io::Result<FileId> {
     // Once Linux has been asked for a file's times, the next write changes its inode, and costs more.
     #[cfg(target_os = "linux")]
     {
@@ -66,14 +66,14 @@ fn number_at(path: &Path) -> io::Result<Number> {
     std::fs::metadata(path).map(|metadata| (metadata.dev(), metadata.ino()))
 }
 
-impl Witness {
+impl FolderGuard {
     pub fn of(path: &Path) -> Result<Self> {
         let file = File::open(path).map_err(Error::io("read", path))?;
-        let number = number_of(&file).map_err(Error::io("read", path))?;
+        let id = file_id(&file).map_err(Error::io("read", path))?;
         Ok(Self {
             path: path.into(),
             file,
-            number,
+            id,
             last: Mutex::default(),
             ended: OnceLock::new(),
             retired: AtomicBool::new(false),
@@ -85,7 +85,7 @@ impl Witness {
     }
 
     pub fn saw_frame_at(&self, offset: u64) {
-        let mut header = Header::default();
+        let mut header = HeaderBytes::default();
         // In a journal with no frame, the bytes there are about to change.
         let is_a_frame = self.read(offset, &mut header).unwrap_or(false) && header[0] != 0;
         *lock(&self.last) = is_a_frame.then_some((offset, header));
@@ -96,7 +96,7 @@ impl Witness {
         self.check_with_end(None)
     }
 
-    /// The same, and that nothing has been written where the next frame goes.
+    /// Like [`check`](Self::check), and also checks that nothing has been written at `end`, where the next frame goes.
     pub fn check_with_end(&self, end: Option<u64>) -> Result<()> {
         self.as_last_checked()?;
         if self.is_retired() {
@@ -111,7 +111,7 @@ impl Witness {
         Err(self.ended.get_or_init(|| ended).clone())
     }
 
-    /// The keeper itself is done with this opening, so a change after this is no stranger's.
+    /// Stops guarding, because the keeper itself is about to replace or reopen the journal.
     pub fn retire(&self) {
         self.retired.store(true, Ordering::SeqCst);
     }
@@ -125,18 +125,18 @@ impl Witness {
     }
 
     fn change(&self, end: Option<u64>) -> io::Result<Option<&'static str>> {
-        let number = match number_at(&self.path) {
+        let id = match file_id_at(&self.path) {
             Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
                 return Ok(Some("deleted or moved"));
             }
-            number => number?,
+            id => id?,
         };
-        if number != self.number {
+        if id != self.id {
             return Ok(Some("replaced"));
         }
         let last = *lock(&self.last);
         let (kept, blank) = match (last, end) {
-            // Before each commit, so one read serves for both.
+            // This runs before each commit, so one read covers both the last header and the end.
             (Some((offset, header)), Some(end)) if (offset..offset + NEAR_BYTES as u64).contains(&end) => {
                 let now = &mut [0; NEAR_BYTES][..=(end - offset) as usize];
                 (self.read(offset, now)? && now.starts_with(&header), now.ends_with(&[0]))
@@ -154,7 +154,7 @@ impl Witness {
         Ok(self.read(offset, &mut now)? && now == bytes)
     }
 
-    /// False if the file ends first.
+    /// Fills `bytes` from `offset`. Returns false if the file ends first.
     fn read(&self, offset: u64, bytes: &mut [u8]) -> io::Result<bool> {
         match SharedFile::at(&self.file, offset).read_exact(bytes) {
             Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Ok(false),
