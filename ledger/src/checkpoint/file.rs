@@ -145,7 +145,7 @@ impl CheckpointFile {
 
     /// Whether the file has been removed, as opposed to damaged.
     pub fn is_gone(&self) -> bool {
-        self.pages.is_gone()
+        self.pages.file.read(0..1).is_ok_and(|bytes| bytes.is_empty())
     }
 
     fn section(&self, number: usize) -> Range<u64> {

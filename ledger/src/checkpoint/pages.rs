@@ -33,7 +33,7 @@ pub(super) fn paginate(name: &str, content: &[u8]) -> Vec<u8> {
 
 pub(super) struct Pages {
     pub name: String,
-    file: Box<dyn StoredFile>,
+    pub file: Box<dyn StoredFile>,
     damaged: AtomicBool,
 }
 
@@ -45,10 +45,6 @@ impl Pages {
     /// Whether a read has found the file damaged, truncated or gone.
     pub fn is_damaged(&self) -> bool {
         self.damaged.load(Ordering::Relaxed)
-    }
-
-    pub fn is_gone(&self) -> bool {
-        self.file.read(0..1).is_ok_and(|bytes| bytes.is_empty())
     }
 
     pub fn damage(&self) -> Error {

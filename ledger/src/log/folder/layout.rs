@@ -83,6 +83,12 @@ impl Layout {
         self.hosts().join(format!("{host}.lock"))
     }
 
+    /// The hosts that have a lock file, whether or not they are alive.
+    pub fn hosts_with_locks(&self) -> impl Iterator<Item = HostId> + use<> {
+        let entries = fs::read_dir(self.hosts()).into_iter().flatten().flatten();
+        entries.filter_map(|entry| entry.file_name().to_str()?.strip_suffix(".lock")?.parse().ok())
+    }
+
     pub fn all_aside(&self) -> PathBuf {
         self.0.join("aside")
     }

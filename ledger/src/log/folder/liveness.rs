@@ -191,9 +191,6 @@ impl Probes {
 
     /// Tests every host that has a lock file, to remove the files of hosts that died while the folder had no keeper.
     pub fn sweep(&mut self) {
-        for entry in fs::read_dir(self.layout.hosts()).into_iter().flatten().flatten() {
-            let host = entry.file_name().to_str().and_then(|name| name.strip_suffix(".lock")?.parse().ok());
-            let _ = host.map(|host| self.is_alive(host));
-        }
+        self.layout.hosts_with_locks().for_each(|host| drop(self.is_alive(host)));
     }
 }

@@ -12,12 +12,9 @@ use crate::{Error, Result};
 ///
 /// An older host that opens later finds the new header, or a keeper that it cannot talk to, and writes no commit.
 pub(super) fn expect_no_older_host(layout: &Layout) -> Result<()> {
-    let locks = fs::read_dir(layout.hosts()).into_iter().flatten().flatten();
-    let older: Vec<_> = locks
-        // On Windows an entry's own length may be out of date.
-        .filter(|lock| fs::metadata(lock.path()).is_ok_and(|metadata| metadata.len() == 0))
-        .filter_map(|lock| lock.file_name().to_str()?.strip_suffix(".lock")?.parse().ok())
-        .collect();
+    // The file itself is asked, since on Windows the length in a folder's listing may be out of date.
+    let is_older = |host: &_| fs::metadata(layout.host_lock(*host)).is_ok_and(|metadata| metadata.len() == 0);
+    let older: Vec<_> = layout.hosts_with_locks().filter(is_older).collect();
     match older.len() - Probes::new(layout.clone(), None).dead(&mut older.into_iter())?.len() {
         0 => Ok(()),
         alive => Err(Error::Incompatible(format!(

@@ -46,7 +46,7 @@ impl JournalLog {
         &self.path
     }
 
-    /// As [`Log::read`](crate::log::Log::read), in whole frames. Also says whether they are known to be synced.
+    /// As [`Log::read`](crate::log::Log::read), in whole frames. Also returns whether the frames are known to be synced.
     pub fn read(&self, after: Position, bytes: usize) -> Result<(Chunk, bool)> {
         let file = SharedFile::at(self.file.as_file(), 0);
         let stop = lock(&self.stops).iter().copied().find(|(head, _)| head.position == after);
