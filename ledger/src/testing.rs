@@ -14,8 +14,8 @@ use crate::keeper::peer::Peer;
 use crate::keeper::wire;
 use crate::log::MemoryStore;
 pub use crate::log::folder::disk::{Disk, DiskFile, OsDisk};
-use crate::log::folder::journal::frames::{Found, Frames};
-use crate::log::folder::journal::{Mark, Reader, format, read_format};
+use crate::log::folder::journal::frames::{Frames, NextFrame};
+use crate::log::folder::journal::{Bookmark, Reader, format, read_format};
 use crate::log::record::Record;
 use crate::query::Query;
 use crate::{Error, Options, Result};
@@ -42,7 +42,7 @@ pub fn journal_frames(bytes: &[u8]) -> Vec<(Range<usize>, Range<Position>)> {
         return Vec::new();
     };
     let next = || {
-        let Ok(Found::Frame(frame)) = frames.next() else { return None };
+        let Ok(NextFrame::Frame(frame)) = frames.next() else { return None };
         let past = frame.first.saturating_add(frame.records.len() as u64);
         Some((frame.offset as usize..frames.offset() as usize, frame.first..past))
     };
@@ -68,7 +68,7 @@ pub fn extend_journal(journal: &[u8], packed: Vec<(Vec<u8>, Vec<Text>)>) -> Resu
 pub fn read_journal(bytes: &[u8]) -> Result<Head> {
     let path = Path::new("journal");
     read_format(&mut &*bytes, path)?;
-    let mut reader = Reader::after(Cursor::new(bytes), path, Mark::default())?;
+    let mut reader = Reader::after(Cursor::new(bytes), path, Bookmark::default())?;
     let (mut state, mut head, mut chain) = (State::default(), Head::default(), Ok(()));
     while let Some(records) = reader.next()? {
         for record in records {

@@ -49,7 +49,7 @@ impl Checkpointer {
     }
 
     /// Tells a state that stands at the last checkpoint to collect the rows of each next one as it falls due.
-    pub fn attend(&self, state: &mut State) {
+    pub fn attach(&self, state: &mut State) {
         if self.log.files().is_some() && state.now().position == self.stack.end().through.position {
             state.keep_trail(Some(self.schedule()));
         }
@@ -136,7 +136,7 @@ impl Checkpointer {
 
 /// Returns a handle on the log that does not share the host's database connection.
 fn background_log(log: &Arc<dyn Log>) -> Result<Arc<dyn Log>> {
-    Ok(log.apart()?.unwrap_or_else(|| log.clone()))
+    Ok(log.reopen()?.unwrap_or_else(|| log.clone()))
 }
 
 fn warn_not_written(error: &Error) {
@@ -227,7 +227,7 @@ mod tests {
     fn written(head: fn(Head) -> Head) -> usize {
         let (mut store, mut state, mut last) = (MemoryStore::default(), State::default(), Head::default());
         let checkpointer = Checkpointer::open(store.log(), CheckpointStack::default(), false).unwrap();
-        checkpointer.attend(&mut state);
+        checkpointer.attach(&mut state);
         for position in 1..=SPACING + 1 {
             let commit = Commit::new(Moment { position, ..Moment::default() }, HostId::default(), Vec::new());
             state.apply(&commit).unwrap();

@@ -28,7 +28,7 @@ pub(super) struct PlannedTrim {
 
 impl Planner {
     pub fn new(log: Arc<dyn Log>) -> Result<Self> {
-        let log = Arc::new(TrimmedLog::of(log.apart()?.unwrap_or(log))?);
+        let log = Arc::new(TrimmedLog::of(log.reopen()?.unwrap_or(log))?);
         let source =
             LogWithCheckpoints::new(log.clone(), CheckpointStack::default().reload(&*log)?.0).for_queries();
         let mut present = Cursor::before(source.clone(), Position::MAX)?;

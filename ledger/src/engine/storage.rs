@@ -59,7 +59,7 @@ impl Storage {
             LogWithCheckpoints::new(log.clone(), checkpointer.stack().clone()),
             Position::MAX,
         )?;
-        checkpointer.attend(cursor.state());
+        checkpointer.attach(cursor.state());
         while cursor.step()?.is_some() {
             let head = cursor.commits().entries.head();
             checkpointer.offer(cursor.state(), head);
@@ -73,7 +73,7 @@ impl Storage {
                 LogWithCheckpoints::new(log.clone(), checkpointer.stack().clone()),
                 Position::MAX,
             )?;
-            checkpointer.attend(cursor.state());
+            checkpointer.attach(cursor.state());
             cursor.seek(Position::MAX)?;
         }
         let head = cursor.commits().entries.head();
@@ -145,7 +145,7 @@ fn checked(log: &dyn Log, after: Position, last: Position, bytes: usize) -> Resu
     let mut stretch = log.read(after, bytes)?;
     stretch.records.truncate((last - after) as usize);
     let gone = || Error::damaged(after + 1, "the log no longer has this commit");
-    let hash = stretch.there.filter(|_| !stretch.records.is_empty()).ok_or_else(gone)?;
+    let hash = stretch.previous_hash.filter(|_| !stretch.records.is_empty()).ok_or_else(gone)?;
     let follow = |head, record: &Record| record.follows(head).map(|()| record.head());
     stretch.records.iter().try_fold(Head { position: after, hash }, follow)?;
     Ok(stretch.records)

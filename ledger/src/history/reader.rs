@@ -161,7 +161,7 @@ impl History {
             let (log, stack) = open(self)?;
             let taken = take(self.source_of(log.clone(), stack).for_queries());
             if taken.is_ok() && self.holds {
-                log.hold()?;
+                log.pin_snapshot()?;
             }
             if taken.is_ok() && !self.holds || !log.was_trimmed_since() {
                 return taken;

@@ -55,7 +55,7 @@ fn narrow(source: &LogWithCheckpoints, span: Span, early: impl Fn(Time) -> bool)
     while !span.steps_back && start.position >= source.base && end - start.position > NEAR {
         let position = start.position.midpoint(end);
         let stretch = source.log.read(position, 0)?;
-        let Some((hash, next)) = stretch.there.zip(stretch.records.first()) else { break };
+        let Some((hash, next)) = stretch.previous_hash.zip(stretch.records.first()) else { break };
         let head = Head { position, hash };
         if early(next.commit_after(head)?.time) { start = head } else { end = position }
     }

@@ -20,7 +20,7 @@ use crate::connection::{Connector, Route};
 use crate::engine::request::Trouble;
 use crate::log::folder::disk::Disk;
 use crate::log::folder::layout::Layout;
-use crate::log::folder::liveness::{self, Life};
+use crate::log::folder::liveness::{self, HostLock};
 use crate::{Error, Result};
 
 /// One host's presence in a folder.
@@ -29,7 +29,7 @@ pub(crate) struct Folder {
     disk: Arc<dyn Disk>,
     host: Host,
     timeout: Duration,
-    life: Life,
+    life: HostLock,
 }
 
 impl Folder {
@@ -42,7 +42,7 @@ impl Folder {
     ) -> Result<Self> {
         if create { layout.inspect().map(drop) } else { layout.expect_ledger() }?;
         layout.prepare()?;
-        Ok(Self { life: Life::begin(&layout, host.id)?, layout, disk, host: host.clone(), timeout })
+        Ok(Self { life: HostLock::begin(&layout, host.id)?, layout, disk, host: host.clone(), timeout })
     }
 
     fn expect_own_folder(&self) -> Result<()> {

@@ -18,7 +18,7 @@ use crate::engine::request::{Request, Served};
 use crate::log::folder::FolderStore;
 use crate::log::folder::disk::Disk;
 use crate::log::folder::layout::Layout;
-use crate::log::folder::liveness::{self, Keeping};
+use crate::log::folder::liveness::{self, KeeperLock};
 use crate::threads::lock;
 
 /// The open connections, by number. None once the keeper has closed.
@@ -28,11 +28,11 @@ pub(super) struct Keeper {
     engine: Arc<Engine>,
     layout: Layout,
     peers: Peers,
-    lock: Mutex<Option<Keeping>>,
+    lock: Mutex<Option<KeeperLock>>,
 }
 
 impl Keeper {
-    pub fn start(lock: Keeping, layout: &Layout, disk: Arc<dyn Disk>, host: HostId) -> Arc<Self> {
+    pub fn start(lock: KeeperLock, layout: &Layout, disk: Arc<dyn Disk>, host: HostId) -> Arc<Self> {
         let engine =
             Engine::start(Box::new(FolderStore::new(layout.clone(), disk, Some(host))), Arc::default());
         let peers = Arc::new(Mutex::new(Some(HashMap::new())));

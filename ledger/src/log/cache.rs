@@ -44,7 +44,7 @@ impl CommitCache {
             *after = position - 1;
         }
         let at = (position - *after - 1) as usize;
-        let before = at.checked_sub(1).map_or(chunk.there, |at| Some(chunk.records[at].head().hash));
+        let before = at.checked_sub(1).map_or(chunk.previous_hash, |at| Some(chunk.records[at].head().hash));
         let (hash, record) = before.zip(chunk.records.get(at)).ok_or_else(|| missing_commit(position))?;
         let commit = Arc::new(record.commit_after(Head { position: position - 1, hash })?);
         if cached.bytes > CACHE_BYTES_MAX {

@@ -109,7 +109,7 @@ impl Log for Export {
                 return Ok(Chunk::default());
             }
         }
-        let (mut chunk, mut taken) = (Chunk { there: Some(reader.head.hash), ..Chunk::default() }, 0);
+        let (mut chunk, mut taken) = (Chunk { previous_hash: Some(reader.head.hash), ..Chunk::default() }, 0);
         while taken <= bytes {
             match reader.next() {
                 Ok(Some(record)) => {

@@ -95,9 +95,9 @@ impl Log for MemoryLog {
     fn read(&self, after: Position, bytes: usize) -> Result<Chunk> {
         let records = lock(&self.records);
         let (before, rest) = records.split_at(records.partition_point(|record| record.position() <= after));
-        let there =
+        let previous_hash =
             Some(before.last().map_or(Head::default(), Record::head)).filter(|head| head.position == after);
-        Ok(Chunk::of(there.map(|head| head.hash), rest, bytes))
+        Ok(Chunk::of(previous_hash.map(|head| head.hash), rest, bytes))
     }
 
     /// A host in this process can only leave.

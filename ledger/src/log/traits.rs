@@ -43,12 +43,12 @@ pub(crate) trait Log: Send + Sync {
 
     /// Opens the log again for a background thread, whose reads must not delay this handle's. `None` if this handle can
     /// be shared.
-    fn apart(&self) -> Result<Option<Arc<dyn Log>>> {
+    fn reopen(&self) -> Result<Option<Arc<dyn Log>>> {
         Ok(None)
     }
 
     /// Keeps returning the commits that the log has now, even if they are trimmed later. An open file does so anyway.
-    fn hold(&self) -> Result<()> {
+    fn pin_snapshot(&self) -> Result<()> {
         Ok(())
     }
 
@@ -62,7 +62,7 @@ pub(crate) trait Log: Send + Sync {
 #[derive(Default)]
 pub(crate) struct Chunk {
     /// The hash of the commit before `records`. `None` if the log does not have that commit.
-    pub there: Option<Digest>,
+    pub previous_hash: Option<Digest>,
     pub records: Vec<Record>,
     /// How far into the log this chunk ends, and the log's size, in any unit.
     pub progress: (u64, u64),
@@ -73,7 +73,7 @@ pub(crate) struct Chunk {
 impl Chunk {
     /// Makes a chunk of the first of `records`, up to about `bytes`.
     pub fn of<'a>(
-        there: Option<Digest>,
+        previous_hash: Option<Digest>,
         records: impl IntoIterator<Item = &'a Record>,
         bytes: usize,
     ) -> Self {
@@ -84,12 +84,12 @@ impl Chunk {
             before < bytes.max(1)
         };
         let records = records.into_iter().take_while(fits).cloned().collect();
-        Self { there, records, progress: (1, 1), is_own: false }
+        Self { previous_hash, records, progress: (1, 1), is_own: false }
     }
 
     /// Whether the chunk was read from a log that has `head` just before the chunk's records.
     pub fn follows(&self, head: Head) -> bool {
-        self.there == Some(head.hash)
+        self.previous_hash == Some(head.hash)
     }
 }
 

@@ -60,7 +60,10 @@ impl TrimmedLog {
     /// The last position that was dropped, with the hash that the first kept commit is chained to.
     pub fn base_head(&self) -> Result<Head> {
         let position @ 1.. = self.base() else { return Ok(Head::default()) };
-        Ok(Head { position, hash: self.read(position, 0)?.there.ok_or_else(|| missing_commit(position))? })
+        Ok(Head {
+            position,
+            hash: self.read(position, 0)?.previous_hash.ok_or_else(|| missing_commit(position))?,
+        })
     }
 
     /// Whether the log has been trimmed since this view was made.
@@ -115,12 +118,12 @@ impl Log for TrimmedLog {
         self.log.files().map(|_| self as _)
     }
 
-    fn apart(&self) -> Result<Option<Arc<dyn Log>>> {
-        Ok(self.log.apart()?.map(|log| Arc::new(Self { log, ..self.clone() }) as _))
+    fn reopen(&self) -> Result<Option<Arc<dyn Log>>> {
+        Ok(self.log.reopen()?.map(|log| Arc::new(Self { log, ..self.clone() }) as _))
     }
 
-    fn hold(&self) -> Result<()> {
-        self.log.hold()
+    fn pin_snapshot(&self) -> Result<()> {
+        self.log.pin_snapshot()
     }
 
     fn audit(&self) -> Result<Box<dyn Audit>, SecondCopy> {

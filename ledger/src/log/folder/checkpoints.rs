@@ -21,9 +21,9 @@ pub(super) struct CheckpointFolder {
 
 impl CheckpointFolder {
     fn disk(&self) -> Result<&dyn Disk> {
-        let (disk, witness) =
+        let (disk, guard) =
             self.writer.as_ref().ok_or_else(|| Error::Storage("a reader cannot write".into()))?;
-        witness.check().map(|()| &**disk)
+        guard.check().map(|()| &**disk)
     }
 }
 

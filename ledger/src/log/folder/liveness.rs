@@ -41,13 +41,13 @@ impl FileLock {
 }
 
 /// The keeper's lock, which is the right to write the journal and sled.
-pub(crate) struct Keeping {
+pub(crate) struct KeeperLock {
     /// People delete lock files that look stale, so the folder is locked too. Windows refuses the deletion.
     folder: Option<FileLock>,
     _file: FileLock,
 }
 
-impl Keeping {
+impl KeeperLock {
     /// Whether the folder that was locked has been moved or replaced, so that its path is now another keeper's.
     pub fn is_displaced(&self, layout: &Layout) -> bool {
         !self.folder.as_ref().is_none_or(|folder| folder.is_at(layout.folder()))
@@ -55,7 +55,7 @@ impl Keeping {
 }
 
 /// Takes the keeper's lock. `None` if another host has it.
-pub(crate) fn try_keep(layout: &Layout) -> Result<Option<Keeping>> {
+pub(crate) fn try_keep(layout: &Layout) -> Result<Option<KeeperLock>> {
     let (path, folder) = (layout.keeper_lock(), layout.folder());
     let mut options = File::options();
     // FILE_SHARE_READ and FILE_SHARE_WRITE, without FILE_SHARE_DELETE.
@@ -66,17 +66,17 @@ pub(crate) fn try_keep(layout: &Layout) -> Result<Option<Keeping>> {
     let Some(file) = FileLock::attempt(&path, file)? else { return Ok(None) };
     Ok(match FileLock::attempt(folder, File::open(folder)) {
         Ok(None) => None,
-        held => Some(Keeping { folder: held.unwrap_or(None), _file: file }),
+        held => Some(KeeperLock { folder: held.unwrap_or(None), _file: file }),
     })
 }
 
 /// A host's lock on its file in `hosts/`. The host counts as alive for as long as it holds this.
-pub(crate) struct Life {
+pub(crate) struct HostLock {
     path: PathBuf,
     lock: FileLock,
 }
 
-impl Life {
+impl HostLock {
     pub fn begin(layout: &Layout, host: HostId) -> Result<Self> {
         let path = layout.host_lock(host);
         // The file is locked before it gets its name, or a sweep could take it for a dead host's.
@@ -100,7 +100,7 @@ impl Life {
     }
 }
 
-impl Drop for Life {
+impl Drop for HostLock {
     fn drop(&mut self) {
         let _ = fs::remove_file(&self.path);
     }
@@ -109,10 +109,10 @@ impl Drop for Life {
 /// Removes the lock file of a host whose connection has ended, if the host has died. Nothing else would notice a host
 /// that died before it joined.
 pub(crate) fn clear_up_after(layout: &Layout, host: HostId) {
-    let mut probes = Probes { removes: true, ..Probes::new(layout.clone(), None) };
+    let mut probe = LivenessProbe { removes: true, ..LivenessProbe::new(layout.clone(), None) };
     // A dying process may close its socket before its lock.
     for pause_ms in [1, 10, 100, 1000, 0] {
-        if !matches!(probes.is_alive(host), Ok(true)) {
+        if !matches!(probe.is_alive(host), Ok(true)) {
             return;
         }
         std::thread::sleep(Duration::from_millis(pause_ms));
@@ -120,7 +120,7 @@ pub(crate) fn clear_up_after(layout: &Layout, host: HostId) {
 }
 
 /// Tests other hosts' locks. The lock files stay open, so that a test is one system call.
-pub(crate) struct Probes {
+pub(crate) struct LivenessProbe {
     layout: Layout,
     own: Option<HostId>,
     /// Whether the file of a dead host is removed. A host with no file is dead too, so nothing is forgotten.
@@ -139,7 +139,7 @@ fn files_max() -> usize {
     limit.map_or(FILES_MAX, |limit| FILES_MAX.min(limit / 8)) as usize
 }
 
-impl Probes {
+impl LivenessProbe {
     /// `own` is the calling host. A reader passes `None`, and then removes no files.
     pub fn new(layout: Layout, own: Option<HostId>) -> Self {
         Self { layout, own, removes: own.is_some(), files: HashMap::new(), files_max: files_max() }

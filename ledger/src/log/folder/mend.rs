@@ -14,7 +14,7 @@ use batonlog_core::{Erasures, Head, Position};
 
 use super::disk::Disk;
 use super::journal::format::{self, HEADER_BYTES};
-use super::journal::frames::{Found, Frames};
+use super::journal::frames::{Frames, NextFrame};
 use super::journal::{self, FreshJournal};
 use super::layout::Layout;
 use super::second_copy::OfflineCopy;
@@ -100,7 +100,7 @@ fn merge(layout: &Layout, keep: &mut dyn FnMut(Record) -> Result<()>) -> Result<
         let mut record = journal.take(next).map_err(Error::io("read", &path))?;
         record.take_if(|record| record.follows(head).is_err());
         let ends_as_stamped =
-            matches!(journal.ending, Some(Found::End)) && stamp.is_some() && next > known.position;
+            matches!(journal.ending, Some(NextFrame::End)) && stamp.is_some() && next > known.position;
         if record.is_none() && !(ends_as_stamped && journal.last < next) {
             let copy = copy.get_or_insert_with(|| OfflineCopy::open(&sled).ok());
             record = copy.as_mut().and_then(|copy| copy.record(next).ok());
@@ -120,14 +120,14 @@ fn merge(layout: &Layout, keep: &mut dyn FnMut(Record) -> Result<()>) -> Result<
     let through = journal.last.max(known.position).max(head.position);
     let end_is_known = stamp.is_some_and(|stamp| stamp.is_final() && known.position == through)
         || match journal.ending {
-            Some(Found::End) => journal.last == through,
+            Some(NextFrame::End) => journal.last == through,
             // Only one frame can be torn. sled has all of a frame's commits or none.
-            Some(Found::Tear(_)) => true,
+            Some(NextFrame::Tear(_)) => true,
             _ => false,
         };
     let loss =
         (through > head.position || !end_is_known).then_some(Loss { through, open_ended: !end_is_known });
-    let tear = if let Some(Found::Tear(bytes)) = journal.ending { Some(bytes) } else { None };
+    let tear = if let Some(NextFrame::Tear(bytes)) = journal.ending { Some(bytes) } else { None };
     let flawed = borrowed || journal.flawed || journal.format.is_none();
     Ok(Merged { head, flawed, format: journal.format, tear, loss })
 }
@@ -141,14 +141,14 @@ struct SurvivingFrames {
     last: Position,
     flawed: bool,
     format: Option<u32>,
-    ending: Option<Found>,
+    ending: Option<NextFrame>,
 }
 
 impl SurvivingFrames {
     fn open(layout: &Layout) -> io::Result<Self> {
         let mut file = match super::in_use::open(&layout.journal()) {
             Err(error) if error.kind() == ErrorKind::NotFound => {
-                return Ok(Self { ending: Some(Found::Cut), ..Self::default() });
+                return Ok(Self { ending: Some(NextFrame::Cut), ..Self::default() });
             }
             file => file?,
         };
@@ -168,17 +168,17 @@ impl SurvivingFrames {
                 return Ok(None);
             };
             match frames.next()? {
-                Found::Frame(frame) => {
+                NextFrame::Frame(frame) => {
                     self.last = frame.first.saturating_add(frame.records.len() as u64).saturating_sub(1);
                     self.ready = frame.records.into();
                 }
-                Found::Gap(offset) => {
+                NextFrame::Gap(offset) => {
                     self.flawed = true;
                     // If the frame there is torn, its header still shows how far the log had come.
                     self.last = self.last.max(frames.first_at(offset)?.saturating_sub(1));
                 }
                 ending => {
-                    self.flawed |= matches!(ending, Found::Cut);
+                    self.flawed |= matches!(ending, NextFrame::Cut);
                     self.ending = Some(ending);
                 }
             }

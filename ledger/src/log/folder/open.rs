@@ -7,14 +7,16 @@ use batonlog_core::Head;
 use super::checkpoints::CheckpointFolder;
 use super::disk::Disk;
 use super::in_use;
-use super::journal::{FolderGuard, FrameIndex, FreshJournal, Journal, JournalLog, Mark, Reader, open_file};
+use super::journal::{
+    Bookmark, FolderGuard, FrameIndex, FreshJournal, Journal, JournalLog, Reader, open_file,
+};
 use super::layout::Layout;
 use super::mend;
 use super::second_copy::{Copies, Follower, Trust};
 use super::stamp::Stamp;
 use crate::{Error, FORMAT, Result};
 
-pub(super) struct Opened {
+pub(super) struct OpenFolder {
     pub journal: Journal,
     pub copies: Arc<Copies>,
     pub follower: Arc<Follower>,
@@ -22,17 +24,17 @@ pub(super) struct Opened {
     pub settled: bool,
 }
 
-impl Drop for Opened {
+impl Drop for OpenFolder {
     fn drop(&mut self) {
         // A rewrite may still hold the follower and the guard, so dropping them is not enough.
         self.follower.abandon();
-        self.journal.witness().retire();
+        self.journal.guard().retire();
     }
 }
 
 /// Checks the end of the journal against the stamp. If that leaves any doubt, or with `thorough`, it checks all of
 /// the journal, and mends or upgrades it.
-pub(super) fn open(layout: &Layout, disk: &Arc<dyn Disk>, thorough: bool) -> Result<Opened> {
+pub(super) fn open(layout: &Layout, disk: &Arc<dyn Disk>, thorough: bool) -> Result<OpenFolder> {
     let _span = tracing::info_span!("open", folder = %layout.folder().display(), thorough).entered();
     in_use::put_back(&layout.journal()).map_err(Error::io("put back", &layout.journal()))?;
     if !layout.has_history() {
@@ -59,18 +61,18 @@ pub(super) fn open(layout: &Layout, disk: &Arc<dyn Disk>, thorough: bool) -> Res
             (read_to_the_end(layout, known)?.0, Trust::Replaced)
         }
     };
-    let witness = Arc::new(FolderGuard::of(&layout.journal())?);
-    let journal = Journal::open(layout, &**disk, witness.clone(), mark)?;
+    let guard = Arc::new(FolderGuard::of(&layout.journal())?);
+    let journal = Journal::open(layout, &**disk, guard.clone(), mark)?;
     let checkpoints =
-        CheckpointFolder { path: layout.checkpoints(), writer: Some((disk.clone(), witness.clone())) };
+        CheckpointFolder { path: layout.checkpoints(), writer: Some((disk.clone(), guard.clone())) };
     let copies = Arc::new(Copies::new(JournalLog::open(&layout.journal(), known)?, checkpoints, mark.head));
-    let follower = Follower::start(layout, (copies.clone(), witness), boot, trust, (known, mark.head))?;
-    Ok(Opened { journal, copies, follower: Arc::new(follower), settled: false })
+    let follower = Follower::start(layout, (copies.clone(), guard), boot, trust, (known, mark.head))?;
+    Ok(OpenFolder { journal, copies, follower: Arc::new(follower), settled: false })
 }
 
 /// Checks the hash chain from a commit that the journal must have. Returns the last frame, and whether torn bytes
 /// follow it.
-fn read_to_the_end(layout: &Layout, known: Head) -> Result<(Mark, bool)> {
+fn read_to_the_end(layout: &Layout, known: Head) -> Result<(Bookmark, bool)> {
     let path = layout.journal();
     let (file, FORMAT) = open_file(&path)? else {
         return Err(Error::damaged(1, "the journal is of an older format"));

@@ -7,7 +7,7 @@ use batonlog_core::{HostId, Position};
 use super::checkpoints::CheckpointFolder;
 use super::journal::JournalLog;
 use super::layout::Layout;
-use super::liveness::Probes;
+use super::liveness::LivenessProbe;
 use super::second_copy;
 use crate::Result;
 use crate::log::{Audit, CheckpointStore, Chunk, Log, SecondCopy};
@@ -47,7 +47,7 @@ impl Log for FolderLog {
     }
 
     fn dead(&self, hosts: Vec<HostId>) -> Result<Vec<HostId>> {
-        Probes::new(self.layout.clone(), None).dead(&mut hosts.into_iter())
+        LivenessProbe::new(self.layout.clone(), None).dead(&mut hosts.into_iter())
     }
 
     fn files(&self) -> Option<&dyn CheckpointStore> {

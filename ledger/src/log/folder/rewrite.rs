@@ -11,7 +11,7 @@ use super::disk::Disk;
 use super::in_use::{IN_USE_WAIT, retry_while_in_use};
 use super::journal::{FolderGuard, FreshJournal, JournalLog};
 use super::layout::Layout;
-use super::open::Opened;
+use super::open::OpenFolder;
 use super::second_copy::{Copies, Follower};
 use crate::log::record::{Feed, Record};
 use crate::log::{CheckpointStore, Chunk, Entries, Fault, Log, Purge, Rewrite};
@@ -23,26 +23,26 @@ pub(super) struct FolderRewrite {
     /// Holds the old journal open, so that the switch does not wait for the system to free its blocks.
     copies: Arc<Copies>,
     follower: Arc<Follower>,
-    witness: Arc<FolderGuard>,
+    guard: Arc<FolderGuard>,
     /// The new journal, and the commits that it still lacks.
     draft: Option<(FreshJournal, Entries)>,
 }
 
 impl FolderRewrite {
-    pub fn new(layout: Layout, disk: Arc<dyn Disk>, opened: &Opened) -> Self {
+    pub fn new(layout: Layout, disk: Arc<dyn Disk>, opened: &OpenFolder) -> Self {
         Self {
             layout,
             disk,
             copies: opened.copies.clone(),
             follower: opened.follower.clone(),
-            witness: opened.journal.witness().clone(),
+            guard: opened.journal.guard().clone(),
             draft: None,
         }
     }
 
     /// Starts the new journal, for the commits after this one.
     fn start(&mut self, after: Head) -> Result<&mut (FreshJournal, Entries)> {
-        self.witness.check()?;
+        self.guard.check()?;
         let journal = FreshJournal::at(self.layout.rewritten_journal(), &self.layout, &self.disk)?;
         Ok(self.draft.insert((journal, Entries::new(Ok(self.copies.clone()), after, None))))
     }
@@ -59,7 +59,7 @@ impl FolderRewrite {
         // Until sled is back, the two journals are the two copies.
         self.catch_up()?.sync()?;
         self.follower.discard()?;
-        self.witness.check()?;
+        self.guard.check()?;
         let removed = [
             retry_while_in_use(IN_USE_WAIT, || fs::remove_dir_all(self.layout.all_aside())),
             retry_while_in_use(IN_USE_WAIT, || fs::remove_file(self.layout.fresh_journal())),
@@ -83,18 +83,18 @@ impl Rewrite for FolderRewrite {
         let (journal, _) = self.start(base)?;
         remnants(&mut |record| journal.push(record))?;
         self.discard_other_copies()?;
-        let writer = Some((self.disk.clone(), self.witness.clone()));
+        let writer = Some((self.disk.clone(), self.guard.clone()));
         let checkpoints = CheckpointFolder { path: self.layout.checkpoints(), writer };
         Ok(Arc::new(Draft(JournalLog::open(&self.layout.rewritten_journal(), Head::default())?, checkpoints)))
     }
 
     fn finish(&mut self, last: &Record) -> Result<(), Fault> {
-        let witness = self.witness.clone();
+        let guard = self.guard.clone();
         let journal = self.catch_up()?;
         journal.push(last.clone())?;
         journal.seal()?;
-        witness.check()?;
-        witness.retire();
+        guard.check()?;
+        guard.retire();
         journal.switch().map_err(|error| Fault::InDoubt(error.to_string()))
     }
 }
@@ -102,7 +102,7 @@ impl Rewrite for FolderRewrite {
 impl Drop for FolderRewrite {
     fn drop(&mut self) {
         if self.follower.has_ended() {
-            self.witness.retire();
+            self.guard.retire();
         }
     }
 }

@@ -6,8 +6,8 @@ use batonlog_core::{Head, HostId};
 
 use super::disk::Disk;
 use super::layout::Layout;
-use super::liveness::Probes;
-use super::open::{Opened, open};
+use super::liveness::LivenessProbe;
+use super::open::{OpenFolder, open};
 use super::rewrite::FolderRewrite;
 use crate::Result;
 use crate::log::Log;
@@ -18,23 +18,29 @@ use crate::log::{Fault, Rewrite, Store};
 pub(crate) struct FolderStore {
     layout: Layout,
     disk: Arc<dyn Disk>,
-    probes: Probes,
-    opened: Option<Opened>,
+    probe: LivenessProbe,
+    opened: Option<OpenFolder>,
     /// Whether the journal is known to be in need of mending, or has been mended on request.
     thorough: bool,
 }
 
 impl FolderStore {
     pub fn new(layout: Layout, disk: Arc<dyn Disk>, keeper: Option<HostId>) -> Self {
-        Self { probes: Probes::new(layout.clone(), keeper), layout, disk, opened: None, thorough: false }
+        Self {
+            probe: LivenessProbe::new(layout.clone(), keeper),
+            layout,
+            disk,
+            opened: None,
+            thorough: false,
+        }
     }
 
-    fn opened(&mut self) -> Result<&mut Opened, Fault> {
+    fn opened(&mut self) -> Result<&mut OpenFolder, Fault> {
         self.opened.as_mut().ok_or_else(|| Fault::Unsound("the folder is not open".into()))
     }
 }
 
-impl Opened {
+impl OpenFolder {
     fn take(&mut self, records: Vec<Record>) {
         let bytes = records.iter().map(|record| record.bytes().len()).sum();
         self.copies.extend(records);
@@ -46,10 +52,10 @@ impl Opened {
 impl Store for FolderStore {
     fn open(&mut self, mut thorough: bool) -> Result<Arc<dyn Log>> {
         if let Some(opened) = &self.opened {
-            let witness = opened.journal.witness();
-            if witness.is_retired() { witness.as_last_checked() } else { opened.journal.check() }?;
+            let guard = opened.journal.guard();
+            if guard.is_retired() { guard.as_last_checked() } else { opened.journal.check() }?;
             thorough |= opened.follower.damage().is_some();
-            if !thorough && !witness.is_retired() {
+            if !thorough && !guard.is_retired() {
                 return Ok(opened.copies.clone());
             }
         }
@@ -57,13 +63,13 @@ impl Store for FolderStore {
         thorough |= self.opened.take().is_none() && self.thorough;
         self.thorough |= thorough;
         let copies = self.opened.insert(open(&self.layout, &self.disk, thorough)?).copies.clone();
-        self.probes.sweep();
+        self.probe.sweep();
         Ok(copies)
     }
 
     fn news(&mut self, _head: Head) -> Result<Vec<Record>, Fault> {
         let opened = self.opened()?;
-        if opened.journal.witness().is_retired() {
+        if opened.journal.guard().is_retired() {
             return Err(Fault::Unsound("a rewrite was given up".into()));
         }
         opened.journal.check()?;
@@ -80,7 +86,7 @@ impl Store for FolderStore {
     }
 
     fn dead(&mut self, hosts: &mut dyn Iterator<Item = HostId>) -> Result<Vec<HostId>> {
-        self.probes.dead(hosts)
+        self.probe.dead(hosts)
     }
 
     fn append(&mut self, records: Vec<Record>) -> Result<(), Fault> {
@@ -96,7 +102,7 @@ impl Store for FolderStore {
     }
 
     fn vouch(&self) -> Result<()> {
-        self.opened.as_ref().map_or(Ok(()), |opened| opened.journal.witness().as_last_checked())
+        self.opened.as_ref().map_or(Ok(()), |opened| opened.journal.guard().as_last_checked())
     }
 
     /// A restore in place leaves their lock files, and only the loss of its file tells an idle host of it.

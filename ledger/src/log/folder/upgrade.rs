@@ -5,7 +5,7 @@
 use std::fs;
 
 use super::layout::Layout;
-use super::liveness::Probes;
+use super::liveness::LivenessProbe;
 use crate::{Error, Result};
 
 /// Fails if a host of format 1's release is alive, even one that has never joined. Such a host has an empty lock file.
@@ -15,7 +15,7 @@ pub(super) fn expect_no_older_host(layout: &Layout) -> Result<()> {
     // The file itself is asked, since on Windows the length in a folder's listing may be out of date.
     let is_older = |host: &_| fs::metadata(layout.host_lock(*host)).is_ok_and(|metadata| metadata.len() == 0);
     let older: Vec<_> = layout.hosts_with_locks().filter(is_older).collect();
-    match older.len() - Probes::new(layout.clone(), None).dead(&mut older.into_iter())?.len() {
+    match older.len() - LivenessProbe::new(layout.clone(), None).dead(&mut older.into_iter())?.len() {
         0 => Ok(()),
         alive => Err(Error::Incompatible(format!(
             "{} has format 1, and {alive} of its hosts {} of an older batonlog; close {}, and this one will upgrade it",

@@ -17,14 +17,14 @@ pub(super) struct LedgerId(pub i32);
 
 impl LedgerId {
     /// The key of the advisory lock that shows a host to be alive. A copy of the ledger gives the host another key.
-    pub fn life(self, host: HostId) -> i64 {
+    pub fn host_lock_key(self, host: HostId) -> i64 {
         let hash = blake3::Hasher::new().update(&self.0.to_le_bytes()).update(host.as_bytes()).finalize();
         i64::from_le_bytes(std::array::from_fn(|at| hash.as_bytes()[at]))
     }
 
-    pub fn after(self, connection: &SqlConnection, position: Position) -> Result<News, SqlError> {
+    pub fn after(self, connection: &SqlConnection, position: Position) -> Result<NewCommits, SqlError> {
         let row = connection.row("SELECT * FROM batonlog.page($1, $2)", &[&self.0, &(position as i64)])?;
-        Ok(News::from(&row))
+        Ok(NewCommits::from(&row))
     }
 
     /// Inserts a run of records. False if a position is taken, which fails the transaction.
@@ -62,32 +62,32 @@ impl LedgerId {
 }
 
 /// The hash that the log has at a position, and the next commits after it.
-pub(super) struct News {
-    pub there: Option<Digest>,
+pub(super) struct NewCommits {
+    pub previous_hash: Option<Digest>,
     /// Where the whole log ends.
     pub last: Position,
     records: Vec<Option<Record>>,
 }
 
-impl From<&Row> for News {
+impl From<&Row> for NewCommits {
     fn from(row: &Row) -> Self {
         Self {
-            there: row.get::<_, Option<&[u8]>>(0).map(digest),
+            previous_hash: row.get::<_, Option<&[u8]>>(0).map(digest),
             last: row.get::<_, i64>(1) as Position,
             records: row.get::<_, Vec<&[u8]>>(2).into_iter().map(Record::from_bytes).collect(),
         }
     }
 }
 
-impl News {
+impl NewCommits {
     /// The answer of a log that ends at `head`.
     pub fn ending_at(head: Head) -> Self {
-        Self { there: Some(head.hash), last: head.position, records: Vec::new() }
+        Self { previous_hash: Some(head.hash), last: head.position, records: Vec::new() }
     }
 
     /// `missing` or `drifted`, unless the log has this head.
     pub fn departs_from(&self, head: Head) -> Option<Verdict> {
-        match self.there {
+        match self.previous_hash {
             None => Some(Verdict::Missing),
             Some(hash) => (hash != head.hash).then_some(Verdict::Drifted),
         }

@@ -10,7 +10,7 @@ use super::commits::{LedgerId, digest};
 use super::connection::{DEFAULT_TIMEOUT, Purpose, SqlConnection};
 use super::locks::lives;
 use super::schema;
-use super::tether::Tether;
+use super::shared_connection::SharedConnection;
 use crate::log::record::Record;
 use crate::log::{CheckpointStore, Chunk, Log};
 use crate::{Error, Result};
@@ -20,7 +20,7 @@ const RECORD_BYTES_MIN: usize = 64;
 
 #[derive(Clone)]
 pub(crate) struct Database {
-    pub(super) tether: Arc<Tether>,
+    pub(super) shared: Arc<SharedConnection>,
     pub(super) log: LedgerId,
 }
 
@@ -30,16 +30,19 @@ impl Database {
         let connection = SqlConnection::open(address, Purpose::Read, DEFAULT_TIMEOUT)?;
         let ledger =
             schema::inspect(&connection, address)?.1.ok_or_else(|| Error::NotFound(address.to_string()))?;
-        Ok(Self::over(Arc::new(Tether::new(address.clone(), Arc::new(connection), true)), ledger.log))
+        Ok(Self::over(
+            Arc::new(SharedConnection::new(address.clone(), Arc::new(connection), true)),
+            ledger.log,
+        ))
     }
 
     /// Another handle on the same connection, which can pin a snapshot without affecting this one.
     pub fn fork(&self) -> Self {
-        Self::over(Arc::new(self.tether.fork()), self.log)
+        Self::over(Arc::new(self.shared.fork()), self.log)
     }
 
-    pub(super) fn over(tether: Arc<Tether>, log: LedgerId) -> Self {
-        Self { tether, log }
+    pub(super) fn over(shared: Arc<SharedConnection>, log: LedgerId) -> Self {
+        Self { shared, log }
     }
 
     /// Reads the ledger over a writer's connection, and so sees what its open transaction has written.
@@ -48,7 +51,7 @@ impl Database {
         connection: Arc<SqlConnection>,
         log: LedgerId,
     ) -> Arc<dyn Log> {
-        Arc::new(Self::over(Arc::new(Tether::new(address.clone(), connection, false)), log))
+        Arc::new(Self::over(Arc::new(SharedConnection::new(address.clone(), connection, false)), log))
     }
 }
 
@@ -64,27 +67,32 @@ impl Log for Database {
             ) AS sized WHERE before <= $4)";
         let most = (bytes / (4 * RECORD_BYTES_MIN) + 1) as i64;
         let position = after.min(i64::MAX as u64) as i64;
-        let row = self.tether.get()?.row(sql, &[&self.log.0, &position, &most, &(bytes as i64)])?;
+        let row = self.shared.get()?.row(sql, &[&self.log.0, &position, &most, &(bytes as i64)])?;
         let rows: Vec<&[u8]> = row.get(2);
         let records: Vec<_> = rows.iter().map_while(|bytes| Record::from_bytes(bytes)).collect();
         if records.is_empty() && !rows.is_empty() {
             return Err(Error::damaged(after + 1, "the record is too short"));
         }
-        let there = row.get::<_, Option<&[u8]>>(0).map(digest).or((after == 0).then(Digest::default));
+        let previous_hash = row.get::<_, Option<&[u8]>>(0).map(digest).or((after == 0).then(Digest::default));
         let last = row.get::<_, Option<i64>>(1).unwrap_or(0) as u64;
-        Ok(Chunk { there, progress: (last.min(after + records.len() as u64), last), records, is_own: false })
+        Ok(Chunk {
+            previous_hash,
+            progress: (last.min(after + records.len() as u64), last),
+            records,
+            is_own: false,
+        })
     }
 
     fn now(&self) -> Result<Time> {
-        Ok(ServerClock::read(&*self.tether.get()?)?.now())
+        Ok(ServerClock::read(&*self.shared.get()?)?.now())
     }
 
     fn dead(&self, mut hosts: Vec<HostId>) -> Result<Vec<HostId>> {
         // A standby cannot see the primary's locks, so it knows only the deaths that are recorded.
         let sql = concat!("SELECT array(SELECT life FROM (", lives!(), ") AS lives), pg_is_in_recovery()");
-        let row = self.tether.get()?.row(sql, &[])?;
+        let row = self.shared.get()?.row(sql, &[])?;
         let (alive, standby): (Vec<i64>, bool) = (row.get(0), row.get(1));
-        hosts.retain(|host| !standby && !alive.contains(&self.log.life(*host)));
+        hosts.retain(|host| !standby && !alive.contains(&self.log.host_lock_key(*host)));
         Ok(hosts)
     }
 
@@ -92,13 +100,13 @@ impl Log for Database {
         Some(self)
     }
 
-    fn hold(&self) -> Result<()> {
-        self.tether.hold()
+    fn pin_snapshot(&self) -> Result<()> {
+        self.shared.pin_snapshot()
     }
 
-    fn apart(&self) -> Result<Option<Arc<dyn Log>>> {
+    fn reopen(&self) -> Result<Option<Arc<dyn Log>>> {
         let connection =
-            Arc::new(SqlConnection::open(&self.tether.address, Purpose::Write, DEFAULT_TIMEOUT)?);
-        Ok(Some(Self::for_writer(&self.tether.address, connection, self.log)))
+            Arc::new(SqlConnection::open(&self.shared.address, Purpose::Write, DEFAULT_TIMEOUT)?);
+        Ok(Some(Self::for_writer(&self.shared.address, connection, self.log)))
     }
 }

@@ -8,7 +8,7 @@ use batonlog_core::{Head, HostId};
 use tokio_postgres::error::SqlState;
 
 use super::address::Address;
-use super::commits::{Columns, LedgerId, News};
+use super::commits::{Columns, LedgerId, NewCommits};
 use super::connection::{Purpose, SqlConnection};
 use super::locks::{LISTENING, TURN, lives};
 use super::sql_error::SqlError;
@@ -41,7 +41,7 @@ pub(super) struct Session {
 
 /// What one round trip did and saw.
 pub(super) struct Advance {
-    pub news: News,
+    pub new_commits: NewCommits,
     pub appended: bool,
     pub dead: Vec<i64>,
     /// Whether any host listens for the commits.
@@ -56,7 +56,8 @@ impl Session {
             return Err(Error::Storage(format!("{address} is a standby, and a host needs the primary")));
         }
         let log = upgrade::open(&mut connection, address, create)?;
-        let row = connection.row("SELECT pg_backend_pid(), pg_advisory_lock($1)", &[&log.life(host)])?;
+        let row =
+            connection.row("SELECT pg_backend_pid(), pg_advisory_lock($1)", &[&log.host_lock_key(host)])?;
         Ok(Self {
             address: address.clone(),
             log,
@@ -112,7 +113,12 @@ impl Session {
         if queue && !turn {
             self.queue_after = Instant::now() + QUEUE_BACKOFF;
         }
-        Ok(Advance { news: News::from(&row), appended, dead: row.get("dead"), heard: row.get("heard") })
+        Ok(Advance {
+            new_commits: NewCommits::from(&row),
+            appended,
+            dead: row.get("dead"),
+            heard: row.get("heard"),
+        })
     }
 
     /// Appends in plain SQL, for the usual case of one commit and no other writer. That costs the server a third less
@@ -139,8 +145,13 @@ impl Session {
                 &holding,
             ],
         )?;
-        let news = News::ending_at(seen);
-        Ok(rows.first().map(|row| Advance { news, appended: true, dead: Vec::new(), heard: row.get(0) }))
+        let new_commits = NewCommits::ending_at(seen);
+        Ok(rows.first().map(|row| Advance {
+            new_commits,
+            appended: true,
+            dead: Vec::new(),
+            heard: row.get(0),
+        }))
     }
 
     pub fn yield_turn(&mut self) {
@@ -186,7 +197,7 @@ impl Session {
             lives!(),
             ") AS lives LEFT JOIN pg_stat_activity USING (pid) WHERE life = $1"
         );
-        while !connection.query(sql, &[&self.log.life(self.host)])?.is_empty() {
+        while !connection.query(sql, &[&self.log.host_lock_key(self.host)])?.is_empty() {
             if Instant::now() >= deadline {
                 return Err(Error::Storage("the server is still running its last statement".into()));
             }

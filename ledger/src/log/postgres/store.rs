@@ -12,13 +12,13 @@ use tokio_postgres::error::SqlState;
 
 use super::address::Address;
 use super::clock::ServerClock;
-use super::commits::{Columns, News};
+use super::commits::{Columns, NewCommits};
 use super::database::Database;
 use super::rewrite::{RowsRewrite, check_rights};
 use super::session::Session;
+use super::shared_connection::SharedConnection;
 use super::signals::{Listener, Notifier};
 use super::sql_error::SqlError;
-use super::tether::Tether;
 use crate::log::record::Record;
 use crate::log::{Entries, Log, Rewrite, TrimmedLog};
 use crate::log::{Fault, Store};
@@ -43,7 +43,7 @@ pub(crate) struct PostgresStore {
     /// Set for good when the host can do nothing more.
     ended: Option<Error>,
     request: PerRequest,
-    tether: Arc<Tether>,
+    shared: Arc<SharedConnection>,
     notifier: Option<Notifier>,
     listener: Option<Listener>,
     bell: Arc<Signal>,
@@ -76,7 +76,7 @@ impl PostgresStore {
         let session = Session::begin(address, host, create, timeout)?;
         Ok(Self {
             clock: ServerClock::read(&session.connection)?,
-            tether: Arc::new(Tether::new(address.clone(), session.connection.clone(), false)),
+            shared: Arc::new(SharedConnection::new(address.clone(), session.connection.clone(), false)),
             session,
             head: Head::default(),
             news: Vec::new(),
@@ -101,8 +101,8 @@ impl PostgresStore {
         tracing::warn!(%loss, "this host has lost its lock");
         (self.notifier, self.listener) = (None, None);
         self.session.reconnect(loss, self.in_doubt).inspect_err(|error| self.ended = Some(error.clone()))?;
-        self.tether.replace(self.session.connection.clone());
-        self.dead.insert(self.session.log.life(self.session.host));
+        self.shared.replace(self.session.connection.clone());
+        self.dead.insert(self.session.log.host_lock_key(self.session.host));
         (self.in_doubt, self.request.checked) = (false, None);
         Ok(())
     }
@@ -117,11 +117,11 @@ impl PostgresStore {
     }
 
     fn log(&self) -> Arc<dyn Log> {
-        Arc::new(Database::over(self.tether.clone(), self.session.log))
+        Arc::new(Database::over(self.shared.clone(), self.session.log))
     }
 
     /// Stops the host if the log no longer has what it has seen. False if that is only because of a trim.
-    fn continues(&mut self, news: &News) -> Result<bool> {
+    fn continues(&mut self, news: &NewCommits) -> Result<bool> {
         let Some(verdict) = news.departs_from(self.head) else { return Ok(true) };
         if TrimmedLog::of(self.log())?.base() > self.head.position {
             return Ok(false);
@@ -133,7 +133,7 @@ impl PostgresStore {
         Err(self.ended.insert(ended).clone())
     }
 
-    fn take(&mut self, news: &News) -> Result<(), Fault> {
+    fn take(&mut self, news: &NewCommits) -> Result<(), Fault> {
         if !self.continues(news)? {
             return Err(Fault::Unsound("the last commit that this host saw has been trimmed".into()));
         }
@@ -158,7 +158,7 @@ impl PostgresStore {
             }
             Err(failure) => return Err(self.fault(failure)),
         };
-        self.take(&advance.news)?;
+        self.take(&advance.new_commits)?;
         self.request.checked = Some(self.request.presumed.clone());
         if let Some(last) = records.last().filter(|_| advance.appended) {
             self.head = last.head();
@@ -219,7 +219,7 @@ impl Store for PostgresStore {
     fn dead(&mut self, hosts: &mut dyn Iterator<Item = HostId>) -> Result<Vec<HostId>> {
         let mut dead = Vec::new();
         for host in hosts {
-            let life = self.session.log.life(host);
+            let life = self.session.log.host_lock_key(host);
             if self.dead.contains(&life) {
                 dead.push(host);
             } else if host != self.session.host {

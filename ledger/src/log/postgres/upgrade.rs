@@ -120,7 +120,7 @@ fn alive_after(connection: &SqlConnection, log: LedgerId, position: i64) -> Resu
     let sql = "SELECT DISTINCT host FROM batonlog.commits WHERE ledger = $1 AND position > $2";
     let rows = connection.once(sql, &[&log.0, &position])?;
     let hosts = rows.iter().filter_map(|row| row.get::<_, &[u8]>(0).try_into().ok().map(HostId::from_bytes));
-    Ok((hosts.filter(|host| lives.contains(&log.life(*host))).count(), last))
+    Ok((hosts.filter(|host| lives.contains(&log.host_lock_key(*host))).count(), last))
 }
 
 fn refusal(address: &Address, command: &str) -> impl Fn(SqlError) -> Error {

@@ -19,7 +19,7 @@ pub(crate) struct Frame {
     pub records: Vec<Record>,
 }
 
-pub(crate) enum Found {
+pub(crate) enum NextFrame {
     Frame(Frame),
     /// Only zeros are left.
     End,
@@ -70,16 +70,16 @@ impl<R: Read + Seek> Frames<R> {
     }
 
     /// Moves past a frame, and stays where it is for anything else, so that it can be asked again.
-    pub fn next(&mut self) -> io::Result<Found> {
+    pub fn next(&mut self) -> io::Result<NextFrame> {
         let offset = self.offset;
         if let Some(frame) = self.frame()? {
-            return Ok(Found::Frame(frame));
+            return Ok(NextFrame::Frame(frame));
         }
         let found = self.classify_rest(offset)?;
         // A keeper may have been writing the frame, and then the next, while we looked.
         self.go_to(offset)?;
         if let Some(frame) = self.frame()? {
-            return Ok(Found::Frame(frame));
+            return Ok(NextFrame::Frame(frame));
         }
         self.go_to(offset).map(|()| found)
     }
@@ -110,7 +110,7 @@ impl<R: Read + Seek> Frames<R> {
         }
     }
 
-    fn classify_rest(&mut self, start: u64) -> io::Result<Found> {
+    fn classify_rest(&mut self, start: u64) -> io::Result<NextFrame> {
         self.go_to(start)?;
         let begun = self.header(start)?;
         self.go_to(start)?;
@@ -128,7 +128,7 @@ impl<R: Read + Seek> Frames<R> {
                     && offset > start
                     && FrameHeader::decode(&window[at..], offset).is_some()
                 {
-                    return Ok(Found::Gap(offset));
+                    return Ok(NextFrame::Gap(offset));
                 }
             }
             window_start += window.drain(..window.len().saturating_sub(FRAME_HEADER_BYTES)).len() as u64;
@@ -136,9 +136,9 @@ impl<R: Read + Seek> Frames<R> {
         let length = window_start + window.len() as u64;
         let needed = begun.map_or(start + FRAME_HEADER_BYTES as u64, |header| header.end(start));
         Ok(match written > start {
-            false if length > start => Found::End,
-            true if length > needed => Found::Tear(start..written),
-            _ => Found::Cut,
+            false if length > start => NextFrame::End,
+            true if length > needed => NextFrame::Tear(start..written),
+            _ => NextFrame::Cut,
         })
     }
 }

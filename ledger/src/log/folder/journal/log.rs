@@ -54,8 +54,8 @@ impl JournalLog {
             Some((head, offset)) => Reader::at(file, &self.path, offset, head)?,
             None => Reader::before(file, &self.path, after, &self.frame_index)?,
         };
-        let there = stop.map(|(head, _)| head.hash).or((after == 0).then(Digest::default));
-        let (mut chunk, mut taken, mut stop) = (Chunk { there, ..Chunk::default() }, 0, None);
+        let previous_hash = stop.map(|(head, _)| head.hash).or((after == 0).then(Digest::default));
+        let (mut chunk, mut taken, mut stop) = (Chunk { previous_hash, ..Chunk::default() }, 0, None);
         while chunk.records.is_empty() || taken < bytes {
             let records = match self.next(&mut reader) {
                 Ok(Some(records)) => records,
@@ -64,7 +64,7 @@ impl JournalLog {
             };
             for record in records {
                 if record.position() == after {
-                    chunk.there = Some(record.head().hash);
+                    chunk.previous_hash = Some(record.head().hash);
                 } else if record.position() > after {
                     taken += record.bytes().len();
                     chunk.records.push(record);

@@ -20,7 +20,7 @@ use std::sync::Arc;
 pub(crate) use self::fresh::FreshJournal;
 pub(crate) use self::guard::FolderGuard;
 pub(crate) use self::log::JournalLog;
-pub(crate) use self::reader::{Mark, Reader, open_file, read_format};
+pub(crate) use self::reader::{Bookmark, Reader, open_file, read_format};
 pub(crate) use self::search::FrameIndex;
 use super::disk::{Disk, DiskFile};
 use super::layout::Layout;
@@ -36,8 +36,8 @@ pub(crate) struct Journal {
     layout: Layout,
     /// `None` once the journal is closed.
     file: Option<Box<dyn DiskFile>>,
-    witness: Arc<FolderGuard>,
-    mark: Mark,
+    guard: Arc<FolderGuard>,
+    mark: Bookmark,
     /// Where the next frame goes. `None` until the end of the file is known to be clean and durable.
     end: Option<WritePoint>,
 }
@@ -51,25 +51,25 @@ struct WritePoint {
 
 impl Journal {
     /// Opens a journal that has been read up to `mark`.
-    pub fn open(layout: &Layout, disk: &dyn Disk, witness: Arc<FolderGuard>, mark: Mark) -> Result<Self> {
+    pub fn open(layout: &Layout, disk: &dyn Disk, guard: Arc<FolderGuard>, mark: Bookmark) -> Result<Self> {
         let path = layout.journal();
         let file = disk.open(&path, false).map_err(Error::io("write to", &path))?;
         // Whoever made the journal may have died before its name was durable.
         disk.sync_folder(layout.folder()).map_err(Error::io("sync", layout.folder()))?;
-        Ok(Self { layout: layout.clone(), file: Some(file), witness, mark, end: None })
+        Ok(Self { layout: layout.clone(), file: Some(file), guard, mark, end: None })
     }
 
-    pub fn mark(&self) -> Mark {
+    pub fn mark(&self) -> Bookmark {
         self.mark
     }
 
-    pub fn witness(&self) -> &Arc<FolderGuard> {
-        &self.witness
+    pub fn guard(&self) -> &Arc<FolderGuard> {
+        &self.guard
     }
 
     /// Fails, now and from then on, if anything else has replaced or changed the journal's file.
     pub fn check(&self) -> Result<()> {
-        self.witness.check_with_end(self.end.map(|end| end.offset))
+        self.guard.check_with_end(self.end.map(|end| end.offset))
     }
 
     /// After opening or a failed write, makes the end of the file durable as it reads now. Returns any new commits
@@ -86,7 +86,7 @@ impl Journal {
         }
         let (offset, allocated) = reader.extent();
         self.rewrite(reader.mark.frame..offset, reader.tear).map_err(Error::io("write to", &path))?;
-        self.witness.saw_frame_at(reader.mark.frame);
+        self.guard.saw_frame_at(reader.mark.frame);
         (self.mark, self.end) = (reader.mark, Some(WritePoint { offset, allocated, sealed: reader.sealed }));
         Ok(new_commits)
     }
@@ -105,7 +105,7 @@ impl Journal {
 
     /// Writes the records as one frame, and syncs it.
     pub fn append(&mut self, records: &[Record]) -> Result<(), Fault> {
-        let Self { layout, file, witness, mark, .. } = self;
+        let Self { layout, file, guard, mark, .. } = self;
         let failed = |error: io::Error| Error::io("write to", &layout.journal())(error);
         let file = file.as_mut().ok_or_else(|| failed(closed()))?;
         let mut end =
@@ -122,9 +122,9 @@ impl Journal {
         self.end = None;
         let written = file.write_at(end.offset, &frame).and_then(|()| file.sync());
         written.map_err(|error| Fault::InDoubt(format!("cannot write to the journal: {error}")))?;
-        witness.saw_frame(end.offset, &frame);
+        guard.saw_frame(end.offset, &frame);
         if let Some(last) = records.last() {
-            *mark = Mark { head: last.head(), frame: end.offset };
+            *mark = Bookmark { head: last.head(), frame: end.offset };
         }
         self.end = Some(WritePoint { offset: past, allocated: end.allocated, sealed: records.is_empty() });
         Ok(())

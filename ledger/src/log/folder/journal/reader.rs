@@ -8,20 +8,20 @@ use std::path::{Path, PathBuf};
 use batonlog_core::{Head, Position};
 
 use super::format::{self, HEADER_BYTES};
-use super::frames::{Found, Frames};
+use super::frames::{Frames, NextFrame};
 use super::search::FrameIndex;
 use crate::log::record::{Record, check_format};
 use crate::{Error, Result};
 
 /// A place in the journal to go on from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Mark {
+pub(crate) struct Bookmark {
     pub head: Head,
     /// The offset of the frame that ends with that commit.
     pub frame: u64,
 }
 
-impl Default for Mark {
+impl Default for Bookmark {
     fn default() -> Self {
         Self { head: Head::default(), frame: HEADER_BYTES as u64 }
     }
@@ -31,7 +31,7 @@ impl Default for Mark {
 pub(crate) struct Reader<R> {
     path: PathBuf,
     pub frames: Frames<R>,
-    pub mark: Mark,
+    pub mark: Bookmark,
     /// Whether the last frame read was a seal.
     pub sealed: bool,
     /// The torn bytes at the end of the journal, once the end is reached.
@@ -59,7 +59,13 @@ impl<R: Read + Seek> Reader<R> {
     /// Starts at a frame's offset, where the commit after `head` is expected.
     pub fn at(file: R, path: &Path, offset: u64, head: Head) -> Result<Self> {
         let frames = Frames::new(file, offset).map_err(Error::io("read", path))?;
-        Ok(Self { path: path.into(), frames, mark: Mark { head, frame: offset }, sealed: false, tear: None })
+        Ok(Self {
+            path: path.into(),
+            frames,
+            mark: Bookmark { head, frame: offset },
+            sealed: false,
+            tear: None,
+        })
     }
 
     /// Starts before the frame that has this position, or before the last frame if none has. The hash there is unknown.
@@ -69,13 +75,15 @@ impl<R: Read + Seek> Reader<R> {
     }
 
     /// Checks that the journal has the commit that `after` names, and starts just past it.
-    pub fn after(file: R, path: &Path, after: Mark) -> Result<Self> {
+    pub fn after(file: R, path: &Path, after: Bookmark) -> Result<Self> {
         let mut reader = Self::at(file, path, after.frame, after.head)?;
         if after.head.position == 0 {
             return Ok(reader);
         }
         match reader.frames.next().map_err(Error::io("read", path))? {
-            Found::Frame(frame) if frame.records.last().map(Record::head) == Some(after.head) => Ok(reader),
+            NextFrame::Frame(frame) if frame.records.last().map(Record::head) == Some(after.head) => {
+                Ok(reader)
+            }
             _ => Err(Error::damaged(after.head.position, "the journal no longer has this commit")),
         }
     }
@@ -87,20 +95,22 @@ impl<R: Read + Seek> Reader<R> {
             self.tear = None;
             let frame = match self.frames.next().map_err(Error::io("read", &self.path))? {
                 // A trimmed journal begins at any position, and the chain tells whether that is its start.
-                Found::Frame(frame) if frame.first == next || frame.offset == HEADER_BYTES as u64 => frame,
-                Found::Frame(_) | Found::Gap(_) => {
+                NextFrame::Frame(frame) if frame.first == next || frame.offset == HEADER_BYTES as u64 => {
+                    frame
+                }
+                NextFrame::Frame(_) | NextFrame::Gap(_) => {
                     return Err(Error::damaged(next, "a frame of the journal is damaged"));
                 }
-                Found::Cut => return Err(Error::damaged(next, "the journal has been cut short")),
-                Found::End => return Ok(None),
-                Found::Tear(bytes) => {
+                NextFrame::Cut => return Err(Error::damaged(next, "the journal has been cut short")),
+                NextFrame::End => return Ok(None),
+                NextFrame::Tear(bytes) => {
                     self.tear = Some(bytes);
                     return Ok(None);
                 }
             };
             self.sealed = frame.records.is_empty();
             if let Some(last) = frame.records.last() {
-                self.mark = Mark { head: last.head(), frame: frame.offset };
+                self.mark = Bookmark { head: last.head(), frame: frame.offset };
                 return Ok(Some(frame.records));
             }
         }

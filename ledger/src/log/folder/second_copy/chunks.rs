@@ -58,12 +58,12 @@ impl Chunks {
 
     /// As [`Log::read`](crate::log::Log::read). It must have the commit after `after`.
     pub fn read(&self, after: Position, bytes: usize) -> Lookup<Chunk> {
-        let mut stretch = Chunk { there: (after == 0).then(Digest::default), ..Chunk::default() };
+        let mut stretch = Chunk { previous_hash: (after == 0).then(Digest::default), ..Chunk::default() };
         let (mut chunk, mut taken) = ((Vec::new(), Vec::new()), 0);
         let mut take = |encoded: &[u8]| {
             for record in decode::<Vec<Record>>(encoded)? {
                 if record.position() == after {
-                    stretch.there = Some(record.head().hash);
+                    stretch.previous_hash = Some(record.head().hash);
                 } else if match stretch.records.last() {
                     Some(last) => record.position() == last.position() + 1,
                     None => record.position() == after + 1 || after == 0 && record.base().is_some(),
@@ -86,7 +86,7 @@ impl Chunks {
         if !chunk.1.is_empty() {
             take(&chunk.1)?;
         }
-        match stretch.there.is_some() && !stretch.records.is_empty() {
+        match stretch.previous_hash.is_some() && !stretch.records.is_empty() {
             true => Ok(stretch),
             false => Err(unavailable(format_args!("commit {} is missing", after + 1))),
         }

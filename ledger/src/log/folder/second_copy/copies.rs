@@ -89,10 +89,13 @@ impl Log for Copies {
     fn read(&self, after: Position, bytes: usize) -> Result<Chunk> {
         let tail = lock(&self.tail);
         if let Some(at) = after.checked_sub(tail.before.position).map(|at| at as usize) {
-            let there =
+            let previous_hash =
                 at.checked_sub(1).map_or(Some(tail.before), |at| tail.records.get(at).map(Record::head));
             let records = tail.records.range(at.min(tail.records.len())..);
-            return Ok(Chunk { is_own: true, ..Chunk::of(there.map(|head| head.hash), records, bytes) });
+            return Ok(Chunk {
+                is_own: true,
+                ..Chunk::of(previous_hash.map(|head| head.hash), records, bytes)
+            });
         }
         let last = tail.before.position + tail.records.len() as u64;
         drop(tail);

@@ -27,7 +27,7 @@ impl Follower {
     /// `head` is where the journal ends, and `known` what the stamp promised.
     pub fn start(
         layout: &Layout,
-        (copies, witness): (Arc<Copies>, Arc<FolderGuard>),
+        (copies, guard): (Arc<Copies>, Arc<FolderGuard>),
         boot: Option<String>,
         trust: Trust,
         (known, head): (Head, Head),
@@ -37,7 +37,7 @@ impl Follower {
         let mut sled_writer = SledWriter {
             layout: layout.clone(),
             copies,
-            witness,
+            guard,
             shared: shared.clone(),
             boot,
             trust,

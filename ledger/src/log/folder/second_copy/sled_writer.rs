@@ -34,7 +34,7 @@ pub(crate) enum Trust {
 pub(super) struct SledWriter {
     pub layout: Layout,
     pub copies: Arc<Copies>,
-    pub witness: Arc<FolderGuard>,
+    pub guard: Arc<FolderGuard>,
     pub shared: Arc<SledWriterControl>,
     pub boot: Option<String>,
     pub trust: Trust,
@@ -79,7 +79,7 @@ impl SledWriter {
             ))
         };
         match self.trust {
-            _ if self.witness.check().is_err() => {}
+            _ if self.guard.check().is_err() => {}
             Trust::Whole | Trust::Sound => {
                 let closed =
                     sealed.then(outlines).flatten().map(|(files, journal)| Sled::Closed { files, journal });
@@ -100,7 +100,7 @@ impl SledWriter {
         }
         tracing::warn!(%error, "going on without sled");
         self.copies.set_sled(None);
-        if rebuilding && self.trust == Trust::Sound && self.witness.check().is_ok() {
+        if rebuilding && self.trust == Trust::Sound && self.guard.check().is_ok() {
             // It is only the start of a copy, and the room may be needed.
             let _ = fs::remove_dir_all(self.layout.sled());
         }
@@ -130,7 +130,7 @@ impl SledWriter {
         }
         while self.filed.position < head.position {
             let records = checked(self.copies.read(self.filed.position, FILING_BYTES)?, self.filed, head)?;
-            self.witness.check()?;
+            self.guard.check()?;
             self.copies.with_sled(|chunks, _| chunks.file(&records)).transpose()?;
             self.filed = records.last().map_or(head, Record::head);
             self.copies.set_filed(self.filed.position);
@@ -210,7 +210,7 @@ impl SledWriter {
     }
 
     pub fn stamp(&mut self, head: Head, sled: Sled) -> Result<fs::File> {
-        self.witness.check()?;
+        self.guard.check()?;
         self.known = std::cmp::max_by_key(self.known, head, |head| head.position);
         Stamp { head: self.known, sled }
             .write(&self.layout.stamp())

@@ -10,7 +10,7 @@ use crate::threads::lock;
 /// The most snapshots that one reader pins at a time, since each costs the server a connection.
 const SNAPSHOTS_MAX: usize = 4;
 
-pub(super) struct Tether {
+pub(super) struct SharedConnection {
     pub address: Arc<Address>,
     connection: Arc<Mutex<Arc<SqlConnection>>>,
     /// Whether to connect again after a loss, as a reader does. A host's lock is tied to its connection, so its session
@@ -22,7 +22,7 @@ pub(super) struct Tether {
     snapshot_count: Arc<Mutex<Arc<()>>>,
 }
 
-impl Tether {
+impl SharedConnection {
     pub fn new(address: Arc<Address>, connection: Arc<SqlConnection>, reconnects: bool) -> Self {
         let connection = Arc::new(Mutex::new(connection));
         Self { address, connection, reconnects, snapshot: OnceLock::new(), snapshot_count: Arc::default() }
@@ -52,7 +52,7 @@ impl Tether {
     }
 
     /// From now on, reads see the database as it is now. Does nothing if too many snapshots are pinned already.
-    pub fn hold(&self) -> Result<()> {
+    pub fn pin_snapshot(&self) -> Result<()> {
         let share = lock(&self.snapshot_count).clone();
         if Arc::strong_count(&share) <= SNAPSHOTS_MAX + 1 {
             let connection = SqlConnection::open(&self.address, Purpose::Read, DEFAULT_TIMEOUT)?.freeze()?;
@@ -62,7 +62,7 @@ impl Tether {
     }
 }
 
-impl Drop for Tether {
+impl Drop for SharedConnection {
     fn drop(&mut self) {
         // A pooler throws away a session that is left in a transaction.
         let _ = self.snapshot.get().map(|(snapshot, _)| snapshot.script("ROLLBACK"));
