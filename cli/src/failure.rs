@@ -76,7 +76,7 @@ pub fn is_closed_pipe(error: &std::io::Error) -> bool {
 }
 
 /// What to do about an error in reading `place`. Only a folder has a second copy to mend damage from.
-pub fn way_out(error: &batonlog::Error, place: &Path) -> String {
+pub fn hint_for(error: &batonlog::Error, place: &Path) -> String {
     match (error, batonlog::Place::from(place).path()) {
         (batonlog::Error::Damaged { .. }, None) => "Restore the database from a backup.".into(),
         (batonlog::Error::Damaged { .. }, Some(file)) if file.is_file() => {

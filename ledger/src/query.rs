@@ -92,7 +92,7 @@ queries! { |ledger, caller, now|
         -> Choice = ledger.resolve(parent, mode.as_ref(), profile.as_ref(), catalog.as_ref())?;
     "profiles" => Profiles {} -> Settings = ledger.settings().clone();
     "events";
-    "recovery" => Recovery { #[serde(skip)] supposing: Vec<Reconcile> } -> Recovery = plan_recovery(ledger, caller, supposing)?;
+    "recovery" => Recovery { #[serde(skip)] assuming: Vec<Reconcile> } -> Recovery = plan_recovery(ledger, caller, assuming)?;
     "find" => #[serde(transparent)] Find { find: Box<Find> } -> Found = ledger.found(find)?;
     "spend" => #[serde(transparent)] Spend { spend: Spend } -> Vec<SpendRow> as "rows" = ledger.spending(spend)?;
     "hosts" => Hosts {} -> Vec<HostInfo> as "hosts" = ledger.host_infos();

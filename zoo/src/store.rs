@@ -70,7 +70,7 @@ impl Store {
     /// Sets how long to wait for another writer's lock. By default a repair waits 6 s, and a handoff long
     /// enough for a dead writer's lock to expire.
     #[must_use]
-    pub fn with_patience(self, lock_timeout: Duration) -> Self {
+    pub fn with_lock_timeout(self, lock_timeout: Duration) -> Self {
         Self { lock_timeout: Some(lock_timeout), ..self }
     }
 

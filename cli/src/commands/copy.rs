@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use batonlog::{Head, History, Place};
 use serde_json::json;
 
-use crate::failure::{Failure, way_out};
+use crate::failure::{Failure, hint_for};
 use crate::globals::Globals;
 use crate::ui::{Output, counted, progress};
 
@@ -22,7 +22,7 @@ pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failur
     globals.refuse_at("copy")?;
     let (base, Head { position, hash }) = History::open(&args.from)
         .and_then(|from| Ok((from.base()?, progress::of("Copying", from).copy_to(&args.to)?)))
-        .map_err(|error| Failure::problem(&error).hint(way_out(&error, &args.from)))?;
+        .map_err(|error| Failure::problem(&error).hint(hint_for(&error, &args.from)))?;
     if globals.json {
         return out.json(&json!({ "ok": true, "position": position, "head": hash }));
     }

@@ -5,7 +5,7 @@ use crate::describe::{self, evidence};
 use crate::failure::Failure;
 use crate::ids::Ids;
 use crate::reading::Reader;
-use crate::ui::table::{Column, Sheet, Table};
+use crate::ui::table::{Column, FieldList, Table};
 use crate::ui::text::{age, clock};
 use crate::ui::{self, Line, Output, style};
 use crate::value_parsers::one_of;
@@ -61,16 +61,16 @@ fn list(
 }
 
 fn show(handoff: &HandoffInfo, out: &mut Output) -> Result<(), Failure> {
-    let mut sheet = Sheet::default();
-    sheet.field("child", Line::new().styled(style::NAME, &handoff.child));
-    sheet.field("parent", handoff.parent.as_str());
-    sheet.text("title", handoff.title.as_ref());
-    sheet.field("prepared", format!("#{} {}", handoff.prepared.position, clock(handoff.prepared.time)));
-    sheet.field("state", state(handoff));
-    sheet.text("context", Some(describe::task::context(&handoff.context)));
-    sheet.text("error", handoff.error.as_ref());
-    sheet.text("verdict", handoff.verdict.map(|verdict| evidence::finding(verdict, handoff.state)));
-    out.lines(sheet.0)?;
+    let mut fields = FieldList::default();
+    fields.field("child", Line::new().styled(style::NAME, &handoff.child));
+    fields.field("parent", handoff.parent.as_str());
+    fields.text("title", handoff.title.as_ref());
+    fields.field("prepared", format!("#{} {}", handoff.prepared.position, clock(handoff.prepared.time)));
+    fields.field("state", state(handoff));
+    fields.text("context", Some(describe::task::context(&handoff.context)));
+    fields.text("error", handoff.error.as_ref());
+    fields.text("verdict", handoff.verdict.map(|verdict| evidence::finding(verdict, handoff.state)));
+    out.lines(fields.0)?;
     out.line("")?;
     out.lines(evidence::lines(handoff))
 }

@@ -4,7 +4,7 @@ use crate::describe::{self, event::intended};
 use crate::failure::Failure;
 use crate::ids::Ids;
 use crate::reading::Reader;
-use crate::ui::table::Sheet;
+use crate::ui::table::FieldList;
 use crate::ui::text::{LISTED_MAX, clock, dollars, listed};
 use crate::ui::{Line, Output, style};
 
@@ -24,11 +24,11 @@ pub fn run(args: Args, reader: &Reader, out: &mut Output) -> Result<(), Failure>
     if reader.globals.json {
         out.json(&view.answer(info))
     } else {
-        out.lines(sheet(&view.snapshot, &task, &info)?.0)
+        out.lines(fields(&view.snapshot, &task, &info)?.0)
     }
 }
 
-fn sheet(snapshot: &Snapshot, task: &TaskRow, info: &TaskInfo) -> Result<Sheet, Failure> {
+fn fields(snapshot: &Snapshot, task: &TaskRow, info: &TaskInfo) -> Result<FieldList, Failure> {
     let near = Ids::around(
         snapshot,
         [&info.children, &info.awaiting].into_iter().flat_map(|ids| ids.iter().take(LISTED_MAX)),
@@ -36,21 +36,21 @@ fn sheet(snapshot: &Snapshot, task: &TaskRow, info: &TaskInfo) -> Result<Sheet, 
     let ids = |ids: &[_]| Some(listed(ids.iter().map(|id| near.short(id))));
     let when = |moment: batonlog::Moment| format!("#{} {}", moment.position, clock(moment.time));
 
-    let mut sheet = Sheet::default();
-    sheet.field("task", Line::new().styled(style::NAME, &info.task));
-    sheet.text("title", info.title.as_ref());
-    sheet.text("texts", info.erased.then_some("erased"));
-    sheet.field("status", describe::task::status(task));
-    sheet.text("reason", info.reason.as_ref());
-    sheet.text("owner", task.owner().map(|host| format!("{}, process {}", host.name, host.pid)));
-    sheet.field("run", info.run.to_string());
-    sheet.field("created", when(task.created()));
-    sheet.field("changed", when(task.changed()));
-    sheet.text("seen", info.seen.filter(|_| info.owner.is_some()).map(clock));
-    sheet.text("note", info.note.as_ref());
-    sheet.text("deadline", info.deadline.map(clock));
-    sheet.text("idle_ms", info.idle_ms);
-    sheet.text(
+    let mut fields = FieldList::default();
+    fields.field("task", Line::new().styled(style::NAME, &info.task));
+    fields.text("title", info.title.as_ref());
+    fields.text("texts", info.erased.then_some("erased"));
+    fields.field("status", describe::task::status(task));
+    fields.text("reason", info.reason.as_ref());
+    fields.text("owner", task.owner().map(|host| format!("{}, process {}", host.name, host.pid)));
+    fields.field("run", info.run.to_string());
+    fields.field("created", when(task.created()));
+    fields.field("changed", when(task.changed()));
+    fields.text("seen", info.seen.filter(|_| info.owner.is_some()).map(clock));
+    fields.text("note", info.note.as_ref());
+    fields.text("deadline", info.deadline.map(clock));
+    fields.text("idle_ms", info.idle_ms);
+    fields.text(
         "labels",
         Some(Vec::from_iter(info.labels.iter().map(|(name, value)| format!("{name}={value}"))).join(", ")),
     );
@@ -58,27 +58,27 @@ fn sheet(snapshot: &Snapshot, task: &TaskRow, info: &TaskInfo) -> Result<Sheet, 
         let what = describe::event::details(commit.events.last()?);
         Some(format!("{what}, at #{} {}", commit.position, clock(commit.time)))
     });
-    sheet.text("refused", refused);
+    fields.text("refused", refused);
     let parent = task.parent().zip(task.link());
-    sheet.text("parent", parent.map(|(parent, link)| format!("{parent} ({link}), depth {}", info.depth)));
-    sheet.text("children", ids(&info.children));
-    sheet.text("awaiting", ids(&info.awaiting));
+    fields.text("parent", parent.map(|(parent, link)| format!("{parent} ({link}), depth {}", info.depth)));
+    fields.text("children", ids(&info.children));
+    fields.text("awaiting", ids(&info.awaiting));
     let handoff = info.handoff.as_ref().map(|child| snapshot.handoff(child)).transpose()?;
-    sheet.text("handoff", handoff.map(|handoff| format!("to {}, {}", handoff.child, handoff.state)));
-    sheet.text("inbox", Some(first_of(&info.inbox, describe::task::delivery)));
-    sheet.text("messages", Some(first_of(&info.messages, describe::task::message)));
-    sheet.text("mode", info.context.mode.as_ref());
-    sheet.text("profile", info.context.profile.as_ref());
-    sheet.text("config", info.context.config);
+    fields.text("handoff", handoff.map(|handoff| format!("to {}, {}", handoff.child, handoff.state)));
+    fields.text("inbox", Some(first_of(&info.inbox, describe::task::delivery)));
+    fields.text("messages", Some(first_of(&info.messages, describe::task::message)));
+    fields.text("mode", info.context.mode.as_ref());
+    fields.text("profile", info.context.profile.as_ref());
+    fields.text("config", info.context.config);
     let choice = info.source.zip(info.intent.as_ref());
-    sheet.text("source", choice.map(|(source, intent)| format!("{source}, intent {}", intended(intent))));
-    sheet.text("mirror", info.mirror);
-    sheet.field("spent", describe::task::spent(info.spent));
-    sheet.text("subtree", (!info.children.is_empty()).then(|| describe::task::spent(info.spent_tree)));
-    sheet.text("budget", info.max_usd.map(dollars));
-    sheet.text("data", info.data.as_ref().map(|data| data.as_json()));
-    sheet.text("result", info.result.as_ref());
-    Ok(sheet)
+    fields.text("source", choice.map(|(source, intent)| format!("{source}, intent {}", intended(intent))));
+    fields.text("mirror", info.mirror);
+    fields.field("spent", describe::task::spent(info.spent));
+    fields.text("subtree", (!info.children.is_empty()).then(|| describe::task::spent(info.spent_tree)));
+    fields.text("budget", info.max_usd.map(dollars));
+    fields.text("data", info.data.as_ref().map(|data| data.as_json()));
+    fields.text("result", info.result.as_ref());
+    Ok(fields)
 }
 
 fn first_of<T>(entries: &[T], line: fn(&T) -> String) -> String {

@@ -3,10 +3,10 @@ use std::path::Path;
 use batonlog::{Digest, Head, History, Position, SecondCopy, Verification};
 use serde_json::json;
 
-use crate::failure::{Failure, way_out};
+use crate::failure::{Failure, hint_for};
 use crate::globals::Globals;
 use crate::ui::progress;
-use crate::ui::table::Sheet;
+use crate::ui::table::FieldList;
 use crate::ui::{Line, Output, counted, style};
 
 /// Check the hash chain, that every commit folds, and a folder's second copy
@@ -38,7 +38,7 @@ pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failur
             "problem": problem.as_ref().map(|(message, _)| message),
         }))
     } else {
-        out.lines(sheet(&found, base, kept_at).0)
+        out.lines(fields(&found, base, kept_at).0)
     };
     problem.map_or(printed, |(message, hint)| Err(Failure::problem(message).hint(hint)))
 }
@@ -70,7 +70,7 @@ fn problem(
     lacks_kept_head: bool,
 ) -> Option<(String, String)> {
     match (&found.damage, &found.second_copy) {
-        (Some(damage), _) => Some((damage.to_string(), way_out(damage, place))),
+        (Some(damage), _) => Some((damage.to_string(), hint_for(damage, place))),
         _ if lacks_kept_head && base > 0 => Some((
             format!("no commit that is kept has the hash given as `--head`, and those before #{} were trimmed", base + 1),
             "If it is one of those, check it against an export made before the trim. If it is later, history has been cut short or rewritten.".into(),
@@ -97,21 +97,21 @@ fn second_copy(copy: &SecondCopy) -> (&'static str, Option<&str>) {
     }
 }
 
-fn sheet(found: &Verification, base: Position, kept_at: Option<Position>) -> Sheet {
+fn fields(found: &Verification, base: Position, kept_at: Option<Position>) -> FieldList {
     let commits = counted(found.head.position.saturating_sub(base) as usize, "commit");
-    let mut sheet = Sheet::default();
-    sheet.field(
+    let mut fields = FieldList::default();
+    fields.field(
         "chain",
         match found.damage {
             None => Line::new().styled(style::GOOD, "sound").plain(format!(", {commits}")),
             Some(_) => Line::new().styled(style::BAD, "damaged").plain(format!(" after {commits}")),
         },
     );
-    sheet.field("head", found.head.hash.to_string());
-    sheet.text("trimmed", (base > 0).then(|| format!("before #{}", base + 1)));
+    fields.field("head", found.head.hash.to_string());
+    fields.text("trimmed", (base > 0).then(|| format!("before #{}", base + 1)));
     let trimmed = |position| if base > 0 && position <= base { ", the last that was trimmed" } else { "" };
-    sheet.text("kept head", kept_at.map(|position| format!("is that of #{position}{}", trimmed(position))));
-    sheet.text(
+    fields.text("kept head", kept_at.map(|position| format!("is that of #{position}{}", trimmed(position))));
+    fields.text(
         "other copy",
         match second_copy(&found.second_copy) {
             _ if found.damage.is_some() => None,
@@ -120,5 +120,5 @@ fn sheet(found: &Verification, base: Position, kept_at: Option<Position>) -> She
             (word, None) => Some(word.into()),
         },
     );
-    sheet
+    fields
 }

@@ -6,7 +6,7 @@ use batonlog::{Error, History, Place, Position, Refusal, Snapshot, TaskId};
 
 use super::damage::Damage;
 use super::scan::Scan;
-use crate::failure::{Failure, way_out};
+use crate::failure::{Failure, hint_for};
 use crate::globals::Globals;
 use crate::point::Point;
 use crate::shell::quoted;
@@ -42,7 +42,7 @@ impl<'a> Reader<'a> {
             ui::report(failure);
         }
         Err(Failure::problem(format!("{damage}; this answer goes only up to #{sound}"))
-            .hint(way_out(damage, globals.place()?)))
+            .hint(hint_for(damage, globals.place()?)))
     }
 
     /// Scans the log from just after `start` up to `--at`.

@@ -67,9 +67,9 @@ impl<const N: usize> Table<N> {
 
 /// Labels with their values. A value of several lines stays indented, so it cannot pass for another field.
 #[derive(Default)]
-pub struct Sheet(pub Vec<Line>);
+pub struct FieldList(pub Vec<Line>);
 
-impl Sheet {
+impl FieldList {
     const LABEL_WIDTH: usize = 11;
 
     pub fn field(&mut self, label: &str, value: impl Into<Line>) {

@@ -58,7 +58,7 @@ impl Storage {
             LogWithCheckpoints::new(log.clone(), checkpointer.stack().clone()),
             Position::MAX,
         )?;
-        checkpointer.attend(cursor.state());
+        checkpointer.attach(cursor.state());
         while cursor.step()?.is_some() {
             let head = cursor.commits().entries.head();
             checkpointer.offer(cursor.state(), head);
@@ -72,7 +72,7 @@ impl Storage {
                 LogWithCheckpoints::new(log.clone(), checkpointer.stack().clone()),
                 Position::MAX,
             )?;
-            checkpointer.attend(cursor.state());
+            checkpointer.attach(cursor.state());
             cursor.seek(Position::MAX)?;
         }
         let head = cursor.commits().entries.head();
@@ -195,7 +195,7 @@ fn read_checked(log: &dyn Log, after: Position, last: Position, bytes: usize) ->
     let mut chunk = log.read(after, bytes)?;
     chunk.records.truncate((last - after) as usize);
     let gone = || Error::damaged(after + 1, "the log no longer has this commit");
-    let hash = chunk.there.filter(|_| !chunk.records.is_empty()).ok_or_else(gone)?;
+    let hash = chunk.previous_hash.filter(|_| !chunk.records.is_empty()).ok_or_else(gone)?;
     let follow = |head, record: &Record| record.follows(head).map(|()| record.head());
     chunk.records.iter().try_fold(Head { position: after, hash }, follow)?;
     Ok(chunk.records)

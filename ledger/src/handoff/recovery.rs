@@ -24,14 +24,14 @@ fn observe_in_doubt(store: &impl HostStore, report: Recovery) -> Vec<Reconcile> 
 impl Snapshot {
     /// What [`Ledger::recover`] would report at this position. The store is only read.
     pub fn recover_dry_run(&self, store: &impl HostStore) -> Result<Recovery> {
-        self.recovery_supposing(observe_in_doubt(store, self.recovery()?))
+        self.recovery_assuming(observe_in_doubt(store, self.recovery()?))
     }
 }
 
 impl Ledger {
     /// What [`recover`](Self::recover) would report. The store is only read, and the ledger does not change.
     pub fn recover_dry_run(&self, store: &impl HostStore) -> Result<Recovery> {
-        self.recovery_supposing(observe_in_doubt(store, self.recovery()?))
+        self.recovery_assuming(observe_in_doubt(store, self.recovery()?))
     }
 
     /// Settles every handoff that is in doubt against the host's store, and says what is left to do.

@@ -55,8 +55,8 @@ fn narrow(source: &LogWithCheckpoints, span: Span, early: impl Fn(Time) -> bool)
     let (mut start, mut end) = (span.after, span.through.position);
     while !span.steps_back && start.position >= source.base && end - start.position > NEAR {
         let position = start.position.midpoint(end);
-        let page = source.log.read(position, 0)?;
-        let Some((hash, next)) = page.there.zip(page.records.first()) else { break };
+        let chunk = source.log.read(position, 0)?;
+        let Some((hash, next)) = chunk.previous_hash.zip(chunk.records.first()) else { break };
         let head = Head { position, hash };
         if early(next.commit_after(head)?.time) { start = head } else { end = position }
     }

@@ -99,9 +99,9 @@ impl CheckpointAudit {
         if commit.position < file.span.through.position {
             return Ok(());
         }
-        let (cut, Span { after, through, long, work, .. }) = (state.checkpoint_data(), file.span);
+        let (data, Span { after, through, long, replay_cost, .. }) = (state.checkpoint_data(), file.span);
         // Take `work` from the file, because a text that has been erased since then counts for less than it did.
-        let expected = CheckpointFile::build(Span { work, ..Span::of(&cut, after, through, long) }, cut);
+        let expected = CheckpointFile::build(Span { replay_cost, ..Span::of(&data, after, through, long) }, data);
         match file.is(&expected) {
             Ok(true) => {
                 self.checked += 1;

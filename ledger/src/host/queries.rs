@@ -90,7 +90,7 @@ query_methods! {
     /// The shared settings.
     fn profiles() -> Settings = Profiles {};
     /// Reports the handoffs in doubt, the work that nobody runs, and unread results. The query settles nothing.
-    fn recovery() -> Recovery = Recovery { supposing: Vec::new() };
+    fn recovery() -> Recovery = Recovery { assuming: Vec::new() };
     /// The recovery report as it would be after these commands, which are not sent.
-    fn recovery_supposing(supposing: Vec<Reconcile>) -> Recovery = Recovery { supposing };
+    fn recovery_assuming(assuming: Vec<Reconcile>) -> Recovery = Recovery { assuming };
 }

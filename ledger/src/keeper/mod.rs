@@ -19,7 +19,7 @@ use crate::connection::{Connector, Route};
 use crate::error::Fault;
 use crate::log::folder::disk::Disk;
 use crate::log::folder::layout::Layout;
-use crate::log::folder::liveness::{self, Life};
+use crate::log::folder::liveness::{self, HostLock};
 use crate::{Error, Result};
 
 /// One host's way to a folder's keeper. It holds the lock that shows the host to be alive.
@@ -28,7 +28,7 @@ pub(crate) struct FolderConnector {
     disk: Arc<dyn Disk>,
     host: Host,
     timeout: Duration,
-    life: Life,
+    life: HostLock,
 }
 
 impl FolderConnector {
@@ -41,7 +41,7 @@ impl FolderConnector {
     ) -> Result<Self> {
         if create { layout.inspect().map(drop) } else { layout.expect_ledger() }?;
         layout.prepare()?;
-        Ok(Self { life: Life::begin(&layout, host.id)?, layout, disk, host: host.clone(), timeout })
+        Ok(Self { life: HostLock::begin(&layout, host.id)?, layout, disk, host: host.clone(), timeout })
     }
 
     fn expect_own_folder(&self) -> Result<()> {

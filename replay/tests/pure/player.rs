@@ -165,9 +165,9 @@ impl Player {
                 json!({"next": events.last().map(|last| &last["position"]), "events": events})
             }
             "recovery" => {
-                let supposing: Vec<Fields> = get(fields, "supposing").unwrap_or_default();
-                let supposing = supposing.into_iter().map(|fields| json::from_fields("reconcile", fields));
-                sent(&plan_recovery(state, caller, &supposing.collect::<Result<Vec<Reconcile>, _>>()?)?)
+                let assuming: Vec<Fields> = get(fields, "assuming").unwrap_or_default();
+                let assuming = assuming.into_iter().map(|fields| json::from_fields("reconcile", fields));
+                sent(&plan_recovery(state, caller, &assuming.collect::<Result<Vec<Reconcile>, _>>()?)?)
             }
             "find" => sent(&state.found(&json::from_fields(op, fields.clone())?)?),
             "spend" => json!({"rows": sent(&state.spending(&json::from_fields(op, fields.clone())?)?)}),

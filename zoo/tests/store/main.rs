@@ -17,7 +17,7 @@ use fixture::Fixture;
 
 impl Fixture {
     fn store(&self) -> Store {
-        Store::open(self.tasks()).unwrap().with_patience(std::time::Duration::ZERO)
+        Store::open(self.tasks()).unwrap().with_lock_timeout(std::time::Duration::ZERO)
     }
 
     fn history(&self) -> History {

@@ -39,7 +39,7 @@ pub fn settle_dry_run(
         Some(store) => {
             progress::during(READING, || snapshot.recover_dry_run(&StoreWithGivenUp { store, given_up }))?
         }
-        None => snapshot.recovery_supposing(given_up.iter().map(as_unreadable).collect())?,
+        None => snapshot.recovery_assuming(given_up.iter().map(as_unreadable).collect())?,
     })
 }
 

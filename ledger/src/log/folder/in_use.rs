@@ -1,19 +1,20 @@
-//! Changes files that something else has open, which Windows resists. Elsewhere each of these is the plain call.
+//! Changes files that another program has open, which Windows resists. On other systems each function is the plain
+//! call.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-/// sled's threads and virus scanners let go of a file in far less.
-const PATIENCE: Duration = Duration::from_secs(2);
+/// How long the ledger waits for a file that is in use. sled's threads and virus scanners let go in far less.
+pub(super) const IN_USE_WAIT: Duration = Duration::from_secs(2);
 const ERROR_ACCESS_DENIED: i32 = 5;
 const ERROR_SHARING_VIOLATION: i32 = 32;
 const ERROR_LOCK_VIOLATION: i32 = 33;
 const ERROR_DIR_NOT_EMPTY: i32 = 145;
 const ERROR_DELETE_PENDING: i32 = 303;
 
-/// What follows the name of a file that has made way for another.
+/// The suffix of a file that [`replace`] has moved out of the way.
 const DISPLACED: &str = ".displaced-";
 
 fn code(error: &io::Error) -> Option<i32> {
@@ -25,13 +26,15 @@ pub(crate) fn is_being_deleted(error: &io::Error) -> bool {
     matches!(code(error), Some(ERROR_ACCESS_DENIED | ERROR_DELETE_PENDING))
 }
 
-/// Locks are mandatory there, so a file that sled has locked cannot be read.
+/// Whether a read failed on a lock. Windows enforces locks, so a file that sled has locked cannot be read.
 pub(super) fn is_locked(error: &io::Error) -> bool {
     code(error) == Some(ERROR_LOCK_VIOLATION)
 }
 
-/// Tries again for a while, as long as a file is in use.
-pub(super) fn patiently<T>(mut attempt: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+/// Repeats `attempt` for up to `limit` while Windows refuses it because another program has the file open.
+///
+/// Editors and virus scanners do that for a moment at a time. On other systems `attempt` runs once.
+pub fn retry_while_in_use<T>(limit: Duration, mut attempt: impl FnMut() -> io::Result<T>) -> io::Result<T> {
     let is_in_use = |error: &io::Error| {
         is_being_deleted(error)
             || is_locked(error)
@@ -40,7 +43,7 @@ pub(super) fn patiently<T>(mut attempt: impl FnMut() -> io::Result<T>) -> io::Re
     let began = Instant::now();
     loop {
         match attempt() {
-            Err(error) if is_in_use(&error) && began.elapsed() < PATIENCE => {
+            Err(error) if is_in_use(&error) && began.elapsed() < limit => {
                 std::thread::sleep(Duration::from_millis(5))
             }
             done => return done,
@@ -53,13 +56,13 @@ pub(super) fn patiently<T>(mut attempt: impl FnMut() -> io::Result<T>) -> io::Re
 /// NTFS does so in one step even if `to` is open. Where that is refused, as on FAT and under Wine, `to` is moved out
 /// of the way first. Between the steps [`open`] finds it there, and after a crash [`put_back`] does.
 pub(super) fn replace(from: &Path, to: &Path) -> io::Result<()> {
-    patiently(|| match fs::rename(from, to) {
+    retry_while_in_use(IN_USE_WAIT, || match fs::rename(from, to) {
         Err(error) if code(&error) == Some(ERROR_ACCESS_DENIED) && to.is_file() => {
             let mut displaced = to.as_os_str().to_owned();
             displaced.push(format!("{DISPLACED}{}", uuid::Uuid::now_v7()));
             fs::rename(to, &displaced)?;
             fs::rename(from, to).inspect_err(|_| drop(fs::rename(&displaced, to)))?;
-            // If not now, then at the next opening.
+            // If this fails, `put_back` removes the file at the next opening.
             let _ = fs::remove_file(displaced);
             Ok(())
         }
@@ -77,18 +80,18 @@ pub(super) fn open(path: &Path) -> io::Result<File> {
     }
 }
 
-/// Takes back a replacing that stopped halfway, and removes what finished ones left.
+/// Undoes a [`replace`] that stopped halfway, and removes the files that finished ones left behind.
 pub(super) fn put_back(path: &Path) -> io::Result<()> {
     let mut displaced = displaced(path);
     if let Some(last) = displaced.pop_if(|_| !path.exists()) {
-        patiently(|| fs::rename(&last, path))?;
+        retry_while_in_use(IN_USE_WAIT, || fs::rename(&last, path))?;
     }
-    // One that a reader has open goes when that closes it.
+    // A file that a reader has open goes when the reader closes it.
     displaced.iter().for_each(|left| drop(fs::remove_file(left)));
     Ok(())
 }
 
-/// Oldest first.
+/// The files that [`replace`] has moved away from `path`, oldest first.
 fn displaced(path: &Path) -> Vec<PathBuf> {
     let prefix = format!("{}{DISPLACED}", path.file_name().unwrap_or_default().display());
     let entries = path.parent().and_then(|folder| fs::read_dir(folder).ok()).into_iter().flatten().flatten();
@@ -107,12 +110,14 @@ pub(super) fn await_closing(path: &Path) -> io::Result<()> {
     {
         use std::os::windows::fs::OpenOptionsExt;
         const ALL_BUT_WRITING: u32 = 1 | 4;
-        patiently(|| File::options().read(true).share_mode(ALL_BUT_WRITING).open(path))?;
+        retry_while_in_use(IN_USE_WAIT, || {
+            File::options().read(true).share_mode(ALL_BUT_WRITING).open(path)
+        })?;
     }
     Ok(())
 }
 
-/// Options that open a folder as well as a file. They ask for no access, so no lock or scanner stands in their way.
+/// Options that open a folder as well as a file. No access is asked for, so no lock or scanner stands in the way.
 #[cfg(windows)]
 pub(super) fn any_entry() -> fs::OpenOptions {
     use std::os::windows::fs::OpenOptionsExt;

@@ -1,7 +1,8 @@
-//! Puts the log together from the journal and, where that fails, from sled, under the chain's check.
+//! Repairs a damaged journal. Each commit comes from the journal or, failing that, from sled, and is checked against
+//! the hash chain.
 //!
-//! What looks like a tear is damage if sled or the stamp has its commits. sled mends a journal that has been
-//! cut only after a clean close, since later commits cannot otherwise be ruled out.
+//! What looks like a torn write is damage if sled or the stamp has its commits. sled mends a truncated journal only
+//! after a clean close, since later commits cannot otherwise be ruled out.
 
 use std::collections::VecDeque;
 use std::fs::{self, File};
@@ -13,7 +14,7 @@ use batonlog_core::{Erasures, Head, Position};
 
 use super::disk::Disk;
 use super::journal::format::{self, HEADER_BYTES};
-use super::journal::frames::{Found, Frames};
+use super::journal::frames::{Frames, NextFrame};
 use super::journal::{self, FreshJournal};
 use super::layout::Layout;
 use super::second_copy::OfflineCopy;
@@ -21,13 +22,13 @@ use super::upgrade;
 use crate::log::record::{Record, check_format};
 use crate::{Error, FORMAT, Result};
 
-/// What the two copies come to.
+/// The result of merging the journal and sled.
 pub(crate) struct Merged {
     /// The end of the unbroken run from the first commit.
     pub head: Head,
-    /// Whether the journal must be written anew to hold it.
+    /// Whether the journal must be written anew to hold that run.
     flawed: bool,
-    /// None if its header is damaged.
+    /// The journal's format, or `None` if its header is damaged.
     format: Option<u32>,
     tear: Option<Range<u64>>,
     pub loss: Option<Loss>,
@@ -40,9 +41,9 @@ pub(crate) struct Loss {
     pub open_ended: bool,
 }
 
-/// Leaves a journal of this release's format with all of history.
+/// Mends or upgrades the journal, so that it has this release's format and every commit.
 ///
-/// Otherwise it fails, with the first position that is lost, and changes nothing.
+/// If a commit is lost, this fails with the first lost position, and changes nothing.
 pub(super) fn journal(layout: &Layout, disk: &Arc<dyn Disk>) -> Result<()> {
     let whole = |merged: Merged| match merged.loss {
         None => Ok(merged),
@@ -64,7 +65,7 @@ pub(super) fn journal(layout: &Layout, disk: &Arc<dyn Disk>) -> Result<()> {
     tracing::warn!(flawed, format, "writing the journal anew");
     let mut fresh = FreshJournal::begin(layout, disk)?;
     whole(if flawed { rescue } else { merge }(layout, &mut |record| fresh.push(record))?)?;
-    // Copied and not moved, so that a crash here never leaves the folder without a journal.
+    // The old journal is copied and not moved, so that a crash here never leaves the folder without a journal.
     if flawed && layout.journal().exists() {
         let kept = layout.aside("journal").and_then(|aside| fs::copy(layout.journal(), aside));
         kept.map_err(Error::io("keep a copy of", &layout.journal()))?;
@@ -87,10 +88,10 @@ pub(crate) fn rescue(layout: &Layout, keep: &mut dyn FnMut(Record) -> Result<()>
     })
 }
 
-/// Gives `keep` each commit that either copy has, up to the first that neither has. It writes nothing.
+/// Gives `keep` each commit that either copy has, up to the first that neither has. Writes nothing.
 fn merge(layout: &Layout, keep: &mut dyn FnMut(Record) -> Result<()>) -> Result<Merged> {
     let (path, (stamp, sled)) = (layout.journal(), layout.read_stamp());
-    let mut journal = Remains::open(layout).map_err(Error::io("read", &path))?;
+    let mut journal = SurvivingFrames::open(layout).map_err(Error::io("read", &path))?;
     journal.format.map_or(Ok(()), |format| check_format(format, &layout.folder().display()))?;
     let known = stamp.as_ref().map(|stamp| stamp.head).unwrap_or_default();
     let (mut head, mut copy, mut borrowed) = (Head::default(), None, false);
@@ -99,7 +100,7 @@ fn merge(layout: &Layout, keep: &mut dyn FnMut(Record) -> Result<()>) -> Result<
         let mut record = journal.take(next).map_err(Error::io("read", &path))?;
         record.take_if(|record| record.follows(head).is_err());
         let ends_as_stamped =
-            matches!(journal.ending, Some(Found::End)) && stamp.is_some() && next > known.position;
+            matches!(journal.ending, Some(NextFrame::End)) && stamp.is_some() && next > known.position;
         if record.is_none() && !(ends_as_stamped && journal.last < next) {
             let copy = copy.get_or_insert_with(|| OfflineCopy::open(&sled).ok());
             record = copy.as_mut().and_then(|copy| copy.record(next).ok());
@@ -119,45 +120,43 @@ fn merge(layout: &Layout, keep: &mut dyn FnMut(Record) -> Result<()>) -> Result<
     let through = journal.last.max(known.position).max(head.position);
     let end_is_known = stamp.is_some_and(|stamp| stamp.is_final() && known.position == through)
         || match journal.ending {
-            Some(Found::End) => journal.last == through,
+            Some(NextFrame::End) => journal.last == through,
             // Only one frame can be torn. sled has all of a frame's commits or none.
-            Some(Found::Tear(_)) => true,
+            Some(NextFrame::Tear(_)) => true,
             _ => false,
         };
     let loss =
         (through > head.position || !end_is_known).then_some(Loss { through, open_ended: !end_is_known });
-    let tear = if let Some(Found::Tear(bytes)) = journal.ending { Some(bytes) } else { None };
+    let tear = if let Some(NextFrame::Tear(bytes)) = journal.ending { Some(bytes) } else { None };
     let flawed = borrowed || journal.flawed || journal.format.is_none();
     Ok(Merged { head, flawed, format: journal.format, tear, loss })
 }
 
 /// Whatever frames a journal still has, past any damage.
-struct Remains {
+#[derive(Default)]
+struct SurvivingFrames {
     frames: Option<Frames<File>>,
     ready: VecDeque<Record>,
     /// The last position that a frame shows to have been committed.
     last: Position,
     flawed: bool,
     format: Option<u32>,
-    ending: Option<Found>,
+    ending: Option<NextFrame>,
 }
 
-impl Remains {
+impl SurvivingFrames {
     fn open(layout: &Layout) -> io::Result<Self> {
-        let mut remains =
-            Self { frames: None, ready: VecDeque::new(), last: 0, flawed: false, format: None, ending: None };
-        match super::in_use::open(&layout.journal()) {
-            Err(error) if error.kind() == ErrorKind::NotFound => remains.ending = Some(Found::Cut),
-            file => {
-                let mut file = file?;
-                remains.format = format::read_header(&mut file)?;
-                remains.frames = Some(Frames::new(file, HEADER_BYTES as u64)?);
+        let mut file = match super::in_use::open(&layout.journal()) {
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                return Ok(Self { ending: Some(NextFrame::Cut), ..Self::default() });
             }
-        }
-        Ok(remains)
+            file => file?,
+        };
+        let format = format::read_header(&mut file)?;
+        Ok(Self { format, frames: Some(Frames::new(file, HEADER_BYTES as u64)?), ..Self::default() })
     }
 
-    /// The record at this position, if it is there, or for 1 the first remnant. Those before it are passed over.
+    /// The record at `position`, if the journal has it, or for 1 the first remnant. Earlier records are skipped.
     fn take(&mut self, position: Position) -> io::Result<Option<Record>> {
         loop {
             self.ready.drain(..self.ready.partition_point(|record| record.position() < position));
@@ -169,17 +168,17 @@ impl Remains {
                 return Ok(None);
             };
             match frames.next()? {
-                Found::Frame(frame) => {
+                NextFrame::Frame(frame) => {
                     self.last = frame.first.saturating_add(frame.records.len() as u64).saturating_sub(1);
                     self.ready = frame.records.into();
                 }
-                Found::Gap(offset) => {
+                NextFrame::Gap(offset) => {
                     self.flawed = true;
                     // If the frame there is torn, its header still shows how far the log had come.
                     self.last = self.last.max(frames.first_at(offset)?.saturating_sub(1));
                 }
                 ending => {
-                    self.flawed |= matches!(ending, Found::Cut);
+                    self.flawed |= matches!(ending, NextFrame::Cut);
                     self.ending = Some(ending);
                 }
             }

@@ -1,9 +1,11 @@
-//! A ledger in a folder: the journal, which is the commit point, and sled and the checkpoints behind it.
+//! A ledger in a folder. The journal is the source of truth. sled holds a second copy, and checkpoints speed up
+//! opening.
 
 mod boot;
 mod checkpoints;
 pub(crate) mod disk;
 pub(crate) mod in_use;
+mod inspect;
 pub(crate) mod journal;
 pub(crate) mod layout;
 pub(crate) mod liveness;

@@ -7,7 +7,7 @@ use batonlog_core::{HostId, Position};
 use super::checkpoints::CheckpointFolder;
 use super::journal::JournalLog;
 use super::layout::Layout;
-use super::liveness::Probes;
+use super::liveness::LivenessProbe;
 use super::second_copy;
 use crate::Result;
 use crate::log::{Audit, CheckpointStore, Chunk, Log, SecondCopy};
@@ -34,20 +34,20 @@ impl FolderLog {
 impl Log for FolderLog {
     fn read(&self, after: Position, bytes: usize) -> Result<Chunk> {
         let mut journal = lock(&self.journal).clone();
-        let (mut stretch, mut synced) = journal.read(after, bytes)?;
-        if stretch.records.is_empty() && journal.is_replaced() {
+        let (mut chunk, mut synced) = journal.read(after, bytes)?;
+        if chunk.records.is_empty() && journal.is_replaced() {
             journal = open_journal(&self.layout)?;
             *lock(&self.journal) = journal.clone();
-            (stretch, synced) = journal.read(after, bytes)?;
+            (chunk, synced) = journal.read(after, bytes)?;
         }
         if !synced {
             journal.sync();
         }
-        Ok(stretch)
+        Ok(chunk)
     }
 
     fn dead(&self, hosts: Vec<HostId>) -> Result<Vec<HostId>> {
-        Probes::new(self.layout.clone(), None).dead(&mut hosts.into_iter())
+        LivenessProbe::new(self.layout.clone(), None).dead(&mut hosts.into_iter())
     }
 
     fn files(&self) -> Option<&dyn CheckpointStore> {

@@ -8,10 +8,10 @@ use batonlog_core::{Head, Position};
 
 use super::checkpoints::CheckpointFolder;
 use super::disk::Disk;
-use super::in_use::patiently;
-use super::journal::{FreshJournal, JournalLog, Witness};
+use super::in_use::{IN_USE_WAIT, retry_while_in_use};
+use super::journal::{FolderGuard, FreshJournal, JournalLog};
 use super::layout::Layout;
-use super::open::Opened;
+use super::open::OpenFolder;
 use super::second_copy::{Copies, Follower};
 use crate::log::record::{Feed, Record};
 use crate::log::{CheckpointStore, Chunk, Entries, Fault, Log, Purge, Rewrite};
@@ -20,29 +20,29 @@ use crate::{Error, Result};
 pub(super) struct FolderRewrite {
     layout: Layout,
     disk: Arc<dyn Disk>,
-    /// It holds the old journal open, so that the switch does not wait for that to be freed.
+    /// Holds the old journal open, so that the switch does not wait for the system to free its blocks.
     copies: Arc<Copies>,
     follower: Arc<Follower>,
-    witness: Arc<Witness>,
+    guard: Arc<FolderGuard>,
     /// The new journal, and the commits that it still lacks.
     draft: Option<(FreshJournal, Entries)>,
 }
 
 impl FolderRewrite {
-    pub fn new(layout: Layout, disk: Arc<dyn Disk>, opened: &Opened) -> Self {
+    pub fn new(layout: Layout, disk: Arc<dyn Disk>, opened: &OpenFolder) -> Self {
         Self {
             layout,
             disk,
             copies: opened.copies.clone(),
             follower: opened.follower.clone(),
-            witness: opened.journal.witness().clone(),
+            guard: opened.journal.guard().clone(),
             draft: None,
         }
     }
 
     /// Starts the new journal, for the commits after this one.
     fn start(&mut self, after: Head) -> Result<&mut (FreshJournal, Entries)> {
-        self.witness.check()?;
+        self.guard.check()?;
         let journal = FreshJournal::at(self.layout.rewritten_journal(), &self.layout, &self.disk)?;
         Ok(self.draft.insert((journal, Entries::new(Ok(self.copies.clone()), after, None))))
     }
@@ -53,15 +53,16 @@ impl FolderRewrite {
         rest.each_record(|record| journal.push(record)).map(|()| journal)
     }
 
-    /// sled keeps the bytes that it has freed, so it goes whole. The next opening builds it from the new journal.
+    /// Deletes sled and the files set aside. sled keeps the bytes that it has freed, so all of it must go. The next
+    /// opening builds it from the new journal.
     fn discard_other_copies(&mut self) -> Result<()> {
         // Until sled is back, the two journals are the two copies.
         self.catch_up()?.sync()?;
         self.follower.discard()?;
-        self.witness.check()?;
+        self.guard.check()?;
         let removed = [
-            patiently(|| fs::remove_dir_all(self.layout.all_aside())),
-            patiently(|| fs::remove_file(self.layout.fresh_journal())),
+            retry_while_in_use(IN_USE_WAIT, || fs::remove_dir_all(self.layout.all_aside())),
+            retry_while_in_use(IN_USE_WAIT, || fs::remove_file(self.layout.fresh_journal())),
         ];
         let failure =
             removed.into_iter().filter_map(Result::err).find(|error| error.kind() != ErrorKind::NotFound);
@@ -82,18 +83,18 @@ impl Rewrite for FolderRewrite {
         let (journal, _) = self.start(base)?;
         remnants(&mut |record| journal.push(record))?;
         self.discard_other_copies()?;
-        let writer = Some((self.disk.clone(), self.witness.clone()));
+        let writer = Some((self.disk.clone(), self.guard.clone()));
         let checkpoints = CheckpointFolder { path: self.layout.checkpoints(), writer };
         Ok(Arc::new(Draft(JournalLog::open(&self.layout.rewritten_journal(), Head::default())?, checkpoints)))
     }
 
     fn finish(&mut self, last: &Record) -> Result<(), Fault> {
-        let witness = self.witness.clone();
+        let guard = self.guard.clone();
         let journal = self.catch_up()?;
         journal.push(last.clone())?;
         journal.seal()?;
-        witness.check()?;
-        witness.retire();
+        guard.check()?;
+        guard.retire();
         journal.switch().map_err(|error| Fault::InDoubt(error.to_string()))
     }
 }
@@ -101,7 +102,7 @@ impl Rewrite for FolderRewrite {
 impl Drop for FolderRewrite {
     fn drop(&mut self) {
         if self.follower.has_ended() {
-            self.witness.retire();
+            self.guard.retire();
         }
     }
 }

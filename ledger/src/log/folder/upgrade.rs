@@ -1,24 +1,21 @@
-//! Whether a folder of format 1 may be upgraded. Its journal is then written anew, with the same records.
+//! Checks whether a folder of format 1 may be upgraded. The upgrade writes its journal anew, with the same records.
 //!
 //! Format 1's release refuses an upgraded folder by its format or, if `journal` has been deleted, as damaged.
 
 use std::fs;
 
 use super::layout::Layout;
-use super::liveness::Probes;
+use super::liveness::LivenessProbe;
 use crate::{Error, Result};
 
-/// Fails if a host of format 1's release is alive, even one that has never joined. Its lock file is empty.
+/// Fails if a host of format 1's release is alive, even one that has never joined. Such a host has an empty lock file.
 ///
-/// One that opens later finds the new header, or a keeper that it cannot talk to, and writes no commit.
+/// An older host that opens later finds the new header, or a keeper that it cannot talk to, and writes no commit.
 pub(super) fn expect_no_older_host(layout: &Layout) -> Result<()> {
-    let locks = fs::read_dir(layout.hosts()).into_iter().flatten().flatten();
-    let older: Vec<_> = locks
-        // On Windows an entry's own length may be out of date.
-        .filter(|lock| fs::metadata(lock.path()).is_ok_and(|metadata| metadata.len() == 0))
-        .filter_map(|lock| lock.file_name().to_str()?.strip_suffix(".lock")?.parse().ok())
-        .collect();
-    match older.len() - Probes::new(layout.clone(), None).dead(&mut older.into_iter())?.len() {
+    // The file itself is asked, since on Windows the length in a folder's listing may be out of date.
+    let is_older = |host: &_| fs::metadata(layout.host_lock(*host)).is_ok_and(|metadata| metadata.len() == 0);
+    let older: Vec<_> = layout.hosts_with_locks().filter(is_older).collect();
+    match older.len() - LivenessProbe::new(layout.clone(), None).dead(&mut older.into_iter())?.len() {
         0 => Ok(()),
         alive => Err(Error::Incompatible(format!(
             "{} has format 1, and {alive} of its hosts {} of an older batonlog; close {}, and this one will upgrade it",

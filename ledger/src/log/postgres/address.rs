@@ -1,8 +1,7 @@
-//! Which servers to try, how to reach each, and which ledger.
+//! A parsed `postgres://` URL: which servers to try, how to connect to each, and which ledger to open.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use tokio_postgres::Config;
 use tokio_postgres::config::SslMode;
@@ -13,34 +12,32 @@ use super::url::{self, Parameters};
 use super::{passfile, tls};
 use crate::{Error, Place, Result};
 
-/// It prints without any password or parameter.
+/// Where a ledger is. An address prints without any password or parameter.
 pub(crate) struct Address {
     place: Place,
     pub(super) ledger: String,
-    /// At least one.
-    pub(super) servers: Vec<Server>,
-    /// All the servers are tried for the first, and then for the next.
+    /// The servers to try, in order. There is at least one.
+    pub(super) servers: Vec<ServerConfig>,
+    /// The kinds of server to accept. Every server is tried for the first kind, and then for the next.
     pub(super) targets: &'static [Target],
-    /// The user's own bound on connecting, which is for each server in turn.
-    pub(super) connect_timeout: Option<Duration>,
     pub(super) tls: MakeRustlsConnect,
 }
 
-pub(super) struct Server {
+pub(super) struct ServerConfig {
     pub config: Config,
-    /// What to look up, unless it is a socket or its address was given.
+    /// The host name to look up. `None` for a Unix socket, or if `hostaddr` was given.
     pub name: Option<String>,
 }
 
-/// The kind of server that `target_session_attrs` asks for.
-#[derive(Clone, Copy)]
-pub(super) enum Target {
-    Any,
-    ReadWrite,
-    ReadOnly,
-    Primary,
-    Standby,
-}
+/// A kind of server that `target_session_attrs` asks for: a condition in SQL, and what to say of a server that fails
+/// it. `None` accepts any server.
+pub(super) type Target = Option<(&'static str, &'static str)>;
+
+pub(super) const READ_WRITE: Target =
+    Some(("current_setting('transaction_read_only') = 'off'", "takes no writes"));
+const READ_ONLY: Target = Some(("current_setting('transaction_read_only') = 'on'", "is not read-only"));
+const PRIMARY: Target = Some(("NOT pg_is_in_recovery()", "is a standby"));
+const STANDBY: Target = Some(("pg_is_in_recovery()", "is not a standby"));
 
 impl Address {
     pub fn new(url: &str) -> Result<Self> {
@@ -51,14 +48,13 @@ impl Address {
             let targets = targets(parameters.remove("target_session_attrs").as_deref())?;
             let (mode, tls) = tls::connector(&mut parameters)?;
             let servers = servers(parameters, mode)?;
-            let connect_timeout = servers[0].config.get_connect_timeout().copied();
-            Ok(Self { place: place.clone(), ledger, servers, targets, connect_timeout, tls })
+            Ok(Self { place: place.clone(), ledger, servers, targets, tls })
         };
         read().map_err(|reason: String| Error::NotALedger(format!("cannot use {place}: {reason}")))
     }
 
     pub fn ports(&self) -> Vec<u16> {
-        let port = |server: &Server| server.config.get_ports().first().copied().unwrap_or(5432);
+        let port = |server: &ServerConfig| server.config.get_ports().first().copied().unwrap_or(5432);
         self.servers.iter().map(port).collect()
     }
 }
@@ -95,22 +91,18 @@ fn complete(parameters: &mut Parameters) {
 }
 
 fn targets(given: Option<&str>) -> Result<&'static [Target], &'static str> {
-    Ok(match given.unwrap_or("any") {
-        "any" => &[Target::Any],
-        "read-write" => &[Target::ReadWrite],
-        "read-only" => &[Target::ReadOnly],
-        "primary" => &[Target::Primary],
-        "standby" => &[Target::Standby],
-        "prefer-standby" => &[Target::Standby, Target::Any],
-        _ => {
-            return Err(
-                "target_session_attrs is any, read-write, read-only, primary, standby or prefer-standby",
-            );
-        }
-    })
+    match given.unwrap_or("any") {
+        "any" => Ok(&[None]),
+        "read-write" => Ok(&[READ_WRITE]),
+        "read-only" => Ok(&[READ_ONLY]),
+        "primary" => Ok(&[PRIMARY]),
+        "standby" => Ok(&[STANDBY]),
+        "prefer-standby" => Ok(&[STANDBY, None]),
+        _ => Err("target_session_attrs is any, read-write, read-only, primary, standby or prefer-standby"),
+    }
 }
 
-fn servers(mut parameters: Parameters, mode: SslMode) -> Result<Vec<Server>, String> {
+fn servers(mut parameters: Parameters, mode: SslMode) -> Result<Vec<ServerConfig>, String> {
     let file = parameters.remove("passfile").map(PathBuf::from).or_else(passfile::usual);
     let lists = ["host", "hostaddr", "port"].map(|name| parameters.remove(name).unwrap_or_default());
     let [hosts, numbers, ports] = lists.each_ref().map(|list| list.split(',').collect::<Vec<_>>());
@@ -136,7 +128,7 @@ fn servers(mut parameters: Parameters, mode: SslMode) -> Result<Vec<Server>, Str
         }
         let socket = host.starts_with('/') && number.is_none();
         config.ssl_mode(if socket { SslMode::Disable } else { mode });
-        Ok(Server { config, name: (!socket && number.is_none()).then_some(host) })
+        Ok(ServerConfig { config, name: (!socket && number.is_none()).then_some(host) })
     };
     (0..hosts.len()).map(server).collect()
 }

@@ -8,31 +8,29 @@ use tokio_postgres::error::SqlState;
 
 use super::address::Address;
 use super::commits::LedgerId;
-use super::connection::Connection;
+use super::connection::SqlConnection;
 use super::locks::{UPGRADE, lives};
-use super::schema::{self, Listed, Tables};
+use super::schema::{self, LedgerRow, Tables};
 use super::sql_error::SqlError;
 use crate::{Error, FORMAT, Result};
 
-/// Its statements take time in proportion to the ledger, and no host's life depends on them yet.
+/// The timeout of an upgrade's statements. They take time in proportion to the ledger, and no host depends on them yet.
 const UPGRADE_WAIT: Duration = Duration::from_secs(600);
 
-/// The ledger, fit to be written by this release. A failure may leave a transaction open.
-pub(super) fn open(connection: &mut Connection, address: &Address, create: bool) -> Result<LedgerId> {
-    let (mut tables, listed) = schema::survey(connection, address)?;
-    let listed = match listed {
-        Some(listed) => listed,
-        None if create => {
-            complete_tables(connection, address, std::mem::replace(&mut tables, Tables::Current))?;
-            schema::add(connection, address)?
+/// Finds or makes the ledger, and upgrades it if need be. A failure may leave a transaction open.
+pub(super) fn open(connection: &mut SqlConnection, address: &Address, create: bool) -> Result<LedgerId> {
+    match schema::inspect(connection, address)? {
+        (tables, Some(ledger)) => upgrade(connection, address, tables, ledger),
+        (tables, None) if create => {
+            complete_tables(connection, address, tables)?;
+            upgrade(connection, address, Tables::Current, schema::add(connection, address)?)
         }
-        None => return Err(Error::NotFound(address.to_string())),
-    };
-    upgrade(connection, address, tables, listed)
+        (_, None) => Err(Error::NotFound(address.to_string())),
+    }
 }
 
-/// Makes room for a ledger that is not there yet.
-pub(super) fn complete_tables(connection: &Connection, address: &Address, tables: Tables) -> Result<()> {
+/// Makes or upgrades the tables, before a new ledger is added.
+pub(super) fn complete_tables(connection: &SqlConnection, address: &Address, tables: Tables) -> Result<()> {
     match tables {
         Tables::Absent => schema::make_tables(connection, address),
         Tables::Older => schema::run_scripts(connection).map_err(refusal(address, "upgrade --create")),
@@ -41,10 +39,10 @@ pub(super) fn complete_tables(connection: &Connection, address: &Address, tables
 }
 
 pub(super) fn upgrade(
-    connection: &mut Connection,
+    connection: &mut SqlConnection,
     address: &Address,
     tables: Tables,
-    Listed { log, format }: Listed,
+    LedgerRow { log, format }: LedgerRow,
 ) -> Result<LedgerId> {
     if (tables, format) == (Tables::Current, FORMAT) {
         return Ok(log);
@@ -53,12 +51,10 @@ pub(super) fn upgrade(
     let switched = switch(connection, address, tables, log).map_err(refusal(address, "upgrade"));
     connection.timeout = usual;
     match switched? {
-        Switch::Done => Ok(log),
+        0 => Ok(log),
         // The hosts may be of this release, if one of them has just upgraded it.
-        Switch::InUse(_) if schema::look_up(connection, address)?.is_some_and(|now| now.format == FORMAT) => {
-            Ok(log)
-        }
-        Switch::InUse(hosts) => Err(Error::Incompatible(format!(
+        _ if schema::look_up(connection, address)?.is_some_and(|now| now.format == FORMAT) => Ok(log),
+        hosts => Err(Error::Incompatible(format!(
             "{address} has format {format}, and cannot be upgraded to format {FORMAT} while a host of an older \
              batonlog is alive in it: close {}",
             if hosts == 1 { "that host".into() } else { format!("those {hosts} hosts") }
@@ -66,27 +62,22 @@ pub(super) fn upgrade(
     }
 }
 
-enum Switch {
-    Done,
-    /// By this many hosts.
-    InUse(usize),
-}
-
+/// Raises the ledger's format, unless hosts are alive in it. Returns how many are, so 0 means that it is upgraded.
 fn switch(
-    connection: &Connection,
+    connection: &SqlConnection,
     address: &Address,
     tables: Tables,
     log: LedgerId,
-) -> Result<Switch, SqlError> {
+) -> Result<usize, SqlError> {
     let _span = tracing::info_span!("upgrade", ledger = %address).entered();
     let begin = || connection.script("BEGIN; SET LOCAL statement_timeout = 0; SET LOCAL lock_timeout = '5s'");
 
-    // The long look holds up nobody, and a host that it finds dead stays dead.
+    // Scan all the commits first, without a lock. A host that this finds dead stays dead.
     begin()?;
     let (alive, seen) = alive_after(connection, log, 0)?;
     connection.script("COMMIT")?;
     if alive > 0 {
-        return Ok(Switch::InUse(alive));
+        return Ok(alive);
     }
     if tables != Tables::Current {
         schema::run_scripts(connection)?;
@@ -97,18 +88,25 @@ fn switch(
     connection.once("SELECT pg_advisory_xact_lock($1, $2)", &[&UPGRADE, &log.0])?;
     let (alive, _) = alive_after(connection, log, seen)?;
     if alive == 0 {
-        let sql = "WITH raised AS (UPDATE batonlog.ledgers SET format = $2 WHERE id = $1 AND format < $2 RETURNING id)
-            DELETE FROM batonlog.checkpoints WHERE ledger IN (TABLE raised)";
-        connection.once(sql, &[&log.0, &(FORMAT as i32)])?;
+        // Only a database that the release of format 1 made has the table `checkpoints`.
+        let id = log.0;
+        connection.script(&format!(
+            "DO $$ BEGIN
+                UPDATE batonlog.ledgers SET format = {FORMAT} WHERE id = {id} AND format < {FORMAT};
+                IF FOUND AND to_regclass('batonlog.checkpoints') IS NOT NULL THEN
+                    DELETE FROM batonlog.checkpoints WHERE ledger = {id};
+                END IF;
+            END $$"
+        ))?;
     }
     connection.script("COMMIT")?;
-    Ok(if alive == 0 { Switch::Done } else { Switch::InUse(alive) })
+    Ok(alive)
 }
 
-/// How many of the hosts that wrote after a position are alive, and how far that holds.
+/// How many of the hosts that wrote after `position` are alive, and the last position that was checked.
 ///
 /// A host joins with its first commit, so no record need be decoded.
-fn alive_after(connection: &Connection, log: LedgerId, position: i64) -> Result<(usize, i64), SqlError> {
+fn alive_after(connection: &SqlConnection, log: LedgerId, position: i64) -> Result<(usize, i64), SqlError> {
     let sql = concat!(
         "SELECT (SELECT coalesce(max(position), 0) FROM batonlog.commits WHERE ledger = $1), array(SELECT life FROM (",
         lives!(),
@@ -122,7 +120,7 @@ fn alive_after(connection: &Connection, log: LedgerId, position: i64) -> Result<
     let sql = "SELECT DISTINCT host FROM batonlog.commits WHERE ledger = $1 AND position > $2";
     let rows = connection.once(sql, &[&log.0, &position])?;
     let hosts = rows.iter().filter_map(|row| row.get::<_, &[u8]>(0).try_into().ok().map(HostId::from_bytes));
-    Ok((hosts.filter(|host| lives.contains(&log.life(*host))).count(), last))
+    Ok((hosts.filter(|host| lives.contains(&log.host_lock_key(*host))).count(), last))
 }
 
 fn refusal(address: &Address, command: &str) -> impl Fn(SqlError) -> Error {

@@ -1,4 +1,4 @@
-//! A statement's values. Each knows its type in SQL, so the server need not be asked for that first.
+//! The parameters of a statement. Each Rust type names its type in SQL, which saves asking the server first.
 
 use std::time::SystemTime;
 
@@ -23,7 +23,7 @@ macro_rules! values {
 values! {
     BOOL: bool;
     INT4: i32;
-    INT8: i64, Option<i64>;
+    INT8: i64;
     INT8_ARRAY: &[i64];
     TEXT: &str, String;
     TEXT_ARRAY: &[String];

@@ -1,4 +1,4 @@
-//! Reads the journal as one unbroken run of positions. It takes no lock and writes nothing.
+//! Reads the journal as one unbroken run of positions, without taking a lock or writing anything.
 
 use std::fs::File;
 use std::io::{ErrorKind, Read, Seek};
@@ -8,33 +8,33 @@ use std::path::{Path, PathBuf};
 use batonlog_core::{Head, Position};
 
 use super::format::{self, HEADER_BYTES};
-use super::frames::{Found, Frames};
-use super::search::Landmarks;
+use super::frames::{Frames, NextFrame};
+use super::search::FrameIndex;
 use crate::log::record::{Record, check_format};
 use crate::{Error, Result};
 
 /// A place in the journal to go on from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Mark {
+pub(crate) struct Bookmark {
     pub head: Head,
     /// The offset of the frame that ends with that commit.
     pub frame: u64,
 }
 
-impl Default for Mark {
+impl Default for Bookmark {
     fn default() -> Self {
         Self { head: Head::default(), frame: HEADER_BYTES as u64 }
     }
 }
 
-/// Its callers check the hash chain, as they decode each record.
+/// Reads frames in order. The caller checks the hash chain, as it decodes each record.
 pub(crate) struct Reader<R> {
     path: PathBuf,
-    frames: Frames<R>,
-    pub mark: Mark,
+    pub frames: Frames<R>,
+    pub mark: Bookmark,
     /// Whether the last frame read was a seal.
     pub sealed: bool,
-    /// The torn bytes at the end, once it is reached.
+    /// The torn bytes at the end of the journal, once the end is reached.
     pub tear: Option<Range<u64>>,
 }
 
@@ -56,75 +56,68 @@ pub(crate) fn read_format(file: &mut impl Read, path: &Path) -> Result<u32> {
 }
 
 impl<R: Read + Seek> Reader<R> {
-    /// Stands at a frame's offset, where the commit after `head` is to be.
+    /// Starts at a frame's offset, where the commit after `head` is expected.
     pub fn at(file: R, path: &Path, offset: u64, head: Head) -> Result<Self> {
         let frames = Frames::new(file, offset).map_err(Error::io("read", path))?;
-        Ok(Self { path: path.into(), frames, mark: Mark { head, frame: offset }, sealed: false, tear: None })
+        Ok(Self {
+            path: path.into(),
+            frames,
+            mark: Bookmark { head, frame: offset },
+            sealed: false,
+            tear: None,
+        })
     }
 
-    /// Stands before the frame that has this position, or before the last if none has. The hash there is not known.
-    pub fn before(file: R, path: &Path, position: Position) -> Result<Self> {
-        Self::guided(file, path, position, &Landmarks::default())
-    }
-
-    /// The same, for one search of many.
-    pub(super) fn guided(
-        mut file: R,
-        path: &Path,
-        position: Position,
-        landmarks: &Landmarks,
-    ) -> Result<Self> {
-        let (offset, first) = landmarks.locate(&mut file, position).map_err(Error::io("read", path))?;
+    /// Starts before the frame that has this position, or before the last frame if none has. The hash there is unknown.
+    pub fn before(mut file: R, path: &Path, position: Position, frame_index: &FrameIndex) -> Result<Self> {
+        let (offset, first) = frame_index.locate(&mut file, position).map_err(Error::io("read", path))?;
         Self::at(file, path, offset, Head { position: first.saturating_sub(1), ..Head::default() })
     }
 
-    /// Checks that the journal has the commit that `after` names, and stands just past it.
-    pub fn after(file: R, path: &Path, after: Mark) -> Result<Self> {
-        let mut frames = Frames::new(file, after.frame).map_err(Error::io("read", path))?;
-        if after.head.position > 0 {
-            match frames.next().map_err(Error::io("read", path))? {
-                Found::Frame(frame) if frame.records.last().map(Record::head) == Some(after.head) => {}
-                _ => {
-                    return Err(Error::damaged(after.head.position, "the journal no longer has this commit"));
-                }
-            }
+    /// Checks that the journal has the commit that `after` names, and starts just past it.
+    pub fn after(file: R, path: &Path, after: Bookmark) -> Result<Self> {
+        let mut reader = Self::at(file, path, after.frame, after.head)?;
+        if after.head.position == 0 {
+            return Ok(reader);
         }
-        Ok(Self { path: path.into(), frames, mark: after, sealed: false, tear: None })
+        match reader.frames.next().map_err(Error::io("read", path))? {
+            NextFrame::Frame(frame) if frame.records.last().map(Record::head) == Some(after.head) => {
+                Ok(reader)
+            }
+            _ => Err(Error::damaged(after.head.position, "the journal no longer has this commit")),
+        }
     }
 
-    /// The commits of the next frame that has any. At the end it may be asked again later.
+    /// The records of the next frame that has any. After `None`, a later call may find new frames.
     pub fn next(&mut self) -> Result<Option<Vec<Record>>> {
         loop {
             let next = self.mark.head.position.saturating_add(1);
             self.tear = None;
             let frame = match self.frames.next().map_err(Error::io("read", &self.path))? {
                 // A trimmed journal begins at any position, and the chain tells whether that is its start.
-                Found::Frame(frame) if frame.first == next || frame.offset == HEADER_BYTES as u64 => frame,
-                Found::Frame(_) | Found::Gap(_) => {
+                NextFrame::Frame(frame) if frame.first == next || frame.offset == HEADER_BYTES as u64 => {
+                    frame
+                }
+                NextFrame::Frame(_) | NextFrame::Gap(_) => {
                     return Err(Error::damaged(next, "a frame of the journal is damaged"));
                 }
-                Found::Cut => return Err(Error::damaged(next, "the journal has been cut short")),
-                Found::End => return Ok(None),
-                Found::Tear(bytes) => {
+                NextFrame::Cut => return Err(Error::damaged(next, "the journal has been cut short")),
+                NextFrame::End => return Ok(None),
+                NextFrame::Tear(bytes) => {
                     self.tear = Some(bytes);
                     return Ok(None);
                 }
             };
             self.sealed = frame.records.is_empty();
             if let Some(last) = frame.records.last() {
-                self.mark = Mark { head: last.head(), frame: frame.offset };
+                self.mark = Bookmark { head: last.head(), frame: frame.offset };
                 return Ok(Some(frame.records));
             }
         }
     }
 
-    /// Whether another frame has been begun, which shows that all so far were synced.
-    pub fn is_followed(&mut self) -> bool {
-        self.frames.is_begun().unwrap_or(false)
-    }
-
     /// The offset after the last frame read, and the file's length.
     pub fn extent(&self) -> (u64, u64) {
-        (self.frames.offset(), self.frames.length())
+        (self.frames.offset(), self.frames.length)
     }
 }

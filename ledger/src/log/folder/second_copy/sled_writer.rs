@@ -8,11 +8,11 @@ use batonlog_core::Head;
 
 use super::chunks::Chunks;
 use super::copies::Copies;
-use super::signals::{Ending, FILING_BYTES, Shared, Signals};
-use crate::log::folder::in_use::patiently;
-use crate::log::folder::journal::Witness;
+use super::signals::{Ending, FILING_BYTES, Signals, SledWriterControl};
+use crate::log::folder::in_use::{IN_USE_WAIT, retry_while_in_use};
+use crate::log::folder::journal::FolderGuard;
 use crate::log::folder::layout::Layout;
-use crate::log::folder::stamp::{Sled, Stamp, State, note};
+use crate::log::folder::stamp::{FileState, Sled, Stamp, backdate_and_fingerprint};
 use crate::log::record::Record;
 use crate::log::{Chunk, Log};
 use crate::threads::lock;
@@ -31,11 +31,11 @@ pub(crate) enum Trust {
     Replaced,
 }
 
-pub(super) struct Filer {
+pub(super) struct SledWriter {
     pub layout: Layout,
     pub copies: Arc<Copies>,
-    pub witness: Arc<Witness>,
-    pub shared: Arc<Shared>,
+    pub guard: Arc<FolderGuard>,
+    pub shared: Arc<SledWriterControl>,
     pub boot: Option<String>,
     pub trust: Trust,
     /// What the stamp has promised, which a rebuilding must not take back.
@@ -44,7 +44,7 @@ pub(super) struct Filer {
     pub filed: Head,
 }
 
-impl Filer {
+impl SledWriter {
     pub fn run(mut self) {
         let mut failures = 0;
         let sealed = loop {
@@ -74,12 +74,12 @@ impl Filer {
         self.copies.set_sled(None);
         let outlines = || {
             Some((
-                note(&self.layout.sled(), State::Closed).ok()?,
-                note(&self.layout.journal(), State::Closed).ok()?,
+                backdate_and_fingerprint(&self.layout.sled(), FileState::Closed).ok()?,
+                backdate_and_fingerprint(&self.layout.journal(), FileState::Closed).ok()?,
             ))
         };
         match self.trust {
-            _ if self.witness.check().is_err() => {}
+            _ if self.guard.check().is_err() => {}
             Trust::Whole | Trust::Sound => {
                 let closed =
                     sealed.then(outlines).flatten().map(|(files, journal)| Sled::Closed { files, journal });
@@ -100,7 +100,7 @@ impl Filer {
         }
         tracing::warn!(%error, "going on without sled");
         self.copies.set_sled(None);
-        if rebuilding && self.trust == Trust::Sound && self.witness.check().is_ok() {
+        if rebuilding && self.trust == Trust::Sound && self.guard.check().is_ok() {
             // It is only the start of a copy, and the room may be needed.
             let _ = fs::remove_dir_all(self.layout.sled());
         }
@@ -130,7 +130,7 @@ impl Filer {
         }
         while self.filed.position < head.position {
             let records = checked(self.copies.read(self.filed.position, FILING_BYTES)?, self.filed, head)?;
-            self.witness.check()?;
+            self.guard.check()?;
             self.copies.with_sled(|chunks, _| chunks.file(&records)).transpose()?;
             self.filed = records.last().map_or(head, Record::head);
             self.copies.set_filed(self.filed.position);
@@ -174,7 +174,8 @@ impl Filer {
     fn discard(&mut self, head: Head) -> Result<()> {
         self.stamp(head, Sled::Unused)?;
         for sled in [self.layout.sled(), self.layout.format_1_sled()].iter().filter(|sled| sled.exists()) {
-            patiently(|| fs::remove_dir_all(sled)).map_err(Error::io("remove", sled))?;
+            retry_while_in_use(IN_USE_WAIT, || fs::remove_dir_all(sled))
+                .map_err(Error::io("remove", sled))?;
         }
         // Or format 1's release, should the journal be lost, would take the folder for empty and begin another.
         let _ = fs::write(self.layout.format_1_stamp(), "This ledger is of a later format than 1.\n");
@@ -204,12 +205,12 @@ impl Filer {
     pub fn idle(&self) -> Sled {
         // If this fails, `Writing` is safe too.
         let boot = self.boot.clone();
-        note(&self.layout.sled(), State::Open)
+        backdate_and_fingerprint(&self.layout.sled(), FileState::Open)
             .map_or(Sled::Writing { boot: boot.clone() }, |files| Sled::Idle { boot, files })
     }
 
     pub fn stamp(&mut self, head: Head, sled: Sled) -> Result<fs::File> {
-        self.witness.check()?;
+        self.guard.check()?;
         self.known = std::cmp::max_by_key(self.known, head, |head| head.position);
         Stamp { head: self.known, sled }
             .write(&self.layout.stamp())
