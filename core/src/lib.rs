@@ -14,6 +14,7 @@ mod context;
 mod erasures;
 mod event;
 mod evidence;
+mod fields;
 mod handoff;
 mod ids;
 pub mod json;
@@ -41,6 +42,7 @@ pub use context::{Catalog, Choice, Context, Intent, Mirror, MirrorReport, Settin
 pub use erasures::Erasures;
 pub use event::Event;
 pub use evidence::{ChildRecord, Earlier, Evidence, Observation, Observed, ParentRecord};
+pub use fields::Fields;
 pub use handoff::{Handoff, HandoffState, Verdict};
 pub use ids::{Digest, Host, HostId, Name, Position, TaskId};
 pub use labels::{LabelChanges, Labels};

@@ -3,17 +3,16 @@
 //! To add a query, add a row here and a method in `host/queries.rs`.
 
 use batonlog_core::command::Reconcile;
-use batonlog_core::json::from_fields;
 use batonlog_core::rules::RuleResult;
 use batonlog_core::{
-    Catalog, Choice, HandoffState, Host, Intent, Name, Refusal, Settings, Status, TaskId, Time, View,
+    Catalog, Choice, Fields, HandoffState, Host, Intent, Name, Refusal, Settings, Status, TaskId, Time, View,
 };
 use batonlog_projections::{
     Find, Found, HandoffInfo, HostInfo, Problem, Spend, SpendRow, State, Stuck, TaskInfo, Waiting, Why,
 };
 use batonlog_replay::{Recovery, plan_recovery};
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 /// Builds [`Query`], [`Answer`] and their JSON forms from rows of this shape:
 ///
@@ -50,13 +49,13 @@ macro_rules! queries {
 
         impl Query {
             /// Parses a JSON request.
-            pub fn from_json(op: &str, fields: Map<String, Value>) -> Result<Self, Refusal> {
+            pub fn from_json(op: &str, fields: Fields<'_>) -> Result<Self, Refusal> {
                 $($(if op == $op {
                     #[derive(Deserialize)]
                     #[serde(deny_unknown_fields)]
                     $(#[$json])?
                     struct Parsed { $($(#[$field_json])? $field: $type),* }
-                    return from_fields(op, fields).map(|Parsed { $($field),* }| Self::$variant { $($field),* });
+                    return fields.read(op).map(|Parsed { $($field),* }| Self::$variant { $($field),* });
                 })?)*
                 Err(Refusal::bad_request(format!("`{op}` is not a query"), "Use one of the protocol's ops."))
             }

@@ -6,7 +6,7 @@ use batonlog::protocol::port::Language;
 use napi::bindgen_prelude::Function;
 use napi::threadsafe_function::{ThreadsafeFunction, ThreadsafeFunctionCallMode};
 use napi::{Env, Status};
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use crate::names;
 
@@ -47,7 +47,7 @@ impl Language for JsChannel {
         self.receive().as_ref().map(call) == Some(Status::Ok)
     }
 
-    fn rename(&self, fields: Map<String, Value>) -> Map<String, Value> {
-        names::to_snake_case(fields)
+    fn rename(&self, field: &str) -> Option<String> {
+        names::to_snake_case(field)
     }
 }

@@ -2,14 +2,14 @@
 //! alone.
 
 use heck::{ToLowerCamelCase, ToSnakeCase};
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 /// Fields whose keys are the user's.
 const OPAQUE: &[&str] = &["data", "modes", "labels", "configuration"];
 
 /// Below its top level, a request has only names of one word.
-pub fn to_snake_case(fields: Map<String, Value>) -> Map<String, Value> {
-    fields.into_iter().map(|(name, value)| (name.to_snake_case(), value)).collect()
+pub fn to_snake_case(field: &str) -> Option<String> {
+    field.contains(char::is_uppercase).then(|| field.to_snake_case())
 }
 
 pub fn to_camel_case(mut message: Value) -> Value {

@@ -4,7 +4,7 @@
 use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crate::Error;
 
@@ -16,23 +16,9 @@ pub(crate) fn unless_absent<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     }
 }
 
-/// Retries a change for up to a second, because Windows refuses to change a file that an editor or a virus scanner has
-/// open. On other systems the change is tried once.
-pub(crate) fn retry_while_in_use<T>(mut attempt: impl FnMut() -> io::Result<T>) -> io::Result<T> {
-    // Well under the 2.5 s for which the extension waits for a lock.
-    const RETRY_FOR: Duration = Duration::from_secs(1);
-    // ERROR_ACCESS_DENIED, ERROR_SHARING_VIOLATION and ERROR_DELETE_PENDING.
-    let is_in_use = |error: &io::Error| cfg!(windows) && matches!(error.raw_os_error(), Some(5 | 32 | 303));
-    let began = Instant::now();
-    loop {
-        match attempt() {
-            Err(error) if is_in_use(&error) && began.elapsed() < RETRY_FOR => {
-                std::thread::sleep(Duration::from_millis(10))
-            }
-            result => return result,
-        }
-    }
-}
+/// How long a change waits for a file that Windows has in use: well under the 2.5 s for which the extension waits
+/// for a lock.
+pub(crate) const IN_USE_WAIT: Duration = Duration::from_secs(1);
 
 pub(crate) fn read(path: &Path) -> Result<Option<Vec<u8>>, Error> {
     read_file(path).map_err(Error::io("read", path))
@@ -56,7 +42,7 @@ pub(crate) fn read_file(path: &Path) -> io::Result<Option<Vec<u8>>> {
 }
 
 pub(crate) fn remove(path: &Path) -> Result<(), Error> {
-    unless_absent(retry_while_in_use(|| fs::remove_file(path))).map(drop).map_err(Error::io("remove", path))
+    unless_absent(batonlog::retry_while_in_use(crate::disk::IN_USE_WAIT, || fs::remove_file(path))).map(drop).map_err(Error::io("remove", path))
 }
 
 /// Atomically writes one of batonlog's own files, with the permissions and owner of the file `model`.
@@ -82,7 +68,7 @@ pub(crate) fn write_via_draft(
     let written = write_new(&draft, bytes, fs::metadata(model).ok())
         .map_err(Error::io("write", path))
         .and_then(|()| last_check())
-        .and_then(|()| retry_while_in_use(|| fs::rename(&draft, path)).map_err(Error::io("replace", path)));
+        .and_then(|()| batonlog::retry_while_in_use(crate::disk::IN_USE_WAIT, || fs::rename(&draft, path)).map_err(Error::io("replace", path)));
     if written.is_err() {
         let _ = fs::remove_file(&draft);
     }

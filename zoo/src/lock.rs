@@ -6,7 +6,7 @@ use std::time::{Duration, Instant, SystemTime};
 use std::{fs, thread};
 
 use crate::Error;
-use crate::disk::{self, retry_while_in_use};
+use crate::disk::{self};
 
 /// A holder touches its lock every 10 s. A holder that has not done so for this long is taken to be dead.
 pub(crate) const STALE_AFTER: Duration = Duration::from_secs(31);
@@ -66,7 +66,7 @@ impl Lock {
             if wait_for_release(file, deadline)? == LockState::Stale {
                 disk::unless_absent(fs::remove_dir(&path)).map_err(Error::io("remove", &path))?;
             }
-            match retry_while_in_use(|| fs::create_dir(&path)) {
+            match batonlog::retry_while_in_use(crate::disk::IN_USE_WAIT, || fs::create_dir(&path)) {
                 Ok(()) => return Ok(Self { file: file.to_owned(), taken: touched(&path) }),
                 Err(cause) if cause.kind() == ErrorKind::AlreadyExists => {}
                 Err(cause) => return Err(Error::io("create", &path)(cause)),

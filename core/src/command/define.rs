@@ -123,23 +123,14 @@ macro_rules! commands {
 
             /// Reads the fields of a request whose `op` is one of [`Self::OPS`].
             #[doc(hidden)]
-            pub fn from_fields(op: &str, fields: Map<String, Value>) -> Result<Self, Refusal> {
-                let enough = require_one_of(op, |name| fields.get(name).is_some_and(|value| !value.is_null()));
+            pub fn from_fields<'a>(op: &str, fields: impl Into<Fields<'a>>) -> Result<Self, Refusal> {
+                let fields = fields.into();
+                let enough = require_one_of(op, &fields);
                 let command = match op {
-                    $(stringify!($op) => json::from_fields(op, fields).map(Self::$name),)*
+                    $(stringify!($op) => fields.read(op).map(Self::$name),)*
                     _ => Err(Refusal::bad_request(format!("unknown op `{op}`"), "docs/rules.md lists the ops.")),
                 }?;
                 enough.map(|()| command)
-            }
-
-            /// Temporary.
-            #[doc(hidden)]
-            pub fn from_raw_fields(op: &str, fields: json::RawFields<'_>) -> Option<Self> {
-                require_one_of(op, |name| fields.get(name).is_some_and(|value| value.get() != "null")).ok()?;
-                match op {
-                    $(stringify!($op) => json::from_raw_fields(fields).map(Self::$name),)*
-                    _ => None,
-                }
             }
 
             /// Shows `visitor` each field that is given, with its marks.

@@ -12,7 +12,6 @@ mod field;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
 
 #[doc(hidden)]
 pub use self::bounded::Bounded;
@@ -24,7 +23,7 @@ use crate::reply::{
 };
 use crate::{
     Catalog, ChildRecord, Choice, Data, Ending, Intent, Join, LabelChanges, LimitName, MirrorReport, Name,
-    Observed, ParentRecord, Refusal, Reply, TaskId, Text, Time, json,
+    Observed, ParentRecord, Refusal, Reply, TaskId, Text, Time, Fields,
 };
 
 /// Ties a command to the type of its reply.
@@ -57,8 +56,8 @@ impl Command {
 }
 
 /// Refuses an `ack` that names nothing to drop. In Rust its `through` cannot be left out.
-fn require_one_of(op: &str, has: impl Fn(&str) -> bool) -> Result<(), Refusal> {
-    if op == "ack" && !has("through") && !has("messages") {
+fn require_one_of(op: &str, fields: &Fields<'_>) -> Result<(), Refusal> {
+    if op == "ack" && !fields.has("through") && !fields.has("messages") {
         let message = "`ack`: missing field `through` or `messages`";
         return Err(Refusal::bad_request(message, "Give the last `n` to drop."));
     }

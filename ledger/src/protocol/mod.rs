@@ -24,6 +24,6 @@ pub use crate::query::QUERIES;
 
 /// Runs one request on this thread, and gives its reply.
 pub fn answer(ledger: &Ledger, request: Value) -> Value {
-    let (id, op) = Op::from_value(request);
+    let (id, op) = Op::from_line(request.to_string().as_bytes());
     reply::to_json(id, op.and_then(|op| op.run(ledger)))
 }

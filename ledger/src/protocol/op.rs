@@ -2,10 +2,9 @@
 
 use std::time::Duration;
 
-use batonlog_core::json::{self, RawFields, from_fields};
-use batonlog_core::{Command, Position, Refusal, TaskId};
+use batonlog_core::{Command, Fields, Position, Refusal, TaskId};
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use crate::query::{QUERIES, Query};
 use crate::{Error, EventFilter, Result};
@@ -44,7 +43,7 @@ macro_rules! only_field {
         #[derive(serde::Deserialize)]
         #[serde(deny_unknown_fields)]
         struct Expected { $($name: $type)? }
-        batonlog_core::json::from_fields($op, $fields).map(|Expected { $($name)? }| { $($name)? })
+        $fields.read($op).map(|Expected { $($name)? }| { $($name)? })
     }};
 }
 
@@ -60,23 +59,21 @@ impl Op {
     }
 
     /// Parses the fields of the op with this name.
-    pub fn new(op: &str, mut fields: Map<String, Value>) -> Result<Self> {
-        let mut take_at =
-            || only_field!(op, fields.remove_entry("at").into_iter().collect(), at: Option<Position>);
+    pub fn new(op: &str, mut fields: Fields<'_>) -> Result<Self> {
         Ok(match op {
-            "events" => Self::Events(from_fields(op, fields)?),
-            "wait" => Self::Wait(from_fields(op, fields)?),
+            "events" => Self::Events(fields.read(op)?),
+            "wait" => Self::Wait(fields.read(op)?),
             "leave" => only_field!(op, fields).map(|()| Self::Leave)?,
-            "hello" => take_at().and_then(|at| only_field!(op, fields).map(|()| Self::Hello { at }))?,
+            "hello" => fields.take(op, "at").and_then(|at| only_field!(op, fields).map(|()| Self::Hello { at }))?,
             _ if QUERIES.contains(&op) => {
-                Self::Query { at: take_at()?, query: Query::from_json(op, fields)? }
+                Self::Query { at: fields.take(op, "at")?, query: Query::from_json(op, fields)? }
             }
             _ => Self::Command(Command::from_fields(op, fields)?.into()),
         })
     }
 
     /// For a binding's subscriptions: waits for the commit `after` another, and gives a page of `commits` from there.
-    pub fn commits(fields: Map<String, Value>) -> Result<Self> {
+    pub fn commits(fields: Fields<'_>) -> Result<Self> {
         Ok(Self::Commits { after: only_field!("subscribe", fields, after: Position)? })
     }
 
@@ -91,32 +88,15 @@ impl Op {
     }
 
     pub(super) fn from_line(line: &[u8]) -> Parsed {
-        let line = match str::from_utf8(line) {
-            Ok(line) => line,
-            Err(error) => return (None, Err(bad(format!("the line is not UTF-8: {error}")))),
+        let line = str::from_utf8(line).map_err(|error| format!("not UTF-8: {error}"));
+        let mut fields = match line.and_then(Fields::parse) {
+            Ok(fields) => fields,
+            Err(problem) => return (None, Err(bad(format!("the line is {problem}")))),
         };
-        Self::plain_command(line).unwrap_or_else(|| match json::parse(line) {
-            Ok(request) => Self::from_value(request),
-            Err(error) => (None, Err(bad(format!("the line is not JSON: {error}")))),
-        })
-    }
-
-    /// Nearly every line is a command with nothing wrong, which is read with no `Value` in between.
-    fn plain_command(line: &str) -> Option<Parsed> {
-        let mut fields: RawFields<'_> = serde_json::from_str(line).ok()?;
-        let id = fields.remove("id").map_or(Ok(None), Option::deserialize).ok()?;
-        let op = <&str>::deserialize(fields.remove("op")?).ok()?;
-        Some((id, Ok(Self::Command(Command::from_raw_fields(op, fields)?.into()))))
-    }
-
-    pub(super) fn from_value(request: Value) -> Parsed {
-        let Value::Object(mut fields) = request else {
-            return (None, Err(bad("the request is not a JSON object")));
-        };
-        let id = fields.remove("id").filter(|id| !id.is_null());
-        match fields.remove("op") {
-            Some(Value::String(op)) => (id, Self::new(&op, fields)),
-            _ => (id, Err(bad("the request has no `op` that is a string"))),
+        match (fields.take("request", "id"), fields.take::<String>("request", "op")) {
+            (Ok(id), Ok(Some(op))) => (id, Self::new(&op, fields)),
+            (Ok(id), _) => (id, Err(bad("the request has no `op` that is a string"))),
+            (Err(refusal), _) => (None, Err(refusal.into())),
         }
     }
 }

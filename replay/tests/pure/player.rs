@@ -118,11 +118,7 @@ impl Player {
     }
 
     fn command(&mut self, caller: &Host, op: &str, fields: Fields) -> Result<Value, Refusal> {
-        let text = json!(fields).to_string();
-        let quick = serde_json::from_str(&text).ok().and_then(|raw| Command::from_raw_fields(op, raw));
-        let command = Command::from_fields(op, fields);
-        assert!(quick.is_none() || quick == command.clone().ok(), "{op} {text}");
-        let command = through_bincode(&command?);
+        let command = through_bincode(&Command::from_fields(op, fields)?);
         let decision = self.ledger.send(caller, &command);
         let mut reply = json!(through_json(&decision.outcome)?.fields_for(op));
         reply["position"] = decision.replayed.unwrap_or(self.ledger.state.now().position).into();
@@ -165,16 +161,16 @@ impl Player {
                 json!({"next": events.last().map(|last| &last["position"]), "events": events})
             }
             "recovery" => {
-                let assuming: Vec<Fields> = get(fields, "assuming").unwrap_or_default();
-                let assuming = assuming.into_iter().map(|fields| json::from_fields("reconcile", fields));
+                let assuming: Vec<Fields> = get(fields, "supposing").unwrap_or_default();
+                let assuming = assuming.into_iter().map(|fields| batonlog_core::Fields::from(fields).read("reconcile"));
                 sent(&plan_recovery(state, caller, &assuming.collect::<Result<Vec<Reconcile>, _>>()?)?)
             }
-            "find" => sent(&state.found(&json::from_fields(op, fields.clone())?)?),
-            "spend" => json!({"rows": sent(&state.spending(&json::from_fields(op, fields.clone())?)?)}),
+            "find" => sent(&state.found(&batonlog_core::Fields::from(fields.clone()).read(op)?)?),
+            "spend" => json!({"rows": sent(&state.spending(&batonlog_core::Fields::from(fields.clone()).read(op)?)?)}),
             "hosts" => json!({"hosts": sent(&state.host_infos())}),
             "stuck" => {
                 let now = self.ledger.clock.unwrap_or(state.now().time);
-                json!({"problems": sent(&state.problems(&json::from_fields(op, fields.clone())?, now)?)})
+                json!({"problems": sent(&state.problems(&batonlog_core::Fields::from(fields.clone()).read(op)?, now)?)})
             }
             "spent_trees" => {
                 state.all_tasks()?.iter().map(|task| (task.id.as_str(), json!(task.spent_tree))).collect()

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use batonlog_core::rules::HostEnd;
-use batonlog_core::{Command, HandoffState, Host, Link, Status, Time, json::from_fields};
+use batonlog_core::{Command, HandoffState, Host, Link, Status, Time, Fields};
 use batonlog_projections::{State, TaskInfo};
 use fastrand::Rng;
 use serde::de::DeserializeOwned;
@@ -297,5 +297,5 @@ fn passes(request: &Value, field: &str, test: impl FnOnce(&Value) -> bool) -> bo
 }
 
 fn read<T: DeserializeOwned>(request: &Value) -> T {
-    from_fields("query", request.as_object().unwrap().clone()).unwrap()
+    Fields::from(request.as_object().unwrap().clone()).read("query").unwrap()
 }

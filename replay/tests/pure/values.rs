@@ -110,23 +110,27 @@ fn evidence_lists_the_last_children_and_digests_the_rest() {
 }
 
 #[test]
-fn the_quick_reading_of_a_command_agrees_with_the_careful_one_or_leaves_it_to_that() {
-    use batonlog_core::Command;
-    for (op, fields, is_quick) in [
-        ("start", r#"{"task": "P", "title": "a \"b\" \u00e9", "data": {"b": [1.0], "a": null}}"#, true),
-        ("start", r#"{"task": "first", "task": "last", "title": null, "unknown": null}"#, true),
-        ("charge", r#"{"task": "P", "usd": 1.0}"#, true),
-        ("ack", r#"{"task": "P", "messages": 1}"#, true),
-        ("ack", r#"{"task": "P", "through": null}"#, false),
-        ("reconcile", r#"{"child": "C", "observed": null}"#, false),
-        ("charge", r#"{"task": "P", "tokens_in": 1200.0}"#, false),
-        ("charge", r#"{"task": "P", "usd": -0.0}"#, false),
-        ("start", r#"{"title": "cut \ud83d"}"#, false),
-        ("start", r#"{"titel": "x"}"#, false),
-        ("tasks", "{}", false),
+fn a_request_is_read_as_hosts_really_write_it() {
+    let read = |op, json| Command::from_fields(op, batonlog_core::Fields::parse(json).unwrap());
+    for (op, written, meant) in [
+        ("start", r#"{"task": "first", "t\u0061sk": "last", "title": null, "unknown": null}"#, r#"{"task": "last"}"#),
+        ("charge", r#"{"task": "P", "tokens_in": 1200.0, "tokens_out": 2e1}"#, r#"{"task": "P", "tokens_in": 1200, "tokens_out": 20}"#),
+        ("charge", r#"{"task": "P", "tokens_in": -0.0}"#, r#"{"task": "P", "tokens_in": 0}"#),
+        ("start", r#"{"title": "cut \ud83d", "data": ["\ud83d"]}"#, r#"{"title": "cut \ufffd", "data": ["\ufffd"]}"#),
     ] {
-        let careful = Command::from_fields(op, serde_json::from_str(&mend_surrogates(fields)).unwrap());
-        let quick = Command::from_raw_fields(op, serde_json::from_str(fields).unwrap());
-        assert_eq!(quick, is_quick.then(|| careful.unwrap()), "{op} {fields}");
+        assert_eq!(read(op, written).unwrap(), read(op, meant).unwrap(), "{op} {written}");
+    }
+    let Ok(Command::Start(start)) = read("start", r#"{"data": 1.0, "idle_ms": 5.0}"#) else { panic!() };
+    assert_eq!((start.data.unwrap().as_json(), start.idle_ms), ("1.0", Some(5)));
+    for (op, written, named) in [
+        ("ack", r#"{"task": "P", "through": null}"#, "missing field `through`"),
+        ("reconcile", r#"{"child": "C", "observed": null}"#, "`reconcile`: missing field `observed`"),
+        ("charge", r#"{"task": "P", "tokens_in": 1.5}"#, "field `tokens_in`"),
+        ("start", r#"{"title": 7.0}"#, "field `title`"),
+        ("start", r#"{"titel": "x"}"#, "unknown field `titel`"),
+        ("tasks", "{}", "unknown op"),
+    ] {
+        let message = read(op, written).unwrap_err().message;
+        assert!(message.contains(named) && !message.contains("line"), "{message}");
     }
 }

@@ -93,7 +93,7 @@ fn take_back(backups: &Backups, number: u64, entry: &BackupEntry, path: &Path) -
 /// Renames an entry's old bytes to `N.kept`, so that the user has them and no later undo removes them.
 fn keep(backups: &Backups, number: u64) -> Result<PathBuf, Error> {
     let (before, kept) = (backups.file(number, "before"), backups.file(number, "kept"));
-    disk::unless_absent(disk::retry_while_in_use(|| fs::rename(&before, &kept)))
+    disk::unless_absent(batonlog::retry_while_in_use(crate::disk::IN_USE_WAIT, || fs::rename(&before, &kept)))
         .map_err(Error::io("rename", &before))?;
     Ok(kept)
 }

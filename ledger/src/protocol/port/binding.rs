@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 /// What differs between bindings.
 pub trait Language: Send + Sync {
@@ -15,9 +15,9 @@ pub trait Language: Send + Sync {
     /// A message is a reply, `{call, value}` or `{call, error}`, or a callback, `{call, question, name, input}`.
     fn deliver(&self, message: Value) -> bool;
 
-    /// Gives a request's fields the protocol's names.
-    fn rename(&self, fields: Map<String, Value>) -> Map<String, Value> {
-        fields
+    /// The protocol's name for a field of a request, if the language spells it otherwise.
+    fn rename(&self, _field: &str) -> Option<String> {
+        None
     }
 }
 

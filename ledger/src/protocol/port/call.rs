@@ -8,11 +8,11 @@ use crate::protocol::reply::ReplyBody;
 use crate::protocol::runner::Responder;
 use crate::threads::lock;
 use crate::{Error, Refusal};
-use batonlog_core::json::{self, from_fields};
+use batonlog_core::Fields;
 use serde::de::DeserializeOwned;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use super::binding::Binding;
+use super::binding::{Binding, Language};
 use super::error::{CallError, CallResult};
 
 pub struct Call {
@@ -29,17 +29,17 @@ impl Call {
     }
 
     /// The call's fields, under the protocol's names.
-    pub fn fields(&self) -> Result<Map<String, Value>, Refusal> {
-        parse(&self.op, &self.fields).map(|fields| self.binding.language.rename(fields))
+    pub fn fields(&self) -> Result<Fields<'_>, Refusal> {
+        parse(&*self.binding.language, &self.op, &self.fields)
     }
 
     pub fn read<T: DeserializeOwned>(&self) -> Result<T, Refusal> {
-        from_fields(&self.op, self.fields()?)
+        self.fields()?.read(&self.op)
     }
 
     /// Like [`read`](Self::read) with no size limit, for a call whose texts do not go into the ledger.
     pub fn read_unlimited<T: DeserializeOwned>(&self) -> Result<T, Refusal> {
-        from_fields(&self.op, self.binding.language.rename(object(&self.op, &self.fields)?))
+        parse_unlimited(&*self.binding.language, &self.op, &self.fields)?.read(&self.op)
     }
 
     /// Parses the call as an op of the protocol and gives it to `run`, or replies with a refusal.
@@ -66,21 +66,18 @@ impl Call {
     }
 }
 
-pub(super) fn parse(op: &str, fields: &str) -> Result<Map<String, Value>, Refusal> {
+pub(super) fn parse<'a>(language: &dyn Language, op: &str, fields: &'a str) -> Result<Fields<'a>, Refusal> {
     if fields.len() > LINE_BYTES_MAX {
         let message = format!("`{op}` is over the limit of {LINE_BYTES_MAX} bytes");
         return Err(Refusal::bad_request(message, "Keep large text elsewhere, and send a reference."));
     }
-    object(op, fields)
+    parse_unlimited(language, op, fields)
 }
 
-fn object(op: &str, fields: &str) -> Result<Map<String, Value>, Refusal> {
-    let problem = match json::parse(fields) {
-        Ok(Value::Object(fields)) => return Ok(fields),
-        Ok(_) => format!("`{op}` takes one object"),
-        Err(error) => format!("`{op}`: {error}"),
-    };
-    Err(Refusal::bad_request(problem, "Pass its fields as one plain object."))
+fn parse_unlimited<'a>(language: &dyn Language, op: &str, fields: &'a str) -> Result<Fields<'a>, Refusal> {
+    let hint = "Pass its fields as one plain object.";
+    let refuse = |problem| Refusal::bad_request(format!("`{op}` takes one object, and this is {problem}"), hint);
+    Ok(Fields::parse(fields).map_err(refuse)?.renamed(|name| language.rename(name)))
 }
 
 /// The message that ends a call.

@@ -63,7 +63,7 @@ impl Port {
     pub fn run(&self, op: &str, fields: &str) -> Value {
         let run = || {
             let ledger = self.state.ledger.get().ok_or_else(|| Error::HostEnded("it never opened".into()))?;
-            Op::new(op, self.state.binding.language.rename(call::parse(op, fields)?))?.run(ledger)
+            Op::new(op, call::parse(&*self.state.binding.language, op, fields)?)?.run(ledger)
         };
         let done = catch_panic(run).unwrap_or_else(|panic| Err(Error::OutcomeUnknown(panic)));
         call::outcome(0, done.map_err(CallError::from))

@@ -4,7 +4,7 @@
 use crate::command::Delegate;
 use crate::protocol::op::only_field;
 use crate::{Delegation, HostStore, Observed, TaskId, TaskRecord};
-use batonlog_core::json::from_fields;
+use batonlog_core::Fields;
 use serde_json::{Value, json};
 
 use super::call::Call;
@@ -31,7 +31,7 @@ impl HostStore for CallbackStore<'_> {
     fn read(&self, task: &TaskId) -> Observed<TaskRecord> {
         match self.run("read", json!(task)) {
             Ok(Value::Object(record)) => {
-                from_fields("read", record).map_or(Observed::Unreadable, Observed::Record)
+                Fields::from(record).read("read").map_or(Observed::Unreadable, Observed::Record)
             }
             Ok(word) if word == "missing" => Observed::Missing,
             _ => Observed::Unreadable,
@@ -49,7 +49,7 @@ impl HostStore for CallbackStore<'_> {
 
 pub fn hand_off(host: &PortContext, call: &Call) -> CallResult {
     let (delegate, store): (Delegate, _) = (call.read()?, CallbackStore(host, call));
-    Ok(match call.fields()?.get("catalog") {
+    Ok(match &call.fields()?.take(&call.op, "catalog")? {
         Some(Value::Object(catalog)) => json!(host.ledger.hand_off_with(&store, delegate, catalog)?),
         _ => json!(host.ledger.hand_off(&store, delegate)?),
     })

@@ -6,7 +6,6 @@ use std::sync::mpsc::Receiver;
 
 use crate::Ledger;
 use crate::protocol::dispatcher::Dispatcher;
-use serde_json::Value;
 
 use super::call::Call;
 use super::context::{PortContext, PortState};
@@ -45,11 +44,11 @@ fn take(dispatcher: &mut Dispatcher, host: &PortContext, call: Call) {
         return call.with_op(|op, call| dispatcher.take(op, call));
     }
     dispatcher.flush();
-    let fields = matches!(call.op.as_str(), "hand_off" | "serialized").then(|| call.fields());
-    match fields.and_then(Result::ok).and_then(|mut fields| fields.remove("parent")) {
-        Some(Value::String(parent)) => {
+    let takes_a_turn = matches!(call.op.as_str(), "hand_off" | "serialized");
+    match takes_a_turn.then(|| call.fields().ok()?.take(&call.op, "parent").ok()?).flatten() {
+        Some(parent) => {
             let host = host.clone();
-            dispatcher.run_on_side_queue(parent.into(), move || run(&host, call));
+            dispatcher.run_on_side_queue(parent, move || run(&host, call));
         }
         _ if call.op == "recover" => host.spawn(call, run),
         _ => run(host, call),
