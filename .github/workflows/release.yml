@@ -40,10 +40,12 @@ jobs:
           python-version: "3.11"
       - run: rustup toolchain install 1.95.0 --profile minimal && rustup default 1.95.0
       - name: Test
-        run: cargo test --locked --package batonlog-cli --lib --test platform
+        run: |
+          cargo test --locked --package batonlog-cli --lib
+          cargo test --locked --package batonlog-cli --test integration platform::
       - name: Test under faults
         if: runner.os == 'Linux'
-        run: cargo test --locked --package batonlog-cli --test ledger --test faults --test zoo
+        run: cargo test --locked --package batonlog-cli --test integration -- ledger:: faults:: zoo:: --skip postgres::
       - name: Build
         run: scripts/dist "$PLATFORM"
       - name: Install and run what was built

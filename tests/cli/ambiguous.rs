@@ -9,7 +9,7 @@ use batonlog::Ledger;
 use batonlog::command::Start;
 use batonlog::testing::{Disk, DiskFile, OsDisk, with_disk};
 
-use crate::scene::Scene;
+use crate::cli::scene::Scene;
 
 /// Passes calls on to `inner`. Once armed, the next write lands and then reports failure.
 struct Lying<T> {

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use crate::scene::Scene;
+use crate::cli::scene::Scene;
 
 const FLAGS: &str = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
     --disable-component-update --disable-sync --allow-file-access-from-files --window-size=1400,1000 \
@@ -37,7 +37,7 @@ pub fn drive(scene: &Scene, fragment: &str, script: &str) -> Option<Value> {
     drive_written(scene, 1300, fragment, script)
 }
 
-/// The same with the `page.html` that is there, on a screen so many pixels wide.
+/// Like [`drive`], but uses the `page.html` that the scene already has, on a screen `width` pixels wide.
 pub fn drive_written(scene: &Scene, width: u32, fragment: &str, script: &str) -> Option<Value> {
     let probe = format!(
         "<script>{HELPERS} (async () => {{ {script} }})().catch((error) => error.stack)

@@ -6,7 +6,7 @@ use std::process::{Output, Stdio};
 use insta::assert_snapshot;
 use serde_json::{Value, json};
 
-use crate::scene::Scene;
+use crate::cli::scene::Scene;
 
 /// JSON escapes its end, and the start alone is looked for in files.
 const SECRET: &str = "-sk-7f3a9c\"\\";

@@ -4,7 +4,7 @@ use std::process::Stdio;
 
 use insta::assert_snapshot;
 
-use crate::scene::Scene;
+use crate::cli::scene::Scene;
 
 #[test]
 fn bad_arguments() {

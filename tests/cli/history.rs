@@ -6,7 +6,7 @@ use std::process::Stdio;
 use insta::assert_snapshot;
 use serde_json::{Value, json};
 
-use crate::scene::Scene;
+use crate::cli::scene::Scene;
 
 #[test]
 fn log() {

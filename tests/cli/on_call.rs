@@ -6,7 +6,7 @@ use std::process::Stdio;
 use insta::assert_snapshot;
 use serde_json::{Value, json};
 
-use crate::scene::Scene;
+use crate::cli::scene::Scene;
 
 /// The story, and then a task that asks, and one that is left.
 fn scene() -> Scene {
@@ -97,7 +97,7 @@ fn json_is_what_a_host_is_told() {
             printed["tasks"] = printed.as_object_mut().unwrap().remove("rows").unwrap();
         }
         printed["ok"] = true.into();
-        // This one does not keep the ledger, so its answers cross the socket.
+        // The host `window-c` does not keep the ledger, so its answers cross the socket.
         assert_eq!(printed, scene.send("window-c", request), "{command}");
     }
     let pid = scene.host("window-b").pid().to_string();

@@ -3,7 +3,7 @@
 use insta::assert_snapshot;
 use serde_json::json;
 
-use crate::scene::Scene;
+use crate::cli::scene::Scene;
 
 #[test]
 fn abandon_and_cancel() {

@@ -93,7 +93,8 @@ impl Scene {
         self.text(&format!("--json {line}")).lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
 
-    /// Each command with its output, its errors and any failing status. What varies between runs is masked.
+    /// Runs the commands, and lists each with its output, its errors and any failing status. Text that varies
+    /// between runs is masked.
     pub fn transcript(&self, lines: &[&str]) -> String {
         let mut transcript = String::new();
         for line in lines {

@@ -3,8 +3,8 @@
 use insta::assert_snapshot;
 use serde_json::json;
 
-use crate::browser;
-use crate::scene::Scene;
+use crate::cli::browser;
+use crate::cli::scene::Scene;
 
 #[test]
 fn seven_thousand_children() {

@@ -3,7 +3,7 @@
 use insta::assert_snapshot;
 use serde_json::json;
 
-use crate::scene::Scene;
+use crate::cli::scene::Scene;
 
 /// Markup, quotes, the page's placeholders, terminal escapes in both their forms, and a reversal.
 pub const AWKWARD: &str = "</script><img src=x onerror=\"document.title='ran'\"><!-- ' \\ /*data*/ \x1b[2J\x1b]0;t\x07\u{9b}31m\x7f\r\u{202e}\nend";

@@ -3,7 +3,7 @@
 use insta::assert_snapshot;
 use serde_json::json;
 
-use crate::scene::Scene;
+use crate::cli::scene::Scene;
 
 /// An old tree that has ended, and an old one that goes on. The last five commits are from #8.
 fn aged() -> Scene {

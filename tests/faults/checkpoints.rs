@@ -11,9 +11,9 @@ use batonlog::testing::journal_frames;
 use batonlog::{Command, EventFilter, History, Ledger, SecondCopy};
 use fastrand::Rng;
 
-use crate::form::{Case, seed, size};
-use crate::image::{Harm, Image};
-use crate::script::log;
+use crate::faults::form::{Case, seed, size};
+use crate::faults::image::{Harm, Image};
+use crate::faults::script::log;
 use crate::support::checkpoints::{self, Plain, answers};
 use crate::support::folders::contents;
 

@@ -16,10 +16,10 @@ use batonlog::{Entry, Error, History};
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use crate::disk::FaultyDisk;
-use crate::form::{Case, seed, size};
-use crate::image::{Harm, Image};
-use crate::script::log;
+use crate::faults::disk::FaultyDisk;
+use crate::faults::form::{Case, seed, size};
+use crate::faults::image::{Harm, Image};
+use crate::faults::script::log;
 use crate::support::checkpoints;
 use crate::support::process::{HostProcess, batonlog};
 use crate::support::workload::Workload;
@@ -74,7 +74,7 @@ fn ask(folder: &Path, questions: &[Value]) -> (Option<Vec<Value>>, String) {
     host.send(questions.iter().map(|question| format!("{question}\n")).collect::<String>());
     let answer = |_| {
         let mut answer = host.reply()?;
-        // It may be the time at which this very host recorded a death.
+        // The field `changed` may be the time at which this very host recorded a death.
         answer.as_object_mut()?.remove("changed");
         Some(answer)
     };

@@ -13,13 +13,13 @@ use batonlog::testing::{Disk, DiskFile, OsDisk, journal_frames, with_disk};
 use batonlog::{Ledger, Position};
 use fastrand::Rng;
 
-use crate::image::Image;
+use crate::faults::image::Image;
 
 const SECTOR: usize = 512;
 const CHECKPOINT_SPACING: u64 = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Call {
+pub enum DiskCall {
     Open,
     Write,
     Sync,
@@ -40,16 +40,16 @@ pub enum Landing {
 pub const LANDINGS: [Landing; 3] = [Landing::All, Landing::Nothing, Landing::Part];
 
 #[derive(Clone)]
-pub struct FaultyDisk(Arc<Mutex<State>>);
+pub struct FaultyDisk(Arc<Mutex<DiskState>>);
 
-type Hook = Box<dyn FnMut(&State) + Send>;
+type Hook = Box<dyn FnMut(&DiskState) + Send>;
 
 #[derive(Default)]
-pub struct State {
+pub struct DiskState {
     pub folder: PathBuf,
     pub calls: usize,
     /// The calls that were made to fail.
-    pub failed: Vec<Call>,
+    pub failed: Vec<DiskCall>,
     failing: Option<(Range<usize>, Landing)>,
     /// Checkpoints have a thread of their own, so their calls are counted apart, to keep both counts repeatable.
     pub checkpoint_calls: usize,
@@ -59,7 +59,7 @@ pub struct State {
     files: Vec<Inode>,
     names: BTreeMap<PathBuf, usize>,
     durable_names: BTreeMap<PathBuf, usize>,
-    /// Those of the folder and its ancestors whose own entry is not durable yet.
+    /// The folders, among the ledger's and its ancestors, whose entry in their parent is not durable yet.
     unlinked: BTreeSet<PathBuf>,
 }
 
@@ -80,7 +80,7 @@ impl FaultyDisk {
     pub fn boot(folder: &Path) -> Self {
         let unlinked = folder.ancestors().take_while(|path| !path.exists()).map(Path::to_owned).collect();
         let boot = Some(format!("{:?}", SystemTime::now()));
-        let mut state = State { folder: folder.into(), boot, unlinked, ..State::default() };
+        let mut state = DiskState { folder: folder.into(), boot, unlinked, ..DiskState::default() };
         if let Ok(durable) = std::fs::read(folder.join("journal")) {
             state.files.push(Inode { length: durable.len(), durable, unsynced: Vec::new() });
             state.names.insert(folder.join("journal"), 0);
@@ -89,7 +89,7 @@ impl FaultyDisk {
         Self(Arc::new(Mutex::new(state)))
     }
 
-    pub fn state(&self) -> MutexGuard<'_, State> {
+    pub fn state(&self) -> MutexGuard<'_, DiskState> {
         self.0.lock().unwrap()
     }
 
@@ -108,11 +108,15 @@ impl FaultyDisk {
         (state.failing, state.failing_checkpoints) = (None, None);
     }
 
-    pub fn before_each_call(&self, hook: impl FnMut(&State) + Send + 'static) {
+    pub fn before_each_call(&self, hook: impl FnMut(&DiskState) + Send + 'static) {
         self.state().hook = Some(Box::new(hook));
     }
 
-    fn call(&self, call: Call, work: impl FnOnce(&mut State, Landing) -> io::Result<()>) -> io::Result<()> {
+    fn call(
+        &self,
+        call: DiskCall,
+        work: impl FnOnce(&mut DiskState, Landing) -> io::Result<()>,
+    ) -> io::Result<()> {
         let mut state = self.state();
         state.run_hook();
         let failing = state.failing.clone().filter(|(calls, _)| calls.contains(&state.calls));
@@ -141,7 +145,7 @@ fn is_checkpoint(path: &Path) -> bool {
     path.parent().is_some_and(|folder| folder.ends_with("checkpoints"))
 }
 
-impl State {
+impl DiskState {
     fn run_hook(&mut self) {
         if let Some(mut hook) = self.hook.take() {
             hook(self);
@@ -201,7 +205,7 @@ impl Disk for FaultyDisk {
             return Ok(Box::new(FaultyCheckpoint { disk: self.clone(), file }));
         }
         let mut opened = None;
-        self.call(Call::Open, |state, landing| {
+        self.call(DiskCall::Open, |state, landing| {
             if landing == Landing::All {
                 let cache = OsDisk.open(path, create)?;
                 if create {
@@ -219,7 +223,7 @@ impl Disk for FaultyDisk {
         if is_checkpoint(to) {
             return self.checkpoint_call(|_| OsDisk.rename(from, to));
         }
-        self.call(Call::Rename, |state, landing| {
+        self.call(DiskCall::Rename, |state, landing| {
             if landing != Landing::Nothing {
                 std::fs::rename(from, to)?;
                 let file = state.names.remove(from).unwrap();
@@ -230,7 +234,7 @@ impl Disk for FaultyDisk {
     }
 
     fn sync_folder(&self, path: &Path) -> io::Result<()> {
-        self.call(Call::SyncFolder, |state, landing| {
+        self.call(DiskCall::SyncFolder, |state, landing| {
             if landing == Landing::All {
                 state.unlinked.retain(|folder| folder.parent() != Some(path));
                 if path == state.folder {
@@ -276,7 +280,7 @@ struct FaultyFile {
 
 impl DiskFile for FaultyFile {
     fn write_at(&mut self, offset: u64, bytes: &[u8]) -> io::Result<()> {
-        self.disk.call(Call::Write, |state, landing| {
+        self.disk.call(DiskCall::Write, |state, landing| {
             let bytes = match landing {
                 Landing::All => bytes,
                 Landing::Part => &bytes[..bytes.len() / 2],
@@ -290,7 +294,7 @@ impl DiskFile for FaultyFile {
     }
 
     fn sync(&mut self) -> io::Result<()> {
-        self.disk.call(Call::Sync, |state, landing| {
+        self.disk.call(DiskCall::Sync, |state, landing| {
             let inode = &mut state.files[self.inode];
             for (offset, bytes) in std::mem::take(&mut inode.unsynced) {
                 match landing {

@@ -13,10 +13,10 @@ use batonlog::command::{Charge, Start};
 use batonlog::testing::{journal_frames, read_journal};
 use batonlog::{Command, Commit, Error, Event, History, Ledger, Position, Verdict};
 
-use crate::disk::{Call, FaultyDisk, LANDINGS, Landing};
-use crate::form::{seed, size};
-use crate::image::Image;
-use crate::script::{FORMAT_1, closed_ledger, command, every_command, log};
+use crate::faults::disk::{DiskCall, FaultyDisk, LANDINGS, Landing};
+use crate::faults::form::{seed, size};
+use crate::faults::image::Image;
+use crate::faults::script::{FORMAT_1, closed_ledger, command, every_command, log};
 use crate::support::checkpoints;
 use crate::support::folders::fixture;
 use crate::support::kills::{Counts, verdicts};
@@ -94,10 +94,10 @@ impl Run<'_> {
         }
     }
 
-    /// One call failed and the command was accepted, so the log must say what that call had done.
-    fn expect_verdict(&self, call: Call, host: &Ledger) {
-        let landed =
-            self.fault.landing == Landing::All || (call, self.fault.landing) == (Call::Sync, Landing::Part);
+    /// Checks that the log says what a failed disk call had done, when the command was accepted all the same.
+    fn expect_verdict(&self, call: DiskCall, host: &Ledger) {
+        let landed = self.fault.landing == Landing::All
+            || (call, self.fault.landing) == (DiskCall::Sync, Landing::Part);
         let own = commits(self.folder).into_iter().filter(|commit| commit.host == host.host().id);
         let recorded = own.flat_map(|commit| commit.events).filter_map(|event| match event {
             Event::AppendClassified { verdict, .. } => Some(verdict),
@@ -124,7 +124,7 @@ fn accepted(log: &[Commit], host: &Ledger) -> Vec<Position> {
 
 /// Gives the number of calls that the run made.
 fn run(start: &Image, fault: Fault, play: fn(&mut Run), counts: &mut Counts) -> usize {
-    let _case = crate::form::Case::new(fault);
+    let _case = crate::faults::form::Case::new(fault);
     let folder = start.restore();
     let before = if start.0.is_empty() { Vec::new() } else { log_of_a_mended_copy(start) };
     let disk = FaultyDisk::boot(folder.path());

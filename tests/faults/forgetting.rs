@@ -9,9 +9,9 @@ use batonlog::testing::journal_frames;
 use batonlog::{Command, Error, EventFilter, History, Ledger};
 use fastrand::Rng;
 
-use crate::disk::{FaultyDisk, LANDINGS};
-use crate::form::{Case, seed, size};
-use crate::image::Image;
+use crate::faults::disk::{FaultyDisk, LANDINGS};
+use crate::faults::form::{Case, seed, size};
+use crate::faults::image::Image;
 use crate::support::folders::stored;
 use crate::support::forgetting::{self, SECRET, has};
 
@@ -27,7 +27,7 @@ fn start() -> Image {
     ledger.send(Start::new().task("first").title("first")).unwrap();
     ledger.send(Start::new().task("doomed").title(SECRET)).unwrap();
     ledger.send(Complete::new("doomed").result(SECRET.repeat(500))).unwrap();
-    // It fills a frame of the rewritten journal.
+    // This title fills a frame of the rewritten journal.
     ledger.send(Start::new().title("x".repeat(65_536))).unwrap();
     ledger.close().unwrap();
     Image::of(folder.path())

@@ -5,7 +5,7 @@
 //!
 //! ```sh
 //! mkdir /tmp/small && sudo mount -t tmpfs -o size=8m tmpfs /tmp/small
-//! BATONLOG_SMALL_DISK=/tmp/small cargo test -p batonlog-cli --test faults -- --ignored
+//! BATONLOG_SMALL_DISK=/tmp/small cargo test --workspace --test integration full_disk -- --ignored
 //! ```
 
 use std::fs::{self, File};

@@ -3,7 +3,7 @@
 //! Eight `batonlog host` processes send keyed commands and queries under SIGKILL and SIGSTOP, and half of the
 //! signals aim at the keeper. A new host sends again what a killed one left unanswered.
 //!
-//! Each command, decided again on the state before its commit, must give that commit and the reply that was
+//! Every command, decided again on the state before its commit, must give that commit and the reply that was
 //! heard. Each query must match the state at its position, each key be there once, and only killed hosts die.
 
 use std::fs;
@@ -14,10 +14,10 @@ use std::time::Duration;
 use batonlog::command::Start;
 use batonlog::{History, Ledger};
 
-use crate::disk::FaultyDisk;
-use crate::form::{Case, seed, size};
-use crate::image::Image;
-use crate::script::{FORMAT_1, log};
+use crate::faults::disk::FaultyDisk;
+use crate::faults::form::{Case, seed, size};
+use crate::faults::image::Image;
+use crate::faults::script::{FORMAT_1, log};
 use crate::support::checkpoints::{Plain, answers};
 use crate::support::folders::{fixture, scratch_copy};
 use crate::support::kills;

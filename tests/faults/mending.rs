@@ -1,4 +1,4 @@
-//! Each copy mends the other. Where neither can, the error names the position, and a salvage saves the rest.
+//! The journal and sled mend each other. Where neither can, the error names the position, and a salvage saves the rest.
 //!
 //! With no second copy, each byte of each frame is flipped, and frames and their ends are zeroed. Readers and
 //! hosts must name that frame's position, and leave the journal as it is.
@@ -11,10 +11,10 @@ use batonlog::command::Start;
 use batonlog::testing::{journal_frames, journal_header};
 use batonlog::{Entry, Error, FORMAT, History, Ledger, Position, SecondCopy};
 
-use crate::disk::FaultyDisk;
-use crate::form::{Case, seed, size};
-use crate::image::Image;
-use crate::script::{closed_ledger, log};
+use crate::faults::disk::FaultyDisk;
+use crate::faults::form::{Case, seed, size};
+use crate::faults::image::Image;
+use crate::faults::script::{closed_ledger, log};
 
 fn open(folder: &Path) -> batonlog::Result<Ledger> {
     FaultyDisk::boot(folder).open_ledger()

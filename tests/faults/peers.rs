@@ -11,8 +11,8 @@ use batonlog::command::{Complete, Start};
 use batonlog::testing::peer_bytes;
 use batonlog::{Cause, Command, Error, Ledger};
 
-use crate::form::seed;
-use crate::sharing::keeper;
+use crate::faults::form::seed;
+use crate::faults::sharing::keeper;
 
 const GREETING_BYTES: usize = 16;
 
@@ -20,7 +20,7 @@ fn peer(folder: &Path, bytes: &[u8]) -> UnixStream {
     let mut stream = UnixStream::connect(folder.join("socket")).unwrap();
     // Only so that a keeper that never hangs up fails the test.
     stream.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
-    // It may hang up first.
+    // The keeper may hang up before all the bytes are written.
     let _ = stream.write_all(bytes);
     stream
 }
@@ -87,7 +87,8 @@ fn a_stalled_peer_holds_nobody_up() {
     other.send(Start::new().task("large")).unwrap();
     other.send(Complete::new("large").result("x".repeat(1 << 20))).unwrap();
 
-    // Each stops at another byte. The last asks for that result, which no socket holds, and never reads it.
+    // The peers stall, each at a different byte. The last asks for the large result, which overflows a socket's
+    // buffer, and never reads it.
     let whole = peer_bytes(&[Vec::new()]);
     let _stalled: Vec<_> = (0..=whole.len()).map(|length| peer(folder.path(), &whole[..length])).collect();
     Ledger::open(folder.path()).unwrap().send(Start::new()).unwrap();

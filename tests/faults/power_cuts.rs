@@ -15,10 +15,10 @@ use batonlog::testing::{journal_frames, journal_header};
 use batonlog::{Error, Head, History, Ledger};
 use fastrand::Rng;
 
-use crate::disk::{FaultyDisk, LANDINGS};
-use crate::form::{Case, seed, size};
-use crate::image::Image;
-use crate::script::{FORMAT_1, command, log};
+use crate::faults::disk::{FaultyDisk, LANDINGS};
+use crate::faults::form::{Case, seed, size};
+use crate::faults::image::Image;
+use crate::faults::script::{FORMAT_1, command, log};
 use crate::support::checkpoints::{Plain, answers};
 use crate::support::folders::fixture;
 use crate::support::workload::Workload;

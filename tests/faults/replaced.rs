@@ -12,11 +12,12 @@ use batonlog::command::Start;
 use batonlog::{History, Ledger};
 use serde_json::json;
 
-use crate::form::{Case, seed, size};
+use crate::faults::form::{Case, seed, size};
 use crate::support::folders;
 use crate::support::process::HostProcess;
 
-/// Each script, and whether a new host can get in before an old one has been asked anything.
+/// Scripts that replace a ledger's folder, each with whether a new host can get in before an old one has been
+/// asked anything.
 const WAYS: [(&str, bool); 8] = [
     ("rm -rf ledger", true),
     ("mv ledger moved", true),
@@ -25,7 +26,7 @@ const WAYS: [(&str, bool); 8] = [
     ("cp -R backup/. ledger", true),
     ("tar -cf backup.tar -C backup . && tar -xf backup.tar -C ledger", true),
     ("rsync -aI --inplace backup/ ledger", true),
-    // It deletes the socket, and the idle keeper still has the folder's lock.
+    // `--delete` removes the socket, and the idle keeper still has the folder's lock.
     ("rsync -aI --delete backup/ ledger", false),
 ];
 
@@ -85,7 +86,7 @@ fn replace(script: &str, first: First, live_backup: bool) {
     let status = Command::new("sh").args(["-c", script]).current_dir(root.path()).status().unwrap();
     assert!(status.success(), "`{script}` failed");
     if first == First::Newcomer {
-        // It goes further than the old hosts ever saw.
+        // The new host takes the log further than the old hosts ever saw.
         let newcomer = Ledger::open(&folder).unwrap();
         (0..8).for_each(|_| drop(newcomer.send(Start::new()).unwrap()));
     }

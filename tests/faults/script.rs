@@ -5,8 +5,8 @@ use std::path::Path;
 use batonlog::{Command, Entry, History};
 use serde_json::{Value, json};
 
-use crate::disk::FaultyDisk;
-use crate::image::Image;
+use crate::faults::disk::FaultyDisk;
+use crate::faults::image::Image;
 
 /// The folders of format 1 among the fixtures.
 pub const FORMAT_1: [&str; 2] = ["format-1", "format-1-killed"];
@@ -16,7 +16,7 @@ pub fn command(request: &Value) -> Command {
     Command::from_fields(fields.remove("op").unwrap().as_str().unwrap(), fields).unwrap()
 }
 
-/// Each op, in an order in which one host's every command is accepted and changes something.
+/// A request for every op, in an order in which one host's every command is accepted and changes something.
 pub fn every_command() -> Vec<Value> {
     let active = json!({"status": "active"});
     let script = vec![
@@ -53,7 +53,7 @@ pub fn every_command() -> Vec<Value> {
         json!({"op": "cancel", "task": "P"}),
         json!({"op": "import", "task": "Z", "title": "From elsewhere"}),
     ];
-    // These rewrite the log, and have sweeps of their own.
+    // `erase` and `trim` rewrite the log, and have sweeps of their own.
     for op in Command::OPS.iter().filter(|op| !["erase", "trim"].contains(op)) {
         assert!(script.iter().any(|request| request["op"] == *op), "the script lacks `{op}`");
     }
@@ -67,7 +67,7 @@ pub fn log(folder: &Path) -> Vec<Entry> {
 
 /// A closed ledger whose host ran [`every_command`], a frame for each, and its log.
 ///
-/// It has no checkpoint, so an opening reads all of it.
+/// A closed ledger and its entries. The ledger has no checkpoint, so opening it reads the whole log.
 pub fn closed_ledger() -> (Image, Vec<Entry>) {
     let folder = tempfile::tempdir().unwrap();
     let ledger = FaultyDisk::boot(folder.path()).open_ledger().unwrap();

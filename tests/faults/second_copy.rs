@@ -11,14 +11,14 @@ use serde_json::json;
 use tempfile::TempDir;
 use tracing_subscriber::filter::LevelFilter;
 
-use crate::disk::FaultyDisk;
+use crate::faults::disk::FaultyDisk;
 use crate::support::folders;
 use crate::support::process::HostProcess;
 
 const BUILDING: &str = "building sled anew";
 const READING: &str = "reading the journal";
 
-/// Each folder that is being traced.
+/// The trace of each folder that a test is watching.
 static TRACES: Mutex<Vec<Trace>> = Mutex::new(Vec::new());
 static CHANGED: Condvar = Condvar::new();
 

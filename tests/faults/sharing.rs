@@ -14,8 +14,8 @@ use batonlog::{Cause, Error, History, Ledger, Status};
 use rustix::process::{Pid, WaitOptions, waitpid};
 use serde_json::json;
 
-use crate::form::size;
-use crate::image::Image;
+use crate::faults::form::size;
+use crate::faults::image::Image;
 use crate::support::process::HostProcess;
 
 /// A host that keeps the folder, and owns a task.
@@ -41,7 +41,7 @@ fn sixteen_processes_that_open_a_new_folder_make_one_ledger() {
     for _ in 0..rounds {
         let root = tempfile::tempdir().unwrap();
         let folder = root.path().canonicalize().unwrap().join("new/ledger");
-        // Each waits for a first line, so that they all start together.
+        // The hosts wait for a first line, so that they all start together.
         let gated = |_| {
             let script = r#"read go; exec "$0" host --ledger "$1""#;
             HostProcess::spawn(

@@ -144,6 +144,6 @@ fn the_bytes_are_those_of_their_version() {
         dump.starts_with(&format!("v{CHECKPOINT_VERSION}-"))
             && fs::read_to_string(fixture("checkpoints.txt")).unwrap() == dump,
         "A checkpoint's bytes have changed. If version {CHECKPOINT_VERSION} has been released, raise CHECKPOINT_VERSION. Then run:\n\
-         BATONLOG_RENEW=1 cargo test --workspace --test ledger the_bytes_are_those_of_their_version"
+         BATONLOG_RENEW=1 cargo test --workspace --test integration the_bytes_are_those_of_their_version"
     );
 }

@@ -12,7 +12,7 @@ use crate::support::process::HostProcess;
 
 const TREES: usize = 1000;
 const CHILDREN: [&str; 2] = ["a", "b"];
-/// One command in this many is cut short by a kill.
+/// A kill cuts short one command in this many.
 const KILL_ODDS: u64 = 40;
 
 #[test]

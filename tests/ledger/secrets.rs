@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs::{self, File};
+use std::process::Command;
 
 use batonlog::command::{Delegate, Start};
 use batonlog::{Intent, Ledger, protocol};
@@ -9,13 +10,22 @@ use serde_json::json;
 use tracing_subscriber::filter::LevelFilter;
 use tracing_subscriber::fmt::format::FmtSpan;
 
-use crate::handoff::store::{TestStore, Write};
+use crate::ledger::handoff::store::{TestStore, Write};
 use crate::support::folders::contents;
 
 const KEY: &str = "sk-planted-0123456789";
+const IN_OWN_PROCESS: &str = "BATONLOG_TEST_IN_OWN_PROCESS";
 
 #[test]
 fn a_planted_key_is_nowhere() {
+    // A process has one global tracing subscriber, and other tests install theirs, so this test runs itself again.
+    if std::env::var_os(IN_OWN_PROCESS).is_none() {
+        let mut test = Command::new(std::env::current_exe().unwrap());
+        let output = test.arg("a_planted_key_is_nowhere").env(IN_OWN_PROCESS, "1").output().unwrap();
+        let printed = String::from_utf8_lossy(&output.stdout);
+        assert!(output.status.success() && printed.contains(" 1 passed"), "{printed}");
+        return;
+    }
     let scratch = tempfile::tempdir().unwrap();
     let trace = tracing_subscriber::fmt().with_max_level(LevelFilter::TRACE).with_span_events(FmtSpan::FULL);
     // For the whole process, so that the keeper's and sled's threads are traced too.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use batonlog::command::{Ack, Cancel, Complete, Delegate, Interrupt, Resume, Start};
 use batonlog::{Cause, Command, Ledger, Status, Wake};
 
-use crate::handoff::store::TestStore;
+use crate::ledger::handoff::store::TestStore;
 
 #[test]
 fn a_subscriber_gets_every_commit_in_order_across_a_change_of_keeper() {
@@ -25,7 +25,7 @@ fn a_subscriber_gets_every_commit_in_order_across_a_change_of_keeper() {
     let followed: Vec<_> = following.join().unwrap();
     assert_eq!(followed, Vec::from_iter(1..=3000));
 
-    // It has read nothing so far, and has held up nobody.
+    // The slow subscriber has read nothing so far, and has held up nobody.
     assert!(slow.by_ref().take(3000).map(|commit| commit.unwrap().position).eq(1..=3000));
     follower.close().unwrap();
     assert!(slow.all(|commit| commit.is_ok()));

@@ -15,7 +15,7 @@ use crate::support::process::batonlog;
 const CLOSED: &str = "55c3a7fa1a2dd54e1e27f9691b97aa0f3edf2eebd262ffb8c68a61d7fae74c0a";
 const KILLED: &str = "4c4f3ae87fa0f73aef062756bbf478516c3d5ff64c753e9a6c1524e26b515665";
 
-/// Each fixture, with the head that its release gave.
+/// The fixtures, each with the head that its release gave.
 const FIXTURES: [(&str, u64, &str); 3] =
     [("format-1", 33, CLOSED), ("format-1-killed", 4, KILLED), ("format-1.jsonl", 33, CLOSED)];
 
@@ -71,7 +71,7 @@ fn a_host_upgrades_it_and_every_copy_keeps_the_hashes() {
         ledger.close().unwrap();
         assert!(has_format(folder, FORMAT));
         assert!(["sled", "aside"].iter().all(|left| !folder.join(left).exists()), "{name}");
-        // It keeps the first release from beginning another ledger here, should the journal be lost.
+        // The stamp keeps the first release from beginning another ledger here, should the journal be lost.
         assert!(fs::read_to_string(folder.join("stamp")).unwrap().contains("later format"));
 
         let mixed = entries(folder);

@@ -46,7 +46,7 @@ fn thousands_of_waits_take_one_connection_and_a_few_threads() {
         assert!(count < 40, "{count} in {what}");
     }
 
-    // They outlive their keeper, and each has its reply before the host leaves.
+    // The waits outlive their keeper, and each has its reply before the host leaves.
     keeper.kill();
     Ledger::open(folder.path()).unwrap().send(Cancel::new("t8")).unwrap();
     assert_eq!(host.reply().unwrap()["id"], 8);
@@ -157,7 +157,7 @@ fn with_a_process_to_watch_any_end_but_leave_is_a_death() {
     assert_eq!(left.ok(json!({"op": "leave"})), json!({"ok": true, "position": 4}));
     assert_eq!(left.reply(), None);
     closed.close();
-    // Its pipes stay open, as they do when a program has forked.
+    // The host's pipes stay open, as they do when a program has forked.
     program.kill().unwrap();
     let causes = ["orphan", "left", "closed"].map(|task| cause(ledger.wait(task, 1, LONG)));
     assert_eq!(causes, [Cause::HostDied, Cause::HostLeft, Cause::HostDied].map(Some));

@@ -18,13 +18,13 @@ use crate::world::{WINDOWS, World};
 pub enum Action {
     /// The host in this window sends a command.
     Send(usize, Box<Command>),
-    /// It reads the store, and reconciles the handoff to this child.
+    /// The host in this window reads the store, and reconciles the handoff to this child.
     Reconcile(usize, TaskId, Tampering),
-    /// It does so as the library's recovery does: it takes no child, and owns up to a late write.
+    /// The host reconciles as the library's recovery does: it takes no child, and reports a late write.
     Recover(usize, TaskId),
-    /// It dies, which ends its writes, or it closes, which waits for them to end.
+    /// The host dies, which ends its writes, or it closes, which waits for them to end.
     End(usize, HostEnd),
-    /// It is taken for dead, and its writes go on.
+    /// The host is taken for dead, and its writes go on.
     CutOff(usize),
     /// Time passes, until the first limit that can expire does.
     Expire,
@@ -32,7 +32,7 @@ pub enum Action {
     Land(TaskId),
 }
 
-/// Each profile's configuration is its name.
+/// The model's profiles. A profile's configuration is its name.
 pub static CATALOG: LazyLock<Catalog> =
     LazyLock::new(|| Catalog::new([("big", "big"), ("fast", "fast")]).unwrap());
 static WITHOUT_FAST: LazyLock<Catalog> = LazyLock::new(|| Catalog::new([("big", "big")]).unwrap());
@@ -103,7 +103,7 @@ impl Menu<'_> {
         let (delegate, prepare) =
             (Delegate::new(&parent.id), Prepare::new(&parent.id, store::record_of(parent)));
         self.add(&[Verb::Misuse], || delegate.clone().child(&parent.id));
-        // These two are offered with no room left, to be replayed; a world past the bound is dropped.
+        // The keyed commands are offered even with no room left, to be replayed; a world past the bound is dropped.
         self.add(&[Verb::Key], || delegate.clone().key("k"));
         self.add(&[Verb::Key, Verb::Handoff], || prepare.clone().key("k"));
         if !self.room {

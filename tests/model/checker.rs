@@ -12,7 +12,8 @@ use crate::landmarks::Landmarks;
 use crate::world::World;
 use crate::{recovery, safety, view};
 
-/// One property, since only then does stateright stop at the first counterexample, which is the shortest.
+/// The name of the only property. With a single property, stateright stops at the first counterexample, which is
+/// the shortest.
 const SOUND: &str = "safe, and never stuck";
 
 #[derive(Clone)]

@@ -148,7 +148,8 @@ impl View for Misled<'_> {
     }
 }
 
-/// The same bounds must pass without the fault, or the counterexample would say nothing of it.
+/// Checks a fault's shortest counterexample. The bounds must pass without the fault, or the counterexample would
+/// say nothing of it.
 fn assert_shortest(
     fault: Fault,
     (tasks, windows): (usize, usize),

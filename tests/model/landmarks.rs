@@ -173,7 +173,7 @@ struct Landmark {
 
 /// Every landmark, and whether any configuration has reached it.
 ///
-/// They are not `sometimes` properties, because many are steps that change no state, such as a refusal.
+/// Landmarks are not `sometimes` properties, because many are steps that change no state, such as a refusal.
 pub struct Landmarks(Vec<Landmark>);
 
 impl Landmarks {

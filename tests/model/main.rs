@@ -1,6 +1,6 @@
 //! Model-checks the production rules, fold and classifier. `docs/model.md` says what that proves.
 //!
-//! A build with no optimisation uses smaller bounds.
+//! An ordinary test run uses small bounds. The standard and deep bounds are ignored tests, which want optimisation.
 
 mod actions;
 mod bounds;
@@ -32,7 +32,13 @@ fn explore(size: Size) {
 
 #[test]
 fn no_parent_is_ever_stuck_and_nothing_is_lost() {
-    explore(if cfg!(debug_assertions) { Size::Small } else { Size::Standard });
+    explore(Size::Small);
+}
+
+#[test]
+#[ignore = "slow without optimisation; `.ci/run model` runs it"]
+fn standard() {
+    explore(Size::Standard);
 }
 
 #[test]

@@ -8,7 +8,8 @@ use crate::faults::Fault;
 use crate::store::{Tampering, Write};
 use crate::world::{WINDOWS, World};
 
-/// Says which task cannot get free, and why. Every host must manage it, unless another live host owns the task.
+/// Describes a task that cannot get free, if there is one. Every host must be able to free every task, unless
+/// another live host owns the task.
 pub fn stuck(world: &World, fault: Option<Fault>) -> Option<String> {
     world.tasks.iter().filter(|task| !task.is_completed()).find_map(|task| {
         let mut windows = (0..WINDOWS.len())
@@ -18,7 +19,7 @@ pub fn stuck(world: &World, fault: Option<Fault>) -> Option<String> {
     })
 }
 
-/// Says which write has landed after its rollback, and still has no child once a host has read the store again.
+/// Describes a write that has landed after its rollback, and still has no child once a host has read the store again.
 pub fn unamended(world: &World, fault: Option<Fault>) -> Option<String> {
     let rolled_back = world.handoffs.iter().filter(|handoff| handoff.state == HandoffState::RolledBack);
     let mut late = rolled_back.filter(|handoff| world.writes.get(&handoff.child) == Some(&Write::Landed));

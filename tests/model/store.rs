@@ -3,15 +3,15 @@
 use batonlog_core::command::Reconcile;
 use batonlog_core::{ChildRecord, Handoff, Observed, ParentRecord, Task, Verdict};
 
-/// What has become of a handoff's write. It has nothing to do with what the write reports.
+/// What has become of a handoff's write, whatever the write reports.
 #[derive(Clone, Copy, Debug, PartialEq, Hash)]
 pub enum Write {
-    /// It may land at any later step.
+    /// The write may land at any later step.
     InFlight,
-    /// It may too, though its host has been taken for dead.
+    /// The write may still land, though its host has been taken for dead.
     Adrift,
     Landed,
-    /// Its host has died, or has seen it end.
+    /// The write will never land: its host has died, or has seen it end.
     Lost,
 }
 

@@ -3,7 +3,7 @@
 //! Positions, times and counters grow for ever, so worlds are told apart by what a rule can branch on.
 //! Anything else, such as a cause or a result, is checked in the step that writes it.
 //!
-//! That keeps the model finite with no bound on steps. A new rule that reads such a field must add it here.
+//! Comparing worlds in this way keeps the model finite with no bound on steps. A new rule that reads such a field must add it here.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 

@@ -1,4 +1,4 @@
-//! One state of the model, and one step from it. The ledger in it is the production `State`.
+//! A state of the model, and a step from it. The model's ledger is the production `State`.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -32,7 +32,7 @@ pub struct World {
     pub interrupted: BTreeSet<TaskId>,
 }
 
-/// One action, and all that came of it.
+/// An action, and all that came of it.
 pub struct Step<'a> {
     pub before: &'a World,
     pub action: &'a Action,
@@ -42,7 +42,7 @@ pub struct Step<'a> {
     pub events: Vec<Event>,
     /// What the store held, if the action read it.
     pub truth: Option<Verdict>,
-    /// None if nothing changed.
+    /// The world after the step, or `None` if nothing changed.
     pub changed: Option<World>,
 }
 
@@ -253,7 +253,7 @@ impl Step<'_> {
         self.before.task(self.command()?.task()?)
     }
 
-    /// Each task that there was, before and after.
+    /// The tasks that existed before the step, each as it was before and after.
     pub fn tasks(&self) -> impl Iterator<Item = (&Task, &Task)> {
         self.before.tasks.iter().map(|was| (&**was, self.after().task(&was.id).expect("no task vanishes")))
     }

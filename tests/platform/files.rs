@@ -7,7 +7,7 @@ use batonlog::command::Start;
 use batonlog::{Error, History, Ledger, SecondCopy};
 use serde_json::json;
 
-use crate::host;
+use crate::platform::host;
 use crate::support::folders::{fixture, scratch_copy, stored};
 
 /// Whether sled has been built anew since this was last asked. Building it writes the file that keeps format 1 out.

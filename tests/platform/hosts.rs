@@ -7,9 +7,9 @@ use batonlog::command::{Complete, Start};
 use batonlog::{History, Ledger, Status};
 use serde_json::json;
 
+use crate::platform::{host, long_path};
 use crate::support::kills;
 use crate::support::process::{HostProcess, batonlog};
-use crate::{host, long_path};
 
 #[test]
 fn one_order_explains_all_replies_under_kills() {

@@ -6,7 +6,7 @@ use batonlog::command::Start;
 use batonlog::{Ledger, Status};
 use serde_json::json;
 
-use crate::host;
+use crate::platform::host;
 use crate::support::process::{HostProcess, batonlog};
 
 /// Fails one call as macOS does once the peer has closed, and leaves a file to show that it did.

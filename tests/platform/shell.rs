@@ -3,10 +3,10 @@
 use std::path::Path;
 use std::process::Command;
 
-use crate::fixture::{Fixture, contents};
-use crate::long_path;
+use crate::platform::long_path;
 use crate::support::folders::copy;
 use crate::support::process::batonlog;
+use crate::zoo_fixture::{Fixture, contents};
 
 /// Runs a line that starts with `batonlog`, and gives all that it printed.
 fn paste(line: &str, status: i32) -> String {

@@ -10,10 +10,10 @@ use windows_permissions::constants::{SeObjectType, SecurityInformation};
 use windows_permissions::utilities::current_process_sid;
 use windows_permissions::wrappers::{GetNamedSecurityInfo, GetSecurityInfo};
 
-use crate::files::was_rebuilt;
-use crate::fixture::Fixture;
-use crate::host;
+use crate::platform::files::was_rebuilt;
+use crate::platform::host;
 use crate::support::process::batonlog;
+use crate::zoo_fixture::Fixture;
 
 const SYSTEM: &str = "S-1-5-18";
 

@@ -6,7 +6,7 @@ use batonlog::command::Start;
 use batonlog::{Error, History, Ledger};
 use serde_json::{Value, json};
 
-use crate::eventually;
+use crate::postgres::eventually;
 use crate::support::process::{HostProcess, batonlog};
 
 #[test]

@@ -3,8 +3,8 @@
 use batonlog::command::{Charge, Complete, Resume, Start};
 use batonlog::{Code, Command, Error, History, Ledger, SecondCopy, Status};
 
-use crate::eventually;
-use crate::server::Database;
+use crate::postgres::eventually;
+use crate::postgres::server::Database;
 
 /// The place of a ledger, for a role that has only the grants that the manual gives a host.
 fn as_a_worker(database: &Database, role: &str) -> String {
@@ -47,7 +47,7 @@ fn hosts_on_different_checkpoints_agree_with_the_log() {
     fill(&writer, "a");
     await_checkpoint(&database, &writer, 0);
 
-    // It stands on the first checkpoint while a finished task changes and a second is written.
+    // The laggard keeps using the first checkpoint while a finished task changes and a second is written.
     let laggard = Ledger::open(&place).unwrap();
     writer.send(Charge::new("a7").tokens_in(5u64)).unwrap();
     let changed = writer.send(Resume::new("a8").reopen(true)).unwrap().position;
@@ -104,7 +104,7 @@ fn a_checkpoint_that_is_damaged_or_gone_is_rebuilt() {
         }
         assert_eq!(files(), sound, "{harm}");
     }
-    // This one loses the checkpoint that it stands on.
+    // The host `standing` loses the checkpoint that it is using.
     database.run("DELETE FROM batonlog.checkpoint_files");
     assert_eq!(standing.task("a4").unwrap().status, Status::Completed);
     standing.close().unwrap();

@@ -7,9 +7,9 @@ use std::time::Duration;
 use batonlog::command::{Annotate, Complete, Resume, Start};
 use batonlog::{Cause, Error, History, Ledger, Status};
 
-use crate::proxy::{self, Cut, MARK};
-use crate::server::{Database, Server};
-use crate::{eventually, occupy};
+use crate::postgres::proxy::{self, Cut, MARK};
+use crate::postgres::server::{Database, Server};
+use crate::postgres::{eventually, occupy};
 
 #[track_caller]
 fn expect_ended<T: std::fmt::Debug>(result: batonlog::Result<T>, reason: &str) {

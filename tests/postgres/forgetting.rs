@@ -3,7 +3,7 @@
 use batonlog::command::{Erase, Start, Trim};
 use batonlog::{Error, Ledger};
 
-use crate::server::Database;
+use crate::postgres::server::Database;
 use crate::support::{forgetting, twins};
 
 fn stored(database: &Database) -> Vec<u8> {

@@ -5,9 +5,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use batonlog::command::{Delegate, Resume, Start};
 use batonlog::{Cause, HandedOff, HandoffError, HandoffState, Ledger, Link, Verdict};
 
-use crate::eventually;
-use crate::server::Database;
-use crate::store::{TestStore, Write};
+use crate::ledger::handoff::store::{TestStore, Write};
+use crate::postgres::eventually;
+use crate::postgres::server::Database;
 
 /// Hands off from P to C. Before the write the host is cut off, and `meanwhile` is given another.
 fn cut_off(

@@ -8,8 +8,8 @@ use batonlog::command::Start;
 use batonlog::{History, Ledger, Status, copy};
 use postgres::{Client, NoTls, SimpleQueryMessage};
 
-use crate::eventually;
-use crate::server::{Database, left_out, unprivileged};
+use crate::postgres::eventually;
+use crate::postgres::server::{Database, left_out, unprivileged};
 use crate::support::process::batonlog;
 
 struct Pooler {

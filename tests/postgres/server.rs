@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use postgres::{Client, NoTls};
 use rustix::process::{Pid, Signal, geteuid, kill_process};
 
-use crate::eventually;
+use crate::postgres::eventually;
 
 /// PostgreSQL refuses to run as root.
 const NOBODY: u32 = 65534;
@@ -131,7 +131,7 @@ impl Server {
         };
         let (mut process, mut tries) = (spawn(), 0);
         eventually(|| {
-            // It does not start until the last processes of a killed one have gone.
+            // The server does not start until the last processes of a killed server have gone.
             if process.try_wait().unwrap().is_some() {
                 tries += 1;
                 assert!(tries < 100, "{}", std::fs::read_to_string(&log).unwrap());

@@ -7,7 +7,7 @@ use batonlog::command::{Charge, Complete, Delegate, Start};
 use batonlog::{History, Ledger, Wake};
 use postgres::fallible_iterator::FallibleIterator;
 
-use crate::{eventually, occupy};
+use crate::postgres::{eventually, occupy};
 
 /// The first key of the locks for the turn to write.
 const TURN: i32 = i32::from_be_bytes(*b"batn");

@@ -5,8 +5,8 @@ use batonlog::{Cause, Error, FORMAT, History, Ledger, copy};
 use postgres::Client;
 use postgres::error::SqlState;
 
-use crate::eventually;
-use crate::server::Database;
+use crate::postgres::eventually;
+use crate::postgres::server::Database;
 use crate::support::process::batonlog;
 
 const DUMP: &str = include_str!("../fixtures/format-1.sql");

@@ -257,7 +257,7 @@ fn explain(place: &OsStr, transcripts: Vec<Transcript>, counts: &mut Counts) {
             assert!(keys.insert(&keyed.key), "{commit:?} happened twice");
         }
         if commit.request != 0 {
-            // One that was sent again and never answered may have been replayed, which leaves no commit.
+            // A command that was sent again and never answered may have been replayed, which leaves no commit.
             while commands
                 .front()
                 .is_some_and(|it| it.resent && it.reply.is_none() && !makes(it, &state, commit))

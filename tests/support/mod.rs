@@ -1,5 +1,5 @@
-//! What the test binaries share.
-#![allow(dead_code, reason = "each test binary uses its own part")]
+//! Helpers that the tests of several areas share.
+#![cfg_attr(not(unix), allow(dead_code, reason = "only the platform tests are built"))]
 
 pub mod checkpoints;
 pub mod folders;

@@ -22,7 +22,7 @@ pub fn batonlog() -> Command {
     command
 }
 
-/// It is killed when it is dropped.
+/// A running host process, which is killed when this value is dropped.
 pub struct HostProcess {
     child: Child,
     input: Option<ChildStdin>,
@@ -73,14 +73,14 @@ impl HostProcess {
         reply
     }
 
-    /// Ends its input, and expects it to leave cleanly.
+    /// Ends the host's input, and expects it to exit cleanly.
     pub fn close(&mut self) {
         self.input = None;
         let status = self.child.wait().unwrap();
         assert!(status.success(), "the host left with {status}");
     }
 
-    /// The same, however it leaves.
+    /// Ends the host's input, and waits for it to exit with any status.
     pub fn end(&mut self) {
         self.input = None;
         self.child.wait().unwrap();

@@ -1,4 +1,4 @@
-//! One ledger is erased and trimmed at random, and must go on answering as its untouched twin does.
+//! Erases and trims a ledger at random, and checks that it goes on answering as its untouched twin does.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -18,7 +18,7 @@ pub struct Twins<'a> {
     ledger: Ledger,
     twin: Ledger,
     workload: Workload,
-    /// Each text that was sent, by whose it is.
+    /// The texts that were sent, by the task that they belong to.
     texts: BTreeMap<String, Vec<String>>,
     erased: BTreeSet<String>,
     /// Tasks and handoffs that a trim has dropped.

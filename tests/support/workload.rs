@@ -13,7 +13,7 @@ impl Workload {
         Self { rng: Rng::with_seed(seed), made: 0 }
     }
 
-    /// One of the last few ids that were given out.
+    /// A random id among the last few that were given out.
     fn recent(&mut self) -> String {
         format!("t{}", self.made.saturating_sub(self.rng.usize(..4)))
     }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::fixture::{Fixture, chain, child, item, pending, request, said, waits};
+use crate::zoo_fixture::{Fixture, chain, child, item, pending, request, said, waits};
 
 #[test]
 fn zoo_codes_troubles_are_named_and_cured() {

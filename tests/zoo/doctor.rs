@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use crate::fixture::{Fixture, RECORD, chain, child, item, waits, write};
-use crate::{Scene, column};
+use crate::zoo::{Scene, column};
+use crate::zoo_fixture::{Fixture, RECORD, chain, child, item, waits, write};
 
 const TOP: &str = "019a0001-0000-7000-8000-000000000001";
 const TWIN: &str = "019a0001-0a00-7000-8000-000000000002";

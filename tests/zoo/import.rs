@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::column;
-use crate::fixture::{Fixture, RECORD, chain, child, item, waits};
+use crate::zoo::column;
+use crate::zoo_fixture::{Fixture, RECORD, chain, child, item, waits};
 
 /// An orchestrator that has lost its prompt and usage, with a child of each sort.
 fn history() -> Fixture {

@@ -4,8 +4,8 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::Scene;
 use crate::support::folders::contents;
+use crate::zoo::Scene;
 
 /// Three finished tasks, from a host that has left.
 fn closed() -> Scene {

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::fixture::{Fixture, RECORD, child, item, waits};
 use crate::support::folders::contents;
-use crate::{Scene, column};
+use crate::zoo::{Scene, column};
+use crate::zoo_fixture::{Fixture, RECORD, child, item, waits};
 
 /// Has `window` prepare a handoff from a new task to `{parent}-child`.
 fn prepare(scene: &mut Scene, parent: &str) {
@@ -29,7 +29,7 @@ fn each_verdict_is_drawn_from_the_store_and_a_dry_run_foresees_it() {
     }
     scene.kill("window");
     store.put("landed", waits(None, "landed-child"));
-    // It died between its two renames, holding the lock. The extension will go back to the backup.
+    // The writer of `gap` died between its two renames, holding the lock. The extension will go back to the backup.
     store.leftover("gap", "new_10", item("gap", waits(None, "gap-child")));
     store.leftover("gap", "bak_11", item("gap", json!({"status": "active"})));
     store.lock("gap", 40);

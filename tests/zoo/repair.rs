@@ -7,7 +7,7 @@ use std::process::Stdio;
 use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
 use serde_json::json;
 
-use crate::fixture::{Fixture, RECORD, chain, item};
+use crate::zoo_fixture::{Fixture, RECORD, chain, item};
 
 #[test]
 fn a_dead_chain_is_named_freed_by_one_edit_and_put_back() {
@@ -114,7 +114,7 @@ fn a_repair_can_be_killed_again_and_again_and_still_be_finished_and_undone() {
         }
         let report = scene.run("zoo doctor store --json").stdout;
         let findings = &serde_json::from_slice::<serde_json::Value>(&report).unwrap()["findings"];
-        let errors = crate::column(findings, &["severity", "kind"]);
+        let errors = crate::zoo::column(findings, &["severity", "kind"]);
         assert!(
             errors.iter().all(|found| !found.starts_with("error") || found == "error dead-chain"),
             "{errors:?}"

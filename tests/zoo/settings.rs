@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::Scene;
-use crate::fixture::write;
 use crate::support::folders::contents;
+use crate::zoo::Scene;
+use crate::zoo_fixture::write;
 
 const SECRET: &str = "sk-planted-8f3a";
 

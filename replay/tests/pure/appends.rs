@@ -9,14 +9,14 @@ use serde_json::json;
 use crate::ledger::{Keeping, Ledger, host};
 
 /// A verdict, its position, and whether it has a reply.
-type Found = (Verdict, Option<Position>, bool);
+type Classified = (Verdict, Option<Position>, bool);
 
 fn hash(position: Position) -> Digest {
     Digest::from_bytes([position as u8; 32])
 }
 
 /// Host a sent requests 1, 3 (refused) and 4, host b sent 2, and each is at the position of its number.
-fn search(seen: Head, requests: &[u64]) -> (Option<Verdict>, Vec<Found>) {
+fn search(seen: Head, requests: &[u64]) -> (Option<Verdict>, Vec<Classified>) {
     let mut ledger = Ledger::new(Keeping::InMemory);
     ledger.accept(Start::new());
     ledger.send(&host(2, "b"), &Start::new().into());

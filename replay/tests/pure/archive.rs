@@ -21,7 +21,7 @@ impl Commits for Log {
     }
 }
 
-/// Each key's values, oldest first.
+/// The values that each key has had, oldest first.
 #[derive(Clone, Default)]
 pub struct Layers(pub BTreeMap<Vec<u8>, Vec<Vec<u8>>>);
 

@@ -57,7 +57,7 @@ impl Cutter {
     }
 }
 
-/// Each commit is two units of work, but the first, in which the host joins.
+/// A log whose commits are two units of work each, except the first, in which the host joins.
 fn log(commits: usize) -> Vec<Commit> {
     use batonlog_core::command::{Charge, Start};
     let mut ledger = Ledger::new(Keeping::InMemory);

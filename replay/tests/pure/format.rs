@@ -1,4 +1,4 @@
-//! Each format, pinned byte for byte. Ledgers on disk depend on it: add lines to `format-N.txt`, and change none.
+//! Pins the stored formats byte for byte. Ledgers on disk depend on them: add lines to `format-N.txt`, and change none.
 
 use std::collections::BTreeSet;
 
@@ -9,7 +9,7 @@ use batonlog_core::{
 };
 use serde_json::{Value, json};
 
-/// Each line is a commit: its JSON form, its table of texts and its body in hex, with tabs between.
+/// Golden commits, one a line: the JSON form, the table of texts and the body in hex, with tabs between.
 const EARLIER: &str = include_str!("format-1.txt");
 const GOLDEN: &str = include_str!("format-2.txt");
 

@@ -16,7 +16,7 @@ use crate::cuts::Cutter;
 /// What becomes of the state after each commit. No answer may depend on it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Keeping {
-    /// It stays whole.
+    /// The whole state stays in memory.
     InMemory,
     /// A checkpoint is filed at once, so finished rows leave memory.
     Filed,
@@ -33,9 +33,9 @@ pub struct Ledger {
     /// A checkpoint for each commit.
     layers: Layers,
     keeping: Keeping,
-    /// The same commits, folded with no archive.
+    /// The state that `log` folds to with no archive.
     plain: State,
-    /// The same again, from the last checkpoint.
+    /// The state that `log` folds to when starting from the last checkpoint.
     writer: State,
     cutter: Cutter,
     /// The time of the next commit, once the test has taken the clock in hand.

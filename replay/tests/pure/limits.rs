@@ -1,4 +1,4 @@
-//! Each limit on a request: the largest value passes, and the next is refused by name.
+//! Tests the limits on a request: the largest value passes, and the next is refused by name.
 
 use batonlog_core::command::Charge;
 use batonlog_core::{Code, Command, Refusal};

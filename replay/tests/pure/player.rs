@@ -130,7 +130,7 @@ impl Player {
         Ok(reply)
     }
 
-    /// None if `op` is no query.
+    /// Answers a query. Returns `None` if `op` is not a query.
     fn query(&self, caller: &Host, op: &str, fields: &Fields) -> Ruling<Option<Value>> {
         let past_the_end = || Refusal::bad_request("past the end", "Ask for less.");
         let past = get(fields, "at").map(|at| self.ledger.as_of(at).ok_or_else(past_the_end)).transpose()?;

@@ -1,4 +1,4 @@
-//! One test for each scenario file.
+//! Defines a test for each scenario file.
 
 macro_rules! files {
     ($folder:literal: $($name:ident)*) => {$(

@@ -67,7 +67,7 @@ impl World {
         self.rng.choice(among).cloned()
     }
 
-    /// Each field, one time in so many.
+    /// A random subset of `fields`, in which each has a chance of one in `one_in`.
     fn some_of(&mut self, one_in: u8, fields: Value) -> Value {
         let Value::Object(fields) = fields else { unreachable!() };
         fields.into_iter().filter(|(_, value)| !value.is_null() && self.rng.u8(..one_in) == 0).collect()
@@ -137,7 +137,7 @@ impl World {
         json!(self.state().task_info(&id.as_str().unwrap().into()).unwrap())
     }
 
-    /// Its id, and those of its ancestors.
+    /// The ids of the task and of its ancestors.
     fn lineage(&self, task: &Value) -> Vec<Value> {
         let parent = |task: &Value| (!task["parent"].is_null()).then(|| self.task(&task["parent"]));
         std::iter::successors(Some(task.clone()), parent).map(|task| task["task"].clone()).collect()

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use crate::browser::drive;
-use crate::scene::Scene;
+use crate::cli::browser::drive;
+use crate::cli::scene::Scene;
 
 #[test]
 fn one_task_among_five_thousand_is_found_by_id_title_or_label() {

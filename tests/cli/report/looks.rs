@@ -2,9 +2,9 @@
 
 use serde_json::json;
 
-use crate::browser::{drive, drive_written};
-use crate::scene::Scene;
-use crate::text::awkward_scene;
+use crate::cli::browser::{drive, drive_written};
+use crate::cli::scene::Scene;
+use crate::cli::text::awkward_scene;
 
 #[test]
 fn every_section_is_drawn() {

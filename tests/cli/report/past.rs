@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use crate::browser::drive;
-use crate::scene::Scene;
+use crate::cli::browser::drive;
+use crate::cli::scene::Scene;
 
 #[test]
 fn the_slider_shows_what_the_projections_say_at_every_position() {

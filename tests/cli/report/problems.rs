@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use crate::browser::{drive, drive_written};
-use crate::scene::Scene;
+use crate::cli::browser::{drive, drive_written};
+use crate::cli::scene::Scene;
 use crate::support::process::batonlog;
 
 #[test]

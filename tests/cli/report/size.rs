@@ -2,15 +2,15 @@
 
 use serde_json::json;
 
-use crate::browser::{drive, drive_written};
-use crate::scene::Scene;
+use crate::cli::browser::{drive, drive_written};
+use crate::cli::scene::Scene;
 
 #[test]
 fn the_page_keeps_problems_and_the_latest_work_and_says_what_it_lacks() {
     let mut scene = Scene::empty();
     scene.send("a", json!({"op": "start", "task": "oldest"}));
     scene.send("a", json!({"op": "suspend", "task": "oldest"}));
-    // Each of these characters takes six bytes of the page.
+    // An escaped `<` takes six bytes of the page.
     let long = "<".repeat(2_000);
     let job = |n| {
         let task = format!("job-{n:03}");

@@ -1,7 +1,7 @@
 //! Makes the fuzzers' first inputs, and gives their targets seeded changes of them.
 //!
 //! The targets are the journal reader with the fold, the keeper's end of the socket, and the `host` protocol.
-//! None may panic, and under `fuzz/run` none may allocate over 8 MiB for an input of up to 16 KiB.
+//! No target may panic, and under `fuzz/run` none may allocate over 8 MiB for an input of up to 16 KiB.
 
 mod targets;
 
@@ -12,8 +12,8 @@ use batonlog::{Ledger, protocol};
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use crate::form::{seed, size};
-use crate::script::{command, every_command};
+use crate::faults::form::{seed, size};
+use crate::faults::script::{command, every_command};
 use crate::support::workload::Workload;
 
 fn scripts() -> Vec<Vec<Value>> {

@@ -40,7 +40,7 @@ pub fn socket(input: &[u8]) {
     assert!(frames.is_empty());
 }
 
-/// Each line gets a reply or a refusal, never a failure, and the log still replays.
+/// Fuzzes the `host` protocol: every line gets a reply or a refusal, never a failure, and the log still replays.
 pub fn host(input: &[u8]) {
     // A wait would only cost time.
     let waits = |at: usize| input[at..].starts_with(b"wait_ms") && !input[at..].starts_with(b"wait_ms\":1}");

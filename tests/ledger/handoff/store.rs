@@ -35,7 +35,7 @@ impl TestStore {
         Self { records: Arc::new(Mutex::new(records)), ..Self::default() }
     }
 
-    /// The same records, through a store that calls `hook` at each step.
+    /// A store that shares this store's records, and calls `hook` at each step.
     pub fn hooked(&self, write: Write, hook: impl Fn(&'static str) -> bool + Send + Sync + 'static) -> Self {
         Self { records: self.records.clone(), write: Mutex::new(write), hook: Some(Box::new(hook)) }
     }

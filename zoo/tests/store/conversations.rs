@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::fixture::{Fixture, RECORD, item, request, said, waits};
+use crate::zoo_fixture::{Fixture, RECORD, item, request, said, waits};
 
 const TS: u64 = 1_780_000_000_000;
 const SHOWN: &str = "ui_messages.json";

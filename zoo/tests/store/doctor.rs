@@ -1,8 +1,8 @@
-//! Each kind of finding, and the healthy stores that must raise none.
+//! Tests every kind of finding, and the healthy stores that must raise none.
 
 use serde_json::json;
 
-use crate::fixture::{Fixture, chain, child, item, waits};
+use crate::zoo_fixture::{Fixture, chain, child, item, waits};
 
 #[test]
 fn sound_delegations_are_no_findings() {

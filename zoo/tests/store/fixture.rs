@@ -1,5 +1,5 @@
 //! Builds stores in temporary folders. The command line's tests share this file.
-#![allow(dead_code, reason = "each test target uses its own part")]
+#![cfg_attr(not(unix), allow(dead_code, reason = "only the platform tests are built"))]
 
 use std::collections::BTreeMap;
 use std::fs;

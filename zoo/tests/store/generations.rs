@@ -7,7 +7,7 @@ use batonlog_zoo::{Error, Extension, Store, discover};
 use rusqlite::Connection;
 use serde_json::json;
 
-use crate::fixture::{Fixture, chain, contents, item, write};
+use crate::zoo_fixture::{Fixture, chain, contents, item, write};
 
 const ROO: &str = "rooveterinaryinc.roo-cline";
 

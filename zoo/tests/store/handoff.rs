@@ -9,7 +9,7 @@ use batonlog::{Delegation, HandoffError, HostStore, Intent, Ledger, Observed, Ta
 use batonlog_zoo::{Error, Store};
 use serde_json::json;
 
-use crate::fixture::{Fixture, RECORD, child, item, waits};
+use crate::zoo_fixture::{Fixture, RECORD, child, item, waits};
 
 fn ledger() -> Ledger {
     let ledger = Ledger::in_memory();
@@ -153,7 +153,7 @@ fn a_copy_that_the_extension_would_throw_away_never_makes_a_handoff_exact() {
             for (stamp, fields) in stamps.iter().zip([waits(None, "C"), json!({})]) {
                 store.leftover("P", stamp, item("P", fields));
             }
-            // It fails this write too.
+            // A repair intent that names the parent makes this write fail too.
             store.write("_delegation_repair_intent.json", r#"{"parentTaskId":"P"}"#);
         });
         let ledger = ledger();

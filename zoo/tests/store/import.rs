@@ -5,7 +5,7 @@ use std::convert::Infallible;
 use batonlog_zoo::ImportPlan;
 use serde_json::{Value, json};
 
-use crate::fixture::{Fixture, chain, child, item, pending, waits};
+use crate::zoo_fixture::{Fixture, chain, child, item, pending, waits};
 
 impl Fixture {
     /// The plan for an empty ledger.

@@ -6,7 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use batonlog_zoo::Error;
 use serde_json::json;
 
-use crate::fixture::{Fixture, chain, child, contents, item, waits, write};
+use crate::zoo_fixture::{Fixture, chain, child, contents, item, waits, write};
 
 #[test]
 fn only_the_middle_task_changes_and_only_in_three_fields() {

@@ -4,7 +4,7 @@ use batonlog::Ledger;
 use batonlog_zoo::{Error, Extension};
 use serde_json::{Value, json};
 
-use crate::fixture::{Fixture, RECORD, chain, child, item, pending, said, waits};
+use crate::zoo_fixture::{Fixture, RECORD, chain, child, item, pending, said, waits};
 
 /// The fields of a task that waits on `child`, though it is marked active.
 fn active_and_waiting(parent: Option<&str>, child: &str) -> Value {

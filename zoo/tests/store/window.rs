@@ -6,7 +6,7 @@ use batonlog::{Cause, Ledger, Link, Outcome, Spent, TaskId, Usd};
 use batonlog_zoo::{Window, WindowError};
 use serde_json::{Value, json};
 
-use crate::fixture::{Fixture, RECORD, child, item, waits};
+use crate::zoo_fixture::{Fixture, RECORD, child, item, waits};
 
 /// A store, and a host that only looks at its ledger.
 struct Scene(Fixture, Ledger);
@@ -16,7 +16,7 @@ impl Scene {
         Self(fixture, Ledger::in_memory())
     }
 
-    /// Each task has delegated to the next, in a window that has since closed.
+    /// A scene in which each task of `chain` has delegated to the next, in a window that has since closed.
     fn after(chain: &[&str]) -> Self {
         let scene = Self::new(Fixture::new());
         let window = scene.window();
@@ -93,7 +93,7 @@ fn a_result_of_any_length_is_reported_until_it_is_taken() {
 
 #[test]
 fn what_a_build_with_no_ledger_did_wins() {
-    // It gave up on C, and delegated to N, which delegated to M.
+    // The build with no ledger gave up on C, and delegated to N, which delegated to M.
     let scene = Scene::after(&["P", "C"]);
     scene.0.put("P", waits(None, "N"));
     scene.0.put("N", waits(Some("P"), "M"));
@@ -102,7 +102,8 @@ fn what_a_build_with_no_ledger_did_wins() {
     assert_eq!(recovered.dead_chains[0].chain, ["N", "M"].map(TaskId::from));
     assert_eq!(scene.1.task("C").unwrap().link, Some(Link::Detached));
 
-    // It answered an approval, and finished everything. The window that was open meanwhile has not recovered.
+    // The build with no ledger answered an approval, and finished everything. The window that was open meanwhile
+    // has not recovered.
     let scene = Scene::after(&["P", "C"]);
     scene.window().await_approval("C", Some("May I?")).unwrap();
     scene.0.put("C", child("P", "completed"));

@@ -2,17 +2,12 @@
 //!
 //! What only macOS does is injected on Linux.
 
-#[path = "../ledger/conformance.rs"]
 mod conformance;
 mod files;
-#[path = "../../zoo/tests/store/fixture.rs"]
-mod fixture;
 mod hosts;
 #[cfg(target_os = "linux")]
 mod macos;
 mod shell;
-#[path = "../support/mod.rs"]
-mod support;
 #[cfg(windows)]
 mod windows;
 

@@ -13,9 +13,7 @@ mod operators;
 mod queries;
 mod read_only;
 mod report;
-mod scene;
+pub mod scene;
 mod size;
-#[path = "../support/mod.rs"]
-mod support;
 mod text;
 mod trimming;

@@ -1,24 +1,17 @@
 //! The `zoo` commands and `recover`, run as people run them, on stores and ledgers on disk.
-#![cfg(unix)]
 
 mod cures;
 mod doctor;
-#[path = "../../zoo/tests/store/fixture.rs"]
-mod fixture;
 mod import;
 mod mending;
 mod recover;
 mod repair;
-#[allow(dead_code, reason = "it is shared with the other commands' tests")]
-#[path = "../cli/scene.rs"]
-mod scene;
 mod settings;
-#[path = "../support/mod.rs"]
-mod support;
 
-use fixture::Fixture;
-use scene::Scene;
 use serde_json::Value;
+
+use crate::cli::scene::Scene;
+use crate::zoo_fixture::Fixture;
 
 impl Fixture {
     /// A scene in which `store` names this store.
@@ -38,7 +31,7 @@ impl Scene {
     }
 }
 
-/// These fields of each element, joined by spaces.
+/// A row for each element of `list`: its `fields`, joined by spaces.
 fn column(list: &Value, fields: &[&str]) -> Vec<String> {
     let row = |element: &Value| {
         fields.iter().map(|field| element[field].as_str().unwrap_or("-")).collect::<Vec<_>>().join(" ")

@@ -15,14 +15,9 @@ mod fuzzing;
 mod image;
 mod kills;
 mod mending;
-#[cfg(unix)]
 mod peers;
 mod power_cuts;
-#[cfg(unix)]
 mod replaced;
 mod script;
 mod second_copy;
-#[cfg(unix)]
 mod sharing;
-#[path = "../support/mod.rs"]
-mod support;

@@ -3,17 +3,14 @@
 mod checkpoints;
 mod claimers;
 mod clocks;
-mod conformance;
 mod copying;
 mod forgetting;
 mod format;
-mod handoff;
+pub mod handoff;
 mod opening;
 mod protocol;
 mod replay;
 mod secrets;
 mod subscriptions;
-#[path = "../support/mod.rs"]
-mod support;
 mod upgrade;
 mod waiting;

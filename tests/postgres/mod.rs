@@ -1,10 +1,9 @@
 //! The ledger on a real PostgreSQL server, which the tests start on loopback in a temporary folder.
-#![cfg(unix)]
 
 /// A new database on the shared server. Where none is installed, the test ends here.
 macro_rules! database {
     () => {
-        match crate::server::Server::shared() {
+        match crate::postgres::server::Server::shared() {
             Some(server) => server.database(),
             None => return,
         }
@@ -23,11 +22,6 @@ mod poolers;
 mod proxy;
 mod server;
 mod sharing;
-#[expect(dead_code, reason = "the ledger's tests use the rest")]
-#[path = "../ledger/handoff/store.rs"]
-mod store;
-#[path = "../support/mod.rs"]
-mod support;
 mod upgrade;
 
 /// Waits for what happens in another process. The limit is only so that a hang fails the test.

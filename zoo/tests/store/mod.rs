@@ -1,9 +1,7 @@
-//! Tests of the library against stores on disk.
-#![cfg(unix)]
+//! Tests of the `batonlog-zoo` library against stores on disk. They are part of the binary in `tests/main.rs`.
 
 mod conversations;
 mod doctor;
-mod fixture;
 mod generations;
 mod handoff;
 mod import;
@@ -13,7 +11,8 @@ mod stuck;
 mod window;
 
 use batonlog_zoo::{Error, History, Store};
-use fixture::Fixture;
+
+use crate::zoo_fixture::Fixture;
 
 impl Fixture {
     fn store(&self) -> Store {
@@ -28,7 +27,7 @@ impl Fixture {
         self.history().plan_repair().apply(|_| {})
     }
 
-    /// Each finding as "kind task".
+    /// The doctor's findings, each as "kind task".
     fn findings(&self) -> Vec<String> {
         let findings = self.history().diagnose().findings;
         findings
