@@ -24,7 +24,8 @@ impl<'a> Fields<'a> {
         #[derive(Deserialize, PartialEq, Eq, PartialOrd, Ord)]
         struct FieldName<'a>(#[serde(borrow)] Cow<'a, str>);
 
-        let fields: BTreeMap<FieldName<'_>, &RawValue> = serde_json::from_str(json).map_err(|_| explain(json))?;
+        let fields: BTreeMap<FieldName<'_>, &RawValue> =
+            serde_json::from_str(json).map_err(|_| explain(json))?;
         let given = fields.into_iter().filter(|(_, value)| value.get() != "null");
         Ok(Self(given.map(|(name, value)| (name.0, Cow::Borrowed(value))).collect()))
     }
@@ -32,7 +33,9 @@ impl<'a> Fields<'a> {
     /// Renames the fields for which `rename` gives another name.
     #[must_use]
     pub fn renamed(self, rename: impl Fn(&str) -> Option<String>) -> Self {
-        Self(self.0.into_iter().map(|(name, value)| (rename(&name).map_or(name, Cow::Owned), value)).collect())
+        Self(
+            self.0.into_iter().map(|(name, value)| (rename(&name).map_or(name, Cow::Owned), value)).collect(),
+        )
     }
 
     /// Whether this field is given.
@@ -69,7 +72,11 @@ impl<'a> Fields<'a> {
 impl From<Map<String, Value>> for Fields<'_> {
     fn from(fields: Map<String, Value>) -> Self {
         let given = fields.into_iter().filter(|(_, value)| !value.is_null());
-        Self(given.filter_map(|(name, value)| Some((name.into(), Cow::Owned(to_raw_value(&value).ok()?)))).collect())
+        Self(
+            given
+                .filter_map(|(name, value)| Some((name.into(), Cow::Owned(to_raw_value(&value).ok()?))))
+                .collect(),
+        )
     }
 }
 
@@ -85,7 +92,8 @@ fn mend(value: &RawValue) -> Option<Box<RawValue>> {
 }
 
 fn refuse(op: &str, field: Option<&str>, error: &serde_json::Error) -> Refusal {
-    let (field, error) = (field.map(|name| format!(", field `{name}`")).unwrap_or_default(), error.to_string());
+    let (field, error) =
+        (field.map(|name| format!(", field `{name}`")).unwrap_or_default(), error.to_string());
     // The position is within the field's value, which would mislead.
     let cause = error.rsplit_once(" at line ").map_or(&*error, |(cause, _)| cause);
     Refusal::bad_request(format!("`{op}`{field}: {cause}"), "Correct the request and send it again.")

@@ -42,7 +42,9 @@ pub(crate) fn read_file(path: &Path) -> io::Result<Option<Vec<u8>>> {
 }
 
 pub(crate) fn remove(path: &Path) -> Result<(), Error> {
-    unless_absent(batonlog::retry_while_in_use(crate::disk::IN_USE_WAIT, || fs::remove_file(path))).map(drop).map_err(Error::io("remove", path))
+    unless_absent(batonlog::retry_while_in_use(crate::disk::IN_USE_WAIT, || fs::remove_file(path)))
+        .map(drop)
+        .map_err(Error::io("remove", path))
 }
 
 /// Atomically writes one of batonlog's own files, with the permissions and owner of the file `model`.
@@ -68,7 +70,10 @@ pub(crate) fn write_via_draft(
     let written = write_new(&draft, bytes, fs::metadata(model).ok())
         .map_err(Error::io("write", path))
         .and_then(|()| last_check())
-        .and_then(|()| batonlog::retry_while_in_use(crate::disk::IN_USE_WAIT, || fs::rename(&draft, path)).map_err(Error::io("replace", path)));
+        .and_then(|()| {
+            batonlog::retry_while_in_use(crate::disk::IN_USE_WAIT, || fs::rename(&draft, path))
+                .map_err(Error::io("replace", path))
+        });
     if written.is_err() {
         let _ = fs::remove_file(&draft);
     }

@@ -22,8 +22,8 @@ use crate::reply::{
     Resumed, Sent, Severed, Started, Trimmed,
 };
 use crate::{
-    Catalog, ChildRecord, Choice, Data, Ending, Intent, Join, LabelChanges, LimitName, MirrorReport, Name,
-    Observed, ParentRecord, Refusal, Reply, TaskId, Text, Time, Fields,
+    Catalog, ChildRecord, Choice, Data, Ending, Fields, Intent, Join, LabelChanges, LimitName, MirrorReport,
+    Name, Observed, ParentRecord, Refusal, Reply, TaskId, Text, Time,
 };
 
 /// Ties a command to the type of its reply.

@@ -62,7 +62,9 @@ impl Checkpointer {
             return;
         }
         self.pending.add(state.take_due_checkpoints(), head);
-        self.writer.iter().for_each(|writer| writer.progress.reached.store(state.replay_cost(), Ordering::Relaxed));
+        self.writer
+            .iter()
+            .for_each(|writer| writer.progress.reached.store(state.replay_cost(), Ordering::Relaxed));
         let schedule = self.schedule();
         let wait = state.replay_cost() > self.due + BACKLOG_MAX * schedule.long_spacing(schedule.last);
         if let Some(writer) = self.writer.take_if(|writer| wait || writer.thread.is_finished()) {
@@ -80,7 +82,8 @@ impl Checkpointer {
     }
 
     fn start(&self, state: &State) -> Option<WriterThread> {
-        let progress = Arc::new(WriterProgress { reached: state.replay_cost().into(), ..WriterProgress::default() });
+        let progress =
+            Arc::new(WriterProgress { reached: state.replay_cost().into(), ..WriterProgress::default() });
         let (shared, log, pending) = (progress.clone(), self.log.clone(), self.pending.clone());
         let long_due = self.schedule().long_due();
         let thread = std::thread::Builder::new().name("batonlog-checkpoint".into());
@@ -124,7 +127,8 @@ impl Checkpointer {
     /// The state is dropped first, and this thread does the work, so that the same memory serves again.
     pub fn finish(self, mut state: State, head: Head) {
         self.pending.add(state.take_due_checkpoints(), head);
-        let (log, pending, reached, due) = (self.log.clone(), self.pending.clone(), state.replay_cost(), self.due);
+        let (log, pending, reached, due) =
+            (self.log.clone(), self.pending.clone(), state.replay_cost(), self.due);
         drop((self, state));
         if reached >= due {
             let _ = background_log(&log)

@@ -56,7 +56,11 @@ impl Span {
     }
 
     pub fn boundary(&self) -> Boundary {
-        Boundary { position: self.through.position, replay_cost: self.replay_cost, unfinished: self.unfinished }
+        Boundary {
+            position: self.through.position,
+            replay_cost: self.replay_cost,
+            unfinished: self.unfinished,
+        }
     }
 }
 

@@ -37,7 +37,7 @@ impl LogWithCheckpoints {
 
     fn restore(&self, stack: CheckpointStack) -> Result<State> {
         let Some(last) = stack.files().last().cloned() else { return Ok(self.empty.clone()) };
-        Ok(self.empty.clone().restore(Arc::new(stack), &last.unfinished()?, last.span.work)?)
+        Ok(self.empty.clone().restore(Arc::new(stack), &last.unfinished()?, last.span.replay_cost)?)
     }
 }
 

@@ -28,7 +28,8 @@ impl PendingCheckpoints {
 
     /// Takes the rows for this checkpoint, and its last commit. `None` if the checkpoint must be replayed from the log.
     pub fn take(&self, due: Due, log: &dyn Log) -> Result<Option<(CheckpointData, Head)>> {
-        let Some((_, data, reached)) = lock(&self.0).extract_if(.., |(other, ..)| *other == due).next() else {
+        let Some((_, data, reached)) = lock(&self.0).extract_if(.., |(other, ..)| *other == due).next()
+        else {
             return Ok(None);
         };
         let through = log.head_at(data.end.position);

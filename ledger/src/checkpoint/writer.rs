@@ -48,16 +48,17 @@ pub(super) fn catch_up(
         let _span = tracing::debug_span!("checkpoint", after = due.after, long = due.long).entered();
         let before = stack.through(due.after);
         let (after, data) = (before.end().through, pending.take(due, &**log).transpose());
-        let (data, through) =
-            match data.or_else(|| fold(LogWithCheckpoints::new(log.clone(), before), due.replay_cost).transpose()) {
-                // The next pass of the loop leaves out the damaged checkpoint, and writes it again.
-                Some(Err(_)) if stack.is_damaged() => continue,
-                Some(data) => data?,
-                None => {
-                    log_cost = due.replay_cost - 1;
-                    continue;
-                }
-            };
+        let (data, through) = match data
+            .or_else(|| fold(LogWithCheckpoints::new(log.clone(), before), due.replay_cost).transpose())
+        {
+            // The next pass of the loop leaves out the damaged checkpoint, and writes it again.
+            Some(Err(_)) if stack.is_damaged() => continue,
+            Some(data) => data?,
+            None => {
+                log_cost = due.replay_cost - 1;
+                continue;
+            }
+        };
         let span = Span::of(&data, after, through, due.long);
         files.put(&span.name(), &CheckpointFile::build(span, data))?;
         written = through.position;

@@ -124,7 +124,9 @@ impl Snapshot {
 
     /// The roots of the trees that a trim before this position would drop, and how many tasks those have.
     pub fn trimmable(&self, before: Position) -> Result<(Vec<TaskId>, u64)> {
-        self.read_state(|state| Ok(state.select_for_trim(before).map(|dropped| (dropped.roots, dropped.tasks))?))
+        self.read_state(|state| {
+            Ok(state.select_for_trim(before).map(|dropped| (dropped.roots, dropped.tasks))?)
+        })
     }
 
     /// The ids of the tasks and handoffs that start with a prefix.

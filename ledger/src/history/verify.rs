@@ -101,7 +101,8 @@ impl CheckpointAudit {
         }
         let (data, Span { after, through, long, replay_cost, .. }) = (state.checkpoint_data(), file.span);
         // Take `work` from the file, because a text that has been erased since then counts for less than it did.
-        let expected = CheckpointFile::build(Span { replay_cost, ..Span::of(&data, after, through, long) }, data);
+        let expected =
+            CheckpointFile::build(Span { replay_cost, ..Span::of(&data, after, through, long) }, data);
         match file.is(&expected) {
             Ok(true) => {
                 self.checked += 1;

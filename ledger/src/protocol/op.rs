@@ -64,7 +64,9 @@ impl Op {
             "events" => Self::Events(fields.read(op)?),
             "wait" => Self::Wait(fields.read(op)?),
             "leave" => only_field!(op, fields).map(|()| Self::Leave)?,
-            "hello" => fields.take(op, "at").and_then(|at| only_field!(op, fields).map(|()| Self::Hello { at }))?,
+            "hello" => {
+                fields.take(op, "at").and_then(|at| only_field!(op, fields).map(|()| Self::Hello { at }))?
+            }
             _ if QUERIES.contains(&op) => {
                 Self::Query { at: fields.take(op, "at")?, query: Query::from_json(op, fields)? }
             }

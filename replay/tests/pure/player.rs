@@ -126,7 +126,7 @@ impl Player {
         Ok(reply)
     }
 
-    /// None if `op` is no query.
+    /// Answers a query. Returns `None` if `op` is not a query.
     fn query(&self, caller: &Host, op: &str, fields: &Fields) -> RuleResult<Option<Value>> {
         let past_the_end = || Refusal::bad_request("past the end", "Ask for less.");
         let past = get(fields, "at").map(|at| self.ledger.as_of(at).ok_or_else(past_the_end)).transpose()?;
@@ -162,11 +162,14 @@ impl Player {
             }
             "recovery" => {
                 let assuming: Vec<Fields> = get(fields, "supposing").unwrap_or_default();
-                let assuming = assuming.into_iter().map(|fields| batonlog_core::Fields::from(fields).read("reconcile"));
+                let assuming =
+                    assuming.into_iter().map(|fields| batonlog_core::Fields::from(fields).read("reconcile"));
                 sent(&plan_recovery(state, caller, &assuming.collect::<Result<Vec<Reconcile>, _>>()?)?)
             }
             "find" => sent(&state.found(&batonlog_core::Fields::from(fields.clone()).read(op)?)?),
-            "spend" => json!({"rows": sent(&state.spending(&batonlog_core::Fields::from(fields.clone()).read(op)?)?)}),
+            "spend" => {
+                json!({"rows": sent(&state.spending(&batonlog_core::Fields::from(fields.clone()).read(op)?)?)})
+            }
             "hosts" => json!({"hosts": sent(&state.host_infos())}),
             "stuck" => {
                 let now = self.ledger.clock.unwrap_or(state.now().time);

@@ -113,10 +113,22 @@ fn evidence_lists_the_last_children_and_digests_the_rest() {
 fn a_request_is_read_as_hosts_really_write_it() {
     let read = |op, json| Command::from_fields(op, batonlog_core::Fields::parse(json).unwrap());
     for (op, written, meant) in [
-        ("start", r#"{"task": "first", "t\u0061sk": "last", "title": null, "unknown": null}"#, r#"{"task": "last"}"#),
-        ("charge", r#"{"task": "P", "tokens_in": 1200.0, "tokens_out": 2e1}"#, r#"{"task": "P", "tokens_in": 1200, "tokens_out": 20}"#),
+        (
+            "start",
+            r#"{"task": "first", "t\u0061sk": "last", "title": null, "unknown": null}"#,
+            r#"{"task": "last"}"#,
+        ),
+        (
+            "charge",
+            r#"{"task": "P", "tokens_in": 1200.0, "tokens_out": 2e1}"#,
+            r#"{"task": "P", "tokens_in": 1200, "tokens_out": 20}"#,
+        ),
         ("charge", r#"{"task": "P", "tokens_in": -0.0}"#, r#"{"task": "P", "tokens_in": 0}"#),
-        ("start", r#"{"title": "cut \ud83d", "data": ["\ud83d"]}"#, r#"{"title": "cut \ufffd", "data": ["\ufffd"]}"#),
+        (
+            "start",
+            r#"{"title": "cut \ud83d", "data": ["\ud83d"]}"#,
+            r#"{"title": "cut \ufffd", "data": ["\ufffd"]}"#,
+        ),
     ] {
         assert_eq!(read(op, written).unwrap(), read(op, meant).unwrap(), "{op} {written}");
     }

@@ -76,7 +76,8 @@ pub(super) fn parse<'a>(language: &dyn Language, op: &str, fields: &'a str) -> R
 
 fn parse_unlimited<'a>(language: &dyn Language, op: &str, fields: &'a str) -> Result<Fields<'a>, Refusal> {
     let hint = "Pass its fields as one plain object.";
-    let refuse = |problem| Refusal::bad_request(format!("`{op}` takes one object, and this is {problem}"), hint);
+    let refuse =
+        |problem| Refusal::bad_request(format!("`{op}` takes one object, and this is {problem}"), hint);
     Ok(Fields::parse(fields).map_err(refuse)?.renamed(|name| language.rename(name)))
 }
 
