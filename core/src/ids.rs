@@ -55,7 +55,7 @@ macro_rules! hex_bytes {
         impl FromStr for $name {
             type Err = String;
             fn from_str(hex: &str) -> Result<Self, String> {
-                from_hex(hex).map(Self).ok_or_else(|| format!("expected {} hex digits", 2 * $len))
+                hex::FromHex::from_hex(hex).map(Self).map_err(|_| format!("expected {} hex digits", 2 * $len))
             }
         }
 
@@ -85,15 +85,6 @@ hex_bytes! {
 hex_bytes! {
     /// A blake3 hash.
     Digest, 32
-}
-
-fn from_hex<const N: usize>(hex: &str) -> Option<[u8; N]> {
-    let mut digits = hex.chars().map(|digit| digit.to_digit(16));
-    let mut bytes = [0; N];
-    for byte in &mut bytes {
-        *byte = (digits.next()?? * 16 + digits.next()??) as u8;
-    }
-    digits.next().is_none().then_some(bytes)
 }
 
 impl From<blake3::Hash> for Digest {

@@ -1,4 +1,4 @@
-//! Macros for the two most common kinds of type in this crate: an enum of protocol words, and a shared string.
+//! The shapes that most of the vocabulary takes: one word out of a few, a shared string, and a query's fields.
 
 /// Defines an enum whose variants are words of the protocol.
 #[doc(hidden)]
@@ -124,4 +124,46 @@ impl serde::de::Visitor<'_> for SharedString {
     fn visit_str<E>(self, text: &str) -> Result<Self::Value, E> {
         Ok(text.into())
     }
+}
+
+/// A query's optional fields: a struct that JSON can fill, with `new` and a builder for each field.
+///
+/// A field is `into Type` if its builder takes anything that converts, `just Type` if not, and `set Type` if it takes
+/// several. Fields after `+` get no builder here.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! query_fields {
+    (
+        $(#[$doc:meta])* $name:ident { $($(#[$field_doc:meta])* $field:ident: $by:ident $type:ty,)* }
+        $(+ { $($other:ident: $other_type:ty),* })?
+    ) => {
+        $(#[$doc])*
+        #[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+        #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+        #[serde(default, deny_unknown_fields)]
+        #[must_use]
+        pub struct $name {
+            $($(#[$field_doc])* $field: $crate::query_fields!(@field $by $type),)*
+            $($($other: $other_type,)*)?
+        }
+
+        impl $name {
+            /// The query with every field left out.
+            pub fn new() -> Self {
+                Self::default()
+            }
+
+            $($(#[$field_doc])* pub fn $field(mut self, $field: $crate::query_fields!(@parameter $by $type)) -> Self {
+                self.$field = $crate::query_fields!(@value $by $field);
+                self
+            })*
+        }
+    };
+    (@field set $type:ty) => { std::collections::BTreeSet<$type> };
+    (@field $by:ident $type:ty) => { Option<$type> };
+    (@parameter set $type:ty) => { impl IntoIterator<Item = $type> };
+    (@parameter into $type:ty) => { impl Into<$type> };
+    (@parameter just $type:ty) => { $type };
+    (@value set $value:ident) => { $value.into_iter().collect() };
+    (@value $by:ident $value:ident) => { Some($value.into()) };
 }

@@ -1,9 +1,21 @@
-//! What threads share: locks that outlive a panic, and a signal for those who wait on new commits.
+//! What threads share: how they start, locks that outlive a panic, and a signal for those who wait on new commits.
 
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::thread::{Builder, JoinHandle};
 use std::time::Duration;
+
+use crate::{Error, Result};
+
+/// Starts the thread `batonlog-NAME`. `docs/architecture.md` lists them all.
+pub(crate) fn spawn<T: Send + 'static>(
+    name: &str,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<JoinHandle<T>> {
+    let spawned = Builder::new().name(format!("batonlog-{name}")).spawn(work);
+    spawned.map_err(|error| Error::Storage(format!("cannot start a thread: {error}")))
+}
 
 /// Nothing behind these locks is left half changed by a panic, so poison means nothing.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -70,13 +70,10 @@ pub struct TaskInfo {
     /// What the task waits for, while it is suspended.
     pub reason: Option<Text>,
     /// Whether the task was interrupted after it had lost its owner, so that no claim takes it.
-    #[serde(default)]
     pub stopped: bool,
     /// The messages that the task has not acknowledged.
-    #[serde(default)]
     pub messages: Vec<Message>,
     /// The task's labels.
-    #[serde(default)]
     pub labels: Labels,
     /// When the task times out.
     pub deadline: Option<Time>,
@@ -89,7 +86,6 @@ pub struct TaskInfo {
     /// The time of the task's last sign of life, if it ever had an owner.
     pub seen: Option<Time>,
     /// Whether the task's texts have ever been erased.
-    #[serde(default)]
     pub erased: bool,
 }
 

@@ -1,17 +1,7 @@
 //! Makes the next commit. The live ledger, dry runs and the model checker all come through here.
 
-use batonlog_core::rules::{self, Decision, HostEnd, Inputs};
-use batonlog_core::{Command, Commit, Host, HostId, Lookup, Moment, TaskId, View};
-
-/// Runs the rules on a command.
-pub fn decide(
-    view: &impl View,
-    caller: &Host,
-    command: &Command,
-    new_id: &dyn Fn() -> TaskId,
-) -> Lookup<Decision> {
-    rules::decide(view, command, &Inputs { caller, new_id })
-}
+use batonlog_core::rules::{self, Decision, HostEnd};
+use batonlog_core::{Commit, HostId, Lookup, Moment, View};
 
 /// Moves a decision's events and key into a commit, if it has any. The decision keeps its outcome.
 pub fn commit_of(decision: &mut Decision, at: Moment, host: HostId, request: u64) -> Option<Commit> {

@@ -10,8 +10,9 @@ mod recovery;
 mod trim_plan;
 
 pub use appends::{AppendClassifier, AppendFinding};
+pub use batonlog_core::rules::decide;
 pub use changes::{Change, replay, replay_with_changes};
-pub use commits::{commit_of, decide, end_of, expiry_of};
+pub use commits::{commit_of, end_of, expiry_of};
 pub use cursor::{Cursor, ReplaySource};
 pub use recovery::{DeadChain, Recovery, Unacknowledged, plan_recovery};
 pub use trim_plan::{TrimPlan, TrimPlanner};

@@ -1,14 +1,14 @@
 //! The stream of `batonlog host`: order, waiting, and input as people really send it.
 
 use batonlog::limits::LINE_BYTES_MAX;
-use batonlog::{Ledger, protocol};
+use batonlog::Ledger;
 use serde_json::{Value, json};
 
 use crate::support::process::{HostProcess, batonlog};
 
 fn serve(input: impl AsRef<[u8]>) -> Vec<Value> {
     let mut output = Vec::new();
-    protocol::serve(&Ledger::in_memory(), input.as_ref(), &mut output).unwrap();
+    Ledger::in_memory().serve(input.as_ref(), &mut output, || true).unwrap();
     String::from_utf8(output).unwrap().lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
@@ -128,7 +128,7 @@ fn events_are_written_as_they_are_read() {
     (0..20)
         .for_each(|_| drop(ledger.send(batonlog::command::Start::new().title("x".repeat(60_000))).unwrap()));
     let mut output = Output(ledger.clone(), Vec::new());
-    protocol::serve(&ledger, &br#"{"op": "events", "id": 1}"#[..], &mut output).unwrap();
+    ledger.serve(&br#"{"op": "events", "id": 1}"#[..], &mut output, || true).unwrap();
     let reply: Value = serde_json::from_slice(&output.1).unwrap();
     assert_eq!(
         (&reply["ok"], &reply["code"], &reply["id"]),

@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::process::Command;
 
 use batonlog::command::{Delegate, Start};
-use batonlog::{Intent, Ledger, protocol};
+use batonlog::{Intent, Ledger};
 use serde_json::json;
 use tracing_subscriber::filter::LevelFilter;
 use tracing_subscriber::fmt::format::FmtSpan;
@@ -60,7 +60,7 @@ fn a_planted_key_is_nowhere() {
     ];
     let mut script: String = requests.iter().map(|request| format!("{request}\n")).collect();
     script += &format!(r#"{{"op": "start", "catalog": {{"big": "{KEY}"#);
-    protocol::serve(&ledger, script.as_bytes(), &mut said).unwrap();
+    ledger.serve(script.as_bytes(), &mut said, || true).unwrap();
     fs::write(scratch.path().join("said"), said).unwrap();
     drop((ledger, keeper));
 

@@ -28,7 +28,7 @@ impl<V: View> Rules<'_, V> {
     pub(super) fn own(&self, id: &TaskId, run: Option<u64>) -> RuleResult<Arc<Task>> {
         let task = self.unfinished(id, run)?;
         let (but, hint) = match task.owner() {
-            Some(owner) if owner.id == self.inputs.caller.id => return Ok(task),
+            Some(owner) if owner.id == self.caller.id => return Ok(task),
             None if task.link() == Some(Link::Detached) => (
                 ", detached, and has no owner".to_owned(),
                 "Stop its work: its parent no longer waits for it, may have replaced it, and would not get its result.",
@@ -50,7 +50,7 @@ impl<V: View> Rules<'_, V> {
 
     /// The id for a new task: one that no task or handoff has had.
     pub(super) fn unused_id(&self, given: Option<&TaskId>) -> RuleResult<TaskId> {
-        let id = given.cloned().unwrap_or_else(self.inputs.new_id);
+        let id = given.cloned().unwrap_or_else(self.new_id);
         let hint = "Choose another id, or leave it out. To retry a command safely, give it a `key`.";
         if let Some(task) = self.view.task(&id)? {
             return Err(Refusal::about(Code::TaskExists, &task, ", so its id is taken", hint).into());

@@ -95,7 +95,7 @@ impl<V: View> Rules<'_, V> {
 
     /// A rollback is safe only if the write could no longer land by the time that the store was read.
     fn may_roll_back(&self, handoff: &Handoff, command: &Reconcile) -> bool {
-        handoff.host == self.inputs.caller.id
+        handoff.host == self.caller.id
             || (handoff.write_ended(self.view) && command.write_ended != Some(false))
     }
 
@@ -112,7 +112,7 @@ impl<V: View> Rules<'_, V> {
         }
         let Handoff { child, choice, labels, limits, .. } = handoff.clone();
         let (title, data) = (self.view.text(handoff.title)?, self.view.data(handoff.data)?);
-        let owned = own && parent.is_owned_by(self.inputs.caller.id);
+        let owned = own && parent.is_owned_by(self.caller.id);
         let parent = parent.id.clone();
         self.events.push(Event::Delegated {
             task: child,
@@ -143,7 +143,7 @@ impl<V: View> Rules<'_, V> {
     /// Returns the handoff. Refuses unless the caller prepared it and it is in one of these states.
     fn own_handoff(&self, child: &TaskId, states: &[HandoffState]) -> RuleResult<Arc<Handoff>> {
         let handoff = self.find_handoff(child)?;
-        if handoff.host != self.inputs.caller.id {
+        if handoff.host != self.caller.id {
             let but =
                 format!(", and another host prepared its handoff to {child}, which is {}", handoff.state);
             let hint = "Leave it to that host. Once it is in doubt, any host may reconcile it.";

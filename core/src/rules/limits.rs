@@ -67,7 +67,7 @@ impl<V: View> Rules<'_, V> {
         if self.events.is_empty()
             && let Some(id) = command.task()
             && let Some(task) = self.view.task(id)?
-            && task.is_owned_by(self.inputs.caller.id)
+            && task.is_owned_by(self.caller.id)
             && task.stalls().is_some()
         {
             self.events.push(Event::Progressed { task: id.clone(), note: None });

@@ -25,14 +25,6 @@ use crate::{
     TaskId, Unavailable, View,
 };
 
-/// All that the rules need from outside the state.
-pub struct Inputs<'a> {
-    /// The host that sent the command.
-    pub caller: &'a Host,
-    /// Makes an id for a task that was given none.
-    pub new_id: &'a dyn Fn() -> TaskId,
-}
-
 /// What the rules decided about one command.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Decision {
@@ -94,7 +86,14 @@ impl From<Unavailable> for RuleError {
 pub type RuleResult<T> = Result<T, RuleError>;
 
 /// Turns a command into events and a reply, or into a refusal.
-pub fn decide(view: &impl View, command: &Command, inputs: &Inputs<'_>) -> Lookup<Decision> {
+///
+/// `new_id` makes an id for a task that was given none.
+pub fn decide(
+    view: &impl View,
+    caller: &Host,
+    command: &Command,
+    new_id: &dyn Fn() -> TaskId,
+) -> Lookup<Decision> {
     if let Err(refusal) = command.check() {
         return Ok(Decision::unrecorded(Err(refusal)));
     }
@@ -106,7 +105,8 @@ pub fn decide(view: &impl View, command: &Command, inputs: &Inputs<'_>) -> Looku
         return Ok(repeat(keyed, &receipt));
     }
     // Few commands make more than two events, and `Vec`'s usual room for four misses the allocator's fast path.
-    let mut rules = Rules { view, inputs, events: Vec::with_capacity(2), deliveries: BTreeMap::new() };
+    let mut rules =
+        Rules { view, caller, new_id, events: Vec::with_capacity(2), deliveries: BTreeMap::new() };
     let mut decision = match rules.run(command) {
         Ok(reply) => {
             let task = command.task().filter(|_| rules.events.is_empty());
@@ -124,7 +124,6 @@ pub fn decide(view: &impl View, command: &Command, inputs: &Inputs<'_>) -> Looku
         Err(RuleError::Unavailable(unavailable)) => return Err(unavailable),
     };
     // A host joins with its first commit, so one that only reads leaves no trace.
-    let caller = inputs.caller;
     if decision.commits() && view.host(caller.id).is_none() {
         let Host { name, pid, machine, .. } = caller.clone();
         decision.events.insert(0, Event::HostJoined { name, pid, machine });
@@ -154,7 +153,8 @@ fn repeat(keyed: &Keyed, first: &Receipt) -> Decision {
 /// One command being decided. The view does not change as events are gathered.
 struct Rules<'a, V> {
     view: &'a V,
-    inputs: &'a Inputs<'a>,
+    caller: &'a Host,
+    new_id: &'a dyn Fn() -> TaskId,
     events: Vec<Event>,
     /// The last `n` given out in this commit, for each parent.
     deliveries: BTreeMap<TaskId, u64>,

@@ -65,9 +65,7 @@ impl<V: View> Rules<'_, V> {
         match task.owner() {
             None if task.is_completed() && command.reopen != Some(true) => Err(completed(&task).into()),
             None if task.is_completed() => self.reopen(&task, command.join.unwrap_or(Join::Background)),
-            Some(owner) if owner.id == self.inputs.caller.id => {
-                Ok(Resumed { run: task.run, severed: Vec::new() })
-            }
+            Some(owner) if owner.id == self.caller.id => Ok(Resumed { run: task.run, severed: Vec::new() }),
             Some(owner) if command.take != Some(true) => {
                 let but = format!(" and belongs to host {}, which is alive", owner.name);
                 let hint = "Leave it there, or resume it with `take` to move it here.";

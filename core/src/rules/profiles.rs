@@ -74,7 +74,7 @@ impl<V: View> Rules<'_, V> {
 
     pub(super) fn mirrored(&mut self, command: &Mirrored) -> RuleResult<Applied> {
         let task = self.find(&command.task, None)?;
-        let counts = task.is_owned_by(self.inputs.caller.id)
+        let counts = task.is_owned_by(self.caller.id)
             && matches!(task.mirror(), Some(Mirror::Pending | Mirror::Stale))
             && (command.intent.is_none() || command.intent == task.intent);
         let Some(intent) = task.intent.clone().filter(|_| counts) else {

@@ -12,6 +12,7 @@ use super::pending::PendingCheckpoints;
 use super::stack::CheckpointStack;
 use super::writer::{catch_up, reload};
 use crate::log::Log;
+use crate::threads;
 use crate::{Error, Result};
 
 /// Commits wait once this many long checkpoints are overdue, so that memory stays bounded.
@@ -86,8 +87,7 @@ impl Checkpointer {
             Arc::new(WriterProgress { reached: state.replay_cost().into(), ..WriterProgress::default() });
         let (shared, log, pending) = (progress.clone(), self.log.clone(), self.pending.clone());
         let long_due = self.schedule().long_due();
-        let thread = std::thread::Builder::new().name("batonlog-checkpoint".into());
-        let thread = thread.spawn(move || shared.write(&log, &pending, long_due)).ok()?;
+        let thread = threads::spawn("checkpoint", move || shared.write(&log, &pending, long_due)).ok()?;
         Some(WriterThread { due: self.due, progress, thread })
     }
 

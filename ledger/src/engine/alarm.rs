@@ -3,7 +3,7 @@
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use crate::threads::lock;
+use crate::threads::{self, lock};
 
 /// The longest sleep, since a clock may be set forward, or its machine suspended.
 const SLEEP_MAX: Duration = Duration::from_secs(10);
@@ -36,9 +36,9 @@ impl Alarm {
             self.moved.notify_one();
         }
         if !setting.has_thread {
-            let (alarm, thread) = (self.clone(), std::thread::Builder::new().name("batonlog-alarm".into()));
+            let alarm = self.clone();
             // Without a thread, the next request still records what is due, and tries this again.
-            setting.has_thread = thread.spawn(move || alarm.run()).is_ok();
+            setting.has_thread = threads::spawn("alarm", move || alarm.run()).is_ok();
         }
     }
 

@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::sync::{Arc, Condvar, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
-use crate::threads::lock;
+use crate::threads::{self, lock};
 
 /// How long the serving thread waits to be needed again.
 const LINGER: Duration = Duration::from_millis(100);
@@ -90,8 +90,8 @@ impl<Job: Send + 'static, Done: Send + 'static> GroupCommit<Job, Done> {
             return;
         }
         if !queue.has_thread {
-            let (group, thread) = (self.clone(), std::thread::Builder::new().name("batonlog-group".into()));
-            queue.has_thread = thread.spawn(move || group.run()).is_ok();
+            let group = self.clone();
+            queue.has_thread = threads::spawn("group", move || group.run()).is_ok();
         }
         if queue.has_thread {
             queue.turn = Turn::Thread;

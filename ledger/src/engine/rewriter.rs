@@ -17,7 +17,7 @@ use super::transactor::Transactor;
 use crate::clock::new_id;
 use crate::error::Fault;
 use crate::log::Rewrite;
-use crate::threads::{catch_panic, lock};
+use crate::threads::{self, catch_panic, lock};
 use crate::{Error, Result};
 
 /// A rewrite that fails may have met damage that the engine mends, or a journal that it has opened again.
@@ -125,11 +125,9 @@ impl Engine {
             let done = catch_panic(|| engine.work(job)).unwrap_or_else(|panic| Err(Error::Storage(panic)));
             lock(&engine.rewriter).failure = done.err().map(failure);
         };
-        match std::thread::Builder::new().name("batonlog-rewrite".into()).spawn(work) {
+        match threads::spawn("rewrite", work) {
             Ok(thread) => rewriter.thread = Some(thread),
-            Err(error) => {
-                rewriter.failure = Some(failure(Error::Storage(format!("cannot start a thread: {error}"))))
-            }
+            Err(error) => rewriter.failure = Some(failure(error)),
         }
     }
 

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::time::Duration;
 
 use batonlog_core::{Event, HostId, Position, TaskId, Time};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::Ledger;
 use super::wait::Polled;
@@ -12,51 +12,23 @@ use super::waiters::Topic;
 use crate::Result;
 use crate::history::past_the_end;
 
-/// Which events to list. The default is all of them, with no wait.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[serde(deny_unknown_fields)]
-#[must_use]
-pub struct EventFilter {
-    kind: Option<String>,
-    task: Option<TaskId>,
-    after: Option<Position>,
-    at: Option<Position>,
-    limit: Option<usize>,
-    wait_ms: Option<u64>,
+batonlog_core::query_fields! {
+    /// Which events to list. The default is all of them, with no wait.
+    EventFilter {
+        /// Keeps only the events of this [kind](Event::kind).
+        kind: into String,
+        /// Keeps only the events that affect this [task](Event::task).
+        task: into TaskId,
+        /// Keeps only the events after this position.
+        after: just Position,
+        /// Keeps only the events up to this position.
+        at: just Position,
+        /// Stops at the end of the commit that reaches this many, so that paging by position skips nothing.
+        limit: just usize,
+    } + { wait_ms: Option<u64> }
 }
 
 impl EventFilter {
-    /// All events.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Keeps only the events of this [kind](Event::kind).
-    pub fn kind(self, kind: impl Into<String>) -> Self {
-        Self { kind: Some(kind.into()), ..self }
-    }
-
-    /// Keeps only the events that affect this [task](Event::task).
-    pub fn task(self, task: impl Into<TaskId>) -> Self {
-        Self { task: Some(task.into()), ..self }
-    }
-
-    /// Keeps only the events after this position.
-    pub fn after(self, position: Position) -> Self {
-        Self { after: Some(position), ..self }
-    }
-
-    /// Keeps only the events up to this position.
-    pub fn at(self, position: Position) -> Self {
-        Self { at: Some(position), ..self }
-    }
-
-    /// Stops at the end of the commit that reaches this many, so that paging by position skips nothing.
-    pub fn limit(self, limit: usize) -> Self {
-        Self { limit: Some(limit), ..self }
-    }
-
     /// If no event matches yet, waits this long for the first.
     pub fn wait(self, wait: Duration) -> Self {
         Self { wait_ms: Some(wait.as_millis().try_into().unwrap_or(u64::MAX)), ..self }

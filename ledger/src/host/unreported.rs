@@ -13,7 +13,7 @@ use batonlog_core::limits::TEXT_BYTES_MAX;
 use batonlog_core::{Command, TaskId, Text};
 
 use super::Ledger;
-use crate::threads::lock;
+use crate::threads::{self, lock};
 use crate::{Error, Result};
 
 const RETRY_FIRST: Duration = Duration::from_millis(50);
@@ -54,7 +54,7 @@ impl Ledger {
             }
         };
         // If no thread can be started, recovery or the parent's next command makes the report.
-        let _ = std::thread::Builder::new().name("batonlog-handoff".into()).spawn(retry);
+        let _ = threads::spawn("handoff", retry);
     }
 
     /// Makes the report that is owed about this parent, if any. Returns true if nothing is owed any more.

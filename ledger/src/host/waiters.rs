@@ -11,7 +11,7 @@ use batonlog_core::{Position, TaskId};
 
 use crate::connection::Connection;
 use crate::engine::request::Changes;
-use crate::threads::lock;
+use crate::threads::{self, lock};
 use crate::{Error, Result};
 
 /// The pause after commits that woke nobody. Later commits then arrive in batches, which costs busy writers less.
@@ -66,10 +66,7 @@ impl Waiters {
         let mut parked = lock(&self.parked);
         if !parked.has_thread {
             let waiters = self.clone();
-            std::thread::Builder::new()
-                .name("batonlog-follow".into())
-                .spawn(move || waiters.follow())
-                .map_err(|error| Error::Storage(format!("cannot start a thread to wait on: {error}")))?;
+            threads::spawn("follow", move || waiters.follow())?;
             parked.has_thread = true;
         }
         if parked.through.is_none() {

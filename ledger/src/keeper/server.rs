@@ -20,7 +20,7 @@ use crate::log::folder::FolderStore;
 use crate::log::folder::disk::Disk;
 use crate::log::folder::layout::Layout;
 use crate::log::folder::liveness::{self, KeeperLock};
-use crate::threads::lock;
+use crate::threads::{self, lock};
 
 /// The open connections, by number. None once the keeper has closed.
 type Peers = Arc<Mutex<Option<HashMap<u64, Arc<Stream>>>>>;
@@ -44,7 +44,7 @@ impl Keeper {
             lock: Mutex::new(Some(lock)),
         });
         let (first, layout, weak) = (announce(layout), layout.clone(), Arc::downgrade(&keeper));
-        let serving = thread::Builder::new().name("batonlog-keeper".into()).spawn(move || {
+        let serving = threads::spawn("keeper", move || {
             if let Some(listener) = keep_trying_to_listen(first, &layout, &peers) {
                 accept(&listener, &layout, &engine, &peers, &weak);
             }
@@ -115,7 +115,7 @@ fn accept(listener: &Listener, layout: &Layout, engine: &Arc<Engine>, peers: &Pe
         };
         streams.insert(number, stream.clone());
         let (layout, engine, peers, keeper) = (layout.clone(), engine.clone(), peers.clone(), keeper.clone());
-        let spawned = thread::Builder::new().name("batonlog-peer".into()).spawn(move || {
+        let spawned = threads::spawn("peer", move || {
             let host = Peer::greet(&*stream, &*stream).map(|peer| {
                 let (host, error) = (peer.host.id, peer.serve(&engine));
                 tracing::debug!(%host, %error, "a connection ended");

@@ -8,6 +8,7 @@ use batonlog_core::Head;
 use super::traits::{Log, missing_commit};
 use crate::Result;
 use crate::log::record::Record;
+use crate::threads;
 
 const BATCH_BYTES: usize = 256 << 10;
 
@@ -71,7 +72,7 @@ impl ReadAhead {
                 }
             }
         };
-        std::thread::Builder::new().name("batonlog-reader".into()).spawn(read).ok().map(|_| batches)
+        threads::spawn("reader", read).ok().map(|_| batches)
     }
 }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::QueueError;
 use super::mirror::PendingMirror;
-use crate::threads::{catch_panic, lock};
+use crate::threads::{self, catch_panic, lock};
 
 /// The time since some fixed moment.
 pub(super) type Clock = Box<dyn Fn() -> Duration + Send + Sync>;
@@ -87,9 +87,9 @@ impl Scheduler {
             return Err(QueueError::Full);
         }
         if backlog.all.is_empty() {
-            let (scheduler, thread) =
-                (self.clone(), std::thread::Builder::new().name("batonlog-profiles".into()));
-            thread.spawn(move || scheduler.serve()).map_err(|error| QueueError::Broken(error.to_string()))?;
+            let scheduler = self.clone();
+            threads::spawn("profiles", move || scheduler.serve())
+                .map_err(|error| QueueError::Broken(error.to_string()))?;
         }
         let status =
             Arc::new(WriteStatus { deadline: now.saturating_add(self.timeout), ..WriteStatus::default() });

@@ -13,7 +13,7 @@ use super::op::Op;
 use super::reply::ReplyBody;
 use super::runner::{Responder, Runner};
 use crate::engine::request::BATCH_MAX;
-use crate::threads::{catch_panic, lock};
+use crate::threads::{self, catch_panic, lock};
 use crate::{Done, Ledger, Reply, Result};
 
 type Job = Box<dyn FnOnce() + Send>;
@@ -90,7 +90,7 @@ impl Dispatcher {
                     job.or_else(|| side_queues.remove(&parent)?.pop_front())
                 };
                 let serve = move || std::iter::from_fn(next).for_each(|job| drop(catch_panic(job)));
-                if std::thread::Builder::new().name("batonlog-turn".into()).spawn(serve).is_ok() {
+                if threads::spawn("turn", serve).is_ok() {
                     queue.insert(VecDeque::new()).push_back(Box::new(work));
                 }
             }

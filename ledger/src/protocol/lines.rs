@@ -22,11 +22,6 @@ const BUFFER_BYTES: usize = 64 << 10;
 /// How often a wait that blocks the input checks whether the output still has a reader.
 const READER_CHECK_INTERVAL: Duration = Duration::from_millis(50);
 
-/// [`Ledger::serve`] for an output that always has a reader.
-pub fn serve(ledger: &Ledger, input: impl Read, output: impl Write + Send) -> io::Result<()> {
-    ledger.serve(input, output, || true)
-}
-
 impl Ledger {
     /// Answers the requests of the JSON protocol, one a line, until `leave` or the end of the input.
     ///

@@ -17,7 +17,6 @@ mod runner;
 
 use serde_json::Value;
 
-pub use self::lines::serve;
 use self::op::Op;
 use crate::Ledger;
 pub use crate::query::QUERIES;

@@ -4,7 +4,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, Mutex};
-use std::thread::{Builder, JoinHandle};
+use std::thread::JoinHandle;
 use std::time::Instant;
 
 use batonlog_core::Refusal;
@@ -12,8 +12,8 @@ use batonlog_core::Refusal;
 use super::op::Op;
 use super::reply::ReplyBody;
 use crate::host::WaitGuard;
-use crate::threads::{catch_panic, lock};
-use crate::{Error, Ledger, Result};
+use crate::threads::{self, catch_panic, lock};
+use crate::{Ledger, Result};
 
 /// The most calls that wait at once.
 const WAITS_MAX: usize = 100_000;
@@ -86,9 +86,7 @@ impl Runner {
         let (sender, messages) = channel();
         let (ledger, calls, deadlines) = (self.ledger.clone(), HashMap::new(), BTreeSet::new());
         let waits = Waits { ledger, sender: sender.clone(), calls, deadlines };
-        let spawned = Builder::new().name("batonlog-waits".into()).spawn(move || waits.serve(&messages));
-        let handle =
-            spawned.map_err(|error| Error::Storage(format!("cannot start a thread to wait on: {error}")))?;
+        let handle = threads::spawn("waits", move || waits.serve(&messages))?;
         Ok(thread.insert(WaitsThread(sender, Some(handle))).0.clone())
     }
 }

@@ -13,26 +13,35 @@ use crate::{State, TaskRow, TaskSummary};
 
 const LIMIT_DEFAULT: usize = 100;
 
-/// Which tasks to list. A task must pass every filter, and the default has none.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[serde(default, deny_unknown_fields)]
-#[must_use]
-pub struct Find {
-    status: BTreeSet<Status>,
-    outcome: BTreeSet<Outcome>,
-    cause: BTreeSet<Cause>,
-    labels: BTreeMap<Name, Name>,
-    mode: Option<Name>,
-    profile: Option<Name>,
-    owner: Option<Name>,
-    under: Option<TaskId>,
-    text: Option<String>,
-    since: Option<Time>,
-    until: Option<Time>,
-    newest: bool,
-    limit: Option<usize>,
-    after: Option<Position>,
+batonlog_core::query_fields! {
+    /// Which tasks to list. A task must pass every filter, and the default has none.
+    Find {
+        /// Keeps only tasks with one of these statuses.
+        status: set Status,
+        /// Keeps only tasks with one of these outcomes.
+        outcome: set Outcome,
+        /// Keeps only tasks with one of these causes.
+        cause: set Cause,
+        /// Keeps only tasks in this mode.
+        mode: into Name,
+        /// Keeps only tasks that run under this profile.
+        profile: into Name,
+        /// Keeps only tasks owned by a host with this name.
+        owner: into Name,
+        /// Keeps only this task and its descendants.
+        under: into TaskId,
+        /// Keeps only tasks with this text in their id or title, in any letter case. This filter is slower than the others,
+        /// since titles are read from the log.
+        text: into String,
+        /// Keeps only tasks that last changed at this time or later.
+        since: just Time,
+        /// Keeps only tasks that last changed at this time or earlier.
+        until: just Time,
+        /// The size of a page: 100 unless given, and at most 10,000.
+        limit: just usize,
+        /// Goes on from a page's [`next`](Found::next).
+        after: just Position,
+    } + { labels: BTreeMap<Name, Name>, newest: bool }
 }
 
 /// A page of tasks.
@@ -47,81 +56,15 @@ pub struct Found {
 }
 
 impl Find {
-    /// The first page of all tasks.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Keeps only tasks with one of these statuses.
-    pub fn status(self, any_of: impl IntoIterator<Item = Status>) -> Self {
-        Self { status: any_of.into_iter().collect(), ..self }
-    }
-
-    /// Keeps only tasks with one of these outcomes.
-    pub fn outcome(self, any_of: impl IntoIterator<Item = Outcome>) -> Self {
-        Self { outcome: any_of.into_iter().collect(), ..self }
-    }
-
-    /// Keeps only tasks with one of these causes.
-    pub fn cause(self, any_of: impl IntoIterator<Item = Cause>) -> Self {
-        Self { cause: any_of.into_iter().collect(), ..self }
-    }
-
     /// Keeps only tasks that have this label, as well as any labels given before.
     pub fn label(mut self, name: impl Into<Name>, value: impl Into<Name>) -> Self {
         self.labels.insert(name.into(), value.into());
         self
     }
 
-    /// Keeps only tasks in this mode.
-    pub fn mode(self, mode: impl Into<Name>) -> Self {
-        Self { mode: Some(mode.into()), ..self }
-    }
-
-    /// Keeps only tasks that run under this profile.
-    pub fn profile(self, profile: impl Into<Name>) -> Self {
-        Self { profile: Some(profile.into()), ..self }
-    }
-
-    /// Keeps only tasks owned by a host with this name.
-    pub fn owner(self, name: impl Into<Name>) -> Self {
-        Self { owner: Some(name.into()), ..self }
-    }
-
-    /// Keeps only this task and its descendants.
-    pub fn under(self, task: impl Into<TaskId>) -> Self {
-        Self { under: Some(task.into()), ..self }
-    }
-
-    /// Keeps only tasks with this text in their id or title, in any letter case. This filter is slower than the others,
-    /// since titles are read from the log.
-    pub fn text(self, text: impl Into<String>) -> Self {
-        Self { text: Some(text.into()), ..self }
-    }
-
-    /// Keeps only tasks that last changed at this time or later.
-    pub fn since(self, time: Time) -> Self {
-        Self { since: Some(time), ..self }
-    }
-
-    /// Keeps only tasks that last changed at this time or earlier.
-    pub fn until(self, time: Time) -> Self {
-        Self { until: Some(time), ..self }
-    }
-
     /// Lists the newest tasks first.
     pub fn newest(self) -> Self {
         Self { newest: true, ..self }
-    }
-
-    /// The size of a page: 100 unless given, and at most 10,000.
-    pub fn limit(self, limit: usize) -> Self {
-        Self { limit: Some(limit), ..self }
-    }
-
-    /// Goes on from a page's [`next`](Found::next).
-    pub fn after(self, next: Position) -> Self {
-        Self { after: Some(next), ..self }
     }
 
     /// Whether the search reads finished tasks, whose number grows without bound.

@@ -1,6 +1,6 @@
 //! Answers "what did it cost?".
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
@@ -16,49 +16,25 @@ use crate::archive::decode;
 
 const DAY_MICROS: i64 = 86_400_000_000;
 
-/// Which charges to add up, and how to group them. The default is one total of them all.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[serde(default, deny_unknown_fields)]
-#[must_use]
-pub struct Spend {
-    by: BTreeSet<By>,
-    labels: BTreeMap<Name, Name>,
-    under: Option<TaskId>,
-    since: Option<Time>,
-    until: Option<Time>,
+batonlog_core::query_fields! {
+    /// Which charges to add up, and how to group them. The default is one total of them all.
+    Spend {
+        /// Groups the charges, with a row for each combination of these values.
+        by: set By,
+        /// Counts only this task and its descendants.
+        under: into TaskId,
+        /// Counts only charges made at this time or later.
+        since: just Time,
+        /// Counts only charges made at this time or earlier.
+        until: just Time,
+    } + { labels: BTreeMap<Name, Name> }
 }
 
 impl Spend {
-    /// Asks for one total of all charges.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Groups the charges, with a row for each combination of these values.
-    pub fn by(self, by: impl IntoIterator<Item = By>) -> Self {
-        Self { by: by.into_iter().collect(), ..self }
-    }
-
     /// Counts only tasks that now have this label, as well as any labels given before.
     pub fn label(mut self, name: impl Into<Name>, value: impl Into<Name>) -> Self {
         self.labels.insert(name.into(), value.into());
         self
-    }
-
-    /// Counts only this task and its descendants.
-    pub fn under(self, task: impl Into<TaskId>) -> Self {
-        Self { under: Some(task.into()), ..self }
-    }
-
-    /// Counts only charges made at this time or later.
-    pub fn since(self, time: Time) -> Self {
-        Self { since: Some(time), ..self }
-    }
-
-    /// Counts only charges made at this time or earlier.
-    pub fn until(self, time: Time) -> Self {
-        Self { until: Some(time), ..self }
     }
 }
 

@@ -12,27 +12,15 @@ use crate::State;
 
 const IDLE_MS_DEFAULT: u64 = 10 * 60 * 1000;
 
-/// Which problems to list. The default is all of them.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[serde(default, deny_unknown_fields)]
-#[must_use]
-pub struct Stuck {
-    idle_ms: Option<u64>,
-    labels: BTreeMap<Name, Name>,
+batonlog_core::query_fields! {
+    /// Which problems to list. The default is all of them.
+    Stuck {
+        /// How long an active task may show no life before it is silent. The default is ten minutes.
+        idle_ms: just u64,
+    } + { labels: BTreeMap<Name, Name> }
 }
 
 impl Stuck {
-    /// Asks for all problems.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// How long an active task may show no life before it is silent. The default is ten minutes.
-    pub fn idle_ms(self, ms: u64) -> Self {
-        Self { idle_ms: Some(ms), ..self }
-    }
-
     /// Keeps only problems whose task has this label, as well as any labels given before.
     pub fn label(mut self, name: impl Into<Name>, value: impl Into<Name>) -> Self {
         self.labels.insert(name.into(), value.into());

@@ -25,10 +25,8 @@ pub struct Why {
     /// The whole chain, if no task in it is running or suspended.
     pub dead: Vec<TaskId>,
     /// The tasks in the chain that are suspended.
-    #[serde(default)]
     pub suspended: Vec<TaskId>,
     /// The task's unfinished background children.
-    #[serde(default)]
     pub background: Vec<TaskId>,
     /// The child of the task's open handoff.
     pub handoff: Option<TaskId>,

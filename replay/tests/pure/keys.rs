@@ -1,16 +1,17 @@
 //! The content that a key stands for. Its digest is stored, so it must never change.
 
-use batonlog_core::{Command, Digest, Event};
+use batonlog_core::command::{Start, Trim};
+use batonlog_core::{Code, Command, Digest, Event};
 use batonlog_projections::State;
 use batonlog_replay::decide;
 
-use crate::ledger::host;
+use crate::ledger::{Keeping, Ledger, host};
 use crate::player::pairs;
 
 /// The content of a command that names no known task, as its refusal records it.
 fn content(line: &str) -> Digest {
     let (op, fields) = line.split_once(' ').unwrap();
-    let command = Command::from_fields(op, pairs(fields).into_iter().collect()).unwrap();
+    let command = Command::from_fields(op, serde_json::Map::from_iter(pairs(fields))).unwrap();
     match decide(&State::default(), &host(1, "a"), &command, &|| "new".into()).unwrap().events.pop() {
         Some(Event::Refused { content, .. }) => content,
         other => panic!("{line} gave {other:?}"),
@@ -71,12 +72,12 @@ fn everything_else_is() {
 #[test]
 fn a_trim_before_another_position_is_another_request() {
     let retry_after = |before| {
-        let trim = batonlog_core::command::Trim::new(before).key("k").into();
-        let mut ledger = crate::ledger::Ledger::default();
-        ledger.send(&host(1, "a"), &batonlog_core::command::Start::new().into());
+        let trim = Trim::new(before).key("k").into();
+        let mut ledger = Ledger::new(Keeping::InMemory);
+        ledger.send(&host(1, "a"), &Start::new().into());
         ledger.send(&host(1, "a"), &trim).outcome.unwrap();
-        ledger.send(&host(1, "a"), &batonlog_core::command::Trim::new(1).key("k").into())
+        ledger.send(&host(1, "a"), &Trim::new(1).key("k").into())
     };
     assert!(retry_after(1).replayed.is_some());
-    assert_eq!(retry_after(0).outcome.unwrap_err().code, batonlog_core::Code::KeyReused);
+    assert_eq!(retry_after(0).outcome.unwrap_err().code, Code::KeyReused);
 }

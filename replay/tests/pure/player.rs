@@ -6,7 +6,7 @@ use std::collections::HashMap;
 
 use batonlog_core::command::Reconcile;
 use batonlog_core::rules::{HostEnd, RuleError, RuleResult};
-use batonlog_core::{Command, Host, Refusal, Time, View, json};
+use batonlog_core::{Command, Host, Refusal, Time, View};
 use batonlog_projections::{Glance, Waiting};
 use batonlog_replay::plan_recovery;
 use serde::Serialize;

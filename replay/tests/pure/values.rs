@@ -111,6 +111,7 @@ fn evidence_lists_the_last_children_and_digests_the_rest() {
 
 #[test]
 fn a_request_is_read_as_hosts_really_write_it() {
+    use batonlog_core::Command;
     let read = |op, json| Command::from_fields(op, batonlog_core::Fields::parse(json).unwrap());
     for (op, written, meant) in [
         (

@@ -2,7 +2,7 @@
 #![allow(dead_code, reason = "each fuzzer uses one")]
 
 use batonlog::testing::{converse, journal_frame, journal_header, read_journal};
-use batonlog::{Error, FORMAT, Ledger, protocol};
+use batonlog::{Error, FORMAT, Ledger};
 use serde_json::Value;
 
 /// Parts one frame from the next in a journal's input.
@@ -50,7 +50,7 @@ pub fn host(input: &[u8]) {
         return;
     }
     let (ledger, mut output) = (Ledger::in_memory(), Vec::new());
-    protocol::serve(&ledger, input, &mut output).unwrap();
+    ledger.serve(input, &mut output, || true).unwrap();
     let replies: Vec<Value> = output
         .split_inclusive(|byte| *byte == b'\n')
         .map(|line| serde_json::from_slice(line).unwrap())

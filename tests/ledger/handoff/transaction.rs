@@ -229,9 +229,9 @@ fn a_handoff_makes_the_same_task_as_a_delegation_from_every_field() {
         let (ledger, store) = with_parent();
         make(&ledger, &store);
         let task = ledger.task("C").unwrap();
-        assert_eq!(task.deadline, Some(task.created.time.plus_ms(3_600_000)));
+        assert_eq!(task.deadline, Some(task.created.plus_ms(3_600_000)));
         let mut fields = serde_json::to_value(task).unwrap();
-        for of_its_own_ledger in ["created", "changed", "since", "seen", "deadline", "owner_id"] {
+        for of_its_own_ledger in ["created", "changed", "seen", "deadline", "owner_id"] {
             fields.as_object_mut().unwrap().remove(of_its_own_ledger);
         }
         fields

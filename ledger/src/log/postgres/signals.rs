@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 use std::sync::mpsc::{SyncSender, sync_channel};
-use std::thread::{Builder, JoinHandle};
+use std::thread::JoinHandle;
 use std::time::Duration;
 
 use tokio::sync::oneshot::{self, error::TryRecvError};
@@ -14,7 +14,7 @@ use super::commits::LedgerId;
 use super::connection::{Purpose, SqlConnection};
 use super::locks::LISTENING;
 use crate::Result;
-use crate::threads::Signal;
+use crate::threads::{self, Signal};
 
 /// The least time between one host's notifications. Each takes a lock that the whole server shares.
 const NOTIFY_GAP: Duration = Duration::from_millis(5);
@@ -37,7 +37,7 @@ impl Notifier {
                 std::thread::sleep(NOTIFY_GAP);
             }
         };
-        let thread = Builder::new().name("batonlog-notify".into()).spawn(notify);
+        let thread = threads::spawn("notify", notify);
         Self(thread.ok().map(|thread| (committed, thread)))
     }
 
@@ -63,7 +63,7 @@ pub(super) struct Listener {
 impl Listener {
     pub fn start(address: Arc<Address>, log: LedgerId, bell: Arc<Signal>, wait: Duration) -> Self {
         let (stop, mut stopped) = oneshot::channel();
-        let _ = Builder::new().name("batonlog-listen".into()).spawn(move || {
+        let _ = threads::spawn("listen", move || {
             while stopped.try_recv() == Err(TryRecvError::Empty) {
                 match listen(&address, log, &bell, wait) {
                     Ok(connection) => {

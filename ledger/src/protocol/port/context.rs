@@ -12,7 +12,7 @@ use super::binding::Binding;
 use super::call::Call;
 use super::callbacks::Callbacks;
 use super::error::{CallError, CallResult};
-use crate::threads::catch_panic;
+use crate::threads::{self, catch_panic};
 
 /// Looks up the handler of an op that only one binding has.
 pub type ExtraOps = Arc<dyn Fn(&str) -> Option<Box<dyn FnOnce(&Ledger, &Call) -> CallResult>> + Send + Sync>;
@@ -94,6 +94,6 @@ impl PortContext {
     pub fn spawn(&self, call: Call, work: impl FnOnce(&Self, Call) + Send + 'static) {
         let host = self.clone();
         // If no thread can be started, the call is dropped, and its `Drop` replies with an error.
-        let _ = std::thread::Builder::new().name("batonlog-call".into()).spawn(move || work(&host, call));
+        let _ = threads::spawn("call", move || work(&host, call));
     }
 }
