@@ -6,10 +6,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
 use std::time::{Duration, Instant};
 
-use batonlog_core::{Command, Head, Host, Position};
+use batonlog_core::{Command, Head, Host, Position, Reply};
 
 use crate::engine::Engine;
-use crate::engine::request::{Accepted, BATCH_MAX, Body, Changes, Outcome, Request, Response, mismatch};
+use crate::engine::request::{BATCH_MAX, Body, Changes, Done, Outcome, Request, Response, mismatch};
 use crate::error::Fault;
 use crate::threads::lock;
 use crate::{Error, Result};
@@ -95,7 +95,7 @@ impl Connection {
     }
 
     /// Runs the commands in order, each at most once.
-    pub fn submit(&self, mut unsent: impl ExactSizeIterator<Item = Command>) -> Vec<Result<Accepted>> {
+    pub fn submit(&self, mut unsent: impl ExactSizeIterator<Item = Command>) -> Vec<Result<Done<Reply>>> {
         let (count, mut results) = (unsent.len(), Vec::with_capacity(unsent.len()));
         let mut batch: Arc<[Command]> = unsent.by_ref().take(BATCH_MAX).collect();
         while results.len() < count {

@@ -58,12 +58,13 @@ pub use batonlog_projections::{
 pub use batonlog_replay::{Change, DeadChain, Recovery, Unacknowledged};
 
 pub use crate::clock::now;
+pub use crate::engine::request::Done;
 pub use crate::error::{Error, Result};
 pub use crate::handoff::{Delegation, ExecutionContext, HandedOff, HandoffError, HostStore, TaskRecord};
 pub use crate::history::{
     Cursor, History, Salvage, Sightings, Snapshot, TraceOptions, Traces, Verification, copy, salvage,
 };
-pub use crate::host::{Done, EventFilter, EventPage, Ledger, Logged, Options, Resolve, Subscription};
+pub use crate::host::{EventFilter, EventPage, Ledger, Logged, Options, Resolve, Subscription};
 #[doc(hidden)]
 pub use crate::log::folder::in_use::retry_while_in_use;
 pub use crate::log::{Entries, Entry, SecondCopy};

@@ -4,128 +4,12 @@ use std::sync::Arc;
 
 use batonlog_core::rules::{self, RuleResult};
 use batonlog_core::{
-    Catalog, Cause, ChildRecord, Choice, Context, Data, Delivery, Evidence, HandoffState, HostId, Intent,
-    Labels, Link, Lookup, Message, Mirror, Moment, Name, Observed, Outcome, Refusal, Source, Spent, Status,
-    Task, TaskId, Text, Time, Usd, Verdict, View,
+    Catalog, ChildRecord, Choice, Context, Evidence, HandoffState, Intent, Lookup, Moment, Name, Observed,
+    Refusal, Status, Task, TaskId, Text, Verdict, View,
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{State, TaskRow};
-
-/// Everything that the ledger knows about a task.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[non_exhaustive]
-pub struct TaskInfo {
-    /// The task's id.
-    pub task: TaskId,
-    /// The task's title.
-    pub title: Option<Text>,
-    /// The host's own data.
-    pub data: Option<Data>,
-    /// When the task was created.
-    pub created: Time,
-    /// When the task last changed.
-    pub changed: Time,
-    /// The task's status.
-    pub status: Status,
-    /// The task's outcome, once it has ended.
-    pub outcome: Option<Outcome>,
-    /// The result that the task gave when it ended.
-    pub result: Option<Text>,
-    /// Why the task has no owner, if it is unfinished.
-    pub cause: Option<Cause>,
-    /// The name of the host that owns the task.
-    pub owner: Option<Name>,
-    /// The id of the host that owns the task.
-    pub owner_id: Option<HostId>,
-    /// How many times a host has taken the task.
-    pub run: u64,
-    /// The task's parent. A root has none.
-    pub parent: Option<TaskId>,
-    /// How the task is linked to its parent.
-    pub link: Option<Link>,
-    /// The task's depth in its tree. A root has 0.
-    pub depth: u64,
-    /// The task's children, in order of creation.
-    pub children: Vec<TaskId>,
-    /// The task's unfinished awaited children.
-    pub awaiting: Vec<TaskId>,
-    /// The deliveries that the task has not acknowledged.
-    pub inbox: Vec<Delivery>,
-    /// The mode and profile that the task runs under.
-    pub context: Context,
-    /// How the task's profile was chosen. An imported task has no source.
-    pub source: Option<Source>,
-    /// The intent with which the task's profile was chosen.
-    pub intent: Option<Intent>,
-    /// How far the task's owner has come in copying the intent into its global settings.
-    pub mirror: Option<Mirror>,
-    /// The child of the task's open handoff.
-    pub handoff: Option<TaskId>,
-    /// What the task itself has spent.
-    pub spent: Spent,
-    /// What the task and all its descendants have spent.
-    pub spent_tree: Spent,
-    /// What the task waits for, while it is suspended.
-    pub reason: Option<Text>,
-    /// Whether the task was interrupted after it had lost its owner, so that no claim takes it.
-    pub stopped: bool,
-    /// The messages that the task has not acknowledged.
-    pub messages: Vec<Message>,
-    /// The task's labels.
-    pub labels: Labels,
-    /// When the task times out.
-    pub deadline: Option<Time>,
-    /// How long the task may be active with no sign of life.
-    pub idle_ms: Option<u64>,
-    /// The budget for the task and all its descendants.
-    pub max_usd: Option<Usd>,
-    /// The task's last note of progress.
-    pub note: Option<Text>,
-    /// The time of the task's last sign of life, if it ever had an owner.
-    pub seen: Option<Time>,
-    /// Whether the task's texts have ever been erased.
-    pub erased: bool,
-}
-
-/// A [`TaskInfo`] without its lists and its result, which can be long.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
-#[non_exhaustive]
-#[expect(missing_docs, reason = "each is the field of `TaskInfo` with that name")]
-pub struct TaskSummary {
-    pub task: TaskId,
-    pub title: Option<Text>,
-    pub data: Option<Data>,
-    pub created: Time,
-    pub changed: Time,
-    pub status: Status,
-    pub outcome: Option<Outcome>,
-    pub cause: Option<Cause>,
-    pub owner: Option<Name>,
-    pub owner_id: Option<HostId>,
-    pub run: u64,
-    pub parent: Option<TaskId>,
-    pub link: Option<Link>,
-    pub depth: u64,
-    pub context: Context,
-    pub source: Option<Source>,
-    pub intent: Option<Intent>,
-    pub mirror: Option<Mirror>,
-    pub handoff: Option<TaskId>,
-    pub spent: Spent,
-    pub spent_tree: Spent,
-    pub reason: Option<Text>,
-    pub stopped: bool,
-    pub labels: Labels,
-    pub deadline: Option<Time>,
-    pub idle_ms: Option<u64>,
-    pub max_usd: Option<Usd>,
-    pub note: Option<Text>,
-    pub seen: Option<Time>,
-    pub erased: bool,
-}
+use crate::{State, TaskInfo, TaskRow, TaskSummary};
 
 /// Everything that the ledger knows about a handoff.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -160,45 +44,6 @@ pub struct HandoffInfo {
     pub write_ended: bool,
 }
 
-/// Builds a [`TaskInfo`] or a [`TaskSummary`]: the fields that both have, and then any others that are given.
-macro_rules! describe_task {
-    ($state:ident, $task:ident, $type:ident { $($others:tt)* }) => {
-        $type {
-            task: $task.id.clone(),
-            title: $state.text($task.title)?,
-            data: $state.data($task.data)?,
-            created: $task.created.time,
-            changed: $task.changed.time,
-            status: $task.status(),
-            outcome: $task.outcome(),
-            cause: $task.cause(),
-            owner: $task.owner().map(|host| host.name.clone()),
-            owner_id: $task.owner().map(|host| host.id),
-            run: $task.run,
-            parent: $task.parent.as_ref().map(|parent| parent.task.clone()),
-            link: $task.link(),
-            depth: $task.depth,
-            context: $task.context.clone(),
-            source: $task.source,
-            intent: $task.intent.clone(),
-            mirror: $task.mirror(),
-            handoff: $task.handoff.clone(),
-            spent: $task.spent,
-            spent_tree: $task.spent_tree,
-            reason: $state.text($task.reason())?,
-            stopped: $task.is_stopped(),
-            labels: $task.labels.clone(),
-            deadline: $task.allowance().deadline,
-            idle_ms: $task.allowance().idle.map(|(ms, _)| ms),
-            max_usd: $task.allowance().max_usd,
-            note: $state.text($task.note)?,
-            seen: $task.seen,
-            erased: $task.erased,
-            $($others)*
-        }
-    };
-}
-
 impl State {
     /// Looks up a task, and refuses with `unknown-task` if there is none.
     pub fn find(&self, id: &TaskId) -> RuleResult<Arc<Task>> {
@@ -207,23 +52,12 @@ impl State {
 
     /// Answers `task`.
     pub fn task_info(&self, id: &TaskId) -> RuleResult<TaskInfo> {
-        let TaskRow(task) = self.row_of(self.find(id)?)?;
-        Ok(describe_task!(
-            self,
-            task,
-            TaskInfo {
-                result: self.text(task.result())?,
-                children: self.children(&task)?,
-                awaiting: task.awaiting.values().cloned().collect(),
-                inbox: self.inbox(&task)?,
-                messages: self.messages(&task)?,
-            }
-        ))
+        Ok(TaskInfo::of(self, &self.row_of(self.find(id)?)?)?)
     }
 
     /// Reads a row's texts, to make one entry of the answer to `find`.
-    pub fn summary_of(&self, TaskRow(task): &TaskRow) -> Lookup<TaskSummary> {
-        Ok(describe_task!(self, task, TaskSummary {}))
+    pub fn summary_of(&self, row: &TaskRow) -> Lookup<TaskSummary> {
+        TaskSummary::of(self, row)
     }
 
     /// Answers `tasks`.

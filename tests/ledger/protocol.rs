@@ -1,7 +1,7 @@
 //! The stream of `batonlog host`: order, waiting, and input as people really send it.
 
-use batonlog::limits::LINE_BYTES_MAX;
 use batonlog::Ledger;
+use batonlog::limits::LINE_BYTES_MAX;
 use serde_json::{Value, json};
 
 use crate::support::process::{HostProcess, batonlog};

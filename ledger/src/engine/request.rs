@@ -1,7 +1,7 @@
 //! All that a host asks of the engine, whether that is in its own process or behind a socket.
 
 use std::collections::BTreeSet;
-use std::ops::{Range, RangeInclusive};
+use std::ops::{Deref, Range, RangeInclusive};
 use std::sync::Arc;
 
 use batonlog_core::{Command, Head, Position, Refusal, Reply, TaskId};
@@ -75,13 +75,33 @@ pub(crate) enum Body {
     Nothing,
 }
 
-pub(crate) type Outcome = Result<Accepted, Refusal>;
+pub(crate) type Outcome = Result<Done<Reply>, Refusal>;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Accepted {
-    pub reply: Reply,
+/// An accepted command's reply, which it dereferences to.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Done<R> {
+    /// The reply.
+    pub reply: R,
+    /// The position of the command's commit, or of the last commit if the command had nothing to record.
     pub position: Position,
+    /// Whether the command's key was used before, so that this is the original reply again. A replayed reply gives
+    /// no ownership.
     pub replayed: bool,
+}
+
+impl Done<Reply> {
+    pub(crate) fn erases(&self) -> bool {
+        matches!(self.reply, Reply::Erased(_))
+    }
+}
+
+impl<R> Deref for Done<R> {
+    type Target = R;
+
+    fn deref(&self) -> &R {
+        &self.reply
+    }
 }
 
 /// What some consecutive commits are about.

@@ -11,7 +11,7 @@ use batonlog_replay::{commit_of, decide};
 
 use super::Engine;
 use super::plans::{PlannedTrim, Planner};
-use super::request::{Accepted, Body, Response};
+use super::request::{Body, Done, Response};
 use super::submit::Submission;
 use super::transactor::Transactor;
 use crate::clock::new_id;
@@ -215,7 +215,7 @@ impl Ready {
             }
             planned.trimming.complete(&mut decision, planned.digest);
             let commit = commit_of(&mut decision, at, caller.id, *first).ok_or(Fault::Later)?;
-            let accepted = |reply| Accepted { reply, position: at.position, replayed: false };
+            let accepted = |reply| Done { reply, position: at.position, replayed: false };
             Ok((commit, decision.outcome.map(accepted)))
         })?;
         Ok(Body::Outcomes(vec![outcome]))

@@ -6,7 +6,7 @@ use batonlog_core::rules::append_classified;
 use batonlog_core::{Head, HostId, Refusal};
 use batonlog_replay::AppendClassifier;
 
-use super::request::{Accepted, BATCH_MAX, Outcome};
+use super::request::{BATCH_MAX, Done, Outcome};
 use super::storage::Storage;
 use super::transactor::Transactor;
 use crate::Error;
@@ -49,7 +49,7 @@ impl Transactor {
             let _ = self.transact(|_, _| Ok(()));
         }
         let happened = findings.into_values().map_while(|finding| {
-            Some(Ok(Accepted { reply: finding.reply?, position: finding.position?, replayed: false }))
+            Some(Ok(Done { reply: finding.reply?, position: finding.position?, replayed: false }))
         });
         Ok(happened.collect())
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use batonlog_core::{Command, Host, Position};
 
 use super::draft::Draft;
-use super::request::{Accepted, Body, Outcome, Response};
+use super::request::{Body, Done, Outcome, Response};
 use super::storage::Storage;
 use super::transactor::Transactor;
 use crate::Error;
@@ -96,7 +96,7 @@ impl Submission {
             commit.map_or(Ok(()), |commit| draft.push(commit))?;
             let (position, replayed) =
                 (decision.replayed.unwrap_or(draft.head.position), decision.replayed.is_some());
-            outcomes.push(decision.outcome.map(|reply| Accepted { reply, position, replayed }));
+            outcomes.push(decision.outcome.map(|reply| Done { reply, position, replayed }));
             if draft.is_full() {
                 break;
             }

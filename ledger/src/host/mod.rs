@@ -10,7 +10,6 @@ mod wait;
 mod waiters;
 
 use std::collections::HashMap;
-use std::ops::Deref;
 use std::sync::{Arc, Mutex};
 
 use batonlog_core::{Command, Head, Host, Name, Operation, Position, Reply, TaskId};
@@ -26,7 +25,7 @@ pub(crate) use self::wait::Polled;
 pub(crate) use self::waiters::WaitGuard;
 use self::waiters::Waiters;
 use crate::connection::Connection;
-use crate::engine::request::{Accepted, Body, Request, mismatch};
+use crate::engine::request::{Body, Done, Request, mismatch};
 use crate::history::past_the_end;
 use crate::log::Page;
 use crate::origin::Origin;
@@ -62,33 +61,6 @@ impl Drop for LedgerInner {
 fn warn_if_not_closed(closed: Result<()>) {
     if let Err(error) = closed {
         tracing::warn!(%error, "this host could not leave cleanly, and will be taken for dead");
-    }
-}
-
-/// An accepted command's reply, which it dereferences to.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Done<R> {
-    /// The reply.
-    pub reply: R,
-    /// The position of the command's commit, or of the last commit if the command had nothing to record.
-    pub position: Position,
-    /// Whether the command's key was used before, so that this is the original reply again. A replayed reply gives
-    /// no ownership.
-    pub replayed: bool,
-}
-
-impl Done<Reply> {
-    pub(crate) fn erases(&self) -> bool {
-        matches!(self.reply, Reply::Erased(_))
-    }
-}
-
-impl<R> Deref for Done<R> {
-    type Target = R;
-
-    fn deref(&self) -> &R {
-        &self.reply
     }
 }
 
@@ -176,8 +148,7 @@ impl Ledger {
             self.report_before(command);
             self.wait_for_turn(command);
         }
-        let done = |Accepted { reply, position, replayed }| Done { reply, position, replayed };
-        self.0.connection.submit(commands).into_iter().map(|accepted| accepted.map(done)).collect()
+        self.0.connection.submit(commands)
     }
 
     /// The last commit.
