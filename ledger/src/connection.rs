@@ -89,9 +89,14 @@ impl Connection {
             seen: Mutex::default(),
             next_request: AtomicU64::new(1),
         };
-        connection.settle(Head::default(), 0..0, "").inspect_err(|_| drop(connection.close()))?;
+        connection.shake_hands().inspect_err(|_| drop(connection.close()))?;
         connection.opened = true;
         Ok(connection)
+    }
+
+    /// Finds the engine and learns where the log ends, by settling no request.
+    fn shake_hands(&self) -> Result<()> {
+        self.settle(Head::default(), 0..0, "").map(drop)
     }
 
     /// Runs the commands in order, each at most once.
@@ -138,10 +143,10 @@ impl Connection {
     /// Has the engine search the log for requests that are in doubt. Returns the outcomes of those that happened.
     fn settle(&self, seen: Head, requests: Range<u64>, error: &str) -> Result<Vec<Outcome>> {
         let request = Request::Settle { seen, requests, error: error.into() };
-        let mut failures = 0..2;
+        let mut storage_retries = 0..2;
         let response = self.retry(|deadline| match self.call(&request, deadline) {
-            // The disk that failed the commit may fail this too, and then work.
-            Err(Fault::Failed(Error::Storage(cause))) if failures.next().is_some() => {
+            // A disk that has just failed a commit may fail the search for it too, and work a moment later.
+            Err(Fault::Failed(Error::Storage(cause))) if storage_retries.next().is_some() => {
                 Err(Fault::InDoubt(cause))
             }
             response => response,

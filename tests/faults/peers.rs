@@ -123,13 +123,11 @@ fn with_keeper_that_says<T>(greeting: Vec<u8>, folder: &Path, meanwhile: impl Fn
 #[test]
 fn a_host_refuses_a_keeper_of_another_version_by_name() {
     let first_release = greeting(1)[..12].to_vec();
-    for (greeting, words) in
-        [(greeting(999), ["version 999", "update"]), (first_release, ["version 1 ", "close"])]
-    {
+    for greeting in [greeting(999), first_release] {
         let folder = tempfile::tempdir().unwrap();
         let opened = with_keeper_that_says(greeting, folder.path(), || Ledger::open(folder.path()));
         let Err(Error::Incompatible(why)) = opened else { panic!("{opened:?}") };
-        assert!(words.iter().all(|word| why.contains(word)), "{why}");
+        assert!(why.contains("another version") && why.contains("close that process"), "{why}");
         assert!(!folder.path().join("journal").exists());
     }
 }
@@ -142,7 +140,7 @@ fn a_host_that_cannot_talk_to_the_next_keeper_ends_and_frees_its_tasks() {
     host.send(Start::new().task("P")).unwrap();
     keeper.kill();
     let asked = with_keeper_that_says(greeting(999), folder.path(), || host.task("P"));
-    assert!(matches!(&asked, Err(Error::HostEnded(why)) if why.contains("version 999")), "{asked:?}");
+    assert!(matches!(&asked, Err(Error::HostEnded(why)) if why.contains("another version")), "{asked:?}");
     assert_eq!(Ledger::open(folder.path()).unwrap().task("P").unwrap().cause, Some(Cause::HostDied));
     assert_eq!(host.send(Start::new()).err(), asked.err());
 }

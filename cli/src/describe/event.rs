@@ -89,6 +89,7 @@ fn colour(event: &Event) -> Style {
 }
 
 /// An event's details: everything but its kind and its task. Long text is clipped.
+#[deny(clippy::wildcard_enum_match_arm)]
 pub fn details(event: &Event) -> String {
     let parts = match event {
         Event::HostJoined { name, pid, .. } => vec![format!("{name}, process {pid}")],
@@ -182,6 +183,13 @@ pub fn details(event: &Event) -> String {
             };
             vec![format!("request {request} is {verdict}: {evidence}")]
         }
+        Event::Released { .. }
+        | Event::Stopped { .. }
+        | Event::Committed { .. }
+        | Event::Aborted { .. }
+        | Event::Discarded { .. }
+        | Event::Remnant { .. } => Vec::new(),
+        // `Event` is open to new kinds, so the compiler wants this arm. The lint above keeps it empty.
         _ => Vec::new(),
     };
     joined(parts)

@@ -33,6 +33,10 @@ impl<T: AsRef<Text>> TextSlot for Option<T> {
 }
 
 /// A type of field with no [`Text`] inside, which therefore needs no mark in the table of events.
+#[diagnostic::on_unimplemented(
+    message = "an event has an unmarked field of type `{Self}`",
+    note = "mark the field as a text in the table of events, or add its type to `have_no_text!` if it holds none"
+)]
 pub(super) trait HasNoText {
     const PROOF: () = ();
 }

@@ -13,36 +13,36 @@ use crate::threads::{self, lock};
 const LINGER: Duration = Duration::from_millis(100);
 
 /// The function that does a group of jobs. It returns a result for each, and does not panic.
-type Work<Job, Done> = Box<dyn Fn(&[Job]) -> Vec<Done> + Send + Sync>;
+type Work<Job, Output> = Box<dyn Fn(&[Job]) -> Vec<Output> + Send + Sync>;
 
-pub(super) struct GroupCommit<Job, Done> {
-    queue: Mutex<Queue<Job, Done>>,
+pub(super) struct GroupCommit<Job, Output> {
+    queue: Mutex<Queue<Job, Output>>,
     needed: Condvar,
-    work: Work<Job, Done>,
+    work: Work<Job, Output>,
 }
 
-struct Queue<Job, Done> {
+struct Queue<Job, Output> {
     jobs: Vec<Job>,
-    results: Arc<Results<Done>>,
+    results: Arc<Results<Output>>,
     turn: Turn,
     has_thread: bool,
 }
 
 /// The results of one group. The serving thread wakes the first job's caller, which wakes the others, so that the
 /// next group need not wait for that.
-struct Results<Done> {
-    each: OnceLock<Vec<Mutex<Option<Done>>>>,
+struct Results<Output> {
+    each: OnceLock<Vec<Mutex<Option<Output>>>>,
     announced: OnceLock<()>,
 }
 
-impl<Done> Default for Results<Done> {
+impl<Output> Default for Results<Output> {
     fn default() -> Self {
         Self { each: OnceLock::new(), announced: OnceLock::new() }
     }
 }
 
-impl<Done> Results<Done> {
-    fn take(&self, jobs: Range<usize>) -> Vec<Done> {
+impl<Output> Results<Output> {
+    fn take(&self, jobs: Range<usize>) -> Vec<Output> {
         if jobs.start > 0 {
             self.announced.wait();
         }
@@ -60,15 +60,15 @@ enum Turn {
     Thread,
 }
 
-impl<Job: Send + 'static, Done: Send + 'static> GroupCommit<Job, Done> {
-    pub fn new(work: impl Fn(&[Job]) -> Vec<Done> + Send + Sync + 'static) -> Arc<Self> {
+impl<Job: Send + 'static, Output: Send + 'static> GroupCommit<Job, Output> {
+    pub fn new(work: impl Fn(&[Job]) -> Vec<Output> + Send + Sync + 'static) -> Arc<Self> {
         let queue =
             Queue { jobs: Vec::new(), results: Arc::default(), turn: Turn::Nobody, has_thread: false };
         Arc::new(Self { queue: Mutex::new(queue), needed: Condvar::new(), work: Box::new(work) })
     }
 
     /// Runs the jobs, together with any others that are waiting, and returns their results.
-    pub fn join(self: &Arc<Self>, jobs: Vec<Job>) -> Vec<Done> {
+    pub fn join(self: &Arc<Self>, jobs: Vec<Job>) -> Vec<Output> {
         let mut queue = lock(&self.queue);
         if queue.turn == Turn::Nobody {
             queue.turn = Turn::Caller;

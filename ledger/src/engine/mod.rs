@@ -50,10 +50,10 @@ impl Engine {
     pub fn start(store: Box<dyn Store>, new_commit: Arc<Signal>) -> Arc<Self> {
         let transactor = Mutex::new(Some(Transactor::new(store)));
         Arc::new_cyclic(|itself: &Weak<Self>| {
-            let (engine, same, itself) = (itself.clone(), itself.clone(), itself.clone());
-            let alarm = Alarm::new(move || engine.upgrade().is_none_or(|engine| engine.expire()));
+            let (for_alarm, for_group, itself) = (itself.clone(), itself.clone(), itself.clone());
+            let alarm = Alarm::new(move || for_alarm.upgrade().is_none_or(|engine| engine.expire()));
             let submissions = GroupCommit::new(move |batch| {
-                let engine = same.upgrade().ok_or(Fault::keeper_left());
+                let engine = for_group.upgrade().ok_or(Fault::keeper_left());
                 let served = engine
                     .and_then(|engine| engine.with_transactor(|transactor| Ok(transactor.submit(batch))));
                 served.unwrap_or_else(|fault| batch.iter().map(|_| Err(fault.clone())).collect())

@@ -44,7 +44,7 @@ impl Transactor {
             append_classified(*request, error.into(), finding.verdict, seen.position, finding.position)
         });
         if !findings.is_empty() {
-            self.unrecorded.push((host, events.collect()));
+            self.pending_verdicts.push((host, events.collect()));
             // The verdicts stand whether or not they can be written now.
             let _ = self.transact(|_, _| Ok(()));
         }

@@ -70,7 +70,7 @@ impl Submission {
         let mut outcomes = Vec::with_capacity(self.commands.len());
         // If the response is lost, a command that left no reply in the log is sent again. Nothing may be
         // committed after such a command here, or it would then run out of order.
-        let mut all_in_the_log = true;
+        let mut all_replies_recoverable = true;
         for (request, command) in (self.first..=u64::MAX).zip(self.commands.iter()).take(commands_max) {
             let _span = tracing::debug_span!("command", op = command.op(), %host, request).entered();
             // An earlier command may have set a limit of zero.
@@ -89,10 +89,10 @@ impl Submission {
                 }
             }
             let commit = batonlog_replay::commit_of(&mut decision, draft.next(), host, request);
-            if commit.is_some() && !all_in_the_log {
+            if commit.is_some() && !all_replies_recoverable {
                 break;
             }
-            all_in_the_log &= commit.is_some() && decision.outcome.is_ok();
+            all_replies_recoverable &= commit.is_some() && decision.outcome.is_ok();
             commit.map_or(Ok(()), |commit| draft.push(commit))?;
             let (position, replayed) =
                 (decision.replayed.unwrap_or(draft.head.position), decision.replayed.is_some());

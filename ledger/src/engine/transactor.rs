@@ -1,7 +1,7 @@
 //! Runs each request as a transaction: catch up with the log, decide, append, and fold the new commits.
 //!
-//! [`Transactor::retry`] is the only place where the engine tries again: after a conflict with another writer, or
-//! after loading a state that could not be trusted.
+//! [`Transactor::retry`] runs a request again after a conflict with another writer, or after loading a state that could
+//! not be trusted. The last commit of a rewrite is not a request, so [`Transactor::finish_rewrite`] has its own loop.
 
 use std::time::Duration;
 
@@ -28,13 +28,13 @@ pub(super) struct Transactor {
     distrusted: bool,
     salts: Salts,
     /// Verdicts on ambiguous commits, which go in with the next append that works.
-    pub unrecorded: Vec<(HostId, Vec<Event>)>,
+    pub pending_verdicts: Vec<(HostId, Vec<Event>)>,
 }
 
 impl Transactor {
     pub fn new(store: Box<dyn Store>) -> Self {
         let storage = Storage::new(store);
-        Self { storage, state: None, distrusted: false, salts: Salts::new(), unrecorded: Vec::new() }
+        Self { storage, state: None, distrusted: false, salts: Salts::new(), pending_verdicts: Vec::new() }
     }
 
     pub fn head(&self) -> Head {
@@ -115,7 +115,7 @@ impl Transactor {
         let mut reloads = 0;
         loop {
             match attempt(self) {
-                // Another writer has committed, so the ledger as a whole never stands still here.
+                // Conflicts need no limit: each means that another writer has committed, so the ledger has moved on.
                 Err(Fault::Conflict) => {}
                 Err(Fault::Unsound(reason)) => {
                     tracing::warn!(%reason, "loading the projections again");
@@ -135,13 +135,13 @@ impl Transactor {
         &mut self,
         stage: &mut impl FnMut(&mut Draft<'_>, &mut Storage) -> Result<T, Fault>,
     ) -> Result<T, Fault> {
-        let Self { state, storage, distrusted, salts, unrecorded } = self;
+        let Self { state, storage, distrusted, salts, pending_verdicts } = self;
         let state = load(state, storage, distrusted)?;
         storage.catch_up(state, |commit| {
-            unrecorded.retain(|(host, events)| (host, events) != (&commit.host, &commit.events));
+            pending_verdicts.retain(|(host, events)| (host, events) != (&commit.host, &commit.events));
         })?;
         let mut draft = Draft::new(state, storage.head, storage.now(), salts);
-        let staged = stage_all(&mut draft, storage, unrecorded, stage)
+        let staged = stage_all(&mut draft, storage, pending_verdicts, stage)
             .and_then(|staged| storage.append(std::mem::take(&mut draft.records)).map(|()| staged));
         let staged = match staged {
             Ok(staged) => staged,
@@ -153,7 +153,7 @@ impl Transactor {
             }
         };
         if staged.is_some() {
-            unrecorded.clear();
+            pending_verdicts.clear();
         }
         // The commits are durable, so trouble in folding them must not make them run again.
         if draft.state().is_ok() {
@@ -162,6 +162,7 @@ impl Transactor {
         } else {
             self.state = None;
         }
+        // A draft that expiries filled had no room for the request, which starts again as it does after a conflict.
         staged.ok_or(Fault::Conflict)
     }
 

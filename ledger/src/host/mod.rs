@@ -145,7 +145,7 @@ impl Ledger {
     pub(crate) fn commit_all(&self, commands: &mut Vec<Command>) -> Vec<Result<Done<Reply>>> {
         let commands = commands.drain(..);
         for command in commands.as_slice() {
-            self.report_before(command);
+            self.report_owed_handoff_first(command);
             self.wait_for_turn(command);
         }
         self.0.connection.submit(commands)

@@ -77,7 +77,7 @@ impl Ledger {
     }
 
     /// Makes an owed report before a command that would treat the child as running work, or would start it.
-    pub(crate) fn report_before(&self, command: &Command) {
+    pub(crate) fn report_owed_handoff_first(&self, command: &Command) {
         let (
             Command::Delegate(_) | Command::Complete(_) | Command::Abandon(_) | Command::Resume(_),
             Some(task),

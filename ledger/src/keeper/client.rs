@@ -144,7 +144,7 @@ impl Client {
     }
 
     /// A batch that no frame holds is sent in halves.
-    fn call_with_less(&self, caller: &Host, request: &Request) -> Result<Response, Fault> {
+    fn send_first_half(&self, caller: &Host, request: &Request) -> Result<Response, Fault> {
         let Request::Submit { first, commands } = request else {
             return Err(Error::from(too_large()).into());
         };
@@ -173,7 +173,7 @@ impl PendingCall {
 impl Route for Client {
     fn call(&self, caller: &Host, request: &Request) -> Result<Response, Fault> {
         let number = self.next_call.fetch_add(1, Ordering::Relaxed);
-        let Some(frame) = wire::frame(number, request) else { return self.call_with_less(caller, request) };
+        let Some(frame) = wire::frame(number, request) else { return self.send_first_half(caller, request) };
         self.send(number, &frame)?;
         let error = match self.answer_to(number).map(|answer| wire::decode(&answer)) {
             Ok(Ok(served)) => return served,

@@ -58,7 +58,7 @@ impl<W: Write + Send> PeerSession<'_, W> {
     ) -> io::Result<std::convert::Infallible> {
         let (mut batch, mut watches) = (Vec::new(), None);
         loop {
-            // Never wait for a request with an answer owed.
+            // The peer may be waiting for the batch's replies, so the batch runs before a read that could block.
             if !Frame::is_in(from.buffer()) {
                 self.submit(&mut batch)?;
             }

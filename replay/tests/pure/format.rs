@@ -15,10 +15,18 @@ const GOLDEN: &str = include_str!("format-2.txt");
 
 fn read(lines: &str) -> impl Iterator<Item = (Value, Vec<Text>, Vec<u8>)> {
     lines.lines().map(|line| {
-        let [json, texts, hex] = line.split('\t').collect::<Vec<_>>()[..] else { panic!("{line}") };
+        let [json, texts, hex] = line.split('\t').collect::<Vec<_>>()[..] else {
+            panic!("this commit has no bytes yet; its line is:\n{}", golden_line(line))
+        };
         let body = (0..hex.len()).step_by(2).map(|at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap());
         (serde_json::from_str(json).unwrap(), serde_json::from_str(texts).unwrap(), body.collect())
     })
+}
+
+fn golden_line(json: &str) -> String {
+    let (body, texts) = stored::pack_as(stored::FORMAT, &serde_json::from_str(json).unwrap()).unwrap();
+    let hex: String = body.iter().map(|byte| format!("{byte:02x}")).collect();
+    format!("{json}\t{}\t{hex}", json!(texts))
 }
 
 fn golden() -> impl Iterator<Item = (Value, Vec<Text>, Vec<u8>)> {
@@ -62,7 +70,8 @@ fn commits_keep_their_bytes_and_their_json() {
 #[test]
 fn every_kind_reply_and_word_is_pinned() {
     let kinds: BTreeSet<_> = events().iter().map(|event| event["kind"].to_string()).collect();
-    assert_eq!(kinds, Event::KINDS.iter().map(|kind| json!(kind).to_string()).collect());
+    let all = Event::KINDS.iter().map(|kind| json!(kind).to_string()).collect();
+    assert_eq!(kinds, all, "add a commit with each new kind to the newest format-N.txt, as JSON alone");
     let replies = "accepted started delegated completed choice resumed severed cancelled prepared reconciled \
                    applied imported sent claimed erased trimmed";
     for reply in replies.split(' ') {

@@ -42,7 +42,7 @@ impl FolderStore {
 
 impl OpenFolder {
     /// Hands records that are durable in the journal on to sled.
-    fn take(&mut self, records: Vec<Record>) {
+    fn hand_to_sled(&mut self, records: Vec<Record>) {
         let bytes = records.iter().map(|record| record.bytes().len()).sum();
         self.copies.extend(records);
         self.follower.tell(self.journal.mark().head, bytes);
@@ -77,9 +77,9 @@ impl Store for FolderStore {
         if let Some(damage) = opened.follower.damage() {
             return Err(Fault::Unsound(damage.to_string()));
         }
-        let records = opened.journal.settle().map_err(Fault::of_read)?;
+        let records = opened.journal.make_tail_durable().map_err(Fault::of_read)?;
         if !records.is_empty() || !opened.settled || opened.copies.sled_failed() {
-            opened.take(records.clone());
+            opened.hand_to_sled(records.clone());
         }
         Ok(records)
     }
@@ -91,7 +91,7 @@ impl Store for FolderStore {
     fn append(&mut self, records: Vec<Record>) -> Result<(), Fault> {
         let opened = self.opened()?;
         opened.journal.append(&records)?;
-        opened.take(records);
+        opened.hand_to_sled(records);
         Ok(())
     }
 

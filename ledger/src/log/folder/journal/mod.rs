@@ -74,7 +74,7 @@ impl Journal {
 
     /// After opening or a failed write, makes the end of the file durable as it reads now. Returns any new commits
     /// there.
-    pub fn settle(&mut self) -> Result<Vec<Record>> {
+    pub fn make_tail_durable(&mut self) -> Result<Vec<Record>> {
         let mut new_commits = Vec::new();
         if self.end.is_some() {
             return Ok(new_commits);
@@ -85,14 +85,15 @@ impl Journal {
             new_commits.extend(records);
         }
         let (offset, allocated) = reader.extent();
-        self.rewrite(reader.mark.frame..offset, reader.tear).map_err(Error::io("write to", &path))?;
+        self.resync_last_frame(reader.mark.frame..offset, reader.tear)
+            .map_err(Error::io("write to", &path))?;
         self.guard.saw_frame_at(reader.mark.frame);
         (self.mark, self.end) = (reader.mark, Some(WritePoint { offset, allocated, sealed: reader.sealed }));
         Ok(new_commits)
     }
 
     /// A page that reads back may never have reached the disk, so the last frame is written again.
-    fn rewrite(&mut self, last: Range<u64>, tear: Option<Range<u64>>) -> io::Result<()> {
+    fn resync_last_frame(&mut self, last: Range<u64>, tear: Option<Range<u64>>) -> io::Result<()> {
         let mut bytes = read(&self.layout, &last)?;
         if let Some(tear) = tear {
             keep_tear(&self.layout, &tear)?;
