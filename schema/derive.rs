@@ -57,6 +57,8 @@ fn queries() -> Vec<Shape> {
         hosts {} -> Hosts;
         /// What needs someone's attention.
         stuck { #[serde(flatten)] fields: Stuck } -> Problems;
+        /// A page of a task's steps, in order.
+        steps { #[serde(flatten)] fields: Steps } -> StepPage;
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Time, Usd};
+use crate::{Spent, Time, Usd};
 
 words! {
     /// The name of one of a task's limits.
@@ -11,8 +11,10 @@ words! {
         TimeoutMs = "timeout_ms",
         /// How long the task may be active with no sign of life.
         IdleMs = "idle_ms",
-        /// The task's budget.
+        /// The task's budget in dollars.
         MaxUsd = "max_usd",
+        /// The task's budget in tokens.
+        MaxTokens = "max_tokens",
     }
 }
 
@@ -27,6 +29,9 @@ pub struct Limits {
     pub idle_ms: Option<u64>,
     /// Nothing new starts at or beneath the task once it and its descendants have spent this much.
     pub max_usd: Option<Usd>,
+    /// Nothing new starts at or beneath the task once it and its descendants have used this many tokens.
+    #[serde(default, skip_serializing_if = "crate::json::is_default")]
+    pub max_tokens: Option<u64>,
 }
 
 /// The limits that a task has.
@@ -36,11 +41,26 @@ pub struct Allowance {
     pub deadline: Option<Time>,
     /// How many milliseconds the task may be active with no sign of life, and when that limit was set.
     pub idle: Option<(u64, Time)>,
-    /// The task's budget.
+    /// The task's budget in dollars.
     pub max_usd: Option<Usd>,
+    /// The task's budget in tokens.
+    pub max_tokens: Option<u64>,
+    /// When the task's budget was spent, while it is.
+    pub spent_since: Option<Time>,
 }
 
 impl Allowance {
+    /// Whether there is a budget, in dollars or in tokens.
+    pub fn has_budget(self) -> bool {
+        self.max_usd.is_some() || self.max_tokens.is_some()
+    }
+
+    /// Whether this much spending has reached either budget.
+    pub fn is_spent_by(self, spent: Spent) -> bool {
+        self.max_usd.is_some_and(|max| spent.usd >= max)
+            || self.max_tokens.is_some_and(|max| spent.tokens() >= max)
+    }
+
     /// Returns the allowance with the given limits set, counting their durations from `now`.
     #[must_use]
     pub fn with(self, limits: Limits, now: Time) -> Self {
@@ -48,6 +68,8 @@ impl Allowance {
             deadline: limits.timeout_ms.map(|ms| now.plus_ms(ms)).or(self.deadline),
             idle: limits.idle_ms.map(|ms| (ms, now)).or(self.idle),
             max_usd: limits.max_usd.or(self.max_usd),
+            max_tokens: limits.max_tokens.or(self.max_tokens),
+            ..self
         }
     }
 
@@ -58,6 +80,8 @@ impl Allowance {
             deadline: self.deadline.filter(|_| !lifted.contains(&LimitName::TimeoutMs)),
             idle: self.idle.filter(|_| !lifted.contains(&LimitName::IdleMs)),
             max_usd: self.max_usd.filter(|_| !lifted.contains(&LimitName::MaxUsd)),
+            max_tokens: self.max_tokens.filter(|_| !lifted.contains(&LimitName::MaxTokens)),
+            ..self
         }
     }
 }

@@ -83,12 +83,24 @@ impl From<Map<String, Value>> for Fields<'_> {
 /// Rewrites a value that did not parse, in the two ways that hosts really need: `1200.0` for a count becomes `1200`,
 /// and half of an emoji becomes U+FFFD. None if neither applies.
 fn mend(value: &RawValue) -> Option<Box<RawValue>> {
+    if let Cow::Owned(mended) = mend_surrogates(value.get()) {
+        return RawValue::from_string(mended).ok();
+    }
     let is_whole = |number: &f64| number.fract() == 0.0 && (0.0..u64::MAX as f64).contains(number);
-    let mended = match value.get().parse().ok().filter(is_whole) {
-        Some(whole) if value.get().parse::<u64>().is_err() => (whole as u64).to_string().into(),
-        _ => mend_surrogates(value.get()),
-    };
-    RawValue::from_string(Some(mended).filter(|mended| mended != value.get())?.into()).ok()
+    let (mut parsed, mut changed) = (Value::deserialize(value).ok()?, false);
+    let mut values = vec![&mut parsed];
+    while let Some(value) = values.pop() {
+        match value {
+            Value::Array(items) => values.extend(items),
+            Value::Object(fields) => values.extend(fields.values_mut()),
+            _ => {
+                if let Some(whole) = value.as_f64().filter(|number| value.is_f64() && is_whole(number)) {
+                    (*value, changed) = ((whole as u64).into(), true);
+                }
+            }
+        }
+    }
+    to_raw_value(&parsed).ok().filter(|_| changed)
 }
 
 fn refuse(op: &str, field: Option<&str>, error: &serde_json::Error) -> Refusal {

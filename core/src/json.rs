@@ -73,3 +73,8 @@ pub(crate) fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Defaul
     }
     Option::deserialize(from).map(Option::unwrap_or_default)
 }
+
+/// Whether a field has its default, for a field that JSON then leaves out.
+pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

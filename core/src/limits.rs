@@ -20,3 +20,9 @@ pub const LABELS_MAX: usize = 32;
 pub const DURATION_MS_MAX: u64 = 315_360_000_000;
 /// Dollars in one charge or budget.
 pub const USD_MAX: f64 = 1e12;
+/// The most bytes in the value of a step or an answer, as compact JSON.
+pub const VALUE_BYTES_MAX: usize = 4 << 20;
+/// The most open questions of one task, and the most that one `suspend` or `wait` may name.
+pub const QUESTIONS_MAX: usize = 1_000;
+/// The most charges of one step.
+pub const CHARGES_MAX: usize = 100;

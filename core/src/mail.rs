@@ -17,12 +17,21 @@ pub struct Delivery {
     pub outcome: Outcome,
     /// The child's result.
     pub result: Option<Text>,
+    /// How many messages the child left unread, if it completed with `leave_unread`.
+    #[serde(default, skip_serializing_if = "crate::json::is_default")]
+    pub unread: u64,
+    /// Why the child was cancelled. Only an inbox gives this: in the log it is in the child's `completed` event.
+    #[serde(default, skip_serializing_if = "crate::json::is_default")]
+    pub reason: Option<Text>,
+    /// The last note of a child that was cancelled, timed out or was abandoned. Only an inbox gives this.
+    #[serde(default, skip_serializing_if = "crate::json::is_default")]
+    pub note: Option<Text>,
 }
 
 impl Delivery {
     #[doc(hidden)]
     pub fn new(n: u64, child: TaskId, outcome: Outcome, result: Option<Text>) -> Self {
-        Self { n, child, outcome, result }
+        Self { n, child, outcome, result, unread: 0, reason: None, note: None }
     }
 }
 

@@ -48,6 +48,12 @@ words! {
         OverBudget = "over-budget",
         /// The request needs a commit that a trim has dropped.
         Trimmed = "trimmed",
+        /// The question already has another answer.
+        Answered = "answered",
+        /// The question closed unanswered, or would close.
+        QuestionClosed = "question-closed",
+        /// The task has never asked this question.
+        UnknownQuestion = "unknown-question",
     }
 }
 

@@ -3,7 +3,9 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Balance, Choice, Context, HandoffState, Intent, Source, TaskId, Verdict};
+use crate::{
+    Balance, Choice, Context, Data, HandoffState, Intent, QuestionAnswer, Source, StepState, TaskId, Verdict,
+};
 
 macro_rules! replies {
     ($($(#[$doc:meta])* $name:ident { $($(#[$field_doc:meta])* $field:ident: $type:ty,)* })*) => {
@@ -30,21 +32,19 @@ macro_rules! replies {
         impl Reply {
             /// The reply's fields, as the protocol gives them.
             pub fn to_json(&self) -> Value {
-                serde_json::json!(self.fields_for(""))
+                serde_json::json!(self.fields())
             }
 
-            /// The same for the reply to this `op`, with null for each field that only that op has.
+            /// The reply's fields, to be written with no `Value` in between.
             #[doc(hidden)]
-            pub fn fields_for(&self, op: &str) -> impl Serialize + use<'_> {
+            pub fn fields(&self) -> impl Serialize + use<'_> {
                 #[derive(Serialize)]
                 #[serde(untagged)]
-                enum Fields<'a> {
-                    Charged { remaining_usd: Option<Balance> },
+                enum Untagged<'a> {
                     $($name(&'a $name),)*
                 }
                 match self {
-                    Self::Accepted(reply) if op == "charge" => Fields::Charged { remaining_usd: reply.remaining_usd },
-                    $(Self::$name(reply) => Fields::$name(reply),)*
+                    $(Self::$name(reply) => Untagged::$name(reply),)*
                 }
             }
         }
@@ -72,7 +72,9 @@ macro_rules! replies {
 replies! {
     /// The reply of a command that has nothing more to say.
     Accepted {
-        /// After a charge, the least that is left to the task or any ancestor, if any has a budget.
+        /// The balance in the stored reply to a charge of format 2. A later charge replies with [`Charged`].
+        #[doc(hidden)]
+        #[cfg_attr(feature = "schema", schemars(skip))]
         #[serde(default, skip_serializing_if = "Option::is_none")]
         remaining_usd: Option<Balance>,
     }
@@ -165,9 +167,9 @@ replies! {
         severed: Vec<TaskId>,
     }
 
-    /// A report on a mirror.
+    /// A report on a mirror, or an answer.
     Applied {
-        /// Whether the report counted.
+        /// Whether the command changed anything.
         applied: bool,
     }
 
@@ -199,6 +201,46 @@ replies! {
     Trimmed {
         /// How many tasks were dropped.
         tasks: u64,
+    }
+
+    /// A task's budgets after a charge.
+    Charged {
+        /// The least that is left of the `max_usd` of the task or any ancestor, if any has one.
+        remaining_usd: Option<Balance>,
+        /// The highest task at or above this one whose budget is spent.
+        over_budget: Option<TaskId>,
+    }
+
+    /// A question that has been asked.
+    Asked {
+        /// The question's answer, if it has one.
+        answer: Option<QuestionAnswer>,
+    }
+
+    /// A step, as the command found it.
+    Stepped {
+        /// Whether the command changed the step. After `begun`, only true allows the work to go ahead.
+        applied: bool,
+        /// The step's state before the command.
+        state: StepState,
+        /// The value of a step that was already done.
+        value: Option<Data>,
+        /// Whether that value has been erased.
+        erased: bool,
+        /// The highest task at or above this one whose budget is spent.
+        over_budget: Option<TaskId>,
+    }
+}
+
+impl Reply {
+    /// Whether the reply repeats a value that an earlier commit has. Such a reply is never stored, since an erasure
+    /// would miss the copy. Its command is safe to send again.
+    #[doc(hidden)]
+    pub fn quotes_a_value(&self) -> bool {
+        matches!(
+            self,
+            Self::Asked(Asked { answer: Some(_) }) | Self::Stepped(Stepped { state: StepState::Done, .. })
+        )
     }
 }
 

@@ -100,13 +100,21 @@ impl<'de> Deserialize<'de> for Balance {
 pub struct Spent {
     /// Dollars.
     pub usd: Usd,
-    /// Tokens sent to the model.
+    /// Tokens sent to the model, including those read from the provider's cache.
     pub tokens_in: u64,
     /// Tokens that the model wrote.
     pub tokens_out: u64,
+    /// How many charges had no price. With any, `usd` is only the part that is known.
+    #[serde(default, skip_serializing_if = "crate::json::is_default")]
+    pub unpriced: u64,
 }
 
 impl Spent {
+    /// The tokens that count towards `max_tokens`.
+    pub fn tokens(self) -> u64 {
+        self.tokens_in.saturating_add(self.tokens_out)
+    }
+
     /// The sum of the two. Each amount stops at its largest value.
     #[must_use]
     pub fn plus(self, other: Self) -> Self {
@@ -114,6 +122,7 @@ impl Spent {
             usd: Usd(self.usd.0.saturating_add(other.usd.0)),
             tokens_in: self.tokens_in.saturating_add(other.tokens_in),
             tokens_out: self.tokens_out.saturating_add(other.tokens_out),
+            unpriced: self.unpriced.saturating_add(other.unpriced),
         }
     }
 
@@ -124,6 +133,7 @@ impl Spent {
             usd: Usd(self.usd.0.saturating_sub(other.usd.0)),
             tokens_in: self.tokens_in.saturating_sub(other.tokens_in),
             tokens_out: self.tokens_out.saturating_sub(other.tokens_out),
+            unpriced: self.unpriced.saturating_sub(other.unpriced),
         }
     }
 }

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Allowance, Balance, Cause, Context, Host, HostId, Intent, Labels, Link, Mirror, Moment, Outcome,
-    Position, Queue, Source, Spent, Status, TaskId, TextRef, Time,
+    Allowance, Cause, Context, Host, HostId, Intent, Labels, Link, Mirror, Moment, Name, OpenQuestion,
+    Outcome, Position, Queue, Source, Spent, Status, TakenBy, TaskId, TextRef, Time,
 };
 
 /// A task is owned, idle or ended, and never two of them.
@@ -30,6 +30,8 @@ pub enum Standing {
         reason: Option<TextRef>,
         /// Whether the task was interrupted after it had lost its owner, so that no claim takes it.
         stopped: bool,
+        /// What would wake the task, if it is suspended.
+        awaited: Awaited,
     },
     /// The task is completed.
     Ended {
@@ -37,14 +39,45 @@ pub enum Standing {
         outcome: Outcome,
         /// The task's result.
         result: Option<TextRef>,
+        /// Why the task was cancelled.
+        reason: Option<TextRef>,
     },
 }
 
 impl Standing {
     /// The standing of an unfinished task that never had an owner.
     pub fn idle(cause: Cause) -> Self {
-        Self::Idle { cause, former: None, reason: None, stopped: false }
+        Self::Idle { cause, former: None, reason: None, stopped: false, awaited: Awaited::Mail }
     }
+}
+
+/// What a suspended task waits for.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Awaited {
+    /// Any message or delivery.
+    Mail,
+    /// An answer to one of these questions.
+    Answer(Box<[Name]>),
+    /// Nothing more: one of the task's questions has its answer.
+    Nothing,
+}
+
+/// A step that was begun and is not done.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct BegunStep {
+    /// The run that began the step.
+    pub run: u64,
+    /// When that run began it.
+    pub time: Time,
+}
+
+/// The runs in a row that lost their owner without getting anywhere.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Crashes {
+    /// How many runs.
+    pub count: u64,
+    /// When the first of them lost its owner.
+    pub since: Time,
 }
 
 /// A child's parent, and how the child is linked to it.
@@ -65,6 +98,8 @@ pub enum Tree {
         size: u64,
         /// The number of tasks in the tree that have a budget. With 0, a charge need not search its ancestors for one.
         budgets: u64,
+        /// When the root became due for a worker, while it is.
+        due_since: Option<Moment>,
     },
     /// This task is a descendant of the root with this id.
     Under(TaskId),
@@ -101,6 +136,8 @@ pub struct Task {
     pub children: u64,
     /// How many of the task's children are unfinished and attached.
     pub attached: u64,
+    /// How many of the attached children [hold a place](Self::holds_a_place).
+    pub places: u64,
     /// The task's unfinished awaited children, by serial. Checkpoints omit this, since the children's rows give it.
     #[serde(skip)]
     pub awaiting: BTreeMap<u64, TaskId>,
@@ -139,6 +176,18 @@ pub struct Task {
     pub handoffs: u64,
     /// Whether the task's texts have ever been erased.
     pub erased: bool,
+    /// The task's open questions, in the order in which they were asked.
+    pub questions: Vec<OpenQuestion>,
+    /// How many steps the task has.
+    pub steps: u64,
+    /// The task's steps that were begun and are not done.
+    pub begun: BTreeMap<Name, BegunStep>,
+    /// The task's latest runs that crashed.
+    pub crashes: Crashes,
+    /// How the task was last taken.
+    pub taken_by: TakenBy,
+    /// When the task last became active.
+    pub active_since: Time,
 }
 
 impl Task {
@@ -192,10 +241,10 @@ impl Task {
         self.cause() == Some(Cause::Suspended)
     }
 
-    /// What the task waits for, if it is suspended.
+    /// What the task waits for if it is suspended, or why it was cancelled.
     pub fn reason(&self) -> Option<TextRef> {
         match self.standing {
-            Standing::Idle { reason, .. } => reason,
+            Standing::Idle { reason, .. } | Standing::Ended { reason, .. } => reason,
             _ => None,
         }
     }
@@ -220,9 +269,7 @@ impl Task {
 
     /// Whether `claim` would take the task.
     pub fn is_ready(&self) -> bool {
-        self.link() != Some(Link::Detached)
-            && self.awaiting.is_empty()
-            && (self.is_left() || self.is_suspended() && self.has_mail())
+        self.link() != Some(Link::Detached) && self.awaiting.is_empty() && (self.is_left() || self.is_woken())
     }
 
     /// The task's limits.
@@ -232,7 +279,8 @@ impl Task {
 
     /// When the task will stall, unless it shows a sign of life first.
     pub fn stalls(&self) -> Option<Time> {
-        let (ms, set) = self.allowance().idle.filter(|_| self.status() == Status::Active)?;
+        let (ms, set) =
+            self.allowance().idle.filter(|_| self.status() == Status::Active && self.questions.is_empty())?;
         Some(self.seen?.max(set).plus_ms(ms))
     }
 
@@ -241,9 +289,63 @@ impl Task {
         self.allowance().deadline.into_iter().chain(self.stalls()).min()
     }
 
-    /// What is left of the task's own budget.
-    pub fn remaining_usd(&self) -> Option<Balance> {
-        self.allowance().max_usd.map(|budget| Balance::of(budget, self.spent_tree.usd))
+    /// Whether the task has a budget of its own, and it and its descendants have spent that.
+    pub fn is_over_budget(&self) -> bool {
+        self.allowance().is_spent_by(self.spent_tree)
+    }
+
+    /// Whether the task is suspended, and has what it was suspended for.
+    pub fn is_woken(&self) -> bool {
+        match &self.standing {
+            Standing::Idle { cause: Cause::Suspended, awaited: Awaited::Mail, .. } => self.has_mail(),
+            Standing::Idle { cause: Cause::Suspended, awaited, .. } => *awaited == Awaited::Nothing,
+            _ => false,
+        }
+    }
+
+    /// Whether a host owns the task in this run.
+    pub fn is_in_run(&self, run: u64) -> bool {
+        self.owner().is_some() && self.run == run
+    }
+
+    /// The task's open question of this name.
+    pub fn open_question(&self, name: &Name) -> Option<&OpenQuestion> {
+        self.questions.iter().find(|question| question.name == *name)
+    }
+
+    /// The task's steps that were begun by a run which has since lost the task.
+    pub fn steps_in_doubt(&self) -> impl Iterator<Item = (&Name, &BegunStep)> {
+        self.begun.iter().filter(|(_, step)| !self.is_in_run(step.run))
+    }
+
+    /// Whether the task is a root that workers run: one that a claim took last, or that was never started.
+    pub fn is_job(&self) -> bool {
+        self.parent.is_none() && (self.taken_by != TakenBy::Resume || self.run == 0 && self.source.is_some())
+    }
+
+    /// Whether workers keep taking the task and losing it.
+    pub fn is_crashing(&self) -> bool {
+        self.taken_by != TakenBy::Resume && !self.is_stopped() && self.crashes.count >= 3
+    }
+
+    /// Whether the task is an unfinished root that a worker took as a job, so that its tree is not to be split.
+    pub fn is_claimed_root(&self) -> bool {
+        self.taken_by == TakenBy::RootClaim && !self.is_completed()
+    }
+
+    /// Whether the task is a child that counts towards its parent's `max_children`. One that a person stopped does not.
+    pub fn holds_a_place(&self) -> bool {
+        self.reports_to().is_some()
+            && !self.is_completed()
+            && !self.is_stopped()
+            && self.cause() != Some(Cause::Interrupted)
+    }
+
+    /// Whether nothing more will happen to the task unasked: it is completed, or it was severed and nothing holds it.
+    pub fn is_at_rest(&self) -> bool {
+        let is_severed =
+            self.link() == Some(Link::Detached) && self.owner().is_none() && self.handoff.is_none();
+        self.is_completed() || is_severed && !self.is_suspended()
     }
 
     /// The task's outcome, once it has ended.

@@ -33,12 +33,21 @@ pub enum TextField {
     Reason,
     Note,
     Text,
+    Value,
 }
 
 impl TextField {
     /// Every field.
-    pub const ALL: &[Self] =
-        &[Self::Title, Self::Data, Self::Result, Self::Error, Self::Reason, Self::Note, Self::Text];
+    pub const ALL: &[Self] = &[
+        Self::Title,
+        Self::Data,
+        Self::Result,
+        Self::Error,
+        Self::Reason,
+        Self::Note,
+        Self::Text,
+        Self::Value,
+    ];
 }
 
 /// Any JSON that a host wants back, such as the tool call that a child answers.

@@ -1,10 +1,11 @@
 //! The read-only view of the state that the rules decide from.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::{
-    Balance, Data, Handoff, HandoffState, Host, HostId, Name, Position, Receipt, Settings, Status, Task,
-    TaskId, Text, TextRef, Time, Tree,
+    AskedQuestion, Data, Handoff, HandoffState, Host, HostId, Name, Position, QuestionAnswer, Receipt,
+    Settings, Spent, Status, StepRow, Task, TaskId, Text, TextRef, Time, Tree,
 };
 
 /// Part of the state is kept outside memory, and could not be read.
@@ -37,8 +38,18 @@ pub trait View: Sized {
     fn host(&self, id: HostId) -> Option<&Arc<Host>>;
     /// The tasks that a host owns, in order of creation.
     fn owned_by(&self, host: HostId) -> Vec<TaskId>;
-    /// The tasks that are ready to be claimed, starting with the one that has been ready longest.
-    fn ready(&self) -> impl Iterator<Item = &TaskId>;
+    /// The ready tasks that have these labels, from the one that has been ready longest.
+    fn ready(&self, labels: &BTreeMap<Name, Name>) -> impl Iterator<Item = Arc<Task>>;
+    /// The roots that have these labels and are due for a worker, from the one that has been due longest.
+    fn due_roots(&self, labels: &BTreeMap<Name, Name>) -> impl Iterator<Item = Arc<Task>>;
+    /// The hosts that own any task of the tree with this root.
+    fn owners_under(&self, root: &TaskId) -> impl Iterator<Item = HostId>;
+    /// A question that the task has ever asked.
+    fn question(&self, task: &TaskId, name: &Name) -> Lookup<Option<AskedQuestion>>;
+    /// The task's step of this name.
+    fn step(&self, task: &TaskId, name: &Name) -> Lookup<Option<StepRow>>;
+    /// What the task and all its descendants have spent. A row may lack recent charges if its tree has no budget.
+    fn spent_tree(&self, task: &Task) -> Lookup<Spent>;
     /// The ready tasks of the tree with this root.
     fn ready_under(&self, root: &TaskId) -> Vec<TaskId>;
     /// The task that is first to stall or time out, and when.
@@ -72,17 +83,28 @@ pub trait View: Sized {
         while let Some(id) = next.filter(|_| found.len() as u64 != budgets) {
             let task = self.linked(&id)?;
             next = task.parent.as_ref().map(|parent| parent.task.clone());
-            found.extend(task.allowance().max_usd.map(|_| task));
+            found.extend(task.allowance().has_budget().then_some(task));
         }
         Ok(found)
     }
 
-    /// The nearest task whose budget is spent, among this task and its ancestors.
-    fn over_budget(&self, task: &Task) -> Lookup<Option<Arc<Task>>> {
-        Ok(self
-            .budgets_over(task)?
-            .into_iter()
-            .find(|task| task.remaining_usd().is_some_and(Balance::is_spent)))
+    /// The highest task at or above this one whose budget is spent, once `added` is charged to this one.
+    fn over_budget(&self, task: &Task, added: Spent) -> Lookup<Option<Arc<Task>>> {
+        let is_spent = |task: &Arc<Task>| task.allowance().is_spent_by(task.spent_tree.plus(added));
+        Ok(self.budgets_over(task)?.into_iter().rfind(is_spent))
+    }
+
+    /// The value that a row refers to, and whether it has been erased.
+    fn erasable(&self, value: Option<TextRef>) -> Lookup<(Option<Data>, bool)> {
+        let found = self.data(value)?;
+        let erased = value.is_some() && found.is_none();
+        Ok((found, erased))
+    }
+
+    /// The answer to one of a task's questions, if it has one.
+    fn answer(&self, task: &TaskId, name: &Name) -> Lookup<Option<QuestionAnswer>> {
+        let Some(AskedQuestion::Answered { value, by }) = self.question(task, name)? else { return Ok(None) };
+        self.erasable(value).map(|(value, erased)| Some(QuestionAnswer { value, by, erased }))
     }
 
     /// What the task waits on, at any depth: parent first, and in order of creation.

@@ -83,7 +83,7 @@ words! {
         /// The task waited on a dead chain, which was severed.
         ChainDead = "chain-dead",
         /// No host started the task: its handoff was rolled forward by a host that does not own its parent, or its
-        /// owner declined it.
+        /// The task has never been started: it was queued, retried or declined, or its handoff was rolled forward.
         NotStarted = "not-started",
         /// The task's handoff was degraded.
         Degraded = "degraded",
@@ -95,5 +95,19 @@ words! {
         Suspended = "suspended",
         /// The task showed no sign of life for its `idle_ms`.
         Stalled = "stalled",
+    }
+}
+
+words! {
+    /// The command by which a host took a task.
+    #[derive(Default)]
+    TakenBy {
+        /// `resume`, or the command that made the task.
+        #[default]
+        Resume = "resume",
+        /// `claim`.
+        Claim = "claim",
+        /// `claim` with `roots`, which makes the task's whole tree one worker's job.
+        RootClaim = "root-claim",
     }
 }

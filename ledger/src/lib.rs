@@ -48,14 +48,14 @@ pub use batonlog_core::{
     Balance, Catalog, Cause, ChildRecord, Choice, Code, Command, Commit, Context, Data, Delivery, Digest,
     Earlier, Ending, Event, Evidence, HandoffState, Head, Host, HostId, Intent, Join, LabelChanges, Labels,
     LimitName, Limits, Link, Message, Mirror, MirrorReport, Moment, Name, Observation, Observed, Operation,
-    Outcome, ParentRecord, Position, Refusal, Reply, Settings, Source, Spent, Status, TaskId, Text, Time,
-    Usd, Verdict, command, limits, reply,
+    Outcome, ParentRecord, Position, QuestionAnswer, Refusal, Reply, Settings, Source, Spent, Status,
+    StepState, TakenBy, TaskId, Text, Time, Usd, Verdict, command, limits, reply,
 };
 pub use batonlog_projections::{
-    By, Find, Found, Glance, HandoffInfo, HostInfo, Problem, ProblemKind, Remedy, Spend, SpendRow, Stuck,
-    TaskInfo, TaskRow, TaskSummary, Wake, Why,
+    AskedBy, By, Find, Found, Glance, HandoffInfo, HostInfo, Problem, ProblemKind, Question, Remedy, Spend,
+    SpendRow, StepInfo, StepPage, Steps, Stuck, TaskInfo, TaskRow, TaskSummary, WaitFor, Wake, WakeOn, Why,
 };
-pub use batonlog_replay::{Change, DeadChain, Recovery, Unacknowledged};
+pub use batonlog_replay::{Change, DeadChain, Recovery, StepInDoubt, Unacknowledged};
 
 pub use crate::clock::now;
 pub use crate::engine::request::Done;

@@ -8,7 +8,8 @@ use batonlog_core::{
     Catalog, Choice, Fields, HandoffState, Host, Intent, Name, Refusal, Settings, Status, TaskId, Time, View,
 };
 use batonlog_projections::{
-    Find, Found, HandoffInfo, HostInfo, Problem, Spend, SpendRow, State, Stuck, TaskInfo, Waiting, Why,
+    Find, Found, HandoffInfo, HostInfo, Problem, Spend, SpendRow, State, StepPage, Steps, Stuck, TaskInfo,
+    WaitFor, Waiting, Why,
 };
 use batonlog_replay::{Recovery, plan_recovery};
 use serde::{Deserialize, Serialize};
@@ -36,7 +37,7 @@ macro_rules! queries {
         #[serde(rename_all = "lowercase", deny_unknown_fields)]
         pub(crate) enum Query {
             $($($variant { $($field: $type),* },)?)*
-            Wait { task: TaskId, run: u64, blocked: bool },
+            Wait(WaitFor),
         }
 
         /// The result of the [`Query`] variant with the same name.
@@ -63,7 +64,7 @@ macro_rules! queries {
             pub fn answer(&self, $state: &State, $caller: &Host, $now: Time) -> RuleResult<Answer> {
                 Ok(match self {
                     $($(Self::$variant { $($field),* } => Answer::$variant(Box::new($compute)),)?)*
-                    Self::Wait { task, run, blocked } => Answer::Wait($state.waiting(task, *run, *blocked)?),
+                    Self::Wait(wait) => Answer::Wait($state.waiting(wait)?),
                 })
             }
         }
@@ -96,6 +97,7 @@ queries! { |ledger, caller, now|
     "spend" => #[serde(transparent)] Spend { spend: Spend } -> Vec<SpendRow> as "rows" = ledger.spending(spend)?;
     "hosts" => Hosts {} -> Vec<HostInfo> as "hosts" = ledger.host_infos();
     "stuck" => #[serde(transparent)] Stuck { stuck: Stuck } -> Vec<Problem> as "problems" = ledger.problems(stuck, now)?;
+    "steps" => #[serde(transparent)] Steps { steps: Steps } -> StepPage = ledger.step_page(steps)?;
 }
 
 impl Query {

@@ -34,10 +34,18 @@ pub trait Commits: Send + Sync {
 
 /// The first byte of a checkpoint's key, which tells the kind of row. An id, a serial or a command's key follows it.
 pub(crate) mod key_prefix {
-    /// A task that has ended.
+    /// A task that has ended, or that was severed and left.
     pub const TASK: u8 = b'T';
     /// Marks a task that ended with unacknowledged deliveries, which it may still have. The row has no value.
     pub const UNREAD: u8 = b'U';
+    /// Marks a task that was severed and left unfinished, which it may still be. The row has no value.
+    pub const SEVERED: u8 = b'D';
+    /// A question, by its task and its name.
+    pub const QUESTION: u8 = b'Q';
+    /// A step, by its task and its number.
+    pub const STEP: u8 = b'W';
+    /// A step's number, by its task and its name.
+    pub const STEP_NUMBER: u8 = b'N';
     /// A handoff that is settled and has no child left to discard.
     pub const HANDOFF: u8 = b'H';
     /// The position of the commit that used an idempotency key.

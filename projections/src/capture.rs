@@ -61,6 +61,9 @@ impl State {
         self.inboxes.write_after(start, &mut lists);
         self.messages.write_after(start, &mut lists);
         self.charges.write_after(start, &mut lists);
+        self.questions.write_after(start, &mut lists);
+        self.steps.write_after(start, &mut lists);
+        self.step_numbers.write_after(start, &mut lists);
         let (times, mentions) = match &self.tracker {
             Some(tracker) => (after(&tracker.times, start), after(&tracker.mentions, start)),
             None => Default::default(),

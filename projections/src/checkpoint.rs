@@ -16,7 +16,7 @@ use crate::state::{State, by_serial};
 use crate::table::TableRow;
 
 /// Raise this whenever the fold or the layout of a checkpoint changes. A checkpoint of another version is ignored.
-pub const CHECKPOINT_VERSION: u32 = 3;
+pub const CHECKPOINT_VERSION: u32 = 4;
 
 /// An encoded [`CheckpointData`]. The same range of a log always gives the same bytes.
 pub struct Checkpoint {
@@ -73,8 +73,10 @@ impl CheckpointData {
     /// Encodes the data as a checkpoint.
     pub fn checkpoint(self) -> Checkpoint {
         let Self { globals, tasks, handoffs, keys, mentions, lists: mut rows, .. } = self;
-        let unread = tasks.iter().filter(|(_, task)| task.is_completed() && !task.inbox.is_empty());
+        let unread = tasks.iter().filter(|(_, task)| !task.is_live() && !task.inbox.is_empty());
         unread.for_each(|(id, _)| rows.push(key_prefix::UNREAD, id, &()));
+        let severed = tasks.iter().filter(|(_, task)| !task.is_live() && !task.is_completed());
+        severed.for_each(|(id, _)| rows.push(key_prefix::SEVERED, id, &()));
         // Every checkpoint has the erasures, so a reader need only look in the last.
         rows.push(key_prefix::ERASURES, "", &globals.erasures);
         let tasks = by_serial(write_finished(tasks, &mut rows), |task| task.serial);
@@ -114,7 +116,9 @@ impl State {
             }
             self.tasks.insert(id, at, task);
         }
-        self.tasks.in_memory().for_each(|task| self.indexes.reindex(IndexKeys::default(), task));
+        self.tasks.in_memory().for_each(|task| self.indexes.reindex(IndexKeys::default(), task, at));
+        // The rows already say which roots are due.
+        self.indexes.unsettled_roots = Vec::new();
         for handoff in handoffs {
             self.handoffs.insert(handoff.child.clone(), at, handoff);
         }
@@ -134,6 +138,9 @@ impl State {
         self.inboxes.evict_through(end);
         self.messages.evict_through(end);
         self.charges.evict_through(end);
+        self.questions.evict_through(end);
+        self.steps.evict_through(end);
+        self.step_numbers.evict_through(end);
     }
 
     /// The archive's last position. Everything that changed after it is in memory.

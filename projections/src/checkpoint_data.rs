@@ -22,7 +22,7 @@ pub struct CheckpointData {
     pub(crate) handoffs: Vec<(TaskId, Arc<Handoff>)>,
     pub(crate) keys: Vec<(Name, Position)>,
     pub(crate) mentions: Vec<(Position, TaskId)>,
-    /// The entries that were added to each list in the range.
+    /// The entries that were added to each list in the range, and the questions and steps that changed in it.
     pub(crate) lists: Rows,
 }
 

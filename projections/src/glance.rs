@@ -27,6 +27,11 @@ pub struct Glance {
     pub deadline: Option<Time>,
     pub idle_ms: Option<u64>,
     pub max_usd: Option<Usd>,
+    pub max_tokens: Option<u64>,
+    pub questions: usize,
+    pub steps: u64,
+    pub steps_in_doubt: usize,
+    pub crashes: u64,
 }
 
 impl From<&Task> for Glance {
@@ -51,6 +56,11 @@ impl From<&Task> for Glance {
             deadline: task.allowance().deadline,
             idle_ms: task.allowance().idle.map(|(ms, _)| ms),
             max_usd: task.allowance().max_usd,
+            max_tokens: task.allowance().max_tokens,
+            questions: task.questions.len(),
+            steps: task.steps,
+            steps_in_doubt: task.steps_in_doubt().count(),
+            crashes: task.crashes.count,
         }
     }
 }

@@ -71,6 +71,7 @@ impl State {
         };
         match status {
             None | Some(Status::Completed) => self.each_task(consider),
+            Some(Status::Interrupted) => self.unfinished_tasks()?.into_iter().try_for_each(consider),
             Some(_) => self.tasks.live().cloned().try_for_each(consider),
         }?;
         ids.sort_unstable();

@@ -1,11 +1,11 @@
 //! The state that results from folding a ledger's commits, and the lookups that the rules and the queries make in it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use batonlog_core::{
-    Commit, Delivery, Erasures, Handoff, Host, HostId, Lookup, Message, Moment, Name, Outcome, Position,
-    Receipt, Settings, Task, TaskId, Text, TextRef, Time, Unavailable, View,
+    AskedQuestion, Commit, Delivery, Erasures, Handoff, Host, HostId, Lookup, Message, Moment, Name, Outcome,
+    Position, Receipt, Settings, Spent, StepRow, Task, TaskId, Text, TextRef, Time, Unavailable, View,
 };
 use serde::{Deserialize, Serialize};
 
@@ -13,9 +13,9 @@ use crate::archive::{Archive, Commits, key_prefix, name_in};
 use crate::charges::Charges;
 use crate::checkpoint_data::CheckpointTracker;
 use crate::globals::Globals;
-use crate::indexes::Indexes;
+use crate::indexes::{ClaimQueue, Indexes, Mark};
 use crate::lists::Lists;
-use crate::table::Table;
+use crate::table::{StepNumber, Table, member_key};
 
 /// The projections of a ledger at one position.
 ///
@@ -26,6 +26,9 @@ pub struct State {
     pub(crate) tasks: Table<Arc<Task>>,
     pub(crate) handoffs: Table<Arc<Handoff>>,
     pub(crate) keys: Table<Position>,
+    pub(crate) questions: Table<AskedQuestion>,
+    pub(crate) steps: Table<StepRow>,
+    pub(crate) step_numbers: Table<StepNumber>,
     pub(crate) children: Lists<TaskId, { key_prefix::CHILDREN }>,
     pub(crate) inboxes: Lists<StoredDelivery, { key_prefix::INBOX }>,
     pub(crate) messages: Lists<StoredMessage, { key_prefix::MESSAGES }>,
@@ -53,6 +56,10 @@ pub(crate) struct StoredDelivery {
     pub child: TaskId,
     pub outcome: Outcome,
     pub result: Option<TextRef>,
+    pub unread: u64,
+    pub reason: Option<TextRef>,
+    pub note: Option<TextRef>,
+    pub time: Time,
 }
 
 /// A [`Message`] as its queue keeps it.
@@ -107,33 +114,69 @@ impl State {
         Ok(by_serial(self.tasks.all(&self.archive)?, |task| task.serial))
     }
 
-    /// The tasks that are unfinished, in order of creation.
+    /// The tasks that are always in memory, in order of creation: the unfinished ones, but for those severed and left.
     pub fn live_tasks(&self) -> Vec<Arc<Task>> {
         by_serial(self.tasks.live().cloned(), |task| task.serial)
     }
 
+    /// The tasks that are unfinished, in order of creation.
+    pub fn unfinished_tasks(&self) -> Lookup<Vec<Arc<Task>>> {
+        self.tasks_marked(key_prefix::SEVERED, |task| !task.is_completed())
+    }
+
     /// The tasks that have something in their inbox, in order of creation.
     pub fn tasks_with_an_inbox(&self) -> Lookup<Vec<Arc<Task>>> {
-        let mut ids: BTreeSet<_> = self
-            .tasks
-            .in_memory()
-            .filter(|task| !task.inbox.is_empty())
-            .map(|task| task.id.clone())
-            .collect();
-        self.archive.scan(&[key_prefix::UNREAD], &mut |key, _| {
-            ids.insert(name_in(key));
+        self.tasks_marked(key_prefix::UNREAD, |task| !task.inbox.is_empty())
+    }
+
+    /// The tasks that pass a test, among those in memory and those that the archive marks with this key prefix.
+    fn tasks_marked(&self, prefix: u8, test: fn(&Task) -> bool) -> Lookup<Vec<Arc<Task>>> {
+        let mut archived = BTreeSet::new();
+        self.archive.scan(&[prefix], &mut |key, _| {
+            archived.insert(name_in(key));
             Ok(())
         })?;
-        let tasks: Vec<_> = ids.iter().map(|id| self.linked(id)).collect::<Lookup<_>>()?;
-        Ok(by_serial(tasks.into_iter().filter(|task| !task.inbox.is_empty()), |task| task.serial))
+        let archived = archived.iter().filter(|id| self.tasks.get_in_memory(id).is_none());
+        let archived: Vec<_> = archived.map(|id| self.linked(id)).collect::<Lookup<_>>()?;
+        Ok(by_serial(self.tasks.in_memory().chain(&archived).filter(|task| test(task)).cloned(), |task| {
+            task.serial
+        }))
+    }
+
+    /// A task's step with this number, which it must have.
+    pub(crate) fn numbered_step(&self, task: &TaskId, number: u64) -> Lookup<StepRow> {
+        let step = self.steps.get(&self.archive, &member_key(task, number))?;
+        step.ok_or_else(|| Unavailable(format!("step {number} of task {task} is referred to but absent")))
+    }
+
+    fn queued<'a>(
+        &'a self,
+        queue: &'a ClaimQueue,
+        labels: &BTreeMap<Name, Name>,
+    ) -> impl Iterator<Item = Arc<Task>> {
+        let tasks = queue.candidates(labels).filter_map(|id| self.tasks.get_in_memory(id));
+        tasks.filter(|task| task.labels.include(labels)).cloned()
     }
 
     /// The deliveries that a task has not acknowledged.
     pub fn inbox(&self, task: &Task) -> Lookup<Vec<Delivery>> {
-        let delivery = |StoredDelivery { n, child, outcome, result }| {
-            Ok(Delivery::new(n, child, outcome, self.text(result)?))
+        let delivery = |stored: StoredDelivery| {
+            let mut delivery =
+                Delivery::new(stored.n, stored.child, stored.outcome, self.text(stored.result)?);
+            (delivery.unread, delivery.reason, delivery.note) =
+                (stored.unread, self.text(stored.reason)?, self.text(stored.note)?);
+            Ok(delivery)
         };
         self.inboxes.last(&self.archive, &task.id, task.inbox.len())?.into_iter().map(delivery).collect()
+    }
+
+    /// When the oldest delivery in a task's inbox came.
+    pub(crate) fn oldest_delivery(&self, task: &Task) -> Lookup<Option<Time>> {
+        Ok(self
+            .inboxes
+            .last(&self.archive, &task.id, task.inbox.len())?
+            .first()
+            .map(|delivery| delivery.time))
     }
 
     /// The messages that a task has not acknowledged.
@@ -226,16 +269,36 @@ impl View for State {
         self.indexes.owned.range((host, 0)..=(host, u64::MAX)).map(|(_, task)| task.clone()).collect()
     }
 
-    fn ready(&self) -> impl Iterator<Item = &TaskId> {
-        self.indexes.ready.values()
+    fn ready(&self, labels: &BTreeMap<Name, Name>) -> impl Iterator<Item = Arc<Task>> {
+        self.queued(&self.indexes.ready, labels)
+    }
+
+    fn due_roots(&self, labels: &BTreeMap<Name, Name>) -> impl Iterator<Item = Arc<Task>> {
+        self.queued(&self.indexes.due_roots, labels)
     }
 
     fn ready_under(&self, root: &TaskId) -> Vec<TaskId> {
-        let tree = (root.clone(), 0)..=(root.clone(), u64::MAX);
-        self.indexes.ready_under.range(tree).map(|(_, task)| task.clone()).collect()
+        self.indexes.marked(root, Mark::Ready).cloned().collect()
+    }
+
+    fn owners_under(&self, root: &TaskId) -> impl Iterator<Item = HostId> {
+        self.indexes.owners.get(root).into_iter().flatten().map(|(host, _)| *host)
+    }
+
+    fn question(&self, task: &TaskId, name: &Name) -> Lookup<Option<AskedQuestion>> {
+        self.questions.get(&self.archive, &member_key(task, name))
+    }
+
+    fn step(&self, task: &TaskId, name: &Name) -> Lookup<Option<StepRow>> {
+        let number = self.step_numbers.get(&self.archive, &member_key(task, name))?;
+        number.map(|StepNumber(number)| self.numbered_step(task, number)).transpose()
+    }
+
+    fn spent_tree(&self, task: &Task) -> Lookup<Spent> {
+        self.total_with_deferred(task)
     }
 
     fn first_due(&self) -> Option<(Time, &TaskId)> {
-        self.indexes.due.first_key_value().map(|((due, _), task)| (*due, task))
+        self.indexes.expiring.first_key_value().map(|((due, _), task)| (*due, task))
     }
 }

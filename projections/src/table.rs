@@ -1,30 +1,34 @@
-//! A table of tasks, handoffs or keys. Unfinished and recently changed rows are in memory, and the rest in the archive.
+//! A table of tasks, handoffs, keys, questions or steps. Unfinished and recently changed rows are in memory, and the rest in the archive.
 
 use std::borrow::Borrow;
 use std::hash::Hash;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use batonlog_core::{Handoff, Lookup, Name, Position, Task, TaskId, Unavailable};
+use batonlog_core::{AskedQuestion, Handoff, Lookup, Name, Position, StepRow, Task, TaskId, Unavailable};
 use foldhash::HashMap;
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 use crate::archive::{Archive, decode, key_prefix, newest, prefixed_key};
+use crate::rows::Rows;
 
 /// A type of row that a table can hold.
 pub(crate) trait TableRow: Clone + Serialize + DeserializeOwned {
     type Key: Clone + Eq + Hash + Borrow<str> + Deref<Target = str> + for<'a> From<&'a str>;
     const PREFIX: u8;
     /// Live rows are always in memory, so the rules' usual lookups never reach the archive.
-    fn is_live(&self) -> bool;
+    fn is_live(&self) -> bool {
+        false
+    }
 }
 
 impl TableRow for Arc<Task> {
     type Key = TaskId;
     const PREFIX: u8 = key_prefix::TASK;
     fn is_live(&self) -> bool {
-        !self.is_completed() || !self.awaiting.is_empty()
+        // The indexes and `awaiting` are rebuilt from the live rows, so a row that is in either must stay.
+        !self.is_at_rest() || !self.awaiting.is_empty() || self.due().is_some()
     }
 }
 
@@ -40,9 +44,30 @@ impl TableRow for Arc<Handoff> {
 impl TableRow for Position {
     type Key = Name;
     const PREFIX: u8 = key_prefix::KEY;
-    fn is_live(&self) -> bool {
-        false
-    }
+}
+
+impl TableRow for AskedQuestion {
+    type Key = Name;
+    const PREFIX: u8 = key_prefix::QUESTION;
+}
+
+impl TableRow for StepRow {
+    type Key = Name;
+    const PREFIX: u8 = key_prefix::STEP;
+}
+
+/// A step's place among its task's steps, from 1.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct StepNumber(pub u64);
+
+impl TableRow for StepNumber {
+    type Key = Name;
+    const PREFIX: u8 = key_prefix::STEP_NUMBER;
+}
+
+/// The key of a row that belongs to a task. No id has a control character, so two tasks never share a key.
+pub(crate) fn member_key(task: &TaskId, member: impl std::fmt::Display) -> Name {
+    format!("{task}\0{member}").into()
 }
 
 #[derive(Clone)]
@@ -129,6 +154,12 @@ impl<R: TableRow> Table<R> {
     pub fn live_or_changed_after(&self, position: Position) -> Vec<(R::Key, R)> {
         let data = self.0.iter().filter(|(_, slot)| slot.finished > position);
         data.map(|(key, slot)| (key.clone(), slot.row.clone())).collect()
+    }
+
+    /// Writes the rows that have changed since a position, for a table whose rows are never live.
+    pub fn write_after(&self, position: Position, rows: &mut Rows) {
+        let changed = self.0.iter().filter(|(_, slot)| slot.finished > position);
+        changed.for_each(|(key, slot)| rows.push(R::PREFIX, key, &slot.row));
     }
 
     /// Drops from memory the rows that finished up to this position, which the archive now has.

@@ -82,7 +82,7 @@ task_structs! { |state, task|
         spent: Spent = task.spent,
         /// What the task and all its descendants have spent.
         spent_tree: Spent = task.spent_tree,
-        /// What the task waits for, while it is suspended.
+        /// What the task waits for while it is suspended, or why it was cancelled.
         reason: Option<Text> = state.text(task.reason())?,
         /// Whether the task was interrupted after it had lost its owner, so that no claim takes it.
         stopped: bool = task.is_stopped(),
@@ -94,6 +94,14 @@ task_structs! { |state, task|
         idle_ms: Option<u64> = task.allowance().idle.map(|(ms, _)| ms),
         /// The budget for the task and all its descendants.
         max_usd: Option<Usd> = task.allowance().max_usd,
+        /// The budget in tokens for the task and all its descendants.
+        max_tokens: Option<u64> = task.allowance().max_tokens,
+        /// The highest task at or above this one whose budget is spent.
+        over_budget: Option<TaskId> = state.over_budget(task, Spent::default())?.map(|over| over.id.clone()),
+        /// How many steps the task has.
+        steps: u64 = task.steps,
+        /// How many runs in a row lost their owner with no step, success or answer in the task's tree between them.
+        crashes: u64 = task.crashes.count,
         /// The task's last note of progress.
         note: Option<Text> = state.text(task.note)?,
         /// The time of the task's last sign of life, if it ever had an owner.
@@ -110,7 +118,36 @@ task_structs! { |state, task|
         awaiting: Vec<TaskId> = task.awaiting.values().cloned().collect(),
         /// The deliveries that the task has not acknowledged.
         inbox: Vec<Delivery> = state.inbox(task)?,
+        /// The task's open questions, in the order in which they were asked.
+        questions: Vec<Question> = state.open_questions(task)?,
         /// The messages that the task has not acknowledged.
         messages: Vec<Message> = state.messages(task)?,
+    }
+}
+
+/// A question that is open.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Question {
+    /// The question's name within its task.
+    pub question: Name,
+    /// The question, for a person.
+    pub text: Option<Text>,
+    /// The question's data.
+    pub data: Option<Data>,
+    /// Whether the question is a prompt on its owner's own screen, which only that owner can answer.
+    pub local: bool,
+    /// When the question was asked.
+    pub asked: Time,
+}
+
+impl State {
+    pub(crate) fn open_questions(&self, task: &Task) -> Lookup<Vec<Question>> {
+        let question = |open: &OpenQuestion| {
+            let (text, data) = (self.text(open.text)?, self.data(open.data)?);
+            Ok(Question { question: open.name.clone(), text, data, local: open.local, asked: open.asked })
+        };
+        task.questions.iter().map(question).collect()
     }
 }

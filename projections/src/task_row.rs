@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use batonlog_core::{
-    Commit, Context, Data, Host, Labels, Link, Lookup, Moment, Spent, Status, Task, TaskId, Text, Time, View,
+    Commit, Context, Data, Host, Labels, Link, Lookup, Moment, Name, Spent, Status, Task, TaskId, Text, Time,
+    View,
 };
 
 use crate::glance::Glance;
@@ -94,6 +95,16 @@ impl TaskRow {
         self.0.erased
     }
 
+    /// The names of the task's steps that were begun by a run which has since lost the task.
+    pub fn steps_in_doubt(&self) -> impl Iterator<Item = &Name> {
+        self.0.steps_in_doubt().map(|(name, _)| name)
+    }
+
+    /// Whether the task has a budget of its own, and it and its descendants have spent that.
+    pub fn is_over_budget(&self) -> bool {
+        self.0.is_over_budget()
+    }
+
     /// The task's labels.
     pub fn labels(&self) -> &Labels {
         &self.0.labels
@@ -128,6 +139,7 @@ impl State {
     pub fn rows(&self, status: Option<Status>) -> Lookup<Vec<TaskRow>> {
         let tasks = match status {
             None | Some(Status::Completed) => self.all_tasks()?,
+            Some(Status::Interrupted) => self.unfinished_tasks()?,
             Some(_) => self.live_tasks(),
         };
         tasks
@@ -152,7 +164,7 @@ impl State {
         self.data(row.0.data)
     }
 
-    /// What a suspended task waits for.
+    /// What a suspended task waits for, or why a task was cancelled.
     pub fn reason(&self, row: &TaskRow) -> Lookup<Option<Text>> {
         self.text(row.0.reason())
     }

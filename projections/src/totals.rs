@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use batonlog_core::{Lookup, Spent, Task, TaskId, Tree, View};
+use batonlog_core::{Lookup, Spent, Task, TaskId, Time, Tree, View};
 use foldhash::HashMap;
 
 use crate::globals::DeferredTotals;
@@ -25,9 +25,17 @@ fn pass_up(pending: &mut BTreeMap<(u64, TaskId), Spent>, task: &Task, amount: Sp
     }
 }
 
+/// Notes when a task's budget came to be spent, or that it is spent no longer.
+pub(crate) fn date_spent_budget(task: &mut Task, now: Time) {
+    let is_spent = task.limits.is_some() && task.is_over_budget();
+    if let Some(allowance) = &mut task.limits {
+        allowance.spent_since = is_spent.then(|| allowance.spent_since.unwrap_or(now));
+    }
+}
+
 impl State {
     /// What a task and all its descendants have spent.
-    pub(crate) fn spent_tree(&self, task: &Task) -> Lookup<Spent> {
+    pub(crate) fn total_with_deferred(&self, task: &Task) -> Lookup<Spent> {
         if task.children == 0 || self.globals.deferred.deepest() < Some(task.depth) {
             return Ok(task.spent_tree);
         }
@@ -43,11 +51,12 @@ impl State {
         } else if self.may_defer(&*self.linked(id)?)? {
             return self.defer(id, added);
         }
-        let (mut next, mut changed) = (Some(id.clone()), 0);
+        let (mut next, mut changed, now) = (Some(id.clone()), 0, self.made.time);
         while let Some(id) = next {
             changed += 1;
             next = self.update(&id, |task| {
                 task.spent_tree = task.spent_tree.minus(before).plus(after);
+                date_spent_budget(task, now);
                 task.parent.as_ref().map(|parent| parent.task.clone())
             })?;
         }

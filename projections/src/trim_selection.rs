@@ -29,11 +29,11 @@ impl TrimSelection {
 }
 
 impl State {
-    /// Selects the trees to drop: those whose tasks are all completed, and have not changed at or after `before`.
+    /// Selects the trees to drop: those whose tasks are all completed or severed and left, and have not changed at or after `before`.
     pub fn select_for_trim(&self, before: Position) -> Lookup<TrimSelection> {
         let (mut tasks, mut staying) = (Vec::new(), HashSet::new());
         self.each_task(|task| {
-            if !task.is_completed() || task.changed.position >= before {
+            if !task.is_at_rest() || task.changed.position >= before {
                 staying.insert(task.root().clone());
             }
             tasks.push((task.serial, task.id.clone(), task.root().clone()));

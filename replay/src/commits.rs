@@ -8,7 +8,7 @@ pub fn commit_of(decision: &mut Decision, at: Moment, host: HostId, request: u64
     decision.commits().then(|| {
         let mut commit = Commit::new(at, host, std::mem::take(&mut decision.events));
         (commit.request, commit.keyed) = (request, decision.keyed.take());
-        commit.reply = decision.outcome.as_ref().ok().cloned();
+        commit.reply = decision.outcome.as_ref().ok().filter(|reply| !reply.quotes_a_value()).cloned();
         commit
     })
 }

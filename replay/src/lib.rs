@@ -7,6 +7,7 @@ mod changes;
 mod commits;
 mod cursor;
 mod recovery;
+mod steps;
 mod trim_plan;
 
 pub use appends::{AppendClassifier, AppendFinding};
@@ -15,4 +16,5 @@ pub use changes::{Change, replay, replay_with_changes};
 pub use commits::{commit_of, end_of, expiry_of};
 pub use cursor::{Cursor, ReplaySource};
 pub use recovery::{DeadChain, Recovery, Unacknowledged, plan_recovery};
+pub use steps::StepInDoubt;
 pub use trim_plan::{TrimPlan, TrimPlanner};

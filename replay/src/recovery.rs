@@ -9,6 +9,7 @@ use batonlog_core::{Cause, Delivery, HandoffState, Host, Link, Lookup, Standing,
 use batonlog_projections::{HandoffInfo, State};
 use serde::{Deserialize, Serialize};
 
+use crate::steps::{StepInDoubt, steps_in_doubt};
 use crate::{commit_of, decide};
 
 /// What a host needs to know at start-up. The report follows from the state alone, so asking again is harmless.
@@ -20,7 +21,9 @@ pub struct Recovery {
     pub dead_hosts: Vec<Host>,
     /// Handoffs that were in doubt, each with its verdict if it has one now, and those with a child to discard.
     pub handoffs: Vec<HandoffInfo>,
-    /// Roots and attached children that are interrupted, or suspended with something to read. Resume them.
+    /// Steps that were begun by a run which has lost its task. The next owner must find out whether they happened.
+    pub steps: Vec<StepInDoubt>,
+    /// Roots and attached children that are interrupted, or suspended and have what they waited for. Resume them.
     pub resumable: Vec<TaskId>,
     /// Tasks that wait on chains in which nothing is running or suspended.
     pub dead_chains: Vec<DeadChain>,
@@ -70,6 +73,7 @@ pub fn plan_recovery(state: &State, caller: &Host, reconciliations: &[Reconcile]
     Ok(Recovery {
         dead_hosts: dead_hosts(&tasks),
         handoffs: unsettled.map(|handoff| state.handoff_info(&handoff.child)).collect::<RuleResult<_>>()?,
+        steps: steps_in_doubt(&tasks),
         resumable: tasks.iter().filter(resumable).map(|task| task.id.clone()).collect(),
         dead_chains: state.dead_chains(&tasks)?.into_iter().map(dead_chain).collect(),
         unacknowledged: state.tasks_with_an_inbox()?.iter().map(inbox).collect::<Lookup<_>>()?,

@@ -28,7 +28,7 @@ impl Bounded for Join {}
 impl Bounded for Ending {}
 impl Bounded for MirrorReport {}
 impl Bounded for Catalog {}
-impl Bounded for Vec<LimitName> {}
+impl Bounded for LimitName {}
 
 fn at_most(field: Field, size: usize, types_max: usize, unit: &str) -> Result<(), Refusal> {
     let max = field.max.unwrap_or(types_max as u64);
@@ -131,6 +131,13 @@ impl<T: Bounded> Bounded for BTreeMap<Name, T> {
         // One command may remove every label, and set as many.
         at_most(field, self.len(), 2 * LABELS_MAX, "entries")?;
         self.iter().try_for_each(|(name, value)| name.check_field(field).and(value.check_field(field)))
+    }
+}
+
+impl<T: Bounded> Bounded for Vec<T> {
+    fn check_field(&self, field: Field) -> Result<(), Refusal> {
+        at_most(field, self.len(), usize::MAX, "entries")?;
+        self.iter().try_for_each(|entry| entry.check(field.name))
     }
 }
 

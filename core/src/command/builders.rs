@@ -1,6 +1,8 @@
 //! What the table of commands does not make: builders that add one entry, and fields as the log keeps them.
 
-use super::{Annotate, Claim, Configure, Delegate, Limit, Prepare, Reconcile, Start};
+use super::{
+    Annotate, Claim, Configure, Cost, Delegate, Limit, Prepare, Reconcile, Retry, Start, Step, Suspend,
+};
 use crate::{Limits, Name, Observation, ParentRecord, Usd};
 
 macro_rules! labelled {
@@ -25,14 +27,14 @@ macro_rules! limited {
     ($($command:ident)*) => {$(
         impl $command {
             pub(crate) fn limits(&self) -> Limits {
-                Limits { timeout_ms: self.timeout_ms, idle_ms: self.idle_ms, max_usd: self.max_usd.and_then(Usd::new) }
+                Limits { timeout_ms: self.timeout_ms, idle_ms: self.idle_ms, max_usd: self.max_usd.and_then(Usd::new), max_tokens: self.max_tokens }
             }
         }
     )*};
 }
 
 labelled!(Start Delegate Prepare Annotate);
-limited!(Start Delegate Prepare Limit);
+limited!(Start Delegate Prepare Limit Retry);
 
 #[rustfmt::skip]
 impl Prepare {
@@ -41,9 +43,9 @@ impl Prepare {
     pub fn of(delegate: Delegate, before: ParentRecord) -> Self {
         // Every field is named, so that a new one cannot be dropped here without a word.
         let Delegate {
-            parent, child, title, data, join: _, mode, profile, catalog, timeout_ms, idle_ms, max_usd, labels, run, key,
+            parent, child, title, data, join: _, mode, profile, catalog, timeout_ms, idle_ms, max_usd, max_tokens, labels, run, key,
         } = delegate;
-        Self { parent, before, child, title, data, mode, profile, catalog, timeout_ms, idle_ms, max_usd, labels, run, key }
+        Self { parent, before, child, title, data, mode, profile, catalog, timeout_ms, idle_ms, max_usd, max_tokens, labels, run, key }
     }
 }
 
@@ -51,6 +53,22 @@ impl Claim {
     /// Sees only tasks that have this label, too.
     pub fn label(mut self, name: impl Into<Name>, value: impl Into<Name>) -> Self {
         self.labels.get_or_insert_default().insert(name.into(), value.into());
+        self
+    }
+}
+
+impl Step {
+    /// Adds one charge.
+    pub fn charge(mut self, cost: Cost) -> Self {
+        self.charges.get_or_insert_default().push(cost);
+        self
+    }
+}
+
+impl Suspend {
+    /// Waits for the answer to this question, or to any named before.
+    pub fn question(mut self, question: impl Into<Name>) -> Self {
+        self.questions.get_or_insert_default().push(question.into());
         self
     }
 }

@@ -8,6 +8,7 @@
 //!
 //! - `op` is the command's name in the protocol, and the name of the method of `Rules` that decides it.
 //! - `about` lists the fields that may name the task which the command is about. The first one given counts.
+//! - `IGNORES_KEY` after `about` marks a command that is safe to repeat by itself, and must never be replayed.
 //! - A field is `name: into Type` if its builder takes anything that converts, and `name: just Type` otherwise.
 //! - Marks in square brackets after a type are the methods of [`Field`](super::field::Field).
 
@@ -20,7 +21,7 @@ macro_rules! parameter {
 macro_rules! commands {
     ($(
         $(#[$doc:meta])*
-        $name:ident $op:ident about($($about:ident),*) -> $reply:ty {$(
+        $name:ident $op:ident about($($about:ident),*) $($ignores_key:ident)? -> $reply:ty {$(
             $(#[$required_doc:meta])* $required:ident: $required_by:ident $required_type:ty $([$($required_mark:tt)*])?,
         )*} $(+ optional {$(
             $(#[$optional_doc:meta])* $optional:ident: $optional_by:ident $optional_type:ty $([$($optional_mark:tt)*])?,
@@ -107,10 +108,10 @@ macro_rules! commands {
                 }
             }
 
-            /// The command's key.
+            /// The command's key, unless its op ignores keys.
             pub fn key(&self) -> Option<&Name> {
                 match self {
-                    $(Self::$name(command) => command.key.as_ref(),)*
+                    $(Self::$name(command) => command.key.as_ref()$(.filter(|_| !$ignores_key))?,)*
                 }
             }
 

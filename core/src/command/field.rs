@@ -15,7 +15,7 @@ impl Field {
         Self { name, max: None, default_json: "null", may_differ_on_retry: false }
     }
 
-    /// The field's own limit, in place of its type's: bytes for a text, entries for a map, or a duration.
+    /// The field's own limit, in place of its type's: bytes for a text, entries for a map or a list, or a duration.
     pub(super) const fn max(self, max: u64) -> Self {
         Self { max: Some(max), ..self }
     }

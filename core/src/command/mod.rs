@@ -6,20 +6,25 @@
 mod define;
 mod bounded;
 mod builders;
+mod cost;
 mod digest;
 mod field;
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 #[doc(hidden)]
 pub use self::bounded::Bounded;
+pub use self::cost::Cost;
 use self::field::Field;
-use crate::limits::{DURATION_MS_MAX, MODES_MAX, RESULT_BYTES_MAX};
+use crate::limits::{
+    CHARGES_MAX, DURATION_MS_MAX, MODES_MAX, QUESTIONS_MAX, RESULT_BYTES_MAX, VALUE_BYTES_MAX,
+};
 use crate::reply::{
-    Accepted, Applied, Cancelled, Claimed, Completed, Delegated, Erased, Imported, Prepared, Reconciled,
-    Resumed, Sent, Severed, Started, Trimmed,
+    Accepted, Applied, Asked, Cancelled, Charged, Claimed, Completed, Delegated, Erased, Imported, Prepared,
+    Reconciled, Resumed, Sent, Severed, Started, Stepped, Trimmed,
 };
 use crate::{
     Catalog, ChildRecord, Choice, Data, Ending, Fields, Intent, Join, LabelChanges, LimitName, MirrorReport,
@@ -36,12 +41,22 @@ impl Operation for Command {
     type Reply = Reply;
 }
 
+/// The mark of a command whose `key` has no effect.
+const IGNORES_KEY: bool = true;
+
 /// Looks at the fields of a command, one by one.
 trait FieldVisitor {
     fn visit(&mut self, field: Field, value: &(impl Bounded + Serialize)) -> Result<(), Refusal>;
 }
 
 impl Command {
+    /// How long the command may wait for other commits. Only a `claim` can.
+    #[doc(hidden)]
+    pub fn max_wait(&self) -> Duration {
+        let Self::Claim(claim) = self else { return Duration::ZERO };
+        Duration::from_millis(claim.wait_ms.unwrap_or(0))
+    }
+
     /// Refuses a command with a field that is past its limit.
     #[doc(hidden)]
     pub fn check(&self) -> Result<(), Refusal> {
@@ -65,7 +80,7 @@ fn require_one_of(op: &str, fields: &Fields<'_>) -> Result<(), Refusal> {
 }
 
 commands! {
-    /// Makes a root task, owned by the caller.
+    /// Makes a root task, which the caller owns unless it is queued.
     Start start about(task) -> Started {} + optional {
         /// The task's id. Left out, it is a new UUIDv7.
         task: into TaskId,
@@ -85,8 +100,12 @@ commands! {
         idle_ms: just u64 [max(DURATION_MS_MAX)],
         /// Nothing new starts at or beneath the task once it and its descendants have spent this.
         max_usd: just f64,
+        /// Nothing new starts at or beneath the task once it and its descendants have used this many tokens.
+        max_tokens: just u64,
         /// The task's labels.
         labels: just LabelChanges,
+        /// False queues the task for a worker: it has no owner, and the cause `not-started`.
+        own: just bool [default("true")],
     }
 
     /// Makes a child, owned by the caller, who must own the parent.
@@ -114,6 +133,8 @@ commands! {
         idle_ms: just u64 [max(DURATION_MS_MAX)],
         /// Nothing new starts at or beneath the task once it and its descendants have spent this.
         max_usd: just f64,
+        /// Nothing new starts at or beneath the task once it and its descendants have used this many tokens.
+        max_tokens: just u64,
         /// Labels to merge into those that the child inherits.
         labels: just LabelChanges,
         /// Refuses the command unless this is the parent's run.
@@ -129,6 +150,8 @@ commands! {
         outcome: just Ending [default(r#""success""#)],
         /// The task's result, for its parent.
         result: into Text [max(RESULT_BYTES_MAX as u64)],
+        /// Succeeds even with unread messages. The delivery then says how many there were.
+        leave_unread: just bool [default("false")],
         /// Refuses the command unless this is the task's run.
         run: just u64 [may_differ_on_retry()],
     }
@@ -211,6 +234,8 @@ commands! {
     } + optional {
         /// Reaches every unfinished descendant, not only the chain.
         all: just bool [default("false")],
+        /// Why the task is cancelled, for its parent.
+        reason: into Text,
         /// Refuses the command unless this is the task's run.
         run: just u64 [may_differ_on_retry()],
     }
@@ -229,20 +254,22 @@ commands! {
     }
 
     /// Adds to what a task has spent, also after it ended.
-    Charge charge about(task) -> Accepted {
+    Charge charge about(task) -> Charged {
         /// The task.
         task: into TaskId,
     } + optional {
-        /// Dollars.
+        /// Dollars. Tokens with no dollars count as unpriced.
         usd: just f64,
-        /// Tokens sent to the model.
+        /// Tokens sent to the model, including those read from the provider's cache.
         tokens_in: just u64,
         /// Tokens that the model wrote.
         tokens_out: just u64,
-        /// Tokens that were read from the provider's cache.
+        /// How many of `tokens_in` were read from the provider's cache.
         tokens_cached: just u64,
         /// The model that was paid for.
         model: into Name,
+        /// Counts the charge as unpriced whatever else it gives, as for a response that was cut off.
+        unpriced: just bool [default("false")],
     }
 
     /// Changes the shared settings.
@@ -297,6 +324,8 @@ commands! {
         idle_ms: just u64 [max(DURATION_MS_MAX)],
         /// Nothing new starts at or beneath the task once it and its descendants have spent this.
         max_usd: just f64,
+        /// Nothing new starts at or beneath the task once it and its descendants have used this many tokens.
+        max_tokens: just u64,
         /// Labels to merge into those that the child inherits.
         labels: just LabelChanges,
         /// Refuses the command unless this is the parent's run.
@@ -406,6 +435,8 @@ commands! {
     } + optional {
         /// What the task waits for.
         reason: into Text,
+        /// Makes the task ready when one of these questions has an answer, and for no other reason.
+        questions: just Vec<Name> [max(QUESTIONS_MAX as u64)],
         /// Refuses the command unless this is the task's run.
         run: just u64 [may_differ_on_retry()],
     }
@@ -432,6 +463,8 @@ commands! {
         idle_ms: just u64 [max(DURATION_MS_MAX)],
         /// Nothing new starts at or beneath the task once it and its descendants have spent this.
         max_usd: just f64,
+        /// Nothing new starts at or beneath the task once it and its descendants have used this many tokens.
+        max_tokens: just u64,
         /// The limits to remove.
         lift: into Vec<LimitName>,
     }
@@ -447,10 +480,14 @@ commands! {
         run: just u64 [may_differ_on_retry()],
     }
 
-    /// Takes over the tree that has had a ready task for longest.
+    /// Takes over the tree that has had a ready task for longest, or with `roots` the job that has been due longest.
     Claim claim about() -> Claimed {} + optional {
         /// Sees only tasks that have all of these labels.
         labels: just BTreeMap<Name, Name>,
+        /// Takes one root and nothing beneath it, for a worker that runs a job from its top.
+        roots: just bool [default("false")],
+        /// If there is nothing to take, waits this long for something.
+        wait_ms: just u64 [max(DURATION_MS_MAX).may_differ_on_retry()],
     }
 
     /// Removes the texts that a task has had so far, from every answer and from the ledger's files or rows.
@@ -466,5 +503,69 @@ commands! {
     Trim trim about() -> Trimmed {
         /// The first position to keep.
         before: just u64,
+    }
+
+    /// Opens a question of a task that the caller owns. Asking again changes nothing, and gives any answer.
+    Ask ask about(task) IGNORES_KEY -> Asked {
+        /// The task.
+        task: into TaskId,
+        /// The question's name within the task.
+        question: into Name,
+    } + optional {
+        /// The question, for a person.
+        text: into Text,
+        /// Any JSON that the answerer needs, such as a tool's arguments.
+        data: into Data,
+        /// Makes it a prompt on the owner's own screen: only the owner can answer, and it closes with the owner's run.
+        local: just bool [default("false")],
+        /// Refuses the command unless this is the task's run.
+        run: just u64 [may_differ_on_retry()],
+    }
+
+    /// Answers a question. The first answer stands.
+    Answer answer about(task) -> Applied {
+        /// The task.
+        task: into TaskId,
+        /// The question's name within the task.
+        question: into Name,
+    } + optional {
+        /// The answer, which is any JSON.
+        value: into Data [max(VALUE_BYTES_MAX as u64)],
+        /// Who answers.
+        by: into Name,
+    }
+
+    /// Records that a part of a task that the caller owns is done, with its value and its cost, or is about to begin.
+    Step step about(task) IGNORES_KEY -> Stepped {
+        /// The task.
+        task: into TaskId,
+        /// The step's name within the task.
+        name: into Name,
+    } + optional {
+        /// What the step gave, which is any JSON.
+        value: into Data [max(VALUE_BYTES_MAX as u64)],
+        /// What the step cost. One response can bill several models.
+        charges: just Vec<Cost> [max(CHARGES_MAX as u64)],
+        /// Records only that the step is about to happen. Go ahead only if the reply has `applied`.
+        begun: just bool [default("false")],
+        /// With `begun`, begins a step in doubt again, because it turned out not to have happened.
+        again: just bool [default("false")],
+        /// Refuses the command unless this is the task's run.
+        run: just u64 [may_differ_on_retry()],
+    }
+
+    /// Queues an ownerless root again, whether or not it has ended. Its children and its steps stay.
+    Retry retry about(task) -> Accepted {
+        /// The root.
+        task: into TaskId,
+    } + optional {
+        /// The task times out this long after this command.
+        timeout_ms: just u64 [max(DURATION_MS_MAX)],
+        /// The task stalls once it has been active for this long with no sign of life.
+        idle_ms: just u64 [max(DURATION_MS_MAX)],
+        /// Nothing new starts at or beneath the task once it and its descendants have spent this.
+        max_usd: just f64,
+        /// Nothing new starts at or beneath the task once it and its descendants have used this many tokens.
+        max_tokens: just u64,
     }
 }

@@ -11,10 +11,11 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use self::texts::{HasNoText, TextSlot};
+use crate::json::is_default;
 use crate::{
     Cause, Choice, Code, Context, Data, Delivery, Digest, Evidence, HandoffState, Intent, LabelChanges,
     LimitName, Limits, Link, Message, MirrorReport, Name, Observation, Outcome, Position, Settings, Spent,
-    TaskId, Text, TextField, Time, Verdict,
+    TakenBy, TaskId, Text, TextField, Time, Verdict,
 };
 
 events! {
@@ -25,10 +26,11 @@ events! {
     /// The commit's host was found dead.
     HostDied "host-died" { name: Name, }
 
-    /// A root was made, owned by the commit's host.
+    /// A root was made. The commit's host owns it, unless it is `queued`.
     Started "started" about(task) {
         task: TaskId, title: Option<Text> [Title], data: Option<Data> [Data], #[serde(flatten)] choice: Choice,
         #[serde(default)] labels: LabelChanges, #[serde(flatten)] limits: Limits,
+        #[serde(default, skip_serializing_if = "is_default")] queued: bool,
     }
     /// An attached child was made. If `owned`, the commit's host has it.
     Delegated "delegated" about(task) {
@@ -47,9 +49,15 @@ events! {
         data: Option<Data> [Data],
     }
     /// The commit's host took a task. If `awaited`, it was reopened and its parent waits for it again.
-    Resumed "resumed" about(task) { task: TaskId, run: u64, reopened: bool, #[serde(default)] awaited: bool, }
+    Resumed "resumed" about(task) {
+        task: TaskId, run: u64, reopened: bool, #[serde(default)] awaited: bool,
+        #[serde(default, skip_serializing_if = "is_default")] by: TakenBy,
+    }
     /// A task ended, was cancelled or timed out.
-    Completed "completed" about(task) { task: TaskId, outcome: Outcome, result: Option<Text> [Result], }
+    Completed "completed" about(task) {
+        task: TaskId, outcome: Outcome, result: Option<Text> [Result],
+        #[serde(default, skip_serializing_if = "is_default")] reason: Option<Text> [Reason],
+    }
     /// A task was detached. With a `cause`, it also lost any owner.
     Severed "severed" about(task) { task: TaskId, cause: Option<Cause>, }
     /// A task lost its owner to `interrupt` or `decline`, or to a host that left.
@@ -59,7 +67,10 @@ events! {
     /// A task's owner let go of it.
     Released "released" about(task) { task: TaskId, }
     /// A task's owner let go of it, to wait for something outside.
-    Suspended "suspended" about(task) { task: TaskId, reason: Option<Text> [Reason], }
+    Suspended "suspended" about(task) {
+        task: TaskId, reason: Option<Text> [Reason],
+        #[serde(default, skip_serializing_if = "is_default")] questions: Vec<Name>,
+    }
     /// A task that was left is not to restart unasked.
     Stopped "stopped" about(task) { task: TaskId, }
     /// A task got a message.
@@ -80,6 +91,19 @@ events! {
     Limited "limited" about(task) { task: TaskId, #[serde(flatten)] limits: Limits, lift: Vec<LimitName>, }
     /// A task showed life.
     Progressed "progressed" about(task) { task: TaskId, note: Option<Text> [Note], }
+    /// An ownerless root was queued again, with these limits.
+    Retried "retried" about(task) { task: TaskId, #[serde(flatten)] limits: Limits, }
+
+    /// A task opened a question.
+    Asked "asked" about(task) {
+        task: TaskId, question: Name, text: Option<Text> [Text], data: Option<Data> [Data], local: bool,
+    }
+    /// A task's question got its answer.
+    Answered "answered" about(task) { task: TaskId, question: Name, value: Option<Data> [Value], by: Option<Name>, }
+    /// A task began a step that must not happen twice.
+    StepBegun "step-begun" about(task) { task: TaskId, name: Name, }
+    /// A task finished a step. The step's charges follow in the same commit.
+    StepDone "step-done" about(task) { task: TaskId, name: Name, value: Option<Data> [Value], }
 
     /// A task's context was replaced.
     Switched "switched" about(task) { task: TaskId, #[serde(flatten)] choice: Choice, }

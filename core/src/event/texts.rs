@@ -46,7 +46,18 @@ macro_rules! have_no_text {
 }
 
 have_no_text!(bool, u32, u64, Name, TaskId, Digest, Time, Cause, Code, HandoffState, Intent, Link, Outcome);
-have_no_text!(Choice, Context, Evidence, LimitName, Limits, MirrorReport, Observation, Spent, Verdict);
+have_no_text!(
+    Choice,
+    Context,
+    Evidence,
+    LimitName,
+    Limits,
+    MirrorReport,
+    Observation,
+    Spent,
+    TakenBy,
+    Verdict
+);
 impl<T: HasNoText> HasNoText for Option<T> {}
 impl<T: HasNoText> HasNoText for Box<T> {}
 impl<T: HasNoText> HasNoText for Vec<T> {}

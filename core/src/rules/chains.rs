@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use super::{RuleResult, Rules};
-use crate::{Cause, Code, Event, Join, Lookup, Outcome, Refusal, Status, Task, TaskId, View};
+use crate::{Cause, Code, Event, Join, Lookup, Outcome, Refusal, Status, Task, TaskId, Text, View};
 
 /// Whether any of a set of tasks is running or suspended.
 pub(super) enum ChainStatus {
@@ -53,7 +53,7 @@ impl<V: View> Rules<'_, V> {
             let waited = matches!(task.status(), Status::Delegated | Status::Suspended);
             self.events
                 .push(Event::Severed { task: task.id.clone(), cause: waited.then_some(Cause::ChainDead) });
-            self.deliver(task, Outcome::Abandoned, None)?;
+            self.deliver(task, Outcome::Abandoned, None, 0)?;
         }
         Ok(tasks.iter().map(|task| task.id.clone()).collect())
     }
@@ -81,18 +81,22 @@ pub(super) fn child_running(blocked: &Task, running: &Task) -> Refusal {
 
 fn child_suspended(blocked: &Task, suspended: &Task) -> Refusal {
     let also = if suspended.status() == Status::Suspended { "" } else { " and suspended" };
-    let hint = format!("Answer {} with `send`, or resume, abandon or cancel it.", suspended.id);
+    let hint = match suspended.questions.first() {
+        Some(asked) => format!("Answer the question {} of {} with `answer`", asked.name, suspended.id),
+        None if suspended.is_woken() => format!("Wait for a host to claim {}", suspended.id),
+        None => format!("Give {} what it waits for with `send`", suspended.id),
+    } + ", or resume, abandon or cancel it.";
     Refusal::about(Code::ChildSuspended, suspended, format!("{also}, and {} waits on it", blocked.id), hint)
 }
 
-/// The events that end the first task with this outcome, cancel the rest, and abort their handoffs. Tasks that are
+/// The events that end the first task with this outcome and reason, cancel the rest, and abort their handoffs. Tasks that are
 /// already completed are skipped.
-pub(super) fn end_all(tasks: &[Arc<Task>], first: Outcome) -> Vec<Event> {
-    let outcomes = std::iter::once(first).chain(std::iter::repeat(Outcome::Cancelled));
+pub(super) fn end_all(tasks: &[Arc<Task>], first: Outcome, reason: Option<Text>) -> Vec<Event> {
+    let outcomes = std::iter::once((first, reason)).chain(std::iter::repeat((Outcome::Cancelled, None)));
     let mut events = Vec::new();
-    for (task, outcome) in tasks.iter().zip(outcomes).filter(|(task, _)| !task.is_completed()) {
+    for (task, (outcome, reason)) in tasks.iter().zip(outcomes).filter(|(task, _)| !task.is_completed()) {
         events.extend(task.handoff.clone().map(|child| Event::Aborted { task: child }));
-        events.push(Event::Completed { task: task.id.clone(), outcome, result: None });
+        events.push(Event::Completed { task: task.id.clone(), outcome, result: None, reason });
     }
     events
 }

@@ -2,9 +2,8 @@
 //! is marked `newer`.
 
 use super::chains::ChainStatus;
-use super::limits::spent;
 use super::{RuleResult, Rules};
-use crate::command::Import;
+use crate::command::{Cost, Import};
 use crate::reply::{ImportChange, Imported};
 use crate::{Context, Data, Event, Link, Lookup, Outcome, Parent, Task, View};
 
@@ -53,7 +52,7 @@ impl<V: View> Rules<'_, V> {
             self.sever(&dead)?;
             // The other tool has told its own copy of the parent, but a host's parent waits on its inbox.
             if parent.is_some_and(|parent| !parent.as_imported) {
-                self.deliver(task, Outcome::Unknown, command.result.clone())?;
+                self.deliver(task, Outcome::Unknown, command.result.clone(), 0)?;
             }
         }
         self.events.push(event);
@@ -88,7 +87,7 @@ fn imported(command: &Import, parent: Option<Parent>) -> Event {
         context: Context { mode: command.mode.clone(), profile: command.profile.clone(), config: None },
         completed,
         result: command.result.clone().filter(|_| completed),
-        spent: spent(command.usd, command.tokens_in, command.tokens_out),
+        spent: Cost::of_totals(command.usd, command.tokens_in, command.tokens_out).spent(),
         created: command.created,
         changed: command.changed,
         data: Data::given(&command.data),

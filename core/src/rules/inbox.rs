@@ -8,12 +8,18 @@ use crate::{Delivery, Event, Lookup, Message, Outcome, Queue, Task, Text, View};
 
 impl<V: View> Rules<'_, V> {
     /// Puts the child's result in its parent's inbox. Returns false if the child is a root or detached.
-    pub(super) fn deliver(&mut self, child: &Task, outcome: Outcome, result: Option<Text>) -> Lookup<bool> {
+    pub(super) fn deliver(
+        &mut self,
+        child: &Task,
+        outcome: Outcome,
+        result: Option<Text>,
+        unread: u64,
+    ) -> Lookup<bool> {
         let Some(parent) = child.reports_to() else { return Ok(false) };
         let recorded = self.view.linked(parent)?.inbox.last;
         let n = self.deliveries.entry(parent.clone()).or_insert(recorded);
         *n += 1;
-        let delivery = Delivery { n: *n, child: child.id.clone(), outcome, result };
+        let delivery = Delivery { unread, ..Delivery::new(*n, child.id.clone(), outcome, result) };
         self.events.push(Event::Delivered { task: parent.clone(), delivery });
         Ok(true)
     }

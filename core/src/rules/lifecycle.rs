@@ -15,6 +15,7 @@ impl<V: View> Rules<'_, V> {
         let (title, data) = (command.title.clone(), Data::given(&command.data));
         let (labels, limits) =
             (checked_label_changes(&Labels::default(), &command.labels)?, command.limits());
+        let queued = command.own == Some(false);
         self.events.push(Event::Started {
             task: task.clone(),
             title,
@@ -22,10 +23,11 @@ impl<V: View> Rules<'_, V> {
             choice: choice.clone(),
             labels,
             limits,
+            queued,
         });
         self.map_mode(&choice);
         let Choice { context, source, intent } = choice;
-        Ok(Started { task, run: 1, context, source, intent })
+        Ok(Started { task, run: (!queued).into(), context, source, intent })
     }
 
     pub(super) fn delegate(&mut self, command: &Delegate) -> RuleResult<Delegated> {
@@ -63,12 +65,19 @@ impl<V: View> Rules<'_, V> {
             None | Some(Ending::Success) => Outcome::Success,
             Some(Ending::Failure) => Outcome::Failure,
         };
-        if outcome == Outcome::Success && !task.messages.is_empty() {
-            let hint = "Read its `messages` and `ack` them, or complete it as a failure.";
+        let unread = if command.leave_unread == Some(true) { task.messages.len() } else { 0 };
+        if outcome == Outcome::Success && task.messages.len() > unread {
+            let hint =
+                "Read its `messages` and `ack` them, or complete it with `leave_unread` or as a failure.";
             return Err(Refusal::about(Code::Unread, &task, " and has a message unread", hint).into());
         }
-        self.events.push(Event::Completed { task: task.id.clone(), outcome, result: command.result.clone() });
-        let delivered = self.deliver(&task, outcome, command.result.clone())?;
+        self.events.push(Event::Completed {
+            task: task.id.clone(),
+            outcome,
+            result: command.result.clone(),
+            reason: None,
+        });
+        let delivered = self.deliver(&task, outcome, command.result.clone(), unread)?;
         Ok(Completed { delivered, severed })
     }
 
@@ -94,11 +103,11 @@ impl<V: View> Rules<'_, V> {
         let named = self.find(&command.task, command.run)?;
         let affected: Vec<_> =
             with_below(self.view, named.clone(), command.all == Some(true)).collect::<Lookup<_>>()?;
-        self.events.extend(end_all(&affected, Outcome::Cancelled));
+        self.events.extend(end_all(&affected, Outcome::Cancelled, command.reason.clone()));
         let cancelled =
             affected.iter().filter(|task| !task.is_completed()).map(|task| task.id.clone()).collect();
         if !named.is_completed() {
-            self.deliver(&named, Outcome::Cancelled, None)?;
+            self.deliver(&named, Outcome::Cancelled, None, 0)?;
         }
         let mut background = Vec::new();
         if command.all != Some(true) {

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use super::chains::{end_all, with_below};
 use super::hosts::disown;
 use super::{RuleResult, Rules};
-use crate::command::{Charge, Limit, Progress};
+use crate::command::{Charge, Cost, Limit, Progress};
 use crate::limits::LABELS_MAX;
-use crate::reply::Accepted;
+use crate::reply::{Accepted, Charged};
 use crate::{
-    Balance, Cause, Code, Command, Delivery, Event, LabelChanges, Labels, LimitName, Limits, Lookup, Outcome,
-    Refusal, Spent, Task, Time, Tree, Usd, View,
+    Allowance, Balance, Cause, Code, Command, Delivery, Event, LabelChanges, Labels, LimitName, Limits,
+    Lookup, Outcome, Refusal, Task, Time, Tree, View,
 };
 
 /// The events of the first expiry that is due by `now`, if there is one.
@@ -21,7 +21,7 @@ pub fn expire(view: &impl View, now: Time) -> Lookup<Vec<Event>> {
         return disown(view, &task, Event::Killed { task: task.id.clone(), cause: Cause::Stalled });
     }
     let affected: Vec<_> = with_below(view, task.clone(), true).collect::<Lookup<_>>()?;
-    let mut events = end_all(&affected, Outcome::TimedOut);
+    let mut events = end_all(&affected, Outcome::TimedOut, None);
     if let Some(parent) = task.reports_to() {
         let delivery =
             Delivery::new(view.linked(parent)?.inbox.last + 1, task.id.clone(), Outcome::TimedOut, None);
@@ -39,6 +39,7 @@ impl<V: View> Rules<'_, V> {
             (LimitName::TimeoutMs, limits.timeout_ms.is_some()),
             (LimitName::IdleMs, limits.idle_ms.is_some()),
             (LimitName::MaxUsd, limits.max_usd.is_some()),
+            (LimitName::MaxTokens, limits.max_tokens.is_some()),
         ] {
             let lifted = command.lift.as_ref().is_some_and(|lift| lift.contains(&name));
             if lifted && given {
@@ -76,29 +77,28 @@ impl<V: View> Rules<'_, V> {
     }
 
     /// A charge is never refused for being over budget, since the money is already spent.
-    pub(super) fn charge(&mut self, command: &Charge) -> RuleResult<Accepted> {
-        let task = self.find(&command.task, None)?;
-        let spent = spent(command.usd, command.tokens_in, command.tokens_out);
-        let tokens_cached = command.tokens_cached.unwrap_or(0);
-        if spent != Spent::default() || tokens_cached != 0 {
-            self.events.push(Event::Charged {
-                task: task.id.clone(),
-                spent,
-                tokens_cached,
-                model: command.model.clone(),
-            });
-        }
+    pub(super) fn charge(&mut self, command: &Charge) -> RuleResult<Charged> {
+        let (task, cost) = (self.find(&command.task, None)?, Cost::from(command));
+        self.events.extend(cost.event(&task.id));
+        let spent = cost.spent();
         let left =
             |task: &Arc<Task>| Some(Balance::of(task.allowance().max_usd?, task.spent_tree.plus(spent).usd));
-        Ok(Accepted { remaining_usd: self.view.budgets_over(&task)?.iter().filter_map(left).min() })
+        Ok(Charged {
+            remaining_usd: self.view.budgets_over(&task)?.iter().filter_map(left).min(),
+            over_budget: self.view.over_budget(&task, spent)?.map(|over| over.id.clone()),
+        })
     }
 
+    /// The refusal names the nearest task whose budget is spent. The hint names the highest, since raising only a
+    /// lower budget would not help.
     pub(super) fn check_budget(&self, task: &Task) -> RuleResult<()> {
-        let Some(over) = self.view.over_budget(task)? else { return Ok(()) };
-        let (spent, budget) = (over.spent_tree.usd, over.allowance().max_usd.unwrap_or_default());
-        let but = format!(", and has spent ${spent} with its descendants, where its max_usd is {budget}");
-        let hint = format!("Finish with what there is, or raise the `max_usd` of {} with `limit`.", over.id);
-        Err(Refusal::about(Code::OverBudget, &over, but, hint).into())
+        let mut spent = self.view.budgets_over(task)?.into_iter().filter(|task| task.is_over_budget());
+        let Some(nearest) = spent.next() else { return Ok(()) };
+        let highest = spent.next_back().unwrap_or(nearest.clone());
+        let (limit, _) = spent_budget(&highest, highest.allowance());
+        let hint =
+            format!("Finish with what there is, or raise the `{limit}` of {} with `limit`.", highest.id);
+        Err(over_budget(&nearest, nearest.allowance(), hint).into())
     }
 
     pub(super) fn check_tree_limits(&self, parent: &Task) -> RuleResult<()> {
@@ -122,8 +122,8 @@ impl<V: View> Rules<'_, V> {
     /// severed.
     pub(super) fn check_max_children(&self, parent: &Task, replaced: &[Arc<Task>]) -> RuleResult<()> {
         let Some(max) = self.view.settings().max_children else { return Ok(()) };
-        let staying = parent.attached
-            - replaced.iter().filter(|task| task.reports_to() == Some(&parent.id)).count() as u64;
+        let leaves = |task: &&Arc<Task>| task.holds_a_place() && task.reports_to() == Some(&parent.id);
+        let staying = parent.places - replaced.iter().filter(leaves).count() as u64;
         if staying < max {
             return Ok(());
         }
@@ -148,10 +148,21 @@ pub(super) fn checked_label_changes(
     }
 }
 
-pub(super) fn spent(usd: Option<f64>, tokens_in: Option<u64>, tokens_out: Option<u64>) -> Spent {
-    Spent {
-        usd: usd.and_then(Usd::new).unwrap_or_default(),
-        tokens_in: tokens_in.unwrap_or(0),
-        tokens_out: tokens_out.unwrap_or(0),
+/// Which of a task's budgets is spent, and by how much, in words.
+fn spent_budget(task: &Task, allowance: Allowance) -> (LimitName, String) {
+    let spent = task.spent_tree;
+    match (allowance.max_usd.filter(|max| spent.usd >= *max), allowance.max_tokens.unwrap_or_default()) {
+        (Some(max), _) => (
+            LimitName::MaxUsd,
+            format!("spent ${} with its descendants, where its max_usd is {max}", spent.usd),
+        ),
+        (None, max) => (
+            LimitName::MaxTokens,
+            format!("used {} tokens with its descendants, where its max_tokens is {max}", spent.tokens()),
+        ),
     }
+}
+
+pub(super) fn over_budget(task: &Task, allowance: Allowance, hint: String) -> Refusal {
+    Refusal::about(Code::OverBudget, task, format!(", and has {}", spent_budget(task, allowance).1), hint)
 }

@@ -1,6 +1,7 @@
 //! The one copy of the rules. Only [`decide`] can refuse; a recorded event is a fact.
 
 mod chains;
+mod claims;
 mod forgetting;
 mod guards;
 mod handoffs;
@@ -11,6 +12,8 @@ mod lifecycle;
 mod limits;
 mod owners;
 mod profiles;
+mod questions;
+mod steps;
 mod verdicts;
 
 use std::collections::BTreeMap;
@@ -18,8 +21,9 @@ use std::collections::BTreeMap;
 pub use self::hosts::{HostEnd, append_classified, end_host};
 pub use self::limits::expire;
 pub use self::profiles::resolve;
+pub use self::questions::check_can_be_answered;
 pub use self::verdicts::classify;
-use crate::reply::Trimmed;
+use crate::reply::{Charged, Trimmed};
 use crate::{
     Code, Command, Digest, Event, HandoffState, Host, Keyed, Lookup, Position, Receipt, Refusal, Reply,
     TaskId, Unavailable, View,
@@ -102,7 +106,7 @@ pub fn decide(
         && let Some(receipt) = view.receipt(&keyed.key)?
         && holds_its_key(view, &receipt)?
     {
-        return Ok(repeat(keyed, &receipt));
+        return Ok(repeat(command, keyed, &receipt));
     }
     // Few commands make more than two events, and `Vec`'s usual room for four misses the allocator's fast path.
     let mut rules =
@@ -110,7 +114,10 @@ pub fn decide(
     let mut decision = match rules.run(command) {
         Ok(reply) => {
             let task = command.task().filter(|_| rules.events.is_empty());
-            let keyed = keyed.map(|keyed| Keyed { task: task.cloned(), ..keyed });
+            // A claim that waits is sent again and again, so its key stays unused until it takes something.
+            let goes_on_waiting = rules.events.is_empty() && !command.max_wait().is_zero();
+            let keyed =
+                keyed.filter(|_| !goes_on_waiting).map(|keyed| Keyed { task: task.cloned(), ..keyed });
             Decision { events: rules.events, keyed, outcome: Ok(reply), replayed: None }
         }
         Err(RuleError::Refused(refusal)) if refusal.code == Code::BadRequest => {
@@ -139,9 +146,16 @@ fn holds_its_key(view: &impl View, receipt: &Receipt) -> Lookup<bool> {
 }
 
 /// Decides a command whose key has been used: the first reply again, or a refusal if the content differs.
-fn repeat(keyed: &Keyed, first: &Receipt) -> Decision {
+fn repeat(command: &Command, keyed: &Keyed, first: &Receipt) -> Decision {
     if first.content == keyed.content {
-        return Decision { replayed: Some(first.position), ..Decision::unrecorded(Ok(first.reply.clone())) };
+        let reply = match (command, &first.reply) {
+            // Up to format 2, a charge's reply was stored as `Accepted`.
+            (Command::Charge(_), Reply::Accepted(stored)) => {
+                Charged { remaining_usd: stored.remaining_usd, over_budget: None }.into()
+            }
+            (_, reply) => reply.clone(),
+        };
+        return Decision { replayed: Some(first.position), ..Decision::unrecorded(Ok(reply)) };
     }
     Decision::unrecorded(Err(Refusal::new(
         Code::KeyReused,

@@ -1,15 +1,12 @@
 //! The rules of the commands that give a task an owner or take its owner away.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
-
 use super::chains::with_below;
 use super::guards::completed;
 use super::hosts::{disown, doubt};
 use super::{RuleResult, Rules};
-use crate::command::{Claim, Decline, Interrupt, Kill, Release, Resume, Suspend};
-use crate::reply::{Accepted, Claimed, ClaimedTask, Resumed};
-use crate::{Cause, Code, Event, Join, Link, Lookup, Refusal, Task, View};
+use crate::command::{Decline, Interrupt, Kill, Release, Resume, Suspend};
+use crate::reply::{Accepted, Resumed};
+use crate::{Cause, Code, Event, Join, Lookup, Refusal, TakenBy, Task, View};
 
 impl<V: View> Rules<'_, V> {
     pub(super) fn interrupt(&mut self, command: &Interrupt) -> RuleResult<Accepted> {
@@ -51,60 +48,57 @@ impl<V: View> Rules<'_, V> {
     pub(super) fn suspend(&mut self, command: &Suspend) -> RuleResult<Accepted> {
         let task = self.own(&command.task, command.run)?;
         self.no_open_handoff(&task)?;
-        if task.has_mail() {
+        if let Some(questions) = &command.questions {
+            self.check_can_suspend_for(&task, questions)?;
+        } else if task.has_mail() {
             let hint =
                 "Read its `messages` and `inbox`, and `ack` them. What it would wait for may be there.";
             return Err(Refusal::about(Code::Unread, &task, " and has something unread", hint).into());
         }
-        self.events.push(Event::Suspended { task: task.id.clone(), reason: command.reason.clone() });
+        let (reason, questions) = (command.reason.clone(), command.questions.clone().unwrap_or_default());
+        self.events.push(Event::Suspended { task: task.id.clone(), reason, questions });
         Ok(Accepted::PLAIN)
     }
 
     pub(super) fn resume(&mut self, command: &Resume) -> RuleResult<Resumed> {
         let task = self.find(&command.task, None)?;
-        match task.owner() {
-            None if task.is_completed() && command.reopen != Some(true) => Err(completed(&task).into()),
-            None if task.is_completed() => self.reopen(&task, command.join.unwrap_or(Join::Background)),
-            Some(owner) if owner.id == self.caller.id => Ok(Resumed { run: task.run, severed: Vec::new() }),
-            Some(owner) if command.take != Some(true) => {
-                let but = format!(" and belongs to host {}, which is alive", owner.name);
-                let hint = "Leave it there, or resume it with `take` to move it here.";
-                Err(Refusal::about(Code::AlreadyOwned, &task, but, hint).into())
-            }
-            _ => Ok(Resumed { run: self.take(&task)?, severed: Vec::new() }),
+        if task.is_completed() && command.reopen != Some(true) {
+            return Err(completed(&task).into());
         }
-    }
-
-    pub(super) fn claim(&mut self, command: &Claim) -> RuleResult<Claimed> {
-        let wanted = command.labels.clone().unwrap_or_default();
-        let has_labels = |task: &Arc<Task>| task.labels.include(&wanted);
-        let mut ready = self.view.ready().map(|id| self.view.linked(id));
-        let Some(oldest) = ready.find(|task| task.as_ref().map_or(true, has_labels)).transpose()? else {
-            return Ok(Claimed { tasks: Vec::new() });
-        };
-        let mut taken = BTreeMap::new();
-        for id in self.view.ready_under(oldest.root()) {
-            let mut next = Some(self.view.linked(&id)?);
-            while let Some(task) = next.filter(|task| has_labels(task) && !taken.contains_key(&task.serial)) {
-                next = self.waiting_on(&task)?.filter(|parent| parent.is_left());
-                taken.insert(task.serial, task);
-            }
+        if task.is_owned_by(self.caller.id) {
+            return Ok(Resumed { run: task.run, severed: Vec::new() });
         }
-        let claimed = |task: Arc<Task>| {
-            Ok(ClaimedTask { task: task.id.clone(), run: self.take(&task)?, handoff: task.handoff.clone() })
+        if command.take != Some(true) {
+            self.check_not_owned_by_another(&task)?;
+        }
+        if task.is_completed() {
+            return self.reopen(&task, command.join.unwrap_or(Join::Background));
+        }
+        if let Some(parent) = task.reports_to().filter(|_| !task.holds_a_place()) {
+            self.check_max_children(&*self.view.linked(parent)?, &[])?;
+        }
+        Ok(Resumed { run: self.take(&task, TakenBy::Resume)?, severed: Vec::new() })
+    }
+
+    /// Refuses a task that another host owns, or that is part of a job of which another host owns anything.
+    fn check_not_owned_by_another(&self, task: &Task) -> RuleResult<()> {
+        let is_in_a_job = self.view.linked(task.root())?.is_claimed_root();
+        let worker = self.view.owners_under(task.root()).find(|host| is_in_a_job && *host != self.caller.id);
+        let but = match (task.owner(), worker.and_then(|host| self.view.host(host))) {
+            (Some(owner), _) => format!(" and belongs to host {}, which is alive", owner.name),
+            (None, Some(worker)) => {
+                format!(" in the job {}, which host {} is running", task.root(), worker.name)
+            }
+            (None, None) => return Ok(()),
         };
-        Ok(Claimed { tasks: taken.into_values().map(claimed).collect::<Lookup<_>>()? })
+        let hint = "Leave it there, or resume it with `take` to move it here.";
+        Err(Refusal::about(Code::AlreadyOwned, task, but, hint).into())
     }
 
-    fn waiting_on(&self, child: &Task) -> Lookup<Option<Arc<Task>>> {
-        let tie = child.parent.as_ref().filter(|tie| tie.link == Link::Awaited);
-        tie.map(|tie| self.view.linked(&tie.task)).transpose()
-    }
-
-    /// Makes the caller the owner of an unfinished task. Returns the number of the new run.
-    fn take(&mut self, task: &Task) -> Lookup<u64> {
+    /// Makes the caller the owner of an unfinished task, and returns its new run.
+    pub(super) fn take(&mut self, task: &Task, by: TakenBy) -> Lookup<u64> {
         let run = task.run + 1;
-        self.events.push(Event::Resumed { task: task.id.clone(), run, reopened: false, awaited: false });
+        self.events.push(Event::Resumed { task: task.id.clone(), run, reopened: false, awaited: false, by });
         self.events.extend(doubt(self.view, task)?);
         Ok(run)
     }
@@ -129,7 +123,13 @@ impl<V: View> Rules<'_, V> {
             severed = self.sever(&replaced)?;
         }
         let run = task.run + 1;
-        self.events.push(Event::Resumed { task: task.id.clone(), run, reopened: true, awaited });
+        self.events.push(Event::Resumed {
+            task: task.id.clone(),
+            run,
+            reopened: true,
+            awaited,
+            by: TakenBy::Resume,
+        });
         Ok(Resumed { run, severed })
     }
 }

@@ -20,10 +20,10 @@ stored_structs! {
     Keyed { key: Name, content: Digest, task: Option<TaskId> [2] }
     Context { mode: Option<Name>, profile: Option<Name>, config: Option<Digest> }
     Choice { context: Context, source: Source, intent: Intent }
-    Spent { usd: Usd, tokens_in: u64, tokens_out: u64 }
-    Delivery { n: u64, child: TaskId, outcome: Outcome, result: Option<Text> }
+    Spent { usd: Usd, tokens_in: u64, tokens_out: u64, unpriced: u64 [3] }
+    Delivery { n: u64, child: TaskId, outcome: Outcome, result: Option<Text>, unread: u64 [3] } + { reason, note }
     Message { n: u64, from: Option<Name>, text: Option<Text> }
-    Limits { timeout_ms: Option<u64>, idle_ms: Option<u64>, max_usd: Option<Usd> }
+    Limits { timeout_ms: Option<u64>, idle_ms: Option<u64>, max_usd: Option<Usd>, max_tokens: Option<u64> [3] }
     Evidence {
         status: Option<String>, awaiting: Option<String>, children: Vec<String>, earlier: Option<Earlier>,
         action: Option<String>
@@ -48,6 +48,9 @@ stored_structs! {
     reply::Trimmed { tasks: u64 }
     reply::Claimed { tasks: Vec<reply::ClaimedTask> }
     reply::ClaimedTask { task: TaskId, run: u64, handoff: Option<TaskId> }
+    reply::Charged { remaining_usd: Option<Balance>, over_budget: Option<TaskId> }
+    reply::Asked {} + { answer }
+    reply::Stepped { applied: bool, state: StepState, over_budget: Option<TaskId> } + { value, erased }
 }
 
 stored_enums! {
@@ -57,7 +60,7 @@ stored_enums! {
         2 HostDied { name: Name },
         3 Started {
             task: TaskId, title: Option<Text>, data: Option<Data>, choice: Choice,
-            labels: LabelChanges [2], limits: Limits [2]
+            labels: LabelChanges [2], limits: Limits [2], queued: bool [3]
         },
         4 Delegated {
             task: TaskId, parent: TaskId, link: Link, owned: bool, title: Option<Text>, data: Option<Data>,
@@ -72,8 +75,8 @@ stored_enums! {
             completed: bool, result: Option<Text>, spent: Spent, created: Option<Time>, changed: Option<Time>,
             data: Option<Data> [2]
         },
-        7 Resumed { task: TaskId, run: u64, reopened: bool, awaited: bool [2] },
-        8 Completed { task: TaskId, outcome: Outcome, result: Option<Text> },
+        7 Resumed { task: TaskId, run: u64, reopened: bool, awaited: bool [2], by: TakenBy [3] },
+        8 Completed { task: TaskId, outcome: Outcome, result: Option<Text>, reason: Option<Text> [3] },
         9 Severed { task: TaskId, cause: Option<Cause> },
         10 Interrupted { task: TaskId, cause: Cause },
         11 Killed { task: TaskId, cause: Cause },
@@ -102,7 +105,7 @@ stored_enums! {
         28 AppendFailed { request: u64, error: Text },
         29 AppendClassified { request: u64, verdict: Verdict, seen: u64, found: Option<u64> },
         30 [2] Released { task: TaskId },
-        31 [2] Suspended { task: TaskId, reason: Option<Text> },
+        31 [2] Suspended { task: TaskId, reason: Option<Text>, questions: Vec<Name> [3] },
         32 [2] Stopped { task: TaskId },
         33 [2] Sent { task: TaskId, message: Message },
         34 [2] Limited { task: TaskId, limits: Limits, lift: Vec<LimitName> },
@@ -111,6 +114,11 @@ stored_enums! {
         37 [2] Purged { through: u64 },
         38 [2] Trimmed { before: u64, tasks: u64, base: Digest },
         39 [2] Remnant { made: u64, base: u64, planned: u64 },
+        40 [3] Asked { task: TaskId, question: Name, text: Option<Text>, data: Option<Data>, local: bool },
+        41 [3] Answered { task: TaskId, question: Name, value: Option<Data>, by: Option<Name> },
+        42 [3] StepBegun { task: TaskId, name: Name },
+        43 [3] StepDone { task: TaskId, name: Name, value: Option<Data> },
+        44 [3] Retried { task: TaskId, limits: Limits },
     }
     Reply {
         0 Accepted(reply: reply::Accepted), 1 Started(reply: reply::Started),
@@ -119,6 +127,7 @@ stored_enums! {
         8 Prepared(reply: reply::Prepared), 9 Reconciled(reply: reply::Reconciled),
         10 Applied(reply: reply::Applied), 11 Imported(reply: reply::Imported), 12 [2] Sent(reply: reply::Sent),
         13 [2] Claimed(reply: reply::Claimed), 14 [2] Erased(reply: reply::Erased), 15 [2] Trimmed(reply: reply::Trimmed),
+        16 [3] Charged(reply: reply::Charged), 17 [3] Asked(reply: reply::Asked), 18 [3] Stepped(reply: reply::Stepped),
     }
     Intent { 0 Preserve, 1 Clear, 2 Set(profile: Name) }
     Observed<Evidence> { 0 Record(record: Evidence), 1 Missing, 2 Unreadable }
@@ -130,7 +139,9 @@ stored_enums! {
         0 Interrupted, 1 Killed, 2 HostDied, 3 HostLeft, 4 ChainDead, 5 NotStarted, 6 Degraded, 7 Imported,
         8 [2] Released, 9 [2] Suspended, 10 [2] Stalled,
     }
-    LimitName { 0 TimeoutMs, 1 IdleMs, 2 MaxUsd }
+    LimitName { 0 TimeoutMs, 1 IdleMs, 2 MaxUsd, 3 [3] MaxTokens }
+    TakenBy { 0 Resume, 1 Claim, 2 RootClaim }
+    StepState { 0 New, 1 Begun, 2 InDoubt, 3 Done }
     HandoffState { 0 Prepared, 1 InDoubt, 2 Committed, 3 Aborted, 4 RolledBack, 5 Degraded }
     Verdict { 0 Exact, 1 Unchanged, 2 Drifted, 3 Missing, 4 Unreadable, 5 OtherChild, 6 ContradictoryChild }
     ImportChange { 0 Created, 1 Updated, 2 Unchanged, 3 LeftAlone }
@@ -138,5 +149,6 @@ stored_enums! {
         0 UnknownTask, 1 UnknownHandoff, 2 TaskExists, 3 Completed, 4 NotOwner, 5 StaleRun, 6 AlreadyOwned,
         7 ChildRunning, 8 NoParent, 9 TooDeep, 10 TooMany, 11 UnknownProfile, 12 HandoffOpen, 13 HandoffState,
         14 KeyReused, 15 BadRequest, 16 [2] ChildSuspended, 17 [2] Unread, 18 [2] OverBudget, 19 [2] Trimmed,
+        20 [3] Answered, 21 [3] QuestionClosed, 22 [3] UnknownQuestion,
     }
 }

@@ -18,7 +18,7 @@ use self::packing::{Packer, Stored, Unpacker};
 use crate::{Commit, Text};
 
 /// The format that this release writes. Every earlier format can still be read.
-pub const FORMAT: u32 = 2;
+pub const FORMAT: u32 = 3;
 
 /// Encodes any value as bincode: little-endian, with variable-length integers.
 pub fn encode<T: Serialize + ?Sized>(value: &T, to: &mut Vec<u8>) {

@@ -5,6 +5,7 @@ use std::ops::{Deref, Range, RangeInclusive};
 use std::sync::Arc;
 
 use batonlog_core::{Command, Head, Position, Refusal, Reply, TaskId};
+use batonlog_projections::Topic;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
@@ -109,9 +110,7 @@ impl<R> Deref for Done<R> {
 pub(crate) struct Changes {
     /// The last of those commits.
     pub through: Position,
-    /// The tasks that their events affect, and their parents.
-    pub tasks: BTreeSet<TaskId>,
-    pub kinds: BTreeSet<String>,
+    pub topics: BTreeSet<Topic>,
     /// Whether queries also count deaths that could not be written.
     pub unrecorded: bool,
     /// Whether a trim has dropped some of the commits.

@@ -92,7 +92,7 @@ impl Submission {
             if commit.is_some() && !all_replies_recoverable {
                 break;
             }
-            all_replies_recoverable &= commit.is_some() && decision.outcome.is_ok();
+            all_replies_recoverable &= commit.as_ref().is_some_and(|commit| commit.reply.is_some());
             commit.map_or(Ok(()), |commit| draft.push(commit))?;
             let (position, replayed) =
                 (decision.replayed.unwrap_or(draft.head.position), decision.replayed.is_some());

@@ -4,11 +4,11 @@ use std::ops::ControlFlow;
 use std::time::Duration;
 
 use batonlog_core::{Event, HostId, Position, TaskId, Time};
+use batonlog_projections::Topic;
 use serde::Serialize;
 
 use super::Ledger;
 use super::wait::Polled;
-use super::waiters::Topic;
 use crate::Result;
 use crate::history::past_the_end;
 

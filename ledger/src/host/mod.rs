@@ -121,6 +121,27 @@ impl Ledger {
 
     /// Runs commands in order, sharing syncs between them. Every command gets its own commit and its own result.
     pub fn send_all(&self, commands: impl IntoIterator<Item = Command>) -> Vec<Result<Done<Reply>>> {
+        let (mut results, mut batch) = (Vec::new(), Vec::new());
+        for command in commands {
+            if command.max_wait().is_zero() {
+                batch.push(command);
+                continue;
+            }
+            results.extend(self.send_now(std::mem::take(&mut batch)));
+            results.push(
+                self.poll_until(command.max_wait(), || self.poll_command(command.clone()))
+                    .map(|polled| polled.value),
+            );
+        }
+        if results.is_empty() {
+            return self.send_now(batch);
+        }
+        results.extend(self.send_now(batch));
+        results
+    }
+
+    /// Like `send_all`, but a `claim` does not wait.
+    fn send_now(&self, commands: impl IntoIterator<Item = Command>) -> Vec<Result<Done<Reply>>> {
         let results = self.commit_all(&mut commands.into_iter().collect());
         // Waiting once, for the last erasure's purge, covers all the erasures in the batch.
         let mut purged = None;

@@ -3,7 +3,7 @@
 use batonlog_core::command::Reconcile;
 use batonlog_core::{Catalog, Choice, HandoffState, Intent, Name, Settings, Status, TaskId};
 use batonlog_projections::{
-    Find, Found, HandoffInfo, HostInfo, Problem, Spend, SpendRow, Stuck, TaskInfo, Why,
+    Find, Found, HandoffInfo, HostInfo, Problem, Spend, SpendRow, StepPage, Steps, Stuck, TaskInfo, Why,
 };
 use batonlog_replay::Recovery;
 use serde::Deserialize;
@@ -68,6 +68,8 @@ macro_rules! methods {
 query_methods! {
     /// All that is known of a task.
     fn task(task: impl Into<TaskId>) -> TaskInfo = Task { task: task.into() };
+    /// A page of a task's steps, also after it has ended.
+    fn steps(steps: Steps) -> StepPage = Steps { steps };
     /// The ids of all tasks, or of the tasks with one status, in order of creation.
     fn tasks(status: impl Into<Option<Status>>) -> Vec<TaskId> = Tasks { status: status.into() };
     /// A page of the tasks that pass some filters.

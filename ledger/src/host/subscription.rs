@@ -4,10 +4,10 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use batonlog_core::{Commit, Position};
+use batonlog_projections::Topic;
 
 use super::Ledger;
 use super::wait::Polled;
-use super::waiters::Topic;
 use crate::Result;
 use crate::history::past_the_end;
 use crate::log::record::Record;

@@ -3,14 +3,14 @@
 use std::sync::mpsc::sync_channel;
 use std::time::{Duration, Instant};
 
-use batonlog_core::{Position, TaskId};
-use batonlog_projections::{Waiting, Wake};
+use batonlog_core::{Command, Position, Reply, TaskId};
+use batonlog_projections::{Topic, WaitFor, Waiting, Wake, WakeOn};
 
 use super::Ledger;
-use super::waiters::{Topic, WaitGuard, WakeUp};
-use crate::Result;
+use super::waiters::{WaitGuard, WakeUp};
 use crate::engine::request::mismatch;
 use crate::query::{Answer, Query};
+use crate::{Done, Result};
 
 /// The result of polling the ledger once for a wait.
 pub(crate) struct Polled<T> {
@@ -53,8 +53,7 @@ impl Ledger {
     /// # Ok::<(), batonlog::Error>(())
     /// ```
     pub fn wait(&self, task: impl Into<TaskId>, run: u64, timeout: Duration) -> Result<Option<Wake>> {
-        let task = task.into();
-        Ok(self.poll_until(timeout, || self.poll_wake(&task, run, false))?.value)
+        self.wait_for(WaitFor::new(task, run), timeout)
     }
 
     /// Like [`wait`](Self::wait), but also ends with [`Wake::Blocked`] when nothing that the task waits on is
@@ -65,18 +64,34 @@ impl Ledger {
         run: u64,
         timeout: Duration,
     ) -> Result<Option<Wake>> {
-        let task = task.into();
-        Ok(self.poll_until(timeout, || self.poll_wake(&task, run, true))?.value)
+        self.wait_for(WaitFor::new(task, run).also_on(WakeOn::Blocked), timeout)
     }
 
-    pub(crate) fn poll_wake(&self, task: &TaskId, run: u64, blocked: bool) -> Result<Polled<Option<Wake>>> {
-        let (answer, position) = self.query_at_head(Query::Wait { task: task.clone(), run, blocked })?;
-        let (value, tasks) = match answer {
-            Answer::Wait(Waiting::Over(wake)) => (Some(wake), Vec::new()),
-            Answer::Wait(Waiting::On(tasks)) => (None, tasks),
-            _ => return Err(mismatch()),
-        };
-        Ok(Polled { value, position, topics: tasks.into_iter().map(Topic::Task).collect() })
+    /// Like [`wait`](Self::wait), with a choice of what wakes the task, such as the answer to a question.
+    pub fn wait_for(&self, wait: WaitFor, timeout: Duration) -> Result<Option<Wake>> {
+        Ok(self.poll_until(timeout, || self.poll_wake(&wait))?.value)
+    }
+
+    pub(crate) fn poll_wake(&self, wait: &WaitFor) -> Result<Polled<Option<Wake>>> {
+        match self.query_at_head(Query::Wait(wait.clone()))? {
+            (Answer::Wait(Waiting::Over(wake)), position) => {
+                Ok(Polled { value: Some(wake), position, topics: Vec::new() })
+            }
+            (Answer::Wait(Waiting::On(topics)), position) => Ok(Polled { value: None, position, topics }),
+            _ => Err(mismatch()),
+        }
+    }
+
+    /// Sends a command once. A `claim` that took nothing is worth sending again once there is something to claim.
+    pub(crate) fn poll_command(&self, command: Command) -> Result<Polled<Done<Reply>>> {
+        let done = self.send_now([command]).pop().ok_or_else(mismatch)??;
+        let took_nothing =
+            matches!(&done.reply, Reply::Claimed(claimed) if claimed.tasks.is_empty()) && !done.replayed;
+        Ok(Polled {
+            position: done.position,
+            topics: Vec::from_iter(took_nothing.then_some(Topic::Claimable)),
+            value: done,
+        })
     }
 
     /// Polls until the wait is over or the time is up, sleeping until a relevant commit in between. Returns the last

@@ -7,7 +7,8 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
-use batonlog_core::{Position, TaskId};
+use batonlog_core::Position;
+use batonlog_projections::Topic;
 
 use crate::connection::Connection;
 use crate::engine::request::Changes;
@@ -18,15 +19,6 @@ use crate::{Error, Result};
 const GATHER: Duration = Duration::from_millis(2);
 /// How long the following thread stays alive after the last wait has ended.
 const LINGER: Duration = Duration::from_secs(1);
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Topic {
-    /// An event about this task, or about a child of it.
-    Task(TaskId),
-    /// An event of this kind.
-    Kind(String),
-    AnyCommit,
-}
 
 /// Tells a wait to poll again, or gives it the error that keeps the log from being followed.
 pub(crate) type WakeUp = Box<dyn FnOnce(Result<()>) + Send>;
@@ -92,7 +84,7 @@ impl Waiters {
             let (concerned, caught_up) = match &watched {
                 // Deaths that a full disk keeps out of the log may concern anyone, and so may commits that were trimmed.
                 Ok((changes, head)) if !changes.unrecorded && !changes.overtaken => {
-                    (parked.concerned(changes, after), changes.through >= *head)
+                    (parked.concerned(changes), changes.through >= *head)
                 }
                 _ => (parked.waits.keys().copied().collect(), true),
             };
@@ -121,12 +113,9 @@ impl Waiters {
 }
 
 impl Parked {
-    fn concerned(&self, changes: &Changes, after: Position) -> Vec<u64> {
-        let tasks = changes.tasks.iter().cloned().map(Topic::Task);
-        let kinds = changes.kinds.iter().cloned().map(Topic::Kind);
-        let topics = tasks.chain(kinds).chain((changes.through > after).then_some(Topic::AnyCommit));
-        let under = |topic: Topic| self.by_topic.range((topic.clone(), 0)..=(topic, u64::MAX));
-        topics.flat_map(under).map(|(_, number)| *number).collect()
+    fn concerned(&self, changes: &Changes) -> Vec<u64> {
+        let under = |topic: &Topic| self.by_topic.range((topic.clone(), 0)..=(topic.clone(), u64::MAX));
+        changes.topics.iter().flat_map(under).map(|(_, number)| *number).collect()
     }
 
     fn take(&mut self, number: u64) -> Option<WakeUp> {

@@ -24,9 +24,9 @@ const REWRITES: &str = "";
 /// Takes calls on one thread, and batches their commands. Call [`flush`](Self::flush) before waiting for more calls.
 pub(super) struct Dispatcher {
     runner: Runner,
-    /// The commands that have gathered, and the call and the op of each.
+    /// The commands that have gathered, and the call of each.
     commands: Vec<Command>,
-    calls: Vec<(Responder, &'static str)>,
+    calls: Vec<Responder>,
     /// The side queues, by parent. A queue is in the map for as long as it has a thread.
     side_queues: Arc<Mutex<HashMap<TaskId, VecDeque<Job>>>>,
 }
@@ -38,16 +38,19 @@ impl Dispatcher {
 
     /// Runs an op after all that came before it.
     pub fn take(&mut self, op: Op, call: Responder) {
-        let Op::Command(command) = op else {
-            self.flush();
-            return self.runner.run(op, call);
+        let command = match op {
+            Op::Command(command) if op.is_batched() => command,
+            op => {
+                self.flush();
+                return self.runner.run(op, call);
+            }
         };
         let is_slow = matches!(*command, Command::Trim(_)) && call.may_be_overtaken;
         if let Some(parent) = self.busy_parent(&command).or(is_slow.then(|| REWRITES.into())) {
             let runner = self.runner.clone();
             return self.run_on_side_queue(parent, move || runner.run(Op::Command(command), call));
         }
-        self.calls.push((call, command.op()));
+        self.calls.push(call);
         self.commands.push(*command);
         // Send a full batch now, so that a flood of calls gets its first replies early.
         if self.calls.len() == BATCH_MAX {
@@ -62,16 +65,16 @@ impl Dispatcher {
         }
         let (ledger, mut erasures) = (&self.runner.ledger, Vec::new());
         // The calls are drained before the commit, so that after a panic no call can get a later command's reply.
-        for ((call, op), done) in self.calls.drain(..).zip(ledger.commit_all(&mut self.commands)) {
+        for (call, done) in self.calls.drain(..).zip(ledger.commit_all(&mut self.commands)) {
             match done {
                 Ok(done) if done.erases() && call.may_be_overtaken => erasures.push((call, done)),
-                done => reply(ledger, call, op, done),
+                done => reply(ledger, call, done),
             }
         }
         if !erasures.is_empty() {
             let ledger = ledger.clone();
             self.run_on_side_queue(REWRITES.into(), move || {
-                erasures.into_iter().for_each(|(call, done)| reply(&ledger, call, "erase", Ok(done)));
+                erasures.into_iter().for_each(|(call, done)| reply(&ledger, call, Ok(done)));
             });
         }
     }
@@ -110,11 +113,11 @@ impl Dispatcher {
     }
 }
 
-fn reply(ledger: &Ledger, call: Responder, op: &'static str, done: Result<Done<Reply>>) {
+fn reply(ledger: &Ledger, call: Responder, done: Result<Done<Reply>>) {
     call.reply(done.and_then(|done| {
         if done.erases() {
             ledger.await_purge(done.position)?;
         }
-        Ok(ReplyBody::Accepted(op, done))
+        Ok(ReplyBody::Accepted(done))
     }));
 }

@@ -80,12 +80,12 @@ impl<W: Write> LineServer<'_, W> {
                 break;
             }
             let Some((id, op)) = parse(&line, input)? else { continue };
-            if !matches!(op, Ok(Op::Command(_))) {
+            if !op.as_ref().is_ok_and(Op::is_batched) {
                 self.flush()?;
             }
             match op {
                 Ok(Op::Leave) => return Ok(Some(id)),
-                Ok(op) if matches!(op, Op::Command(_)) || id.is_some() && !op.max_wait().is_zero() => {
+                Ok(op) if op.is_batched() || id.is_some() && !op.max_wait().is_zero() => {
                     let call = self.call(number, id, op.is_slow());
                     self.dispatcher.take(op, call);
                 }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::query::{QUERIES, Query};
-use crate::{Error, EventFilter, Result};
+use crate::{Error, EventFilter, Name, Result, WaitFor, WakeOn};
 
 /// What a request asks for.
 pub(super) enum Op {
@@ -15,19 +15,30 @@ pub(super) enum Op {
     Hello { at: Option<Position> },
     Events(EventFilter),
     Query { query: Query, at: Option<Position> },
-    Wait(WaitFields),
+    Wait(WaitFor, Duration),
     Commits { after: Position },
     Leave,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct WaitFields {
-    pub task: TaskId,
-    pub run: u64,
+struct WaitFields {
+    task: TaskId,
+    run: u64,
     timeout_ms: Option<u64>,
     #[serde(default)]
-    pub blocked: bool,
+    blocked: bool,
+    on: Option<Vec<WakeOn>>,
+    #[serde(default)]
+    questions: Vec<Name>,
+}
+
+impl From<WaitFields> for Op {
+    fn from(WaitFields { task, run, timeout_ms, blocked, on, questions }: WaitFields) -> Self {
+        let wait = on.into_iter().fold(WaitFor::new(task, run).questions(questions), WaitFor::on);
+        let wait = if blocked { wait.also_on(WakeOn::Blocked) } else { wait };
+        Self::Wait(wait, timeout_ms.map_or(Duration::MAX, Duration::from_millis))
+    }
 }
 
 /// A request's `id` and its op. The `id` is kept even if the op is bad, because the error reply echoes it.
@@ -53,7 +64,7 @@ impl Op {
     /// Whether the reply may take long, because the op waits for other commits or for the log to be rewritten.
     pub(super) fn is_slow(&self) -> bool {
         match self {
-            Self::Command(command) => matches!(**command, Command::Erase(_) | Command::Trim(_)),
+            Self::Command(command) if matches!(**command, Command::Erase(_) | Command::Trim(_)) => true,
             op => !op.max_wait().is_zero(),
         }
     }
@@ -62,7 +73,7 @@ impl Op {
     pub fn new(op: &str, mut fields: Fields<'_>) -> Result<Self> {
         Ok(match op {
             "events" => Self::Events(fields.read(op)?),
-            "wait" => Self::Wait(fields.read(op)?),
+            "wait" => fields.read::<WaitFields>(op)?.into(),
             "leave" => only_field!(op, fields).map(|()| Self::Leave)?,
             "hello" => {
                 fields.take(op, "at").and_then(|at| only_field!(op, fields).map(|()| Self::Hello { at }))?
@@ -79,11 +90,17 @@ impl Op {
         Ok(Self::Commits { after: only_field!("subscribe", fields, after: Position)? })
     }
 
+    /// Whether the op is a command that is sent in a batch with its neighbours. A `claim` that waits is not.
+    pub(super) fn is_batched(&self) -> bool {
+        matches!(self, Self::Command(command) if command.max_wait().is_zero())
+    }
+
     /// How long the op may wait for other commits.
     pub(super) fn max_wait(&self) -> Duration {
         match self {
             Self::Events(filter) => filter.max_wait(),
-            Self::Wait(wait) => wait.timeout_ms.map_or(Duration::MAX, Duration::from_millis),
+            Self::Wait(_, timeout) => *timeout,
+            Self::Command(command) => command.max_wait(),
             Self::Commits { .. } => Duration::MAX,
             _ => Duration::ZERO,
         }

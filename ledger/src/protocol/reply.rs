@@ -11,8 +11,8 @@ use crate::{Done, Error, EventFilter, Ledger, Position, Recovery, Reply, Result}
 /// The fields of a reply that is `ok`. Most variants put off making JSON, to write it straight to the output.
 pub(super) enum ReplyBody {
     Json(Value),
-    /// A command's op and reply. Making a `Value` of it would add a tenth to the command's cost.
-    Accepted(&'static str, Done<Reply>),
+    /// A command's reply. Making a `Value` of it would add a tenth to the command's cost.
+    Accepted(Done<Reply>),
     /// Events that have not been read yet, since there may be more of them than memory holds.
     Events(Ledger, EventFilter),
     /// A recovery report, which has every unread result, and as a `Value` would take several times the memory.
@@ -24,7 +24,7 @@ impl ReplyBody {
     pub fn into_json(self) -> Result<Value> {
         match self {
             Self::Json(fields) => Ok(fields),
-            Self::Accepted(op, done) => Ok(json!(accepted(None, false, op, &done))),
+            Self::Accepted(done) => Ok(json!(accepted(None, false, &done))),
             Self::Recovery(report, position) => Ok(with_position(json!(report), position)),
             Self::Events(ledger, filter) => {
                 ledger.list_events(&filter).map(|(page, position)| with_position(json!(page), position))
@@ -71,8 +71,8 @@ struct Envelope<T> {
     replayed: Option<bool>,
 }
 
-fn accepted<'a>(id: Option<Value>, ok: bool, op: &str, done: &'a Done<Reply>) -> impl Serialize + use<'a> {
-    let fields = done.reply.fields_for(op);
+fn accepted<'a>(id: Option<Value>, ok: bool, done: &'a Done<Reply>) -> impl Serialize + use<'a> {
+    let fields = done.reply.fields();
     Envelope { id, ok, fields, position: done.position, replayed: Some(done.replayed) }
 }
 
@@ -83,7 +83,7 @@ pub(super) fn write(to: &mut impl Write, id: Option<Value>, fields: Result<Reply
         Ok(ReplyBody::Recovery(fields, position)) => {
             serde_json::to_writer(&mut *to, &Envelope { id, ok: true, fields, position, replayed: None })
         }
-        Ok(ReplyBody::Accepted(op, done)) => serde_json::to_writer(&mut *to, &accepted(id, true, op, &done)),
+        Ok(ReplyBody::Accepted(done)) => serde_json::to_writer(&mut *to, &accepted(id, true, &done)),
         fields => serde_json::to_writer(&mut *to, &to_json(id, fields.and_then(ReplyBody::into_json))),
     }?;
     to.write_all(b"\n")

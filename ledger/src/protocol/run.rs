@@ -5,7 +5,7 @@ use std::time::Duration;
 use batonlog_core::{Commit, Position};
 use serde_json::{Value, json};
 
-use super::op::{Op, WaitFields};
+use super::op::Op;
 use super::reply::{ReplyBody, with_position};
 use crate::history::past_the_end;
 use crate::host::Polled;
@@ -26,11 +26,24 @@ impl Op {
         Ok(self.poll(ledger)?.value)
     }
 
+    /// The reply to an op whose wait is cut short because its host is leaving. A `claim` must then take nothing.
+    pub(super) fn give_up(&mut self, ledger: &Ledger) -> Result<ReplyBody> {
+        match self {
+            Self::Command(_) => Ok(ReplyBody::Json(with_position(
+                json!({"tasks": [], "replayed": false}),
+                ledger.last_seen(),
+            ))),
+            op => op.run_once(ledger),
+        }
+    }
+
     /// Runs the op with no wait. An op that may wait can be polled again, and the result says when that is worth it.
     pub(super) fn poll(&mut self, ledger: &Ledger) -> Result<Polled<ReplyBody>> {
         let at = |fields, position| ReplyBody::Json(with_position(fields, position));
         let fields = match self {
-            Self::Command(command) => ReplyBody::Accepted(command.op(), ledger.send((**command).clone())?),
+            Self::Command(command) => {
+                return Ok(ledger.poll_command((**command).clone())?.map(ReplyBody::Accepted));
+            }
             Self::Hello { at: position } => {
                 let (host, head) = (ledger.host(), ledger.head()?.position);
                 let position = position.unwrap_or(head);
@@ -52,8 +65,8 @@ impl Op {
                 let polled = ledger.poll_events(filter)?;
                 return Ok(polled.map(|()| ReplyBody::Events(ledger.clone(), filter.clone())));
             }
-            Self::Wait(WaitFields { task, run, blocked, .. }) => {
-                let polled = ledger.poll_wake(task, *run, *blocked)?;
+            Self::Wait(wait, _) => {
+                let polled = ledger.poll_wake(wait)?;
                 let position = polled.position;
                 return Ok(
                     polled.map(|wake| at(wake.map_or(json!({"wake": null}), |wake| json!(wake)), position))

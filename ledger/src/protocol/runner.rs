@@ -127,7 +127,7 @@ impl Waits {
             drop(catch_panic(|| self.take(message)));
         }
         for (WaitingCall { mut op, call, .. }, _) in self.calls.into_values() {
-            call.reply(op.run_once(&self.ledger));
+            call.reply(op.give_up(&self.ledger));
         }
     }
 

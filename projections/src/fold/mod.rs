@@ -1,15 +1,19 @@
 //! The fold, which applies recorded events to the state. No rule runs here, so a later change to a rule cannot change
 //! the past.
 
+mod jobs;
+mod questions;
 mod spending;
+mod steps;
 mod tasks;
 
 use std::borrow::Cow;
 use std::sync::Arc;
 
 use batonlog_core::{
-    Cause, Commit, Delivery, Event, Handoff, HandoffState, Host, HostId, Intent, Link, Lookup, Mirror,
-    MirrorReport, Moment, Parent, Settings, Standing, TaskId, TextField, TextRef, Unavailable, View,
+    Awaited, Cause, Commit, Crashes, Delivery, Event, Handoff, HandoffState, Host, HostId, Intent, Link,
+    Lookup, Mirror, MirrorReport, Moment, OpenQuestion, Outcome, Parent, Settings, Standing, TaskId,
+    TextField, TextRef, Unavailable, View,
 };
 
 use self::tasks::{NewTask, TextRefs, fresh_mirror, set_allowance};
@@ -63,6 +67,7 @@ impl State {
                 TextField::ALL.iter().filter_map(|field| event.text(*field)).map(|text| text.len()).sum();
             self.replay_cost += 1 + (bytes / TEXT_BYTES_PER_EVENT) as u64;
         }
+        self.settle_due_roots()?;
         self.replay_cost += 1;
         if let (Some(keyed), Some(_), false) = (&commit.keyed, &commit.reply, self.skips_keys) {
             self.keys.insert(keyed.key.clone(), position, position);
@@ -82,6 +87,9 @@ impl State {
             | Event::Charged { task, .. }
             | Event::Limited { task, .. }
             | Event::Progressed { task, .. }
+            | Event::Asked { task, .. }
+            | Event::StepBegun { task, .. }
+            | Event::StepDone { task, .. }
             | Event::Switched { task, .. }
             | Event::Mirrored { task, .. }
             | Event::Delegated { parent: task, .. }
@@ -110,8 +118,8 @@ impl State {
                 Ok(())
             }
 
-            Event::Started { task, choice, labels, limits, .. } => {
-                let standing = self.owned_by_host(host, fresh_mirror(&choice.intent))?;
+            Event::Started { task, choice, labels, limits, queued, .. } => {
+                let standing = self.first_standing(host, !queued, &choice.intent)?;
                 self.create(NewTask {
                     task,
                     parent: None,
@@ -123,10 +131,7 @@ impl State {
                 })
             }
             Event::Delegated { task, parent, link, owned, choice, labels, limits, .. } => {
-                let standing = match owned {
-                    true => self.owned_by_host(host, fresh_mirror(&choice.intent))?,
-                    false => Standing::idle(Cause::NotStarted),
-                };
+                let standing = self.first_standing(host, *owned, &choice.intent)?;
                 let parent = Some(Parent { task: parent.clone(), link: *link });
                 self.create(NewTask { task, parent, text, choice: Some(choice), standing, labels, limits })
             }
@@ -136,10 +141,13 @@ impl State {
                 self.create(NewTask { task, parent, text, choice: Some(choice), standing, labels, limits })
             }
             Event::Imported { .. } => self.import(event, text),
-            Event::Resumed { task, run, reopened, awaited, .. } => {
+            Event::Resumed { task, run, reopened, awaited, by, .. } => {
                 let standing = self.owned_by_host(host, None)?;
                 self.change(task, |task, now| {
-                    (task.standing, task.since, task.run) = (standing, now, *run);
+                    if task.owner().is_some() {
+                        task.crashes = Crashes::default();
+                    }
+                    (task.standing, task.since, task.run, task.taken_by) = (standing, now, *run, *by);
                     if let Some(tie) =
                         task.parent.as_mut().filter(|tie| *reopened && tie.link != Link::Detached)
                     {
@@ -147,21 +155,33 @@ impl State {
                     }
                 })
             }
-            Event::Completed { task, outcome, .. } => self.change(task, |task, now| {
-                (task.standing, task.since) =
-                    (Standing::Ended { outcome: *outcome, result: text(TextField::Result) }, now);
-            }),
+            Event::Completed { task, outcome, .. } => {
+                let (result, reason) = (text(TextField::Result), text(TextField::Reason));
+                self.change(task, |task, now| {
+                    (task.standing, task.since) = (Standing::Ended { outcome: *outcome, result, reason }, now)
+                })?;
+                if *outcome == Outcome::Success { self.clear_crashes(task) } else { Ok(()) }
+            }
+            Event::Retried { task, limits, .. } => {
+                self.change(task, |task, now| {
+                    (task.standing, task.since) = (Standing::idle(Cause::NotStarted), now);
+                    set_allowance(task, task.allowance().with(*limits, now.time));
+                })?;
+                self.clear_crashes(task)
+            }
             Event::Severed { task, cause, .. } => {
                 self.change(task, |task, _| {
                     task.parent.iter_mut().for_each(|parent| parent.link = Link::Detached)
                 })?;
-                cause.map_or(Ok(()), |cause| self.disown(task, cause, None))
+                cause.map_or(Ok(()), |cause| self.disown(task, cause, None, Awaited::Mail))
             }
             Event::Interrupted { task, cause, .. } | Event::Killed { task, cause, .. } => {
-                self.disown(task, *cause, None)
+                self.disown(task, *cause, None, Awaited::Mail)
             }
-            Event::Released { task, .. } => self.disown(task, Cause::Released, None),
-            Event::Suspended { task, .. } => self.disown(task, Cause::Suspended, text(TextField::Reason)),
+            Event::Released { task, .. } => self.disown(task, Cause::Released, None, Awaited::Mail),
+            Event::Suspended { task, questions, .. } => {
+                self.disown(task, Cause::Suspended, text(TextField::Reason), self.awaited(task, questions)?)
+            }
             Event::Stopped { task, .. } => self.change(task, |task, _| {
                 if let Standing::Idle { stopped, .. } = &mut task.standing {
                     *stopped = true;
@@ -173,15 +193,7 @@ impl State {
                 self.messages.push(task, self.now().position, stored);
                 self.change(task, |task, _| task.messages.last = message.n)
             }
-            Event::Delivered { task, delivery: Delivery { n, child, outcome, .. }, .. } => {
-                let (child, result) = (child.clone(), text(TextField::Result));
-                self.inboxes.push(
-                    task,
-                    self.now().position,
-                    StoredDelivery { n: *n, child, outcome: *outcome, result },
-                );
-                self.change(task, |task, _| task.inbox.last = *n)
-            }
+            Event::Delivered { task, delivery, .. } => self.deliver(task, delivery, text(TextField::Result)),
             Event::Acknowledged { task, through, messages, .. } => {
                 let (inbox, messages) = self.change(task, |task, _| {
                     task.inbox.acknowledged = *through;
@@ -209,6 +221,17 @@ impl State {
             Event::Progressed { task, .. } => {
                 self.edit_row(task, |task, _| task.note = text(TextField::Note).or(task.note))
             }
+
+            Event::Asked { task, question, local, .. } => {
+                let (name, asked) = (question.clone(), self.made.time);
+                let (text, data) = (text(TextField::Text), text(TextField::Data));
+                self.open_question(task, OpenQuestion { name, text, data, local: *local, asked })
+            }
+            Event::Answered { task, question, by, .. } => {
+                self.record_answer(task, question, text(TextField::Value), by.clone())
+            }
+            Event::StepBegun { task, name, .. } => self.record_step(task, name, false, None),
+            Event::StepDone { task, name, .. } => self.record_step(task, name, true, text(TextField::Value)),
 
             Event::Switched { task, choice, .. } => self.change(task, |task, _| {
                 task.context = choice.context.clone();
@@ -315,17 +338,50 @@ impl State {
         }
     }
 
+    fn first_standing(&self, host: HostId, owned: bool, intent: &Intent) -> Lookup<Standing> {
+        if owned {
+            self.owned_by_host(host, fresh_mirror(intent))
+        } else {
+            Ok(Standing::idle(Cause::NotStarted))
+        }
+    }
+
     fn owned_by_host(&self, host: HostId, mirror: Option<Mirror>) -> Lookup<Standing> {
         let host =
             self.host(host).ok_or_else(|| Unavailable(format!("host {host} acts without having joined")))?;
         Ok(Standing::Owned { host: host.clone(), mirror })
     }
 
-    fn disown(&mut self, task: &TaskId, cause: Cause, reason: Option<TextRef>) -> Lookup<()> {
+    fn disown(
+        &mut self,
+        task: &TaskId,
+        cause: Cause,
+        reason: Option<TextRef>,
+        awaited: Awaited,
+    ) -> Lookup<()> {
         self.change(task, |task, now| {
+            task.crashes = match (cause, task.crashes) {
+                (
+                    Cause::HostDied | Cause::HostLeft | Cause::Killed | Cause::Stalled,
+                    Crashes { count, since },
+                ) => Crashes { count: count + 1, since: if count == 0 { now.time } else { since } },
+                _ => Crashes::default(),
+            };
+            let former = task.owner().cloned();
             (task.standing, task.since) =
-                (Standing::Idle { cause, former: task.owner().cloned(), reason, stopped: false }, now);
+                (Standing::Idle { cause, former, reason, stopped: false, awaited }, now);
         })
+    }
+
+    /// A delivery with no result refers to the child's own reason and last note, so erasing the child removes them.
+    fn deliver(&mut self, parent: &TaskId, delivery: &Delivery, result: Option<TextRef>) -> Lookup<()> {
+        let Delivery { n, child, outcome, unread, .. } = delivery.clone();
+        let has_no_result = matches!(outcome, Outcome::Cancelled | Outcome::TimedOut | Outcome::Abandoned);
+        let row = has_no_result.then(|| self.linked(&child)).transpose()?;
+        let (reason, note) = row.map(|child| (child.reason(), child.note)).unwrap_or_default();
+        let stored = StoredDelivery { n, child, outcome, result, unread, reason, note, time: self.made.time };
+        self.inboxes.push(parent, self.now().position, stored);
+        self.change(parent, |parent, _| parent.inbox.last = n)
     }
 
     /// Sets a handoff's state, and frees its parent if the handoff is now settled.

@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use batonlog_core::{
-    Allowance, Cause, Choice, Event, HostId, Intent, LabelChanges, Labels, LimitName, Limits, Link, Lookup,
-    Mirror, Moment, Outcome, Parent, Queue, Spent, Standing, Status, Task, TaskId, TextField, TextRef, Tree,
-    Unavailable, View,
+    Allowance, Cause, Choice, Crashes, Event, HostId, Intent, LabelChanges, Labels, LimitName, Limits, Link,
+    Lookup, Mirror, Moment, Outcome, Parent, Queue, Spent, Standing, Status, TakenBy, Task, TaskId,
+    TextField, TextRef, Tree, Unavailable, View,
 };
 
 use crate::indexes::IndexKeys;
 use crate::state::State;
+use crate::totals::date_spent_budget;
 
 /// Gives the place in the log of each text of the event that is being folded.
 pub(super) type TextRefs<'a> = &'a dyn Fn(TextField) -> Option<TextRef>;
@@ -31,18 +32,20 @@ pub(super) struct NewTask<'a> {
 struct Contribution {
     /// The task's link, if the task is attached and unfinished.
     link: Option<Link>,
+    holds_a_place: bool,
     has_budget: bool,
 }
 
 impl Contribution {
     fn of(task: &Task) -> Self {
         let link = task.link().filter(|link| *link != Link::Detached && !task.is_completed());
-        Self { link, has_budget: task.allowance().max_usd.is_some() }
+        Self { link, holds_a_place: task.holds_a_place(), has_budget: task.allowance().has_budget() }
     }
 }
 
 pub(super) fn set_allowance(task: &mut Task, allowance: Allowance) {
-    task.limits = (allowance != Allowance::default()).then(|| Box::new(allowance));
+    task.limits = (allowance.deadline.is_some() || allowance.idle.is_some() || allowance.has_budget())
+        .then(|| Box::new(allowance));
 }
 
 pub(super) fn fresh_mirror(intent: &Intent) -> Option<Mirror> {
@@ -66,9 +69,10 @@ impl State {
             since: now,
             parent,
             depth: 0,
-            tree: Tree::Root { size: 1, budgets: 0 },
+            tree: Tree::Root { size: 1, budgets: 0, due_since: None },
             children: 0,
             attached: 0,
+            places: 0,
             awaiting: BTreeMap::new(),
             inbox: Queue::default(),
             messages: Queue::default(),
@@ -87,6 +91,12 @@ impl State {
             as_imported: choice.is_none(),
             handoffs: 0,
             erased: false,
+            questions: Vec::new(),
+            steps: 0,
+            begun: BTreeMap::new(),
+            crashes: Crashes::default(),
+            taken_by: TakenBy::Resume,
+            active_since: now.time,
         };
         set_allowance(&mut task, Allowance::default().with(*limits, now.time));
         task.seen = task.owner().map(|_| now.time);
@@ -105,7 +115,8 @@ impl State {
         }
         task.labels = task.labels.merged(labels);
         task.ready_since = task.is_ready().then_some(now);
-        self.indexes.reindex(IndexKeys::default(), &task);
+        date_spent_budget(&mut task, now.time);
+        self.indexes.reindex(IndexKeys::default(), &task, at);
         let contribution = Contribution::of(&task);
         // A forged log could otherwise tie a tree in a loop.
         if self.tasks.insert(id.clone(), at, Arc::new(task)) {
@@ -138,17 +149,29 @@ impl State {
     ) -> Lookup<T> {
         let (at, now) = (self.now().position, self.made);
         self.tasks.update(&self.archive, id, at, |task| {
-            let (keys, was) = (IndexKeys::of(task), task.status());
+            let (keys, was, run, link) = (IndexKeys::of(task), task.status(), task.run, task.link());
             let edited = edit(task, now);
             match task.status() {
-                Status::Active if was != Status::Active => task.seen = Some(now.time),
+                Status::Active if was != Status::Active => {
+                    (task.seen, task.active_since) = (Some(now.time), now.time)
+                }
                 Status::Completed if task.limits.is_some() => {
                     set_allowance(task, task.allowance().without(&[LimitName::TimeoutMs, LimitName::IdleMs]))
                 }
                 _ => {}
             }
+            let is_detached = task.link() == Some(Link::Detached);
+            if task.is_completed() || is_detached && link != task.link() {
+                task.questions = Vec::new();
+            } else if !task.is_in_run(run) {
+                task.questions.retain(|question| !question.local);
+            }
+            if task.is_completed() || is_detached {
+                task.crashes = Crashes::default();
+            }
+            date_spent_budget(task, now.time);
             task.ready_since = task.is_ready().then(|| task.ready_since.unwrap_or(now));
-            self.indexes.reindex(keys, task);
+            self.indexes.reindex(keys, task, at);
             edited
         })
     }
@@ -168,12 +191,20 @@ impl State {
                     *budgets = *budgets + u64::from(after.has_budget) - u64::from(before.has_budget);
                 }
             })?;
+            // The task's total may have lacked deferred charges until now.
+            self.update(id, |task| date_spent_budget(task, task.changed.time))?;
         }
-        let Some(parent) = parent.filter(|_| before.link != after.link) else { return Ok(()) };
+        let Some(parent) =
+            parent.filter(|_| (before.link, before.holds_a_place) != (after.link, after.holds_a_place))
+        else {
+            return Ok(());
+        };
         self.edit_row(&parent.task, |parent, now| {
             parent.attached =
                 parent.attached + u64::from(after.link.is_some()) - u64::from(before.link.is_some());
+            parent.places = parent.places + u64::from(after.holds_a_place) - u64::from(before.holds_a_place);
             match (before.link, after.link) {
+                _ if before.link == after.link => return,
                 (_, Some(Link::Awaited)) => parent.awaiting.insert(serial, id.clone()),
                 (Some(Link::Awaited), _) => parent.awaiting.remove(&serial),
                 _ => return,
@@ -205,7 +236,9 @@ impl State {
             return Ok(());
         };
         let standing = match completed {
-            true => Standing::Ended { outcome: Outcome::Unknown, result: text(TextField::Result) },
+            true => {
+                Standing::Ended { outcome: Outcome::Unknown, result: text(TextField::Result), reason: None }
+            }
             false => Standing::idle(Cause::Imported),
         };
         let parent = parent.clone().zip(*link).map(|(task, link)| Parent { task, link });

@@ -74,6 +74,10 @@ impl Find {
         self.under.is_some() || may_be_completed && self.cause.is_empty() && self.owner.is_none()
     }
 
+    fn may_be_interrupted(&self) -> bool {
+        self.owner.is_none() && (self.status.is_empty() || self.status.contains(&Status::Interrupted))
+    }
+
     /// A task's sort key. A commit creates at most one task, so its position is a stable cursor for paging.
     fn rank(&self, created: Position) -> Position {
         if self.newest { Position::MAX - created } else { created }
@@ -134,6 +138,9 @@ impl State {
         };
         match find.reads_history() {
             true => self.each_under(find.under.as_ref(), &find.labels, consider)?,
+            false if find.may_be_interrupted() => {
+                self.unfinished_tasks()?.into_iter().try_for_each(consider)?
+            }
             false => self.tasks.live().cloned().try_for_each(consider)?,
         }
         let (text, mut rows) = (find.text.as_deref().map(caseless), Vec::new());

@@ -108,19 +108,23 @@ pub struct SpendRow {
     pub by: BTreeMap<By, Option<Name>>,
     /// Dollars.
     pub usd: Usd,
-    /// Tokens sent to the model.
+    /// Tokens sent to the model, including `tokens_cached`.
     pub tokens_in: u64,
     /// Tokens that the model wrote.
     pub tokens_out: u64,
     /// Tokens read from the provider's cache.
     pub tokens_cached: u64,
+    /// How many charges had no price. With any, `usd` is only the part that is known.
+    #[serde(default, skip_serializing_if = "batonlog_core::json::is_default")]
+    pub unpriced: u64,
 }
 
 impl SpendRow {
     /// The row's dollars and tokens, in the form that a task has.
     pub fn spent(&self) -> Spent {
         let mut spent = Spent::default();
-        (spent.usd, spent.tokens_in, spent.tokens_out) = (self.usd, self.tokens_in, self.tokens_out);
+        (spent.usd, spent.tokens_in, spent.tokens_out, spent.unpriced) =
+            (self.usd, self.tokens_in, self.tokens_out, self.unpriced);
         spent
     }
 }
@@ -188,6 +192,7 @@ impl State {
             tokens_in: spent.tokens_in,
             tokens_out: spent.tokens_out,
             tokens_cached,
+            unpriced: spent.unpriced,
         };
         Ok(totals.into_iter().map(row).collect())
     }

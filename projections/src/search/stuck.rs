@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::check_labels;
 use crate::State;
+use crate::why::results;
 
 const IDLE_MS_DEFAULT: u64 = 10 * 60 * 1000;
 
@@ -17,6 +18,8 @@ batonlog_core::query_fields! {
     Stuck {
         /// How long an active task may show no life before it is silent. The default is ten minutes.
         idle_ms: just u64,
+        /// Leaves out problems that began less than this long ago, so that an alert does not fire for a new question.
+        older_than_ms: just u64,
     } + { labels: BTreeMap<Name, Name> }
 }
 
@@ -33,12 +36,22 @@ batonlog_core::words! {
     ProblemKind {
         /// The task is the parent of a handoff in doubt.
         InDoubt = "in-doubt",
+        /// The task has a step in doubt.
+        StepInDoubt = "step-in-doubt",
+        /// The task was last taken by a claim, and three or more of its runs in a row have crashed.
+        Crashing = "crashing",
+        /// The task is the highest unfinished one whose budget is spent.
+        OverBudget = "over-budget",
         /// The task is the highest one that waits on a dead chain.
         DeadChain = "dead-chain",
-        /// The task is suspended, and not detached.
+        /// The task has an open question.
+        Asking = "asking",
+        /// The task is suspended, and has no open question.
         Suspended = "suspended",
         /// The task is active, but has shown no sign of life for a long time.
         Silent = "silent",
+        /// The task is active, but has left a child's result in its inbox for a long time.
+        Unread = "unread",
         /// The task has lost its owner and is ready to be claimed, and is in no dead chain.
         Left = "left",
     }
@@ -85,30 +98,65 @@ impl State {
         let dead: HashSet<_> = dead_chains.iter().flat_map(|(_, chain)| chain).map(|task| &task.id).collect();
         for task in tasks.iter().filter(|task| is_wanted(task)) {
             let handoff = self.open_handoff(task)?.filter(|handoff| handoff.state == HandoffState::InDoubt);
-            let seen = task.seen.unwrap_or(task.since.time);
-            let own = match task.status() {
-                Status::Suspended if task.link() != Some(Link::Detached) => {
-                    Some((ProblemKind::Suspended, task.since.time))
+            let mut found =
+                Vec::from_iter(handoff.map(|handoff| (ProblemKind::InDoubt, handoff.prepared.time)));
+            if !task.is_completed() && task.link() != Some(Link::Detached) {
+                found.extend(self.own_problems(task, dead.contains(&task.id), idle_ms, now)?);
+            }
+            for (kind, since) in found {
+                let mut text = self.describe(task, now)?;
+                if kind == ProblemKind::Unread {
+                    text += &format!("; it has not taken {} from its inbox", results(task.inbox.len()));
                 }
-                Status::Active if seen.plus_ms(idle_ms) <= now => Some((ProblemKind::Silent, seen)),
-                _ if task.is_left() && task.is_ready() && !dead.contains(&task.id) => {
-                    Some((ProblemKind::Left, task.since.time))
-                }
-                _ => None,
-            };
-            for (kind, since) in
-                handoff.map(|handoff| (ProblemKind::InDoubt, handoff.prepared.time)).into_iter().chain(own)
-            {
-                problems.push(Problem {
-                    kind,
-                    task: task.id.clone(),
-                    since,
-                    text: self.describe(task, now)?,
-                });
+                problems.push(Problem { kind, task: task.id.clone(), since, text });
             }
         }
+        // With no `older_than_ms`, a problem that a wrong clock has dated in the future is still listed.
+        problems.retain(|problem| stuck.older_than_ms.is_none_or(|ms| problem.since.plus_ms(ms) <= now));
         problems.sort_by_key(|problem| (problem.kind, problem.since));
         Ok(problems)
+    }
+
+    /// The problems of an unfinished task that is not detached, each with the time at which it began.
+    fn own_problems(
+        &self,
+        task: &Task,
+        is_in_a_dead_chain: bool,
+        idle_ms: u64,
+        now: Time,
+    ) -> Lookup<impl Iterator<Item = (ProblemKind, Time)> + use<>> {
+        let is_old = |since: &Time| since.plus_ms(idle_ms) <= now;
+        let (asked, is_active) =
+            (task.questions.first().map(|question| question.asked), task.status() == Status::Active);
+        let silent = task.seen.filter(|seen| is_active && asked.is_none() && is_old(seen));
+        let unread = match is_active && silent.is_none() {
+            true => self.oldest_delivery(task)?.map(|time| time.max(task.active_since)).filter(is_old),
+            false => None,
+        };
+        let is_left = task.is_left() && task.is_ready() && !is_in_a_dead_chain;
+        let found = [
+            (ProblemKind::StepInDoubt, task.steps_in_doubt().map(|(_, step)| step.time).min()),
+            (ProblemKind::Crashing, task.is_crashing().then_some(task.crashes.since)),
+            (ProblemKind::OverBudget, self.highest_over_budget_since(task)?),
+            (ProblemKind::Asking, asked),
+            (
+                ProblemKind::Suspended,
+                (task.status() == Status::Suspended && asked.is_none()).then_some(task.since.time),
+            ),
+            (ProblemKind::Silent, silent),
+            (ProblemKind::Unread, unread),
+            (ProblemKind::Left, is_left.then_some(task.since.time)),
+        ];
+        Ok(found.into_iter().filter_map(|(kind, since)| Some((kind, since?))))
+    }
+
+    /// When the task's budget was spent, unless an ancestor is to be listed for its own budget instead.
+    fn highest_over_budget_since(&self, task: &Task) -> Lookup<Option<Time>> {
+        let Some(since) = task.allowance().spent_since else { return Ok(None) };
+        let is_listed = |above: &Arc<Task>| {
+            above.is_over_budget() && !above.is_completed() && above.link() != Some(Link::Detached)
+        };
+        Ok((!self.budgets_over(task)?.iter().skip(1).any(is_listed)).then_some(since))
     }
 
     /// Finds each highest task that waits on a dead chain, with that chain. `tasks` must be the

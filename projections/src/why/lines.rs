@@ -25,10 +25,27 @@ impl State {
             parts.push(self.standing(task));
         }
         parts.extend(self.text(task.reason())?.map(|reason| format!("its reason is {}", quote(&reason))));
-        if task.is_suspended() && task.has_mail() {
+        if task.is_woken() {
             parts.push("it has been answered, and waits for a host to claim or resume it".into());
         }
         parts.extend(task.is_stopped().then(|| "it was then stopped".to_owned()));
+        if let [first, others @ ..] = &task.questions[..] {
+            let text = self.text(first.text)?.map(|text| format!(", {}", quote(&text))).unwrap_or_default();
+            let place = if first.local { ", on its host's own screen" } else { "" };
+            parts.push(format!("it asks {}{text}{place}{}", first.name, and_more(others.len())));
+        }
+        if let Some((first, _)) = task.steps_in_doubt().next() {
+            let others = task.steps_in_doubt().count() - 1;
+            parts.push(format!(
+                "its step {first}{} {} in doubt",
+                and_more(others),
+                if others > 0 { "are" } else { "is" }
+            ));
+        }
+        parts.extend(
+            task.is_crashing().then(|| format!("{} of its runs in a row have crashed", task.crashes.count)),
+        );
+        parts.extend(task.is_over_budget().then(|| format!("it has {}", spent_budget(task))));
         if let Some(handoff) = self.open_handoff(task)? {
             parts.push(format!("its handoff to {} is {}", handoff.child, handoff.state));
         }
@@ -59,7 +76,7 @@ impl State {
             Standing::Idle { cause, former, .. } => {
                 let host =
                     former.as_ref().map_or("its host".to_owned(), |host| format!("its host, {},", host.name));
-                format!("{} at {since}", idle_because(*cause, &host))
+                format!("{} at {since}", idle_because(*cause, &host, task.parent.is_none()))
             }
             Standing::Ended { outcome, .. } => format!("its outcome is {outcome}, since {since}"),
         }
@@ -74,17 +91,35 @@ impl State {
     }
 }
 
-fn idle_because(cause: Cause, host: &str) -> String {
+fn idle_because(cause: Cause, host: &str, is_root: bool) -> String {
     match cause {
         Cause::HostDied => format!("{host} died"),
         Cause::HostLeft => format!("{host} left"),
         Cause::Released | Cause::Suspended => format!("{host} {cause} it"),
         Cause::Stalled => "it stalled, after too long with no sign of life,".into(),
         Cause::ChainDead => "its dead chain was severed".into(),
+        Cause::NotStarted if is_root => "it was queued for a worker".into(),
         Cause::NotStarted => "its handoff was rolled forward, with nobody to start it,".into(),
         Cause::Degraded => "its handoff was degraded".into(),
         _ => format!("it was {cause}"),
     }
+}
+
+/// How much of its budget a task that is over it has spent.
+pub(super) fn spent_budget(task: &Task) -> String {
+    let (spent, allowance) = (task.spent_tree, task.allowance());
+    let usd = allowance.max_usd.filter(|max| spent.usd >= *max).map(|max| {
+        let unpriced =
+            if spent.unpriced > 0 { format!(", and {} unpriced,", spent.unpriced) } else { String::new() };
+        format!("spent ${}{unpriced} of its ${max}", spent.usd)
+    });
+    let tokens = allowance.max_tokens.filter(|max| spent.tokens() >= *max);
+    let tokens = tokens.map(|max| format!("used {} of its {max} tokens", spent.tokens()));
+    Vec::from_iter(usd.into_iter().chain(tokens)).join(" and ")
+}
+
+pub(crate) fn results(count: u64) -> String {
+    if count == 1 { "a result".into() } else { format!("{count} results") }
 }
 
 pub(super) fn and_more(others: usize) -> String {
@@ -104,7 +139,7 @@ fn span(from: Time, to: Time) -> String {
 }
 
 /// Quotes a user's text on one line: control characters become spaces, and a long text is shortened.
-fn quote(text: &Text) -> String {
+pub(super) fn quote(text: &Text) -> String {
     let mut chars = text.chars().map(|char| if char.is_control() { ' ' } else { char });
     let start: String = chars.by_ref().take(QUOTE_CHARS_MAX).collect();
     format!("\"{start}{}\"", if chars.next().is_some() { "…" } else { "" })

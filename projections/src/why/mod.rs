@@ -10,7 +10,9 @@ use batonlog_core::{Link, Lookup, Task, TaskId, Time, View};
 use serde::{Deserialize, Serialize};
 
 pub use self::advice::Remedy;
-use crate::State;
+pub(crate) use self::lines::results;
+use crate::indexes::Mark;
+use crate::{Question, State};
 
 /// The text describes this many tasks of a chain. The lists are always whole.
 const LINES_MAX: usize = 20;
@@ -28,12 +30,26 @@ pub struct Why {
     pub suspended: Vec<TaskId>,
     /// The task's unfinished background children.
     pub background: Vec<TaskId>,
+    /// The open questions of the task and of every attached task beneath it.
+    pub questions: Vec<AskedBy>,
     /// The child of the task's open handoff.
     pub handoff: Option<TaskId>,
     /// Commands that would each get the task moving.
     pub remedies: Vec<Remedy>,
     /// The explanation and the advice, written for a person.
     pub text: String,
+}
+
+/// An open question, and the task that asks it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct AskedBy {
+    /// The task that asks.
+    pub task: TaskId,
+    /// The question.
+    #[serde(flatten)]
+    pub question: Question,
 }
 
 impl State {
@@ -70,10 +86,30 @@ impl State {
                 lines::and_more(others.len())
             ));
         }
-        let advice = self.advise(&task, &chain, running.first())?;
+        let questions = self.questions_under(&task)?;
+        let advice = self.advise(&task, &chain, running.first(), &questions)?;
         lines.extend(advice.lines);
         let (handoff, text) = (task.handoff.clone(), lines.join("\n"));
-        Ok(Why { running, dead, suspended, background, handoff, remedies: advice.remedies, text })
+        Ok(Why { running, dead, suspended, background, questions, handoff, remedies: advice.remedies, text })
+    }
+
+    fn questions_under(&self, top: &Task) -> Lookup<Vec<AskedBy>> {
+        let mut asking = vec![self.linked(&top.id)?];
+        for id in self.indexes.marked(top.root(), Mark::Asking).filter(|id| **id != top.id) {
+            let mut above = self.linked(id)?;
+            while let Some(parent) = above.parent.as_ref().filter(|_| above.depth > top.depth) {
+                above = self.linked(&parent.task)?;
+            }
+            if above.id == top.id {
+                asking.push(self.linked(id)?);
+            }
+        }
+        let mut questions = Vec::new();
+        for task in asking {
+            let asked = self.open_questions(&task)?.into_iter();
+            questions.extend(asked.map(|question| AskedBy { task: task.id.clone(), question }));
+        }
+        Ok(questions)
     }
 
     fn background(&self, task: &Task) -> Lookup<Vec<TaskId>> {

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use batonlog_core::command::Reconcile;
 use batonlog_core::rules::{HostEnd, RuleError, RuleResult};
 use batonlog_core::{Command, Host, Refusal, Time, View};
-use batonlog_projections::{Glance, Waiting};
+use batonlog_projections::{Glance, Topic, WaitFor, Waiting, WakeOn};
 use batonlog_replay::plan_recovery;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -120,7 +120,7 @@ impl Player {
     fn command(&mut self, caller: &Host, op: &str, fields: Fields) -> Result<Value, Refusal> {
         let command = through_bincode(&Command::from_fields(op, fields)?);
         let decision = self.ledger.send(caller, &command);
-        let mut reply = json!(through_json(&decision.outcome)?.fields_for(op));
+        let mut reply = json!(through_json(&decision.outcome)?.fields());
         reply["position"] = decision.replayed.unwrap_or(self.ledger.state.now().position).into();
         reply["replayed"] = decision.replayed.is_some().into();
         Ok(reply)
@@ -140,14 +140,25 @@ impl Player {
                 &id("task"),
                 self.ledger.clock.filter(|_| past.is_none()).unwrap_or(state.now().time),
             )?),
-            "wait" => match state.waiting(
-                &id("task"),
-                get(fields, "run").unwrap(),
-                get(fields, "blocked") == Some(true),
-            )? {
-                Waiting::Over(wake) => sent(&wake),
-                Waiting::On(tasks) => json!({"wake": null, "on": tasks}),
-            },
+            "wait" => {
+                let wait = WaitFor::new(id("task"), get(fields, "run").unwrap())
+                    .questions(get::<Vec<String>>(fields, "questions").unwrap_or_default());
+                let wait = get::<Vec<WakeOn>>(fields, "on").into_iter().fold(wait, WaitFor::on);
+                match state.waiting(&if get(fields, "blocked") == Some(true) {
+                    wait.also_on(WakeOn::Blocked)
+                } else {
+                    wait
+                })? {
+                    Waiting::Over(wake) => sent(&wake),
+                    Waiting::On(topics) => {
+                        let tasks = topics.iter().filter_map(|topic| {
+                            if let Topic::Task(task) = topic { Some(task) } else { None }
+                        });
+                        json!({"wake": null, "on": Vec::from_iter(tasks), "topics": topics})
+                    }
+                }
+            }
+            "steps" => sent(&state.step_page(&batonlog_core::Fields::from(without_at(fields)).read(op)?)?),
             "handoff" => sent(&state.handoff_info(&id("child"))?),
             "handoffs" => json!({"handoffs": state.handoff_ids(get(fields, "state"))?}),
             "resolve" => {
@@ -210,6 +221,14 @@ impl Player {
 /// An answer as it comes back from a keeper.
 fn sent<T: Serialize + DeserializeOwned>(answer: &T) -> Value {
     json!(through_json(answer))
+}
+
+fn without_at(fields: &Fields) -> Fields {
+    fields
+        .iter()
+        .filter(|(name, _)| *name != "at")
+        .map(|(name, value)| (name.clone(), value.clone()))
+        .collect()
 }
 
 fn get<T: DeserializeOwned>(fields: &Fields, name: &str) -> Option<T> {
