@@ -32,7 +32,7 @@ impl State {
             match &mut task.standing {
                 // The time spent waiting for the answer was not idleness.
                 Standing::Owned { .. } => task.seen = Some(now.time),
-                Standing::Idle { awaited, .. } if matches!(awaited, Awaited::Answer(names) if names.contains(name)) => {
+                Standing::Idle { awaited, .. } if matches!(&*awaited, Awaited::Answer(names) if names.contains(name)) => {
                     *awaited = Awaited::Nothing;
                 }
                 _ => {}

@@ -190,7 +190,7 @@ impl Ledger {
                 receipts,
                 unread,
                 ids,
-                (state.ready().collect::<Vec<_>>(), state.first_due())
+                (state.ready(&Default::default()).collect::<Vec<_>>(), state.first_due())
             )
         )
     }
