@@ -3,6 +3,7 @@
 use std::fmt;
 
 use serde::de::Error as _;
+use serde::ser::SerializeStruct;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::limits::USD_MAX;
@@ -94,7 +95,7 @@ impl<'de> Deserialize<'de> for Balance {
 }
 
 /// Money and tokens.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Spent {
@@ -107,6 +108,21 @@ pub struct Spent {
     /// How many charges had no price. With any, `usd` is only the part that is known.
     #[serde(default, skip_serializing_if = "crate::json::is_default")]
     pub unpriced: u64,
+}
+
+/// JSON leaves out an `unpriced` of 0. A checkpoint's rows have no field names, so they must hold every field.
+impl Serialize for Spent {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        let has_unpriced = self.unpriced > 0 || !to.is_human_readable();
+        let mut fields = to.serialize_struct("Spent", 3 + usize::from(has_unpriced))?;
+        fields.serialize_field("usd", &self.usd)?;
+        fields.serialize_field("tokens_in", &self.tokens_in)?;
+        fields.serialize_field("tokens_out", &self.tokens_out)?;
+        if has_unpriced {
+            fields.serialize_field("unpriced", &self.unpriced)?;
+        }
+        fields.end()
+    }
 }
 
 impl Spent {
