@@ -10,13 +10,13 @@ export type Accepted = {
 
 /** A report on a mirror. */
 export type Applied = {
-  /** Whether it counted. */
+  /** Whether the report counted. */
   applied: boolean;
 };
 
 /** Tasks that were cancelled. */
 export type Cancelled = {
-  /** Their ids, parent first. */
+  /** The tasks' ids, parent first. */
   cancelled: string[];
   /** The unfinished background tasks beneath, which go on. */
   background: string[];
@@ -24,40 +24,40 @@ export type Cancelled = {
 
 /** Why an unfinished task has no owner. */
 export type Cause =
-  /** Someone interrupted it. */
+  /** Someone interrupted the task. */
   | "interrupted"
-  /** It died without a word. */
+  /** The task was reported dead with `kill`. */
   | "killed"
-  /** Its host's process died. */
+  /** The process of the task's host died. */
   | "host-died"
-  /** Its host closed the ledger. */
+  /** The task's host closed the ledger. */
   | "host-left"
-  /** It waited on a dead chain, which was severed. */
+  /** The task waited on a dead chain, which was severed. */
   | "chain-dead"
-  /** Its handoff was rolled forward by a host that does not own its parent. */
+  /** No host started the task: its handoff was rolled forward by a host that does not own its parent, or its owner declined it. */
   | "not-started"
-  /** Its handoff was degraded. */
+  /** The task's handoff was degraded. */
   | "degraded"
-  /** It came from another tool. */
+  /** The task was imported from another tool. */
   | "imported"
-  /** Its owner let go of it, in good order. */
+  /** The task's owner released it. */
   | "released"
-  /** Its owner let go of it, to wait for something outside. */
+  /** The task's owner suspended it, to wait for something outside the ledger. */
   | "suspended"
-  /** It showed no sign of life for its `idle_ms`. */
+  /** The task showed no sign of life for its `idle_ms`. */
   | "stalled";
 
 /** A child's record in the host's store. */
 export type ChildRecord = {
-  /** The parent that it names. */
+  /** The parent that the record names. */
   parent: string | null;
 };
 
 /** A context, and how it was chosen. */
 export type Choice = {
-  /** What was chosen. */
+  /** The context that was chosen. */
   context: Context;
-  /** Why. */
+  /** Why the context has its profile. */
   source: Source;
   /** What the host may copy into its global settings. */
   intent: Intent;
@@ -71,11 +71,11 @@ export type Claimed = {
 
 /** A task that the caller now owns, by a claim. */
 export type ClaimedTask = {
-  /** Its id. */
+  /** The task's id. */
   task: string;
-  /** Its run. */
+  /** The task's run. */
   run: number;
-  /** The child of its handoff in doubt, which the caller must reconcile first. */
+  /** The child of the task's handoff in doubt, which the caller must reconcile first. */
   handoff: string | null;
 };
 
@@ -91,17 +91,17 @@ export type Code =
   | "completed"
   /** The caller does not own the task, or did not prepare the handoff. */
   | "not-owner"
-  /** `run` is not the task's. */
+  /** `run` is not the task's present run. */
   | "stale-run"
   /** Another host owns the task. */
   | "already-owned"
-  /** Running work blocks. The refusal's `task` and `status` name the first running task. */
+  /** A running task is in the way. The refusal's `task` and `status` name the first running task. */
   | "child-running"
   /** No parent could wait for the task. */
   | "no-parent"
-  /** Past `max_depth`. */
+  /** The child would be deeper than `max_depth`. */
   | "too-deep"
-  /** Past `max_tree` or `max_children`. */
+  /** The child would exceed `max_tree` or `max_children`. */
   | "too-many"
   /** The catalog lacks the profile. */
   | "unknown-profile"
@@ -113,24 +113,24 @@ export type Code =
   | "key-reused"
   /** The request is malformed or over a limit. */
   | "bad-request"
-  /** A held chain blocks. The refusal's `task` and `status` name the first suspended task. */
+  /** A suspended task in the chain is in the way. The refusal's `task` and `status` name the first suspended task. */
   | "child-suspended"
   /** The task has something that it has not acknowledged. */
   | "unread"
-  /** A budget is spent. The refusal's `task` names the nearest task whose budget is. */
+  /** A budget is spent. The refusal's `task` names the nearest task whose budget is spent. */
   | "over-budget"
-  /** The answer would need a commit that a trim has dropped. */
+  /** The request needs a commit that a trim has dropped. */
   | "trimmed";
 
 /** A task that has ended. */
 export type Completed = {
-  /** Whether its result reached a parent's inbox. */
+  /** Whether the task's result reached a parent's inbox. */
   delivered: boolean;
-  /** The dead chain that it left behind. */
+  /** The dead chain that the task left behind. */
   severed: string[];
 };
 
-/** What a task runs under. It is fixed whole when the task is made, and changed only by its own `switch`. */
+/** The mode and profile that a task runs under. All of it is fixed when the task is created, and only the task's own `switch` changes it. */
 export type Context = {
   /** The host's mode, such as `code`. */
   mode: string | null;
@@ -144,21 +144,21 @@ export type Context = {
 export type DeadChain = {
   /** The task that waits. */
   task: string;
-  /** Its chain. */
+  /** The tasks that the task waits on, at any depth. */
   chain: string[];
 };
 
 /** A new child. */
 export type Delegated = {
-  /** Its id. */
+  /** The task's id. */
   task: string;
-  /** Its run. */
+  /** The task's run. */
   run: number;
-  /** The dead chain that it replaced. */
+  /** The dead chain that the child replaced. */
   severed: string[];
-  /** What it runs under. */
+  /** The mode and profile that the task runs under. */
   context: Context;
-  /** Why it has that profile. */
+  /** Why the task has that profile. */
   source: Source;
   /** What the host may mirror. */
   intent: Intent;
@@ -182,21 +182,21 @@ export type Delegation = {
   severs: string[];
 };
 
-/** A child's answer, kept until its parent acknowledges it. */
+/** A child's outcome and result, kept until its parent acknowledges the delivery. */
 export type Delivery = {
-  /** Counts from 1 for each parent. */
+  /** The delivery's number, counting from 1 for each parent. */
   n: number;
-  /** Who answered. */
+  /** The child that ended or was severed. */
   child: string;
-  /** How it ended. */
+  /** The child's outcome. */
   outcome: Outcome;
-  /** What it said. */
+  /** The child's result. */
   result: string | null;
 };
 
 /** Children that `Evidence` does not list. */
 export type Earlier = {
-  /** How many. */
+  /** How many children are not listed. */
   count: number;
   /** The digest of their ids, in order. */
   digest: string;
@@ -204,14 +204,14 @@ export type Earlier = {
 
 /** The outcomes that a task may give itself. */
 export type Ending =
-  /** It did its work. */
+  /** The task did its work. */
   | "success"
-  /** It gave up. */
+  /** The task gave up. */
   | "failure";
 
 /** Tasks whose texts are gone. */
 export type Erased = {
-  /** Their ids, parent first. */
+  /** The tasks' ids, parent first. */
   erased: string[];
 };
 
@@ -240,18 +240,18 @@ export type Event =
       task: string;
       title: string | null;
       data: Json;
-      /** What was chosen. */
+      /** The context that was chosen. */
       context: Context;
-      /** Why. */
+      /** Why the context has its profile. */
       source: Source;
       /** What the host may copy into its global settings. */
       intent: Intent;
       labels: Record<string, string | null>;
-      /** The task times out this long after the commit that makes it, or that sets this. */
+      /** The task times out this long after the commit that creates it, or that sets this limit. */
       timeoutMs: number | null;
-      /** It stalls once it has been active for this long with no sign of life. */
+      /** The task stalls once it has been active for this long with no sign of life. */
       idleMs: number | null;
-      /** Nothing new starts at or beneath it once it and its descendants have spent this. */
+      /** Nothing new starts at or beneath the task once it and its descendants have spent this much. */
       maxUsd: number | null;
     }
   /** An attached child was made. If `owned`, the commit's host has it. */
@@ -263,18 +263,18 @@ export type Event =
       owned: boolean;
       title: string | null;
       data: Json;
-      /** What was chosen. */
+      /** The context that was chosen. */
       context: Context;
-      /** Why. */
+      /** Why the context has its profile. */
       source: Source;
       /** What the host may copy into its global settings. */
       intent: Intent;
       labels: Record<string, string | null>;
-      /** The task times out this long after the commit that makes it, or that sets this. */
+      /** The task times out this long after the commit that creates it, or that sets this limit. */
       timeoutMs: number | null;
-      /** It stalls once it has been active for this long with no sign of life. */
+      /** The task stalls once it has been active for this long with no sign of life. */
       idleMs: number | null;
-      /** Nothing new starts at or beneath it once it and its descendants have spent this. */
+      /** Nothing new starts at or beneath the task once it and its descendants have spent this much. */
       maxUsd: number | null;
     }
   /** The child of a degraded handoff was made, detached. */
@@ -284,18 +284,18 @@ export type Event =
       parent: string;
       title: string | null;
       data: Json;
-      /** What was chosen. */
+      /** The context that was chosen. */
       context: Context;
-      /** Why. */
+      /** Why the context has its profile. */
       source: Source;
       /** What the host may copy into its global settings. */
       intent: Intent;
       labels: Record<string, string | null>;
-      /** The task times out this long after the commit that makes it, or that sets this. */
+      /** The task times out this long after the commit that creates it, or that sets this limit. */
       timeoutMs: number | null;
-      /** It stalls once it has been active for this long with no sign of life. */
+      /** The task stalls once it has been active for this long with no sign of life. */
       idleMs: number | null;
-      /** Nothing new starts at or beneath it once it and its descendants have spent this. */
+      /** Nothing new starts at or beneath the task once it and its descendants have spent this much. */
       maxUsd: number | null;
     }
   /** A task from another tool was made, or brought up to date. */
@@ -366,24 +366,24 @@ export type Event =
   | {
       kind: "sent";
       task: string;
-      /** Counts from 1 for each task. */
+      /** The message's number, counting from 1 for each task. */
       n: number;
-      /** Who sent it, by their own account. */
+      /** The name that the sender gave, which the ledger does not check. */
       from: string | null;
-      /** What it says, unless that was erased. */
+      /** The message's text, unless it was erased. */
       text: string | null;
     }
   /** A parent's inbox got an entry. */
   | {
       kind: "delivered";
       task: string;
-      /** Counts from 1 for each parent. */
+      /** The delivery's number, counting from 1 for each parent. */
       n: number;
-      /** Who answered. */
+      /** The child that ended or was severed. */
       child: string;
-      /** How it ended. */
+      /** The child's outcome. */
       outcome: Outcome;
-      /** What it said. */
+      /** The child's result. */
       result: string | null;
     }
   /** A task dropped inbox entries or messages. */
@@ -418,11 +418,11 @@ export type Event =
   | {
       kind: "limited";
       task: string;
-      /** The task times out this long after the commit that makes it, or that sets this. */
+      /** The task times out this long after the commit that creates it, or that sets this limit. */
       timeoutMs: number | null;
-      /** It stalls once it has been active for this long with no sign of life. */
+      /** The task stalls once it has been active for this long with no sign of life. */
       idleMs: number | null;
-      /** Nothing new starts at or beneath it once it and its descendants have spent this. */
+      /** Nothing new starts at or beneath the task once it and its descendants have spent this much. */
       maxUsd: number | null;
       lift: LimitName[];
     }
@@ -436,9 +436,9 @@ export type Event =
   | {
       kind: "switched";
       task: string;
-      /** What was chosen. */
+      /** The context that was chosen. */
       context: Context;
-      /** Why. */
+      /** Why the context has its profile. */
       source: Source;
       /** What the host may copy into its global settings. */
       intent: Intent;
@@ -474,18 +474,18 @@ export type Event =
       title: string | null;
       data: Json;
       before: Evidence;
-      /** What was chosen. */
+      /** The context that was chosen. */
       context: Context;
-      /** Why. */
+      /** Why the context has its profile. */
       source: Source;
       /** What the host may copy into its global settings. */
       intent: Intent;
       labels: Record<string, string | null>;
-      /** The task times out this long after the commit that makes it, or that sets this. */
+      /** The task times out this long after the commit that creates it, or that sets this limit. */
       timeoutMs: number | null;
-      /** It stalls once it has been active for this long with no sign of life. */
+      /** The task stalls once it has been active for this long with no sign of life. */
       idleMs: number | null;
-      /** Nothing new starts at or beneath it once it and its descendants have spent this. */
+      /** Nothing new starts at or beneath the task once it and its descendants have spent this much. */
       maxUsd: number | null;
     }
   /** The host's write landed. */
@@ -584,29 +584,29 @@ export type EventPage = {
 export type Evidence = {
   /** The record's status. */
   status: string | null;
-  /** The child that it waits on. */
+  /** The child that the parent waits on. */
   awaiting: string | null;
-  /** Its last 16 children, in order. */
+  /** The parent's last 16 children, in order. */
   children: string[];
-  /** The children before those. */
+  /** The children before the last 16. */
   earlier: Earlier | null;
-  /** Its pending action. */
+  /** The parent's pending action. */
   action: string | null;
 };
 
 /** All that a child needs to run, copied at preparation. `Debug` leaves the configuration out. */
 export type ExecutionContext<C> = {
-  /** Its mode. */
+  /** The child's mode. */
   mode: string | null;
-  /** Its profile's name. */
+  /** The name of the child's profile. */
   profile: string;
-  /** That profile's configuration. `Context::was_given` knows it again after a restart. */
+  /** The profile's configuration. `Context::was_given` recognises it after a restart. */
   configuration: C;
 };
 
 /** A page of tasks. */
 export type Found = {
-  /** In order of creation, or newest first. */
+  /** The page's tasks, in order of creation or newest first. */
   tasks: TaskSummary[];
   /** The `after` of the next page, if there is one. */
   next: number | null;
@@ -624,17 +624,17 @@ export type Greeting = {
 export type HandedOff<C> = {
   /** The child. */
   task: string;
-  /** Its run, if this host owns it. Otherwise this host has lost the parent meanwhile: do not start the child. */
+  /** The child's run, if this host owns it. Otherwise this host has lost the parent meanwhile: do not start the child. */
   run: number | null;
   /** The dead chain that this call severed, parent first. */
   severed: string[];
-  /** What it runs under. */
+  /** The mode and profile that the child runs under. */
   context: Context;
-  /** Why it has that profile. */
+  /** Why the child has that profile. */
   source: Source;
   /** What the host may mirror. */
   intent: Intent;
-  /** None if the child has no profile, or the catalog lacks the configuration that it was given. */
+  /** The child's copy of its configuration. Absent if the child has no profile, or the catalog lacks the configuration that it was given. */
   execution: ExecutionContext<C> | null;
   /** `exact` if the classifier had to find that the write landed. */
   verdict: Verdict | null;
@@ -647,19 +647,19 @@ export type HandoffIds = {
   handoffs: string[];
 };
 
-/** All that is known of a handoff. */
+/** Everything that the ledger knows about a handoff. */
 export type HandoffInfo = {
-  /** Names the handoff. */
+  /** The child's id, which also identifies the handoff. */
   child: string;
   /** The task that delegates. */
   parent: string;
-  /** How far it has come. */
+  /** The handoff's state. */
   state: HandoffState;
-  /** What the classifier found, if it was ever asked. */
+  /** The verdict of `reconcile`, if the handoff was ever reconciled. */
   verdict: Verdict | null;
-  /** What the write reported. */
+  /** The error that the write to the host's store reported. */
   error: string | null;
-  /** When it was prepared. */
+  /** When the handoff was prepared. */
   prepared: Moment;
   /** The child's title. */
   title: string | null;
@@ -673,52 +673,52 @@ export type HandoffInfo = {
   observedChild: ChildRecord | null;
   /** Whether a rolled-back child may still be in the host's store. */
   needsDiscarding: boolean;
-  /** Whether its host has reported failure or has ended. Pass it on to `reconcile`. */
+  /** Whether the host that prepared the handoff has reported failure or has ended. Pass this on to `reconcile`. */
   writeEnded: boolean;
 };
 
-/** How far a handoff has come. All but the first two are final. */
+/** The state of a handoff. Every state but `prepared` and `in-doubt` is final. */
 export type HandoffState =
-  /** The host may be writing. */
+  /** The host may be writing to its store. */
   | "prepared"
   /** Nobody knows whether the write landed. */
   | "in-doubt"
-  /** It landed, and the child was made. */
+  /** The write landed, and the child was created. */
   | "committed"
   /** Nothing was written, or the parent was cancelled. */
   | "aborted"
-  /** It did not land, and no longer can. */
+  /** The write did not land, and no longer can. */
   | "rolled-back"
-  /** The store makes no sense of it. The child is kept, detached. */
+  /** The host's store shows neither that the write landed nor that it safely did not. The child is kept, detached. */
   | "degraded";
 
-/** One open handle on a ledger, normally one process. */
+/** A host: one open handle on a ledger, normally one process. */
 export type Host = {
-  /** Never repeats. */
+  /** The host's id, which is never reused. */
   id: string;
-  /** For people. It may repeat. */
+  /** The host's name, for people to read. Several hosts may have the same name. */
   name: string;
-  /** Its process, on its own machine. */
+  /** The id of the host's process, on its own machine. */
   pid: number;
-  /** That machine's hostname, if it is known. */
+  /** The hostname of the host's machine, if it is known. */
   machine: string | null;
-  /** The time of its first commit, once it has made one. */
+  /** The time of the host's first commit, once it has made one. */
   joined: string | null;
 };
 
 /** A live host that has joined. */
 export type HostInfo = {
-  /** Never repeats. */
+  /** The host's id, which is never reused. */
   id: string;
-  /** For people. It may repeat. */
+  /** The host's name, for people to read. Several hosts may have the same name. */
   name: string;
-  /** Its process, on its own machine. */
+  /** The id of the host's process, on its own machine. */
   pid: number;
-  /** That machine's hostname, if it is known. */
+  /** The hostname of the host's machine, if it is known. */
   machine: string | null;
-  /** The time of its first commit. */
+  /** The time of the host's first commit. */
   joined: string;
-  /** How many tasks it owns. */
+  /** How many tasks the host owns. */
   tasks: number;
 };
 
@@ -729,82 +729,82 @@ export type Hosts = {
 
 /** What an import did about a task. */
 export type ImportChange =
-  /** It is new to the ledger. */
+  /** The task is new to the ledger. */
   | "created"
-  /** It has changed in the other tool. */
+  /** The task has changed in the other tool. */
   | "updated"
-  /** It is the same in both. */
+  /** The task is the same in both. */
   | "unchanged"
-  /** A host has changed it since, or work beneath it is running or suspended. */
+  /** A host has changed the task since, or work beneath it is running or suspended. */
   | "left-alone";
 
 /** A task that another tool knows. */
 export type Imported = {
-  /** What the import did about it. */
+  /** What the import did about the task. */
   change: ImportChange;
 };
 
 /** What to do about a profile. */
 export type Intent =
-  /** Keep the one there is. */
+  /** Keep the present profile. */
   | "preserve"
-  /** Have none, which is not the same as never having chosen. */
+  /** Have no profile, which is not the same as never having chosen one. */
   | "clear"
-  /** Use this one. */
+  /** Use the profile with this name. */
   | {
       set: string;
     };
 
-/** How a new child stands beside the others. */
+/** How a new child relates to its parent's other children. */
 export type Join =
-  /** Refused while the parent's chain runs, else severs it. */
+  /** The child is the only one awaited. The command is refused while the parent's chain is running or held, and severs a dead chain. */
   | "exclusive"
-  /** Awaited beside the others. */
+  /** The parent awaits the child as well as the others. */
   | "parallel"
-  /** Not awaited. */
+  /** The parent does not await the child. */
   | "background";
 
-/** One of a task's limits. */
+/** The name of one of a task's limits. */
 export type LimitName =
-  /** Its deadline. */
+  /** The task's deadline. */
   | "timeout_ms"
-  /** How long it may be silent. */
+  /** How long the task may be active with no sign of life. */
   | "idle_ms"
-  /** Its budget. */
+  /** The task's budget. */
   | "max_usd";
 
-/** How a child is tied to its parent. */
+/** How a child is linked to its parent. */
 export type Link =
   /** The parent waits, and gets the result. */
   | "awaited"
   /** The parent does not wait, but gets the result. */
   | "background"
-  /** Neither, for good. The result stays readable on the child. */
+  /** The parent neither waits nor gets the result, and this is permanent. The result stays readable on the child. */
   | "detached";
 
 /** An event, and the commit that it is in. */
 export type Logged = {
   /** The commit's position. */
   position: number;
-  /** Its time. */
+  /** The commit's time. */
   time: string;
-  /** Its host. */
+  /** The host that made the commit. */
   host: string;
 } & Event;
 
-/** Something that was sent to a task, kept until it acknowledges it. */
+/** A message that was sent to a task, kept until the task acknowledges it. */
 export type Message = {
-  /** Counts from 1 for each task. */
+  /** The message's number, counting from 1 for each task. */
   n: number;
-  /** Who sent it, by their own account. */
+  /** The name that the sender gave, which the ledger does not check. */
   from: string | null;
-  /** What it says, unless that was erased. */
+  /** The message's text, unless it was erased. */
   text: string | null;
 };
 
 /** How far a host has come in copying a task's intent into its global settings. */
 export type Mirror =
-  /** It has not reported yet. */
+  /** The host has not reported yet. */
   | "pending"
   /** The copy failed, and may be tried again. */
   | "stale"
@@ -830,7 +830,7 @@ export type Mirroring = {
 
 /** When something happened, by the log and by the clock. */
 export type Moment = {
-  /** The commit that did it. */
+  /** The position of the commit that recorded the event. */
   position: number;
   /** The time of that commit, or the time that an import gave. */
   time: string;
@@ -846,28 +846,28 @@ export type Observation = {
 
 /** How a task, or a delegation to it, ended. */
 export type Outcome =
-  /** It did its work. */
+  /** The task did its work. */
   | "success"
-  /** It gave up. */
+  /** The task gave up. */
   | "failure"
-  /** It was cancelled. */
+  /** The task was cancelled. */
   | "cancelled"
-  /** It was imported as completed. */
+  /** The task was imported as completed. */
   | "unknown"
   /** Only in a delivery: the child was severed before it ended. */
   | "abandoned"
-  /** Its deadline passed. */
+  /** The task's deadline passed. */
   | "timed-out";
 
 /** A parent's record in the host's store. Every field is in the host's own words. */
 export type ParentRecord = {
-  /** Only `delegated` has a meaning here. */
+  /** The record's status. Only `delegated` has a meaning to the ledger. */
   status: string | null;
-  /** The child that it waits on. */
+  /** The child that the parent waits on. */
   awaiting: string | null;
-  /** Its children, in order. */
+  /** The parent's children, in order. */
   children: string[];
-  /** The id of the action that it has pending. */
+  /** The id of the parent's pending action. */
   action: string | null;
 };
 
@@ -879,7 +879,7 @@ export type Prepared = {
   severs: string[];
   /** What the child will run under. */
   context: Context;
-  /** Why it will have that profile. */
+  /** Why the child will have that profile. */
   source: Source;
   /** What the host may mirror. */
   intent: Intent;
@@ -887,13 +887,13 @@ export type Prepared = {
 
 /** Work that may not move until somebody acts. `why` gives its task's remedies. */
 export type Problem = {
-  /** In what way. */
+  /** The way in which the task is stuck. */
   kind: ProblemKind;
   /** The task to start from. */
   task: string;
-  /** When it began. */
+  /** When the problem began. */
   since: string;
-  /** One line for a person. */
+  /** A description in one line, for a person. */
   text: string;
 };
 
@@ -901,13 +901,13 @@ export type Problem = {
 export type ProblemKind =
   /** The task is the parent of a handoff in doubt. */
   | "in-doubt"
-  /** It is the highest that waits on a dead chain. */
+  /** The task is the highest one that waits on a dead chain. */
   | "dead-chain"
-  /** It is suspended, and not detached. */
+  /** The task is suspended, and not detached. */
   | "suspended"
-  /** It is active, and has long shown no life. */
+  /** The task is active, but has shown no sign of life for a long time. */
   | "silent"
-  /** It is left and ready, and in no dead chain. */
+  /** The task has lost its owner and is ready to be claimed, and is in no dead chain. */
   | "left";
 
 /** What needs attention, by kind and then oldest first. */
@@ -917,15 +917,15 @@ export type Problems = {
 
 /** A settled handoff. */
 export type Reconciled = {
-  /** None if it was settled without ever being classified. */
+  /** The verdict, unless the handoff was settled without being classified. */
   verdict: Verdict | null;
-  /** Its final state. */
+  /** The handoff's final state. */
   state: HandoffState;
   /** The dead chain that this command severed. */
   severed: string[];
 };
 
-/** What a host needs to know at start-up. It follows from the state alone, so asking again is harmless. */
+/** What a host needs to know at start-up. The report follows from the state alone, so asking again is harmless. */
 export type Recovery = {
   /** Hosts that died, and left tasks that nobody has taken since. */
   deadHosts: Host[];
@@ -939,9 +939,9 @@ export type Recovery = {
   unacknowledged: Unacknowledged[];
 };
 
-/** A rule said no, and no task changed. */
+/** A rule rejected the request, and no task changed. */
 export type Refusal = {
-  /** The rule. */
+  /** Which rule refused. */
   code: Code;
   /** What is in the way, for a person. */
   message: string;
@@ -949,7 +949,7 @@ export type Refusal = {
   hint: string;
   /** The task that is in the way. */
   task: string | null;
-  /** That task's status. */
+  /** The status of the task that is in the way. */
   status: Status | null;
   /** The state of the handoff that is in the way. */
   state: HandoffState | null;
@@ -980,15 +980,15 @@ export type Remedy =
 
 /** A task that the caller now owns. */
 export type Resumed = {
-  /** Its run. */
+  /** The task's run. */
   run: number;
-  /** The dead chain that it replaced, if its parent waits for it again. */
+  /** The dead chain that the task replaced, if its parent waits for it again. */
   severed: string[];
 };
 
 /** A message that waits for its task. */
 export type Sent = {
-  /** Counts from 1 for each task. */
+  /** The message's number, which counts from 1 for each task. */
   n: number;
 };
 
@@ -1012,7 +1012,7 @@ export type Settings = {
 
 /** Tasks that were detached. */
 export type Severed = {
-  /** Their ids, parent first. */
+  /** The tasks' ids, parent first. */
   severed: string[];
 };
 
@@ -1020,18 +1020,18 @@ export type Severed = {
 export type Source =
   /** The command gave an intent. */
   | "requested"
-  /** Profiles are locked, so it kept the base's. */
+  /** Profiles are locked, so the task kept the profile of its base context. */
   | "locked"
-  /** Its mode is the base's. */
+  /** The task has the same mode as its base context, and so the same profile. */
   | "inherited"
-  /** Its mode maps to this profile. */
+  /** The task's mode maps to this profile. */
   | "saved"
-  /** Its mode maps to a profile that the catalog lacks, so it kept the base's. */
+  /** The task's mode maps to a profile that the catalog lacks, so the task kept the profile of its base context. */
   | "missing"
-  /** Its mode maps to nothing, so it kept the base's. */
+  /** The task's mode maps to no profile, so the task kept the profile of its base context. */
   | "unsaved";
 
-/** What one group of charges came to. */
+/** The total of one group of charges. */
 export type SpendRow = {
   /** Dollars. */
   usd: number;
@@ -1066,29 +1066,29 @@ export type Spent = {
 
 /** A new root. */
 export type Started = {
-  /** Its id. */
+  /** The task's id. */
   task: string;
-  /** Its run. */
+  /** The task's run. */
   run: number;
-  /** What it runs under. */
+  /** The mode and profile that the task runs under. */
   context: Context;
-  /** Why it has that profile. */
+  /** Why the task has that profile. */
   source: Source;
   /** What the host may mirror. */
   intent: Intent;
 };
 
-/** Where a task stands. */
+/** A task's status. */
 export type Status =
-  /** It has an outcome. */
+  /** The task has ended, and has an outcome. */
   | "completed"
-  /** It waits on at least one child. */
+  /** The task waits on at least one child. */
   | "delegated"
-  /** A live host owns it. */
+  /** A live host owns the task. */
   | "active"
-  /** It waits for something outside, and needs no process meanwhile. */
+  /** The task waits for something outside the ledger, and needs no process meanwhile. */
   | "suspended"
-  /** Nobody is running it. */
+  /** Nobody is running the task. */
   | "interrupted";
 
 /** Tasks, in order of creation. */
@@ -1096,131 +1096,161 @@ export type TaskIds = {
   tasks: string[];
 };
 
-/** All that is known of a task. */
+/** Everything that the ledger knows about a task. */
 export type TaskInfo = {
-  /** Its id. */
+  /** The task's id. */
   task: string;
-  /** Its title. */
+  /** The task's title. */
   title: string | null;
   /** The host's own data. */
   data: Json;
-  /** When it was made. */
+  /** When the task was created. */
   created: string;
-  /** When it last changed. */
+  /** When the task last changed. */
   changed: string;
-  /** Where it stands. */
+  /** The task's status. */
   status: Status;
-  /** How it ended. */
+  /** The task's outcome, once it has ended. */
   outcome: Outcome | null;
-  /** What it said. */
-  result: string | null;
-  /** Why it has no owner, if it is unfinished. */
+  /** Why the task has no owner, if it is unfinished. */
   cause: Cause | null;
-  /** Its owner's name. */
+  /** The name of the host that owns the task. */
   owner: string | null;
-  /** Its owner's id. */
+  /** The id of the host that owns the task. */
   ownerId: string | null;
-  /** How often a host has taken it. */
+  /** How many times a host has taken the task. */
   run: number;
-  /** None for a root. */
+  /** The task's parent. A root has none. */
   parent: string | null;
-  /** Its tie to that parent. */
+  /** How the task is linked to its parent. */
   link: Link | null;
-  /** A root has 0. */
+  /** The task's depth in its tree. A root has 0. */
   depth: number;
-  /** In order of creation. */
-  children: string[];
-  /** Its unfinished awaited children. */
-  awaiting: string[];
-  /** Deliveries that it has not acknowledged. */
-  inbox: Delivery[];
-  /** What it runs under. */
+  /** The mode and profile that the task runs under. */
   context: Context;
-  /** How that was chosen; none if it was imported. */
+  /** How the task's profile was chosen. An imported task has no source. */
   source: Source | null;
-  /** The intent of that choice. */
+  /** The intent with which the task's profile was chosen. */
   intent: Intent | null;
-  /** How far its owner has come in copying that intent. */
+  /** How far the task's owner has come in copying the intent into its global settings. */
   mirror: Mirror | null;
-  /** The child of its open handoff. */
+  /** The child of the task's open handoff. */
   handoff: string | null;
-  /** What it alone has spent. */
+  /** What the task itself has spent. */
   spent: Spent;
-  /** What it and all its descendants have spent. */
+  /** What the task and all its descendants have spent. */
   spentTree: Spent;
-  /** What it waits for, while it is suspended. */
+  /** What the task waits for, while it is suspended. */
   reason: string | null;
-  /** Whether someone interrupted it after it was left, so that no claim takes it. */
+  /** Whether the task was interrupted after it had lost its owner, so that no claim takes it. */
   stopped: boolean;
-  /** Messages that it has not acknowledged. */
-  messages: Message[];
-  /** Its labels. */
+  /** The task's labels. */
   labels: Record<string, string>;
-  /** When it times out. */
+  /** When the task times out. */
   deadline: string | null;
-  /** How long it may be active with no sign of life. */
+  /** How long the task may be active with no sign of life. */
   idleMs: number | null;
-  /** The budget for it and all its descendants. */
+  /** The budget for the task and all its descendants. */
   maxUsd: number | null;
-  /** Its last note of progress. */
+  /** The task's last note of progress. */
   note: string | null;
-  /** Its last sign of life, if it ever had an owner. */
+  /** The time of the task's last sign of life, if it ever had an owner. */
   seen: string | null;
-  /** Whether its texts have ever been erased. */
+  /** Whether the task's texts have ever been erased. */
   erased: boolean;
+  /** The result that the task gave when it ended. */
+  result: string | null;
+  /** The task's children, in order of creation. */
+  children: string[];
+  /** The task's unfinished awaited children. */
+  awaiting: string[];
+  /** The deliveries that the task has not acknowledged. */
+  inbox: Delivery[];
+  /** The messages that the task has not acknowledged. */
+  messages: Message[];
 };
 
 /** The part of a task's record that says whether a delegation landed. Every field is in the host's own words. */
 export type TaskRecord = {
   /** Only `delegated` has a meaning to the ledger. */
   status: string | null;
-  /** The child that it waits on. */
+  /** The child that the task waits on. */
   awaiting: string | null;
-  /** Its children, in order. */
+  /** The task's children, in order. */
   children: string[];
-  /** The id of the action that it has pending. */
+  /** The id of the task's pending action. */
   action: string | null;
-  /** Its own parent. A child whose record names another, or none, degrades its handoff. */
+  /** The task's own parent. A child whose record names another, or none, degrades its handoff. */
   parent: string | null;
 };
 
 /** A `TaskInfo` without its lists and its result, which can be long. */
 export type TaskSummary = {
+  /** The task's id. */
   task: string;
+  /** The task's title. */
   title: string | null;
+  /** The host's own data. */
   data: Json;
+  /** When the task was created. */
   created: string;
+  /** When the task last changed. */
   changed: string;
+  /** The task's status. */
   status: Status;
+  /** The task's outcome, once it has ended. */
   outcome: Outcome | null;
+  /** Why the task has no owner, if it is unfinished. */
   cause: Cause | null;
+  /** The name of the host that owns the task. */
   owner: string | null;
+  /** The id of the host that owns the task. */
   ownerId: string | null;
+  /** How many times a host has taken the task. */
   run: number;
+  /** The task's parent. A root has none. */
   parent: string | null;
+  /** How the task is linked to its parent. */
   link: Link | null;
+  /** The task's depth in its tree. A root has 0. */
   depth: number;
+  /** The mode and profile that the task runs under. */
   context: Context;
+  /** How the task's profile was chosen. An imported task has no source. */
   source: Source | null;
+  /** The intent with which the task's profile was chosen. */
   intent: Intent | null;
+  /** How far the task's owner has come in copying the intent into its global settings. */
   mirror: Mirror | null;
+  /** The child of the task's open handoff. */
   handoff: string | null;
+  /** What the task itself has spent. */
   spent: Spent;
+  /** What the task and all its descendants have spent. */
   spentTree: Spent;
+  /** What the task waits for, while it is suspended. */
   reason: string | null;
+  /** Whether the task was interrupted after it had lost its owner, so that no claim takes it. */
   stopped: boolean;
+  /** The task's labels. */
   labels: Record<string, string>;
+  /** When the task times out. */
   deadline: string | null;
+  /** How long the task may be active with no sign of life. */
   idleMs: number | null;
+  /** The budget for the task and all its descendants. */
   maxUsd: number | null;
+  /** The task's last note of progress. */
   note: string | null;
+  /** The time of the task's last sign of life, if it ever had an owner. */
   seen: string | null;
+  /** Whether the task's texts have ever been erased. */
   erased: boolean;
 };
 
 /** History that is gone. */
 export type Trimmed = {
-  /** How many tasks went with it. */
+  /** How many tasks were dropped. */
   tasks: number;
 };
 
@@ -1228,19 +1258,19 @@ export type Trimmed = {
 export type Unacknowledged = {
   /** The parent. */
   task: string;
-  /** What it has been delivered. */
+  /** The deliveries that the parent has not acknowledged. */
   inbox: Delivery[];
 };
 
 /** What became of a commit whose outcome was unknown. */
 export type Verdict =
-  /** It happened. */
+  /** The commit happened. */
   | "exact"
-  /** It did not happen. */
+  /** The commit did not happen. */
   | "unchanged"
   /** Something else happened. */
   | "drifted"
-  /** What it was written to is gone. */
+  /** The record or the log that the commit was written to is gone. */
   | "missing"
   /** The parent's record cannot be read. */
   | "unreadable"
@@ -1251,56 +1281,56 @@ export type Verdict =
 
 /** Why a wait on a task ended. */
 export type Wake =
-  /** It is active, and has deliveries that it has not acknowledged. */
+  /** The task is active, and has deliveries that it has not acknowledged. */
   | {
       wake: "woken";
-      /** Those deliveries. */
+      /** The unacknowledged deliveries. */
       inbox: Delivery[];
     }
-  /** That run of it is over: stop the work. */
+  /** The run that was waiting is over: stop its work. */
   | {
       wake: "interrupted";
-      /** Why it has no owner; none if it has been taken again. */
+      /** Why the task has no owner. There is no cause if a host has taken the task again. */
       cause: Cause | null;
     }
-  /** It was cancelled. */
+  /** The task was cancelled. */
   | {
       wake: "cancelled";
     }
-  /** It ended in some other way. */
+  /** The task ended, and was neither cancelled nor timed out. */
   | {
       wake: "completed";
     }
-  /** It waits on a chain in which nothing is running. Only a wait that asks for this ends so. */
+  /** The task waits on a chain in which nothing is running. A wait ends for this reason only if it asked to. */
   | {
       wake: "blocked";
     }
-  /** Its deadline passed. */
+  /** The task's deadline passed. */
   | {
       wake: "timed-out";
     }
-  /** It has messages that it has not acknowledged. */
+  /** The task has messages that it has not acknowledged. */
   | {
       wake: "message";
-      /** Those messages. */
+      /** The unacknowledged messages. */
       messages: Message[];
     };
 
 /** What a task waits on. */
 export type Why = {
-  /** The tasks of its chain that are running. */
+  /** The tasks in the chain that are running. */
   running: string[];
-  /** Its whole chain, if none of it is running or suspended. */
+  /** The whole chain, if no task in it is running or suspended. */
   dead: string[];
-  /** The tasks of its chain that are suspended. */
+  /** The tasks in the chain that are suspended. */
   suspended: string[];
-  /** Its unfinished background children. */
+  /** The task's unfinished background children. */
   background: string[];
-  /** The child of its open handoff. */
+  /** The child of the task's open handoff. */
   handoff: string | null;
-  /** Commands that would each move it on. */
+  /** Commands that would each get the task moving. */
   remedies: Remedy[];
-  /** The same for a person. */
+  /** The explanation and the advice, written for a person. */
   text: string;
 };
 
@@ -1310,23 +1340,23 @@ export type StartRequest = {
   catalog?: Catalog | null | undefined;
   /** Any JSON that the host wants back. */
   data?: Json | undefined;
-  /** It stalls once it has been active for this long with no sign of life. */
+  /** The task stalls once it has been active for this long with no sign of life. */
   idleMs?: number | null | undefined;
   /** Makes a retry harmless: the same key and content gets the first reply again. */
   key?: string | null | undefined;
-  /** Its labels. */
+  /** The task's labels. */
   labels?: Record<string, string | null> | null | undefined;
-  /** Nothing new starts at or beneath it once it and its descendants have spent this. */
+  /** Nothing new starts at or beneath the task once it and its descendants have spent this. */
   maxUsd?: number | null | undefined;
-  /** Its mode. */
+  /** The task's mode. */
   mode?: string | null | undefined;
-  /** Its profile. Left out, the shared settings choose. */
+  /** The task's profile. Left out, the shared settings choose. */
   profile?: Intent | null | undefined;
-  /** Its id. Left out, it is a new UUIDv7. */
+  /** The task's id. Left out, it is a new UUIDv7. */
   task?: string | null | undefined;
-  /** It times out this long after it is made. */
+  /** The new task times out this long after it is made. */
   timeoutMs?: number | null | undefined;
-  /** Its title. */
+  /** The task's title. */
   title?: string | null | undefined;
 };
 
@@ -1340,15 +1370,15 @@ export type DelegateRequest = {
   child?: string | null | undefined;
   /** Any JSON that the host wants back. */
   data?: Json | undefined;
-  /** It stalls once it has been active for this long with no sign of life. */
+  /** The task stalls once it has been active for this long with no sign of life. */
   idleMs?: number | null | undefined;
   /** How the child stands beside the others. The default is exclusive. */
   join?: Join | null | undefined;
   /** Makes a retry harmless: the same key and content gets the first reply again. */
   key?: string | null | undefined;
-  /** Labels to merge into those that it inherits. */
+  /** Labels to merge into those that the child inherits. */
   labels?: Record<string, string | null> | null | undefined;
-  /** Nothing new starts at or beneath it once it and its descendants have spent this. */
+  /** Nothing new starts at or beneath the task once it and its descendants have spent this. */
   maxUsd?: number | null | undefined;
   /** The child's mode. The default is the parent's. */
   mode?: string | null | undefined;
@@ -1356,7 +1386,7 @@ export type DelegateRequest = {
   profile?: Intent | null | undefined;
   /** Refuses the command unless this is the parent's run. */
   run?: number | null | undefined;
-  /** It times out this long after it is made. */
+  /** The new task times out this long after it is made. */
   timeoutMs?: number | null | undefined;
   /** The child's title. */
   title?: string | null | undefined;
@@ -1368,15 +1398,15 @@ export type CompleteRequest = {
   task: string;
   /** Makes a retry harmless: the same key and content gets the first reply again. */
   key?: string | null | undefined;
-  /** How it ended. The default is success. */
+  /** How the task ended. The default is success. */
   outcome?: Ending | null | undefined;
-  /** What it has to say. */
+  /** The task's result, for its parent. */
   result?: string | null | undefined;
   /** Refuses the command unless this is the task's run. */
   run?: number | null | undefined;
 };
 
-/** Drops inbox entries or messages. It is for the owner, or for any host once the task is completed. */
+/** Drops inbox entries or messages. The owner may send this, or any host once the task is completed. */
 export type AckRequest = {
   /** The task. */
   task: string;
@@ -1398,9 +1428,9 @@ export type SwitchRequest = {
   catalog?: Catalog | null | undefined;
   /** Makes a retry harmless: the same key and content gets the first reply again. */
   key?: string | null | undefined;
-  /** Its new mode. */
+  /** The task's new mode. */
   mode?: string | null | undefined;
-  /** Its new profile. Left out, its mode and the shared settings choose. */
+  /** The task's new profile. Left out, its mode and the shared settings choose. */
   profile?: Intent | null | undefined;
   /** Refuses the command unless this is the task's run. */
   run?: number | null | undefined;
@@ -1436,9 +1466,9 @@ export type ResumeRequest = {
   join?: Join | null | undefined;
   /** Makes a retry harmless: the same key and content gets the first reply again. */
   key?: string | null | undefined;
-  /** Takes it even if it is completed, clearing its outcome and result. */
+  /** Takes the task even if it is completed, clearing its outcome and result. */
   reopen?: boolean | null | undefined;
-  /** Takes it even from another host. */
+  /** Takes the task even from another host. */
   take?: boolean | null | undefined;
 };
 
@@ -1468,13 +1498,13 @@ export type CancelRequest = {
 export type AnnotateRequest = {
   /** The task. */
   task: string;
-  /** Its new data. */
+  /** The task's new data. */
   data?: Json | undefined;
   /** Makes a retry harmless: the same key and content gets the first reply again. */
   key?: string | null | undefined;
   /** Labels to merge in. */
   labels?: Record<string, string | null> | null | undefined;
-  /** Its new title. */
+  /** The task's new title. */
   title?: string | null | undefined;
 };
 
@@ -1538,13 +1568,13 @@ export type PrepareRequest = {
   child?: string | null | undefined;
   /** Any JSON that the host wants back. */
   data?: Json | undefined;
-  /** It stalls once it has been active for this long with no sign of life. */
+  /** The task stalls once it has been active for this long with no sign of life. */
   idleMs?: number | null | undefined;
   /** Makes a retry harmless: the same key and content gets the first reply again. */
   key?: string | null | undefined;
-  /** Labels to merge into those that it inherits. */
+  /** Labels to merge into those that the child inherits. */
   labels?: Record<string, string | null> | null | undefined;
-  /** Nothing new starts at or beneath it once it and its descendants have spent this. */
+  /** Nothing new starts at or beneath the task once it and its descendants have spent this. */
   maxUsd?: number | null | undefined;
   /** The child's mode. The default is the parent's. */
   mode?: string | null | undefined;
@@ -1552,13 +1582,13 @@ export type PrepareRequest = {
   profile?: Intent | null | undefined;
   /** Refuses the command unless this is the parent's run. */
   run?: number | null | undefined;
-  /** It times out this long after it is made. */
+  /** The new task times out this long after it is made. */
   timeoutMs?: number | null | undefined;
   /** The child's title. */
   title?: string | null | undefined;
 };
 
-/** Says that the write of a prepared handoff landed, and rolls it forward. */
+/** Reports that the write of a prepared handoff landed, and rolls it forward. */
 export type CommitRequest = {
   /** Names the handoff. */
   child: string;
@@ -1566,17 +1596,17 @@ export type CommitRequest = {
   key?: string | null | undefined;
 };
 
-/** Says that the write of a handoff reported failure, and can no longer land. */
+/** Reports that the write of a handoff reported failure, and can no longer land. */
 export type CommitFailedRequest = {
   /** Names the handoff. */
   child: string;
-  /** What the write said. */
+  /** The error that the write reported. */
   error: string;
   /** Makes a retry harmless: the same key and content gets the first reply again. */
   key?: string | null | undefined;
 };
 
-/** Says that nothing was written for a prepared handoff. */
+/** Reports that nothing was written for a prepared handoff. */
 export type AbortRequest = {
   /** Names the handoff. */
   child: string;
@@ -1602,7 +1632,7 @@ export type ReconcileRequest = {
   writeEnded?: boolean | null | undefined;
 };
 
-/** Says that the child of a rolled-back handoff is gone from the host's store. */
+/** Reports that the child of a rolled-back handoff is gone from the host's store. */
 export type DiscardedRequest = {
   /** Names the handoff. */
   child: string;
@@ -1614,35 +1644,35 @@ export type DiscardedRequest = {
 export type ImportRequest = {
   /** The task. */
   task: string;
-  /** Whether that parent is delegated to it. */
+  /** Whether the parent is delegated to this task. */
   awaited?: boolean | null | undefined;
-  /** When the other tool last changed it. */
+  /** When the other tool last changed the task. */
   changed?: string | null | undefined;
-  /** Whether it has ended. */
+  /** Whether the task has ended. */
   completed?: boolean | null | undefined;
-  /** When the other tool made it. */
+  /** When the other tool made the task. */
   created?: string | null | undefined;
-  /** Anything else that the other tool keeps of it. */
+  /** Anything else that the other tool keeps of the task. */
   data?: Json | undefined;
   /** Makes a retry harmless: the same key and content gets the first reply again. */
   key?: string | null | undefined;
-  /** Its mode. */
+  /** The task's mode. */
   mode?: string | null | undefined;
   /** Overrides what a host has changed, if the task has no owner. */
   newer?: boolean | null | undefined;
-  /** Its parent, which must exist. The first import fixes it. */
+  /** The task's parent, which must exist. The first import fixes it. */
   parent?: string | null | undefined;
-  /** The name of its profile. */
+  /** The name of the task's profile. */
   profile?: string | null | undefined;
-  /** What it said, if it has ended. */
+  /** The task's result, if it has ended. */
   result?: string | null | undefined;
-  /** Its title. */
+  /** The task's title. */
   title?: string | null | undefined;
-  /** All the tokens that it has sent. */
+  /** All the tokens that the task has sent. */
   tokensIn?: number | null | undefined;
-  /** All the tokens that it has received. */
+  /** All the tokens that the task has received. */
   tokensOut?: number | null | undefined;
-  /** All the dollars that it has spent. */
+  /** All the dollars that the task has spent. */
   usd?: number | null | undefined;
 };
 
@@ -1672,7 +1702,7 @@ export type SuspendRequest = {
   task: string;
   /** Makes a retry harmless: the same key and content gets the first reply again. */
   key?: string | null | undefined;
-  /** What it waits for. */
+  /** What the task waits for. */
   reason?: string | null | undefined;
   /** Refuses the command unless this is the task's run. */
   run?: number | null | undefined;
@@ -1682,9 +1712,9 @@ export type SuspendRequest = {
 export type SendRequest = {
   /** The task. */
   task: string;
-  /** What to tell it. */
+  /** The message. */
   text: string;
-  /** Who says so. */
+  /** Who sends the message. */
   from?: string | null | undefined;
   /** Makes a retry harmless: the same key and content gets the first reply again. */
   key?: string | null | undefined;
@@ -1694,15 +1724,15 @@ export type SendRequest = {
 export type LimitRequest = {
   /** The task. */
   task: string;
-  /** It stalls once it has been active for this long with no sign of life. */
+  /** The task stalls once it has been active for this long with no sign of life. */
   idleMs?: number | null | undefined;
   /** Makes a retry harmless: the same key and content gets the first reply again. */
   key?: string | null | undefined;
   /** The limits to remove. */
   lift?: LimitName[] | null | undefined;
-  /** Nothing new starts at or beneath it once it and its descendants have spent this. */
+  /** Nothing new starts at or beneath the task once it and its descendants have spent this. */
   maxUsd?: number | null | undefined;
-  /** It times out this long after this command. */
+  /** The task times out this long after this command. */
   timeoutMs?: number | null | undefined;
 };
 
@@ -1712,7 +1742,7 @@ export type ProgressRequest = {
   task: string;
   /** Makes a retry harmless: the same key and content gets the first reply again. */
   key?: string | null | undefined;
-  /** What it is doing. */
+  /** What the task is doing. */
   note?: string | null | undefined;
   /** Refuses the command unless this is the task's run. */
   run?: number | null | undefined;
@@ -1722,7 +1752,7 @@ export type ProgressRequest = {
 export type ClaimRequest = {
   /** Makes a retry harmless: the same key and content gets the first reply again. */
   key?: string | null | undefined;
-  /** Sees only tasks that have all of these. */
+  /** Sees only tasks that have all of these labels. */
   labels?: Record<string, string> | null | undefined;
 };
 
@@ -1803,11 +1833,15 @@ export type ProfilesRequest = {
 
 /** Events in the order of the log. */
 export type EventsRequest = {
+  /** Keeps only the events after this position. */
   after?: number | null | undefined;
   /** Answers as of this commit. */
   at?: number | null | undefined;
+  /** Keeps only the events of this [kind](Event::kind). */
   kind?: string | null | undefined;
+  /** Stops at the end of the commit that reaches this many, so that paging by position skips nothing. */
   limit?: number | null | undefined;
+  /** Keeps only the events that affect this [task](Event::task). */
   task?: string | null | undefined;
   waitMs?: number | null | undefined;
 };
@@ -1820,21 +1854,33 @@ export type RecoveryRequest = {
 
 /** A page of the tasks that match. */
 export type FindRequest = {
+  /** Goes on from a page's `next`. */
   after?: number | null | undefined;
   /** Answers as of this commit. */
   at?: number | null | undefined;
+  /** Keeps only tasks with one of these causes. */
   cause?: Cause[] | null | undefined;
   labels?: Record<string, string> | null | undefined;
+  /** The size of a page: 100 unless given, and at most 10,000. */
   limit?: number | null | undefined;
+  /** Keeps only tasks in this mode. */
   mode?: string | null | undefined;
   newest?: boolean | null | undefined;
+  /** Keeps only tasks with one of these outcomes. */
   outcome?: Outcome[] | null | undefined;
+  /** Keeps only tasks owned by a host with this name. */
   owner?: string | null | undefined;
+  /** Keeps only tasks that run under this profile. */
   profile?: string | null | undefined;
+  /** Keeps only tasks that last changed at this time or later. */
   since?: string | null | undefined;
+  /** Keeps only tasks with one of these statuses. */
   status?: Status[] | null | undefined;
+  /** Keeps only tasks with this text in their id or title, in any letter case. This filter is slower than the others, since titles are read from the log. */
   text?: string | null | undefined;
+  /** Keeps only this task and its descendants. */
   under?: string | null | undefined;
+  /** Keeps only tasks that last changed at this time or earlier. */
   until?: string | null | undefined;
 };
 
@@ -1842,10 +1888,14 @@ export type FindRequest = {
 export type SpendRequest = {
   /** Answers as of this commit. */
   at?: number | null | undefined;
+  /** Groups the charges, with a row for each combination of these values. */
   by?: By[] | null | undefined;
   labels?: Record<string, string> | null | undefined;
+  /** Counts only charges made at this time or later. */
   since?: string | null | undefined;
+  /** Counts only this task and its descendants. */
   under?: string | null | undefined;
+  /** Counts only charges made at this time or earlier. */
   until?: string | null | undefined;
 };
 
@@ -1859,6 +1909,7 @@ export type HostsRequest = {
 export type StuckRequest = {
   /** Answers as of this commit. */
   at?: number | null | undefined;
+  /** How long an active task may show no life before it is silent. The default is ten minutes. */
   idleMs?: number | null | undefined;
   labels?: Record<string, string> | null | undefined;
 };
@@ -1930,7 +1981,7 @@ export abstract class Methods {
     return this.call("complete", request);
   }
 
-  /** Drops inbox entries or messages. It is for the owner, or for any host once the task is completed. */
+  /** Drops inbox entries or messages. The owner may send this, or any host once the task is completed. */
   ack(request: AckRequest): Promise<Done<Accepted>> {
     return this.call("ack", request);
   }
@@ -1990,17 +2041,17 @@ export abstract class Methods {
     return this.call("prepare", request);
   }
 
-  /** Says that the write of a prepared handoff landed, and rolls it forward. */
+  /** Reports that the write of a prepared handoff landed, and rolls it forward. */
   commit(request: CommitRequest): Promise<Done<Severed>> {
     return this.call("commit", request);
   }
 
-  /** Says that the write of a handoff reported failure, and can no longer land. */
+  /** Reports that the write of a handoff reported failure, and can no longer land. */
   commitFailed(request: CommitFailedRequest): Promise<Done<Accepted>> {
     return this.call("commit_failed", request);
   }
 
-  /** Says that nothing was written for a prepared handoff. */
+  /** Reports that nothing was written for a prepared handoff. */
   abort(request: AbortRequest): Promise<Done<Accepted>> {
     return this.call("abort", request);
   }
@@ -2010,7 +2061,7 @@ export abstract class Methods {
     return this.call("reconcile", request);
   }
 
-  /** Says that the child of a rolled-back handoff is gone from the host's store. */
+  /** Reports that the child of a rolled-back handoff is gone from the host's store. */
   discarded(request: DiscardedRequest): Promise<Done<Accepted>> {
     return this.call("discarded", request);
   }

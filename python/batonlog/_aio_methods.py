@@ -36,15 +36,15 @@ class Methods(ABC):
         Args:
             catalog: The host's profiles.
             data: Any JSON that the host wants back.
-            idle_ms: It stalls once it has been active for this long with no sign of life.
+            idle_ms: The task stalls once it has been active for this long with no sign of life.
             key: Makes a retry harmless: the same key and content gets the first reply again.
-            labels: Its labels.
-            max_usd: Nothing new starts at or beneath it once it and its descendants have spent this.
-            mode: Its mode.
-            profile: Its profile. Left out, the shared settings choose.
-            task: Its id. Left out, it is a new UUIDv7.
-            timeout_ms: It times out this long after it is made.
-            title: Its title.
+            labels: The task's labels.
+            max_usd: Nothing new starts at or beneath the task once it and its descendants have spent this.
+            mode: The task's mode.
+            profile: The task's profile. Left out, the shared settings choose.
+            task: The task's id. Left out, it is a new UUIDv7.
+            timeout_ms: The new task times out this long after it is made.
+            title: The task's title.
         """
         return await self._call(types.StartReply, "start", {"catalog": catalog, "data": data, "idle_ms": idle_ms, "key": key, "labels": labels, "max_usd": max_usd, "mode": mode, "profile": profile, "task": task, "timeout_ms": timeout_ms, "title": title})
 
@@ -73,15 +73,15 @@ class Methods(ABC):
             catalog: The host's profiles.
             child: The child's id. Left out, it is a new UUIDv7.
             data: Any JSON that the host wants back.
-            idle_ms: It stalls once it has been active for this long with no sign of life.
+            idle_ms: The task stalls once it has been active for this long with no sign of life.
             join: How the child stands beside the others. The default is exclusive.
             key: Makes a retry harmless: the same key and content gets the first reply again.
-            labels: Labels to merge into those that it inherits.
-            max_usd: Nothing new starts at or beneath it once it and its descendants have spent this.
+            labels: Labels to merge into those that the child inherits.
+            max_usd: Nothing new starts at or beneath the task once it and its descendants have spent this.
             mode: The child's mode. The default is the parent's.
             profile: The child's profile. Left out, its mode and the shared settings choose.
             run: Refuses the command unless this is the parent's run.
-            timeout_ms: It times out this long after it is made.
+            timeout_ms: The new task times out this long after it is made.
             title: The child's title.
         """
         return await self._call(types.DelegateReply, "delegate", {"parent": parent, "catalog": catalog, "child": child, "data": data, "idle_ms": idle_ms, "join": join, "key": key, "labels": labels, "max_usd": max_usd, "mode": mode, "profile": profile, "run": run, "timeout_ms": timeout_ms, "title": title})
@@ -100,8 +100,8 @@ class Methods(ABC):
         Args:
             task: The task.
             key: Makes a retry harmless: the same key and content gets the first reply again.
-            outcome: How it ended. The default is success.
-            result: What it has to say.
+            outcome: How the task ended. The default is success.
+            result: The task's result, for its parent.
             run: Refuses the command unless this is the task's run.
         """
         return await self._call(types.CompleteReply, "complete", {"task": task, "key": key, "outcome": outcome, "result": result, "run": run})
@@ -115,7 +115,7 @@ class Methods(ABC):
         run: int | None = None,
         through: int | None = None,
     ) -> types.AckReply:
-        """Drops inbox entries or messages. It is for the owner, or for any host once the task is completed.
+        """Drops inbox entries or messages. The owner may send this, or any host once the task is completed.
 
         Args:
             task: The task.
@@ -142,8 +142,8 @@ class Methods(ABC):
             task: The task.
             catalog: The host's profiles.
             key: Makes a retry harmless: the same key and content gets the first reply again.
-            mode: Its new mode.
-            profile: Its new profile. Left out, its mode and the shared settings choose.
+            mode: The task's new mode.
+            profile: The task's new profile. Left out, its mode and the shared settings choose.
             run: Refuses the command unless this is the task's run.
         """
         return await self._call(types.SwitchReply, "switch", {"task": task, "catalog": catalog, "key": key, "mode": mode, "profile": profile, "run": run})
@@ -197,8 +197,8 @@ class Methods(ABC):
             task: The task.
             join: How a reopened child stands beside the others. The default is background.
             key: Makes a retry harmless: the same key and content gets the first reply again.
-            reopen: Takes it even if it is completed, clearing its outcome and result.
-            take: Takes it even from another host.
+            reopen: Takes the task even if it is completed, clearing its outcome and result.
+            take: Takes the task even from another host.
         """
         return await self._call(types.ResumeReply, "resume", {"task": task, "join": join, "key": key, "reopen": reopen, "take": take})
 
@@ -249,10 +249,10 @@ class Methods(ABC):
 
         Args:
             task: The task.
-            data: Its new data.
+            data: The task's new data.
             key: Makes a retry harmless: the same key and content gets the first reply again.
             labels: Labels to merge in.
-            title: Its new title.
+            title: The task's new title.
         """
         return await self._call(types.AnnotateReply, "annotate", {"task": task, "data": data, "key": key, "labels": labels, "title": title})
 
@@ -348,14 +348,14 @@ class Methods(ABC):
             catalog: The host's profiles.
             child: The child's id. Left out, it is a new UUIDv7.
             data: Any JSON that the host wants back.
-            idle_ms: It stalls once it has been active for this long with no sign of life.
+            idle_ms: The task stalls once it has been active for this long with no sign of life.
             key: Makes a retry harmless: the same key and content gets the first reply again.
-            labels: Labels to merge into those that it inherits.
-            max_usd: Nothing new starts at or beneath it once it and its descendants have spent this.
+            labels: Labels to merge into those that the child inherits.
+            max_usd: Nothing new starts at or beneath the task once it and its descendants have spent this.
             mode: The child's mode. The default is the parent's.
             profile: The child's profile. Left out, its mode and the shared settings choose.
             run: Refuses the command unless this is the parent's run.
-            timeout_ms: It times out this long after it is made.
+            timeout_ms: The new task times out this long after it is made.
             title: The child's title.
         """
         return await self._call(types.PrepareReply, "prepare", {"parent": parent, "before": before, "catalog": catalog, "child": child, "data": data, "idle_ms": idle_ms, "key": key, "labels": labels, "max_usd": max_usd, "mode": mode, "profile": profile, "run": run, "timeout_ms": timeout_ms, "title": title})
@@ -366,7 +366,7 @@ class Methods(ABC):
         *,
         key: str | None = None,
     ) -> types.CommitReply:
-        """Says that the write of a prepared handoff landed, and rolls it forward.
+        """Reports that the write of a prepared handoff landed, and rolls it forward.
 
         Args:
             child: Names the handoff.
@@ -381,11 +381,11 @@ class Methods(ABC):
         *,
         key: str | None = None,
     ) -> types.CommitFailedReply:
-        """Says that the write of a handoff reported failure, and can no longer land.
+        """Reports that the write of a handoff reported failure, and can no longer land.
 
         Args:
             child: Names the handoff.
-            error: What the write said.
+            error: The error that the write reported.
             key: Makes a retry harmless: the same key and content gets the first reply again.
         """
         return await self._call(types.CommitFailedReply, "commit_failed", {"child": child, "error": error, "key": key})
@@ -396,7 +396,7 @@ class Methods(ABC):
         *,
         key: str | None = None,
     ) -> types.AbortReply:
-        """Says that nothing was written for a prepared handoff.
+        """Reports that nothing was written for a prepared handoff.
 
         Args:
             child: Names the handoff.
@@ -434,7 +434,7 @@ class Methods(ABC):
         *,
         key: str | None = None,
     ) -> types.DiscardedReply:
-        """Says that the child of a rolled-back handoff is gone from the host's store.
+        """Reports that the child of a rolled-back handoff is gone from the host's store.
 
         Args:
             child: Names the handoff.
@@ -466,21 +466,21 @@ class Methods(ABC):
 
         Args:
             task: The task.
-            awaited: Whether that parent is delegated to it.
-            changed: When the other tool last changed it.
-            completed: Whether it has ended.
-            created: When the other tool made it.
-            data: Anything else that the other tool keeps of it.
+            awaited: Whether the parent is delegated to this task.
+            changed: When the other tool last changed the task.
+            completed: Whether the task has ended.
+            created: When the other tool made the task.
+            data: Anything else that the other tool keeps of the task.
             key: Makes a retry harmless: the same key and content gets the first reply again.
-            mode: Its mode.
+            mode: The task's mode.
             newer: Overrides what a host has changed, if the task has no owner.
-            parent: Its parent, which must exist. The first import fixes it.
-            profile: The name of its profile.
-            result: What it said, if it has ended.
-            title: Its title.
-            tokens_in: All the tokens that it has sent.
-            tokens_out: All the tokens that it has received.
-            usd: All the dollars that it has spent.
+            parent: The task's parent, which must exist. The first import fixes it.
+            profile: The name of the task's profile.
+            result: The task's result, if it has ended.
+            title: The task's title.
+            tokens_in: All the tokens that the task has sent.
+            tokens_out: All the tokens that the task has received.
+            usd: All the dollars that the task has spent.
         """
         return await self._call(types.ImportReply, "import", {"task": task, "awaited": awaited, "changed": changed, "completed": completed, "created": created, "data": data, "key": key, "mode": mode, "newer": newer, "parent": parent, "profile": profile, "result": result, "title": title, "tokens_in": tokens_in, "tokens_out": tokens_out, "usd": usd})
 
@@ -529,7 +529,7 @@ class Methods(ABC):
         Args:
             task: The task.
             key: Makes a retry harmless: the same key and content gets the first reply again.
-            reason: What it waits for.
+            reason: What the task waits for.
             run: Refuses the command unless this is the task's run.
         """
         return await self._call(types.SuspendReply, "suspend", {"task": task, "key": key, "reason": reason, "run": run})
@@ -546,8 +546,8 @@ class Methods(ABC):
 
         Args:
             task: The task.
-            text: What to tell it.
-            from_: Who says so.
+            text: The message.
+            from_: Who sends the message.
             key: Makes a retry harmless: the same key and content gets the first reply again.
         """
         return await self._call(types.SendReply, "send", {"task": task, "text": text, "from": from_, "key": key})
@@ -566,11 +566,11 @@ class Methods(ABC):
 
         Args:
             task: The task.
-            idle_ms: It stalls once it has been active for this long with no sign of life.
+            idle_ms: The task stalls once it has been active for this long with no sign of life.
             key: Makes a retry harmless: the same key and content gets the first reply again.
             lift: The limits to remove.
-            max_usd: Nothing new starts at or beneath it once it and its descendants have spent this.
-            timeout_ms: It times out this long after this command.
+            max_usd: Nothing new starts at or beneath the task once it and its descendants have spent this.
+            timeout_ms: The task times out this long after this command.
         """
         return await self._call(types.LimitReply, "limit", {"task": task, "idle_ms": idle_ms, "key": key, "lift": lift, "max_usd": max_usd, "timeout_ms": timeout_ms})
 
@@ -587,7 +587,7 @@ class Methods(ABC):
         Args:
             task: The task.
             key: Makes a retry harmless: the same key and content gets the first reply again.
-            note: What it is doing.
+            note: What the task is doing.
             run: Refuses the command unless this is the task's run.
         """
         return await self._call(types.ProgressReply, "progress", {"task": task, "key": key, "note": note, "run": run})
@@ -602,7 +602,7 @@ class Methods(ABC):
 
         Args:
             key: Makes a retry harmless: the same key and content gets the first reply again.
-            labels: Sees only tasks that have all of these.
+            labels: Sees only tasks that have all of these labels.
         """
         return await self._call(types.ClaimReply, "claim", {"key": key, "labels": labels})
 
@@ -754,7 +754,11 @@ class Methods(ABC):
         """Events in the order of the log.
 
         Args:
+            after: Keeps only the events after this position.
             at: Answers as of this commit.
+            kind: Keeps only the events of this [kind](Event::kind).
+            limit: Stops at the end of the commit that reaches this many, so that paging by position skips nothing.
+            task: Keeps only the events that affect this [task](Event::task).
         """
         return await self._call(types.EventsReply, "events", {"after": after, "at": at, "kind": kind, "limit": limit, "task": task, "wait_ms": wait_ms})
 
@@ -792,7 +796,19 @@ class Methods(ABC):
         """A page of the tasks that match.
 
         Args:
+            after: Goes on from a page's `next`.
             at: Answers as of this commit.
+            cause: Keeps only tasks with one of these causes.
+            limit: The size of a page: 100 unless given, and at most 10,000.
+            mode: Keeps only tasks in this mode.
+            outcome: Keeps only tasks with one of these outcomes.
+            owner: Keeps only tasks owned by a host with this name.
+            profile: Keeps only tasks that run under this profile.
+            since: Keeps only tasks that last changed at this time or later.
+            status: Keeps only tasks with one of these statuses.
+            text: Keeps only tasks with this text in their id or title, in any letter case. This filter is slower than the others, since titles are read from the log.
+            under: Keeps only this task and its descendants.
+            until: Keeps only tasks that last changed at this time or earlier.
         """
         return await self._call(types.FindReply, "find", {"after": after, "at": at, "cause": cause, "labels": labels, "limit": limit, "mode": mode, "newest": newest, "outcome": outcome, "owner": owner, "profile": profile, "since": since, "status": status, "text": text, "under": under, "until": until})
 
@@ -810,6 +826,10 @@ class Methods(ABC):
 
         Args:
             at: Answers as of this commit.
+            by: Groups the charges, with a row for each combination of these values.
+            since: Counts only charges made at this time or later.
+            under: Counts only this task and its descendants.
+            until: Counts only charges made at this time or earlier.
         """
         return await self._call(types.SpendReply, "spend", {"at": at, "by": by, "labels": labels, "since": since, "under": under, "until": until})
 
@@ -836,5 +856,6 @@ class Methods(ABC):
 
         Args:
             at: Answers as of this commit.
+            idle_ms: How long an active task may show no life before it is silent. The default is ten minutes.
         """
         return await self._call(types.StuckReply, "stuck", {"at": at, "idle_ms": idle_ms, "labels": labels})

@@ -23,7 +23,7 @@ class Applied:
     """A report on a mirror."""
 
     applied: bool
-    """Whether it counted."""
+    """Whether the report counted."""
 
 
 By = str
@@ -35,7 +35,7 @@ class Cancelled:
     """Tasks that were cancelled."""
 
     cancelled: list[str]
-    """Their ids, parent first."""
+    """The tasks' ids, parent first."""
     background: list[str]
     """The unfinished background tasks beneath, which go on."""
 
@@ -49,7 +49,7 @@ class ChildRecord:
     """A child's record in the host's store."""
 
     parent: str | None = None
-    """The parent that it names."""
+    """The parent that the record names."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,9 +57,9 @@ class Choice:
     """A context, and how it was chosen."""
 
     context: Context
-    """What was chosen."""
+    """The context that was chosen."""
     source: Source
-    """Why."""
+    """Why the context has its profile."""
     intent: Intent
     """What the host may copy into its global settings."""
 
@@ -77,11 +77,11 @@ class ClaimedTask:
     """A task that the caller now owns, by a claim."""
 
     task: str
-    """Its id."""
+    """The task's id."""
     run: int
-    """Its run."""
+    """The task's run."""
     handoff: str | None
-    """The child of its handoff in doubt, which the caller must reconcile first."""
+    """The child of the task's handoff in doubt, which the caller must reconcile first."""
 
 
 Code = Literal["unknown-task", "unknown-handoff", "task-exists", "completed", "not-owner", "stale-run", "already-owned", "child-running", "no-parent", "too-deep", "too-many", "unknown-profile", "handoff-open", "handoff-state", "key-reused", "bad-request", "child-suspended", "unread", "over-budget", "trimmed"]
@@ -93,14 +93,14 @@ class Completed:
     """A task that has ended."""
 
     delivered: bool
-    """Whether its result reached a parent's inbox."""
+    """Whether the task's result reached a parent's inbox."""
     severed: list[str]
-    """The dead chain that it left behind."""
+    """The dead chain that the task left behind."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Context:
-    """What a task runs under. It is fixed whole when the task is made, and changed only by its own `switch`."""
+    """The mode and profile that a task runs under. All of it is fixed when the task is created, and only the task's own `switch` changes it."""
 
     mode: str | None
     """The host's mode, such as `code`."""
@@ -117,7 +117,7 @@ class DeadChain:
     task: str
     """The task that waits."""
     chain: list[str]
-    """Its chain."""
+    """The tasks that the task waits on, at any depth."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -125,15 +125,15 @@ class Delegated:
     """A new child."""
 
     task: str
-    """Its id."""
+    """The task's id."""
     run: int
-    """Its run."""
+    """The task's run."""
     severed: list[str]
-    """The dead chain that it replaced."""
+    """The dead chain that the child replaced."""
     context: Context
-    """What it runs under."""
+    """The mode and profile that the task runs under."""
     source: Source
-    """Why it has that profile."""
+    """Why the task has that profile."""
     intent: Intent
     """What the host may mirror."""
 
@@ -160,16 +160,16 @@ class Delegation:
 
 @dataclass(frozen=True, kw_only=True)
 class Delivery:
-    """A child's answer, kept until its parent acknowledges it."""
+    """A child's outcome and result, kept until its parent acknowledges the delivery."""
 
     n: int
-    """Counts from 1 for each parent."""
+    """The delivery's number, counting from 1 for each parent."""
     child: str
-    """Who answered."""
+    """The child that ended or was severed."""
     outcome: Outcome
-    """How it ended."""
+    """The child's outcome."""
     result: str | None
-    """What it said."""
+    """The child's result."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -177,7 +177,7 @@ class Earlier:
     """Children that `Evidence` does not list."""
 
     count: int
-    """How many."""
+    """How many children are not listed."""
     digest: str
     """The digest of their ids, in order."""
 
@@ -191,7 +191,7 @@ class Erased:
     """Tasks whose texts are gone."""
 
     erased: list[str]
-    """Their ids, parent first."""
+    """The tasks' ids, parent first."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -205,9 +205,9 @@ class HostJoinedEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -219,9 +219,9 @@ class HostLeftEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -233,9 +233,9 @@ class HostDiedEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -247,24 +247,24 @@ class StartedEvent:
     title: str | None
     data: Any
     context: Context
-    """What was chosen."""
+    """The context that was chosen."""
     source: Source
-    """Why."""
+    """Why the context has its profile."""
     intent: Intent
     """What the host may copy into its global settings."""
     labels: dict[str, str | None]
     timeout_ms: int | None
-    """The task times out this long after the commit that makes it, or that sets this."""
+    """The task times out this long after the commit that creates it, or that sets this limit."""
     idle_ms: int | None
-    """It stalls once it has been active for this long with no sign of life."""
+    """The task stalls once it has been active for this long with no sign of life."""
     max_usd: float | None
-    """Nothing new starts at or beneath it once it and its descendants have spent this."""
+    """Nothing new starts at or beneath the task once it and its descendants have spent this much."""
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -279,24 +279,24 @@ class DelegatedEvent:
     title: str | None
     data: Any
     context: Context
-    """What was chosen."""
+    """The context that was chosen."""
     source: Source
-    """Why."""
+    """Why the context has its profile."""
     intent: Intent
     """What the host may copy into its global settings."""
     labels: dict[str, str | None]
     timeout_ms: int | None
-    """The task times out this long after the commit that makes it, or that sets this."""
+    """The task times out this long after the commit that creates it, or that sets this limit."""
     idle_ms: int | None
-    """It stalls once it has been active for this long with no sign of life."""
+    """The task stalls once it has been active for this long with no sign of life."""
     max_usd: float | None
-    """Nothing new starts at or beneath it once it and its descendants have spent this."""
+    """Nothing new starts at or beneath the task once it and its descendants have spent this much."""
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -309,24 +309,24 @@ class KeptEvent:
     title: str | None
     data: Any
     context: Context
-    """What was chosen."""
+    """The context that was chosen."""
     source: Source
-    """Why."""
+    """Why the context has its profile."""
     intent: Intent
     """What the host may copy into its global settings."""
     labels: dict[str, str | None]
     timeout_ms: int | None
-    """The task times out this long after the commit that makes it, or that sets this."""
+    """The task times out this long after the commit that creates it, or that sets this limit."""
     idle_ms: int | None
-    """It stalls once it has been active for this long with no sign of life."""
+    """The task stalls once it has been active for this long with no sign of life."""
     max_usd: float | None
-    """Nothing new starts at or beneath it once it and its descendants have spent this."""
+    """Nothing new starts at or beneath the task once it and its descendants have spent this much."""
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -348,9 +348,9 @@ class ImportedEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -365,9 +365,9 @@ class ResumedEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -381,9 +381,9 @@ class CompletedEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -396,9 +396,9 @@ class SeveredEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -411,9 +411,9 @@ class InterruptedEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -426,9 +426,9 @@ class KilledEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -440,9 +440,9 @@ class ReleasedEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -455,9 +455,9 @@ class SuspendedEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -469,9 +469,9 @@ class StoppedEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -481,17 +481,17 @@ class SentEvent:
     kind: Literal["sent"]
     task: str
     n: int
-    """Counts from 1 for each task."""
+    """The message's number, counting from 1 for each task."""
     from_: str | None
-    """Who sent it, by their own account."""
+    """The name that the sender gave, which the ledger does not check."""
     text: str | None
-    """What it says, unless that was erased."""
+    """The message's text, unless it was erased."""
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -501,19 +501,19 @@ class DeliveredEvent:
     kind: Literal["delivered"]
     task: str
     n: int
-    """Counts from 1 for each parent."""
+    """The delivery's number, counting from 1 for each parent."""
     child: str
-    """Who answered."""
+    """The child that ended or was severed."""
     outcome: Outcome
-    """How it ended."""
+    """The child's outcome."""
     result: str | None
-    """What it said."""
+    """The child's result."""
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -527,9 +527,9 @@ class AcknowledgedEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -544,9 +544,9 @@ class AnnotatedEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -566,9 +566,9 @@ class ChargedEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -578,18 +578,18 @@ class LimitedEvent:
     kind: Literal["limited"]
     task: str
     timeout_ms: int | None
-    """The task times out this long after the commit that makes it, or that sets this."""
+    """The task times out this long after the commit that creates it, or that sets this limit."""
     idle_ms: int | None
-    """It stalls once it has been active for this long with no sign of life."""
+    """The task stalls once it has been active for this long with no sign of life."""
     max_usd: float | None
-    """Nothing new starts at or beneath it once it and its descendants have spent this."""
+    """Nothing new starts at or beneath the task once it and its descendants have spent this much."""
     lift: list[LimitName]
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -602,9 +602,9 @@ class ProgressedEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -614,17 +614,17 @@ class SwitchedEvent:
     kind: Literal["switched"]
     task: str
     context: Context
-    """What was chosen."""
+    """The context that was chosen."""
     source: Source
-    """Why."""
+    """Why the context has its profile."""
     intent: Intent
     """What the host may copy into its global settings."""
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -637,9 +637,9 @@ class MappedEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -653,9 +653,9 @@ class MirroredEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -672,9 +672,9 @@ class ConfiguredEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -688,24 +688,24 @@ class PreparedEvent:
     data: Any
     before: Evidence
     context: Context
-    """What was chosen."""
+    """The context that was chosen."""
     source: Source
-    """Why."""
+    """Why the context has its profile."""
     intent: Intent
     """What the host may copy into its global settings."""
     labels: dict[str, str | None]
     timeout_ms: int | None
-    """The task times out this long after the commit that makes it, or that sets this."""
+    """The task times out this long after the commit that creates it, or that sets this limit."""
     idle_ms: int | None
-    """It stalls once it has been active for this long with no sign of life."""
+    """The task stalls once it has been active for this long with no sign of life."""
     max_usd: float | None
-    """Nothing new starts at or beneath it once it and its descendants have spent this."""
+    """Nothing new starts at or beneath the task once it and its descendants have spent this much."""
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -717,9 +717,9 @@ class CommittedEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -732,9 +732,9 @@ class CommitFailedEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -746,9 +746,9 @@ class DoubtedEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -760,9 +760,9 @@ class AbortedEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -780,9 +780,9 @@ class ReconciledEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -794,9 +794,9 @@ class DiscardedEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -808,9 +808,9 @@ class ErasedEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -822,9 +822,9 @@ class PurgedEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -838,9 +838,9 @@ class TrimmedEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -854,9 +854,9 @@ class RemnantEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -871,9 +871,9 @@ class RefusedEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -886,9 +886,9 @@ class AppendFailedEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -903,9 +903,9 @@ class AppendClassifiedEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 Event = HostJoinedEvent | HostLeftEvent | HostDiedEvent | StartedEvent | DelegatedEvent | KeptEvent | ImportedEvent | ResumedEvent | CompletedEvent | SeveredEvent | InterruptedEvent | KilledEvent | ReleasedEvent | SuspendedEvent | StoppedEvent | SentEvent | DeliveredEvent | AcknowledgedEvent | AnnotatedEvent | ChargedEvent | LimitedEvent | ProgressedEvent | SwitchedEvent | MappedEvent | MirroredEvent | ConfiguredEvent | PreparedEvent | CommittedEvent | CommitFailedEvent | DoubtedEvent | AbortedEvent | ReconciledEvent | DiscardedEvent | ErasedEvent | PurgedEvent | TrimmedEvent | RemnantEvent | RefusedEvent | AppendFailedEvent | AppendClassifiedEvent
@@ -929,13 +929,13 @@ class Evidence:
     status: str | None
     """The record's status."""
     awaiting: str | None
-    """The child that it waits on."""
+    """The child that the parent waits on."""
     children: list[str]
-    """Its last 16 children, in order."""
+    """The parent's last 16 children, in order."""
     earlier: Earlier | None
-    """The children before those."""
+    """The children before the last 16."""
     action: str | None
-    """Its pending action."""
+    """The parent's pending action."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -943,11 +943,11 @@ class ExecutionContext:
     """All that a child needs to run, copied at preparation. `Debug` leaves the configuration out."""
 
     mode: str | None
-    """Its mode."""
+    """The child's mode."""
     profile: str
-    """Its profile's name."""
+    """The name of the child's profile."""
     configuration: Any
-    """That profile's configuration. `Context::was_given` knows it again after a restart."""
+    """The profile's configuration. `Context::was_given` recognises it after a restart."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -955,7 +955,7 @@ class Found:
     """A page of tasks."""
 
     tasks: list[TaskSummary]
-    """In order of creation, or newest first."""
+    """The page's tasks, in order of creation or newest first."""
     next: int | None
     """The `after` of the next page, if there is one."""
 
@@ -977,17 +977,17 @@ class HandedOff:
     task: str
     """The child."""
     run: int | None
-    """Its run, if this host owns it. Otherwise this host has lost the parent meanwhile: do not start the child."""
+    """The child's run, if this host owns it. Otherwise this host has lost the parent meanwhile: do not start the child."""
     severed: list[str]
     """The dead chain that this call severed, parent first."""
     context: Context
-    """What it runs under."""
+    """The mode and profile that the child runs under."""
     source: Source
-    """Why it has that profile."""
+    """Why the child has that profile."""
     intent: Intent
     """What the host may mirror."""
     execution: ExecutionContext | None
-    """None if the child has no profile, or the catalog lacks the configuration that it was given."""
+    """The child's copy of its configuration. Absent if the child has no profile, or the catalog lacks the configuration that it was given."""
     verdict: Verdict | None
     """`exact` if the classifier had to find that the write landed."""
     replayed: bool
@@ -1003,20 +1003,20 @@ class HandoffIds:
 
 @dataclass(frozen=True, kw_only=True)
 class HandoffInfo:
-    """All that is known of a handoff."""
+    """Everything that the ledger knows about a handoff."""
 
     child: str
-    """Names the handoff."""
+    """The child's id, which also identifies the handoff."""
     parent: str
     """The task that delegates."""
     state: HandoffState
-    """How far it has come."""
+    """The handoff's state."""
     verdict: Verdict | None
-    """What the classifier found, if it was ever asked."""
+    """The verdict of `reconcile`, if the handoff was ever reconciled."""
     error: str | None
-    """What the write reported."""
+    """The error that the write to the host's store reported."""
     prepared: Moment
-    """When it was prepared."""
+    """When the handoff was prepared."""
     title: str | None
     """The child's title."""
     context: Context
@@ -1030,27 +1030,27 @@ class HandoffInfo:
     needs_discarding: bool
     """Whether a rolled-back child may still be in the host's store."""
     write_ended: bool
-    """Whether its host has reported failure or has ended. Pass it on to `reconcile`."""
+    """Whether the host that prepared the handoff has reported failure or has ended. Pass this on to `reconcile`."""
 
 
 HandoffState = Literal["prepared", "in-doubt", "committed", "aborted", "rolled-back", "degraded"]
-"""How far a handoff has come. All but the first two are final."""
+"""The state of a handoff. Every state but `prepared` and `in-doubt` is final."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Host:
-    """One open handle on a ledger, normally one process."""
+    """A host: one open handle on a ledger, normally one process."""
 
     id: str
-    """Never repeats."""
+    """The host's id, which is never reused."""
     name: str
-    """For people. It may repeat."""
+    """The host's name, for people to read. Several hosts may have the same name."""
     pid: int
-    """Its process, on its own machine."""
+    """The id of the host's process, on its own machine."""
     machine: str | None
-    """That machine's hostname, if it is known."""
+    """The hostname of the host's machine, if it is known."""
     joined: datetime | None
-    """The time of its first commit, once it has made one."""
+    """The time of the host's first commit, once it has made one."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -1058,17 +1058,17 @@ class HostInfo:
     """A live host that has joined."""
 
     id: str
-    """Never repeats."""
+    """The host's id, which is never reused."""
     name: str
-    """For people. It may repeat."""
+    """The host's name, for people to read. Several hosts may have the same name."""
     pid: int
-    """Its process, on its own machine."""
+    """The id of the host's process, on its own machine."""
     machine: str | None
-    """That machine's hostname, if it is known."""
+    """The hostname of the host's machine, if it is known."""
     joined: datetime
-    """The time of its first commit."""
+    """The time of the host's first commit."""
     tasks: int
-    """How many tasks it owns."""
+    """How many tasks the host owns."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -1087,7 +1087,7 @@ class Imported:
     """A task that another tool knows."""
 
     change: ImportChange
-    """What the import did about it."""
+    """What the import did about the task."""
 
 
 class SetIntent(TypedDict):
@@ -1099,27 +1099,27 @@ Intent = Literal["preserve", "clear"] | SetIntent
 
 
 Join = Literal["exclusive", "parallel", "background"]
-"""How a new child stands beside the others."""
+"""How a new child relates to its parent's other children."""
 
 
 LimitName = Literal["timeout_ms", "idle_ms", "max_usd"]
-"""One of a task's limits."""
+"""The name of one of a task's limits."""
 
 
 Link = Literal["awaited", "background", "detached"]
-"""How a child is tied to its parent."""
+"""How a child is linked to its parent."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Message:
-    """Something that was sent to a task, kept until it acknowledges it."""
+    """A message that was sent to a task, kept until the task acknowledges it."""
 
     n: int
-    """Counts from 1 for each task."""
+    """The message's number, counting from 1 for each task."""
     from_: str | None
-    """Who sent it, by their own account."""
+    """The name that the sender gave, which the ledger does not check."""
     text: str | None
-    """What it says, unless that was erased."""
+    """The message's text, unless it was erased."""
 
 
 Mirror = Literal["pending", "stale", "synchronized"]
@@ -1147,7 +1147,7 @@ class Moment:
     """When something happened, by the log and by the clock."""
 
     position: int
-    """The commit that did it."""
+    """The position of the commit that recorded the event."""
     time: datetime
     """The time of that commit, or the time that an import gave."""
 
@@ -1171,13 +1171,13 @@ class ParentRecord:
     """A parent's record in the host's store. Every field is in the host's own words."""
 
     status: str | None = None
-    """Only `delegated` has a meaning here."""
+    """The record's status. Only `delegated` has a meaning to the ledger."""
     awaiting: str | None = None
-    """The child that it waits on."""
+    """The child that the parent waits on."""
     children: list[str] = field(default_factory=list)
-    """Its children, in order."""
+    """The parent's children, in order."""
     action: str | None = None
-    """The id of the action that it has pending."""
+    """The id of the parent's pending action."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -1191,7 +1191,7 @@ class Prepared:
     context: Context
     """What the child will run under."""
     source: Source
-    """Why it will have that profile."""
+    """Why the child will have that profile."""
     intent: Intent
     """What the host may mirror."""
 
@@ -1201,13 +1201,13 @@ class Problem:
     """Work that may not move until somebody acts. `why` gives its task's remedies."""
 
     kind: ProblemKind
-    """In what way."""
+    """The way in which the task is stuck."""
     task: str
     """The task to start from."""
     since: datetime
-    """When it began."""
+    """When the problem began."""
     text: str
-    """One line for a person."""
+    """A description in one line, for a person."""
 
 
 ProblemKind = Literal["in-doubt", "dead-chain", "suspended", "silent", "left"]
@@ -1226,16 +1226,16 @@ class Reconciled:
     """A settled handoff."""
 
     verdict: Verdict | None
-    """None if it was settled without ever being classified."""
+    """The verdict, unless the handoff was settled without being classified."""
     state: HandoffState
-    """Its final state."""
+    """The handoff's final state."""
     severed: list[str]
     """The dead chain that this command severed."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Recovery:
-    """What a host needs to know at start-up. It follows from the state alone, so asking again is harmless."""
+    """What a host needs to know at start-up. The report follows from the state alone, so asking again is harmless."""
 
     dead_hosts: list[Host]
     """Hosts that died, and left tasks that nobody has taken since."""
@@ -1251,10 +1251,10 @@ class Recovery:
 
 @dataclass(frozen=True, kw_only=True)
 class Refusal:
-    """A rule said no, and no task changed."""
+    """A rule rejected the request, and no task changed."""
 
     code: Code
-    """The rule."""
+    """Which rule refused."""
     message: str
     """What is in the way, for a person."""
     hint: str
@@ -1262,7 +1262,7 @@ class Refusal:
     task: str | None
     """The task that is in the way."""
     status: Status | None
-    """That task's status."""
+    """The status of the task that is in the way."""
     state: HandoffState | None
     """The state of the handoff that is in the way."""
 
@@ -1296,9 +1296,9 @@ class Resumed:
     """A task that the caller now owns."""
 
     run: int
-    """Its run."""
+    """The task's run."""
     severed: list[str]
-    """The dead chain that it replaced, if its parent waits for it again."""
+    """The dead chain that the task replaced, if its parent waits for it again."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -1306,7 +1306,7 @@ class Sent:
     """A message that waits for its task."""
 
     n: int
-    """Counts from 1 for each task."""
+    """The message's number, which counts from 1 for each task."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -1334,7 +1334,7 @@ class Severed:
     """Tasks that were detached."""
 
     severed: list[str]
-    """Their ids, parent first."""
+    """The tasks' ids, parent first."""
 
 
 Source = Literal["requested", "locked", "inherited", "saved", "missing", "unsaved"]
@@ -1343,7 +1343,7 @@ Source = Literal["requested", "locked", "inherited", "saved", "missing", "unsave
 
 @dataclass(frozen=True, kw_only=True)
 class SpendRow:
-    """What one group of charges came to."""
+    """The total of one group of charges."""
 
     usd: float
     """Dollars."""
@@ -1386,19 +1386,19 @@ class Started:
     """A new root."""
 
     task: str
-    """Its id."""
+    """The task's id."""
     run: int
-    """Its run."""
+    """The task's run."""
     context: Context
-    """What it runs under."""
+    """The mode and profile that the task runs under."""
     source: Source
-    """Why it has that profile."""
+    """Why the task has that profile."""
     intent: Intent
     """What the host may mirror."""
 
 
 Status = Literal["completed", "delegated", "active", "suspended", "interrupted"]
-"""Where a task stands."""
+"""A task's status."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -1410,78 +1410,78 @@ class TaskIds:
 
 @dataclass(frozen=True, kw_only=True)
 class TaskInfo:
-    """All that is known of a task."""
+    """Everything that the ledger knows about a task."""
 
     task: str
-    """Its id."""
+    """The task's id."""
     title: str | None
-    """Its title."""
+    """The task's title."""
     data: Any
     """The host's own data."""
     created: datetime
-    """When it was made."""
+    """When the task was created."""
     changed: datetime
-    """When it last changed."""
+    """When the task last changed."""
     status: Status
-    """Where it stands."""
+    """The task's status."""
     outcome: Outcome | None
-    """How it ended."""
-    result: str | None
-    """What it said."""
+    """The task's outcome, once it has ended."""
     cause: Cause | None
-    """Why it has no owner, if it is unfinished."""
+    """Why the task has no owner, if it is unfinished."""
     owner: str | None
-    """Its owner's name."""
+    """The name of the host that owns the task."""
     owner_id: str | None
-    """Its owner's id."""
+    """The id of the host that owns the task."""
     run: int
-    """How often a host has taken it."""
+    """How many times a host has taken the task."""
     parent: str | None
-    """None for a root."""
+    """The task's parent. A root has none."""
     link: Link | None
-    """Its tie to that parent."""
+    """How the task is linked to its parent."""
     depth: int
-    """A root has 0."""
-    children: list[str]
-    """In order of creation."""
-    awaiting: list[str]
-    """Its unfinished awaited children."""
-    inbox: list[Delivery]
-    """Deliveries that it has not acknowledged."""
+    """The task's depth in its tree. A root has 0."""
     context: Context
-    """What it runs under."""
+    """The mode and profile that the task runs under."""
     source: Source | None
-    """How that was chosen; none if it was imported."""
+    """How the task's profile was chosen. An imported task has no source."""
     intent: Intent | None
-    """The intent of that choice."""
+    """The intent with which the task's profile was chosen."""
     mirror: Mirror | None
-    """How far its owner has come in copying that intent."""
+    """How far the task's owner has come in copying the intent into its global settings."""
     handoff: str | None
-    """The child of its open handoff."""
+    """The child of the task's open handoff."""
     spent: Spent
-    """What it alone has spent."""
+    """What the task itself has spent."""
     spent_tree: Spent
-    """What it and all its descendants have spent."""
+    """What the task and all its descendants have spent."""
     reason: str | None
-    """What it waits for, while it is suspended."""
+    """What the task waits for, while it is suspended."""
     stopped: bool
-    """Whether someone interrupted it after it was left, so that no claim takes it."""
-    messages: list[Message]
-    """Messages that it has not acknowledged."""
+    """Whether the task was interrupted after it had lost its owner, so that no claim takes it."""
     labels: dict[str, str]
-    """Its labels."""
+    """The task's labels."""
     deadline: datetime | None
-    """When it times out."""
+    """When the task times out."""
     idle_ms: int | None
-    """How long it may be active with no sign of life."""
+    """How long the task may be active with no sign of life."""
     max_usd: float | None
-    """The budget for it and all its descendants."""
+    """The budget for the task and all its descendants."""
     note: str | None
-    """Its last note of progress."""
+    """The task's last note of progress."""
     seen: datetime | None
-    """Its last sign of life, if it ever had an owner."""
+    """The time of the task's last sign of life, if it ever had an owner."""
     erased: bool
-    """Whether its texts have ever been erased."""
+    """Whether the task's texts have ever been erased."""
+    result: str | None
+    """The result that the task gave when it ended."""
+    children: list[str]
+    """The task's children, in order of creation."""
+    awaiting: list[str]
+    """The task's unfinished awaited children."""
+    inbox: list[Delivery]
+    """The deliveries that the task has not acknowledged."""
+    messages: list[Message]
+    """The messages that the task has not acknowledged."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -1491,13 +1491,13 @@ class TaskRecord:
     status: str | None = None
     """Only `delegated` has a meaning to the ledger."""
     awaiting: str | None = None
-    """The child that it waits on."""
+    """The child that the task waits on."""
     children: list[str] = field(default_factory=list)
-    """Its children, in order."""
+    """The task's children, in order."""
     action: str | None = None
-    """The id of the action that it has pending."""
+    """The id of the task's pending action."""
     parent: str | None = None
-    """Its own parent. A child whose record names another, or none, degrades its handoff."""
+    """The task's own parent. A child whose record names another, or none, degrades its handoff."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -1505,35 +1505,65 @@ class TaskSummary:
     """A `TaskInfo` without its lists and its result, which can be long."""
 
     task: str
+    """The task's id."""
     title: str | None
+    """The task's title."""
     data: Any
+    """The host's own data."""
     created: datetime
+    """When the task was created."""
     changed: datetime
+    """When the task last changed."""
     status: Status
+    """The task's status."""
     outcome: Outcome | None
+    """The task's outcome, once it has ended."""
     cause: Cause | None
+    """Why the task has no owner, if it is unfinished."""
     owner: str | None
+    """The name of the host that owns the task."""
     owner_id: str | None
+    """The id of the host that owns the task."""
     run: int
+    """How many times a host has taken the task."""
     parent: str | None
+    """The task's parent. A root has none."""
     link: Link | None
+    """How the task is linked to its parent."""
     depth: int
+    """The task's depth in its tree. A root has 0."""
     context: Context
+    """The mode and profile that the task runs under."""
     source: Source | None
+    """How the task's profile was chosen. An imported task has no source."""
     intent: Intent | None
+    """The intent with which the task's profile was chosen."""
     mirror: Mirror | None
+    """How far the task's owner has come in copying the intent into its global settings."""
     handoff: str | None
+    """The child of the task's open handoff."""
     spent: Spent
+    """What the task itself has spent."""
     spent_tree: Spent
+    """What the task and all its descendants have spent."""
     reason: str | None
+    """What the task waits for, while it is suspended."""
     stopped: bool
+    """Whether the task was interrupted after it had lost its owner, so that no claim takes it."""
     labels: dict[str, str]
+    """The task's labels."""
     deadline: datetime | None
+    """When the task times out."""
     idle_ms: int | None
+    """How long the task may be active with no sign of life."""
     max_usd: float | None
+    """The budget for the task and all its descendants."""
     note: str | None
+    """The task's last note of progress."""
     seen: datetime | None
+    """The time of the task's last sign of life, if it ever had an owner."""
     erased: bool
+    """Whether the task's texts have ever been erased."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -1541,7 +1571,7 @@ class Trimmed:
     """History that is gone."""
 
     tasks: int
-    """How many tasks went with it."""
+    """How many tasks were dropped."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -1551,7 +1581,7 @@ class Unacknowledged:
     task: str
     """The parent."""
     inbox: list[Delivery]
-    """What it has been delivered."""
+    """The deliveries that the parent has not acknowledged."""
 
 
 Verdict = Literal["exact", "unchanged", "drifted", "missing", "unreadable", "other-child", "contradictory-child"]
@@ -1560,57 +1590,57 @@ Verdict = Literal["exact", "unchanged", "drifted", "missing", "unreadable", "oth
 
 @dataclass(frozen=True, kw_only=True)
 class WokenWake:
-    """It is active, and has deliveries that it has not acknowledged."""
+    """The task is active, and has deliveries that it has not acknowledged."""
 
     wake: Literal["woken"]
     inbox: list[Delivery]
-    """Those deliveries."""
+    """The unacknowledged deliveries."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class InterruptedWake:
-    """That run of it is over: stop the work."""
+    """The run that was waiting is over: stop its work."""
 
     wake: Literal["interrupted"]
     cause: Cause | None
-    """Why it has no owner; none if it has been taken again."""
+    """Why the task has no owner. There is no cause if a host has taken the task again."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class CancelledWake:
-    """It was cancelled."""
+    """The task was cancelled."""
 
     wake: Literal["cancelled"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class CompletedWake:
-    """It ended in some other way."""
+    """The task ended, and was neither cancelled nor timed out."""
 
     wake: Literal["completed"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class BlockedWake:
-    """It waits on a chain in which nothing is running. Only a wait that asks for this ends so."""
+    """The task waits on a chain in which nothing is running. A wait ends for this reason only if it asked to."""
 
     wake: Literal["blocked"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class TimedOutWake:
-    """Its deadline passed."""
+    """The task's deadline passed."""
 
     wake: Literal["timed-out"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class MessageWake:
-    """It has messages that it has not acknowledged."""
+    """The task has messages that it has not acknowledged."""
 
     wake: Literal["message"]
     messages: list[Message]
-    """Those messages."""
+    """The unacknowledged messages."""
 
 
 Wake = WokenWake | InterruptedWake | CancelledWake | CompletedWake | BlockedWake | TimedOutWake | MessageWake
@@ -1622,19 +1652,19 @@ class Why:
     """What a task waits on."""
 
     running: list[str]
-    """The tasks of its chain that are running."""
+    """The tasks in the chain that are running."""
     dead: list[str]
-    """Its whole chain, if none of it is running or suspended."""
+    """The whole chain, if no task in it is running or suspended."""
     suspended: list[str]
-    """The tasks of its chain that are suspended."""
+    """The tasks in the chain that are suspended."""
     background: list[str]
-    """Its unfinished background children."""
+    """The task's unfinished background children."""
     handoff: str | None
-    """The child of its open handoff."""
+    """The child of the task's open handoff."""
     remedies: list[Remedy]
-    """Commands that would each move it on."""
+    """Commands that would each get the task moving."""
     text: str
-    """The same for a person."""
+    """The explanation and the advice, written for a person."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -1644,9 +1674,9 @@ class Commit:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
     events: list[Event]
 
 
