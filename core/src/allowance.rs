@@ -30,7 +30,7 @@ pub struct Limits {
     /// Nothing new starts at or beneath the task once it and its descendants have spent this much.
     pub max_usd: Option<Usd>,
     /// Nothing new starts at or beneath the task once it and its descendants have used this many tokens.
-    #[serde(default, skip_serializing_if = "crate::json::is_default")]
+    #[serde(default)]
     pub max_tokens: Option<u64>,
 }
 
