@@ -35,6 +35,12 @@ pub fn replay_with_changes(state: &mut State, commit: &Commit) -> Lookup<Vec<Cha
         affected.insert(id.clone());
         affected.extend(state.task(id)?.and_then(|task| task.parent.clone()).map(|parent| parent.task));
         affected.extend(state.handoff(id)?.map(|handoff| handoff.parent.clone()));
+        if matches!(
+            event,
+            Event::StepDone { .. } | Event::Completed { .. } | Event::Answered { .. } | Event::Retried { .. }
+        ) {
+            affected.extend(state.crashed_in_tree_of(id)?);
+        }
         if let Event::Delegated { parent, .. }
         | Event::Prepared { parent, .. }
         | Event::Imported { parent: Some(parent), .. } = event

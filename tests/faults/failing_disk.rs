@@ -16,7 +16,7 @@ use batonlog::{Command, Commit, Error, Event, History, Ledger, Position, Verdict
 use crate::faults::disk::{DiskCall, FaultyDisk, LANDINGS, Landing};
 use crate::faults::form::{seed, size};
 use crate::faults::image::Image;
-use crate::faults::script::{FORMAT_1, closed_ledger, command, every_command, log};
+use crate::faults::script::{EARLIER_FOLDERS, closed_ledger, command, every_command, log};
 use crate::support::checkpoints;
 use crate::support::folders::fixture;
 use crate::support::kills::{Counts, verdicts};
@@ -212,7 +212,7 @@ fn under_the_writing_of_checkpoints() {
 
 #[test]
 fn under_the_upgrade() {
-    for name in FORMAT_1 {
+    for name in EARLIER_FOLDERS {
         fail_each_call(name, &Image::of(&fixture(name)), |run| run.session(batch));
     }
 }

@@ -17,7 +17,7 @@ use batonlog::{History, Ledger};
 use crate::faults::disk::FaultyDisk;
 use crate::faults::form::{Case, seed, size};
 use crate::faults::image::Image;
-use crate::faults::script::{FORMAT_1, log};
+use crate::faults::script::{EARLIER_FOLDERS, log};
 use crate::support::checkpoints::{Plain, answers};
 use crate::support::folders::{fixture, scratch_copy};
 use crate::support::kills;
@@ -34,7 +34,7 @@ fn one_order_explains_all_replies_under_kills_and_pauses() {
 /// A kill leaves the files just as they read, so a picture taken before each call to the disk stands for one.
 #[test]
 fn at_each_step_of_an_upgrade_and_of_its_checkpoints() {
-    for name in FORMAT_1 {
+    for name in EARLIER_FOLDERS {
         let (folder, images) = (scratch_copy(&fixture(name)), Arc::new(Mutex::new(Vec::new())));
         let (disk, taken) = (FaultyDisk::boot(folder.path()), images.clone());
         disk.before_each_call(move |state| taken.lock().unwrap().push(Image::of(&state.folder)));
@@ -56,7 +56,7 @@ fn at_each_step_of_an_upgrade_and_of_its_checkpoints() {
 #[test]
 fn of_real_hosts_as_they_upgrade() {
     let mut rng = fastrand::Rng::with_seed(seed());
-    for (round, name) in (0..size(4, 200)).zip(FORMAT_1.into_iter().cycle()) {
+    for (round, name) in (0..size(4, 200)).zip(EARLIER_FOLDERS.into_iter().cycle()) {
         let (_case, folder) = (Case::new((name, round)), scratch_copy(&fixture(name)));
         let mut hosts = [0, 1].map(|_| HostProcess::start(folder.path(), "upgrader"));
         // The keeper writes its id just before it begins.

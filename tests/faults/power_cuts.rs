@@ -18,7 +18,7 @@ use fastrand::Rng;
 use crate::faults::disk::{FaultyDisk, LANDINGS};
 use crate::faults::form::{Case, seed, size};
 use crate::faults::image::Image;
-use crate::faults::script::{FORMAT_1, command, log};
+use crate::faults::script::{EARLIER_FOLDERS, command, log};
 use crate::support::checkpoints::{Plain, answers};
 use crate::support::folders::fixture;
 use crate::support::workload::Workload;
@@ -59,7 +59,7 @@ fn no_acknowledged_commit_is_lost() {
 fn an_upgrade_is_whole_or_not_begun() {
     let (mut counts, mut formats) = (Counts::default(), BTreeSet::new());
     for (name, round) in
-        FORMAT_1.into_iter().flat_map(|name| (0..size(1, 10)).map(move |round| (name, round)))
+        EARLIER_FOLDERS.into_iter().flat_map(|name| (0..size(1, 10)).map(move |round| (name, round)))
     {
         let (start, head) =
             (Image::of(&fixture(name)), History::open(fixture(name)).unwrap().head().unwrap());

@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use crate::faults::disk::FaultyDisk;
 use crate::faults::image::Image;
 
-/// The folders of format 1 among the fixtures.
-pub const FORMAT_1: [&str; 2] = ["format-1", "format-1-killed"];
+/// The folders of earlier formats among the fixtures.
+pub const EARLIER_FOLDERS: [&str; 4] = ["format-1", "format-1-killed", "format-2-killed", "format-2-trimmed"];
 
 pub fn command(request: &Value) -> Command {
     let mut fields = request.as_object().unwrap().clone();

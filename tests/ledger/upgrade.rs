@@ -1,4 +1,4 @@
-//! What the first release wrote is read as it is and upgraded whole. What a later one writes is refused by name.
+//! What an earlier release wrote is read as it is and upgraded whole. What a later one writes is refused by name.
 
 use std::fs::{self, File};
 use std::path::Path;
@@ -13,11 +13,19 @@ use crate::support::folders::{contents, fixture, scratch_copy};
 use crate::support::process::batonlog;
 
 const CLOSED: &str = "55c3a7fa1a2dd54e1e27f9691b97aa0f3edf2eebd262ffb8c68a61d7fae74c0a";
+const CLOSED_2: &str = "9aea8d8e45be4bbef9e5b9c6c607d6048064eb23177f702c7281a7387d4974f9";
 const KILLED: &str = "4c4f3ae87fa0f73aef062756bbf478516c3d5ff64c753e9a6c1524e26b515665";
 
 /// The fixtures, each with the head that its release gave.
-const FIXTURES: [(&str, u64, &str); 3] =
-    [("format-1", 33, CLOSED), ("format-1-killed", 4, KILLED), ("format-1.jsonl", 33, CLOSED)];
+const FIXTURES: [(&str, u64, &str); 7] = [
+    ("format-1", 33, CLOSED),
+    ("format-1-killed", 4, KILLED),
+    ("format-1.jsonl", 33, CLOSED),
+    ("format-2", 54, CLOSED_2),
+    ("format-2.jsonl", 54, CLOSED_2),
+    ("format-2-killed", 3, "29e14b0e2dc00d5f7383b3e1775a98b1758fa463cee5bf1669d77c28e9d88dfc"),
+    ("format-2-trimmed", 13, "6eb6d0ac9057b692df32e570e84b09349f68a096bc3a7f3c651c976a6f74b8eb"),
+];
 
 fn entries(place: &Path) -> Vec<Entry> {
     History::open(place).unwrap().read().map(Result::unwrap).collect()
@@ -39,9 +47,8 @@ fn readers_change_no_byte() {
             verification.second_copy,
             if place.is_dir() { SecondCopy::Sound } else { SecondCopy::Absent }
         );
-        for line in
-            ["tree", "show P", "why P", "log", "tasks --at 2", "export", &format!("verify --head {hash}")]
-        {
+        let (past, verify) = (format!("tasks --at {}", position - 1), format!("verify --head {hash}"));
+        for line in ["tree", "show P", "why P", "log", &past, "export", &verify] {
             let output = batonlog().args(line.split(' ')).arg("--ledger").arg(&place).output().unwrap();
             assert!(output.status.success(), "{line} of {name}: {output:?}");
         }
@@ -63,7 +70,7 @@ fn a_host_upgrades_it_and_every_copy_keeps_the_hashes() {
             answers!(ledger.at(position).unwrap()),
             answers!(History::open(&old).unwrap().at(position).unwrap())
         );
-        if name == "format-1-killed" {
+        if name.ends_with("killed") {
             assert_eq!(ledger.task("B").unwrap().cause, Some(Cause::HostDied));
         }
         assert!(ledger.send(Start::new().task("P").title("The parent").key("first")).unwrap().replayed);
@@ -75,7 +82,7 @@ fn a_host_upgrades_it_and_every_copy_keeps_the_hashes() {
         assert!(fs::read_to_string(folder.join("stamp")).unwrap().contains("later format"));
 
         let mixed = entries(folder);
-        assert!(mixed.len() as u64 > position && mixed.starts_with(&entries(&old)));
+        assert!(mixed.last().unwrap().commit.position > position && mixed.starts_with(&entries(&old)));
         let [export, from_export, from_folder] =
             ["export.jsonl", "a", "b"].map(|name| scratch.path().join(name));
         for (from, to) in [(folder, &export), (&export, &from_export), (folder, &from_folder)] {
@@ -107,6 +114,20 @@ fn a_live_host_of_the_first_release_holds_the_upgrade_off() {
         Ledger::open(folder.path()).unwrap();
         assert!(has_format(folder.path(), FORMAT));
     }
+}
+
+#[test]
+fn a_live_host_of_format_2_holds_the_upgrade_off() {
+    let folder = scratch_copy(&fixture("format-2-killed"));
+    let life = File::open(folder.path().join("hosts/58e7e6b23a204e1fad915c1c74bc1f83.lock")).unwrap();
+    life.lock().unwrap();
+    let error = Ledger::open(folder.path()).unwrap_err();
+    assert!(matches!(&error, Error::Incompatible(why) if why.contains("an older batonlog")), "{error:?}");
+    assert!(has_format(folder.path(), 2));
+
+    life.unlock().unwrap();
+    Ledger::open(folder.path()).unwrap();
+    assert!(has_format(folder.path(), FORMAT));
 }
 
 #[test]

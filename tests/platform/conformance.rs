@@ -54,3 +54,23 @@ fn erasing() {
 fn limits() {
     play("limits.txt");
 }
+
+#[test]
+fn questions() {
+    play("questions.txt");
+}
+
+#[test]
+fn steps() {
+    play("steps.txt");
+}
+
+#[test]
+fn workers() {
+    play("workers.txt");
+}
+
+#[test]
+fn budgets() {
+    play("budgets.txt");
+}

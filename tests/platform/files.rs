@@ -96,7 +96,8 @@ fn a_keeper_notices_that_its_journal_was_replaced() {
 
 #[test]
 fn the_folders_of_each_release_open() {
-    for name in ["format-1", "format-1-killed", "format-2"] {
+    for name in ["format-1", "format-1-killed", "format-2", "format-2-killed", "format-2-trimmed", "format-3"]
+    {
         let folder = scratch_copy(&fixture(name));
         host(folder.path(), "newcomer").close();
         expect_sound(folder.path());

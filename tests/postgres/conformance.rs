@@ -64,3 +64,23 @@ fn the_log_explains_all_that_killed_and_paused_hosts_heard() {
     let counts = kills::run(database!().place("kills"), 9, 60, true);
     assert!(counts.accepted > 100 && counts.queries > 10 && counts.pauses > 0, "{counts:?}");
 }
+
+#[test]
+fn questions() {
+    play("questions.txt");
+}
+
+#[test]
+fn steps() {
+    play("steps.txt");
+}
+
+#[test]
+fn workers() {
+    play("workers.txt");
+}
+
+#[test]
+fn budgets() {
+    play("budgets.txt");
+}

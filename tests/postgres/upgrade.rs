@@ -1,4 +1,4 @@
-//! A database that the release of format 1 wrote, and may still be using.
+//! A database that an earlier release wrote, and may still be using.
 
 use batonlog::command::Start;
 use batonlog::{Cause, Error, FORMAT, History, Ledger, copy};
@@ -13,6 +13,10 @@ const DUMP: &str = include_str!("../fixtures/format-1.sql");
 const HEADS: [(&str, &str); 2] = [
     ("closed", "63a46b17f2e25176eb323a592dd4469f5df6382f533b89f9a7ef80747c1d5451"),
     ("killed", "fc3d614530b163286e14984c503a66f8690c0e055113cae4e79b293a1bfd19b3"),
+];
+const FORMAT_2_HEADS: [(&str, &str); 2] = [
+    ("closed", "003b719914ead7d591b9b3b7423c93d55cf747b056985e551b7dc67a62f5878f"),
+    ("killed", "27fd195f53357a394cb4a49ea4cd797eeb985ac3d4233d66e88785b4e28671e1"),
 ];
 /// Takes the lock that the host of `killed` held while it lived.
 const REVIVE: &str = "SELECT pg_advisory_lock(967509293027343820)";
@@ -113,7 +117,10 @@ fn the_older_release_loses_only_the_ledger_that_is_upgraded() {
 
     for statement in &statements {
         let refused = old.execute(statement, &[&1]).unwrap_err();
-        assert!(refused.as_db_error().unwrap().message().contains("now has format 2"), "{refused:?}");
+        assert!(
+            refused.as_db_error().unwrap().message().contains(&format!("now has format {FORMAT}")),
+            "{refused:?}"
+        );
         old.execute(statement, &[&2]).unwrap();
     }
     assert_eq!(database.number("SELECT count(*) FROM batonlog.commits WHERE ledger = 2"), 3);
@@ -198,4 +205,41 @@ fn a_role_that_cannot_upgrade_is_told_who_can_and_keeps_its_rights() {
     );
     database.run("SET ROLE proprietor; DELETE FROM batonlog.ledgers WHERE id = 1");
     assert_eq!(database.texts("SELECT ledger::text FROM batonlog.checkpoint_files WHERE name = 'a'"), ["2"]);
+}
+
+#[test]
+fn a_database_of_format_2_is_upgraded_and_then_refuses_that_release() {
+    let (database, fresh) = (database!(), database!());
+    database.run(include_str!("../fixtures/format-2.sql"));
+    for (ledger, head) in FORMAT_2_HEADS {
+        expect_old_head(&database.place(ledger), head);
+    }
+    assert_eq!(formats(&database), [2, 2]);
+    let mut old = database.client();
+    old.batch_execute("SET batonlog.format = 2").unwrap();
+
+    let closed = Ledger::open(database.place("closed")).unwrap();
+    assert!(closed.send(Start::new().task("P").title("The parent").key("first")).unwrap().replayed);
+    assert_eq!(closed.task("P").unwrap().inbox[0].result.as_deref(), Some("42"));
+    assert_eq!(closed.task("E").unwrap().title, None);
+    assert_eq!(closed.task("P").unwrap().spent_tree.unpriced, 0);
+    assert!(
+        old.execute(OLD_ADVANCE, &[&1])
+            .unwrap_err()
+            .as_db_error()
+            .unwrap()
+            .message()
+            .contains("use a newer one")
+    );
+    old.batch_execute("BEGIN").unwrap();
+    old.execute(OLD_INSERT, &[&2]).unwrap();
+    old.batch_execute("ROLLBACK").unwrap();
+
+    let killed = Ledger::open(database.place("killed")).unwrap();
+    assert_eq!(killed.task("B").unwrap().cause, Some(Cause::HostDied));
+    for (ledger, head) in FORMAT_2_HEADS {
+        expect_old_head(&database.place(ledger), head);
+    }
+    Ledger::open(fresh.place("a")).unwrap();
+    assert_eq!((formats(&database), schema(&database)), (vec![FORMAT; 2], schema(&fresh)));
 }

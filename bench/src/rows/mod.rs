@@ -7,6 +7,7 @@ mod erasing;
 mod fleet;
 mod footprint;
 mod history;
+mod jobs;
 mod limits;
 pub mod open;
 mod peers;
@@ -40,6 +41,8 @@ pub enum Row {
     Cpu,
     /// From the keeper's end to another host's next command
     Takeover,
+    /// Steps beside `complete`, and a waiting `claim`
+    Steps,
     /// Round trips, beside DBOS
     Dbos,
     /// Round trips, beside LangGraph
@@ -102,6 +105,7 @@ impl Row {
             Self::Second => sharing::second(bench),
             Self::Cpu => cpu::run(bench),
             Self::Takeover => sharing::takeover(bench),
+            Self::Steps => jobs::run(bench),
             Self::Dbos => peers::dbos(bench),
             Self::Langgraph => peers::langgraph(bench),
             Self::Duroxide => peers::duroxide(bench),

@@ -52,7 +52,13 @@ impl State {
 
     /// Clears the crashes of every task in this task's tree, because the tree has got somewhere.
     pub(super) fn clear_crashes(&mut self, id: &TaskId) -> Lookup<()> {
-        let crashed: Vec<_> = self.indexes.marked(self.linked(id)?.root(), Mark::Crashed).cloned().collect();
+        let crashed = self.crashed_in_tree_of(id)?;
         crashed.iter().try_for_each(|id| self.edit_row(id, |task, _| task.crashes = Crashes::default()))
+    }
+
+    /// The tasks that have crashes, in the tree of this task.
+    pub fn crashed_in_tree_of(&self, id: &TaskId) -> Lookup<Vec<TaskId>> {
+        let Some(task) = self.task(id)? else { return Ok(Vec::new()) };
+        Ok(self.indexes.marked(task.root(), Mark::Crashed).cloned().collect())
     }
 }

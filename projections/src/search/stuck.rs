@@ -100,8 +100,11 @@ impl State {
             let handoff = self.open_handoff(task)?.filter(|handoff| handoff.state == HandoffState::InDoubt);
             let mut found =
                 Vec::from_iter(handoff.map(|handoff| (ProblemKind::InDoubt, handoff.prepared.time)));
-            if !task.is_completed() && task.link() != Some(Link::Detached) {
-                found.extend(self.own_problems(task, dead.contains(&task.id), idle_ms, now)?);
+            if !task.is_completed() {
+                // Nobody waits for a detached task, so it is a problem only while it ties up a host.
+                let is_attached = task.link() != Some(Link::Detached);
+                let own = self.own_problems(task, dead.contains(&task.id), idle_ms, now)?;
+                found.extend(own.filter(|(kind, _)| is_attached || *kind == ProblemKind::Silent));
             }
             for (kind, since) in found {
                 let mut text = self.describe(task, now)?;
@@ -117,7 +120,7 @@ impl State {
         Ok(problems)
     }
 
-    /// The problems of an unfinished task that is not detached, each with the time at which it began.
+    /// The problems of an unfinished task, each with the time at which it began.
     fn own_problems(
         &self,
         task: &Task,

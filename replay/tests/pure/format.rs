@@ -4,29 +4,30 @@ use std::collections::BTreeSet;
 
 use batonlog_core::reply::ImportChange;
 use batonlog_core::{
-    Cause, Code, Commit, Event, HandoffState, LimitName, Link, MirrorReport, Outcome, Source, Text, Verdict,
-    stored,
+    Cause, Code, Commit, Event, HandoffState, LimitName, Link, MirrorReport, Outcome, Source, StepState,
+    TakenBy, Text, Verdict, stored,
 };
 use serde_json::{Value, json};
 
 /// Golden commits, one a line: the JSON form, the table of texts and the body in hex, with tabs between.
-const EARLIER: &str = include_str!("format-1.txt");
-const GOLDEN: &str = include_str!("format-2.txt");
+const EARLIER: &str = concat!(include_str!("format-1.txt"), include_str!("format-2.txt"));
+const GOLDEN: &str = include_str!("format-3.txt");
 
 fn read(lines: &str) -> impl Iterator<Item = (Value, Vec<Text>, Vec<u8>)> {
+    let lacking = Vec::from_iter(lines.lines().filter(|line| !line.contains('\t')).map(golden_line));
+    assert!(lacking.is_empty(), "some commits have no bytes yet; their lines are:\n{}", lacking.join("\n"));
     lines.lines().map(|line| {
-        let [json, texts, hex] = line.split('\t').collect::<Vec<_>>()[..] else {
-            panic!("this commit has no bytes yet; its line is:\n{}", golden_line(line))
-        };
+        let [json, texts, hex] = line.split('\t').collect::<Vec<_>>()[..] else { panic!("{line}") };
         let body = (0..hex.len()).step_by(2).map(|at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap());
         (serde_json::from_str(json).unwrap(), serde_json::from_str(texts).unwrap(), body.collect())
     })
 }
 
 fn golden_line(json: &str) -> String {
-    let (body, texts) = stored::pack_as(stored::FORMAT, &serde_json::from_str(json).unwrap()).unwrap();
+    let commit: Commit = serde_json::from_str(json).unwrap();
+    let (body, texts) = stored::pack(&commit);
     let hex: String = body.iter().map(|byte| format!("{byte:02x}")).collect();
-    format!("{json}\t{}\t{hex}", json!(texts))
+    format!("{}\t{}\t{hex}", serde_json::to_string(&commit).unwrap(), json!(texts))
 }
 
 fn golden() -> impl Iterator<Item = (Value, Vec<Text>, Vec<u8>)> {
@@ -73,7 +74,7 @@ fn every_kind_reply_and_word_is_pinned() {
     let all = Event::KINDS.iter().map(|kind| json!(kind).to_string()).collect();
     assert_eq!(kinds, all, "add a commit with each new kind to the newest format-N.txt, as JSON alone");
     let replies = "accepted started delegated completed choice resumed severed cancelled prepared reconciled \
-                   applied imported sent claimed erased trimmed";
+                   applied imported sent claimed erased trimmed charged asked stepped";
     for reply in replies.split(' ') {
         assert!(GOLDEN.contains(&format!(r#""reply":{{"{reply}":"#)), "{reply}");
     }
@@ -86,6 +87,8 @@ fn every_kind_reply_and_word_is_pinned() {
         ("source", json!(Source::ALL)),
         ("state", json!(HandoffState::ALL)),
         ("state", json!(MirrorReport::ALL)),
+        ("state", json!([StepState::New, StepState::Begun, StepState::InDoubt, StepState::Done])),
+        ("by", json!([TakenBy::Claim, TakenBy::RootClaim])),
         ("verdict", json!(Verdict::ALL)),
     ] {
         for word in words.as_array().unwrap() {

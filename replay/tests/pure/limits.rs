@@ -6,7 +6,9 @@ use serde_json::{Map, Value, json};
 
 fn check(op: &str, field: &str, value: Value) -> Result<(), Refusal> {
     let needed = match op {
-        "complete" | "charge" => json!({"task": "P"}),
+        "complete" | "charge" | "suspend" | "cancel" => json!({"task": "P"}),
+        "ask" | "answer" => json!({"task": "P", "question": "q"}),
+        "step" => json!({"task": "P", "name": "s"}),
         "prepare" => json!({"parent": "P", "before": {}}),
         "commit_failed" => json!({"child": "C"}),
         "reconcile" => json!({"child": "C", "observed": "missing"}),
@@ -42,6 +44,19 @@ fn a_field_passes_at_its_limit_and_not_beyond() {
         ("prepare", "before", 65_536, |n| json!({"action": text(n)})),
         ("reconcile", "observed", 65_536, |n| json!({"children": [text(n)]})),
         ("reconcile", "observed_child", 65_536, |n| json!({"parent": text(n)})),
+        ("ask", "question", 256, |n| json!(text(n))),
+        ("ask", "text", 65_536, |n| json!(text(n))),
+        ("ask", "data", 65_536, |n| json!(text(n - 2))),
+        ("answer", "by", 256, |n| json!(text(n))),
+        ("answer", "value", 4_194_304, |n| json!(text(n - 2))),
+        ("step", "name", 256, |n| json!(text(n))),
+        ("step", "value", 4_194_304, |n| json!(text(n - 2))),
+        ("step", "value", 100, |n| (0..n).fold(json!(0), |inner, _| json!([inner]))),
+        ("step", "charges", 100, |n| json!(vec![json!({"usd": 1}); n])),
+        ("suspend", "questions", 1_000, |n| json!(vec!["q"; n])),
+        ("suspend", "questions", 256, |n| json!([text(n)])),
+        ("cancel", "reason", 65_536, |n| json!(text(n))),
+        ("claim", "wait_ms", 315_360_000_000, |n| json!(n)),
         ("charge", "usd", 1_000_000_000_000, |n| json!(n)),
     ];
     for &(op, field, limit, make) in limits {

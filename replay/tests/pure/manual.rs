@@ -24,10 +24,12 @@ fn it_lists_every_event_with_its_fields() {
     let listed: BTreeMap<_, BTreeSet<_>> =
         rows(&page, "| Kind |").iter().map(|row| (row[0][0], row[1].iter().copied().collect())).collect();
     assert_eq!(listed.keys().collect::<BTreeSet<_>>(), Event::KINDS.iter().collect());
+    let mut found = BTreeMap::<_, BTreeSet<_>>::new();
     for event in &events {
         let fields = event.as_object().unwrap().keys().map(String::as_str).filter(|field| *field != "kind");
-        assert_eq!(listed[event["kind"].as_str().unwrap()], fields.collect(), "{event}");
+        found.entry(event["kind"].as_str().unwrap()).or_default().extend(fields);
     }
+    listed.iter().for_each(|(kind, fields)| assert_eq!(fields, &found[kind], "{kind}"));
 }
 
 #[test]

@@ -9,5 +9,5 @@ macro_rules! files {
     )*};
 }
 
-files!("../tests/conformance/": budgets handoffs hosts lifecycle limits profiles queries questions reports waiting workers);
+files!("../tests/conformance/": budgets handoffs hosts lifecycle limits profiles queries questions reports steps waiting workers);
 files!("tests/pure/scenarios/": commits expiry imports lookups recovery refusals surveys suspension why);

@@ -266,6 +266,8 @@ impl World {
             problems.is_sorted_by_key(|problem| (problem.kind, problem.since)),
             "worst first, then oldest"
         );
+        // `unread` goes by when each result came, which a task's row does not say. The scenarios cover it.
+        problems.retain(|problem| problem.kind.as_str() != "unread");
         problems
             .sort_by_key(|problem| (problem.kind, tasks.iter().position(|task| task.task == problem.task)));
         (

@@ -219,6 +219,7 @@ fn a_handoff_makes_the_same_task_as_a_delegation_from_every_field() {
         .timeout_ms(3_600_000)
         .idle_ms(1_800_000)
         .max_usd(2.5)
+        .max_tokens(9_000)
         .label("team", "red")
         .run(1)
         .key("k");

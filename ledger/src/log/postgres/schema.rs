@@ -13,6 +13,9 @@ use crate::{Error, FORMAT, Result};
 /// The version in `batonlog.layout`. This changes only when older releases can no longer use the tables at all.
 const LAYOUT: i32 = 1;
 
+/// The SQL condition that `format-3.sql` has been run.
+const HAS_FORMAT_3: &str = "EXISTS (SELECT FROM pg_trigger WHERE tgrelid = to_regclass('batonlog.commits') AND tgname = 'check_format_3')";
+
 /// Which of the scripts have been run.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Tables {
@@ -29,8 +32,8 @@ pub(super) struct LedgerRow {
 }
 
 pub(super) fn inspect(connection: &SqlConnection, address: &Address) -> Result<(Tables, Option<LedgerRow>)> {
-    let sql = "SELECT version, to_regclass('batonlog.checkpoint_files') IS NOT NULL FROM batonlog.layout";
-    let rows = match connection.once(sql, &[]) {
+    let sql = format!("SELECT version, {HAS_FORMAT_3} FROM batonlog.layout");
+    let rows = match connection.once(&sql, &[]) {
         Err(SqlError::Refused(SqlState::UNDEFINED_TABLE, _)) => return Ok((Tables::Absent, None)),
         rows => rows?,
     };
@@ -90,8 +93,12 @@ pub(super) fn run_scripts(connection: &SqlConnection) -> Result<(), SqlError> {
             IF NOT EXISTS (SELECT FROM pg_tables WHERE schemaname = 'batonlog' AND tablename = 'checkpoint_files') THEN
                 EXECUTE $script${}$script$;
             END IF;
+            IF NOT {HAS_FORMAT_3} THEN
+                EXECUTE $script${}$script$;
+            END IF;
         END $make$",
         include_str!("tables.sql"),
-        include_str!("format-2.sql")
+        include_str!("format-2.sql"),
+        include_str!("format-3.sql")
     ))
 }

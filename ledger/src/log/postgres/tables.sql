@@ -1,4 +1,4 @@
--- The tables and functions that every format has. A new database gets this script and then `format-2.sql`.
+-- The tables and functions that every format has. A new database gets this script and then each `format-N.sql`.
 --
 -- An advisory lock with two keys has a ledger's id as the second. The first is 1650553966 ("batn" in ASCII) for the
 -- turn to write, and the next number for listening. A lock with one key shows that a host is alive.
