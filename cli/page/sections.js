@@ -91,7 +91,7 @@ function drawCosts(model) {
    */
   const cells = (name, [usd, words]) => {
     const bar = element("div", "bar");
-    bar.style.width = `${(100 * usd) / roots[0].tree[0]}%`;
+    bar.style.width = `${usd > 0 ? (100 * usd) / roots[0].tree[0] : 0}%`;
     return [name, element("span", "cost", words), bar];
   };
 
@@ -101,11 +101,11 @@ function drawCosts(model) {
    */
   const share = ({ task, own, tree }) => {
     const whole = cells(nameOf(task, valueAt(task, "title", model.end), element("span", "fold")), tree);
-    if (own[0] === tree[0]) return element("div", "share", ...whole);
+    if (own[0] === tree[0] && own[1] === tree[1]) return element("div", "share", ...whole);
     const details = element("details", "", element("summary", "share", ...whole));
     const fill = () => {
       const itself = nameOf({ ...task, depth: task.depth + 1, short: "" }, "its own", element("span", "fold"));
-      if (own[0] > 0) details.append(element("div", "share own", ...cells(itself, own)));
+      if (own[0] > 0 || own[1].endsWith("unpriced")) details.append(element("div", "share own", ...cells(itself, own)));
       paged(details, costliest(task.below), share);
     };
     details.open = task === roots[0].task;

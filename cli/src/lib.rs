@@ -8,6 +8,7 @@ mod failure;
 mod filters;
 mod globals;
 mod ids;
+mod limits;
 mod point;
 mod reading;
 mod removal;

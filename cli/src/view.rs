@@ -1,5 +1,7 @@
 //! The ledger at one position, which is what most commands answer from.
 
+use std::collections::HashSet;
+
 use batonlog::{Code, HandoffInfo, Position, Problem, Snapshot, TaskId, TaskRow, Time};
 use serde::Serialize;
 
@@ -55,6 +57,12 @@ pub fn handoff_to(snapshot: &Snapshot, child: &TaskId) -> batonlog::Result<Optio
 /// would mislead.
 pub fn recorded_since(snapshot: &Snapshot, problem: &Problem) -> Option<Time> {
     Some(problem.since).filter(|since| snapshot.unrecorded().iter().all(|commit| commit.time != *since))
+}
+
+/// The first problem of each task. `stuck` gives the worst kind first.
+pub fn worst_of_each_task(problems: &[Problem]) -> Vec<Problem> {
+    let mut seen = HashSet::new();
+    problems.iter().filter(|problem| seen.insert(&problem.task)).cloned().collect()
 }
 
 /// The `roots` and all their descendants, with each task before its children.

@@ -8,6 +8,7 @@ mod browser;
 mod erasing;
 mod errors;
 mod history;
+mod jobs;
 mod on_call;
 mod operators;
 mod queries;

@@ -21,7 +21,13 @@ STORY = Path(__file__).parent.parent / "cli" / "story.txt"
 MORE = [
     {"op": "start", "task": "asks", "labels": {"customer": "acme"}},
     {"op": "charge", "task": "asks", "usd": 1, "tokens_in": 2**64 - 1, "tokens_cached": 8, "model": "big"},
+    {"op": "step", "task": "asks", "name": "think", "value": 1, "charges": [{"tokens_out": 5}]},
+    {"op": "step", "task": "asks", "name": "pay", "begun": True},
+    {"op": "ask", "task": "asks", "question": "ok", "text": "May I?"},
     {"op": "suspend", "task": "asks", "reason": "May I?"},
+    {"op": "answer", "task": "asks", "question": "ok", "value": True, "by": "kim"},
+    {"op": "start", "task": "job", "own": False},
+    {"op": "retry", "task": "job"},
 ]
 
 

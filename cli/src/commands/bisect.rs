@@ -16,7 +16,8 @@ use crate::ui::{self, Output};
 /// A field can take a value, lose it and take it again, so every commit is tried, in order.
 ///
 /// The fields are those that `diff` compares, and an unknown one lists them all. `none` matches a field with
-/// no value. `awaiting`, `children` and `inbox` take how many, or the whole id of one of them.
+/// no value. `awaiting`, `children` and `inbox` take how many, or the whole id of one of them. `questions`
+/// and `steps` take how many, or the name of one.
 #[derive(clap::Args)]
 pub struct Args {
     /// The task's id, or a unique prefix
@@ -48,6 +49,8 @@ pub fn run(args: Args, reader: &Reader, out: &mut Output) -> Result<(), Failure>
         let quiet = commit.events.iter().any(|event| {
             matches!(event, Event::Imported { .. } | Event::Progressed { .. } | Event::Erased { .. })
         });
+        // A task's crashes are reset by progress elsewhere in its tree.
+        let quiet = quiet || changes.iter().any(|change| change.task == id);
         if (quiet || task.changed().position == commit.position)
             && condition.holds_for(&task, &commit.events, snapshot)?
         {
@@ -87,6 +90,13 @@ impl Condition {
             "inbox" => events.iter().any(|event| {
                 matches!(event, Event::Delivered { task: to, delivery, .. } if to == task.id() && delivery.child == value.as_str())
             }),
+            "questions" => events.iter().any(|event| {
+                matches!(event, Event::Asked { task: of, question, .. } if of == task.id() && *question == value.as_str())
+            }),
+            "steps" => events.iter().any(|event| {
+                matches!(event, Event::StepBegun { task: of, name, .. } | Event::StepDone { task: of, name, .. } if of == task.id() && *name == value.as_str())
+            }),
+            "steps_in_doubt" => task.steps_in_doubt().any(|name| *name == value.as_str()),
             _ => false,
         };
         let of_glance =

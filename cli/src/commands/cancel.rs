@@ -15,6 +15,9 @@ pub struct Args {
     /// Also cancel the task's background and detached descendants
     #[arg(long)]
     all: bool,
+    /// Why, for the task's parent and for the record
+    #[arg(long, value_name = "TEXT")]
+    reason: Option<String>,
     /// Refuse unless this is still the task's run
     #[arg(long)]
     run: Option<u64>,
@@ -22,7 +25,10 @@ pub struct Args {
 
 pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failure> {
     globals.refuse_at("cancel")?;
-    let command = |task: &TaskId| args.run.into_iter().fold(Cancel::new(task).all(args.all), Cancel::run);
+    let command = |task: &TaskId| {
+        let cancel = args.run.into_iter().fold(Cancel::new(task).all(args.all), Cancel::run);
+        args.reason.into_iter().fold(cancel, Cancel::reason)
+    };
     writing::send(globals, out, &args.task, command, |task, Cancelled { cancelled, background, .. }| {
         let done = match cancelled.len() {
             0 => format!("Nothing to do: {task} is already completed."),

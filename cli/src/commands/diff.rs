@@ -2,7 +2,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use batonlog::{HandoffInfo, Position, Result, Settings, Snapshot, TaskId, TaskRow};
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::describe::fields::{self, Difference, Field, OF_GLANCE, OF_TASK, TaskWithTexts, differences};
 use crate::failure::Failure;
@@ -119,6 +119,17 @@ fn task_differences(before: Side<'_>, after: Side<'_>) -> Result<Vec<Difference>
     {
         let ids = |task: &TaskRow| task.awaiting().map(|id| json!(id)).collect();
         all.push(Difference { field: "awaiting".into(), before: ids(before), after: ids(after) });
+    }
+    // The same goes for one question replacing another.
+    if let Some((was, is)) = before.1.zip(after.1)
+        && was.glance().questions > 0
+        && was.glance().questions == is.glance().questions
+    {
+        let names = |side: &Snapshot| -> Result<Value> {
+            Ok(side.task(is.id())?.questions.iter().map(|open| json!(open.question)).collect())
+        };
+        let (before, after) = (names(before.0)?, names(after.0)?);
+        all.extend((before != after).then(|| Difference { field: "questions".into(), before, after }));
     }
     let with_texts = |(snapshot, row): Side<'_>| row.map(|row| TaskWithTexts::of(snapshot, row)).transpose();
     all.extend(differences(OF_TASK, with_texts(before)?.as_ref(), with_texts(after)?.as_ref()));

@@ -12,7 +12,7 @@ use crate::ui::text::listed;
 use crate::ui::{self, Line, Output, ask, counted, progress};
 use crate::writing;
 
-/// Remove tasks' titles, data, results and messages for good, from the past too
+/// Remove tasks' titles, data, results, messages, questions, answers and step values for good, from the past too
 ///
 /// Ids, labels, links, statuses, spending and every hash stay.
 #[derive(clap::Args)]

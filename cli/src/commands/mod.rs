@@ -1,6 +1,7 @@
 //! The subcommands, one to a file. A file has an `Args`, whose doc comment is the subcommand's help, and a `run`.
 
 mod abandon;
+mod answer;
 mod bisect;
 mod cancel;
 mod completions;
@@ -18,6 +19,7 @@ mod profiles;
 mod recover;
 mod replay;
 mod report;
+mod retry;
 mod send;
 mod show;
 mod spend;
@@ -56,6 +58,8 @@ pub enum Command {
     Copy(copy::Args),
     Recover(recover::Args),
     Upgrade(upgrade::Args),
+    Answer(answer::Args),
+    Retry(retry::Args),
     Abandon(abandon::Args),
     Cancel(cancel::Args),
     Kill(kill::Args),
@@ -90,6 +94,8 @@ impl Command {
             Self::Copy(args) => copy::run(args, globals, out),
             Self::Recover(args) => recover::run(args, globals, out),
             Self::Upgrade(args) => upgrade::run(args, globals, out),
+            Self::Answer(args) => answer::run(args, globals, out),
+            Self::Retry(args) => retry::run(args, globals, out),
             Self::Abandon(args) => abandon::run(args, globals, out),
             Self::Cancel(args) => cancel::run(args, globals, out),
             Self::Kill(args) => kill::run(args, globals, out),

@@ -91,7 +91,7 @@ fn problem(report: &RecoverReport, has_store: bool, program: &str) -> Option<Fai
     if report.dry_run && report.mended.is_some() {
         return Some(Failure::problem("the ledger needs mending").hint("Run it again without `--dry-run`."));
     }
-    let handoffs = &report.recovery.as_ref()?.handoffs;
+    let Recovery { handoffs, steps, .. } = report.recovery.as_ref()?;
     let in_doubt = handoffs.iter().filter(|handoff| handoff.state == HandoffState::InDoubt).count();
     let undiscarded = handoffs.iter().find(|handoff| handoff.needs_discarding);
     if in_doubt > 0 {
@@ -100,8 +100,17 @@ fn problem(report: &RecoverReport, has_store: bool, program: &str) -> Option<Fai
             .hint(format!("If its store is gone for good: `{program} recover --give-up CHILD`."));
         return Some(failure);
     }
-    undiscarded.filter(|_| has_store && !report.dry_run).map(|handoff| {
-        Failure::problem(format!("the record of {} could not be removed from the store", handoff.child))
-            .hint("`batonlog zoo doctor STORE` says whether it is damaged. Recovering again tries again.")
+    if let Some(handoff) = undiscarded.filter(|_| has_store && !report.dry_run) {
+        let failure =
+            Failure::problem(format!("the record of {} could not be removed from the store", handoff.child));
+        return Some(
+            failure.hint(
+                "`batonlog zoo doctor STORE` says whether it is damaged. Recovering again tries again.",
+            ),
+        );
+    }
+    (!steps.is_empty()).then(|| {
+        Failure::problem(format!("{} still in doubt", counted(steps.len(), "step")))
+            .hint(format!("Only a task's next owner can settle its step. `{program} why TASK` says how."))
     })
 }

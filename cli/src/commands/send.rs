@@ -6,7 +6,7 @@ use crate::globals::Globals;
 use crate::ui::Output;
 use crate::writing;
 
-/// Give a task a message, such as the approval that it waits for
+/// Give a task a message; for a question, use `answer`
 #[derive(clap::Args)]
 pub struct Args {
     /// The task's id, or a unique prefix

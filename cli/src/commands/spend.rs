@@ -6,7 +6,7 @@ use crate::filters::{LabelFilter, RangeFilter};
 use crate::reading::Reader;
 use crate::ui::table::Column::{Left, Right};
 use crate::ui::table::Table;
-use crate::ui::text::dollars;
+use crate::ui::text::cost;
 use crate::ui::{Line, Output, style};
 
 /// Add up what was spent, dearest first
@@ -39,13 +39,7 @@ pub fn run(Args { by, labelled, within }: Args, reader: &Reader, out: &mut Outpu
     let mut add = |spent: Spent, cached: u64, group: Line| {
         let count = |tokens: u64| Line::from(tokens.to_string());
         table.row(
-            [
-                dollars(spent.usd).into(),
-                count(spent.tokens_in),
-                count(spent.tokens_out),
-                count(cached),
-                group,
-            ],
+            [cost(spent).into(), count(spent.tokens_in), count(spent.tokens_out), count(cached), group],
             "",
         );
     };

@@ -9,17 +9,22 @@ use crate::point::parse_age;
 use crate::reading::Reader;
 use crate::ui::text::{age, quote};
 use crate::ui::{self, Line, Output, counted, style};
-use crate::view::{LedgerView, recorded_since};
+use crate::view::{LedgerView, recorded_since, worst_of_each_task};
 
 /// How many problems of each kind are shown, so that a flood of one kind hides no other.
 const SHOWN_MAX: usize = 10;
 
 /// List all that is stuck, worst first, with the command that frees each; exit with 1 if there is any
+///
+/// A task is shown once, under its worst kind of problem. `--json` has every problem of each task.
 #[derive(clap::Args)]
 pub struct Args {
     /// How long an active task may show no life before it is silent [default: 10m]
     #[arg(long, value_name = "AGE", value_parser = parse_age)]
     idle: Option<u64>,
+    /// Leave out problems that began less than this long ago, such as a question that was just asked
+    #[arg(long, value_name = "AGE", value_parser = parse_age)]
+    older_than: Option<u64>,
     #[command(flatten)]
     labelled: LabelFilter,
     /// Show every problem, not only the ten oldest of each kind
@@ -31,10 +36,10 @@ pub fn run(args: Args, reader: &Reader, out: &mut Output) -> Result<(), Failure>
     let view = reader.view()?;
     let stuck =
         args.labelled.narrow(args.idle.into_iter().fold(Stuck::new(), Stuck::idle_ms), Stuck::label)?;
-    let problems = view.snapshot.stuck(stuck)?;
+    let problems = view.snapshot.stuck(args.older_than.into_iter().fold(stuck, Stuck::older_than_ms))?;
     let printed = match reader.globals.json {
         true => out.json(&view.answer(json!({ "problems": problems }))),
-        false => print(&problems, args.all, reader, &view, out),
+        false => print(&worst_of_each_task(&problems), args.all, reader, &view, out),
     };
     if problems.is_empty() {
         return printed;
@@ -76,11 +81,7 @@ fn describe(problem: &Problem, reader: &Reader, view: &LedgerView) -> Result<Vec
     let (Problem { kind, task, text, .. }, snapshot) = (problem, &view.snapshot);
     let ids = Ids::in_text(snapshot, text)?;
     let title = snapshot.row(task)?.map(|row| snapshot.title(&row)).transpose()?.flatten();
-    let colour = if matches!(kind, ProblemKind::InDoubt | ProblemKind::DeadChain) {
-        style::BAD
-    } else {
-        style::WARNING
-    };
+    let colour = if *kind <= ProblemKind::DeadChain { style::BAD } else { style::WARNING };
     let heading = Line::new().styled(colour, kind).plain("  ").styled(style::NAME, ids.short(task));
     let lasted = recorded_since(snapshot, problem).map(|since| format!("  for {}", age(since, view.now)));
     let mut lines = vec![

@@ -21,8 +21,9 @@ pub fn run(args: Args, reader: &Reader, out: &mut Output) -> Result<(), Failure>
         return out.json(&view.answer(why));
     }
     out.lines(Ids::in_text(&view.snapshot, &why.text)?.shorten(&why.text).lines().map(Line::from))?;
-    let mut suggestions =
-        reader.program().map(|program| remedies::suggestions(&program, task.id(), &why)).unwrap_or_default();
+    let suggestions =
+        reader.program().map(|program| remedies::suggestions(&program, &view.snapshot, task.id(), &why));
+    let mut suggestions = suggestions.transpose()?.unwrap_or_default();
     if task.glance().outcome == Some(Outcome::TimedOut) && reader.program().is_some() {
         let command = format!(r#"{{"op":"resume","task":{},"reopen":true}}"#, serde_json::json!(task.id()));
         suggestions.push(Suggestion { purpose: "To try again, a host sends".into(), command });

@@ -4,12 +4,13 @@ use std::collections::HashMap;
 
 use anstyle::Style;
 use batonlog::{
-    Choice, Commit, Event, HostId, Intent, LabelChanges, Limits, Name, Position, Snapshot, Time, Verdict,
+    Choice, Commit, Event, HostId, Intent, LabelChanges, Limits, Name, Position, Snapshot, TakenBy, Time,
+    Verdict,
 };
 use serde::Serialize;
 
 use super::{evidence, task};
-use crate::ui::text::{clock, quote};
+use crate::ui::text::{clock, listed, quote};
 use crate::ui::{Line, counted, style};
 
 /// The names of hosts by id. Only a host's first commit has its name, so readers of the log must remember it.
@@ -80,6 +81,7 @@ fn colour(event: &Event) -> Style {
         Event::Killed { .. } | Event::HostDied { .. } => style::BAD,
         Event::CommitFailed { .. } | Event::AppendFailed { .. } => style::BAD,
         Event::Interrupted { .. } | Event::Severed { .. } | Event::Refused { .. } => style::WARNING,
+        Event::Asked { .. } => style::WAITING,
         Event::Doubted { .. } | Event::Kept { .. } => style::WARNING,
         Event::Reconciled { .. } | Event::AppendClassified { .. } => style::STRONG,
         Event::Erased { .. } | Event::Trimmed { .. } => style::STRONG,
@@ -94,8 +96,14 @@ pub fn details(event: &Event) -> String {
     let parts = match event {
         Event::HostJoined { name, pid, .. } => vec![format!("{name}, process {pid}")],
         Event::HostLeft { name, .. } | Event::HostDied { name, .. } => vec![name.to_string()],
-        Event::Started { title, choice, labels, limits, .. } => {
-            vec![chosen(choice), labelled(labels), limited(limits), quote(title.as_ref())]
+        Event::Started { title, choice, labels, limits, queued, .. } => {
+            vec![
+                when(*queued, "queued"),
+                chosen(choice),
+                labelled(labels),
+                limited(limits),
+                quote(title.as_ref()),
+            ]
         }
         Event::Delegated { parent, link, owned, title, choice, labels, limits, .. } => vec![
             format!("{link} child of {parent}"),
@@ -114,10 +122,19 @@ pub fn details(event: &Event) -> String {
             task::context(context),
             quote(title.as_ref()),
         ],
-        Event::Resumed { run, reopened, awaited, .. } => {
-            vec![format!("run {run}"), when(*reopened, "reopened"), when(*awaited, "awaited again")]
+        Event::Resumed { run, reopened, awaited, by, .. } => {
+            vec![
+                format!("run {run}"),
+                when(*by == TakenBy::RootClaim, "claimed as a job"),
+                when(*reopened, "reopened"),
+                when(*awaited, "awaited again"),
+            ]
         }
-        Event::Completed { outcome, result, .. } => vec![outcome.to_string(), quote(result.as_ref())],
+        Event::Completed { outcome, result, reason, .. } => vec![
+            outcome.to_string(),
+            quote(result.as_ref()),
+            some(reason.as_ref(), |reason| format!("reason {}", quote(Some(reason)))),
+        ],
         Event::Severed { cause, .. } => vec![some(*cause, |cause| format!("cause {cause}"))],
         Event::Interrupted { cause, .. } | Event::Killed { cause, .. } => vec![format!("cause {cause}")],
         Event::Delivered { delivery, .. } => vec![task::delivery(delivery)],
@@ -125,9 +142,25 @@ pub fn details(event: &Event) -> String {
             when(*through > 0, &format!("through {through}")),
             some(*messages, |n| format!("messages through {n}")),
         ],
-        Event::Suspended { reason: text, .. } | Event::Progressed { note: text, .. } => {
-            vec![quote(text.as_ref())]
-        }
+        Event::Suspended { reason, questions, .. } => vec![
+            when(!questions.is_empty(), &format!("for an answer to {}", listed(questions.iter()))),
+            quote(reason.as_ref()),
+        ],
+        Event::Progressed { note, .. } => vec![quote(note.as_ref())],
+        Event::Retried { limits, .. } => vec!["queued again".into(), limited(limits)],
+        Event::Asked { question, text, data, local, .. } => vec![
+            question.to_string(),
+            when(*local, "local"),
+            quote(text.as_ref()),
+            some(data.as_ref(), |data| format!("data {}", task::value(data))),
+        ],
+        Event::Answered { question, value, by, .. } => vec![
+            question.to_string(),
+            some(value.as_ref(), task::value),
+            some(by.as_ref(), |by| format!("by {by}")),
+        ],
+        Event::StepBegun { name, .. } => vec![name.to_string()],
+        Event::StepDone { name, value, .. } => vec![name.to_string(), some(value.as_ref(), task::value)],
         Event::Sent { message, .. } => vec![task::message(message)],
         Event::Limited { limits, lift, .. } => {
             [limited(limits)].into_iter().chain(lift.iter().map(|name| format!("no {name}"))).collect()
@@ -218,6 +251,7 @@ fn limited(limits: &Limits) -> String {
         some(limits.timeout_ms, |ms| format!("timeout_ms {ms}")),
         some(limits.idle_ms, |ms| format!("idle_ms {ms}")),
         some(limits.max_usd, |usd| format!("max_usd {usd}")),
+        some(limits.max_tokens, |tokens| format!("max_tokens {tokens}")),
     ])
 }
 

@@ -31,6 +31,12 @@ pub const OF_GLANCE: &[Field<Glance>] = &[
     ("deadline", |task| json!(task.deadline)),
     ("idle_ms", |task| json!(task.idle_ms)),
     ("max_usd", |task| json!(task.max_usd)),
+    ("max_tokens", |task| json!(task.max_tokens)),
+    ("unpriced", |task| json!(task.spent.unpriced)),
+    ("questions", |task| json!(task.questions)),
+    ("steps", |task| json!(task.steps)),
+    ("steps_in_doubt", |task| json!(task.steps_in_doubt)),
+    ("crashes", |task| json!(task.crashes)),
 ];
 
 /// A task with its texts.

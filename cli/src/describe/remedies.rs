@@ -1,12 +1,13 @@
 //! The commands that free a task, ready to paste.
 
-use batonlog::{Problem, ProblemKind, Remedy, Snapshot, TaskId, Why};
+use batonlog::{Problem, ProblemKind, Remedy, Snapshot, Status, TaskId, Why};
 use serde::Serialize;
 use serde_json::json;
 
 use crate::shell::quoted;
 use crate::ui::{Line, style};
 
+/// The most commands that resume, abandon or send to the tasks of a chain. Other remedies are all given.
 const SUGGESTIONS_MAX: usize = 6;
 
 #[derive(Serialize)]
@@ -16,12 +17,33 @@ pub struct Suggestion {
 }
 
 /// The commands that would free `task`. `program` is `batonlog` with whatever flags name the ledger.
-pub fn suggestions(program: &str, task: &TaskId, why: &Why) -> Vec<Suggestion> {
+pub fn suggestions(
+    program: &str,
+    snapshot: &Snapshot,
+    task: &TaskId,
+    why: &Why,
+) -> batonlog::Result<Vec<Suggestion>> {
     let suggestion = |purpose: &str, command| Suggestion { purpose: purpose.into(), command };
     let on = |verb: &str, id: &TaskId| command_on(program, verb, id);
-    let mut suggestions = Vec::new();
-    for remedy in why.remedies.iter().take(SUGGESTIONS_MAX) {
+    let (mut suggestions, mut of_chain) = (Vec::new(), 0);
+    for remedy in &why.remedies {
+        if matches!(remedy, Remedy::Resume(_) | Remedy::Abandon(_) | Remedy::Send(_)) {
+            of_chain += 1;
+            if of_chain > SUGGESTIONS_MAX {
+                continue;
+            }
+        }
         match remedy {
+            Remedy::Answer { task, question } => {
+                let dashes = if task.starts_with('-') || question.starts_with('-') { "-- " } else { "" };
+                let command = format!("{program} answer {dashes}{} {} VALUE", quoted(task), quoted(question));
+                suggestions.push(suggestion("To answer it, in JSON", command));
+            }
+            Remedy::Cancel(id) => suggestions.push(suggestion("To stop the crashes", on("cancel", id))),
+            Remedy::Retry(id) => {
+                let verb = format!("retry{}", flags_of_spent_budgets(snapshot, id)?);
+                suggestions.push(suggestion("To queue it again", on(&verb, id)));
+            }
             // The command line runs no work, so whatever it resumed would be interrupted again at once.
             Remedy::Resume(id) => {
                 suggestions.push(suggestion(
@@ -30,9 +52,12 @@ pub fn suggestions(program: &str, task: &TaskId, why: &Why) -> Vec<Suggestion> {
                 ));
             }
             Remedy::Abandon(id) => suggestions.push(suggestion("To stop waiting", on("abandon", id))),
-            Remedy::Send(id) => suggestions.push(suggestion("To answer it", on("send", id) + " TEXT")),
+            Remedy::Send(id) => {
+                suggestions.push(suggestion("To send it a message", on("send", id) + " TEXT"))
+            }
             Remedy::Limit(id) => {
-                suggestions.push(suggestion("To raise its budget", on("limit --max-usd USD", id)))
+                let verb = format!("limit{}", flags_of_spent_budgets(snapshot, id)?);
+                suggestions.push(suggestion("To raise its budget", on(&verb, id)));
             }
             Remedy::Reconcile(id) => suggestions.extend([
                 suggestion("To settle it against Zoo Code's store", format!("{program} recover --zoo STORE")),
@@ -44,14 +69,37 @@ pub fn suggestions(program: &str, task: &TaskId, why: &Why) -> Vec<Suggestion> {
             _ => {}
         }
     }
-    if why.remedies.len() > SUGGESTIONS_MAX {
-        let purpose = format!("For the {} other children", why.remedies.len() - SUGGESTIONS_MAX);
+    if of_chain > SUGGESTIONS_MAX {
+        let purpose = format!("For the {} other children", of_chain - SUGGESTIONS_MAX);
         suggestions.push(suggestion(&purpose, on("why --json", task)));
     }
-    if why.handoff.is_none() {
-        suggestions.extend(why.running.first().map(|id| suggestion("To cancel it", on("cancel", id))));
+    let unfinished = snapshot.row(task)?.filter(|row| row.status() != Status::Completed);
+    if let Some(name) = unfinished.as_ref().and_then(|row| row.steps_in_doubt().next()) {
+        let step = format!(r#""op":"step","task":{},"name":{}"#, json!(task), json!(name));
+        suggestions.extend([
+            suggestion("If the step happened, its owner sends", format!("{{{step}}}")),
+            suggestion("If it did not, its owner sends", format!(r#"{{{step},"begun":true,"again":true}}"#)),
+        ]);
     }
-    suggestions
+    if let Some(id) = why.running.first().filter(|_| why.handoff.is_none()) {
+        add_if_new(&mut suggestions, "To cancel it", on("cancel", id));
+    }
+    Ok(suggestions)
+}
+
+/// The flags that raise whichever of a task's own budgets are spent, each after a space.
+fn flags_of_spent_budgets(snapshot: &Snapshot, task: &TaskId) -> batonlog::Result<String> {
+    let Some(row) = snapshot.row(task)? else { return Ok(String::new()) };
+    let (limits, spent) = (row.glance(), row.spent_tree());
+    let usd = limits.max_usd.filter(|max| spent.usd >= *max).map(|_| " --max-usd USD");
+    let tokens = limits.max_tokens.filter(|max| spent.tokens() >= *max).map(|_| " --max-tokens TOKENS");
+    Ok(usd.into_iter().chain(tokens).collect())
+}
+
+fn add_if_new(suggestions: &mut Vec<Suggestion>, purpose: &str, command: String) {
+    if suggestions.iter().all(|given| given.command != command) {
+        suggestions.push(Suggestion { purpose: purpose.into(), command });
+    }
 }
 
 /// The commands that would solve one of `stuck`'s problems.
@@ -61,24 +109,18 @@ pub fn for_problem(
     problem: &Problem,
 ) -> batonlog::Result<Vec<Suggestion>> {
     let task = &problem.task;
-    let mut suggestions = suggestions(program, task, &snapshot.why(task)?);
-    if problem.kind == ProblemKind::Silent {
-        suggestions.push(Suggestion {
-            purpose: "To have it started again".into(),
-            command: command_on(program, "kill", task),
-        });
-    }
-    let end = match problem.kind {
-        ProblemKind::Silent => Some("If it hangs"),
-        ProblemKind::Left => Some("To give it up"),
-        _ => None,
+    let mut suggestions = suggestions(program, snapshot, task, &snapshot.why(task)?)?;
+    let others: &[_] = match problem.kind {
+        ProblemKind::Silent | ProblemKind::Unread => {
+            &[("To have it started again", "kill"), ("If it hangs", "cancel")]
+        }
+        ProblemKind::Left | ProblemKind::Asking | ProblemKind::OverBudget => &[("To give it up", "cancel")],
+        ProblemKind::StepInDoubt => &[("To list its steps", "show --steps")],
+        _ => &[],
     };
-    suggestions.extend(
-        end.map(|purpose| Suggestion {
-            purpose: purpose.into(),
-            command: command_on(program, "cancel", task),
-        }),
-    );
+    for (purpose, verb) in others {
+        add_if_new(&mut suggestions, purpose, command_on(program, verb, task));
+    }
     Ok(suggestions)
 }
 

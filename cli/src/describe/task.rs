@@ -1,11 +1,13 @@
 //! Short descriptions of a task's status, context, spending and messages, and the table of tasks.
 
 use anstyle::Style;
-use batonlog::{Cause, Context, Delivery, Glance, Message, Outcome, Spent, Status, TaskRow, Text, Time};
+use batonlog::{
+    Cause, Context, Data, Delivery, Glance, Message, Outcome, Question, Spent, Status, TaskRow, Text, Time,
+};
 
 use crate::ui::table::{Column, Table};
-use crate::ui::text::{age, dollars, quote};
-use crate::ui::{Line, style};
+use crate::ui::text::{age, any_cost, clipped, cost, quote};
+use crate::ui::{Line, counted, style};
 
 /// The detail to show beside a task's status: its outcome, its owner, or why it has no owner.
 pub fn standing(glance: &Glance) -> Option<String> {
@@ -40,12 +42,43 @@ pub fn context(context: &Context) -> String {
 }
 
 pub fn spent(spent: Spent) -> String {
-    format!("{}, {} tokens in, {} out", dollars(spent.usd), spent.tokens_in, spent.tokens_out)
+    format!("{}, {} tokens in, {} out", cost(spent), spent.tokens_in, spent.tokens_out)
 }
 
 pub fn delivery(delivery: &Delivery) -> String {
-    let Delivery { n, child, outcome, result, .. } = delivery;
-    format!("{n} from {child}: {outcome} {}", quote(result.as_ref())).trim_end().into()
+    let Delivery { n, child, outcome, result, unread, reason, note, .. } = delivery;
+    let mut line = format!("{n} from {child}: {outcome} {}", quote(result.as_ref())).trim_end().to_owned();
+    line.extend(reason.as_ref().map(|reason| format!(", reason {}", quote(Some(reason)))));
+    line.extend(note.as_ref().map(|note| format!(", last note {}", quote(Some(note)))));
+    line.extend((*unread > 0).then(|| format!(", {} unread", counted(*unread as usize, "message"))));
+    line
+}
+
+pub fn question(Question { question, text, data, local, .. }: &Question) -> String {
+    let mut line = format!("{question}{}", if *local { " (local)" } else { "" });
+    line.extend(text.as_ref().map(|text| format!(": {}", quote(Some(text)))));
+    line.extend(data.as_ref().map(|data| format!(", data {}", value(data))));
+    line
+}
+
+/// The start of some JSON.
+pub fn value(value: &Data) -> String {
+    clipped(value.as_json(), 60)
+}
+
+/// A task's status, and then whatever needs a person that the status does not show.
+fn status_with_troubles(task: &TaskRow) -> Line {
+    let Glance { status: now, questions, steps_in_doubt, crashes, .. } = task.glance();
+    let troubles = [
+        (questions > 0).then(|| "asking".to_owned()),
+        (steps_in_doubt > 0).then(|| format!("{} in doubt", counted(steps_in_doubt, "step"))),
+        (crashes > 1 && now != Status::Completed).then(|| format!("{crashes} crashes")),
+        (task.is_over_budget() && now != Status::Completed).then(|| "over budget".to_owned()),
+    ];
+    troubles
+        .into_iter()
+        .flatten()
+        .fold(status(task), |line, trouble| line.plain(", ").styled(style::WARNING, trouble))
 }
 
 pub fn message(message: &Message) -> String {
@@ -79,12 +112,12 @@ impl TaskTable {
         let word = |word: Option<&str>| Line::from(word.unwrap_or_default());
         let cells = [
             name,
-            status(task),
+            status_with_troubles(task),
             word(task.link().map(|link| link.as_str())),
             word(task.context().mode.as_deref()),
             word(task.context().profile.as_deref()),
             age(task.created().time, self.now).into(),
-            cost(spent),
+            cost_cell(spent),
         ];
         self.table.row(cells, title.as_deref().unwrap_or(if task.is_erased() { "(erased)" } else { "" }));
     }
@@ -92,7 +125,7 @@ impl TaskTable {
     /// Adds a row that sums up several tasks.
     pub fn summary(&mut self, name: Line, spent: Spent, text: &str) {
         let blank = Line::new;
-        self.table.row([name, blank(), blank(), blank(), blank(), blank(), cost(spent)], text);
+        self.table.row([name, blank(), blank(), blank(), blank(), blank(), cost_cell(spent)], text);
     }
 
     pub fn lines(self) -> impl Iterator<Item = Line> {
@@ -100,6 +133,6 @@ impl TaskTable {
     }
 }
 
-fn cost(spent: Spent) -> Line {
-    if spent.usd == Default::default() { Line::new() } else { dollars(spent.usd).into() }
+fn cost_cell(spent: Spent) -> Line {
+    any_cost(spent).unwrap_or_default().into()
 }

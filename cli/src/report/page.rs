@@ -13,7 +13,7 @@ use super::{handoffs, problems};
 use crate::failure::Failure;
 use crate::ids::Ids;
 use crate::reading::Reader;
-use crate::ui::text::{clock, dollars};
+use crate::ui::text::{clock, cost};
 use crate::ui::{counted, visible};
 use crate::view::{LedgerView, handoff_to, walk};
 
@@ -132,7 +132,7 @@ impl Page {
 fn totals(tasks: &[TaskRow]) -> String {
     let spent = tasks.iter().fold(Spent::default(), |sum, task| sum.plus(task.spent()));
     let trees: HashSet<_> = tasks.iter().map(|task| task.root()).collect();
-    format!("{} in {} · {}", counted(tasks.len(), "task"), counted(trees.len(), "tree"), dollars(spent.usd))
+    format!("{} in {} · {}", counted(tasks.len(), "task"), counted(trees.len(), "tree"), cost(spent))
 }
 
 fn left_out(tasks: usize, rows: &Rows, handoffs: usize) -> Option<String> {

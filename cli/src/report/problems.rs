@@ -1,5 +1,7 @@
 //! The report's section on problems: what `stuck` finds, grouped by kind.
 
+use std::collections::HashSet;
+
 use batonlog::{Problem, ProblemKind, Snapshot, Stuck, TaskId};
 use serde::Serialize;
 
@@ -61,6 +63,9 @@ pub fn find(
             problems.push((root.clone(), problem));
         }
     }
+    // A task is shown once, under its worst kind.
+    let mut seen = HashSet::new();
+    problems.retain(|(task, _)| seen.insert(task.clone()));
     let group = |alike: &[(TaskId, Problem)]| {
         let cards = alike.iter().map(|(id, problem)| card(snapshot, id, problem, program));
         Ok(Group { kind: alike[0].1.kind, count: alike.len(), listed: budget.first(KIND_BYTES_MAX, cards)? })

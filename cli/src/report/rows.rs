@@ -9,7 +9,7 @@ use super::budget::{ByteBudget, bytes};
 use super::task_history::{ENTRIES_MAX, TaskHistory};
 use super::timeline::Timeline;
 use crate::ids::Ids;
-use crate::ui::text::dollars;
+use crate::ui::text::{any_cost, cost};
 use crate::ui::visible;
 
 /// The byte budget for the tasks without their history.
@@ -92,15 +92,14 @@ impl Rows {
 
 impl TaskJson {
     fn bare(task: &TaskRow, ids: &Ids) -> Self {
-        let [own, tree] =
-            [task.spent(), task.spent_tree()].map(|spent| (spent.usd.to_f64(), dollars(spent.usd)));
+        let [own, tree] = [task.spent(), task.spent_tree()].map(|spent| (spent.usd.to_f64(), cost(spent)));
         Self {
             id: visible(task.id()),
             short: visible(ids.short(task.id())),
             parent: task.parent().map(|parent| visible(parent)),
             made: task.created().position,
             erased: task.is_erased(),
-            spent: (tree.0 > 0.0).then_some(Costs { own, tree }),
+            spent: any_cost(task.spent_tree()).map(|_| Costs { own, tree }),
             history: TaskHistory::default(),
         }
     }

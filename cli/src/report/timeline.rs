@@ -8,7 +8,7 @@ use super::escape::text;
 use super::task_history::{EventSummary, Field, TaskHistory};
 use crate::describe::event::{HostNames, details};
 use crate::describe::task::standing;
-use crate::ui::text::{clock, dollars};
+use crate::ui::text::{any_cost, clock, dollars};
 use crate::ui::{counted, visible};
 use crate::view::handoff_to;
 
@@ -161,6 +161,7 @@ fn record_fields(history: &mut TaskHistory, position: Position, task: &Glance) {
         task.deadline.map(|deadline| format!("times out at {}", clock(deadline))),
         task.idle_ms.map(|ms| format!("stalls after {} s of silence", ms as f64 / 1000.0)),
         task.max_usd.map(|usd| format!("may spend {}", dollars(usd))),
+        task.max_tokens.map(|tokens| format!("may use {tokens} tokens")),
     ];
     let tokens = (spent.tokens_in > 0 || spent.tokens_out > 0)
         .then(|| format!("{} tokens in, {} out", spent.tokens_in, spent.tokens_out));
@@ -179,6 +180,6 @@ fn record_fields(history: &mut TaskHistory, position: Position, task: &Glance) {
     );
     set(Field::Limits, &joined(limits, "\n"));
     set(Field::Unread, &joined([some(task.messages, "message"), some(task.inbox, "result")], ", "));
-    set(Field::Cost, &if spent.usd == Default::default() { String::new() } else { dollars(spent.usd) });
+    set(Field::Cost, &any_cost(spent).unwrap_or_default());
     set(Field::Tokens, &tokens.unwrap_or_default());
 }

@@ -1,6 +1,6 @@
 //! Amounts, times and long text, as people read them.
 
-use batonlog::{Time, Usd};
+use batonlog::{Spent, Time, Usd};
 use unicode_width::UnicodeWidthChar;
 
 use super::line::needs_escaping;
@@ -29,6 +29,20 @@ pub fn dollars(usd: Usd) -> String {
         amount if amount > 0.0 && amount < 0.005 => "<$0.01".into(),
         amount => format!("${amount:.2}"),
     }
+}
+
+/// Formats what was spent. Charges with no price are counted beside the dollars, so that they never pass for free.
+pub fn cost(spent: Spent) -> String {
+    match spent.unpriced {
+        0 => dollars(spent.usd),
+        unpriced if spent.usd == Usd::default() => format!("{unpriced} unpriced"),
+        unpriced => format!("{} + {unpriced} unpriced", dollars(spent.usd)),
+    }
+}
+
+/// The [`cost`], unless that is known to be nothing.
+pub fn any_cost(spent: Spent) -> Option<String> {
+    (spent.usd != Usd::default() || spent.unpriced > 0).then(|| cost(spent))
 }
 
 /// Formats a time to the second, in UTC, in a form that `--at` takes.

@@ -2,17 +2,20 @@
 
 use std::time::Duration;
 
-use batonlog::command::{Ack, Claim, Complete, Delegate, Resume, SendMessage, Suspend};
+use batonlog::command::{Answer, Ask, Claim, Complete, Delegate, Resume, Suspend};
 use batonlog::{Ledger, Wake};
+use serde_json::json;
 
 use crate::ExampleResult;
 
 const CHILD: &str = "drop-table";
+const QUESTION: &str = "may-drop";
 
-/// Delegates to a child that suspends itself to ask for approval. The child needs no process while it waits.
+/// Delegates to a child that asks for approval, and suspends itself. The child needs no process while it waits.
 pub fn ask(ledger: &Ledger, parent: &str) -> ExampleResult {
     ledger.send(Delegate::new(parent).child(CHILD).label("queue", "database"))?;
-    ledger.send(Suspend::new(CHILD).reason("May I drop the old table?"))?;
+    ledger.send(Ask::new(CHILD, QUESTION).text("May I drop the old table?"))?;
+    ledger.send(Suspend::new(CHILD).question(QUESTION))?;
     Ok(())
 }
 
@@ -21,12 +24,13 @@ pub fn finish(ledger: &Ledger, parent: &str) -> ExampleResult {
     ledger.why(parent)?.text.lines().for_each(|line| println!("  {line}"));
 
     // A person answers, which makes the child ready for whichever worker claims it.
-    ledger.send(SendMessage::new(CHILD, "Yes").from("operator"))?;
+    ledger.send(Answer::new(CHILD, QUESTION).value(json!(true)).by("operator"))?;
     for claimed in &ledger.send(Claim::new().label("queue", "database"))?.tasks {
-        for message in ledger.task(&claimed.task)?.messages {
-            ledger.send(Ack::new(&claimed.task, 0).messages(message.n))?;
-        }
-        ledger.send(Complete::new(&claimed.task).result("Dropped"))?;
+        // Asking again gives the answer.
+        let asked = ledger.send(Ask::new(&claimed.task, QUESTION))?;
+        let is_approved =
+            asked.answer.as_ref().is_some_and(|answer| answer.value == Some(json!(true).into()));
+        ledger.send(Complete::new(&claimed.task).result(if is_approved { "Dropped" } else { "Kept" }))?;
     }
 
     // Nothing ever completes the next child.

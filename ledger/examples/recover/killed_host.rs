@@ -14,6 +14,7 @@ pub const BEFORE_ITS_WRITE: &str = "before its write";
 pub const AFTER_ITS_WRITE: &str = "after its write";
 pub const WHILE_IT_WAITS: &str = "while it waits";
 pub const WHILE_IT_WORKS: &str = "while it works";
+pub const WHILE_IT_PAYS: &str = "while it pays";
 
 /// Starts this program again as a host, and sends it SIGKILL at that moment.
 pub fn start_and_kill(folder: &Path, name: &str, moment: &str, tasks: &[&str]) -> ExampleResult {
@@ -37,6 +38,9 @@ pub fn run(folder: &Path, name: &str, moment: &str, tasks: &[String]) -> Example
         ledger.hand_off(&store, Delegate::new(&pair[0]).child(&pair[1]).mode("code"))?;
     }
     store.stop_if(WHILE_IT_WORKS);
+    if moment == WHILE_IT_PAYS {
+        return crate::refund::pay_once(&ledger, folder, &tasks[0], || store.stop_if(WHILE_IT_PAYS));
+    }
     crate::approval::ask(&ledger, &tasks[0])?;
     store.stop_if(WHILE_IT_WAITS);
     Ok(())

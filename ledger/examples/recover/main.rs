@@ -1,19 +1,22 @@
-//! Kills six hosts in the middle of their work, and recovers as a seventh.
+//! Kills seven hosts in the middle of their work, and recovers as an eighth.
 //!
 //! This is also the tutorial on embedding: `store.rs` is the host's own store, `killed_host::run` starts and hands
 //! off, and `recover` below is a host's start-up.
 
 mod approval;
 mod killed_host;
+mod refund;
 mod store;
 
 use std::fs;
 use std::path::Path;
 
 use batonlog::command::{Ack, Complete, Delegate, Resume};
-use batonlog::{DeadChain, Evidence, Ledger, Observed, TaskRecord};
+use batonlog::{DeadChain, Evidence, Ledger, Observed, Recovery, TaskRecord};
 
-use self::killed_host::{AFTER_ITS_WRITE, BEFORE_ITS_WRITE, WHILE_IT_WAITS, WHILE_IT_WORKS, start_and_kill};
+use self::killed_host::{
+    AFTER_ITS_WRITE, BEFORE_ITS_WRITE, WHILE_IT_PAYS, WHILE_IT_WAITS, WHILE_IT_WORKS, start_and_kill,
+};
 use self::store::JsonStore;
 
 type ExampleResult = Result<(), Box<dyn std::error::Error>>;
@@ -41,21 +44,29 @@ fn main() -> ExampleResult {
     start_and_kill(folder, "window-5", WHILE_IT_WORKS, &["release", "build", "compile"])?;
 
     start_and_kill(folder, "window-6", WHILE_IT_WAITS, &["cleanup"])?;
+    start_and_kill(folder, "window-7", WHILE_IT_PAYS, &["refund"])?;
 
-    let ledger = Ledger::options().name("window-7").open(folder.join("ledger"))?;
-    recover(&ledger, &store)?;
+    let ledger = Ledger::options().name("window-8").open(folder.join("ledger"))?;
+    let report = ledger.recover(&store)?;
+    recover(&ledger, &store, &report)?;
+    refund::finish(&ledger, folder, &report)?;
     approval::finish(&ledger, "cleanup")?;
 
     println!("\nExplore the ledger:");
-    for command in ["tree", "handoffs", "why api", "replay --task release", "report -o target/report.html"] {
+    for command in [
+        "tree",
+        "handoffs",
+        "why api",
+        "log --task refund",
+        "replay --task release",
+        "report -o target/report.html",
+    ] {
         println!("  cargo run --release -p batonlog-cli -- --ledger {FOLDER}/ledger {command}");
     }
     Ok(())
 }
 
-fn recover(ledger: &Ledger, store: &JsonStore) -> ExampleResult {
-    let report = ledger.recover(store)?;
-
+fn recover(ledger: &Ledger, store: &JsonStore, report: &Recovery) -> ExampleResult {
     let mut dead: Vec<_> = report.dead_hosts.iter().map(|host| host.name.as_str()).collect();
     dead.sort();
     println!("Hosts found dead: {}", dead.join(", "));

@@ -6,7 +6,7 @@ use super::RecoverReport;
 use crate::describe::evidence;
 use crate::failure::Failure;
 use crate::globals::Globals;
-use crate::ui::text::listed;
+use crate::ui::text::{clock, listed};
 use crate::ui::{self, Line, Output, counted, style};
 
 /// A section shows this many entries.
@@ -26,9 +26,12 @@ pub fn print(report: &RecoverReport, globals: &Globals, out: &mut Output) -> Res
     if *recovery == Recovery::default() {
         return out.line("Nothing is in doubt, and nothing is left to resume.");
     }
-    let Recovery { dead_hosts, handoffs, resumable, dead_chains, unacknowledged, .. } = recovery;
+    let Recovery { dead_hosts, handoffs, steps, resumable, dead_chains, unacknowledged, .. } = recovery;
     section(out, "Hosts that died", dead_hosts, |host| format!("{} (process {})", host.name, host.pid))?;
     section(out, "Handoffs", handoffs, |handoff| describe(handoff, report.dry_run))?;
+    section(out, "Steps in doubt", steps, |step| {
+        format!("{} of {}, begun by run {} at {}", step.name, step.task, step.run, clock(step.begun))
+    })?;
     section(out, "Dead chains", dead_chains, |dead| {
         format!("{} waits on {}", dead.task, listed(dead.chain.iter()))
     })?;

@@ -35,7 +35,7 @@ impl TraceOptions {
         Self { follow, ..self }
     }
 
-    /// Adds titles, results and reasons.
+    /// Adds titles, results, reasons and the texts of questions.
     pub fn texts(self, texts: bool) -> Self {
         Self { texts, ..self }
     }

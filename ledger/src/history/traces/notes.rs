@@ -2,11 +2,11 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use batonlog_core::{Commit, Event, Moment, Name, Spent, TaskId, View};
+use batonlog_core::{Cause, Commit, Event, Moment, Name, Spent, TaskId, View};
 
 use crate::{Result, Snapshot};
 
-/// The most events in a span, which is OpenTelemetry's own default. The latest events are kept.
+/// The most events in a span, which is OpenTelemetry's own default.
 const EVENTS_MAX: usize = 128;
 
 #[derive(Default)]
@@ -52,6 +52,22 @@ pub(super) fn take(
             Event::Resumed { task, .. } | Event::Released { task, .. } | Event::Severed { task, .. } => {
                 (task.clone(), Vec::new())
             }
+            Event::Started { task, queued: true, .. } => {
+                (task.clone(), vec![("cause", Cause::NotStarted.to_string())])
+            }
+            Event::Retried { task, .. } => (task.clone(), Vec::new()),
+            Event::Asked { task, question, text, .. } => {
+                let text = text.iter().filter(|_| texts).map(|text| ("text", text.to_string()));
+                (task.clone(), [("question", question.to_string())].into_iter().chain(text).collect())
+            }
+            // The value of an answer or a step can be larger than the longest line that a collector reads.
+            Event::Answered { task, question, by, .. } => {
+                let by = by.iter().map(|by| ("by", by.to_string()));
+                (task.clone(), [("question", question.to_string())].into_iter().chain(by).collect())
+            }
+            Event::StepBegun { task, name, .. } | Event::StepDone { task, name, .. } => {
+                (task.clone(), vec![("step", name.to_string())])
+            }
             // A handoff's events go on the parent's span, since the child may never be made.
             Event::CommitFailed { task, .. }
             | Event::Doubted { task, .. }
@@ -69,7 +85,9 @@ pub(super) fn take(
             (notes.entry(task).or_default(), Moment { position: commit.position, time: commit.time });
         notes.events.push_back(SpanEvent { kind: event.kind(), at, details });
         if notes.events.len() > EVENTS_MAX {
-            notes.events.pop_front();
+            // Finished steps go first, so that a long run of them pushes out no crash and no question.
+            let oldest = notes.events.iter().take(EVENTS_MAX).position(|event| event.kind == "step-done");
+            notes.events.remove(oldest.unwrap_or(0));
             notes.events_dropped = notes.events_dropped.saturating_add(1);
         }
     }

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use batonlog_core::{Outcome, Position, Time};
+use batonlog_core::{Outcome, Position, Time, Usd};
 use batonlog_projections::TaskRow;
 use serde_json::{Value, json};
 
@@ -29,6 +29,12 @@ pub(super) fn of(snapshot: &Snapshot, task: &TaskRow, notes: SpanNotes, texts: b
     if texts {
         attributes.extend(snapshot.title(task)?.map(|title| text("batonlog.title", title)));
         attributes.extend(snapshot.result(task)?.map(|result| text("batonlog.result", result)));
+        attributes.extend(
+            snapshot
+                .reason(task)?
+                .filter(|_| outcome.is_some())
+                .map(|reason| text("batonlog.reason", reason)),
+        );
     }
     let error = outcome.filter(|outcome| matches!(outcome, Outcome::Failure | Outcome::TimedOut));
     attributes.extend(error.map(|outcome| text("error.type", outcome)));
@@ -67,10 +73,18 @@ fn attributes(task: &TaskRow, notes: &SpanNotes) -> Vec<Value> {
         ("gen_ai.usage.output_tokens", spent.tokens_out),
         ("gen_ai.usage.cache_read.input_tokens", notes.tokens_cached),
         ("batonlog.run", glance.run),
+        ("batonlog.unpriced", spent.unpriced),
+        ("batonlog.questions", glance.questions as u64),
+        ("batonlog.steps", glance.steps),
+        ("batonlog.steps_in_doubt", glance.steps_in_doubt as u64),
+        ("batonlog.crashes", glance.crashes),
     ];
     let mut all: Vec<_> = words.into_iter().filter_map(|(key, word)| Some(text(key, word?))).collect();
     all.extend(counts.into_iter().filter(|(_, count)| *count > 0).map(|(key, count)| integer(key, count)));
-    all.push(json!({"key": "batonlog.usd", "value": {"doubleValue": spent.usd}}));
+    // A cost that is wholly unknown is left out, so that it is not read as zero.
+    if spent.unpriced == 0 || spent.usd != Usd::default() {
+        all.push(json!({"key": "batonlog.usd", "value": {"doubleValue": spent.usd}}));
+    }
     all.extend(
         glance.outcome.is_none().then(|| json!({"key": "batonlog.unfinished", "value": {"boolValue": true}})),
     );
