@@ -88,11 +88,10 @@ impl Advice {
     }
 
     fn on_questions(&mut self, questions: &[AskedBy]) {
-        for AskedBy { task, question } in questions.iter().take(LINES_MAX) {
-            let (name, text) =
-                (&question.question, question.text.as_ref().map(|text| format!(": {}", quote(text))));
+        for AskedBy { task, question: name, text, local, .. } in questions.iter().take(LINES_MAX) {
+            let text = text.as_ref().map(|text| format!(": {}", quote(text)));
             let asks = format!("{task} asks {name}{}.", text.unwrap_or_default());
-            match question.local {
+            match local {
                 true => self.say(format!("{asks} Only its host can answer, on its own screen."), []),
                 false => self.say(
                     format!("{asks} Answer it."),

@@ -6,7 +6,7 @@ mod lines;
 use std::sync::Arc;
 
 use batonlog_core::rules::RuleResult;
-use batonlog_core::{Link, Lookup, Task, TaskId, Time, View};
+use batonlog_core::{Data, Link, Lookup, Name, Task, TaskId, Text, Time, View};
 use serde::{Deserialize, Serialize};
 
 pub use self::advice::Remedy;
@@ -47,9 +47,17 @@ pub struct Why {
 pub struct AskedBy {
     /// The task that asks.
     pub task: TaskId,
-    /// The question.
-    #[serde(flatten)]
-    pub question: Question,
+    // `Question` is not flattened in, since serde would then read its binary form as if it were JSON.
+    /// The question's name within its task.
+    pub question: Name,
+    /// The question, for a person.
+    pub text: Option<Text>,
+    /// The question's data.
+    pub data: Option<Data>,
+    /// Whether the question is a prompt on its owner's own screen, which only that owner can answer.
+    pub local: bool,
+    /// When the question was asked.
+    pub asked: Time,
 }
 
 impl State {
@@ -106,8 +114,9 @@ impl State {
         }
         let mut questions = Vec::new();
         for task in asking {
-            let asked = self.open_questions(&task)?.into_iter();
-            questions.extend(asked.map(|question| AskedBy { task: task.id.clone(), question }));
+            for Question { question, text, data, local, asked } in self.open_questions(&task)? {
+                questions.push(AskedBy { task: task.id.clone(), question, text, data, local, asked });
+            }
         }
         Ok(questions)
     }
