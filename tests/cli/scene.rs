@@ -110,7 +110,7 @@ impl Scene {
             (r"(?m) [ \d]\d[sm](  |$)", "  Ns$1"),
             (r#"(process |"pid":)\d+"#, "${1}PID"),
             (r#""machine":"[^"]*""#, r#""machine":"MACHINE""#),
-            (r"  for \d+[sm]  ", "  for Ns  "),
+            (r"(?m)  for \d+[sm](  |$)", "  for Ns$1"),
             (r"life (\d+m )?\d+s ago", "life Ns ago"),
             (r"\b[0-9a-f]{64}\b", "HASH"),
             (r"\b[0-9a-f]{32}\b", "HOST"),

@@ -39,6 +39,14 @@ pub fn run(args: Args, reader: &Reader, out: &mut Output) -> Result<(), Failure>
     let problems = view.snapshot.stuck(args.older_than.into_iter().fold(stuck, Stuck::older_than_ms))?;
     let printed = match reader.globals.json {
         true => out.json(&view.answer(json!({ "problems": problems }))),
+        false if problems.is_empty() => {
+            ui::note(if args.older_than.is_some() {
+                "No problem is that old."
+            } else {
+                "No problem was found."
+            });
+            Ok(())
+        }
         false => print(&worst_of_each_task(&problems), args.all, reader, &view, out),
     };
     if problems.is_empty() {
@@ -56,10 +64,6 @@ fn print(
     view: &LedgerView,
     out: &mut Output,
 ) -> Result<(), Failure> {
-    if problems.is_empty() {
-        ui::note("No problem was found.");
-        return Ok(());
-    }
     let mut counts = Vec::new();
     for kind in problems.chunk_by(|a, b| a.kind == b.kind) {
         let (shown, hidden) = kind.split_at(if all { kind.len() } else { kind.len().min(SHOWN_MAX) });

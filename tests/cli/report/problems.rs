@@ -14,13 +14,15 @@ fn every_kind_is_counted_and_in_sight_however_many_there_are_of_another() {
         scene.send("c", json!({"op": "start", "task": task}));
         scene.send("c", json!({"op": "prepare", "parent": task, "child": format!("of-{n}"), "before": {"status": "active"}}));
     }
+    // The tasks in doubt are left too, but each is shown only under its worst kind.
+    scene.send("c", json!({"op": "start", "task": "only-left"}));
     scene.kill("c");
     scene.send("d", json!({"op": "start", "task": "asks"}));
     scene.send("d", json!({"op": "suspend", "task": "asks", "reason": "Needs approval"}));
     let script = r##"return [texts("#counts button"), [...new Set(texts("#problems .label"))]];"##;
     let Some(seen) = drive(&scene, "", script) else { return };
     let kinds = ["in-doubt", "dead-chain", "suspended", "left"];
-    assert_eq!(seen, json!([["21 in-doubt", "1 dead-chain", "1 suspended", "21 left"], kinds]));
+    assert_eq!(seen, json!([["21 in-doubt", "1 dead-chain", "1 suspended", "1 left"], kinds]));
 }
 
 #[test]
