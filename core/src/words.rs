@@ -82,7 +82,6 @@ words! {
         HostLeft = "host-left",
         /// The task waited on a dead chain, which was severed.
         ChainDead = "chain-dead",
-        /// No host started the task: its handoff was rolled forward by a host that does not own its parent, or its
         /// The task has never been started: it was queued, retried or declined, or its handoff was rolled forward.
         NotStarted = "not-started",
         /// The task's handoff was degraded.

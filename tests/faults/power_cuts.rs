@@ -68,7 +68,7 @@ fn an_upgrade_is_whole_or_not_begun() {
             let (mut workload, mut heard) = (Workload::new(seed() << 32 | round << 8 | at as u64), head);
             let mut image = work_until_the_cut(&start, at, &mut workload, &mut heard, &mut counts);
             expect_history(&image, heard);
-            formats.insert(image.bytes("journal").starts_with(&journal_header(1)));
+            formats.insert(image.bytes("journal").starts_with(&journal_header(batonlog::FORMAT)));
         }
     }
     println!("power cuts in an upgrade: {counts:?}");

@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use crate::faults::disk::FaultyDisk;
 use crate::faults::image::Image;
 
-/// The folders of earlier formats among the fixtures.
-pub const EARLIER_FOLDERS: [&str; 4] = ["format-1", "format-1-killed", "format-2-killed", "format-2-trimmed"];
+/// The folders of earlier formats among the fixtures. The sweeps count commits from 1, so none is trimmed.
+pub const EARLIER_FOLDERS: [&str; 3] = ["format-1", "format-1-killed", "format-2-killed"];
 
 pub fn command(request: &Value) -> Command {
     let mut fields = request.as_object().unwrap().clone();
@@ -45,12 +45,16 @@ pub fn every_command() -> Vec<Value> {
         json!({"op": "resume", "task": "P"}),
         json!({"op": "limit", "task": "P", "max_usd": 9}),
         json!({"op": "progress", "task": "P", "note": "Half way"}),
+        json!({"op": "step", "task": "P", "name": "plan", "value": [1], "charges": [{"usd": 0.5}]}),
+        json!({"op": "ask", "task": "P", "question": "go", "text": "May I?"}),
+        json!({"op": "answer", "task": "P", "question": "go", "value": true}),
         json!({"op": "release", "task": "P"}),
         json!({"op": "claim"}),
         json!({"op": "ack", "task": "P", "through": 2}),
         json!({"op": "suspend", "task": "P", "reason": "An approval"}),
         json!({"op": "send", "task": "P", "text": "Yes"}),
         json!({"op": "cancel", "task": "P"}),
+        json!({"op": "retry", "task": "P"}),
         json!({"op": "import", "task": "Z", "title": "From elsewhere"}),
     ];
     // `erase` and `trim` rewrite the log, and have sweeps of their own.

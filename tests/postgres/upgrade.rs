@@ -49,6 +49,16 @@ fn schema(database: &Database) -> Vec<String> {
     )
 }
 
+/// A new database differs only in lacking format 1's checkpoint tables, and the code that empties them.
+fn expect_the_schema_of(fresh: &Database, upgraded: &Database) {
+    upgraded.run(
+        "DROP TABLE batonlog.checkpoints, batonlog.finished, batonlog.fingerprints;
+        CREATE OR REPLACE FUNCTION batonlog.forget() RETURNS trigger LANGUAGE plpgsql AS $$
+        BEGIN DELETE FROM batonlog.commits WHERE ledger = OLD.id; RETURN NULL; END $$",
+    );
+    assert_eq!(schema(upgraded), schema(fresh));
+}
+
 #[track_caller]
 fn expect_incompatible(opened: batonlog::Result<Ledger>, reason: &str) {
     assert!(matches!(&opened, Err(Error::Incompatible(why)) if why.contains(reason)), "{opened:?}");
@@ -84,13 +94,7 @@ fn it_is_read_as_it_is_and_upgraded_by_its_first_host() {
     copy(database.place("closed"), fresh.place("a")).unwrap();
     expect_old_head(&fresh.place("a"), HEADS[0].1);
 
-    // A new database differs only in lacking format 1's checkpoint tables, and the code that empties them.
-    database.run(
-        "DROP TABLE batonlog.checkpoints, batonlog.finished, batonlog.fingerprints;
-        CREATE OR REPLACE FUNCTION batonlog.forget() RETURNS trigger LANGUAGE plpgsql AS $$
-        BEGIN DELETE FROM batonlog.commits WHERE ledger = OLD.id; RETURN NULL; END $$",
-    );
-    assert_eq!(schema(&database), schema(&fresh));
+    expect_the_schema_of(&fresh, &database);
 }
 
 #[test]
@@ -241,5 +245,6 @@ fn a_database_of_format_2_is_upgraded_and_then_refuses_that_release() {
         expect_old_head(&database.place(ledger), head);
     }
     Ledger::open(fresh.place("a")).unwrap();
-    assert_eq!((formats(&database), schema(&database)), (vec![FORMAT; 2], schema(&fresh)));
+    assert_eq!(formats(&database), [FORMAT; 2]);
+    expect_the_schema_of(&fresh, &database);
 }

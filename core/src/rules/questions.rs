@@ -82,7 +82,7 @@ pub fn check_can_be_answered(view: &impl View, task: &Task, name: &Name) -> Rule
         }
         Some(_) => Ok(()),
         None => {
-            let (but, hint) = (format!(", and has never asked {name}"), "`task` lists its open `questions`.");
+            let (but, hint) = (format!(", and has never asked {name}"), "`why` lists its open questions.");
             Err(Refusal::about(Code::UnknownQuestion, task, but, hint).into())
         }
     }
