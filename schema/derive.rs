@@ -120,7 +120,7 @@ fn schema() -> Value {
     let (commands, queries) = (ops(Command::shapes()), ops(queries()));
     // What only the bindings' other calls use.
     replies.subschema_for::<(Refusal, Host, Wake, Event, Mirroring, Delegation, HandedOff<Configuration>)>();
-    replies.subschema_for::<(ParentRecord, Observation)>();
+    replies.subschema_for::<(ParentRecord, Observation, WakeOn)>();
     requests.subschema_for::<TaskRecord>();
     json!({"commands": commands, "queries": queries, "$defs": replies.definitions(), "given": requests.definitions()})
 }

@@ -62,7 +62,9 @@ def record(name: str, about: str, members: list[Field], is_lenient: bool = False
     lines = [f"{RECORD} {name}:", *([f'    """{about}"""', ""] if about else [])]
     for each in members:
         kind = hint(each.schema)
-        if not each.is_required and not kind.endswith(("None", "Any")):
+        # A reply leaves out some counts, flags and lists when they are empty, and the package fills them in.
+        is_filled_in = not is_lenient and (kind in ("int", "bool") or kind.startswith("list"))
+        if not each.is_required and not is_filled_in and not kind.endswith(("None", "Any")):
             kind += " | None"
         default = " = field(default_factory=list)" if kind.startswith("list") else " = None"
         lines.append(f"    {safe(each.name)}: {kind}{default if is_lenient else ''}")
@@ -89,10 +91,17 @@ def union(name: str, schema: Schema, shared: list[Field]) -> list[str]:
             parts.append(record(members[-1], doc(member), [*own, *more]))
         elif own:
             members.append(f"{pascal(own[0].name)}{name}")
-            parts.append(f"class {members[-1]}(TypedDict):\n    {own[0].name}: {hint(own[0].schema)}")
+            inner = fields(own[0].schema)
+            kind = f"{members[-1]}Fields" if inner else hint(own[0].schema)
+            parts += [typed_dict(kind, {each.name: hint(each.schema) for each in inner})] if inner else []
+            parts.append(typed_dict(members[-1], {own[0].name: kind}))
         else:
             members.append(hint(member))
     return [*parts, f'{name} = {joined(members)}\n"""{doc(schema)}"""']
+
+
+def typed_dict(name: str, kinds: dict[str, str]) -> str:
+    return "\n".join([f"class {name}(TypedDict):", *(f"    {key}: {kind}" for key, kind in kinds.items())])
 
 
 def joined(members: list[str]) -> str:

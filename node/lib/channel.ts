@@ -63,6 +63,8 @@ export class Channel {
     this.#port.send(id, op, encode(op, fields), this.turn);
     if (this.#pending.size === 0) this.#port.hold(true);
     const abort = (): void => {
+      // A call that has its reply resolves with it, and so keeps what it has claimed.
+      if (!this.#pending.has(id)) return;
       this.#port.cancel(id);
       this.#take(id)?.resolve({ aborted: true });
     };
@@ -72,6 +74,7 @@ export class Channel {
     if ("aborted" in message) throw signal?.reason;
     // Create the error here, so that its stack trace leads to the caller.
     if ("error" in message) throw new LedgerError(message.error);
+    if (op === "claim") this.#port.confirm(id);
     return message.value as Reply;
   }
 
@@ -120,14 +123,31 @@ export class Channel {
 /** Serializes a request. Refuses values that JSON would silently turn into null or an empty object. */
 function encode(op: string, fields: unknown): string {
   try {
-    for (const [name, value] of Object.entries(fields ?? {}) as [string, unknown][]) {
-      if (typeof value === "number" && !Number.isFinite(value)) throw new Error(`\`${name}\` is ${String(value)}`);
-      if (value instanceof Map || value instanceof Set) throw new Error(`\`${name}\` is a Map or a Set`);
-    }
+    checkFields(fields ?? {});
+    const { charges } = (fields ?? {}) as { charges?: unknown };
+    if (Array.isArray(charges)) return JSON.stringify({ ...(fields as object), charges: charges.map(encodeCharge) });
     // A function has no JSON at all.
     return typeof fields === "function" ? "null" : JSON.stringify(fields ?? {});
   } catch (cause) {
     const message = `\`${op}\` has no JSON form: ${describe(cause)}`;
     throw new LedgerError({ code: "bad-request", message, hint: "Pass plain objects, and finite numbers." });
   }
+}
+
+function checkFields(fields: object, prefix = ""): void {
+  for (const [name, value] of Object.entries(fields) as [string, unknown][]) {
+    const field = `\`${prefix}${name}\``;
+    if (typeof value === "number" && !Number.isFinite(value)) throw new Error(`${field} is ${String(value)}`);
+    if (value instanceof Map || value instanceof Set) throw new Error(`${field} is a Map or a Set`);
+  }
+}
+
+/** Gives a charge of a step the protocol's names. The addon renames only a request's top level. */
+function encodeCharge(charge: unknown): object {
+  if (typeof charge !== "object" || !charge || Symbol.iterator in charge) {
+    throw new Error("`charges` holds something other than a plain object");
+  }
+  checkFields(charge, "charges.");
+  const snakeCase = (name: string): string => name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
+  return Object.fromEntries(Object.entries(charge).map(([name, value]) => [snakeCase(name), value as unknown]));
 }

@@ -3,7 +3,7 @@
 import { Channel } from "./channel.js";
 import { LedgerError } from "./error.js";
 import { native } from "./native.js";
-import type { Context, DelegateRequest, Event, HandedOff, Host, Ops, Recovery, Wake } from "./protocol.js";
+import type { Context, DelegateRequest, Event, HandedOff, Host, Ops, Recovery, Wake, WakeOn } from "./protocol.js";
 import { Methods } from "./protocol.js";
 import { ProfileQueue } from "./queue.js";
 import { type HostStore, withStore } from "./store.js";
@@ -49,6 +49,10 @@ export interface WaitRequest {
   run: number;
   /** Also ends the wait, with `blocked`, when the task waits on a chain in which nothing is running. */
   blocked?: boolean | undefined;
+  /** Also ends the wait, with `answered`, when one of these questions has an answer. */
+  questions?: readonly string[] | undefined;
+  /** What ends the wait beside an answer or the end of the run. The default is `message` and `woken`. */
+  on?: readonly WakeOn[] | undefined;
 }
 
 /** The fields of `delegate` without `join`, because a handoff is always exclusive. */

@@ -9,6 +9,7 @@ import { describe, LedgerError } from "./error.js";
 export interface Port {
   send(id: number, op: string, fields: string, within: number | undefined): void;
   answer(question: number, answer: string): void;
+  confirm(id: number): void;
   cancel(id: number): void;
   hold(held: boolean): void;
   release(): void;

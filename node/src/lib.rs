@@ -47,6 +47,12 @@ impl Port {
         self.port.finish_callback(callback, result);
     }
 
+    /// Says that the caller of a `claim` has its reply.
+    #[napi(catch_unwind)]
+    pub fn confirm(&self, id: i64) {
+        self.port.confirm(id);
+    }
+
     /// Ends a call's wait.
     #[napi(catch_unwind)]
     pub fn cancel(&self, id: i64) {

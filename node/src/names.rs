@@ -4,16 +4,18 @@
 use heck::{ToLowerCamelCase, ToSnakeCase};
 use serde_json::Value;
 
-/// Fields whose keys are the user's.
-const OPAQUE: &[&str] = &["data", "modes", "labels", "configuration"];
+/// Fields whose keys are the user's, wherever they are below a message's own fields.
+const OPAQUE: &[&str] = &["data", "value", "modes", "labels", "configuration"];
 
-/// Below its top level, a request has only names of one word.
+/// Renames a field at the top level of a request. The only longer names below that are in `charges`, which
+/// `lib/channel.ts` renames.
 pub fn to_snake_case(field: &str) -> Option<String> {
     field.contains(char::is_uppercase).then(|| field.to_snake_case())
 }
 
+/// Renames the fields in a message of the port. The message's own `value` is a reply, and not the user's.
 pub fn to_camel_case(mut message: Value) -> Value {
-    let mut values = vec![&mut message];
+    let mut values = Vec::from_iter(message.as_object_mut().into_iter().flat_map(|own| own.values_mut()));
     while let Some(value) = values.pop() {
         match value {
             Value::Array(items) => values.extend(items),

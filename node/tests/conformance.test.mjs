@@ -16,7 +16,7 @@ for (const file of readdirSync(path("../tests/conformance")).filter((name) => na
       for (const { op, request, reply } of await play(t, [...lines, ...(/pause/.test(lines) ? [] : ["z events"])])) {
         // `wait` is no plain op, and has its types checked below.
         if (op === "wait") continue;
-        claim({ ...camelKeys(request), id: undefined }, `b.Ops["${op}"]["request"]`);
+        claim({ ...camelKeys(request), charges: request.charges?.map(camelKeys), id: undefined }, `b.Ops["${op}"]["request"]`);
         claim({ ...reply, ok: undefined, id: undefined }, `b.Ops["${op}"]["reply"]`);
       }
     });

@@ -54,16 +54,17 @@ class Channel:
             self._expect_open()
             return _value(json.loads(self._port.run(op, _request(op, fields))))
         messages: SimpleQueue[Message] = SimpleQueue()
-        call = next(self._ids)
+        call, is_answered = next(self._ids), False
         try:
             self._send(call, op, fields, messages.put)
             while "question" in (message := messages.get()):
                 assert functions
                 with self._answer(message["question"]) as give:
                     give(functions(message["name"], message["input"]))
+            is_answered = True
             return _value(message)
         finally:
-            self._forget(call)
+            self._forget(call, op, is_answered)
             while not messages.empty():
                 self._refuse(messages.get())
 
@@ -84,17 +85,18 @@ class Channel:
             except RuntimeError:  # The loop has closed.
                 self._refuse(message)
 
-        call, is_over = next(self._ids), False
+        call, is_over, is_answered = next(self._ids), False, False
         try:
             self._send(call, op, fields, deliver)
             while "question" in (message := await messages.get()):
                 assert functions
                 with self._answer(message["question"]) as give:
                     give(await functions(message["name"], message["input"]))
+            is_answered = True
             return _value(message)
         finally:
             is_over = True
-            self._forget(call)
+            self._forget(call, op, is_answered)
             while not messages.empty():
                 self._refuse(messages.get_nowait())
 
@@ -131,9 +133,10 @@ class Channel:
         find = self._pending.get if "question" in message else self._pending.pop
         find(message["call"], self._refuse)(message)
 
-    def _forget(self, call: int) -> None:
-        if self._pending.pop(call, None) and self in _open:
-            self._port.cancel(call)
+    def _forget(self, call: int, op: str, is_answered: bool) -> None:
+        """A `claim` is cancelled even if its reply is on the way, so that the port gives back what it took."""
+        if (self._pending.pop(call, None) or op == "claim") and self in _open:
+            (self._port.confirm if is_answered else self._port.cancel)(call)
         self._release_if_idle()
 
     def _release_if_idle(self) -> None:
@@ -170,7 +173,8 @@ class Channel:
             self._port.answer(question, answer)
 
 
-_SLOW = frozenset(["open", "in_memory", "wait", "commits"])
+_SLOW = frozenset(["open", "in_memory", "wait", "commits", "claim"])
+"""The ops that run on the port's threads, where they can be cancelled."""
 
 
 def _request(op: str, fields: Fields) -> str:

@@ -80,20 +80,27 @@ def _reader(kind: Any) -> Reader | None:
 
 
 def _record(kind: type) -> Reader:
-    fields = [(name, name.rstrip("_"), _reader(hint)) for name, hint in get_type_hints(kind).items()]
+    hints = get_type_hints(kind).items()
+    fields = [(name, name.rstrip("_"), _reader(hint), _empty(hint)) for name, hint in hints]
 
     def record(given: Any) -> Any:
         # A frozen class's own `__init__` is several times slower.
         made: object = object.__new__(kind)
         values = vars(made)
-        for name, key, reader in fields:
-            value = given.get(key)
+        for name, key, reader, empty in fields:
+            value = given[key] if key in given else empty()
             values[name] = reader(value) if reader and value is not None else value
         if "by_label" in values:
             values["by_label"] = {key[6:]: value for key, value in given.items() if key.startswith("label:")}
         return made
 
     return record
+
+
+def _empty(kind: Any) -> Callable[[], Any]:
+    """Makes the value of a field that a reply has left out, as it does with an `unpriced` of 0."""
+    plain = get_origin(kind) or kind
+    return cast(Callable[[], Any], plain if plain in (int, bool, list) else NoneType)
 
 
 def _union(kinds: list[Any]) -> Reader | None:

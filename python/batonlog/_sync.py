@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import _block, _json
@@ -11,7 +11,7 @@ from ._channel import Channel, Fields
 from ._errors import LedgerError
 from ._methods import Methods
 from ._store import Functions, HostStore
-from .types import ChildFields, Commit, HandedOff, HandOffFields, Host, Recovery, RootFields, Wake
+from .types import ChildFields, Commit, HandedOff, HandOffFields, Host, Recovery, RootFields, Wake, WakeOn
 
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
@@ -88,10 +88,24 @@ class Ledger(Methods):
             return _json.read(Recovery, self._channel.call("recover", {"dry_run": dry_run}, functions.call))
 
     def wait(
-        self, task: str, run: int, *, timeout_ms: int | None = None, blocked: bool = False
+        self,
+        task: str,
+        run: int,
+        *,
+        timeout_ms: int | None = None,
+        blocked: bool = False,
+        questions: Sequence[str] | None = None,
+        on: Sequence[WakeOn] | None = None,
     ) -> Wake | None:
-        """Waits until this run of a task wakes, is interrupted or ends. None if the time is up first."""
-        fields = {"task": task, "run": run, "timeout_ms": timeout_ms, "blocked": blocked}
+        """Waits until this run of a task wakes, is interrupted or ends. None if the time is up first.
+
+        Args:
+            blocked: Adds `blocked` to `on`.
+            questions: Also wakes when one of these questions has an answer.
+            on: What else wakes it. The default is `message` and `woken`.
+        """
+        reasons = {"blocked": blocked, "questions": questions, "on": on}
+        fields = {"task": task, "run": run, "timeout_ms": timeout_ms, **reasons}
         return _json.wake(self._channel.call("wait", fields))
 
     def subscribe(self, *, after: int | None = None) -> Iterator[Commit]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import os
-from collections.abc import AsyncIterator, Generator
+from collections.abc import AsyncIterator, Generator, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import _json
@@ -14,7 +14,7 @@ from ._channel import Channel, Fields
 from ._errors import LedgerError
 from ._store import AsyncHostStore as HostStore
 from ._store import Functions
-from .types import Commit, HandedOff, HandOffFields, Host, Recovery, RootFields, Wake
+from .types import Commit, HandedOff, HandOffFields, Host, Recovery, RootFields, Wake, WakeOn
 
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
@@ -110,10 +110,24 @@ class Ledger(Methods):
         return _json.read(Recovery, left)
 
     async def wait(
-        self, task: str, run: int, *, timeout_ms: int | None = None, blocked: bool = False
+        self,
+        task: str,
+        run: int,
+        *,
+        timeout_ms: int | None = None,
+        blocked: bool = False,
+        questions: Sequence[str] | None = None,
+        on: Sequence[WakeOn] | None = None,
     ) -> Wake | None:
-        """Waits until this run of a task wakes, is interrupted or ends. None if the time is up first."""
-        fields = {"task": task, "run": run, "timeout_ms": timeout_ms, "blocked": blocked}
+        """Waits until this run of a task wakes, is interrupted or ends. None if the time is up first.
+
+        Args:
+            blocked: Adds `blocked` to `on`.
+            questions: Also wakes when one of these questions has an answer.
+            on: What else wakes it. The default is `message` and `woken`.
+        """
+        reasons = {"blocked": blocked, "questions": questions, "on": on}
+        fields = {"task": task, "run": run, "timeout_ms": timeout_ms, **reasons}
         return _json.wake(await self._channel.acall("wait", fields))
 
     async def subscribe(self, *, after: int | None = None) -> AsyncIterator[Commit]:

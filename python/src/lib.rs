@@ -68,6 +68,10 @@ impl Port {
         py.detach(|| self.port.finish_callback(callback, result));
     }
 
+    fn confirm(&self, id: i64) {
+        self.port.confirm(id);
+    }
+
     fn cancel(&self, py: Python<'_>, id: i64) {
         py.detach(|| self.port.cancel(id));
     }

@@ -16,6 +16,11 @@ def plain(value: Any) -> Any:
         return value.strftime("%Y-%m-%dT%H:%M:%S.%fZ")
     fields = {field.name.rstrip("_"): getattr(value, field.name) for field in dataclasses.fields(value)}
     labels = fields.pop("by_label", {})
+    # The protocol leaves these out where there is none.
+    is_delivery = isinstance(value, batonlog.types.Delivery)
+    for name in ("unread", "reason", "note") if is_delivery else ("unpriced",):
+        if fields.get(name) in (None, 0):
+            fields.pop(name, None)
     return fields | {f"label:{name}": label for name, label in labels.items()}
 
 

@@ -15,6 +15,7 @@ use super::dispatcher::Dispatcher;
 use super::op::{Op, Parsed};
 use super::reply::{self, ReplyBody};
 use super::runner::{Responder, Runner};
+use super::unseen;
 use crate::threads::lock;
 use crate::{Error, Ledger, Result};
 
@@ -36,11 +37,18 @@ impl Ledger {
         // A script saved with a byte order mark, or as UTF-16, reads as a clean one.
         let input = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
         let output = Mutex::new(BufWriter::with_capacity(BUFFER_BYTES, output));
-        let (runner, (out_of_order, woken)) = (Runner::new(ledger.clone()), channel());
+        let (runner, (out_of_order, woken)) = (Runner::new(ledger.clone()), channel::<ReplyWithId>());
         let leaving = thread::scope(|scope| {
             let output = &output;
             // If the output has closed, the next reply in order finds that out.
-            let write_woken = move || woken.iter().try_for_each(|reply| write(output, [reply]));
+            let write_woken = move || {
+                for (id, body) in woken {
+                    let taken = unseen::taken_by(&body);
+                    if write(output, [(id, body)]).is_err() {
+                        unseen::give_back(ledger, taken);
+                    }
+                }
+            };
             thread::Builder::new().name("batonlog-replies".into()).spawn_scoped(scope, write_woken)?;
             let (dispatcher, (in_order, owed)) = (Dispatcher::new(runner.clone()), channel());
             let mut session =

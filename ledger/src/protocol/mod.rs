@@ -1,8 +1,8 @@
 //! The JSON protocol that `batonlog host` and the Node and Python packages share.
 //!
 //! `op` parses a request, `run` executes it and `reply` writes the result. `dispatcher` keeps calls in order, and
-//! `runner` parks the calls that wait. The two front ends are `lines`, for a stream, and [`port`], for a native
-//! binding.
+//! `runner` parks the calls that wait. `unseen` gives back what a cancelled `claim` took. The two front ends are
+//! `lines`, for a stream, and [`port`], for a native binding.
 //!
 //! The protocol is stable from one release to the next. The items in this module are not, except for
 //! [`Ledger::serve`].
@@ -14,6 +14,7 @@ pub mod port;
 mod reply;
 mod run;
 mod runner;
+mod unseen;
 
 use serde_json::Value;
 

@@ -11,6 +11,7 @@ const text = { type: "string" };
 const { values } = parseArgs({ options: { ledger: text, name: text }, allowPositionals: true });
 const ledger = await open(values.ledger, { name: values.name });
 const camel = (name) => name.replace(/_(.)/g, (_, letter) => letter.toUpperCase());
+const camelKeys = (object) => Object.fromEntries(Object.entries(object).map(([name, value]) => [camel(name), value]));
 
 function parse(line) {
   try {
@@ -24,9 +25,8 @@ for await (const line of createInterface(process.stdin)) {
   const request = parse(line);
   const { id, op = "start", ...fields } = request;
   // What is not an object goes to a method as it is.
-  const given = request.op
-    ? Object.fromEntries(Object.entries(fields).map(([name, value]) => [camel(name), value]))
-    : request;
+  const given = request.op ? camelKeys(fields) : request;
+  if (Array.isArray(given.charges)) given.charges = given.charges.map(camelKeys);
   try {
     const reply = await (camel(op) in ledger ? ledger[camel(op)](given) : ledger.call(op, given));
     // A wait whose time is up gives null.

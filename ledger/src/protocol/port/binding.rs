@@ -1,9 +1,14 @@
 //! What the library needs from a language's binding, in order to deliver replies and callbacks.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 
+use batonlog_core::reply::ClaimedTask;
 use serde_json::Value;
+
+use crate::Ledger;
+use crate::protocol::unseen;
+use crate::threads::lock;
 
 /// What differs between bindings.
 pub trait Language: Send + Sync {
@@ -25,4 +30,14 @@ pub struct Binding {
     pub language: Arc<dyn Language>,
     /// The ids of the calls whose replies the host still waits for.
     pub pending: Mutex<HashSet<i64>>,
+    /// What each `claim` took, until the host confirms that the caller has the reply.
+    pub unconfirmed: Mutex<HashMap<i64, Vec<ClaimedTask>>>,
+}
+
+impl Binding {
+    /// Gives back whatever this call has claimed, because its caller has stopped waiting.
+    pub fn give_back(&self, ledger: &Ledger, call: i64) {
+        let taken = lock(&self.unconfirmed).remove(&call);
+        unseen::give_back(ledger, taken.unwrap_or_default());
+    }
 }

@@ -6,8 +6,9 @@ use crate::limits::LINE_BYTES_MAX;
 use crate::protocol::op::Op;
 use crate::protocol::reply::ReplyBody;
 use crate::protocol::runner::Responder;
+use crate::protocol::unseen;
 use crate::threads::lock;
-use crate::{Error, Refusal};
+use crate::{Error, Ledger, Refusal};
 use batonlog_core::Fields;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -43,14 +44,23 @@ impl Call {
     }
 
     /// Parses the call as an op of the protocol and gives it to `run`, or replies with a refusal.
-    pub(super) fn with_op(self, run: impl FnOnce(Op, Responder)) {
+    pub(super) fn with_op(self, ledger: &Ledger, run: impl FnOnce(Op, Responder)) {
         let op = self.fields().map_err(Error::from).and_then(|fields| match self.op.as_str() {
             "commits" => Op::commits(fields),
             op => Op::new(op, fields),
         });
         let number = self.id as u64;
+        let claimer = (self.op == "claim").then(|| ledger.clone());
         let reply = move |body: crate::Result<ReplyBody>| {
-            self.reply(body.and_then(ReplyBody::into_json).map_err(CallError::from))
+            // The tasks are noted before the reply goes, so that a cancellation at any later moment finds them.
+            let taken = unseen::taken_by(&body);
+            if !taken.is_empty() {
+                lock(&self.binding.unconfirmed).insert(self.id, taken);
+            }
+            let is_delivered = self.deliver(body.and_then(ReplyBody::into_json).map_err(CallError::from));
+            if let Some(ledger) = claimer.filter(|_| !is_delivered) {
+                self.binding.give_back(&ledger, self.id);
+            }
         };
         match op {
             Ok(op) => run(op, Responder { number, may_be_overtaken: true, reply: Box::new(reply) }),
@@ -60,9 +70,13 @@ impl Call {
 
     /// Sends the reply, unless the call already has one or was cancelled.
     pub fn reply(&self, result: CallResult) {
-        if lock(&self.binding.pending).remove(&self.id) {
-            self.binding.language.deliver(outcome(self.id, result));
-        }
+        self.deliver(result);
+    }
+
+    /// Like [`reply`](Self::reply), and says whether the host took the reply.
+    fn deliver(&self, result: CallResult) -> bool {
+        let is_pending = lock(&self.binding.pending).remove(&self.id);
+        is_pending && self.binding.language.deliver(outcome(self.id, result))
     }
 }
 

@@ -40,7 +40,7 @@ impl Port {
     /// Starts a port. With `beside`, the port opens the same ledger as that other port, as a new host.
     pub fn new(language: Arc<dyn Language>, beside: Option<&Self>, extra: ExtraOps) -> std::io::Result<Self> {
         let name = format!("batonlog-{}", language.name());
-        let binding = Arc::new(Binding { language, pending: Mutex::default() });
+        let binding = Arc::new(Binding { language, pending: Mutex::default(), unconfirmed: Mutex::default() });
         let state =
             Arc::new(PortState { binding, callbacks: Default::default(), extra, ledger: OnceLock::new() });
         let beside = beside.and_then(|port| port.state.ledger.get().cloned());
@@ -74,7 +74,12 @@ impl Port {
         self.state.callbacks.finish(callback, result);
     }
 
-    /// Ends a call's wait.
+    /// Says that the caller of a `claim` has its reply. Every `claim` that is sent must be confirmed or cancelled.
+    pub fn confirm(&self, id: i64) {
+        lock(&self.state.binding.unconfirmed).remove(&id);
+    }
+
+    /// Ends a call's wait. What a `claim` took is given back, even if its reply has been delivered.
     pub fn cancel(&self, id: i64) {
         lock(&self.state.binding.pending).remove(&id);
         self.enqueue(WorkerMessage::Cancel(id));

@@ -32,7 +32,10 @@ pub fn serve(sent: &Receiver<WorkerMessage>, port: Arc<PortState>, beside: Optio
             // A call that a panic drops replies with an error from its `Drop`.
             let _ = catch_panic(|| match sent {
                 WorkerMessage::Call(call) => take(&mut dispatcher, &host, call),
-                WorkerMessage::Cancel(id) => host.runner.cancel(id as u64),
+                WorkerMessage::Cancel(id) => {
+                    host.runner.cancel(id as u64);
+                    host.port.binding.give_back(&host.ledger, id);
+                }
             });
         }
         let _ = catch_panic(|| dispatcher.flush());
@@ -41,7 +44,7 @@ pub fn serve(sent: &Receiver<WorkerMessage>, port: Arc<PortState>, beside: Optio
 
 fn take(dispatcher: &mut Dispatcher, host: &PortContext, call: Call) {
     if port_op(host, &call).is_none() {
-        return call.with_op(|op, call| dispatcher.take(op, call));
+        return call.with_op(&host.ledger, |op, call| dispatcher.take(op, call));
     }
     dispatcher.flush();
     let takes_a_turn = matches!(call.op.as_str(), "hand_off" | "serialized");
@@ -59,7 +62,7 @@ fn take(dispatcher: &mut Dispatcher, host: &PortContext, call: Call) {
 fn run(host: &PortContext, call: Call) {
     match port_op(host, &call) {
         Some(run) => run(host, call),
-        None => call.with_op(|op, call| host.runner.run(op, call)),
+        None => call.with_op(&host.ledger, |op, call| host.runner.run(op, call)),
     }
 }
 
