@@ -24,29 +24,33 @@ class Methods(ABC):
         idle_ms: int | None = None,
         key: str | None = None,
         labels: Mapping[str, str | None] | None = None,
+        max_tokens: int | None = None,
         max_usd: float | None = None,
         mode: str | None = None,
+        own: bool | None = None,
         profile: types.Intent | None = None,
         task: str | None = None,
         timeout_ms: int | None = None,
         title: str | None = None,
     ) -> types.StartReply:
-        """Makes a root task, owned by the caller.
+        """Makes a root task, which the caller owns unless it is queued.
 
         Args:
             catalog: The host's profiles.
             data: Any JSON that the host wants back.
-            idle_ms: It stalls once it has been active for this long with no sign of life.
+            idle_ms: The task stalls once it has been active for this long with no sign of life.
             key: Makes a retry harmless: the same key and content gets the first reply again.
-            labels: Its labels.
-            max_usd: Nothing new starts at or beneath it once it and its descendants have spent this.
-            mode: Its mode.
-            profile: Its profile. Left out, the shared settings choose.
-            task: Its id. Left out, it is a new UUIDv7.
-            timeout_ms: It times out this long after it is made.
-            title: Its title.
+            labels: The task's labels.
+            max_tokens: Nothing new starts at or beneath the task once it and its descendants have used this many tokens.
+            max_usd: Nothing new starts at or beneath the task once it and its descendants have spent this.
+            mode: The task's mode.
+            own: False queues the task for a worker: it has no owner, and the cause `not-started`.
+            profile: The task's profile. Left out, the shared settings choose.
+            task: The task's id. Left out, it is a new UUIDv7.
+            timeout_ms: The new task times out this long after it is made.
+            title: The task's title.
         """
-        return self._call(types.StartReply, "start", {"catalog": catalog, "data": data, "idle_ms": idle_ms, "key": key, "labels": labels, "max_usd": max_usd, "mode": mode, "profile": profile, "task": task, "timeout_ms": timeout_ms, "title": title})
+        return self._call(types.StartReply, "start", {"catalog": catalog, "data": data, "idle_ms": idle_ms, "key": key, "labels": labels, "max_tokens": max_tokens, "max_usd": max_usd, "mode": mode, "own": own, "profile": profile, "task": task, "timeout_ms": timeout_ms, "title": title})
 
     def delegate(
         self,
@@ -59,6 +63,7 @@ class Methods(ABC):
         join: types.Join | None = None,
         key: str | None = None,
         labels: Mapping[str, str | None] | None = None,
+        max_tokens: int | None = None,
         max_usd: float | None = None,
         mode: str | None = None,
         profile: types.Intent | None = None,
@@ -73,24 +78,26 @@ class Methods(ABC):
             catalog: The host's profiles.
             child: The child's id. Left out, it is a new UUIDv7.
             data: Any JSON that the host wants back.
-            idle_ms: It stalls once it has been active for this long with no sign of life.
+            idle_ms: The task stalls once it has been active for this long with no sign of life.
             join: How the child stands beside the others. The default is exclusive.
             key: Makes a retry harmless: the same key and content gets the first reply again.
-            labels: Labels to merge into those that it inherits.
-            max_usd: Nothing new starts at or beneath it once it and its descendants have spent this.
+            labels: Labels to merge into those that the child inherits.
+            max_tokens: Nothing new starts at or beneath the task once it and its descendants have used this many tokens.
+            max_usd: Nothing new starts at or beneath the task once it and its descendants have spent this.
             mode: The child's mode. The default is the parent's.
             profile: The child's profile. Left out, its mode and the shared settings choose.
             run: Refuses the command unless this is the parent's run.
-            timeout_ms: It times out this long after it is made.
+            timeout_ms: The new task times out this long after it is made.
             title: The child's title.
         """
-        return self._call(types.DelegateReply, "delegate", {"parent": parent, "catalog": catalog, "child": child, "data": data, "idle_ms": idle_ms, "join": join, "key": key, "labels": labels, "max_usd": max_usd, "mode": mode, "profile": profile, "run": run, "timeout_ms": timeout_ms, "title": title})
+        return self._call(types.DelegateReply, "delegate", {"parent": parent, "catalog": catalog, "child": child, "data": data, "idle_ms": idle_ms, "join": join, "key": key, "labels": labels, "max_tokens": max_tokens, "max_usd": max_usd, "mode": mode, "profile": profile, "run": run, "timeout_ms": timeout_ms, "title": title})
 
     def complete(
         self,
         task: str,
         *,
         key: str | None = None,
+        leave_unread: bool | None = None,
         outcome: types.Ending | None = None,
         result: str | None = None,
         run: int | None = None,
@@ -100,11 +107,12 @@ class Methods(ABC):
         Args:
             task: The task.
             key: Makes a retry harmless: the same key and content gets the first reply again.
-            outcome: How it ended. The default is success.
-            result: What it has to say.
+            leave_unread: Succeeds even with unread messages. The delivery then says how many there were.
+            outcome: How the task ended. The default is success.
+            result: The task's result, for its parent.
             run: Refuses the command unless this is the task's run.
         """
-        return self._call(types.CompleteReply, "complete", {"task": task, "key": key, "outcome": outcome, "result": result, "run": run})
+        return self._call(types.CompleteReply, "complete", {"task": task, "key": key, "leave_unread": leave_unread, "outcome": outcome, "result": result, "run": run})
 
     def ack(
         self,
@@ -115,7 +123,7 @@ class Methods(ABC):
         run: int | None = None,
         through: int | None = None,
     ) -> types.AckReply:
-        """Drops inbox entries or messages. It is for the owner, or for any host once the task is completed.
+        """Drops inbox entries or messages. The owner may send this, or any host once the task is completed.
 
         Args:
             task: The task.
@@ -142,8 +150,8 @@ class Methods(ABC):
             task: The task.
             catalog: The host's profiles.
             key: Makes a retry harmless: the same key and content gets the first reply again.
-            mode: Its new mode.
-            profile: Its new profile. Left out, its mode and the shared settings choose.
+            mode: The task's new mode.
+            profile: The task's new profile. Left out, its mode and the shared settings choose.
             run: Refuses the command unless this is the task's run.
         """
         return self._call(types.SwitchReply, "switch", {"task": task, "catalog": catalog, "key": key, "mode": mode, "profile": profile, "run": run})
@@ -197,8 +205,8 @@ class Methods(ABC):
             task: The task.
             join: How a reopened child stands beside the others. The default is background.
             key: Makes a retry harmless: the same key and content gets the first reply again.
-            reopen: Takes it even if it is completed, clearing its outcome and result.
-            take: Takes it even from another host.
+            reopen: Takes the task even if it is completed, clearing its outcome and result.
+            take: Takes the task even from another host.
         """
         return self._call(types.ResumeReply, "resume", {"task": task, "join": join, "key": key, "reopen": reopen, "take": take})
 
@@ -224,6 +232,7 @@ class Methods(ABC):
         *,
         all: bool | None = None,
         key: str | None = None,
+        reason: str | None = None,
         run: int | None = None,
     ) -> types.CancelReply:
         """Ends a task and its chain as cancelled, running or not.
@@ -232,9 +241,10 @@ class Methods(ABC):
             task: The task.
             all: Reaches every unfinished descendant, not only the chain.
             key: Makes a retry harmless: the same key and content gets the first reply again.
+            reason: Why the task is cancelled, for its parent.
             run: Refuses the command unless this is the task's run.
         """
-        return self._call(types.CancelReply, "cancel", {"task": task, "all": all, "key": key, "run": run})
+        return self._call(types.CancelReply, "cancel", {"task": task, "all": all, "key": key, "reason": reason, "run": run})
 
     def annotate(
         self,
@@ -249,10 +259,10 @@ class Methods(ABC):
 
         Args:
             task: The task.
-            data: Its new data.
+            data: The task's new data.
             key: Makes a retry harmless: the same key and content gets the first reply again.
             labels: Labels to merge in.
-            title: Its new title.
+            title: The task's new title.
         """
         return self._call(types.AnnotateReply, "annotate", {"task": task, "data": data, "key": key, "labels": labels, "title": title})
 
@@ -265,6 +275,7 @@ class Methods(ABC):
         tokens_cached: int | None = None,
         tokens_in: int | None = None,
         tokens_out: int | None = None,
+        unpriced: bool | None = None,
         usd: float | None = None,
     ) -> types.ChargeReply:
         """Adds to what a task has spent, also after it ended.
@@ -273,12 +284,13 @@ class Methods(ABC):
             task: The task.
             key: Makes a retry harmless: the same key and content gets the first reply again.
             model: The model that was paid for.
-            tokens_cached: Tokens that were read from the provider's cache.
-            tokens_in: Tokens sent to the model.
+            tokens_cached: How many of `tokens_in` were read from the provider's cache.
+            tokens_in: Tokens sent to the model, including those read from the provider's cache.
             tokens_out: Tokens that the model wrote.
-            usd: Dollars.
+            unpriced: Counts the charge as unpriced whatever else it gives, as for a response that was cut off.
+            usd: Dollars. Tokens with no dollars count as unpriced.
         """
-        return self._call(types.ChargeReply, "charge", {"task": task, "key": key, "model": model, "tokens_cached": tokens_cached, "tokens_in": tokens_in, "tokens_out": tokens_out, "usd": usd})
+        return self._call(types.ChargeReply, "charge", {"task": task, "key": key, "model": model, "tokens_cached": tokens_cached, "tokens_in": tokens_in, "tokens_out": tokens_out, "unpriced": unpriced, "usd": usd})
 
     def configure(
         self,
@@ -333,6 +345,7 @@ class Methods(ABC):
         idle_ms: int | None = None,
         key: str | None = None,
         labels: Mapping[str, str | None] | None = None,
+        max_tokens: int | None = None,
         max_usd: float | None = None,
         mode: str | None = None,
         profile: types.Intent | None = None,
@@ -348,17 +361,18 @@ class Methods(ABC):
             catalog: The host's profiles.
             child: The child's id. Left out, it is a new UUIDv7.
             data: Any JSON that the host wants back.
-            idle_ms: It stalls once it has been active for this long with no sign of life.
+            idle_ms: The task stalls once it has been active for this long with no sign of life.
             key: Makes a retry harmless: the same key and content gets the first reply again.
-            labels: Labels to merge into those that it inherits.
-            max_usd: Nothing new starts at or beneath it once it and its descendants have spent this.
+            labels: Labels to merge into those that the child inherits.
+            max_tokens: Nothing new starts at or beneath the task once it and its descendants have used this many tokens.
+            max_usd: Nothing new starts at or beneath the task once it and its descendants have spent this.
             mode: The child's mode. The default is the parent's.
             profile: The child's profile. Left out, its mode and the shared settings choose.
             run: Refuses the command unless this is the parent's run.
-            timeout_ms: It times out this long after it is made.
+            timeout_ms: The new task times out this long after it is made.
             title: The child's title.
         """
-        return self._call(types.PrepareReply, "prepare", {"parent": parent, "before": before, "catalog": catalog, "child": child, "data": data, "idle_ms": idle_ms, "key": key, "labels": labels, "max_usd": max_usd, "mode": mode, "profile": profile, "run": run, "timeout_ms": timeout_ms, "title": title})
+        return self._call(types.PrepareReply, "prepare", {"parent": parent, "before": before, "catalog": catalog, "child": child, "data": data, "idle_ms": idle_ms, "key": key, "labels": labels, "max_tokens": max_tokens, "max_usd": max_usd, "mode": mode, "profile": profile, "run": run, "timeout_ms": timeout_ms, "title": title})
 
     def commit(
         self,
@@ -366,7 +380,7 @@ class Methods(ABC):
         *,
         key: str | None = None,
     ) -> types.CommitReply:
-        """Says that the write of a prepared handoff landed, and rolls it forward.
+        """Reports that the write of a prepared handoff landed, and rolls it forward.
 
         Args:
             child: Names the handoff.
@@ -381,11 +395,11 @@ class Methods(ABC):
         *,
         key: str | None = None,
     ) -> types.CommitFailedReply:
-        """Says that the write of a handoff reported failure, and can no longer land.
+        """Reports that the write of a handoff reported failure, and can no longer land.
 
         Args:
             child: Names the handoff.
-            error: What the write said.
+            error: The error that the write reported.
             key: Makes a retry harmless: the same key and content gets the first reply again.
         """
         return self._call(types.CommitFailedReply, "commit_failed", {"child": child, "error": error, "key": key})
@@ -396,7 +410,7 @@ class Methods(ABC):
         *,
         key: str | None = None,
     ) -> types.AbortReply:
-        """Says that nothing was written for a prepared handoff.
+        """Reports that nothing was written for a prepared handoff.
 
         Args:
             child: Names the handoff.
@@ -434,7 +448,7 @@ class Methods(ABC):
         *,
         key: str | None = None,
     ) -> types.DiscardedReply:
-        """Says that the child of a rolled-back handoff is gone from the host's store.
+        """Reports that the child of a rolled-back handoff is gone from the host's store.
 
         Args:
             child: Names the handoff.
@@ -466,21 +480,21 @@ class Methods(ABC):
 
         Args:
             task: The task.
-            awaited: Whether that parent is delegated to it.
-            changed: When the other tool last changed it.
-            completed: Whether it has ended.
-            created: When the other tool made it.
-            data: Anything else that the other tool keeps of it.
+            awaited: Whether the parent is delegated to this task.
+            changed: When the other tool last changed the task.
+            completed: Whether the task has ended.
+            created: When the other tool made the task.
+            data: Anything else that the other tool keeps of the task.
             key: Makes a retry harmless: the same key and content gets the first reply again.
-            mode: Its mode.
+            mode: The task's mode.
             newer: Overrides what a host has changed, if the task has no owner.
-            parent: Its parent, which must exist. The first import fixes it.
-            profile: The name of its profile.
-            result: What it said, if it has ended.
-            title: Its title.
-            tokens_in: All the tokens that it has sent.
-            tokens_out: All the tokens that it has received.
-            usd: All the dollars that it has spent.
+            parent: The task's parent, which must exist. The first import fixes it.
+            profile: The name of the task's profile.
+            result: The task's result, if it has ended.
+            title: The task's title.
+            tokens_in: All the tokens that the task has sent.
+            tokens_out: All the tokens that the task has received.
+            usd: All the dollars that the task has spent.
         """
         return self._call(types.ImportReply, "import", {"task": task, "awaited": awaited, "changed": changed, "completed": completed, "created": created, "data": data, "key": key, "mode": mode, "newer": newer, "parent": parent, "profile": profile, "result": result, "title": title, "tokens_in": tokens_in, "tokens_out": tokens_out, "usd": usd})
 
@@ -521,6 +535,7 @@ class Methods(ABC):
         task: str,
         *,
         key: str | None = None,
+        questions: Sequence[str] | None = None,
         reason: str | None = None,
         run: int | None = None,
     ) -> types.SuspendReply:
@@ -529,10 +544,11 @@ class Methods(ABC):
         Args:
             task: The task.
             key: Makes a retry harmless: the same key and content gets the first reply again.
-            reason: What it waits for.
+            questions: Makes the task ready when one of these questions has an answer, and for no other reason.
+            reason: What the task waits for.
             run: Refuses the command unless this is the task's run.
         """
-        return self._call(types.SuspendReply, "suspend", {"task": task, "key": key, "reason": reason, "run": run})
+        return self._call(types.SuspendReply, "suspend", {"task": task, "key": key, "questions": questions, "reason": reason, "run": run})
 
     def send(
         self,
@@ -546,8 +562,8 @@ class Methods(ABC):
 
         Args:
             task: The task.
-            text: What to tell it.
-            from_: Who says so.
+            text: The message.
+            from_: Who sends the message.
             key: Makes a retry harmless: the same key and content gets the first reply again.
         """
         return self._call(types.SendReply, "send", {"task": task, "text": text, "from": from_, "key": key})
@@ -559,6 +575,7 @@ class Methods(ABC):
         idle_ms: int | None = None,
         key: str | None = None,
         lift: Sequence[types.LimitName] | None = None,
+        max_tokens: int | None = None,
         max_usd: float | None = None,
         timeout_ms: int | None = None,
     ) -> types.LimitReply:
@@ -566,13 +583,14 @@ class Methods(ABC):
 
         Args:
             task: The task.
-            idle_ms: It stalls once it has been active for this long with no sign of life.
+            idle_ms: The task stalls once it has been active for this long with no sign of life.
             key: Makes a retry harmless: the same key and content gets the first reply again.
             lift: The limits to remove.
-            max_usd: Nothing new starts at or beneath it once it and its descendants have spent this.
-            timeout_ms: It times out this long after this command.
+            max_tokens: Nothing new starts at or beneath the task once it and its descendants have used this many tokens.
+            max_usd: Nothing new starts at or beneath the task once it and its descendants have spent this.
+            timeout_ms: The task times out this long after this command.
         """
-        return self._call(types.LimitReply, "limit", {"task": task, "idle_ms": idle_ms, "key": key, "lift": lift, "max_usd": max_usd, "timeout_ms": timeout_ms})
+        return self._call(types.LimitReply, "limit", {"task": task, "idle_ms": idle_ms, "key": key, "lift": lift, "max_tokens": max_tokens, "max_usd": max_usd, "timeout_ms": timeout_ms})
 
     def progress(
         self,
@@ -587,7 +605,7 @@ class Methods(ABC):
         Args:
             task: The task.
             key: Makes a retry harmless: the same key and content gets the first reply again.
-            note: What it is doing.
+            note: What the task is doing.
             run: Refuses the command unless this is the task's run.
         """
         return self._call(types.ProgressReply, "progress", {"task": task, "key": key, "note": note, "run": run})
@@ -597,14 +615,18 @@ class Methods(ABC):
         *,
         key: str | None = None,
         labels: Mapping[str, str] | None = None,
+        roots: bool | None = None,
+        wait_ms: int | None = None,
     ) -> types.ClaimReply:
-        """Takes over the tree that has had a ready task for longest.
+        """Takes over the tree that has had a ready task for longest, or with `roots` the job that has been due longest.
 
         Args:
             key: Makes a retry harmless: the same key and content gets the first reply again.
-            labels: Sees only tasks that have all of these.
+            labels: Sees only tasks that have all of these labels.
+            roots: Takes one root and nothing beneath it, for a worker that runs a job from its top.
+            wait_ms: If there is nothing to take, waits this long for something.
         """
-        return self._call(types.ClaimReply, "claim", {"key": key, "labels": labels})
+        return self._call(types.ClaimReply, "claim", {"key": key, "labels": labels, "roots": roots, "wait_ms": wait_ms})
 
     def erase(
         self,
@@ -635,6 +657,98 @@ class Methods(ABC):
             key: Makes a retry harmless: the same key and content gets the first reply again.
         """
         return self._call(types.TrimReply, "trim", {"before": before, "key": key})
+
+    def ask(
+        self,
+        task: str,
+        question: str,
+        *,
+        data: Any = None,
+        key: str | None = None,
+        local: bool | None = None,
+        run: int | None = None,
+        text: str | None = None,
+    ) -> types.AskReply:
+        """Opens a question of a task that the caller owns. Asking again changes nothing, and gives any answer.
+
+        Args:
+            task: The task.
+            question: The question's name within the task.
+            data: Any JSON that the answerer needs, such as a tool's arguments.
+            key: Makes a retry harmless: the same key and content gets the first reply again.
+            local: Makes it a prompt on the owner's own screen: only the owner can answer, and it closes with the owner's run.
+            run: Refuses the command unless this is the task's run.
+            text: The question, for a person.
+        """
+        return self._call(types.AskReply, "ask", {"task": task, "question": question, "data": data, "key": key, "local": local, "run": run, "text": text})
+
+    def answer(
+        self,
+        task: str,
+        question: str,
+        *,
+        by: str | None = None,
+        key: str | None = None,
+        value: Any = None,
+    ) -> types.AnswerReply:
+        """Answers a question. The first answer stands.
+
+        Args:
+            task: The task.
+            question: The question's name within the task.
+            by: Who answers.
+            key: Makes a retry harmless: the same key and content gets the first reply again.
+            value: The answer, which is any JSON.
+        """
+        return self._call(types.AnswerReply, "answer", {"task": task, "question": question, "by": by, "key": key, "value": value})
+
+    def step(
+        self,
+        task: str,
+        name: str,
+        *,
+        again: bool | None = None,
+        begun: bool | None = None,
+        charges: Sequence[types.Cost] | None = None,
+        key: str | None = None,
+        run: int | None = None,
+        value: Any = None,
+    ) -> types.StepReply:
+        """Records that a part of a task that the caller owns is done, with its value and its cost, or is about to begin.
+
+        Args:
+            task: The task.
+            name: The step's name within the task.
+            again: With `begun`, begins a step in doubt again, because it turned out not to have happened.
+            begun: Records only that the step is about to happen. Go ahead only if the reply has `applied`.
+            charges: What the step cost. One response can bill several models.
+            key: Makes a retry harmless: the same key and content gets the first reply again.
+            run: Refuses the command unless this is the task's run.
+            value: What the step gave, which is any JSON.
+        """
+        return self._call(types.StepReply, "step", {"task": task, "name": name, "again": again, "begun": begun, "charges": charges, "key": key, "run": run, "value": value})
+
+    def retry(
+        self,
+        task: str,
+        *,
+        idle_ms: int | None = None,
+        key: str | None = None,
+        max_tokens: int | None = None,
+        max_usd: float | None = None,
+        timeout_ms: int | None = None,
+    ) -> types.RetryReply:
+        """Queues an ownerless root again, whether or not it has ended. Its children and its steps stay.
+
+        Args:
+            task: The root.
+            idle_ms: The task stalls once it has been active for this long with no sign of life.
+            key: Makes a retry harmless: the same key and content gets the first reply again.
+            max_tokens: Nothing new starts at or beneath the task once it and its descendants have used this many tokens.
+            max_usd: Nothing new starts at or beneath the task once it and its descendants have spent this.
+            timeout_ms: The task times out this long after this command.
+        """
+        return self._call(types.RetryReply, "retry", {"task": task, "idle_ms": idle_ms, "key": key, "max_tokens": max_tokens, "max_usd": max_usd, "timeout_ms": timeout_ms})
 
     def hello(
         self,
@@ -754,7 +868,11 @@ class Methods(ABC):
         """Events in the order of the log.
 
         Args:
+            after: Keeps only the events after this position.
             at: Answers as of this commit.
+            kind: Keeps only the events of this [kind](Event::kind).
+            limit: Stops at the end of the commit that reaches this many, so that paging by position skips nothing.
+            task: Keeps only the events that affect this [task](Event::task).
         """
         return self._call(types.EventsReply, "events", {"after": after, "at": at, "kind": kind, "limit": limit, "task": task, "wait_ms": wait_ms})
 
@@ -792,7 +910,19 @@ class Methods(ABC):
         """A page of the tasks that match.
 
         Args:
+            after: Goes on from a page's `next`.
             at: Answers as of this commit.
+            cause: Keeps only tasks with one of these causes.
+            limit: The size of a page: 100 unless given, and at most 10,000.
+            mode: Keeps only tasks in this mode.
+            outcome: Keeps only tasks with one of these outcomes.
+            owner: Keeps only tasks owned by a host with this name.
+            profile: Keeps only tasks that run under this profile.
+            since: Keeps only tasks that last changed at this time or later.
+            status: Keeps only tasks with one of these statuses.
+            text: Keeps only tasks with this text in their id or title, in any letter case. This filter is slower than the others, since titles are read from the log.
+            under: Keeps only this task and its descendants.
+            until: Keeps only tasks that last changed at this time or earlier.
         """
         return self._call(types.FindReply, "find", {"after": after, "at": at, "cause": cause, "labels": labels, "limit": limit, "mode": mode, "newest": newest, "outcome": outcome, "owner": owner, "profile": profile, "since": since, "status": status, "text": text, "under": under, "until": until})
 
@@ -810,6 +940,10 @@ class Methods(ABC):
 
         Args:
             at: Answers as of this commit.
+            by: Groups the charges, with a row for each combination of these values.
+            since: Counts only charges made at this time or later.
+            under: Counts only this task and its descendants.
+            until: Counts only charges made at this time or earlier.
         """
         return self._call(types.SpendReply, "spend", {"at": at, "by": by, "labels": labels, "since": since, "under": under, "until": until})
 
@@ -831,10 +965,29 @@ class Methods(ABC):
         at: int | None = None,
         idle_ms: int | None = None,
         labels: Mapping[str, str] | None = None,
+        older_than_ms: int | None = None,
     ) -> types.StuckReply:
         """What needs someone's attention.
 
         Args:
             at: Answers as of this commit.
+            idle_ms: How long an active task may show no life before it is silent. The default is ten minutes.
+            older_than_ms: Leaves out problems that began less than this long ago, so that an alert does not fire for a new question.
         """
-        return self._call(types.StuckReply, "stuck", {"at": at, "idle_ms": idle_ms, "labels": labels})
+        return self._call(types.StuckReply, "stuck", {"at": at, "idle_ms": idle_ms, "labels": labels, "older_than_ms": older_than_ms})
+
+    def steps(
+        self,
+        task: str,
+        *,
+        after: int | None = None,
+        at: int | None = None,
+        limit: int | None = None,
+        name: str | None = None,
+    ) -> types.StepsReply:
+        """A page of a task's steps, in order.
+
+        Args:
+            at: Answers as of this commit.
+        """
+        return self._call(types.StepsReply, "steps", {"task": task, "after": after, "at": at, "limit": limit, "name": name})

@@ -14,16 +14,39 @@ from typing import Any, Literal, TypedDict
 class Accepted:
     """The reply of a command that has nothing more to say."""
 
-    remaining_usd: float | None
-    """After a charge, the least that is left to the task or any ancestor, if any has a budget."""
-
 
 @dataclass(frozen=True, kw_only=True)
 class Applied:
-    """A report on a mirror."""
+    """A report on a mirror, or an answer."""
 
     applied: bool
-    """Whether it counted."""
+    """Whether the command changed anything."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Asked:
+    """A question that has been asked."""
+
+    answer: QuestionAnswer | None
+    """The question's answer, if it has one."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class AskedBy:
+    """An open question, and the task that asks it."""
+
+    task: str
+    """The task that asks."""
+    question: str
+    """The question's name within its task."""
+    text: str | None
+    """The question, for a person."""
+    data: Any
+    """The question's data."""
+    local: bool
+    """Whether the question is a prompt on its owner's own screen, which only that owner can answer."""
+    asked: datetime
+    """When the question was asked."""
 
 
 By = str
@@ -35,7 +58,7 @@ class Cancelled:
     """Tasks that were cancelled."""
 
     cancelled: list[str]
-    """Their ids, parent first."""
+    """The tasks' ids, parent first."""
     background: list[str]
     """The unfinished background tasks beneath, which go on."""
 
@@ -45,11 +68,21 @@ Cause = Literal["interrupted", "killed", "host-died", "host-left", "chain-dead",
 
 
 @dataclass(frozen=True, kw_only=True)
+class Charged:
+    """A task's budgets after a charge."""
+
+    remaining_usd: float | None
+    """The least that is left of the `max_usd` of the task or any ancestor, if any has one."""
+    over_budget: str | None
+    """The highest task at or above this one whose budget is spent."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class ChildRecord:
     """A child's record in the host's store."""
 
     parent: str | None = None
-    """The parent that it names."""
+    """The parent that the record names."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,9 +90,9 @@ class Choice:
     """A context, and how it was chosen."""
 
     context: Context
-    """What was chosen."""
+    """The context that was chosen."""
     source: Source
-    """Why."""
+    """Why the context has its profile."""
     intent: Intent
     """What the host may copy into its global settings."""
 
@@ -77,14 +110,14 @@ class ClaimedTask:
     """A task that the caller now owns, by a claim."""
 
     task: str
-    """Its id."""
+    """The task's id."""
     run: int
-    """Its run."""
+    """The task's run."""
     handoff: str | None
-    """The child of its handoff in doubt, which the caller must reconcile first."""
+    """The child of the task's handoff in doubt, which the caller must reconcile first."""
 
 
-Code = Literal["unknown-task", "unknown-handoff", "task-exists", "completed", "not-owner", "stale-run", "already-owned", "child-running", "no-parent", "too-deep", "too-many", "unknown-profile", "handoff-open", "handoff-state", "key-reused", "bad-request", "child-suspended", "unread", "over-budget", "trimmed"]
+Code = Literal["unknown-task", "unknown-handoff", "task-exists", "completed", "not-owner", "stale-run", "already-owned", "child-running", "no-parent", "too-deep", "too-many", "unknown-profile", "handoff-open", "handoff-state", "key-reused", "bad-request", "child-suspended", "unread", "over-budget", "trimmed", "answered", "question-closed", "unknown-question"]
 """Which rule refused."""
 
 
@@ -93,14 +126,14 @@ class Completed:
     """A task that has ended."""
 
     delivered: bool
-    """Whether its result reached a parent's inbox."""
+    """Whether the task's result reached a parent's inbox."""
     severed: list[str]
-    """The dead chain that it left behind."""
+    """The dead chain that the task left behind."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Context:
-    """What a task runs under. It is fixed whole when the task is made, and changed only by its own `switch`."""
+    """The mode and profile that a task runs under. All of it is fixed when the task is created, and only the task's own `switch` changes it."""
 
     mode: str | None
     """The host's mode, such as `code`."""
@@ -111,13 +144,31 @@ class Context:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Cost:
+    """One charge of a `Step`, with the fields of `Charge`."""
+
+    model: str | None = None
+    """The model that was paid for."""
+    tokens_cached: int | None = None
+    """How many of `tokens_in` were read from the provider's cache."""
+    tokens_in: int | None = None
+    """Tokens sent to the model, including those read from the provider's cache."""
+    tokens_out: int | None = None
+    """Tokens that the model wrote."""
+    unpriced: bool | None = None
+    """Counts the charge as unpriced whatever else it gives, as for a response that was cut off."""
+    usd: float | None = None
+    """Dollars. Tokens with no dollars count as unpriced."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class DeadChain:
     """The highest task that waits on a dead chain."""
 
     task: str
     """The task that waits."""
     chain: list[str]
-    """Its chain."""
+    """The tasks that the task waits on, at any depth."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -125,15 +176,15 @@ class Delegated:
     """A new child."""
 
     task: str
-    """Its id."""
+    """The task's id."""
     run: int
-    """Its run."""
+    """The task's run."""
     severed: list[str]
-    """The dead chain that it replaced."""
+    """The dead chain that the child replaced."""
     context: Context
-    """What it runs under."""
+    """The mode and profile that the task runs under."""
     source: Source
-    """Why it has that profile."""
+    """Why the task has that profile."""
     intent: Intent
     """What the host may mirror."""
 
@@ -160,16 +211,22 @@ class Delegation:
 
 @dataclass(frozen=True, kw_only=True)
 class Delivery:
-    """A child's answer, kept until its parent acknowledges it."""
+    """A child's outcome and result, kept until its parent acknowledges the delivery."""
 
     n: int
-    """Counts from 1 for each parent."""
+    """The delivery's number, counting from 1 for each parent."""
     child: str
-    """Who answered."""
+    """The child that ended or was severed."""
     outcome: Outcome
-    """How it ended."""
+    """The child's outcome."""
     result: str | None
-    """What it said."""
+    """The child's result."""
+    note: str | None
+    """The last note of a child that was cancelled, timed out or was abandoned. Only an inbox gives this."""
+    reason: str | None
+    """Why the child was cancelled. Only an inbox gives this: in the log it is in the child's `completed` event."""
+    unread: int
+    """How many messages the child left unread, if it completed with `leave_unread`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -177,7 +234,7 @@ class Earlier:
     """Children that `Evidence` does not list."""
 
     count: int
-    """How many."""
+    """How many children are not listed."""
     digest: str
     """The digest of their ids, in order."""
 
@@ -191,7 +248,7 @@ class Erased:
     """Tasks whose texts are gone."""
 
     erased: list[str]
-    """Their ids, parent first."""
+    """The tasks' ids, parent first."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -205,9 +262,9 @@ class HostJoinedEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -219,9 +276,9 @@ class HostLeftEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -233,38 +290,41 @@ class HostDiedEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class StartedEvent:
-    """A root was made, owned by the commit's host."""
+    """A root was made. The commit's host owns it, unless it is `queued`."""
 
     kind: Literal["started"]
     task: str
     title: str | None
     data: Any
     context: Context
-    """What was chosen."""
+    """The context that was chosen."""
     source: Source
-    """Why."""
+    """Why the context has its profile."""
     intent: Intent
     """What the host may copy into its global settings."""
     labels: dict[str, str | None]
     timeout_ms: int | None
-    """The task times out this long after the commit that makes it, or that sets this."""
+    """The task times out this long after the commit that creates it, or that sets this limit."""
     idle_ms: int | None
-    """It stalls once it has been active for this long with no sign of life."""
+    """The task stalls once it has been active for this long with no sign of life."""
     max_usd: float | None
-    """Nothing new starts at or beneath it once it and its descendants have spent this."""
+    """Nothing new starts at or beneath the task once it and its descendants have spent this much."""
+    max_tokens: int | None
+    """Nothing new starts at or beneath the task once it and its descendants have used this many tokens."""
+    queued: bool
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -279,24 +339,26 @@ class DelegatedEvent:
     title: str | None
     data: Any
     context: Context
-    """What was chosen."""
+    """The context that was chosen."""
     source: Source
-    """Why."""
+    """Why the context has its profile."""
     intent: Intent
     """What the host may copy into its global settings."""
     labels: dict[str, str | None]
     timeout_ms: int | None
-    """The task times out this long after the commit that makes it, or that sets this."""
+    """The task times out this long after the commit that creates it, or that sets this limit."""
     idle_ms: int | None
-    """It stalls once it has been active for this long with no sign of life."""
+    """The task stalls once it has been active for this long with no sign of life."""
     max_usd: float | None
-    """Nothing new starts at or beneath it once it and its descendants have spent this."""
+    """Nothing new starts at or beneath the task once it and its descendants have spent this much."""
+    max_tokens: int | None
+    """Nothing new starts at or beneath the task once it and its descendants have used this many tokens."""
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -309,24 +371,26 @@ class KeptEvent:
     title: str | None
     data: Any
     context: Context
-    """What was chosen."""
+    """The context that was chosen."""
     source: Source
-    """Why."""
+    """Why the context has its profile."""
     intent: Intent
     """What the host may copy into its global settings."""
     labels: dict[str, str | None]
     timeout_ms: int | None
-    """The task times out this long after the commit that makes it, or that sets this."""
+    """The task times out this long after the commit that creates it, or that sets this limit."""
     idle_ms: int | None
-    """It stalls once it has been active for this long with no sign of life."""
+    """The task stalls once it has been active for this long with no sign of life."""
     max_usd: float | None
-    """Nothing new starts at or beneath it once it and its descendants have spent this."""
+    """Nothing new starts at or beneath the task once it and its descendants have spent this much."""
+    max_tokens: int | None
+    """Nothing new starts at or beneath the task once it and its descendants have used this many tokens."""
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -348,9 +412,9 @@ class ImportedEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -362,12 +426,13 @@ class ResumedEvent:
     run: int
     reopened: bool
     awaited: bool
+    by: TakenBy | None
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -378,12 +443,13 @@ class CompletedEvent:
     task: str
     outcome: Outcome
     result: str | None
+    reason: str | None
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -396,9 +462,9 @@ class SeveredEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -411,9 +477,9 @@ class InterruptedEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -426,9 +492,9 @@ class KilledEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -440,9 +506,9 @@ class ReleasedEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -452,12 +518,13 @@ class SuspendedEvent:
     kind: Literal["suspended"]
     task: str
     reason: str | None
+    questions: list[str]
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -469,9 +536,9 @@ class StoppedEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -481,17 +548,17 @@ class SentEvent:
     kind: Literal["sent"]
     task: str
     n: int
-    """Counts from 1 for each task."""
+    """The message's number, counting from 1 for each task."""
     from_: str | None
-    """Who sent it, by their own account."""
+    """The name that the sender gave, which the ledger does not check."""
     text: str | None
-    """What it says, unless that was erased."""
+    """The message's text, unless it was erased."""
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -501,19 +568,25 @@ class DeliveredEvent:
     kind: Literal["delivered"]
     task: str
     n: int
-    """Counts from 1 for each parent."""
+    """The delivery's number, counting from 1 for each parent."""
     child: str
-    """Who answered."""
+    """The child that ended or was severed."""
     outcome: Outcome
-    """How it ended."""
+    """The child's outcome."""
     result: str | None
-    """What it said."""
+    """The child's result."""
+    note: str | None
+    """The last note of a child that was cancelled, timed out or was abandoned. Only an inbox gives this."""
+    reason: str | None
+    """Why the child was cancelled. Only an inbox gives this: in the log it is in the child's `completed` event."""
+    unread: int
+    """How many messages the child left unread, if it completed with `leave_unread`."""
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -527,9 +600,9 @@ class AcknowledgedEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -544,9 +617,9 @@ class AnnotatedEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -558,17 +631,19 @@ class ChargedEvent:
     usd: float
     """Dollars."""
     tokens_in: int
-    """Tokens sent to the model."""
+    """Tokens sent to the model, including those read from the provider's cache."""
     tokens_out: int
     """Tokens that the model wrote."""
     tokens_cached: int
     model: str | None
+    unpriced: int
+    """How many charges had no price. With any, `usd` is only the part that is known."""
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -578,18 +653,20 @@ class LimitedEvent:
     kind: Literal["limited"]
     task: str
     timeout_ms: int | None
-    """The task times out this long after the commit that makes it, or that sets this."""
+    """The task times out this long after the commit that creates it, or that sets this limit."""
     idle_ms: int | None
-    """It stalls once it has been active for this long with no sign of life."""
+    """The task stalls once it has been active for this long with no sign of life."""
     max_usd: float | None
-    """Nothing new starts at or beneath it once it and its descendants have spent this."""
+    """Nothing new starts at or beneath the task once it and its descendants have spent this much."""
+    max_tokens: int | None
+    """Nothing new starts at or beneath the task once it and its descendants have used this many tokens."""
     lift: list[LimitName]
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -602,9 +679,97 @@ class ProgressedEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class RetriedEvent:
+    """An ownerless root was queued again, with these limits."""
+
+    kind: Literal["retried"]
+    task: str
+    timeout_ms: int | None
+    """The task times out this long after the commit that creates it, or that sets this limit."""
+    idle_ms: int | None
+    """The task stalls once it has been active for this long with no sign of life."""
+    max_usd: float | None
+    """Nothing new starts at or beneath the task once it and its descendants have spent this much."""
+    max_tokens: int | None
+    """Nothing new starts at or beneath the task once it and its descendants have used this many tokens."""
+    position: int
+    """The commit's position."""
+    time: datetime
+    """The commit's time."""
+    host: str
+    """The host that made the commit."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class AskedEvent:
+    """A task opened a question."""
+
+    kind: Literal["asked"]
+    task: str
+    question: str
+    text: str | None
+    data: Any
+    local: bool
+    position: int
+    """The commit's position."""
+    time: datetime
+    """The commit's time."""
+    host: str
+    """The host that made the commit."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class AnsweredEvent:
+    """A task's question got its answer."""
+
+    kind: Literal["answered"]
+    task: str
+    question: str
+    value: Any
+    by: str | None
+    position: int
+    """The commit's position."""
+    time: datetime
+    """The commit's time."""
+    host: str
+    """The host that made the commit."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class StepBegunEvent:
+    """A task began a step that must not happen twice."""
+
+    kind: Literal["step-begun"]
+    task: str
+    name: str
+    position: int
+    """The commit's position."""
+    time: datetime
+    """The commit's time."""
+    host: str
+    """The host that made the commit."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class StepDoneEvent:
+    """A task finished a step. The step's charges follow in the same commit."""
+
+    kind: Literal["step-done"]
+    task: str
+    name: str
+    value: Any
+    position: int
+    """The commit's position."""
+    time: datetime
+    """The commit's time."""
+    host: str
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -614,17 +779,17 @@ class SwitchedEvent:
     kind: Literal["switched"]
     task: str
     context: Context
-    """What was chosen."""
+    """The context that was chosen."""
     source: Source
-    """Why."""
+    """Why the context has its profile."""
     intent: Intent
     """What the host may copy into its global settings."""
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -637,9 +802,9 @@ class MappedEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -653,9 +818,9 @@ class MirroredEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -672,9 +837,9 @@ class ConfiguredEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -688,24 +853,26 @@ class PreparedEvent:
     data: Any
     before: Evidence
     context: Context
-    """What was chosen."""
+    """The context that was chosen."""
     source: Source
-    """Why."""
+    """Why the context has its profile."""
     intent: Intent
     """What the host may copy into its global settings."""
     labels: dict[str, str | None]
     timeout_ms: int | None
-    """The task times out this long after the commit that makes it, or that sets this."""
+    """The task times out this long after the commit that creates it, or that sets this limit."""
     idle_ms: int | None
-    """It stalls once it has been active for this long with no sign of life."""
+    """The task stalls once it has been active for this long with no sign of life."""
     max_usd: float | None
-    """Nothing new starts at or beneath it once it and its descendants have spent this."""
+    """Nothing new starts at or beneath the task once it and its descendants have spent this much."""
+    max_tokens: int | None
+    """Nothing new starts at or beneath the task once it and its descendants have used this many tokens."""
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -717,9 +884,9 @@ class CommittedEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -732,9 +899,9 @@ class CommitFailedEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -746,9 +913,9 @@ class DoubtedEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -760,9 +927,9 @@ class AbortedEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -780,9 +947,9 @@ class ReconciledEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -794,9 +961,9 @@ class DiscardedEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -808,9 +975,9 @@ class ErasedEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -822,9 +989,9 @@ class PurgedEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -838,9 +1005,9 @@ class TrimmedEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -854,9 +1021,9 @@ class RemnantEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -871,9 +1038,9 @@ class RefusedEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -886,9 +1053,9 @@ class AppendFailedEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -903,12 +1070,12 @@ class AppendClassifiedEvent:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
 
 
-Event = HostJoinedEvent | HostLeftEvent | HostDiedEvent | StartedEvent | DelegatedEvent | KeptEvent | ImportedEvent | ResumedEvent | CompletedEvent | SeveredEvent | InterruptedEvent | KilledEvent | ReleasedEvent | SuspendedEvent | StoppedEvent | SentEvent | DeliveredEvent | AcknowledgedEvent | AnnotatedEvent | ChargedEvent | LimitedEvent | ProgressedEvent | SwitchedEvent | MappedEvent | MirroredEvent | ConfiguredEvent | PreparedEvent | CommittedEvent | CommitFailedEvent | DoubtedEvent | AbortedEvent | ReconciledEvent | DiscardedEvent | ErasedEvent | PurgedEvent | TrimmedEvent | RemnantEvent | RefusedEvent | AppendFailedEvent | AppendClassifiedEvent
+Event = HostJoinedEvent | HostLeftEvent | HostDiedEvent | StartedEvent | DelegatedEvent | KeptEvent | ImportedEvent | ResumedEvent | CompletedEvent | SeveredEvent | InterruptedEvent | KilledEvent | ReleasedEvent | SuspendedEvent | StoppedEvent | SentEvent | DeliveredEvent | AcknowledgedEvent | AnnotatedEvent | ChargedEvent | LimitedEvent | ProgressedEvent | RetriedEvent | AskedEvent | AnsweredEvent | StepBegunEvent | StepDoneEvent | SwitchedEvent | MappedEvent | MirroredEvent | ConfiguredEvent | PreparedEvent | CommittedEvent | CommitFailedEvent | DoubtedEvent | AbortedEvent | ReconciledEvent | DiscardedEvent | ErasedEvent | PurgedEvent | TrimmedEvent | RemnantEvent | RefusedEvent | AppendFailedEvent | AppendClassifiedEvent
 """Something that happened. `task` is the one affected, and `docs/events.md` describes each field."""
 
 
@@ -929,13 +1096,13 @@ class Evidence:
     status: str | None
     """The record's status."""
     awaiting: str | None
-    """The child that it waits on."""
+    """The child that the parent waits on."""
     children: list[str]
-    """Its last 16 children, in order."""
+    """The parent's last 16 children, in order."""
     earlier: Earlier | None
-    """The children before those."""
+    """The children before the last 16."""
     action: str | None
-    """Its pending action."""
+    """The parent's pending action."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -943,11 +1110,11 @@ class ExecutionContext:
     """All that a child needs to run, copied at preparation. `Debug` leaves the configuration out."""
 
     mode: str | None
-    """Its mode."""
+    """The child's mode."""
     profile: str
-    """Its profile's name."""
+    """The name of the child's profile."""
     configuration: Any
-    """That profile's configuration. `Context::was_given` knows it again after a restart."""
+    """The profile's configuration. `Context::was_given` recognises it after a restart."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -955,7 +1122,7 @@ class Found:
     """A page of tasks."""
 
     tasks: list[TaskSummary]
-    """In order of creation, or newest first."""
+    """The page's tasks, in order of creation or newest first."""
     next: int | None
     """The `after` of the next page, if there is one."""
 
@@ -977,17 +1144,17 @@ class HandedOff:
     task: str
     """The child."""
     run: int | None
-    """Its run, if this host owns it. Otherwise this host has lost the parent meanwhile: do not start the child."""
+    """The child's run, if this host owns it. Otherwise this host has lost the parent meanwhile: do not start the child."""
     severed: list[str]
     """The dead chain that this call severed, parent first."""
     context: Context
-    """What it runs under."""
+    """The mode and profile that the child runs under."""
     source: Source
-    """Why it has that profile."""
+    """Why the child has that profile."""
     intent: Intent
     """What the host may mirror."""
     execution: ExecutionContext | None
-    """None if the child has no profile, or the catalog lacks the configuration that it was given."""
+    """The child's copy of its configuration. Absent if the child has no profile, or the catalog lacks the configuration that it was given."""
     verdict: Verdict | None
     """`exact` if the classifier had to find that the write landed."""
     replayed: bool
@@ -1003,20 +1170,20 @@ class HandoffIds:
 
 @dataclass(frozen=True, kw_only=True)
 class HandoffInfo:
-    """All that is known of a handoff."""
+    """Everything that the ledger knows about a handoff."""
 
     child: str
-    """Names the handoff."""
+    """The child's id, which also identifies the handoff."""
     parent: str
     """The task that delegates."""
     state: HandoffState
-    """How far it has come."""
+    """The handoff's state."""
     verdict: Verdict | None
-    """What the classifier found, if it was ever asked."""
+    """The verdict of `reconcile`, if the handoff was ever reconciled."""
     error: str | None
-    """What the write reported."""
+    """The error that the write to the host's store reported."""
     prepared: Moment
-    """When it was prepared."""
+    """When the handoff was prepared."""
     title: str | None
     """The child's title."""
     context: Context
@@ -1030,27 +1197,27 @@ class HandoffInfo:
     needs_discarding: bool
     """Whether a rolled-back child may still be in the host's store."""
     write_ended: bool
-    """Whether its host has reported failure or has ended. Pass it on to `reconcile`."""
+    """Whether the host that prepared the handoff has reported failure or has ended. Pass this on to `reconcile`."""
 
 
 HandoffState = Literal["prepared", "in-doubt", "committed", "aborted", "rolled-back", "degraded"]
-"""How far a handoff has come. All but the first two are final."""
+"""The state of a handoff. Every state but `prepared` and `in-doubt` is final."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Host:
-    """One open handle on a ledger, normally one process."""
+    """A host: one open handle on a ledger, normally one process."""
 
     id: str
-    """Never repeats."""
+    """The host's id, which is never reused."""
     name: str
-    """For people. It may repeat."""
+    """The host's name, for people to read. Several hosts may have the same name."""
     pid: int
-    """Its process, on its own machine."""
+    """The id of the host's process, on its own machine."""
     machine: str | None
-    """That machine's hostname, if it is known."""
+    """The hostname of the host's machine, if it is known."""
     joined: datetime | None
-    """The time of its first commit, once it has made one."""
+    """The time of the host's first commit, once it has made one."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -1058,17 +1225,17 @@ class HostInfo:
     """A live host that has joined."""
 
     id: str
-    """Never repeats."""
+    """The host's id, which is never reused."""
     name: str
-    """For people. It may repeat."""
+    """The host's name, for people to read. Several hosts may have the same name."""
     pid: int
-    """Its process, on its own machine."""
+    """The id of the host's process, on its own machine."""
     machine: str | None
-    """That machine's hostname, if it is known."""
+    """The hostname of the host's machine, if it is known."""
     joined: datetime
-    """The time of its first commit."""
+    """The time of the host's first commit."""
     tasks: int
-    """How many tasks it owns."""
+    """How many tasks the host owns."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -1087,7 +1254,7 @@ class Imported:
     """A task that another tool knows."""
 
     change: ImportChange
-    """What the import did about it."""
+    """What the import did about the task."""
 
 
 class SetIntent(TypedDict):
@@ -1099,27 +1266,27 @@ Intent = Literal["preserve", "clear"] | SetIntent
 
 
 Join = Literal["exclusive", "parallel", "background"]
-"""How a new child stands beside the others."""
+"""How a new child relates to its parent's other children."""
 
 
-LimitName = Literal["timeout_ms", "idle_ms", "max_usd"]
-"""One of a task's limits."""
+LimitName = Literal["timeout_ms", "idle_ms", "max_usd", "max_tokens"]
+"""The name of one of a task's limits."""
 
 
 Link = Literal["awaited", "background", "detached"]
-"""How a child is tied to its parent."""
+"""How a child is linked to its parent."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Message:
-    """Something that was sent to a task, kept until it acknowledges it."""
+    """A message that was sent to a task, kept until the task acknowledges it."""
 
     n: int
-    """Counts from 1 for each task."""
+    """The message's number, counting from 1 for each task."""
     from_: str | None
-    """Who sent it, by their own account."""
+    """The name that the sender gave, which the ledger does not check."""
     text: str | None
-    """What it says, unless that was erased."""
+    """The message's text, unless it was erased."""
 
 
 Mirror = Literal["pending", "stale", "synchronized"]
@@ -1147,7 +1314,7 @@ class Moment:
     """When something happened, by the log and by the clock."""
 
     position: int
-    """The commit that did it."""
+    """The position of the commit that recorded the event."""
     time: datetime
     """The time of that commit, or the time that an import gave."""
 
@@ -1171,13 +1338,13 @@ class ParentRecord:
     """A parent's record in the host's store. Every field is in the host's own words."""
 
     status: str | None = None
-    """Only `delegated` has a meaning here."""
+    """The record's status. Only `delegated` has a meaning to the ledger."""
     awaiting: str | None = None
-    """The child that it waits on."""
+    """The child that the parent waits on."""
     children: list[str] = field(default_factory=list)
-    """Its children, in order."""
+    """The parent's children, in order."""
     action: str | None = None
-    """The id of the action that it has pending."""
+    """The id of the parent's pending action."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -1191,7 +1358,7 @@ class Prepared:
     context: Context
     """What the child will run under."""
     source: Source
-    """Why it will have that profile."""
+    """Why the child will have that profile."""
     intent: Intent
     """What the host may mirror."""
 
@@ -1201,16 +1368,16 @@ class Problem:
     """Work that may not move until somebody acts. `why` gives its task's remedies."""
 
     kind: ProblemKind
-    """In what way."""
+    """The way in which the task is stuck."""
     task: str
     """The task to start from."""
     since: datetime
-    """When it began."""
+    """When the problem began."""
     text: str
-    """One line for a person."""
+    """A description in one line, for a person."""
 
 
-ProblemKind = Literal["in-doubt", "dead-chain", "suspended", "silent", "left"]
+ProblemKind = Literal["in-doubt", "step-in-doubt", "crashing", "over-budget", "dead-chain", "asking", "suspended", "silent", "unread", "left"]
 """The ways to be stuck, worst first."""
 
 
@@ -1222,27 +1389,57 @@ class Problems:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Question:
+    """A question that is open."""
+
+    question: str
+    """The question's name within its task."""
+    text: str | None
+    """The question, for a person."""
+    data: Any
+    """The question's data."""
+    local: bool
+    """Whether the question is a prompt on its owner's own screen, which only that owner can answer."""
+    asked: datetime
+    """When the question was asked."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class QuestionAnswer:
+    """The answer to a question."""
+
+    value: Any
+    """The answer's value, which is any JSON. It is null once it is erased."""
+    by: str | None
+    """The name that the answerer gave, which the ledger does not check."""
+    erased: bool
+    """Whether the value has been erased. An erased answer must not be taken for a null one."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Reconciled:
     """A settled handoff."""
 
     verdict: Verdict | None
-    """None if it was settled without ever being classified."""
+    """The verdict, unless the handoff was settled without being classified."""
     state: HandoffState
-    """Its final state."""
+    """The handoff's final state."""
     severed: list[str]
     """The dead chain that this command severed."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Recovery:
-    """What a host needs to know at start-up. It follows from the state alone, so asking again is harmless."""
+    """What a host needs to know at start-up. The report follows from the state alone, so asking again is harmless."""
 
     dead_hosts: list[Host]
     """Hosts that died, and left tasks that nobody has taken since."""
     handoffs: list[HandoffInfo]
     """Handoffs that were in doubt, each with its verdict if it has one now, and those with a child to discard."""
+    steps: list[StepInDoubt]
+    """Steps that were begun by a run which has lost its task. The next owner must find out whether they happened."""
     resumable: list[str]
-    """Roots and attached children that are interrupted, or suspended with something to read. Resume them."""
+    """Roots and attached children that are interrupted, or suspended and have what they waited for. Resume them."""
     dead_chains: list[DeadChain]
     """Tasks that wait on chains in which nothing is running or suspended."""
     unacknowledged: list[Unacknowledged]
@@ -1251,10 +1448,10 @@ class Recovery:
 
 @dataclass(frozen=True, kw_only=True)
 class Refusal:
-    """A rule said no, and no task changed."""
+    """A rule rejected the request, and no task changed."""
 
     code: Code
-    """The rule."""
+    """Which rule refused."""
     message: str
     """What is in the way, for a person."""
     hint: str
@@ -1262,7 +1459,7 @@ class Refusal:
     task: str | None
     """The task that is in the way."""
     status: Status | None
-    """That task's status."""
+    """The status of the task that is in the way."""
     state: HandoffState | None
     """The state of the handoff that is in the way."""
 
@@ -1287,7 +1484,24 @@ class LimitRemedy(TypedDict):
     limit: str
 
 
-Remedy = ResumeRemedy | AbandonRemedy | ReconcileRemedy | SendRemedy | LimitRemedy
+class AnswerRemedyFields(TypedDict):
+    task: str
+    question: str
+
+
+class AnswerRemedy(TypedDict):
+    answer: AnswerRemedyFields
+
+
+class CancelRemedy(TypedDict):
+    cancel: str
+
+
+class RetryRemedy(TypedDict):
+    retry: str
+
+
+Remedy = ResumeRemedy | AbandonRemedy | ReconcileRemedy | SendRemedy | LimitRemedy | AnswerRemedy | CancelRemedy | RetryRemedy
 """A command that would move a task on."""
 
 
@@ -1296,9 +1510,9 @@ class Resumed:
     """A task that the caller now owns."""
 
     run: int
-    """Its run."""
+    """The task's run."""
     severed: list[str]
-    """The dead chain that it replaced, if its parent waits for it again."""
+    """The dead chain that the task replaced, if its parent waits for it again."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -1306,7 +1520,7 @@ class Sent:
     """A message that waits for its task."""
 
     n: int
-    """Counts from 1 for each task."""
+    """The message's number, which counts from 1 for each task."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -1334,7 +1548,7 @@ class Severed:
     """Tasks that were detached."""
 
     severed: list[str]
-    """Their ids, parent first."""
+    """The tasks' ids, parent first."""
 
 
 Source = Literal["requested", "locked", "inherited", "saved", "missing", "unsaved"]
@@ -1343,12 +1557,12 @@ Source = Literal["requested", "locked", "inherited", "saved", "missing", "unsave
 
 @dataclass(frozen=True, kw_only=True)
 class SpendRow:
-    """What one group of charges came to."""
+    """The total of one group of charges."""
 
     usd: float
     """Dollars."""
     tokens_in: int
-    """Tokens sent to the model."""
+    """Tokens sent to the model, including `tokens_cached`."""
     tokens_out: int
     """Tokens that the model wrote."""
     tokens_cached: int
@@ -1358,6 +1572,8 @@ class SpendRow:
     model: str | None
     profile: str | None
     root: str | None
+    unpriced: int
+    """How many charges had no price. With any, `usd` is only the part that is known."""
     by_label: dict[str, str | None]
     """Each label that it is grouped by."""
 
@@ -1376,9 +1592,11 @@ class Spent:
     usd: float
     """Dollars."""
     tokens_in: int
-    """Tokens sent to the model."""
+    """Tokens sent to the model, including those read from the provider's cache."""
     tokens_out: int
     """Tokens that the model wrote."""
+    unpriced: int
+    """How many charges had no price. With any, `usd` is only the part that is known."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -1386,19 +1604,83 @@ class Started:
     """A new root."""
 
     task: str
-    """Its id."""
+    """The task's id."""
     run: int
-    """Its run."""
+    """The task's run."""
     context: Context
-    """What it runs under."""
+    """The mode and profile that the task runs under."""
     source: Source
-    """Why it has that profile."""
+    """Why the task has that profile."""
     intent: Intent
     """What the host may mirror."""
 
 
 Status = Literal["completed", "delegated", "active", "suspended", "interrupted"]
-"""Where a task stands."""
+"""A task's status."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class StepInDoubt:
+    """A step that may or may not have happened."""
+
+    task: str
+    """The step's task."""
+    name: str
+    """The step's name."""
+    run: int
+    """The run that began the step."""
+    begun: datetime
+    """When that run began it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class StepInfo:
+    """One step of a task."""
+
+    name: str
+    """The step's name within its task."""
+    state: StepState
+    """Whether the step is done, under way or in doubt."""
+    value: Any
+    """The value of a step that is done."""
+    run: int
+    """The run that finished the step or, until then, the run that last began it."""
+    erased: bool
+    """Whether the value has been erased. An erased value must not be taken for a null one."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class StepPage:
+    """A page of a task's steps."""
+
+    steps: list[StepInfo]
+    """The steps, in the order in which they were first recorded."""
+    next: int | None
+    """The `after` of the next page, if there is one."""
+
+
+StepState = Literal["new", "begun", "in-doubt", "done"]
+"""How far a step has come."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stepped:
+    """A step, as the command found it."""
+
+    applied: bool
+    """Whether the command changed the step. After `begun`, only true allows the work to go ahead."""
+    state: StepState
+    """The step's state before the command."""
+    value: Any
+    """The value of a step that was already done."""
+    erased: bool
+    """Whether that value has been erased."""
+    over_budget: str | None
+    """The highest task at or above this one whose budget is spent."""
+
+
+TakenBy = Literal["resume", "claim", "root-claim"]
+"""The command by which a host took a task."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -1410,78 +1692,88 @@ class TaskIds:
 
 @dataclass(frozen=True, kw_only=True)
 class TaskInfo:
-    """All that is known of a task."""
+    """Everything that the ledger knows about a task."""
 
     task: str
-    """Its id."""
+    """The task's id."""
     title: str | None
-    """Its title."""
+    """The task's title."""
     data: Any
     """The host's own data."""
     created: datetime
-    """When it was made."""
+    """When the task was created."""
     changed: datetime
-    """When it last changed."""
+    """When the task last changed."""
     status: Status
-    """Where it stands."""
+    """The task's status."""
     outcome: Outcome | None
-    """How it ended."""
-    result: str | None
-    """What it said."""
+    """The task's outcome, once it has ended."""
     cause: Cause | None
-    """Why it has no owner, if it is unfinished."""
+    """Why the task has no owner, if it is unfinished."""
     owner: str | None
-    """Its owner's name."""
+    """The name of the host that owns the task."""
     owner_id: str | None
-    """Its owner's id."""
+    """The id of the host that owns the task."""
     run: int
-    """How often a host has taken it."""
+    """How many times a host has taken the task."""
     parent: str | None
-    """None for a root."""
+    """The task's parent. A root has none."""
     link: Link | None
-    """Its tie to that parent."""
+    """How the task is linked to its parent."""
     depth: int
-    """A root has 0."""
-    children: list[str]
-    """In order of creation."""
-    awaiting: list[str]
-    """Its unfinished awaited children."""
-    inbox: list[Delivery]
-    """Deliveries that it has not acknowledged."""
+    """The task's depth in its tree. A root has 0."""
     context: Context
-    """What it runs under."""
+    """The mode and profile that the task runs under."""
     source: Source | None
-    """How that was chosen; none if it was imported."""
+    """How the task's profile was chosen. An imported task has no source."""
     intent: Intent | None
-    """The intent of that choice."""
+    """The intent with which the task's profile was chosen."""
     mirror: Mirror | None
-    """How far its owner has come in copying that intent."""
+    """How far the task's owner has come in copying the intent into its global settings."""
     handoff: str | None
-    """The child of its open handoff."""
+    """The child of the task's open handoff."""
     spent: Spent
-    """What it alone has spent."""
+    """What the task itself has spent."""
     spent_tree: Spent
-    """What it and all its descendants have spent."""
+    """What the task and all its descendants have spent."""
     reason: str | None
-    """What it waits for, while it is suspended."""
+    """What the task waits for while it is suspended, or why it was cancelled."""
     stopped: bool
-    """Whether someone interrupted it after it was left, so that no claim takes it."""
-    messages: list[Message]
-    """Messages that it has not acknowledged."""
+    """Whether the task was interrupted after it had lost its owner, so that no claim takes it."""
     labels: dict[str, str]
-    """Its labels."""
+    """The task's labels."""
     deadline: datetime | None
-    """When it times out."""
+    """When the task times out."""
     idle_ms: int | None
-    """How long it may be active with no sign of life."""
+    """How long the task may be active with no sign of life."""
     max_usd: float | None
-    """The budget for it and all its descendants."""
+    """The budget for the task and all its descendants."""
+    max_tokens: int | None
+    """The budget in tokens for the task and all its descendants."""
+    over_budget: str | None
+    """The highest task at or above this one whose budget is spent."""
+    steps: int
+    """How many steps the task has."""
+    crashes: int
+    """How many runs in a row lost their owner with no step, success or answer in the task's tree between them."""
     note: str | None
-    """Its last note of progress."""
+    """The task's last note of progress."""
     seen: datetime | None
-    """Its last sign of life, if it ever had an owner."""
+    """The time of the task's last sign of life, if it ever had an owner."""
     erased: bool
-    """Whether its texts have ever been erased."""
+    """Whether the task's texts have ever been erased."""
+    result: str | None
+    """The result that the task gave when it ended."""
+    children: list[str]
+    """The task's children, in order of creation."""
+    awaiting: list[str]
+    """The task's unfinished awaited children."""
+    inbox: list[Delivery]
+    """The deliveries that the task has not acknowledged."""
+    questions: list[Question]
+    """The task's open questions, in the order in which they were asked."""
+    messages: list[Message]
+    """The messages that the task has not acknowledged."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -1491,13 +1783,13 @@ class TaskRecord:
     status: str | None = None
     """Only `delegated` has a meaning to the ledger."""
     awaiting: str | None = None
-    """The child that it waits on."""
+    """The child that the task waits on."""
     children: list[str] = field(default_factory=list)
-    """Its children, in order."""
+    """The task's children, in order."""
     action: str | None = None
-    """The id of the action that it has pending."""
+    """The id of the task's pending action."""
     parent: str | None = None
-    """Its own parent. A child whose record names another, or none, degrades its handoff."""
+    """The task's own parent. A child whose record names another, or none, degrades its handoff."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -1505,35 +1797,73 @@ class TaskSummary:
     """A `TaskInfo` without its lists and its result, which can be long."""
 
     task: str
+    """The task's id."""
     title: str | None
+    """The task's title."""
     data: Any
+    """The host's own data."""
     created: datetime
+    """When the task was created."""
     changed: datetime
+    """When the task last changed."""
     status: Status
+    """The task's status."""
     outcome: Outcome | None
+    """The task's outcome, once it has ended."""
     cause: Cause | None
+    """Why the task has no owner, if it is unfinished."""
     owner: str | None
+    """The name of the host that owns the task."""
     owner_id: str | None
+    """The id of the host that owns the task."""
     run: int
+    """How many times a host has taken the task."""
     parent: str | None
+    """The task's parent. A root has none."""
     link: Link | None
+    """How the task is linked to its parent."""
     depth: int
+    """The task's depth in its tree. A root has 0."""
     context: Context
+    """The mode and profile that the task runs under."""
     source: Source | None
+    """How the task's profile was chosen. An imported task has no source."""
     intent: Intent | None
+    """The intent with which the task's profile was chosen."""
     mirror: Mirror | None
+    """How far the task's owner has come in copying the intent into its global settings."""
     handoff: str | None
+    """The child of the task's open handoff."""
     spent: Spent
+    """What the task itself has spent."""
     spent_tree: Spent
+    """What the task and all its descendants have spent."""
     reason: str | None
+    """What the task waits for while it is suspended, or why it was cancelled."""
     stopped: bool
+    """Whether the task was interrupted after it had lost its owner, so that no claim takes it."""
     labels: dict[str, str]
+    """The task's labels."""
     deadline: datetime | None
+    """When the task times out."""
     idle_ms: int | None
+    """How long the task may be active with no sign of life."""
     max_usd: float | None
+    """The budget for the task and all its descendants."""
+    max_tokens: int | None
+    """The budget in tokens for the task and all its descendants."""
+    over_budget: str | None
+    """The highest task at or above this one whose budget is spent."""
+    steps: int
+    """How many steps the task has."""
+    crashes: int
+    """How many runs in a row lost their owner with no step, success or answer in the task's tree between them."""
     note: str | None
+    """The task's last note of progress."""
     seen: datetime | None
+    """The time of the task's last sign of life, if it ever had an owner."""
     erased: bool
+    """Whether the task's texts have ever been erased."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -1541,7 +1871,7 @@ class Trimmed:
     """History that is gone."""
 
     tasks: int
-    """How many tasks went with it."""
+    """How many tasks were dropped."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -1551,7 +1881,7 @@ class Unacknowledged:
     task: str
     """The parent."""
     inbox: list[Delivery]
-    """What it has been delivered."""
+    """The deliveries that the parent has not acknowledged."""
 
 
 Verdict = Literal["exact", "unchanged", "drifted", "missing", "unreadable", "other-child", "contradictory-child"]
@@ -1560,61 +1890,85 @@ Verdict = Literal["exact", "unchanged", "drifted", "missing", "unreadable", "oth
 
 @dataclass(frozen=True, kw_only=True)
 class WokenWake:
-    """It is active, and has deliveries that it has not acknowledged."""
+    """The task is active, and has deliveries that it has not acknowledged."""
 
     wake: Literal["woken"]
     inbox: list[Delivery]
-    """Those deliveries."""
+    """The unacknowledged deliveries."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class InterruptedWake:
-    """That run of it is over: stop the work."""
+    """The run that was waiting is over: stop its work."""
 
     wake: Literal["interrupted"]
     cause: Cause | None
-    """Why it has no owner; none if it has been taken again."""
+    """Why the task has no owner. There is no cause if a host has taken the task again."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class CancelledWake:
-    """It was cancelled."""
+    """The task was cancelled."""
 
     wake: Literal["cancelled"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class CompletedWake:
-    """It ended in some other way."""
+    """The task ended, and was neither cancelled nor timed out."""
 
     wake: Literal["completed"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class BlockedWake:
-    """It waits on a chain in which nothing is running. Only a wait that asks for this ends so."""
+    """The task waits on a chain in which nothing is running. A wait ends for this reason only if it asked to."""
 
     wake: Literal["blocked"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class TimedOutWake:
-    """Its deadline passed."""
+    """The task's deadline passed."""
 
     wake: Literal["timed-out"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class MessageWake:
-    """It has messages that it has not acknowledged."""
+    """The task has messages that it has not acknowledged."""
 
     wake: Literal["message"]
     messages: list[Message]
-    """Those messages."""
+    """The unacknowledged messages."""
 
 
-Wake = WokenWake | InterruptedWake | CancelledWake | CompletedWake | BlockedWake | TimedOutWake | MessageWake
+@dataclass(frozen=True, kw_only=True)
+class AnsweredWake:
+    """One of the questions that the wait names has an answer."""
+
+    wake: Literal["answered"]
+    question: str
+    """The first such question."""
+    answer: QuestionAnswer
+    """That question's answer."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class OverBudgetWake:
+    """A budget is spent. A wait ends for this reason only if it asked to."""
+
+    wake: Literal["over-budget"]
+    over_budget: str
+    """The highest task at or above the waiting one whose budget is spent."""
+
+
+Wake = WokenWake | InterruptedWake | CancelledWake | CompletedWake | BlockedWake | TimedOutWake | MessageWake | AnsweredWake | OverBudgetWake
 """Why a wait on a task ended."""
+
+
+WakeOn = Literal["message", "woken", "blocked", "over-budget"]
+"""What may wake a wait, beside the task's end, its loss and the answers that the wait names."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -1622,19 +1976,21 @@ class Why:
     """What a task waits on."""
 
     running: list[str]
-    """The tasks of its chain that are running."""
+    """The tasks in the chain that are running."""
     dead: list[str]
-    """Its whole chain, if none of it is running or suspended."""
+    """The whole chain, if no task in it is running or suspended."""
     suspended: list[str]
-    """The tasks of its chain that are suspended."""
+    """The tasks in the chain that are suspended."""
     background: list[str]
-    """Its unfinished background children."""
+    """The task's unfinished background children."""
+    questions: list[AskedBy]
+    """The open questions of the task and of every attached task beneath it."""
     handoff: str | None
-    """The child of its open handoff."""
+    """The child of the task's open handoff."""
     remedies: list[Remedy]
-    """Commands that would each move it on."""
+    """Commands that would each get the task moving."""
     text: str
-    """The same for a person."""
+    """The explanation and the advice, written for a person."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -1644,9 +2000,9 @@ class Commit:
     position: int
     """The commit's position."""
     time: datetime
-    """Its time."""
+    """The commit's time."""
     host: str
-    """Its host."""
+    """The host that made the commit."""
     events: list[Event]
 
 
@@ -1761,7 +2117,7 @@ class AnnotateReply(Accepted):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ChargeReply(Accepted):
+class ChargeReply(Charged):
     """The reply to `charge`."""
 
     position: int
@@ -1951,6 +2307,46 @@ class TrimReply(Trimmed):
 
 
 @dataclass(frozen=True, kw_only=True)
+class AskReply(Asked):
+    """The reply to `ask`."""
+
+    position: int
+    """Its commit, or the one that it is as of."""
+    replayed: bool
+    """Whether this is the first reply again, to a key that was used before."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class AnswerReply(Applied):
+    """The reply to `answer`."""
+
+    position: int
+    """Its commit, or the one that it is as of."""
+    replayed: bool
+    """Whether this is the first reply again, to a key that was used before."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class StepReply(Stepped):
+    """The reply to `step`."""
+
+    position: int
+    """Its commit, or the one that it is as of."""
+    replayed: bool
+    """Whether this is the first reply again, to a key that was used before."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class RetryReply(Accepted):
+    """The reply to `retry`."""
+
+    position: int
+    """Its commit, or the one that it is as of."""
+    replayed: bool
+    """Whether this is the first reply again, to a key that was used before."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class HelloReply(Greeting):
     """The reply to `hello`."""
 
@@ -2062,14 +2458,24 @@ class StuckReply(Problems):
     """Its commit, or the one that it is as of."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class StepsReply(StepPage):
+    """The reply to `steps`."""
+
+    position: int
+    """Its commit, or the one that it is as of."""
+
+
 class RootFields(TypedDict, total=False):
     catalog: Mapping[str, Any] | None
     data: Any
     idle_ms: int | None
     key: str | None
     labels: Mapping[str, str | None] | None
+    max_tokens: int | None
     max_usd: float | None
     mode: str | None
+    own: bool | None
     profile: Intent | None
     task: str | None
     timeout_ms: int | None
@@ -2084,6 +2490,7 @@ class ChildFields(TypedDict, total=False):
     join: Join | None
     key: str | None
     labels: Mapping[str, str | None] | None
+    max_tokens: int | None
     max_usd: float | None
     mode: str | None
     profile: Intent | None
@@ -2098,6 +2505,7 @@ class HandOffFields(TypedDict, total=False):
     idle_ms: int | None
     key: str | None
     labels: Mapping[str, str | None] | None
+    max_tokens: int | None
     max_usd: float | None
     mode: str | None
     profile: Intent | None

@@ -40,7 +40,8 @@ impl Port {
     /// Starts a port. With `beside`, the port opens the same ledger as that other port, as a new host.
     pub fn new(language: Arc<dyn Language>, beside: Option<&Self>, extra: ExtraOps) -> std::io::Result<Self> {
         let name = format!("batonlog-{}", language.name());
-        let binding = Arc::new(Binding { language, pending: Mutex::default(), unconfirmed: Mutex::default() });
+        let binding =
+            Arc::new(Binding { language, pending: Mutex::default(), unconfirmed: Mutex::default() });
         let state =
             Arc::new(PortState { binding, callbacks: Default::default(), extra, ledger: OnceLock::new() });
         let beside = beside.and_then(|port| port.state.ledger.get().cloned());
