@@ -3,15 +3,34 @@
 import type { Answered, By, Catalog, Done, Given, Json, WaitOptions } from "./values.js";
 
 /** The reply of a command that has nothing more to say. */
-export type Accepted = {
-  /** After a charge, the least that is left to the task or any ancestor, if any has a budget. */
-  remainingUsd?: number | null | undefined;
+export type Accepted = object;
+
+/** A report on a mirror, or an answer. */
+export type Applied = {
+  /** Whether the command changed anything. */
+  applied: boolean;
 };
 
-/** A report on a mirror. */
-export type Applied = {
-  /** Whether the report counted. */
-  applied: boolean;
+/** A question that has been asked. */
+export type Asked = {
+  /** The question's answer, if it has one. */
+  answer: QuestionAnswer | null;
+};
+
+/** An open question, and the task that asks it. */
+export type AskedBy = {
+  /** The task that asks. */
+  task: string;
+  /** The question's name within its task. */
+  question: string;
+  /** The question, for a person. */
+  text: string | null;
+  /** The question's data. */
+  data: Json;
+  /** Whether the question is a prompt on its owner's own screen, which only that owner can answer. */
+  local: boolean;
+  /** When the question was asked. */
+  asked: string;
 };
 
 /** Tasks that were cancelled. */
@@ -34,7 +53,7 @@ export type Cause =
   | "host-left"
   /** The task waited on a dead chain, which was severed. */
   | "chain-dead"
-  /** No host started the task: its handoff was rolled forward by a host that does not own its parent, or its owner declined it. */
+  /** No host started the task: its handoff was rolled forward by a host that does not own its parent, or its The task has never been started: it was queued, retried or declined, or its handoff was rolled forward. */
   | "not-started"
   /** The task's handoff was degraded. */
   | "degraded"
@@ -46,6 +65,14 @@ export type Cause =
   | "suspended"
   /** The task showed no sign of life for its `idle_ms`. */
   | "stalled";
+
+/** A task's budgets after a charge. */
+export type Charged = {
+  /** The least that is left of the `max_usd` of the task or any ancestor, if any has one. */
+  remainingUsd: number | null;
+  /** The highest task at or above this one whose budget is spent. */
+  overBudget: string | null;
+};
 
 /** A child's record in the host's store. */
 export type ChildRecord = {
@@ -120,7 +147,13 @@ export type Code =
   /** A budget is spent. The refusal's `task` names the nearest task whose budget is spent. */
   | "over-budget"
   /** The request needs a commit that a trim has dropped. */
-  | "trimmed";
+  | "trimmed"
+  /** The question already has another answer. */
+  | "answered"
+  /** The question closed unanswered, or would close. */
+  | "question-closed"
+  /** The task has never asked this question. */
+  | "unknown-question";
 
 /** A task that has ended. */
 export type Completed = {
@@ -138,6 +171,22 @@ export type Context = {
   profile: string | null;
   /** The digest of that profile's configuration. */
   config: string | null;
+};
+
+/** One charge of a `Step`, with the fields of `Charge`. */
+export type Cost = {
+  /** The model that was paid for. */
+  model?: string | null | undefined;
+  /** How many of `tokens_in` were read from the provider's cache. */
+  tokensCached?: number | null | undefined;
+  /** Tokens sent to the model, including those read from the provider's cache. */
+  tokensIn?: number | null | undefined;
+  /** Tokens that the model wrote. */
+  tokensOut?: number | null | undefined;
+  /** Counts the charge as unpriced whatever else it gives, as for a response that was cut off. */
+  unpriced?: boolean | null | undefined;
+  /** Dollars. Tokens with no dollars count as unpriced. */
+  usd?: number | null | undefined;
 };
 
 /** The highest task that waits on a dead chain. */
@@ -192,6 +241,12 @@ export type Delivery = {
   outcome: Outcome;
   /** The child's result. */
   result: string | null;
+  /** The last note of a child that was cancelled, timed out or was abandoned. Only an inbox gives this. */
+  note?: string | null | undefined;
+  /** Why the child was cancelled. Only an inbox gives this: in the log it is in the child's `completed` event. */
+  reason?: string | null | undefined;
+  /** How many messages the child left unread, if it completed with `leave_unread`. */
+  unread?: number | undefined;
 };
 
 /** Children that `Evidence` does not list. */
@@ -234,7 +289,7 @@ export type Event =
       kind: "host-died";
       name: string;
     }
-  /** A root was made, owned by the commit's host. */
+  /** A root was made. The commit's host owns it, unless it is `queued`. */
   | {
       kind: "started";
       task: string;
@@ -253,6 +308,9 @@ export type Event =
       idleMs: number | null;
       /** Nothing new starts at or beneath the task once it and its descendants have spent this much. */
       maxUsd: number | null;
+      /** Nothing new starts at or beneath the task once it and its descendants have used this many tokens. */
+      maxTokens: number | null;
+      queued?: boolean | undefined;
     }
   /** An attached child was made. If `owned`, the commit's host has it. */
   | {
@@ -276,6 +334,8 @@ export type Event =
       idleMs: number | null;
       /** Nothing new starts at or beneath the task once it and its descendants have spent this much. */
       maxUsd: number | null;
+      /** Nothing new starts at or beneath the task once it and its descendants have used this many tokens. */
+      maxTokens: number | null;
     }
   /** The child of a degraded handoff was made, detached. */
   | {
@@ -297,6 +357,8 @@ export type Event =
       idleMs: number | null;
       /** Nothing new starts at or beneath the task once it and its descendants have spent this much. */
       maxUsd: number | null;
+      /** Nothing new starts at or beneath the task once it and its descendants have used this many tokens. */
+      maxTokens: number | null;
     }
   /** A task from another tool was made, or brought up to date. */
   | {
@@ -320,6 +382,7 @@ export type Event =
       run: number;
       reopened: boolean;
       awaited: boolean;
+      by?: TakenBy | undefined;
     }
   /** A task ended, was cancelled or timed out. */
   | {
@@ -327,6 +390,7 @@ export type Event =
       task: string;
       outcome: Outcome;
       result: string | null;
+      reason?: string | null | undefined;
     }
   /** A task was detached. With a `cause`, it also lost any owner. */
   | {
@@ -356,6 +420,7 @@ export type Event =
       kind: "suspended";
       task: string;
       reason: string | null;
+      questions?: string[] | undefined;
     }
   /** A task that was left is not to restart unasked. */
   | {
@@ -385,6 +450,12 @@ export type Event =
       outcome: Outcome;
       /** The child's result. */
       result: string | null;
+      /** The last note of a child that was cancelled, timed out or was abandoned. Only an inbox gives this. */
+      note?: string | null | undefined;
+      /** Why the child was cancelled. Only an inbox gives this: in the log it is in the child's `completed` event. */
+      reason?: string | null | undefined;
+      /** How many messages the child left unread, if it completed with `leave_unread`. */
+      unread?: number | undefined;
     }
   /** A task dropped inbox entries or messages. */
   | {
@@ -407,12 +478,14 @@ export type Event =
       task: string;
       /** Dollars. */
       usd: number;
-      /** Tokens sent to the model. */
+      /** Tokens sent to the model, including those read from the provider's cache. */
       tokensIn: number;
       /** Tokens that the model wrote. */
       tokensOut: number;
       tokensCached: number;
       model: string | null;
+      /** How many charges had no price. With any, `usd` is only the part that is known. */
+      unpriced?: number | undefined;
     }
   /** A task's limits changed. */
   | {
@@ -424,6 +497,8 @@ export type Event =
       idleMs: number | null;
       /** Nothing new starts at or beneath the task once it and its descendants have spent this much. */
       maxUsd: number | null;
+      /** Nothing new starts at or beneath the task once it and its descendants have used this many tokens. */
+      maxTokens: number | null;
       lift: LimitName[];
     }
   /** A task showed life. */
@@ -431,6 +506,49 @@ export type Event =
       kind: "progressed";
       task: string;
       note: string | null;
+    }
+  /** An ownerless root was queued again, with these limits. */
+  | {
+      kind: "retried";
+      task: string;
+      /** The task times out this long after the commit that creates it, or that sets this limit. */
+      timeoutMs: number | null;
+      /** The task stalls once it has been active for this long with no sign of life. */
+      idleMs: number | null;
+      /** Nothing new starts at or beneath the task once it and its descendants have spent this much. */
+      maxUsd: number | null;
+      /** Nothing new starts at or beneath the task once it and its descendants have used this many tokens. */
+      maxTokens: number | null;
+    }
+  /** A task opened a question. */
+  | {
+      kind: "asked";
+      task: string;
+      question: string;
+      text: string | null;
+      data: Json;
+      local: boolean;
+    }
+  /** A task's question got its answer. */
+  | {
+      kind: "answered";
+      task: string;
+      question: string;
+      value: Json;
+      by: string | null;
+    }
+  /** A task began a step that must not happen twice. */
+  | {
+      kind: "step-begun";
+      task: string;
+      name: string;
+    }
+  /** A task finished a step. The step's charges follow in the same commit. */
+  | {
+      kind: "step-done";
+      task: string;
+      name: string;
+      value: Json;
     }
   /** A task's context was replaced. */
   | {
@@ -487,6 +605,8 @@ export type Event =
       idleMs: number | null;
       /** Nothing new starts at or beneath the task once it and its descendants have spent this much. */
       maxUsd: number | null;
+      /** Nothing new starts at or beneath the task once it and its descendants have used this many tokens. */
+      maxTokens: number | null;
     }
   /** The host's write landed. */
   | {
@@ -770,8 +890,10 @@ export type LimitName =
   | "timeout_ms"
   /** How long the task may be active with no sign of life. */
   | "idle_ms"
-  /** The task's budget. */
-  | "max_usd";
+  /** The task's budget in dollars. */
+  | "max_usd"
+  /** The task's budget in tokens. */
+  | "max_tokens";
 
 /** How a child is linked to its parent. */
 export type Link =
@@ -901,18 +1023,52 @@ export type Problem = {
 export type ProblemKind =
   /** The task is the parent of a handoff in doubt. */
   | "in-doubt"
+  /** The task has a step in doubt. */
+  | "step-in-doubt"
+  /** The task was last taken by a claim, and three or more of its runs in a row have crashed. */
+  | "crashing"
+  /** The task is the highest unfinished one whose budget is spent. */
+  | "over-budget"
   /** The task is the highest one that waits on a dead chain. */
   | "dead-chain"
-  /** The task is suspended, and not detached. */
+  /** The task has an open question. */
+  | "asking"
+  /** The task is suspended, and has no open question. */
   | "suspended"
   /** The task is active, but has shown no sign of life for a long time. */
   | "silent"
+  /** The task is active, but has left a child's result in its inbox for a long time. */
+  | "unread"
   /** The task has lost its owner and is ready to be claimed, and is in no dead chain. */
   | "left";
 
 /** What needs attention, by kind and then oldest first. */
 export type Problems = {
   problems: Problem[];
+};
+
+/** A question that is open. */
+export type Question = {
+  /** The question's name within its task. */
+  question: string;
+  /** The question, for a person. */
+  text: string | null;
+  /** The question's data. */
+  data: Json;
+  /** Whether the question is a prompt on its owner's own screen, which only that owner can answer. */
+  local: boolean;
+  /** When the question was asked. */
+  asked: string;
+};
+
+/** The answer to a question. */
+export type QuestionAnswer = {
+  /** The answer's value, which is any JSON. It is null once it is erased. */
+  value: Json;
+  /** The name that the answerer gave, which the ledger does not check. */
+  by: string | null;
+  /** Whether the value has been erased. An erased answer must not be taken for a null one. */
+  erased: boolean;
 };
 
 /** A settled handoff. */
@@ -931,7 +1087,9 @@ export type Recovery = {
   deadHosts: Host[];
   /** Handoffs that were in doubt, each with its verdict if it has one now, and those with a child to discard. */
   handoffs: HandoffInfo[];
-  /** Roots and attached children that are interrupted, or suspended with something to read. Resume them. */
+  /** Steps that were begun by a run which has lost its task. The next owner must find out whether they happened. */
+  steps: StepInDoubt[];
+  /** Roots and attached children that are interrupted, or suspended and have what they waited for. Resume them. */
   resumable: string[];
   /** Tasks that wait on chains in which nothing is running or suspended. */
   deadChains: DeadChain[];
@@ -976,6 +1134,23 @@ export type Remedy =
   /** Raise this task's budget. */
   | {
       limit: string;
+    }
+  /** Answer this question. */
+  | {
+      answer: {
+  /** The task that asks. */
+  task: string;
+  /** The question's name. */
+  question: string;
+};
+    }
+  /** Cancel this task. */
+  | {
+      cancel: string;
+    }
+  /** Queue this root again. */
+  | {
+      retry: string;
     };
 
 /** A task that the caller now owns. */
@@ -1035,7 +1210,7 @@ export type Source =
 export type SpendRow = {
   /** Dollars. */
   usd: number;
-  /** Tokens sent to the model. */
+  /** Tokens sent to the model, including `tokens_cached`. */
   tokensIn: number;
   /** Tokens that the model wrote. */
   tokensOut: number;
@@ -1046,6 +1221,8 @@ export type SpendRow = {
   model?: string | null | undefined;
   profile?: string | null | undefined;
   root?: string | null | undefined;
+  /** How many charges had no price. With any, `usd` is only the part that is known. */
+  unpriced?: number | undefined;
   [name: `label:${string}`]: string | null;
 };
 
@@ -1058,10 +1235,12 @@ export type SpendRows = {
 export type Spent = {
   /** Dollars. */
   usd: number;
-  /** Tokens sent to the model. */
+  /** Tokens sent to the model, including those read from the provider's cache. */
   tokensIn: number;
   /** Tokens that the model wrote. */
   tokensOut: number;
+  /** How many charges had no price. With any, `usd` is only the part that is known. */
+  unpriced?: number | undefined;
 };
 
 /** A new root. */
@@ -1090,6 +1269,74 @@ export type Status =
   | "suspended"
   /** Nobody is running the task. */
   | "interrupted";
+
+/** A step that may or may not have happened. */
+export type StepInDoubt = {
+  /** The step's task. */
+  task: string;
+  /** The step's name. */
+  name: string;
+  /** The run that began the step. */
+  run: number;
+  /** When that run began it. */
+  begun: string;
+};
+
+/** One step of a task. */
+export type StepInfo = {
+  /** The step's name within its task. */
+  name: string;
+  /** Whether the step is done, under way or in doubt. */
+  state: StepState;
+  /** The value of a step that is done. */
+  value: Json;
+  /** The run that finished the step or, until then, the run that last began it. */
+  run: number;
+  /** Whether the value has been erased. An erased value must not be taken for a null one. */
+  erased: boolean;
+};
+
+/** A page of a task's steps. */
+export type StepPage = {
+  /** The steps, in the order in which they were first recorded. */
+  steps: StepInfo[];
+  /** The `after` of the next page, if there is one. */
+  next: number | null;
+};
+
+/** How far a step has come. */
+export type StepState =
+  /** The step had not been recorded. Only the reply to `step` has this state. */
+  | "new"
+  /** The step is under way: the run that began it still owns the task. */
+  | "begun"
+  /** The run that began the step has lost the task, so nobody knows whether the step happened. */
+  | "in-doubt"
+  /** The step is done. */
+  | "done";
+
+/** A step, as the command found it. */
+export type Stepped = {
+  /** Whether the command changed the step. After `begun`, only true allows the work to go ahead. */
+  applied: boolean;
+  /** The step's state before the command. */
+  state: StepState;
+  /** The value of a step that was already done. */
+  value: Json;
+  /** Whether that value has been erased. */
+  erased: boolean;
+  /** The highest task at or above this one whose budget is spent. */
+  overBudget: string | null;
+};
+
+/** The command by which a host took a task. */
+export type TakenBy =
+  /** `resume`, or the command that made the task. */
+  | "resume"
+  /** `claim`. */
+  | "claim"
+  /** `claim` with `roots`, which makes the task's whole tree one worker's job. */
+  | "root-claim";
 
 /** Tasks, in order of creation. */
 export type TaskIds = {
@@ -1140,7 +1387,7 @@ export type TaskInfo = {
   spent: Spent;
   /** What the task and all its descendants have spent. */
   spentTree: Spent;
-  /** What the task waits for, while it is suspended. */
+  /** What the task waits for while it is suspended, or why it was cancelled. */
   reason: string | null;
   /** Whether the task was interrupted after it had lost its owner, so that no claim takes it. */
   stopped: boolean;
@@ -1152,6 +1399,14 @@ export type TaskInfo = {
   idleMs: number | null;
   /** The budget for the task and all its descendants. */
   maxUsd: number | null;
+  /** The budget in tokens for the task and all its descendants. */
+  maxTokens: number | null;
+  /** The highest task at or above this one whose budget is spent. */
+  overBudget: string | null;
+  /** How many steps the task has. */
+  steps: number;
+  /** How many runs in a row lost their owner with no step, success or answer in the task's tree between them. */
+  crashes: number;
   /** The task's last note of progress. */
   note: string | null;
   /** The time of the task's last sign of life, if it ever had an owner. */
@@ -1166,6 +1421,8 @@ export type TaskInfo = {
   awaiting: string[];
   /** The deliveries that the task has not acknowledged. */
   inbox: Delivery[];
+  /** The task's open questions, in the order in which they were asked. */
+  questions: Question[];
   /** The messages that the task has not acknowledged. */
   messages: Message[];
 };
@@ -1228,7 +1485,7 @@ export type TaskSummary = {
   spent: Spent;
   /** What the task and all its descendants have spent. */
   spentTree: Spent;
-  /** What the task waits for, while it is suspended. */
+  /** What the task waits for while it is suspended, or why it was cancelled. */
   reason: string | null;
   /** Whether the task was interrupted after it had lost its owner, so that no claim takes it. */
   stopped: boolean;
@@ -1240,6 +1497,14 @@ export type TaskSummary = {
   idleMs: number | null;
   /** The budget for the task and all its descendants. */
   maxUsd: number | null;
+  /** The budget in tokens for the task and all its descendants. */
+  maxTokens: number | null;
+  /** The highest task at or above this one whose budget is spent. */
+  overBudget: string | null;
+  /** How many steps the task has. */
+  steps: number;
+  /** How many runs in a row lost their owner with no step, success or answer in the task's tree between them. */
+  crashes: number;
   /** The task's last note of progress. */
   note: string | null;
   /** The time of the task's last sign of life, if it ever had an owner. */
@@ -1314,7 +1579,32 @@ export type Wake =
       wake: "message";
       /** The unacknowledged messages. */
       messages: Message[];
+    }
+  /** One of the questions that the wait names has an answer. */
+  | {
+      wake: "answered";
+      /** The first such question. */
+      question: string;
+      /** That question's answer. */
+      answer: QuestionAnswer;
+    }
+  /** A budget is spent. A wait ends for this reason only if it asked to. */
+  | {
+      wake: "over-budget";
+      /** The highest task at or above the waiting one whose budget is spent. */
+      overBudget: string;
     };
+
+/** What may wake a wait, beside the task's end, its loss and the answers that the wait names. */
+export type WakeOn =
+  /** The task has a message. */
+  | "message"
+  /** The task is active, and has a child's result. */
+  | "woken"
+  /** Nothing is running in the task's chain. */
+  | "blocked"
+  /** A budget at or above the task is spent. */
+  | "over-budget";
 
 /** What a task waits on. */
 export type Why = {
@@ -1326,6 +1616,8 @@ export type Why = {
   suspended: string[];
   /** The task's unfinished background children. */
   background: string[];
+  /** The open questions of the task and of every attached task beneath it. */
+  questions: AskedBy[];
   /** The child of the task's open handoff. */
   handoff: string | null;
   /** Commands that would each get the task moving. */
@@ -1334,7 +1626,7 @@ export type Why = {
   text: string;
 };
 
-/** Makes a root task, owned by the caller. */
+/** Makes a root task, which the caller owns unless it is queued. */
 export type StartRequest = {
   /** The host's profiles. */
   catalog?: Catalog | null | undefined;
@@ -1346,10 +1638,14 @@ export type StartRequest = {
   key?: string | null | undefined;
   /** The task's labels. */
   labels?: Record<string, string | null> | null | undefined;
+  /** Nothing new starts at or beneath the task once it and its descendants have used this many tokens. */
+  maxTokens?: number | null | undefined;
   /** Nothing new starts at or beneath the task once it and its descendants have spent this. */
   maxUsd?: number | null | undefined;
   /** The task's mode. */
   mode?: string | null | undefined;
+  /** False queues the task for a worker: it has no owner, and the cause `not-started`. */
+  own?: boolean | null | undefined;
   /** The task's profile. Left out, the shared settings choose. */
   profile?: Intent | null | undefined;
   /** The task's id. Left out, it is a new UUIDv7. */
@@ -1378,6 +1674,8 @@ export type DelegateRequest = {
   key?: string | null | undefined;
   /** Labels to merge into those that the child inherits. */
   labels?: Record<string, string | null> | null | undefined;
+  /** Nothing new starts at or beneath the task once it and its descendants have used this many tokens. */
+  maxTokens?: number | null | undefined;
   /** Nothing new starts at or beneath the task once it and its descendants have spent this. */
   maxUsd?: number | null | undefined;
   /** The child's mode. The default is the parent's. */
@@ -1398,6 +1696,8 @@ export type CompleteRequest = {
   task: string;
   /** Makes a retry harmless: the same key and content gets the first reply again. */
   key?: string | null | undefined;
+  /** Succeeds even with unread messages. The delivery then says how many there were. */
+  leaveUnread?: boolean | null | undefined;
   /** How the task ended. The default is success. */
   outcome?: Ending | null | undefined;
   /** The task's result, for its parent. */
@@ -1490,6 +1790,8 @@ export type CancelRequest = {
   all?: boolean | null | undefined;
   /** Makes a retry harmless: the same key and content gets the first reply again. */
   key?: string | null | undefined;
+  /** Why the task is cancelled, for its parent. */
+  reason?: string | null | undefined;
   /** Refuses the command unless this is the task's run. */
   run?: number | null | undefined;
 };
@@ -1516,13 +1818,15 @@ export type ChargeRequest = {
   key?: string | null | undefined;
   /** The model that was paid for. */
   model?: string | null | undefined;
-  /** Tokens that were read from the provider's cache. */
+  /** How many of `tokens_in` were read from the provider's cache. */
   tokensCached?: number | null | undefined;
-  /** Tokens sent to the model. */
+  /** Tokens sent to the model, including those read from the provider's cache. */
   tokensIn?: number | null | undefined;
   /** Tokens that the model wrote. */
   tokensOut?: number | null | undefined;
-  /** Dollars. */
+  /** Counts the charge as unpriced whatever else it gives, as for a response that was cut off. */
+  unpriced?: boolean | null | undefined;
+  /** Dollars. Tokens with no dollars count as unpriced. */
   usd?: number | null | undefined;
 };
 
@@ -1574,6 +1878,8 @@ export type PrepareRequest = {
   key?: string | null | undefined;
   /** Labels to merge into those that the child inherits. */
   labels?: Record<string, string | null> | null | undefined;
+  /** Nothing new starts at or beneath the task once it and its descendants have used this many tokens. */
+  maxTokens?: number | null | undefined;
   /** Nothing new starts at or beneath the task once it and its descendants have spent this. */
   maxUsd?: number | null | undefined;
   /** The child's mode. The default is the parent's. */
@@ -1702,6 +2008,8 @@ export type SuspendRequest = {
   task: string;
   /** Makes a retry harmless: the same key and content gets the first reply again. */
   key?: string | null | undefined;
+  /** Makes the task ready when one of these questions has an answer, and for no other reason. */
+  questions?: string[] | null | undefined;
   /** What the task waits for. */
   reason?: string | null | undefined;
   /** Refuses the command unless this is the task's run. */
@@ -1730,6 +2038,8 @@ export type LimitRequest = {
   key?: string | null | undefined;
   /** The limits to remove. */
   lift?: LimitName[] | null | undefined;
+  /** Nothing new starts at or beneath the task once it and its descendants have used this many tokens. */
+  maxTokens?: number | null | undefined;
   /** Nothing new starts at or beneath the task once it and its descendants have spent this. */
   maxUsd?: number | null | undefined;
   /** The task times out this long after this command. */
@@ -1748,12 +2058,16 @@ export type ProgressRequest = {
   run?: number | null | undefined;
 };
 
-/** Takes over the tree that has had a ready task for longest. */
+/** Takes over the tree that has had a ready task for longest, or with `roots` the job that has been due longest. */
 export type ClaimRequest = {
   /** Makes a retry harmless: the same key and content gets the first reply again. */
   key?: string | null | undefined;
   /** Sees only tasks that have all of these labels. */
   labels?: Record<string, string> | null | undefined;
+  /** Takes one root and nothing beneath it, for a worker that runs a job from its top. */
+  roots?: boolean | null | undefined;
+  /** If there is nothing to take, waits this long for something. */
+  waitMs?: number | null | undefined;
 };
 
 /** Removes the texts that a task has had so far, from every answer and from the ledger's files or rows. */
@@ -1772,6 +2086,74 @@ export type TrimRequest = {
   before: number;
   /** Makes a retry harmless: the same key and content gets the first reply again. */
   key?: string | null | undefined;
+};
+
+/** Opens a question of a task that the caller owns. Asking again changes nothing, and gives any answer. */
+export type AskRequest = {
+  /** The task. */
+  task: string;
+  /** The question's name within the task. */
+  question: string;
+  /** Any JSON that the answerer needs, such as a tool's arguments. */
+  data?: Json | undefined;
+  /** Makes a retry harmless: the same key and content gets the first reply again. */
+  key?: string | null | undefined;
+  /** Makes it a prompt on the owner's own screen: only the owner can answer, and it closes with the owner's run. */
+  local?: boolean | null | undefined;
+  /** Refuses the command unless this is the task's run. */
+  run?: number | null | undefined;
+  /** The question, for a person. */
+  text?: string | null | undefined;
+};
+
+/** Answers a question. The first answer stands. */
+export type AnswerRequest = {
+  /** The task. */
+  task: string;
+  /** The question's name within the task. */
+  question: string;
+  /** Who answers. */
+  by?: string | null | undefined;
+  /** Makes a retry harmless: the same key and content gets the first reply again. */
+  key?: string | null | undefined;
+  /** The answer, which is any JSON. */
+  value?: Json | undefined;
+};
+
+/** Records that a part of a task that the caller owns is done, with its value and its cost, or is about to begin. */
+export type StepRequest = {
+  /** The task. */
+  task: string;
+  /** The step's name within the task. */
+  name: string;
+  /** With `begun`, begins a step in doubt again, because it turned out not to have happened. */
+  again?: boolean | null | undefined;
+  /** Records only that the step is about to happen. Go ahead only if the reply has `applied`. */
+  begun?: boolean | null | undefined;
+  /** What the step cost. One response can bill several models. */
+  charges?: Given<Cost>[] | null | undefined;
+  /** Makes a retry harmless: the same key and content gets the first reply again. */
+  key?: string | null | undefined;
+  /** Refuses the command unless this is the task's run. */
+  run?: number | null | undefined;
+  /** What the step gave, which is any JSON. */
+  value?: Json | undefined;
+};
+
+/** Queues an ownerless root again, whether or not it has ended. Its children and its steps stay. */
+export type RetryRequest = {
+  /** The root. */
+  task: string;
+  /** The task stalls once it has been active for this long with no sign of life. */
+  idleMs?: number | null | undefined;
+  /** Makes a retry harmless: the same key and content gets the first reply again. */
+  key?: string | null | undefined;
+  /** Nothing new starts at or beneath the task once it and its descendants have used this many tokens. */
+  maxTokens?: number | null | undefined;
+  /** Nothing new starts at or beneath the task once it and its descendants have spent this. */
+  maxUsd?: number | null | undefined;
+  /** The task times out this long after this command. */
+  timeoutMs?: number | null | undefined;
 };
 
 /** This host's name and id, and the ledger's versions. */
@@ -1912,6 +2294,18 @@ export type StuckRequest = {
   /** How long an active task may show no life before it is silent. The default is ten minutes. */
   idleMs?: number | null | undefined;
   labels?: Record<string, string> | null | undefined;
+  /** Leaves out problems that began less than this long ago, so that an alert does not fire for a new question. */
+  olderThanMs?: number | null | undefined;
+};
+
+/** A page of a task's steps, in order. */
+export type StepsRequest = {
+  task: string;
+  after?: number | null | undefined;
+  /** Answers as of this commit. */
+  at?: number | null | undefined;
+  limit?: number | null | undefined;
+  name?: string | null | undefined;
 };
 
 /** Each op, by its name in the protocol. */
@@ -1927,7 +2321,7 @@ export interface Ops {
   abandon: { request: AbandonRequest; reply: Done<Severed> };
   cancel: { request: CancelRequest; reply: Done<Cancelled> };
   annotate: { request: AnnotateRequest; reply: Done<Accepted> };
-  charge: { request: ChargeRequest; reply: Done<Accepted> };
+  charge: { request: ChargeRequest; reply: Done<Charged> };
   configure: { request: ConfigureRequest; reply: Done<Accepted> };
   mirrored: { request: MirroredRequest; reply: Done<Applied> };
   prepare: { request: PrepareRequest; reply: Done<Prepared> };
@@ -1946,6 +2340,10 @@ export interface Ops {
   claim: { request: ClaimRequest; reply: Done<Claimed> };
   erase: { request: EraseRequest; reply: Done<Erased> };
   trim: { request: TrimRequest; reply: Done<Trimmed> };
+  ask: { request: AskRequest; reply: Done<Asked> };
+  answer: { request: AnswerRequest; reply: Done<Applied> };
+  step: { request: StepRequest; reply: Done<Stepped> };
+  retry: { request: RetryRequest; reply: Done<Accepted> };
   hello: { request: HelloRequest; reply: Answered<Greeting> };
   task: { request: TaskRequest; reply: Answered<TaskInfo> };
   tasks: { request: TasksRequest; reply: Answered<TaskIds> };
@@ -1960,13 +2358,14 @@ export interface Ops {
   spend: { request: SpendRequest; reply: Answered<SpendRows> };
   hosts: { request: HostsRequest; reply: Answered<Hosts> };
   stuck: { request: StuckRequest; reply: Answered<Problems> };
+  steps: { request: StepsRequest; reply: Answered<StepPage> };
 }
 
 /** A method for each op. */
 export abstract class Methods {
   abstract call<Op extends keyof Ops>(op: Op, request: Ops[Op]["request"], options?: WaitOptions): Promise<Ops[Op]["reply"]>;
 
-  /** Makes a root task, owned by the caller. */
+  /** Makes a root task, which the caller owns unless it is queued. */
   start(request: StartRequest = {}): Promise<Done<Started>> {
     return this.call("start", request);
   }
@@ -2022,7 +2421,7 @@ export abstract class Methods {
   }
 
   /** Adds to what a task has spent, also after it ended. */
-  charge(request: ChargeRequest): Promise<Done<Accepted>> {
+  charge(request: ChargeRequest): Promise<Done<Charged>> {
     return this.call("charge", request);
   }
 
@@ -2101,9 +2500,9 @@ export abstract class Methods {
     return this.call("progress", request);
   }
 
-  /** Takes over the tree that has had a ready task for longest. */
-  claim(request: ClaimRequest = {}): Promise<Done<Claimed>> {
-    return this.call("claim", request);
+  /** Takes over the tree that has had a ready task for longest, or with `roots` the job that has been due longest. */
+  claim(request: ClaimRequest = {}, options?: WaitOptions): Promise<Done<Claimed>> {
+    return this.call("claim", request, options);
   }
 
   /** Removes the texts that a task has had so far, from every answer and from the ledger's files or rows. */
@@ -2114,6 +2513,26 @@ export abstract class Methods {
   /** Drops old commits, and the trees that have been finished and unchanged since. */
   trim(request: TrimRequest): Promise<Done<Trimmed>> {
     return this.call("trim", request);
+  }
+
+  /** Opens a question of a task that the caller owns. Asking again changes nothing, and gives any answer. */
+  ask(request: AskRequest): Promise<Done<Asked>> {
+    return this.call("ask", request);
+  }
+
+  /** Answers a question. The first answer stands. */
+  answer(request: AnswerRequest): Promise<Done<Applied>> {
+    return this.call("answer", request);
+  }
+
+  /** Records that a part of a task that the caller owns is done, with its value and its cost, or is about to begin. */
+  step(request: StepRequest): Promise<Done<Stepped>> {
+    return this.call("step", request);
+  }
+
+  /** Queues an ownerless root again, whether or not it has ended. Its children and its steps stay. */
+  retry(request: RetryRequest): Promise<Done<Accepted>> {
+    return this.call("retry", request);
   }
 
   /** This host's name and id, and the ledger's versions. */
@@ -2184,5 +2603,10 @@ export abstract class Methods {
   /** What needs someone's attention. */
   stuck(request: StuckRequest = {}): Promise<Answered<Problems>> {
     return this.call("stuck", request);
+  }
+
+  /** A page of a task's steps, in order. */
+  steps(request: StepsRequest): Promise<Answered<StepPage>> {
+    return this.call("steps", request);
   }
 }

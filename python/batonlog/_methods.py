@@ -24,14 +24,16 @@ class Methods(ABC):
         idle_ms: int | None = None,
         key: str | None = None,
         labels: Mapping[str, str | None] | None = None,
+        max_tokens: int | None = None,
         max_usd: float | None = None,
         mode: str | None = None,
+        own: bool | None = None,
         profile: types.Intent | None = None,
         task: str | None = None,
         timeout_ms: int | None = None,
         title: str | None = None,
     ) -> types.StartReply:
-        """Makes a root task, owned by the caller.
+        """Makes a root task, which the caller owns unless it is queued.
 
         Args:
             catalog: The host's profiles.
@@ -39,14 +41,16 @@ class Methods(ABC):
             idle_ms: The task stalls once it has been active for this long with no sign of life.
             key: Makes a retry harmless: the same key and content gets the first reply again.
             labels: The task's labels.
+            max_tokens: Nothing new starts at or beneath the task once it and its descendants have used this many tokens.
             max_usd: Nothing new starts at or beneath the task once it and its descendants have spent this.
             mode: The task's mode.
+            own: False queues the task for a worker: it has no owner, and the cause `not-started`.
             profile: The task's profile. Left out, the shared settings choose.
             task: The task's id. Left out, it is a new UUIDv7.
             timeout_ms: The new task times out this long after it is made.
             title: The task's title.
         """
-        return self._call(types.StartReply, "start", {"catalog": catalog, "data": data, "idle_ms": idle_ms, "key": key, "labels": labels, "max_usd": max_usd, "mode": mode, "profile": profile, "task": task, "timeout_ms": timeout_ms, "title": title})
+        return self._call(types.StartReply, "start", {"catalog": catalog, "data": data, "idle_ms": idle_ms, "key": key, "labels": labels, "max_tokens": max_tokens, "max_usd": max_usd, "mode": mode, "own": own, "profile": profile, "task": task, "timeout_ms": timeout_ms, "title": title})
 
     def delegate(
         self,
@@ -59,6 +63,7 @@ class Methods(ABC):
         join: types.Join | None = None,
         key: str | None = None,
         labels: Mapping[str, str | None] | None = None,
+        max_tokens: int | None = None,
         max_usd: float | None = None,
         mode: str | None = None,
         profile: types.Intent | None = None,
@@ -77,6 +82,7 @@ class Methods(ABC):
             join: How the child stands beside the others. The default is exclusive.
             key: Makes a retry harmless: the same key and content gets the first reply again.
             labels: Labels to merge into those that the child inherits.
+            max_tokens: Nothing new starts at or beneath the task once it and its descendants have used this many tokens.
             max_usd: Nothing new starts at or beneath the task once it and its descendants have spent this.
             mode: The child's mode. The default is the parent's.
             profile: The child's profile. Left out, its mode and the shared settings choose.
@@ -84,13 +90,14 @@ class Methods(ABC):
             timeout_ms: The new task times out this long after it is made.
             title: The child's title.
         """
-        return self._call(types.DelegateReply, "delegate", {"parent": parent, "catalog": catalog, "child": child, "data": data, "idle_ms": idle_ms, "join": join, "key": key, "labels": labels, "max_usd": max_usd, "mode": mode, "profile": profile, "run": run, "timeout_ms": timeout_ms, "title": title})
+        return self._call(types.DelegateReply, "delegate", {"parent": parent, "catalog": catalog, "child": child, "data": data, "idle_ms": idle_ms, "join": join, "key": key, "labels": labels, "max_tokens": max_tokens, "max_usd": max_usd, "mode": mode, "profile": profile, "run": run, "timeout_ms": timeout_ms, "title": title})
 
     def complete(
         self,
         task: str,
         *,
         key: str | None = None,
+        leave_unread: bool | None = None,
         outcome: types.Ending | None = None,
         result: str | None = None,
         run: int | None = None,
@@ -100,11 +107,12 @@ class Methods(ABC):
         Args:
             task: The task.
             key: Makes a retry harmless: the same key and content gets the first reply again.
+            leave_unread: Succeeds even with unread messages. The delivery then says how many there were.
             outcome: How the task ended. The default is success.
             result: The task's result, for its parent.
             run: Refuses the command unless this is the task's run.
         """
-        return self._call(types.CompleteReply, "complete", {"task": task, "key": key, "outcome": outcome, "result": result, "run": run})
+        return self._call(types.CompleteReply, "complete", {"task": task, "key": key, "leave_unread": leave_unread, "outcome": outcome, "result": result, "run": run})
 
     def ack(
         self,
@@ -224,6 +232,7 @@ class Methods(ABC):
         *,
         all: bool | None = None,
         key: str | None = None,
+        reason: str | None = None,
         run: int | None = None,
     ) -> types.CancelReply:
         """Ends a task and its chain as cancelled, running or not.
@@ -232,9 +241,10 @@ class Methods(ABC):
             task: The task.
             all: Reaches every unfinished descendant, not only the chain.
             key: Makes a retry harmless: the same key and content gets the first reply again.
+            reason: Why the task is cancelled, for its parent.
             run: Refuses the command unless this is the task's run.
         """
-        return self._call(types.CancelReply, "cancel", {"task": task, "all": all, "key": key, "run": run})
+        return self._call(types.CancelReply, "cancel", {"task": task, "all": all, "key": key, "reason": reason, "run": run})
 
     def annotate(
         self,
@@ -265,6 +275,7 @@ class Methods(ABC):
         tokens_cached: int | None = None,
         tokens_in: int | None = None,
         tokens_out: int | None = None,
+        unpriced: bool | None = None,
         usd: float | None = None,
     ) -> types.ChargeReply:
         """Adds to what a task has spent, also after it ended.
@@ -273,12 +284,13 @@ class Methods(ABC):
             task: The task.
             key: Makes a retry harmless: the same key and content gets the first reply again.
             model: The model that was paid for.
-            tokens_cached: Tokens that were read from the provider's cache.
-            tokens_in: Tokens sent to the model.
+            tokens_cached: How many of `tokens_in` were read from the provider's cache.
+            tokens_in: Tokens sent to the model, including those read from the provider's cache.
             tokens_out: Tokens that the model wrote.
-            usd: Dollars.
+            unpriced: Counts the charge as unpriced whatever else it gives, as for a response that was cut off.
+            usd: Dollars. Tokens with no dollars count as unpriced.
         """
-        return self._call(types.ChargeReply, "charge", {"task": task, "key": key, "model": model, "tokens_cached": tokens_cached, "tokens_in": tokens_in, "tokens_out": tokens_out, "usd": usd})
+        return self._call(types.ChargeReply, "charge", {"task": task, "key": key, "model": model, "tokens_cached": tokens_cached, "tokens_in": tokens_in, "tokens_out": tokens_out, "unpriced": unpriced, "usd": usd})
 
     def configure(
         self,
@@ -333,6 +345,7 @@ class Methods(ABC):
         idle_ms: int | None = None,
         key: str | None = None,
         labels: Mapping[str, str | None] | None = None,
+        max_tokens: int | None = None,
         max_usd: float | None = None,
         mode: str | None = None,
         profile: types.Intent | None = None,
@@ -351,6 +364,7 @@ class Methods(ABC):
             idle_ms: The task stalls once it has been active for this long with no sign of life.
             key: Makes a retry harmless: the same key and content gets the first reply again.
             labels: Labels to merge into those that the child inherits.
+            max_tokens: Nothing new starts at or beneath the task once it and its descendants have used this many tokens.
             max_usd: Nothing new starts at or beneath the task once it and its descendants have spent this.
             mode: The child's mode. The default is the parent's.
             profile: The child's profile. Left out, its mode and the shared settings choose.
@@ -358,7 +372,7 @@ class Methods(ABC):
             timeout_ms: The new task times out this long after it is made.
             title: The child's title.
         """
-        return self._call(types.PrepareReply, "prepare", {"parent": parent, "before": before, "catalog": catalog, "child": child, "data": data, "idle_ms": idle_ms, "key": key, "labels": labels, "max_usd": max_usd, "mode": mode, "profile": profile, "run": run, "timeout_ms": timeout_ms, "title": title})
+        return self._call(types.PrepareReply, "prepare", {"parent": parent, "before": before, "catalog": catalog, "child": child, "data": data, "idle_ms": idle_ms, "key": key, "labels": labels, "max_tokens": max_tokens, "max_usd": max_usd, "mode": mode, "profile": profile, "run": run, "timeout_ms": timeout_ms, "title": title})
 
     def commit(
         self,
@@ -521,6 +535,7 @@ class Methods(ABC):
         task: str,
         *,
         key: str | None = None,
+        questions: Sequence[str] | None = None,
         reason: str | None = None,
         run: int | None = None,
     ) -> types.SuspendReply:
@@ -529,10 +544,11 @@ class Methods(ABC):
         Args:
             task: The task.
             key: Makes a retry harmless: the same key and content gets the first reply again.
+            questions: Makes the task ready when one of these questions has an answer, and for no other reason.
             reason: What the task waits for.
             run: Refuses the command unless this is the task's run.
         """
-        return self._call(types.SuspendReply, "suspend", {"task": task, "key": key, "reason": reason, "run": run})
+        return self._call(types.SuspendReply, "suspend", {"task": task, "key": key, "questions": questions, "reason": reason, "run": run})
 
     def send(
         self,
@@ -559,6 +575,7 @@ class Methods(ABC):
         idle_ms: int | None = None,
         key: str | None = None,
         lift: Sequence[types.LimitName] | None = None,
+        max_tokens: int | None = None,
         max_usd: float | None = None,
         timeout_ms: int | None = None,
     ) -> types.LimitReply:
@@ -569,10 +586,11 @@ class Methods(ABC):
             idle_ms: The task stalls once it has been active for this long with no sign of life.
             key: Makes a retry harmless: the same key and content gets the first reply again.
             lift: The limits to remove.
+            max_tokens: Nothing new starts at or beneath the task once it and its descendants have used this many tokens.
             max_usd: Nothing new starts at or beneath the task once it and its descendants have spent this.
             timeout_ms: The task times out this long after this command.
         """
-        return self._call(types.LimitReply, "limit", {"task": task, "idle_ms": idle_ms, "key": key, "lift": lift, "max_usd": max_usd, "timeout_ms": timeout_ms})
+        return self._call(types.LimitReply, "limit", {"task": task, "idle_ms": idle_ms, "key": key, "lift": lift, "max_tokens": max_tokens, "max_usd": max_usd, "timeout_ms": timeout_ms})
 
     def progress(
         self,
@@ -597,14 +615,18 @@ class Methods(ABC):
         *,
         key: str | None = None,
         labels: Mapping[str, str] | None = None,
+        roots: bool | None = None,
+        wait_ms: int | None = None,
     ) -> types.ClaimReply:
-        """Takes over the tree that has had a ready task for longest.
+        """Takes over the tree that has had a ready task for longest, or with `roots` the job that has been due longest.
 
         Args:
             key: Makes a retry harmless: the same key and content gets the first reply again.
             labels: Sees only tasks that have all of these labels.
+            roots: Takes one root and nothing beneath it, for a worker that runs a job from its top.
+            wait_ms: If there is nothing to take, waits this long for something.
         """
-        return self._call(types.ClaimReply, "claim", {"key": key, "labels": labels})
+        return self._call(types.ClaimReply, "claim", {"key": key, "labels": labels, "roots": roots, "wait_ms": wait_ms})
 
     def erase(
         self,
@@ -635,6 +657,98 @@ class Methods(ABC):
             key: Makes a retry harmless: the same key and content gets the first reply again.
         """
         return self._call(types.TrimReply, "trim", {"before": before, "key": key})
+
+    def ask(
+        self,
+        task: str,
+        question: str,
+        *,
+        data: Any = None,
+        key: str | None = None,
+        local: bool | None = None,
+        run: int | None = None,
+        text: str | None = None,
+    ) -> types.AskReply:
+        """Opens a question of a task that the caller owns. Asking again changes nothing, and gives any answer.
+
+        Args:
+            task: The task.
+            question: The question's name within the task.
+            data: Any JSON that the answerer needs, such as a tool's arguments.
+            key: Makes a retry harmless: the same key and content gets the first reply again.
+            local: Makes it a prompt on the owner's own screen: only the owner can answer, and it closes with the owner's run.
+            run: Refuses the command unless this is the task's run.
+            text: The question, for a person.
+        """
+        return self._call(types.AskReply, "ask", {"task": task, "question": question, "data": data, "key": key, "local": local, "run": run, "text": text})
+
+    def answer(
+        self,
+        task: str,
+        question: str,
+        *,
+        by: str | None = None,
+        key: str | None = None,
+        value: Any = None,
+    ) -> types.AnswerReply:
+        """Answers a question. The first answer stands.
+
+        Args:
+            task: The task.
+            question: The question's name within the task.
+            by: Who answers.
+            key: Makes a retry harmless: the same key and content gets the first reply again.
+            value: The answer, which is any JSON.
+        """
+        return self._call(types.AnswerReply, "answer", {"task": task, "question": question, "by": by, "key": key, "value": value})
+
+    def step(
+        self,
+        task: str,
+        name: str,
+        *,
+        again: bool | None = None,
+        begun: bool | None = None,
+        charges: Sequence[types.Cost] | None = None,
+        key: str | None = None,
+        run: int | None = None,
+        value: Any = None,
+    ) -> types.StepReply:
+        """Records that a part of a task that the caller owns is done, with its value and its cost, or is about to begin.
+
+        Args:
+            task: The task.
+            name: The step's name within the task.
+            again: With `begun`, begins a step in doubt again, because it turned out not to have happened.
+            begun: Records only that the step is about to happen. Go ahead only if the reply has `applied`.
+            charges: What the step cost. One response can bill several models.
+            key: Makes a retry harmless: the same key and content gets the first reply again.
+            run: Refuses the command unless this is the task's run.
+            value: What the step gave, which is any JSON.
+        """
+        return self._call(types.StepReply, "step", {"task": task, "name": name, "again": again, "begun": begun, "charges": charges, "key": key, "run": run, "value": value})
+
+    def retry(
+        self,
+        task: str,
+        *,
+        idle_ms: int | None = None,
+        key: str | None = None,
+        max_tokens: int | None = None,
+        max_usd: float | None = None,
+        timeout_ms: int | None = None,
+    ) -> types.RetryReply:
+        """Queues an ownerless root again, whether or not it has ended. Its children and its steps stay.
+
+        Args:
+            task: The root.
+            idle_ms: The task stalls once it has been active for this long with no sign of life.
+            key: Makes a retry harmless: the same key and content gets the first reply again.
+            max_tokens: Nothing new starts at or beneath the task once it and its descendants have used this many tokens.
+            max_usd: Nothing new starts at or beneath the task once it and its descendants have spent this.
+            timeout_ms: The task times out this long after this command.
+        """
+        return self._call(types.RetryReply, "retry", {"task": task, "idle_ms": idle_ms, "key": key, "max_tokens": max_tokens, "max_usd": max_usd, "timeout_ms": timeout_ms})
 
     def hello(
         self,
@@ -851,11 +965,29 @@ class Methods(ABC):
         at: int | None = None,
         idle_ms: int | None = None,
         labels: Mapping[str, str] | None = None,
+        older_than_ms: int | None = None,
     ) -> types.StuckReply:
         """What needs someone's attention.
 
         Args:
             at: Answers as of this commit.
             idle_ms: How long an active task may show no life before it is silent. The default is ten minutes.
+            older_than_ms: Leaves out problems that began less than this long ago, so that an alert does not fire for a new question.
         """
-        return self._call(types.StuckReply, "stuck", {"at": at, "idle_ms": idle_ms, "labels": labels})
+        return self._call(types.StuckReply, "stuck", {"at": at, "idle_ms": idle_ms, "labels": labels, "older_than_ms": older_than_ms})
+
+    def steps(
+        self,
+        task: str,
+        *,
+        after: int | None = None,
+        at: int | None = None,
+        limit: int | None = None,
+        name: str | None = None,
+    ) -> types.StepsReply:
+        """A page of a task's steps, in order.
+
+        Args:
+            at: Answers as of this commit.
+        """
+        return self._call(types.StepsReply, "steps", {"task": task, "after": after, "at": at, "limit": limit, "name": name})

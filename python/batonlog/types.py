@@ -14,16 +14,39 @@ from typing import Any, Literal, TypedDict
 class Accepted:
     """The reply of a command that has nothing more to say."""
 
-    remaining_usd: float | None
-    """After a charge, the least that is left to the task or any ancestor, if any has a budget."""
-
 
 @dataclass(frozen=True, kw_only=True)
 class Applied:
-    """A report on a mirror."""
+    """A report on a mirror, or an answer."""
 
     applied: bool
-    """Whether the report counted."""
+    """Whether the command changed anything."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Asked:
+    """A question that has been asked."""
+
+    answer: QuestionAnswer | None
+    """The question's answer, if it has one."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class AskedBy:
+    """An open question, and the task that asks it."""
+
+    task: str
+    """The task that asks."""
+    question: str
+    """The question's name within its task."""
+    text: str | None
+    """The question, for a person."""
+    data: Any
+    """The question's data."""
+    local: bool
+    """Whether the question is a prompt on its owner's own screen, which only that owner can answer."""
+    asked: datetime
+    """When the question was asked."""
 
 
 By = str
@@ -42,6 +65,16 @@ class Cancelled:
 
 Cause = Literal["interrupted", "killed", "host-died", "host-left", "chain-dead", "not-started", "degraded", "imported", "released", "suspended", "stalled"]
 """Why an unfinished task has no owner."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Charged:
+    """A task's budgets after a charge."""
+
+    remaining_usd: float | None
+    """The least that is left of the `max_usd` of the task or any ancestor, if any has one."""
+    over_budget: str | None
+    """The highest task at or above this one whose budget is spent."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,7 +117,7 @@ class ClaimedTask:
     """The child of the task's handoff in doubt, which the caller must reconcile first."""
 
 
-Code = Literal["unknown-task", "unknown-handoff", "task-exists", "completed", "not-owner", "stale-run", "already-owned", "child-running", "no-parent", "too-deep", "too-many", "unknown-profile", "handoff-open", "handoff-state", "key-reused", "bad-request", "child-suspended", "unread", "over-budget", "trimmed"]
+Code = Literal["unknown-task", "unknown-handoff", "task-exists", "completed", "not-owner", "stale-run", "already-owned", "child-running", "no-parent", "too-deep", "too-many", "unknown-profile", "handoff-open", "handoff-state", "key-reused", "bad-request", "child-suspended", "unread", "over-budget", "trimmed", "answered", "question-closed", "unknown-question"]
 """Which rule refused."""
 
 
@@ -108,6 +141,24 @@ class Context:
     """The name of the model profile."""
     config: str | None
     """The digest of that profile's configuration."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cost:
+    """One charge of a `Step`, with the fields of `Charge`."""
+
+    model: str | None = None
+    """The model that was paid for."""
+    tokens_cached: int | None = None
+    """How many of `tokens_in` were read from the provider's cache."""
+    tokens_in: int | None = None
+    """Tokens sent to the model, including those read from the provider's cache."""
+    tokens_out: int | None = None
+    """Tokens that the model wrote."""
+    unpriced: bool | None = None
+    """Counts the charge as unpriced whatever else it gives, as for a response that was cut off."""
+    usd: float | None = None
+    """Dollars. Tokens with no dollars count as unpriced."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -170,6 +221,12 @@ class Delivery:
     """The child's outcome."""
     result: str | None
     """The child's result."""
+    note: str | None
+    """The last note of a child that was cancelled, timed out or was abandoned. Only an inbox gives this."""
+    reason: str | None
+    """Why the child was cancelled. Only an inbox gives this: in the log it is in the child's `completed` event."""
+    unread: int
+    """How many messages the child left unread, if it completed with `leave_unread`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -240,7 +297,7 @@ class HostDiedEvent:
 
 @dataclass(frozen=True, kw_only=True)
 class StartedEvent:
-    """A root was made, owned by the commit's host."""
+    """A root was made. The commit's host owns it, unless it is `queued`."""
 
     kind: Literal["started"]
     task: str
@@ -259,6 +316,9 @@ class StartedEvent:
     """The task stalls once it has been active for this long with no sign of life."""
     max_usd: float | None
     """Nothing new starts at or beneath the task once it and its descendants have spent this much."""
+    max_tokens: int | None
+    """Nothing new starts at or beneath the task once it and its descendants have used this many tokens."""
+    queued: bool
     position: int
     """The commit's position."""
     time: datetime
@@ -291,6 +351,8 @@ class DelegatedEvent:
     """The task stalls once it has been active for this long with no sign of life."""
     max_usd: float | None
     """Nothing new starts at or beneath the task once it and its descendants have spent this much."""
+    max_tokens: int | None
+    """Nothing new starts at or beneath the task once it and its descendants have used this many tokens."""
     position: int
     """The commit's position."""
     time: datetime
@@ -321,6 +383,8 @@ class KeptEvent:
     """The task stalls once it has been active for this long with no sign of life."""
     max_usd: float | None
     """Nothing new starts at or beneath the task once it and its descendants have spent this much."""
+    max_tokens: int | None
+    """Nothing new starts at or beneath the task once it and its descendants have used this many tokens."""
     position: int
     """The commit's position."""
     time: datetime
@@ -362,6 +426,7 @@ class ResumedEvent:
     run: int
     reopened: bool
     awaited: bool
+    by: TakenBy | None
     position: int
     """The commit's position."""
     time: datetime
@@ -378,6 +443,7 @@ class CompletedEvent:
     task: str
     outcome: Outcome
     result: str | None
+    reason: str | None
     position: int
     """The commit's position."""
     time: datetime
@@ -452,6 +518,7 @@ class SuspendedEvent:
     kind: Literal["suspended"]
     task: str
     reason: str | None
+    questions: list[str]
     position: int
     """The commit's position."""
     time: datetime
@@ -508,6 +575,12 @@ class DeliveredEvent:
     """The child's outcome."""
     result: str | None
     """The child's result."""
+    note: str | None
+    """The last note of a child that was cancelled, timed out or was abandoned. Only an inbox gives this."""
+    reason: str | None
+    """Why the child was cancelled. Only an inbox gives this: in the log it is in the child's `completed` event."""
+    unread: int
+    """How many messages the child left unread, if it completed with `leave_unread`."""
     position: int
     """The commit's position."""
     time: datetime
@@ -558,11 +631,13 @@ class ChargedEvent:
     usd: float
     """Dollars."""
     tokens_in: int
-    """Tokens sent to the model."""
+    """Tokens sent to the model, including those read from the provider's cache."""
     tokens_out: int
     """Tokens that the model wrote."""
     tokens_cached: int
     model: str | None
+    unpriced: int
+    """How many charges had no price. With any, `usd` is only the part that is known."""
     position: int
     """The commit's position."""
     time: datetime
@@ -583,6 +658,8 @@ class LimitedEvent:
     """The task stalls once it has been active for this long with no sign of life."""
     max_usd: float | None
     """Nothing new starts at or beneath the task once it and its descendants have spent this much."""
+    max_tokens: int | None
+    """Nothing new starts at or beneath the task once it and its descendants have used this many tokens."""
     lift: list[LimitName]
     position: int
     """The commit's position."""
@@ -599,6 +676,94 @@ class ProgressedEvent:
     kind: Literal["progressed"]
     task: str
     note: str | None
+    position: int
+    """The commit's position."""
+    time: datetime
+    """The commit's time."""
+    host: str
+    """The host that made the commit."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class RetriedEvent:
+    """An ownerless root was queued again, with these limits."""
+
+    kind: Literal["retried"]
+    task: str
+    timeout_ms: int | None
+    """The task times out this long after the commit that creates it, or that sets this limit."""
+    idle_ms: int | None
+    """The task stalls once it has been active for this long with no sign of life."""
+    max_usd: float | None
+    """Nothing new starts at or beneath the task once it and its descendants have spent this much."""
+    max_tokens: int | None
+    """Nothing new starts at or beneath the task once it and its descendants have used this many tokens."""
+    position: int
+    """The commit's position."""
+    time: datetime
+    """The commit's time."""
+    host: str
+    """The host that made the commit."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class AskedEvent:
+    """A task opened a question."""
+
+    kind: Literal["asked"]
+    task: str
+    question: str
+    text: str | None
+    data: Any
+    local: bool
+    position: int
+    """The commit's position."""
+    time: datetime
+    """The commit's time."""
+    host: str
+    """The host that made the commit."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class AnsweredEvent:
+    """A task's question got its answer."""
+
+    kind: Literal["answered"]
+    task: str
+    question: str
+    value: Any
+    by: str | None
+    position: int
+    """The commit's position."""
+    time: datetime
+    """The commit's time."""
+    host: str
+    """The host that made the commit."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class StepBegunEvent:
+    """A task began a step that must not happen twice."""
+
+    kind: Literal["step-begun"]
+    task: str
+    name: str
+    position: int
+    """The commit's position."""
+    time: datetime
+    """The commit's time."""
+    host: str
+    """The host that made the commit."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class StepDoneEvent:
+    """A task finished a step. The step's charges follow in the same commit."""
+
+    kind: Literal["step-done"]
+    task: str
+    name: str
+    value: Any
     position: int
     """The commit's position."""
     time: datetime
@@ -700,6 +865,8 @@ class PreparedEvent:
     """The task stalls once it has been active for this long with no sign of life."""
     max_usd: float | None
     """Nothing new starts at or beneath the task once it and its descendants have spent this much."""
+    max_tokens: int | None
+    """Nothing new starts at or beneath the task once it and its descendants have used this many tokens."""
     position: int
     """The commit's position."""
     time: datetime
@@ -908,7 +1075,7 @@ class AppendClassifiedEvent:
     """The host that made the commit."""
 
 
-Event = HostJoinedEvent | HostLeftEvent | HostDiedEvent | StartedEvent | DelegatedEvent | KeptEvent | ImportedEvent | ResumedEvent | CompletedEvent | SeveredEvent | InterruptedEvent | KilledEvent | ReleasedEvent | SuspendedEvent | StoppedEvent | SentEvent | DeliveredEvent | AcknowledgedEvent | AnnotatedEvent | ChargedEvent | LimitedEvent | ProgressedEvent | SwitchedEvent | MappedEvent | MirroredEvent | ConfiguredEvent | PreparedEvent | CommittedEvent | CommitFailedEvent | DoubtedEvent | AbortedEvent | ReconciledEvent | DiscardedEvent | ErasedEvent | PurgedEvent | TrimmedEvent | RemnantEvent | RefusedEvent | AppendFailedEvent | AppendClassifiedEvent
+Event = HostJoinedEvent | HostLeftEvent | HostDiedEvent | StartedEvent | DelegatedEvent | KeptEvent | ImportedEvent | ResumedEvent | CompletedEvent | SeveredEvent | InterruptedEvent | KilledEvent | ReleasedEvent | SuspendedEvent | StoppedEvent | SentEvent | DeliveredEvent | AcknowledgedEvent | AnnotatedEvent | ChargedEvent | LimitedEvent | ProgressedEvent | RetriedEvent | AskedEvent | AnsweredEvent | StepBegunEvent | StepDoneEvent | SwitchedEvent | MappedEvent | MirroredEvent | ConfiguredEvent | PreparedEvent | CommittedEvent | CommitFailedEvent | DoubtedEvent | AbortedEvent | ReconciledEvent | DiscardedEvent | ErasedEvent | PurgedEvent | TrimmedEvent | RemnantEvent | RefusedEvent | AppendFailedEvent | AppendClassifiedEvent
 """Something that happened. `task` is the one affected, and `docs/events.md` describes each field."""
 
 
@@ -1102,7 +1269,7 @@ Join = Literal["exclusive", "parallel", "background"]
 """How a new child relates to its parent's other children."""
 
 
-LimitName = Literal["timeout_ms", "idle_ms", "max_usd"]
+LimitName = Literal["timeout_ms", "idle_ms", "max_usd", "max_tokens"]
 """The name of one of a task's limits."""
 
 
@@ -1210,7 +1377,7 @@ class Problem:
     """A description in one line, for a person."""
 
 
-ProblemKind = Literal["in-doubt", "dead-chain", "suspended", "silent", "left"]
+ProblemKind = Literal["in-doubt", "step-in-doubt", "crashing", "over-budget", "dead-chain", "asking", "suspended", "silent", "unread", "left"]
 """The ways to be stuck, worst first."""
 
 
@@ -1219,6 +1386,34 @@ class Problems:
     """What needs attention, by kind and then oldest first."""
 
     problems: list[Problem]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Question:
+    """A question that is open."""
+
+    question: str
+    """The question's name within its task."""
+    text: str | None
+    """The question, for a person."""
+    data: Any
+    """The question's data."""
+    local: bool
+    """Whether the question is a prompt on its owner's own screen, which only that owner can answer."""
+    asked: datetime
+    """When the question was asked."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class QuestionAnswer:
+    """The answer to a question."""
+
+    value: Any
+    """The answer's value, which is any JSON. It is null once it is erased."""
+    by: str | None
+    """The name that the answerer gave, which the ledger does not check."""
+    erased: bool
+    """Whether the value has been erased. An erased answer must not be taken for a null one."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -1241,8 +1436,10 @@ class Recovery:
     """Hosts that died, and left tasks that nobody has taken since."""
     handoffs: list[HandoffInfo]
     """Handoffs that were in doubt, each with its verdict if it has one now, and those with a child to discard."""
+    steps: list[StepInDoubt]
+    """Steps that were begun by a run which has lost its task. The next owner must find out whether they happened."""
     resumable: list[str]
-    """Roots and attached children that are interrupted, or suspended with something to read. Resume them."""
+    """Roots and attached children that are interrupted, or suspended and have what they waited for. Resume them."""
     dead_chains: list[DeadChain]
     """Tasks that wait on chains in which nothing is running or suspended."""
     unacknowledged: list[Unacknowledged]
@@ -1287,7 +1484,24 @@ class LimitRemedy(TypedDict):
     limit: str
 
 
-Remedy = ResumeRemedy | AbandonRemedy | ReconcileRemedy | SendRemedy | LimitRemedy
+class AnswerRemedyFields(TypedDict):
+    task: str
+    question: str
+
+
+class AnswerRemedy(TypedDict):
+    answer: AnswerRemedyFields
+
+
+class CancelRemedy(TypedDict):
+    cancel: str
+
+
+class RetryRemedy(TypedDict):
+    retry: str
+
+
+Remedy = ResumeRemedy | AbandonRemedy | ReconcileRemedy | SendRemedy | LimitRemedy | AnswerRemedy | CancelRemedy | RetryRemedy
 """A command that would move a task on."""
 
 
@@ -1348,7 +1562,7 @@ class SpendRow:
     usd: float
     """Dollars."""
     tokens_in: int
-    """Tokens sent to the model."""
+    """Tokens sent to the model, including `tokens_cached`."""
     tokens_out: int
     """Tokens that the model wrote."""
     tokens_cached: int
@@ -1358,6 +1572,8 @@ class SpendRow:
     model: str | None
     profile: str | None
     root: str | None
+    unpriced: int
+    """How many charges had no price. With any, `usd` is only the part that is known."""
     by_label: dict[str, str | None]
     """Each label that it is grouped by."""
 
@@ -1376,9 +1592,11 @@ class Spent:
     usd: float
     """Dollars."""
     tokens_in: int
-    """Tokens sent to the model."""
+    """Tokens sent to the model, including those read from the provider's cache."""
     tokens_out: int
     """Tokens that the model wrote."""
+    unpriced: int
+    """How many charges had no price. With any, `usd` is only the part that is known."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -1399,6 +1617,70 @@ class Started:
 
 Status = Literal["completed", "delegated", "active", "suspended", "interrupted"]
 """A task's status."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class StepInDoubt:
+    """A step that may or may not have happened."""
+
+    task: str
+    """The step's task."""
+    name: str
+    """The step's name."""
+    run: int
+    """The run that began the step."""
+    begun: datetime
+    """When that run began it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class StepInfo:
+    """One step of a task."""
+
+    name: str
+    """The step's name within its task."""
+    state: StepState
+    """Whether the step is done, under way or in doubt."""
+    value: Any
+    """The value of a step that is done."""
+    run: int
+    """The run that finished the step or, until then, the run that last began it."""
+    erased: bool
+    """Whether the value has been erased. An erased value must not be taken for a null one."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class StepPage:
+    """A page of a task's steps."""
+
+    steps: list[StepInfo]
+    """The steps, in the order in which they were first recorded."""
+    next: int | None
+    """The `after` of the next page, if there is one."""
+
+
+StepState = Literal["new", "begun", "in-doubt", "done"]
+"""How far a step has come."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stepped:
+    """A step, as the command found it."""
+
+    applied: bool
+    """Whether the command changed the step. After `begun`, only true allows the work to go ahead."""
+    state: StepState
+    """The step's state before the command."""
+    value: Any
+    """The value of a step that was already done."""
+    erased: bool
+    """Whether that value has been erased."""
+    over_budget: str | None
+    """The highest task at or above this one whose budget is spent."""
+
+
+TakenBy = Literal["resume", "claim", "root-claim"]
+"""The command by which a host took a task."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -1455,7 +1737,7 @@ class TaskInfo:
     spent_tree: Spent
     """What the task and all its descendants have spent."""
     reason: str | None
-    """What the task waits for, while it is suspended."""
+    """What the task waits for while it is suspended, or why it was cancelled."""
     stopped: bool
     """Whether the task was interrupted after it had lost its owner, so that no claim takes it."""
     labels: dict[str, str]
@@ -1466,6 +1748,14 @@ class TaskInfo:
     """How long the task may be active with no sign of life."""
     max_usd: float | None
     """The budget for the task and all its descendants."""
+    max_tokens: int | None
+    """The budget in tokens for the task and all its descendants."""
+    over_budget: str | None
+    """The highest task at or above this one whose budget is spent."""
+    steps: int
+    """How many steps the task has."""
+    crashes: int
+    """How many runs in a row lost their owner with no step, success or answer in the task's tree between them."""
     note: str | None
     """The task's last note of progress."""
     seen: datetime | None
@@ -1480,6 +1770,8 @@ class TaskInfo:
     """The task's unfinished awaited children."""
     inbox: list[Delivery]
     """The deliveries that the task has not acknowledged."""
+    questions: list[Question]
+    """The task's open questions, in the order in which they were asked."""
     messages: list[Message]
     """The messages that the task has not acknowledged."""
 
@@ -1547,7 +1839,7 @@ class TaskSummary:
     spent_tree: Spent
     """What the task and all its descendants have spent."""
     reason: str | None
-    """What the task waits for, while it is suspended."""
+    """What the task waits for while it is suspended, or why it was cancelled."""
     stopped: bool
     """Whether the task was interrupted after it had lost its owner, so that no claim takes it."""
     labels: dict[str, str]
@@ -1558,6 +1850,14 @@ class TaskSummary:
     """How long the task may be active with no sign of life."""
     max_usd: float | None
     """The budget for the task and all its descendants."""
+    max_tokens: int | None
+    """The budget in tokens for the task and all its descendants."""
+    over_budget: str | None
+    """The highest task at or above this one whose budget is spent."""
+    steps: int
+    """How many steps the task has."""
+    crashes: int
+    """How many runs in a row lost their owner with no step, success or answer in the task's tree between them."""
     note: str | None
     """The task's last note of progress."""
     seen: datetime | None
@@ -1643,8 +1943,32 @@ class MessageWake:
     """The unacknowledged messages."""
 
 
-Wake = WokenWake | InterruptedWake | CancelledWake | CompletedWake | BlockedWake | TimedOutWake | MessageWake
+@dataclass(frozen=True, kw_only=True)
+class AnsweredWake:
+    """One of the questions that the wait names has an answer."""
+
+    wake: Literal["answered"]
+    question: str
+    """The first such question."""
+    answer: QuestionAnswer
+    """That question's answer."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class OverBudgetWake:
+    """A budget is spent. A wait ends for this reason only if it asked to."""
+
+    wake: Literal["over-budget"]
+    over_budget: str
+    """The highest task at or above the waiting one whose budget is spent."""
+
+
+Wake = WokenWake | InterruptedWake | CancelledWake | CompletedWake | BlockedWake | TimedOutWake | MessageWake | AnsweredWake | OverBudgetWake
 """Why a wait on a task ended."""
+
+
+WakeOn = Literal["message", "woken", "blocked", "over-budget"]
+"""What may wake a wait, beside the task's end, its loss and the answers that the wait names."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -1659,6 +1983,8 @@ class Why:
     """The tasks in the chain that are suspended."""
     background: list[str]
     """The task's unfinished background children."""
+    questions: list[AskedBy]
+    """The open questions of the task and of every attached task beneath it."""
     handoff: str | None
     """The child of the task's open handoff."""
     remedies: list[Remedy]
@@ -1791,7 +2117,7 @@ class AnnotateReply(Accepted):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ChargeReply(Accepted):
+class ChargeReply(Charged):
     """The reply to `charge`."""
 
     position: int
@@ -1981,6 +2307,46 @@ class TrimReply(Trimmed):
 
 
 @dataclass(frozen=True, kw_only=True)
+class AskReply(Asked):
+    """The reply to `ask`."""
+
+    position: int
+    """Its commit, or the one that it is as of."""
+    replayed: bool
+    """Whether this is the first reply again, to a key that was used before."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class AnswerReply(Applied):
+    """The reply to `answer`."""
+
+    position: int
+    """Its commit, or the one that it is as of."""
+    replayed: bool
+    """Whether this is the first reply again, to a key that was used before."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class StepReply(Stepped):
+    """The reply to `step`."""
+
+    position: int
+    """Its commit, or the one that it is as of."""
+    replayed: bool
+    """Whether this is the first reply again, to a key that was used before."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class RetryReply(Accepted):
+    """The reply to `retry`."""
+
+    position: int
+    """Its commit, or the one that it is as of."""
+    replayed: bool
+    """Whether this is the first reply again, to a key that was used before."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class HelloReply(Greeting):
     """The reply to `hello`."""
 
@@ -2092,14 +2458,24 @@ class StuckReply(Problems):
     """Its commit, or the one that it is as of."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class StepsReply(StepPage):
+    """The reply to `steps`."""
+
+    position: int
+    """Its commit, or the one that it is as of."""
+
+
 class RootFields(TypedDict, total=False):
     catalog: Mapping[str, Any] | None
     data: Any
     idle_ms: int | None
     key: str | None
     labels: Mapping[str, str | None] | None
+    max_tokens: int | None
     max_usd: float | None
     mode: str | None
+    own: bool | None
     profile: Intent | None
     task: str | None
     timeout_ms: int | None
@@ -2114,6 +2490,7 @@ class ChildFields(TypedDict, total=False):
     join: Join | None
     key: str | None
     labels: Mapping[str, str | None] | None
+    max_tokens: int | None
     max_usd: float | None
     mode: str | None
     profile: Intent | None
@@ -2128,6 +2505,7 @@ class HandOffFields(TypedDict, total=False):
     idle_ms: int | None
     key: str | None
     labels: Mapping[str, str | None] | None
+    max_tokens: int | None
     max_usd: float | None
     mode: str | None
     profile: Intent | None

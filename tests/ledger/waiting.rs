@@ -178,3 +178,43 @@ fn an_expiry_wakes_a_waiter_though_nobody_asks() {
     ledger.send(Limit::new("P").timeout_ms(20)).unwrap();
     assert_eq!(ledger.wait("P", 1, LONG), Ok(Some(Wake::TimedOut)));
 }
+
+#[test]
+fn an_answer_a_dead_chain_and_a_spent_budget_wake_only_the_waits_that_ask() {
+    let folder = tempfile::tempdir().unwrap();
+    let [mut host, mut other] = ["a", "b"].map(|name| HostProcess::start(folder.path(), name));
+    host.ok(json!({"op": "start", "task": "P", "max_tokens": 10}));
+    for question in ["named", "other"] {
+        host.ok(json!({"op": "ask", "task": "P", "question": question}));
+    }
+    host.ok(json!({"op": "delegate", "parent": "P", "child": "C"}));
+    let waits = [
+        json!({"id": "default"}),
+        json!({"id": "nothing", "on": []}),
+        json!({"id": "answered", "on": [], "questions": ["named"]}),
+        json!({"id": "over-budget", "on": ["over-budget"]}),
+        json!({"id": "blocked", "on": ["blocked"]}),
+        json!({"id": "brief", "timeout_ms": 1}),
+    ];
+    for mut wait in waits {
+        (wait["op"], wait["task"], wait["run"]) = ("wait".into(), "P".into(), 1.into());
+        host.send(wait.to_string());
+    }
+    assert_eq!(host.reply().unwrap()["id"], "brief");
+
+    other.ok(json!({"op": "answer", "task": "P", "question": "other", "value": 0}));
+    let mut wake = |cause: Value, reason: &str| {
+        other.ok(cause);
+        let woken = host.reply().unwrap();
+        assert_eq!((&woken["id"], &woken["wake"]), (&json!(reason), &json!(reason)));
+        woken
+    };
+    let charge = json!({"op": "charge", "task": "C", "tokens_in": 10});
+    assert_eq!(wake(charge, "over-budget")["over_budget"], "P");
+    wake(json!({"op": "kill", "task": "C"}), "blocked");
+    let answered = wake(json!({"op": "answer", "task": "P", "question": "named", "value": 7}), "answered");
+    assert_eq!((&answered["question"], &answered["answer"]["value"]), (&json!("named"), &json!(7)));
+
+    other.ok(json!({"op": "interrupt", "task": "P"}));
+    assert_eq!([(); 2].map(|()| host.reply().unwrap()["wake"].take()), ["interrupted"; 2]);
+}
