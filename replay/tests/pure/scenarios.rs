@@ -10,4 +10,4 @@ macro_rules! files {
 }
 
 files!("../tests/conformance/": budgets handoffs hosts lifecycle limits profiles queries questions reports waiting workers);
-files!("tests/pure/scenarios/": commits expiry imports lookups recovery refusals surveys suspension why);
+files!("tests/pure/scenarios/": commits expiry imports jobs lookups recovery refusals surveys suspension why);
