@@ -37,12 +37,17 @@ pub static CATALOG: LazyLock<Catalog> =
     LazyLock::new(|| Catalog::new([("big", "big"), ("fast", "fast")]).unwrap());
 static WITHOUT_FAST: LazyLock<Catalog> = LazyLock::new(|| Catalog::new([("big", "big")]).unwrap());
 
+/// The names of a task's questions.
+pub const QUESTIONS: [&str; 2] = ["q", "r"];
+
 pub fn offer(bounds: &Bounds, world: &World, actions: &mut Vec<Action>) {
     let mut menu = Menu { bounds, room: world.ids_used() < bounds.tasks, commands: Vec::new() };
     for task in &world.tasks {
         menu.children_of(task);
         menu.lifecycle_of(task);
         menu.waits_and_limits_of(task);
+        menu.questions_of(task, world);
+        menu.job_of(task);
         menu.earlier_run_of(task);
         menu.profile_of(task);
         menu.imports_of(task, world);
@@ -157,6 +162,36 @@ impl Menu<'_> {
         self.add(&[Verb::Budget], || Charge::new(id).usd(1.0));
     }
 
+    fn questions_of(&mut self, task: &Task, world: &World) {
+        let (id, [first, second]) = (&task.id, QUESTIONS);
+        for (verb, question) in [(Verb::Ask, first), (Verb::AskAnother, second)] {
+            self.add(&[verb], || Ask::new(id, question));
+            self.add(&[verb, Verb::Local], || Ask::new(id, question).local(true));
+            self.add(&[verb], || Answer::new(id, question).value(json!(true)));
+            self.add(&[verb], || Suspend::new(id).questions(vec![question.into()]));
+        }
+        self.add(&[Verb::AskAnother], || Suspend::new(id).questions(QUESTIONS.map(Name::from).into()));
+        // No rule reads a first answer but to compare it, so the other value only ever comes second.
+        if self.bounds.allow(Verb::Ask) && world.promises.answer(id, &first.into()).is_some() {
+            self.add(&[], || Answer::new(id, first).value(json!(false)));
+        }
+    }
+
+    fn job_of(&mut self, task: &Task) {
+        let id = &task.id;
+        self.add(&[Verb::Step], || Step::new(id, "s"));
+        self.add(&[Verb::Step], || Step::new(id, "s").begun(true));
+        self.add(&[Verb::Step], || Step::new(id, "s").begun(true).again(true));
+        self.add(&[Verb::Retry], || Complete::new(id).outcome(Ending::Failure));
+        self.add(&[Verb::Retry], || Retry::new(id));
+        self.add(&[Verb::Retry, Verb::Tokens], || Retry::new(id).max_tokens(2));
+        self.add(&[Verb::Tokens], || Limit::new(id).max_tokens(1));
+        self.add(&[Verb::Tokens], || Limit::new(id).lift([LimitName::MaxTokens]));
+        self.add(&[Verb::Tokens], || Charge::new(id).tokens_out(1));
+        self.add(&[Verb::LastWords], || Cancel::new(id).reason("looping"));
+        self.add(&[Verb::LastWords], || Complete::new(id).leave_unread(true));
+    }
+
     fn earlier_run_of(&mut self, task: &Task) {
         let (id, Some(run @ 1..)) = (&task.id, task.run.checked_sub(1)) else { return };
         self.add(&[Verb::Stale], || Complete::new(id).run(run));
@@ -203,6 +238,8 @@ impl Menu<'_> {
     fn shared(&mut self, world: &World) {
         if self.room {
             self.add(&[Verb::Start], Start::new);
+            self.add(&[Verb::Queue], || Start::new().own(false));
+            self.add(&[Verb::Queue], || Start::new().own(false).label("queue", "gpu"));
             self.add(&[Verb::Import], || Import::new(world.fresh_id()));
         }
         self.add(&[Verb::Misuse], || Kill::new("nobody"));
@@ -210,6 +247,8 @@ impl Menu<'_> {
         self.add(&[Verb::Misuse], || Kill::new(""));
         self.add(&[Verb::Claim], Claim::new);
         self.add(&[Verb::Claim, Verb::Label], || Claim::new().label("queue", "gpu"));
+        self.add(&[Verb::Job], || Claim::new().roots(true));
+        self.add(&[Verb::Job, Verb::Queue], || Claim::new().roots(true).label("queue", "gpu"));
         self.add(&[Verb::Crowd], || Configure::new().max_children(1));
         self.add(&[Verb::Limit], || Configure::new().max_depth(1).max_tree(2));
         self.add(&[Verb::Configure], || Configure::new().locked(true));

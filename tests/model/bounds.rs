@@ -67,6 +67,26 @@ pub enum Verb {
     Configure,
     /// The shared settings also go back, and change the current profile.
     Reconfigure,
+    /// `ask`, `answer`, and `suspend` for the question.
+    Ask,
+    /// A local question.
+    Local,
+    /// A second question of the same task.
+    AskAnother,
+    /// A step is done, begun, or begun again.
+    Step,
+    /// `claim` with `roots`.
+    Job,
+    /// Another root with no owner, with and without a label.
+    Queue,
+    /// A failure, and `retry`.
+    Retry,
+    /// Adds no action, but tells worlds apart by their tasks' `crashes`.
+    CountCrashes,
+    /// A budget of tokens is set, spent or lifted.
+    Tokens,
+    /// `cancel` with a reason, and `complete` with `leave_unread`.
+    LastWords,
 }
 
 #[derive(Clone, Copy)]
@@ -87,17 +107,38 @@ pub struct Bounds {
     pub verbs: &'static [Verb],
 }
 
-/// A name, the tasks at each [`Size`], the windows, and the verbs.
+/// A name, the tasks at each [`Size`], the windows, and the verbs. The small ones come first, since a landmark costs
+/// time at every step until it is reached.
 #[rustfmt::skip]
 const CONFIGURATIONS: &[(&str, [usize; 3], usize, &[Verb])] = &[
+    ("cutoffs", [3, 3, 4], 2,
+        &[Complete, Resume, End, CutOff, Handoff, Recover]),
+    ("crash loops", [1, 2, 2], 1,
+        &[Delegate, Kill, Interrupt, Resume, Job, Retry, CountCrashes]),
+    ("tokens", [2, 2, 3], 1,
+        &[Delegate, Complete, Reopen, Retry, Tokens]),
+    ("steps", [1, 2, 3], 2,
+        &[Delegate, Complete, Kill, Cancel, Resume, Reopen, Abandon, End, Step, Retry]),
+    ("answers", [1, 1, 2], 2,
+        &[Complete, Resume, Reopen, End, Suspend, Message, Claim, Ask, Local, AskAnother]),
+    ("last words", [2, 2, 3], 1,
+        &[Delegate, Background, Complete, Resume, Suspend, Message, LastWords]),
+    ("approvals", [2, 2, 3], 1,
+        &[Delegate, Complete, Resume, Release, Ask, Job]),
+    ("questions", [1, 2, 3], 2,
+        &[Delegate, Complete, Kill, Cancel, Resume, Abandon, End, Ask, Local]),
+    ("queues", [2, 2, 3], 2,
+        &[Complete, Interrupt, Release, Claim, Job, Queue, Retry]),
+    ("jobs", [2, 3, 3], 2,
+        &[Parallel, Background, Resume, End, Release, Claim, Job, Retry]),
+    ("parking", [2, 3, 3], 1,
+        &[Parallel, Background, Complete, Resume, Abandon, Release, Suspend, Job]),
     ("lifecycle", [3, 4, 4], 2,
         &[Delegate, Parallel, Background, Complete, Kill, Interrupt, Cancel, All, Resume, Reopen, Abandon, End]),
     ("handoffs", [3, 3, 4], 2,
         &[Delegate, Parallel, Complete, Kill, Interrupt, Cancel, Resume, Abandon, End, Handoff]),
     ("crashes", [2, 4, 4], 2,
         &[Delegate, Parallel, Kill, Resume, End, Handoff]),
-    ("cutoffs", [3, 3, 4], 2,
-        &[Complete, Resume, End, CutOff, Handoff, Recover]),
     ("runs", [2, 3, 3], 2,
         &[Delegate, Parallel, Complete, Kill, Resume, Reopen, Abandon, Ack, End, Stale]),
     ("requests", [2, 3, 3], 2,

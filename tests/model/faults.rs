@@ -4,15 +4,16 @@ use std::sync::Arc;
 
 use batonlog_core::rules::Decision;
 use batonlog_core::{
-    Code, Command, Event, Handoff, Host, HostId, Link, Lookup, Name, Receipt, Settings, Status, Task, TaskId,
-    Text, TextRef, Time, View, reply,
+    AskedQuestion, Code, Command, Event, Handoff, Host, HostId, Link, Lookup, Name, OpenQuestion, Receipt,
+    Settings, Spent, Status, StepRow, Task, TaskId, Text, TextRef, Time, View, reply,
 };
-use batonlog_projections::State;
+use batonlog_projections::{Problem, ProblemKind, State, Stuck};
 use serde_json::{from_value, json};
 
 use crate::bounds::{Bounds, Verb, Verb::*};
 use crate::checker::Checker;
 use crate::landmarks::Landmarks;
+use crate::queues::Wanted;
 use crate::world::World;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -31,6 +32,25 @@ pub enum Fault {
     NoWaitInClose,
     /// A rollback stands, whatever lands after it.
     NoAmending,
+    /// `stuck` says nothing of open questions.
+    NoAskingInStuck,
+    /// `resume` does not look at who owns the rest of a job.
+    NoJobFence,
+    /// A step in doubt is taken not to have happened.
+    GuessedStep,
+    /// A question stays open after its answer.
+    LastAnswerWins,
+    /// `suspend` waits for mail, whatever questions it names.
+    ForgottenQuestions,
+    /// A worker is given any root that has no owner.
+    NoDueCheck,
+}
+
+/// What the production `stuck` lists at this time, with at most one fault.
+pub fn problems(world: &World, now: Time, fault: Option<Fault>) -> Vec<Problem> {
+    let mut problems = world.ledger.problems(&Stuck::default(), now).unwrap();
+    problems.retain(|problem| (fault, problem.kind) != (Some(Fault::NoAskingInStuck), ProblemKind::Asking));
+    problems
 }
 
 /// The production rules, with at most one fault.
@@ -45,6 +65,9 @@ pub fn decide(world: &World, caller: &Host, command: &Command, fault: Option<Fau
     }
     if let (Fault::NoAmending, Command::Reconcile(reconcile)) = (fault, &mut command) {
         reconcile.amend = None;
+    }
+    if let (Fault::ForgottenQuestions, Command::Suspend(suspend)) = (fault, &mut command) {
+        suspend.questions = None;
     }
     let view = Misled { state: &world.ledger, fault, command: &command, caller: caller.id };
     let mut decision = batonlog_replay::decide(&view, caller, &command, &new_id).unwrap();
@@ -98,6 +121,18 @@ impl View for Misled<'_> {
         {
             Arc::make_mut(task).parent.iter_mut().for_each(|parent| parent.link = Link::Awaited);
         }
+        if let (Fault::LastAnswerWins, Command::Answer(answer), Some(task)) =
+            (self.fault, self.command, &mut task)
+        {
+            let (name, asked) = (answer.question.clone(), Time::default());
+            Arc::make_mut(task).questions.push(OpenQuestion {
+                name,
+                text: None,
+                data: None,
+                local: false,
+                asked,
+            });
+        }
         Ok(task)
     }
 
@@ -135,8 +170,44 @@ impl View for Misled<'_> {
         self.state.owned_by(host)
     }
 
-    fn ready(&self) -> impl Iterator<Item = &TaskId> {
-        self.state.ready()
+    fn ready(&self, labels: &Wanted) -> impl Iterator<Item = Arc<Task>> {
+        self.state.ready(labels)
+    }
+
+    fn due_roots(&self, labels: &Wanted) -> impl Iterator<Item = Arc<Task>> {
+        let mut roots = Vec::from_iter(self.state.due_roots(labels));
+        if self.fault == Fault::NoDueCheck {
+            roots.extend(
+                self.state
+                    .live_tasks()
+                    .into_iter()
+                    .filter(|task| task.parent.is_none() && task.cause().is_some()),
+            );
+        }
+        roots.into_iter()
+    }
+
+    fn owners_under(&self, root: &TaskId) -> impl Iterator<Item = HostId> {
+        self.state.owners_under(root).filter(|_| self.fault != Fault::NoJobFence)
+    }
+
+    fn question(&self, task: &TaskId, name: &Name) -> Lookup<Option<AskedQuestion>> {
+        let question = self.state.question(task, name)?;
+        Ok(match (self.fault, self.command) {
+            (Fault::LastAnswerWins, Command::Answer(_)) => question.map(|_| AskedQuestion::Unanswered),
+            _ => question,
+        })
+    }
+
+    fn step(&self, task: &TaskId, name: &Name) -> Lookup<Option<StepRow>> {
+        let row = self.state.linked(task)?;
+        let is_kept =
+            |step: &StepRow| self.fault != Fault::GuessedStep || step.done || row.is_in_run(step.run);
+        Ok(self.state.step(task, name)?.filter(is_kept))
+    }
+
+    fn spent_tree(&self, task: &Task) -> Lookup<Spent> {
+        self.state.spent_tree(task)
     }
 
     fn ready_under(&self, root: &TaskId) -> Vec<TaskId> {
@@ -250,4 +321,71 @@ fn without_amending_the_write_of_a_host_that_was_cut_off_is_lost() {
         "=> the store awaits B, which the ledger will never have",
     ];
     assert_shortest(Fault::NoAmending, (2, 1), &[CutOff, Verb::Handoff], &expected);
+}
+
+#[test]
+fn if_stuck_omits_questions_a_parked_job_goes_unseen() {
+    let expected = [
+        "a ask question=q task=A",
+        r#"a suspend questions=["q"] task=A"#,
+        "=> broken: nothing is stuck unseen",
+    ];
+    assert_shortest(Fault::NoAskingInStuck, (1, 1), &[Ask, Job], &expected);
+}
+
+#[test]
+fn without_the_job_fence_two_workers_share_a_tree() {
+    let expected = [
+        "a delegate join=background parent=A",
+        "kill a",
+        "a claim roots=true",
+        "b resume task=B",
+        "=> broken: two workers never own parts of one claimed tree, unless one is told to take",
+    ];
+    assert_shortest(Fault::NoJobFence, (2, 2), &[Background, End, Resume, Job], &expected);
+}
+
+#[test]
+fn a_guess_about_a_step_in_doubt_begins_it_twice() {
+    let expected = [
+        "a step begun=true name=s task=A",
+        "a kill task=A",
+        "a resume task=A",
+        "a step begun=true name=s task=A",
+        "=> broken: a begun step is never begun again without `again`",
+    ];
+    assert_shortest(Fault::GuessedStep, (1, 1), &[Kill, Resume, Step], &expected);
+}
+
+#[test]
+fn a_question_that_stays_open_takes_a_second_answer() {
+    let expected = [
+        "a ask question=q task=A",
+        "a answer question=q task=A value=true",
+        "a answer question=q task=A value=false",
+        "=> broken: an answer never changes",
+    ];
+    assert_shortest(Fault::LastAnswerWins, (1, 1), &[Ask], &expected);
+}
+
+#[test]
+fn a_suspension_that_forgets_its_questions_sleeps_through_the_answer() {
+    let expected = [
+        "a ask question=q task=A",
+        "a answer question=q task=A value=true",
+        r#"a suspend questions=["q"] task=A"#,
+        "=> broken: the ready queue has just the ready tasks, oldest first",
+        "=> broken: the queue of jobs has just the due roots, oldest first",
+    ];
+    assert_shortest(Fault::ForgottenQuestions, (1, 1), &[Ask], &expected);
+}
+
+#[test]
+fn without_the_due_check_a_worker_takes_a_parked_job() {
+    let expected = [
+        "a suspend task=A",
+        "a claim roots=true",
+        "=> broken: a worker gets the root that has been due longest, and nothing else",
+    ];
+    assert_shortest(Fault::NoDueCheck, (1, 1), &[Suspend, Job], &expected);
 }

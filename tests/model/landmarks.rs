@@ -4,14 +4,17 @@ use std::fmt::Display;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use batonlog_core::HandoffState::{Aborted, Committed, Degraded, RolledBack};
+use batonlog_core::command::Claim;
 use batonlog_core::reply::ImportChange;
 use batonlog_core::rules::HostEnd;
 use batonlog_core::{
-    Cause, Code, Command, Event, Handoff, HandoffState, Intent, Link, Mirror, Outcome, Reply, Source, Task,
-    Verdict, View,
+    Cause, Code, Command, Event, Handoff, HandoffState, Intent, Link, Mirror, Outcome, Reply, Source,
+    StepState, Task, Time, Verdict, View,
 };
+use batonlog_projections::ProblemKind;
 
 use crate::actions::Action;
+use crate::faults;
 use crate::store::Write;
 use crate::world::{Step, World};
 
@@ -104,6 +107,83 @@ const OURS: &[Named] = &[
     ("the current profile is cleared", |step| step.after().ledger.settings().cleared),
 ];
 
+/// The landmarks of questions, steps and workers.
+const JOBS: &[Named] = &[
+    (
+        "the same answer comes twice",
+        |step| matches!((step.command(), step.reply()), (Some(Command::Answer(_)), Some(Reply::Applied(reply))) if !reply.applied),
+    ),
+    ("a task is suspended for an answer that it has already", |step| {
+        matches!(step.command(), Some(Command::Suspend(_)))
+            && step.tasks().any(|(was, now)| !was.is_suspended() && step.after().is_woken(now))
+    }),
+    ("an answer to another question leaves a task suspended", |step| {
+        let world = step.after();
+        matches!(step.command(), Some(Command::Answer(_)))
+            && step.changed.is_some()
+            && step.named().and_then(|task| world.task(&task.id)).is_some_and(|task| {
+                world.promises.suspended_for.contains_key(&task.id) && !world.is_woken(task)
+            })
+    }),
+    ("a local question closes with its host, and another outlives it", |step| {
+        matches!(step.action, Action::End(..))
+            && step.tasks().any(|(was, now)| (was.questions.len(), now.questions.len()) == (2, 1))
+    }),
+    ("a step in doubt is begun again", |step| settles_a_doubt(step, Some(true))),
+    ("a step in doubt is recorded as done", |step| settles_a_doubt(step, None)),
+    ("a child's answer makes a parked job due", |step| {
+        let (was, now) = (&step.before.tasks[0], &step.after().tasks[0]);
+        matches!(step.command(), Some(Command::Answer(answer)) if answer.task != was.id)
+            && step.before.is_parked(was)
+            && step.after().is_due(now)
+    }),
+    ("a worker takes a root and leaves its ready child", |step| {
+        let world = step.after();
+        matches!(step.reply(), Some(Reply::Claimed(reply)) if reply.tasks.iter().any(|root| {
+            world.is_claimed(&root.task) && world.tree_of(&root.task).any(|task| world.is_ready(task))
+        }))
+    }),
+    ("a worker passes over a due root with other labels", |step| {
+        let world = step.before;
+        matches!(step.command(), Some(Command::Claim(claim)) if claim.roots == Some(true))
+            && step.changed.is_none()
+            && world.roots().any(|root| world.is_due(root))
+    }),
+    ("a plain claim skips the ready task of a job", |step| {
+        matches!(step.command(), Some(Command::Claim(claim)) if *claim == Claim::new())
+            && step.changed.is_none()
+            && step.before.tasks.iter().any(|task| step.before.is_ready(task))
+    }),
+    ("a second worker is refused an ownerless task of a job", |step| {
+        matches!(step.command(), Some(Command::Resume(_)))
+            && step.refusal().is_some_and(|refusal| refusal.code == Code::AlreadyOwned)
+            && step.named().is_some_and(|task| task.owner().is_none())
+    }),
+    ("`take` brings a second worker into a job", |step| {
+        let world = step.after();
+        world.promises.jobs.iter().any(|root| world.is_claimed(root) && world.owners_under(root).len() == 2)
+    }),
+    ("a job that ended over its budget is retried with a higher one", |step| {
+        matches!(step.command(), Some(Command::Retry(_)))
+            && step.changed.is_some()
+            && step.named().is_some_and(|task| task.is_completed() && task.is_over_budget())
+    }),
+    ("a child succeeds with a message unread", |step| {
+        step.tasks().any(|(_, now)| {
+            now.parent.is_some() && now.outcome() == Some(Outcome::Success) && !now.messages.is_empty()
+        })
+    }),
+    ("a child is cancelled with a reason", |step| {
+        step.tasks().any(|(_, now)| now.parent.is_some() && now.is_completed() && now.reason().is_some())
+    }),
+];
+
+/// Whether the step records a step in doubt, with this `begun`.
+fn settles_a_doubt(step: &Step<'_>, begun: Option<bool>) -> bool {
+    matches!(step.command(), Some(Command::Step(sent)) if sent.begun == begun)
+        && matches!(step.reply(), Some(Reply::Stepped(reply)) if reply.applied && reply.state == StepState::InDoubt)
+}
+
 /// Zoo Code's handoff landmarks, under its names. It has two kinds of stale projection, and a task one mirror.
 const ZOO: &[Named] = &[
     ("settlement:saved", |step| commits(step, |child| child.source == Some(Source::Saved))),
@@ -179,7 +259,7 @@ pub struct Landmarks(Vec<Landmark>);
 impl Landmarks {
     pub fn new() -> Self {
         let mut all = Self(Vec::new());
-        OURS.iter().chain(ZOO).for_each(|(name, is_at)| all.add(name.to_string(), is_at));
+        OURS.iter().chain(JOBS).chain(ZOO).for_each(|(name, is_at)| all.add(name.to_string(), is_at));
         all.each("verdict", Verdict::ALL, |step, word| {
             matches!(step.reply(), Some(Reply::Reconciled(reply)) if reply.verdict == Some(word))
         });
@@ -188,6 +268,16 @@ impl Landmarks {
         });
         all.each("cause", Cause::ALL, |step, word| {
             step.after().tasks.iter().any(|task| task.cause() == Some(word))
+        });
+        all.each(
+            "step",
+            StepState::ALL,
+            |step, word| matches!(step.reply(), Some(Reply::Stepped(reply)) if reply.state == word),
+        );
+        all.each("problem", ProblemKind::ALL, |step, word| {
+            let a_day_later = Time::default().plus_ms(86_400_000);
+            let problems = step.changed.iter().flat_map(|world| faults::problems(world, a_day_later, None));
+            problems.map(|problem| problem.kind).any(|kind| kind == word)
         });
         let codes = Vec::from_iter(Code::ALL.iter().copied().filter(|code| *code != Code::Trimmed));
         all.each("refusal", &codes, |step, word| step.refusal().is_some_and(|refusal| refusal.code == word));

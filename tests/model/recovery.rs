@@ -40,8 +40,14 @@ struct WayOut<'a> {
 
 impl WayOut<'_> {
     /// `resume`, then `abort` or `reconcile`, then `delegate`, after an `abandon` of each child if the chain is held.
+    /// The `resume` has `take` only in a job that another worker is running.
     fn play(&self, world: &World) -> Result<(), String> {
-        let resumed = self.accept(world, &self.send(Resume::new(self.task)))?;
+        let (root, host) = (world.task(self.task).unwrap().root(), world.hosts[self.window].id);
+        let mut resume = Resume::new(self.task);
+        if world.is_claimed(root) && world.owners_under(root).iter().any(|worker| *worker != host) {
+            resume = resume.take(true);
+        }
+        let resumed = self.accept(world, &self.send(resume))?;
         let world = resumed.as_ref().unwrap_or(world);
         let Some(open) = world.handoffs.iter().find(|open| open.parent == *self.task && open.state.is_open())
         else {

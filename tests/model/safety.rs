@@ -8,10 +8,11 @@ use batonlog_core::{
 };
 
 use crate::actions::Action;
+use crate::jobs;
 use crate::store::Write;
 use crate::world::{Step, World};
 
-type Invariant = fn(&Step<'_>) -> bool;
+pub type Invariant = fn(&Step<'_>) -> bool;
 
 const INVARIANTS: &[(&str, Invariant)] = &[
     ("an active task has a live owner", owners_are_alive),
@@ -33,7 +34,7 @@ const INVARIANTS: &[(&str, Invariant)] = &[
     ("a degraded handoff destroys nothing", degraded_destroys_nothing),
     ("no mirror outlives its owner", mirrors_end_with_their_owner),
     ("a held chain is severed only by abandon", held_is_not_severed),
-    ("a task never succeeds with a message unread", no_message_is_lost),
+    ("a task never succeeds with a message unread, unless it says so", no_message_is_lost),
     ("claims with the same labels never split a tree's ready tasks", claims_take_whole_trees),
     ("a task that a person interrupted is never claimed", interrupted_is_not_claimed),
     ("nothing new starts under a spent budget", budgets_stop_new_work),
@@ -42,11 +43,14 @@ const INVARIANTS: &[(&str, Invariant)] = &[
 
 /// The names of the invariants that this step breaks.
 pub fn broken(step: &Step<'_>) -> Vec<&'static str> {
-    // A step that changes nothing can go wrong only in its answer, and of those only a verdict is a promise.
-    if step.changed.is_none() && !matches!(step.reply(), Some(Reply::Reconciled(_))) {
-        return Vec::new();
-    }
-    INVARIANTS.iter().filter(|(_, holds)| !holds(step)).map(|(name, _)| *name).collect()
+    // A step that changes nothing can go wrong only in its reply.
+    let lists: &[_] = match (&step.changed, step.reply()) {
+        (Some(_), _) => &[INVARIANTS, jobs::OF_CHANGES, jobs::OF_REPLIES],
+        (None, Some(Reply::Reconciled(_))) => &[INVARIANTS],
+        (None, Some(_)) => &[jobs::OF_REPLIES],
+        (None, None) => &[],
+    };
+    lists.iter().copied().flatten().filter(|(_, holds)| !holds(step)).map(|(name, _)| *name).collect()
 }
 
 fn owners_are_alive(step: &Step<'_>) -> bool {
@@ -73,6 +77,8 @@ fn only_owners_work(step: &Step<'_>) -> bool {
             | Command::Release(_)
             | Command::Suspend(_)
             | Command::Progress(_)
+            | Command::Ask(_)
+            | Command::Step(_)
             | Command::Decline(_),
         ) => task.is_owned_by(caller),
         Some(Command::Ack(_)) => task.is_owned_by(caller) || task.is_completed(),
@@ -140,7 +146,7 @@ fn answer_due<'a>(step: &Step<'_>, was: &Task, now: &'a Task) -> Option<(&'a Tas
         return None;
     }
     match &now.standing {
-        Standing::Ended { outcome, result } => {
+        Standing::Ended { outcome, result, .. } => {
             Some((&now.id, *outcome, step.after().ledger.text(*result).unwrap()))
         }
         _ => is_detached(now).then_some((&now.id, Outcome::Abandoned, None)),
@@ -297,14 +303,26 @@ fn held_is_not_severed(step: &Step<'_>) -> bool {
 }
 
 fn no_message_is_lost(step: &Step<'_>) -> bool {
-    let mut succeeded = step.after().tasks.iter().filter(|task| task.outcome() == Some(Outcome::Success));
-    succeeded.all(|task| step.after().ledger.messages(task).unwrap().is_empty())
+    let world = step.after();
+    step.tasks().filter(|(_, now)| now.outcome() == Some(Outcome::Success)).all(|(was, now)| {
+        if was.is_completed() {
+            return was.messages.last == now.messages.last;
+        }
+        let unread = world.ledger.messages(now).unwrap().len() as u64;
+        let says_so =
+            matches!(step.command(), Some(Command::Complete(sent)) if sent.leave_unread == Some(true));
+        let delivery = |parent| world.ledger.inbox(world.task(parent).unwrap()).unwrap().pop().unwrap();
+        (unread == 0 || says_so) && now.reports_to().is_none_or(|parent| delivery(parent).unread == unread)
+    })
 }
 
 fn claims_take_whole_trees(step: &Step<'_>) -> bool {
     let (Some(Command::Claim(claim)), Some(Reply::Claimed(reply))) = (step.command(), step.reply()) else {
         return true;
     };
+    if claim.roots == Some(true) {
+        return true;
+    }
     let (world, wanted) = (step.after(), claim.labels.clone().unwrap_or_default());
     let root = world.task(&reply.tasks[0].task).unwrap().root();
     let is_still_ready = |task: &Task| task.is_ready() && task.labels.include(&wanted);
@@ -320,11 +338,19 @@ fn interrupted_is_not_claimed(step: &Step<'_>) -> bool {
 fn budgets_stop_new_work(step: &Step<'_>) -> bool {
     let starts = match step.command() {
         Some(Command::Delegate(_) | Command::Prepare(_)) => true,
-        Some(Command::Resume(_)) => step.named().is_some_and(Task::is_completed),
+        Some(Command::Resume(_) | Command::Retry(_)) => step.named().is_some_and(Task::is_completed),
         _ => false,
     };
-    let mut above = std::iter::successors(step.named(), |task| step.before.task(&task.parent.as_ref()?.task));
-    !starts || above.all(|task| task.allowance().max_usd.is_none_or(|budget| task.spent_tree.usd < budget))
+    // A `retry` may raise the budget, so the limits are read after the step.
+    let world = step.after();
+    let named = step.named().and_then(|task| world.task(&task.id));
+    let mut above = std::iter::successors(named, |task| world.task(&task.parent.as_ref()?.task));
+    !starts
+        || above.all(|task| {
+            let (limits, spent) = (task.allowance(), task.spent_tree);
+            limits.max_usd.is_none_or(|budget| spent.usd < budget)
+                && limits.max_tokens.is_none_or(|budget| spent.tokens_in + spent.tokens_out < budget)
+        })
 }
 
 fn refusals_change_nothing(step: &Step<'_>) -> bool {

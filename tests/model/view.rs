@@ -7,9 +7,11 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use batonlog_core::{HostId, Mirror, Reply, View};
+use batonlog_core::{Cause, HostId, Mirror, Name, Outcome, Reply, View};
 
+use crate::actions::QUESTIONS;
 use crate::bounds::{Bounds, Verb};
+use crate::queues::Wanted;
 use crate::world::World;
 
 pub fn fingerprint(bounds: &Bounds, world: &World) -> u64 {
@@ -18,6 +20,7 @@ pub fn fingerprint(bounds: &Bounds, world: &World) -> u64 {
     let mut number = |host: HostId| {
         world.hosts.iter().any(|live| live.id == host).then(|| *first.get_or_insert(host) == host)
     };
+    let claims = bounds.allow(Verb::Claim) || bounds.allow(Verb::Job);
     let to = &mut DefaultHasher::new();
     for task in &world.tasks {
         let owner = task.owner().map(|host| number(host.id));
@@ -30,10 +33,21 @@ pub fn fingerprint(bounds: &Bounds, world: &World) -> u64 {
             .allow(Verb::Suspend)
             .then(|| (task.is_suspended(), task.inbox.is_empty(), task.messages.is_empty()))
             .hash(to);
+        claims.then(|| (task.is_left(), &task.labels, world.interrupted.contains(&task.id))).hash(to);
         bounds
-            .allow(Verb::Claim)
-            .then(|| (task.is_left(), &task.labels, world.interrupted.contains(&task.id)))
+            .allow(Verb::Job)
+            .then(|| task.parent.is_none() && task.cause() == Some(Cause::Released))
             .hash(to);
+        bounds
+            .allow(Verb::Retry)
+            .then(|| task.parent.is_none() && task.outcome() == Some(Outcome::Success))
+            .hash(to);
+        bounds.allow(Verb::CountCrashes).then(|| (task.crashes.count.min(3), task.taken_by)).hash(to);
+        bounds.allow(Verb::Tokens).then(|| task.spent_tree.tokens().min(2)).hash(to);
+        for name in QUESTIONS.into_iter().filter(|_| bounds.allow(Verb::Ask)).map(Name::from) {
+            let was_asked = world.ledger.question(&task.id, &name).unwrap().is_some();
+            (was_asked, task.open_question(&name).map(|open| open.local)).hash(to);
+        }
         bounds.allow(Verb::Budget).then(|| task.spent_tree.usd == Default::default()).hash(to);
         task.limits.hash(to);
     }
@@ -48,8 +62,13 @@ pub fn fingerprint(bounds: &Bounds, world: &World) -> u64 {
     }
     bounds
         .allow(Verb::Claim)
-        .then(|| Vec::from_iter(world.ledger.ready().map(|id| world.task(id).unwrap().root())))
+        .then(|| Vec::from_iter(world.ledger.ready(&Wanted::new()).map(|task| task.root().clone())))
         .hash(to);
+    bounds
+        .allow(Verb::Job)
+        .then(|| Vec::from_iter(world.ledger.due_roots(&Wanted::new()).map(|root| root.serial)))
+        .hash(to);
+    world.promises.hash(to);
     let receipt = world.ledger.receipt(&"k".into()).unwrap();
     let key = receipt.as_ref().map(|receipt| match &receipt.reply {
         Reply::Prepared(prepared) => (receipt.content, Some(&prepared.task)),

@@ -14,6 +14,7 @@ use batonlog_replay::{commit_of, end_of, expiry_of, replay};
 
 use crate::actions::{Action, CATALOG};
 use crate::faults::{self, Fault};
+use crate::promises::Promises;
 use crate::store::{self, Tampering, Write};
 
 pub const WINDOWS: [&str; 2] = ["a", "b"];
@@ -28,14 +29,16 @@ pub struct World {
     pub hosts: [Host; 2],
     /// The write of each open handoff, and of each that was rolled back under it, by its child.
     pub writes: BTreeMap<TaskId, Write>,
-    /// The tasks that an `interrupt` has reached, and that nobody has resumed by name since.
+    /// The tasks that an `interrupt` has reached, and that nobody has resumed by name or retried since.
     pub interrupted: BTreeSet<TaskId>,
+    pub promises: Promises,
 }
 
 /// An action, and all that came of it.
 pub struct Step<'a> {
     pub before: &'a World,
     pub action: &'a Action,
+    pub fault: Option<Fault>,
     /// The command, if the action sent one, with its sender and its answer.
     pub sent: Option<(HostId, Command, Result<Reply, Refusal>)>,
     pub replayed: bool,
@@ -55,7 +58,7 @@ fn open(window: usize, position: u64) -> Host {
 impl World {
     /// Host a owns the root A, whose profile is the current one.
     pub fn new() -> Self {
-        let (tasks, handoffs, writes, interrupted) = Default::default();
+        let (tasks, handoffs, writes, interrupted, promises) = Default::default();
         let mut world = Self {
             ledger: State::default(),
             tasks,
@@ -63,6 +66,7 @@ impl World {
             hosts: [open(0, 0), open(1, 0)],
             writes,
             interrupted,
+            promises,
         };
         for command in
             [Configure::new().current(Intent::set("big")).into(), Start::new().catalog(&*CATALOG).into()]
@@ -75,7 +79,7 @@ impl World {
     pub fn step<'a>(&'a self, action: &'a Action, fault: Option<Fault>) -> Step<'a> {
         let (sent, truth, changed) = (None, None, None);
         let mut step =
-            Step { before: self, action, sent, replayed: false, events: Vec::new(), truth, changed };
+            Step { before: self, action, fault, sent, replayed: false, events: Vec::new(), truth, changed };
         match action {
             Action::Send(window, command) => step.send(&self.hosts[*window], (**command).clone(), fault),
             Action::Reconcile(window, child, tampering) => {
@@ -176,6 +180,7 @@ impl Step<'_> {
         {
             let before = self.before;
             let after = self.record(commit);
+            decision.outcome.iter().for_each(|reply| after.promises.note(&command, reply));
             match (&command, &decision.outcome) {
                 (_, Ok(Reply::Prepared(reply))) => {
                     after.writes.insert(reply.task.clone(), Write::InFlight);
@@ -187,6 +192,7 @@ impl Step<'_> {
                     );
                 }
                 (Command::Resume(resume), _) => _ = after.interrupted.remove(&resume.task),
+                (Command::Retry(retry), _) => _ = after.interrupted.remove(&retry.task),
                 (Command::CommitFailed(report), _) => after.leave_write(&report.child, Write::Lost),
                 _ => {}
             }
@@ -218,6 +224,8 @@ impl Step<'_> {
         self.events = commit.events;
         let (tasks, handoffs) = (ledger.all_tasks().unwrap(), ledger.all_handoffs().unwrap());
         let (hosts, writes) = (self.before.hosts.clone(), self.before.writes.clone());
+        let mut promises = self.before.promises.clone();
+        self.before.tasks.iter().zip(&tasks).for_each(|(was, now)| promises.follow(was, now));
         self.changed.insert(World {
             ledger,
             tasks,
@@ -225,6 +233,7 @@ impl Step<'_> {
             hosts,
             writes,
             interrupted: self.before.interrupted.clone(),
+            promises,
         })
     }
 
