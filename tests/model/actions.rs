@@ -164,6 +164,10 @@ impl Menu<'_> {
 
     fn questions_of(&mut self, task: &Task, world: &World) {
         let (id, [first, second]) = (&task.id, QUESTIONS);
+        // No rule reads a first answer but to compare it, so the other value only ever comes second.
+        if self.bounds.allow(Verb::Ask) && world.promises.answer(id, &first.into()).is_some() {
+            self.add(&[], || Answer::new(id, first).value(json!(false)));
+        }
         for (verb, question) in [(Verb::Ask, first), (Verb::AskAnother, second)] {
             self.add(&[verb], || Ask::new(id, question));
             self.add(&[verb, Verb::Local], || Ask::new(id, question).local(true));
@@ -171,17 +175,13 @@ impl Menu<'_> {
             self.add(&[verb], || Suspend::new(id).questions(vec![question.into()]));
         }
         self.add(&[Verb::AskAnother], || Suspend::new(id).questions(QUESTIONS.map(Name::from).into()));
-        // No rule reads a first answer but to compare it, so the other value only ever comes second.
-        if self.bounds.allow(Verb::Ask) && world.promises.answer(id, &first.into()).is_some() {
-            self.add(&[], || Answer::new(id, first).value(json!(false)));
-        }
     }
 
     fn job_of(&mut self, task: &Task) {
         let id = &task.id;
-        self.add(&[Verb::Step], || Step::new(id, "s"));
         self.add(&[Verb::Step], || Step::new(id, "s").begun(true));
         self.add(&[Verb::Step], || Step::new(id, "s").begun(true).again(true));
+        self.add(&[Verb::Step], || Step::new(id, "s"));
         self.add(&[Verb::Retry], || Complete::new(id).outcome(Ending::Failure));
         self.add(&[Verb::Retry], || Retry::new(id));
         self.add(&[Verb::Retry, Verb::Tokens], || Retry::new(id).max_tokens(2));

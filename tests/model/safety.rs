@@ -4,7 +4,8 @@
 //! task only, and a task that only imports have touched follows the other tool's link.
 
 use batonlog_core::{
-    Cause, Command, HandoffState, Link, Mirror, Outcome, Reply, Standing, Status, Task, TaskId, Text, View,
+    Cause, Command, Crashes, HandoffState, Link, Mirror, Outcome, Reply, Standing, Status, Task, TaskId,
+    Text, View,
 };
 
 use crate::actions::Action;
@@ -172,7 +173,8 @@ fn delivered_once(step: &Step<'_>) -> bool {
     })
 }
 
-/// A command from an earlier run changes nothing at all, and a detached child's end nothing above it.
+/// A command from an earlier run changes nothing at all, and a detached child's end nothing above it, except
+/// that any success clears its tree's `crashes`.
 fn stale_changes_nothing(step: &Step<'_>) -> bool {
     let Some((command, task)) = step.command().zip(step.named()) else { return true };
     let run = match command {
@@ -189,8 +191,10 @@ fn stale_changes_nothing(step: &Step<'_>) -> bool {
     };
     let late = matches!(command, Command::Complete(_)) && is_detached(task);
     let chain = step.before.chain_of(task);
+    let is_kept =
+        |was: &Task, now: &Task| was == now || *now == Task { crashes: Crashes::default(), ..was.clone() };
     run.is_none_or(|run| run == task.run)
-        && (!late || step.tasks().all(|(was, now)| was == now || was == task || chain.contains(&was)))
+        && (!late || step.tasks().all(|(was, now)| is_kept(was, now) || was == task || chain.contains(&was)))
 }
 
 fn contexts_are_whole(step: &Step<'_>) -> bool {
