@@ -5,7 +5,7 @@
 
 use batonlog_core::{
     Cause, Command, Crashes, HandoffState, Link, Mirror, Outcome, Reply, Standing, Status, Task, TaskId,
-    Text, View,
+    Text, Tree, View,
 };
 
 use crate::actions::Action;
@@ -173,8 +173,17 @@ fn delivered_once(step: &Step<'_>) -> bool {
     })
 }
 
-/// A command from an earlier run changes nothing at all, and a detached child's end nothing above it, except
-/// that any success clears its tree's `crashes`.
+/// The task without what workers read of its whole tree. Any success clears the tree's `crashes`, and a root is due
+/// only once the tree's last owner has gone, even if that owner's task is detached.
+fn without_job_state(task: &Task) -> Task {
+    let mut task = Task { crashes: Crashes::default(), ..task.clone() };
+    if let Tree::Root { due_since, .. } = &mut task.tree {
+        *due_since = None;
+    }
+    task
+}
+
+/// A command from an earlier run changes nothing at all, and a detached child's end no work above it.
 fn stale_changes_nothing(step: &Step<'_>) -> bool {
     let Some((command, task)) = step.command().zip(step.named()) else { return true };
     let run = match command {
@@ -191,8 +200,7 @@ fn stale_changes_nothing(step: &Step<'_>) -> bool {
     };
     let late = matches!(command, Command::Complete(_)) && is_detached(task);
     let chain = step.before.chain_of(task);
-    let is_kept =
-        |was: &Task, now: &Task| was == now || *now == Task { crashes: Crashes::default(), ..was.clone() };
+    let is_kept = |was: &Task, now: &Task| was == now || without_job_state(was) == without_job_state(now);
     run.is_none_or(|run| run == task.run)
         && (!late || step.tasks().all(|(was, now)| is_kept(was, now) || was == task || chain.contains(&was)))
 }
