@@ -18,7 +18,7 @@ use fastrand::Rng;
 use crate::faults::disk::{FaultyDisk, LANDINGS};
 use crate::faults::form::{Case, seed, size};
 use crate::faults::image::Image;
-use crate::faults::script::{FORMAT_1, command, log};
+use crate::faults::script::{EARLIER_FOLDERS, command, log};
 use crate::support::checkpoints::{Plain, answers};
 use crate::support::folders::fixture;
 use crate::support::workload::Workload;
@@ -59,7 +59,7 @@ fn no_acknowledged_commit_is_lost() {
 fn an_upgrade_is_whole_or_not_begun() {
     let (mut counts, mut formats) = (Counts::default(), BTreeSet::new());
     for (name, round) in
-        FORMAT_1.into_iter().flat_map(|name| (0..size(1, 10)).map(move |round| (name, round)))
+        EARLIER_FOLDERS.into_iter().flat_map(|name| (0..size(1, 10)).map(move |round| (name, round)))
     {
         let (start, head) =
             (Image::of(&fixture(name)), History::open(fixture(name)).unwrap().head().unwrap());
@@ -68,7 +68,7 @@ fn an_upgrade_is_whole_or_not_begun() {
             let (mut workload, mut heard) = (Workload::new(seed() << 32 | round << 8 | at as u64), head);
             let mut image = work_until_the_cut(&start, at, &mut workload, &mut heard, &mut counts);
             expect_history(&image, heard);
-            formats.insert(image.bytes("journal").starts_with(&journal_header(1)));
+            formats.insert(image.bytes("journal").starts_with(&journal_header(batonlog::FORMAT)));
         }
     }
     println!("power cuts in an upgrade: {counts:?}");
