@@ -53,7 +53,7 @@ export type Cause =
   | "host-left"
   /** The task waited on a dead chain, which was severed. */
   | "chain-dead"
-  /** No host started the task: its handoff was rolled forward by a host that does not own its parent, or its The task has never been started: it was queued, retried or declined, or its handoff was rolled forward. */
+  /** The task has never been started: it was queued, retried or declined, or its handoff was rolled forward. */
   | "not-started"
   /** The task's handoff was degraded. */
   | "degraded"

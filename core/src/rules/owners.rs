@@ -6,7 +6,7 @@ use super::hosts::{disown, doubt};
 use super::{RuleResult, Rules};
 use crate::command::{Decline, Interrupt, Kill, Release, Resume, Suspend};
 use crate::reply::{Accepted, Resumed};
-use crate::{Cause, Code, Event, Join, Lookup, Refusal, TakenBy, Task, View};
+use crate::{Cause, Code, Event, Join, Link, Lookup, Refusal, TakenBy, Task, View};
 
 impl<V: View> Rules<'_, V> {
     pub(super) fn interrupt(&mut self, command: &Interrupt) -> RuleResult<Accepted> {
@@ -65,6 +65,16 @@ impl<V: View> Rules<'_, V> {
         if task.is_completed() && command.reopen != Some(true) {
             return Err(completed(&task).into());
         }
+        if task.link() == Some(Link::Detached) && command.join.is_some_and(|join| join != Join::Background) {
+            let hint = "Resume it without `join`, or delegate its work anew.";
+            return Err(Refusal::about(
+                Code::NoParent,
+                &task,
+                " and is detached, so nobody can wait for it",
+                hint,
+            )
+            .into());
+        }
         if task.is_owned_by(self.caller.id) {
             return Ok(Resumed { run: task.run, severed: Vec::new() });
         }
@@ -110,7 +120,7 @@ impl<V: View> Rules<'_, V> {
             Some(parent) if awaited => Some(self.free_to_delegate(parent, None)?),
             Some(parent) => Some(self.view.linked(parent)?),
             None if awaited => {
-                let but = " and is a root or detached, so nobody can wait for it";
+                let but = " and is a root, so nobody can wait for it";
                 return Err(Refusal::about(Code::NoParent, task, but, "Reopen it without `join`.").into());
             }
             None => None,
