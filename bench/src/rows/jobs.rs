@@ -86,7 +86,7 @@ fn claim_delay(bench: &Bench) -> Result<f64> {
             let (job, began) = (format!("job-{n}"), Instant::now());
             caller.accepts(&format!("{}\n", json!({"op": "start", "task": job, "own": false})))?;
             let (claimed, at) = claiming.join().expect("a claim does not panic");
-            ensure!(claimed?.tasks.first().is_some_and(|taken| taken.task == *job), "{job} was not claimed");
+            ensure!(claimed?.tasks.first().is_some_and(|taken| *taken.task == *job), "{job} was not claimed");
             delays.push((at - began).as_secs_f64());
             Ok(())
         })?;
