@@ -1,7 +1,14 @@
 // Stands in for the model, so that the example needs no network. A real host would ask its provider here.
 
-/** Each mode's profile. `debug` has none of its own, so it takes its parent's. */
-export const modes = { orchestrator: "large", architect: "large", code: "small" };
+/** The profiles, as the extension stores them. The mode `debug` has none of its own, so it takes its parent's. */
+export const profiles = {
+  currentApiConfigName: "large",
+  apiConfigs: {
+    large: { id: "1", apiProvider: "script", model: "large" },
+    small: { id: "2", apiProvider: "script", model: "small" },
+  },
+  modeApiConfigs: { orchestrator: "1", architect: "1", code: "2" },
+};
 
 export type Step = { newTask: { mode: string; message: string } } | { result: string };
 

@@ -6,7 +6,7 @@ import { randomUUID } from "node:crypto";
 
 import type { Zoo } from "batonlog/zoo";
 
-import { modes, PRICE, think } from "./agent.mjs";
+import { PRICE, profiles, think } from "./agent.mjs";
 import type { Conversations } from "./conversations.mjs";
 
 export interface Person {
@@ -39,8 +39,7 @@ export class Host {
   }
 
   async begin(prompt: string): Promise<void> {
-    await this.zoo.ledger.configure({ modes, key: "default modes" });
-    await this.open((await this.zoo.start({ title: prompt, mode: "orchestrator" })).task);
+    await this.open((await this.zoo.start({ title: prompt, mode: "orchestrator", profiles })).task);
   }
 
   async open(task: string): Promise<void> {
@@ -56,14 +55,14 @@ export class Host {
 
   /** One request to the model and the step that it asks for. It gives the task that runs next. */
   async #turn(task: string): Promise<string | null> {
-    const { untaken } = await this.zoo.start({ task });
+    const { untaken, execution } = await this.zoo.start({ task, profiles });
     if (untaken) {
       await this.conversations.update(task, ({ answers }) => (answers[untaken.child] = untaken.result ?? ""));
       await this.zoo.take({ task });
     }
 
-    const { title, context } = await this.zoo.ledger.task({ task });
-    const [mode, profile] = [context.mode ?? "code", context.profile ?? "no profile"];
+    const { title } = await this.zoo.ledger.task({ task });
+    const [mode, profile] = [execution.mode ?? "code", execution.configuration?.model ?? "no model"];
     await this.person.watch(task, mode);
     const { requests, answers } = await this.conversations.update(task, (it) => it.requests++);
     const step = think(mode, profile, title ?? "", Object.values(answers));
@@ -78,7 +77,7 @@ export class Host {
     }
     const [child, { mode: childsMode, message }] = [randomUUID(), step.newTask];
     if (!(await this.#isApproved(task, `start ${childsMode} ${child}`))) return null;
-    const { run, severed } = await this.zoo.delegate({ parent: task, child, title: message, mode: childsMode });
+    const { run, severed } = await this.zoo.delegate({ parent: task, child, title: message, mode: childsMode, profiles });
     for (const task of severed) this.person.tell(`severed ${task}`);
     return run === null ? null : child;
   }

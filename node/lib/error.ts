@@ -8,7 +8,7 @@ export type ErrorCode =
   | ("storage" | "outcome-unknown" | "host-ended")
   | ("no-record" | "rolled-back" | "degraded" | "unsettled")
   | ("queue-full" | "queue-closed" | "expired" | "timed-out")
-  | "bad-store"
+  | ("bad-store" | "locked")
   | "unsupported-platform";
 
 /** @internal */

@@ -2,8 +2,12 @@
 
 import { type Ledger, open, type OpenOptions } from "./ledger.js";
 import { native } from "./native.js";
-import type { Context, DeadChain, DelegateRequest, HandoffInfo, StartRequest } from "./protocol.js";
+import type { Context, DeadChain, DelegateRequest, HandoffInfo, Intent, Source, StartRequest } from "./protocol.js";
 import type { ImportNote } from "./values.js";
+import { CallOrder } from "./zoo-order.js";
+import { type Execution, executionOf, project, type ProfileWriter, type Profiles } from "./zoo-profiles.js";
+
+export type { Execution, ProfileWriter, Profiles, Projection } from "./zoo-profiles.js";
 
 /** How to open a window. */
 export interface ZooOptions extends Omit<OpenOptions, "create"> {
@@ -12,6 +16,43 @@ export interface ZooOptions extends Omit<OpenOptions, "create"> {
    * again.
    */
   onWritten?: ((task: string) => unknown) | undefined;
+  /** Makes a task's mode and profile the window's. It runs in the profile queue, after a call that was given `profiles`. */
+  onProfile?: ProfileWriter | undefined;
+}
+
+/** What a call that was given `profiles` adds to its reply. */
+export interface Chosen<Configuration> {
+  /** What the task runs under. It is a frozen copy, which no later change of the settings reaches. */
+  execution: Execution<Configuration>;
+  /** Resolves when `onProfile` has ended: to false if it failed. It never rejects, and the task need not wait for it. */
+  projected: Promise<boolean>;
+}
+
+type WithProfiles<Request, Configuration> = Request & { profiles: Profiles<Configuration> };
+type Start = Omit<StartRequest, "key">;
+type Delegate = Omit<DelegateRequest, "join" | "run" | "key">;
+
+/** A task that this window may now run. */
+export interface Running {
+  task: string;
+  run: number;
+  /** A child's result that the task must take before it goes on. */
+  untaken: Untaken | null;
+  context: Context;
+}
+
+/** A task's new mode and profile. `run` is null unless this window runs the task. */
+export interface Switched {
+  task: string;
+  run: number | null;
+  context: Context;
+  source: Source;
+  intent: Intent;
+}
+
+/** A new child. Run it unless `run` is null. */
+export interface Delegated extends Switched {
+  severed: string[];
 }
 
 /** A child's result, which its parent has not taken. */
@@ -29,7 +70,7 @@ export interface Recovered {
   resumable: string[];
   /** The tasks that wait on chains in which nothing is running. */
   deadChains: DeadChain[];
-  /** The tasks that wait for a person, and what they asked. */
+  /** The tasks that wait for a person at a live window, and what they asked. */
   approvals: { task: string; reason: string | null }[];
   untaken: Untaken[];
   /** The records that had to be left out, or left as they were. */
@@ -42,24 +83,28 @@ export function openZoo(storage: string, options: ZooOptions = {}): Promise<Zoo>
 }
 
 /**
- * A window of Zoo Code. Calls run in the order in which they are made, and each leaves the records matching the ledger.
+ * A window of Zoo Code. Calls run in the order in which they are made, but one that waits for a record's lock holds up
+ * only those about the same task.
  */
 export class Zoo {
   /** This window's host, for queries. */
   readonly ledger: Ledger;
 
   readonly #onWritten: ZooOptions["onWritten"];
+  readonly #onProfile: ZooOptions["onProfile"];
+  readonly #order = new CallOrder();
   #recovered!: Recovered;
   #closing: Promise<void> | undefined;
 
-  private constructor(ledger: Ledger, onWritten: ZooOptions["onWritten"]) {
+  private constructor(ledger: Ledger, { onWritten, onProfile }: ZooOptions) {
     this.ledger = ledger;
+    this.#onProfile = onProfile;
     this.#onWritten = onWritten;
   }
 
   /** @internal */
-  static async enter(storage: string, { onWritten, ...options }: ZooOptions): Promise<Zoo> {
-    const zoo = new Zoo(await open(native().zooLedgerIn(storage), options), onWritten);
+  static async enter(storage: string, { onWritten, onProfile, ...options }: ZooOptions): Promise<Zoo> {
+    const zoo = new Zoo(await open(native().zooLedgerIn(storage), options), { onWritten, onProfile });
     try {
       await zoo.ledger.channel.call("zoo.open", { storage });
       await zoo.recover();
@@ -80,16 +125,30 @@ export class Zoo {
     return (this.#recovered = await this.#call("recover", {}));
   }
 
-  /** Makes this window run a task: a new one, or one that is stopped, waits for approval or is completed. */
-  start(request: Omit<StartRequest, "key">): Promise<{ task: string; run: number; untaken: Untaken | null }> {
-    return this.#call("start", request);
+  /** Makes this window run a task: a new one, or one that is stopped, has its approval or is completed. */
+  start<Configuration>(request: WithProfiles<Start, Configuration>): Promise<Running & Chosen<Configuration>>;
+  start(request: Start): Promise<Running>;
+  start(request: Start): Promise<Running> {
+    return this.#choose("start", request);
   }
 
   /** Hands off to a child, and releases the parent. Run the child unless `run` is null. */
-  delegate(
-    request: Omit<DelegateRequest, "join" | "run" | "key">,
-  ): Promise<{ task: string; run: number | null; severed: string[]; context: Context }> {
-    return this.#call("delegate", request);
+  delegate<Configuration>(request: WithProfiles<Delegate, Configuration>): Promise<Delegated & Chosen<Configuration>>;
+  delegate(request: Delegate): Promise<Delegated>;
+  delegate(request: Delegate): Promise<Delegated> {
+    return this.#choose("delegate", request);
+  }
+
+  /** Changes a task's mode, its profile or both. */
+  switch<Configuration>(
+    request: WithProfiles<{ task: string; mode?: string | undefined; profile?: Intent | undefined }, Configuration>,
+  ): Promise<Switched & Chosen<Configuration>> {
+    return this.#choose("switch", request);
+  }
+
+  /** The result that a task has yet to take, as things are now. */
+  untaken(request: { task: string }): Promise<Untaken | null> {
+    return this.#call("untaken", request);
   }
 
   /** Ends a task, and returns the parent that waits for its result. The call is safe to repeat. */
@@ -102,12 +161,12 @@ export class Zoo {
     await this.#call("take", request);
   }
 
-  /** Suspends a task while a person decides. `start` goes on with it, also after a restart. */
+  /** Records that a task waits for a person at this window, until `start` or `stop`. The window keeps the task. */
   async awaitApproval(request: { task: string; reason?: string | undefined }): Promise<void> {
     await this.#call("await_approval", request);
   }
 
-  /** Stops a task that this window runs or has suspended for approval, and leaves any other as it is. */
+  /** Stops a task that this window runs, and leaves any other as it is. */
   async stop(request: { task: string }): Promise<void> {
     // A closing window aborts its tasks, which have all been released.
     if (!this.#closing) await this.#call("stop", request);
@@ -128,7 +187,7 @@ export class Zoo {
     return this.#call("delete", request);
   }
 
-  /** Releases this window's tasks, and leaves. An approval goes on waiting. */
+  /** Stops this window's tasks, and leaves. */
   close(): Promise<void> {
     return (this.#closing ??= this.#call<undefined>("leave", {}).finally(() => this.ledger.close()));
   }
@@ -138,12 +197,28 @@ export class Zoo {
     return this.close();
   }
 
+  async #choose<Reply extends Running | Switched>(op: string, request: object): Promise<Reply> {
+    const { profiles: given } = request as { profiles?: Profiles<unknown> };
+    // The copy is taken now, so that the choice and the configuration come from the same settings.
+    const profiles = given && (JSON.parse(JSON.stringify(given)) as Profiles<unknown>);
+    const { needsMirror, ...reply } = await this.#call<Reply & { needsMirror?: boolean }>(op, { ...request, profiles });
+    const chosen = reply as unknown as Reply;
+    if (!profiles) return chosen;
+    const execution = executionOf(chosen.context, profiles);
+    const write = needsMirror === false ? undefined : this.#onProfile;
+    const projected = write ? project(this.ledger.profileQueue, chosen, execution, write) : Promise.resolve(true);
+    return { ...chosen, execution, projected };
+  }
+
   async #call<Reply>(op: string, request: object): Promise<Reply> {
     const { channel } = this.ledger;
-    const reply = channel.call<Reply>(`zoo.${op}`, request);
-    // A call that fails may have written too.
-    const [, written] = await Promise.allSettled([reply, channel.call<string[]>("zoo.written", {})]);
-    for (const task of written.status === "fulfilled" ? written.value : []) await this.#onWritten?.(task);
-    return reply;
+    const { task, parent } = (request as { task?: string; parent?: string } | undefined) ?? {};
+    try {
+      return await this.#order.run(task ?? parent, () => channel.call<Reply>(`zoo.${op}`, request));
+    } finally {
+      // A call that fails may have written too.
+      const written = await channel.call<string[]>("zoo.written", {}).catch(() => []);
+      for (const each of written) await this.#onWritten?.(each);
+    }
   }
 }

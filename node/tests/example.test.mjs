@@ -75,19 +75,20 @@ for (const [stage, settled] of [
 }
 
 for (const signal of [undefined, "SIGKILL"]) {
-  test(`an approval outlasts a window that ${signal ? "is killed" : "closes"}, and holds its chain`, async (t) => {
+  test(`an approval goes with a window that ${signal ? "is killed" : "closes"}, and blocks nothing`, async (t) => {
     const storage = new Storage(t);
     const window = storage.window("Port the parser", "--ask");
     const [parent, child] = await window.hear(/^may (.*) start architect (.*) /);
     window.say("y");
     await window.hear(/^may .* finish/);
+    assert.deepEqual(await storage.run(), [`approval ${child}: finish with "architect on large"`]);
+    await assert.rejects(storage.run("--open", child), { stderr: /^already-owned/ });
+    assert.deepEqual(storage.statuses(parent, child), ["delegated", "active"]);
     await window.end(signal);
 
-    assert.deepEqual(await storage.run(), [`approval ${child}: finish with "architect on large"`]);
+    assert.deepEqual(await storage.run(), [`dead chain ${parent}: ${child}`, `resumable ${child}`]);
     assert.deepEqual(storage.statuses(parent, child), ["delegated", "interrupted"]);
-    await assert.rejects(storage.run("--open", parent), { stderr: /^child-suspended/ });
-    assert.equal((await storage.run("--open", child)).at(-1), `finished ${parent}: ${RESULT}`);
-    await storage.assertFinished(4);
+    assert.equal((await storage.run("--open", parent)).at(-1), `finished ${parent}: ${RESULT}`);
   });
 }
 

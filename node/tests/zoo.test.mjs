@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, rmdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { setImmediate } from "node:timers/promises";
@@ -61,4 +61,58 @@ test("an import overrides a host only when it is told that the store is newer", 
   writeFileSync(file("P"), JSON.stringify({ ...item("P"), status: "completed" }));
   assert.deepEqual((await zoo.ledger.importZoo({ store: storage })).leftAlone, ["P"]);
   assert.deepEqual((await zoo.ledger.importZoo({ store: storage, newer: true })).updated, ["P"]);
+});
+
+const profiles = () => ({
+  currentApiConfigName: "big",
+  apiConfigs: {
+    big: { id: "1", apiProvider: "mock", apiKey: "sk-big" },
+    small: { id: "2", apiProvider: "mock", apiKey: "sk-small", headers: { my_header: "a" } },
+  },
+  modeApiConfigs: { code: "2" },
+});
+
+test("a child gets a frozen configuration, and its profile goes through the queue until that works", async (t) => {
+  const written = [];
+  const onProfile = async ({ task, mode, intent, mapsMode }) => {
+    written.push([task, mode, intent.set ?? intent, mapsMode]);
+    if (written.length === 2) throw new Error("the secret store is locked");
+  };
+  const [{ zoo }, given] = [await opened(t, { onProfile }), profiles()];
+  assert.ok(await (await zoo.start({ task: "P", title: "Ship it", mode: "ask", profiles: given })).projected);
+  const delegating = zoo.delegate({ parent: "P", child: "C", mode: "code", profiles: given });
+  given.apiConfigs.small.apiKey = "changed";
+  const { execution, projected } = await delegating;
+  assert.deepEqual(execution, { mode: "code", profile: "small", configuration: profiles().apiConfigs.small });
+  assert.ok(Object.isFrozen(execution.configuration.headers) && !(await projected));
+
+  for (let twice = 0; twice < 2; twice++) assert.ok(await (await zoo.start({ task: "C", profiles: given })).projected);
+  assert.ok(await (await zoo.switch({ task: "C", mode: "debug", profiles: given })).projected);
+  assert.deepEqual(written, [
+    ["P", "ask", "big", false],
+    ["C", "code", "small", false],
+    ["C", "code", "small", false],
+    ["C", "debug", "small", true],
+  ]);
+  await assert.rejects(zoo.start({ task: "C", profiles: { apiConfigs: "sk-big" } }), (error) => {
+    return error.code === "bad-request" && !error.message.includes("sk-");
+  });
+  assert.doesNotMatch(JSON.stringify(await zoo.ledger.events({})), /sk-/);
+});
+
+test("a record's lock holds up the calls about its task, in order, and no others", async (t) => {
+  const [{ zoo, file, item }, ended] = [await opened(t), []];
+  await zoo.start({ task: "P", title: "Ship it" });
+  mkdirSync(`${file("P")}.lock`);
+  const waiting = [
+    zoo.spent({ task: "P", usd: 1 }).then(() => ended.push("spent")),
+    zoo.delegate({ parent: "P", child: "C" }).then(() => ended.push("delegate")),
+  ];
+  await zoo.start({ task: "Q", title: "Another" });
+  await zoo.complete({ task: "Q" });
+  assert.deepEqual(ended, []);
+  rmdirSync(`${file("P")}.lock`);
+  await Promise.all(waiting);
+  assert.deepEqual([ended, item("P").totalCost, item("P").status], [["spent", "delegate"], 1, "delegated"]);
+  assert.equal((await zoo.ledger.task({ task: "P" })).spent.usd, 1);
 });

@@ -65,7 +65,7 @@ impl Error {
                 "An id has no slash, backslash or colon, and does not start with `_` or `.`."
             }
             Self::NoRecord { .. } => {
-                "It was deleted. If its folder is still there, `batonlog zoo repair` may restore it."
+                "Put its folder back, or delete the task. If the folder is there, `batonlog zoo repair` may restore it."
             }
             Self::TaskExists { .. } => "Leave the child's id out, and it gets a new one.",
             Self::NotPending { .. } => "It may have been carried out already. Read the task's record again.",

@@ -48,4 +48,6 @@ pub use outline::Outline;
 pub use repair::{Edit, Left, Repair, Skipped, Undone};
 pub use settings::{Current, Selection, Settings};
 pub use store::Store;
-pub use window::{Approval, Completion, Recovered, Running, Untaken, Window, WindowError};
+pub use window::{
+    Approval, Completion, Profiles, Recovered, Running, Switched, Untaken, Window, WindowError,
+};

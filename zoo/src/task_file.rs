@@ -28,6 +28,12 @@ impl Store {
         Lock::take(path, self.lock_timeout.unwrap_or(LOCK_TIMEOUT))
     }
 
+    /// Waits until no live writer holds the lock of a task's record.
+    pub(crate) fn expect_unlocked(&self, task: &str) -> Result<(), Error> {
+        let Ok(path) = self.record_path(task) else { return Ok(()) };
+        lock::wait_for_release(&path, Instant::now() + self.lock_timeout.unwrap_or(LOCK_TIMEOUT)).map(drop)
+    }
+
     /// Reads a task's record, after waiting for any write to end. Leaves the store unchanged, even a dead writer's
     /// lock.
     pub(crate) fn read_fresh(&self, task: &str) -> Result<Option<TaskFile>, Error> {

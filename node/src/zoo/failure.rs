@@ -4,7 +4,11 @@ use batonlog::protocol::port::CallError;
 use batonlog_zoo::{Error, WindowError};
 
 pub fn of_store(error: Error) -> CallError {
-    let code = if matches!(error, Error::NoRecord { .. }) { "no-record" } else { "bad-store" };
+    let code = match error {
+        Error::NoRecord { .. } => "no-record",
+        Error::Locked { .. } => "locked",
+        _ => "bad-store",
+    };
     CallError::new(code, &error, error.hint())
 }
 

@@ -2,14 +2,19 @@
 
 use std::path::PathBuf;
 use std::sync::OnceLock;
+use std::time::Duration;
 
 use batonlog::protocol::port::{Call, CallError, CallResult};
 use batonlog::{Ledger, Refusal, Spent, Usd};
-use batonlog_zoo::{Window, WindowError};
+use batonlog_zoo::{Profiles, Window, WindowError};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::failure;
+
+/// A window's calls share one thread, so `lib/zoo.ts` does any longer waiting for a record's lock.
+const LOCK_TIMEOUT: Duration = Duration::from_millis(60);
 
 /// Reads a call's fields, which must be these, into variables. A text may have any length.
 macro_rules! fields {
@@ -25,18 +30,28 @@ pub fn run(opened: &OnceLock<Window>, op: &str, ledger: &Ledger, call: &Call) ->
     let Some(window) = opened.get() else {
         fields!(call => storage: PathBuf);
         let window = Window::new(storage, ledger.clone()).map_err(failure::of_store)?;
-        opened.get_or_init(|| window);
+        opened.get_or_init(|| window.with_lock_timeout(LOCK_TIMEOUT));
         return Ok(Value::Null);
     };
     match op {
         "recover" => to_json(window.recover()),
-        "start" => to_json(window.start(call.read_unlimited()?)),
-        "delegate" => {
-            let handed = window.delegate(call.read_unlimited()?);
-            to_json(handed.map(
-                |it| json!({"task": it.task, "run": it.run, "severed": it.severed, "context": it.context}),
-            ))
+        "start" => {
+            let (start, profiles) = with_profiles(call)?;
+            to_json(window.start_with(start, profiles.as_ref()))
         }
+        "delegate" => {
+            let (delegate, profiles) = with_profiles(call)?;
+            to_json(window.delegate_with(delegate, profiles.as_ref()).map(|it| {
+                json!({"task": it.task, "run": it.run, "severed": it.severed, "context": it.context, "source": it.source, "intent": it.intent})
+            }))
+        }
+        "switch" => {
+            let (switch, profiles) = with_profiles(call)?;
+            let lacking =
+                || Refusal::bad_request("`switch` has no `profiles`", "Pass the extension's profiles.");
+            to_json(window.switch(switch, &profiles.ok_or_else(lacking)?))
+        }
+        "untaken" => to_json(window.untaken(&task(call)?)),
         "complete" => {
             fields!(call => task: String, result: Option<String>);
             to_json(window.complete(&task, result.as_deref()))
@@ -65,6 +80,13 @@ pub fn run(opened: &OnceLock<Window>, op: &str, ledger: &Ledger, call: &Call) ->
         "written" => Ok(json!(window.written())),
         _ => Err(Refusal::bad_request(format!("a window has no `{op}`"), "Use its methods.").into()),
     }
+}
+
+/// Reads a command, and the `profiles` that may come with it.
+fn with_profiles<T: DeserializeOwned>(call: &Call) -> Result<(T, Option<Profiles>), Refusal> {
+    let mut fields = call.fields_unlimited()?;
+    let profiles = fields.take::<Value>("zoo", "profiles")?;
+    Ok((fields.read("zoo")?, profiles.as_ref().map(Profiles::from_json).transpose()?))
 }
 
 fn task(call: &Call) -> Result<String, CallError> {

@@ -7,13 +7,15 @@ use std::path::Path;
 
 use batonlog::{Delegation, HostStore, Observed, TaskId, TaskRecord};
 
-use self::records::{action_of, delegated, evidence, is_unused_child, new_child_record};
+pub(crate) use self::records::evidence;
+use self::records::{action_of, delegated, is_unused_child, new_child_record, with_context};
 use crate::task_file::{self, TaskFile, any_version, has_folder, latest};
 use crate::{Error, Store, disk};
 
 /// Only each task's own file counts, as in today's Zoo Code. `_index.json` is neither read nor written.
 ///
-/// A delegation whose `data` has an `actionId` carries out the parent's `pendingAction` of that id.
+/// A delegation carries out the parent's `pendingAction`, if that is to make a subtask. If the delegation's `data` has
+/// an `actionId`, the action must have that id.
 ///
 /// `read` waits up to 34 s while another window holds the record's lock, so that a dead writer's lock
 /// expires. A lock held for longer, or a damaged file, is unreadable. `write_delegation` fails if the
@@ -63,7 +65,7 @@ impl HostStore for Store {
 
         let lock = self.lock(&path)?;
         let record = as_expected(delegation, &path, latest(&path, parent)?)?;
-        let text = delegated(&record.text, delegation).map_err(Error::malformed(&path))?;
+        let text = delegated(&record, delegation).map_err(Error::malformed(&path))?;
         lock.replace(Some(text.as_bytes()))?;
         drop(lock);
         disk::trigger_rescan(&self.tasks);
@@ -95,7 +97,9 @@ impl Store {
         let text = match any_version(&path, &delegation.child)? {
             None => new_child_record(delegation, workspace),
             // A host may make its child, paused, before it hands off.
-            Some(record) if is_unused_child(&record.item, &delegation.parent) => record.text,
+            Some(record) if is_unused_child(&record.item, &delegation.parent) => {
+                with_context(&record.text, &delegation.context).map_err(Error::malformed(&path))?
+            }
             Some(_) => return Err(Error::TaskExists { task: delegation.child.to_string() }),
         };
         lock.replace(Some(text.as_bytes()))

@@ -1,12 +1,12 @@
 //! What a handoff reads from a record, and what it writes into the parent's and the child's.
 
-use batonlog::{Delegation, TaskRecord};
+use batonlog::{Context, Delegation, TaskRecord};
 
 use crate::item::{Item, Status};
 use crate::json::{self, Object, quote};
-use crate::task_file;
+use crate::task_file::{self, TaskFile};
 
-pub(super) fn evidence(item: &Item) -> TaskRecord {
+pub(crate) fn evidence(item: &Item) -> TaskRecord {
     let mut record = TaskRecord::default();
     record.status = item.written_status.as_ref().map(|status| status.name().to_owned());
     (record.awaiting, record.children) = (item.awaiting.clone(), item.children.clone());
@@ -24,6 +24,19 @@ pub(super) fn new_child_record(delegation: &Delegation, workspace: Option<&str>)
     record.to_string()
 }
 
+/// The record of a child that its host has made already, with the mode and the profile that were chosen for it.
+pub(super) fn with_context(text: &str, context: &Context) -> Result<String, String> {
+    let mut record = Object::parse(text)?;
+    for (key, value) in [("mode", &context.mode), ("apiConfigName", &context.profile)] {
+        if let Some(value) =
+            value.as_deref().filter(|value| record.get::<String>(key).as_deref() != Some(value))
+        {
+            record.set(key, quote(value));
+        }
+    }
+    Ok(if record.is_changed() { record.render() } else { text.into() })
+}
+
 /// Whether `item` is a child of `parent` that has done nothing, so that removing it loses nothing.
 pub(super) fn is_unused_child(item: &Item, parent: &str) -> bool {
     item.parent.as_deref() == Some(parent)
@@ -38,15 +51,15 @@ pub(super) fn action_of(delegation: &Delegation) -> Option<String> {
 }
 
 /// The parent's record, edited as the extension edits it.
-pub(super) fn delegated(text: &str, delegation: &Delegation) -> Result<String, String> {
-    let (mut record, child) = (Object::parse(text)?, quote(&delegation.child));
+pub(super) fn delegated(parent: &TaskFile, delegation: &Delegation) -> Result<String, String> {
+    let (mut record, child) = (Object::parse(&parent.text)?, quote(&delegation.child));
     let mut children = record.raw("childIds").and_then(json::elements).unwrap_or_default();
     children.push(&child);
     record.set("status", quote(Status::Delegated.name()));
     record.set("awaitingChildId", &child);
     record.set("delegatedToId", &child);
     record.set("childIds", format!("[{}]", children.join(",")));
-    if action_of(delegation).is_some() {
+    if action_of(delegation).is_some() || parent.item.would_delegate() {
         record.remove("pendingAction");
     }
     Ok(record.render())

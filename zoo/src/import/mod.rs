@@ -55,7 +55,18 @@ impl History {
         ledger: &Ledger,
         progress: impl FnMut(u64, u64),
     ) -> batonlog::Result<ImportReport> {
+        self.import_newer_except(&HashSet::new(), ledger, progress)
+    }
+
+    /// As [`History::import_newer`], but leaves these tasks as they are. New tasks beneath a new one stay out too.
+    pub(crate) fn import_newer_except(
+        &self,
+        skipped: &HashSet<&str>,
+        ledger: &Ledger,
+        progress: impl FnMut(u64, u64),
+    ) -> batonlog::Result<ImportReport> {
         let mut plan = self.plan_for(ledger)?;
+        plan.commands.retain(|command| !skipped.contains(command.task.as_str()));
         let not_running = [ledger.tasks(Status::Delegated)?, ledger.tasks(Status::Interrupted)?];
         let not_running: HashSet<TaskId> = not_running.into_iter().flatten().collect();
         for command in plan.commands.iter_mut().filter(|command| not_running.contains(&command.task)) {

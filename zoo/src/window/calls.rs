@@ -1,15 +1,17 @@
 //! The methods that the extension calls when something happens to a task. A method changes the ledger first, and then
 //! updates the records to match.
 
-use batonlog::command::{Ack, Cancel, Charge, Complete, Delegate, Erase, Interrupt, Release, Start, Suspend};
+use batonlog::command::{Answer, Ask, Charge, Complete, Delegate, Release, Start};
 use batonlog::limits::{RESULT_BYTES_MAX, TEXT_BYTES_MAX};
-use batonlog::{HandedOff, Spent, Status, TaskId, TaskInfo, Usd};
+use batonlog::{Context, HandedOff, Mirror, Spent, Status, TaskId, TaskInfo, Usd};
 use serde::Serialize;
 
 use super::error::Result;
+use super::profiles::Profiles;
 use super::records::{Untaken, stop_waiting};
 use super::state::Window;
-use crate::import::unless_unknown;
+use super::switching::{CLEARED, is_cleared};
+use crate::Store;
 use crate::item::Item;
 use crate::json::quote;
 use crate::truncate::truncate;
@@ -24,6 +26,10 @@ pub struct Running {
     pub run: u64,
     /// A child's result that the task must take before it goes on.
     pub untaken: Option<Untaken>,
+    /// The mode and the profile that the task runs under.
+    pub context: Context,
+    /// Whether that profile has yet to be made the global one, as after a crash in a handoff.
+    pub needs_mirror: bool,
 }
 
 /// What a completion did.
@@ -39,47 +45,84 @@ impl Window {
     ///
     /// For a known task, only the id in `start` is used. A new task with no record needs a `title`, of any length.
     pub fn start(&self, start: Start) -> Result<Running> {
+        self.start_with(start, None)
+    }
+
+    /// Like [`start`](Self::start), for a host that passes its profiles. A new task gets the current one. A task
+    /// whose profile has been deleted is refused.
+    pub fn start_with(&self, start: Start, profiles: Option<&Profiles>) -> Result<Running> {
         let task = match &start.task {
             Some(task) if self.find(task)?.is_some() => task.clone(),
-            _ => self.start_new(start)?,
+            _ => self.start_new(start, profiles)?,
         };
-        let run = self.own(&task, true)?.run;
-        Ok(Running { untaken: self.acknowledge(&task)?, task, run })
+        if let Some(profiles) = profiles {
+            profiles
+                .expect_usable(self.context_of(&self.caught_up(&task)?, Some(profiles))?.profile.as_ref())?;
+        }
+        let owned = self.own(&task, true)?;
+        self.close_prompts(&owned)?;
+        let context = self.follow_record(&owned, profiles)?;
+        let needs_mirror = matches!(self.ledger.task(&task)?.mirror, Some(Mirror::Pending | Mirror::Stale));
+        self.sync_soon([]);
+        Ok(Running { untaken: self.acknowledge(&task)?, task, run: owned.run, context, needs_mirror })
     }
 
     /// Hands off to a child, which this window then runs, and releases the parent. The `title` may have any length.
     ///
     /// The parent need not be owned by this window, but must not be owned by another. A dead chain beneath the parent
-    /// is severed.
+    /// is severed. The child gets a profile only if one is requested, or the ledger is configured with its mode's.
     pub fn delegate(&self, delegate: Delegate) -> Result<HandedOff> {
+        self.delegate_with(delegate, None)
+    }
+
+    /// Like [`delegate`](Self::delegate), but chooses the child's profile from the extension's.
+    pub fn delegate_with(&self, mut delegate: Delegate, profiles: Option<&Profiles>) -> Result<HandedOff> {
         let parent = delegate.parent.clone();
-        self.own(&parent, false)?;
-        let handed = self.store.hand_off(&self.ledger, delegate).map_err(Box::new)?;
+        self.caught_up(&parent)?;
+        self.expect_taken(&parent, None)?;
+        let owned = self.own(&parent, false)?;
+        let base = self.follow_record(&owned, profiles)?;
+        let wanted = (delegate.mode.as_ref(), delegate.profile.as_ref(), delegate.catalog.as_ref());
+        let (choice, cleared) = self.choose(&base, wanted, profiles)?;
+        delegate.profile = Some(choice.intent);
+        delegate.catalog = profiles.map(Profiles::catalog).or(delegate.catalog);
+        if cleared != is_cleared(&owned) {
+            delegate =
+                if cleared { delegate.label(CLEARED.0, CLEARED.1) } else { delegate.forget_label(CLEARED.0) };
+        }
+        // A handoff cannot be made again once it has begun, so it begins with the locks free, and then waits them out.
+        delegate.child.iter().chain([&parent]).try_for_each(|task| self.store.expect_unlocked(task))?;
+        let patient = Store { lock_timeout: None, ..self.store.clone() };
+        let mut handed = patient.hand_off(&self.ledger, delegate).map_err(Box::new)?;
+        handed.source = choice.source;
         self.memory().written.extend([parent.clone(), handed.task.clone()]);
         // The child exists now, so the call must not fail. If any of the following fails, the next recovery makes up
         // for it.
-        let _ = self.acknowledge(&parent);
-        let _ = self.ledger.send(Release::new(&parent));
-        for task in handed.severed.iter().rev() {
-            let _ = self.sync_record(task);
-        }
+        let _ = self.acknowledge(&parent).and_then(|_| Ok(self.ledger.send(Release::new(&parent))?));
+        self.sync_soon(handed.severed.iter().rev().chain([&parent]));
         Ok(handed)
     }
 
     /// Ends a task with a result of any length. If the task has already ended, only returns the parent that waits for
     /// it.
     pub fn complete(&self, task: &str, result: Option<&str>) -> Result<Completion> {
+        let start = result.map(|result| truncate(result, RESULT_BYTES_MAX));
+        let mut severed = Vec::new();
         if self.caught_up(task)?.outcome.is_none() {
-            let mut complete = Complete::new(task).run(self.own(task, false)?.run);
-            complete.result = result.map(|result| truncate(result, RESULT_BYTES_MAX).into());
-            let severed = self.ledger.send(complete)?.reply.severed;
-            self.sync_record_with(task, |_, record| {
-                result.into_iter().for_each(|result| record.set("completionResultSummary", quote(result)));
-            })?;
-            severed.iter().rev().try_for_each(|task| self.sync_record(task))?;
+            self.expect_taken(task, None)?;
+            // The extension reads no messages, so one that a person has sent must not hold the task up.
+            let mut complete = Complete::new(task).run(self.own(task, false)?.run).leave_unread(true);
+            complete.result = start.map(Into::into);
+            severed = self.ledger.send(complete)?.reply.severed;
         }
-        self.sync_record(task)?;
-        let Some(parent) = self.ledger.task(task)?.parent else { return Ok(Completion { parent: None }) };
+        self.sync_soon(severed.iter().rev());
+        let ended = self.ledger.task(task)?;
+        let whole = result.filter(|_| ended.result.as_deref() == start);
+        self.sync_record_with(task, |item, record| {
+            let is_new = |result: &&str| item.summary.as_ref().is_none_or(|summary| summary.get() != *result);
+            whole.filter(is_new).inspect(|result| record.set("completionResultSummary", quote(result)));
+        })?;
+        let Some(parent) = ended.parent else { return Ok(Completion { parent: None }) };
         let untaken = self.untaken(&parent)?.filter(|untaken| untaken.child.as_str() == task);
         Ok(Completion { parent: untaken.map(|untaken| untaken.parent) })
     }
@@ -97,33 +140,30 @@ impl Window {
         self.acknowledge(task).map(drop)
     }
 
-    /// Suspends a task until it is started or stopped. The suspension outlasts the window, and a parent that delegates
-    /// again does not sever the task.
+    /// Records that a task waits for a person at this window's screen, until it is started or stopped. The window
+    /// keeps the task meanwhile, and the question goes when the window does.
     pub fn await_approval(&self, task: &str, reason: Option<&str>) -> Result<()> {
-        let TaskInfo { task, run, inbox, .. } = self.own(task, false)?;
-        // A task with an inbox may not be suspended. Acknowledging is safe, because the record still shows an untaken
-        // result.
-        if let Some(last) = inbox.last() {
-            self.ledger.send(Ack::new(&task, last.n))?;
+        let owned = self.own(task, false)?;
+        self.close_prompts(&owned)?;
+        // An answer stands for good, so each prompt needs a new name.
+        let mut ask =
+            Ask::new(task, format!("approval {}", self.ledger.head()?.position)).local(true).run(owned.run);
+        ask.text = reason.map(|reason| truncate(reason, TEXT_BYTES_MAX).into());
+        Ok(self.ledger.send(ask).map(drop)?)
+    }
+
+    fn close_prompts(&self, task: &TaskInfo) -> Result<()> {
+        for open in task.questions.iter().filter(|open| open.local) {
+            self.ledger.send(Answer::new(&task.task, &open.question))?;
         }
-        let mut suspend = Suspend::new(&task).run(run);
-        suspend.reason = reason.map(|reason| truncate(reason, TEXT_BYTES_MAX).into());
-        self.ledger.send(suspend)?;
-        self.memory().asking.insert(task, run);
         Ok(())
     }
 
-    /// Stops a task that this window runs or has suspended for approval, and leaves any other as it is. The task's
-    /// child keeps running.
+    /// Stops a task that this window runs, and leaves any other as it is. The task's child keeps running.
     pub fn stop(&self, task: &str) -> Result<()> {
-        let Some(mut info) = self.find(task)? else { return Ok(()) };
-        if self.is_asking(&info) {
-            info = self.own(task, false)?;
-        }
-        if self.owns(&info) && info.awaiting.is_empty() {
-            self.ledger.send(Interrupt::new(task).run(info.run))?;
-        } else if self.owns(&info) {
-            self.ledger.send(Release::new(task).run(info.run))?;
+        let Some(known) = self.find(task)? else { return Ok(()) };
+        if self.owns(&known) {
+            self.let_go(&known)?;
         }
         self.sync_record(task)
     }
@@ -153,45 +193,17 @@ impl Window {
         })
     }
 
-    /// Ends a task, with `all` its descendants too, erases their texts and removes their records. Returns their ids.
-    ///
-    /// The rest of their folders is the extension's to remove.
-    pub fn delete(&self, task: &str, all: bool) -> Result<Vec<TaskId>> {
-        let known = self.find(task)?;
-        let severed = match &known {
-            Some(_) if all => self.ledger.send(Cancel::new(task).all(true)).map(|_| Vec::new())?,
-            Some(known) => self.cancel_without_chain(known)?,
-            None => Vec::new(),
-        };
-        // Even an unknown id may name a handoff that was rolled back, which has a title too.
-        let erased = unless_unknown(self.ledger.send(Erase::new(task).all(all)))?;
-        let deleted =
-            erased.filter(|_| known.is_some()).map_or_else(|| vec![task.into()], |done| done.reply.erased);
-        for task in deleted.iter().rev() {
-            self.store.remove_record(task)?;
-            self.wrote(task);
-        }
-        severed.iter().rev().try_for_each(|task| self.sync_record(task))?;
-        if let Some(parent) = known.and_then(|known| known.parent) {
-            // The parent's record has a copy of the last result that it took, which must be erased too.
-            self.sync_record_with(&parent, |item, record| {
-                if item.completed_by.as_deref() == Some(task) {
-                    record.remove("completionResultSummary");
-                }
-            })?;
-        }
-        Ok(deleted)
-    }
-
-    /// Releases this window's tasks, and marks them stopped. An approval goes on waiting. Close the ledger next.
+    /// Stops this window's tasks. Close the ledger next.
     pub fn leave(&self) -> Result<()> {
-        let mut left: Vec<TaskId> = std::mem::take(&mut self.memory().asking).into_keys().collect();
+        let mut left = Vec::new();
         for task in self.with_status(&[Status::Active, Status::Delegated])? {
-            if self.owns(&self.ledger.task(&task)?) {
-                self.ledger.send(Release::new(&task))?;
-                left.push(task);
+            let task = self.ledger.task(task)?;
+            if self.owns(&task) {
+                self.let_go(&task)?;
+                left.push(task.task);
             }
         }
-        left.iter().map(|task| self.sync_record(task)).fold(Ok(()), Result::and)
+        self.sync_soon(&left);
+        Ok(())
     }
 }

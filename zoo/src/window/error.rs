@@ -1,6 +1,6 @@
 //! Why a window's call failed.
 
-use batonlog::HandoffError;
+use batonlog::{HandoffError, Refusal};
 
 use crate::Error;
 
@@ -17,6 +17,12 @@ pub enum WindowError {
     /// A delegation did not go through.
     #[error(transparent)]
     Handoff(#[from] Box<HandoffError<Error>>),
+}
+
+impl From<Refusal> for WindowError {
+    fn from(refusal: Refusal) -> Self {
+        Self::Ledger(refusal.into())
+    }
 }
 
 pub(super) type Result<T> = std::result::Result<T, WindowError>;

@@ -6,12 +6,12 @@
 use batonlog::{Cause, Link, Outcome, TaskId, TaskInfo};
 use serde::Serialize;
 
-use super::error::Result;
+use super::error::{Result, WindowError};
 use super::state::Window;
 use crate::item::{Item, Status};
 use crate::json::{Object, quote};
 use crate::task_file::{self, TaskFile};
-use crate::{Error, disk};
+use crate::{Error, disk, lock};
 
 /// A child's result, which its parent has not taken.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -35,6 +35,24 @@ enum WaitReason {
 impl Window {
     pub(super) fn sync_record(&self, task: &str) -> Result<()> {
         self.sync_record_with(task, |_, _| {})
+    }
+
+    /// Updates records that the call does not need. One that is locked is left for a later call, and not waited for.
+    pub(super) fn sync_soon<'a>(&self, tasks: impl IntoIterator<Item = &'a TaskId>) {
+        let earlier = std::mem::take(&mut self.memory().outdated);
+        for task in tasks.into_iter().cloned().chain(earlier) {
+            if self.is_locked(&task)
+                || matches!(self.sync_record(&task), Err(WindowError::Store(Error::Locked { .. })))
+            {
+                self.memory().outdated.insert(task);
+            }
+        }
+    }
+
+    pub(super) fn is_locked(&self, task: &str) -> bool {
+        self.store
+            .record_path(task)
+            .is_ok_and(|path| lock::state(&lock::path_of(&path)) == lock::LockState::Held)
     }
 
     /// Applies `edit` to the task's record, and then updates the record to match the ledger. Writes only if the text
@@ -71,7 +89,8 @@ impl Window {
         Ok(file.map(|file| file.item))
     }
 
-    pub(super) fn untaken(&self, parent: &str) -> Result<Option<Untaken>> {
+    /// The result that a task has yet to take, as things are now. Asking takes nothing, and changes nothing.
+    pub fn untaken(&self, parent: &str) -> Result<Option<Untaken>> {
         let (Some(task), Some(item)) = (self.find(parent)?, self.item(parent)?) else { return Ok(None) };
         let WaitReason::Result(child) = self.wait(&item, &task)? else { return Ok(None) };
         let record = self.item(&child.task).ok().flatten();
@@ -99,7 +118,11 @@ impl Window {
         if !waits && item.awaited().is_some() {
             stop_waiting(record);
         }
-        let status = status(item, task, waits, task.owner.is_some() || self.is_asking(task));
+        // While a handoff is open, the record is its evidence.
+        if task.handoff.is_some() {
+            return Ok(());
+        }
+        let status = status(item, task, waits, task.owner.is_some());
         if status == *item.status() {
             return Ok(());
         }
@@ -119,8 +142,7 @@ impl Window {
             return Ok(WaitReason::Child);
         }
         Ok(match self.find(child)?.filter(|child| child.parent.as_ref() == Some(&task.task)) {
-            _ if self.store.is_deleted(child) => WaitReason::Nothing,
-            // A build with no ledger has delegated, and the next recovery brings that in.
+            // A build with no ledger has delegated, and the next recovery brings that in. Or the child's folder is away.
             None => WaitReason::Child,
             Some(child) if child.link != Some(Link::Awaited) => WaitReason::Nothing,
             Some(child) if is_done(&child) => WaitReason::Result(Box::new(child)),
@@ -152,8 +174,9 @@ fn status(item: &Item, task: &TaskInfo, waits: bool, is_running: bool) -> Status
     match item.status() {
         Status::Completed => Status::Completed,
         _ if is_done(task) => Status::Completed,
-        _ if waits => Status::Delegated,
+        // The extension hands back no result from a task that is `delegated`.
         _ if is_running => Status::Active,
+        _ if waits => Status::Delegated,
         _ if is_stopped_child => Status::Interrupted,
         Status::Delegated if task.link.is_some() => Status::Interrupted,
         Status::Delegated => Status::Active,

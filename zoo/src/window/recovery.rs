@@ -2,17 +2,21 @@
 //!
 //! Timestamps are not used. A completion or a severing is never undone, so the side that has one is the newer.
 
-use batonlog::command::{Abandon, Cancel, Release, Resume};
+use std::collections::HashSet;
+
+use batonlog::command::{Abandon, Resume};
 use batonlog::{Cause, DeadChain, HandoffInfo, Status, TaskId, TaskInfo, Text};
 use serde::Serialize;
 
 use super::error::{Result, WindowError};
 use super::records::Untaken;
 use super::state::Window;
+use super::unwaiting::Unwaiting;
 use crate::history::Source;
-use crate::import::has_moved_on;
 use crate::item::{self, Item};
-use crate::{History, ImportNote};
+use crate::{Error, History, ImportNote};
+
+const UNFINISHED: &[Status] = &[Status::Delegated, Status::Suspended, Status::Interrupted];
 
 /// The work that is left after a recovery. The recovery starts none of this work.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -24,7 +28,7 @@ pub struct Recovered {
     pub resumable: Vec<TaskId>,
     /// The tasks that wait on chains in which nothing is running.
     pub dead_chains: Vec<DeadChain>,
-    /// The tasks that wait for a person.
+    /// The tasks that wait for a person at a live window.
     pub approvals: Vec<Approval>,
     /// The results that parents have not taken.
     pub untaken: Vec<Untaken>,
@@ -47,8 +51,14 @@ impl Window {
     ///
     /// Recovery leaves the work of live windows alone, so it can be called at any time.
     pub fn recover(&self) -> Result<Recovered> {
-        let mut recovered =
-            Recovered { handoffs: self.ledger.recover(&self.store)?.handoffs, ..Recovered::default() };
+        self.recover_for(None)
+    }
+
+    /// `needed` is a task that is about to be used, and so is imported even if its parent's folder is away.
+    pub(super) fn recover_for(&self, needed: Option<&str>) -> Result<Recovered> {
+        let handoffs = self.ledger.recover(&Unwaiting(&self.store))?.handoffs;
+        let mut recovered = Recovered { handoffs, ..Recovered::default() };
+        self.forget_guessed_mappings()?;
         let history = self.store.read()?;
         let mut problems = Vec::new();
         let mut unless_damaged = |task: &str, done: Result<()>| match done {
@@ -56,7 +66,7 @@ impl Window {
                 problems.push(ImportNote {
                     task: Some(task.into()),
                     problem: true,
-                    message: error.to_string(),
+                    message: format!("{error}. {}", error.hint()),
                 });
                 Ok(())
             }
@@ -65,13 +75,11 @@ impl Window {
             done => done,
         };
 
-        // Go through children first, so that the surviving children of a deleted parent are not cancelled with it.
-        for task in
-            self.with_status(&[Status::Delegated, Status::Suspended, Status::Interrupted])?.iter().rev()
-        {
+        for task in self.with_status(UNFINISHED)?.iter().rev() {
             unless_damaged(task, self.apply_store_changes(&history, task))?;
         }
-        let mut notes = history.import_newer(&self.ledger, |_, _| {})?.notes;
+        let mut notes =
+            history.import_newer_except(&self.orphans(&history, needed)?, &self.ledger, |_, _| {})?.notes;
         for record in &history.records {
             let (item, has_file) =
                 (&record.item, matches!(record.source, Source::File | Source::Leftover { .. }));
@@ -82,15 +90,23 @@ impl Window {
                     }
                     Ok(())
                 };
-                unless_damaged(&item.id, self.sync_record(&item.id).and_then(untaken))?;
+                // A locked record is left for a later call, and nothing waits for it.
+                let synced = match self.is_locked(&item.id) {
+                    true => {
+                        self.memory().outdated.insert(item.id.as_str().into());
+                        Ok(())
+                    }
+                    false => self.sync_record(&item.id),
+                };
+                unless_damaged(&item.id, synced.and_then(untaken))?;
             }
         }
 
-        for task in self.with_status(&[Status::Delegated, Status::Suspended])? {
-            let TaskInfo { task, cause, reason, .. } = self.ledger.task(task)?;
+        for task in self.with_status(&[Status::Active, Status::Delegated])? {
+            let prompts = self.ledger.task(&task)?.questions.into_iter();
             recovered
                 .approvals
-                .extend((cause == Some(Cause::Suspended)).then_some(Approval { task, reason }));
+                .extend(prompts.map(|open| Approval { task: task.clone(), reason: open.text }));
         }
         notes.retain(|note| note.problem);
         problems.retain(|problem| notes.iter().all(|note| note.task != problem.task));
@@ -105,49 +121,59 @@ impl Window {
         Ok(lists.collect::<batonlog::Result<Vec<_>>>()?.concat())
     }
 
-    /// Applies to the ledger the store's changes that an import cannot: deletions, resumed approvals and abandoned
-    /// children. The ledger is read first, so that the record is at least as new as the ledger's task.
+    /// The records whose parents' folders are away. An import would cut their links for good, so they wait.
+    fn orphans<'a>(&self, history: &'a History, needed: Option<&str>) -> Result<HashSet<&'a str>> {
+        let mut orphans = HashSet::new();
+        for Item { id, parent, .. } in history.records.iter().map(|record| &record.item) {
+            let is_away = parent.as_ref().is_some_and(|parent| history.record(parent).is_none());
+            if is_away && self.find(id)?.is_none_or(|known| known.parent.is_some()) {
+                orphans.insert(id.as_str());
+            }
+        }
+        let above = |id: &&str| history.record(id)?.item.parent.as_deref();
+        // The count stops a cycle of parents.
+        for id in std::iter::successors(needed, above).take(history.records.len()) {
+            if self.find(id)?.is_none() {
+                orphans.remove(id);
+            }
+        }
+        Ok(orphans)
+    }
+
+    /// Applies to the ledger what an import cannot. The ledger is read first, so that the record is at least as new.
     fn apply_store_changes(&self, history: &History, id: &TaskId) -> Result<()> {
-        let task = self.ledger.task(id)?;
-        if history.record(id).is_none() && self.store.is_deleted(id) {
-            return if task.owner.is_none() { self.cancel_without_chain(&task).map(drop) } else { Ok(()) };
-        }
-        if task.awaiting.is_empty() && task.cause != Some(Cause::Suspended) {
-            return Ok(());
-        }
-        let Some(item) = self.item(id)? else { return Ok(()) };
-        if task.cause == Some(Cause::Suspended) && has_moved_on(&item, &task) {
+        let mut task = self.ledger.task(id)?;
+        // A ledger of format 2 has a suspension for each prompt that was open when its window went.
+        if task.cause == Some(Cause::Suspended) {
             self.ledger.send(Resume::new(id))?;
-            self.ledger.send(Release::new(id))?;
+            self.let_go(&self.ledger.task(id)?)?;
+            task = self.ledger.task(id)?;
         }
+        if history.record(id).is_none() && self.store.is_deleted(id) {
+            return if task.owner.is_none() {
+                Err(Error::NoRecord { task: id.to_string() }.into())
+            } else {
+                Ok(())
+            };
+        }
+        self.stop_if_idle(&task)?;
+        let Some(item) = self.item(id)?.filter(|_| !task.awaiting.is_empty()) else { return Ok(()) };
         for child in given_up(&item, &task) {
             // A child that has completed is not abandoned, because the import will complete it.
-            if self.item(child)?.is_some_and(|child| *child.status() != item::Status::Completed) {
+            if self.item(child)?.is_none_or(|child| *child.status() != item::Status::Completed) {
                 self.ledger.send(Abandon::new(child))?;
+                self.stop_if_idle(&self.ledger.task(id)?)?;
             }
         }
         Ok(())
     }
 
-    /// Cancels only this task. Its chain is severed first, since a cancel would end that too. Returns the severed
-    /// tasks.
-    pub(super) fn cancel_without_chain(&self, task: &TaskInfo) -> Result<Vec<TaskId>> {
-        let mut severed = Vec::new();
-        for child in &task.awaiting {
-            severed.extend(self.ledger.send(Abandon::new(child))?.reply.severed);
-        }
-        self.ledger.send(Cancel::new(&task.task))?;
-        Ok(severed)
-    }
-
     /// Severs a stopped child and its chain, so that its parent no longer waits.
     pub fn abandon(&self, task: &str) -> Result<Vec<TaskId>> {
         let severed = self.ledger.send(Abandon::new(task))?.reply.severed;
-        severed
-            .iter()
-            .rev()
-            .chain(&self.ledger.task(task)?.parent)
-            .try_for_each(|task| self.sync_record(task))?;
+        let parent = self.ledger.task(task)?.parent;
+        parent.iter().try_for_each(|parent| self.stop_if_idle(&self.ledger.task(parent)?))?;
+        self.sync_soon(severed.iter().rev().chain(&parent));
         Ok(severed)
     }
 }

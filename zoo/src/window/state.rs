@@ -1,11 +1,12 @@
 //! The [`Window`] type, what it remembers, and how it tells which tasks it owns.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
-use batonlog::{Cause, Ledger, TaskId, TaskInfo};
+use batonlog::{Ledger, TaskId, TaskInfo};
 
 use super::error::Result;
 use crate::import::unless_unknown;
@@ -40,8 +41,8 @@ pub struct Window {
 
 #[derive(Debug, Default)]
 pub(super) struct Memory {
-    /// The run of each task that this window has suspended, since such a task has no owner to tell by.
-    pub asking: HashMap<TaskId, u64>,
+    /// The tasks whose records were locked when they should have been corrected.
+    pub outdated: BTreeSet<TaskId>,
     pub written: BTreeSet<TaskId>,
 }
 
@@ -53,12 +54,19 @@ impl Window {
 
     /// `storage` is the folder above `tasks/`, and is made if need be. Call [`Window::recover`] next.
     ///
-    /// The ledger must be this store's alone: a task that has no record counts as deleted.
+    /// The ledger must be this store's alone.
     pub fn new(storage: impl AsRef<Path>, ledger: Ledger) -> std::result::Result<Self, Error> {
         let tasks = storage.as_ref().join("tasks");
         fs::create_dir_all(&tasks).map_err(Error::io("create", &tasks))?;
         let store = Store::below(storage.as_ref()).with_extension(Extension::Zoo);
         Ok(Self { store, ledger, memory: Mutex::default() })
+    }
+
+    /// Sets how long a call waits for the lock of a record that it must write. By default that is long enough for a
+    /// dead writer's lock to expire. A call that fails with [`Error::Locked`] can be made again.
+    #[must_use]
+    pub fn with_lock_timeout(self, timeout: Duration) -> Self {
+        Self { store: self.store.with_lock_timeout(timeout), ..self }
     }
 
     /// The tasks whose records this window has written or removed since the last call. A cache must read them again.
@@ -76,9 +84,5 @@ impl Window {
 
     pub(super) fn owns(&self, task: &TaskInfo) -> bool {
         task.owner_id == Some(self.ledger.host().id)
-    }
-
-    pub(super) fn is_asking(&self, task: &TaskInfo) -> bool {
-        task.cause == Some(Cause::Suspended) && self.memory().asking.get(&task.task) == Some(&task.run)
     }
 }

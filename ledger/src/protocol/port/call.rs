@@ -40,7 +40,12 @@ impl Call {
 
     /// Like [`read`](Self::read) with no size limit, for a call whose texts do not go into the ledger.
     pub fn read_unlimited<T: DeserializeOwned>(&self) -> Result<T, Refusal> {
-        parse_unlimited(&*self.binding.language, &self.op, &self.fields)?.read(&self.op)
+        self.fields_unlimited()?.read(&self.op)
+    }
+
+    /// The call's fields, with no size limit.
+    pub fn fields_unlimited(&self) -> Result<Fields<'_>, Refusal> {
+        parse_unlimited(&*self.binding.language, &self.op, &self.fields)
     }
 
     /// Parses the call as an op of the protocol and gives it to `run`, or replies with a refusal.
