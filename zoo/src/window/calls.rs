@@ -28,7 +28,7 @@ pub struct Running {
     pub untaken: Option<Untaken>,
     /// The mode and the profile that the task runs under.
     pub context: Context,
-    /// Whether that profile has yet to be made the global one, as after a crash in a handoff.
+    /// Whether that profile has yet to be made the window's global one.
     pub needs_mirror: bool,
 }
 
@@ -55,13 +55,17 @@ impl Window {
             Some(task) if self.find(task)?.is_some() => task.clone(),
             _ => self.start_new(start, profiles)?,
         };
+        let before = self.caught_up(&task)?;
         if let Some(profiles) = profiles {
-            profiles
-                .expect_usable(self.context_of(&self.caught_up(&task)?, Some(profiles))?.profile.as_ref())?;
+            profiles.expect_usable(self.context_of(&before, Some(profiles))?.profile.as_ref())?;
         }
         let owned = self.own(&task, true)?;
         self.close_prompts(&owned)?;
         let context = self.follow_record(&owned, profiles)?;
+        if profiles.is_some() && !self.owns(&before) {
+            // The window was showing another task's profile. Switching to its own makes this task's mirror pending.
+            self.tell_ledger(&owned, &context, profiles)?;
+        }
         let needs_mirror = matches!(self.ledger.task(&task)?.mirror, Some(Mirror::Pending | Mirror::Stale));
         self.sync_soon([]);
         Ok(Running { untaken: self.acknowledge(&task)?, task, run: owned.run, context, needs_mirror })

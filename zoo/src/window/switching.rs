@@ -82,7 +82,12 @@ impl Window {
         Ok((choice, is_cleared))
     }
 
-    fn tell_ledger(&self, task: &TaskInfo, context: &Context, profiles: Option<&Profiles>) -> Result<()> {
+    pub(super) fn tell_ledger(
+        &self,
+        task: &TaskInfo,
+        context: &Context,
+        profiles: Option<&Profiles>,
+    ) -> Result<()> {
         let mut switch = Switch::new(&task.task).run(task.run);
         switch.profile = Some(context.profile.clone().map_or(Intent::Clear, Intent::Set));
         let knows_it = |profiles: &&Profiles| profiles.expect_usable(context.profile.as_ref()).is_ok();

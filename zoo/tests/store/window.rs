@@ -210,7 +210,7 @@ fn a_prompt_stays_with_its_window_and_goes_with_it() {
     assert_eq!(refusal(second.start(start("P"))), Code::ChildRunning);
     assert_eq!(scene.records(&["P", "C"]), ["delegated C", "active"]);
 
-    host.die();
+    host.close().unwrap();
     second.delegate(Delegate::new("P").child("N")).unwrap();
     assert_eq!(scene.records(&["P", "C", "N"]), ["delegated N", "interrupted", "active"]);
 }
@@ -257,7 +257,9 @@ fn nothing_goes_on_past_a_result_that_is_not_taken() {
 #[test]
 fn a_lock_holds_up_only_the_calls_that_write_its_record() {
     let scene = Scene::after(&["P", "C"]);
-    scene.0.put("C", child("P", "active"));
+    let mut record = scene.0.record("C");
+    record["status"] = "active".into();
+    scene.0.write(&format!("C/{RECORD}"), record.to_string());
     let lock = scene.0.tasks().join(format!("C/{RECORD}.lock"));
     std::fs::create_dir(&lock).unwrap();
     let window = scene.window().with_lock_timeout(std::time::Duration::ZERO);
@@ -278,7 +280,7 @@ fn an_idle_conversation_is_not_stuck() {
     assert_eq!(kinds(), []);
     let host = scene.1.another_host("killed").unwrap();
     Window::new(scene.0.tasks().parent().unwrap(), host.clone()).unwrap().start(start("closed")).unwrap();
-    host.die();
+    host.close().unwrap();
     assert_eq!(kinds(), [ProblemKind::Left]);
     window.recover().unwrap();
     assert_eq!(kinds(), []);
@@ -339,10 +341,7 @@ fn a_childs_profile_is_chosen_from_the_extensions_and_survives_a_restart() {
 
         let since = profiles(json!({"currentApiConfigName": "small", "modeApiConfigs": {mode: "1"}}));
         let running = scene.window().start_with(start("C"), Some(&since)).unwrap();
-        assert_eq!(
-            (running.context.profile.as_deref(), running.needs_mirror),
-            (profile, intent != Intent::Preserve)
-        );
+        assert_eq!((running.context.profile.as_deref(), running.needs_mirror), (profile, true));
         assert!(scene.1.profiles().unwrap().modes.is_empty());
     }
 }
