@@ -5,12 +5,13 @@
 
 from . import aio, types
 from ._block import current
-from ._errors import Finished, LedgerError, Stopped
+from ._errors import Failed, Finished, LedgerError, Stopped
 from ._store import HostStore
 from ._sync import Block, Ledger, in_memory, open
 
 __all__ = [
     "Block",
+    "Failed",
     "Finished",
     "HostStore",
     "Ledger",

@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import asyncio
 import sys
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, Any
 
-from . import _block
-from ._errors import LedgerError
+from . import _block, _steps
+from ._calls import Calls, arun
+from ._channel import Fields
+from ._errors import STOPS, LedgerError, stopped
 from .types import ChildFields
 
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
 
-_HOUR_MS = 3_600_000
 _RETRY_S = 1
+_WATCH_AFTER_S = 0.02
+"""A block that ends sooner than this learns of a stop from its own commands, and is spared the wait."""
 
 
 class Block(_block.BaseBlock):
@@ -27,23 +30,54 @@ class Block(_block.BaseBlock):
     _cancel: Callable[[], object] | None = None
     """A framework's own way to stop the work, in place of cancelling the asyncio task that enters."""
     _stop: LedgerError | None = None
+    _claimed: Fields | None = None
+    _reopen: Callable[[LedgerError], Awaitable[Any]] | None = None
+    """Gives a root another channel if its own has ended, or else raises the error."""
+    _watcher: asyncio.TimerHandle | asyncio.Task[None]
 
     def delegate(self, **fields: Unpack[ChildFields]) -> Block:
-        """A child as a block. If its `child` or `key` is known, the block takes that task up again."""
+        """A child as a block. If an earlier run made this child, the block takes that task up again."""
         return Block(self._channel, self, fields)
 
+    async def step(
+        self,
+        name: str,
+        function: Callable[[], Any],
+        *,
+        once: bool = False,
+        check: Callable[[], Any] | None = None,
+    ) -> Any:
+        """Runs `function` and records its result as JSON, or gives what the step of this name gave before.
+
+        Args:
+            function: Takes no arguments. What it returns is awaited if it can be.
+            once: Never runs it a second time unasked, even after a crash in its middle.
+            check: Settles such a crash. It returns the step's result if the step happened, and None if not.
+        """
+        return await arun(self._channel.acall, self._step(name, function, once, check))
+
+    async def ask(self, question: str, text: str | None = None, *, data: Any = None) -> Any:
+        """Gives the answer to the question of this name. A served job is parked until there is one."""
+        return await arun(self._channel.acall, self._ask(self._scoped(question), text, data))
+
     async def __aenter__(self) -> Self:
-        try:
-            await self._finish(self._begin())
-        except asyncio.CancelledError as cancellation:
-            if self._is_running:
-                await self._finish(self._end(cancellation))
-            raise
         body = asyncio.current_task()
         assert body
+        try:
+            try:
+                await self._finish(self._begin(_steps.strand(), self._claimed))
+            except LedgerError as error:
+                if self._is_running or not self._reopen:
+                    raise
+                self._channel = await self._reopen(error)
+                await self._finish(self._begin(_steps.strand()))
+        except BaseException as error:
+            if self._is_running:
+                await self._finish(self._end(error))
+            raise
         self._body = body
         self._cancelling = body.cancelling() if sys.version_info >= (3, 11) else 0
-        self._watcher = asyncio.create_task(self._watch(self._cancel or body.cancel))
+        self._watcher = body.get_loop().call_later(_WATCH_AFTER_S, self._start_watching)
         self._outer = _block.active.get()
         _block.active.set(self)
         return self
@@ -53,7 +87,7 @@ class Block(_block.BaseBlock):
         _block.active.set(self._outer)
         if self._stop is None:
             return await self._finish(self._end(error))
-        self._leave()
+        self._lose(self._stop)
         # As `asyncio.timeout` does, it passes on a cancellation that someone else asked for too.
         is_ours = not self._cancel and (
             sys.version_info < (3, 11) or self._body.uncancel() <= self._cancelling
@@ -61,9 +95,9 @@ class Block(_block.BaseBlock):
         if error is None or (is_ours and isinstance(error, asyncio.CancelledError)):
             raise self._stop from error
 
-    async def _finish(self, steps: _block.Steps[None]) -> None:
-        """Runs the steps to their end even if it is cancelled meanwhile, so that no task is left half begun."""
-        work, cancellation = asyncio.create_task(_block.arun(self._channel, steps)), None
+    async def _finish(self, calls: Calls[None]) -> None:
+        """Makes the calls to their end even if it is cancelled meanwhile, so that no task is left half begun."""
+        work, cancellation = asyncio.create_task(arun(self._channel.acall, calls)), None
         while not work.done():
             try:
                 await asyncio.wait([work])
@@ -73,19 +107,18 @@ class Block(_block.BaseBlock):
             raise cancellation from (None if work.cancelled() else work.exception())
         work.result()
 
-    async def _watch(self, cancel: Callable[[], object]) -> None:
-        # `wait` alone would not do, since it keeps ending for as long as the inbox has anything.
+    def _start_watching(self) -> None:
+        if not self._is_replay:
+            self._watcher = asyncio.create_task(self._watch())
+
+    async def _watch(self) -> None:
         while not self._stop:
             try:
-                look = await self._channel.acall(*self._own("wait", timeout_ms=0))
-                if look["wake"] in _block.STOPS:
-                    self._stop = _block.stopped(self.task, look["wake"])
-                else:
-                    news = {"task": self.task, "after": look["position"], "limit": 1, "wait_ms": _HOUR_MS}
-                    await self._channel.acall("events", news)
+                woken = await self._channel.acall(*self._own("wait", on=[]))
+                self._stop = stopped(self.task, woken["wake"]) if woken["wake"] in STOPS else None
             except LedgerError as error:
                 if error.code == "storage":
                     await asyncio.sleep(_RETRY_S)
                 else:
                     self._stop = error
-        cancel()
+        (self._cancel or self._body.cancel)()

@@ -1,26 +1,19 @@
-"""A task as a block: how it begins and ends. The steps yield their calls, so either API can run them."""
+"""A task as a block: how it begins, how it is taken up again, and how it ends."""
 
-from collections import Counter
-from collections.abc import Generator
-from contextlib import suppress
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any
 
-from . import _json
+from . import _json, _matching
+from ._calls import Calls
 from ._channel import Channel, Fields
-from ._errors import Finished, LedgerError, Stopped
+from ._errors import LOST, OUTAGES, Finished, LedgerError, stopped
+from ._job import Work, enclosing
+from ._matching import Series
+from ._steps import SteppedTask, short_name
 
-T = TypeVar("T")
-Steps = Generator[tuple[str, Fields], Any, T]
-
-STOPS = {
-    "cancelled": "was cancelled",
-    "timed-out": "timed out",
-    "interrupted": "was interrupted",
-    "completed": "was completed outside its block",
-}
-_LOST = ("completed", "not-owner", "stale-run")
 _ERROR_CHARS_MAX = 10_000
+_HAS_STEPS_BENEATH = "batonlog:has steps beneath"
+_LIMITS_THAT_END = ("timeout_ms", "idle_ms")
 
 active: ContextVar["BaseBlock | None"] = ContextVar("batonlog", default=None)
 
@@ -28,118 +21,290 @@ active: ContextVar["BaseBlock | None"] = ContextVar("batonlog", default=None)
 def current() -> "BaseBlock | None":
     """The innermost block around the running code. asyncio's tasks inherit it."""
     block = active.get()
-    while block and not block.is_running:
+    while block and not block.is_running and not block._job.is_served:
         block = block.parent
     return block
 
 
-class BaseBlock:
+def json_result_step(run: int) -> str:
+    """A result is text, so a job whose result was JSON says so with a step of this name."""
+    return f"batonlog:the result of run {run} is JSON"
+
+
+class BaseBlock(SteppedTask):
     """What blocking and asyncio blocks share."""
 
-    task: str
-    """The task's id."""
-    run: int
-    """Which run of the task this is: more than 1 if it was resumed."""
+    parent: "BaseBlock | None"
+    data: Any = None
+    """The task's data."""
     result: Any = None
     """What the task ends with. Anything but a string is recorded as JSON."""
 
     def __init__(self, channel: Channel, parent: "BaseBlock | None", fields: Fields) -> None:
-        self.parent = parent
-        self._channel, self._fields = channel, fields
-        self._is_running = False
+        super().__init__(channel, parent, fields.get("join") != "background")
+        self._fields = fields
+        self._kind: str | None = None
+        """The name of the agent that this child was made for."""
+        self._mode: str | None = fields.get("mode")
         self._suspension: Fields | None = None
-        self._children: set[str] = set()
-        self._paused: dict[str, set[str]] = {}
-        """Its children that wait for something outside, each with the tool calls that an adapter holds up."""
-        self._calls: Counter[str] = Counter()
-        """How many sub-agents an adapter has begun with each identity."""
-        self._is_agent = False
-        """An agent hears from its children through its framework, and an answer of its own ends them."""
-        self._holds: set[str] = set()
+        self._paused: set[str] = set()
+        """The awaited children that have suspended themselves."""
+        self._series: dict[str, Series] = {}
+        self._named: list[str] = []
+        """The ids and the names that `_series` has given out in this run."""
+        self._anonymous: dict[str, BaseBlock] = {}
+        """The last child with no id that was given each set of fields."""
+        self._agent: str | None = None
+        """The agent that works as this task. It hears from its children through its framework."""
+        self._outer_step: Work | None = None
+        self._is_ambiguous = False
         self._is_paused = False
 
     @property
     def is_running(self) -> bool:
-        """Whether it has been entered and not left, in this process."""
+        """Whether the block has been entered and not left, in this process."""
         return self._is_running and self._channel.is_open
 
     def suspend(self, reason: str | None = None) -> None:
         """Makes leaving the block suspend its task instead of completing it."""
         self._suspension = {"reason": reason}
 
-    def _begin(self) -> Steps[None]:
-        """Makes the task, or takes it up again if its id or its key is known."""
-        parent, fields = self.parent, self._fields
-        task, known = fields.get("child" if parent else "task"), None
-        if task is not None:
-            with suppress(LedgerError):
-                known = yield "task", {"task": task}
-        if not known or known["parent"] != (parent and parent.task):
-            above = {"parent": parent.task, "run": parent.run} if parent else {}
-            made = yield "delegate" if parent else "start", {**fields, **above}
-            self.task, self.run = made["task"], made["run"]
-            known = (yield "task", {"task": self.task}) if made["replayed"] else None
-        if known:
-            self.task = known["task"]
-        if parent:
-            parent._children.add(self.task)
-            parent._paused.pop(self.task, None)
-        if known:
-            yield from self._take_up(known)
-        self._channel.entered.add(self.task)
-        self._is_running = True
+    def _expect_sound(self) -> None:
+        if self._is_ambiguous:
+            message = (
+                f"task {self.task} and another child that runs beside it cannot be told apart after a crash"
+            )
+            hint = "Give each its own `title`, `data` or `key`."
+            raise self._stick(LedgerError("bad-request", message, hint, task=self.task))
+        super()._expect_sound()
 
-    def _take_up(self, known: Fields) -> Steps[None]:
-        task = self.task
-        if known["status"] == "completed":
-            message = f"task {task} has ended, with the outcome {known['outcome']}"
-            hint = "Use its `result`, give the block another id, or `resume` it with `reopen`."
-            ending = {name: known[name] for name in ("task", "status", "outcome", "result", "data")}
-            raise Finished("completed", message, hint, **ending)
+    def _begin(self, strand: int, claimed: Fields | None = None) -> Calls[None]:
+        """Makes the task, or takes it up again. `claimed` is a root that a worker has taken."""
+        parent, job, work = self.parent, self._job, Work(self)
+        self._body_strand, self._outer_step = strand, enclosing.get() if parent else None
+        job.begin(work)
+        job.count_inner(self._outer_step, 1)
+        try:
+            if parent:
+                parent._expect_sound()
+            known = claimed or (yield from self._find_or_make())
+            if known:
+                self.task, self.data = known["task"], known["data"]
+                self._mode, self._earlier_children = known["context"]["mode"], known["children"]
+            else:
+                self.data = self._fields.get("data")
+            if parent:
+                parent._children.add(self.task)
+                parent._paused.discard(self.task)
+            if claimed:
+                self.run = claimed["run"]
+            elif known:
+                yield from self._take_up(known)
+            self._is_running = True
+            if not self._is_replay:
+                self._channel.entered.add(self.task)
+                with job.lock:
+                    job.owned[self] = None
+                    job.interrupted = [other for other in job.interrupted if other.task != self.task]
+            if known and known["steps"]:
+                yield from self._load_steps()
+        finally:
+            job.end(work)
+            if not self._is_running:
+                job.count_inner(self._outer_step, -1)
+
+    def _find_or_make(self) -> Calls[Fields | None]:
+        """Returns the task if it was there before."""
+        parent, fields = self.parent, dict(self._fields)
+        task, known = fields.get("child" if parent else "task"), None
+        if parent and task is None and fields.get("key") is None:
+            task, is_new = yield from parent._identify(self)
+            fields["child"] = task
+            task = None if is_new else task
+        if task is not None:
+            try:
+                known = yield "task", {"task": task}
+            except LedgerError as error:
+                if error.code in OUTAGES:
+                    raise self._stick_above(error) from error.__cause__
+        if known and known["parent"] == (parent and parent.task):
+            return dict(known)
+        if parent:
+            yield from parent._record_failures(parent._passed_failures(self._body_strand))
+        above = {"parent": parent.task, "run": parent.run} if parent else {}
+        try:
+            made = yield "delegate" if parent else "start", {**fields, **above}
+        except LedgerError as error:
+            if parent and parent._is_replay:
+                raise parent._unfit("it succeeded without a child that the code makes now") from None
+            raise self._stick_above(error) from error.__cause__
+        self.task, self.run = made["task"], made["run"]
+        return (yield "task", {"task": self.task}) if made["replayed"] else None
+
+    def _stick_above(self, error: LedgerError) -> LedgerError:
+        return self.parent._stick(error) if self.parent and error.code in OUTAGES else error
+
+    def _identify(self, child: "BaseBlock") -> Calls[tuple[str, bool]]:
+        """Gives a child that has no id the one that it had in an earlier run, or else a new one."""
+        fields = child._fields
+        prefix = _matching.child_prefix(self.task, self._scope(), child._kind)
+        given = _identity(fields.get("title"), fields.get("data"))
+        twin = self._anonymous.get(f"{prefix}{given}")
+        # Twins that run at once may come in another order next time. Two runs of an agent with one input may swap.
+        if twin and twin._body_strand != child._body_strand and not child._kind:
+            child._is_ambiguous = twin in self._job.owned or not hasattr(twin, "run")
+        self._anonymous[f"{prefix}{given}"] = child
+        if prefix not in self._series:
+            series = yield from self._read_children(prefix)
+            self._series.setdefault(prefix, series)
+        matched = self._series[prefix].match(given)
+        what = f"the agent {child._kind}" if child._kind else "a child"
+        task = matched or (yield from self._series[prefix].add(self, what))
+        self._named.append(task)
+        return task, not matched
+
+    def _read_children(self, prefix: str) -> Calls[Series]:
+        series, is_durable = Series(prefix), self._job.is_served
+        for child in self._earlier_children:
+            if number := _matching.number_in(prefix, child):
+                known = yield from self._ask_ledger(("task", {"task": child}))
+                series.count = max(series.count, number)
+                series.unmatched[child] = _identity(known["title"], known["data"])
+                is_durable = is_durable or known["steps"] > 0 or known["status"] != "completed"
+                if known["steps"] or (known["children"] and known["outcome"] != "success"):
+                    series.required.add(child)
+        series.required -= yield from _matching.of_earlier_turns(self)
+        # A program that records no step gets a new child each time, whose result is recorded.
+        return series if is_durable else Series(prefix, series.count)
+
+    def _take_up(self, known: Fields) -> Calls[None]:
+        task, parent, outcome = self.task, self.parent, known["outcome"]
         if task in self._channel.entered:
             message = f"task {task} is running in another block"
             raise LedgerError("already-owned", message, "Give each block an id of its own.", task=task)
-        self.run = (yield "resume", {"task": task})["run"]
+        if parent and self._failure_step() in parent._recorded:
+            yield from parent._step_value(self._failure_step())
+        is_anonymous = self._fields.get("child") is None and self._fields.get("key") is None
+        if parent and outcome == "success" and (known["steps"] or is_anonymous):
+            self._is_replay, self.run = True, known["run"]
+            return
+        is_retried = (
+            parent and outcome != "success" and (known["steps"] or is_anonymous or self._job.is_served)
+        )
+        if outcome and not is_retried:
+            message = f"task {task} has ended, with the outcome {outcome}"
+            hint = "Use its `result`, give the block another id, or `resume` it with `reopen`."
+            ending = {name: known[name] for name in ("task", "status", "outcome", "result", "data")}
+            raise Finished("completed", message, hint, **ending)
+        join = (self._fields.get("join") or "exclusive") if outcome and known["link"] != "detached" else None
+        try:
+            self.run = (yield "resume", {"task": task, "reopen": bool(outcome), "join": join})["run"]
+        except LedgerError as error:
+            raise self._stick_above(error) from error.__cause__
+        limits = {name: self._fields.get(name) for name in _LIMITS_THAT_END}
+        if outcome and any(limit is not None for limit in limits.values()):
+            yield "limit", {"task": task, **limits}
+
+    def _failure_step(self) -> str:
+        return short_name(f"batonlog:failure of {self.task}")
 
     def _leave(self) -> None:
-        self._is_running = False
-        self._channel.entered.discard(self.task)
+        if self._is_running:
+            self._is_running = False
+            self._job.count_inner(self._outer_step, -1)
+            if not self._is_replay:
+                self._channel.entered.discard(self.task)
+        if self.parent and (self._recorded or self._has_steps_beneath):
+            self.parent._has_steps_beneath = True
 
-    def _end(self, error: BaseException | None) -> Steps[None]:
-        """A refusal is raised only if the block itself raised nothing."""
+    def _lose(self, stop: LedgerError) -> None:
+        """Ends a block whose task the ledger has taken away."""
+        self._leave()
+        if stop.code not in OUTAGES:
+            with self._job.lock:
+                self._job.owned.pop(self, None)
+        self._tell_parent(self._stick_above(stop))
+
+    def _tell_parent(self, error: Exception) -> None:
+        """If the parent goes on past this child's failure, its later runs must get the same failure."""
+        if self.parent and (self._recorded or self._has_steps_beneath or self._job.is_served):
+            self.parent._note_failure(self._failure_step(), error, self._body_strand)
+
+    def _end(self, error: BaseException | None) -> Calls[None]:
+        """Records how the block ended. Raises the error that it ends with, if that is not `error`."""
+        job, work = self._job, Work(self)
+        stuck = self._error if error is None or isinstance(error, Exception) else None
+        job.begin(work)
         self._leave()
         try:
-            if error is None:
-                yield from self._succeed()
-            elif isinstance(error, Exception):
-                yield from self._fail(error)
-            else:
-                yield self._own("interrupt")
+            if not self._is_replay:
+                yield from self._record_ending(stuck or error)
         except LedgerError as refusal:
-            if error is None and refusal.code in _LOST:
-                raise stopped(self.task, (yield self._own("wait", timeout_ms=0))["wake"]) from None
-            if error is None:
-                raise
+            if refusal.code in LOST:
+                refusal = stopped(self.task, (yield self._own("wait", timeout_ms=0, on=[]))["wake"])
+                self._lose(refusal)
+            if error is None and stuck is None:
+                raise self._stick_above(refusal) from refusal.__cause__
+        finally:
+            job.end(work)
+        if stuck and stuck is not error:
+            raise stuck
 
-    def _succeed(self) -> Steps[None]:
+    def _record_ending(self, error: BaseException | None) -> Calls[None]:
+        job = self._job
+        is_outage = error is self._error and self._error is not None and self._error.code in OUTAGES
+        is_cancelled = error is not None and not isinstance(error, Exception)
+        if not self.parent and (is_outage or is_cancelled):
+            job.give_up("release")
+        if job.ending or is_outage:
+            if job.has_let_go or not (self.parent or job.is_served):
+                yield from job.let_go()
+            return
+        if is_cancelled:
+            job.interrupted.append(self)
+            yield self._own("interrupt")
+        elif isinstance(error, Exception):
+            yield from self._fail(error)
+        else:
+            yield from self._succeed()
+        with job.lock:
+            job.owned.pop(self, None)
+
+    def _succeed(self) -> Calls[None]:
         try:
             yield from self._read_inbox()
+            if self._recorded or self._has_steps_beneath:
+                yield from self._record_failures(self._failures)
             if self._suspension is not None or self._paused:
                 yield from self._pause()
                 return
             is_text = self.result is None or isinstance(self.result, str)
             result = self.result if is_text else _json.write("result", self.result)
-            yield from self._complete(self._is_agent, result=result)
+            if self.parent and self._has_steps_beneath and not self._recorded:
+                yield from self._record(_HAS_STEPS_BENEATH, None)
+            if not (self.parent or is_text) and self._job.is_served:
+                yield from self._record(json_result_step(self.run), None)
+            if self._job.is_served and self._earlier_children:
+                yield from self._cancel_children(only_unentered=True)
+            yield from self._complete(result)
         except LedgerError as refusal:
-            # The block is over, so its task must not stay active.
-            if refusal.code == "bad-request":
+            # The block is over, so its task must not stay active. A job that is released would only run again.
+            if refusal.code in (*LOST, *OUTAGES):
+                raise
+            if refusal.code == "bad-request" or self._job.is_served:
                 yield from self._fail(refusal)
-            elif refusal.code not in _LOST:
+            else:
                 yield self._own("release")
+            with self._job.lock:
+                self._job.owned.pop(self, None)
             raise
 
-    def _pause(self) -> Steps[None]:
+    def _pause(self) -> Calls[None]:
         """A task that only waits on a suspended child is released, so that a claim of the child brings it too."""
+        if self._named and (self._recorded or self._has_steps_beneath):
+            yield from _matching.end_turn(self, self._named)
+        if self._job.is_served:
+            yield from self._cancel_children(only_unentered=True)
         try:
             yield (
                 self._own("release") if self._suspension is None else self._own("suspend", **self._suspension)
@@ -150,72 +315,42 @@ class BaseBlock:
             # The answer has come already, so the task is ready to be claimed.
             yield self._own("release")
         self._is_paused = True
-        if self.parent and self._fields.get("join") != "background":
-            self.parent._paused[self.task] = self._holds
+        if self.parent and self.is_awaited:
+            self.parent._paused.add(self.task)
 
-    def _fail(self, error: Exception) -> Steps[None]:
+    def _fail(self, error: Exception) -> Calls[None]:
+        if self._children or self._earlier_children:
+            yield from self._cancel_children()
+        text = f"{type(error).__name__}: {error}".removesuffix(": ")
+        text += "".join(f"\n{type(each).__name__}: {each}" for each in getattr(error, "exceptions", ()))
         yield from self._read_inbox()
-        text = f"{type(error).__name__}: {error}".removesuffix(": ")[:_ERROR_CHARS_MAX]
-        yield from self._complete(True, outcome="failure", result=text)
+        yield from self._complete(text[:_ERROR_CHARS_MAX], "failure")
+        self._tell_parent(error)
 
-    def _complete(self, ends_children: bool, **ending: str | None) -> Steps[None]:
+    def _complete(self, result: str | None, outcome: str = "success") -> Calls[None]:
+        complete = self._own("complete", result=result, outcome=outcome, leave_unread=True)
         try:
-            yield self._own("complete", **ending)
+            yield complete
         except LedgerError as refusal:
+            ends_children = outcome == "failure" or self._agent is not None
             if not ends_children or refusal.code not in ("child-running", "child-suspended"):
                 raise
-            for child in (yield "task", {"task": self.task})["awaiting"]:
-                yield "cancel", {"task": child}
+            yield from self._cancel_children()
             yield from self._read_inbox()
-            yield self._own("complete", **ending)
+            yield complete
 
-    def _read_inbox(self) -> Steps[None]:
+    def _read_inbox(self) -> Calls[None]:
         """Acknowledges the results that the program has had from blocks, up to the first that it has not."""
-        if not (self._children or self._is_agent):
+        if not (self._children or self._earlier_children):
             return
-        through = None
+        through, has_had_all = None, self._agent is not None or self._job.is_served
         for delivery in (yield "task", {"task": self.task})["inbox"]:
-            if not (self._is_agent or delivery["child"] in self._children):
+            if not (has_had_all or delivery["child"] in self._children):
                 break
             through = delivery["n"]
         if through:
             yield self._own("ack", through=through)
 
-    def _own(self, op: str, **fields: object) -> tuple[str, Fields]:
-        return op, {"task": self.task, "run": self.run, **fields}
 
-
-def stopped(task: str, wake: str | None) -> Stopped:
-    code = wake if wake in STOPS else "interrupted"
-    hint = f"`batonlog log --task {task}` shows who stopped it."
-    return Stopped(code, f"task {task} {STOPS[code]}", hint, task=task)
-
-
-def run(channel: Channel, steps: Steps[T]) -> T:
-    try:
-        call = next(steps)
-        while True:
-            try:
-                reply = channel.call(*call)
-            except LedgerError as error:
-                call = steps.throw(error)
-            else:
-                call = steps.send(reply)
-    except StopIteration as end:
-        result: T = end.value
-        return result
-
-
-async def arun(channel: Channel, steps: Steps[T]) -> T:
-    try:
-        call = next(steps)
-        while True:
-            try:
-                reply = await channel.acall(*call)
-            except LedgerError as error:
-                call = steps.throw(error)
-            else:
-                call = steps.send(reply)
-    except StopIteration as end:
-        result: T = end.value
-        return result
+def _identity(title: str | None, data: object) -> str:
+    return _json.write_sorted("data", [title, data])

@@ -1,8 +1,20 @@
 """What calls raise."""
 
+from shlex import quote
 from typing import Any
 
 from .types import HandoffInfo, HandoffState, Outcome, Status
+
+STOPS = {
+    "cancelled": "was cancelled",
+    "timed-out": "timed out",
+    "interrupted": "was interrupted",
+    "completed": "was completed outside its block",
+}
+LOST = ("completed", "not-owner", "stale-run")
+"""The refusals that tell a block that its task has been taken away."""
+OUTAGES = ("storage", "outcome-unknown", "host-ended")
+"""The failures that are the ledger's, and not the job's."""
 
 
 class LedgerError(Exception):
@@ -42,3 +54,13 @@ class Finished(LedgerError):
     outcome: Outcome
     result: str | None
     data: Any
+
+
+class Failed(Finished):
+    """A job whose result was asked for has failed, was cancelled or timed out."""
+
+
+def stopped(task: str, wake: str | None) -> Stopped:
+    code = wake if wake in STOPS else "interrupted"
+    hint = f"`batonlog log --task {quote(task)}` shows who stopped it."
+    return Stopped(code, f"task {task} {STOPS[code]}", hint, task=task)

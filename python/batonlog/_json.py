@@ -21,6 +21,8 @@ def _plain(value: Any) -> Any:
         return value.astimezone().isoformat()
     if dataclasses.is_dataclass(value):
         return {field.name.rstrip("_"): getattr(value, field.name) for field in dataclasses.fields(value)}
+    if hasattr(value, "model_dump"):
+        return value.model_dump(mode="json")
     if isinstance(value, Mapping):
         return dict(value)
     raise TypeError(f"it holds a {type(value).__name__}")
@@ -43,6 +45,11 @@ def write(what: str, value: object) -> str:
         raise LedgerError(
             "bad-request", f"`{what}` has no JSON form: {', '.join(odd) or error}", hint
         ) from None
+
+
+def write_sorted(what: str, value: object) -> str:
+    """The same text for a value as for the ledger's copy of it, whose keys are sorted."""
+    return json.dumps(json.loads(write(what, value)), sort_keys=True)
 
 
 def read(kind: type[T], value: Any) -> T:

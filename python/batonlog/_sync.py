@@ -3,15 +3,30 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from . import _block, _json
+from . import _block, _json, _queue, _steps
+from ._calls import run
 from ._channel import Channel, Fields
+from ._connection import Connection
 from ._errors import LedgerError
 from ._methods import Methods
 from ._store import Functions, HostStore
-from .types import ChildFields, Commit, HandedOff, HandOffFields, Host, Recovery, RootFields, Wake, WakeOn
+from .types import (
+    ChildFields,
+    Commit,
+    HandedOff,
+    HandOffFields,
+    Host,
+    Recovery,
+    RootFields,
+    StartReply,
+    Wake,
+    WakeOn,
+)
 
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
@@ -51,9 +66,16 @@ class Ledger(Methods):
     """One host's handle on a ledger. Any thread may use it."""
 
     def __init__(self, channel: Channel, host: Host) -> None:
-        self._channel = channel
-        self.host = host
+        self._connection = Connection(channel, host)
+
+    @property
+    def _channel(self) -> Channel:
+        return self._connection.channel
+
+    @property
+    def host(self) -> Host:
         """This host's name and id."""
+        return self._connection.host
 
     def __enter__(self) -> Self:
         return self
@@ -62,15 +84,25 @@ class Ledger(Methods):
         self.close()
 
     def _call(self, reply: type[T], op: str, fields: Fields) -> T:
-        return _json.read(reply, self._channel.call(op, fields))
+        return _json.read(reply, self._connection.call(op, fields))
 
     def call(self, op: str, /, **fields: object) -> dict[str, Any]:
         """Runs an op by its name in the protocol, and gives its reply as JSON."""
-        return dict(self._channel.call(op, fields))
+        return dict(self._connection.call(op, fields))
 
     def run(self, **fields: Unpack[RootFields]) -> Block:
         """A root task as a block. If its `task` or `key` is known, the block takes that task up again."""
-        return Block(self._channel, None, fields)
+        block = Block(self._channel, None, fields)
+        block._reopen = partial(self._connection.reopen_after, self._channel)
+        return block
+
+    def enqueue(self, **fields: Unpack[RootFields]) -> StartReply:
+        """Queues a job for a worker. Queueing the same `task` with the same fields again changes nothing."""
+        return run(self._connection.call, _queue.enqueue(fields))
+
+    def result(self, task: str, *, timeout_ms: int | None = None) -> Any:
+        """Waits for a job to end, and gives what it returned. Raises `Failed`, or `TimeoutError`."""
+        return run(self._connection.call, _queue.result(task, timeout_ms, time.sleep))
 
     def another_host(self, *, name: str | None = None) -> Ledger:
         """Opens the same ledger again, as a new host."""
@@ -80,6 +112,7 @@ class Ledger(Methods):
         """Delegates in the host's own store and in the ledger, so that the two agree even after a crash."""
         with Functions(store) as functions:
             done = self._channel.call("hand_off", {"parent": parent, **fields}, functions.call)
+        self._connection.owned.add(done["task"])
         return _json.read(HandedOff, done)
 
     def recover(self, store: HostStore, *, dry_run: bool = False) -> Recovery:
@@ -135,16 +168,51 @@ class Ledger(Methods):
 class Block(_block.BaseBlock):
     """A task that runs for as long as a `with` block does."""
 
+    _reopen: Callable[[LedgerError], Channel] | None = None
+    """Gives a root another channel if its own has ended, or else raises the error."""
+
     def delegate(self, **fields: Unpack[ChildFields]) -> Block:
-        """A child as a block. If its `child` or `key` is known, the block takes that task up again."""
+        """A child as a block. If an earlier run made this child, the block takes that task up again."""
         return Block(self._channel, self, fields)
 
+    def step(
+        self,
+        name: str,
+        function: Callable[[], Any],
+        *,
+        once: bool = False,
+        check: Callable[[], Any] | None = None,
+    ) -> Any:
+        """Runs `function` and records its result as JSON, or gives what the step of this name gave before.
+
+        Args:
+            function: Takes no arguments.
+            once: Never runs it a second time unasked, even after a crash in its middle.
+            check: Settles such a crash. It returns the step's result if the step happened, and None if not.
+        """
+        return run(self._channel.call, self._step(name, function, once, check))
+
+    def ask(self, question: str, text: str | None = None, *, data: Any = None) -> Any:
+        """Gives the answer to the question of this name, and waits until there is one."""
+        return run(self._channel.call, self._ask(self._scoped(question), text, data))
+
     def __enter__(self) -> Self:
-        _block.run(self._channel, self._begin())
+        try:
+            try:
+                run(self._channel.call, self._begin(_steps.strand()))
+            except LedgerError as error:
+                if self._is_running or not self._reopen:
+                    raise
+                self._channel = self._reopen(error)
+                run(self._channel.call, self._begin(_steps.strand()))
+        except BaseException as error:
+            if self._is_running:
+                run(self._channel.call, self._end(error))
+            raise
         self._outer = _block.active.get()
         _block.active.set(self)
         return self
 
     def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
         _block.active.set(self._outer)
-        _block.run(self._channel, self._end(error))
+        run(self._channel.call, self._end(error))

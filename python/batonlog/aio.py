@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import asyncio
 import os
-from collections.abc import AsyncIterator, Generator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Generator, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from . import _json
+from . import _json, _queue
 from ._aio_block import Block
 from ._aio_methods import Methods
+from ._calls import arun
 from ._channel import Channel, Fields
+from ._connection import Connection
 from ._errors import LedgerError
+from ._serve import Worker
 from ._store import AsyncHostStore as HostStore
 from ._store import Functions
-from .types import Commit, HandedOff, HandOffFields, Host, Recovery, RootFields, Wake, WakeOn
+from .types import Commit, HandedOff, HandOffFields, Host, Recovery, RootFields, StartReply, Wake, WakeOn
 
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
@@ -72,9 +76,16 @@ class Ledger(Methods):
     """One host's handle on a ledger. A command whose caller is cancelled may still happen."""
 
     def __init__(self, channel: Channel, host: Host) -> None:
-        self._channel = channel
-        self.host = host
+        self._connection = Connection(channel, host)
+
+    @property
+    def _channel(self) -> Channel:
+        return self._connection.channel
+
+    @property
+    def host(self) -> Host:
         """This host's name and id."""
+        return self._connection.host
 
     async def __aenter__(self) -> Self:
         return self
@@ -83,15 +94,45 @@ class Ledger(Methods):
         await self.close()
 
     async def _call(self, reply: type[T], op: str, fields: Fields) -> T:
-        return _json.read(reply, await self._channel.acall(op, fields))
+        return _json.read(reply, await self._connection.acall(op, fields))
 
     async def call(self, op: str, /, **fields: object) -> dict[str, Any]:
         """Runs an op by its name in the protocol, and gives its reply as JSON."""
-        return dict(await self._channel.acall(op, fields))
+        return dict(await self._connection.acall(op, fields))
 
     def run(self, **fields: Unpack[RootFields]) -> Block:
         """A root task as a block. If its `task` or `key` is known, the block takes that task up again."""
-        return Block(self._channel, None, fields)
+        block = Block(self._channel, None, fields)
+        block._reopen = partial(self._connection.areopen_after, self._channel)
+        return block
+
+    async def enqueue(self, **fields: Unpack[RootFields]) -> StartReply:
+        """Queues a job for a worker. Queueing the same `task` with the same fields again changes nothing."""
+        return await arun(self._connection.acall, _queue.enqueue(fields))
+
+    async def result(self, task: str, *, timeout_ms: int | None = None) -> Any:
+        """Waits for a job to end, and gives what it returned. Raises `Failed`, or `TimeoutError`."""
+        return await arun(self._connection.acall, _queue.result(task, timeout_ms, asyncio.sleep))
+
+    async def serve(
+        self,
+        job: Callable[[Block], Awaitable[Any]],
+        *,
+        concurrency: int = 8,
+        labels: Mapping[str, str] | None = None,
+        grace_ms: int = 20_000,
+        max_crashes: int = 5,
+    ) -> None:
+        """Claims jobs and runs `job` on each, until it is cancelled or the process gets SIGTERM.
+
+        Args:
+            job: Gets the job's block. What it returns is the job's result.
+            concurrency: How many jobs may run at once. A parked job does not count.
+            labels: Claims only jobs that have these labels.
+            grace_ms: How long the steps in flight may go on once the worker is to stop.
+            max_crashes: Fails a job whose worker has died this many times in a row with no step done in between.
+        """
+        await Worker(self._connection, job, labels, grace_ms, max_crashes).serve(concurrency)
 
     def another_host(self, *, name: str | None = None) -> Opening:
         """Opens the same ledger again, as a new host."""
@@ -101,6 +142,7 @@ class Ledger(Methods):
         """Delegates in the host's own store and in the ledger, so that the two agree even after a crash."""
         with Functions(store) as functions:
             done = await self._channel.acall("hand_off", {"parent": parent, **fields}, functions.acall)
+        self._connection.owned.add(done["task"])
         return _json.read(HandedOff, done)
 
     async def recover(self, store: HostStore, *, dry_run: bool = False) -> Recovery:

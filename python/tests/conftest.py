@@ -1,5 +1,6 @@
 """What the tests share. They run against the package that is installed."""
 
+import os
 import subprocess
 import sys
 import time
@@ -7,6 +8,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import pytest
+from database import PROGRAMS, Server
+from provider import Provider
 
 import batonlog
 
@@ -25,6 +28,20 @@ def place(tmp_path: Path) -> str:
 def ledger() -> Iterator[batonlog.Ledger]:
     with batonlog.in_memory() as ledger:
         yield ledger
+
+
+@pytest.fixture
+def provider() -> Iterator[Provider]:
+    with Provider() as provider:
+        yield provider
+
+
+@pytest.fixture(scope="session")
+def server() -> Iterator[Server]:
+    if PROGRAMS is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("PostgreSQL's server is not installed")
+    with Server() as server:
+        yield server
 
 
 @pytest.fixture

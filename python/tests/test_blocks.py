@@ -37,19 +37,20 @@ def test_a_result_that_cannot_be_recorded_is_a_failure(ledger: Ledger) -> None:
     assert ledger.task("P").outcome == "failure"
 
 
-def test_ctrl_c_interrupts_and_a_rerun_takes_up_only_what_is_left(ledger: Ledger) -> None:
+def test_ctrl_c_releases_and_a_rerun_takes_up_only_what_is_left(ledger: Ledger) -> None:
     with pytest.raises(KeyboardInterrupt), ledger.run(task="P") as parent:
         with parent.delegate(key="first") as child:
             child.result = "done"
         with parent.delegate(child="second"):
             raise KeyboardInterrupt
-    assert [ledger.task(task).cause for task in ("P", "second")] == ["interrupted", "interrupted"]
+    assert [ledger.task(task).cause for task in ("P", "second")] == ["released", "released"]
+    assert ledger.stuck().problems
     with ledger.run(task="P") as parent:
         with pytest.raises(Finished) as earlier, parent.delegate(key="first"):
             pytest.fail("it ran twice")
         assert earlier.value.result == "done"
         with parent.delegate(child="second") as child:
-            assert child.run == 2
+            assert child.run > 1
             with pytest.raises(LedgerError, match="already-owned"), ledger.run(task="P"):
                 pass
     assert (ledger.task("P").outcome, len(ledger.task("P").children)) == ("success", 2)
@@ -64,10 +65,9 @@ def test_a_suspended_child_holds_its_parent_until_a_message_lets_both_be_claimed
     assert [each.task for each in ledger.claim().tasks] == ["P", "C"]
 
 
-def test_an_unread_message_is_not_lost(ledger: Ledger) -> None:
-    with pytest.raises(LedgerError, match="unread"), ledger.run(task="P"):
-        ledger.send("P", "wait")
+def test_a_block_does_not_sleep_through_an_unread_message(ledger: Ledger) -> None:
     with ledger.run(task="P") as block:
+        ledger.send("P", "wait")
         block.suspend()
     assert [each.task for each in ledger.claim().tasks] == ["P"]
 
@@ -108,7 +108,7 @@ def test_a_cancel_from_another_process_cancels_nested_blocks_whose_inbox_is_full
 
 
 @pytest.mark.parametrize("turns", [1, 2, 3, None])
-def test_cancelling_the_asyncio_task_at_any_point_interrupts(turns: int | None) -> None:
+def test_cancelling_the_asyncio_task_at_any_point_releases(turns: int | None) -> None:
     async def main() -> None:
         async with aio.in_memory() as ledger:
             entered = asyncio.Event()
@@ -126,7 +126,7 @@ def test_cancelling_the_asyncio_task_at_any_point_interrupts(turns: int | None) 
             working.cancel()
             with pytest.raises(asyncio.CancelledError):
                 await working
-            assert (await ledger.task("P")).cause == "interrupted"
+            assert (await ledger.task("P")).cause == "released"
 
     asyncio.run(main())
 

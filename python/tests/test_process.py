@@ -1,16 +1,11 @@
 """Signals, exits and forks, on a folder and on PostgreSQL; and one ledger among three languages."""
 
-import glob
 import json
 import multiprocessing
 import os
-import shutil
 import signal
-import socket
 import subprocess
 import sys
-import tempfile
-from collections.abc import Iterator
 
 import pytest
 from conftest import PATIENCE_S, ROOT, Spawn, ask, hear, until
@@ -20,34 +15,10 @@ import batonlog
 BEGIN = "import batonlog, os, sys; ledger = batonlog.open(sys.argv[1]); ledger.start(task='P')\n"
 
 
-@pytest.fixture(scope="module")
-def server() -> Iterator[str]:
-    programs = max(glob.glob("/usr/lib/postgresql/*/bin"), default=None)
-    if programs is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("PostgreSQL is not installed")
-    user = "postgres" if os.geteuid() == 0 else None
-    with tempfile.TemporaryDirectory() as folder, socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-        probe.close()
-        if user:
-            shutil.chown(folder, user)
-
-        def run(program: str, *arguments: str) -> None:
-            subprocess.run(
-                [f"{programs}/{program}", "-D", "data", *arguments], cwd=folder, user=user, check=True
-            )
-
-        run("initdb", "--no-sync", "--auth=trust", "--username=test")
-        run("pg_ctl", "start", "--log=log", "-o", f"-h 127.0.0.1 -p {port} -k {folder}")
-        yield f"postgres://test@127.0.0.1:{port}/postgres"
-        run("pg_ctl", "stop", "--mode=immediate")
-
-
 @pytest.fixture(params=["folder", "deep folder", "postgres"])
 def anywhere(request: pytest.FixtureRequest, place: str) -> str:
     if request.param == "postgres":
-        return f"{request.getfixturevalue('server')}#{request.node.originalname[:40]}"
+        return f"{request.getfixturevalue('server').url}#{request.node.originalname[:40]}"
     return place if request.param == "folder" else place + "-too-long-for-a-socket" * 5
 
 

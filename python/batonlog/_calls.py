@@ -1,0 +1,54 @@
+"""Logic that the blocking and the asyncio API share is written once, as generators. This module runs them.
+
+A generator yields an op with its fields, or one of the program's functions. It gets back the result, or the exception.
+"""
+
+import inspect
+from collections.abc import Awaitable, Callable, Generator
+from typing import Any, TypeVar
+
+from ._channel import Fields
+
+T = TypeVar("T")
+Calls = Generator[tuple[str, Fields] | Callable[[], Any], Any, T]
+
+
+def run(send: Callable[[str, Fields], Any], calls: Calls[T]) -> T:
+    try:
+        call = next(calls)
+        while True:
+            try:
+                reply = send(*call) if isinstance(call, tuple) else _expect_plain(call())
+            except BaseException as error:  # noqa: BLE001 - the generator raises it again
+                call = calls.throw(error)
+            else:
+                call = calls.send(reply)
+    except StopIteration as end:
+        result: T = end.value
+        return result
+
+
+async def arun(send: Callable[[str, Fields], Awaitable[Any]], calls: Calls[T]) -> T:
+    try:
+        call = next(calls)
+        while True:
+            try:
+                reply = send(*call) if isinstance(call, tuple) else call()
+                if inspect.isawaitable(reply):
+                    reply = await reply
+            except GeneratorExit:
+                raise
+            except BaseException as error:  # noqa: BLE001 - the generator raises it again
+                call = calls.throw(error)
+            else:
+                call = calls.send(reply)
+    except StopIteration as end:
+        result: T = end.value
+        return result
+
+
+def _expect_plain(result: object) -> object:
+    if inspect.iscoroutine(result):
+        result.close()
+        raise TypeError("a blocking block cannot await an async function: use a block of `batonlog.aio`")
+    return result
