@@ -6,6 +6,7 @@ import shutil
 import socket
 import subprocess
 import tempfile
+from typing import Self
 
 PROGRAMS = max(glob.glob("/usr/lib/postgresql/*/bin"), default=None)
 
@@ -24,7 +25,7 @@ class Server:
         self._run("initdb", "--no-sync", "--auth=trust", "--encoding=UTF8", "--username=postgres")
         self._run("pg_ctl", "start", "--log=log", "-o", self._options)
 
-    def __enter__(self) -> "Server":
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
