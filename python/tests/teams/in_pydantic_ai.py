@@ -1,83 +1,49 @@
-from decimal import Decimal
+from collections.abc import Awaitable, Callable
+from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel
-from pydantic_ai import Agent, ApprovalRequired, DeferredToolRequests, RequestUsage, Tool
-from pydantic_ai.exceptions import ToolFailed
-from pydantic_ai.messages import (
-    ModelMessage,
-    ModelMessagesTypeAdapter,
-    ModelResponse,
-    TextPart,
-    ToolCallPart,
-    ToolReturnPart,
-)
-from pydantic_ai.models.function import AgentInfo, FunctionModel
-from pydantic_ai.tools import DeferredToolResults
+import provider
+from openai import AsyncOpenAI
+from pydantic_ai import Agent, Tool
+from pydantic_ai.models.openai import OpenAIChatModel
+from pydantic_ai.providers.openai import OpenAIProvider
 
 from batonlog.pydantic_ai import Recorded
 
-from . import HELPERS, TOKENS_IN, TOKENS_OUT, USD, Play, said
+
+def model_at(url: str, name: str = provider.MODEL) -> OpenAIChatModel:
+    client = AsyncOpenAI(base_url=url, api_key="none", max_retries=0)
+    return OpenAIChatModel(name, provider=OpenAIProvider(openai_client=client))
 
 
-class Report(BaseModel):
-    """What `right` answers with, so that a rerun has a type to bring back."""
-
-    text: str
-
-
-def agent(play: Play, name: str) -> Agent[None, Any]:
-    async def model(messages: list[ModelMessage], info: AgentInfo) -> ModelResponse:
-        usage = RequestUsage(input_tokens=TOKENS_IN, output_tokens=TOKENS_OUT, cost=Decimal(USD))
-        heard = [
-            str(part.content) for each in messages for part in each.parts if isinstance(part, ToolReturnPart)
-        ]
-        if not heard:
-            await play.begin(name)
-            if calls := [ToolCallPart(tool.name, {}, f"call-{tool.name}") for tool in info.function_tools]:
-                return ModelResponse(calls, usage=usage)
-        text = said(name, heard)
-        if info.output_tools:
-            return ModelResponse([ToolCallPart(info.output_tools[0].name, {"text": text})], usage=usage)
-        return ModelResponse([TextPart(text)], usage=usage)
-
-    def helper(name: str) -> Tool[None]:
-        async def ask() -> str:
-            try:
-                output = await converse(play, name)
-            except ConnectionError as error:
-                raise ToolFailed("it failed") from error
-            if isinstance(output, DeferredToolRequests):
-                raise ApprovalRequired
-            return str(output.text if name == "right" else output)
-
-        return Tool(ask, name=name)
-
-    async def deploy() -> str:
-        play.note("deploy")
-        return "deployed"
-
-    tools = [helper(each) for each in HELPERS[name]]
-    tools += [Tool(deploy, requires_approval=play.twist == "approval")] if name == "leaf" else []
-    outputs: list[Any] = [Report if name == "right" else str, DeferredToolRequests]
-    scripted = FunctionModel(model, model_name="scripted")
-    return Agent(scripted, name=name, tools=tools, output_type=outputs, capabilities=[Recorded()])
+def agent(model: Any, name: str, *tools: Any, **options: Any) -> Agent[Any, Any]:
+    options.setdefault("capabilities", [Recorded()])
+    return Agent(model, name=name, instructions=name, tools=tools, **options)
 
 
-async def converse(play: Play, name: str) -> Any:
-    """Runs an agent, or approves all that it was waiting for."""
-    saved = play.saved.with_suffix(f".{name}")
-    if saved.exists():
-        history = ModelMessagesTypeAdapter.validate_json(saved.read_bytes())
-        waiting = "deploy" if name == "leaf" else HELPERS[name][0]
-        approved = DeferredToolResults(approvals={f"call-{waiting}": True})
-        result = await agent(play, name).run(message_history=history, deferred_tool_results=approved)
-    else:
-        result = await agent(play, name).run("go")
-    if isinstance(result.output, DeferredToolRequests):
-        saved.write_bytes(result.all_messages_json())
-    return result.output
+def as_tool(helper: Agent[Any, Any], is_streamed: bool = False) -> Tool[Any]:
+    async def ask() -> Any:
+        if not is_streamed:
+            return (await helper.run("go")).output
+        async with helper.run_stream("go") as stream:
+            return await stream.get_output()
+
+    return Tool(ask, name=helper.name)
 
 
-async def run(play: Play) -> None:
-    await converse(play, "boss")
+def refund_at(url: str) -> Tool[Any]:
+    def refund(order: int) -> str:
+        return provider.refund(url, order)
+
+    return Tool(refund, requires_approval=True)
+
+
+def job_for(url: str, folder: Path) -> Callable[[Any], Awaitable[Any]]:
+    model = model_at(url)
+    left = agent(model, "left", as_tool(agent(model, "leaf", refund_at(url)), is_streamed=True))
+    boss = agent(model, "boss", as_tool(left), as_tool(agent(model, "right"), is_streamed=True))
+
+    async def job(block: Any) -> Any:
+        return (await boss.run(block.data["prompt"])).output
+
+    return job
