@@ -57,6 +57,8 @@ class BaseBlock(SteppedTask):
         self._agent: str | None = None
         """The agent that works as this task. It hears from its children through its framework."""
         self._outer_step: Work | None = None
+        self._unfinished: list[LedgerError] = []
+        """An error for each stream that has not reached its end. The block cannot succeed while there is one."""
         self._is_ambiguous = False
         self._is_paused = False
 
@@ -234,6 +236,8 @@ class BaseBlock(SteppedTask):
         """Records how the block ended. Raises the error that it ends with, if that is not `error`."""
         job, work = self._job, Work(self)
         stuck = self._error if error is None or isinstance(error, Exception) else None
+        if error is None and self._unfinished:
+            stuck = stuck or self._unfinished[0]
         job.begin(work)
         self._leave()
         try:
