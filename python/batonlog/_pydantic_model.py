@@ -120,7 +120,9 @@ class RecordedModel(WrapperModel):
         for each in [*billed_attempts(response.failed_attempts), response]:
             charge = _pydantic_costs.charge(each, self._recording.price)
             request.charges.append(charge)
-            is_test = (each.provider_name or self.system.removeprefix("fallback:").split(",")[0]) in _TEST_SYSTEMS
+            is_test = (
+                each.provider_name or self.system.removeprefix("fallback:").split(",")[0]
+            ) in _TEST_SYSTEMS
             if charge["unpriced"] and not is_test and each.state not in (*_CUT_SHORT, "suspended"):
                 request.without_price.append(each.model_name or self.model_name)
 
@@ -129,7 +131,9 @@ class RecordedModel(WrapperModel):
             self._count(response)
             self._charge(request, response)
         # A provider does not bill a request that it refuses, but may bill one whose response was lost or unreadable.
-        if isinstance(error, ModelAPIError | UnexpectedModelBehavior) and not isinstance(error, ModelHTTPError):
+        if isinstance(error, ModelAPIError | UnexpectedModelBehavior) and not isinstance(
+            error, ModelHTTPError
+        ):
             request.charges.append({"model": getattr(error, "model_name", self.model_name), "unpriced": True})
 
 

@@ -40,7 +40,7 @@ class Engine:
         try:
             async with self.ledger.run(task=task):
                 output = (await agent.run(prompt)).output
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001 - the suite wants it as the output
             output = error
         return EngineRun(task, output, [step.name for step in (await self.ledger.steps(task)).steps])
 
