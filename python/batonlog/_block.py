@@ -1,5 +1,6 @@
 """A task as a block: how it begins, how it is taken up again, and how it ends."""
 
+from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any
 
@@ -23,6 +24,18 @@ def current() -> "BaseBlock | None":
     block = active.get()
     while block and not block.is_running and not block._job.is_served:
         block = block.parent
+    return block
+
+
+views: list[Callable[["BaseBlock"], Any]] = []
+"""An adapter that cannot enter blocks around the code of a program adds a function that finds the block of that code."""
+
+
+def current_for_program() -> "BaseBlock | None":
+    """The innermost block around the running code. An asyncio task inherits it, and so does a node of a graph."""
+    block = current()
+    for view in views:
+        block = block and view(block)
     return block
 
 
