@@ -4,7 +4,7 @@
 """
 
 from . import aio, types
-from ._block import current
+from ._block import current_for_program as current
 from ._errors import Failed, Finished, LedgerError, Stopped
 from ._store import HostStore
 from ._sync import Block, Ledger, in_memory, open
