@@ -54,15 +54,19 @@ class Run:
 
     def name(self, what: str) -> str:
         """Numbers work that comes in the same order in every run. Work inside a tool call is numbered within that."""
-        scope = self.block._scope()
-        name = f"{scope if scope.startswith(self.prefix) and scope else self.prefix}{what}"
+        name = self._series(what)
         self._counts[name] += 1
         return short_name(f"{name} {self._counts[name]}")
+
+    def _series(self, what: str) -> str:
+        scope = self.block._scope()
+        return f"{scope if scope.startswith(self.prefix) and scope else self.prefix}{what}"
 
     @asynccontextmanager
     async def request(self, model: str | None) -> AsyncIterator[Request]:
         """A request as a step, after a look at the budget. A recorded failure is raised on entering."""
-        step = Step(self.block, self.name("request"))
+        step, series = Step(self.block, self.name("request")), self._series("request")
+        number = self._counts[series]
         if not await self.do(step.begin()):
             yield Request(True, step.value)
             return
@@ -73,6 +77,9 @@ class Run:
         except BaseException as error:
             if is_sent and not isinstance(error, Exception) and not step.charges:
                 step.charges.append({"model": model, "unpriced": True})
+            if not isinstance(error, Exception) and self._counts[series] == number:
+                # A timeout leaves no record, so the next attempt takes this name, where a replay will look.
+                self._counts[series] -= 1
             await self.do(step.fail(error))
             raise
         await self.do(step.finish(request.value))
