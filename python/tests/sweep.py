@@ -19,6 +19,10 @@ from batonlog._channel import Channel
 
 _COMMITS = {"delegate", "resume", "step", "ask", "suspend", "release", "switch", "ack", "complete", "cancel"}
 
+# Before Python 3.13 the fork server does not get `sys.path`, and would preload nothing without a word.
+os.environ["PYTHONPATH"] = os.pathsep.join(
+    filter(None, [os.environ.get("PYTHONPATH"), str(Path(__file__).parent)])
+)
 _processes = multiprocessing.get_context("forkserver")
 _processes.set_forkserver_preload(["sweep", *(f"teams.in_{framework}" for framework in FRAMEWORKS)])
 
