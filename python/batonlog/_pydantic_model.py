@@ -1,7 +1,7 @@
 """Pydantic AI's model requests as steps. The stock engine would hold a stream back until its end."""
 
 from collections.abc import AsyncGenerator
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -22,10 +22,8 @@ _TEST_SYSTEMS = ("test", "function")
 _CUT_SHORT = ("incomplete", "interrupted")
 
 
-class _CutShort(Exception):
-    """A stream that was left before its end. As a failure, it is recorded only if the job goes on without the rest."""
-
-    value: Any = None
+class _Left(BaseException):
+    """Ends the step of a stream that was left early, with no record. A replay would take the part for the whole."""
 
 
 class RecordedModel(WrapperModel):
@@ -63,12 +61,8 @@ class RecordedModel(WrapperModel):
         run_context: RunContext[Any] | None = None,
     ) -> AsyncGenerator[StreamedResponse]:
         await self._recording.record_failures()
-        with suppress(_CutShort):
-            async with AsyncExitStack() as stack:
-                try:
-                    request = await stack.enter_async_context(self._recording.run.request(self.model_name))
-                except _CutShort as earlier:
-                    request = Request(True, earlier.value)
+        with suppress(_Left):
+            async with self._recording.run.request(self.model_name) as request:
                 if request.is_recorded:
                     response = self._load(request.value, messages)
                     _, parameters = self.prepare_request(model_settings, model_request_parameters)
@@ -97,10 +91,8 @@ class RecordedModel(WrapperModel):
                         self._charge(request, response)
                 mode = stream.model_request_parameters.output_mode
                 request.value = {**_dump(response, messages), "output_mode": mode}
-                if response.state in _CUT_SHORT:
-                    cut = _CutShort("the stream was left before its end")
-                    cut.value = request.value
-                    raise cut
+                if not stream._finished:
+                    raise _Left
 
     def _load(self, value: Any, messages: list[ModelMessage]) -> ModelResponse:
         run = self._recording.run
@@ -148,7 +140,7 @@ def _heard(messages: list[ModelMessage]) -> list[str]:
         if isinstance(message, ModelResponse):
             break
         heard += [
-            f"{part.part_kind} {getattr(part, 'tool_name', None) or ''}".strip()
+            f"{getattr(part, 'tool_name', None) or 'output'}: {getattr(part, 'outcome', part.part_kind)}"
             for part in message.parts
             if part.part_kind in ("tool-return", "retry-prompt")
         ]

@@ -68,7 +68,7 @@ class Played:
                 self.result = f"failed: {failure.result}"
             rows = (await ledger.spend(by=["model"])).rows
             self.spend = (await ledger.task("job")).spent_tree
-            self.usd_by_model = {row.model: row.usd for row in rows}
+            self.usd_by_model: Any = {row.model: row.usd for row in rows}
             self.outcomes = {task.title: task.outcome for task in (await ledger.find(under="job")).tasks}
 
 
@@ -197,30 +197,17 @@ def test_a_stream_is_live(ledger: Ledger) -> None:
         assert asyncio.run(asyncio.wait_for(main(), PATIENCE_S)) == ["one ", "two"]
 
 
-@pytest.mark.parametrize("goes_on", [True, False])
-def test_a_stream_that_is_left_is_replayed_only_if_the_job_went_on(provider: Provider, goes_on: bool) -> None:
-    boss, runs = agent(model_at(provider.url), "boss"), []
+def test_a_stream_that_was_left_is_not_replayed_as_a_whole_answer(provider: Provider) -> None:
+    boss = agent(model_at(provider.url), "boss")
 
     async def job(block: aio.Block) -> Any:
-        runs.append(block.run)
         async with boss.run_stream("go") as stream:
-            if len(runs) > 1 and not goes_on:
+            if len(provider.invoice) > 1:
                 return await stream.get_output()
-            text = await anext(stream.stream_text(debounce_by=None))
-            if not goes_on:
-                raise ConnectionError
-        await block.ask("again")
-        return text
+            return await anext(stream.stream_text(debounce_by=None))
 
-    async def main() -> None:
-        async with serving(job) as ledger:
-            await ledger.enqueue(task="job")
-            await settled(ledger)
-            await (ledger.answer("job", "again", value=True) if goes_on else ledger.retry("job"))
-            assert await ledger.result("job", timeout_ms=PATIENCE_MS) == ("boss" if goes_on else "boss()")
-            assert (len(provider.invoice), (await ledger.task("job")).spent_tree.unpriced) == (1 if goes_on else 2, 1)
-
-    asyncio.run(main())
+    played = Played(twice(job))
+    assert (played.result, played.spend.unpriced, len(provider.invoice)) == ("boss()", 1, 2)
 
 
 def test_a_cut_off_response_is_unpriced(provider: Provider) -> None:
@@ -321,7 +308,7 @@ def test_every_kind_of_toolset_runs_once(provider: Provider) -> None:
         def get_wrapper_toolset(self, inner: Any) -> Any:
             return CombinedToolset([inner, toolset("added")])
 
-    toolsets = [toolset("built"), lambda _: toolset("dynamic")]
+    toolsets: list[Any] = [toolset("built"), lambda _: toolset("dynamic")]
     boss = Agent(instructions="boss", toolsets=toolsets, capabilities=[Adding(), Recorded()])
     options = {"model": model_at(provider.url), "toolsets": [toolset("late")]}
     played = Played(twice(running(boss, cancellation_token=CancellationToken(), **options)))
@@ -346,7 +333,8 @@ def test_a_blocking_block_with_test_models(ledger: Ledger) -> None:
 
 @pytest.mark.parametrize("change", ["erased", "prompt", "tool"])
 def test_a_step_that_cannot_be_used_is_an_error(provider: Provider, change: str) -> None:
-    model, runs = model_at(provider.url), []
+    model = model_at(provider.url)
+    runs: list[int] = []
 
     async def job(block: aio.Block) -> Any:
         now = change if runs else None
