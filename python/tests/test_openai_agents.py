@@ -96,7 +96,9 @@ async def questions(ledger: aio.Ledger) -> list[Any]:
 
 @both_ways
 @pytest.mark.parametrize("answer", [True, "NO"])
-def test_an_approval_is_paid_once_and_a_second_agent_waits(provider: Provider, streams: bool, answer: Any) -> None:
+def test_an_approval_is_paid_once_and_a_second_agent_waits(
+    provider: Provider, streams: bool, answer: Any
+) -> None:
     clerk, second = agent(provider.url, "clerk", refund_at(provider.url)), agent(provider.url, "second")
 
     async def job(block: aio.Block) -> Any:
@@ -119,8 +121,8 @@ def test_an_approval_is_paid_once_and_a_second_agent_waits(provider: Provider, s
 
 @pytest.mark.parametrize("how", ["gather", "TaskGroup"])
 def test_parking_repeats_no_request_of_a_sibling(provider: Provider, how: str) -> None:
-    if not hasattr(asyncio, "TaskGroup"):
-        how = "gather"
+    if not hasattr(asyncio, how):
+        pytest.skip("TaskGroup came with Python 3.11")
     agents = [agent(provider.url, "clerk", refund_at(provider.url)), agent(provider.url, "other")]
 
     async def job(block: aio.Block) -> Any:
@@ -156,7 +158,7 @@ def test_every_nested_agent_is_charged_to_its_own_task_and_model(provider: Provi
 
     cheap = sub.as_tool("sub", "Helps.", run_config=RunConfig(model=model(url, MINI)))
     boss = agent(url, "boss", consult, cheap, input_guardrails=[check])
-    before = dict(vars(boss)), dict(vars(consult))
+    before = replace(boss, tools=list(boss.tools)), dict(vars(consult))
     played = play(lambda _: say(boss, streams), lambda _: say(boss, streams))
     assert played.outputs == ["boss(inner(),sub())"] * 2 and len(provider.invoice) == 5
     assert played.usd == {
@@ -165,7 +167,7 @@ def test_every_nested_agent_is_charged_to_its_own_task_and_model(provider: Provi
         ("inner", "gpt-4o"): USD,
         ("sub", MINI): USD_BY_MODEL[MINI],
     }
-    assert set(played.outcomes.values()) == {"success"} and before == (vars(boss), vars(consult))
+    assert set(played.outcomes.values()) == {"success"} and before == (boss, vars(consult))
 
 
 @both_ways
@@ -202,12 +204,16 @@ def test_a_stream_that_is_cut_off_fails_and_is_unpriced(provider: Provider) -> N
 def test_an_empty_response_is_charged_though_it_fails(provider: Provider, streams: bool) -> None:
     provider.script = lambda _: Reply(finish_reason="length")
     played = play(lambda _: say(agent(provider.url, "boss"), streams))
-    assert played.job.result.startswith(ModelBehaviorError.__name__) and played.usd == {("boss", "gpt-4o"): USD}
+    assert played.job.result.startswith(ModelBehaviorError.__name__) and played.usd == {
+        ("boss", "gpt-4o"): USD
+    }
 
 
 @both_ways
 @pytest.mark.parametrize("fault", ["503", "timeout"])
-def test_a_retried_request_is_not_sent_again_on_a_replay(provider: Provider, streams: bool, fault: str) -> None:
+def test_a_retried_request_is_not_sent_again_on_a_replay(
+    provider: Provider, streams: bool, fault: str
+) -> None:
     slow, attempts = model(provider.url), []
     send: Any = slow._fetch_response
 
@@ -239,7 +245,9 @@ def test_a_loop_stops_at_its_budget(provider: Provider, is_nested: bool) -> None
     def again() -> str:
         return "more"
 
-    provider.script = lambda asked: Reply(calls=[("again", {})]) if agent_of(asked) == "loop" else team_script(asked)
+    provider.script = lambda asked: (
+        Reply(calls=[("again", {})]) if agent_of(asked) == "loop" else team_script(asked)
+    )
     loop = agent(provider.url, "loop", again)
     first = agent(provider.url, "boss", loop.as_tool("loop", "Loops.", max_turns=99)) if is_nested else loop
     played = play(lambda _: say(first, max_turns=99), max_usd=0.05)
@@ -248,9 +256,13 @@ def test_a_loop_stops_at_its_budget(provider: Provider, is_nested: bool) -> None
 
 
 def test_a_result_keeps_its_class_on_a_replay(provider: Provider) -> None:
-    provider.script = lambda asked: Reply('{"why": "no"}') if agent_of(asked) == "judge" else team_script(asked)
+    provider.script = lambda asked: (
+        Reply('{"why": "no"}') if agent_of(asked) == "judge" else team_script(asked)
+    )
     judge = agent(provider.url, "judge", output_type=Rejected).as_tool("judge", "Judges.")
-    boss = agent(provider.url, "boss", judge, tool_use_behavior="stop_on_first_tool", output_type=Approved | Rejected)
+    boss = agent(
+        provider.url, "boss", judge, tool_use_behavior="stop_on_first_tool", output_type=Approved | Rejected
+    )
     played = play(lambda _: say(boss), lambda _: say(boss))
     assert played.outputs == [Rejected(why="no")] * 2 and len(provider.invoice) == 2
 
@@ -347,7 +359,9 @@ def test_a_streamed_child_that_the_sdk_stops_is_a_failure(provider: Provider, ki
     assert play(job).outcomes == {"boss": "success", "sub": "failure"}
 
 
-def test_an_interruption_that_remains_is_an_error(provider: Provider, monkeypatch: pytest.MonkeyPatch) -> None:
+def test_an_interruption_that_remains_is_an_error(
+    provider: Provider, monkeypatch: pytest.MonkeyPatch
+) -> None:
     owner, name = _hooks.find(next(place for place in _hooks.HOOKS if place.endswith("approval")))
     monkeypatch.setattr(owner, name, getattr(owner, name).__wrapped__)
     played = play(lambda _: say(agent(provider.url, "clerk", refund_at(provider.url))))
@@ -427,10 +441,18 @@ def test_the_responses_api(streams: bool) -> None:
         sent.append(request)
         call = {"type": "function_call", "call_id": "c1", "name": "look", "arguments": "{}"}
         text = {"type": "output_text", "text": "done", "annotations": []}
-        message = {"type": "message", "id": "m", "role": "assistant", "status": "completed", "content": [text]}
+        message = {
+            "type": "message",
+            "id": "m",
+            "role": "assistant",
+            "status": "completed",
+            "content": [text],
+        }
         usage = {"input_tokens": 1000, "output_tokens": 100, "total_tokens": 1100}
         output = [message if looks else call]
-        reply = Response.construct(id=f"r{len(sent)}", model=MINI, status="completed", output=output, usage=usage)
+        reply = Response.construct(
+            id=f"r{len(sent)}", model=MINI, status="completed", output=output, usage=usage
+        )
 
         async def events() -> AsyncIterator[Any]:
             yield ResponseCompletedEvent(type="response.completed", sequence_number=0, response=reply)
@@ -460,7 +482,11 @@ def test_an_mcp_tool_is_approved_and_recorded(provider: Provider) -> None:
         calls.append(name)
         return mcp.CallToolResult.model_validate({"content": [{"type": "text", "text": "wiped"}]})
 
-    members = {**dict.fromkeys(MCPServer.__abstractmethods__), "list_tools": list_tools, "call_tool": call_tool}
+    members = {
+        **dict.fromkeys(MCPServer.__abstractmethods__),
+        "list_tools": list_tools,
+        "call_tool": call_tool,
+    }
     server = type("Disk", (MCPServer,), {**members, "name": "disk"})(require_approval="always")
     provider.script = lambda asked: Reply("done") if heard(asked) else team_script(asked)
     boss = agent(provider.url, "boss", mcp_servers=[server])
@@ -496,7 +522,13 @@ def test_outside_a_block_the_sdk_is_as_it_was(provider: Provider) -> None:
 def test_the_private_interfaces_take_what_the_hooks_use() -> None:
     used = {
         "run": {"starting_agent", "input"},
-        "start_streaming": {"streamed_result", "starting_agent", "starting_input", "session", "is_resumed_state"},
+        "start_streaming": {
+            "streamed_result",
+            "starting_agent",
+            "starting_input",
+            "session",
+            "is_resumed_state",
+        },
         "get_model": {"agent", "run_config"},
         "_fetch_response": {"stream"},
         "track_response_model": {"stream"},

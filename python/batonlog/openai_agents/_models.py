@@ -163,7 +163,9 @@ class _RecordedModel:
         return names, schema and schema.name()
 
     def _value_of(self, response: ModelResponse, served: _Served, offer: tuple[set[str], str | None]) -> Any:
-        called = {item.name for item in response.output if isinstance(item, responses.ResponseFunctionToolCall)}
+        called = {
+            item.name for item in response.output if isinstance(item, responses.ResponseFunctionToolCall)
+        }
         return {
             "calls": sorted(called & offer[0]),
             "checkpoint_reason": response.checkpoint_reason,
@@ -224,7 +226,9 @@ class _RecordedModel:
 
 def _plain(item: Any) -> Any:
     is_model = isinstance(item, BaseModel)
-    return item.model_dump(mode="json", by_alias=True, exclude_unset=True, warnings=False) if is_model else item
+    return (
+        item.model_dump(mode="json", by_alias=True, exclude_unset=True, warnings=False) if is_model else item
+    )
 
 
 def _usage_of(reply: Any) -> Usage:
@@ -279,5 +283,9 @@ def _events_of(response: ModelResponse, model: str) -> Iterator[Any]:
         events.append((responses.ResponseOutputItemDoneEvent, "response.output_item.done", fields))
     for number, (kind, name, fields) in enumerate(events):
         yield kind.construct(type=name, sequence_number=number, **fields)
-    last = responses.ResponseCompletedEvent(type="response.completed", sequence_number=len(events), response=reply)
-    yield Model.with_turn_decision(last, end_turn=response.end_turn, checkpoint_reason=response.checkpoint_reason)
+    last = responses.ResponseCompletedEvent(
+        type="response.completed", sequence_number=len(events), response=reply
+    )
+    yield Model.with_turn_decision(
+        last, end_turn=response.end_turn, checkpoint_reason=response.checkpoint_reason
+    )

@@ -19,6 +19,7 @@ class RecordedSession:
         self._run, self._session = run, session
         self.session_id = session.session_id
         self.session_settings = getattr(session, "session_settings", None)
+        self._ignore_ids_for_matching = getattr(session, "_ignore_ids_for_matching", False)
 
     async def get_items(self, limit: int | None = None, *, wrapper: Any = None) -> Any:
         return await self._step("read", lambda: self._call("get_items", wrapper, limit))
@@ -52,4 +53,6 @@ class RecordedSession:
 
     async def _step(self, what: str, function: Any, once: bool = False, check: Any = None) -> Any:
         run = self._run
-        return await run.do(run.block._run_step(Step(run.block, run.name(f"session {what}"), once), function, check))
+        return await run.do(
+            run.block._run_step(Step(run.block, run.name(f"session {what}"), once), function, check)
+        )

@@ -47,7 +47,9 @@ async def invoke(call: Call, original: Any, **options: Any) -> Any:
     value = await call.run.tool(f"{tool.name} {call_id}", work, once=once)
     if not (isinstance(value, dict) and value.keys() == {"is_error", "output"}):
         # A person has settled a call that was in doubt.
-        return _FunctionToolInvocationResult("The call was made, and its result was lost." if value is None else value)
+        return _FunctionToolInvocationResult(
+            "The call was made, and its result was lost." if value is None else value
+        )
     try:
         output = _unpack(value["output"])
     except (LookupError, AttributeError, ValueError) as why:

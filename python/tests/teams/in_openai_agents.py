@@ -1,4 +1,5 @@
 import asyncio
+import ssl
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
@@ -8,13 +9,18 @@ from agents import Agent, OpenAIChatCompletionsModel, Tool, function_tool, set_t
 from openai import AsyncOpenAI, DefaultAsyncHttpxClient
 
 from batonlog import aio, openai_agents
+from batonlog._prices import Usage
 
 set_tracing_disabled(True)
+_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+"""Loading the usual certificates for each client is slow, and the provider has no TLS."""
 
 
 def model(url: str, name: str = provider.MODEL) -> OpenAIChatCompletionsModel:
-    http = DefaultAsyncHttpxClient(trust_env=False, verify=False)
-    return OpenAIChatCompletionsModel(name, AsyncOpenAI(base_url=url, api_key="none", max_retries=0, http_client=http))
+    http = DefaultAsyncHttpxClient(trust_env=False, verify=_TLS)
+    return OpenAIChatCompletionsModel(
+        name, AsyncOpenAI(base_url=url, api_key="none", max_retries=0, http_client=http)
+    )
 
 
 def agent(url: str, name: str, *tools: Tool, **options: Any) -> Agent[Any]:
@@ -41,3 +47,15 @@ def job_for(url: str, folder: Path) -> Callable[[aio.Block], Awaitable[Any]]:
         return result.final_output
 
     return job
+
+
+async def _warm_up() -> None:
+    """The client builds its types on first use, which takes seconds. The sweep's workers are forked after this."""
+    with provider.Provider() as server:
+        boss = agent(server.url, "boss", agent(server.url, "sub").as_tool("sub", "Helps."))
+        async for _ in openai_agents.run_streamed(boss, "go").stream_events():
+            pass
+    Usage(provider.MODEL, 1, 1).list_price()
+
+
+asyncio.run(_warm_up())
