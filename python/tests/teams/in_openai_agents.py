@@ -1,6 +1,7 @@
 import asyncio
 import ssl
 from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -58,4 +59,6 @@ async def _warm_up() -> None:
     Usage(provider.MODEL, 1, 1).list_price()
 
 
-asyncio.run(_warm_up())
+# In a thread, since this module may be imported under a running loop.
+with ThreadPoolExecutor(1) as _pool:
+    _pool.submit(asyncio.run, _warm_up()).result()
