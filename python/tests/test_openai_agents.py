@@ -435,7 +435,8 @@ def test_a_cancel_stops_the_agents_beneath(provider: Provider, cancelled: str) -
 
 @both_ways
 def test_the_responses_api(streams: bool) -> None:
-    sent, looks = [], []
+    sent: list[Any] = []
+    looks: list[str] = []
 
     async def create(**request: Any) -> Any:
         sent.append(request)

@@ -273,6 +273,7 @@ def _events_of(response: ModelResponse, model: str) -> Iterator[Any]:
         usage=_USAGE.dump_python(response.usage, mode="json", warnings=False),
     )
     events: list[tuple[Any, str, dict[str, Any]]] = []
+    fields: dict[str, Any]
     for index, item in enumerate(reply.output):
         for number, part in enumerate(item.content if item.type == "message" else ()):
             if part.type == "output_text":
