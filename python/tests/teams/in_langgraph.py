@@ -1,70 +1,52 @@
-from typing import Annotated, Any, TypedDict
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import Any
 
-from langchain_core.language_models import GenericFakeChatModel
-from langchain_core.messages import AIMessage
+import provider
+from langchain.agents import create_agent
+from langchain.agents.middleware import HumanInTheLoopMiddleware
+from langchain_core.tools import tool
+from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
-from langgraph.graph import START, StateGraph
-from langgraph.types import Command, interrupt
 
-from batonlog import LedgerError
-from batonlog.langgraph import Recorded
-
-from . import HELPERS, TOKENS_IN, TOKENS_OUT, USD, Play, said
+import batonlog
+import batonlog.langgraph
 
 
-class State(TypedDict, total=False):
-    heard: Annotated[list[str], list.__add__]
-    answer: str
+def model(url: str, name: str = provider.MODEL, **options: Any) -> ChatOpenAI:
+    options = {"api_key": "none", "max_retries": 0, "stream_usage": True, **options}
+    return ChatOpenAI(model=name, base_url=url, use_responses_api=False, **options)
 
 
-async def think(text: str) -> str:
-    usage: Any = {
-        "input_tokens": TOKENS_IN,
-        "output_tokens": TOKENS_OUT,
-        "total_tokens": TOKENS_IN + TOKENS_OUT,
-    }
-    message = AIMessage(text, usage_metadata=usage, response_metadata={"model_name": "scripted"})
-    return (await GenericFakeChatModel(messages=iter([message])).ainvoke("go")).text
+def said(text: str) -> Any:
+    return {"messages": [("user", text)]}
 
 
-def graph(play: Play, name: str) -> StateGraph[State]:
-    async def plan(state: State) -> State:
-        await play.begin(name)
-        if name != "right":
-            await think("a plan")
-        return {}
+def as_tool(agent: Any) -> Any:
+    @tool(agent.name, description="Asks an agent.")
+    async def ask(prompt: str) -> str:
+        return str((await agent.ainvoke(said(prompt)))["messages"][-1].text)
 
-    def helper(name: str) -> Any:
-        inner = graph(play, name).compile()
-
-        async def ask(state: State) -> State:
-            try:
-                return {"heard": [(await inner.ainvoke(State(heard=[])))["answer"]]}
-            except (ConnectionError, LedgerError) as error:
-                return {"heard": [str(error)]}
-
-        return ask
-
-    async def deploy(state: State) -> State:
-        if play.twist == "approval":
-            interrupt("deploy")
-        play.note("deploy")
-        return {"heard": ["deployed"]}
-
-    async def answer(state: State) -> State:
-        return {"answer": await think(said(name, state["heard"]))}
-
-    steps = {"deploy": deploy} if name == "leaf" else {each: helper(each) for each in HELPERS[name]}
-    built = StateGraph(State).add_node(plan).add_node(answer).add_edge(START, "plan")
-    for step, action in steps.items():
-        built.add_node(step, action).add_edge("plan", step)
-    return built.add_edge(list(steps) or ["plan"], "answer")
+    return ask
 
 
-async def run(play: Play) -> None:
-    async with AsyncSqliteSaver.from_conn_string(str(play.saved)) as saver:
-        boss = graph(play, "boss").compile(saver)
-        config: Any = {"configurable": {"thread_id": "job"}, "callbacks": [Recorded(price=lambda *_: USD)]}
-        before = await boss.aget_state(config)
-        given: Any = Command(resume=True) if before.interrupts else None if before.next else {"heard": []}
-        await boss.ainvoke(given, config, durability="sync")
+def team(url: str, saver: Any) -> Any:
+    @tool(description="Pays a refund.")
+    def refund(order: int) -> Any:
+        block: Any = batonlog.current()
+        return block.step("refund", lambda: provider.refund(url, order), once=True)
+
+    def agent(name: str, *tools: Any, streaming: bool = False, **options: Any) -> Any:
+        return create_agent(model(url, streaming=streaming), tools, system_prompt=name, name=name, **options)
+
+    leaf = agent("leaf", refund, streaming=True, middleware=[HumanInTheLoopMiddleware({"refund": True})])
+    return agent("boss", as_tool(agent("left", as_tool(leaf))), as_tool(agent("right")), checkpointer=saver)
+
+
+def job_for(url: str, folder: Path) -> Callable[[Any], Awaitable[str]]:
+    async def job(block: Any) -> str:
+        async with AsyncSqliteSaver.from_conn_string(str(folder / "checkpoints")) as saver:
+            state = await batonlog.langgraph.run(team(url, saver), said(block.data["prompt"]))
+        return str(state["messages"][-1].text)
+
+    return job
