@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypedDict
 
 import pytest
@@ -9,15 +10,16 @@ from langchain.agents import create_agent
 from langchain_core.caches import InMemoryCache
 from langchain_core.language_models import FakeListChatModel
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.errors import GraphBubbleUp, GraphDrained
 from langgraph.graph import START, StateGraph
 from langgraph.runtime import RunControl
 from langgraph.types import Command, RetryPolicy, interrupt
-from provider import USD, USD_BY_MODEL, Reply, agent_of, team_script
+from provider import USD, USD_BY_MODEL, Provider, Reply, agent_of, team_script
 from teams import ANSWER, REQUESTS
 from teams.in_langgraph import as_tool, model, said, team
 
 import batonlog
-from batonlog import LedgerError
+from batonlog import Ledger, LedgerError
 from batonlog.langgraph import Recorded, run
 
 
@@ -25,7 +27,7 @@ class State(TypedDict, total=False):
     text: Any
 
 
-def line(*nodes, saver=None, retry=None, **options):
+def line(*nodes: Any, saver: Any = None, retry: Any = None, **options: Any) -> Any:
     graph, last = StateGraph(State), START
     for number, node in enumerate(nodes):
         graph.add_node(f"n{number}", node, retry_policy=retry).add_edge(last, f"n{number}")
@@ -33,23 +35,27 @@ def line(*nodes, saver=None, retry=None, **options):
     return graph.compile(saver, **options)
 
 
-def asking(chat):
+def asking(chat: Any) -> Any:
     return lambda _: {"text": chat.invoke("go").text}
 
 
-def nothing(_):
+def current() -> Any:
+    return batonlog.current()
+
+
+def nothing(_: Any) -> Any:
     return {}
 
 
-def recorded(**options):
+def recorded(**options: Any) -> Any:
     return {"callbacks": [Recorded(**options)], "configurable": {"thread_id": "job"}}
 
 
-def serve(place, job, answer=lambda asked: True, during=None, **limits):
+def serve(place: str, job: Any, answer: Any = lambda asked: True, **limits: Any) -> Any:
     """Serves one job to its end, and answers each question twice once the job is parked. Gives the questions."""
-    seen = []
+    seen: list[Any] = []
 
-    async def main():
+    async def main() -> Any:
         async with batonlog.aio.open(place) as ledger:
             await ledger.enqueue(task="job", **limits)
             worker = asyncio.create_task(ledger.serve(job))
@@ -67,28 +73,28 @@ def serve(place, job, answer=lambda asked: True, during=None, **limits):
     return asyncio.run(main()), seen
 
 
-def in_block(place, work, **limits):
-    async def main():
+def in_block(place: Any, work: Any, **limits: Any) -> Any:
+    async def main() -> Any:
         async with batonlog.aio.open(place) as ledger, ledger.run(task="job", **limits):
             return await work()
 
     return asyncio.run(main())
 
 
-def team_job(provider):
+def team_job(provider: Provider) -> Any:
     graph = team(provider.url, InMemorySaver())
 
-    async def job(_):
+    async def job(_: Any) -> Any:
         return (await run(graph, said("go")))["messages"][-1].text
 
     return job
 
 
-def by_mode(ledger):
+def by_mode(ledger: Ledger) -> dict[Any, Any]:
     return {task.context.mode: task for task in map(ledger.task, ledger.tasks().tasks)}
 
 
-def test_a_second_yes_pays_once_and_each_agent_has_its_task(place, provider):
+def test_a_second_yes_pays_once_and_each_agent_has_its_task(place: str, provider: Provider) -> None:
     task, [asked] = serve(place, team_job(provider))
     assert (task.result, provider.refunds, asked.text) == (ANSWER, [7], "May refund run?")
     with batonlog.open(place) as ledger:
@@ -99,20 +105,24 @@ def test_a_second_yes_pays_once_and_each_agent_has_its_task(place, provider):
     assert task.spent_tree.usd == pytest.approx(provider.usd)
 
 
-def test_a_no_pays_nothing_and_reaches_the_model(place, provider):
+def test_a_no_pays_nothing_and_reaches_the_model(place: str, provider: Provider) -> None:
     task, _ = serve(place, team_job(provider), lambda _: "NO")
     assert provider.refunds == [] and 'The answer was: "NO"' in task.result
 
 
 @pytest.mark.parametrize("together", ["gather", "TaskGroup"])
-def test_graphs_that_run_at_once_park_and_repeat_nothing(place, provider, together):
+def test_graphs_that_run_at_once_park_and_repeat_nothing(
+    place: str, provider: Provider, together: str
+) -> None:
     if not hasattr(asyncio, together):
         pytest.skip("this Python has no TaskGroup")
     chat, saver = model(provider.url), InMemorySaver()
-    first = line(asking(chat), lambda _: {"text": [interrupt("a"), interrupt("b")]}, saver=saver, name="first")
+    first = line(
+        asking(chat), lambda _: {"text": [interrupt("a"), interrupt("b")]}, saver=saver, name="first"
+    )
     second = line(asking(chat), lambda _: {"text": "done"}, saver=saver, name="second")
 
-    async def job(_):
+    async def job(_: Any) -> Any:
         runs = [run(first, {}), run(second, {})]
         if together == "gather":
             return await asyncio.gather(*runs, return_exceptions=True)
@@ -127,17 +137,19 @@ def test_graphs_that_run_at_once_park_and_repeat_nothing(place, provider, togeth
 
 
 @pytest.mark.parametrize("is_async", [False, True])
-def test_a_node_that_runs_again_repeats_neither_its_request_nor_its_step(place, provider, is_async):
+def test_a_node_that_runs_again_repeats_neither_its_request_nor_its_step(
+    place: str, provider: Provider, is_async: bool
+) -> None:
     chat, paid = model(provider.url, cache=False), []
 
-    def blocking(_):
+    def blocking(_: Any) -> Any:
         chat.invoke("go")
-        batonlog.current().step("pay", lambda: paid.append(1), once=True)
+        current().step("pay", lambda: paid.append(1), once=True)
         return {"text": interrupt("sure?")}
 
-    async def awaiting(_):
+    async def awaiting(_: Any) -> Any:
         await chat.ainvoke("go")
-        await batonlog.current().step("pay", lambda: paid.append(1), once=True)
+        await current().step("pay", lambda: paid.append(1), once=True)
         return {"text": interrupt("sure?")}
 
     node = awaiting if is_async else blocking
@@ -149,11 +161,15 @@ def test_a_node_that_runs_again_repeats_neither_its_request_nor_its_step(place, 
 
 @pytest.mark.parametrize("is_nested", [False, True])
 @pytest.mark.parametrize("pause", ["interrupt", "interrupt_before", "interrupt_after"])
-def test_a_pause_is_a_suspension_though_a_second_graph_follows(ledger, pause, is_nested):
+def test_a_pause_is_a_suspension_though_a_second_graph_follows(
+    ledger: Ledger, pause: str, is_nested: bool
+) -> None:
     if pause == "interrupt":
         graph = line(nothing, lambda _: {"text": interrupt("sure?")}, name="clerk")
     else:
-        graph = line(nothing, nothing, name="clerk", **{pause: ["n1" if pause == "interrupt_before" else "n0"]})
+        graph = line(
+            nothing, nothing, name="clerk", **{pause: ["n1" if pause == "interrupt_before" else "n0"]}
+        )
     graph = line(graph, name="boss") if is_nested else graph
     graph.checkpointer = InMemorySaver()
     with ledger.run(task="job"):
@@ -171,12 +187,12 @@ def test_a_pause_is_a_suspension_though_a_second_graph_follows(ledger, pause, is
 
 
 @pytest.mark.parametrize("is_nested", [False, True])
-def test_a_drain_releases_the_job(ledger, is_nested):
+def test_a_drain_releases_the_job(ledger: Ledger, is_nested: bool) -> None:
     control = RunControl()
     graph = line(lambda _: control.request_drain(), lambda _: {"text": "done"}, name="clerk")
     graph = line(graph, name="boss") if is_nested else graph
     graph.checkpointer = InMemorySaver()
-    with pytest.raises(Exception, match="rain"), ledger.run(task="job"):
+    with pytest.raises(GraphDrained), ledger.run(task="job"):
         graph.invoke({}, recorded(), control=control)
     assert {(task.outcome, task.owner) for task in by_mode(ledger).values()} == {(None, None)}
     with ledger.run(task="job"):
@@ -184,7 +200,7 @@ def test_a_drain_releases_the_job(ledger, is_nested):
     assert {task.outcome for task in by_mode(ledger).values()} == {"success"}
 
 
-def test_a_callback_kept_on_a_graph_bills_the_running_job_once(ledger, provider):
+def test_a_callback_kept_on_a_graph_bills_the_running_job_once(ledger: Ledger, provider: Provider) -> None:
     with ledger.run(task="maker"):
         inner = line(asking(model(provider.url))).with_config(callbacks=[Recorded()])
         graph = line(inner).with_config(callbacks=[Recorded(price=lambda *_: 2)])
@@ -194,14 +210,14 @@ def test_a_callback_kept_on_a_graph_bills_the_running_job_once(ledger, provider)
     assert [ledger.task(task).spent_tree.usd for task in ("maker", "job")] == [0, 2]
 
 
-def test_a_cache_hit_is_not_charged(ledger, provider):
+def test_a_cache_hit_is_not_charged(ledger: Ledger, provider: Provider) -> None:
     ask = asking(model(provider.url, cache=InMemoryCache()))
     with ledger.run(task="job"):
         line(ask, ask).invoke({}, recorded())
     assert ledger.task("job").spent.usd == provider.usd == USD
 
 
-def test_a_fallback_is_charged_to_the_model_that_served(ledger, provider):
+def test_a_fallback_is_charged_to_the_model_that_served(ledger: Ledger, provider: Provider) -> None:
     provider.script = lambda request: Reply("hi", status=503 if request["model"] == "gpt-4o" else 200)
     chat = model(provider.url).with_fallbacks([model(provider.url, "gpt-4o-mini")])
     with ledger.run(task="job"):
@@ -210,14 +226,16 @@ def test_a_fallback_is_charged_to_the_model_that_served(ledger, provider):
     assert (row.model, row.usd, row.unpriced) == ("gpt-4o-mini", pytest.approx(USD_BY_MODEL[row.model]), 0)
 
 
-def test_a_response_that_is_cut_off_is_unpriced(ledger, provider):
+def test_a_response_that_is_cut_off_is_unpriced(ledger: Ledger, provider: Provider) -> None:
     provider.script = lambda _: Reply("a long answer", is_cut_off=True)
     with ledger.run(task="job"), suppress(Exception):
         line(asking(model(provider.url, streaming=True))).invoke({}, recorded(price=lambda *_: 1))
     assert (ledger.task("job").spent.unpriced, ledger.task("job").spent.usd) == (1, 0)
 
 
-def test_a_model_with_no_price_stops_a_job_with_max_usd_unless_it_is_a_test_model(ledger, provider):
+def test_a_model_with_no_price_stops_a_job_with_max_usd_unless_it_is_a_test_model(
+    ledger: Ledger, provider: Provider
+) -> None:
     ask = asking(model(provider.url, "homemade"))
     with pytest.raises(LedgerError, match="homemade"), ledger.run(max_usd=1):
         line(ask, ask).invoke({}, recorded())
@@ -227,10 +245,10 @@ def test_a_model_with_no_price_stops_a_job_with_max_usd_unless_it_is_a_test_mode
     assert ledger.task("test").spent.unpriced == 1
 
 
-def test_a_loop_stops_at_its_budget_though_it_swallows_the_error(ledger, provider):
+def test_a_loop_stops_at_its_budget_though_it_swallows_the_error(ledger: Ledger, provider: Provider) -> None:
     chat = model(provider.url)
 
-    def loop(_):
+    def loop(_: Any) -> Any:
         for _ in range(20):
             with suppress(Exception):
                 chat.invoke("go")
@@ -240,10 +258,10 @@ def test_a_loop_stops_at_its_budget_though_it_swallows_the_error(ledger, provide
     assert (len(provider.invoice), ledger.task("job").outcome) == (15, "failure")
 
 
-def test_a_failed_child_is_a_failure_though_its_parent_goes_on(ledger, provider):
+def test_a_failed_child_is_a_failure_though_its_parent_goes_on(ledger: Ledger, provider: Provider) -> None:
     provider.script = lambda _: Reply(status=503)
 
-    def parent(_):
+    def parent(_: Any) -> Any:
         with suppress(Exception):
             line(asking(model(provider.url)), name="clerk").invoke({})
 
@@ -255,7 +273,7 @@ def test_a_failed_child_is_a_failure_though_its_parent_goes_on(ledger, provider)
     }
 
 
-def test_a_retried_node_takes_its_failed_child_up_again(place, provider):
+def test_a_retried_node_takes_its_failed_child_up_again(place: str, provider: Provider) -> None:
     replies = iter([Reply("a"), Reply(status=503), Reply("b")])
     provider.script = lambda _: next(replies)
     ask, retry = asking(model(provider.url)), RetryPolicy(0, jitter=False, retry_on=Exception)
@@ -266,10 +284,10 @@ def test_a_retried_node_takes_its_failed_child_up_again(place, provider):
 
 
 @pytest.mark.parametrize("cancelled", ["boss", "left", "leaf"])
-def test_a_cancel_stops_the_agents_beneath(place, provider, cancelled):
+def test_a_cancel_stops_the_agents_beneath(place: str, provider: Provider, cancelled: str) -> None:
     with batonlog.open(place) as ledger:
 
-        def script(request):
+        def script(request: Any) -> Any:
             if agent_of(request) == "leaf":
                 ledger.cancel(by_mode(ledger)[cancelled].task)
             return team_script(request)
@@ -280,7 +298,7 @@ def test_a_cancel_stops_the_agents_beneath(place, provider, cancelled):
         assert (by_mode(ledger)["leaf"].outcome, provider.refunds) == ("cancelled", [])
 
 
-def test_a_spent_budget_stops_new_sub_agents(place, provider):
+def test_a_spent_budget_stops_new_sub_agents(place: str, provider: Provider) -> None:
     right = create_agent(model(provider.url), name="right")
     boss = create_agent(model(provider.url), [as_tool(right)], name="boss", checkpointer=InMemorySaver())
     with pytest.raises(LedgerError, match="max_usd"):
@@ -288,17 +306,19 @@ def test_a_spent_budget_stops_new_sub_agents(place, provider):
     assert len(provider.invoice) == 1
 
 
-def test_a_checkpointer_that_has_lost_the_thread_is_an_error(place):
+def test_a_checkpointer_that_has_lost_the_thread_is_an_error(place: str) -> None:
     task, seen = serve(place, lambda _: run(line(lambda _: interrupt("sure?"), saver=InMemorySaver()), {}))
     assert (task.outcome, len(seen)) == ("failure", 1) and "checkpointer does not have" in task.result
 
 
-def test_a_request_that_no_longer_fits_does_not_repeat_the_steps_after_it(place, provider):
+def test_a_request_that_no_longer_fits_does_not_repeat_the_steps_after_it(
+    place: str, provider: Provider
+) -> None:
     prompts, paid = iter("abc"), []
 
-    def node(_):
+    def node(_: Any) -> Any:
         reply = model(provider.url).invoke(next(prompts))
-        batonlog.current().step(reply.id, lambda: paid.append(1), once=True)
+        current().step(reply.id, lambda: paid.append(1), once=True)
         interrupt("sure?")
 
     graph = line(node, saver=InMemorySaver())
@@ -306,18 +326,18 @@ def test_a_request_that_no_longer_fits_does_not_repeat_the_steps_after_it(place,
     assert paid == [1] and "no longer fits" in task.result
 
 
-def test_run_refuses_what_it_cannot_keep_and_is_plain_outside_a_block(tmp_path):
+def test_run_refuses_what_it_cannot_keep_and_is_plain_outside_a_block(tmp_path: Path) -> None:
     with pytest.raises(LedgerError, match="no checkpointer"):
         in_block(tmp_path / "a", lambda: run(line(nothing), {}))
     with pytest.raises(LedgerError, match="interrupt_before"):
-        in_block(tmp_path / "b", lambda: run(line(nothing, saver=InMemorySaver(), interrupt_before=["n0"]), {}))
+        in_block(
+            tmp_path / "b", lambda: run(line(nothing, saver=InMemorySaver(), interrupt_before=["n0"]), {})
+        )
     assert asyncio.run(run(line(nothing), {"text": "hi"})) == {"text": "hi"}
 
 
-def test_an_unknown_ending_is_an_error_though_it_is_caught(ledger):
-    from langgraph.errors import GraphBubbleUp
-
-    def node(_):
+def test_an_unknown_ending_is_an_error_though_it_is_caught(ledger: Ledger) -> None:
+    def node(_: Any) -> Any:
         raise GraphBubbleUp
 
     with pytest.raises(LedgerError, match="GraphBubbleUp"), ledger.run(), suppress(GraphBubbleUp):

@@ -143,8 +143,8 @@ class Recorded(GraphCallbackHandler):
             raise
         node, path = metadata["langgraph_node"], metadata["langgraph_path"]
         sent = "" if node in path else f" {list(path[1:])}"
-        name = f"{graph.prefix or ''}{node} {metadata['langgraph_step']}{sent}"
-        run.inside, run.scope = graph, Scope(short_name(name, _SCOPE_BYTES_MAX), node)
+        name = short_name(f"{graph.prefix or ''}{node} {metadata['langgraph_step']}{sent}", _SCOPE_BYTES_MAX)
+        run.inside, run.scope = graph, Scope(name, node, name, graph.subgraphs[name])
 
     def on_resume(self, event: GraphResumeEvent) -> None:
         if event.run_id and (run := _runs.get(event.run_id)):
@@ -165,7 +165,8 @@ class Recorded(GraphCallbackHandler):
         if run and run.scope:
             tool, call = (serialized or {}).get("name") or run.name, about.get("tool_call_id")
             if call:
-                run.scope = Scope(short_name(f"{run.scope.name}/{tool} {call}", _SCOPE_BYTES_MAX), tool)
+                name = short_name(f"{run.scope.name}/{tool} {call}", _SCOPE_BYTES_MAX)
+                run.scope = Scope(name, tool, run.scope.node, run.scope.earlier_subgraphs)
 
     def on_tool_end(self, output: Any, *, run_id: UUID, **_: Any) -> None:
         self._end(run_id)

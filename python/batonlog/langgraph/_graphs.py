@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import TypeVar
 from weakref import WeakKeyDictionary
 
 from langgraph.errors import GraphBubbleUp, GraphDrained, GraphInterrupt, ParentCommand
@@ -79,6 +79,10 @@ class Scope:
 
     name: str
     label: str
+    node: str
+    """The name of the node's own scope."""
+    earlier_subgraphs: int
+    """How many subgraphs the node ran before LangGraph retried it."""
     lock: threading.Lock = field(default_factory=threading.Lock)
     counts: Counter[str] = field(default_factory=Counter)
     responses: list[Fields] | None = None
@@ -116,6 +120,8 @@ class Graph:
         self.block = parent
         self.interrupts: Sequence[Interrupt] | None = None
         self.children: set[str] = set()
+        self.subgraphs: Counter[str] = Counter()
+        """How many subgraphs each node has run, in all its attempts."""
         self._key = (name, str(thread))
         self._has_begun = False
         self._place: str | None = None
@@ -149,8 +155,12 @@ class Graph:
         if self.prefix is None:
             place = digest([self._key, namespace])
         else:
-            # LangGraph numbers the subgraphs of one node after the first.
-            number = namespace[-1] if namespace and namespace[-1].isdigit() else ""
+            # LangGraph numbers a node's subgraphs on through its retries, each of which must find the same steps.
+            number = int(namespace[-1]) if namespace and namespace[-1].isdigit() else 0
+            if scope and self.outer:
+                with scope.lock:
+                    self.outer.subgraphs[scope.node] = max(self.outer.subgraphs[scope.node], number + 1)
+                number = max(0, number - scope.earlier_subgraphs)
             place = digest([self.name, scope.name if scope else self.prefix, number])
         if scope:
             with scope.lock:
