@@ -342,3 +342,15 @@ def test_an_unknown_ending_is_an_error_though_it_is_caught(ledger: Ledger) -> No
 
     with pytest.raises(LedgerError, match="GraphBubbleUp"), ledger.run(), suppress(GraphBubbleUp):
         line(node).invoke({}, recorded())
+
+
+def test_an_erased_response_is_an_error_and_is_not_paid_for_again(place: str, provider: Provider) -> None:
+    graph = line(lambda _: interrupt(model(provider.url).invoke("go").text), saver=InMemorySaver())
+
+    def erase(_: Any) -> bool:
+        with batonlog.open(place) as ledger:
+            ledger.erase("job")
+        return True
+
+    task, _ = serve(place, lambda _: run(graph, {}), erase)
+    assert "erased" in task.result and len(provider.invoice) == 1
