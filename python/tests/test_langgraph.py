@@ -62,8 +62,9 @@ def serve(place: str, job: Any, answer: Any = lambda asked: True, **limits: Any)
             while not (task := await ledger.task("job")).outcome:
                 for asked in (await ledger.why("job")).questions if not task.owner else []:
                     seen.append(asked)
+                    value = answer(asked)
                     for _ in range(2):
-                        await ledger.answer(asked.task, asked.question, value=answer(asked), by="desk")
+                        await ledger.answer(asked.task, asked.question, value=value, by="desk")
                 await asyncio.sleep(0.01)
             worker.cancel()
             with suppress(asyncio.CancelledError):

@@ -133,7 +133,7 @@ class Request:
         if self._was_replayed():
             return
         is_cut_short = not isinstance(error, Exception) or "Timeout" in type(error).__name__
-        charges = []
+        charges: list[Fields] = []
         try:
             if is_cut_short or self.has_tokens or hasattr(error, "completion"):
                 charges = [{"model": self._model, "unpriced": True}]
