@@ -23,7 +23,7 @@ def said(text: str) -> Any:
 
 
 def as_tool(agent: Any) -> Any:
-    @tool(agent.name, description="Asks an agent.")
+    @tool(str(agent.name), description="Asks an agent.")
     async def ask(prompt: str) -> str:
         return str((await agent.ainvoke(said(prompt)))["messages"][-1].text)
 
