@@ -15,7 +15,7 @@ from .._calls import Calls, arun
 from .._errors import LedgerError
 from .._steps import short_name
 from ._callbacks import Drive, Recorded, driven
-from ._graphs import question_of, take_block, tools_to_approve
+from ._graphs import Child, question_of, take_block, tools_to_approve
 from ._requests import Price, install_replay
 
 _calls_by_thread: WeakKeyDictionary[BaseBlock, Counter[str]] = WeakKeyDictionary()
@@ -129,8 +129,13 @@ async def _drive(drive: Drive, graph: Any, given: Any, config: Any, options: dic
             raise _agents.unknown_ending(block, "an interrupt came again after its answer")
         if paused not in block._recorded:
             await do(block._record(paused, None))
-        asking = (do(block._ask(**question_of(each))) for each in interrupts)
+        # A job whose child is suspended with no question of its own would never be claimed after a crash.
+        waiting = _waiting(drive)
+        askers = {each.id: child for child, raised in reversed(waiting) for each in raised}
+        asking = (do(askers.get(each.id, block)._ask(**question_of(each))) for each in interrupts)
         answers = zip(interrupts, await asyncio.gather(*asking), strict=True)
+        for child, _ in waiting:
+            await do(child.release())
         given = Command(resume={each.id: _resume_value(each, answer) for each, answer in answers})
         answered.update(given.resume)
 
@@ -139,6 +144,10 @@ def _interrupts(drive: Drive) -> Sequence[Interrupt] | None:
     if drive.outermost is None:
         raise _agents.unknown_ending(drive.block, "the graph returned, and no callback had seen it run")
     return drive.outermost.interrupts
+
+
+def _waiting(drive: Drive) -> list[tuple[Child, Sequence[Interrupt]]]:
+    return drive.outermost.waiting if drive.outermost else []
 
 
 def _lost(block: BaseBlock) -> LedgerError:

@@ -66,11 +66,15 @@ class Child(BaseBlock):
 
     def _record_ending(self, error: BaseException | None) -> Calls[None]:
         if isinstance(error, GraphDrained) and not self._job.ending:
-            yield self._own("release")
-            with self._job.lock:
-                self._job.owned.pop(self, None)
+            yield from self.release()
         else:
             yield from super()._record_ending(error)
+
+    def release(self) -> Calls[None]:
+        self._leave()
+        yield from self._ask_ledger(self._own("release"))
+        with self._job.lock:
+            self._job.owned.pop(self, None)
 
 
 @dataclass
@@ -122,6 +126,8 @@ class Graph:
         self.children: set[str] = set()
         self.subgraphs: Counter[str] = Counter()
         """How many subgraphs each node has run, in all its attempts."""
+        self.waiting: list[tuple[Child, Sequence[Interrupt]]] = outer.waiting if outer else []
+        """Under `run`, the paused children, innermost first. Their blocks stay open to ask their own questions."""
         self._key = (name, str(thread))
         self._has_begun = False
         self._place: str | None = None
@@ -214,7 +220,10 @@ class Graph:
             written = to_json(outputs, fallback=repr, bytes_mode="base64").decode()[:_RESULT_CHARS_MAX]
             if block.result is None or block.result is _results.get(block):
                 block.result = _results[block] = written
-        if block is not self.parent:
+        is_driven = self.prefix is not None
+        if isinstance(block, Child) and block is not self.parent and is_driven and self.interrupts:
+            self.waiting.append((block, self.interrupts))
+        elif block is not self.parent:
             if self.interrupts is not None:
                 block.suspend("its graph is paused")
             do(block, block._end(error))
