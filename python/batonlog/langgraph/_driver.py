@@ -52,6 +52,8 @@ async def run(
         return await _drive(drive, graph, input, config, {**options, "durability": "sync"})
     finally:
         driven.reset(token)
+        for child, _ in _waiting(drive):
+            child._leave()
 
 
 def _expect_drivable(block: BaseBlock, graph: Any, config: Any, options: dict[str, Any]) -> None:
