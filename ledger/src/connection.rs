@@ -16,8 +16,8 @@ use crate::{Error, Result};
 
 /// How often a request is sent again after a write that failed, or a keeper that died under it.
 const RETRIES_MAX: usize = 8;
-/// A host's death wakes nobody, so a watch asks again this often.
-const WATCH_MAX: Duration = Duration::from_millis(100);
+/// On PostgreSQL a host's death wakes nobody, so a watch asks again this often.
+const WATCH_MAX: Duration = Duration::from_millis(50);
 /// The pause before a request is sent again. It doubles from the start of this range to its end.
 const PAUSE: Range<Duration> = Duration::from_micros(100)..Duration::from_millis(5);
 

@@ -13,7 +13,7 @@ from contextvars import ContextVar
 from queue import SimpleQueue
 from typing import Any
 
-from . import _fork, _json, _native
+from . import _fork, _inbox, _json, _native
 from ._errors import LedgerError
 from .types import HandoffInfo
 
@@ -22,6 +22,8 @@ Fields = Mapping[str, Any]
 
 _answering: ContextVar[tuple[tuple["Channel", int], ...]] = ContextVar("answering", default=())
 """The questions that the running code is answering, outermost first. Its calls share their parent's turn."""
+_ids = itertools.count(1)
+"""Numbers the calls of every channel, since channels share an inbox."""
 _open: set["Channel"] = set()
 _inherited: list["Channel"] = []
 """Kept for good in a forked child, where nothing native of theirs may run."""
@@ -33,14 +35,13 @@ class Channel:
         """The tasks that blocks are running."""
         self._pending: dict[int, Callable[[Message], None]] = {}
         self._unanswered: set[int] = set()
-        self._ids = itertools.count(1)
         self._ended: str | None = None
         self._is_leaving = False
         self._lock = threading.RLock()
         if beside:
             beside._expect_open()
-        self._footprint: _fork.Footprint | None
-        self._footprint = beside._footprint if beside else None if place is None else _fork.Footprint(place)
+        self._folder: str | None = beside._folder if beside else place and os.path.realpath(place)
+        """Where a forked child looks for the ledger's files. It finds none under a database's URL."""
         self._port: _native.Port = _fork.new_port(self._receive, beside._port if beside else None)
         _open.add(self)
 
@@ -54,7 +55,7 @@ class Channel:
             self._expect_open()
             return _value(json.loads(self._port.run(op, _request(op, fields))))
         messages: SimpleQueue[Message] = SimpleQueue()
-        call, is_answered = next(self._ids), False
+        call, is_answered = next(_ids), False
         try:
             self._send(call, op, fields, messages.put)
             while "question" in (message := messages.get()):
@@ -71,6 +72,26 @@ class Channel:
     async def acall(
         self, op: str, fields: Fields, functions: Callable[[str, Any], Awaitable[Any]] | None = None
     ) -> Any:
+        self._expect_open()
+        loop = asyncio.get_running_loop()
+        inbox = None if functions else _inbox.of(loop)
+        if not inbox:
+            return await self._converse(op, fields, functions)
+        call, is_answered = next(_ids), False
+        reply = inbox.replies[call] = loop.create_future()
+        try:
+            self._send(call, op, fields, reply.set_result, inbox.native)
+            message = await reply
+            is_answered = True
+            return _value(message)
+        finally:
+            del inbox.replies[call]
+            self._forget(call, op, is_answered)
+
+    async def _converse(
+        self, op: str, fields: Fields, functions: Callable[[str, Any], Awaitable[Any]] | None
+    ) -> Any:
+        """Makes a call that may ask questions before it replies."""
         loop, messages = asyncio.get_running_loop(), asyncio.Queue[Message]()
 
         def take(message: Message) -> None:
@@ -85,7 +106,7 @@ class Channel:
             except RuntimeError:  # The loop has closed.
                 self._refuse(message)
 
-        call, is_over, is_answered = next(self._ids), False, False
+        call, is_over, is_answered = next(_ids), False, False
         try:
             self._send(call, op, fields, deliver)
             while "question" in (message := await messages.get()):
@@ -119,13 +140,24 @@ class Channel:
         if self._ended:
             raise LedgerError("host-ended", f"this host has ended: {self._ended}", "Open the ledger again.")
 
-    def _send(self, call: int, op: str, fields: Fields, deliver: Callable[[Message], None]) -> None:
+    def _send(
+        self,
+        call: int,
+        op: str,
+        fields: Fields,
+        deliver: Callable[[Message], None],
+        inbox: _native.Inbox | None = None,
+    ) -> None:
         request = _request(op, fields)
         with self._lock:
             self._expect_open()
             self._pending[call] = deliver
         turns = [question for on, question in _answering.get() if on is self and question in self._unanswered]
-        self._port.send(call, op, request, turns[-1] if turns else None)
+        within = turns[-1] if turns else None
+        if inbox:
+            self._port.send_for(inbox, call, op, request, within)
+        else:
+            self._port.send(call, op, request, within)
 
     def _receive(self, text: str) -> None:
         """Runs on the port's threads."""
@@ -206,12 +238,13 @@ def _disown() -> None:
     channels = list(_open)
     _open.clear()
     _inherited.extend(channels)
-    _fork.forget_native()
+    _inbox.forget_all()
     for channel in channels:
         channel._ended = "it belongs to the process that this one was forked from"
         channel._lock = threading.RLock()
-    if footprints := [channel._footprint for channel in channels if channel._footprint]:
-        _fork.let_go(footprints)
+    if folders := {channel._folder for channel in channels if channel._folder}:
+        _fork.let_go(folders)
+    _fork.forget_native()
 
 
 if sys.platform != "win32":

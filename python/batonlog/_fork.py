@@ -20,19 +20,9 @@ if TYPE_CHECKING:
     from ._native import Port
 
 
-class Footprint:
-    """What tells one ledger's descriptors from the rest of the process's."""
-
-    def __init__(self, place: str) -> None:
-        ports = native().database_ports(place)
-        self.ports = ports or []
-        self.folder = os.path.realpath(place) if ports is None else None
-
-
-def let_go(footprints: list[Footprint]) -> None:
-    """Points this process's copies of their descriptors at nothing. Closing would let a number be used twice."""
-    folders = {footprint.folder for footprint in footprints if footprint.folder}
-    ports = {port for footprint in footprints for port in footprint.ports}
+def let_go(folders: set[str]) -> None:
+    """Points this process's copies of the ledgers' descriptors at nothing. Closing would let a number be used twice."""
+    sockets = _module.database_sockets() if _module else []
     files = set()
     for folder in folders:
         for inner, _, names in os.walk(folder):
@@ -44,14 +34,16 @@ def let_go(footprints: list[Footprint]) -> None:
     for descriptor in map(int, os.listdir("/dev/fd")):
         with contextlib.suppress(OSError):
             found = os.fstat(descriptor)
-            if (found.st_dev, found.st_ino) in files or (
-                stat.S_ISSOCK(found.st_mode) and _leads_to(descriptor, folders, ports)
+            if (
+                descriptor in sockets
+                or (found.st_dev, found.st_ino) in files
+                or (stat.S_ISSOCK(found.st_mode) and _is_to_a_keeper(descriptor, folders))
             ):
                 os.dup2(nothing, descriptor, inheritable=False)
     os.close(nothing)
 
 
-def _leads_to(descriptor: int, folders: set[str], ports: set[int]) -> bool:
+def _is_to_a_keeper(descriptor: int, folders: set[str]) -> bool:
     # With a default timeout, wrapping a socket would make it non-blocking for the parent too.
     timeout = socket.getdefaulttimeout()
     socket.setdefaulttimeout(None)
@@ -61,14 +53,14 @@ def _leads_to(descriptor: int, folders: set[str], ports: set[int]) -> bool:
         socket.setdefaulttimeout(timeout)
     try:
         if wrapped.family != socket.AF_UNIX:
-            return wrapped.family in (socket.AF_INET, socket.AF_INET6) and wrapped.getpeername()[1] in ports
+            return False
         folder, name = os.path.split(os.fsdecode(wrapped.getsockname() or wrapped.getpeername()))
     finally:
         wrapped.detach()
-    if name == "socket":
-        # A keeper whose path is too long for an address is reached through a link.
-        return os.path.realpath(folder) in folders or bool(re.fullmatch(r"/tmp/batonlog-\w{6}", folder))
-    return any(name == f".s.PGSQL.{port}" for port in ports)
+    # A keeper whose path is too long for an address is reached through a link.
+    return name == "socket" and (
+        os.path.realpath(folder) in folders or bool(re.fullmatch(r"/tmp/batonlog-\w{6}", folder))
+    )
 
 
 _module: Any = _native

@@ -2,18 +2,25 @@
 //!
 //! Whatever may wait, if only for a lock, runs without the GIL.
 
+mod inbox;
+
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::process::ExitCode;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 
 use batonlog::protocol::port::{self, Language};
 use pyo3::prelude::*;
 use serde_json::Value;
 
+use self::inbox::{Inbox, Replies, lock};
+
 struct PyChannel {
     receive: Py<PyAny>,
     is_open: AtomicBool,
+    /// The calls whose replies go to an inbox, and not to `receive`.
+    inboxes: Mutex<HashMap<i64, Arc<Replies>>>,
 }
 
 impl Language for PyChannel {
@@ -22,7 +29,12 @@ impl Language for PyChannel {
     }
 
     fn deliver(&self, message: Value) -> bool {
-        let message = message.to_string();
+        let inbox = message["call"].as_i64().and_then(|call| lock(&self.inboxes).remove(&call));
+        let message = serde_json::to_string(&message).expect("a `Value` is JSON");
+        if let Some(inbox) = inbox {
+            inbox.put(&message);
+            return self.is_open.load(Ordering::Acquire);
+        }
         let deliver = |py: Python<'_>| {
             self.receive.call1(py, (message,)).map_err(|error| error.write_unraisable(py, None)).is_ok()
         };
@@ -51,13 +63,28 @@ impl Drop for Port {
 impl Port {
     #[new]
     fn new(receive: Py<PyAny>, beside: Option<&Self>) -> PyResult<Self> {
-        let channel = Arc::new(PyChannel { receive, is_open: AtomicBool::new(true) });
+        let channel =
+            Arc::new(PyChannel { receive, is_open: AtomicBool::new(true), inboxes: Mutex::default() });
         let port = port::Port::new(channel.clone(), beside.map(|beside| &*beside.port), Arc::new(|_| None))?;
         Ok(Self { channel, port: Arc::new(port), process: std::process::id() })
     }
 
     fn send(&self, py: Python<'_>, id: i64, op: String, fields: String, within: Option<i64>) {
         py.detach(|| self.port.send(id, op, fields, within));
+    }
+
+    /// Sends a call that has no callbacks. Its reply goes to the inbox.
+    fn send_for(
+        &self,
+        py: Python<'_>,
+        inbox: &Inbox,
+        id: i64,
+        op: String,
+        fields: String,
+        within: Option<i64>,
+    ) {
+        lock(&self.channel.inboxes).insert(id, inbox.0.clone());
+        self.send(py, id, op, fields, within);
     }
 
     fn run(&self, py: Python<'_>, op: &str, fields: &str) -> String {
@@ -73,6 +100,7 @@ impl Port {
     }
 
     fn cancel(&self, py: Python<'_>, id: i64) {
+        lock(&self.channel.inboxes).remove(&id);
         py.detach(|| self.port.cancel(id));
     }
 
@@ -84,9 +112,8 @@ impl Port {
 }
 
 #[pyfunction]
-fn database_ports(py: Python<'_>, place: &str) -> Option<Vec<u16>> {
-    // An error is ignored here, because opening the ledger will report what is wrong with the place.
-    py.detach(|| port::database_ports(place).unwrap_or(Some(Vec::new())))
+fn database_sockets() -> Vec<i32> {
+    port::database_sockets()
 }
 
 #[pyfunction]
@@ -99,7 +126,8 @@ fn main(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Port>()?;
+    module.add_class::<Inbox>()?;
     module.add("GONE", port::GONE)?;
-    module.add_function(wrap_pyfunction!(database_ports, module)?)?;
+    module.add_function(wrap_pyfunction!(database_sockets, module)?)?;
     module.add_function(wrap_pyfunction!(main, module)?)
 }

@@ -7,8 +7,10 @@ import signal
 import subprocess
 import sys
 
+import psycopg
 import pytest
 from conftest import PATIENCE_S, ROOT, Spawn, ask, hear, until
+from database import Server
 
 import batonlog
 
@@ -69,6 +71,27 @@ def test_a_forked_child_that_unwinds_and_exits_harms_nothing(anywhere: str, spaw
     assert (hear(parent), hear(parent)) == ("host-ended", "")
     with batonlog.open(anywhere) as ledger:
         assert ledger.tasks(status="active").tasks == ["P", "Q"]
+
+
+@pytest.mark.parametrize("is_tcp", [True, False])
+def test_a_forked_child_keeps_its_own_connection_to_the_ledgers_server(
+    server: Server, spawn: Spawn, is_tcp: bool
+) -> None:
+    script = (
+        "import psycopg; own = psycopg.connect(sys.argv[1].partition('#')[0])\n"
+        "if not os.fork(): print(own.execute('SELECT 6 * 7').fetchone()[0], flush=True)\n"
+        "input()"
+    )
+    url = server.url
+    if not is_tcp:
+        with psycopg.connect(url) as connection:
+            [(folder,)] = connection.execute("SHOW unix_socket_directories")
+        url = f"postgres:///postgres?user=postgres&host={folder}&port={server.port}"
+    parent = spawn("-c", BEGIN + script, f"{url}#own-{is_tcp}")
+    assert hear(parent) == "42"
+    parent.kill()
+    with batonlog.open(f"{url}#own-{is_tcp}") as ledger:
+        until(lambda: ledger.task("P").cause == "host-died")
 
 
 def work(place: str, depth: int) -> None:

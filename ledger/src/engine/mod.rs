@@ -40,6 +40,8 @@ pub(crate) struct Engine {
     transactor: Mutex<Option<Transactor>>,
     submissions: Arc<GroupCommit<Submission, Result<Response, Fault>>>,
     new_commit: Arc<Signal>,
+    /// The count of `new_commit` before a watch last read the store.
+    watched: Mutex<Option<u64>>,
     alarm: Arc<Alarm>,
     rewriter: Mutex<Rewriter>,
     itself: Weak<Self>,
@@ -58,7 +60,8 @@ impl Engine {
                     .and_then(|engine| engine.with_transactor(|transactor| Ok(transactor.submit(batch))));
                 served.unwrap_or_else(|fault| batch.iter().map(|_| Err(fault.clone())).collect())
             });
-            Self { transactor, submissions, new_commit, alarm, rewriter: Mutex::default(), itself }
+            let (watched, rewriter) = Default::default();
+            Self { transactor, submissions, new_commit, watched, alarm, rewriter, itself }
         })
     }
 
@@ -131,13 +134,28 @@ impl Engine {
             changes.unrecorded = folded > transactor.head().position;
             Ok(Body::Changes(changes))
         };
+        let read = || {
+            let seen = self.new_commit.count();
+            let response = self.respond(read_changes);
+            *lock(&self.watched) = response.is_ok().then_some(seen);
+            response
+        };
         let seen = self.new_commit.count();
-        let response = self.respond(read_changes)?;
-        if response.head.position > after {
-            return Ok(response);
+        let is_behind = lock(&self.transactor).as_ref().is_none_or(|it| it.head().position > after);
+        // A read costs a shared store a round trip, and finds no commit unless one has been signalled since the last.
+        if is_behind || *lock(&self.watched) != Some(seen) {
+            let response = read()?;
+            if response.head.position > after {
+                return Ok(response);
+            }
         }
         self.new_commit.wait(seen, wait.min(WATCH_MAX));
-        self.respond(read_changes)
+        read()
+    }
+
+    /// Has every watch read the store now, and so record the death of any host.
+    pub fn wake_watches(&self) {
+        self.new_commit.notify();
     }
 
     fn respond(&self, work: impl FnOnce(&mut Transactor) -> Result<Body, Fault>) -> Result<Response, Fault> {

@@ -126,9 +126,11 @@ fn accept(listener: &Listener, layout: &Layout, engine: &Arc<Engine>, peers: &Pe
                 let _ = keeper.close();
             }
             let open = lock(&peers).as_mut().map(|streams| streams.remove(&number)).is_some();
+            let watched = Arc::downgrade(&engine);
             drop((stream, engine));
             if let (Ok(host), true) = (host, open) {
                 liveness::clear_up_after(&layout, host);
+                watched.upgrade().inspect(|engine| engine.wake_watches());
             }
         });
         if spawned.is_err() {

@@ -52,11 +52,6 @@ impl Address {
         };
         read().map_err(|reason: String| Error::NotALedger(format!("cannot use {place}: {reason}")))
     }
-
-    pub fn ports(&self) -> Vec<u16> {
-        let port = |server: &ServerConfig| server.config.get_ports().first().copied().unwrap_or(5432);
-        self.servers.iter().map(port).collect()
-    }
 }
 
 impl fmt::Display for Address {

@@ -7,9 +7,12 @@ use std::time::Duration;
 use tokio::net::lookup_host;
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
+use tokio_postgres::config::Host;
+use tokio_postgres::tls::MakeTlsConnect;
 use tokio_postgres::{AsyncMessage, Client, Config, Row};
 
 use super::address::{Address, READ_WRITE, ServerConfig, Target};
+use super::socket::Socket;
 use super::sql_error::explain;
 use crate::threads::Signal;
 
@@ -97,8 +100,15 @@ impl Dialler<'_> {
     }
 
     async fn connect(&self, route: &Config, limit: Duration) -> Result<RawConnection, String> {
-        let connected = timeout(limit, route.connect(self.address.tls.clone())).await;
-        let (client, mut wire) = connected.map_err(|_| timeout_message(limit))?.map_err(explain)?;
+        let connect = async {
+            let name = if let Some(Host::Tcp(name)) = route.get_hosts().first() { name } else { "" };
+            let Ok(tls) = MakeTlsConnect::<Socket>::make_tls_connect(&mut self.address.tls.clone(), name);
+            let socket = Socket::connect(route)
+                .await
+                .map_err(|error| format!("error connecting to server: {error}"))?;
+            route.connect_raw(socket, tls).await.map_err(explain)
+        };
+        let (client, mut wire) = timeout(limit, connect).await.map_err(|_| timeout_message(limit))??;
         let bell = if let Purpose::Listen(bell) = self.purpose { Some(bell.clone()) } else { None };
         let task = tokio::spawn(async move {
             while let Some(Ok(message)) = poll_fn(|context| wire.poll_message(context)).await {

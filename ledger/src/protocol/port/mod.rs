@@ -28,7 +28,7 @@ pub use self::error::{CallError, CallResult};
 use self::worker::WorkerMessage;
 use super::Op;
 use crate::threads::{catch_panic, lock};
-use crate::{Error, Ledger, Place};
+use crate::{Error, Ledger};
 
 /// Connects one host in another language to its ledger. The first call sent to a port opens the ledger.
 pub struct Port {
@@ -115,15 +115,10 @@ impl Drop for Port {
     }
 }
 
-/// The ports of a place's database servers, by which a forked process knows the connections that it must let go of.
-///
-/// Returns `None` for a folder.
-pub fn database_ports(place: impl Into<Place>) -> crate::Result<Option<Vec<u16>>> {
-    Ok(match place.into().site()? {
-        crate::place::Site::Path(_) => None,
-        #[cfg(feature = "postgres")]
-        crate::place::Site::Postgres(url) => Some(crate::log::postgres::Address::new(url)?.ports()),
-        #[cfg(not(feature = "postgres"))]
-        crate::place::Site::Postgres(url) => return Err(crate::place::no_postgres(url)),
-    })
+/// The descriptors of this process's connections to databases, which a forked child must let go of. Takes no lock.
+pub fn database_sockets() -> Vec<i32> {
+    #[cfg(feature = "postgres")]
+    return crate::log::postgres::open_sockets();
+    #[cfg(not(feature = "postgres"))]
+    Vec::new()
 }
