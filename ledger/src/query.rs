@@ -45,7 +45,7 @@ macro_rules! queries {
         #[serde(rename_all = "lowercase")]
         pub(crate) enum Answer {
             $($($variant(Box<$answer>),)?)*
-            Wait(Waiting),
+            Wait(#[serde(with = "as_json_text")] Waiting),
         }
 
         impl Query {
@@ -110,4 +110,28 @@ impl Query {
 /// Puts a value under a key, if there is one.
 fn nest(value: Value, key: &[&str]) -> Value {
     key.iter().fold(value, |value, key| Value::from_iter([(*key, value)]))
+}
+
+/// Carries a value over the keeper's socket as JSON text.
+///
+/// Serde reads an enum with an inner tag, such as `Wake`, as if its format were JSON. Data in the socket's own encoding
+/// would then arrive as a string: `"false"` for `false`.
+mod as_json_text {
+    use serde::de::{DeserializeOwned, Error as _};
+    use serde::ser::Error as _;
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub fn serialize<S: Serializer>(value: &impl Serialize, to: S) -> Result<S::Ok, S::Error> {
+        if to.is_human_readable() {
+            return value.serialize(to);
+        }
+        to.serialize_str(&serde_json::to_string(value).map_err(S::Error::custom)?)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>, T: DeserializeOwned>(from: D) -> Result<T, D::Error> {
+        if from.is_human_readable() {
+            return T::deserialize(from);
+        }
+        serde_json::from_str(&String::deserialize(from)?).map_err(D::Error::custom)
+    }
 }

@@ -94,6 +94,15 @@ def test_a_forked_child_keeps_its_own_connection_to_the_ledgers_server(
         until(lambda: ledger.task("P").cause == "host-died")
 
 
+@pytest.mark.parametrize("value", [False, "no", {"value": [7]}])
+def test_a_host_that_is_not_the_keeper_wakes_with_data_as_it_was_given(place: str, value: object) -> None:
+    with batonlog.open(place) as keeper, batonlog.open(place) as other:
+        other.start(task="P")
+        other.call("ask", task="P", question="q")
+        keeper.call("answer", task="P", question="q", value=value)
+        assert other.call("wait", task="P", run=1, on=[], questions=["q"])["answer"]["value"] == value
+
+
 def work(place: str, depth: int) -> None:
     with batonlog.open(place) as shared, batonlog.open(f"{place}{depth}") as own:
         shared.start(task=f"child {depth}")
