@@ -122,8 +122,10 @@ class Worker:
                     has_turn = await self._turn.acquire()
                     if not self._is_wary:
                         pass_turn()
-                claim = {"roots": True, "labels": self.labels, "wait_ms": _CLAIM_WAIT_MS}
+                # A claim that does not wait shares its commit with other jobs' steps.
+                claim = {"roots": True, "labels": self.labels}
                 tasks = (await channel.acall("claim", claim))["tasks"]
+                tasks = tasks or (await channel.acall("claim", {**claim, "wait_ms": _CLAIM_WAIT_MS}))["tasks"]
             for taken in tasks:
                 known = await _persist(channel, lambda: channel.acall("task", {"task": tasks[0]["task"]}))
                 # A job that has crashed runs alone until it gets further, so that others do not share its crashes.

@@ -1,6 +1,6 @@
 """Stops each framework's worker before and after its commits, and checks the ledger against the provider's invoice.
 
-The quick form samples the points. With BATONLOG_LONG=1 it takes every one.
+The quick form samples the points. With BATONLOG_FAULTS=long it takes every one.
 """
 
 import os
@@ -23,7 +23,7 @@ from teams import ANSWER, FRAMEWORKS, REQUESTS
 import batonlog
 from batonlog import Ledger, LedgerError
 
-IS_LONG = bool(os.environ.get("BATONLOG_LONG"))
+IS_LONG = os.environ.get("BATONLOG_FAULTS") == "long"
 NEVER = Stop(-1, signal.SIGKILL)
 IN_FLIGHT_MAX = 2
 """Only `right` runs beside the others."""
