@@ -4,13 +4,14 @@
 """
 
 from . import aio, types
-from ._block import current
-from ._errors import Finished, LedgerError, Stopped
+from ._block import current_for_program as current
+from ._errors import Failed, Finished, LedgerError, Stopped
 from ._store import HostStore
 from ._sync import Block, Ledger, in_memory, open
 
 __all__ = [
     "Block",
+    "Failed",
     "Finished",
     "HostStore",
     "Ledger",

@@ -1,53 +1,26 @@
 """Signals, exits and forks, on a folder and on PostgreSQL; and one ledger among three languages."""
 
-import glob
 import json
 import multiprocessing
 import os
-import shutil
 import signal
-import socket
 import subprocess
 import sys
-import tempfile
-from collections.abc import Iterator
 
+import psycopg
 import pytest
 from conftest import PATIENCE_S, ROOT, Spawn, ask, hear, until
+from database import Server
 
 import batonlog
 
 BEGIN = "import batonlog, os, sys; ledger = batonlog.open(sys.argv[1]); ledger.start(task='P')\n"
 
 
-@pytest.fixture(scope="module")
-def server() -> Iterator[str]:
-    programs = max(glob.glob("/usr/lib/postgresql/*/bin"), default=None)
-    if programs is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("PostgreSQL is not installed")
-    user = "postgres" if os.geteuid() == 0 else None
-    with tempfile.TemporaryDirectory() as folder, socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-        probe.close()
-        if user:
-            shutil.chown(folder, user)
-
-        def run(program: str, *arguments: str) -> None:
-            subprocess.run(
-                [f"{programs}/{program}", "-D", "data", *arguments], cwd=folder, user=user, check=True
-            )
-
-        run("initdb", "--no-sync", "--auth=trust", "--username=test")
-        run("pg_ctl", "start", "--log=log", "-o", f"-h 127.0.0.1 -p {port} -k {folder}")
-        yield f"postgres://test@127.0.0.1:{port}/postgres"
-        run("pg_ctl", "stop", "--mode=immediate")
-
-
 @pytest.fixture(params=["folder", "deep folder", "postgres"])
 def anywhere(request: pytest.FixtureRequest, place: str) -> str:
     if request.param == "postgres":
-        return f"{request.getfixturevalue('server')}#{request.node.originalname[:40]}"
+        return f"{request.getfixturevalue('server').url}#{request.node.originalname[:40]}"
     return place if request.param == "folder" else place + "-too-long-for-a-socket" * 5
 
 
@@ -98,6 +71,36 @@ def test_a_forked_child_that_unwinds_and_exits_harms_nothing(anywhere: str, spaw
     assert (hear(parent), hear(parent)) == ("host-ended", "")
     with batonlog.open(anywhere) as ledger:
         assert ledger.tasks(status="active").tasks == ["P", "Q"]
+
+
+@pytest.mark.parametrize("is_tcp", [True, False])
+def test_a_forked_child_keeps_its_own_connection_to_the_ledgers_server(
+    server: Server, spawn: Spawn, is_tcp: bool
+) -> None:
+    script = (
+        "import psycopg; own = psycopg.connect(sys.argv[1].partition('#')[0])\n"
+        "if not os.fork(): print(own.execute('SELECT 6 * 7').fetchone()[0], flush=True)\n"
+        "input()"
+    )
+    url = server.url
+    if not is_tcp:
+        with psycopg.connect(url) as connection:
+            [(folder,)] = connection.execute("SHOW unix_socket_directories")
+        url = f"postgres:///postgres?user=postgres&host={folder}&port={server.port}"
+    parent = spawn("-c", BEGIN + script, f"{url}#own-{is_tcp}")
+    assert hear(parent) == "42"
+    parent.kill()
+    with batonlog.open(f"{url}#own-{is_tcp}") as ledger:
+        until(lambda: ledger.task("P").cause == "host-died")
+
+
+@pytest.mark.parametrize("value", [False, "no", {"value": [7]}])
+def test_a_host_that_is_not_the_keeper_wakes_with_data_as_it_was_given(place: str, value: object) -> None:
+    with batonlog.open(place) as keeper, batonlog.open(place) as other:
+        other.start(task="P")
+        other.call("ask", task="P", question="q")
+        keeper.call("answer", task="P", question="q", value=value)
+        assert other.call("wait", task="P", run=1, on=[], questions=["q"])["answer"]["value"] == value
 
 
 def work(place: str, depth: int) -> None:
