@@ -8,6 +8,7 @@ mod import;
 mod repair;
 mod settings;
 mod stuck;
+mod two_windows;
 mod window;
 
 use batonlog_zoo::{Error, History, Store};
