@@ -42,6 +42,24 @@ impl Window {
         Ok(())
     }
 
+    /// Refuses an awaited child if any window runs it, or a task that it waits on. The ledger takes a task that waits
+    /// for idle, but a person may have resumed its conversation.
+    pub(super) fn expect_stopped(&self, child: &TaskInfo) -> Result<()> {
+        let mut chain = Vec::from_iter((child.link == Some(Link::Awaited)).then(|| child.task.clone()));
+        while let Some(task) = chain.pop() {
+            let task = self.ledger.task(task)?;
+            if let Some(owner) = &task.owner {
+                return refuse(
+                    Code::ChildRunning,
+                    &task,
+                    format!("task {} is running in {owner}", task.task),
+                );
+            }
+            chain.extend(task.awaiting);
+        }
+        Ok(())
+    }
+
     /// Refuses to go on from a task that has not taken its child's result, or to reopen that child.
     pub(super) fn expect_taken(&self, parent: &str, from: Option<&str>) -> Result<()> {
         match self.untaken(parent)?.filter(|untaken| from.is_none_or(|child| untaken.child.as_str() == child))

@@ -170,6 +170,7 @@ impl Window {
 
     /// Severs a stopped child and its chain, so that its parent no longer waits.
     pub fn abandon(&self, task: &str) -> Result<Vec<TaskId>> {
+        self.expect_stopped(&self.ledger.task(task)?)?;
         let severed = self.ledger.send(Abandon::new(task))?.reply.severed;
         let parent = self.ledger.task(task)?.parent;
         parent.iter().try_for_each(|parent| self.stop_if_idle(&self.ledger.task(parent)?))?;

@@ -244,6 +244,16 @@ fn a_task_that_runs_is_active_and_its_child_stays_out_of_other_windows() {
 }
 
 #[test]
+fn a_task_that_was_resumed_while_it_waits_is_not_abandoned() {
+    let (scene, window) = Scene::with_window(&["P", "C", "G", "H"]);
+    window.start(start("G")).unwrap();
+    for (window, task) in [(&window, "C"), (&scene.window(), "C"), (&scene.window(), "G")] {
+        assert_eq!(refusal(window.abandon(task)), Code::ChildRunning);
+    }
+    assert_eq!(window.complete("G", Some("Done")).unwrap().parent, Some("C".into()));
+}
+
+#[test]
 fn nothing_goes_on_past_a_result_that_is_not_taken() {
     let (scene, window) = Scene::with_window(&["P", "C"]);
     window.recover().unwrap();

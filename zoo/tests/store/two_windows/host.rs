@@ -118,7 +118,7 @@ impl World {
                 None => self.start_root(at),
             },
             (30..36, _) => self.stop(at),
-            (36..55, Some((_, true))) => self.end_window(at, true),
+            (36..65, Some((task, true))) => self.leave_prompt(at, &task),
             (_, Some((task, true))) => self.answer(at, &task),
             (36..46, Some((task, _))) => self.ask(at, &task),
             (46..52, Some((task, _))) => self.switch(at, &task),
@@ -305,6 +305,15 @@ impl World {
         self.hosts[at].open.as_mut().unwrap().is_asking = false;
     }
 
+    /// The window goes while a prompt is open, and the person turns to the task's parent.
+    fn leave_prompt(&mut self, at: usize, task: &str) {
+        let dies = self.rng.bool();
+        self.end_window(at, dies);
+        if let Some(parent) = self.expected.waiting_parent(task) {
+            self.open(at, &parent);
+        }
+    }
+
     fn change_settings(&mut self, at: usize) {
         self.mappings.insert(MODES[self.rng.usize(1..3)], PROFILES[self.rng.usize(..3)]);
         self.is_locked = self.rng.u8(..4) == 0;
@@ -426,18 +435,16 @@ impl World {
         self.hosts[at].next = Some(Next::StartParent(parent));
     }
 
-    /// The person gives up a child that its record shows as stopped, and that its parent's record waits for.
+    /// The person tries to give up a child that its parent waits for, perhaps from a screen that is out of date.
     fn abandon(&mut self, at: usize) {
         let Some(parent) = self.pick_task() else { return };
         let Some(child) = self.expected.0[&parent].awaits.clone() else { return };
-        if self.status(&child) == "active" {
-            return;
-        }
         self.note(at, format!("abandon {child}"));
         let chain = self.expected.beneath(&parent);
         let is_running = (0..2).filter_map(|at| self.running(at)).any(|task| chain.contains(&task));
         let refusal = self.hosts[at].window.abandon(&child).err().map(|error| code_of(&error));
         assert_eq!(refusal, is_running.then_some(Some(Code::ChildRunning)));
+        self.reach("refused to abandon a running chain", is_running);
         if !is_running {
             self.expected.sever_beneath(&parent);
             self.reach("abandoned a child", true);

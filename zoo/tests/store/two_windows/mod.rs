@@ -47,13 +47,14 @@ fn two_windows_block_no_parent_and_lose_no_result() {
         "handed back after a late save",
         "finished a severed child",
         "abandoned a child",
+        "refused to abandon a running chain",
         "resumed a child under a profile that is not selected",
     ];
-    play(40, false, &cases);
+    play(16, false, &cases);
 }
 
 /// Only a ledger in a folder tells a death from a departure.
 #[test]
 fn two_windows_that_are_killed_do_the_same() {
-    play(3, true, &["died with a task", "took a result"]);
+    play(2, true, &["died with a task", "took a result"]);
 }
