@@ -1,5 +1,6 @@
 //! The `zoo` commands and `recover`, run as people run them, on stores and ledgers on disk.
 
+mod beside_ledger;
 mod cures;
 mod doctor;
 mod import;

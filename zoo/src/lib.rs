@@ -28,6 +28,7 @@ mod history;
 mod import;
 mod item;
 mod json;
+mod ledger_view;
 mod leftovers;
 mod lock;
 mod outline;

@@ -77,7 +77,7 @@ impl Command {
         match self {
             Self::Stuck(args) => Reader::answer(globals, out, stuck::run, args),
             Self::Tree(args) => Reader::answer(globals, out, tree::run, args),
-            Self::Why(args) => Reader::answer(globals, out, why::run, args),
+            Self::Why(args) => why::run(args, globals, out),
             Self::Show(args) => Reader::answer(globals, out, show::run, args),
             Self::Tasks(args) => Reader::answer(globals, out, tasks::run, args),
             Self::Hosts(args) => Reader::answer(globals, out, hosts::run, args),

@@ -1,19 +1,28 @@
 use batonlog::Outcome;
 
+use super::zoo::ledger_for;
 use crate::describe::remedies::{self, Suggestion};
 use crate::failure::Failure;
+use crate::globals::Globals;
 use crate::ids::Ids;
 use crate::reading::Reader;
 use crate::ui::{Line, Output};
 
 /// Say what a task waits on, whether that is alive, and what frees it
+///
+/// `--ledger` may be a store of Zoo Code that runs on a ledger. By default such stores are sought in the usual places.
 #[derive(clap::Args)]
 pub struct Args {
     /// The task's id, or a unique prefix
     task: String,
 }
 
-pub fn run(args: Args, reader: &Reader, out: &mut Output) -> Result<(), Failure> {
+pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failure> {
+    let ledger = ledger_for(&args.task, globals.ledger.as_deref())?;
+    Reader::answer(&Globals { ledger, ..*globals }, out, answer, args)
+}
+
+fn answer(args: Args, reader: &Reader, out: &mut Output) -> Result<(), Failure> {
     let view = reader.view()?;
     let task = view.task(&args.task)?;
     let why = view.snapshot.why(task.id())?;

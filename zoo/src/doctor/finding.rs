@@ -71,6 +71,10 @@ pub enum Kind {
     BadConversation,
     /// The extension no longer uses these files, so its newer tasks are not in them.
     OlderHistory,
+    /// The ledger has a child's result, which its parent has not taken.
+    UntakenResult,
+    /// The ledger beside the store cannot be read.
+    UnreadableLedger,
 }
 
 impl Kind {
@@ -103,17 +107,20 @@ impl Kind {
             Self::LoneBackup => "lone-backup",
             Self::BadConversation => "bad-conversation",
             Self::OlderHistory => "older-history",
+            Self::UntakenResult => "untaken-result",
+            Self::UnreadableLedger => "unreadable-ledger",
         }
     }
 
     fn severity(self) -> Severity {
         use Kind::*;
         match self {
-            DeadChain | Vanished | Unreadable | Cycle | AwaitingMissing | AwaitingCompleted | StaleIndex => {
-                Severity::Error
-            }
+            DeadChain | Vanished | Unreadable | Cycle | AwaitingMissing | AwaitingCompleted | StaleIndex
+            | UnreadableLedger => Severity::Error,
             Orphan | MissingParent | WipedUsage | StaleLock | RepairPending | OddField | PendingFinish
-            | PendingDelegation | LoneBackup | BadConversation | OlderHistory => Severity::Warning,
+            | PendingDelegation | LoneBackup | BadConversation | OlderHistory | UntakenResult => {
+                Severity::Warning
+            }
             DeletedChildren | DeletedEntries | PlaceholderTitle | ZeroUsage | StalePointer | EmptyFolder
             | TempFiles | BeingWritten => Severity::Info,
         }
@@ -138,7 +145,8 @@ pub struct Finding {
     pub severity: Severity,
     /// What is wrong, for a person.
     pub message: String,
-    /// What to do about the problem, if anything. `STORE` stands for the store's path, and `TASK` for the task's id.
+    /// What to do about the problem, if anything. `STORE` stands for the store's path, `LEDGER` for its ledger's,
+    /// and `TASK` for the task's id.
     pub hint: Option<&'static str>,
     /// The other tasks, or the files, that are involved. A chain is listed from the top.
     pub related: Vec<String>,

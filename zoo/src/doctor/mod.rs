@@ -1,10 +1,11 @@
 //! Diagnoses a store: lists its problems, worst first.
 //!
 //! A store has no owner or heartbeat, so a status there never proves that a task is dead. Findings say what
-//! the records are marked as, and leave the rest to the user.
+//! the records are marked as, and leave the rest to the user. A ledger beside the store does know.
 
 mod files;
 mod finding;
+mod ledger;
 mod links;
 mod tasks;
 
@@ -33,6 +34,11 @@ pub struct Diagnosis {
     pub findings: Vec<Finding>,
     /// The healthy delegations, for a user who wonders why a task is not moving.
     pub waits: Vec<Wait>,
+    /// The tasks that live windows are running, or `None` if there is no ledger to tell.
+    pub running: Option<Vec<String>>,
+    /// The ledger beside the store, if there is one.
+    #[serde(skip)]
+    pub ledger: Option<PathBuf>,
 }
 
 /// A task that waits on a child, with nothing wrong between the two.
@@ -55,14 +61,23 @@ impl Diagnosis {
 }
 
 impl History {
-    /// Examines the records, their links, and the other files in the store.
+    /// Examines the records, their links, the other files in the store, and any ledger beside it.
     pub fn diagnose(&self) -> Diagnosis {
         let mut findings = Vec::new();
         files::examine(self, &mut findings);
         tasks::examine(self, &mut findings);
         let stuck = links::examine(self, &mut findings);
+        let view = self
+            .ledger_view()
+            .and_then(|view| view.map_err(|error| findings.push(ledger::unreadable(&error))).ok());
+        if let Some(view) = &view {
+            findings = ledger::revise(self, view, findings);
+        }
+        let goes_on = |item| {
+            view.as_ref().is_some_and(|view| view.untaken(item).is_some() || view.is_running(&item.id))
+        };
         findings.sort_by(|a, b| (a.severity, a.kind, &a.task).cmp(&(b.severity, b.kind, &b.task)));
-        let free = self.records.iter().zip(stuck).filter(|(_, stuck)| !stuck);
+        let free = self.records.iter().zip(stuck).filter(|(record, stuck)| !stuck && !goes_on(&record.item));
         let waits = free.filter_map(|(record, _)| {
             let child = self.item(self.awaited_child(&record.item)?);
             // A child with a pending action has its own finding and hint, so it is not listed as a healthy wait.
@@ -73,13 +88,16 @@ impl History {
                 interrupted: *child.status() == Status::Interrupted,
             })
         });
+        let extension = if view.is_some() { Some(Extension::Zoo) } else { self.extension };
         Diagnosis {
             store: self.store.tasks.clone(),
-            extension: self.extension,
-            guessed: self.extension != self.store.extension,
+            extension,
+            guessed: view.is_none() && self.extension != self.store.extension,
             tasks: self.records.len(),
             findings,
             waits: waits.collect(),
+            running: view.map(|view| view.running),
+            ledger: self.store.ledger(),
         }
     }
 }

@@ -2,6 +2,9 @@
 //!
 //! A dead chain is freed by marking every waiting task below the blocked one as interrupted. The blocked task
 //! is left alone: it then waits on an interrupted child, which the extension lets it replace.
+//!
+//! Beside a ledger, only lost records are restored. The windows write statuses and links from the ledger, so they
+//! would undo an edit, or take it for a person's wish to give up a child and its result.
 
 use std::collections::HashSet;
 
@@ -12,6 +15,7 @@ use crate::chains::DeadChain;
 use crate::history::{FileStatus, Record, Source};
 use crate::item::{Item, Status};
 use crate::json::quote;
+use crate::ledger_view::LedgerView;
 use crate::store::INDEX;
 use crate::{Extension, History};
 
@@ -24,6 +28,8 @@ const IN_USE: &str =
     "A record that it depends on is being written or cannot be opened. Close every window, then try again.";
 const DAMAGED_CHILD: &str =
     "The record of the child that it waits on is damaged. Mend or delete that, then try again.";
+const RUNNING: &str = "A window is running it, or a task that it waits on. Stop that task, then try again.";
+const LEDGER_UNREADABLE: &str = "The ledger beside the store cannot be read, so the task may be running. `batonlog zoo doctor` says more.";
 /// What Zoo Code's start-up gives a parent whose child has kept no result.
 const NO_RESULT: &str = "Task completed (recovered after interruption)";
 
@@ -41,10 +47,13 @@ impl History {
             skipped: Vec::new(),
             concerned: Vec::new(),
         };
-        let mut planner = Planner { history: self, repair, patched: HashSet::new() };
+        let mut planner =
+            Planner { history: self, ledger: self.ledger_view(), repair, patched: HashSet::new() };
         planner.restore_records();
-        planner.free_chains();
-        (0..self.records.len()).for_each(|at| planner.mend(at));
+        if planner.ledger.is_none() {
+            planner.free_chains();
+            (0..self.records.len()).for_each(|at| planner.mend(at));
+        }
 
         let (mut repair, mut named) = (planner.repair, HashSet::new());
         repair.concerned.retain(|task| named.insert(task.clone()));
@@ -54,6 +63,7 @@ impl History {
 
 struct Planner<'a> {
     history: &'a History,
+    ledger: Option<batonlog::Result<LedgerView>>,
     repair: Repair,
     patched: HashSet<usize>,
 }
@@ -67,7 +77,13 @@ impl Planner<'_> {
                 continue;
             }
             let task = folder.id.clone();
-            if let Some(reason) = self.obstacle(record) {
+            let in_ledger = match &self.ledger {
+                Some(Ok(ledger)) if ledger.is_deleted(&task) => continue,
+                Some(Ok(ledger)) => ledger.is_busy(&task).then_some(RUNNING),
+                Some(Err(_)) => Some(LEDGER_UNREADABLE),
+                None => None,
+            };
+            if let Some(reason) = in_ledger.or_else(|| self.obstacle(record)) {
                 self.repair.skipped.push(Skipped { task, reason });
             } else {
                 self.repair.concerned.push(task.clone());

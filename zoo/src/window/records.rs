@@ -3,13 +3,14 @@
 //! A record goes on waiting for a child that has ended until its result is taken, as it does in a build of the
 //! extension with no ledger. So the record alone says whether the parent has the result, whichever build delivered it.
 
-use batonlog::{Cause, Link, Outcome, TaskId, TaskInfo};
+use batonlog::{Cause, Link, TaskId, TaskInfo};
 use serde::Serialize;
 
 use super::error::{Result, WindowError};
 use super::state::Window;
 use crate::item::{Item, Status};
 use crate::json::{Object, quote};
+use crate::ledger_view::is_done;
 use crate::task_file::{self, TaskFile};
 use crate::{Error, disk, lock};
 
@@ -160,11 +161,6 @@ fn whole(item: &Item, start: &str) -> Option<String> {
 pub(super) fn stop_waiting(record: &mut Object) {
     record.remove("awaitingChildId");
     record.remove("delegatedToId");
-}
-
-/// Whether the task ended by itself. The extension has no status for a cancelled task, and shows one as stopped.
-fn is_done(task: &TaskInfo) -> bool {
-    matches!(task.outcome, Some(Outcome::Success | Outcome::Failure | Outcome::Unknown))
 }
 
 fn status(item: &Item, task: &TaskInfo, waits: bool, is_running: bool) -> Status {

@@ -10,6 +10,7 @@ use batonlog::{Ledger, TaskId, TaskInfo};
 
 use super::error::Result;
 use crate::import::unless_unknown;
+use crate::ledger_view::LEDGER;
 use crate::{Error, Extension, Store};
 
 /// A window of Zoo Code: a host of the ledger that keeps each `history_item.json` in step with that ledger.
@@ -49,7 +50,7 @@ pub(super) struct Memory {
 impl Window {
     /// Where the windows that share a storage folder keep their ledger.
     pub fn ledger_in(storage: impl AsRef<Path>) -> PathBuf {
-        storage.as_ref().join("batonlog")
+        storage.as_ref().join(LEDGER)
     }
 
     /// `storage` is the folder above `tasks/`, and is made if need be. Call [`Window::recover`] next.

@@ -1,12 +1,12 @@
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use batonlog_zoo::{Diagnosis, Finding, Kind, Outline, Severity, Store, Wait};
 use serde::Serialize;
 use serde_json::json;
 
 use super::formatting::{Names, paragraph};
-use super::store::ExtensionArg;
+use super::store::{self, ExtensionArg};
 use crate::failure::Failure;
 use crate::globals::Globals;
 use crate::shell::quoted;
@@ -55,26 +55,10 @@ pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failur
 }
 
 fn usual_stores() -> Result<Vec<Store>, Failure> {
-    let data = named("XDG_DATA_HOME");
-    let found = std::env::home_dir()
-        .map(|home| batonlog_zoo::discover_with_data(&home, &editors_folder(&home), data.as_deref()));
-    found.filter(|stores| !stores.is_empty()).ok_or_else(|| {
+    Some(store::discover()).filter(|stores| !stores.is_empty()).ok_or_else(|| {
         Failure::problem("no history of Zoo Code, Roo Code or Kilo Code is in the usual places")
             .hint("Name its `tasks` folder: `batonlog zoo doctor STORE`.")
     })
-}
-
-fn named(variable: &str) -> Option<PathBuf> {
-    std::env::var_os(variable).filter(|path| !path.is_empty()).map(PathBuf::from)
-}
-
-/// Where VS Code and its relatives keep their data.
-fn editors_folder(home: &Path) -> PathBuf {
-    match std::env::consts::OS {
-        "macos" => home.join("Library/Application Support"),
-        "windows" => named("APPDATA").unwrap_or_else(|| home.join("AppData/Roaming")),
-        _ => named("XDG_CONFIG_HOME").unwrap_or_else(|| home.join(".config")),
-    }
 }
 
 fn print_json(examined: &[(Diagnosis, Outline)], ok: bool, out: &mut Output) -> Result<(), Failure> {
@@ -95,9 +79,13 @@ fn print_json(examined: &[(Diagnosis, Outline)], ok: bool, out: &mut Output) -> 
     let mut report = DoctorJson { ok, stores: Vec::new(), findings: Vec::new(), waits: Vec::new() };
     for ((diagnosis, _), store) in examined.iter().zip(&paths) {
         let Diagnosis { tasks, extension, guessed, .. } = diagnosis;
-        report
-            .stores
-            .push(json!({ "path": store, "tasks": tasks, "extension": extension, "guessed": guessed }));
+        let mut described =
+            json!({ "path": store, "tasks": tasks, "extension": extension, "guessed": guessed });
+        if let Some(ledger) = &diagnosis.ledger {
+            (described["ledger"], described["running"]) =
+                (json!(ledger.to_string_lossy()), json!(diagnosis.running));
+        }
+        report.stores.push(described);
         report.findings.extend(diagnosis.findings.iter().map(|item| InStore { item, store }));
         report.waits.extend(diagnosis.waits.iter().map(|item| InStore { item, store }));
     }
@@ -123,7 +111,7 @@ fn print(examined: &[(Diagnosis, Outline)], args: &Args, out: &mut Output) -> Re
     }
     let rests_on_status = |diagnosis: &Diagnosis| {
         let is_link = |finding: &Finding| matches!(finding.kind, Kind::DeadChain | Kind::Orphan);
-        !diagnosis.waits.is_empty() || diagnosis.findings.iter().any(is_link)
+        diagnosis.running.is_none() && (!diagnosis.waits.is_empty() || diagnosis.findings.iter().any(is_link))
     };
     if examined.iter().any(|(diagnosis, _)| rests_on_status(diagnosis)) {
         out.line("")?;
@@ -147,6 +135,12 @@ fn summary(diagnosis: &Diagnosis) -> Line {
 }
 
 fn extension_note(diagnosis: &Diagnosis) -> String {
+    if let Some(running) = &diagnosis.running {
+        return format!(
+            "It is Zoo Code's, on a ledger, which has {} running.",
+            counted(running.len(), "task")
+        );
+    }
     match diagnosis.extension {
         Some(extension) if diagnosis.guessed => {
             format!("Its records look like {extension}'s. If they are not, add `--extension`.")
@@ -181,8 +175,12 @@ impl StoreReport<'_> {
                 let mut text = self.names.shorten(&finding.message);
                 if let Some(hint) = finding.hint {
                     let task = quoted(finding.task.as_deref().unwrap_or_default());
-                    let parts: Vec<_> = hint.split("STORE").map(|part| part.replace("TASK", &task)).collect();
-                    text += &format!(" {}", parts.join(&self.arguments));
+                    let (word, meaning) = match &self.diagnosis.ledger {
+                        Some(ledger) if hint.contains("LEDGER") => ("LEDGER", store::argument(ledger)),
+                        _ => ("STORE", self.arguments.clone()),
+                    };
+                    let parts: Vec<_> = hint.split(word).map(|part| part.replace("TASK", &task)).collect();
+                    text += &format!(" {}", parts.join(&meaning));
                 }
                 self.entry(&lead, finding.task.as_deref(), &text)
             });
@@ -195,6 +193,9 @@ impl StoreReport<'_> {
         self.list(&self.diagnosis.waits, OTHERS_MAX, &mut lines, |wait| {
             let child = self.names.shorten(&wait.child);
             let text = match wait.interrupted {
+                _ if self.diagnosis.running.as_ref().is_some_and(|running| running.contains(&wait.child)) => {
+                    format!("It waits on {child}, which a window is running.")
+                }
                 true => format!(
                     "It waits on {child}, which is marked interrupted. Resume that, or delegate again."
                 ),

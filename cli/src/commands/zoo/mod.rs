@@ -4,11 +4,13 @@ mod doctor;
 mod edits;
 mod formatting;
 mod import;
+mod ledger;
 mod repair;
 mod settings;
 mod store;
 mod undo;
 
+pub use self::ledger::ledger_for;
 use crate::failure::Failure;
 use crate::globals::Globals;
 use crate::ui::Output;

@@ -12,6 +12,10 @@ use crate::shell::quoted;
 use crate::ui::progress::Progress;
 use crate::ui::{self, Line, Output, counted, style};
 
+const ON_A_LEDGER: &str = "This store runs on a ledger, so a dead chain blocks nothing, and no status or link is \
+                           edited. If you have gone back to a build with no ledger, close every window, move the \
+                           `batonlog` folder out of the store, and repair again.";
+
 /// Free stuck tasks and restore lost records. Without --apply, only print the edits
 ///
 /// Close every window that uses the store first. Each file is backed up, and `batonlog zoo undo` puts it back.
@@ -93,6 +97,9 @@ fn print(repair: &Repair, store: &Store, names: &Names, out: &mut Output) -> Res
         0 if repair.skipped().is_empty() => ": no task to free, and no record to restore".into(),
         edits => format!(": {}", counted(edits, "edit")),
     }))?;
+    if store.ledger().is_some() {
+        out.lines(paragraph(0, ON_A_LEDGER))?;
+    }
     for edit in repair.edits() {
         out.line("")?;
         out.lines(describe(edit, names))?;

@@ -1,6 +1,6 @@
-//! How a store is named on the command line, and in the commands that are printed.
+//! How a store is found, and how it is named on the command line and in the commands that are printed.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use batonlog_zoo::{Extension, History, Store};
 
@@ -36,6 +36,27 @@ impl ExtensionArg {
     pub fn arguments(&self, store: &Path) -> String {
         let name = self.extension.as_ref().and_then(clap::ValueEnum::to_possible_value);
         argument(store) + &name.map(|name| format!(" --extension {}", name.get_name())).unwrap_or_default()
+    }
+}
+
+/// Every store in the usual places.
+pub fn discover() -> Vec<Store> {
+    let data = named("XDG_DATA_HOME");
+    let found = std::env::home_dir()
+        .map(|home| batonlog_zoo::discover_with_data(&home, &editors_folder(&home), data.as_deref()));
+    found.unwrap_or_default()
+}
+
+fn named(variable: &str) -> Option<PathBuf> {
+    std::env::var_os(variable).filter(|path| !path.is_empty()).map(PathBuf::from)
+}
+
+/// Where VS Code and its relatives keep their data.
+fn editors_folder(home: &Path) -> PathBuf {
+    match std::env::consts::OS {
+        "macos" => home.join("Library/Application Support"),
+        "windows" => named("APPDATA").unwrap_or_else(|| home.join("AppData/Roaming")),
+        _ => named("XDG_CONFIG_HOME").unwrap_or_else(|| home.join(".config")),
     }
 }
 
