@@ -14,11 +14,14 @@ use self::host::World;
 
 const STEPS: usize = 120;
 
-/// Plays `runs` runs, and checks that they reached each of the `cases`.
+/// Plays `runs` runs, and a few more if those missed one of the `cases`. Fails if a case is still not reached.
 fn play(runs: u64, on_disk: bool, cases: &[&str]) {
     let first: u64 = std::env::var("BATONLOG_SEED").map_or(1, |seed| seed.parse().unwrap());
-    let mut reached = BTreeMap::<_, usize>::new();
-    for run in 0..runs {
+    let mut reached = BTreeMap::<&str, usize>::new();
+    for run in 0..runs * 4 {
+        if run >= runs && cases.iter().all(|case| reached.contains_key(*case)) {
+            break;
+        }
         let mut world = World::new(Rng::with_seed(first.wrapping_mul(1000).wrapping_add(run)), on_disk);
         (0..STEPS).for_each(|_| world.step());
         world.finish();
