@@ -224,11 +224,11 @@ def test_a_fallback_is_charged_to_the_model_that_served(ledger: Ledger, provider
     with ledger.run(task="job"):
         line(asking(chat)).invoke({}, recorded())
     [row] = ledger.spend(by=["model"]).rows
-    assert (row.model, row.usd, row.unpriced) == (
+    assert [row.model, row.usd, row.unpriced] == [
         "gpt-4o-mini",
         pytest.approx(USD_BY_MODEL[str(row.model)]),
         0,
-    )
+    ]
 
 
 def test_a_response_that_is_cut_off_is_unpriced(ledger: Ledger, provider: Provider) -> None:

@@ -8,7 +8,14 @@ from pathlib import Path
 import pytest
 from conftest import ROOT
 
-PAGES = ["README.md", "docs/python.md", "docs/pydantic-ai.md", "docs/openai-agents.md", "docs/langgraph.md", "python/README.md"]
+PAGES = [
+    "README.md",
+    "docs/python.md",
+    "docs/pydantic-ai.md",
+    "docs/openai-agents.md",
+    "docs/langgraph.md",
+    "python/README.md",
+]
 EXAMPLES = {
     f"{page} {number}": code
     for page in PAGES
