@@ -125,6 +125,21 @@ async def agent_run(
     """
     agent = short_name(agent, 100)
     digest = hashlib.sha256(_json.write_sorted("the agent's input", given).encode()).hexdigest()[:32]
+    identity = f"{parent._scope()}{agent} {digest}"
+    if identity in parent._agent_inputs:
+        raise ambiguous(parent, f"two runs of the agent {agent} have the same input")
+    parent._agent_inputs.add(identity)
+    try:
+        async with _recorded_run(parent, agent, digest, cancel) as run:
+            yield run
+    finally:
+        parent._agent_inputs.discard(identity)
+
+
+@asynccontextmanager
+async def _recorded_run(
+    parent: BaseBlock, agent: str, digest: str, cancel: Callable[[], object] | None
+) -> AsyncIterator[Run]:
     outer = _running.get()
     if parent._agent is None:
         earlier = (name[len(_RUN) :].rpartition(" ")[0] for name in parent._recorded if name.startswith(_RUN))
@@ -205,6 +220,15 @@ def check_budget(block: BaseBlock) -> Calls[bool]:
         message = f"task {task} has spent its `{limit}` of {known[limit]}"
         raise block._stick(LedgerError("over-budget", message, hint, task=task), task)
     return left["remaining_usd"] is not None
+
+
+def ambiguous(
+    block: BaseBlock, what: str, cure: str = "Put each in a child block with a `title` of its own."
+) -> LedgerError:
+    """The error for work that runs at once and cannot be told apart, so that a later run could swap its results."""
+    return block._stick(
+        LedgerError("bad-request", f"in task {block.task}, {what} and run at once", cure, task=block.task)
+    )
 
 
 def no_price(block: BaseBlock, model: str) -> LedgerError:

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any
 
-from . import _block, _steps
+from . import _awaiting, _block, _steps
 from ._calls import Calls, arun
 from ._channel import Fields
 from ._errors import STOPS, LedgerError, stopped
@@ -39,7 +39,7 @@ class Block(_block.BaseBlock):
         """A child as a block. If an earlier run made this child, the block takes that task up again."""
         return Block(self._channel, self, fields)
 
-    async def step(
+    def step(
         self,
         name: str,
         function: Callable[[], Any],
@@ -49,16 +49,18 @@ class Block(_block.BaseBlock):
     ) -> Any:
         """Runs `function` and records its result as JSON, or gives what the step of this name gave before.
 
+        Await this. On a thread with no event loop, as in a tool that is not async, it blocks instead.
+
         Args:
             function: Takes no arguments. What it returns is awaited if it can be.
             once: Never runs it a second time unasked, even after a crash in its middle.
             check: Settles such a crash. It returns the step's result if the step happened, and None if not.
         """
-        return await arun(self._channel.acall, self._step(name, function, once, check))
+        return _awaiting.do(self, self._step(name, function, once, check), f"the step {name}")
 
-    async def ask(self, question: str, text: str | None = None, *, data: Any = None) -> Any:
-        """Gives the answer to the question of this name. A served job is parked until there is one."""
-        return await arun(self._channel.acall, self._ask(self._scoped(question), text, data))
+    def ask(self, question: str, text: str | None = None, *, data: Any = None) -> Any:
+        """Gives the answer to the question of this name. A served job is parked until there is one. Await this as `step`."""
+        return _awaiting.do(self, self._ask(self._scoped(question), text, data), f"the question {question}")
 
     async def __aenter__(self) -> Self:
         body = asyncio.current_task()

@@ -67,6 +67,8 @@ class BaseBlock(SteppedTask):
         """The ids and the names that `_series` has given out in this run."""
         self._anonymous: dict[str, BaseBlock] = {}
         """The last child with no id that was given each set of fields."""
+        self._agent_inputs: set[str] = set()
+        """The scope, the agent and the input of each run of an agent that is under way in this block."""
         self._agent: str | None = None
         """The agent that works as this task. It hears from its children through its framework."""
         self._outer_step: Work | None = None
@@ -165,8 +167,8 @@ class BaseBlock(SteppedTask):
         prefix = _matching.child_prefix(self.task, self._scope(), child._kind)
         given = _identity(fields.get("title"), fields.get("data"))
         twin = self._anonymous.get(f"{prefix}{given}")
-        # Twins that run at once may come in another order next time. Two runs of an agent with one input may swap.
-        if twin and twin._body_strand != child._body_strand and not child._kind:
+        # Twins that run at once may come in another order next time.
+        if twin and twin._body_strand != child._body_strand:
             child._is_ambiguous = twin in self._job.owned or not hasattr(twin, "run")
         self._anonymous[f"{prefix}{given}"] = child
         if prefix not in self._series:
@@ -197,8 +199,9 @@ class BaseBlock(SteppedTask):
         if task in self._channel.entered:
             message = f"task {task} is running in another block"
             raise LedgerError("already-owned", message, "Give each block an id of its own.", task=task)
-        if parent and self._failure_step() in parent._recorded:
-            yield from parent._step_value(self._failure_step())
+        if parent and (failure := parent._attempt(self._failure_step())) in parent._recorded:
+            parent._failed[self._failure_step()] += 1
+            yield from parent._step_value(failure)
         is_anonymous = self._fields.get("child") is None and self._fields.get("key") is None
         if parent and outcome == "success" and (known["steps"] or is_anonymous):
             self._is_replay, self.run = True, known["run"]
@@ -240,10 +243,11 @@ class BaseBlock(SteppedTask):
                 self._job.owned.pop(self, None)
         self._tell_parent(self._stick_above(stop))
 
-    def _tell_parent(self, error: Exception) -> None:
+    def _tell_parent(self, error: BaseException) -> None:
         """If the parent goes on past this child's failure, its later runs must get the same failure."""
         if self.parent and (self._recorded or self._has_steps_beneath or self._job.is_served):
             self.parent._note_failure(self._failure_step(), error, self._body_strand)
+            self.parent._failed[self._failure_step()] += isinstance(error, Exception)
 
     def _end(self, error: BaseException | None) -> Calls[None]:
         """Records how the block ended. Raises the error that it ends with, if that is not `error`."""
@@ -277,7 +281,8 @@ class BaseBlock(SteppedTask):
             if job.has_let_go or not (self.parent or job.is_served):
                 yield from job.let_go()
             return
-        if is_cancelled:
+        if error is not None and is_cancelled:
+            self._tell_parent(error)
             job.interrupted.append(self)
             yield self._own("interrupt")
         elif isinstance(error, Exception):

@@ -1,6 +1,7 @@
 """Logic that the blocking and the asyncio API share is written once, as generators. This module runs them.
 
-A generator yields an op with its fields, or one of the program's functions. It gets back the result, or the exception.
+A generator yields an op with its fields, one of the program's functions, or a turn to wait for. It gets back the result,
+or the exception.
 """
 
 import inspect
@@ -8,9 +9,10 @@ from collections.abc import Awaitable, Callable, Generator
 from typing import Any, TypeVar
 
 from ._channel import Fields
+from ._turns import Turn
 
 T = TypeVar("T")
-Calls = Generator[tuple[str, Fields] | Callable[[], Any], Any, T]
+Calls = Generator[tuple[str, Fields] | Callable[[], Any] | Turn, Any, T]
 
 
 def run(send: Callable[[str, Fields], Any], calls: Calls[T]) -> T:
@@ -18,7 +20,10 @@ def run(send: Callable[[str, Fields], Any], calls: Calls[T]) -> T:
         call = next(calls)
         while True:
             try:
-                reply = send(*call) if isinstance(call, tuple) else _expect_plain(call())
+                if isinstance(call, tuple):
+                    reply = send(*call)
+                else:
+                    reply = None if isinstance(call, Turn) else _expect_plain(call())
             except BaseException as error:  # noqa: BLE001 - the generator raises it again
                 call = calls.throw(error)
             else:
@@ -33,8 +38,9 @@ async def arun(send: Callable[[str, Fields], Awaitable[Any]], calls: Calls[T]) -
         call = next(calls)
         while True:
             try:
-                reply = send(*call) if isinstance(call, tuple) else call()
-                if inspect.isawaitable(reply):
+                if isinstance(call, tuple):
+                    reply = await send(*call)
+                elif inspect.isawaitable(reply := call.wait() if isinstance(call, Turn) else call()):
                     reply = await reply
             except GeneratorExit:
                 raise

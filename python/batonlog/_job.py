@@ -20,6 +20,8 @@ class Work:
     task: "Task"
     name: str = ""
     once: bool = False
+    first_name: str = ""
+    """The step's name at its first attempt."""
     inner: int = 0
     """How many steps, questions and blocks are under way inside this step."""
     has_had_inner: bool = False

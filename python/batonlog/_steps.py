@@ -16,6 +16,7 @@ from ._calls import Calls
 from ._channel import Channel, Fields
 from ._errors import OUTAGES, LedgerError, stopped
 from ._job import Task, Work, enclosing
+from ._turns import Turn
 
 _NAME_BYTES_MAX = 256
 _PAGE_STEPS = 10_000
@@ -27,12 +28,18 @@ class Failure:
     """A failure that is recorded only if the job goes on past it. Until then, a retry runs the step again."""
 
     name: str
+    first_name: str
     error: Exception
     siblings: frozenset[int]
     """The asyncio tasks and threads that were at work beside the step. Their going on says nothing of its failure."""
+    is_cancellation: bool = False
+    """Whether the work was cancelled, as by a timeout. A later run gets a `TimeoutError` in its place."""
 
     def is_passed(self, by: int) -> bool:
-        return by not in self.siblings or sys.exc_info()[1] is self.error
+        handled = sys.exc_info()[1]
+        if self.is_cancellation and handled is not None:
+            return isinstance(handled, Exception)
+        return by not in self.siblings or handled is self.error
 
 
 def strand() -> int:
@@ -61,6 +68,8 @@ class SteppedTask(Task):
         """The task's steps by name. None stands for one whose value is not kept in memory."""
         self._has_steps_beneath = False
         self._under_way: set[str] = set()
+        self._places: dict[str, int] = {}
+        """The order of the steps of earlier runs."""
         self._failed: Counter[str] = Counter()
         self._failed_once: dict[str, Exception] = {}
         self._failures: list[Failure] = []
@@ -73,6 +82,7 @@ class SteppedTask(Task):
             page = yield "steps", {"task": self.task, "after": after, "limit": _PAGE_STEPS}
             self._recorded.update((step["name"], step) for step in page["steps"])
             after = page["next"]
+        self._places = {name: place for place, name in enumerate(self._recorded)}
 
     def _scope(self) -> str:
         """Names inside a step belong to that step, so that two calls of one tool share none."""
@@ -80,7 +90,16 @@ class SteppedTask(Task):
         return f"{outer.name}/" if outer and outer.task is self else ""
 
     def _scoped(self, name: str) -> str:
-        return short_name(scope + name) if (scope := self._scope()) else name
+        """A step's attempts share the steps inside it, as they do after a crash, so none of those is done twice."""
+        outer = enclosing.get()
+        return short_name(f"{outer.first_name}/{name}") if outer and outer.task is self else name
+
+    def _attempt(self, name: str) -> str:
+        """Work that is tried again after a failure has a new name, since the failure may be on record."""
+        self._failures = [
+            each for each in self._failures if not (each.is_cancellation and each.first_name == name)
+        ]
+        return short_name(f"{name}#{failed + 1}") if (failed := self._failed[name]) else name
 
     def _step(
         self, name: str, function: Callable[[], Any], once: bool, check: Callable[[], Any] | None
@@ -183,10 +202,23 @@ class SteppedTask(Task):
         for charge in charges:
             yield from self._ask_ledger(("charge", {"task": self.task, **charge}))
 
-    def _note_failure(self, name: str, error: Exception, failed: int) -> None:
+    def _note_failure(self, first_name: str, error: BaseException, failed: int) -> None:
+        """Notes the failure of the current attempt. A cancellation uses the attempt up only if it is recorded."""
+        name, siblings = self._attempt(first_name), frozenset(self._strands - {failed, self._body_strand})
+        if isinstance(error, Exception):
+            failure = Failure(name, first_name, error, siblings)
+        elif isinstance(error, asyncio.CancelledError):
+            failure = Failure(name, first_name, asyncio.TimeoutError(), siblings, is_cancellation=True)
+        else:
+            return
         if not (self._error or self._job.ending or self._is_replay):
-            siblings = frozenset(self._strands - {failed, self._body_strand})
-            self._failures.append(Failure(name, error, siblings))
+            self._failures.append(failure)
+
+    def _forget_failures_in(self, first_name: str) -> None:
+        """The next attempt of a step comes to the steps inside it as a later run would."""
+        self._failures = [each for each in self._failures if not each.first_name.startswith(f"{first_name}/")]
+        for name in [name for name in self._failed if name.startswith(f"{first_name}/")]:
+            del self._failed[name]
 
     def _passed_failures(self, by: int | None = None) -> list[Failure]:
         """The failures that the running code has gone past, by beginning other work."""
@@ -198,6 +230,7 @@ class SteppedTask(Task):
         for failure in list(failures):
             if failure in self._failures:
                 self._failures.remove(failure)
+                self._failed[failure.first_name] += failure.is_cancellation
                 yield from self._record(failure.name, _values.pack_error(failure.error))
 
     def let_go(self, is_parking: bool) -> Calls[None]:
@@ -213,12 +246,10 @@ class Step:
 
     def __init__(self, block: SteppedTask, name: str, once: bool = False) -> None:
         self._block, self._first_name, self._once = block, name, once
-        # A step that is tried again after a failure is a new one, since the failure may be on record.
-        failed = block._failed[name]
-        self.name = short_name(f"{name}#{failed + 1}") if failed else name
+        self.name = block._attempt(name)
         self.charges: list[Fields] = []
         """What the step has cost so far, each with the fields of `charge`."""
-        self._work, self._outer = Work(block, self.name, once), enclosing.get()
+        self._work, self._outer = Work(block, self.name, once, name), enclosing.get()
 
     def begin(self, check: Callable[[], Any] | None = None) -> Calls[bool]:
         """Whether the step is to run. If it is done already, this sets `value` or raises the recorded failure."""
@@ -244,6 +275,7 @@ class Step:
         self._passed = block._passed_failures()
         found = yield from block._find_step(self.name)
         if found and found["state"] == "done":
+            yield Turn(block._places.get(self.name, len(block._places)))
             try:
                 self.value = block._unpack(found)
             except Exception as error:
@@ -343,10 +375,15 @@ class Step:
         try:
             with suppress(LedgerError):
                 yield from block._charge(self.charges)
+            is_failure = isinstance(error, Exception)
+            if is_failure and not block._error:
+                yield from block._record_failures(self._passed)
+            if self._work.has_had_inner:
+                block._forget_failures_in(self._first_name)
+            # A `once` step that was cancelled stays in doubt.
+            if is_failure or not self._once:
+                block._note_failure(self._first_name, error, strand())
             if isinstance(error, Exception):
-                if self._passed and not block._error:
-                    yield from block._record_failures(self._passed)
-                block._note_failure(self.name, error, strand())
                 self._count_failure(error)
         finally:
             self._leave()

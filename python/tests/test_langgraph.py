@@ -1,6 +1,7 @@
 """The LangGraph adapter on the real framework, checked against the provider's invoice."""
 
 import asyncio
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypedDict
@@ -15,6 +16,7 @@ from langgraph.graph import START, StateGraph
 from langgraph.runtime import RunControl
 from langgraph.types import Command, RetryPolicy, interrupt
 from provider import USD, USD_BY_MODEL, Provider, Reply, agent_of, team_script
+from pydantic import BaseModel
 from teams import ANSWER, REQUESTS
 from teams.in_langgraph import as_tool, model, said, team
 
@@ -359,3 +361,38 @@ def test_an_erased_response_is_an_error_and_is_not_paid_for_again(place: str, pr
 
     task, _ = serve(place, lambda _: run(graph, {}), erase)
     assert "erased" in task.result and len(provider.invoice) == 1
+
+
+def test_work_that_could_swap_its_results_is_refused(place: str, provider: Provider) -> None:
+    chat = model(provider.url)
+
+    async def vote(_: Any) -> Any:
+        return {"text": [each.text for each in await asyncio.gather(chat.ainvoke("go"), chat.ainvoke("go"))]}
+
+    def slowly(request: Any) -> Reply:
+        time.sleep(0.3)
+        return Reply("yes")
+
+    provider.script, graph = slowly, line(nothing, saver=InMemorySaver())
+    with pytest.raises(LedgerError, match="the same thread"):
+        in_block(place, lambda: asyncio.gather(run(graph, {}), run(graph, {})))
+    with pytest.raises(LedgerError, match="the same messages"):
+        in_block(f"{place}2", lambda: run(line(vote, saver=InMemorySaver()), {}))
+
+
+def test_a_response_that_is_too_long_to_parse_counts_against_the_budget(
+    place: str, provider: Provider
+) -> None:
+    class Answer(BaseModel):
+        number: int
+
+    def ask_on(_: Any) -> Any:
+        for _ in range(5):
+            with suppress(Exception):
+                model(provider.url).with_structured_output(Answer).invoke("go")
+        return {}
+
+    provider.script = lambda _: Reply('{"num', finish_reason="length")
+    task, _ = serve(place, lambda _: run(line(ask_on, saver=InMemorySaver()), {}), max_usd=1.5 * USD)
+    assert (task.outcome, len(provider.invoice), task.spent_tree.unpriced) == ("failure", 2, 0)
+    assert task.spent_tree.usd == pytest.approx(provider.usd)

@@ -410,3 +410,20 @@ def test_a_cancel_stops_the_agents_beneath(provider: Provider, whole: bool) -> N
 
     asyncio.run(asyncio.wait_for(main(), PATIENCE_S))
     assert [item.agent for item in provider.invoice] == ["boss", "helper", "boss"][: 2 if whole else 3]
+
+
+@pytest.mark.parametrize("in_children", [False, True])
+def test_runs_that_could_swap_their_answers_are_refused(provider: Provider, in_children: bool) -> None:
+    writer = Agent(model_at(provider.url), name="writer", capabilities=[Recorded()])
+
+    async def draft(block: aio.Block, number: int) -> Any:
+        if not in_children:
+            return (await writer.run("go")).output
+        async with block.delegate(title=f"draft {number}", join="parallel"):
+            return (await writer.run("go")).output
+
+    async def job(block: aio.Block) -> Any:
+        return await asyncio.gather(draft(block, 1), draft(block, 2))
+
+    result = Played(twice(job)).result
+    assert len(provider.invoice) == len(result) == 2 if in_children else "have the same input" in result

@@ -282,3 +282,81 @@ def test_a_step_needs_a_function_that_its_block_can_call(ledger: Ledger) -> None
             with pytest.raises(TypeError):
                 block.step("s", function)  # type: ignore[arg-type]
         assert batonlog.current() is block
+
+
+def twice(job: Callable[[aio.Block], Any]) -> list[Any]:
+    """What the job gives in a run that is given up at its end, and in the next."""
+
+    async def main() -> list[Any]:
+        results = []
+        async with aio.in_memory() as ledger:
+            for _ in range(2):
+                async with ledger.run(task="job") as block:
+                    results.append(await job(block))
+                    await ledger.release("job")
+                    block._job.give_up("release")
+        return results
+
+    return asyncio.run(main())
+
+
+@pytest.mark.parametrize("in_a_child", [False, True])
+def test_a_timeout_that_the_job_went_past_comes_again(in_a_child: bool) -> None:
+    async def primary(block: aio.Block) -> Any:
+        if not in_a_child:
+            return await block.step("slow", lambda: asyncio.sleep(60 if block.run == 1 else 0, "primary"))
+        async with block.delegate(child="C") as child:
+            await child.step("first", lambda: 1)
+            return await child.step("slow", lambda: asyncio.sleep(60 if block.run == 1 else 0, "primary"))
+
+    async def job(block: aio.Block) -> Any:
+        try:
+            return await asyncio.wait_for(primary(block), 0.3)
+        except TimeoutError:
+            return await block.step("fallback", lambda: "fallback", once=True)
+
+    assert twice(job) == ["fallback"] * 2
+
+
+def test_a_race_has_the_same_winner_again() -> None:
+    async def job(block: aio.Block) -> Any:
+        async def run(name: str, seconds: float) -> Any:
+            return await block.step(name, lambda: asyncio.sleep(seconds, name))
+
+        racing = [asyncio.create_task(run(*each)) for each in [("a", 0.2), ("b", 0), ("c", 0.1)]]
+        return [await each for each in asyncio.as_completed(racing)]
+
+    first, second = twice(job)
+    assert first == second
+
+
+def test_a_retried_step_or_child_does_not_repeat_the_steps_inside_it() -> None:
+    paid: list[str] = []
+
+    async def job(block: aio.Block) -> Any:
+        async def outer(inner: aio.Block) -> Any:
+            await inner.step("pay", lambda: paid.append(inner.task), once=True)
+            return await inner.step("mail", raising(OSError()) if attempt == 0 else lambda: "sent")
+
+        results = []
+        for attempt in range(2):  # noqa: B007
+            with suppress(OSError):
+                results.append(await block.step("outer", lambda: outer(block)))
+            with suppress(OSError):
+                async with block.delegate(child="C") as child:
+                    results.append(await outer(child))
+        return results
+
+    assert (twice(job), paid) == ([["sent", "sent"]] * 2, ["job", "C"])
+
+
+def test_a_step_blocks_on_a_thread_and_is_an_error_if_it_is_not_awaited() -> None:
+    async def main(misuse: Callable[[aio.Block], object]) -> None:
+        async with aio.in_memory() as ledger, ledger.run() as block:
+            assert await asyncio.to_thread(block.step, "s", lambda: 7) == 7
+            with suppress(LedgerError):
+                misuse(block)
+
+    for misuse in (lambda block: block.step("pay", never), lambda block: bool(block.ask("q"))):
+        with pytest.raises(LedgerError, match="was not awaited"):
+            asyncio.run(main(misuse))

@@ -19,6 +19,7 @@ from ._graphs import Child, question_of, take_block, tools_to_approve
 from ._requests import Price, install_replay
 
 _calls_by_thread: WeakKeyDictionary[BaseBlock, Counter[str]] = WeakKeyDictionary()
+_running_threads: set[tuple[BaseBlock, str]] = set()
 
 
 async def run(
@@ -45,6 +46,11 @@ async def run(
         graph = graph.with_config(callbacks=[Recorded(price=price)])
     name = f"{block._scope()}thread {config['configurable']['thread_id']}"
     counts = _calls_by_thread.setdefault(block, Counter())
+    if (block, name) in _running_threads:
+        raise _agents.ambiguous(
+            block, "two graphs have the same thread", "Give each a `thread_id` of its own."
+        )
+    _running_threads.add((block, name))
     counts[name] += 1
     drive = Drive(block, f"{short_name(name, 100)} {counts[name]}/")
     token = driven.set(drive)
@@ -52,6 +58,7 @@ async def run(
         return await _drive(drive, graph, input, config, {**options, "durability": "sync"})
     finally:
         driven.reset(token)
+        _running_threads.discard((block, name))
         for child, _ in _waiting(drive):
             child._leave()
 

@@ -61,7 +61,7 @@ def tools_to_approve(interrupt: Interrupt) -> list[str]:
 class Child(BaseBlock):
     """A subgraph's task."""
 
-    def _tell_parent(self, error: Exception) -> None:
+    def _tell_parent(self, error: BaseException) -> None:
         """The checkpoint decides whether a failed subgraph runs again, so its failure is not a step."""
 
     def _record_ending(self, error: BaseException | None) -> Calls[None]:
@@ -87,6 +87,8 @@ class Scope:
     """The name of the node's own scope."""
     earlier_subgraphs: int
     """How many subgraphs the node ran before LangGraph retried it."""
+    last_request: dict[str, str] = field(default_factory=dict)
+    """The step of the last request with each digest of messages."""
     lock: threading.Lock = field(default_factory=threading.Lock)
     counts: Counter[str] = field(default_factory=Counter)
     responses: list[Fields] | None = None

@@ -49,6 +49,16 @@ def install_replay() -> None:
     BaseChatModel._agenerate_with_cache = areplay  # type: ignore[method-assign]
 
 
+def _completion_in(error: BaseException) -> LLMResult | None:
+    """OpenAI's client raises for a whole response that it cannot parse, as at the limit of tokens, and keeps it."""
+    completion: Any = getattr(error, "completion", None)
+    if not getattr(completion, "usage", None):
+        return None
+    return LLMResult(
+        generations=[], llm_output={"model": completion.model, "token_usage": completion.usage.model_dump()}
+    )
+
+
 class Request:
     def __init__(self, block: BaseBlock, run: UUID, metadata: Fields, parameters: Fields) -> None:
         self._block, self._run = block, run
@@ -70,12 +80,18 @@ class Request:
             with scope.lock:
                 if self._offer_recorded(scope):
                     return
+                if scope.last_request.get(self._given) in block._under_way:
+                    what = f"two requests of {scope.label} have the same messages"
+                    raise _agents.ambiguous(
+                        block, what, "Number them in their messages, or `Send` each to a node."
+                    )
                 scope.counts["request"] += 1
                 step = Step(block, f"{scope.name}/batonlog:request {scope.counts['request']}")
                 while step.name in block._recorded or step.name in block._under_way:
                     scope.counts["request"] += 1
                     step = Step(block, f"{scope.name}/batonlog:request {scope.counts['request']}")
-            do(block, step.begin())
+                do(block, step.begin())
+                scope.last_request[self._given] = step.name
             self._step = step
         try:
             self._has_max_usd = do(block, _agents.check_budget(block))
@@ -137,9 +153,17 @@ class Request:
         try:
             if is_cut_short or self.has_tokens or hasattr(error, "completion"):
                 charges = [{"model": self._model, "unpriced": True}]
-                charges = self._charges(response or LLMResult(generations=[]), price)
+                charges = self._charges(_completion_in(error) or response or LLMResult(generations=[]), price)
         finally:
             self.drop(charges)
+        if (
+            self._has_max_usd
+            and not self._is_test
+            and _completion_in(error)
+            and charges
+            and charges[0]["unpriced"]
+        ):
+            raise _agents.no_price(self._block, charges[0]["model"] or "that has no name")
 
     def drop(self, charges: list[Fields] | None = None) -> None:
         """Ends the request with no step, so that the node's next attempt makes it again."""
