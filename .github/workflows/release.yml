@@ -45,7 +45,7 @@ jobs:
           cargo test --locked --package batonlog-cli --test integration platform::
       - name: Test under faults
         if: runner.os == 'Linux'
-        run: cargo test --locked --package batonlog-cli --test integration -- ledger:: faults:: zoo:: --skip postgres::
+        run: "cargo test --locked --package batonlog-cli --test integration -- ledger:: faults:: zoo:: --skip postgres::"
       - name: Build
         run: scripts/dist "$PLATFORM"
       - name: Install and run what was built
