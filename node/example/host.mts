@@ -77,7 +77,13 @@ export class Host {
     }
     const [child, { mode: childsMode, message }] = [randomUUID(), step.newTask];
     if (!(await this.#isApproved(task, `start ${childsMode} ${child}`))) return null;
-    const { run, severed } = await this.zoo.delegate({ parent: task, child, title: message, mode: childsMode, profiles });
+    const { run, severed } = await this.zoo.delegate({
+      parent: task,
+      child,
+      title: message,
+      mode: childsMode,
+      profiles,
+    });
     for (const task of severed) this.person.tell(`severed ${task}`);
     return run === null ? null : child;
   }

@@ -49,7 +49,9 @@ export class CallOrder {
   /** A call that was queued while the ledger was out of reach shares that failure, and does not time out in its turn. */
   #queue<Reply>(attempt: () => Promise<Reply>): Promise<Reply> {
     const known = this.#outage;
-    const done = this.#last.then(() => (this.#outage && this.#outage !== known ? Promise.reject(this.#outage) : attempt()));
+    const done = this.#last.then(() =>
+      this.#outage && this.#outage !== known ? Promise.reject(this.#outage) : attempt(),
+    );
     this.#last = done.catch((error: unknown) => {
       if (error instanceof LedgerError && error.code === "storage") this.#outage = error;
     });

@@ -46,7 +46,11 @@ export function executionOf<Configuration>(
   const saved = profile !== null && Object.hasOwn(apiConfigs, profile) ? apiConfigs[profile] : undefined;
   const isUsable = Boolean((saved as { apiProvider?: unknown } | undefined)?.apiProvider);
   const isCurrent = (profile ?? "") === (currentApiConfigName ?? "");
-  const execution = { mode, profile, configuration: (isUsable ? saved : isCurrent ? currentConfiguration : null) ?? null };
+  const execution = {
+    mode,
+    profile,
+    configuration: (isUsable ? saved : isCurrent ? currentConfiguration : null) ?? null,
+  };
   const unfrozen: unknown[] = [execution];
   for (const each of unfrozen) {
     if (typeof each === "object" && each) unfrozen.push(...(Object.values(Object.freeze(each)) as unknown[]));

@@ -104,7 +104,9 @@ export class Zoo {
 
   /** @internal */
   static async enter(storage: string, { onWritten, onProfile, ...options }: ZooOptions): Promise<Zoo> {
-    const zoo = new Zoo(await open(native().zooLedgerIn(storage), options), { onWritten, onProfile });
+    // A refusal names the other window, and a person can find that by its process.
+    const named = { ...options, name: options.name ?? `process ${String(process.pid)}` };
+    const zoo = new Zoo(await open(native().zooLedgerIn(storage), named), { onWritten, onProfile });
     try {
       await zoo.ledger.channel.call("zoo.open", { storage });
       await zoo.recover();

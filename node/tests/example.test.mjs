@@ -120,8 +120,10 @@ test("what was finished and deleted during a downgrade counts", async (t) => {
   storage.edit(middle, { awaitingChildId: undefined, delegatedToId: undefined });
   rmSync(dirname(storage.file(deleted)), { recursive: true });
 
-  assert.deepEqual(await storage.run(), [`result for ${top}: code by hand`, `resumable ${top}`]);
-  const said = await storage.run("--open", top);
+  const [result, resumable, missing] = await storage.run();
+  assert.deepEqual([result, resumable], [`result for ${top}: code by hand`, `resumable ${top}`]);
+  assert.ok(missing.startsWith(`problem ${deleted}: the store has no record`), missing);
+  const said = await storage.run("--delete", deleted, "--open", top);
   assert.equal(said.at(-1), `finished ${top}: orchestrator on large (architect on large, code by hand)`);
   await storage.assertFinished(4);
 });

@@ -94,8 +94,8 @@ impl Window {
             delegate =
                 if cleared { delegate.label(CLEARED.0, CLEARED.1) } else { delegate.forget_label(CLEARED.0) };
         }
-        // A handoff cannot be made again once it has begun, so it begins with the locks free, and then waits them out.
-        delegate.child.iter().chain([&parent]).try_for_each(|task| self.store.expect_unlocked(task))?;
+        // A handoff cannot be made again once it has begun, so it begins with the lock free, and then waits any out.
+        self.store.expect_unlocked(&parent)?;
         let patient = Store { lock_timeout: None, ..self.store.clone() };
         let mut handed = patient.hand_off(&self.ledger, delegate).map_err(Box::new)?;
         handed.source = choice.source;

@@ -110,7 +110,8 @@ impl Window {
         }
         notes.retain(|note| note.problem);
         problems.retain(|problem| notes.iter().all(|note| note.task != problem.task));
-        let left = self.ledger.recovery()?;
+        let mut left = self.ledger.recovery()?;
+        left.resumable.retain(|task| history.record(task).is_some());
         let problems = [notes, problems].concat();
         Ok(Recovered { resumable: left.resumable, dead_chains: left.dead_chains, problems, ..recovered })
     }
