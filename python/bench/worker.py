@@ -6,9 +6,8 @@ import sys
 import time
 from functools import partial
 
-from job_shape import AT_ONCE, STEPS, expected, output, summary
-
 from batonlog import aio
+from job_shape import AT_ONCE, STEPS, expected, output, summary
 
 
 async def job(block: aio.Block) -> str:

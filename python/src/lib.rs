@@ -17,7 +17,8 @@ use serde_json::Value;
 use self::inbox::{Inbox, Replies, lock};
 
 struct PyChannel {
-    receive: Py<PyAny>,
+    /// Given up at the end, since it holds the port in a cycle that Python's collector cannot see.
+    receive: Mutex<Option<Py<PyAny>>>,
     is_open: AtomicBool,
     /// The calls whose replies go to an inbox, and not to `receive`.
     inboxes: Mutex<HashMap<i64, Arc<Replies>>>,
@@ -36,7 +37,10 @@ impl Language for PyChannel {
             return self.is_open.load(Ordering::Acquire);
         }
         let deliver = |py: Python<'_>| {
-            self.receive.call1(py, (message,)).map_err(|error| error.write_unraisable(py, None)).is_ok()
+            let receive = lock(&self.receive).as_ref().map(|receive| receive.clone_ref(py));
+            receive.is_some_and(|receive| {
+                receive.call1(py, (message,)).map_err(|error| error.write_unraisable(py, None)).is_ok()
+            })
         };
         self.is_open.load(Ordering::Acquire) && Python::try_attach(deliver) == Some(true)
     }
@@ -63,8 +67,11 @@ impl Drop for Port {
 impl Port {
     #[new]
     fn new(receive: Py<PyAny>, beside: Option<&Self>) -> PyResult<Self> {
-        let channel =
-            Arc::new(PyChannel { receive, is_open: AtomicBool::new(true), inboxes: Mutex::default() });
+        let channel = Arc::new(PyChannel {
+            receive: Mutex::new(Some(receive)),
+            is_open: AtomicBool::new(true),
+            inboxes: Mutex::default(),
+        });
         let port = port::Port::new(channel.clone(), beside.map(|beside| &*beside.port), Arc::new(|_| None))?;
         Ok(Self { channel, port: Arc::new(port), process: std::process::id() })
     }
@@ -108,6 +115,8 @@ impl Port {
     fn release(&self, py: Python<'_>) {
         self.channel.is_open.store(false, Ordering::Release);
         py.detach(|| self.port.die());
+        let receive = lock(&self.channel.receive).take();
+        drop(receive);
     }
 }
 

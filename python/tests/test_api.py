@@ -1,13 +1,14 @@
 import asyncio
+import gc
 import pickle
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta, timezone
 from typing import Any, Literal
 
-import pytest
-
 import batonlog
+import pytest
 from batonlog import Ledger, LedgerError, aio
 from batonlog.types import DelegatedEvent, Delegation, TaskRecord, WokenWake
 
@@ -174,3 +175,11 @@ def test_asyncio_keeps_calls_in_order_and_a_slow_store_holds_up_nothing_else() -
             assert (await anext(ledger.subscribe(after=1))).position == 2
 
     asyncio.run(main())
+
+
+def test_a_closed_ledger_is_freed() -> None:
+    with batonlog.in_memory() as ledger:
+        channel = weakref.ref(ledger._channel)
+    del ledger
+    gc.collect()
+    assert channel() is None

@@ -1,10 +1,9 @@
 import asyncio
 
-import pytest
-from conftest import Spawn
-
 import batonlog
+import pytest
 from batonlog import Finished, Ledger, LedgerError, Stopped, aio
+from conftest import Spawn
 
 
 def test_leaving_completes_and_reads_the_inbox(ledger: Ledger) -> None:

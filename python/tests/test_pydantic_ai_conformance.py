@@ -5,11 +5,10 @@ from collections.abc import AsyncIterator
 from typing import Any
 
 import pytest
-from pydantic_ai import Agent
-from pydantic_ai.durable_exec.conformance import DurableEngineSuite, EngineRun
-
 from batonlog import aio
 from batonlog.pydantic_ai import Recorded
+from pydantic_ai import Agent
+from pydantic_ai.durable_exec.conformance import DurableEngineSuite, EngineRun
 
 
 class Engine:

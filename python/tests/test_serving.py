@@ -7,11 +7,10 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-import pytest
-from conftest import PATIENCE_S, Spawn, hear, until
-
 import batonlog
+import pytest
 from batonlog import Failed, LedgerError, aio
+from conftest import PATIENCE_S, Spawn, hear, until
 
 PATIENCE_MS = PATIENCE_S * 1000
 

@@ -122,3 +122,14 @@ fn a_host_may_call_from_its_own_async_runtime() {
         assert_eq!(Ledger::open(place).unwrap().send(Start::new()).unwrap().position, 1);
     });
 }
+
+#[test]
+fn a_closed_ledger_keeps_no_connection() {
+    let database = database!();
+    let ledger = Ledger::open(database.place("a")).unwrap();
+    ledger.send(Start::new()).unwrap();
+    ledger.spend(batonlog::Spend::new()).unwrap();
+    assert!(database.connections("true") >= 2);
+    ledger.close().unwrap();
+    crate::postgres::eventually(|| database.connections("true") == 0);
+}

@@ -22,8 +22,8 @@ use self::turns::Turns;
 use self::unreported::UnreportedHandoff;
 pub(crate) use self::unreported::unless_refused;
 pub(crate) use self::wait::Polled;
-pub(crate) use self::waiters::WaitGuard;
 use self::waiters::Waiters;
+pub(crate) use self::waiters::{Passed, WaitGuard};
 use crate::connection::Connection;
 use crate::engine::request::{Body, Done, Request, mismatch};
 use crate::history::past_the_end;
@@ -189,6 +189,7 @@ impl Ledger {
     ///
     /// If the leaving cannot be recorded, the host has ended all the same, and the others take it for dead.
     pub fn close(&self) -> Result<()> {
+        self.close_reader();
         if self.0.turns.begin_closing() { self.0.connection.close() } else { Ok(()) }
     }
 
@@ -221,8 +222,14 @@ impl Ledger {
         })
     }
 
+    /// A program may keep the handle of a host that has ended, and the reader has a database connection of its own.
+    fn close_reader(&self) {
+        lock(&self.0.history).take();
+    }
+
     /// Ends this host without leaving, as if its process had died. A keeper still closes the ledger's files cleanly.
     pub fn die(&self) {
+        self.close_reader();
         self.0.connection.end(Error::HostEnded("its program has gone".into()));
     }
 
