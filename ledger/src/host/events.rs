@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use super::Ledger;
 use super::wait::Polled;
+use super::waiters::Passed;
 use crate::Result;
 use crate::history::past_the_end;
 
@@ -84,7 +85,8 @@ impl Ledger {
     /// # Ok::<(), batonlog::Error>(())
     /// ```
     pub fn events(&self, mut filter: EventFilter) -> Result<Vec<Logged>> {
-        self.poll_until(filter.max_wait(), || self.poll_events(&mut filter))?;
+        let passed = Passed::default();
+        self.poll_until(filter.max_wait(), || self.poll_events(&mut filter, &passed))?;
         Ok(self.list_events(&filter)?.0.events)
     }
 
@@ -99,10 +101,11 @@ impl Ledger {
     }
 
     /// Checks whether any event matches yet, if the filter waits. Advances `after` past the commits with no match.
-    pub(crate) fn poll_events(&self, filter: &mut EventFilter) -> Result<Polled<()>> {
+    pub(crate) fn poll_events(&self, filter: &mut EventFilter, passed: &Passed) -> Result<Polled<()>> {
         if filter.max_wait().is_zero() {
             return Ok(Polled::done(()));
         }
+        filter.after = filter.after.map(|after| after.max(passed.get()));
         let mut first = None;
         let (position, _) = self.each_event(filter, |event| {
             first = Some(event.position);
@@ -114,7 +117,7 @@ impl Ledger {
         }
         let topic = filter.task.clone().map(Topic::Task).or(filter.kind.clone().map(Topic::Kind));
         let topics = if over { Vec::new() } else { vec![topic.unwrap_or(Topic::AnyCommit)] };
-        Ok(Polled { value: (), position, topics })
+        Ok(Polled { value: (), position, topics, passed: Some(passed.clone()) })
     }
 
     /// Gives `take` each matching event as it is read, with no wait.

@@ -63,7 +63,7 @@ impl Subscription {
         page.has_all_after(self.position)?;
         self.ready = page.records.into();
         let topics = Vec::from_iter(self.ready.is_empty().then_some(Topic::AnyCommit));
-        Ok(Polled { value: self.ready.len(), position: head.position, topics })
+        Ok(Polled { value: self.ready.len(), position: head.position, topics, passed: None })
     }
 }
 

@@ -7,7 +7,7 @@ use batonlog_core::{Command, Position, Reply, TaskId};
 use batonlog_projections::{Topic, WaitFor, Waiting, Wake, WakeOn};
 
 use super::Ledger;
-use super::waiters::{WaitGuard, WakeUp};
+use super::waiters::{Passed, WaitGuard, WakeUp};
 use crate::engine::request::mismatch;
 use crate::query::{Answer, Query};
 use crate::{Done, Result};
@@ -19,16 +19,23 @@ pub(crate) struct Polled<T> {
     pub position: Position,
     /// The topics of the commits that could end the wait. Empty means that the wait is over.
     pub topics: Vec<Topic>,
+    /// Where to note how far the log has been followed with no commit on those topics.
+    pub passed: Option<Passed>,
 }
 
 impl<T> Polled<T> {
     /// A result that no later commit would change. Nothing parks on it, so it needs no position.
     pub fn done(value: T) -> Self {
-        Self { value, position: 0, topics: Vec::new() }
+        Self { value, position: 0, topics: Vec::new(), passed: None }
     }
 
     pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Polled<U> {
-        Polled { value: convert(self.value), position: self.position, topics: self.topics }
+        Polled {
+            value: convert(self.value),
+            position: self.position,
+            topics: self.topics,
+            passed: self.passed,
+        }
     }
 }
 
@@ -75,9 +82,11 @@ impl Ledger {
     pub(crate) fn poll_wake(&self, wait: &WaitFor) -> Result<Polled<Option<Wake>>> {
         match self.query_at_head(Query::Wait(wait.clone()))? {
             (Answer::Wait(Waiting::Over(wake)), position) => {
-                Ok(Polled { value: Some(wake), position, topics: Vec::new() })
+                Ok(Polled { value: Some(wake), position, topics: Vec::new(), passed: None })
             }
-            (Answer::Wait(Waiting::On(topics)), position) => Ok(Polled { value: None, position, topics }),
+            (Answer::Wait(Waiting::On(topics)), position) => {
+                Ok(Polled { value: None, position, topics, passed: None })
+            }
             _ => Err(mismatch()),
         }
     }
@@ -91,6 +100,7 @@ impl Ledger {
             position: done.position,
             topics: Vec::from_iter(took_nothing.then_some(Topic::Claimable)),
             value: done,
+            passed: None,
         })
     }
 
@@ -115,6 +125,6 @@ impl Ledger {
 
     /// Calls `wake` when polling again is worthwhile. `wake` must not block.
     pub(crate) fn park<T>(&self, last: Polled<T>, wake: WakeUp) -> Result<WaitGuard> {
-        self.0.waiters.park(last.position, last.topics, wake)
+        self.0.waiters.park(last.position, last.topics, last.passed, wake)
     }
 }

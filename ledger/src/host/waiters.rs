@@ -4,6 +4,7 @@
 //! for as long as any wait is parked, and wakes the waits that each commit concerns.
 
 use std::collections::{BTreeSet, HashMap};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
@@ -23,6 +24,16 @@ const LINGER: Duration = Duration::from_secs(1);
 /// Tells a wait to poll again, or gives it the error that keeps the log from being followed.
 pub(crate) type WakeUp = Box<dyn FnOnce(Result<()>) + Send>;
 
+/// The last commit that a wait is known to have no interest in. A trim may drop the commits up to there.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Passed(Arc<AtomicU64>);
+
+impl Passed {
+    pub fn get(&self) -> Position {
+        self.0.load(Ordering::Relaxed)
+    }
+}
+
 pub(super) struct Waiters {
     connection: Arc<Connection>,
     parked: Mutex<Parked>,
@@ -31,7 +42,7 @@ pub(super) struct Waiters {
 
 #[derive(Default)]
 struct Parked {
-    waits: HashMap<u64, (Vec<Topic>, WakeUp)>,
+    waits: HashMap<u64, (Vec<Topic>, Option<Passed>, WakeUp)>,
     by_topic: BTreeSet<(Topic, u64)>,
     last_number: u64,
     /// The last commit that the waits have been woken for, or `None` while the log is not being followed.
@@ -54,7 +65,13 @@ impl Waiters {
     }
 
     /// Calls `wake` once, when a commit after `seen` may be about one of the topics.
-    pub fn park(self: &Arc<Self>, seen: Position, topics: Vec<Topic>, wake: WakeUp) -> Result<WaitGuard> {
+    pub fn park(
+        self: &Arc<Self>,
+        seen: Position,
+        topics: Vec<Topic>,
+        passed: Option<Passed>,
+        wake: WakeUp,
+    ) -> Result<WaitGuard> {
         let mut parked = lock(&self.parked);
         if !parked.has_thread {
             let waiters = self.clone();
@@ -72,7 +89,7 @@ impl Waiters {
             wake(Ok(()));
         } else {
             parked.by_topic.extend(topics.iter().map(|topic| (topic.clone(), number)));
-            parked.waits.insert(number, (topics, wake));
+            parked.waits.insert(number, (topics, passed, wake));
         }
         Ok(WaitGuard(self.clone(), number))
     }
@@ -119,7 +136,10 @@ impl Parked {
     }
 
     fn take(&mut self, number: u64) -> Option<WakeUp> {
-        let (topics, wake) = self.waits.remove(&number)?;
+        let (topics, passed, wake) = self.waits.remove(&number)?;
+        if let Some((Passed(passed), through)) = passed.zip(self.through) {
+            passed.fetch_max(through, Ordering::Relaxed);
+        }
         for topic in topics {
             self.by_topic.remove(&(topic, number));
         }
@@ -141,7 +161,12 @@ mod tests {
         let topics = [Topic::Task("P".into()), Topic::Task("Q".into()), Topic::Kind("started".into())];
         let _guards = topics.clone().map(|topic| {
             let (wake, topics) = (wake.clone(), vec![topic.clone()]);
-            ledger.0.waiters.park(seen, topics, Box::new(move |followed| drop(wake.send((topic, followed)))))
+            ledger.0.waiters.park(
+                seen,
+                topics,
+                None,
+                Box::new(move |followed| drop(wake.send((topic, followed)))),
+            )
         });
         let next = || woken.recv_timeout(Duration::from_secs(60)).unwrap();
         ledger.send(Kill::new("Q")).unwrap();

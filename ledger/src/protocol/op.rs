@@ -6,6 +6,7 @@ use batonlog_core::{Command, Fields, Position, Refusal, TaskId};
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::host::Passed;
 use crate::query::{QUERIES, Query};
 use crate::{Error, EventFilter, Name, Result, WaitFor, WakeOn};
 
@@ -13,7 +14,7 @@ use crate::{Error, EventFilter, Name, Result, WaitFor, WakeOn};
 pub(super) enum Op {
     Command(Box<Command>),
     Hello { at: Option<Position> },
-    Events(EventFilter),
+    Events(EventFilter, Passed),
     Query { query: Query, at: Option<Position> },
     Wait(WaitFor, Duration),
     Commits { after: Position },
@@ -72,7 +73,7 @@ impl Op {
     /// Parses the fields of the op with this name.
     pub fn new(op: &str, mut fields: Fields<'_>) -> Result<Self> {
         Ok(match op {
-            "events" => Self::Events(fields.read(op)?),
+            "events" => Self::Events(fields.read(op)?, Passed::default()),
             "wait" => fields.read::<WaitFields>(op)?.into(),
             "leave" => only_field!(op, fields).map(|()| Self::Leave)?,
             "hello" => {
@@ -98,7 +99,7 @@ impl Op {
     /// How long the op may wait for other commits.
     pub(super) fn max_wait(&self) -> Duration {
         match self {
-            Self::Events(filter) => filter.max_wait(),
+            Self::Events(filter, _) => filter.max_wait(),
             Self::Wait(_, timeout) => *timeout,
             Self::Command(command) => command.max_wait(),
             Self::Commits { .. } => Duration::MAX,

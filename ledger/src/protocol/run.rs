@@ -61,8 +61,8 @@ impl Op {
                 (answer, position) => at(answer.to_json(), position),
             },
             Self::Leave => ledger.close().map(|()| at(json!({}), ledger.last_seen()))?,
-            Self::Events(filter) => {
-                let polled = ledger.poll_events(filter)?;
+            Self::Events(filter, passed) => {
+                let polled = ledger.poll_events(filter, passed)?;
                 return Ok(polled.map(|()| ReplyBody::Events(ledger.clone(), filter.clone())));
             }
             Self::Wait(wait, _) => {

@@ -52,14 +52,14 @@ pub struct Traces {
 #[expect(clippy::large_enum_variant, reason = "there is one for a whole pass")]
 enum TaskSource {
     Fixed(Snapshot),
-    Followed(Cursor),
+    Followed(Cursor, History),
 }
 
 impl TaskSource {
     fn snapshot(&self) -> &Snapshot {
         match self {
             Self::Fixed(snapshot) => snapshot,
-            Self::Followed(cursor) => cursor.snapshot(),
+            Self::Followed(cursor, _) => cursor.snapshot(),
         }
     }
 }
@@ -69,8 +69,11 @@ impl History {
     pub fn traces(&self, options: TraceOptions) -> Result<Traces> {
         let mut cursor = self.cursor(Position::MAX)?;
         cursor.seek(Position::MAX)?;
-        let source =
-            if options.follow { TaskSource::Followed(cursor) } else { TaskSource::Fixed(cursor.present()?) };
+        let source = if options.follow {
+            TaskSource::Followed(cursor, self.clone())
+        } else {
+            TaskSource::Fixed(cursor.present()?)
+        };
         let (snapshot, mut notes) = (source.snapshot(), HashMap::new());
         for entry in self.read_whole() {
             match entry?.commit {
@@ -100,8 +103,15 @@ impl Traces {
 
     /// Passes one more commit when following the log. Returns false if there is none.
     fn step(&mut self) -> Result<bool> {
-        let TaskSource::Followed(cursor) = &mut self.source else { return Ok(false) };
-        let Some((commit, changes)) = cursor.step_with_changes()? else { return Ok(false) };
+        let TaskSource::Followed(cursor, history) = &mut self.source else { return Ok(false) };
+        let reached = cursor.position();
+        let stepped = cursor.step_with_changes().or_else(|error| {
+            // A trim replaces the log under its readers. One that has passed all that was dropped can go on.
+            *cursor = history.cursor(reached)?;
+            cursor.seek(reached)?;
+            if cursor.position() == reached { cursor.step_with_changes() } else { Err(error) }
+        });
+        let Some((commit, changes)) = stepped? else { return Ok(false) };
         let at = Moment { position: commit.position, time: commit.time };
         for change in changes {
             let ended = change.before.filter(|before| before.status == Status::Completed);
