@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use batonlog::command::{Complete, Start};
 use batonlog::testing::peer_bytes;
-use batonlog::{Cause, Command, Error, Ledger};
+use batonlog::{Cause, Command, Error, EventFilter, Ledger};
 
 use crate::faults::form::seed;
 use crate::faults::sharing::keeper;
@@ -153,4 +153,23 @@ fn a_batch_that_no_frame_holds_is_sent_in_parts() {
     let done = keeper.another_host("other").unwrap().send_all(commands);
     let done = done.into_iter().map(|done| done.map(|done| done.position).map_err(|error| error.code()));
     assert_eq!(Vec::from_iter(done), [Ok(1), Err("bad-request"), Ok(2)]);
+}
+
+#[test]
+fn a_hosts_old_connection_ends_before_its_new_one_is_served() {
+    let folder = tempfile::tempdir().unwrap();
+    let (_keeper, observer) = (keeper(folder.path()), Ledger::open(folder.path()).unwrap());
+    let life = File::create(folder.path().join(format!("hosts/{}.lock", "0".repeat(32)))).unwrap();
+    life.lock().unwrap();
+    let starting = |task: &str| peer_bytes(&[vec![Start::new().task(task).into()]]);
+    let has = |task: &str| {
+        observer.events(EventFilter::new().task(task).wait(Duration::from_secs(20))).unwrap().len() == 1
+    };
+    let mut old = peer(folder.path(), &starting("first"));
+    assert!(has("first"));
+    let _new = peer(folder.path(), &starting("new"));
+    assert!(has("new"));
+
+    assert!(old.write_all(&starting("late")[peer_bytes(&[]).len()..]).is_err());
+    assert_eq!(observer.tasks(None).unwrap(), ["kept", "first", "new"]);
 }

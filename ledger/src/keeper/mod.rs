@@ -3,6 +3,7 @@
 mod client;
 pub(crate) mod peer;
 mod server;
+mod sessions;
 mod socket;
 #[cfg(test)]
 mod tests;

@@ -10,6 +10,7 @@ use std::time::Duration;
 use batonlog_core::{Host, HostId};
 
 use super::peer::Peer;
+use super::sessions::Sessions;
 use super::socket::{self, Listener, Stream};
 use crate::Result;
 use crate::connection::Route;
@@ -104,6 +105,7 @@ fn keep_trying_to_listen(first: io::Result<Listener>, layout: &Layout, peers: &P
 }
 
 fn accept(listener: &Listener, layout: &Layout, engine: &Arc<Engine>, peers: &Peers, keeper: &Weak<Keeper>) {
+    let sessions = Arc::new(Sessions::default());
     for (number, stream) in (0..).zip(listener.incoming()) {
         let mut open = lock(peers);
         let Some(streams) = open.as_mut() else { return };
@@ -115,10 +117,12 @@ fn accept(listener: &Listener, layout: &Layout, engine: &Arc<Engine>, peers: &Pe
         };
         streams.insert(number, stream.clone());
         let (layout, engine, peers, keeper) = (layout.clone(), engine.clone(), peers.clone(), keeper.clone());
+        let sessions = sessions.clone();
         let spawned = threads::spawn("peer", move || {
             let host = Peer::greet(&*stream, &*stream).map(|peer| {
-                let (host, error) = (peer.host.id, peer.serve(&engine));
-                tracing::debug!(%host, %error, "a connection ended");
+                let host = peer.host.id;
+                let error = sessions.in_turn(host, number, &stream, || peer.serve(&engine));
+                tracing::debug!(%host, ?error, "a connection ended");
                 host
             });
             // The keeper's own host may be idle, and meanwhile the ledger that is there now needs a keeper.
