@@ -196,3 +196,16 @@ fn a_killed_server_loses_nothing_that_was_acknowledged() {
         }
     }
 }
+
+#[test]
+fn a_host_waits_for_standbys_though_the_server_says_local() {
+    let database = database!();
+    Ledger::open(database.place("a")).unwrap();
+    database.run(&format!(
+        "ALTER DATABASE {} SET synchronous_commit = local;
+        ALTER TABLE batonlog.commits ADD setting text DEFAULT current_setting('synchronous_commit')",
+        database.name
+    ));
+    Ledger::open(database.place("a")).unwrap().send(Start::new()).unwrap();
+    assert_eq!(database.texts("SELECT DISTINCT setting FROM batonlog.commits"), ["on"]);
+}

@@ -33,7 +33,7 @@ const SETTINGS: &str = "
         ('tcp_keepalives_idle', '10'), ('tcp_keepalives_interval', '5'), ('tcp_keepalives_count', '3'),
         ('tcp_user_timeout', '25000'), ('jit', 'off'),
         ('enable_seqscan', 'off'), ('enable_bitmapscan', 'off'), ('plan_cache_mode', 'force_generic_plan'),
-        ('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'))
+        ('synchronous_commit', regexp_replace(current_setting('synchronous_commit'), '^(off|local)$', 'on'))
     ) AS settings (name, wanted)
     WHERE current_setting(name, true) IS NOT NULL";
 

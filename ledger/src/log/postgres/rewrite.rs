@@ -54,6 +54,10 @@ impl RowsRewrite {
 impl Rewrite for RowsRewrite {
     fn begin(&mut self) -> Result<bool> {
         let connection = self.connection()?;
+        // The setting came with PostgreSQL 17. Its timer starts with the transaction, so it is lifted beforehand.
+        connection.script(
+            "SELECT set_config(name, '0', false) FROM pg_settings WHERE name = 'transaction_timeout'",
+        )?;
         connection.script("BEGIN; SET LOCAL idle_in_transaction_session_timeout = 0")?;
         let begun: bool =
             connection.row("SELECT pg_try_advisory_xact_lock($1, $2)", &[&REWRITE, &self.log.0])?.get(0);
