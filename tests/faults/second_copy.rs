@@ -176,3 +176,26 @@ fn a_sled_that_is_replaced_is_not_kept() {
         folder.expect_sound();
     }
 }
+
+#[test]
+fn a_sled_that_is_short_or_missing_is_never_called_sound() {
+    let (folder, earlier) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let (sled, second_copy) = (folder.path().join("sled-2"), || {
+        History::open(folder.path()).unwrap().verify().unwrap().second_copy
+    });
+    let work = || {
+        let ledger = crate::support::checkpoints::open(folder.path(), 2);
+        (0..9).for_each(|_| drop(ledger.send(batonlog::command::Start::new()).unwrap()));
+        ledger.close().unwrap();
+    };
+    work();
+    crate::support::folders::copy(&sled, earlier.path());
+    work();
+    assert_eq!(second_copy(), SecondCopy::Sound);
+
+    std::fs::remove_dir_all(&sled).unwrap();
+    assert_eq!(second_copy(), SecondCopy::Damaged("sled is missing".into()));
+    crate::support::folders::copy(earlier.path(), &sled);
+    std::fs::remove_file(folder.path().join("stamp-2")).unwrap();
+    assert!(matches!(second_copy(), SecondCopy::Unchecked(why) if why.contains("ends at commit 10")));
+}

@@ -43,10 +43,15 @@ fn readers_change_no_byte() {
         let place = fixtures.path().join(name);
         let verification = History::open(&place).unwrap().verify().unwrap();
         assert_eq!(verification.head, Head { position, hash: hash.parse().unwrap() });
-        assert_eq!(
-            verification.second_copy,
-            if place.is_dir() { SecondCopy::Sound } else { SecondCopy::Absent }
-        );
+        match (name, verification.second_copy) {
+            // Its host was killed before sled had the last commit.
+            ("format-1-killed", SecondCopy::Unchecked(why)) => {
+                assert!(why.contains("ends at commit 3"), "{why}")
+            }
+            (_, found) => {
+                assert_eq!(found, if place.is_dir() { SecondCopy::Sound } else { SecondCopy::Absent })
+            }
+        }
         let (past, verify) = (format!("tasks --at {}", position - 1), format!("verify --head {hash}"));
         for line in ["tree", "show P", "why P", "log", &past, "export", &verify] {
             let output = batonlog().args(line.split(' ')).arg("--ledger").arg(&place).output().unwrap();

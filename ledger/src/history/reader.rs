@@ -143,9 +143,11 @@ impl History {
     }
 
     /// Like `source`, but opens every checkpoint file anew, and also names the checkpoints that are unsound.
-    pub(super) fn fresh_source(&self) -> Result<(LogWithCheckpoints, Vec<String>)> {
+    pub(super) fn fresh_source(&self) -> Result<(TrimmedLog, LogWithCheckpoints, Vec<String>)> {
         let log = TrimmedLog::of((self.open)()?)?;
-        CheckpointStack::default().reload(&log).map(|(stack, unsound)| (self.source_of(log, stack), unsound))
+        CheckpointStack::default()
+            .reload(&log)
+            .map(|(stack, unsound)| (log.clone(), self.source_of(log, stack), unsound))
     }
 
     /// Takes a snapshot, and starts again if a trim got in the way.

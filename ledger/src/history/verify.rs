@@ -9,7 +9,7 @@ use batonlog_replay::Cursor;
 
 use super::absences::Absences;
 use super::reader::History;
-use crate::checkpoint::{CheckpointFile, CheckpointStack, Span};
+use crate::checkpoint::{CheckpointFile, CheckpointStack, LogWithCheckpoints, Span};
 use crate::log::SecondCopy;
 use crate::{Error, Result};
 
@@ -26,6 +26,10 @@ pub struct Verification {
 }
 
 impl Verification {
+    fn damaged(head: Head, damage: Error) -> Self {
+        Self { head, damage: Some(damage), second_copy: SecondCopy::Unchecked("the log is damaged".into()) }
+    }
+
     /// Whether nothing was found wrong.
     pub fn is_ok(&self) -> bool {
         self.damage.is_none() && !matches!(self.second_copy, SecondCopy::Damaged(_))
@@ -37,11 +41,37 @@ impl History {
     ///
     /// Use [`with_progress`](Self::with_progress) to follow a long check.
     pub fn verify(&self) -> Result<Verification> {
+        let mut only_long = false;
+        loop {
+            let (log, mut source, unsound) = match self.fresh_source() {
+                Err(damage @ Error::Damaged { .. }) => {
+                    return Ok(Verification::damaged(Head::default(), damage));
+                }
+                fresh => fresh?,
+            };
+            if only_long {
+                let last_long = source.stack.files().iter().rfind(|file| file.span.long);
+                source.stack = source.stack.through(last_long.map_or(0, |file| file.span.through.position));
+            }
+            let (stack, checked) = (source.stack.clone(), Self::check(source, &unsound));
+            // A trim, or a host that replaces short checkpoints with a long one, takes away what the check was reading.
+            let was_disturbed = || {
+                log.was_trimmed_since()
+                    || stack.files().iter().any(|file| file.is_damaged() && file.is_gone())
+            };
+            if checked.as_ref().is_ok_and(Verification::is_ok) || !was_disturbed() {
+                return checked;
+            }
+            // Only a trim removes a long checkpoint, so a busy ledger cannot keep the check from ending.
+            only_long = true;
+        }
+    }
+
+    fn check(source: LogWithCheckpoints, unsound: &[String]) -> Result<Verification> {
         let mut head = Head::default();
-        let mut check = || {
-            let (source, unsound) = self.fresh_source()?;
+        let check = || {
             let (mut sled, mut checkpoints) =
-                (source.log.audit(), CheckpointAudit::new(source.stack.clone(), &unsound));
+                (source.log.audit(), CheckpointAudit::new(source.stack.clone(), unsound));
             let (mut cursor, mut absences) = (Cursor::before(source, 0)?, Absences::default());
             cursor.state().track_checkpoints(None);
             loop {
@@ -67,14 +97,11 @@ impl History {
                 (sled, _) => sled,
             })
         };
-        let (damage, second_copy) = match check() {
-            Ok(second_copy) => (None, second_copy),
-            Err(damage @ Error::Damaged { .. }) => {
-                (Some(damage), SecondCopy::Unchecked("the log is damaged".into()))
-            }
-            Err(error) => return Err(error),
-        };
-        Ok(Verification { head, damage, second_copy })
+        match check() {
+            Ok(second_copy) => Ok(Verification { head, damage: None, second_copy }),
+            Err(damage @ Error::Damaged { .. }) => Ok(Verification::damaged(head, damage)),
+            Err(error) => Err(error),
+        }
     }
 }
 

@@ -75,7 +75,11 @@ pub(crate) fn audit(layout: &Layout) -> Result<Box<dyn Audit>, SecondCopy> {
     };
     let before = look();
     if !before.2.exists() {
-        return Err(SecondCopy::Absent);
+        return Err(match before.0 {
+            Some((Sled::Closed { .. }, _)) => SecondCopy::Damaged("sled is missing".into()),
+            Some(_) => SecondCopy::Unchecked("sled is not there, and the next host builds it".into()),
+            None => SecondCopy::Absent,
+        });
     }
     let copied = OfflineCopy::copy(&before.2);
     let filed = match &before.0 {
@@ -111,8 +115,14 @@ impl Audit for SledAudit {
     }
 
     fn finish(self: Box<Self>, last: Position) -> SecondCopy {
-        self.flaw
-            .or((last < self.last).then(|| differ_at(last + 1)))
-            .map_or(SecondCopy::Sound, SecondCopy::Damaged)
+        match self.flaw.or((last < self.last).then(|| differ_at(last + 1))) {
+            Some(flaw) => SecondCopy::Damaged(flaw),
+            // The commits that sled lacks have only one copy, so a flipped bit there would lose them.
+            None if self.last < last => SecondCopy::Unchecked(format!(
+                "sled ends at commit {}, and the next host fills it in",
+                self.last
+            )),
+            None => SecondCopy::Sound,
+        }
     }
 }
