@@ -1,9 +1,10 @@
 //! Erasing and trimming, in a folder and in memory.
 
 use std::fs;
+use std::sync::Once;
 
 use batonlog::command::{Complete, Erase, Start, Trim};
-use batonlog::{Error, History, Ledger};
+use batonlog::{Error, History, Ledger, TraceOptions};
 use serde_json::{Value, json};
 
 use crate::support::folders::{fixture, scratch_copy, stored};
@@ -134,4 +135,86 @@ fn verify_accepts_nothing_missing_that_no_commit_accounts_for() {
     let base = forged.iter_mut().find(|line| line["position"] == before - 1).unwrap();
     base["events"][0]["max_depth"] = 99.into();
     assert!(finding(forged).contains("no trim accounts for"));
+}
+
+#[test]
+fn a_search_sees_through_escapes_and_into_the_names_of_labels() {
+    let folder = tempfile::tempdir().unwrap();
+    let (ledger, name) = (Ledger::open(folder.path()).unwrap(), "José \"Müller\" 😀/");
+    let as_python_writes_it = r#"{"name": "Jos\u00e9 \"M\u00FCller\" \ud83d\ude00\/"}"#;
+    let results = [
+        ("escaped", as_python_writes_it.to_owned()),
+        ("nested", json!([json!([as_python_writes_it]).to_string()]).to_string()),
+        ("other", r"C:\users\Jos\u00e \ud83d \".to_owned()),
+    ];
+    for (task, result) in results {
+        ledger.send(Start::new().task(task)).unwrap();
+        ledger.send(Complete::new(task).result(result)).unwrap();
+    }
+    let labelled = ledger.send(Start::new().label(name, "yes")).unwrap().position;
+
+    let found = History::open(folder.path()).unwrap().containing(name).unwrap();
+    assert_eq!(Vec::from_iter(found.tasks), ["escaped", "nested"]);
+    assert_eq!(found.beyond_erasing, [labelled]);
+}
+
+fn finish(ledger: &Ledger, task: &str) -> u64 {
+    ledger.send(Start::new().task(task)).unwrap();
+    ledger.send(Complete::new(task)).unwrap().position
+}
+
+#[test]
+fn a_trim_in_the_middle_of_a_verification_is_no_damage() {
+    let folder = tempfile::tempdir().unwrap();
+    let ledger = checkpoints::open(folder.path(), 3);
+    let last = (0..40).map(|task| finish(&ledger, &task.to_string())).last().unwrap();
+    let once = std::sync::Arc::new(Once::new());
+    let trimming = once.clone();
+    let trim = move |_, _| trimming.call_once(|| drop(ledger.send(Trim::new(last - 5)).unwrap()));
+    let verification = History::open(folder.path()).unwrap().with_progress(trim).verify().unwrap();
+    assert!(once.is_completed() && verification.is_ok(), "{verification:?}");
+}
+
+#[test]
+fn followed_traces_go_on_across_a_trim_that_they_have_passed() {
+    let folder = tempfile::tempdir().unwrap();
+    let ledger = Ledger::open(folder.path()).unwrap();
+    let before = ["a", "b"].map(|task| finish(&ledger, task))[1];
+    let mut traces = History::open(folder.path()).unwrap().traces(TraceOptions::new().follow(true)).unwrap();
+    assert_eq!(traces.by_ref().count(), 1);
+    ledger.send(Trim::new(before)).unwrap();
+    finish(&ledger, "later");
+    let lines: Vec<_> = traces.map(Result::unwrap).collect();
+    assert!(
+        lines.len() == 1 && lines[0].matches("spanId").count() == 1 && lines[0].contains("later"),
+        "{lines:?}"
+    );
+}
+
+#[test]
+fn a_filtered_wait_goes_on_across_a_trim_of_what_it_has_passed() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut host =
+        HostProcess::spawn(crate::support::process::batonlog().args(["host", "--ledger"]).arg(folder.path()));
+    let mut ask = |request: Value| {
+        host.send(request.to_string());
+        request["wait_ms"].is_null().then(|| host.reply().unwrap())
+    };
+    ask(json!({"op": "start", "task": "T"}));
+    ask(json!({"op": "events", "kind": "suspended", "after": 1, "wait_ms": 60_000, "id": "filtered"}));
+    // A host's waits begin in order, so the first has begun once this one has timed out.
+    ask(json!({"op": "wait", "task": "T", "run": 1, "timeout_ms": 1}));
+    let ledger = Ledger::open(folder.path()).unwrap();
+    let before = finish(&ledger, "dropped");
+    // The host has followed the log this far once a later commit has woken another of its waits.
+    ask(json!({"op": "events", "kind": "annotated", "wait_ms": 60_000, "id": "later"}));
+    ask(json!({"op": "wait", "task": "T", "run": 1, "timeout_ms": 1}));
+    ledger.send(batonlog::command::Annotate::new("T").title("Renamed")).unwrap();
+    assert_eq!(host.reply().unwrap()["id"], "later");
+
+    ledger.send(Trim::new(before)).unwrap();
+    host.send(json!({"op": "suspend", "task": "T"}).to_string());
+    let replies = [host.reply().unwrap(), host.reply().unwrap()];
+    let woken = replies.iter().find(|reply| reply["id"] == "filtered").unwrap();
+    assert_eq!(woken["events"][0]["task"], "T", "{woken}");
 }

@@ -1,6 +1,7 @@
 //! Finds what there is to erase: by a text, by labels, or by descent.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::iter::successors;
 
 use batonlog_core::limits::RESULT_BYTES_MAX;
 use batonlog_core::{Head, Name, Position, Refusal, TaskId, TextField, View};
@@ -10,6 +11,9 @@ use super::reader::History;
 use super::snapshot::Snapshot;
 use crate::Result;
 use crate::log::Entries;
+
+/// How many levels of JSON inside JSON are searched. Each level doubles a text's backslashes.
+const NESTING_MAX: usize = 16;
 
 /// Where a text is stored.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -23,20 +27,25 @@ pub struct Sightings {
 
 impl History {
     /// Searches every stored text for `text`, in the same letter case. The search covers replaced texts, texts that
-    /// a trim
-    /// has kept, and erased texts that are still to be purged. It also matches the JSON-escaped form, as found in
-    /// `data`.
+    /// a trim has kept, and erased texts that are still to be purged. It sees through JSON's escapes, even in JSON
+    /// that is inside JSON.
     pub fn containing(&self, text: &str) -> Result<Sightings> {
         if !(1..=RESULT_BYTES_MAX).contains(&text.len()) {
             let message = format!("the text to look for must have 1 to {RESULT_BYTES_MAX} bytes");
             return Err(Refusal::bad_request(message, "Give a part that is in no other text.").into());
         }
-        let quoted = json!(text).to_string();
-        let has_it = |within: &str| within.contains(text) || within.contains(&quoted[1..quoted.len() - 1]);
+        let has_it = |within: &str| {
+            within.contains(text)
+                || successors(unescape(within), |level| unescape(level))
+                    .take(NESTING_MAX)
+                    .any(|level| level.contains(text))
+        };
         let (source, mut found) = (self.source()?, Sightings::default());
         let mut entries = Entries::new(Ok(source.log), Head::default(), source.watch);
         while let Some((record, mut commit)) = entries.next_record()? {
-            if !has_it(&String::from_utf8_lossy(record.bytes())) {
+            if !record.bytes().contains(&b'\\')
+                && memchr::memmem::find(record.bytes(), text.as_bytes()).is_none()
+            {
                 continue;
             }
             if let Some(owner) = commit.owner_of_texts().cloned() {
@@ -48,7 +57,7 @@ impl History {
                 commit.blank();
             }
             let key = commit.keyed.as_ref().map(|keyed| &keyed.key);
-            if any_string(&json!([commit.events, key]), &has_it) {
+            if any_name(&json!([commit.events, key]), &has_it) {
                 found.beyond_erasing.push(commit.made_at());
             }
         }
@@ -56,13 +65,42 @@ impl History {
     }
 }
 
-fn any_string(value: &Value, test: &impl Fn(&str) -> bool) -> bool {
-    match value {
-        Value::String(text) => test(text),
-        Value::Array(items) => items.iter().any(|item| any_string(item, test)),
-        Value::Object(fields) => fields.values().any(|field| any_string(field, test)),
-        _ => false,
+/// Takes away one level of JSON's escapes, in a text that need not be JSON. None if it has no backslash.
+fn unescape(text: &str) -> Option<String> {
+    let (plain, mut rest) = text.split_at(text.find('\\')?);
+    let mut plain = plain.to_owned();
+    while !rest.is_empty() {
+        // An escape is a letter, four digits, or two sets of four for one character.
+        let read = |length| {
+            Some((serde_json::from_str::<String>(&format!("\"{}\"", rest.get(..length)?)).ok()?, length))
+        };
+        let (meant, length) = [2, 6, 12].into_iter().find_map(read).unwrap_or(("\\".into(), 1));
+        let (unescaped, next) =
+            rest[length..].split_at(rest[length..].find('\\').unwrap_or(rest.len() - length));
+        plain.extend([&meant, unescaped]);
+        rest = next;
     }
+    Some(plain)
+}
+
+/// Whether the test holds for a string in the JSON of some events, or for the name of a label or a mode there.
+fn any_name(events: &Value, test: &impl Fn(&str) -> bool) -> bool {
+    let mut values = vec![events];
+    while let Some(value) = values.pop() {
+        match value {
+            Value::String(text) if test(text) => return true,
+            Value::Array(items) => values.extend(items),
+            Value::Object(fields) => {
+                let maps = ["labels", "modes"].into_iter().filter_map(|field| fields.get(field)?.as_object());
+                if maps.flat_map(|map| map.keys()).any(|name| test(name)) {
+                    return true;
+                }
+                values.extend(fields.values());
+            }
+            _ => {}
+        }
+    }
+    false
 }
 
 impl Snapshot {
