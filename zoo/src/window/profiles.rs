@@ -60,7 +60,9 @@ impl Profiles {
         match profile {
             Some(profile) if !self.usable.contains(profile) => {
                 let mut refusal = Refusal::unknown_profile(profile);
-                refusal.hint = "Choose another profile for the task, with `switch`.".into();
+                refusal.message =
+                    format!("the profile {profile} has been deleted or renamed, or has no provider");
+                refusal.hint = "Choose another profile for the task.".into();
                 Err(refusal)
             }
             _ => Ok(()),
