@@ -167,10 +167,10 @@ fn finish(ledger: &Ledger, task: &str) -> u64 {
 fn a_trim_in_the_middle_of_a_verification_is_no_damage() {
     let folder = tempfile::tempdir().unwrap();
     let ledger = checkpoints::open(folder.path(), 3);
-    let last = (0..40).map(|task| finish(&ledger, &task.to_string())).last().unwrap();
+    let last = (0..40).map(|task| finish(&ledger, &task.to_string())).max().unwrap();
     let once = std::sync::Arc::new(Once::new());
     let trimming = once.clone();
-    let trim = move |_, _| trimming.call_once(|| drop(ledger.send(Trim::new(last - 5)).unwrap()));
+    let trim = move |_, _| trimming.call_once(|| _ = ledger.send(Trim::new(last - 5)).unwrap());
     let verification = History::open(folder.path()).unwrap().with_progress(trim).verify().unwrap();
     assert!(once.is_completed() && verification.is_ok(), "{verification:?}");
 }

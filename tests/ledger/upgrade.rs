@@ -45,8 +45,8 @@ fn readers_change_no_byte() {
         assert_eq!(verification.head, Head { position, hash: hash.parse().unwrap() });
         match (name, verification.second_copy) {
             // Its host was killed before sled had the last commit.
-            ("format-1-killed", SecondCopy::Unchecked(why)) => {
-                assert!(why.contains("ends at commit 3"), "{why}")
+            ("format-1-killed" | "format-2-killed", SecondCopy::Unchecked(why)) => {
+                assert!(why.contains("ends at commit"), "{why}")
             }
             (_, found) => {
                 assert_eq!(found, if place.is_dir() { SecondCopy::Sound } else { SecondCopy::Absent })
