@@ -17,4 +17,4 @@ pub use commits::{commit_of, end_of, expiry_of};
 pub use cursor::{Cursor, ReplaySource};
 pub use recovery::{DeadChain, Recovery, Unacknowledged, plan_recovery};
 pub use steps::StepInDoubt;
-pub use trim_plan::{TrimPlan, TrimPlanner};
+pub use trim_plan::{TrimPlan, TrimPlanner, changes_trimmable_tree};

@@ -6,7 +6,9 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use batonlog_core::rules::Decision;
-use batonlog_core::{Commit, Digest, Event, HostId, Lookup, Position, Settings, TaskId, View};
+use batonlog_core::{
+    Commit, Digest, Event, HostId, Lookup, Position, Reply, Settings, Task, TaskId, Unavailable, View,
+};
 use batonlog_projections::{State, TrimSelection};
 
 /// A trim's first pass over the commits up to its base, which finds those that leave a remnant.
@@ -28,6 +30,55 @@ pub struct TrimPlan {
     hosts: HashSet<HostId>,
     /// The commits that leave a remnant, in order.
     positions: Vec<Position>,
+    /// The first commit that is about a task which stays.
+    first_kept: Option<Position>,
+}
+
+/// Whether these events change a tree that a trim under way will drop. Such a command must wait for the trim, or a
+/// stream of them would spoil every plan.
+///
+/// `trim` returns that trim's `before`, if there is one. It may ask a database, so it is called only for a finished task.
+pub fn changes_trimmable_tree<E: From<Unavailable>>(
+    view: &impl View,
+    events: &[Event],
+    mut trim: impl FnMut() -> Result<Option<Position>, E>,
+) -> Result<bool, E> {
+    // The events of one command are all about one tree.
+    for id in events.iter().flat_map(changed_by) {
+        let task = match view.task(id)? {
+            Some(task) => task,
+            None => match view.handoff(id)? {
+                Some(handoff) => view.linked(&handoff.parent)?,
+                None => continue,
+            },
+        };
+        if !task.is_at_rest() {
+            return Ok(false);
+        }
+        let root = view.linked(task.root())?;
+        let Some(before) = root.is_at_rest().then(&mut trim).transpose()?.flatten() else { return Ok(false) };
+        let stays = |task: &Task| !task.is_at_rest() || task.changed.position >= before;
+        for task in [Ok(task), Ok(root.clone())].into_iter().chain(view.descendants(&root)) {
+            if stays(&*task?) {
+                return Ok(false);
+            }
+        }
+        return Ok(true);
+    }
+    Ok(false)
+}
+
+/// The tasks and handoffs that must exist for an event to be folded.
+fn changed_by(event: &Event) -> impl Iterator<Item = &TaskId> {
+    let ids = match event {
+        Event::Refused { .. } | Event::Erased { .. } | Event::Discarded { .. } => [None, None],
+        Event::Imported { task, parent, .. } => [Some(task), parent.as_ref()],
+        // Looking up an id that is new would slow down the commonest commands.
+        Event::Started { .. } => [None, None],
+        Event::Delegated { parent, .. } | Event::Prepared { parent, .. } => [Some(parent), None],
+        event => [event.task(), None],
+    };
+    ids.into_iter().flatten()
 }
 
 impl TrimPlanner {
@@ -40,6 +91,7 @@ impl TrimPlanner {
             settings: base.settings().clone(),
             hosts: base.hosts().map(|host| host.id).collect(),
             positions: Vec::new(),
+            first_kept: None,
         };
         Ok(Self { positions: [plan.base].into(), plan, host_lifetimes: HashMap::new() })
     }
@@ -59,6 +111,7 @@ impl TrimPlanner {
         }
         let plan = &mut self.plan;
         if commit.events.iter().any(|event| plan.keeps(event)) || plan.keeps_key(commit) {
+            plan.first_kept.get_or_insert(commit.position);
             self.positions.insert(commit.position);
             plan.hosts.insert(commit.host);
         }
@@ -101,11 +154,8 @@ impl TrimPlan {
 
     /// Whether a commit that came after the planning has changed what the trim would drop.
     pub fn is_invalidated_by(&self, commit: &Commit) -> bool {
-        commit.events.iter().any(|event| match event {
-            Event::Refused { .. } | Event::Erased { .. } | Event::Discarded { .. } => false,
-            Event::Imported { parent: Some(parent), .. } if self.selection.drops(parent) => true,
-            Event::Trimmed { .. } => true,
-            event => event.task().is_some_and(|task| self.selection.drops(task)),
+        commit.events.iter().any(|event| {
+            matches!(event, Event::Trimmed { .. }) || changed_by(event).any(|task| self.selection.drops(task))
         })
     }
 
@@ -120,9 +170,27 @@ impl TrimPlan {
     }
 
     fn keeps_key(&self, commit: &Commit) -> bool {
-        let keeps = |task: &TaskId| self.selection.keeps(task);
-        commit.keyed.as_ref().is_some_and(|keyed| {
-            keyed.task.as_ref().is_some_and(keeps) || commit.events.iter().any(|event| self.keeps(event))
-        })
+        match commit.keyed.as_ref().map(|keyed| &keyed.task) {
+            None => false,
+            Some(Some(task)) => self.selection.keeps(task),
+            // The key may be that of any task which is older than its commit.
+            Some(None) if hides_its_task(commit) => {
+                self.first_kept.is_some_and(|first| first < commit.position)
+            }
+            Some(None) => commit.events.iter().any(|event| self.keeps(event)),
+        }
     }
+}
+
+/// Whether a keyed commit that names no task was about one all the same. Format 1 did not record the task of a command
+/// that changed nothing. A remnant does not show its commit's format, so this goes by what the commit holds.
+fn hides_its_task(commit: &Commit) -> bool {
+    let is_of_the_command = |event: &Event| match event {
+        Event::HostJoined { .. } | Event::Remnant { .. } => false,
+        // The last remnant restates the settings. No remnant keeps the key of a `configure`.
+        Event::Configured { .. } => commit.remnant().is_none(),
+        _ => true,
+    };
+    !matches!(commit.reply, Some(Reply::Claimed(_) | Reply::Trimmed(_)))
+        && !commit.events.iter().any(is_of_the_command)
 }

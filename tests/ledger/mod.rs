@@ -12,5 +12,6 @@ mod protocol;
 mod replay;
 mod secrets;
 mod subscriptions;
+mod trimming;
 mod upgrade;
 mod waiting;

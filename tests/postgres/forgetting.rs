@@ -34,6 +34,12 @@ fn those_that_a_trim_overtakes_are_told_or_go_on() {
 }
 
 #[test]
+fn a_trim_ends_while_old_tasks_are_charged() {
+    let database = database!();
+    forgetting::a_trim_ends_while_old_tasks_are_charged(&|| Ledger::open(database.place("a")).unwrap());
+}
+
+#[test]
 fn a_kill_loses_nothing_else() {
     let database = database!();
     forgetting::a_kill_loses_nothing_else(&database.place("a"), &|| stored(&database), 1, 8);

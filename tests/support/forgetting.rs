@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use batonlog::command::{Annotate, Complete, Delegate, Erase, Resume, Start, Trim};
+use batonlog::command::{Annotate, Charge, Complete, Delegate, Erase, Resume, Start, Trim};
 use batonlog::{Code, Error, History, Ledger, Status};
 use serde_json::{Value, json};
 
@@ -118,6 +118,26 @@ pub fn a_trim_drops_no_tree_that_changes_meanwhile(open: &dyn Fn() -> Ledger) {
         for task in reopened {
             other.send(Annotate::new(task).title("Back")).unwrap();
         }
+    });
+}
+
+/// Another host charges one old task after another. A trim that each charge spoilt would end only with nothing to drop.
+pub fn a_trim_ends_while_old_tasks_are_charged(open: &dyn Fn() -> Ledger) {
+    let (ledger, other) = (open(), open());
+    let tasks = Vec::from_iter((0..2000).map(|number| format!("t{number}")));
+    let life = |task: &String| [Start::new().task(task).into(), Complete::new(task).into()];
+    ledger.send_all(tasks.iter().flat_map(life));
+    let before = ledger.send(Start::new()).unwrap().position;
+    let charge = |task: &&String| {
+        let charged = other.send(Charge::new(*task).tokens_in(1)).map_err(code);
+        charged.inspect_err(|code| assert_eq!(*code, Some(Code::UnknownTask))).is_ok()
+    };
+    std::thread::scope(|scope| {
+        let charging = scope.spawn(|| tasks.iter().take_while(charge).count());
+        let dropped = ledger.send(Trim::new(before)).unwrap().tasks as usize;
+        let charged = charging.join().unwrap();
+        assert!(dropped > 0 && dropped + charged == tasks.len(), "{dropped} dropped, {charged} charged");
+        assert!(tasks[..charged].iter().all(|task| ledger.task(task).unwrap().spent.tokens_in == 1));
     });
 }
 

@@ -55,7 +55,9 @@ impl Planner {
     }
 
     /// Plans a trim. None if another host has trimmed as far, if erasures must be purged first, or if a commit has spoiled it.
-    pub fn trim(&self, rewrite: &mut dyn Rewrite, before: Position) -> Result<Option<PlannedTrim>> {
+    pub fn trim(&mut self, rewrite: &mut dyn Rewrite, before: Position) -> Result<Option<PlannedTrim>> {
+        rewrite.announce_trim(before)?;
+        self.present.seek(Position::MAX)?;
         let (present, base) = (self.present.current(), before - 1);
         if base <= present.extent().0 || present.erasures().reach(base) {
             return Ok(None);

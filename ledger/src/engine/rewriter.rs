@@ -2,6 +2,7 @@
 //!
 //! So no request is held for long, no timeout applies, and a keeper that takes over is simply asked the same.
 
+use std::sync::Arc;
 use std::sync::mpsc::{Sender, channel};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
@@ -185,7 +186,26 @@ impl Engine {
 
     fn plan_trim(&self, job: Job, before: Position) -> Result<()> {
         let _span = tracing::info_span!("trim", before).entered();
-        let Some((mut rewrite, planner)) = self.begin(true)? else { return Ok(()) };
+        // While this is held, a command that would change a tree which the trim drops has to wait.
+        let under_way = Arc::new(before);
+        self.with_transactor(|transactor| {
+            transactor.storage.trim = Arc::downgrade(&under_way);
+            Ok(())
+        })?;
+        let offered = self.offer_trim(job, before);
+        drop(under_way);
+        let _ = self.with_transactor(|transactor| {
+            transactor.read(|_, storage| {
+                storage.clear_after_trim();
+                Ok(())
+            })
+        });
+        offered
+    }
+
+    /// Rewrites the log for a trim, and waits until its caller has committed it, or it is given up.
+    fn offer_trim(&self, job: Job, before: Position) -> Result<()> {
+        let Some((mut rewrite, mut planner)) = self.begin(true)? else { return Ok(()) };
         let Some(planned) = planner.trim(&mut *rewrite, before).map_err(|error| planner.blame(error))? else {
             return Ok(());
         };

@@ -1,6 +1,6 @@
 //! A store with its checkpoints: loads the state from them, appends, and reads the log for hosts.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use batonlog_core::{Commit, Head, HostId, Position, TaskId, Time, View};
 use batonlog_projections::{State, mentions_in};
@@ -18,11 +18,13 @@ pub(super) struct Storage {
     pub store: Box<dyn Store>,
     /// The last commit that the engine has. A store that others write to may have more.
     pub head: Head,
+    /// The `before` of this engine's trim, for as long as that is under way.
+    pub trim: Weak<Position>,
 }
 
 impl Storage {
     pub fn new(store: Box<dyn Store>) -> Self {
-        Self { opened: None, store, head: Head::default() }
+        Self { opened: None, store, head: Head::default(), trim: Weak::new() }
     }
 
     /// The state at the end of the log. With `thorough`, nothing derived from the log is trusted.
@@ -50,9 +52,7 @@ impl Storage {
     }
 
     fn replay(&mut self, log: Arc<TrimmedLog>, earlier: CheckpointStack, thorough: bool) -> Result<State> {
-        if let Err(error) = log.prune_earlier() {
-            tracing::warn!(%error, "the checkpoints from before a trim are still there");
-        }
+        self.prune_checkpoints(&log);
         let mut checkpointer = Checkpointer::open(log.clone(), earlier, thorough)?;
         let mut cursor = Cursor::before(
             LogWithCheckpoints::new(log.clone(), checkpointer.stack().clone()),
@@ -78,6 +78,29 @@ impl Storage {
         let head = cursor.commits().entries.head();
         (self.opened, self.head) = (Some((log, checkpointer)), head);
         Ok(cursor.into_current())
+    }
+
+    /// The `before` of the trim that is under way, on this host or any other.
+    pub fn trim_under_way(&mut self) -> Result<Option<Position>, Fault> {
+        match (self.trim.upgrade(), self.store.shared()) {
+            (None, Some(shared)) => shared.trim_under_way(),
+            (own, _) => Ok(own.as_deref().copied()),
+        }
+    }
+
+    /// Removes the checkpoints that a trim has left behind, now that it has ended or was given up.
+    pub fn clear_after_trim(&mut self) {
+        if let Some(log) = self.opened.as_ref().map(|(log, _)| log.clone()) {
+            self.prune_checkpoints(&log);
+        }
+    }
+
+    fn prune_checkpoints(&mut self, log: &TrimmedLog) {
+        // In a shared store, a later series is that of another host's trim. One that is given up is rolled back.
+        let later_too = self.store.shared().is_none() && self.trim.strong_count() == 0;
+        if let Err(error) = log.prune_other_series(later_too) {
+            tracing::warn!(%error, "the checkpoints that a trim has left are still there");
+        }
     }
 
     /// The clock that dates commits and decides expiries.

@@ -71,6 +71,7 @@ impl Submission {
         // If the response is lost, a command that left no reply in the log is sent again. Nothing may be
         // committed after such a command here, or it would then run out of order.
         let mut all_replies_recoverable = true;
+        let mut trim = None;
         for (request, command) in (self.first..=u64::MAX).zip(self.commands.iter()).take(commands_max) {
             let _span = tracing::debug_span!("command", op = command.op(), %host, request).entered();
             // An earlier command may have set a limit of zero.
@@ -87,6 +88,16 @@ impl Submission {
                     Some(_) => break,
                     None => {}
                 }
+            }
+            let trim = || match trim {
+                Some(known) => Ok(known),
+                None => storage.trim_under_way().map(|before| *trim.insert(before)),
+            };
+            if batonlog_replay::changes_trimmable_tree(draft.state()?, &decision.events, trim)? {
+                if outcomes.is_empty() {
+                    return Ok(Err(Fault::Later));
+                }
+                break;
             }
             let commit = batonlog_replay::commit_of(&mut decision, draft.next(), host, request);
             if commit.is_some() && !all_replies_recoverable {

@@ -19,6 +19,11 @@ pub(crate) trait Rewrite: Send {
 
     fn purge(&mut self, purge: &Purge) -> Result<()>;
 
+    /// Tells the store's other engines, if it has any, of a trim before this position, for as long as this lasts.
+    fn announce_trim(&mut self, _before: Position) -> Result<()> {
+        Ok(())
+    }
+
     /// Puts remnants in the place of the commits up to `base`. Returns the log as that will leave it.
     fn trim(&mut self, base: Head, remnants: Feed<'_>) -> Result<Arc<dyn Log>>;
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use batonlog_core::{Head, HostId, Time};
+use batonlog_core::{Head, HostId, Position, Time};
 
 use super::record::Record;
 use super::rewrite::Rewrite;
@@ -66,6 +66,9 @@ pub(crate) trait SharedStore {
 
     /// Fails if this host's database user may not erase or trim.
     fn check_may_rewrite(&self) -> Result<()>;
+
+    /// The position that a trim of any host has [announced](Rewrite::announce_trim), if one is under way.
+    fn trim_under_way(&mut self) -> Result<Option<Position>, Fault>;
 
     /// Tells a read that failed with the connection, and is worth another try, from any other failure.
     fn read_failed(&mut self, error: Error) -> Fault;

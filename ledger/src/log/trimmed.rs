@@ -78,14 +78,20 @@ impl TrimmedLog {
             .unwrap_or_default()
     }
 
-    /// Removes the checkpoints that were written before the last trim.
-    pub fn prune_earlier(&self) -> Result<()> {
-        let Some(files) = self.log.files().filter(|_| self.start.is_some()) else { return Ok(()) };
+    /// Removes the checkpoints that were written before the last trim. With `later_too`, also removes those of a trim
+    /// that never took effect, so none may be under way.
+    pub fn prune_other_series(&self, later_too: bool) -> Result<()> {
+        let Some(files) = self.log.files().filter(|_| later_too || self.start.is_some()) else {
+            return Ok(());
+        };
         let base_in = |name: &str| name.strip_prefix('t')?.split_once('.')?.0.parse::<Position>().ok();
         let (series, base) = (self.series(), self.base());
-        let mut earlier = files.names()?;
-        earlier.retain(|name| !name.starts_with(&series) && base_in(name).unwrap_or(0) <= base);
-        earlier.iter().try_for_each(|name| files.remove(name))
+        let mut others = files.names()?;
+        others.retain(|name| match base_in(name) {
+            Some(later) if later > base => later_too,
+            _ => !name.starts_with(&series),
+        });
+        others.iter().try_for_each(|name| files.remove(name))
     }
 
     fn all_files(&self) -> Result<&dyn CheckpointStore> {

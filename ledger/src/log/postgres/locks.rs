@@ -7,7 +7,7 @@ pub(super) const TURN: i32 = i32::from_be_bytes(*b"batn");
 pub(super) const LISTENING: i32 = TURN + 1;
 /// Taken by an upgrade, and shared by each commit of an older release.
 pub(super) const UPGRADE: i32 = TURN + 2;
-/// Taken by a purge or a trim.
+/// Taken by a purge or a trim. A trim also holds a shared lock with one key, which is its `before`.
 pub(super) const REWRITE: i32 = TURN + 3;
 
 /// The keys of the hosts' locks in this database, with the server process that holds each.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use batonlog_core::Head;
+use batonlog_core::{Head, Position};
 
 use super::address::Address;
 use super::commits::{Columns, LedgerId};
@@ -35,6 +35,18 @@ pub(super) fn check_rights(connection: &SqlConnection) -> Result<()> {
             "the role {role} cannot erase or trim: grant it UPDATE and DELETE on batonlog.commits"
         ))
     })
+}
+
+/// The `before` of the trim that is under way. Its locks say so, since they end with it however it ends.
+pub(super) fn announced_trim(
+    connection: &SqlConnection,
+    log: LedgerId,
+) -> Result<Option<Position>, SqlError> {
+    let sql = "WITH held AS (SELECT * FROM pg_locks WHERE locktype = 'advisory' AND granted
+            AND database = (SELECT oid FROM pg_database WHERE datname = current_database()))
+        SELECT classid::bigint << 32 | objid::bigint FROM held WHERE objsubid = 1 AND mode = 'ShareLock'
+            AND pid IN (SELECT pid FROM held WHERE objsubid = 2 AND classid = $1::int::oid AND objid = $2::int::oid)";
+    Ok(connection.query(sql, &[&REWRITE, &log.0])?.first().map(|row| row.get::<_, i64>(0) as Position))
 }
 
 impl RowsRewrite {
@@ -84,6 +96,12 @@ impl Rewrite for RowsRewrite {
             connection.query(update, &[&self.log.0, &&positions[..], &records, &events])?;
         }
         Ok(())
+    }
+
+    fn announce_trim(&mut self, before: Position) -> Result<()> {
+        // One append may have been decided just before the lock. The pause lets it land before the plan, and not spoil it.
+        let sql = format!("SELECT pg_advisory_xact_lock_shared({before}); SELECT pg_sleep(0.02)");
+        Ok(self.connection()?.script(&sql)?)
     }
 
     fn trim(&mut self, base: Head, remnants: Feed<'_>) -> Result<Arc<dyn Log>> {

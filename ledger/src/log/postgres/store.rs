@@ -14,7 +14,7 @@ use super::address::Address;
 use super::clock::ServerClock;
 use super::commits::{Columns, NewCommits};
 use super::database::Database;
-use super::rewrite::{RowsRewrite, check_rights};
+use super::rewrite::{RowsRewrite, announced_trim, check_rights};
 use super::session::Session;
 use super::shared_connection::SharedConnection;
 use super::signals::{Listener, Notifier};
@@ -246,6 +246,10 @@ impl SharedStore for PostgresStore {
 
     fn check_may_rewrite(&self) -> Result<()> {
         check_rights(&self.session.connection)
+    }
+
+    fn trim_under_way(&mut self) -> Result<Option<Position>, Fault> {
+        announced_trim(&self.session.connection, self.session.log).map_err(|failure| self.fault(failure))
     }
 
     fn confirm(&mut self) -> Result<(), Fault> {
