@@ -28,6 +28,26 @@ impl FromStr for Point {
     }
 }
 
+/// The point before which history is to go. It is kept as it was typed, since an age must count from the ledger's clock: on
+/// PostgreSQL, a wrong clock on this machine would otherwise make recent history look old.
+#[derive(Clone, Debug)]
+pub struct Cutoff(String);
+
+impl FromStr for Cutoff {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        text.parse::<Point>().map(|_| Self(text.into()))
+    }
+}
+
+impl Cutoff {
+    /// The point, when the ledger's clock shows `now`.
+    pub fn at(&self, now: Time) -> Point {
+        Point::parse(&self.0, now).expect("it has been parsed once")
+    }
+}
+
 impl Point {
     fn parse(text: &str, now: Time) -> Result<Self, String> {
         let ago = |ms: u64| Time::from_micros(now.micros().saturating_sub_unsigned(ms.saturating_mul(1000)));

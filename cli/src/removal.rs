@@ -1,13 +1,46 @@
-//! The confirmation that `erase` and `trim` share: list what will be removed, and ask the user.
+//! What `erase` and `trim` share: find where old history ends, list what goes and what stays, and ask the user.
 
-use batonlog::{Snapshot, TaskId};
+use batonlog::{Position, Refusal, Snapshot, Spared, TaskId};
 
 use crate::failure::Failure;
+use crate::point::{Cutoff, Point};
 use crate::reading::Reader;
 use crate::ui::text::quote;
-use crate::ui::{self, Line, Output, ask, style};
+use crate::ui::{self, Line, Output, ask, counted, progress, style};
+use crate::view::LedgerView;
 
 const SHOWN_MAX: usize = 20;
+
+/// The first commit that `--before` leaves alone. That is the position after the last, if every commit is old.
+pub fn first_kept(cutoff: &Cutoff, view: &LedgerView, reader: &Reader) -> Result<Position, Failure> {
+    let last = view.snapshot.position();
+    match cutoff.at(view.now) {
+        Point::Position(position) if position > last => Err(Refusal::past_the_end(position, last).into()),
+        Point::Position(position) => Ok(position),
+        Point::Back(back) => Ok(last.saturating_sub(back)),
+        Point::Time { first, .. } => {
+            Ok(progress::of("Searching", reader.history().clone()).first_recent(first)?.min(last + 1))
+        }
+    }
+}
+
+/// Says how many old tasks stay, and why. There are no lines if none does.
+pub fn describe(spared: &Spared) -> Vec<Line> {
+    let states = Vec::from_iter(spared.unfinished_as.iter().map(|(word, count)| format!("{count} {word}")));
+    let reasons = [
+        (spared.unfinished, format!("unfinished: {}", states.join(", "))),
+        (spared.in_unfinished_trees, "finished, in a tree that is not".into()),
+        (spared.in_changed_trees, "in a tree that has changed since".into()),
+    ];
+    let total: u64 = reasons.iter().map(|(count, _)| count).sum();
+    let heading = (total > 0).then(|| format!("This leaves {}:", counted(total as usize, "old task")));
+    let reasons = reasons.into_iter().filter(|(count, _)| *count > 0);
+    heading
+        .into_iter()
+        .chain(reasons.map(|(count, why)| format!("  {count} {why}")))
+        .map(Line::from)
+        .collect()
+}
 
 #[derive(clap::Args)]
 pub struct Confirmation {

@@ -62,7 +62,7 @@ pub use crate::engine::request::Done;
 pub use crate::error::{Error, Result};
 pub use crate::handoff::{Delegation, ExecutionContext, HandedOff, HandoffError, HostStore, TaskRecord};
 pub use crate::history::{
-    Cursor, History, Salvage, Sightings, Snapshot, TraceOptions, Traces, Verification, copy, salvage,
+    Cursor, History, Salvage, Sightings, Snapshot, Spared, TraceOptions, Traces, Verification, copy, salvage,
 };
 pub use crate::host::{EventFilter, EventPage, Ledger, Logged, Options, Resolve, Subscription};
 #[doc(hidden)]

@@ -91,3 +91,49 @@ fn the_archive_has_what_went_and_a_kept_head_verifies_unless_it_was_trimmed() {
         assert_eq!(scene.text(&format!("log --ledger {place}")), scene.text("log"));
     }
 }
+
+#[test]
+fn an_erasure_by_age_keeps_the_spending_and_both_say_what_they_leave() {
+    let mut scene = Scene::empty();
+    for request in [
+        json!({"op": "start", "task": "old", "title": "Gone"}),
+        json!({"op": "delegate", "parent": "old", "child": "older"}),
+        json!({"op": "charge", "task": "older", "usd": 3}),
+        json!({"op": "complete", "task": "older", "result": "Gone"}),
+        json!({"op": "complete", "task": "old"}),
+        json!({"op": "start", "task": "open", "title": "Stays"}),
+        json!({"op": "delegate", "parent": "open", "child": "done", "title": "Stays"}),
+        json!({"op": "complete", "task": "done"}),
+        json!({"op": "start", "task": "waiting", "title": "Stays"}),
+        json!({"op": "suspend", "task": "waiting"}),
+        json!({"op": "start", "task": "late", "title": "Stays"}),
+        json!({"op": "complete", "task": "late"}),
+        json!({"op": "start", "task": "new", "title": "Stays"}),
+    ] {
+        scene.send("a", request);
+    }
+    let left = json!({
+        "unfinished": 2, "unfinished_as": {"active": 1, "suspended": 1}, "in_unfinished_trees": 1, "in_changed_trees": 1,
+    });
+    let words = "This leaves 4 old tasks:\n  2 unfinished: 1 active, 1 suspended\n  1 finished, in a tree that is not\n  \
+        1 in a tree that has changed since\n";
+    for command in ["erase", "trim"] {
+        assert_eq!(scene.json(&format!("{command} --before 12 --dry-run"))["left"], left);
+        assert!(scene.text(&format!("{command} --before 12 --dry-run")).contains(words));
+    }
+    assert_eq!(scene.json("erase --before 90d --yes")["erased"], json!([]));
+    let spent = scene.text("spend");
+    let done = scene.json("erase --before 12 --yes");
+    assert_eq!([&done["erased"], &done["left"]], [&json!(["old", "older"]), &left]);
+    let export = scene.text("export");
+    assert_eq!((export.matches("Gone").count(), export.matches("Stays").count()), (0, 5));
+    assert_eq!(scene.text("spend"), spent);
+
+    // A second run has nothing to do, until an erased task has a text again.
+    assert_eq!(
+        scene.text("erase --before 12 --yes"),
+        format!("{words}Nothing matches, so nothing has changed.\n")
+    );
+    scene.send("a", json!({"op": "annotate", "task": "old", "title": "Again"}));
+    assert_eq!(scene.json("erase --before 0s --yes")["erased"], json!(["old", "late"]));
+}

@@ -23,6 +23,10 @@ fn true_time(position: Position) -> Time {
 
 /// A ledger in which one commit's time is off by `error`, and the time of each commit.
 fn ledger_with(wrong: Position, error: i64) -> (TempDir, Vec<(Position, Time)>) {
+    dated(|position| true_time(position).micros() + if position == wrong { error } else { 0 })
+}
+
+fn dated(micros: impl Fn(Position) -> i64) -> (TempDir, Vec<(Position, Time)>) {
     let (sound, folder) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
     let ledger = Ledger::open(sound.path()).unwrap();
     ledger.send(Start::new().task("P")).unwrap();
@@ -32,8 +36,7 @@ fn ledger_with(wrong: Position, error: i64) -> (TempDir, Vec<(Position, Time)>) 
     let mut commits: Vec<_> =
         History::open(sound.path()).unwrap().read().map(|entry| entry.unwrap().commit).collect();
     for commit in &mut commits {
-        let error = if commit.position == wrong { error } else { 0 };
-        commit.time = Time::from_micros(true_time(commit.position).micros() + error);
+        commit.time = Time::from_micros(micros(commit.position));
     }
     let journal = extend_journal(&journal_header(FORMAT), commits.iter().map(stored::pack).collect());
     fs::write(folder.path().join("journal"), journal.unwrap()).unwrap();
@@ -103,6 +106,40 @@ fn on_the_command_line() {
                 .filter(|(_, when)| if flag == "--since" { *when >= time } else { *when <= time });
             assert!(wanted.all(|(at, _)| shown.contains(at)), "{flag}, {wrong} off by {error}: {shown:?}");
             assert!(shown.len() < times.len(), "{flag} left nothing out");
+        }
+    }
+}
+
+#[test]
+fn old_history_is_found_past_a_wrong_clock_and_recent_history_is_never_taken_for_old() {
+    // The commits up to #40 are about 200 days old, and the others one day. Each case gives some of them another age.
+    for (wrong, days_ago, first_kept) in [
+        (0..=0, 0, 41),
+        (1..=1, -365, 41),
+        (20..=20, -365, 41),
+        (10..=30, -365, 41),
+        (20..=20, 1, 41),
+        (20..=20, 91, 41),
+        (20..=20, 9000, 41),
+        (41..=41, 9000, 41),
+        (42..=42, 100, 41),
+        (42..=COMMITS, 9000, 41),
+        (43..=COMMITS, 100, 41),
+        (41..=COMMITS, 9000, 41),
+        (COMMITS..=COMMITS, 100, 41),
+        // Two recent dates may be the true ones.
+        (20..=21, 1, 20),
+    ] {
+        let now = batonlog::now().micros();
+        let (folder, _) = dated(|position| {
+            let true_age = if position <= 40 { 200 } else { 1 };
+            now - DAY * if wrong.contains(&position) { days_ago } else { true_age } + position as i64 * SECOND
+        });
+        for command in ["trim", "erase"] {
+            let args = [command, "--before", "90d", "--dry-run", "--json", "--ledger"];
+            let output = batonlog().args(args).arg(folder.path()).output().unwrap();
+            let reply: Value = serde_json::from_slice(&output.stdout).unwrap();
+            assert_eq!(reply["before"], first_kept, "{command}, with {wrong:?} dated {days_ago} days ago");
         }
     }
 }

@@ -1,13 +1,12 @@
 use std::path::PathBuf;
 
 use batonlog::command::Trim;
-use batonlog::{Position, Refusal};
 use serde_json::json;
 
 use crate::failure::Failure;
-use crate::point::Point;
+use crate::point::Cutoff;
 use crate::reading::Reader;
-use crate::removal::Confirmation;
+use crate::removal::{self, Confirmation};
 use crate::ui::{Line, Output, counted, progress};
 use crate::writing;
 
@@ -18,7 +17,7 @@ use crate::writing;
 pub struct Args {
     /// The first commit to keep: an age such as 90d, a time, a position or -N
     #[arg(long, value_name = "POINT", allow_negative_numbers = true)]
-    before: Point,
+    before: Cutoff,
     /// First write an export of the whole ledger to this new file, and sync it
     #[arg(long, value_name = "FILE")]
     archive: Option<PathBuf>,
@@ -36,9 +35,11 @@ pub fn run(args: Args, reader: &Reader, out: &mut Output) -> Result<(), Failure>
                 .hint("Name a new file. An earlier archive may be all that is left of its commits."));
         }
     }
-    let snapshot = reader.view()?.snapshot;
-    let mut position = snapshot.position();
-    let before = first_kept(args.before, position, reader)?;
+    let view = reader.view()?;
+    let mut position = view.snapshot.position();
+    // The last commit always stays, however old it is.
+    let before = removal::first_kept(&args.before, &view, reader)?.min(position);
+    let snapshot = view.snapshot;
     let first = reader.history().base()? + 1;
     let commits = before.saturating_sub(first);
     let (roots, mut tasks) = if commits > 0 { snapshot.trimmable(before)? } else { Default::default() };
@@ -52,6 +53,8 @@ pub fn run(args: Args, reader: &Reader, out: &mut Output) -> Result<(), Failure>
     let trees = if roots.is_empty() { "." } else { " with their spending, in these trees:" };
     let mut plan = vec![Line::from(format!("This drops {}{trees}", what(tasks)))];
     plan.extend(args.confirmation.list(&snapshot, &roots, true)?);
+    let left = snapshot.spared(before)?;
+    plan.extend(removal::describe(&left));
     drop(snapshot);
 
     let mut archived = None;
@@ -78,15 +81,6 @@ pub fn run(args: Args, reader: &Reader, out: &mut Output) -> Result<(), Failure>
     }
     out.json(&json!({
         "ok": true, "dry_run": args.confirmation.dry_run, "position": position,
-        "before": before, "commits": commits, "tasks": tasks, "roots": roots, "archive": archived,
+        "before": before, "commits": commits, "tasks": tasks, "roots": roots, "archive": archived, "left": left,
     }))
-}
-
-/// The position of the first commit to keep. The last commit always stays, however old it is.
-fn first_kept(point: Point, last: Position, reader: &Reader) -> Result<Position, Failure> {
-    match point {
-        Point::Position(position) if position > last => Err(Refusal::past_the_end(position, last).into()),
-        Point::Position(position) => Ok(position),
-        point => Ok(reader.first_from(point)?.min(last)),
-    }
 }

@@ -13,7 +13,7 @@ mod verify;
 pub use self::copy::{Salvage, copy, salvage};
 pub use self::cursor::Cursor;
 pub use self::reader::History;
-pub use self::search::Sightings;
+pub use self::search::{Sightings, Spared};
 pub use self::snapshot::Snapshot;
 pub(crate) use self::snapshot::past_the_end;
 pub use self::traces::{TraceOptions, Traces};

@@ -1,6 +1,6 @@
-//! Finds what there is to erase: by a text, by labels, or by descent.
+//! Finds what there is to erase: by a text, by labels, by descent or by age.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::iter::successors;
 
 use batonlog_core::limits::RESULT_BYTES_MAX;
@@ -25,7 +25,31 @@ pub struct Sightings {
     pub beyond_erasing: Vec<Position>,
 }
 
+/// The old tasks that a trim, or an erasure by age, leaves as they are.
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize)]
+#[non_exhaustive]
+pub struct Spared {
+    /// How many are unfinished.
+    pub unfinished: u64,
+    /// How many of those are `active`, `delegated`, `interrupted` and `suspended`.
+    pub unfinished_as: BTreeMap<String, u64>,
+    /// How many are finished, in a tree that has an unfinished task.
+    pub in_unfinished_trees: u64,
+    /// How many are in a finished tree that has changed since.
+    pub in_changed_trees: u64,
+}
+
 impl History {
+    /// The tasks and handoffs that have a text in storage, because it is not erased, or not yet purged.
+    pub fn with_texts(&self) -> Result<BTreeSet<TaskId>> {
+        let (source, mut found) = (self.source()?, BTreeSet::new());
+        for entry in Entries::new(Ok(source.log), Head::default(), source.watch) {
+            let commit = entry?.commit;
+            found.extend(commit.owner_of_texts().filter(|_| commit.erased.is_empty()).cloned());
+        }
+        Ok(found)
+    }
+
     /// Searches every stored text for `text`, in the same letter case. The search covers replaced texts, texts that
     /// a trim has kept, and erased texts that are still to be purged. It sees through JSON's escapes, even in JSON
     /// that is inside JSON.
@@ -104,6 +128,38 @@ fn any_name(events: &Value, test: &impl Fn(&str) -> bool) -> bool {
 }
 
 impl Snapshot {
+    /// Counts the tasks that were made before this position and are not [trimmable](Self::trimmable), by the reason.
+    pub fn spared(&self, before: Position) -> Result<Spared> {
+        self.read_state(|state| {
+            let (mut spared, mut finished) = (Spared::default(), HashMap::<TaskId, u64>::new());
+            let (mut unfinished_trees, mut changed_trees) = (HashSet::new(), HashSet::new());
+            state.each_task(|task| {
+                let is_old = task.created.position < before;
+                if task.is_at_rest() {
+                    *finished.entry(task.root().clone()).or_default() += u64::from(is_old);
+                    changed_trees.extend((task.changed.position >= before).then(|| task.root().clone()));
+                    return Ok(());
+                }
+                unfinished_trees.insert(task.root().clone());
+                if is_old {
+                    let word =
+                        if task.is_suspended() { "suspended".into() } else { task.status().to_string() };
+                    *spared.unfinished_as.entry(word).or_default() += 1;
+                    spared.unfinished += 1;
+                }
+                Ok(())
+            })?;
+            for (root, count) in finished {
+                if unfinished_trees.contains(&root) {
+                    spared.in_unfinished_trees += count;
+                } else if changed_trees.contains(&root) {
+                    spared.in_changed_trees += count;
+                }
+            }
+            Ok(spared)
+        })
+    }
+
     /// The tasks that have all of these labels, and then the handoffs that made no task, but whose child would have them.
     pub fn labelled(&self, labels: &BTreeMap<Name, Name>) -> Result<Vec<TaskId>> {
         self.read_state(|state| {

@@ -7,7 +7,41 @@ use crate::Result;
 use crate::checkpoint::{LogWithCheckpoints, Span};
 use crate::log::Entries;
 
+/// Clocks that differ by less than this many microseconds are not taken to be wrong.
+const SKEW_MAX: i64 = 60_000_000;
+
 impl History {
+    /// The first commit to keep, if all that is older than `time` is to go. The position after the last if all is older.
+    ///
+    /// Unlike [`first_from`](Self::first_from), this looks past a wrong clock: past commits that are dated in the future,
+    /// and past one recent date among old ones. A commit whose date steps back is never taken to show that it, or any before
+    /// it, is old.
+    pub fn first_recent(&self, time: Time) -> Result<Position> {
+        let source = self.source()?;
+        let (now, mut first) = (source.log.now()?, source.base + 1);
+        // `reached` is the latest time that two old commits in a row agree on, so one wrong date does not move it.
+        let (mut previous, mut reached, mut may_pass_one) =
+            (Time::from_micros(0), Time::from_micros(0), false);
+        for next in times(&source, Head::default(), Position::MAX) {
+            let (position, when) = next?;
+            if when < time {
+                if when.micros().saturating_add(SKEW_MAX) >= previous.max(reached).micros() {
+                    (first, may_pass_one) = (position + 1, true);
+                }
+                if previous < time {
+                    reached = reached.max(previous.min(when));
+                }
+            } else if when <= now && !std::mem::take(&mut may_pass_one) {
+                break;
+            } else if previous < time {
+                // The old dates must go on from where they were, or it is they that are wrong.
+                reached = reached.max(previous);
+            }
+            previous = when;
+        }
+        Ok(first)
+    }
+
     /// The last commit whose time is no later than this, or 0 if there is none.
     pub fn last_by(&self, time: Time) -> Result<Position> {
         let source = self.source()?;
