@@ -147,3 +147,24 @@ fn the_bytes_are_those_of_their_version() {
          BATONLOG_RENEW=1 cargo test --workspace --test integration the_bytes_are_those_of_their_version"
     );
 }
+
+#[cfg(unix)]
+#[test]
+fn a_ledger_with_more_checkpoints_than_descriptors_opens() {
+    use batonlog::command::{Complete, Start};
+
+    let folder = tempfile::tempdir().unwrap();
+    let ledger = checkpoints::open(folder.path(), 1);
+    let life = |task: String| [Start::new().task(&task).into(), Complete::new(&task).into()];
+    ledger.send_all((0..1500).flat_map(|number| life(format!("t{number}"))));
+    ledger.close().unwrap();
+    let names = checkpoints::names(folder.path());
+    assert!(names.len() > 64, "{}", names.len());
+
+    let script = r#"ulimit -n 64 && "$0" show t0 --ledger "$1" && echo "$2" | "$0" host --ledger "$1""#;
+    let mut shell = std::process::Command::new("sh");
+    shell.args(["-c", script, env!("CARGO_BIN_EXE_batonlog")]).arg(folder.path());
+    let output = shell.arg(r#"{"op": "task", "task": "t1"}"#).output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stdout).contains(r#""ok":true"#), "{output:?}");
+    assert!(names.iter().all(|name| folder.path().join("checkpoints").join(name).exists()));
+}
