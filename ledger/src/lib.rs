@@ -35,6 +35,7 @@ mod host;
 mod keeper;
 mod log;
 mod origin;
+mod outages;
 mod place;
 mod profile_queue;
 #[doc(hidden)]

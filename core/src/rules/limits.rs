@@ -30,6 +30,12 @@ pub fn expire(view: &impl View, now: Time) -> Lookup<Vec<Event>> {
     Ok(events)
 }
 
+/// The event that starts a task's count of idleness anew, by setting the same `idle_ms` again.
+pub fn renew_idle_ms(task: &Task) -> Event {
+    let limits = Limits { idle_ms: task.allowance().idle.map(|(ms, _)| ms), ..Limits::default() };
+    Event::Limited { task: task.id.clone(), limits, lift: Vec::new() }
+}
+
 impl<V: View> Rules<'_, V> {
     pub(super) fn limit(&mut self, command: &Limit) -> RuleResult<Accepted> {
         let task = self.unfinished(&command.task, None)?.id.clone();

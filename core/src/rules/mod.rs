@@ -19,7 +19,7 @@ mod verdicts;
 use std::collections::BTreeMap;
 
 pub use self::hosts::{HostEnd, append_classified, end_host};
-pub use self::limits::expire;
+pub use self::limits::{expire, renew_idle_ms};
 pub use self::profiles::resolve;
 pub use self::questions::check_can_be_answered;
 pub use self::verdicts::classify;

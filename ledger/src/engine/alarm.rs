@@ -1,12 +1,10 @@
-//! Wakes the engine when a task falls due. The alarm's thread lives only while some task has a time limit.
+//! Wakes the engine when nobody asks it anything. The alarm's thread lives only while the alarm is set.
 
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use crate::threads::{self, lock};
 
-/// The longest sleep, since a clock may be set forward, or its machine suspended.
-const SLEEP_MAX: Duration = Duration::from_secs(10);
 /// The pause after a ring that could record nothing, as on a full disk.
 const RETRY: Duration = Duration::from_secs(1);
 
@@ -30,7 +28,7 @@ impl Alarm {
 
     /// Has the alarm ring within this time. A ring is never moved later, so that a busy host's commands wake no thread.
     pub fn set(self: &Arc<Self>, within: Duration) {
-        let (at, mut setting) = (Instant::now() + within.min(SLEEP_MAX), lock(&self.setting));
+        let (at, mut setting) = (Instant::now() + within, lock(&self.setting));
         if setting.at.is_none_or(|set| at + Duration::from_millis(1) < set) {
             setting.at = Some(at);
             self.moved.notify_one();

@@ -6,10 +6,12 @@ use batonlog_projections::State;
 
 use crate::log::record::Record;
 use crate::log::salts::Salts;
+use crate::outages::Outages;
 
 pub(super) struct Draft<'a> {
     state: &'a mut State,
     salts: &'a mut Salts,
+    outages: &'a Outages,
     pub head: Head,
     /// All the draft's commits have this time, so that none is dated after a deadline that it did not see.
     now: Time,
@@ -20,8 +22,14 @@ pub(super) struct Draft<'a> {
 }
 
 impl<'a> Draft<'a> {
-    pub fn new(state: &'a mut State, head: Head, now: Time, salts: &'a mut Salts) -> Self {
-        Self { state, salts, head, now, records: Vec::new(), bytes: 0, unfolded: None }
+    pub fn new(
+        state: &'a mut State,
+        head: Head,
+        now: Time,
+        salts: &'a mut Salts,
+        outages: &'a Outages,
+    ) -> Self {
+        Self { state, salts, outages, head, now, records: Vec::new(), bytes: 0, unfolded: None }
     }
 
     /// The state after every commit so far.
@@ -51,8 +59,8 @@ impl<'a> Draft<'a> {
 
     /// Records the first expiry that is due, and returns whether there was one.
     pub fn expire(&mut self) -> Lookup<bool> {
-        let at = self.next();
-        let Some(commit) = batonlog_replay::expiry_of(self.state()?, at)? else { return Ok(false) };
+        let (at, outages) = (self.next(), self.outages);
+        let Some(commit) = outages.expiry_of(self.state()?, at)? else { return Ok(false) };
         self.push(commit).map(|()| true)
     }
 

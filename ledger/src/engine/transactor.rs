@@ -6,19 +6,33 @@
 use std::time::Duration;
 
 use batonlog_core::rules::HostEnd;
-use batonlog_core::{Commit, Event, Head, HostId, Moment, View};
+use batonlog_core::{Commit, Event, Head, HostId, Moment, Time, View};
 use batonlog_projections::State;
 
+use super::Engine;
 use super::draft::Draft;
 use super::storage::Storage;
 use crate::error::Fault;
 use crate::log::record::Record;
 use crate::log::salts::Salts;
 use crate::log::{Rewrite, Store};
+use crate::outages::{Outages, TICK};
+use crate::threads::lock;
 use crate::{Error, Result};
 
 /// How often one request may load the state again. Every load after the first checks the whole log.
 const RELOADS_MAX: usize = 2;
+/// The longest that a database goes without a query, since some providers close one after five idle minutes.
+const QUIET_MAX: Duration = Duration::from_secs(60);
+/// The same while a task has a time limit, since the database's clock may be set forward.
+const QUIET_WITH_A_LIMIT_MAX: Duration = Duration::from_secs(10);
+
+impl Engine {
+    /// Tells a new engine that the keeper before it died, and may have been paused for long before that.
+    pub fn succeed_a_dead_keeper(&self) {
+        lock(&self.transactor).iter_mut().for_each(|it| it.outages = Outages::since_the_last_commit());
+    }
+}
 
 pub(super) struct Transactor {
     pub storage: Storage,
@@ -27,6 +41,7 @@ pub(super) struct Transactor {
     /// Whether the next load must check the whole log, and trust no checkpoint.
     distrusted: bool,
     salts: Salts,
+    outages: Outages,
     /// Verdicts on ambiguous commits, which go in with the next append that works.
     pub pending_verdicts: Vec<(HostId, Vec<Event>)>,
 }
@@ -34,7 +49,14 @@ pub(super) struct Transactor {
 impl Transactor {
     pub fn new(store: Box<dyn Store>) -> Self {
         let storage = Storage::new(store);
-        Self { storage, state: None, distrusted: false, salts: Salts::new(), pending_verdicts: Vec::new() }
+        Self {
+            storage,
+            state: None,
+            distrusted: false,
+            salts: Salts::new(),
+            outages: Outages::default(),
+            pending_verdicts: Vec::new(),
+        }
     }
 
     pub fn head(&self) -> Head {
@@ -73,13 +95,13 @@ impl Transactor {
                 Ok(()) | Err(Fault::InDoubt(_) | Fault::Failed(Error::Storage(_))) => {}
                 Err(fault) => return Err(fault),
             }
-            let Self { state, storage, distrusted, salts, .. } = transactor;
+            let Self { state, storage, distrusted, salts, outages, .. } = transactor;
             let state = load(state, storage, distrusted)?;
             if recorded.is_ok() {
                 return read(state, storage);
             }
             let mut copy = state.clone();
-            let mut draft = Draft::new(&mut copy, storage.head, storage.now(), salts);
+            let mut draft = Draft::new(&mut copy, storage.head, storage.now(), salts, outages);
             record_deaths(&mut draft, storage)?;
             while draft.expire()? {}
             read(draft.state()?, storage)
@@ -135,12 +157,13 @@ impl Transactor {
         &mut self,
         stage: &mut impl FnMut(&mut Draft<'_>, &mut Storage) -> Result<T, Fault>,
     ) -> Result<T, Fault> {
-        let Self { state, storage, distrusted, salts, pending_verdicts } = self;
+        let Self { state, storage, distrusted, salts, outages, pending_verdicts } = self;
         let state = load(state, storage, distrusted)?;
         storage.catch_up(state, |commit| {
             pending_verdicts.retain(|(host, events)| (host, events) != (&commit.host, &commit.events));
         })?;
-        let mut draft = Draft::new(state, storage.head, storage.now(), salts);
+        let now = look_at_the_clock(state, storage, outages);
+        let mut draft = Draft::new(state, storage.head, now, salts, outages);
         let staged = stage_all(&mut draft, storage, pending_verdicts, stage)
             .and_then(|staged| storage.append(std::mem::take(&mut draft.records)).map(|()| staged));
         let staged = match staged {
@@ -166,10 +189,31 @@ impl Transactor {
         staged.ok_or(Fault::Conflict)
     }
 
-    /// How long it is until a task stalls or times out, if any can.
+    /// How soon the engine must run again, though nobody asks it anything.
     pub fn until_due(&mut self) -> Option<Duration> {
-        self.state.as_ref()?.first_due().map(|(due, _)| due.since(self.storage.now()))
+        let Self { state, storage, outages, .. } = self;
+        let due = state.as_ref().and_then(|state| {
+            let now = look_at_the_clock(state, storage, outages);
+            state.first_due().map(|(due, _)| due.since(now))
+        });
+        longest_sleep(due, storage.store.shared().is_some())
     }
+}
+
+fn longest_sleep(until_due: Option<Duration>, is_database: bool) -> Option<Duration> {
+    match is_database {
+        true => Some(until_due.map_or(QUIET_MAX, |left| left.min(QUIET_WITH_A_LIMIT_MAX))),
+        false => until_due.map(|left| left.min(TICK)),
+    }
+}
+
+/// The time now. A database goes on listening while one of its hosts is paused, so only a keeper has outages.
+fn look_at_the_clock(state: &State, storage: &mut Storage, outages: &mut Outages) -> Time {
+    let now = storage.now();
+    if storage.store.shared().is_none() {
+        outages.look(now, state.now().time, state.first_due().map(|(due, _)| due));
+    }
+    now
 }
 
 /// The state, which is loaded first if need be.
@@ -212,4 +256,15 @@ fn stage_all<T>(
 fn record_deaths(draft: &mut Draft<'_>, storage: &mut Storage) -> Result<(), Fault> {
     let dead = storage.store.dead_hosts(&mut draft.state()?.hosts().map(|host| host.id))?;
     Ok(dead.into_iter().try_for_each(|host| draft.end_host(host, HostEnd::Died))?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_quiet_host_wakes_each_minute_for_a_database_and_never_for_a_folder() {
+        assert_eq!(longest_sleep(None, true), Some(Duration::from_secs(60)));
+        assert_eq!(longest_sleep(None, false), None);
+    }
 }

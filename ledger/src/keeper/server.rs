@@ -37,6 +37,10 @@ impl Keeper {
     pub fn start(lock: KeeperLock, layout: &Layout, disk: Arc<dyn Disk>, host: HostId) -> Arc<Self> {
         let engine =
             Engine::start(Box::new(FolderStore::new(layout.clone(), disk, Some(host))), Arc::default());
+        // A keeper that closes removes this file.
+        if layout.keeper_pid().exists() {
+            engine.succeed_a_dead_keeper();
+        }
         let peers = Arc::new(Mutex::new(Some(HashMap::new())));
         let keeper = Arc::new(Self {
             engine: engine.clone(),
