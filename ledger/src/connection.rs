@@ -2,7 +2,7 @@
 //! happen once. [`Connection::retry`] is the only place where a request is sent again.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
 use std::time::{Duration, Instant};
 
@@ -23,13 +23,26 @@ const PAUSE: Range<Duration> = Duration::from_micros(100)..Duration::from_millis
 
 /// Finds the engine. Dropping the connector ends the host's liveness.
 pub(crate) trait Connector: Send + Sync {
-    /// Makes one attempt, which may last until `deadline`.
-    fn connect(&self, deadline: Instant) -> Result<Arc<dyn Route>, Fault>;
+    /// Makes one attempt, which does not wait for the engine.
+    fn connect(&self) -> Result<Arc<dyn Route>, Fault>;
+
+    /// Fails if the ledger at the host's place is no longer the one that it opened.
+    fn check_in_place(&self) -> Result<()> {
+        Ok(())
+    }
 }
+
+/// Answers a request that changes nothing from the log, which must have the given commit.
+pub(crate) type StandIn = Box<dyn Fn(&Host, Head, &Request) -> Result<Response> + Send + Sync>;
 
 /// The way to one engine, in this process or behind the keeper's socket, for as long as that engine lasts.
 pub(crate) trait Route: Send + Sync {
     fn call(&self, caller: &Host, request: &Request) -> Result<Response, Fault>;
+
+    /// Like `call`, but gives None soon if the engine is silent. The route stays usable.
+    fn call_briefly(&self, caller: &Host, request: &Request) -> Result<Option<Response>, Fault> {
+        self.call(caller, request).map(Some)
+    }
 
     /// Stops serving other hosts, if this host was their keeper.
     fn close(&self) -> Result<()> {
@@ -50,7 +63,7 @@ pub(crate) struct LocalEngine {
 }
 
 impl Connector for LocalEngine {
-    fn connect(&self, _deadline: Instant) -> Result<Arc<dyn Route>, Fault> {
+    fn connect(&self) -> Result<Arc<dyn Route>, Fault> {
         Ok(self.engine.clone())
     }
 }
@@ -63,10 +76,17 @@ impl Drop for LocalEngine {
     }
 }
 
+struct FoundRoute {
+    route: Arc<dyn Route>,
+    /// Whether its engine is known to have all that this host has seen.
+    is_checked: AtomicBool,
+}
+
 pub(crate) struct Connection {
     pub host: Host,
     timeout: Duration,
-    route: Mutex<Option<Arc<dyn Route>>>,
+    route: Mutex<Option<Arc<FoundRoute>>>,
+    stand_in: StandIn,
     /// Held by each call and taken by `close`, so that no command follows the host's leaving.
     connector: RwLock<Option<Box<dyn Connector>>>,
     opened: bool,
@@ -78,11 +98,17 @@ pub(crate) struct Connection {
 }
 
 impl Connection {
-    pub fn open(host: Host, connector: Box<dyn Connector>, timeout: Duration) -> Result<Self> {
+    pub fn open(
+        host: Host,
+        connector: Box<dyn Connector>,
+        stand_in: StandIn,
+        timeout: Duration,
+    ) -> Result<Self> {
         let mut connection = Self {
             host,
             timeout,
             route: Mutex::default(),
+            stand_in,
             connector: RwLock::new(Some(connector)),
             opened: false,
             ended: OnceLock::new(),
@@ -121,14 +147,13 @@ impl Connection {
     fn submit_batch(&self, commands: &Arc<[Command]>) -> Result<Vec<Outcome>> {
         let count = commands.len() as u64;
         let mut first = None;
-        self.retry(|deadline| {
+        self.retry(|| {
             let number = *first.get_or_insert_with(|| self.next_request.fetch_add(count, Ordering::Relaxed));
             let seen = self.seen();
-            let cause =
-                match self.call(&Request::Submit { first: number, commands: commands.clone() }, deadline) {
-                    Err(Fault::InDoubt(cause)) => cause,
-                    response => return Ok(response?.outcomes(1..=commands.len())?),
-                };
+            let cause = match self.call(&Request::Submit { first: number, commands: commands.clone() }) {
+                Err(Fault::InDoubt(cause)) => cause,
+                response => return Ok(response?.outcomes(1..=commands.len())?),
+            };
             tracing::warn!(%cause, request = number, "a commit is in doubt");
             // The log is about to record a verdict on these request numbers, so a retry takes new ones.
             first = None;
@@ -144,7 +169,7 @@ impl Connection {
     fn settle(&self, seen: Head, requests: Range<u64>, error: &str) -> Result<Vec<Outcome>> {
         let request = Request::Settle { seen, requests, error: error.into() };
         let mut storage_retries = 0..2;
-        let response = self.retry(|deadline| match self.call(&request, deadline) {
+        let response = self.retry(|| match self.call(&request) {
             // A disk that has just failed a commit may fail the search for it too, and work a moment later.
             Err(Fault::Failed(Error::Storage(cause))) if storage_retries.next().is_some() => {
                 Err(Fault::InDoubt(cause))
@@ -156,7 +181,17 @@ impl Connection {
 
     /// Sends a request that is harmless to repeat.
     pub fn ask(&self, request: &Request) -> Result<Response> {
-        self.retry(|deadline| self.call(request, deadline))
+        self.retry(|| self.call(request))
+    }
+
+    /// Answers a request that changes nothing from the log, without the engine.
+    pub fn ask_the_log(&self, request: &Request) -> Result<Response> {
+        (self.stand_in)(&self.host, self.seen(), request).inspect(|response| self.note(response.head))
+    }
+
+    fn note(&self, head: Head) {
+        let mut seen = lock(&self.seen);
+        *seen = std::cmp::max_by_key(*seen, head, |head| head.position);
     }
 
     /// Says what the commits after a position are about, and where the log ends. Waits a moment for the first.
@@ -173,11 +208,11 @@ impl Connection {
     }
 
     /// Repeats an attempt that did not happen, for as long as its [`Fault`] says that the next one may.
-    fn retry<T>(&self, mut attempt: impl FnMut(Instant) -> Result<T, Fault>) -> Result<T> {
+    fn retry<T>(&self, mut attempt: impl FnMut() -> Result<T, Fault>) -> Result<T> {
         let (mut deadline, mut retries, mut pause) =
             (Instant::now() + self.timeout, 0..RETRIES_MAX, PAUSE.start);
         loop {
-            match attempt(deadline) {
+            match attempt() {
                 Err(Fault::Gone(_)) if Instant::now() < deadline => {}
                 // The engine has answered, so the timeout starts anew. A rewrite may take any time.
                 Err(Fault::Later) => deadline = Instant::now() + self.timeout,
@@ -193,16 +228,22 @@ impl Connection {
     }
 
     /// Sends a request once. A response that the host cannot go on from ends the host.
-    fn call(&self, request: &Request, deadline: Instant) -> Result<Response, Fault> {
+    fn call(&self, request: &Request) -> Result<Response, Fault> {
         let connector = self.connector.read().unwrap_or_else(PoisonError::into_inner);
         let route = match (self.ended.get(), connector.as_deref()) {
-            (None, Some(connector)) => self.route(connector, deadline),
+            (None, Some(connector)) => self.route(connector),
             (ended, _) => Err(ended.cloned().unwrap_or_else(closed).into()),
         };
         // A watch changes nothing, so `close` need not wait for it.
         let held = (!matches!(request, Request::Watch { .. })).then_some(connector);
         let response = route.and_then(|route| self.call_by(&route, request));
         drop(held);
+        let response = response.transpose().unwrap_or_else(|| {
+            let connector = self.connector.read().unwrap_or_else(PoisonError::into_inner);
+            connector.as_ref().ok_or_else(closed)?.check_in_place()?;
+            drop(connector);
+            Ok(self.ask_the_log(request)?)
+        });
         match response {
             Err(Fault::Failed(ended @ Error::HostEnded(_))) => Err(self.end(ended).into()),
             Err(Fault::Failed(Error::Incompatible(why))) if self.opened => {
@@ -212,33 +253,41 @@ impl Connection {
         }
     }
 
-    fn call_by(&self, route: &Arc<dyn Route>, request: &Request) -> Result<Response, Fault> {
-        let response = route.call(&self.host, request);
-        match &response {
-            Ok(response) => {
-                let mut seen = lock(&self.seen);
-                *seen = std::cmp::max_by_key(*seen, response.head, |head| head.position);
+    /// None if the engine is silent, and the log can answer the request.
+    fn call_by(&self, found: &Arc<FoundRoute>, request: &Request) -> Result<Option<Response>, Fault> {
+        let send = |sent: &Request| match only_reads(request) {
+            true => found.route.call_briefly(&self.host, sent),
+            false => found.route.call(&self.host, sent).map(Some),
+        };
+        let forget = || drop(lock(&self.route).take_if(|current| Arc::ptr_eq(current, found)));
+        if !found.is_checked.load(Ordering::Relaxed) {
+            // A new keeper must have all that this host has seen. The caller's own request is not sent yet.
+            match send(&Request::Settle { seen: self.seen(), requests: 0..0, error: String::new() }) {
+                Ok(Some(_)) => found.is_checked.store(true, Ordering::Relaxed),
+                Ok(None) => return Ok(None),
+                Err(fault) => {
+                    forget();
+                    return Err(if let Fault::InDoubt(_) = fault { Fault::keeper_left() } else { fault });
+                }
             }
-            Err(Fault::Gone(_)) => drop(lock(&self.route).take_if(|current| Arc::ptr_eq(current, route))),
-            Err(_) => {}
+        }
+        let response = send(request);
+        match &response {
+            Ok(Some(response)) => self.note(response.head),
+            Err(Fault::Gone(_)) => forget(),
+            _ => {}
         }
         response
     }
 
     /// The route in use, or else a new one.
-    fn route(&self, connector: &dyn Connector, deadline: Instant) -> Result<Arc<dyn Route>, Fault> {
+    fn route(&self, connector: &dyn Connector) -> Result<Arc<FoundRoute>, Fault> {
         let mut current = lock(&self.route);
-        if let Some(route) = &*current {
-            return Ok(route.clone());
+        if let Some(found) = &*current {
+            return Ok(found.clone());
         }
-        let route = connector.connect(deadline)?;
-        // A new keeper must have all that this host has seen. The caller's own request is not sent yet.
-        let settle = Request::Settle { seen: self.seen(), requests: 0..0, error: String::new() };
-        match route.call(&self.host, &settle) {
-            Ok(_) => Ok(current.insert(route).clone()),
-            Err(Fault::InDoubt(_)) => Err(Fault::keeper_left()),
-            Err(fault) => Err(fault),
-        }
+        let found = FoundRoute { route: connector.connect()?, is_checked: AtomicBool::new(false) };
+        Ok(current.insert(Arc::new(found)).clone())
     }
 
     /// Leaves: this host's tasks lose their owner, and another host may become the keeper.
@@ -247,8 +296,7 @@ impl Connection {
             if self.next_request.load(Ordering::Relaxed) == 1 || self.ended.get().is_some() {
                 return Ok(());
             }
-            self.retry(|deadline| self.call_by(&self.route(connector, deadline)?, &Request::Leave {}))
-                .map(drop)
+            self.retry(|| self.call_by(&self.route(connector)?, &Request::Leave {})).map(drop)
         })
     }
 
@@ -272,8 +320,13 @@ impl Connection {
         let Some(connector) = held.take() else { return Ok(()) };
         let sent = last_request(&*connector);
         let route = lock(&self.route).take();
-        sent.and(route.map_or(Ok(()), |route| route.close()))
+        sent.and(route.map_or(Ok(()), |found| found.route.close()))
     }
+}
+
+fn only_reads(request: &Request) -> bool {
+    matches!(request, Request::Ask(_) | Request::Read { .. } | Request::Watch { .. })
+        || matches!(request, Request::Settle { requests, .. } if requests.is_empty())
 }
 
 /// The error of every call after `close`.
@@ -291,7 +344,7 @@ mod tests {
 
     /// A list of keepers, which are found from the last to the first.
     impl Connector for Mutex<Vec<Arc<dyn Route>>> {
-        fn connect(&self, _deadline: Instant) -> Result<Arc<dyn Route>, Fault> {
+        fn connect(&self) -> Result<Arc<dyn Route>, Fault> {
             Ok(lock(self).pop().unwrap())
         }
     }
@@ -308,7 +361,8 @@ mod tests {
         let mut keepers: Vec<Arc<dyn Route>> = vec![engine];
         keepers.extend(failing.iter().map(|fault| Arc::new(fault.clone()) as _));
         let host = Host::new(HostId::default(), "a".into(), 0);
-        Connection::open(host, Box::new(Mutex::new(keepers)), Duration::from_secs(60)).unwrap()
+        let stand_in = Box::new(|_: &Host, _, _: &Request| Err(mismatch()));
+        Connection::open(host, Box::new(Mutex::new(keepers)), stand_in, Duration::from_secs(60)).unwrap()
     }
 
     #[test]
@@ -320,7 +374,8 @@ mod tests {
     #[test]
     fn a_host_whose_store_turns_out_to_be_newer_ends_and_lets_go() {
         let connection = connect_after(&[]);
-        *lock(&connection.route) = Some(Arc::new(Fault::Failed(Error::Incompatible("format 9".into()))));
+        let route = Arc::new(Fault::Failed(Error::Incompatible("format 9".into())));
+        *lock(&connection.route) = Some(Arc::new(FoundRoute { route, is_checked: true.into() }));
         assert_eq!(connection.ask(&Request::Mend {}).err(), Some(Error::HostEnded("format 9".into())));
         assert!(connection.connector.read().unwrap().is_none());
     }

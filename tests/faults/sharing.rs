@@ -9,8 +9,8 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use batonlog::command::{Charge, Start};
-use batonlog::{Cause, Error, History, Ledger, Status};
+use batonlog::command::{Charge, Progress, Start};
+use batonlog::{Cause, Error, EventFilter, History, Ledger, Status};
 use rustix::process::{Pid, WaitOptions, waitpid};
 use serde_json::json;
 
@@ -27,6 +27,11 @@ pub fn keeper(folder: &Path) -> HostProcess {
 
 fn impatient(folder: &Path) -> batonlog::Result<Ledger> {
     Ledger::options().timeout(Duration::from_millis(300)).open(folder)
+}
+
+fn pause(host: &HostProcess) {
+    host.pause(true);
+    waitpid(Pid::from_raw(host.pid() as i32), WaitOptions::UNTRACED).unwrap();
 }
 
 /// A busy machine may miss a short timeout that the test does not mean it to.
@@ -121,14 +126,13 @@ fn a_paused_keeper_gives_a_timeout_that_names_its_process() {
     let folder = tempfile::tempdir().unwrap();
     let keeper = keeper(folder.path());
     let other = in_the_end(|| impatient(folder.path()));
-    keeper.pause(true);
-    waitpid(Pid::from_raw(keeper.pid() as i32), WaitOptions::UNTRACED).unwrap();
+    pause(&keeper);
 
     let (charge, process) =
         (Charge::new("kept").tokens_in(1).key("once"), format!("process {},", keeper.pid()));
     let sent = other.send(charge.clone());
     assert!(matches!(&sent, Err(Error::OutcomeUnknown(why)) if why.contains(&process)), "{sent:?}");
-    for error in [other.task("kept").err(), impatient(folder.path()).err()] {
+    for error in [&other, &impatient(folder.path()).unwrap()].map(|host| host.send(Start::new()).err()) {
         assert!(matches!(&error, Some(Error::Timeout(why)) if why.contains(&process)), "{error:?}");
     }
     let reader = History::open(folder.path()).unwrap().snapshot().unwrap();
@@ -138,6 +142,60 @@ fn a_paused_keeper_gives_a_timeout_that_names_its_process() {
     in_the_end(|| other.send(charge.clone()));
     let task = in_the_end(|| other.task("kept"));
     assert_eq!((task.status, task.spent.tokens_in), (Status::Active, 1));
+}
+
+#[test]
+fn beside_a_paused_keeper_queries_are_answered_from_the_log() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut keeper = keeper(folder.path());
+    // A query that waited for this timeout would hang the test.
+    let open = || Ledger::options().timeout(Duration::from_secs(3600)).open(folder.path()).unwrap();
+    let other = open();
+    let run = other.send(Start::new().task("mine")).unwrap().run;
+    let last = keeper.ok(json!({"op": "complete", "task": "kept", "result": "Unseen"}))["position"].clone();
+    pause(&keeper);
+
+    let late = open();
+    std::thread::scope(|scope| {
+        let hosts = [&other, &late];
+        let sent = hosts.map(|host| scope.spawn(|| host.send(Charge::new("mine").tokens_in(1))));
+        for host in hosts {
+            assert_eq!(host.task("kept").unwrap().result.as_deref(), Some("Unseen"));
+            assert_eq!(host.head().unwrap().position, last);
+            assert_eq!(host.events(EventFilter::new().kind("started")).unwrap().len(), 2);
+            assert_eq!(host.subscribe(2).next().unwrap().unwrap().position, last);
+            assert_eq!(host.wait("mine", run, Duration::from_millis(200)), Ok(None));
+            assert!(matches!(host.task("nobody"), Err(Error::Refused(_))));
+        }
+        keeper.pause(false);
+        sent.into_iter().for_each(|sent| drop(sent.join().unwrap().unwrap()));
+    });
+    assert_eq!(late.task("mine").unwrap().spent.tokens_in, 2);
+}
+
+#[test]
+fn time_in_which_the_keeper_was_paused_is_not_idleness() {
+    for is_killed in [false, true] {
+        let folder = tempfile::tempdir().unwrap();
+        let mut keeper = keeper(folder.path());
+        let worker = Ledger::open(folder.path()).unwrap();
+        let run = worker.send(Start::new().task("T").idle_ms(1500)).unwrap().run;
+        worker.send(Start::new().task("late").timeout_ms(1500)).unwrap();
+        pause(&keeper);
+        std::thread::sleep(Duration::from_millis(1800));
+        let reader = History::open(folder.path()).unwrap().snapshot().unwrap();
+        assert_eq!(reader.task("T").unwrap().status, Status::Active);
+
+        if is_killed {
+            keeper.kill()
+        } else {
+            keeper.pause(false)
+        }
+        worker.send(Progress::new("T")).unwrap();
+        assert_eq!(worker.task("late").unwrap().status, Status::Completed);
+        worker.wait("T", run, Duration::from_secs(60)).unwrap();
+        assert_eq!(worker.task("T").unwrap().cause, Some(Cause::Stalled));
+    }
 }
 
 #[test]

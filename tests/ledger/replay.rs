@@ -89,3 +89,9 @@ fn finished_work_that_has_left_memory_answers_as_before() {
     ledger.close().unwrap();
     check(&Ledger::open(folder.path()).unwrap());
 }
+
+#[test]
+fn readers_carry_on_across_a_trim() {
+    let folder = tempfile::tempdir().unwrap();
+    crate::support::readers::readers_carry_on_across_a_trim(folder.path().to_str().unwrap());
+}

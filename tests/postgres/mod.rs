@@ -16,6 +16,7 @@ mod conformance;
 mod connecting;
 mod copies;
 mod faults;
+mod followers;
 mod forgetting;
 mod handoffs;
 mod poolers;

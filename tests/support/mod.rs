@@ -6,6 +6,7 @@ pub mod folders;
 pub mod forgetting;
 pub mod kills;
 pub mod process;
+pub mod readers;
 pub mod scenarios;
 pub mod twins;
 pub mod workload;

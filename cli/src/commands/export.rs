@@ -1,16 +1,14 @@
 use std::fs::File;
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use batonlog::{History, TraceOptions};
 use tempfile::NamedTempFile;
 
 use crate::failure::Failure;
 use crate::globals::Globals;
+use crate::reading::Following;
 use crate::ui::{self, Output, progress};
-
-const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 /// Print the whole log as JSON Lines, which `--ledger` and `copy` read back; or OpenTelemetry traces
 #[derive(clap::Args)]
@@ -47,12 +45,18 @@ pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failur
 
 fn traces(history: &History, args: &Args, out: &mut Output) -> Result<(), Failure> {
     let mut traces = history.traces(TraceOptions::new().follow(args.follow).texts(args.texts))?;
+    let mut following = Following::default();
     let mut pass_on = |write: &mut dyn FnMut(String) -> Result<(), Failure>| loop {
-        traces.try_for_each(|line| write(line?))?;
+        let read = loop {
+            match traces.next().transpose() {
+                Ok(Some(line)) => write(line)?,
+                end => break end.map(drop),
+            }
+        };
         if !args.follow {
-            return Ok(());
+            return Ok(read?);
         }
-        std::thread::sleep(POLL_INTERVAL);
+        following.pause_after(read)?;
     };
     let Some(path) = &args.output else {
         return pass_on(&mut |line| out.json_text(&line).and_then(|()| out.flush()));

@@ -1,17 +1,14 @@
 use std::collections::VecDeque;
-use std::time::Duration;
 
 use batonlog::{Commit, Event, Position};
 
 use crate::describe::event::{self, EventJson, HostNames};
 use crate::failure::Failure;
 use crate::point::Point;
-use crate::reading::Reader;
+use crate::reading::{Following, Reader};
 use crate::scope::Scope;
 use crate::ui::Output;
 use crate::value_parsers::one_of;
-
-const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 /// List the events, oldest first
 #[derive(clap::Args)]
@@ -45,6 +42,7 @@ pub struct Args {
 pub fn run(args: Args, reader: &Reader, out: &mut Output) -> Result<(), Failure> {
     if args.follow {
         reader.globals.refuse_at("log --follow")?;
+        reader.follow();
     }
     let scope = match (&args.task, &args.subtree) {
         (Some(task), _) => Some(Scope::task(reader.task_named(task)?)),
@@ -85,17 +83,32 @@ pub fn run(args: Args, reader: &Reader, out: &mut Output) -> Result<(), Failure>
             }
         }
     };
+    let mut show = |commit, out: &mut Output| {
+        filter.keep(commit).map_or(Ok(()), |commit| print(&commit, &filter.hosts, json, out))
+    };
+    commits.try_for_each(|commit| show(commit?, out))?;
+    if !args.follow || reader.is_damaged() {
+        return Ok(());
+    }
+    let (mut entries, mut following) = (reader.history().read_after(commits.head()), Following::default());
+    drop(commits);
     loop {
-        for commit in &mut commits {
-            if let Some(commit) = filter.keep(commit?) {
-                print(&commit, &filter.hosts, json, out)?;
+        let mut read = Ok(());
+        for entry in &mut entries {
+            match entry {
+                Ok(entry) => show(entry.commit, out)?,
+                Err(error) => read = Err(error),
             }
         }
-        if !args.follow || reader.is_damaged() {
+        out.flush()?;
+        let has_ended = read.is_err();
+        if let Err(error) = following.pause_after(read) {
+            reader.stop_at(error, entries.head().position);
             return Ok(());
         }
-        out.flush()?;
-        std::thread::sleep(POLL_INTERVAL);
+        if has_ended {
+            entries = reader.history().read_after(entries.head());
+        }
     }
 }
 

@@ -1,11 +1,12 @@
 //! Opens the ledger for a read-only command, and finds the points and tasks that it names.
 
+use std::cell::OnceCell;
 use std::path::Path;
 
 use batonlog::{Error, History, Place, Position, Refusal, Snapshot, TaskId};
 
 use super::damage::Damage;
-use super::scan::Scan;
+use super::scan::{self, Scan};
 use crate::failure::{Failure, hint_for};
 use crate::globals::Globals;
 use crate::point::Point;
@@ -17,6 +18,8 @@ pub struct Reader<'a> {
     pub globals: &'a Globals,
     place: Place,
     history: History,
+    /// The ledger as the command first read it, so that its passes agree, and no trim disturbs them.
+    fixed: OnceCell<Option<History>>,
     at: Option<Position>,
     damage: Damage,
 }
@@ -31,7 +34,8 @@ impl<'a> Reader<'a> {
     ) -> Result<(), Failure> {
         let place = Place::from(globals.place()?);
         let history = History::open(&place)?;
-        let mut reader = Self { globals, place, history, at: None, damage: Damage::default() };
+        let mut reader =
+            Self { globals, place, history, fixed: OnceCell::new(), at: None, damage: Damage::default() };
         let result = globals.at.map(|point| reader.last_by(point)).transpose().and_then(|at| {
             reader.at = at;
             at.into_iter().try_for_each(|at| reader.refuse_trimmed(at))?;
@@ -53,7 +57,7 @@ impl<'a> Reader<'a> {
     /// Like [`Self::scan`], but also stops at `last`.
     pub fn scan_through(&self, start: Position, last: Option<Position>) -> Result<Scan<'_>, Failure> {
         last.into_iter().try_for_each(|last| self.refuse_trimmed(last))?;
-        Scan::new(&self.history, &self.damage, start, self.at.into_iter().chain(last).min())
+        Scan::new(self.fixed(), &self.damage, start, self.at.into_iter().chain(last).min())
     }
 
     /// The first position of a list that starts at `point`, or at the start of the log. Prints a note if earlier
@@ -62,7 +66,7 @@ impl<'a> Reader<'a> {
         if let Some(Point::Position(position)) = point {
             return self.refuse_trimmed(position).map(|()| position);
         }
-        let (first, base) = (point.map_or(Ok(0), |point| self.first_from(point))?, self.history.base()?);
+        let (first, base) = (point.map_or(Ok(0), |point| self.first_from(point))?, self.fixed().base()?);
         if first <= base + 1 {
             self.note_trim()?;
         }
@@ -71,14 +75,14 @@ impl<'a> Reader<'a> {
 
     /// Prints a note if the history has been trimmed, since the answer then leaves something out.
     pub fn note_trim(&self) -> Result<(), Failure> {
-        if let base @ 1.. = self.history.base()? {
+        if let base @ 1.. = self.fixed().base()? {
             ui::note(format!("The history before #{} has been trimmed.", base + 1));
         }
         Ok(())
     }
 
     fn refuse_trimmed(&self, position: Position) -> Result<(), Failure> {
-        match self.history.base()? {
+        match self.fixed().base()? {
             base if base > 0 && position <= base => Err(Failure::problem(Refusal::trimmed(base).message)
                 .hint("Name a later point, or give an export made before the trim as `--ledger`.")),
             _ => Ok(()),
@@ -89,8 +93,39 @@ impl<'a> Reader<'a> {
         &self.history
     }
 
+    /// Has the command read the ledger as it grows. Call this before any read.
+    pub fn follow(&self) {
+        self.fixed.get_or_init(|| None);
+    }
+
+    /// A ledger that cannot be read to its end stays as it is, and the command's own pass meets the error.
+    fn fixed(&self) -> &History {
+        self.try_fixed().unwrap_or(&self.history)
+    }
+
+    fn try_fixed(&self) -> Option<&History> {
+        let fix = || {
+            let (history, _progress) = scan::with_progress(&self.history);
+            // An export never changes, and has no checkpoints to spare it a second replay.
+            (!self.is_export()).then(|| history.fixed().ok()).flatten()
+        };
+        self.fixed.get_or_init(fix).as_ref()
+    }
+
+    fn is_export(&self) -> bool {
+        self.place.path().is_some_and(Path::is_file)
+    }
+
+    /// Ends the answer at an error in the log, which is reported afterwards.
+    pub fn stop_at(&self, error: Error, sound: Position) {
+        self.damage.note(error, sound);
+    }
+
     pub fn view(&self) -> Result<LedgerView, Failure> {
-        self.scan(Position::MAX)?.into_view()
+        match self.try_fixed().filter(|_| self.is_present()) {
+            Some(fixed) => Ok(scan::view_of_present(fixed.snapshot()?)),
+            None => self.scan(Position::MAX)?.into_view(),
+        }
     }
 
     /// Resolves an id or a prefix, for commands that need it before they read the log.
@@ -104,7 +139,7 @@ impl<'a> Reader<'a> {
     /// A snapshot of as much of the ledger as can be read. Damage is not recorded, since the command may never need to
     /// read that far.
     pub fn readable_snapshot(&self) -> Result<Snapshot, Failure> {
-        Ok(Scan::new(&self.history, &Damage::default(), Position::MAX, self.at)?.snapshot().clone())
+        Ok(Scan::new(self.fixed(), &Damage::default(), Position::MAX, self.at)?.snapshot().clone())
     }
 
     /// The last commit that is no later than this point.
@@ -114,7 +149,7 @@ impl<'a> Reader<'a> {
         }
         match point {
             Point::Position(position) => Ok(position),
-            Point::Time { last, .. } => Ok(self.history.last_by(last)?),
+            Point::Time { last, .. } => Ok(self.fixed().last_by(last)?),
             Point::Back(back) => {
                 let last = self.last()?;
                 last.checked_sub(back).ok_or_else(|| {
@@ -131,16 +166,16 @@ impl<'a> Reader<'a> {
     pub fn first_from(&self, point: Point) -> Result<Position, Failure> {
         match point {
             Point::Position(position) => Ok(position),
-            Point::Time { first, .. } => Ok(self.history.first_from(first)?),
+            Point::Time { first, .. } => Ok(self.fixed().first_from(first)?),
             Point::Back(back) => Ok(self.last()?.saturating_sub(back)),
         }
     }
 
     /// The last sound commit, whatever `--at` is.
     fn last(&self) -> Result<Position, Failure> {
-        match self.history.head() {
+        match self.fixed().head() {
             Err(Error::Damaged { .. } | Error::Incompatible(_)) => {
-                Ok(Scan::new(&self.history, &self.damage, Position::MAX, None)?.snapshot().position())
+                Ok(Scan::new(self.fixed(), &self.damage, Position::MAX, None)?.snapshot().position())
             }
             head => Ok(head?.position),
         }
@@ -154,8 +189,7 @@ impl<'a> Reader<'a> {
     /// The start of a suggested command for this ledger. Returns `None` for an export, or if the answer is not about
     /// the present.
     pub fn program(&self) -> Option<String> {
-        let is_export = self.place.path().is_some_and(Path::is_file);
-        (self.is_present() && !is_export).then(|| self.globals.program())
+        (self.is_present() && !self.is_export()).then(|| self.globals.program())
     }
 
     /// Like [`Self::program`], but with an absolute `--ledger`, so that the command works in any folder and

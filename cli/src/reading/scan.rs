@@ -3,7 +3,7 @@
 use std::io::IsTerminal;
 use std::sync::Arc;
 
-use batonlog::{Change, Commit, Cursor, Event, History, Position, Snapshot};
+use batonlog::{Change, Commit, Cursor, Entries, Event, Head, History, Position, Snapshot};
 
 use super::damage::Damage;
 use crate::failure::Failure;
@@ -31,11 +31,7 @@ impl<'a> Scan<'a> {
         start: Position,
         through: Option<Position>,
     ) -> Result<Self, Failure> {
-        let progress = Arc::new(Progress::new("Reading"));
-        let bar = Arc::downgrade(&progress);
-        let history = history
-            .clone()
-            .with_progress(move |done, total| drop(bar.upgrade().inspect(|bar| bar.set(done, total))));
+        let (history, progress) = with_progress(history);
         let start = start.min(through.unwrap_or(start));
         let mut cursor = history.cursor(start)?;
         if let Err(error) = cursor.seek(start) {
@@ -60,13 +56,9 @@ impl<'a> Scan<'a> {
         self.bounds.next(self.cursor.position(), || self.cursor.step_with_changes())
     }
 
-    /// The rest of the commits, without computing state. At the end of the log the iterator can be polled again.
-    pub fn commits(self) -> impl Iterator<Item = Result<Commit, Failure>> {
-        let (mut entries, mut bounds) = (self.cursor.into_entries(), self.bounds);
-        std::iter::from_fn(move || {
-            let next = bounds.next(entries.head().position, || entries.next().transpose());
-            next.map(|entry| entry.map(|entry| entry.commit)).transpose()
-        })
+    /// The rest of the commits, without computing state.
+    pub fn commits(self) -> Commits<'a> {
+        Commits { entries: self.cursor.into_entries(), bounds: self.bounds }
     }
 
     /// The ledger where the scan has stopped. At the end of the log, this includes the host deaths and expired limits
@@ -79,15 +71,52 @@ impl<'a> Scan<'a> {
         }
         let snapshot = self.cursor.present()?;
         drop(self.bounds);
-        for event in snapshot.unrecorded().iter().flat_map(|commit| &commit.events) {
-            if let Event::HostDied { name, .. } = event {
-                ui::note(format!("Host {name} is not alive. The log does not say so yet."));
-            }
+        Ok(view_of_present(snapshot))
+    }
+}
+
+/// A history whose passes show on a progress bar, for as long as the bar is kept.
+pub(super) fn with_progress(history: &History) -> (History, Arc<Progress>) {
+    let progress = Arc::new(Progress::new("Reading"));
+    let bar = Arc::downgrade(&progress);
+    let watch = move |done, total| drop(bar.upgrade().inspect(|bar| bar.set(done, total)));
+    (history.clone().with_progress(watch), progress)
+}
+
+/// Prints a note on what the snapshot has and the log does not.
+pub(super) fn view_of_present(snapshot: Snapshot) -> LedgerView {
+    for event in snapshot.unrecorded().iter().flat_map(|commit| &commit.events) {
+        if let Event::HostDied { name, .. } = event {
+            ui::note(format!("Host {name} is not alive. The log does not say so yet."));
         }
-        if snapshot.unrecorded().iter().any(|commit| commit.host == batonlog::HostId::default()) {
-            ui::note("A limit on time has passed. The log does not say so yet.");
-        }
-        Ok(LedgerView { now: snapshot.now(), snapshot })
+    }
+    let expires = |commit: &Commit| {
+        commit.host == batonlog::HostId::default() && !matches!(commit.events[..], [Event::Limited { .. }])
+    };
+    if snapshot.unrecorded().iter().any(expires) {
+        ui::note("A limit on time has passed. The log does not say so yet.");
+    }
+    LedgerView { now: snapshot.now(), snapshot }
+}
+
+pub struct Commits<'a> {
+    entries: Entries,
+    bounds: Bounds<'a>,
+}
+
+impl Commits<'_> {
+    /// The last commit that was returned.
+    pub fn head(&self) -> Head {
+        self.entries.head()
+    }
+}
+
+impl Iterator for Commits<'_> {
+    type Item = Result<Commit, Failure>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let next = self.bounds.next(self.head().position, || self.entries.next().transpose());
+        next.map(|entry| entry.map(|entry| entry.commit)).transpose()
     }
 }
 

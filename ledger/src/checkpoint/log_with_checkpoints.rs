@@ -17,6 +17,8 @@ pub(crate) struct LogWithCheckpoints {
     pub watch: Option<ProgressCallback>,
     /// A reader sees no state before this, since the remnants of a trim are not history.
     pub base: Position,
+    /// Whether the log has a keeper, or had one that died. Only that keeper knows whether it has been listening.
+    pub is_kept: bool,
     /// The state before any commit, which each replay starts from.
     empty: State,
 }
@@ -27,7 +29,7 @@ impl LogWithCheckpoints {
             Some(_) => State::default().with_log(Arc::new(CommitCache::new(log.clone()))),
             None => State::default(),
         };
-        Self { log, stack, watch: None, base: 0, empty }
+        Self { log, stack, watch: None, base: 0, is_kept: false, empty }
     }
 
     /// Leaves idempotency keys out of the replayed states, since no query needs them.

@@ -3,9 +3,11 @@
 mod absences;
 mod copy;
 mod cursor;
+mod fixed;
 mod reader;
 mod search;
 mod snapshot;
+mod stand_in;
 mod times;
 mod traces;
 mod verify;

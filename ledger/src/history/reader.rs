@@ -1,12 +1,14 @@
 //! [`History`]: finds a ledger, and opens its log and checkpoints for each pass over it.
 
 use std::io::Write;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use batonlog_core::{Head, Position, Refusal};
+use batonlog_core::{Event, Head, Position, Refusal};
 use batonlog_projections::erasures_in;
 
 use super::cursor::Cursor;
+use super::fixed::FixedLog;
 use super::snapshot::Snapshot;
 use crate::checkpoint::{CheckpointStack, LogWithCheckpoints};
 use crate::log::export::{self, Export};
@@ -38,6 +40,10 @@ pub struct History {
     /// Whether a snapshot must pin the log, on a database connection of its own, to stay readable after a trim.
     pins: bool,
     watch: Option<ProgressCallback>,
+    /// The file that a folder has from a keeper's start until it closes.
+    keeper_pid: Option<PathBuf>,
+    /// The log that every pass reads, and its present, if the history is [fixed](Self::fixed).
+    fixed: Option<Arc<(TrimmedLog, Snapshot)>>,
 }
 
 impl History {
@@ -58,7 +64,10 @@ impl History {
     pub(crate) fn of(origin: &Origin) -> Result<Self> {
         Ok(match origin.clone() {
             Origin::Memory(_, store) => Self::opening(move || Ok(store.log())),
-            Origin::Folder(layout) => Self::opening(move || Ok(Arc::new(FolderLog::open(&layout)?))),
+            Origin::Folder(layout) => Self {
+                keeper_pid: Some(layout.keeper_pid()),
+                ..Self::opening(move || Ok(Arc::new(FolderLog::open(&layout)?)))
+            },
             #[cfg(feature = "postgres")]
             Origin::Postgres(address) => {
                 let database = crate::log::postgres::Database::open(&address)?;
@@ -68,7 +77,14 @@ impl History {
     }
 
     fn opening(open: impl Fn() -> Result<Arc<dyn Log>> + Send + Sync + 'static) -> Self {
-        Self { open: Arc::new(open), stack: Arc::default(), pins: false, watch: None }
+        Self {
+            open: Arc::new(open),
+            stack: Arc::default(),
+            pins: false,
+            watch: None,
+            keeper_pid: None,
+            fixed: None,
+        }
     }
 
     /// Has every later pass over the log tell `watch` its [progress](Entries::progress) now and then.
@@ -77,47 +93,109 @@ impl History {
         Self { watch: Some(Arc::new(watch)), ..self }
     }
 
-    /// Reads the log from the first commit that no trim has dropped.
+    /// This history as it is now. Passes over it agree with each other, and see no later commit or trim.
+    ///
+    /// Like a [`Snapshot`], it holds its files or its database connection open.
+    pub fn fixed(&self) -> Result<Self> {
+        if self.fixed.is_some() || self.log()?.files().is_none() {
+            return Ok(self.clone());
+        }
+        let (log, present) = self.take_present()?;
+        let is_death = |event: &Event| matches!(event, Event::HostDied { .. });
+        let deaths = present.unrecorded().iter().filter(|commit| commit.events.iter().any(is_death));
+        let dead = deaths.map(|commit| commit.host);
+        let log = FixedLog { log: log.log(), end: present.end, now: present.now(), dead: dead.collect() };
+        Ok(Self { fixed: Some(Arc::new((TrimmedLog::of(Arc::new(log))?, present))), ..self.clone() })
+    }
+
+    /// For one long pass. A history that cannot be read to its end stays as it is, and the pass meets the error.
+    pub(super) fn fixed_if_sound(&self) -> Self {
+        self.fixed().unwrap_or_else(|_| self.clone())
+    }
+
+    /// Reads the log from the first commit that no trim has dropped. A trim that overtakes the reader ends it with
+    /// `trimmed`, unless the history is [fixed](Self::fixed).
     pub fn read(&self) -> Entries {
-        let start = self.redacted().and_then(|(log, _)| Ok((log.base_head()?, Arc::new(log) as _)));
+        let start = self.across_trims(|| {
+            self.redacted().and_then(|(log, _)| Ok((log.base_head()?, Arc::new(log) as Arc<dyn Log>)))
+        });
         let after = start.as_ref().map_or(Head::default(), |(after, _)| *after);
         Entries::new(start.map(|(_, log)| log), after, self.watch.clone())
     }
 
+    /// Reads on from where an earlier pass [stopped](Entries::head), as after an error.
+    pub fn read_after(&self, head: Head) -> Entries {
+        let log = self.across_trims(|| self.redacted()).and_then(|(log, _)| match log.base() {
+            base if base > head.position => Err(Refusal::trimmed(base).into()),
+            _ => Ok(Arc::new(log) as _),
+        });
+        Entries::new(log, head, self.watch.clone())
+    }
+
     /// The last commit.
     pub fn head(&self) -> Result<Head> {
-        let source = self.source()?;
-        let mut entries = Entries::new(Ok(source.log), source.stack.end().through, source.watch);
-        entries.try_for_each(|entry| entry.map(drop)).map(|()| entries.head())
+        self.across_trims(|| {
+            let source = self.source()?;
+            let mut entries = Entries::new(Ok(source.log), source.stack.end().through, source.watch);
+            entries.try_for_each(|entry| entry.map(drop)).map(|()| entries.head())
+        })
     }
 
     /// The last position that a trim has dropped, or 0. History begins after it.
     pub fn base(&self) -> Result<Position> {
-        Ok(TrimmedLog::of((self.open)()?)?.base())
+        Ok(self.log()?.base())
     }
 
     /// A cursor at the last checkpoint that is no later than a position. With 0 it stands at the [base](Self::base).
     pub fn cursor(&self, position: Position) -> Result<Cursor> {
-        let (log, stack) = self.redacted()?;
-        Cursor::before(self.source_of(log, stack).for_queries(), position)
+        self.across_trims(|| {
+            let (log, stack) = self.redacted()?;
+            let cursor = Cursor::before(self.source_of(log.clone(), stack).for_queries(), position)?;
+            Ok(cursor.within(self.clone(), log))
+        })
     }
 
     /// The ledger as it is now. A host that has died shows as dead, whether or not that has been recorded.
     pub fn snapshot(&self) -> Result<Snapshot> {
+        Ok(self.fixed.as_deref().cloned().map_or_else(|| self.take_present(), Ok)?.1)
+    }
+
+    fn take_present(&self) -> Result<(TrimmedLog, Snapshot)> {
         // The latest state already knows which texts are erased, so the log needs no redaction.
         self.take(Self::log_and_checkpoints, |source| Cursor::before(source, Position::MAX)?.present())
     }
 
     /// The ledger as it was at a position, which it must have reached.
     pub fn at(&self, position: Position) -> Result<Snapshot> {
-        self.take(Self::redacted, |source| {
+        let taken = self.take(Self::redacted, |source| {
             if source.base > 0 && position <= source.base {
                 return Err(Refusal::trimmed(source.base).into());
             }
             let mut cursor = Cursor::before(source, position)?;
             cursor.seek(position)?;
             super::snapshot::past_the_end(position, cursor.position()).map(|()| cursor.into_snapshot())
-        })
+        });
+        Ok(taken?.1)
+    }
+
+    /// Runs a pass again for as long as a trim may be why it failed.
+    pub(crate) fn across_trims<T>(&self, pass: impl Fn() -> Result<T>) -> Result<T> {
+        let mut series = None;
+        loop {
+            let failed = match pass() {
+                Err(error) if self.fixed.is_none() => error,
+                done => return done,
+            };
+            match self.log().map(|log| log.series()) {
+                Ok(now) if !now.is_empty() && series.as_ref() != Some(&now) => series = Some(now),
+                _ => return Err(failed),
+            }
+        }
+    }
+
+    /// The log as it is trimmed now, or as it was when the history was fixed.
+    pub(super) fn log(&self) -> Result<TrimmedLog> {
+        self.fixed.as_ref().map_or_else(|| TrimmedLog::of((self.open)()?), |fixed| Ok(fixed.0.clone()))
     }
 
     /// This history with snapshots that a trim may invalidate. They are cheaper, and good enough for one query.
@@ -134,7 +212,8 @@ impl History {
 
     /// Like `read`, but starts with the remnants that a trim has left of the commits that it dropped.
     pub(super) fn read_whole(&self) -> Entries {
-        Entries::new(self.redacted().map(|(log, _)| Arc::new(log) as _), Head::default(), self.watch.clone())
+        let log = self.fixed_if_sound().redacted().map(|(log, _)| Arc::new(log) as _);
+        Entries::new(log, Head::default(), self.watch.clone())
     }
 
     /// The log and its checkpoints, with no redaction. Use this only for a pass that shows no text.
@@ -155,24 +234,28 @@ impl History {
         &self,
         open: fn(&Self) -> Result<(TrimmedLog, CheckpointStack)>,
         take: impl Fn(LogWithCheckpoints) -> Result<Snapshot>,
-    ) -> Result<Snapshot> {
-        // A pinned snapshot reads through its own connection, so it cannot share checkpoint files with other passes.
-        let history =
-            Self { stack: if self.pins { Arc::default() } else { self.stack.clone() }, ..self.clone() };
+    ) -> Result<(TrimmedLog, Snapshot)> {
+        let pins = self.pins && self.fixed.is_none();
         loop {
-            let (log, stack) = open(&history)?;
+            // A pinned snapshot reads through its own connection, so it cannot share checkpoint files with other passes.
+            let history =
+                Self { stack: if pins { Arc::default() } else { self.stack.clone() }, ..self.clone() };
+            let (log, stack) = self.across_trims(|| open(&history))?;
             let taken = take(self.source_of(log.clone(), stack).for_queries());
-            if taken.is_ok() && self.pins {
+            if taken.is_ok() && pins {
                 log.pin_snapshot()?;
             }
-            if taken.is_ok() && !self.pins || !log.was_trimmed_since() {
-                return taken;
+            if !was_trimmed(&log) {
+                return taken.map(|snapshot| (log, snapshot));
             }
         }
     }
 
     fn log_and_checkpoints(&self) -> Result<(TrimmedLog, CheckpointStack)> {
-        let ((series, earlier), log) = (lock(&self.stack).clone(), TrimmedLog::of((self.open)()?)?);
+        if let Some((log, present)) = self.fixed.as_deref() {
+            return Ok((log.clone(), present.source.stack.sound()));
+        }
+        let ((series, earlier), log) = (lock(&self.stack).clone(), self.log()?);
         let stack =
             if series == log.series() { earlier.sound() } else { CheckpointStack::default() }.reload(&log)?.0;
         *lock(&self.stack) = (log.series(), stack.clone());
@@ -181,7 +264,7 @@ impl History {
 
     /// The log and its checkpoints, with the texts that are erased and not yet purged left out. An export needs no
     /// redaction, because it was written without those texts.
-    fn redacted(&self) -> Result<(TrimmedLog, CheckpointStack)> {
+    pub(super) fn redacted(&self) -> Result<(TrimmedLog, CheckpointStack)> {
         let (log, stack) = self.log_and_checkpoints()?;
         if log.files().is_none() {
             return Ok((log, stack));
@@ -202,8 +285,14 @@ impl History {
     fn source_of(&self, log: TrimmedLog, stack: CheckpointStack) -> LogWithCheckpoints {
         let mut source = LogWithCheckpoints::new(Arc::new(log.clone()), stack);
         (source.watch, source.base) = (self.watch.clone(), log.base());
+        source.is_kept = self.keeper_pid.as_ref().is_some_and(|file| file.exists());
         source
     }
+}
+
+/// Whether a log has been trimmed since it was opened. An export never is, and looking would lose its place.
+pub(super) fn was_trimmed(log: &TrimmedLog) -> bool {
+    log.files().is_some() && log.was_trimmed_since()
 }
 
 crate::debug::debug_summary!(History, |_this|);

@@ -64,7 +64,7 @@ impl History {
                     .take(NESTING_MAX)
                     .any(|level| level.contains(text))
         };
-        let (source, mut found) = (self.source()?, Sightings::default());
+        let (source, mut found) = (self.fixed_if_sound().source()?, Sightings::default());
         let mut entries = Entries::new(Ok(source.log), Head::default(), source.watch);
         while let Some((record, mut commit)) = entries.next_record()? {
             if !record.bytes().contains(&b'\\')

@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
 use batonlog_core::rules::{RuleError, RuleResult};
-use batonlog_core::{Commit, Data, Host, HostId, Lookup, Position, Refusal, Status, TaskId, Text, Time};
+use batonlog_core::{
+    Commit, Data, Head, Host, HostId, Lookup, Position, Refusal, Status, TaskId, Text, Time,
+};
 use batonlog_projections::{Find, State, TaskRow, TaskSummary};
 use batonlog_replay::Cursor;
 
@@ -22,6 +24,8 @@ pub struct Snapshot {
     unrecorded: Vec<Commit>,
     /// The ledger's clock when the snapshot was taken, if it is a snapshot of the present.
     pub(super) present: Option<Time>,
+    /// The last recorded commit, if it is a snapshot of the present.
+    pub(super) end: Head,
     pub(super) source: Arc<LogWithCheckpoints>,
     /// The state rebuilt from the log alone, once a checkpoint has turned out to be damaged.
     replayed: OnceLock<State>,
@@ -33,6 +37,7 @@ impl Snapshot {
             state,
             unrecorded: Vec::new(),
             present: None,
+            end: Head::default(),
             source: Arc::new(source),
             replayed: OnceLock::new(),
         }

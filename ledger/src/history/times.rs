@@ -44,6 +44,15 @@ impl History {
 
     /// The last commit whose time is no later than this, or 0 if there is none.
     pub fn last_by(&self, time: Time) -> Result<Position> {
+        self.across_trims(|| self.search_last_by(time))
+    }
+
+    /// The first commit whose time is no earlier than this, or the position after the last if there is none.
+    pub fn first_from(&self, time: Time) -> Result<Position> {
+        self.across_trims(|| self.search_first_from(time))
+    }
+
+    fn search_last_by(&self, time: Time) -> Result<Position> {
         let source = self.source()?;
         let spans = source.stack.files().iter().map(|file| file.span);
         let span = spans.rev().find(|span| span.times.is_some_and(|(least, _)| least <= time));
@@ -61,8 +70,7 @@ impl History {
         })
     }
 
-    /// The first commit whose time is no earlier than this, or the position after the last if there is none.
-    pub fn first_from(&self, time: Time) -> Result<Position> {
+    fn search_first_from(&self, time: Time) -> Result<Position> {
         let source = self.source()?;
         let mut spans = source.stack.files().iter().map(|file| file.span);
         let span = spans.find(|span| span.times.is_some_and(|(_, most)| most >= time));

@@ -3,6 +3,7 @@
 mod events;
 mod options;
 mod queries;
+mod shared_reader;
 mod subscription;
 mod turns;
 mod unreported;
@@ -17,6 +18,7 @@ use batonlog_core::{Command, Head, Host, Name, Operation, Position, Reply, TaskI
 pub use self::events::{EventFilter, EventPage, Logged};
 pub use self::options::Options;
 pub use self::queries::Resolve;
+use self::shared_reader::SharedReader;
 pub use self::subscription::Subscription;
 use self::turns::Turns;
 use self::unreported::UnreportedHandoff;
@@ -30,7 +32,6 @@ use crate::history::past_the_end;
 use crate::log::Page;
 use crate::origin::Origin;
 use crate::query::{Answer, Query};
-use crate::threads::lock;
 use crate::{Error, History, Place, Result, Snapshot};
 
 /// A host's handle on a ledger. Clones of a handle are the same host, and may be used from any thread.
@@ -44,8 +45,7 @@ struct LedgerInner {
     connection: Arc<Connection>,
     waiters: Arc<Waiters>,
     origin: Origin,
-    /// The reader for queries about the past. The first such query opens it.
-    history: Mutex<Option<History>>,
+    reader: Arc<SharedReader>,
     options: Options,
     turns: Turns,
     /// The handoff of each parent that this host still has to report on.
@@ -189,7 +189,7 @@ impl Ledger {
     ///
     /// If the leaving cannot be recorded, the host has ended all the same, and the others take it for dead.
     pub fn close(&self) -> Result<()> {
-        self.close_reader();
+        self.0.reader.close();
         if self.0.turns.begin_closing() { self.0.connection.close() } else { Ok(()) }
     }
 
@@ -209,27 +209,19 @@ impl Ledger {
 
     /// Runs a query on the ledger as it was at a position, on this thread.
     pub(crate) fn query_at(&self, position: Position, query: Query) -> Result<Answer> {
-        self.history_to(position)?.unpinned().at(position)?.query(query)
+        let history = self.history_to(position)?.unpinned();
+        history.across_trims(|| history.at(position)?.query(query.clone()))
     }
 
     /// A reader of this ledger, which must have reached the position.
     fn history_to(&self, position: Position) -> Result<History> {
         past_the_end(position, self.head()?.position)?;
-        let mut cached = lock(&self.0.history);
-        Ok(match &*cached {
-            Some(history) => history.clone(),
-            None => cached.insert(History::of(&self.0.origin)?).clone(),
-        })
-    }
-
-    /// A program may keep the handle of a host that has ended, and the reader has a database connection of its own.
-    fn close_reader(&self) {
-        lock(&self.0.history).take();
+        self.0.reader.history()
     }
 
     /// Ends this host without leaving, as if its process had died. A keeper still closes the ledger's files cleanly.
     pub fn die(&self) {
-        self.close_reader();
+        self.0.reader.close();
         self.0.connection.end(Error::HostEnded("its program has gone".into()));
     }
 

@@ -7,9 +7,10 @@ use batonlog_core::command::Bounded;
 use batonlog_core::{Host, HostId, Name};
 use uuid::Uuid;
 
+use super::shared_reader::SharedReader;
 use super::waiters::Waiters;
 use super::{Ledger, LedgerInner};
-use crate::connection::{Connection, Connector, LocalEngine};
+use crate::connection::{Connection, Connector, LocalEngine, StandIn};
 use crate::engine::Engine;
 use crate::keeper::FolderConnector;
 use crate::log::MemoryStore;
@@ -54,6 +55,7 @@ impl Options {
     }
 
     /// How long to wait for a keeper or a database that does not answer: 10 s by default, from 10 ms to a day.
+    /// A query waits half a second at most for a keeper, and is then answered from the log.
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.timeout = timeout.clamp(Duration::from_millis(10), Duration::from_secs(24 * 60 * 60));
         self
@@ -101,13 +103,17 @@ impl Options {
                 self.timeout,
             )?),
         };
-        let connection = Arc::new(Connection::open(host, connector, self.timeout)?);
+        let reader = Arc::new(SharedReader::new(origin.clone()));
+        let standing_in = reader.clone();
+        let stand_in: StandIn =
+            Box::new(move |caller, seen, request| standing_in.history()?.stand_in(caller, seen, request));
+        let connection = Arc::new(Connection::open(host, connector, stand_in, self.timeout)?);
         let waiters = Waiters::new(connection.clone());
         Ok(Ledger(Arc::new(LedgerInner {
             connection,
             waiters,
             origin,
-            history: Default::default(),
+            reader,
             options: self,
             turns: Default::default(),
             unreported: Default::default(),

@@ -18,6 +18,8 @@ use crate::{Error, Result};
 
 /// The pause after commits that woke nobody. Later commits then arrive in batches, which costs busy writers less.
 const GATHER: Duration = Duration::from_millis(2);
+/// How often the waits of a host that has ended poll. Only a subscription goes on waiting then.
+const ENDED_POLL: Duration = Duration::from_millis(100);
 /// How long the following thread stays alive after the last wait has ended.
 const LINGER: Duration = Duration::from_secs(1);
 
@@ -111,7 +113,13 @@ impl Waiters {
             if woken.is_empty() && caught_up {
                 std::thread::sleep(GATHER);
             }
-            woken.into_iter().for_each(|wake| wake(watched.as_ref().map(drop).map_err(Error::clone)));
+            // Each wait learns of the host's end from its own poll.
+            let has_ended = matches!(watched, Err(Error::HostEnded(_)));
+            let followed = if has_ended { Ok(()) } else { watched.map(drop) };
+            woken.into_iter().for_each(|wake| wake(followed.clone()));
+            if has_ended {
+                std::thread::sleep(ENDED_POLL);
+            }
         }
     }
 

@@ -1,6 +1,7 @@
 //! Several hosts on one folder. The first keeps it and serves the others; when it ends, another takes over.
 
 mod client;
+mod patience;
 pub(crate) mod peer;
 mod server;
 mod sessions;
@@ -10,7 +11,7 @@ mod tests;
 pub(crate) mod wire;
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use batonlog_core::Host;
 
@@ -58,16 +59,19 @@ impl FolderConnector {
 
 impl Connector for FolderConnector {
     /// Becomes the keeper if there is none, and otherwise connects to it.
-    fn connect(&self, deadline: Instant) -> Result<Arc<dyn Route>, Fault> {
+    fn connect(&self) -> Result<Arc<dyn Route>, Fault> {
         self.expect_own_folder()?;
         if let Some(lock) = liveness::try_keep(&self.layout)? {
             // The last keeper may have removed this host's lock file just before it let go.
             self.expect_own_folder()?;
             return Ok(Keeper::start(lock, &self.layout, self.disk.clone(), self.host.id));
         }
-        let time_left = deadline.saturating_duration_since(Instant::now()).max(Duration::from_millis(10));
-        let client = Client::connect(&self.layout, &self.host, time_left, self.timeout)?;
+        let client = Client::connect(&self.layout, self.timeout)?;
         self.expect_own_folder()?;
         Ok(Arc::new(client))
+    }
+
+    fn check_in_place(&self) -> Result<()> {
+        self.expect_own_folder()
     }
 }

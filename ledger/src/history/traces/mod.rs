@@ -5,13 +5,14 @@ mod span;
 
 use std::collections::{HashMap, VecDeque};
 
-use batonlog_core::{Moment, Position, Status, TaskId};
+use batonlog_core::{Commit, Moment, Position, Status, TaskId};
 use batonlog_projections::TaskRow;
+use batonlog_replay::Change;
 use serde_json::json;
 
 use self::notes::SpanNotes;
 use super::{Cursor, History, Snapshot};
-use crate::Result;
+use crate::{Error, Result};
 
 /// A line takes no more spans once it is this long. By default the collector reads lines of up to 1 MiB.
 const LINE_BYTES: usize = 256 << 10;
@@ -41,25 +42,28 @@ impl TraceOptions {
     }
 }
 
-/// Lines of OTLP JSON, each a request that a collector takes.
+/// Lines of OTLP JSON, each a request that a collector takes. After an [`Error::Storage`] the
+/// iterator may be called again, and loses no span.
 pub struct Traces {
     source: TaskSource,
     texts: bool,
     due: VecDeque<TaskRow>,
+    /// The commit that the cursor has just passed, until it is in `due` and `notes`.
+    passed: Option<(Commit, Vec<Change>)>,
     notes: HashMap<TaskId, SpanNotes>,
 }
 
 #[expect(clippy::large_enum_variant, reason = "there is one for a whole pass")]
 enum TaskSource {
     Fixed(Snapshot),
-    Followed(Cursor, History),
+    Followed(Cursor),
 }
 
 impl TaskSource {
     fn snapshot(&self) -> &Snapshot {
         match self {
             Self::Fixed(snapshot) => snapshot,
-            Self::Followed(cursor, _) => cursor.snapshot(),
+            Self::Followed(cursor) => cursor.snapshot(),
         }
     }
 }
@@ -67,15 +71,17 @@ impl TaskSource {
 impl History {
     /// The tasks as spans, by OpenTelemetry's conventions for agents. A task's ids are the same in every export.
     pub fn traces(&self, options: TraceOptions) -> Result<Traces> {
-        let mut cursor = self.cursor(Position::MAX)?;
-        cursor.seek(Position::MAX)?;
+        let fixed = self.fixed_if_sound();
         let source = if options.follow {
-            TaskSource::Followed(cursor, self.clone())
+            let mut cursor = fixed.cursor(Position::MAX)?;
+            cursor.seek(Position::MAX)?;
+            cursor.go_on_in(self.clone());
+            TaskSource::Followed(cursor)
         } else {
-            TaskSource::Fixed(cursor.present()?)
+            TaskSource::Fixed(fixed.snapshot()?)
         };
         let (snapshot, mut notes) = (source.snapshot(), HashMap::new());
-        for entry in self.read_whole() {
+        for entry in fixed.read_whole() {
             match entry?.commit {
                 commit if commit.position > snapshot.position() => break,
                 mut commit => {
@@ -88,52 +94,77 @@ impl History {
             notes::take(&mut notes, commit, snapshot, options.texts)?;
         }
         let due = snapshot.rows(options.follow.then_some(Status::Completed))?.into();
-        Ok(Traces { source, texts: options.texts, due, notes })
+        Ok(Traces { source, texts: options.texts, due, passed: None, notes })
     }
 }
 
 impl Traces {
     /// The next span, if there is one yet.
     fn span(&mut self) -> Result<Option<String>> {
+        loop {
+            match self.try_span() {
+                Err(_) if self.catch_up_with_trim()? => {}
+                span => return span,
+            }
+        }
+    }
+
+    /// Returns whether there was a trim. A row points into the log that it came from, so it is looked up again.
+    fn catch_up_with_trim(&mut self) -> Result<bool> {
+        let TaskSource::Followed(cursor) = &mut self.source else { return Ok(false) };
+        if !cursor.catch_up_with_trim()? {
+            return Ok(false);
+        }
+        let rows = self.due.iter().filter_map(|task| cursor.snapshot().row(task.id()).transpose());
+        self.due = rows.collect::<Result<_>>()?;
+        Ok(true)
+    }
+
+    fn try_span(&mut self) -> Result<Option<String>> {
         while self.due.is_empty() && self.step()? {}
-        let Some(task) = self.due.pop_front() else { return Ok(None) };
-        let notes = self.notes.remove(task.id()).unwrap_or_default();
-        Ok(Some(span::of(self.source.snapshot(), &task, notes, self.texts)?.to_string()))
+        let Some(task) = self.due.front() else { return Ok(None) };
+        let notes = self.notes.get(task.id()).cloned().unwrap_or_default();
+        let span = span::of(self.source.snapshot(), task, notes, self.texts)?;
+        self.notes.remove(task.id());
+        self.due.pop_front();
+        Ok(Some(span.to_string()))
     }
 
     /// Passes one more commit when following the log. Returns false if there is none.
     fn step(&mut self) -> Result<bool> {
-        let TaskSource::Followed(cursor, history) = &mut self.source else { return Ok(false) };
-        let reached = cursor.position();
-        let stepped = cursor.step_with_changes().or_else(|error| {
-            // A trim replaces the log under its readers. One that has passed all that was dropped can go on.
-            *cursor = history.cursor(reached)?;
-            cursor.seek(reached)?;
-            if cursor.position() == reached { cursor.step_with_changes() } else { Err(error) }
-        });
-        let Some((commit, changes)) = stepped? else { return Ok(false) };
+        let TaskSource::Followed(cursor) = &mut self.source else { return Ok(false) };
+        if self.passed.is_none() {
+            self.passed = cursor.step_with_changes()?;
+        }
+        let (Some((commit, changes)), mut due) = (&self.passed, VecDeque::new()) else { return Ok(false) };
         let at = Moment { position: commit.position, time: commit.time };
         for change in changes {
-            let ended = change.before.filter(|before| before.status == Status::Completed);
+            let ended = change.before.as_ref().filter(|before| before.status == Status::Completed);
             match (ended, change.after.status == Status::Completed) {
-                (None, true) => self.due.extend(cursor.snapshot().row(change.task)?),
+                (None, true) => due.extend(cursor.snapshot().row(&change.task)?),
                 (Some(ended), false) => {
                     self.notes.insert(
-                        change.task,
+                        change.task.clone(),
                         SpanNotes { reopened: Some((at, ended.spent)), ..SpanNotes::default() },
                     );
                 }
                 _ => {}
             }
         }
-        notes::take(&mut self.notes, &commit, cursor.snapshot(), self.texts).map(|()| true)
+        notes::take(&mut self.notes, commit, cursor.snapshot(), self.texts)?;
+        (self.due, self.passed) = (due, None);
+        Ok(true)
     }
 
     fn line(&mut self) -> Result<Option<String>> {
         let Some(mut spans) = self.span()? else { return Ok(None) };
-        while spans.len() < LINE_BYTES
-            && let Some(span) = self.span()?
-        {
+        while spans.len() < LINE_BYTES {
+            let span = match self.span() {
+                Ok(Some(span)) => span,
+                // The next call meets the error again, and the spans so far are not lost.
+                Ok(None) | Err(Error::Storage(_) | Error::Refused(_)) => break,
+                Err(error) => return Err(error),
+            };
             spans.extend([",", &span]);
         }
         let resource = json!({"attributes": [span::text("service.name", "batonlog")]});

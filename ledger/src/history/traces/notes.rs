@@ -9,7 +9,7 @@ use crate::{Result, Snapshot};
 /// The most events in a span, which is OpenTelemetry's own default.
 const EVENTS_MAX: usize = 128;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct SpanNotes {
     pub events: VecDeque<SpanEvent>,
     pub events_dropped: u32,
@@ -21,6 +21,7 @@ pub(super) struct SpanNotes {
 }
 
 /// A span event.
+#[derive(Clone)]
 pub(super) struct SpanEvent {
     pub kind: &'static str,
     pub at: Moment,
