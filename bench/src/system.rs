@@ -35,6 +35,11 @@ pub fn resident_bytes(pid: u32) -> Result<f64> {
     bytes(&format!("/proc/{pid}/status"), "VmRSS")
 }
 
+/// The bytes that this process has sent to the disk, in whole pages.
+pub fn written_bytes() -> Result<f64> {
+    Ok(field("/proc/self/io", "write_bytes")?.parse()?)
+}
+
 pub fn peak_bytes(pid: u32) -> Result<f64> {
     bytes(&format!("/proc/{pid}/status"), "VmHWM")
 }

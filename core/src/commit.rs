@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Digest, Event, HostId, Moment, Name, Position, Reply, TaskId, TextField, Time};
+use crate::{Digest, Event, HostId, Moment, Name, Position, Reply, TaskId, Text, TextField, Time};
 
 /// One atomic step of a ledger.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -48,7 +48,8 @@ impl Commit {
     #[doc(hidden)]
     pub fn owner_of_texts(&self) -> Option<&TaskId> {
         let erased = self.erased.first().and_then(|(event, _)| self.events[*event].author());
-        self.events.iter().find_map(Event::owner_of_texts).or(erased)
+        let of_key = || self.keyed.as_ref().filter(|keyed| keyed.with_texts.is_some())?.task.as_ref();
+        self.events.iter().find_map(Event::owner_of_texts).or(erased).or_else(of_key)
     }
 
     /// Takes the commit's texts out, and notes in `erased` where they were.
@@ -58,6 +59,7 @@ impl Commit {
             let had = TextField::ALL.iter().filter(|field| event.blank(**field));
             self.erased.extend(had.map(|field| (index, *field)));
         }
+        self.keyed.iter_mut().for_each(|keyed| keyed.with_texts = None);
         // Packing finds texts by their type, so it shows one that the table of events has not marked.
         debug_assert!(crate::stored::pack(self).1.iter().all(|text| text.is_empty()));
     }
@@ -83,11 +85,15 @@ impl Commit {
 pub struct Keyed {
     /// The key.
     pub key: Name,
-    /// The digest of the command's content.
+    /// The digest of the command's content. From format 3 on it leaves the texts out, since no erasure can remove it.
     pub content: Digest,
-    /// The task that the command named, if no event does. A trim keeps the key for as long as that.
+    /// The task that the command named, if no event does, or if no event has its texts. A trim keeps the key for as long
+    /// as that task.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub task: Option<TaskId>,
+    /// The digest of the content with its texts, if it has any. It is stored as a text, and is erased with them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub with_texts: Option<Text>,
 }
 
 /// What a key was first used for.
@@ -95,6 +101,8 @@ pub struct Keyed {
 pub struct Receipt {
     /// The digest of the first command's content.
     pub content: Digest,
+    /// The digest of that content with its texts, unless it had none or they are erased.
+    pub with_texts: Option<Text>,
     /// The first command's commit.
     pub position: Position,
     /// The first command's reply.

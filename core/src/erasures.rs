@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Commit, Event, HostId, Position, TaskId};
+use crate::{Commit, Event, HostId, Moment, Position, TaskId, Time};
 
 /// The erasures that have been recorded. No reply or query shows the texts that they cover.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Erasures {
-    /// The position of the last erasure of each task or handoff.
-    last: BTreeMap<TaskId, Position>,
+    /// The last erasure of each task or handoff.
+    last: BTreeMap<TaskId, Moment>,
     /// The erasures up to this position have been purged.
     purged: Position,
     /// The host that made the latest erasure.
@@ -25,7 +25,7 @@ impl Erasures {
             self.add(commit);
         }
         if let [Event::Purged { through }] = commit.events[..] {
-            self.last.retain(|_, position| *position > through);
+            self.last.retain(|_, erased| erased.position > through);
             self.purged = through;
         }
     }
@@ -34,7 +34,7 @@ impl Erasures {
     pub fn add(&mut self, commit: &Commit) {
         for event in &commit.events {
             if let Event::Erased { task } = event {
-                self.last.insert(task.clone(), commit.position);
+                self.last.insert(task.clone(), Moment { position: commit.position, time: commit.time });
                 self.by = commit.host;
             }
         }
@@ -42,7 +42,7 @@ impl Erasures {
 
     /// Whether a later erasure covers this commit's texts.
     pub fn cover(&self, commit: &Commit) -> bool {
-        let erased = |owner| self.last.get(owner).is_some_and(|position| *position > commit.position);
+        let erased = |owner| self.last.get(owner).is_some_and(|erased| erased.position > commit.position);
         !self.last.is_empty() && commit.owner_of_texts().is_some_and(erased)
     }
 
@@ -59,6 +59,11 @@ impl Erasures {
     /// The ids of the erased tasks and handoffs.
     pub fn tasks(&self) -> impl Iterator<Item = &TaskId> {
         self.last.keys()
+    }
+
+    /// The erased tasks and handoffs, each with the time of its last erasure.
+    pub fn times(&self) -> impl Iterator<Item = (&TaskId, Time)> {
+        self.last.iter().map(|(task, erased)| (task, erased.time))
     }
 
     /// The host that made the latest erasure, if there is any.

@@ -1,8 +1,9 @@
 //! Captures a checkpoint's data from a running state as it passes the checkpoint's end, so that no commit need be
 //! folded twice.
 
-use batonlog_core::{Commit, Position};
+use batonlog_core::{Commit, Lookup, Position, TaskId, Unavailable};
 
+use crate::checkpoint::mentions_in;
 use crate::checkpoint_data::{CheckpointData, CheckpointTracker};
 use crate::rows::Rows;
 use crate::schedule::{Boundary, Due, Schedule};
@@ -29,11 +30,25 @@ impl State {
         self.capture_after(self.archive_end)
     }
 
+    /// The positions of all the commits that name any of these tasks, which are sorted. The state must be
+    /// [tracking checkpoints](Self::track_checkpoints).
+    pub fn commits_naming(&self, tasks: &[&TaskId]) -> Lookup<Vec<Position>> {
+        let tracker =
+            self.tracker.as_ref().ok_or_else(|| Unavailable("the checkpoints are not ready".into()))?;
+        let recent = tracker.mentions.iter().filter(|(_, task)| tasks.binary_search(&task).is_ok());
+        let mut positions = Vec::from_iter(recent.map(|(position, _)| *position));
+        for task in tasks {
+            positions.extend(mentions_in(&self.archive, task, 0)?);
+        }
+        Ok(positions)
+    }
+
     /// Records the commit that has just been folded, and captures a checkpoint's data if one is now due.
     pub(crate) fn track_commit(&mut self, commit: &Commit) {
         let Some(tracker) = &mut self.tracker else { return };
         tracker.times.push((commit.position, commit.time));
         let tasks = commit.events.iter().filter_map(|event| event.task());
+        let tasks = tasks.chain(commit.keyed.iter().filter_map(|keyed| keyed.task.as_ref()));
         tracker.mentions.extend(tasks.map(|task| (commit.position, task.clone())));
 
         let Some(due) = tracker.schedule.and_then(|schedule| schedule.next(self.replay_cost)) else { return };

@@ -99,6 +99,13 @@ impl State {
         &self.globals.erasures
     }
 
+    /// The erasures that should have been purged by now, each with its time: their host has ended, or is taking too long.
+    pub fn overdue_purges(&self, now: Time) -> impl Iterator<Item = (&TaskId, Time)> {
+        const PURGE_MS_MAX: u64 = 10_000;
+        let has_host = self.erasures().by().is_some_and(|host| self.host(host).is_some());
+        self.erasures().times().filter(move |(_, time)| !has_host || time.plus_ms(PURGE_MS_MAX) <= now)
+    }
+
     /// The hosts that have joined and not ended.
     pub fn hosts(&self) -> impl Iterator<Item = &Arc<Host>> {
         self.globals.hosts.values()
@@ -232,7 +239,13 @@ impl View for State {
         match &*self.commit(position)? {
             commit @ Commit { keyed: Some(keyed), reply: Some(reply), .. } if keyed.key == *key => {
                 let position = commit.made_at();
-                Ok(Some(Arc::new(Receipt { content: keyed.content, position, reply: reply.clone() })))
+                let with_texts = keyed.with_texts.clone().filter(|_| !self.erasures().cover(commit));
+                Ok(Some(Arc::new(Receipt {
+                    content: keyed.content,
+                    with_texts,
+                    position,
+                    reply: reply.clone(),
+                })))
             }
             _ => Err(Unavailable(format!("commit {position} does not have the key {key}"))),
         }

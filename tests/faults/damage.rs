@@ -34,7 +34,7 @@ struct Sound {
 }
 
 impl Sound {
-    /// Three hosts in turn, so that sled has been closed, and has blobs. The last one leaves or is killed.
+    /// Three hosts in turn, so that sled has been closed. One erases a text, and the last one leaves or is killed.
     fn new(killed: bool) -> Self {
         let (folder, mut workload, mut questions) =
             (tempfile::tempdir().unwrap(), Workload::new(seed()), Vec::new());
@@ -44,6 +44,9 @@ impl Sound {
             host.ok(start.clone());
             host.ok(json!({"op": "complete", "task": big, "result": "x".repeat(if turn == 1 { 140_000 } else { 10 })}));
             questions.extend([start, json!({"op": "events", "task": big})]);
+            if turn == 0 {
+                host.ok(json!({"op": "erase", "task": big}));
+            }
             (0..60).for_each(|_| drop(host.ask(workload.request())));
             if killed && turn == 2 {
                 host.kill()
@@ -112,7 +115,7 @@ fn harm_repeatedly(sound: &Sound) {
 fn harm(sound: &Sound, round: u64) -> &'static str {
     let (mut image, mut rng) =
         (sound.image.clone(), Rng::with_seed(seed() << 32 | round << 1 | u64::from(sound.killed)));
-    let part = ["journal", "journal", "sled-2/db", "sled-2/db", "sled-2", "checkpoints", ""][rng.usize(..7)];
+    let part = ["journal", "journal", "copy/db", "copy/texts", "copy", "checkpoints", ""][rng.usize(..7)];
     let name = rng.choice(image.names_under(part)).unwrap();
     let (harm, noticeable) = (image.harm(&name, &mut rng), rng.bool());
     if let Some((_, time)) = image.0.get_mut(&name).filter(|_| noticeable) {

@@ -15,6 +15,8 @@ use fastrand::Rng;
 
 use crate::faults::image::Image;
 
+/// The second copy of the texts. Only a purge writes to it through the disk.
+const TEXTS: &str = "copy/texts";
 const SECTOR: usize = 512;
 const CHECKPOINT_SPACING: u64 = 2;
 
@@ -54,6 +56,7 @@ pub struct DiskState {
     /// Checkpoints have a thread of their own, so their calls are counted apart, to keep both counts repeatable.
     pub checkpoint_calls: usize,
     pub failing_checkpoints: Option<(Range<usize>, Landing)>,
+    pub fails_folder_syncs: bool,
     hook: Option<Hook>,
     pub boot: Option<String>,
     files: Vec<Inode>,
@@ -105,7 +108,7 @@ impl FaultyDisk {
 
     pub fn heal(&self) {
         let mut state = self.state();
-        (state.failing, state.failing_checkpoints) = (None, None);
+        (state.failing, state.failing_checkpoints, state.fails_folder_syncs) = (None, None, false);
     }
 
     pub fn before_each_call(&self, hook: impl FnMut(&DiskState) + Send + 'static) {
@@ -153,6 +156,17 @@ impl DiskState {
         }
     }
 
+    /// Takes what has been filed since the last purge as durable, and keeps what that purge failed to sync.
+    fn adopt_texts(&mut self, path: &Path) {
+        let file = *self.names.entry(path.into()).or_insert(self.files.len());
+        self.files.resize(self.files.len().max(file + 1), Inode::default());
+        self.durable_names.insert(path.into(), file);
+        let (Inode { durable, length, .. }, now) = (&mut self.files[file], std::fs::read(path).unwrap());
+        durable.truncate(now.len());
+        durable.extend(&now[durable.len()..]);
+        *length = now.len();
+    }
+
     /// The journal as it would be if nothing unsynced survived.
     pub fn durable_journal(&self) -> &[u8] {
         let file = self.durable_names.get(&self.folder.join("journal")).filter(|_| self.unlinked.is_empty());
@@ -169,7 +183,9 @@ impl DiskState {
             return Image::default();
         }
         let mut image = Image::of(&self.folder);
-        for name in ["journal", "journal.new", "journal.next"] {
+        let texts =
+            self.names.contains_key(&self.folder.join(TEXTS)) && image.0.contains_key(Path::new(TEXTS));
+        for name in ["journal", "journal.new", "journal.next"].into_iter().chain(texts.then_some(TEXTS)) {
             let time = image.0.remove(Path::new(name)).map_or_else(SystemTime::now, |(_, time)| time);
             let names = if rng.bool() { &self.names } else { &self.durable_names };
             if let Some(file) = names.get(&self.folder.join(name)) {
@@ -211,6 +227,8 @@ impl Disk for FaultyDisk {
                 if create {
                     state.names.insert(path.into(), state.files.len());
                     state.files.push(Inode::default());
+                } else if path.ends_with(TEXTS) {
+                    state.adopt_texts(path);
                 }
                 opened = Some(FaultyFile { disk: self.clone(), inode: state.names[path], cache });
             }
@@ -235,7 +253,9 @@ impl Disk for FaultyDisk {
 
     fn sync_folder(&self, path: &Path) -> io::Result<()> {
         self.call(DiskCall::SyncFolder, |state, landing| {
-            if landing == Landing::All {
+            if state.fails_folder_syncs {
+                return Err(io::Error::other("the disk failed"));
+            } else if landing == Landing::All {
                 state.unlinked.retain(|folder| folder.parent() != Some(path));
                 if path == state.folder {
                     state.durable_names = state.names.clone();

@@ -3,10 +3,11 @@
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
+use std::time::{Duration, Instant};
 
 use batonlog::command::{Complete, Erase, Start, Trim};
 use batonlog::testing::journal_frames;
-use batonlog::{Command, Error, EventFilter, History, Ledger};
+use batonlog::{Command, Error, EventFilter, History, Ledger, ProblemKind, Stuck};
 use fastrand::Rng;
 
 use crate::faults::disk::{FaultyDisk, LANDINGS};
@@ -56,7 +57,7 @@ fn beside_a_writer(
                     .send(Start::new().task(&task).title(&task))
                     .into_iter()
                     .for_each(|_| heard(task.clone()));
-                std::thread::sleep(std::time::Duration::from_millis(3));
+                std::thread::sleep(Duration::from_millis(3));
             }
         });
         let sent = ledger.send(command.clone()).map(drop);
@@ -145,6 +146,89 @@ fn under_a_power_cut() {
     assert!(outcomes.iter().all(|count| *count > 0), "the cuts are all on one side: {outcomes:?}");
 }
 
+/// The zeros share sectors with other commits, and a cut can leave any of those sectors torn.
+#[test]
+fn a_half_zeroed_text_is_erased_and_its_neighbours_are_whole() {
+    let (start, mut rng, cuts) = (start(), Rng::with_seed(seed()), Arc::new(Mutex::new(Vec::new())));
+    let folder = start.restore();
+    let (disk, left) = (FaultyDisk::boot(folder.path()), cuts.clone());
+    let ledger = disk.open_ledger().unwrap();
+    disk.before_each_call(move |state| {
+        left.lock().unwrap().extend((0..size(4, 60)).map(|_| state.cut(&mut rng)))
+    });
+    ledger.send(Erase::new("doomed")).unwrap();
+    disk.before_each_call(|_| {});
+
+    let copies_in =
+        |image: &mut Image, name| String::from_utf8_lossy(image.bytes(name)).matches(SECRET).count();
+    let mut half_zeroed = [0; 2];
+    for mut image in std::mem::take(&mut *cuts.lock().unwrap()) {
+        for (name, count) in ["journal", "copy/texts"].into_iter().zip(&mut half_zeroed) {
+            if (1..500).contains(&copies_in(&mut image, name)) {
+                *count += 1;
+                assert!(expect_whole(image.restore().path(), &[]));
+            }
+        }
+    }
+    assert!(half_zeroed.iter().all(|count| *count > 0), "no cut fell inside the zeroing: {half_zeroed:?}");
+}
+
+#[test]
+fn a_text_that_is_zeroed_with_no_erasure_is_damage() {
+    for (name, mark) in [("journal", [0; 4]), ("copy/texts", [0; 4]), ("journal", *b"gone")] {
+        let mut image = start();
+        let bytes = image.bytes(name);
+        let end =
+            bytes.windows(SECRET.len()).rposition(|text| text == SECRET.as_bytes()).unwrap() + SECRET.len();
+        bytes[end - 500 * SECRET.len() - 16..end].fill(0);
+        bytes[end..end + 4].copy_from_slice(&mark);
+        let folder = image.restore();
+        let found = History::open(folder.path()).unwrap().verify().unwrap();
+        assert!(!found.is_ok() && found.damage.is_some() == (name == "journal"), "{name}: {found:?}");
+        if mark == [0; 4] {
+            Ledger::open(folder.path()).unwrap().mend().unwrap();
+            assert!(!expect_whole(folder.path(), &[]));
+        }
+    }
+}
+
+#[test]
+fn an_erasure_writes_in_place() {
+    let mut before = start();
+    let folder = before.restore();
+    let ledger = Ledger::open(folder.path()).unwrap();
+    ledger.send(Erase::new("doomed")).unwrap();
+    let mut after = Image::of(folder.path());
+    let frames = journal_frames(before.bytes("journal"));
+    assert!(journal_frames(after.bytes("journal")).starts_with(&frames));
+    assert!(has(after.bytes("copy/texts"), "xxxx") && !has(after.bytes("copy/db"), "xxxx"));
+    assert!(!has(&stored(folder.path()), SECRET));
+}
+
+#[test]
+fn a_purge_that_failed_is_reported_and_an_idle_host_tries_it_again() {
+    let folder = start().restore();
+    let disk = FaultyDisk::boot(folder.path());
+    let ledger = disk.open_ledger().unwrap();
+    let eraser = ledger.another_host("eraser").unwrap();
+    // A purge ends by syncing the folder, which a commit does not need.
+    disk.state().fails_folder_syncs = true;
+    assert!(matches!(eraser.send(Erase::new("doomed")), Err(Error::OutcomeUnknown(_))));
+    drop(eraser);
+
+    let history = History::open(folder.path()).unwrap();
+    assert_eq!(history.verify().unwrap().unpurged, ["doomed"]);
+    let problems = ledger.stuck(Stuck::new()).unwrap();
+    assert!(problems.iter().any(|problem| problem.kind == ProblemKind::Unpurged && problem.task == "doomed"));
+
+    disk.heal();
+    let deadline = Instant::now() + Duration::from_secs(60);
+    while !history.verify().unwrap().unpurged.is_empty() {
+        assert!(Instant::now() < deadline, "the purge was never tried again");
+        std::thread::sleep(Duration::from_millis(100));
+    }
+}
+
 #[test]
 fn under_kills() {
     let folder = tempfile::tempdir().unwrap();
@@ -161,9 +245,9 @@ fn no_mending_brings_a_text_back() {
         let mut image = Image::of(folder.path());
         // Even from a sled that was put back from before the erasure.
         if !is_a_trim {
-            image.remove("sled-2");
+            image.remove("copy");
             image.0.extend(
-                start.names_under("sled-2").into_iter().map(|name| (name.clone(), start.0[&name].clone())),
+                start.names_under("copy").into_iter().map(|name| (name.clone(), start.0[&name].clone())),
             );
         }
         let (frame, _) = journal_frames(image.bytes("journal")).swap_remove(0);

@@ -59,13 +59,17 @@ fn expect_mended(image: &Image, whole: &[Entry]) -> Image {
 fn a_damaged_record_is_never_taken_for_a_tear() {
     let (mut sealed, whole) = closed_ledger();
     // With the journal alone, nothing else can show that a commit is missing.
-    sealed = without(&sealed, &["sled-2", "stamp-2"]);
+    sealed = without(&sealed, &["copy", "stamp-2"]);
     let (all, mut rng, mut cases) = (frames(&mut sealed), fastrand::Rng::with_seed(seed()), 0);
     let seal = all.last().unwrap().0.clone();
+    let journal = sealed.bytes("journal").clone();
     let unsealed = edit(&sealed, |journal| journal[seal].fill(0));
 
     for (bytes, positions) in all.iter().filter(|(_, positions)| !positions.is_empty()) {
-        let mut harms: Vec<_> = bytes.clone().map(|at| at..at + 1).collect();
+        // The mark after a text says nothing while the text is whole.
+        let is_in_a_mark =
+            |at: &usize| (bytes.end - 4..bytes.end).contains(at) && journal[bytes.end - 4..][..4] == [0; 4];
+        let mut harms: Vec<_> = bytes.clone().filter(|at| !is_in_a_mark(at)).map(|at| at..at + 1).collect();
         rng.shuffle(&mut harms);
         harms.truncate(size(1, usize::MAX));
         // What a tear would look like: the end of the frame is zeros, or all of it is.
@@ -98,7 +102,7 @@ fn a_torn_tail_is_dropped_and_kept_aside_unless_sled_has_it() {
     let torn = edit(&without(&image, &["stamp-2"]), |journal| journal[last.start + 40..seal.end].fill(0));
     expect_mended(&torn, &whole);
 
-    let folder = without(&torn, &["sled-2"]).restore();
+    let folder = without(&torn, &["copy"]).restore();
     assert_eq!(log(folder.path()), whole[..whole.len() - 1]);
     open(folder.path()).unwrap().send(Start::new()).unwrap();
     let aside = Image::of(&folder.path().join("aside"));
@@ -130,9 +134,9 @@ fn sled_mends_the_journal() {
 #[test]
 fn the_journal_mends_sled() {
     let (mut image, whole) = closed_ledger();
-    expect_mended(&without(&image, &["sled-2"]), &whole);
+    expect_mended(&without(&image, &["copy"]), &whole);
 
-    image.bytes("sled-2/db").truncate(100);
+    image.bytes("copy/db").truncate(100);
     let verification = History::open(image.restore().path()).unwrap().verify().unwrap();
     assert!(verification.damage.is_none() && !verification.is_ok(), "{verification:?}");
     assert!(expect_mended(&image, &whole).0.is_empty(), "a copy that the journal replaces is no evidence");
@@ -143,8 +147,8 @@ fn each_copy_gives_what_the_other_lacks() {
     let (older, _) = closed_ledger();
     let folder = older.restore();
     open(folder.path()).unwrap().send(Start::new()).unwrap();
-    let (mut image, whole) = (without(&Image::of(folder.path()), &["sled-2"]), log(folder.path()));
-    image.0.extend(older.0.into_iter().filter(|(name, _)| name.starts_with("sled-2")));
+    let (mut image, whole) = (without(&Image::of(folder.path()), &["copy"]), log(folder.path()));
+    image.0.extend(older.0.into_iter().filter(|(name, _)| name.starts_with("copy")));
     let early = frames(&mut image)[3].0.clone();
     expect_mended(&edit(&image, |journal| journal[early].fill(0)), &whole);
 }
@@ -155,9 +159,9 @@ fn a_salvage_saves_what_comes_before_a_loss_and_changes_nothing() {
     let (bytes, positions) = frames(&mut image)[9].clone();
     let lost = Some(positions.start..=whole.len() as u64);
     for (damaged, lost, more) in [
-        (edit(&without(&image, &["sled-2"]), |journal| journal[bytes.start + 30] ^= 1), lost.clone(), false),
-        (edit(&without(&image, &["sled-2"]), |journal| journal.truncate(bytes.start)), lost, false),
-        (edit(&without(&image, &["sled-2", "stamp-2"]), |journal| journal.truncate(bytes.start)), None, true),
+        (edit(&without(&image, &["copy"]), |journal| journal[bytes.start + 30] ^= 1), lost.clone(), false),
+        (edit(&without(&image, &["copy"]), |journal| journal.truncate(bytes.start)), lost, false),
+        (edit(&without(&image, &["copy", "stamp-2"]), |journal| journal.truncate(bytes.start)), None, true),
     ] {
         let (old, new) = (damaged.restore(), tempfile::tempdir().unwrap());
         assert_eq!(position_of(open(old.path())), positions.start);
@@ -184,7 +188,7 @@ fn a_newer_format_is_refused_and_not_mended() {
 
 #[test]
 fn another_folder_is_never_taken_for_the_remains_of_a_ledger() {
-    for name in ["journal", "stamp-2", "socket", "hosts", "hosts/web.lock", "sled-2/db"] {
+    for name in ["journal", "stamp-2", "socket", "hosts", "hosts/web.lock", "copy/db"] {
         let image = Image([(name.into(), (b"someone's own".to_vec(), SystemTime::now()))].into());
         let folder = image.restore();
         assert!(matches!(Ledger::open(folder.path()), Err(Error::NotALedger(_))), "{name}");

@@ -135,7 +135,7 @@ fn expect_disk_failure(error: &Error) {
 
 /// sled and the small files do their own I/O, so each is as it is, older, damaged or missing.
 fn unsync_the_rest(mut image: Image, older: &Image, rng: &mut Rng) -> Image {
-    for part in ["sled", "stamp", "sled-2", "stamp-2", "keeper.lock", "keeper.pid", "hosts"] {
+    for part in ["sled", "stamp", "sled-2", "copy", "stamp-2", "keeper.lock", "keeper.pid", "hosts"] {
         match (rng.u8(..5), rng.choice(image.names_under(part))) {
             (0, _) => image.remove(part),
             (1, _) => {

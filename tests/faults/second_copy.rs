@@ -105,7 +105,7 @@ fn read_back(ledger: &Ledger, completed: usize) {
 fn commands_go_on_while_it_is_rebuilt() {
     let folder = Traced::new();
     finish(&Ledger::open(folder.path()).unwrap(), "old", 3);
-    std::fs::remove_dir_all(folder.path().join("sled-2")).unwrap();
+    std::fs::remove_dir_all(folder.path().join("copy")).unwrap();
     folder.take(BUILDING);
     folder.hold_rebuilding(true);
 
@@ -117,7 +117,7 @@ fn commands_go_on_while_it_is_rebuilt() {
         finish(&host, "new", 3);
         read_back(&host, 2);
     });
-    let built = folder.path().join("sled-2").exists();
+    let built = folder.path().join("copy").exists();
     folder.hold_rebuilding(false);
     assert!(served.is_ok() && !built);
     keeper.close().unwrap();
@@ -180,9 +180,8 @@ fn a_sled_that_is_replaced_is_not_kept() {
 #[test]
 fn a_sled_that_is_short_or_missing_is_never_called_sound() {
     let (folder, earlier) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
-    let (sled, second_copy) = (folder.path().join("sled-2"), || {
-        History::open(folder.path()).unwrap().verify().unwrap().second_copy
-    });
+    let (sled, second_copy) =
+        (folder.path().join("copy"), || History::open(folder.path()).unwrap().verify().unwrap().second_copy);
     let work = || {
         let ledger = crate::support::checkpoints::open(folder.path(), 2);
         (0..9).for_each(|_| drop(ledger.send(batonlog::command::Start::new()).unwrap()));

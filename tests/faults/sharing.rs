@@ -238,7 +238,7 @@ fn a_host_ends_if_the_next_keeper_has_another_history() {
         for name in ["journal", "stamp-2"] {
             std::fs::copy(backup.path().join(name), folder.path().join(name)).unwrap();
         }
-        std::fs::remove_dir_all(folder.path().join("sled-2")).unwrap();
+        std::fs::remove_dir_all(folder.path().join("copy")).unwrap();
         let sent = host.send(Start::new());
         assert!(matches!(&sent, Err(Error::HostEnded(why)) if why.contains(verdict)), "{sent:?}");
     }

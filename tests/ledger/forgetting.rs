@@ -218,3 +218,39 @@ fn a_filtered_wait_goes_on_across_a_trim_of_what_it_has_passed() {
     let woken = replies.iter().find(|reply| reply["id"] == "filtered").unwrap();
     assert_eq!(woken["events"][0]["task"], "T", "{woken}");
 }
+
+/// Two ledgers get the same requests with different texts. What is left of them must not tell which had which.
+#[test]
+fn no_digest_confirms_a_guess_at_an_erased_text() {
+    let after_erasing = |pin: &str| {
+        let folder = tempfile::tempdir().unwrap();
+        let ledger = Ledger::open(folder.path()).unwrap();
+        let requests = |pin: &str| -> [batonlog::Command; 3] {
+            // The last records a key and no event, since its task is completed.
+            let cancel = batonlog::command::Cancel::new("T").reason(pin).key("c");
+            [
+                Start::new().task("T").title(pin).key("a").into(),
+                Complete::new("T").result(pin).key("b").into(),
+                cancel.into(),
+            ]
+        };
+        let codes = |pin| {
+            let replayed = |sent: batonlog::Result<batonlog::Done<_>>| {
+                sent.map(|done| done.replayed).map_err(|error| error.refusal().unwrap().code)
+            };
+            Vec::from_iter(ledger.send_all(requests(pin)).into_iter().map(replayed))
+        };
+        assert_eq!(codes(pin), [Ok(false); 3]);
+        assert_eq!(
+            (codes(pin), codes("PIN 0000")),
+            (vec![Ok(true); 3], vec![Err(batonlog::Code::KeyReused); 3])
+        );
+        ledger.send(Start::new().task("T").title(pin)).unwrap_err();
+
+        ledger.send(Erase::new("T")).unwrap();
+        assert_eq!((codes(pin), codes("PIN 0000")), (vec![Ok(true); 3], vec![Ok(true); 3]));
+        let commits = History::open(folder.path()).unwrap().read().map(|entry| entry.unwrap().commit);
+        Vec::from_iter(commits.map(|commit| (commit.keyed, commit.events)))
+    };
+    assert_eq!(after_erasing("PIN 4711"), after_erasing("PIN 4712"));
+}

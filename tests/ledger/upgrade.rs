@@ -43,14 +43,9 @@ fn readers_change_no_byte() {
         let place = fixtures.path().join(name);
         let verification = History::open(&place).unwrap().verify().unwrap();
         assert_eq!(verification.head, Head { position, hash: hash.parse().unwrap() });
-        match (name, verification.second_copy) {
-            // Its host was killed before sled had the last commit.
-            ("format-1-killed" | "format-2-killed", SecondCopy::Unchecked(why)) => {
-                assert!(why.contains("ends at commit"), "{why}")
-            }
-            (_, found) => {
-                assert_eq!(found, if place.is_dir() { SecondCopy::Sound } else { SecondCopy::Absent })
-            }
+        match verification.second_copy {
+            SecondCopy::Unchecked(why) => assert!(place.is_dir() && why.contains("earlier format"), "{why}"),
+            found => assert!(place.is_file() && found == SecondCopy::Absent, "{found:?}"),
         }
         let (past, verify) = (format!("tasks --at {}", position - 1), format!("verify --head {hash}"));
         for line in ["tree", "show P", "why P", "log", &past, "export", &verify] {

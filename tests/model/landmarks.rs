@@ -274,7 +274,10 @@ impl Landmarks {
             StepState::ALL,
             |step, word| matches!(step.reply(), Some(Reply::Stepped(reply)) if reply.state == word),
         );
-        all.each("problem", ProblemKind::ALL, |step, word| {
+        // The model erases nothing.
+        let kinds =
+            Vec::from_iter(ProblemKind::ALL.iter().copied().filter(|kind| *kind != ProblemKind::Unpurged));
+        all.each("problem", &kinds, |step, word| {
             let a_day_later = Time::default().plus_ms(86_400_000);
             let problems = step.changed.iter().flat_map(|world| faults::problems(world, a_day_later, None));
             problems.map(|problem| problem.kind).any(|kind| kind == word)

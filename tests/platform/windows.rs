@@ -70,7 +70,7 @@ fn a_sled_that_is_touched_after_a_close_is_rebuilt() {
     let folder = tempfile::tempdir().unwrap();
     host(folder.path(), "first").close();
     assert!(was_rebuilt(folder.path()));
-    let db = folder.path().join("sled-2/db");
+    let db = folder.path().join("copy/db");
     fs::write(&db, fs::read(&db).unwrap()).unwrap();
     host(folder.path(), "second").close();
     assert!(was_rebuilt(folder.path()));

@@ -54,7 +54,7 @@ fn a_damaged_journal_is_mended_beside_a_live_host() {
 fn a_damaged_sled_is_rebuilt_from_the_journal() {
     let scene = closed();
     let head = scene.json("verify");
-    fs::write(scene.path("ledger/sled-2/db"), "").unwrap();
+    fs::write(scene.path("ledger/copy/db"), "").unwrap();
     assert_eq!(scene.failing_json("recover --dry-run")["mended"]["copy"], "sled");
     assert_eq!(scene.json("recover")["mended"]["copy"], "sled");
     assert_eq!(scene.json("verify"), head);
@@ -64,7 +64,7 @@ fn a_damaged_sled_is_rebuilt_from_the_journal() {
 fn what_both_copies_have_lost_is_named_and_the_rest_salvaged() {
     let scene = closed();
     scene.damage("The second title");
-    fs::remove_dir_all(scene.path("ledger/sled-2")).unwrap();
+    fs::remove_dir_all(scene.path("ledger/copy")).unwrap();
     let mut transcript = scene.transcript(&["recover"]);
     let before = contents(&scene.path("ledger"));
     transcript += &scene.transcript(&[

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::thread;
+use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
 use batonlog::command::{Erase, Trim};
@@ -10,34 +11,46 @@ use batonlog::{History, Ledger};
 use crate::bench::{Bench, BuiltHistory};
 use crate::measure::{Sample, Series, Unit, alternate};
 use crate::system;
-use crate::table::{Metric, Target, count};
+use crate::table::{MIB, Metric, Target, count};
 use crate::workload::{self, RoundTrip};
 
 const TOGETHER: usize = 1000;
+/// Long enough for the second copy to have caught up.
+const SETTLING: Duration = Duration::from_secs(1);
 
 pub fn erase(bench: &mut Bench) -> Result<Vec<Metric>> {
     let (long, bench) = (bench.long_history()?, &*bench);
     let together = TOGETHER.min(long.trips().len());
-    let turn = |tasks: usize| {
-        let folder = copy(bench, &long)?;
-        let ledger = Ledger::open(&folder)?;
+    let erase = |ledger: &Ledger, tasks: usize, offset: usize| {
         // Spread the erased tasks over the whole history.
-        let trips = long.trips().step_by(long.trips().len() / tasks).take(tasks);
-        let commands: Vec<_> = trips.map(|number| Erase::new(RoundTrip::new(number).child).into()).collect();
-        let timed = beside_commands(&ledger, || workload::send_all(&ledger, commands))?;
+        let trips = long.trips().skip(offset).step_by(long.trips().len() / tasks).take(tasks);
+        workload::send_all(ledger, trips.map(|number| Erase::new(RoundTrip::new(number).child).into()))
+    };
+    let turn = || {
+        let ledger = Ledger::open(copy(bench, &long)?)?;
+        let first = Sample::whole(1, || erase(&ledger, 1, 0))?.seconds[0];
+        thread::sleep(SETTLING);
+        let before = system::written_bytes()?;
+        erase(&ledger, 1, 1)?;
+        let written = system::written_bytes()? - before;
+        let one = beside_commands(&ledger, || erase(&ledger, 1, long.trips().len() / 2))?;
+        let many = beside_commands(&ledger, || erase(&ledger, together, 2))?;
         let erased = ledger.task(RoundTrip::new(long.trips().start).child)?;
         ensure!(erased.erased && erased.result.is_none(), "the first task has kept its result");
         ledger.close()?;
-        bench.clean_up().map(|()| timed)
+        bench.clean_up().map(|()| [one.seconds, one.slowest, written, first, many.seconds, many.slowest])
     };
-    let [one, many] = alternate(bench.rounds(3), [&|| turn(1), &|| turn(together)])?;
-    let times = |turns: &[Timed]| Series::plain(Unit::Seconds, turns.iter().map(|turn| turn.seconds));
+    let [turns] = alternate(bench.rounds(3), [&turn])?;
+    let series = |unit, at: usize| Series::plain(unit, turns.iter().map(|turn| turn[at]));
+    let times = |at| series(Unit::Seconds, at);
     Ok(vec![
-        Metric::new(format!("erasing one task, at {} events", count(bench.events)), times(&one)),
-        Metric::new("the slowest command beside it", slowest(&one)).target(Target::Under(0.05)),
-        Metric::new(format!("{} erasures together", count(together)), times(&many))
-            .beside("one", times(&one))
-            .target(Target::AtMost(10.0)),
+        Metric::new(format!("erasing one task, at {} events", count(bench.events)), times(0))
+            .target(Target::Under(0.02)),
+        Metric::new("the slowest command beside it", times(1)).target(Target::Under(0.01)),
+        Metric::new("written for one erasure", series(Unit::Bytes, 2)).target(Target::Under(MIB)),
+        Metric::new("an erasure as a host's first command, which opens sled", times(3)),
+        Metric::new(format!("{} erasures together", count(together)), times(4)),
+        Metric::new("the slowest command beside those", times(5)),
     ])
 }
 

@@ -71,11 +71,14 @@ pub fn length(bench: &mut Bench) -> Result<Vec<Metric>> {
     // The short history is made anew each time, or the commands would soon double it.
     let short = || turn(&BuiltHistory::new(bench.folder()?, SHORT_EVENTS)?);
     let [long, short] = alternate(bench.rounds(7), [&|| turn(&long), &short])?;
+    let series = |turns: &[[Sample; 5]], at: usize| Series::medians(turns.iter().map(|turn| &turn[at]));
     let line = |(at, measure)| {
-        let series = |turns: &[[Sample; 5]]| Series::medians(turns.iter().map(|turn| &turn[at]));
-        Metric::new(format!("{measure}, at {} events", count(bench.events)), series(&long))
-            .beside(format!("at {}", count(SHORT_EVENTS)), series(&short))
-            .target(Target::AtMost(1.5))
+        Metric::new(format!("{measure}, at {} events", count(bench.events)), series(&long, at))
+            .beside(format!("at {}", count(SHORT_EVENTS)), series(&short, at))
     };
-    Ok(MEASURES.into_iter().enumerate().map(line).collect())
+    let mut lines = Vec::from_iter(MEASURES.into_iter().enumerate().map(line));
+    let old =
+        Metric::new(format!("`task` of an old task, at {} events", count(bench.events)), series(&long, 2));
+    lines.push(old.beside("of a recent one", series(&long, 0)).target(Target::AtMost(5.0)));
+    Ok(lines)
 }

@@ -91,7 +91,7 @@ pub fn run(bench: &mut Bench) -> Result<Vec<Metric>> {
 /// store.
 fn pair(bench: &Bench, long: &BuiltHistory, round: usize) -> Result<[Opening; 2]> {
     let copy = bench.folder()?.join("sled");
-    process::output(Command::new("cp").arg("-a").arg(long.folder.join("sled-2")).arg(&copy))?;
+    process::output(Command::new("cp").arg("-a").arg(long.folder.join("copy")).arg(&copy))?;
     bench.flush()?;
     let ledger = || open("--open-ledger", &long.folder, &["--ask", &long.first_task()]);
     let sled = || open("--open-sled", &copy, &[]);

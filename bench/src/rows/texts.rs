@@ -17,7 +17,7 @@ use crate::{peak, process, system, workload};
 const PARENT: &str = "parent";
 
 pub fn run(bench: &Bench) -> Result<Vec<Metric>> {
-    let mut lines = vec![charged(bench)?];
+    let mut lines = vec![on_disk(bench)?, charged(bench)?];
     lines.extend(readers(bench)?);
     lines.push(closing(bench)?);
     Ok(lines)
@@ -44,6 +44,18 @@ pub fn opening(bench: &Bench, place: &OsStr) -> Result<Series> {
         host.accepts(&format!("{{\"op\": \"why\", \"task\": \"{PARENT}\"}}\n"))?;
         host.close()
     })
+}
+
+fn on_disk(bench: &Bench) -> Result<Metric> {
+    let (folder, results, each) = (bench.folder()?, 5000, 20 << 10);
+    write_results(&folder, results, each)?;
+    let bytes = |bytes: f64| Series::plain(Unit::Bytes, [bytes]);
+    Ok(Metric::new(
+        format!("on disk, with {} results of 20 KiB", count(results)),
+        bytes(system::bytes_on_disk(&folder)? as f64),
+    )
+    .beside("their bytes", bytes((results * each) as f64))
+    .target(Target::AtMost(2.2)))
 }
 
 fn charged(bench: &Bench) -> Result<Metric> {

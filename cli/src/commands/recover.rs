@@ -13,7 +13,7 @@ use crate::failure::Failure;
 use crate::globals::Globals;
 use crate::ui::{Output, counted, progress};
 
-/// Mend the ledger, record dead hosts, settle handoffs in doubt, and list what is left to do
+/// Mend the ledger, record dead hosts, finish erasures, settle handoffs in doubt, and list what is left to do
 ///
 /// Recovery starts no work and deletes no task, and can be stopped and run again at any point.
 #[derive(clap::Args)]
@@ -73,6 +73,7 @@ pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failur
                 mending::mend(&ledger, &history, globals)?;
             }
             let recovery = settling::settle(&ledger, store.as_ref(), &args.give_up)?;
+            progress::during("Purging", || ledger.purge())?;
             let position = ledger.head()?.position;
             ledger.close()?;
             (position, Some(recovery))

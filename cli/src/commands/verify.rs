@@ -9,7 +9,7 @@ use crate::ui::progress;
 use crate::ui::table::FieldList;
 use crate::ui::{Line, Output, counted, style};
 
-/// Check the hash chain, that every commit folds, and a folder's second copy
+/// Check the hash chain, that every commit folds, a folder's second copy, and that no purge is owed
 #[derive(clap::Args)]
 pub struct Args {
     /// A head hash that you kept elsewhere, which must still be in the chain
@@ -35,6 +35,7 @@ pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failur
             "base": base,
             "kept_at": kept_at,
             "second_copy": second_copy,
+            "unpurged": found.unpurged,
             "problem": problem.as_ref().map(|(message, _)| message),
         }))
     } else {
@@ -82,6 +83,10 @@ fn problem(
         (_, SecondCopy::Damaged(how)) => Some((
             format!("the second copy is damaged: {how}"),
             format!("Nothing is lost. `{} recover` rebuilds it from the log.", globals.program()),
+        )),
+        _ if !found.unpurged.is_empty() => Some((
+            format!("the erased texts of {} are still stored", counted(found.unpurged.len(), "task")),
+            format!("`{} recover` purges them. On PostgreSQL, run it as a role that may erase.", globals.program()),
         )),
         _ => None,
     }

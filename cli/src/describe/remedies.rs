@@ -109,6 +109,10 @@ pub fn for_problem(
     problem: &Problem,
 ) -> batonlog::Result<Vec<Suggestion>> {
     let task = &problem.task;
+    if problem.kind == ProblemKind::Unpurged {
+        let purpose = "To purge them, as one who may erase".into();
+        return Ok(vec![Suggestion { purpose, command: format!("{program} recover") }]);
+    }
     let mut suggestions = suggestions(program, snapshot, task, &snapshot.why(task)?)?;
     let others: &[_] = match problem.kind {
         ProblemKind::Silent | ProblemKind::Unread => {

@@ -11,6 +11,11 @@ use crate::{
 
 /// A value that a request may carry.
 pub trait Bounded {
+    /// Whether this is users' text, which an erasure removes.
+    fn is_text(&self) -> bool {
+        false
+    }
+
     /// Refuses a value that is over the field's limit, or over its type's if the field has none of its own.
     fn check_field(&self, _field: Field) -> Result<(), Refusal> {
         Ok(())
@@ -85,6 +90,10 @@ impl Bounded for Name {
 }
 
 impl Bounded for Text {
+    fn is_text(&self) -> bool {
+        true
+    }
+
     fn check_field(&self, field: Field) -> Result<(), Refusal> {
         at_most(field, self.len(), TEXT_BYTES_MAX, "bytes")
     }
@@ -97,6 +106,10 @@ impl Bounded for String {
 }
 
 impl Bounded for Data {
+    fn is_text(&self) -> bool {
+        true
+    }
+
     fn check_field(&self, field: Field) -> Result<(), Refusal> {
         self.0.check_field(field)?;
         at_most(Field::new(field.name), json::depth(self.as_json()), DATA_DEPTH_MAX, "levels of nesting")

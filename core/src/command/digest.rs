@@ -10,35 +10,34 @@ use super::{Command, FieldVisitor};
 use crate::{Digest, Refusal, json};
 
 impl Command {
-    /// Hashes the command as sorted, compact JSON, without the fields that have their default or may differ.
-    ///
-    /// The digest is stored, so it must stay the same in every release.
-    pub(crate) fn digest(&self) -> Digest {
+    /// The command as sorted, compact JSON, without the fields that have their default or may differ.
+    pub(crate) fn content(&self) -> Content {
         let mut content = Content { json: Vec::with_capacity(1000), fields: Vec::with_capacity(8) };
-        content.add(Field::new("op"), &self.op());
+        content.add(Field::new("op"), &self.op(), false);
         let _ = self.visit_fields(&mut content);
-        content.digest()
+        content.fields.sort_unstable_by_key(|(name, ..)| *name);
+        content
     }
 }
 
-/// The JSON of a command's fields, in the order of the table.
-struct Content {
+/// The JSON of a command's fields. Its digests are stored, so they must stay the same in every release.
+pub(crate) struct Content {
     json: Vec<u8>,
-    /// Each field's name, and where its value is in `json`.
-    fields: Vec<(&'static str, Range<usize>)>,
+    /// Each field's name, where its value is in `json`, and whether that is users' text.
+    fields: Vec<(&'static str, Range<usize>, bool)>,
 }
 
 impl FieldVisitor for Content {
     fn visit(&mut self, field: Field, value: &(impl Bounded + Serialize)) -> Result<(), Refusal> {
         if !field.may_differ_on_retry {
-            self.add(field, value);
+            self.add(field, value, value.is_text());
         }
         Ok(())
     }
 }
 
 impl Content {
-    fn add(&mut self, field: Field, value: &impl Serialize) {
+    fn add(&mut self, field: Field, value: &impl Serialize, is_text: bool) {
         let start = self.json.len();
         json::write(value, &mut self.json);
         if matches!(self.json[start], b'{' | b'[') {
@@ -46,20 +45,35 @@ impl Content {
             json::write_sorted(serde_json::json!(value), &mut self.json);
         }
         if self.json[start..] != *field.default_json.as_bytes() {
-            self.fields.push((field.name, start..self.json.len()));
+            self.fields.push((field.name, start..self.json.len(), is_text));
         }
     }
 
-    fn digest(mut self) -> Digest {
-        self.fields.sort_unstable_by_key(|(name, _)| *name);
+    /// The digest with a `?` in the place of each text. It confirms no guess at a text, so it may outlive an erasure.
+    pub fn digest(&mut self) -> Digest {
+        self.hash(false)
+    }
+
+    /// The digest of the whole content, if that has any text.
+    pub fn digest_with_texts(&mut self) -> Option<Digest> {
+        self.fields.iter().any(|(.., is_text)| *is_text).then(|| self.hash(true))
+    }
+
+    fn hash(&mut self, with_texts: bool) -> Digest {
         let start = self.json.len();
-        for (name, value) in self.fields {
+        for (name, value, is_text) in &self.fields {
             self.json.extend(if self.json.len() == start { b"{\"" } else { b",\"" });
             self.json.extend(name.as_bytes());
             self.json.extend(b"\":");
-            self.json.extend_from_within(value);
+            if *is_text && !with_texts {
+                self.json.push(b'?')
+            } else {
+                self.json.extend_from_within(value.clone())
+            }
         }
         self.json.push(b'}');
-        blake3::hash(&self.json[start..]).into()
+        let digest = blake3::hash(&self.json[start..]).into();
+        self.json.truncate(start);
+        digest
     }
 }

@@ -146,7 +146,7 @@ events! {
     /// Ends what a trim left of the commit that was `made` at that position. Only an export shows it.
     Remnant "remnant" { made: Position, base: Position, planned: Position, }
 
-    /// A command was refused. `content` is the digest of the request.
+    /// A command was refused. `content` is the digest of the request, from format 3 on without its texts.
     Refused "refused" about(task) { task: Option<TaskId>, op: Name, code: Code, content: Digest, }
     /// The ledger could not tell whether the host's `request` had been committed.
     AppendFailed "append-failed" { request: u64, error: Text [Error], }

@@ -25,7 +25,7 @@ pub use self::questions::check_can_be_answered;
 pub use self::verdicts::classify;
 use crate::reply::{Charged, Trimmed};
 use crate::{
-    Code, Command, Digest, Event, HandoffState, Host, Keyed, Lookup, Position, Receipt, Refusal, Reply,
+    Code, Command, Digest, Event, HandoffState, Host, Keyed, Lookup, Name, Position, Receipt, Refusal, Reply,
     TaskId, Unavailable, View,
 };
 
@@ -101,19 +101,31 @@ pub fn decide(
     if let Err(refusal) = command.check() {
         return Ok(Decision::unrecorded(Err(refusal)));
     }
-    let keyed = command.key().map(|key| Keyed { key: key.clone(), content: command.digest(), task: None });
-    if let Some(keyed) = &keyed
-        && let Some(receipt) = view.receipt(&keyed.key)?
-        && holds_its_key(view, &receipt)?
-    {
-        return Ok(repeat(command, keyed, &receipt));
+    let mut keyed = None;
+    if let Some(key) = command.key() {
+        let mut content = command.content();
+        let (content, whole) = (content.digest(), content.digest_with_texts());
+        // Half of a digest tells two requests apart, and every keyed command with a text stores this.
+        let with_texts = whole.map(|whole| format!("{whole}")[..32].into());
+        let keyed = keyed.insert(Keyed { key: key.clone(), content, task: None, with_texts });
+        if let Some(first) = view.receipt(key)?
+            && holds_its_key(view, &first)?
+        {
+            // Up to format 2, the one digest covered the texts too.
+            let is_same = Some(first.content) == whole
+                || first.content == content
+                    && (first.with_texts.is_none() || first.with_texts == keyed.with_texts);
+            return Ok(repeat(command, key, &first, is_same));
+        }
     }
     // Few commands make more than two events, and `Vec`'s usual room for four misses the allocator's fast path.
     let mut rules =
         Rules { view, caller, new_id, events: Vec::with_capacity(2), deliveries: BTreeMap::new() };
     let mut decision = match rules.run(command) {
         Ok(reply) => {
-            let task = command.task().filter(|_| rules.events.is_empty());
+            let has_unrecorded_texts = keyed.as_ref().is_some_and(|keyed| keyed.with_texts.is_some())
+                && rules.events.iter().all(|event| event.owner_of_texts().is_none());
+            let task = command.task().filter(|_| rules.events.is_empty() || has_unrecorded_texts);
             // A claim that waits is sent again and again, so its key stays unused until it takes something.
             let goes_on_waiting = rules.events.is_empty() && !command.max_wait().is_zero();
             let keyed =
@@ -125,7 +137,8 @@ pub fn decide(
         }
         Err(RuleError::Refused(refusal)) => {
             let (task, op) = (command.task().cloned(), command.op().into());
-            let refused = Event::Refused { task, op, code: refusal.code, content: command.digest() };
+            let refused =
+                Event::Refused { task, op, code: refusal.code, content: command.content().digest() };
             Decision { events: vec![refused], ..Decision::unrecorded(Err(refusal)) }
         }
         Err(RuleError::Unavailable(unavailable)) => return Err(unavailable),
@@ -146,8 +159,8 @@ fn holds_its_key(view: &impl View, receipt: &Receipt) -> Lookup<bool> {
 }
 
 /// Decides a command whose key has been used: the first reply again, or a refusal if the content differs.
-fn repeat(command: &Command, keyed: &Keyed, first: &Receipt) -> Decision {
-    if first.content == keyed.content {
+fn repeat(command: &Command, key: &Name, first: &Receipt, is_same: bool) -> Decision {
+    if is_same {
         let reply = match (command, &first.reply) {
             // Up to format 2, a charge's reply was stored as `Accepted`.
             (Command::Charge(_), Reply::Accepted(stored)) => {
@@ -159,7 +172,7 @@ fn repeat(command: &Command, keyed: &Keyed, first: &Receipt) -> Decision {
     }
     Decision::unrecorded(Err(Refusal::new(
         Code::KeyReused,
-        format!("key {} was used at #{} for a different request", keyed.key, first.position),
+        format!("key {key} was used at #{} for a different request", first.position),
         "Send the first request again unchanged, or give this one a key of its own.",
     )))
 }

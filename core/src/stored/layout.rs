@@ -17,7 +17,7 @@ stored_structs! {
         position: u64, time: Time, host: HostId, request: u64, events: Vec<Event>, keyed: Option<Keyed>,
         reply: Option<Reply>
     } + { erased }
-    Keyed { key: Name, content: Digest, task: Option<TaskId> [2] }
+    Keyed { key: Name, content: Digest, task: Option<TaskId> [2], with_texts: Option<Text> [3] }
     Context { mode: Option<Name>, profile: Option<Name>, config: Option<Digest> }
     Choice { context: Context, source: Source, intent: Intent }
     Spent { usd: Usd, tokens_in: u64, tokens_out: u64, unpriced: u64 [3] }

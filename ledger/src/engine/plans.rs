@@ -1,14 +1,12 @@
-//! Works out a purge or a trim from the log, and gives it to the store. No command waits for this work.
+//! Works out a trim from the log, and gives it to the store. No command waits for this work.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use batonlog_core::{Digest, Head, Position, View};
-use batonlog_projections::mentions_in;
 use batonlog_replay::{Cursor, TrimPlan, TrimPlanner};
 
 use crate::checkpoint::{self, CheckpointStack, LogWithCheckpoints};
-use crate::log::{Entries, Log, Purge, Rewrite, TrimmedLog};
+use crate::log::{Entries, Log, Rewrite, TrimmedLog};
 use crate::{Error, Result};
 
 /// A log, from the time that a rewrite has it to itself.
@@ -36,24 +34,6 @@ impl Planner {
         Ok(Self { source, present })
     }
 
-    /// Purges every erasure, and returns the last position covered. None if another host has done it.
-    pub fn purge(&self, rewrite: &mut dyn Rewrite) -> Result<Option<Position>> {
-        let (erasures, stack) = (self.present.current().erasures().clone(), self.source.stack.sound());
-        if erasures.is_empty() {
-            return Ok(None);
-        }
-        // A commit with a task's text always names that task.
-        let mut among = BTreeSet::new();
-        for task in erasures.tasks() {
-            among.extend(mentions_in(&stack, task, 0)?);
-        }
-        for entry in self.entries(stack.end().through) {
-            let commit = entry?.commit;
-            among.extend(erasures.cover(&commit).then_some(commit.position));
-        }
-        rewrite.purge(&Purge { erasures, among }).map(|()| Some(self.present.position()))
-    }
-
     /// Plans a trim. None if another host has trimmed as far, if erasures must be purged first, or if a commit has spoiled it.
     pub fn trim(&mut self, rewrite: &mut dyn Rewrite, before: Position) -> Result<Option<PlannedTrim>> {
         rewrite.announce_trim(before)?;
@@ -76,7 +56,7 @@ impl Planner {
                 let Some(place) = trimming.remnant_position(record.position()) else { return Ok(()) };
                 let remnant = record.reduce(|commit| trimming.remnant(commit, place), last.hash)?;
                 last = remnant.head();
-                keep(if place == base.position { remnant.joined_to(base.hash)? } else { remnant })
+                keep(if place == base.position { remnant.joined_to(base.hash) } else { remnant })
             })
         })?;
         // Without checkpoints, the switch would hold up every command for a replay of all that is kept.

@@ -2,22 +2,25 @@
 //!
 //! So no request is held for long, no timeout applies, and a keeper that takes over is simply asked the same.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::mpsc::{Sender, channel};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use batonlog_core::{Commit, Event, HostId, Position, View};
+use batonlog_core::{Commit, Event, HostId, Position};
+use batonlog_projections::State;
 use batonlog_replay::{commit_of, decide};
 
 use super::Engine;
 use super::plans::{PlannedTrim, Planner};
 use super::request::{Body, Done, Response};
+use super::storage::Storage;
 use super::submit::Submission;
 use super::transactor::Transactor;
 use crate::clock::new_id;
 use crate::error::Fault;
-use crate::log::Rewrite;
+use crate::log::{Purge, Rewrite};
 use crate::threads::{self, catch_panic, lock};
 use crate::{Error, Result};
 
@@ -26,7 +29,9 @@ const ATTEMPTS_MAX: usize = 3;
 /// How long a planned trim, or a failure, waits for its caller to ask again.
 const CALLER_WAIT: Duration = Duration::from_secs(2);
 /// How long after a failure a purge that nobody waits for is tried again.
-const RETRY_AFTER: Duration = Duration::from_secs(30);
+const RETRY_AFTER: Duration = Duration::from_secs(5);
+/// How many erased tasks are looked up in one turn at the engine's lock.
+const LOOKUPS_MAX: usize = 128;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Job {
@@ -83,18 +88,18 @@ impl Engine {
         served.map_err(|fault| if matches!(fault, Fault::Later) { self.order(job) } else { fault })
     }
 
-    /// Finishes the work of a host that has ended since it erased, or that has given up waiting.
-    pub(super) fn adopt_erasures(&self, transactor: &Transactor) {
-        let Some((state, by)) =
-            transactor.state.as_ref().and_then(|state| Some((state, state.erasures().by()?)))
-        else {
+    /// Finishes a purge that has failed, or whose host has ended or given up waiting, even if nobody asks anything.
+    pub(super) fn adopt_erasures(&self, transactor: &mut Transactor) {
+        let Some(state) = transactor.state.as_ref().filter(|state| !state.erasures().is_empty()) else {
             return;
         };
+        let is_overdue = state.overdue_purges(transactor.storage.now()).next().is_some();
         let mut rewriter = lock(&self.rewriter);
         let failed = rewriter.failure.as_ref().map(|failure| failure.when.elapsed());
-        if failed.map_or(state.host(by).is_none(), |since| since > RETRY_AFTER) {
+        if failed.map_or(is_overdue, |since| since > RETRY_AFTER) {
             self.start_job(&mut rewriter, Job::Purge);
         }
+        self.alarm.set(RETRY_AFTER);
     }
 
     /// Waits for the rewrite that is under way, and starts no other.
@@ -153,33 +158,45 @@ impl Engine {
         }
     }
 
-    /// A rewrite that has begun, unless it is only for erasures and there are none.
-    fn begin(&self, always: bool) -> Result<Option<(Box<dyn Rewrite>, Planner)>> {
-        let wanted = self.with_transactor(|transactor| {
-            transactor.read(|state, storage| match always || !state.erasures().is_empty() {
-                true => {
-                    storage.check_may_rewrite()?;
-                    Ok(Some((storage.store.rewrite()?, storage.log()?)))
-                }
-                false => Ok(None),
-            })
+    /// Begins a rewrite, once no other host has one under way.
+    fn begin(&self) -> Result<Box<dyn Rewrite>> {
+        let mut rewrite = self.read(|_, storage| {
+            storage.check_may_rewrite()?;
+            storage.store.rewrite()
         })?;
-        let Some((mut rewrite, log)) = wanted else { return Ok(None) };
         while !rewrite.begin()? {
             std::thread::sleep(Duration::from_millis(20));
         }
-        Ok(Some((rewrite, Planner::new(log)?)))
+        Ok(rewrite)
     }
 
+    fn read<T>(&self, read: impl FnMut(&State, &mut Storage) -> Result<T, Fault>) -> Result<T> {
+        Ok(self.with_transactor(|transactor| transactor.read(read))?)
+    }
+
+    /// Takes out the texts of every erasure so far, and records `purged`.
     fn purge(&self) -> Result<()> {
         let _span = tracing::info_span!("purge").entered();
-        let Some((mut rewrite, planner)) = self.begin(false)? else { return Ok(()) };
-        let Some(through) = planner.purge(&mut *rewrite).map_err(|error| planner.blame(error))? else {
+        if self.read(|state, _| Ok(state.erasures().is_empty()))? {
             return Ok(());
-        };
+        }
+        let mut rewrite = self.begin()?;
+        let (erasures, through) =
+            self.read(|state, storage| Ok((state.erasures().clone(), storage.head.position)))?;
+        let mut among = BTreeSet::new();
+        for tasks in Vec::from_iter(erasures.tasks()).chunks(LOOKUPS_MAX) {
+            among.extend(self.read(|state, _| Ok(state.commits_naming(tasks)?))?);
+        }
+        rewrite.purge(&Purge { erasures, among })?;
         Ok(self.with_transactor(|transactor| {
-            transactor.finish_rewrite(&mut *rewrite, |_, _, at| {
-                Ok((Commit::new(at, HostId::default(), vec![Event::purged(through)]), ()))
+            // Another host may have done the same meanwhile.
+            transactor.transact(|draft, _| match draft.state()?.erasures().reach(through) {
+                true => Ok(draft.push(Commit::new(
+                    draft.next(),
+                    HostId::default(),
+                    vec![Event::purged(through)],
+                ))?),
+                false => Ok(()),
             })
         })?)
     }
@@ -205,7 +222,8 @@ impl Engine {
 
     /// Rewrites the log for a trim, and waits until its caller has committed it, or it is given up.
     fn offer_trim(&self, job: Job, before: Position) -> Result<()> {
-        let Some((mut rewrite, mut planner)) = self.begin(true)? else { return Ok(()) };
+        let mut rewrite = self.begin()?;
+        let mut planner = Planner::new(self.read(|_, storage| Ok(storage.log()?))?)?;
         let Some(planned) = planner.trim(&mut *rewrite, before).map_err(|error| planner.blame(error))? else {
             return Ok(());
         };

@@ -1,16 +1,16 @@
-//! Verifies a whole ledger in one pass: the hash chain, that each commit folds, each checkpoint, and the copy in
-//! sled.
+//! Verifies a whole ledger in one pass: the hash chain, that each commit folds, each checkpoint, and the second
+//! copy.
 
 use std::sync::Arc;
 
-use batonlog_core::{Commit, Head};
+use batonlog_core::{Commit, Head, TaskId};
 use batonlog_projections::State;
 use batonlog_replay::Cursor;
 
 use super::absences::Absences;
 use super::reader::History;
 use crate::checkpoint::{CheckpointFile, CheckpointStack, LogWithCheckpoints, Span};
-use crate::log::SecondCopy;
+use crate::log::{Log, SecondCopy};
 use crate::{Error, Result};
 
 /// What a check of a whole ledger found.
@@ -21,16 +21,20 @@ pub struct Verification {
     pub head: Head,
     /// An [`Error::Damaged`], if the log cannot be read past `head`.
     pub damage: Option<Error>,
-    /// How the copy in sled and the checkpoints stand.
+    /// How a folder's second copy and the checkpoints stand.
     pub second_copy: SecondCopy,
+    /// The tasks whose erased texts are still stored, because their purge has failed or its host has ended.
+    /// [`Ledger::purge`](crate::Ledger::purge) finishes it.
+    pub unpurged: Vec<TaskId>,
 }
 
 impl Verification {
     fn damaged(head: Head, damage: Error) -> Self {
-        Self { head, damage: Some(damage), second_copy: SecondCopy::Unchecked("the log is damaged".into()) }
+        let second_copy = SecondCopy::Unchecked("the log is damaged".into());
+        Self { head, damage: Some(damage), second_copy, unpurged: Vec::new() }
     }
 
-    /// Whether nothing was found wrong.
+    /// Whether no copy was found damaged. A purge that is [owed](Self::unpurged) is no damage.
     pub fn is_ok(&self) -> bool {
         self.damage.is_none() && !matches!(self.second_copy, SecondCopy::Damaged(_))
     }
@@ -72,6 +76,7 @@ impl History {
         let check = || {
             let (mut sled, mut checkpoints) =
                 (source.log.audit(), CheckpointAudit::new(source.stack.clone(), unsound));
+            let log = source.log.clone();
             let (mut cursor, mut absences) = (Cursor::before(source, 0)?, Absences::default());
             cursor.state().track_checkpoints(None);
             loop {
@@ -91,18 +96,29 @@ impl History {
                 checkpoints.compare(&commit, cursor.state())?;
             }
             absences.finish()?;
-            let sled = sled.map_or_else(|found| found, |sled| sled.finish(head.position));
-            Ok(match (sled, checkpoints.finish()) {
+            let is_purging = !cursor.state().erasures().is_empty();
+            let sled = sled.map_or_else(|found| found, |sled| sled.finish(head.position, is_purging));
+            let second_copy = match (sled, checkpoints.finish()) {
                 (_, checkpoints @ SecondCopy::Damaged(_)) | (SecondCopy::Absent, checkpoints) => checkpoints,
                 (sled, _) => sled,
-            })
+            };
+            Ok((second_copy, unpurged(cursor.state(), &*log)?))
         };
         match check() {
-            Ok(second_copy) => Ok(Verification { head, damage: None, second_copy }),
+            Ok((second_copy, unpurged)) => Ok(Verification { head, damage: None, second_copy, unpurged }),
             Err(damage @ Error::Damaged { .. }) => Ok(Verification::damaged(head, damage)),
             Err(error) => Err(error),
         }
     }
+}
+
+fn unpurged(state: &State, log: &dyn Log) -> Result<Vec<TaskId>> {
+    // An export is written without the erased texts.
+    let Some(eraser) = state.erasures().by().filter(|_| log.files().is_some()) else { return Ok(Vec::new()) };
+    Ok(match log.dead(vec![eraser])?.is_empty() {
+        true => state.overdue_purges(log.now()?).map(|(task, _)| task.clone()).collect(),
+        false => state.erasures().tasks().cloned().collect(),
+    })
 }
 
 /// Builds each checkpoint again from the log, and compares it with its file. Rows are evicted to the checkpoints

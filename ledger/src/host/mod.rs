@@ -177,9 +177,14 @@ impl Ledger {
         Ok(self.read(Position::MAX, None)?.1)
     }
 
-    /// Checks all of the log, mends a folder's journal from sled, and builds sled and the checkpoints anew.
+    /// Checks all of the log, mends a folder's journal from its second copy, and builds that copy and the checkpoints anew.
     pub fn mend(&self) -> Result<()> {
         self.0.connection.ask(&Request::Mend {}).map(drop)
+    }
+
+    /// Finishes any purge that is owed, and returns once no erased text is stored. `erase` does this by itself.
+    pub fn purge(&self) -> Result<()> {
+        self.await_purge(self.head()?.position)
     }
 
     /// Leaves the ledger. This host's tasks are interrupted, and clones of the handle get [`Error::HostEnded`].

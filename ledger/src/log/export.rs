@@ -64,11 +64,11 @@ pub(crate) fn write(entries: &mut Entries, to: impl Write) -> Result<Head> {
     }
     while let Some((record, commit)) = next? {
         next = entries.next_record();
-        let salts = record.salts()?.into_iter().map(HostId::from_bytes).collect();
+        let salts = record.salts().into_iter().map(HostId::from_bytes).collect();
         let chain = ChainFields {
-            format: record.format()?,
+            format: record.format(),
             salts,
-            erased: record.erased()?.map(|(body, digests)| Erased { body: body.into(), digests }),
+            erased: record.erased().map(|(body, digests)| Erased { body: body.into(), digests }),
             hash: record.head().hash,
             last: matches!(next, Ok(None)),
         };
@@ -194,7 +194,7 @@ impl ExportReader {
             }
         };
         if base == Some(position) {
-            record = record.joined_to(chain.hash)?;
+            record = record.joined_to(chain.hash);
         }
         let says_the_same = |mut stored: Commit| {
             stored.erased.clear();

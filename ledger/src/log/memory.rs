@@ -13,7 +13,7 @@ use crate::log::record::{Feed, Record};
 use crate::log::{CheckpointStore, Chunk, Log, Purge, Rewrite, StoredFile};
 use crate::threads::lock;
 
-/// Holds the current log. A rewrite puts a new log in its place, and readers keep the old one.
+/// Holds the current log. A trim puts a new log in its place, and readers keep the old one.
 #[derive(Clone, Default)]
 pub(crate) struct MemoryStore(Arc<Mutex<Arc<MemoryLog>>>);
 
@@ -60,18 +60,24 @@ struct MemoryRewrite {
 }
 
 impl MemoryRewrite {
-    fn catch_up(&self, change: impl Fn(Record) -> Record) {
+    fn catch_up(&self) {
         let (log, mut draft) = (self.store.log(), lock(&self.draft.records));
         let (records, last) = (lock(&log.records), draft.last().map_or(0, Record::position));
         let rest = records[records.partition_point(|record| record.position() <= last)..].to_vec();
         drop(records);
-        draft.extend(rest.into_iter().map(change));
+        draft.extend(rest);
     }
 }
 
 impl Rewrite for MemoryRewrite {
     fn purge(&mut self, purge: &Purge) -> Result<()> {
-        self.catch_up(|record| purge.apply(record));
+        let log = self.store.log();
+        let mut records = lock(&log.records);
+        for position in &purge.among {
+            if let Ok(at) = records.binary_search_by_key(position, Record::position) {
+                records[at].erase_if(&purge.erasures);
+            }
+        }
         Ok(())
     }
 
@@ -80,12 +86,12 @@ impl Rewrite for MemoryRewrite {
             lock(&self.draft.records).push(record);
             Ok(())
         })?;
-        self.catch_up(|record| record);
+        self.catch_up();
         Ok(self.draft.clone())
     }
 
     fn finish(&mut self, last: &Record) -> Result<(), Fault> {
-        self.catch_up(|record| record);
+        self.catch_up();
         lock(&self.draft.records).push(last.clone());
         *lock(&self.store.0) = self.draft.clone();
         Ok(())

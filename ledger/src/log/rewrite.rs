@@ -1,4 +1,4 @@
-//! The one way in which what is already in a log changes: it is rewritten beside itself, and switched in one step.
+//! The two ways in which what is already in a log changes: a purge takes texts out, and a trim replaces its start.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -10,13 +10,14 @@ use super::traits::Log;
 use crate::Result;
 use crate::error::Fault;
 
-/// One purge or one trim. Commands go on until [`finish`](Self::finish), and dropping it before then undoes it.
+/// One purge or one trim. Commands go on beside it. Dropping a trim before [`finish`](Self::finish) undoes it.
 pub(crate) trait Rewrite: Send {
     /// Returns false while another host has a rewrite under way. After true, no other can begin.
     fn begin(&mut self) -> Result<bool> {
         Ok(true)
     }
 
+    /// Takes the texts out for good. After a failure or a crash, some may be out already.
     fn purge(&mut self, purge: &Purge) -> Result<()>;
 
     /// Tells the store's other engines, if it has any, of a trim before this position, for as long as this lasts.
@@ -27,22 +28,19 @@ pub(crate) trait Rewrite: Send {
     /// Puts remnants in the place of the commits up to `base`. Returns the log as that will leave it.
     fn trim(&mut self, base: Head, remnants: Feed<'_>) -> Result<Arc<dyn Log>>;
 
-    /// Switches to the rewritten log, and appends the commit that says so, both or neither. The engine appends nothing meanwhile.
+    /// Switches to the trimmed log, and appends the commit that says so, both or neither. The engine appends nothing meanwhile.
     fn finish(&mut self, last: &Record) -> Result<(), Fault>;
 }
 
 /// The texts to take out.
 pub(crate) struct Purge {
     pub erasures: Erasures,
-    /// The positions of all the commits that the erasures cover.
+    /// The positions of all the commits that the erasures cover, and of some others.
     pub among: BTreeSet<Position>,
 }
 
 impl Purge {
-    pub fn apply(&self, mut record: Record) -> Record {
-        if self.among.contains(&record.position()) {
-            record.erase_if(&self.erasures);
-        }
-        record
+    pub fn covers(&self, record: &Record) -> bool {
+        self.among.contains(&record.position()) && record.is_covered_by(&self.erasures)
     }
 }

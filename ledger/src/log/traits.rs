@@ -135,11 +135,12 @@ pub(crate) trait StoredFile: Send + Sync {
 pub(crate) trait Audit {
     fn compare(&mut self, record: &Record);
 
-    /// The result of the comparison, once the log has ended at `last`.
-    fn finish(self: Box<Self>, last: Position) -> SecondCopy;
+    /// The result of the comparison, once the log has ended at `last`. While a purge is unfinished, only one of the copies
+    /// may have an erased text.
+    fn finish(self: Box<Self>, last: Position, is_purging: bool) -> SecondCopy;
 }
 
-/// The condition of what is derived from the log: a folder's copy in sled, and the checkpoints.
+/// The condition of what is derived from the log: a folder's second copy, and the checkpoints.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum SecondCopy {

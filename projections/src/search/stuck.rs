@@ -1,4 +1,4 @@
-//! Answers "what is stuck?", from the unfinished tasks alone.
+//! Answers "what is stuck?", from the unfinished tasks and erasures alone.
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
@@ -54,6 +54,8 @@ batonlog_core::words! {
         Unread = "unread",
         /// The task has lost its owner and is ready to be claimed, and is in no dead chain.
         Left = "left",
+        /// The task's texts were erased, but are still stored: the purge has failed, or its host has ended.
+        Unpurged = "unpurged",
     }
 }
 
@@ -112,6 +114,14 @@ impl State {
                     text += &format!("; it has not taken {} from its inbox", results(task.inbox.len()));
                 }
                 problems.push(Problem { kind, task: task.id.clone(), since, text });
+            }
+        }
+        for (task, since) in self.overdue_purges(now) {
+            if self.task(task)?.map_or(stuck.labels.is_empty(), |task| is_wanted(&task)) {
+                let text = format!(
+                    "{task} was erased, but its texts are still stored, since no host has purged them"
+                );
+                problems.push(Problem { kind: ProblemKind::Unpurged, task: task.clone(), since, text });
             }
         }
         // With no `older_than_ms`, a problem that a wrong clock has dated in the future is still listed.

@@ -23,7 +23,12 @@ fn the_digest_is_of_the_sorted_compact_json() {
     let json =
         r#"{"child":"C","data":{"a":[1,null],"b":"é"},"op":"delegate","parent":"P","profile":{"set":"x"}}"#;
     let line = r#"delegate parent=P profile={"set":"x"} data={"b":"é","a":[1,null]} child=C key=k"#;
-    assert_eq!(content(line), blake3::hash(json.as_bytes()).into());
+    let without_texts = json.replace(r#"{"a":[1,null],"b":"é"}"#, "?");
+    assert_eq!(content(line), blake3::hash(without_texts.as_bytes()).into());
+    let start = Start::new().title("é").key("k").into();
+    let keyed = decide(&State::default(), &host(1, "a"), &start, &|| "new".into()).unwrap().keyed.unwrap();
+    let whole = blake3::hash(r#"{"op":"start","title":"é"}"#.as_bytes()).to_hex();
+    assert_eq!(keyed.with_texts.as_deref(), Some(&whole[..32]));
     // The record's own fields are declared in another order.
     let record = r#"{"action":"a","awaiting":"C","children":["C"],"status":"s"}"#;
     let json = format!(r#"{{"child":"C","observed":{record},"op":"reconcile"}}"#);

@@ -198,7 +198,7 @@ impl Player {
             "last" => {
                 let commit = self.ledger.log.last().unwrap();
                 let kinds: Vec<_> = commit.events.iter().map(|event| event.kind()).collect();
-                json!({"position": commit.position, "kinds": kinds, "events": commit.events})
+                json!({"position": commit.position, "kinds": kinds, "events": commit.events, "keyed": commit.keyed})
             }
             _ => return Ok(None),
         }))

@@ -51,6 +51,15 @@ pub fn retry_while_in_use<T>(limit: Duration, mut attempt: impl FnMut() -> io::R
     }
 }
 
+/// Removes a file, or a folder with all that is in it, if it is there.
+pub(super) fn remove_all(path: &Path) -> io::Result<()> {
+    let remove = || if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) };
+    match retry_while_in_use(IN_USE_WAIT, remove) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        removed => removed,
+    }
+}
+
 /// Puts `from` in the place of `to`.
 ///
 /// NTFS does so in one step even if `to` is open. Where that is refused, as on FAT and under Wine, `to` is moved out

@@ -31,24 +31,25 @@ impl Layout {
         self.0.join("journal.new")
     }
 
-    /// The draft of a purge or a trim. The name differs from `fresh_journal`, since a keeper may mend the journal
+    /// The draft of a trim. The name differs from `fresh_journal`, since a keeper may mend the journal
     /// meanwhile.
     pub fn rewritten_journal(&self) -> PathBuf {
         self.0.join("journal.next")
     }
 
-    /// The name differs from format 1's, since that release would mend a missing journal from a sled that it
-    /// recognised.
-    pub fn sled(&self) -> PathBuf {
-        self.0.join("sled-2")
+    /// sled, and the file of texts.
+    pub fn second_copy(&self) -> PathBuf {
+        self.0.join("copy")
+    }
+
+    /// The second copy's folder in each format, newest first. The names differ, since an earlier release would mend a
+    /// missing journal from a sled that it recognised.
+    pub fn second_copies(&self) -> [PathBuf; 3] {
+        [self.second_copy(), self.0.join("sled-2"), self.0.join("sled")]
     }
 
     pub fn stamp(&self) -> PathBuf {
         self.0.join("stamp-2")
-    }
-
-    pub fn format_1_sled(&self) -> PathBuf {
-        self.0.join("sled")
     }
 
     pub fn format_1_stamp(&self) -> PathBuf {
@@ -59,12 +60,12 @@ impl Layout {
         self.0.join("checkpoints")
     }
 
-    /// The keeper's last stamp, in either format, and the path of the sled that the stamp describes.
+    /// The keeper's last stamp, in any format, and the second copy that the stamp describes.
     pub fn read_stamp(&self) -> (Option<Stamp>, PathBuf) {
-        let upgraded = [self.stamp(), self.sled()].iter().any(|path| path.exists());
+        let copies = self.second_copies();
+        let upgraded = self.stamp().exists() || copies[..2].iter().any(|copy| copy.exists());
         let stamp = Stamp::read(&if upgraded { self.stamp() } else { self.format_1_stamp() });
-        let has_only_old_sled = self.format_1_sled().exists() && !self.sled().exists();
-        (stamp, if has_only_old_sled { self.format_1_sled() } else { self.sled() })
+        (stamp, copies.into_iter().find(|copy| copy.exists()).unwrap_or_else(|| self.second_copy()))
     }
 
     pub fn keeper_lock(&self) -> PathBuf {
@@ -102,7 +103,7 @@ impl Layout {
 
     /// Whether a ledger was ever made here. The journal is made first, so the other files alone mean that it is lost.
     pub fn has_history(&self) -> bool {
-        let parts = [self.journal(), self.stamp(), self.sled(), self.format_1_stamp(), self.format_1_sled()];
-        parts.iter().any(|path| path.exists())
+        let files = [self.journal(), self.stamp(), self.format_1_stamp()];
+        files.iter().chain(&self.second_copies()).any(|path| path.exists())
     }
 }

@@ -1,5 +1,5 @@
-//! A ledger in a folder. The journal is the source of truth. sled holds a second copy, and checkpoints speed up
-//! opening.
+//! A ledger in a folder. The journal is the source of truth. sled and a file of texts are a second copy, and
+//! checkpoints speed up opening.
 
 mod boot;
 mod checkpoints;
@@ -19,6 +19,7 @@ mod shared_file;
 mod stamp;
 mod store;
 mod upgrade;
+mod zeroing;
 
 pub(crate) use self::reading::FolderLog;
 pub(crate) use self::store::FolderStore;

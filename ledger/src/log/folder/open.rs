@@ -12,7 +12,7 @@ use super::journal::{
 };
 use super::layout::Layout;
 use super::mend;
-use super::second_copy::{Copies, Follower, Trust};
+use super::second_copy::{Copies, CopyWriter, Follower, Trust};
 use super::stamp::Stamp;
 use crate::{Error, FORMAT, Result};
 
@@ -40,25 +40,27 @@ pub(super) fn open(layout: &Layout, disk: &Arc<dyn Disk>, thorough: bool) -> Res
     if !layout.has_history() {
         FreshJournal::begin(layout, disk)?.finish()?;
     }
-    // Remove the draft that a killed purge or trim may have left.
+    // Remove the draft that a killed trim may have left.
     let _ = std::fs::remove_file(layout.rewritten_journal());
     let (stamp, boot) = (Stamp::read(&layout.stamp()), disk.boot());
-    let known = layout.read_stamp().0.map(|stamp| stamp.head).unwrap_or_default();
+    let (any_stamp, copy) = layout.read_stamp();
+    let known = any_stamp.map(|stamp| stamp.head).unwrap_or_default();
     let quick = stamp.filter(|_| !thorough).and_then(|stamp| {
-        let trusted = stamp.sled_is_trusted(&layout.sled(), &layout.journal(), &boot);
+        let trusted = copy == layout.second_copy() && stamp.sled_is_trusted(&copy, &layout.journal(), &boot);
         let (mark, torn) = read_to_the_end(layout, known).ok()?;
         match trusted {
-            true if stamp.is_final() && mark.head == known => Some((mark, Trust::Whole)),
-            true => Some((mark, Trust::Sound)),
+            true if stamp.is_final() && mark.head == known => Some((mark, Trust::Sound(Some(known)))),
+            true => Some((mark, Trust::Sound(None))),
             // sled may have the commits of what looks like a tear.
-            false => (!torn).then_some((mark, Trust::None)),
+            false => (!torn).then_some((mark, Trust::None { checked: Head::default() })),
         }
     });
     let (mark, trust) = match quick {
         Some(found) => found,
         None => {
             mend::journal(layout, disk)?;
-            (read_to_the_end(layout, known)?.0, Trust::Replaced)
+            let (mark, _) = read_to_the_end(layout, known)?;
+            (mark, Trust::None { checked: mark.head })
         }
     };
     let guard = Arc::new(FolderGuard::of(&layout.journal())?);
@@ -66,8 +68,9 @@ pub(super) fn open(layout: &Layout, disk: &Arc<dyn Disk>, thorough: bool) -> Res
     let checkpoints =
         CheckpointFolder { path: layout.checkpoints(), writer: Some((disk.clone(), guard.clone())) };
     let copies = Arc::new(Copies::new(JournalLog::open(&layout.journal(), known)?, checkpoints, mark.head));
-    let follower = Follower::start(layout, (copies.clone(), guard), boot, trust, (known, mark.head))?;
-    Ok(OpenFolder { journal, copies, follower: Arc::new(follower), settled: false })
+    let (layout, disk, backlog_end) = (layout.clone(), disk.clone(), mark.head.position);
+    let writer = CopyWriter { layout, disk, copies: copies.clone(), guard, trust, known, backlog_end, boot };
+    Ok(OpenFolder { journal, copies, follower: Follower::start(writer.begin())?, settled: false })
 }
 
 /// Checks the hash chain from a commit that the journal must have. Returns the last frame, and whether torn bytes

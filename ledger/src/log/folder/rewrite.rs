@@ -1,15 +1,14 @@
-//! Rewrites a folder: a new journal beside the old one, and no other copy of what it leaves out.
+//! Changes what a folder already holds. A purge zeroes texts in both copies, and a trim writes a new journal beside the old.
 
-use std::fs;
-use std::io::ErrorKind;
+use std::ops::Range;
 use std::sync::Arc;
 
 use batonlog_core::{Head, Position};
 
 use super::checkpoints::CheckpointFolder;
 use super::disk::Disk;
-use super::in_use::{IN_USE_WAIT, retry_while_in_use};
-use super::journal::{FolderGuard, FreshJournal, JournalLog};
+use super::in_use::remove_all;
+use super::journal::{FolderGuard, FreshJournal, JournalFile, JournalLog};
 use super::layout::Layout;
 use super::open::OpenFolder;
 use super::second_copy::{Copies, Follower};
@@ -17,12 +16,16 @@ use crate::log::record::{Feed, Record};
 use crate::log::{CheckpointStore, Chunk, Entries, Fault, Log, Purge, Rewrite};
 use crate::{Error, Result};
 
+/// The most texts, and about the most bytes, that are zeroed in the journal while commits wait.
+const ZEROING_MAX: (usize, u64) = (64, 1 << 20);
+
 pub(super) struct FolderRewrite {
     layout: Layout,
     disk: Arc<dyn Disk>,
     /// Holds the old journal open, so that the switch does not wait for the system to free its blocks.
     copies: Arc<Copies>,
     follower: Arc<Follower>,
+    file: JournalFile,
     guard: Arc<FolderGuard>,
     /// The new journal, and the commits that it still lacks.
     draft: Option<(FreshJournal, Entries)>,
@@ -35,16 +38,10 @@ impl FolderRewrite {
             disk,
             copies: opened.copies.clone(),
             follower: opened.follower.clone(),
+            file: opened.journal.file(),
             guard: opened.journal.guard().clone(),
             draft: None,
         }
-    }
-
-    /// Starts the new journal, for the commits after this one.
-    fn start(&mut self, after: Head) -> Result<&mut (FreshJournal, Entries)> {
-        self.guard.check()?;
-        let journal = FreshJournal::at(self.layout.rewritten_journal(), &self.layout, &self.disk)?;
-        Ok(self.draft.insert((journal, Entries::new(Ok(self.copies.clone()), after, None))))
     }
 
     fn catch_up(&mut self) -> Result<&mut FreshJournal> {
@@ -53,36 +50,60 @@ impl FolderRewrite {
         rest.each_record(|record| journal.push(record)).map(|()| journal)
     }
 
-    /// Deletes sled and the files set aside. sled keeps the bytes that it has freed, so all of it must go. The next
-    /// opening builds it from the new journal.
-    fn discard_other_copies(&mut self) -> Result<()> {
-        // Until sled is back, the two journals are the two copies.
-        self.catch_up()?.sync()?;
-        self.follower.discard()?;
+    /// Zeroes the covered texts in the journal, and returns the positions of their commits.
+    fn zero_journal(&self, purge: &Purge) -> Result<Vec<Position>> {
+        let (mut covered, mut texts, mut next) = (Vec::new(), Vec::new(), 0);
+        while let Some(position) = purge.among.range(next..).next() {
+            for (record, its_texts) in self.copies.journal().frame_with(*position)? {
+                next = record.position() + 1;
+                if purge.covers(&record) {
+                    covered.push(record.position());
+                    texts.extend((!its_texts.is_empty()).then_some(its_texts));
+                }
+            }
+        }
+        let mut rest = &texts[..];
+        while !rest.is_empty() {
+            let mut bytes = 0;
+            let fits = |texts: &&Range<u64>| {
+                bytes += texts.end - texts.start;
+                bytes <= ZEROING_MAX.1
+            };
+            let count = rest.iter().take(ZEROING_MAX.0).take_while(fits).count().max(1);
+            self.file.zero(&self.guard, rest.split_off(..count).unwrap_or_default())?;
+        }
+        Ok(covered)
+    }
+
+    /// Deletes the files that mending has set aside or left unfinished, in which any text may be.
+    fn clear_leftovers(&self) -> Result<()> {
+        let (leftovers, folder) =
+            ([self.layout.all_aside(), self.layout.fresh_journal()], self.layout.folder());
         self.guard.check()?;
-        let removed = [
-            retry_while_in_use(IN_USE_WAIT, || fs::remove_dir_all(self.layout.all_aside())),
-            retry_while_in_use(IN_USE_WAIT, || fs::remove_file(self.layout.fresh_journal())),
-        ];
-        let failure =
-            removed.into_iter().filter_map(Result::err).find(|error| error.kind() != ErrorKind::NotFound);
-        let folder = self.layout.folder();
-        failure.map_or_else(|| self.disk.sync_folder(folder), Err).map_err(Error::io("clear", folder))?;
-        self.catch_up()?.sync()
+        let cleared = leftovers.iter().try_for_each(|leftover| remove_all(leftover));
+        cleared.and_then(|()| self.disk.sync_folder(folder)).map_err(Error::io("clear", folder))
     }
 }
 
 impl Rewrite for FolderRewrite {
     fn purge(&mut self, purge: &Purge) -> Result<()> {
-        let (journal, rest) = self.start(Head::default())?;
-        rest.each_record(|record| journal.push(purge.apply(record)))?;
-        self.discard_other_copies()
+        let covered = self.zero_journal(purge)?;
+        // The second copy is filed from memory and from the journal, so it comes last.
+        self.copies.erase(&covered);
+        self.follower.erase(&covered)?;
+        self.clear_leftovers()
     }
 
     fn trim(&mut self, base: Head, remnants: Feed<'_>) -> Result<Arc<dyn Log>> {
-        let (journal, _) = self.start(base)?;
+        self.guard.check()?;
+        let mut journal = FreshJournal::at(self.layout.rewritten_journal(), &self.layout, &self.disk)?;
         remnants(&mut |record| journal.push(record))?;
-        self.discard_other_copies()?;
+        self.draft = Some((journal, Entries::new(Ok(self.copies.clone()), base, None)));
+        // Until the next opening has built the second copy again, the two journals are the two copies.
+        self.catch_up()?.sync()?;
+        self.follower.discard()?;
+        self.clear_leftovers()?;
+        self.catch_up()?.sync()?;
         let writer = Some((self.disk.clone(), self.guard.clone()));
         let checkpoints = CheckpointFolder { path: self.layout.checkpoints(), writer };
         Ok(Arc::new(Draft(JournalLog::open(&self.layout.rewritten_journal(), Head::default())?, checkpoints)))
@@ -101,7 +122,7 @@ impl Rewrite for FolderRewrite {
 
 impl Drop for FolderRewrite {
     fn drop(&mut self) {
-        if self.follower.has_ended() {
+        if self.follower.is_stopped() {
             self.guard.retire();
         }
     }

@@ -78,7 +78,7 @@ impl Store for FolderStore {
             return Err(Fault::Unsound(damage.to_string()));
         }
         let records = opened.journal.make_tail_durable().map_err(Fault::of_read)?;
-        if !records.is_empty() || !opened.settled || opened.copies.sled_failed() {
+        if !records.is_empty() || !opened.settled || opened.copies.second_has_failed() {
             opened.hand_to_sled(records.clone());
         }
         Ok(records)

@@ -8,7 +8,7 @@ use tokio_postgres::error::SqlState;
 
 use super::connection::SqlConnection;
 use super::sql_error::SqlError;
-use crate::log::record::{Feed, Record};
+use crate::log::record::{Feed, Record, UNSOUND};
 use crate::{Error, Result};
 
 /// A ledger's id in its database.
@@ -96,7 +96,7 @@ impl NewCommits {
     /// The records before the first malformed one. A malformed record is an error only when it comes first.
     pub fn records(&self, after: Position) -> Result<Vec<Record>> {
         match self.records.first() {
-            Some(None) => Err(Error::damaged(after + 1, "the record is too short")),
+            Some(None) => Err(Error::damaged(after + 1, UNSOUND)),
             _ => Ok(self.records.iter().map_while(Clone::clone).collect()),
         }
     }

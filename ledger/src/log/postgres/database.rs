@@ -11,7 +11,7 @@ use super::connection::{DEFAULT_TIMEOUT, Purpose, SqlConnection};
 use super::locks::lives;
 use super::schema;
 use super::shared_connection::SharedConnection;
-use crate::log::record::Record;
+use crate::log::record::{Record, UNSOUND};
 use crate::log::{CheckpointStore, Chunk, Log};
 use crate::{Error, Result};
 
@@ -71,7 +71,7 @@ impl Log for Database {
         let rows: Vec<&[u8]> = row.get(2);
         let records: Vec<_> = rows.iter().map_while(|bytes| Record::from_bytes(bytes)).collect();
         if records.is_empty() && !rows.is_empty() {
-            return Err(Error::damaged(after + 1, "the record is too short"));
+            return Err(Error::damaged(after + 1, UNSOUND));
         }
         let previous_hash = row.get::<_, Option<&[u8]>>(0).map(digest).or((after == 0).then(Digest::default));
         let last = row.get::<_, Option<i64>>(1).unwrap_or(0) as u64;

@@ -10,7 +10,7 @@ use super::connection::{DEFAULT_TIMEOUT, Purpose, SqlConnection};
 use super::database::Database;
 use super::locks::REWRITE;
 use super::sql_error::SqlError;
-use crate::log::record::{Feed, Record};
+use crate::log::record::{Feed, Record, UNSOUND};
 use crate::log::{Fault, Log, Purge, Rewrite};
 use crate::{Error, Result};
 
@@ -80,7 +80,7 @@ impl Rewrite for RowsRewrite {
     }
 
     fn purge(&mut self, purge: &Purge) -> Result<()> {
-        let select = "SELECT record FROM batonlog.commits WHERE ledger = $1 AND position = ANY($2)";
+        let select = "SELECT record, position FROM batonlog.commits WHERE ledger = $1 AND position = ANY($2)";
         let update = "UPDATE batonlog.commits SET record = new.record, events = new.events
             FROM unnest($2::bigint[], $3::bytea[], $4::bytea[]) AS new (position, record, events)
             WHERE ledger = $1 AND commits.position = new.position";
@@ -88,14 +88,20 @@ impl Rewrite for RowsRewrite {
         let among: Vec<_> = purge.among.iter().map(|position| *position as i64).collect();
         for some in among.chunks(UPDATES_MAX) {
             let rows = connection.query(select, &[&self.log.0, &some])?;
-            let found = rows.iter().filter_map(|row| Record::from_bytes(row.get(0)));
-            let changed: Vec<_> =
-                found.filter_map(|old| Some(purge.apply(old.clone())).filter(|new| *new != old)).collect();
+            let mut changed = Vec::new();
+            for row in rows {
+                // A damaged row may still show its text, so the purge cannot pass over it.
+                let unsound = || Error::damaged(row.get::<_, i64>(1) as u64, UNSOUND);
+                let record = Record::from_bytes(row.get(0)).ok_or_else(unsound)?;
+                changed.extend(
+                    (record.erased().is_none() && purge.covers(&record)).then(|| record.without_texts()),
+                );
+            }
             let positions: Vec<_> = changed.iter().map(|record| record.position() as i64).collect();
             let Columns { records, events, .. } = Columns::of(&changed)?;
             connection.query(update, &[&self.log.0, &&positions[..], &records, &events])?;
         }
-        Ok(())
+        Ok(connection.script("COMMIT")?)
     }
 
     fn announce_trim(&mut self, before: Position) -> Result<()> {

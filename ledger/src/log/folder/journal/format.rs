@@ -3,10 +3,12 @@
 //! The zeros are synced before a frame is written over them, so a file that ends without a zero has been truncated.
 
 use std::io::{self, ErrorKind, Read};
+use std::ops::Range;
 
+use batonlog_core::stored::plain::Unread;
 use batonlog_core::{Position, stored};
 
-use crate::log::record::Record;
+use crate::log::record::{Record, measure};
 
 const MAGIC: &[u8; 8] = b"batonlog";
 pub(crate) const HEADER_BYTES: usize = 16;
@@ -88,7 +90,27 @@ pub(crate) fn enclose(offset: u64, first: Position, mut bytes: Vec<u8>) -> io::R
     let payload_bytes =
         payload.len().try_into().map_err(|_| io::Error::other("a frame holds at most 4 GiB"))?;
     header.copy_from_slice(
-        &FrameHeader { payload_bytes, first, payload_sum: crc32fast::hash(payload) }.encode(offset),
+        &FrameHeader { payload_bytes, first, payload_sum: checksum(payload) }.encode(offset),
     );
     Ok(bytes)
+}
+
+/// Where each record is in a payload, and where its texts are. It stops at any record that is malformed.
+pub(crate) fn records_in(payload: &[u8]) -> impl Iterator<Item = (Range<usize>, Range<usize>)> {
+    let mut from = Unread(payload);
+    (0..from.number().unwrap_or(0)).map_while(move |_| {
+        let record = from.bytes()?;
+        let end = payload.len() - from.0.len();
+        Some((end - record.len()..end, end - record.len() + measure(record)?.0..end))
+    })
+}
+
+/// The CRC of a payload without its texts. Their digests check those, and an erasure changes them.
+pub(crate) fn checksum(payload: &[u8]) -> u32 {
+    let (mut sum, mut start) = (crc32fast::Hasher::new(), 0);
+    for (_, texts) in records_in(payload).filter(|(_, texts)| !texts.is_empty()) {
+        sum.update(&payload[std::mem::replace(&mut start, texts.end)..texts.start]);
+    }
+    sum.update(&payload[start..]);
+    sum.finalize()
 }

@@ -4,8 +4,9 @@ use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom};
 use std::ops::Range;
 
 use batonlog_core::Position;
+use bytes::Bytes;
 
-use super::format::{FRAME_HEADER_BYTES, FRAME_MAGIC, FrameHeader};
+use super::format::{FRAME_HEADER_BYTES, FRAME_MAGIC, FrameHeader, checksum, records_in};
 use crate::log::record::Record;
 
 /// The buffer is small, since most reads want one commit. A longer frame bypasses it.
@@ -17,6 +18,17 @@ pub(crate) struct Frame {
     pub first: Position,
     /// Empty in a seal.
     pub records: Vec<Record>,
+    payload: Bytes,
+}
+
+impl Frame {
+    /// Each record, with where its texts lie in the file, even if they have been zeroed.
+    pub fn with_texts(self) -> Vec<(Record, Range<u64>)> {
+        let start = self.offset + FRAME_HEADER_BYTES as u64;
+        let texts =
+            records_in(&self.payload).map(|(_, texts)| start + texts.start as u64..start + texts.end as u64);
+        self.records.into_iter().zip(texts).collect()
+    }
 }
 
 pub(crate) enum NextFrame {
@@ -92,13 +104,20 @@ impl<R: Read + Seek> Frames<R> {
         let size = header.payload_bytes as usize;
         let mut payload = Vec::with_capacity(size);
         if (&mut self.file).take(size as u64).read_to_end(&mut payload)? < size
-            || crc32fast::hash(&payload) != header.payload_sum
+            || checksum(&payload) != header.payload_sum
         {
             return Ok(None);
         }
-        let Some(records) = Record::from_list(payload) else { return Ok(None) };
+        // A frame whose texts are torn or damaged is no frame, though its CRC holds.
+        let (payload, mut end) = (Bytes::from(payload), 1);
+        let record = |(bytes, _): (Range<usize>, _)| {
+            end = bytes.end;
+            Record::from_shared(payload.slice(bytes))
+        };
+        let records: Option<Vec<_>> = records_in(&payload).map(record).collect();
+        let Some(records) = records.filter(|_| end == size) else { return Ok(None) };
         self.offset = header.end(offset);
-        Ok(Some(Frame { offset, first: header.first, records }))
+        Ok(Some(Frame { offset, first: header.first, records, payload }))
     }
 
     /// Reads a frame header from the file's current place, which must be `offset`.

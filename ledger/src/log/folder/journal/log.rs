@@ -2,12 +2,14 @@
 
 use std::collections::VecDeque;
 use std::fs::File;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use batonlog_core::{Digest, Head, Position};
 use same_file::Handle;
 
+use super::frames::NextFrame;
 use super::reader::{Reader, open_file};
 use super::search::FrameIndex;
 use crate::log::Chunk;
@@ -80,6 +82,18 @@ impl JournalLog {
         // The keeper begins a frame only once all before it are synced.
         let synced = chunk.records.is_empty() || reader.sealed || reader.frames.is_begun().unwrap_or(false);
         Ok((chunk, synced))
+    }
+
+    /// The records of the frame that has a commit, each with where its texts lie.
+    pub fn frame_with(&self, position: Position) -> Result<Vec<(Record, Range<u64>)>> {
+        let file = SharedFile::at(self.file.as_file(), 0);
+        let mut frames = Reader::before(file, &self.path, position, &self.frame_index)?.frames;
+        while let NextFrame::Frame(frame) = frames.next().map_err(Error::io("read", &self.path))? {
+            if frame.records.last().is_some_and(|last| last.position() >= position) {
+                return Ok(frame.with_texts());
+            }
+        }
+        Err(Error::damaged(position, "a frame of the journal is damaged"))
     }
 
     fn next(&self, reader: &mut Reader<SharedFile<'_>>) -> Result<Option<Vec<Record>>> {

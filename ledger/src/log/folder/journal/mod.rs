@@ -15,7 +15,7 @@ mod search;
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 pub(crate) use self::fresh::FreshJournal;
 pub(crate) use self::guard::FolderGuard;
@@ -26,6 +26,7 @@ use super::disk::{Disk, DiskFile};
 use super::layout::Layout;
 use crate::log::Fault;
 use crate::log::record::Record;
+use crate::threads::lock;
 use crate::{Error, Result};
 
 /// The file grows by its own size, within these bounds: a sync that changes the length costs half as much again.
@@ -34,12 +35,27 @@ const GROWTH_BYTES: Range<u64> = 64 << 10..1 << 20;
 /// The journal, open for writing.
 pub(crate) struct Journal {
     layout: Layout,
-    /// `None` once the journal is closed.
-    file: Option<Box<dyn DiskFile>>,
+    file: JournalFile,
     guard: Arc<FolderGuard>,
     mark: Bookmark,
     /// Where the next frame goes. `None` until the end of the file is known to be clean and durable.
     end: Option<WritePoint>,
+}
+
+/// The journal's file until it is closed. Commits and a purge take turns at it, each from its first write to its sync,
+/// since a system may report a failed sync to only one of the writers whose bytes it has dropped.
+#[derive(Clone)]
+pub(crate) struct JournalFile(Arc<Mutex<Option<Box<dyn DiskFile>>>>);
+
+impl JournalFile {
+    /// Erases the texts in these ranges.
+    pub fn zero(&self, guard: &FolderGuard, texts: &[Range<u64>]) -> Result<()> {
+        let mut file = lock(&self.0);
+        guard.check()?;
+        let zeroed =
+            file.as_mut().ok_or_else(closed).and_then(|file| super::zeroing::zero(&mut **file, texts));
+        zeroed.map_err(|error| Error::Storage(format!("cannot write to the journal: {error}")))
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -56,11 +72,21 @@ impl Journal {
         let file = disk.open(&path, false).map_err(Error::io("write to", &path))?;
         // Whoever made the journal may have died before its name was durable.
         disk.sync_folder(layout.folder()).map_err(Error::io("sync", layout.folder()))?;
-        Ok(Self { layout: layout.clone(), file: Some(file), guard, mark, end: None })
+        Ok(Self {
+            layout: layout.clone(),
+            file: JournalFile(Arc::new(Mutex::new(Some(file)))),
+            guard,
+            mark,
+            end: None,
+        })
     }
 
     pub fn mark(&self) -> Bookmark {
         self.mark
+    }
+
+    pub fn file(&self) -> JournalFile {
+        self.file.clone()
     }
 
     pub fn guard(&self) -> &Arc<FolderGuard> {
@@ -94,12 +120,14 @@ impl Journal {
 
     /// A page that reads back may never have reached the disk, so the last frame is written again.
     fn resync_last_frame(&mut self, last: Range<u64>, tear: Option<Range<u64>>) -> io::Result<()> {
+        // The lock comes before the read, or a text that was zeroed meanwhile would be written back.
+        let mut file = lock(&self.file.0);
         let mut bytes = read(&self.layout, &last)?;
         if let Some(tear) = tear {
             keep_tear(&self.layout, &tear)?;
             bytes.resize((tear.end - last.start) as usize, 0);
         }
-        let file = self.file.as_mut().ok_or_else(closed)?;
+        let file = file.as_mut().ok_or_else(closed)?;
         file.write_at(last.start, &bytes)?;
         file.sync()
     }
@@ -108,6 +136,7 @@ impl Journal {
     pub fn append(&mut self, records: &[Record]) -> Result<(), Fault> {
         let Self { layout, file, guard, mark, .. } = self;
         let failed = |error: io::Error| Error::io("write to", &layout.journal())(error);
+        let mut file = lock(&file.0);
         let file = file.as_mut().ok_or_else(|| failed(closed()))?;
         let mut end =
             self.end.ok_or_else(|| failed(io::Error::other("an earlier write is still in doubt")))?;
@@ -136,7 +165,7 @@ impl Journal {
     /// Also closes the file, since until then Windows may change its time, which the stamp is about to record.
     pub fn seal(&mut self) -> Result<(), Fault> {
         let sealed = if self.end.is_some_and(|end| end.sealed) { Ok(()) } else { self.append(&[]) };
-        self.file = None;
+        *lock(&self.file.0) = None;
         sealed
     }
 }

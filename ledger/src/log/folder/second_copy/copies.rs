@@ -1,6 +1,6 @@
-//! The log as a keeper reads it: the newest records from memory, the rest from sled, and the journal in between.
+//! The log as a keeper reads it: the newest records from memory, the rest from the second copy, and the journal in between.
 //!
-//! The journal also stands in while sled is being opened or rebuilt, so no command ever waits for sled.
+//! The journal also stands in while the second copy is being opened or rebuilt, so no command ever waits for sled.
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -8,7 +8,7 @@ use std::sync::{Mutex, PoisonError, RwLock};
 
 use batonlog_core::{Head, Position};
 
-use super::chunks::Chunks;
+use super::files::CopyFiles;
 use crate::Result;
 use crate::log::folder::checkpoints::CheckpointFolder;
 use crate::log::folder::journal::JournalLog;
@@ -22,9 +22,9 @@ pub(crate) struct Copies {
     journal: JournalLog,
     checkpoints: CheckpointFolder,
     tail: Mutex<Tail>,
-    /// sled while it is open, and the last position that it has.
-    sled: RwLock<Option<(Chunks, Position)>>,
-    sled_failed: AtomicBool,
+    /// The second copy while it is open, and the last position that it has.
+    second: RwLock<Option<(CopyFiles, Position)>>,
+    second_failed: AtomicBool,
 }
 
 struct Tail {
@@ -41,7 +41,7 @@ impl Copies {
         head: Head,
     ) -> Self {
         let tail = Mutex::new(Tail { before: head, records: VecDeque::new(), bytes: 0 });
-        Self { journal, checkpoints, tail, sled: RwLock::default(), sled_failed: AtomicBool::new(false) }
+        Self { journal, checkpoints, tail, second: RwLock::default(), second_failed: AtomicBool::new(false) }
     }
 
     /// Takes the records that the journal has just made durable.
@@ -55,27 +55,42 @@ impl Copies {
         }
     }
 
-    /// Reads from this sled from now on, or from none.
-    pub(super) fn set_sled(&self, sled: Option<(Chunks, Position)>) {
-        let former = std::mem::replace(&mut *self.sled.write().unwrap_or_else(PoisonError::into_inner), sled);
-        self.sled_failed.store(false, Ordering::Relaxed);
+    /// Drops the texts of these commits, which are in order, from memory.
+    pub fn erase(&self, positions: &[Position]) {
+        let Tail { before, records, bytes } = &mut *lock(&self.tail);
+        for at in positions.iter().filter_map(|position| position.checked_sub(before.position + 1)) {
+            let Some(record) = records.get_mut(at as usize) else { return };
+            let whole = std::mem::replace(record, record.without_texts());
+            *bytes = *bytes + record.bytes().len() - whole.bytes().len();
+        }
+    }
+
+    pub fn journal(&self) -> &JournalLog {
+        &self.journal
+    }
+
+    /// Reads from this second copy from now on, or from none.
+    pub(super) fn set_second(&self, second: Option<(CopyFiles, Position)>) {
+        let former =
+            std::mem::replace(&mut *self.second.write().unwrap_or_else(PoisonError::into_inner), second);
+        self.second_failed.store(false, Ordering::Relaxed);
         // Closing it takes time, and no reader waits for that.
         drop(former);
     }
 
     pub(super) fn set_filed(&self, position: Position) {
-        let mut sled = self.sled.write().unwrap_or_else(PoisonError::into_inner);
-        sled.iter_mut().for_each(|(_, filed)| *filed = position);
+        let mut second = self.second.write().unwrap_or_else(PoisonError::into_inner);
+        second.iter_mut().for_each(|(_, filed)| *filed = position);
     }
 
-    pub(super) fn with_sled<T>(&self, work: impl FnOnce(&Chunks, Position) -> T) -> Option<T> {
-        let sled = self.sled.read().unwrap_or_else(PoisonError::into_inner);
-        sled.as_ref().map(|(chunks, filed)| work(chunks, *filed))
+    pub(super) fn with_second<T>(&self, work: impl FnOnce(&CopyFiles) -> T) -> Option<T> {
+        let second = self.second.read().unwrap_or_else(PoisonError::into_inner);
+        second.as_ref().map(|(copy, _)| work(copy))
     }
 
-    /// Whether a read has found sled damaged.
-    pub fn sled_failed(&self) -> bool {
-        self.sled_failed.load(Ordering::Relaxed)
+    /// Whether a read has found the second copy damaged.
+    pub fn second_has_failed(&self) -> bool {
+        self.second_failed.load(Ordering::Relaxed)
     }
 
     /// Reads the journal itself.
@@ -100,21 +115,22 @@ impl Log for Copies {
         let last = tail.before.position + tail.records.len() as u64;
         drop(tail);
 
-        let from_sled = self.with_sled(|chunks, filed| {
-            (after < filed && !self.sled_failed()).then(|| chunks.read(after, bytes))
-        });
-        match from_sled.flatten() {
-            Some(Ok(stretch)) => return Ok(stretch),
+        let second = self.second.read().unwrap_or_else(PoisonError::into_inner);
+        let usable = second.as_ref().filter(|(_, filed)| after < *filed && !self.second_has_failed());
+        let from_second = usable.map(|(copy, _)| copy.read(after, bytes));
+        drop(second);
+        match from_second {
+            Some(Ok(chunk)) => return Ok(chunk),
             Some(Err(error)) => {
-                tracing::warn!(%error, "reading the journal until sled is rebuilt");
-                self.sled_failed.store(true, Ordering::Relaxed);
+                tracing::warn!(%error, "reading the journal until the second copy is rebuilt");
+                self.second_failed.store(true, Ordering::Relaxed);
             }
             None => {}
         }
-        let mut stretch = self.read_journal(after, bytes)?;
+        let mut chunk = self.read_journal(after, bytes)?;
         // A frame after that may be on its way to the disk.
-        stretch.records.retain(|record| record.position() <= last);
-        Ok(stretch)
+        chunk.records.retain(|record| record.position() <= last);
+        Ok(chunk)
     }
 
     fn files(&self) -> Option<&dyn CheckpointStore> {

@@ -1,111 +1,143 @@
-//! A keeper's handle on the thread that writes to sled, off the commit's path.
+//! The thread that writes the second copy behind the journal, off the commit's path.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use batonlog_core::Head;
+use batonlog_core::{Head, Position};
 
-use super::copies::Copies;
-use super::signals::{Ending, FILING_BYTES, SledWriterControl};
-use super::sled_writer::{SledWriter, Trust};
-use crate::log::folder::journal::FolderGuard;
-use crate::log::folder::layout::Layout;
-use crate::log::folder::stamp::Sled;
-use crate::threads::lock;
+use super::writer::{CopyWriter, FILING_BYTES};
+use crate::threads::{self, lock};
 use crate::{Error, Result};
 
+/// How long sled is left alone after an opening or a commit. A host that lives for one question never opens it.
+const QUIET: Duration = Duration::from_millis(500);
+/// The longest wait between attempts, where sled keeps failing.
+const RETRY_MAX: Duration = Duration::from_secs(300);
 /// How long a closing keeper goes on with a rebuilding. The next one takes it up.
 const REBUILD_WHILE_CLOSING: Duration = Duration::from_secs(1);
 
 pub(crate) struct Follower {
-    shared: Arc<SledWriterControl>,
+    /// `None` once the copy is closed or deleted.
+    writer: Mutex<Option<CopyWriter>>,
+    signals: Mutex<Signals>,
+    changed: Condvar,
+    /// What the writer has found wrong with the journal.
+    damage: OnceLock<Error>,
     thread: Mutex<Option<JoinHandle<()>>>,
 }
 
+#[derive(Default)]
+struct Signals {
+    /// The copy must never be ahead of this. None until the journal's end is known to be durable.
+    durable: Option<Head>,
+    /// The bytes that have come since the last filing began. None if there is nothing to do.
+    waiting: Option<usize>,
+    is_stopped: bool,
+}
+
 impl Follower {
-    /// `head` is where the journal ends, and `known` what the stamp promised.
-    pub fn start(
-        layout: &Layout,
-        (copies, guard): (Arc<Copies>, Arc<FolderGuard>),
-        boot: Option<String>,
-        trust: Trust,
-        (known, head): (Head, Head),
-    ) -> Result<Self> {
-        let shared = Arc::<SledWriterControl>::default();
-        let filed = if trust == Trust::Whole { head } else { Head::default() };
-        let mut sled_writer = SledWriter {
-            layout: layout.clone(),
-            copies,
-            guard,
-            shared: shared.clone(),
-            boot,
-            trust,
-            known,
-            opened_at: head,
-            filed,
-        };
-        // Synced, or after a power cut the last keeper's stamp would say that no commit came after its close.
-        let sled =
-            if matches!(trust, Trust::Whole | Trust::Sound) { sled_writer.idle() } else { Sled::Unused };
-        if let Err(error) = sled_writer
-            .stamp(known, sled)
-            .and_then(|file| file.sync_data().map_err(Error::io("sync", &layout.stamp())))
-        {
-            tracing::warn!(%error, "the stamp is out of date");
-        }
-        let thread =
-            std::thread::Builder::new().name("batonlog-sled".into()).spawn(move || sled_writer.run());
-        Ok(Self {
-            shared,
-            thread: Mutex::new(Some(thread.map_err(Error::io("start a thread for", &layout.sled()))?)),
-        })
+    pub fn start(writer: CopyWriter) -> Result<Arc<Self>> {
+        let (signals, changed, damage, thread) = Default::default();
+        let follower = Arc::new(Self { writer: Mutex::new(Some(writer)), signals, changed, damage, thread });
+        let shared = follower.clone();
+        *lock(&follower.thread) = Some(threads::spawn("sled", move || shared.run())?);
+        Ok(follower)
     }
 
     /// Says that the journal is durable up to `head`, with this many new bytes.
     pub fn tell(&self, head: Head, bytes: usize) {
-        let mut signals = lock(&self.shared.signals);
+        let mut signals = lock(&self.signals);
         let before = signals.waiting;
         (signals.durable, signals.waiting) = (Some(head), Some(before.unwrap_or(0) + bytes));
-        // Waking it would cost each commit a system call.
+        // Waking the thread would cost each commit a system call.
         if before.is_none_or(|before| before < FILING_BYTES && before + bytes >= FILING_BYTES) {
-            self.shared.changed.notify_one();
+            self.changed.notify_one();
         }
     }
 
     pub fn damage(&self) -> Option<&Error> {
-        self.shared.damage.get()
+        self.damage.get()
     }
 
-    /// Writes what is left and closes sled. With `patient`, that includes all of a rebuilding.
+    pub fn is_stopped(&self) -> bool {
+        lock(&self.signals).is_stopped
+    }
+
+    /// Erases the texts of these commits from the copy. The journal and the keeper's memory must be rid of them already.
+    pub fn erase(&self, positions: &[Position]) -> Result<()> {
+        let mut writer = lock(&self.writer);
+        writer.as_mut().ok_or_else(reopened)?.erase(positions, self.durable().ok_or_else(reopened)?)
+    }
+
+    /// Writes what is left and closes the copy. With `patient`, that includes all of a rebuilding.
     pub fn close(&self, sealed: bool, patient: bool) {
-        self.end(Ending::Close {
-            sealed,
-            deadline: (!patient).then(|| Instant::now() + REBUILD_WHILE_CLOSING),
+        let Some(mut writer) = self.stop().take() else { return };
+        let deadline = Instant::now() + REBUILD_WHILE_CLOSING;
+        let is_whole = self.durable().is_some_and(|head| {
+            if !writer.has_all(head) {
+                self.note(writer.catch_up(head, &|| !patient && Instant::now() > deadline));
+            }
+            writer.has_all(head)
         });
+        writer.close(sealed && is_whole);
     }
 
     /// Stops at once.
     pub fn abandon(&self) {
-        self.end(Ending::Abandon);
+        self.stop().take().into_iter().for_each(|writer| writer.close(false));
     }
 
-    /// Stops, and deletes sled.
+    /// Stops, and deletes the copy.
     pub fn discard(&self) -> Result<()> {
-        self.end(Ending::Discard);
-        let ended = || Err(Error::Storage("the journal was opened again meanwhile".into()));
-        self.shared.discarded.get().cloned().unwrap_or_else(ended)
+        let mut writer = self.stop();
+        writer.take().ok_or_else(reopened)?.discard(self.durable().unwrap_or_default())
     }
 
-    pub fn has_ended(&self) -> bool {
-        lock(&self.shared.signals).ending.is_some()
+    fn durable(&self) -> Option<Head> {
+        lock(&self.signals).durable
     }
 
-    /// The first ending counts, and every caller waits for it.
-    fn end(&self, ending: Ending) {
-        let mut thread = lock(&self.thread);
-        lock(&self.shared.signals).ending.get_or_insert(ending);
-        self.shared.changed.notify_one();
-        let _ = thread.take().map(JoinHandle::join);
+    fn stop(&self) -> MutexGuard<'_, Option<CopyWriter>> {
+        lock(&self.signals).is_stopped = true;
+        self.changed.notify_one();
+        let _ = lock(&self.thread).take().map(JoinHandle::join);
+        lock(&self.writer)
     }
+
+    fn run(&self) {
+        let mut failures = 0;
+        while let Some(head) = self.await_work(failures) {
+            let filed =
+                lock(&self.writer).as_mut().map(|writer| writer.catch_up(head, &|| self.is_stopped()));
+            failures = if filed.is_some_and(|filed| self.note(filed)) { 0 } else { failures + 1 };
+        }
+    }
+
+    /// Keeps any damage for the engine to mend, and returns whether the filing went well.
+    fn note(&self, filed: Result<()>) -> bool {
+        if let Err(damage @ Error::Damaged { .. }) = &filed {
+            let _ = self.damage.set(damage.clone());
+        }
+        filed.is_ok()
+    }
+
+    /// Waits until there is something to file, and then for a while, in case more comes. `None` once stopped.
+    fn await_work(&self, failures: u32) -> Option<Head> {
+        let idle = |signals: &mut Signals| signals.waiting.is_none() && !signals.is_stopped;
+        let signals =
+            self.changed.wait_while(lock(&self.signals), idle).unwrap_or_else(PoisonError::into_inner);
+        let pause = RETRY_MAX.min(QUIET * (1 << failures.min(16)));
+        let early = |signals: &mut Signals| {
+            !signals.is_stopped && (failures > 0 || signals.waiting < Some(FILING_BYTES))
+        };
+        let (mut signals, _) =
+            self.changed.wait_timeout_while(signals, pause, early).unwrap_or_else(PoisonError::into_inner);
+        signals.waiting = None;
+        signals.durable.filter(|_| !signals.is_stopped)
+    }
+}
+
+fn reopened() -> Error {
+    Error::Storage("the journal was opened again meanwhile".into())
 }
