@@ -11,7 +11,7 @@ use crate::support::folders;
 const HEADS: [(u64, &str); FORMAT as usize] = [
     (33, "55c3a7fa1a2dd54e1e27f9691b97aa0f3edf2eebd262ffb8c68a61d7fae74c0a"),
     (54, "9aea8d8e45be4bbef9e5b9c6c607d6048064eb23177f702c7281a7387d4974f9"),
-    (72, "66322c6a3b81288c4f7bc43525e3c7e428a7baa0cd7106b6900999ef68e37342"),
+    (77, "1452057f1d9a095993ceb8b9d14c3ffb81e0b10090d0dc77aa75f1f6785c85c9"),
 ];
 
 #[test]
