@@ -141,3 +141,24 @@ fn why_finds_the_ledger_that_has_the_task_in_the_usual_places() {
         assert!(got == status && said.contains(says), "{task}: {got} {said}");
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn a_window_opens_and_reads_while_the_keeper_is_paused() {
+    use rustix::process::{Pid, WaitOptions, waitpid};
+
+    let store = Fixture::new();
+    let storage = store.tasks().parent().unwrap().to_owned();
+    let mut keeper = crate::support::process::HostProcess::start(Window::ledger_in(&storage), "keeper");
+    keeper.ok(json!({"op": "hello"}));
+    let (first, _ledger) = running(&storage, &["P", "C"]);
+    first.complete("C", Some("Done")).unwrap();
+    keeper.pause(true);
+    waitpid(Pid::from_raw(keeper.pid() as i32), WaitOptions::UNTRACED).unwrap();
+
+    let second = Window::new(&storage, Ledger::open(Window::ledger_in(&storage)).unwrap()).unwrap();
+    for window in [&first, &second] {
+        assert_eq!(window.untaken("P").unwrap().unwrap().result.as_deref(), Some("Done"));
+    }
+    keeper.pause(false);
+}
