@@ -3,12 +3,13 @@
 //! Where real processes race, the system's timing varies a run as well as the seed. `kills` and `sharing` use
 //! the hosts' default timeout of 10 s, so they fail on a machine that starves a process for longer.
 
+mod chaos;
 mod checkpoints;
 mod damage;
 mod disk;
 mod failing_disk;
 mod forgetting;
-mod form;
+pub mod form;
 #[cfg(target_os = "linux")]
 mod full_disk;
 mod fuzzing;

@@ -3,8 +3,9 @@
 use batonlog::command::{Erase, Start, Trim};
 use batonlog::{Error, Ledger};
 
+use crate::faults::form::{Case, seed, size};
 use crate::postgres::server::Database;
-use crate::support::{forgetting, twins};
+use crate::support::{chaos, forgetting, twins};
 
 fn stored(database: &Database) -> Vec<u8> {
     let sql =
@@ -37,6 +38,13 @@ fn those_that_a_trim_overtakes_are_told_or_go_on() {
 fn a_trim_ends_while_old_tasks_are_charged() {
     let database = database!();
     forgetting::a_trim_ends_while_old_tasks_are_charged(&|| Ledger::open(database.place("a")).unwrap());
+}
+
+#[test]
+fn in_chaos_nothing_is_lost_and_no_reader_fails() {
+    let (database, _case) = (database!(), Case::new("a database"));
+    let counts = chaos::run(&database.place("a"), &|| stored(&database), seed(), size(1, 3), size(4, 20));
+    println!("chaos: {counts:?}");
 }
 
 #[test]
