@@ -42,7 +42,7 @@ pub struct Spared {
 impl History {
     /// The tasks and handoffs that have a text in storage, because it is not erased, or not yet purged.
     pub fn with_texts(&self) -> Result<BTreeSet<TaskId>> {
-        let (source, mut found) = (self.source()?, BTreeSet::new());
+        let (source, mut found) = (self.fixed_if_sound().source()?, BTreeSet::new());
         for entry in Entries::new(Ok(source.log), Head::default(), source.watch) {
             let commit = entry?.commit;
             found.extend(commit.owner_of_texts().filter(|_| commit.erased.is_empty()).cloned());

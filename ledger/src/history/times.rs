@@ -17,6 +17,10 @@ impl History {
     /// and past one recent date among old ones. A commit whose date steps back is never taken to show that it, or any before
     /// it, is old.
     pub fn first_recent(&self, time: Time) -> Result<Position> {
+        self.across_trims(|| self.search_first_recent(time))
+    }
+
+    fn search_first_recent(&self, time: Time) -> Result<Position> {
         let source = self.source()?;
         let (now, mut first) = (source.log.now()?, source.base + 1);
         // `reached` is the latest time that two old commits in a row agree on, so one wrong date does not move it.
