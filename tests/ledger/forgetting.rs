@@ -254,3 +254,18 @@ fn no_digest_confirms_a_guess_at_an_erased_text() {
     };
     assert_eq!(after_erasing("PIN 4711"), after_erasing("PIN 4712"));
 }
+
+#[test]
+fn an_export_that_an_erasure_overtakes_still_verifies() {
+    let (folder, scratch) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let ledger = Ledger::open(folder.path()).unwrap();
+    // The secret lies beyond what the export has read when it reports its progress first.
+    ledger.send_all((0..1000).map(|_| Start::new().title("x".repeat(4000)).into()));
+    ledger.send(Start::new().task("T").title(SECRET)).unwrap();
+    let (history, erasing) = (History::open(folder.path()).unwrap().fixed().unwrap(), Once::new());
+    let erase = move |_, _| erasing.call_once(|| _ = ledger.send(Erase::new("T")).unwrap());
+    let export = scratch.path().join("export.jsonl");
+    history.with_progress(erase).archive(&export).unwrap();
+    assert!(!has(&fs::read(&export).unwrap(), SECRET));
+    assert_eq!(History::open(&export).unwrap().verify().unwrap().damage, None);
+}

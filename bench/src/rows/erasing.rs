@@ -20,10 +20,10 @@ const SETTLING: Duration = Duration::from_secs(1);
 
 pub fn erase(bench: &mut Bench) -> Result<Vec<Metric>> {
     let (long, bench) = (bench.long_history()?, &*bench);
-    let together = TOGETHER.min(long.trips().len());
+    let (trips, together) = (long.trips(), TOGETHER.min(long.trips().len()));
     let erase = |ledger: &Ledger, tasks: usize, offset: usize| {
         // Spread the erased tasks over the whole history.
-        let trips = long.trips().skip(offset).step_by(long.trips().len() / tasks).take(tasks);
+        let trips = trips.clone().skip(offset).step_by(trips.len() / tasks).take(tasks);
         workload::send_all(ledger, trips.map(|number| Erase::new(RoundTrip::new(number).child).into()))
     };
     let turn = || {
@@ -33,7 +33,7 @@ pub fn erase(bench: &mut Bench) -> Result<Vec<Metric>> {
         let before = system::written_bytes()?;
         erase(&ledger, 1, 1)?;
         let written = system::written_bytes()? - before;
-        let one = beside_commands(&ledger, || erase(&ledger, 1, long.trips().len() / 2))?;
+        let one = beside_commands(&ledger, || erase(&ledger, 1, trips.len() / 2))?;
         let many = beside_commands(&ledger, || erase(&ledger, together, 2))?;
         let erased = ledger.task(RoundTrip::new(long.trips().start).child)?;
         ensure!(erased.erased && erased.result.is_none(), "the first task has kept its result");

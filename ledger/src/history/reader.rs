@@ -95,7 +95,7 @@ impl History {
 
     /// This history as it is now. Passes over it agree with each other, and see no later commit or trim.
     ///
-    /// Like a [`Snapshot`], it holds its files or its database connection open.
+    /// Only an export or a copy of a folder goes on to the end. Like a [`Snapshot`], it holds its files or its database connection open.
     pub fn fixed(&self) -> Result<Self> {
         if self.fixed.is_some() || self.log()?.files().is_none() {
             return Ok(self.clone());
@@ -211,8 +211,12 @@ impl History {
     }
 
     /// Like `read`, but starts with the remnants that a trim has left of the commits that it dropped.
+    ///
+    /// A folder's texts can be zeroed under the pass, so it is read to its very end, where the erasure that accounts for
+    /// them is.
     pub(super) fn read_whole(&self) -> Entries {
-        let log = self.fixed_if_sound().redacted().map(|(log, _)| Arc::new(log) as _);
+        let history = if self.pins { self.fixed_if_sound() } else { Self { fixed: None, ..self.clone() } };
+        let log = history.redacted().and_then(|(log, _)| log.pin_snapshot().map(|()| Arc::new(log) as _));
         Entries::new(log, Head::default(), self.watch.clone())
     }
 

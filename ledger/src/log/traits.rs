@@ -47,7 +47,7 @@ pub(crate) trait Log: Send + Sync {
         Ok(None)
     }
 
-    /// Keeps returning the commits that the log has now, even if they are trimmed later. An open file does so anyway.
+    /// Keeps returning the commits that the log has now, even if they are trimmed later.
     fn pin_snapshot(&self) -> Result<()> {
         Ok(())
     }

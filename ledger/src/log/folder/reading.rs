@@ -1,5 +1,6 @@
 //! A folder as a reader sees it. Only the journal and the checkpoints are read, since opening sled writes to it.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use batonlog_core::{HostId, Position};
@@ -17,6 +18,8 @@ pub(crate) struct FolderLog {
     layout: Layout,
     journal: Mutex<Arc<JournalLog>>,
     checkpoints: CheckpointFolder,
+    /// Whether the log ends with the journal that is open, even if a keeper puts another in its place.
+    is_pinned: AtomicBool,
 }
 
 fn open_journal(layout: &Layout) -> Result<Arc<JournalLog>> {
@@ -27,7 +30,8 @@ fn open_journal(layout: &Layout) -> Result<Arc<JournalLog>> {
 impl FolderLog {
     pub fn open(layout: &Layout) -> Result<Self> {
         let checkpoints = CheckpointFolder { path: layout.checkpoints(), writer: None };
-        Ok(Self { layout: layout.clone(), journal: Mutex::new(open_journal(layout)?), checkpoints })
+        let journal = Mutex::new(open_journal(layout)?);
+        Ok(Self { layout: layout.clone(), journal, checkpoints, is_pinned: AtomicBool::new(false) })
     }
 }
 
@@ -35,7 +39,7 @@ impl Log for FolderLog {
     fn read(&self, after: Position, bytes: usize) -> Result<Chunk> {
         let mut journal = lock(&self.journal).clone();
         let (mut chunk, mut synced) = journal.read(after, bytes)?;
-        if chunk.records.is_empty() && journal.is_replaced() {
+        if chunk.records.is_empty() && !self.is_pinned.load(Ordering::Relaxed) && journal.is_replaced() {
             journal = open_journal(&self.layout)?;
             *lock(&self.journal) = journal.clone();
             (chunk, synced) = journal.read(after, bytes)?;
@@ -52,6 +56,11 @@ impl Log for FolderLog {
 
     fn files(&self) -> Option<&dyn CheckpointStore> {
         Some(&self.checkpoints)
+    }
+
+    fn pin_snapshot(&self) -> Result<()> {
+        self.is_pinned.store(true, Ordering::Relaxed);
+        Ok(())
     }
 
     fn audit(&self) -> Result<Box<dyn Audit>, SecondCopy> {

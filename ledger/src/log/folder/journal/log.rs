@@ -10,6 +10,7 @@ use batonlog_core::{Digest, Head, Position};
 use same_file::Handle;
 
 use super::frames::NextFrame;
+use super::pick::{BLOCK_BYTES, pick};
 use super::reader::{Reader, open_file};
 use super::search::FrameIndex;
 use crate::log::Chunk;
@@ -48,9 +49,16 @@ impl JournalLog {
         &self.path
     }
 
-    /// As [`Log::read`](crate::log::Log::read), in whole frames. Also returns whether the frames are known to be synced.
+    /// As [`Log::read`](crate::log::Log::read). Also returns whether the records are known to be synced.
     pub fn read(&self, after: Position, bytes: usize) -> Result<(Chunk, bool)> {
-        let file = SharedFile::at(self.file.as_file(), 0);
+        let mut file = SharedFile::at(self.file.as_file(), 0);
+        if bytes < BLOCK_BYTES && (1..self.known.position).contains(&after) {
+            let (frame, _) =
+                self.frame_index.locate(&mut file, after).map_err(Error::io("read", &self.path))?;
+            if let Some(chunk) = pick(self.file.as_file(), frame, after..=self.known.position - 1, bytes) {
+                return Ok((chunk, true));
+            }
+        }
         let stop = lock(&self.stops).iter().copied().find(|(head, _)| head.position == after);
         let mut reader = match stop {
             Some((head, offset)) => Reader::at(file, &self.path, offset, head)?,

@@ -9,6 +9,7 @@ pub(crate) mod frames;
 mod fresh;
 mod guard;
 mod log;
+mod pick;
 mod reader;
 mod search;
 
