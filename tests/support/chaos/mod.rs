@@ -305,7 +305,9 @@ impl Run<'_> {
     fn read(&self) {
         let lines = ["tasks --json", "tree", "spend --by model", "log -n 20", "hosts", "handoffs", "export"];
         self.until_stopped(|| {
-            let line = lines[self.counts.reads.fetch_add(1, SeqCst) % lines.len()];
+            // An export of the first filler would last as long as the whole quick form, so it waits until that is trimmed.
+            let choices = lines.len() - usize::from(self.counts.trims.load(SeqCst) < 2);
+            let line = lines[self.counts.reads.fetch_add(1, SeqCst) % choices];
             let erased = self.erased.lock().unwrap().clone();
             let output = batonlog().args(["--ledger", self.place]).args(line.split(' ')).output().unwrap();
             assert!(output.status.success(), "`{line}`: {}", String::from_utf8_lossy(&output.stderr));
