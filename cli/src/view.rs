@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use batonlog::{Code, HandoffInfo, Position, Problem, Snapshot, TaskId, TaskRow, Time};
+use batonlog::{Code, HandoffInfo, Position, Problem, ProblemKind, Snapshot, TaskId, TaskRow, Time};
 use serde::Serialize;
 
 use crate::failure::Failure;
@@ -59,10 +59,15 @@ pub fn recorded_since(snapshot: &Snapshot, problem: &Problem) -> Option<Time> {
     Some(problem.since).filter(|since| snapshot.unrecorded().iter().all(|commit| commit.time != *since))
 }
 
-/// The first problem of each task. `stuck` gives the worst kind first.
+/// The first problem of each task. `stuck` gives the worst kind first. No remedy for another kind purges a text, so
+/// `unpurged` is always kept.
 pub fn worst_of_each_task(problems: &[Problem]) -> Vec<Problem> {
     let mut seen = HashSet::new();
-    problems.iter().filter(|problem| seen.insert(&problem.task)).cloned().collect()
+    problems
+        .iter()
+        .filter(|problem| problem.kind == ProblemKind::Unpurged || seen.insert(&problem.task))
+        .cloned()
+        .collect()
 }
 
 /// The `roots` and all their descendants, with each task before its children.

@@ -56,7 +56,7 @@ pub struct DiskState {
     /// Checkpoints have a thread of their own, so their calls are counted apart, to keep both counts repeatable.
     pub checkpoint_calls: usize,
     pub failing_checkpoints: Option<(Range<usize>, Landing)>,
-    pub fails_folder_syncs: bool,
+    pub fails_erasing: bool,
     hook: Option<Hook>,
     pub boot: Option<String>,
     files: Vec<Inode>,
@@ -108,7 +108,7 @@ impl FaultyDisk {
 
     pub fn heal(&self) {
         let mut state = self.state();
-        (state.failing, state.failing_checkpoints, state.fails_folder_syncs) = (None, None, false);
+        (state.failing, state.failing_checkpoints, state.fails_erasing) = (None, None, false);
     }
 
     pub fn before_each_call(&self, hook: impl FnMut(&DiskState) + Send + 'static) {
@@ -253,9 +253,7 @@ impl Disk for FaultyDisk {
 
     fn sync_folder(&self, path: &Path) -> io::Result<()> {
         self.call(DiskCall::SyncFolder, |state, landing| {
-            if state.fails_folder_syncs {
-                return Err(io::Error::other("the disk failed"));
-            } else if landing == Landing::All {
+            if landing == Landing::All {
                 state.unlinked.retain(|folder| folder.parent() != Some(path));
                 if path == state.folder {
                     state.durable_names = state.names.clone();
@@ -302,6 +300,9 @@ impl DiskFile for FaultyFile {
     fn write_at(&mut self, offset: u64, bytes: &[u8]) -> io::Result<()> {
         self.disk.call(DiskCall::Write, |state, landing| {
             let bytes = match landing {
+                _ if state.fails_erasing && bytes == b"gone" => {
+                    return Err(io::Error::other("the disk failed"));
+                }
                 Landing::All => bytes,
                 Landing::Part => &bytes[..bytes.len() / 2],
                 Landing::Nothing => return Ok(()),

@@ -211,8 +211,7 @@ fn a_purge_that_failed_is_reported_and_an_idle_host_tries_it_again() {
     let disk = FaultyDisk::boot(folder.path());
     let ledger = disk.open_ledger().unwrap();
     let eraser = ledger.another_host("eraser").unwrap();
-    // A purge ends by syncing the folder, which a commit does not need.
-    disk.state().fails_folder_syncs = true;
+    disk.state().fails_erasing = true;
     assert!(matches!(eraser.send(Erase::new("doomed")), Err(Error::OutcomeUnknown(_))));
     drop(eraser);
 
@@ -220,6 +219,11 @@ fn a_purge_that_failed_is_reported_and_an_idle_host_tries_it_again() {
     assert_eq!(history.verify().unwrap().unpurged, ["doomed"]);
     let problems = ledger.stuck(Stuck::new()).unwrap();
     assert!(problems.iter().any(|problem| problem.kind == ProblemKind::Unpurged && problem.task == "doomed"));
+
+    let copy = tempfile::tempdir().unwrap();
+    batonlog::copy(folder.path(), copy.path()).unwrap();
+    assert!(!has(&stored(copy.path()), SECRET));
+    assert!(History::open(copy.path()).unwrap().verify().unwrap().unpurged.is_empty());
 
     disk.heal();
     let deadline = Instant::now() + Duration::from_secs(60);
@@ -258,5 +262,26 @@ fn no_mending_brings_a_text_back() {
         assert!(!has(&stored(salvaged.path()), SECRET));
         Ledger::open(damaged.path()).unwrap().mend().unwrap();
         assert!(expect_whole(damaged.path(), &[]));
+    }
+}
+
+#[test]
+fn a_journal_that_is_put_back_brings_no_text_back() {
+    let mut start = start();
+    let folder = start.restore();
+    Ledger::open(folder.path()).unwrap().send(Erase::new("doomed")).unwrap();
+    let (erased, old) = (Image::of(folder.path()), start.bytes("journal").clone());
+    let old_frames = journal_frames(&old).pop().unwrap().0.end;
+    for restored in [old_frames, old.len()] {
+        let mut image = erased.clone();
+        image.bytes("journal")[..restored].copy_from_slice(&old[..restored]);
+        let folder = image.restore();
+        assert!(!History::open(folder.path()).unwrap().verify().unwrap().is_ok());
+        let ledger = Ledger::open(folder.path()).unwrap();
+        ledger.mend().unwrap();
+        // Mending has no damaged copy left behind, even before the new one is built.
+        assert!(History::open(folder.path()).unwrap().verify().unwrap().is_ok());
+        ledger.close().unwrap();
+        assert!(expect_whole(folder.path(), &[]));
     }
 }

@@ -4,7 +4,7 @@ mod summary;
 
 use std::path::PathBuf;
 
-use batonlog::{HandoffState, History, Ledger, Position, Recovery};
+use batonlog::{HandoffState, History, Ledger, Position, ProblemKind, Recovery, Stuck};
 use batonlog_zoo::Store;
 use serde::Serialize;
 
@@ -59,10 +59,13 @@ pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failur
     let history = History::open(place)?;
     let (sound, flaw) = mending::examine(&history)?;
 
+    let mut unpurged = 0;
     let (position, recovery) = match &flaw {
         Some(flaw) if args.dry_run && flaw.is_journal() => (sound, None),
         _ if args.dry_run => {
             let snapshot = progress::during("Replaying", || history.snapshot())?;
+            unpurged =
+                snapshot.stuck(Stuck::new())?.iter().filter(|it| it.kind == ProblemKind::Unpurged).count();
             (snapshot.position(), Some(settling::settle_dry_run(&snapshot, store.as_ref(), &args.give_up)?))
         }
         _ => {
@@ -81,7 +84,10 @@ pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failur
     };
 
     let mut report = RecoverReport { ok: true, dry_run: args.dry_run, position, mended: flaw, recovery };
-    let problem = problem(&report, store.is_some(), &globals.program());
+    let problem = problem(&report, store.is_some(), &globals.program()).or((unpurged > 0).then(|| {
+        Failure::problem(format!("the erased texts of {} must still be purged", counted(unpurged, "task")))
+            .hint("Run it again without `--dry-run`.")
+    }));
     report.ok = problem.is_none();
     let printed = if globals.json { out.json(&report) } else { summary::print(&report, globals, out) };
     problem.map_or(printed.and_then(|()| out.flush()), Err)

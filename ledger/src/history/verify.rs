@@ -10,6 +10,7 @@ use batonlog_replay::Cursor;
 use super::absences::Absences;
 use super::reader::History;
 use crate::checkpoint::{CheckpointFile, CheckpointStack, LogWithCheckpoints, Span};
+use crate::log::record::Record;
 use crate::log::{Log, SecondCopy};
 use crate::{Error, Result};
 
@@ -98,11 +99,13 @@ impl History {
             absences.finish()?;
             let is_purging = !cursor.state().erasures().is_empty();
             let sled = sled.map_or_else(|found| found, |sled| sled.finish(head.position, is_purging));
+            let unpurged =
+                unpurged(cursor.state(), &*log, matches!(sled, SecondCopy::Sound | SecondCopy::Absent))?;
             let second_copy = match (sled, checkpoints.finish()) {
                 (_, checkpoints @ SecondCopy::Damaged(_)) | (SecondCopy::Absent, checkpoints) => checkpoints,
                 (sled, _) => sled,
             };
-            Ok((second_copy, unpurged(cursor.state(), &*log)?))
+            Ok((second_copy, unpurged))
         };
         match check() {
             Ok((second_copy, unpurged)) => Ok(Verification { head, damage: None, second_copy, unpurged }),
@@ -112,13 +115,19 @@ impl History {
     }
 }
 
-fn unpurged(state: &State, log: &dyn Log) -> Result<Vec<TaskId>> {
-    // An export is written without the erased texts.
+/// The erasures whose purge is overdue, unless none of their texts is stored, as in a copy that was made meanwhile.
+fn unpurged(state: &State, log: &dyn Log, copies_agree: bool) -> Result<Vec<TaskId>> {
     let Some(eraser) = state.erasures().by().filter(|_| log.files().is_some()) else { return Ok(Vec::new()) };
-    Ok(match log.dead(vec![eraser])?.is_empty() {
-        true => state.overdue_purges(log.now()?).map(|(task, _)| task.clone()).collect(),
-        false => state.erasures().tasks().cloned().collect(),
-    })
+    let overdue: Vec<_> = match log.dead(vec![eraser])?.is_empty() {
+        true => state.overdue_purges(log.now()?).map(|(task, _)| task).collect(),
+        false => state.erasures().tasks().collect(),
+    };
+    let mut is_stored = !copies_agree;
+    for position in state.commits_naming(&overdue)? {
+        let has_text = |record: &Record| record.erased().is_none() && record.is_covered_by(state.erasures());
+        is_stored = is_stored || log.read(position - 1, 0)?.records.first().is_some_and(has_text);
+    }
+    Ok(overdue.into_iter().filter(|_| is_stored).cloned().collect())
 }
 
 /// Builds each checkpoint again from the log, and compares it with its file. Rows are evicted to the checkpoints

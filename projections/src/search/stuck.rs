@@ -54,7 +54,7 @@ batonlog_core::words! {
         Unread = "unread",
         /// The task has lost its owner and is ready to be claimed, and is in no dead chain.
         Left = "left",
-        /// The task's texts were erased, but are still stored: the purge has failed, or its host has ended.
+        /// The task's texts were erased, but may still be stored: the purge has failed, or its host has ended.
         Unpurged = "unpurged",
     }
 }
@@ -119,7 +119,7 @@ impl State {
         for (task, since) in self.overdue_purges(now) {
             if self.task(task)?.map_or(stuck.labels.is_empty(), |task| is_wanted(&task)) {
                 let text = format!(
-                    "{task} was erased, but its texts are still stored, since no host has purged them"
+                    "{task} was erased, but no host has purged its texts, so they may still be stored"
                 );
                 problems.push(Problem { kind: ProblemKind::Unpurged, task: task.clone(), since, text });
             }

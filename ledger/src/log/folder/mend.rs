@@ -55,8 +55,17 @@ pub(super) fn journal(layout: &Layout, disk: &Arc<dyn Disk>) -> Result<()> {
             },
         )),
     };
-    let Merged { flawed, format, tear, .. } = whole(merge(layout, &mut |_| Ok(()))?)?;
-    if !flawed && format == Some(FORMAT) {
+    let (merged, erasures) = survey(layout)?;
+    let Merged { flawed, format, tear, .. } = whole(merged)?;
+    // A journal that was put back from a backup has texts that were erased since.
+    let mut has_erased_texts = false;
+    if !erasures.is_empty() {
+        merge(layout, &mut |record| {
+            has_erased_texts |= record.erased().is_none() && record.is_covered_by(&erasures);
+            Ok(())
+        })?;
+    }
+    if !flawed && !has_erased_texts && format == Some(FORMAT) {
         return Ok(());
     }
     let no_older_host =
@@ -64,9 +73,9 @@ pub(super) fn journal(layout: &Layout, disk: &Arc<dyn Disk>) -> Result<()> {
     no_older_host()?;
     tracing::warn!(flawed, format, "writing the journal anew");
     let mut fresh = FreshJournal::begin(layout, disk)?;
-    whole(if flawed { rescue } else { merge }(layout, &mut |record| fresh.push(record))?)?;
+    whole(merge_erased(layout, &erasures, &mut |record| fresh.push(record))?)?;
     // The old journal is copied and not moved, so that a crash here never leaves the folder without a journal.
-    if flawed && layout.journal().exists() {
+    if flawed && !has_erased_texts && layout.journal().exists() {
         let kept = layout.aside("journal").and_then(|aside| fs::copy(layout.journal(), aside));
         kept.map_err(Error::io("keep a copy of", &layout.journal()))?;
     } else if let Some(tear) = tear {
@@ -75,15 +84,28 @@ pub(super) fn journal(layout: &Layout, disk: &Arc<dyn Disk>) -> Result<()> {
     fresh.finish_if(no_older_host)
 }
 
-/// As [`merge`], with every erasure applied again: a sled that was put back from a backup still has the texts.
+/// As [`merge`], with every erasure applied again: a copy that was put back from a backup still has the texts.
 pub(crate) fn rescue(layout: &Layout, keep: &mut dyn FnMut(Record) -> Result<()>) -> Result<Merged> {
+    merge_erased(layout, &survey(layout)?.1, keep)
+}
+
+/// Merges the two copies, and finds every erasure in them.
+fn survey(layout: &Layout) -> Result<(Merged, Erasures)> {
     let mut erasures = Erasures::default();
-    merge(layout, &mut |record| {
+    let merged = merge(layout, &mut |record| {
         record.commit().iter().for_each(|commit| erasures.add(commit));
         Ok(())
     })?;
+    Ok((merged, erasures))
+}
+
+fn merge_erased(
+    layout: &Layout,
+    erasures: &Erasures,
+    keep: &mut dyn FnMut(Record) -> Result<()>,
+) -> Result<Merged> {
     merge(layout, &mut |mut record| {
-        record.erase_if(&erasures);
+        record.erase_if(erasures);
         keep(record)
     })
 }

@@ -67,7 +67,7 @@ impl Record {
     /// Whether an erasure covers this commit, even if its texts are gone already.
     pub fn is_covered_by(&self, erasures: &Erasures) -> bool {
         // A record that cannot be read shows its texts to nobody.
-        self.skeleton(&self.parts()).is_ok_and(|commit| erasures.cover(&commit))
+        !erasures.is_empty() && self.skeleton(&self.parts()).is_ok_and(|commit| erasures.cover(&commit))
     }
 
     /// Drops the texts, if an erasure covers this commit.

@@ -150,6 +150,7 @@ impl Audit for CopyAudit {
             // The texts are read in place, so a keeper can change them under the audit.
             Some(_) if (self.was_written)() => SecondCopy::Unchecked("a host is writing to it".into()),
             Some(flaw) => SecondCopy::Damaged(flaw),
+            None if self.half_erased.is_some() => SecondCopy::Unchecked("a purge is unfinished".into()),
             // The commits that sled lacks have only one copy, so a flipped bit there would lose them.
             None if self.last < last => SecondCopy::Unchecked(format!(
                 "sled ends at commit {}, and the next host fills it in",

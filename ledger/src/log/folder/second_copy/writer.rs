@@ -44,9 +44,17 @@ pub(crate) struct CopyWriter {
 
 impl CopyWriter {
     /// Syncs the stamp, or after a power cut the last keeper's would say that no commit came after its close.
+    ///
+    /// A copy that mending has just made needless goes at once, so that `verify` does not find it damaged again.
     pub fn begin(mut self) -> Self {
-        let sled = if let Trust::Sound(_) = self.trust { self.idle() } else { Sled::Unused };
-        if let Err(error) = self.stamp_durably(self.known, sled) {
+        let begun = match self.trust {
+            Trust::Sound(_) => self.stamp_durably(self.known, self.idle()),
+            Trust::None { checked } if checked.position == self.backlog_end => {
+                self.discard_if_sound(checked, self.known)
+            }
+            Trust::None { .. } => self.stamp_durably(self.known, Sled::Unused),
+        };
+        if let Err(error) = begun {
             tracing::warn!(%error, "the stamp is out of date");
         }
         self
@@ -170,7 +178,7 @@ impl CopyWriter {
         }
         // Or format 1's release, should the journal be lost, would take the folder for empty and begin another.
         let _ = fs::write(self.layout.format_1_stamp(), "This ledger is of a later format than 1.\n");
-        (self.trust, self.backlog_end) = (Trust::Sound(None), head.position);
+        (self.trust, self.backlog_end) = (Trust::Sound(None), self.backlog_end.max(head.position));
         Ok(())
     }
 
