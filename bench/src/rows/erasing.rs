@@ -16,7 +16,7 @@ use crate::workload::{self, RoundTrip};
 
 const TOGETHER: usize = 1000;
 /// Long enough for the second copy to have caught up.
-const SETTLING: Duration = Duration::from_secs(1);
+pub const SETTLING: Duration = Duration::from_secs(1);
 
 pub fn erase(bench: &mut Bench) -> Result<Vec<Metric>> {
     let (long, bench) = (bench.long_history()?, &*bench);

@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use batonlog::{History, Ledger};
 use fastrand::Rng;
 
+use super::erasing::SETTLING;
 use crate::bench::{Bench, BuiltHistory};
 use crate::measure::{Sample, Series, alternate};
 use crate::table::{Metric, Target, count};
@@ -43,12 +44,13 @@ pub fn replay(bench: &mut Bench) -> Result<Vec<Metric>> {
 }
 
 pub fn length(bench: &mut Bench) -> Result<Vec<Metric>> {
-    const MEASURES: [&str; 5] = [
+    const MEASURES: [&str; 6] = [
         "`task` of a recent task",
         "`why` of a recent task",
-        "`task` of any task",
+        "`task` of any task, before the host has opened sled",
         "`why` of any task",
         "a command",
+        "`task` of any task",
     ];
     let long = bench.long_history()?;
     let recent = SHORT_EVENTS / workload::EVENTS_PER_TRIP;
@@ -64,21 +66,25 @@ pub fn length(bench: &mut Bench) -> Result<Vec<Metric>> {
             Sample::each(tasks(recent.clone()), |task: String| Ok(ledger.task(task)?))?,
             Sample::each(tasks(recent), |task: String| Ok(ledger.why(task)?))?,
             Sample::each(tasks(all.clone()), |task: String| Ok(ledger.task(task)?))?,
-            Sample::each(tasks(all), |task: String| Ok(ledger.why(task)?))?,
+            Sample::each(tasks(all.clone()), |task: String| Ok(ledger.why(task)?))?,
             workload::time_each(&ledger, 60)?,
+            {
+                std::thread::sleep(SETTLING);
+                Sample::each(tasks(all), |task: String| Ok(ledger.task(task)?))?
+            },
         ])
     };
     // The short history is made anew each time, or the commands would soon double it.
     let short = || turn(&BuiltHistory::new(bench.folder()?, SHORT_EVENTS)?);
     let [long, short] = alternate(bench.rounds(7), [&|| turn(&long), &short])?;
-    let series = |turns: &[[Sample; 5]], at: usize| Series::medians(turns.iter().map(|turn| &turn[at]));
+    let series = |turns: &[[Sample; 6]], at: usize| Series::medians(turns.iter().map(|turn| &turn[at]));
     let line = |(at, measure)| {
         Metric::new(format!("{measure}, at {} events", count(bench.events)), series(&long, at))
             .beside(format!("at {}", count(SHORT_EVENTS)), series(&short, at))
     };
     let mut lines = Vec::from_iter(MEASURES.into_iter().enumerate().map(line));
     let old =
-        Metric::new(format!("`task` of an old task, at {} events", count(bench.events)), series(&long, 2));
+        Metric::new(format!("`task` of an old task, at {} events", count(bench.events)), series(&long, 5));
     lines.push(old.beside("of a recent one", series(&long, 0)).target(Target::AtMost(5.0)));
     Ok(lines)
 }
