@@ -23,7 +23,9 @@ pub use self::entries::{Entries, Entry};
 pub(crate) use self::memory::MemoryStore;
 pub(crate) use self::page::Page;
 pub(crate) use self::rewrite::{Purge, Rewrite};
-pub(crate) use self::store::{SharedStore, Store};
+#[cfg(feature = "postgres")]
+pub(crate) use self::store::SharedStore;
+pub(crate) use self::store::Store;
 pub use self::traits::SecondCopy;
 pub(crate) use self::traits::{Audit, CheckpointStore, Chunk, Log, SPACING, StoredFile};
 pub(crate) use self::trimmed::TrimmedLog;
