@@ -106,3 +106,60 @@ fn verify_and_copy() {
         "copy edited.jsonl fourth",
     ]));
 }
+
+#[test]
+fn diff_lists_every_task_that_changed() {
+    let (mut scene, mut workload) = (Scene::empty(), crate::support::workload::Workload::new(3));
+    (0..400).for_each(|_| drop(scene.host("host").ask(workload.request())));
+    scene.close("host");
+    let history = batonlog::History::open(scene.path("ledger")).unwrap();
+    let (last, mut changes) = (history.head().unwrap().position, 0);
+    for _ in 0..30 {
+        let a = workload.rng.u64(1..last);
+        let b = last.min(a + workload.rng.u64(1..12));
+        let (earlier, later) = (history.at(a).unwrap(), history.at(b).unwrap());
+        let diff = scene.json(&format!("diff {a} {b} --json"));
+        for row in later.rows(None).unwrap() {
+            if earlier.row(row.id()).unwrap().map(|row| row.glance()) != Some(row.glance()) {
+                let is_listed =
+                    diff["tasks"].as_array().unwrap().iter().any(|it| it["task"] == json!(row.id()));
+                assert!(is_listed, "{} changed between {a} and {b}: {diff}", row.id());
+                changes += 1;
+            }
+        }
+    }
+    assert!(changes > 20, "{changes}");
+}
+
+#[test]
+fn no_line_of_a_trace_is_too_long_for_the_collector() {
+    let mut scene = Scene::empty();
+    // A terminal acts on these two, so the output escapes each in six bytes.
+    let results =
+        ["r".repeat(200_000), "r".repeat(900_000), "é".repeat(1 << 19), "\u{1}\u{7f}".repeat(1 << 19)];
+    for (task, result) in results.iter().enumerate().map(|(task, result)| (task.to_string(), result)) {
+        scene.send_all(
+            "host",
+            [json!({"op": "start", "task": task}), json!({"op": "complete", "task": task, "result": result})],
+        );
+    }
+    scene.send("host", json!({"op": "start", "task": "asks"}));
+    let ask = |number: u32| json!({"op": "ask", "task": "asks", "question": number.to_string(), "text": "?".repeat(60_000)});
+    scene.send_all("host", (0..30).map(ask));
+
+    let mut spans = Vec::new();
+    for line in scene.text("export --otlp --texts").lines() {
+        assert!(line.len() < 1 << 20, "a line has {} bytes", line.len());
+        let request: Value = serde_json::from_str(line).unwrap();
+        spans.extend(
+            request["resourceSpans"][0]["scopeSpans"][0]["spans"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(Value::to_string),
+        );
+    }
+    let is_cut = |span: &String| span.contains("batonlog.cut") && span.contains("[cut from ");
+    assert_eq!(Vec::from_iter(spans.iter().map(is_cut)), [false, false, true, true, true]);
+    assert!(spans[1].contains(&results[1]));
+}

@@ -1,21 +1,52 @@
 //! The cost of opening a long history to answer one question. A place is a folder, or a database's URL.
 
 use std::ffi::OsStr;
+use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use batonlog::{History, Ledger, Position, Status};
 
 use crate::bench::{Bench, BuiltHistory};
 use crate::measure::{Sample, Series, alternate};
-use crate::table::{Metric, Target, count};
+use crate::table::{MIB, Metric, Target, count};
 use crate::workload::{self, COMMANDS_PER_TRIP, EVENTS_PER_TRIP};
-use crate::{process, replay};
+use crate::{peak, process, replay};
 
 const VISITED_COMMITS: [usize; 2] = [200_000, 20_000];
 
 pub fn cli(bench: &mut Bench) -> Result<Vec<Metric>> {
     let long = bench.long_history()?;
-    commands(bench, &long, long.folder.as_ref())
+    let mut lines = commands(bench, &long, long.folder.as_ref())?;
+    lines.extend(diffs(bench, &long)?);
+    Ok(lines)
+}
+
+/// `diff` of points that are nine commits apart, at the end of the log and where there is the most to replay.
+fn diffs(bench: &Bench, long: &BuiltHistory) -> Result<Vec<Metric>> {
+    let (history, mut lines) = (History::open(&long.folder)?, Vec::new());
+    let worst = furthest_from_a_checkpoint(&history)?;
+    let worst = [worst - 9, worst].map(|position| position.to_string());
+    for (name, points) in [("-10 -1", ["-10".into(), "-1".into()]), ("at the worst position", worst)] {
+        let diff = || {
+            let mut command = bench.cli();
+            command.arg("diff").args(&points).arg("--ledger").arg(&long.folder);
+            command
+        };
+        let check = |command: &mut Command| {
+            ensure!(process::output(command)?.contains("status"), "`diff` found no change");
+            Ok(())
+        };
+        let timed = || Sample::whole(1, || check(&mut diff()));
+        let [diffed, replayed] = alternate(bench.rounds(3), [&timed, &|| replay::full(&history, long)])?;
+        lines.extend([
+            Metric::new(format!("`batonlog diff` {name}"), Series::medians(&diffed))
+                .beside("a full replay", Series::medians(&replayed))
+                .target(Target::AtMost(0.1)),
+            Metric::new("its peak of memory", peak::of(bench, &mut diff(), check)?)
+                .target(Target::Under(150.0 * MIB)),
+        ]);
+    }
+    Ok(lines)
 }
 
 pub fn visit(bench: &Bench) -> Result<Vec<Metric>> {

@@ -1,6 +1,6 @@
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashSet};
 
-use batonlog::{HandoffInfo, Position, Result, Settings, Snapshot, TaskId, TaskRow};
+use batonlog::{Commit, HandoffInfo, Position, Result, Settings, Snapshot, TaskId, TaskRow};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -27,6 +27,9 @@ const OF_SETTINGS: &[Field<Settings>] = &[
     ("max_tree", |settings| json!(settings.max_tree)),
     ("max_children", |settings| json!(settings.max_children)),
 ];
+
+/// Up to this many commits apart, the later point is reached from the earlier one, and not from a checkpoint.
+const NEAR: Position = 10_000;
 
 /// Show what changed between two points
 #[derive(clap::Args)]
@@ -59,11 +62,10 @@ struct Changed {
 pub fn run(args: Args, reader: &Reader, out: &mut Output) -> Result<(), Failure> {
     reader.globals.refuse_at("diff")?;
     let (a, b) = (reader.last_by(args.a)?, reader.last_by(args.b.unwrap_or(Point::Back(0)))?);
-    let at =
-        |position| Ok::<_, Failure>(reader.scan_through(position, Some(position))?.into_view()?.snapshot);
-    let (from, to) = (at(a)?, at(b)?);
-    let later = if a <= b { &to } else { &from };
-    let diff = compare(&from, &to, later)?;
+    let (earlier, later, named) = read(reader, a.min(b), a.max(b))?;
+    let (earlier, later) = (&earlier, &later);
+    let (from, to) = if a <= b { (earlier, later) } else { (later, earlier) };
+    let diff = compare(from, to, candidates(earlier, later, named)?)?;
     if reader.globals.json {
         return out.json(&diff);
     }
@@ -79,21 +81,70 @@ pub fn run(args: Args, reader: &Reader, out: &mut Output) -> Result<(), Failure>
     out.lines((!diff.settings.is_empty()).then(|| fields::line("settings", (true, true), &diff.settings)))
 }
 
-/// Compares two snapshots. `later` is the later of `from` and `to`, from which the list of tasks is taken.
-fn compare(from: &Snapshot, to: &Snapshot, later: &Snapshot) -> Result<Diff> {
-    let (mut tasks, mut handoffs) = (Vec::new(), Vec::new());
-    let rows = |side: &Snapshot| -> Result<HashMap<_, _>> {
-        Ok(side.rows(None)?.into_iter().map(|row| (row.id().clone(), row)).collect())
+/// The ledger at two positions, and the tasks and handoffs that the commits between them name.
+fn read(
+    reader: &Reader,
+    first: Position,
+    last: Position,
+) -> Result<(Snapshot, Snapshot, HashSet<TaskId>), Failure> {
+    let (mut scan, mut named) = (reader.scan_through(first, Some(last))?, HashSet::new());
+    reader.refuse_trimmed(first)?;
+    let earlier = scan.snapshot().clone();
+    let mut note =
+        |commit: Commit| named.extend(commit.events.iter().filter_map(|event| event.task()).cloned());
+    if last - first > NEAR {
+        scan.commits().try_for_each(|commit| commit.map(&mut note))?;
+        scan = reader.scan_through(last, Some(last))?;
+    }
+    while let Some((commit, _)) = scan.step()? {
+        note(commit);
+    }
+    Ok((earlier, scan.into_view()?.snapshot, named))
+}
+
+/// The tasks and the handoffs that can have changed, each in order of creation. A finished task changes only by an
+/// event about itself, a child or a handoff of its own.
+fn candidates(
+    earlier: &Snapshot,
+    later: &Snapshot,
+    named: HashSet<TaskId>,
+) -> Result<(Vec<TaskId>, Vec<TaskId>)> {
+    let (mut ids, mut handoffs) = (named.clone(), Vec::new());
+    for id in named {
+        for side in [earlier, later] {
+            ids.extend(side.row(&id)?.and_then(|row| row.parent().cloned()));
+        }
+        if let Some(handoff) = handoff_to(later, &id)? {
+            handoffs.push((handoff.prepared.position, id));
+            ids.insert(handoff.parent);
+        }
+    }
+    ids.extend(earlier.state().live_tasks().iter().map(|task| task.id.clone()));
+    let mut tasks = Vec::new();
+    for id in ids {
+        tasks.extend(later.row(&id)?.map(|row| (row.created().position, id)));
+    }
+    let in_order = |mut ids: Vec<(Position, TaskId)>| {
+        ids.sort();
+        ids.into_iter().map(|(_, id)| id).collect()
     };
-    let (mut before, mut after) = (rows(from)?, rows(to)?);
-    for id in later.tasks(None)? {
-        let (before, after) = (before.remove(&id), after.remove(&id));
+    Ok((in_order(tasks), in_order(handoffs)))
+}
+
+fn compare(
+    from: &Snapshot,
+    to: &Snapshot,
+    (task_ids, handoff_ids): (Vec<TaskId>, Vec<TaskId>),
+) -> Result<Diff> {
+    let (mut tasks, mut handoffs) = (Vec::new(), Vec::new());
+    for id in task_ids {
+        let (before, after) = (from.row(&id)?, to.row(&id)?);
         if before != after {
             let fields = task_differences((from, before.as_ref()), (to, after.as_ref()))?;
             tasks.extend(changed(id, (before.is_some(), after.is_some()), fields));
         }
     }
-    for id in later.handoffs(None)? {
+    for id in handoff_ids {
         let (before, after) = (handoff_to(from, &id)?, handoff_to(to, &id)?);
         let fields = differences(OF_HANDOFF, before.as_ref(), after.as_ref());
         handoffs.extend(changed(id, (before.is_some(), after.is_some()), fields));

@@ -81,7 +81,7 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn refuse_trimmed(&self, position: Position) -> Result<(), Failure> {
+    pub fn refuse_trimmed(&self, position: Position) -> Result<(), Failure> {
         match self.fixed().base()? {
             base if base > 0 && position <= base => Err(Failure::problem(Refusal::trimmed(base).message)
                 .hint("Name a later point, or give an export made before the trim as `--ledger`.")),

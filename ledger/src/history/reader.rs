@@ -211,13 +211,16 @@ impl History {
     }
 
     /// Like `read`, but starts with the remnants that a trim has left of the commits that it dropped.
-    ///
-    /// A folder's texts can be zeroed under the pass, so it is read to its very end, where the erasure that accounts for
+    pub(super) fn read_with_remnants(&self) -> Entries {
+        let log = self.redacted().and_then(|(log, _)| log.pin_snapshot().map(|()| Arc::new(log) as _));
+        Entries::new(log, Head::default(), self.watch.clone())
+    }
+
+    /// Reads all that a copy needs. A folder's texts can be zeroed under the pass, so it is read to its very end, where the erasure that accounts for
     /// them is.
     pub(super) fn read_whole(&self) -> Entries {
         let history = if self.pins { self.fixed_if_sound() } else { Self { fixed: None, ..self.clone() } };
-        let log = history.redacted().and_then(|(log, _)| log.pin_snapshot().map(|()| Arc::new(log) as _));
-        Entries::new(log, Head::default(), self.watch.clone())
+        history.read_with_remnants()
     }
 
     /// The log and its checkpoints, with no redaction. Use this only for a pass that shows no text.

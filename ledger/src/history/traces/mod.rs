@@ -1,5 +1,6 @@
 //! A ledger as OpenTelemetry traces: one for each tree, with a span for each task.
 
+mod fit;
 mod notes;
 mod span;
 
@@ -10,11 +11,12 @@ use batonlog_projections::TaskRow;
 use batonlog_replay::Change;
 use serde_json::json;
 
+use self::fit::{FittedSpan, SPANS_BYTES_MAX};
 use self::notes::SpanNotes;
 use super::{Cursor, History, Snapshot};
 use crate::{Error, Result};
 
-/// A line takes no more spans once it is this long. By default the collector reads lines of up to 1 MiB.
+/// A line takes no more spans once it is this long.
 const LINE_BYTES: usize = 256 << 10;
 
 /// What [`History::traces`] gives. The default is every task so far, with none of users' text.
@@ -51,6 +53,8 @@ pub struct Traces {
     /// The commit that the cursor has just passed, until it is in `due` and `notes`.
     passed: Option<(Commit, Vec<Change>)>,
     notes: HashMap<TaskId, SpanNotes>,
+    /// The span that the last line had no room for.
+    held_over: Option<FittedSpan>,
 }
 
 #[expect(clippy::large_enum_variant, reason = "there is one for a whole pass")]
@@ -81,7 +85,7 @@ impl History {
             TaskSource::Fixed(fixed.snapshot()?)
         };
         let (snapshot, mut notes) = (source.snapshot(), HashMap::new());
-        for entry in fixed.read_whole() {
+        for entry in fixed.read_with_remnants() {
             match entry?.commit {
                 commit if commit.position > snapshot.position() => break,
                 mut commit => {
@@ -94,13 +98,16 @@ impl History {
             notes::take(&mut notes, commit, snapshot, options.texts)?;
         }
         let due = snapshot.rows(options.follow.then_some(Status::Completed))?.into();
-        Ok(Traces { source, texts: options.texts, due, passed: None, notes })
+        Ok(Traces { source, texts: options.texts, due, passed: None, notes, held_over: None })
     }
 }
 
 impl Traces {
     /// The next span, if there is one yet.
-    fn span(&mut self) -> Result<Option<String>> {
+    fn span(&mut self) -> Result<Option<FittedSpan>> {
+        if self.held_over.is_some() {
+            return Ok(self.held_over.take());
+        }
         loop {
             match self.try_span() {
                 Err(_) if self.catch_up_with_trim()? => {}
@@ -120,14 +127,14 @@ impl Traces {
         Ok(true)
     }
 
-    fn try_span(&mut self) -> Result<Option<String>> {
+    fn try_span(&mut self) -> Result<Option<FittedSpan>> {
         while self.due.is_empty() && self.step()? {}
         let Some(task) = self.due.front() else { return Ok(None) };
         let notes = self.notes.get(task.id()).cloned().unwrap_or_default();
         let span = span::of(self.source.snapshot(), task, notes, self.texts)?;
         self.notes.remove(task.id());
         self.due.pop_front();
-        Ok(Some(span.to_string()))
+        Ok(Some(FittedSpan::of(&span)))
     }
 
     /// Passes one more commit when following the log. Returns false if there is none.
@@ -157,15 +164,20 @@ impl Traces {
     }
 
     fn line(&mut self) -> Result<Option<String>> {
-        let Some(mut spans) = self.span()? else { return Ok(None) };
-        while spans.len() < LINE_BYTES {
+        let Some(FittedSpan { json: mut spans, mut bytes }) = self.span()? else { return Ok(None) };
+        while bytes < LINE_BYTES {
             let span = match self.span() {
                 Ok(Some(span)) => span,
                 // The next call meets the error again, and the spans so far are not lost.
                 Ok(None) | Err(Error::Storage(_) | Error::Refused(_)) => break,
                 Err(error) => return Err(error),
             };
-            spans.extend([",", &span]);
+            bytes += 1 + span.bytes;
+            if bytes > SPANS_BYTES_MAX {
+                self.held_over = Some(span);
+                break;
+            }
+            spans.extend([",", &span.json]);
         }
         let resource = json!({"attributes": [span::text("service.name", "batonlog")]});
         let scope = json!({"name": "batonlog", "version": env!("CARGO_PKG_VERSION")});
