@@ -669,7 +669,7 @@ export type Event =
       base: number;
       planned: number;
     }
-  /** A command was refused. `content` is the digest of the request. */
+  /** A command was refused. `content` is the digest of the request, from format 3 on without its texts. */
   | {
       kind: "refused";
       task: string | null;
@@ -1040,7 +1040,9 @@ export type ProblemKind =
   /** The task is active, but has left a child's result in its inbox for a long time. */
   | "unread"
   /** The task has lost its owner and is ready to be claimed, and is in no dead chain. */
-  | "left";
+  | "left"
+  /** The task's texts were erased, but may still be stored: the purge has failed, or its host has ended. */
+  | "unpurged";
 
 /** What needs attention, by kind and then oldest first. */
 export type Problems = {

@@ -1028,7 +1028,7 @@ class RemnantEvent:
 
 @dataclass(frozen=True, kw_only=True)
 class RefusedEvent:
-    """A command was refused. `content` is the digest of the request."""
+    """A command was refused. `content` is the digest of the request, from format 3 on without its texts."""
 
     kind: Literal["refused"]
     task: str | None
@@ -1377,7 +1377,7 @@ class Problem:
     """A description in one line, for a person."""
 
 
-ProblemKind = Literal["in-doubt", "step-in-doubt", "crashing", "over-budget", "dead-chain", "asking", "suspended", "silent", "unread", "left"]
+ProblemKind = Literal["in-doubt", "step-in-doubt", "crashing", "over-budget", "dead-chain", "asking", "suspended", "silent", "unread", "left", "unpurged"]
 """The ways to be stuck, worst first."""
 
 

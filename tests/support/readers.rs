@@ -49,7 +49,7 @@ pub fn readers_carry_on_across_a_trim(place: &str) {
     drop((fixed, traces));
 
     let (before, host, once) = (fill(&ledger), ledger.clone(), Once::new());
-    let trim = move |_, _| once.call_once(|| drop(host.send(Trim::new(before)).unwrap()));
+    let trim = move |_, _| once.call_once(|| _ = host.send(Trim::new(before)).unwrap());
     let head = history.clone().with_progress(trim).export(std::io::sink()).unwrap();
     assert!(head.position >= before && history.base().unwrap() == before - 1);
 

@@ -42,7 +42,7 @@ fn diffs(bench: &Bench, long: &BuiltHistory) -> Result<Vec<Metric>> {
             Metric::new(format!("`batonlog diff` {name}"), Series::medians(&diffed))
                 .beside("a full replay", Series::medians(&replayed))
                 .target(Target::AtMost(0.1)),
-            Metric::new("its peak of memory", peak::of(bench, &mut diff(), check)?)
+            Metric::new("its peak of memory", peak::of(bench, &diff(), check)?)
                 .target(Target::Under(150.0 * MIB)),
         ]);
     }
