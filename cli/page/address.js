@@ -10,8 +10,10 @@ const ADDRESS_DELAY_MS = 120;
 function viewInAddress(model) {
   const fields = new URLSearchParams(location.hash.slice(1).replace(/^(?=\d+$)/, "at="));
   const at = fields.get("at") ?? "";
+  const isPosition = /^\d+$/.test(at);
   return {
-    at: /^\d+$/.test(at) ? Number(at) : model.end,
+    at: isPosition ? Number(at) : model.end,
+    absent: isPosition && (Number(at) < model.first || Number(at) > model.page.last) ? at : "",
     task: fields.get("task") ?? "",
     search: fields.get("search") ?? "",
     statuses: (fields.get("status") ?? "").split(",").filter((word) => FILTERS.includes(word)),
@@ -19,12 +21,40 @@ function viewInAddress(model) {
   };
 }
 
-let addressTimer = 0;
+/** Writes views to the browser's history, so that Back undoes a step. */
+class Address {
+  /** @param {Model} model */
+  constructor(model) {
+    this.model = model;
+    this.timer = 0;
+    /** The fields that the last change named. */
+    this.changed = "";
+    this.isNewStep = false;
+  }
 
-/** @param {View} view */
-function putInAddress({ at, task, search, statuses, axis }) {
-  const fields = { at: String(at), task, search, status: statuses.join(","), axis: axis === "time" ? axis : "" };
-  const fragment = new URLSearchParams(Object.entries(fields).filter(([, value]) => value));
-  clearTimeout(addressTimer);
-  addressTimer = setTimeout(() => history.replaceState(null, "", `#${fragment}`), ADDRESS_DELAY_MS);
+  /** Reads the view from the address, and drops any that was still to be written there. */
+  read() {
+    clearTimeout(this.timer);
+    [this.changed, this.isNewStep] = ["", false];
+    return viewInAddress(this.model);
+  }
+
+  /**
+   * @param {View} view
+   * @param {Partial<View>} change
+   */
+  put({ at, absent, task, search, statuses, axis }, change) {
+    const position = absent || (at > this.model.page.last ? "unrecorded" : String(at));
+    const fields = { at: position, task, search, status: statuses.join(","), axis: axis === "time" ? axis : "" };
+    const fragment = `#${new URLSearchParams(Object.entries(fields).filter(([, value]) => value))}`;
+    // A run of slides, or of typed letters, is one step.
+    const changed = Object.keys(change).join();
+    this.isNewStep ||= changed !== this.changed || !["at", "search"].includes(changed);
+    this.changed = changed;
+    clearTimeout(this.timer);
+    this.timer = setTimeout(() => {
+      if (fragment !== location.hash) history[this.isNewStep ? "pushState" : "replaceState"](null, "", fragment);
+      this.isNewStep = false;
+    }, ADDRESS_DELAY_MS);
+  }
 }

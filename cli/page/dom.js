@@ -2,7 +2,7 @@
 
 const PAGE_SIZE = 12;
 /** The deepest indentation. Deeper rows show their depth as a number instead. */
-const INDENTS_MAX = 8;
+const INDENTS_MAX = 6;
 
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
@@ -55,6 +55,27 @@ function button(className, act, ...children) {
   const made = element("button", className, ...children);
   made.onclick = act;
   return made;
+}
+
+/** @param {string} command */
+function copyable(command) {
+  const code = element("code", "", command);
+  const copy = button("copy", async () => {
+    getSelection()?.selectAllChildren(code);
+    await navigator.clipboard.writeText(command);
+    copy.textContent = "Copied";
+  });
+  copy.textContent = "Copy";
+  return element("span", "command", code, copy);
+}
+
+/**
+ * Says that something is not on the page, and gives the command that has it.
+ * @param {string} words
+ * @param {string} command
+ */
+function omission(words, command) {
+  return element("p", "omission", element("span", "", words), " ", copyable(command));
 }
 
 /**

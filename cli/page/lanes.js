@@ -93,7 +93,7 @@ class Lanes {
     return [...distinct.values()].map(([position, kind, details]) => {
       const mark = element("i", `mark ${MARKS[kind]}`);
       mark.style.left = `${100 * this.fraction(position)}%`;
-      mark.title = `${this.model.named(position)} ${kind}: ${details}`;
+      mark.title = `${this.model.named(position)} ${kind}: ${withEllipsis(details)}`;
       mark.role = "img";
       mark.onclick = () => this.navigate({ at: position });
       return mark;

@@ -2,18 +2,21 @@
 
 function main() {
   const model = new Model(JSON.parse(byId("data").textContent ?? ""));
-  let view = viewInAddress(model);
+  const address = new Address(model);
+  let view = address.read();
 
   /** @param {Partial<View>} change */
   const show = (change) => {
-    view = { ...view, ...change };
+    view = { ...view, ...("at" in change && { absent: "" }), ...change };
     view.at = Math.max(model.first, Math.min(view.at, model.end));
     lanes.axis = view.axis;
     const found = search.show(view);
-    view.task ||= [...(found ?? model.tasks)][0]?.id ?? "";
+    const named = search.named(view.search, found);
+    view.task ||= (named ?? [...(found ?? model.tasks)][0])?.id ?? "";
     const chosen = model.byId.get(view.task);
     const isNewSearch = !("task" in change) && ("search" in change || "statuses" in change);
     if (isNewSearch && found && !(chosen && found.has(chosen))) view.task = [...found][0]?.id ?? view.task;
+    if (isNewSearch && named) view.task = named.id;
     slider.show(view);
     panel.show(view);
     tree.show(view.at, model.byId.get(view.task), found);
@@ -22,7 +25,7 @@ function main() {
   /** @type {Navigate} */
   const navigate = (change) => {
     show(change);
-    putInAddress(view);
+    address.put(view, change);
   };
   const lanes = new Lanes(model, navigate);
   const slider = new Slider(model, lanes, navigate);
@@ -40,15 +43,13 @@ function main() {
 
   byId("ledger").textContent = model.page.name;
   byId("summary").textContent = model.page.summary;
-  byId("left-out").append(...(model.page.left_out ?? "").split("`").map((part, index) => (index % 2 ? element("code", "", part) : part)));
-  byId("left-out").hidden = model.page.left_out === null;
+  drawNotices(model);
   drawProblems(model, link);
   drawHandoffs(model, link);
   drawCosts(model);
 
   const open = () => {
-    clearTimeout(addressTimer);
-    show(viewInAddress(model));
+    show(address.read());
     if (location.hash) byId("tasks").scrollIntoView();
   };
   window.onhashchange = open;

@@ -3,6 +3,25 @@
 /** Shown in place of a value that did not fit in the page. */
 const LEFT_OUT = "(left out)";
 
+/** Ends a text that was cut for want of room. */
+const CUT = "\t";
+
+/** @param {string} text */
+function withEllipsis(text) {
+  return text.replace(CUT, "…");
+}
+
+/**
+ * A task's field as of a position, as the page stores it.
+ * @param {Task} task
+ * @param {Field} field
+ * @param {number} position
+ */
+function storedAt(task, field, position) {
+  const value = latest(task.fields[field] ?? [], (value) => value[0], position);
+  return value ? value[1] : "";
+}
+
 /**
  * A task's field as of a position.
  * @param {Task} task
@@ -10,21 +29,33 @@ const LEFT_OUT = "(left out)";
  * @param {number} position
  */
 function valueAt(task, field, position) {
-  const value = latest(task.fields[field] ?? [], (value) => value[0], position);
-  const text = value ? (value[1] ?? LEFT_OUT) : "";
-  return text || (field === "title" && task.erased ? "(erased)" : "");
+  return withEllipsis(storedAt(task, field, position) ?? LEFT_OUT) || (field === "title" && task.erased ? "(erased)" : "");
 }
 
 /**
- * A task's status, with its outcome, its owner or why it has no owner.
+ * A task's status, with its outcome, its troubles, and its owner or why it has no owner.
+ * @param {Model} model
  * @param {Task} task
  * @param {number} position
  */
-function statusOf(task, position) {
-  const [status, outcome] = [valueAt(task, "status", position), valueAt(task, "outcome", position)];
-  const standing = status ? valueAt(task, "standing", position) : "not made yet";
-  const rest = outcome ? outcome : element("bdi", "faint", standing);
-  return element("span", `status ${status} ${outcome}`, status, " ", rest);
+function statusOf(model, task, position) {
+  const value = (/** @type {Field} */ field) => valueAt(task, field, position);
+  const [status, outcome] = [value("status"), value("outcome")];
+  const stuck = position === model.end ? (task.stuck ?? []).filter((kind) => kind !== status) : [];
+  const troubles = [...new Set([value("budget"), ...value("trouble").split(", "), ...stuck])].filter(Boolean).join(", ");
+  const flags = troubles ? [element("strong", "trouble", troubles), " "] : [];
+  const rest = outcome ? outcome : element("bdi", "faint", status ? value("standing") : "not made yet");
+  const made = element("span", `status ${status} ${outcome}`, status, " ", ...flags, rest);
+  made.title = made.textContent ?? "";
+  return made;
+}
+
+/**
+ * A cost. One with unpriced charges takes two lines.
+ * @param {string} words
+ */
+function costOf(words) {
+  return element("span", words.endsWith("unpriced") ? "cost unpriced" : "cost", words.replace(" + ", "\n+ "));
 }
 
 class Model {
@@ -49,9 +80,10 @@ class Model {
     }
 
     this.end = page.last + Number(page.unrecorded);
-    const isWhole = page.left_out === null;
+    /** How many tasks did not fit in the page at all. */
+    this.missing = page.total - page.tasks.length;
     const born = this.tasks.reduce((least, task) => Math.min(least, task.made - 1), this.end);
-    this.first = isWhole || this.tasks.length === 0 ? page.first : Math.max(page.first, born);
+    this.first = this.missing === 0 || this.tasks.length === 0 ? page.first : Math.max(page.first, born);
     this.commits = page.commits.filter(([position]) => position >= this.first);
     /** The positions at which something on the page happened. */
     this.stops = [...new Set([this.first, ...this.commits.map(([position]) => position), page.last, this.end])];
@@ -94,6 +126,38 @@ class Model {
    */
   named(position) {
     return position > this.page.last ? "unrecorded" : `#${position}`;
+  }
+
+  /**
+   * The command that shows a task as of a position.
+   * @param {Task} task
+   * @param {number} position
+   */
+  showCommand({ id, quoted = id }, position) {
+    const { program, base, last } = this.page;
+    const at = Math.min(Math.max(position, base + 1), last);
+    return `${program} show --json --at ${at} ${id.startsWith("-") ? "-- " : ""}${quoted}`;
+  }
+
+  /**
+   * The command that lists a task's events, with their whole texts.
+   * @param {Task} task
+   */
+  logCommand({ id, quoted = id }) {
+    return `${this.page.program} log --json --task=${quoted}`;
+  }
+
+  /**
+   * The command that searches every task of the ledger.
+   * @param {string} words
+   * @param {string[]} statuses
+   */
+  searchCommand(words, statuses) {
+    const text = words.trim() && ` --text='${words.trim().replaceAll("'", "'\\''")}'`;
+    // The page's filters add up and the command's flags do not, so only one kind of filter can be passed on.
+    const kinds = Object.entries({ status: STATUSES, outcome: OUTCOMES });
+    const [flag] = kinds.find(([, kind]) => statuses.length > 0 && statuses.every((word) => kind.includes(word))) ?? [];
+    return `${this.page.program} tasks${text}${flag ? ` --${flag} ${statuses.join(",")}` : ""}`;
   }
 
   /** @param {string} id */

@@ -7,8 +7,21 @@ const FACTS = [
   ["unread", "Unread"],
   ["limits", "Limits"],
   ["cost", "Own cost"],
+  ["subtree", "With all beneath"],
   ["tokens", "Tokens"],
+  ["steps", "Steps"],
 ];
+
+/** @type {[Field, string][]} */
+const TEXTS = [
+  ["result", "Result"],
+  ["questions", "Open questions"],
+  ["reason", "Waits for"],
+  ["title", "Title"],
+  ["note", "Last note"],
+];
+
+const EVENTS_AT_FIRST = 200;
 
 class Panel {
   /**
@@ -22,23 +35,33 @@ class Panel {
     this.task = undefined;
     /** @type {{ position: number, line: HTMLElement }[]} */
     this.lines = [];
+    this.at = model.end;
   }
 
   /** @param {View} view */
   show({ task: id, at }) {
     const task = this.model.byId.get(id);
     byId("about").replaceChildren(...(task ? this.about(task, at) : this.absent(id)));
+    this.at = at;
     // The list stays as the slider moves, so that it keeps the focus.
     if (task !== this.task) this.list(task);
-    for (const { position, line } of this.lines) {
-      line.classList.toggle("dim", position > at);
-      line.ariaCurrent = String(position === at);
-    }
+    for (const { position, line } of this.lines) this.shade(line, position);
+  }
+
+  /**
+   * @param {HTMLElement} line
+   * @param {number} position
+   */
+  shade(line, position) {
+    line.classList.toggle("dim", position > this.at);
+    line.ariaCurrent = String(position === this.at);
   }
 
   /** @param {string} id */
   absent(id) {
-    return id ? [element("h3", "", element("bdi", "id", id)), element("p", "faint", "This task is not on this page.")] : [];
+    if (!id) return [];
+    const search = this.model.missing > 0 ? [omission("It may be one of those that did not fit:", this.model.searchCommand(id, []))] : [];
+    return [element("h3", "", element("bdi", "id", id)), element("p", "faint", "This task is not on this page."), ...search];
   }
 
   /**
@@ -47,26 +70,29 @@ class Panel {
    */
   about(task, at) {
     const value = (/** @type {Field} */ field) => valueAt(task, field, at);
-    /** @type {[Field, string][]} */
-    const texts = [["result", "Result"], ["reason", "Waits for"], ["title", "Title"], ["note", "Last note"]];
-    const blocks = texts
-      .filter(([field]) => value(field))
-      .map(([field, name]) => element("div", `text ${field}`, element("h4", "", name), element("p", "", value(field))));
+    const isCut = (/** @type {[Field, string]} */ [field]) => storedAt(task, field, at)?.endsWith(CUT) ?? true;
+    const rest = (/** @type {string} */ words) => omission(words, this.model.showCommand(task, at));
+    const blocks = TEXTS.filter(([field]) => value(field)).flatMap(([field, name]) => [
+      element("div", `text ${field}`, element("h4", "", name), element("p", "", value(field))),
+      ...(isCut([field, name]) ? [rest("Cut for want of room. For all of it:")] : []),
+    ]);
     /** @type {[string, ...(Node | string)[]][]} */
     const facts = FACTS.filter(([field]) => value(field)).map(([field, name]) => [name, value(field)]);
     if (task.parent !== null && value("link")) {
       facts.unshift(["Parent", linkTo(this.model, task.parent, () => this.navigate({ task: task.parent ?? "" })), ` ${value("link")}`]);
     }
-    if (task.spent && task.spent.tree[0] > task.spent.own[0] && at === this.model.end) {
-      facts.push(["With all beneath", task.spent.tree[1]]);
-    }
-    const status = statusOf(task, at);
+    const status = statusOf(this.model, task, at);
     const about = [
       element("h3", "", element("bdi", "id", task.id)),
       element("p", "", status, element("span", "faint", at < this.model.end ? ` as of #${at}` : "")),
       ...blocks,
       element("dl", "", ...facts.flatMap(([name, ...words]) => [element("dt", "", name), element("dd", "", ...words)])),
     ];
+    if (task.bare && task.made <= at) about.push(rest("Only its title, status and cost fit in this page. For the rest:"));
+    else if (FACTS.some(isCut)) about.push(rest("Some of this is cut for want of room. For all of it:"));
+    if (task.children > task.below.length) {
+      about.push(rest(`${grouped(task.children - task.below.length)} of its children did not fit in this page. For their ids:`));
+    }
     byId("about").className = status.className.replace("status", "");
     return about;
   }
@@ -78,22 +104,30 @@ class Panel {
   list(task) {
     this.task = task;
     byId("chosen").scrollTop = 0;
+    this.lines = [];
+    const list = byId("events");
+    list.replaceChildren();
+    if (!task) return;
     /** @type {EventSummary[]} */
-    const creations = (task?.below ?? []).flatMap(({ id, made, events: [first] }) =>
-      first?.[0] === made ? [/** @type {EventSummary} */ ([made, first[1], "", id])] : [],
-    );
-    const events = [...(task?.events ?? []), ...creations.slice(-UNFOLDED_CHILDREN_MAX)].sort((a, b) => a[0] - b[0]).reverse();
-    this.lines = events.map(([position, kind, details, about]) => {
+    const creations = task.below
+      .filter(({ made }) => made > this.model.page.first)
+      .map(({ id, made, events: [first] }) => [made, first?.[0] === made ? first[1] : "made", "", id]);
+    const events = [...task.events, ...creations].sort((a, b) => a[0] - b[0]).reverse();
+    if (events.length > 0) list.append(element("h4", "", "Events, latest first"));
+    const command = this.model.logCommand(task);
+    if (task.earlier) list.append(omission(`Earlier events left out: ${grouped(task.earlier)}. For all of them:`, command));
+    /** @param {EventSummary} event */
+    const draw = ([position, kind, details, about]) => {
       const time = this.model.stamp(position)?.time;
       const when = element("span", "faint when", this.model.named(position), time ? ` ${clock(time)}` : "");
       const subject = about ? [element("bdi", "id", this.model.short(about))] : [];
-      const what = [element("b", MARKS[kind] ?? "", kind), ...subject, when, element("span", "details", ...quoting(details))];
-      return { position, line: button("event", () => this.navigate({ at: position }), ...what) };
-    });
-    const parts = this.lines.map(({ line }) => line);
-    if (parts.length > 0) parts.unshift(element("h4", "", "Events, latest first"));
-    if (task?.earlier) parts.push(element("p", "faint", `Earlier events left out: ${grouped(task.earlier)}.`));
-    byId("events").replaceChildren(...parts);
+      const what = [element("b", MARKS[kind] ?? "", kind), ...subject, when, element("span", "details", ...quoting(withEllipsis(details)))];
+      const line = button("event", () => this.navigate({ at: position }), ...what);
+      this.lines.push({ position, line });
+      this.shade(line, position);
+      return details.endsWith(CUT) ? element("div", "", line, omission("Cut for want of room. For all of it:", command)) : line;
+    };
+    paged(list, events, draw, EVENTS_AT_FIRST);
   }
 }
 

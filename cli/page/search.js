@@ -34,6 +34,17 @@ class Search {
   }
 
   /**
+   * The match whose whole id is the search, if there is one.
+   * @param {string} search
+   * @param {Set<Task> | undefined} found
+   */
+  named(search, found) {
+    const [typed, matches] = [search.trim(), [...(found ?? [])]];
+    const isNamed = (/** @type {Task} */ { id, short }) => [id, short].some((name) => name.toLowerCase() === typed.toLowerCase());
+    return matches.find(({ id }) => id === typed) ?? matches.find(isNamed);
+  }
+
+  /**
    * Returns the tasks that match, or `undefined` if there is no search and no filter.
    * @param {View} view
    */
@@ -55,9 +66,24 @@ class Search {
       chip.ariaPressed = String(statuses.includes(word));
     }
     const isAsked = words.length + statuses.length > 0;
-    const where = this.model.page.left_out ? " on this page" : "";
+    const where = this.model.missing > 0 ? " on this page" : "";
     byId("found").textContent = isAsked ? `${grouped(found.length)} of ${grouped(this.model.tasks.length)}${where}` : "";
-    byId("nothing").hidden = !isAsked || found.length > 0;
+    this.sayWhatWasNotSearched(isAsked, found.length, this.model.searchCommand(search, statuses));
     return isAsked ? new Set(found) : undefined;
+  }
+
+  /**
+   * @param {boolean} isAsked
+   * @param {number} count How many tasks match.
+   * @param {string} command
+   */
+  sayWhatWasNotSearched(isAsked, count, command) {
+    const { missing, tasks } = this.model;
+    const isCut = (/** @type {Task} */ task) => task.bare || task.fields.title?.some(([, title]) => title?.endsWith(CUT) ?? true);
+    const gap =
+      missing > 0 ? `${grouped(missing)} tasks did not fit in it` : count === 0 && tasks.some(isCut) && "some titles or labels did not fit in it";
+    const lead = count === 0 ? "No task on this page matches, but" : "This page may lack matches, since";
+    byId("nothing").hidden = !isAsked || (count > 0 && !gap);
+    byId("nothing").replaceChildren(gap ? omission(`${lead} ${gap}. To search every id and title:`, command) : "No task matches.");
   }
 }

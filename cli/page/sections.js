@@ -2,16 +2,22 @@
 
 /** @typedef {(task: string, position: number) => HTMLElement} Link Makes a button that goes to a task. */
 
-/** @param {string} command */
-function copyable(command) {
-  const code = element("code", "", command);
-  const copy = button("copy", async () => {
-    getSelection()?.selectAllChildren(code);
-    await navigator.clipboard.writeText(command);
-    copy.textContent = "Copied";
-  });
-  copy.textContent = "Copy";
-  return element("span", "command", code, copy);
+/** What to say of a handoff that has no verdict, by its state. @type {Record<string, string | undefined>} */
+const UNJUDGED = {
+  prepared: "Its host has not yet said how the write went.",
+  committed: "Its host reported that the write landed, so there was nothing to reconcile.",
+  "in-doubt": "Nobody has read the host's store yet.",
+};
+
+/**
+ * Draws what a reader must know before trusting the rest: what was trimmed, and what did not fit.
+ * @param {Model} model
+ */
+function drawNotices({ page: { base, left_out } }) {
+  byId("trimmed").hidden = base === 0;
+  byId("trimmed").textContent = `The history before #${base + 1} has been trimmed. The tasks that the trim dropped are not counted, and nor are their costs.`;
+  byId("left-out").hidden = left_out.length === 0;
+  byId("left-out").append(...left_out.map(({ note, command }) => omission(note, command)));
 }
 
 /**
@@ -20,7 +26,7 @@ function copyable(command) {
  * @param {Link} link
  */
 function drawProblems(model, link) {
-  const { problems, damage, now } = model.page;
+  const { problems, damage, now, program } = model.page;
   const section = byId("problems");
   if (damage) {
     const heading = element("h3", "", element("span", "label", "The history is cut short"));
@@ -44,8 +50,8 @@ function drawProblems(model, link) {
     };
     const group = element("div", "group");
     paged(group, listed, card, problems.length > 2 ? 1 : 2);
-    const rest = `${grouped(count - listed.length)} more are left out. \`batonlog stuck\` has them.`;
-    section.append(element("div", "", group, element("p", "faint", count > listed.length ? rest : "")));
+    const rest = count > listed.length ? [omission(`${grouped(count - listed.length)} more are left out:`, `${program} stuck`)] : [];
+    section.append(element("div", "", group, ...rest));
     byId("counts").append(button(`count ${kind}`, () => group.scrollIntoView(), element("b", "", grouped(count)), ` ${kind}`));
   }
 }
@@ -56,21 +62,23 @@ function drawProblems(model, link) {
  */
 function drawHandoffs(model, link) {
   const section = byId("handoffs");
-  if (model.page.handoffs.length === 0) section.append(element("p", "faint", "There are none."));
+  if (model.page.handoffs.length === 0) section.append(element("p", "faint", "There are none on this page."));
   paged(section, model.page.handoffs, ({ child, parent, position, state, finding, error, evidence }) => {
-    const headings = ["", "before", "observed"].map((heading) => element("th", "", heading));
+    const isRead = evidence.some(({ observed }) => observed !== null);
+    const headings = ["", "before", ...(isRead ? ["observed"] : [])].map((heading) => element("th", "", heading));
     const rows = evidence.map(({ field, before, observed, differs }) => {
-      const values = [before, observed ?? "not read"].map((value) => element("td", "", value));
+      const values = [before, ...(isRead ? [observed ?? ""] : [])].map((value) => element("td", "", value));
       return element("tr", differs ? "differs" : "", element("th", "", field), ...values);
     });
+    const table = isRead || state === "in-doubt" ? [element("table", "", element("tr", "", ...headings), ...rows)] : [];
     const ends = [link(parent, position), "→", link(child, model.byId.get(child)?.made ?? position)];
     return element(
       "article",
       `card ${state}`,
       element("h3", "", element("span", "label", state), ...ends),
-      element("p", "", finding),
+      element("p", "", finding || (UNJUDGED[state] ?? "")),
       element("pre", "faint", error && "The write reported: ", element("bdi", "", error)),
-      element("table", "", element("tr", "", ...headings), ...rows),
+      ...table,
     );
   });
 }
@@ -92,7 +100,7 @@ function drawCosts(model) {
   const cells = (name, [usd, words]) => {
     const bar = element("div", "bar");
     bar.style.width = `${usd > 0 ? (100 * usd) / roots[0].tree[0] : 0}%`;
-    return [name, element("span", "cost", words), bar];
+    return [name, costOf(words), bar];
   };
 
   /**

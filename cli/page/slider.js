@@ -1,6 +1,6 @@
 // The controls that choose a position (the slider, its buttons and the number box), and the events of the commit there.
 
-const COMMIT_EVENTS_MAX = 6;
+const COMMIT_EVENTS_AT_FIRST = 6;
 
 class Slider {
   /**
@@ -30,20 +30,26 @@ class Slider {
     };
     [this.number.min, this.number.max] = [String(model.first), String(model.page.last)];
     this.number.style.width = `${String(model.page.last).length + 5}ch`;
-    this.number.onchange = () => navigate({ at: this.number.value ? Math.round(this.number.valueAsNumber) : this.at });
-    byId("last").textContent = `of ${model.page.last}`;
+    this.number.onchange = () =>
+      navigate({ at: this.number.value ? Math.min(Math.round(this.number.valueAsNumber), model.page.last) : this.at });
     byId("by-commits").onclick = () => navigate({ axis: "commits" });
     byId("by-time").onclick = () => navigate({ axis: "time" });
   }
 
   /** @param {View} view */
-  show({ at, axis }) {
+  show({ at, absent, axis }) {
     const { model, lanes } = this;
     this.at = at;
     const fraction = at === model.end ? 1 : lanes.fraction(at);
     this.range.valueAsNumber = fraction;
     this.range.ariaValueText = model.named(at);
-    this.number.valueAsNumber = Math.min(at, model.page.last);
+    // The unrecorded state has no number: `--at` with the last one gives the state before it.
+    const isUnrecorded = at > model.page.last;
+    this.number.value = isUnrecorded ? "" : String(at);
+    byId("last").textContent = `${isUnrecorded ? "unrecorded, after" : "of"} ${model.page.last}`;
+    byId("absent").hidden = !absent;
+    byId("desk").hidden = byId("filters").hidden = byId("found").hidden = Boolean(absent);
+    byId("absent").replaceChildren(...(absent ? this.absence(absent) : []));
     byId("board").style.setProperty("--at", `${100 * fraction}%`);
     byId("board").classList.toggle("past", at < model.end);
     byId("by-commits").ariaPressed = String(axis === "commits");
@@ -53,6 +59,21 @@ class Slider {
     byId("commit").replaceChildren(...this.commit());
   }
 
+  /**
+   * Says why the page cannot show a position.
+   * @param {string} position
+   */
+  absence(position) {
+    const { first, end, page } = this.model;
+    const why =
+      Number(position) > page.last
+        ? element("p", "", `#${position} is past the end of this page, whose last commit is #${page.last}.`)
+        : page.base > 0 && Number(position) <= page.base
+          ? element("p", "", `#${position} has been trimmed, with all the history before #${page.base + 1}.`)
+          : omission(`#${position} is before #${first}, where this page starts. To see it:`, `${page.program} tree --at ${position}`);
+    return [why, button("", () => this.navigate({ at: end }), "Show the latest")];
+  }
+
   commit() {
     const { model, at } = this;
     const [stamp, events] = [model.stamp(at), model.events.get(at) ?? []];
@@ -60,14 +81,16 @@ class Slider {
       at > model.page.last
         ? [`After #${model.page.last}, at a time that nobody has recorded`]
         : [`#${at}`, stamp ? ` · ${clock(stamp.time)}` : "", stamp?.host ? " · " : "", element("bdi", "", stamp?.host ?? "")];
-    const lines = events.slice(0, COMMIT_EVENTS_MAX).map(([task, [, kind, details, about]]) => {
+    const lines = element("div", "");
+    /** @param {(typeof events)[number]} event */
+    const line = ([task, [, kind, details, about]]) => {
       const id = task ? [button("id", () => this.navigate({ task: task.id }), element("bdi", "", model.short(about ?? task.id)))] : [];
-      return element("p", "event", element("b", MARKS[kind] ?? "", kind), ...id, element("span", "", ...quoting(details)));
-    });
-    if (events.length > lines.length) lines.push(element("p", "faint", `and ${grouped(events.length - lines.length)} more`));
+      return element("p", "event", element("b", MARKS[kind] ?? "", kind), ...id, element("span", "", ...quoting(withEllipsis(details))));
+    };
+    paged(lines, events, line, COMMIT_EVENTS_AT_FIRST);
     if (events.length === 0) {
-      lines.push(element("p", "faint", at === 0 ? "The ledger is empty." : "None of its events are on this page."));
+      lines.append(element("p", "faint", at === 0 ? "The ledger is empty." : "None of its events are on this page."));
     }
-    return [element("h3", "", ...heading), ...lines];
+    return [element("h3", "", ...heading), lines];
   }
 }

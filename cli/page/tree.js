@@ -117,15 +117,19 @@ class Tree {
     const [count, isOpen, isMade] = [task.below.length, this.isOpen(task), task.made <= this.at];
     const fold = element("span", "fold", count === 0 ? "" : isOpen ? "▾" : "▸");
     fold.ariaHidden = "true";
-    fold.onclick = () => count > 0 && this.toggle(task);
+    fold.onclick = (event) => {
+      if (count === 0) return;
+      event.stopPropagation();
+      this.toggle(task);
+    };
     const name = nameOf(task, valueAt(task, "title", Math.max(this.at, task.made)), fold);
     if (count > 0 && !isOpen) name.lastChild?.before(element("span", "faint level", `+${count}`));
     const row = element(
       "div",
       isMade && this.found?.has(task) !== false ? "row" : "row dim",
       name,
-      statusOf(task, this.at),
-      element("span", "cost", valueAt(task, "cost", this.at).replace(LEFT_OUT, "…")),
+      statusOf(this.model, task, this.at),
+      costOf(valueAt(task, "cost", this.at).replace(LEFT_OUT, "…")),
       this.lanes.draw(task),
     );
     row.id = `row-${task.index}`;
@@ -134,7 +138,12 @@ class Tree {
     row.ariaSelected = String(task === this.chosen);
     row.ariaExpanded = count > 0 ? String(isOpen) : null;
     row.style.top = `${this.height * place}px`;
-    row.onclick = () => this.navigate({ task: task.id });
+    row.onclick = () => {
+      this.navigate({ task: task.id });
+      // On a narrow screen the panel is beneath the tree, and may be out of sight.
+      const panel = byId("chosen");
+      if (panel.offsetTop > this.view.offsetTop) panel.scrollIntoView({ block: "nearest" });
+    };
     return row;
   }
 }

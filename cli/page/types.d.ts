@@ -3,7 +3,13 @@
 interface Page {
   name: string;
   summary: string;
-  left_out: string | null;
+  left_out: { note: string; command: string }[];
+  /** The start of a command that reads this ledger. */
+  program: string;
+  /** The last position that a trim has dropped, or 0. */
+  base: number;
+  /** How many tasks the page is about, which may be more than it has. */
+  total: number;
   damage: string | null;
   /** The problems by kind, worst first. */
   problems: ProblemGroup[];
@@ -35,7 +41,8 @@ interface Problem {
 
 type Field =
   | "status" | "outcome" | "standing" | "title" | "result" | "reason" | "note"
-  | "labels" | "link" | "context" | "limits" | "unread" | "cost" | "tokens";
+  | "labels" | "link" | "context" | "limits" | "unread" | "cost" | "subtree" | "tokens"
+  | "trouble" | "budget" | "questions" | "steps";
 
 interface TaskHistory {
   /** The values of each field. A value holds from its position on, and null stands for values that are left out. */
@@ -43,6 +50,8 @@ interface TaskHistory {
   events: EventSummary[];
   /** How many earlier events are left out. */
   earlier: number;
+  /** Whether only the fields of the task's row in the tree did fit. */
+  bare?: true;
 }
 
 /** `about` names the child of a handoff. */
@@ -54,7 +63,12 @@ interface Row extends TaskHistory {
   id: string;
   short: string;
   parent: string | null;
+  /** The id as a shell needs it, if that differs. */
+  quoted?: string;
   made: number;
+  children: number;
+  /** Every kind of problem that the task has at the end. */
+  stuck?: string[];
   erased?: true;
   spent?: { own: Amount; tree: Amount };
 }
@@ -83,6 +97,8 @@ interface Task extends Row {
 /** The state of the view, all of which is kept in the URL. */
 interface View {
   at: number;
+  /** The position that the address names, if the page cannot show it. */
+  absent: string;
   task: string;
   search: string;
   statuses: string[];

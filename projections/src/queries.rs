@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use batonlog_core::rules::{self, RuleResult};
 use batonlog_core::{
-    Catalog, ChildRecord, Choice, Context, Evidence, HandoffState, Intent, Lookup, Moment, Name, Observed,
-    Refusal, Status, Task, TaskId, Text, Verdict, View,
+    Catalog, ChildRecord, Choice, Context, Evidence, Handoff, HandoffState, Intent, Lookup, Moment, Name,
+    Observed, Refusal, Status, Task, TaskId, Text, Verdict, View,
 };
 use serde::{Deserialize, Serialize};
 
@@ -97,6 +97,26 @@ impl State {
             needs_discarding: handoff.needs_discarding(),
             write_ended: handoff.write_ended(self),
         })
+    }
+
+    /// Visits every handoff, or those to or from one task and all beneath it, in no particular order.
+    pub fn each_handoff(&self, under: Option<&TaskId>, mut visit: impl FnMut(&Handoff)) -> Lookup<()> {
+        let Some(top) = under else {
+            return self.handoffs.each(&self.archive, |handoff| {
+                visit(&handoff);
+                Ok(())
+            });
+        };
+        self.handoff(top)?.inspect(|handoff| visit(handoff));
+        let mut due = vec![top.clone()];
+        while let Some(id) = due.pop() {
+            let task = self.linked(&id)?;
+            due.extend(self.children(&task)?);
+            for child in self.handoffs_of(&task)? {
+                self.handoff(&child)?.inspect(|handoff| visit(handoff));
+            }
+        }
+        Ok(())
     }
 
     /// Answers `handoffs`.

@@ -135,6 +135,18 @@ impl State {
         Ok(TaskRow(task))
     }
 
+    /// Visits every task, or one task and all beneath it, in no particular order, without holding them all in memory.
+    pub fn each_row(&self, under: Option<&TaskId>, mut visit: impl FnMut(TaskRow)) -> Lookup<()> {
+        let Some(top) = under else { return self.each_task(|task| self.row_of(task).map(&mut visit)) };
+        let mut due = vec![top.clone()];
+        while let Some(id) = due.pop() {
+            let task = self.linked(&id)?;
+            due.extend(self.children(&task)?);
+            visit(self.row_of(task)?);
+        }
+        Ok(())
+    }
+
     /// All tasks, or those with one status, in order of creation.
     pub fn rows(&self, status: Option<Status>) -> Lookup<Vec<TaskRow>> {
         let tasks = match status {

@@ -96,6 +96,19 @@ impl<R: ReplaySource> Cursor<R> {
         self.fold(replay_with_changes)
     }
 
+    /// Starts afresh if a checkpoint ends here, far from the last start. That drops the finished rows from memory.
+    pub fn shed(&mut self) -> Result<(), R::Error> {
+        const COMMITS_MIN: Position = 16_384;
+        if self.position >= self.origin + COMMITS_MIN && self.source.nearest(self.position) == self.position {
+            let (mut current, commits) = self.source.start(self.position)?;
+            // A damaged checkpoint gives an earlier state.
+            if R::state(&mut current).now().position == self.position {
+                (self.current, self.commits, self.origin) = (current, commits, self.position);
+            }
+        }
+        Ok(())
+    }
+
     fn restart(&mut self, position: Position) -> Result<(), R::Error> {
         (self.current, self.commits) = self.source.start(position)?;
         self.origin = self.state().now().position;

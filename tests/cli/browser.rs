@@ -6,6 +6,7 @@ use std::process::Command;
 use serde_json::Value;
 
 use crate::cli::scene::Scene;
+use crate::support::process::batonlog;
 
 const FLAGS: &str = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
     --disable-component-update --disable-sync --allow-file-access-from-files --window-size=1400,1000 \
@@ -35,6 +36,16 @@ const HELPERS: &str = r##"
 pub fn drive(scene: &Scene, fragment: &str, script: &str) -> Option<Value> {
     scene.text("report -o page.html");
     drive_written(scene, 1300, fragment, script)
+}
+
+/// Runs a command that the page gives, from another folder, and returns its output.
+pub fn run_given(command: &Value) -> String {
+    let words = shlex::split(command.as_str().unwrap_or_else(|| panic!("{command} is no command"))).unwrap();
+    let elsewhere = tempfile::TempDir::new().unwrap();
+    let output =
+        batonlog().args(&words[1..]).current_dir(&elsewhere).env_remove("BATONLOG_LEDGER").output().unwrap();
+    assert!(output.status.success(), "{words:?}: {output:?}");
+    String::from_utf8(output.stdout).unwrap()
 }
 
 /// Like [`drive`], but uses the `page.html` that the scene already has, on a screen `width` pixels wide.

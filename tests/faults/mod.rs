@@ -6,7 +6,7 @@
 mod chaos;
 mod checkpoints;
 mod damage;
-mod disk;
+pub mod disk;
 mod failing_disk;
 mod forgetting;
 pub mod form;

@@ -28,6 +28,6 @@ pub fn run(args: Args, reader: &Reader, out: &mut Output) -> Result<(), Failure>
         return out.json(&view.answer(json!({ "file": file })));
     }
     ui::note(format!("Wrote {file}, as of #{}.", view.snapshot.position()));
-    page.left_out.into_iter().for_each(ui::note);
+    page.left_out.iter().for_each(|left_out| ui::note(format!("{} `{}`.", left_out.note, left_out.command)));
     Ok(())
 }

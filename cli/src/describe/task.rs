@@ -6,7 +6,7 @@ use batonlog::{
 };
 
 use crate::ui::table::{Column, Table};
-use crate::ui::text::{age, any_cost, clipped, cost, quote};
+use crate::ui::text::{QUOTED_WIDTH_MAX, age, any_cost, clipped, cost, quote};
 use crate::ui::{Line, counted, style};
 
 /// The detail to show beside a task's status: its outcome, its owner, or why it has no owner.
@@ -63,7 +63,7 @@ pub fn question(Question { question, text, data, local, .. }: &Question) -> Stri
 
 /// The start of some JSON.
 pub fn value(value: &Data) -> String {
-    clipped(value.as_json(), 60)
+    clipped(value.as_json(), QUOTED_WIDTH_MAX)
 }
 
 /// A task's status, and then whatever needs a person that the status does not show.

@@ -89,6 +89,11 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// The last position that a trim has dropped, or 0.
+    pub fn base(&self) -> Result<Position, Failure> {
+        Ok(self.fixed().base()?)
+    }
+
     pub fn history(&self) -> &History {
         &self.history
     }

@@ -56,6 +56,11 @@ impl<'a> Scan<'a> {
         self.bounds.next(self.cursor.position(), || self.cursor.step_with_changes())
     }
 
+    /// Keeps a long scan's memory from growing. Call this after each step.
+    pub fn shed(&mut self) -> Result<(), Failure> {
+        Ok(self.cursor.shed()?)
+    }
+
     /// The rest of the commits, without computing state.
     pub fn commits(self) -> Commits<'a> {
         Commits { entries: self.cursor.into_entries(), bounds: self.bounds }

@@ -13,6 +13,7 @@ pub fn bytes(value: &impl Serialize) -> usize {
 }
 
 /// A number of bytes that are still free.
+#[derive(Clone, Copy)]
 pub struct ByteBudget(usize);
 
 impl ByteBudget {
@@ -24,6 +25,15 @@ impl ByteBudget {
     /// Takes `bytes` from the budget. Returns false, and takes nothing, if there are too few left.
     pub fn take(&mut self, bytes: usize) -> bool {
         self.0.checked_sub(bytes).inspect(|left| self.0 = *left).is_some()
+    }
+
+    /// Returns bytes that were taken.
+    pub fn refund(&mut self, bytes: usize) {
+        self.0 += bytes;
+    }
+
+    pub fn left(self) -> usize {
+        self.0
     }
 
     /// Gives `fill` a budget of at most `bytes` out of this one, and takes back what `fill` does not use.

@@ -1,15 +1,19 @@
 //! The report's section on handoffs: a card for each, with its evidence.
 
-use batonlog::{HandoffInfo, Position, Result, Snapshot};
+use std::cmp::Reverse;
+
+use batonlog::{HandoffInfo, Position, Result, Snapshot, TaskId};
 use serde::Serialize;
 
+use super::best::Best;
 use super::budget::ByteBudget;
 use super::escape::text;
-use super::ranking::Tasks;
 use crate::describe::evidence::{self, Comparison};
 use crate::ui::visible;
 
 const BYTES_MAX: usize = 700_000;
+/// More cards than this would never fit.
+const CARDS_MAX: usize = 2_500;
 
 #[derive(Serialize)]
 pub struct HandoffCard {
@@ -22,24 +26,21 @@ pub struct HandoffCard {
     evidence: Vec<Comparison>,
 }
 
-/// The cards for the handoffs from or to `tasks`, and how many more did not fit. Open handoffs come first, then
+/// The cards for the handoffs from or to the page's tasks, and how many more did not fit. Open handoffs come first, then
 /// handoffs that were ever in doubt, and within each group the latest.
 pub fn cards(
     snapshot: &Snapshot,
-    tasks: &Tasks,
+    root: Option<&TaskId>,
     budget: &mut ByteBudget,
 ) -> Result<(Vec<HandoffCard>, usize)> {
-    let mut handoffs = Vec::new();
-    for child in snapshot.handoffs(None)?.iter().rev() {
-        let handoff = snapshot.handoff(child)?;
-        if tasks.contains_key(&handoff.parent) || tasks.contains_key(child) {
-            handoffs.push((!handoff.state.is_open(), handoff.verdict.is_none(), child.clone()));
-        }
-    }
-    handoffs.sort_by_key(|(closed, never_doubted, _)| (*closed, *never_doubted));
+    let best =
+        snapshot.fold_handoffs(root, |best: &mut Best<_, CARDS_MAX>, child, prepared, state, verdict| {
+            best.offer((!state.is_open(), verdict.is_none(), Reverse(prepared.position), child.clone()));
+        })?;
+    let count = best.offered;
     let cards =
-        budget.first(BYTES_MAX, handoffs.iter().map(|(.., child)| snapshot.handoff(child).map(card)))?;
-    let left_out = handoffs.len() - cards.len();
+        budget.first(BYTES_MAX, best.in_order().map(|(.., child)| snapshot.handoff(&child).map(card)))?;
+    let left_out = count - cards.len();
     Ok((cards, left_out))
 }
 

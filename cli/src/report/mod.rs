@@ -5,6 +5,7 @@
 //! A death or an expiry that nobody has recorded is one more step of the slider, which has no time. The
 //! commands under a problem name the ledger in full, so that they work from any folder.
 
+mod best;
 mod budget;
 mod escape;
 mod handoffs;
@@ -14,5 +15,6 @@ mod ranking;
 mod rows;
 mod task_history;
 mod timeline;
+mod whole;
 
 pub use page::Page;

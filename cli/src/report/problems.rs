@@ -2,12 +2,11 @@
 
 use std::collections::HashSet;
 
-use batonlog::{Problem, ProblemKind, Snapshot, Stuck, TaskId};
+use batonlog::{Problem, ProblemKind, Snapshot, TaskId, TaskRow};
 use serde::Serialize;
 
 use super::budget::ByteBudget;
 use super::escape::text;
-use super::ranking::Tasks;
 use crate::describe::remedies::{self, Suggestion};
 use crate::ids::Ids;
 use crate::ui::visible;
@@ -40,33 +39,45 @@ impl Group {
     }
 }
 
-/// Finds the problems of `tasks`, worst first. `root` is the top task if the page is for a subtree. Without a
-/// `program`, no commands are suggested.
-pub fn find(
+/// The problems that concern the page, worst first. `troubled` has those of their tasks that the page is about, and
+/// `root` is its top task if it is for a subtree.
+pub fn of_page(
     snapshot: &Snapshot,
-    tasks: &Tasks,
-    root: Option<&TaskId>,
-    program: Option<&str>,
-    budget: &mut ByteBudget,
-) -> batonlog::Result<Vec<Group>> {
-    let tree = root.and_then(|root| tasks.get(root)).map(|root| root.root());
+    all: Vec<Problem>,
+    troubled: &HashSet<TaskId>,
+    root: Option<&TaskRow>,
+) -> batonlog::Result<Vec<(TaskId, Problem)>> {
     let mut problems = Vec::new();
-    for problem in snapshot.stuck(Stuck::new())? {
-        if tasks.contains_key(&problem.task) {
+    for problem in all {
+        // A text that should be gone is told of on every page, and may be a handoff's, which has no task.
+        if troubled.contains(&problem.task) || problem.kind == ProblemKind::Unpurged {
             problems.push((problem.task.clone(), problem));
         } else if let Some(root) = root
             && problem.kind == ProblemKind::DeadChain
-            && snapshot.row(&problem.task)?.is_some_and(|top| Some(top.root()) == tree)
-            && snapshot.why(&problem.task)?.dead.contains(root)
+            && snapshot.row(&problem.task)?.is_some_and(|top| top.root() == root.root())
+            && snapshot.why(&problem.task)?.dead.contains(root.id())
         {
             // The subtree starts part of the way down the chain.
-            problems.push((root.clone(), problem));
+            problems.push((root.id().clone(), problem));
         }
     }
-    // A task is shown once, under its worst kind.
+    Ok(problems)
+}
+
+/// Groups the problems by kind. Without a `program`, no commands are suggested.
+pub fn groups(
+    snapshot: &Snapshot,
+    problems: &[(TaskId, Problem)],
+    program: Option<&str>,
+    budget: &mut ByteBudget,
+) -> batonlog::Result<Vec<Group>> {
+    // A task has one card, under its worst kind. No remedy for that purges a text, so `unpurged` has its own.
     let mut seen = HashSet::new();
-    problems.retain(|(task, _)| seen.insert(task.clone()));
-    let group = |alike: &[(TaskId, Problem)]| {
+    let problems: Vec<_> = problems
+        .iter()
+        .filter(|(task, problem)| problem.kind == ProblemKind::Unpurged || seen.insert(task))
+        .collect();
+    let group = |alike: &[&(TaskId, Problem)]| {
         let cards = alike.iter().map(|(id, problem)| card(snapshot, id, problem, program));
         Ok(Group { kind: alike[0].1.kind, count: alike.len(), listed: budget.first(KIND_BYTES_MAX, cards)? })
     };

@@ -1,39 +1,78 @@
-//! Ranks tasks by importance, for a page that is too small for all of them.
+//! Counts the tasks in one pass, and ranks them by importance, for a page that is too small for all of them.
 
 use std::cmp::Reverse;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
-use batonlog::{Status, TaskId, TaskRow};
+use batonlog::{Position, Result, Snapshot, Spent, Status, TaskId, TaskRow, Usd};
 
-/// More tasks than this would never fit, so their history is not even read.
+use super::best::Best;
+
+/// Hardly more tasks than this would fit, so the history of the others is not even read.
 const TASKS_MAX: usize = 25_000;
 const COSTLIEST_TREES: usize = 100;
 
-/// The tasks that a page is about.
-pub type Tasks<'a> = HashMap<&'a TaskId, &'a TaskRow>;
+/// What one pass learns of all the tasks that a page is about.
+#[derive(Default)]
+pub struct Census {
+    pub tasks: usize,
+    pub trees: usize,
+    pub spent: Spent,
+    /// Those of the troubled tasks that the page is about.
+    pub troubled: HashSet<TaskId>,
+    pub candidates: Candidates,
+}
 
-/// Orders the tasks: the `wanted` ones, the roots of the costliest trees, unfinished tasks, and then the rest, latest
-/// first. A task is followed by its ancestors, so that it can be drawn in its tree.
-pub fn rank<'a>(tasks: &Tasks<'a>, wanted: &[&TaskId]) -> Vec<TaskRow> {
-    let parent = |task: &TaskRow| tasks.get(task.parent()?).copied();
-    let wanted: Vec<_> = wanted.iter().filter_map(|id| tasks.get(id).copied()).collect();
+#[derive(Default)]
+pub struct Candidates {
+    latest: Best<(bool, Reverse<Position>, TaskId), TASKS_MAX>,
+    costliest: Best<(Reverse<Usd>, TaskId), COSTLIEST_TREES>,
+}
 
-    let mut latest: Vec<_> = tasks.values().copied().collect();
-    latest.sort_by_cached_key(|task| {
-        (task.status() == Status::Completed, Reverse(task.changed().position), task.id())
-    });
-    let is_paid_root =
-        |task: &&TaskRow| task.spent_tree().usd != Default::default() && parent(task).is_none();
-    let mut costliest: Vec<_> = latest.iter().copied().filter(is_paid_root).collect();
-    costliest.sort_by_key(|task| Reverse(task.spent_tree().usd));
-    costliest.truncate(COSTLIEST_TREES);
-
-    let (mut ranked, mut seen) = (Vec::new(), HashSet::new());
-    ranked.extend(wanted.iter().copied().filter(|task| seen.insert(task.id())).cloned());
-    for task in wanted.iter().filter_map(|task| parent(task)).chain(costliest).chain(latest) {
-        let upwards = std::iter::successors(Some(task), |task| parent(task));
-        let slots_left = TASKS_MAX.saturating_sub(ranked.len());
-        ranked.extend(upwards.take(slots_left).take_while(|task| seen.insert(task.id())).cloned());
+impl Census {
+    pub fn take(snapshot: &Snapshot, root: Option<&TaskId>, troubled: &HashSet<&TaskId>) -> Result<Self> {
+        snapshot.fold_rows(root, |census: &mut Self, task| {
+            let (id, is_top) = (task.id(), parent(&task, root).is_none());
+            census.tasks += 1;
+            census.trees += usize::from(is_top);
+            census.spent = census.spent.plus(task.spent());
+            census.troubled.extend(troubled.contains(id).then(|| id.clone()));
+            let Candidates { latest, costliest } = &mut census.candidates;
+            latest.offer((task.status() == Status::Completed, Reverse(task.changed().position), id.clone()));
+            if is_top && task.spent_tree().usd != Usd::default() {
+                costliest.offer((Reverse(task.spent_tree().usd), id.clone()));
+            }
+        })
     }
-    ranked
+}
+
+/// A task's parent, unless that is outside the page's subtree.
+fn parent<'a>(task: &'a TaskRow, root: Option<&TaskId>) -> Option<&'a TaskId> {
+    task.parent().filter(|_| root != Some(task.id()))
+}
+
+impl Candidates {
+    /// Orders the tasks: the `wanted` ones, the roots of the costliest trees, unfinished tasks, and then the rest,
+    /// latest first. A task is followed by its ancestors, so that it can be drawn in its tree.
+    pub fn rank(
+        self,
+        snapshot: &Snapshot,
+        root: Option<&TaskId>,
+        wanted: &[&TaskId],
+    ) -> Result<Vec<TaskRow>> {
+        let (mut ranked, mut seen) = (Vec::new(), HashSet::new());
+        for id in wanted.iter().copied().filter(|id| seen.insert(TaskId::clone(id))) {
+            ranked.extend(snapshot.row(id)?);
+        }
+        let parents: Vec<_> = ranked.iter().filter_map(|task| parent(task, root).cloned()).collect();
+        let costliest = self.costliest.in_order().map(|(_, id)| id);
+        for id in parents.into_iter().chain(costliest).chain(self.latest.in_order().map(|(.., id)| id)) {
+            let mut next = Some(id);
+            while let Some(id) = next.filter(|id| ranked.len() < TASKS_MAX && seen.insert(id.clone())) {
+                let task = snapshot.row(&id)?;
+                next = task.as_ref().and_then(|task| parent(task, root).cloned());
+                ranked.extend(task);
+            }
+        }
+        Ok(ranked)
+    }
 }

@@ -1,23 +1,24 @@
 //! Builds the histories of the report's tasks by replaying the log.
 
-use std::collections::HashMap;
-
-use batonlog::{Change, Commit, Event, Glance, Name, Position, Result, Snapshot, TaskId, TaskRow, Time};
+use batonlog::{Change, Commit, Event, Glance, Position, Result, Snapshot, Status, TaskId, TaskRow};
 
 use super::escape::text;
-use super::task_history::{EventSummary, Field, TaskHistory};
-use crate::describe::event::{HostNames, details};
+use super::rows::Rows;
+use super::task_history::{EventSummary, Field};
+use super::whole;
+use crate::describe::event::HostNames;
 use crate::describe::task::standing;
-use crate::ui::text::{any_cost, clock, dollars};
+use crate::ui::text::{any_cost, clock, cost, dollars};
 use crate::ui::{counted, visible};
 use crate::view::handoff_to;
 
+/// The histories are cut down to the page's size whenever they have grown by this much, which bounds their memory.
+const GROWTH_BYTES_MAX: usize = 16 << 20;
+
 pub struct Timeline {
-    pub histories: HashMap<TaskId, TaskHistory>,
-    /// The events that concern hosts or the whole ledger, rather than a task.
-    pub ledger: TaskHistory,
-    /// The time and host of each commit that a history mentions. Unrecorded deaths and expiries have neither.
-    pub commits: HashMap<Position, (Time, Name)>,
+    rows: Rows,
+    /// Roughly the memory that the histories have taken since they were last cut down.
+    growth: usize,
     /// The position at which the timeline starts.
     pub first: Position,
     /// The last commit.
@@ -30,39 +31,47 @@ pub struct Timeline {
 impl Timeline {
     /// Starts a timeline at `start`. Some tasks may exist already, since a timeline need not start with an empty
     /// ledger.
-    pub fn new(start: &Snapshot, tasks: &[TaskRow], is_subtree: bool) -> Result<Self> {
+    pub fn new(start: &Snapshot, rows: Rows, is_subtree: bool) -> Result<Self> {
         let first = start.position();
-        let mut timeline = Self {
-            histories: tasks.iter().map(|task| (task.id().clone(), TaskHistory::default())).collect(),
-            ledger: TaskHistory::default(),
-            commits: (first > 0).then(|| (first, (start.time(), "".into()))).into_iter().collect(),
-            first,
-            last: first,
-            hosts: HostNames::of_joined(start),
-            is_subtree,
-        };
-        for task in tasks.iter().filter(|task| task.created().position <= first) {
-            timeline.read(start, task.id(), first)?;
+        let mut timeline =
+            Self { rows, growth: 0, first, last: first, hosts: HostNames::of_joined(start), is_subtree };
+        if first > 0 {
+            timeline.rows.commits.insert(first, (start.time(), "".into()));
+            timeline.read_all(start, first)?;
         }
         Ok(timeline)
+    }
+
+    /// The rows, cut down to the page's size.
+    pub fn into_rows(mut self) -> Rows {
+        self.rows.fit(self.first);
+        self.rows
     }
 
     /// Adds the next commit. `snapshot` is the ledger just after that commit.
     pub fn step(&mut self, snapshot: &Snapshot, commit: &Commit, changes: &[Change]) -> Result<()> {
         self.hosts.learn(commit);
-        let mut is_named = false;
-        for change in changes {
-            if let Some(history) = self.histories.get_mut(&change.task) {
-                record_fields(history, commit.position, &change.after);
-                is_named = true;
+        let (position, growth) = (commit.position, self.growth);
+        for Change { task, before, after, .. } in changes {
+            self.glance(task, position, after);
+            if before.as_ref().map_or(0, |before| before.questions) != after.questions {
+                self.read_questions(snapshot, task, position)?;
+            }
+            if before.as_ref().map(|before| before.spent).unwrap_or_default() != after.spent {
+                let mut next = Some(task.clone());
+                while let Some(task) = next.map(|id| snapshot.row(&id)).transpose()?.flatten() {
+                    self.totals(&task, position);
+                    next = task.parent().cloned();
+                }
             }
         }
         for event in &commit.events {
-            is_named |= self.event(snapshot, commit.position, event)?;
+            self.event(snapshot, position, event)?;
         }
-        if is_named {
-            self.commits.insert(commit.position, (commit.time, self.hosts.of(commit)));
+        if self.growth > growth {
+            self.rows.commits.insert(position, (commit.time, self.hosts.of(commit)));
         }
+        self.fit_if_grown();
         self.last = commit.position;
         Ok(())
     }
@@ -76,52 +85,91 @@ impl Timeline {
         for event in snapshot.unrecorded().iter().flat_map(|commit| &commit.events) {
             self.event(snapshot, position, event)?;
         }
-        for (id, history) in &mut self.histories {
-            snapshot.row(id)?.inspect(|task| record_fields(history, position, &task.glance()));
+        for id in self.rows.ids() {
+            let Some(task) = snapshot.row(&id)? else { continue };
+            self.glance(&id, position, &task.glance());
+            if task.changed().position > self.last {
+                self.read_questions(snapshot, &id, position)?;
+            }
         }
         Ok(())
     }
 
-    /// Adds an event to the history that it belongs to. Returns false if the page leaves the event out.
-    fn event(&mut self, snapshot: &Snapshot, position: Position, event: &Event) -> Result<bool> {
+    /// Adds an event to the history that it belongs to, if the page has that.
+    fn event(&mut self, snapshot: &Snapshot, position: Position, event: &Event) -> Result<()> {
         use Event::{Acknowledged, Charged, Delivered, Progressed, Sent};
         let summary = |about: Option<&TaskId>| {
-            EventSummary(position, event.kind(), text(Some(&details(event))), about.map(|id| visible(id)))
+            let details = text(Some(&whole::details(event)));
+            EventSummary(position, event.kind(), details.into(), about.map(|id| visible(id).into()))
         };
         let Some(task) = event.task() else {
             let is_trouble = matches!(
                 event,
                 Event::HostDied { .. } | Event::AppendFailed { .. } | Event::AppendClassified { .. }
             );
-            let is_told = is_trouble || !self.is_subtree;
-            if is_told {
-                self.ledger.add(summary(None));
+            if is_trouble || !self.is_subtree {
+                self.growth += self.rows.ledger.add(summary(None));
             }
-            return Ok(is_told);
+            return Ok(());
         };
         // A handoff may never make a child, so its events go to its parent.
         if is_of_handoff(event)
             && let Some(handoff) = handoff_to(snapshot, task)?
-            && let Some(history) = self.histories.get_mut(&handoff.parent)
+            && let Some(history) = self.rows.history(&handoff.parent)
         {
-            history.add(summary(Some(task)));
-            return Ok(true);
+            self.growth += history.add(summary(Some(task)));
+            return Ok(());
         }
-        let Some(history) = self.histories.get_mut(task) else { return Ok(false) };
-        history.add(summary(None));
+        let Some(history) = self.rows.history(task) else { return Ok(()) };
+        self.growth += history.add(summary(None));
         match event {
-            Progressed { note: Some(note), .. } => history.set(Field::Note, position, &text(Some(note))),
+            Progressed { note: Some(note), .. } => self.set(task, Field::Note, position, &text(Some(note))),
             // Skip fetching texts for the commonest events, which change none.
             Progressed { .. } | Charged { .. } | Delivered { .. } | Acknowledged { .. } | Sent { .. } => {}
             _ => self.read(snapshot, task, position)?,
         }
-        Ok(true)
+        Ok(())
+    }
+
+    fn set(&mut self, id: &TaskId, field: Field, position: Position, value: &str) {
+        self.growth += self.rows.history(id).map_or(0, |history| history.set(field, position, value));
+    }
+
+    fn glance(&mut self, id: &TaskId, position: Position, task: &Glance) {
+        if let Some(history) = self.rows.history(id) {
+            fields(task, |field, value| self.growth += history.set(field, position, value));
+        }
+    }
+
+    /// Records the fields that a charge anywhere beneath the task changes.
+    fn totals(&mut self, task: &TaskRow, position: Position) {
+        let subtree = (task.spent_tree() != task.spent()).then(|| cost(task.spent_tree()));
+        self.set(task.id(), Field::Subtree, position, &subtree.unwrap_or_default());
+        self.set(task.id(), Field::Budget, position, if task.is_over_budget() { "over-budget" } else { "" });
+    }
+
+    /// Reads every task that exists at the start.
+    fn read_all(&mut self, snapshot: &Snapshot, position: Position) -> Result<()> {
+        for id in self.rows.ids() {
+            self.read(snapshot, &id, position)?;
+            self.read_questions(snapshot, &id, position)?;
+            self.fit_if_grown();
+        }
+        Ok(())
+    }
+
+    fn fit_if_grown(&mut self) {
+        if self.growth > GROWTH_BYTES_MAX {
+            self.rows.fit(self.first);
+            self.growth = 0;
+        }
     }
 
     /// Takes a task's fields and texts from the projections.
     fn read(&mut self, snapshot: &Snapshot, id: &TaskId, position: Position) -> Result<()> {
-        let Some((task, history)) = snapshot.row(id)?.zip(self.histories.get_mut(id)) else { return Ok(()) };
-        record_fields(history, position, &task.glance());
+        let Some(task) = snapshot.row(id)? else { return Ok(()) };
+        self.glance(id, position, &task.glance());
+        self.totals(&task, position);
         let (summary, result) = (snapshot.summary(&task)?, snapshot.result(&task)?);
         for (field, value) in [
             (Field::Title, summary.title),
@@ -129,8 +177,23 @@ impl Timeline {
             (Field::Reason, summary.reason),
             (Field::Note, summary.note),
         ] {
-            history.set(field, position, &text(value.as_deref()));
+            self.set(id, field, position, &text(value.as_deref()));
         }
+        let count = task.glance().steps;
+        let doubts = task.steps_in_doubt().map(|name| format!("\n{name} is in doubt"));
+        let steps: String = (count > 0).then(|| count.to_string()).into_iter().chain(doubts).collect();
+        self.set(id, Field::Steps, position, &text(Some(&steps)));
+        Ok(())
+    }
+
+    fn read_questions(&mut self, snapshot: &Snapshot, id: &TaskId, position: Position) -> Result<()> {
+        if self.rows.history(id).is_none() {
+            return Ok(());
+        }
+        let is_asking = snapshot.row(id)?.is_some_and(|task| task.glance().questions > 0);
+        let open = if is_asking { snapshot.task(id)?.questions } else { Vec::new() };
+        let lines: Vec<_> = open.iter().map(whole::question).collect();
+        self.set(id, Field::Questions, position, &text(Some(&lines.join("\n"))));
         Ok(())
     }
 }
@@ -149,11 +212,11 @@ fn is_of_handoff(event: &Event) -> bool {
     )
 }
 
-fn record_fields(history: &mut TaskHistory, position: Position, task: &Glance) {
+/// Gives `set` the value of each field that a glance decides.
+fn fields(task: &Glance, mut set: impl FnMut(Field, &str)) {
     fn joined(parts: impl IntoIterator<Item = Option<String>>, between: &str) -> String {
         parts.into_iter().flatten().map(|part| visible(&part)).collect::<Vec<_>>().join(between)
     }
-    let mut set = |field, value: &str| history.set(field, position, value);
     let some = |count, noun| (count > 0).then(|| counted(count, noun));
     let (spent, words) = (task.spent, standing(task));
     let (outcome, words) = if task.outcome.is_some() { (words, None) } else { (None, words) };
@@ -165,7 +228,13 @@ fn record_fields(history: &mut TaskHistory, position: Position, task: &Glance) {
     ];
     let tokens = (spent.tokens_in > 0 || spent.tokens_out > 0)
         .then(|| format!("{} tokens in, {} out", spent.tokens_in, spent.tokens_out));
+    let troubles = [
+        (task.questions > 0).then(|| "asking".into()),
+        (task.steps_in_doubt > 0).then(|| "step-in-doubt".into()),
+        (task.crashes > 1 && task.status != Status::Completed).then(|| format!("{} crashes", task.crashes)),
+    ];
 
+    set(Field::Trouble, &joined(troubles, ", "));
     set(Field::Status, task.status.as_str());
     set(Field::Outcome, &outcome.unwrap_or_default());
     set(Field::Standing, &joined([words, task.stopped.then(|| "stopped".into())], ", "));

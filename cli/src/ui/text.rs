@@ -67,9 +67,11 @@ pub fn listed<T: ToString>(items: impl ExactSizeIterator<Item = T>) -> String {
     if more > 0 { format!("{first} and {more} more") } else { first }
 }
 
+pub const QUOTED_WIDTH_MAX: usize = 60;
+
 /// The start of a text, in quotes.
 pub fn quote(text: Option<&batonlog::Text>) -> String {
-    text.map(|text| format!("\"{}\"", clipped(text, 60))).unwrap_or_default()
+    text.map(|text| format!("\"{}\"", clipped(text, QUOTED_WIDTH_MAX))).unwrap_or_default()
 }
 
 #[cfg(test)]

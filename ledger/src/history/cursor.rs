@@ -197,6 +197,12 @@ impl Cursor {
         Ok(self.advance(Replay::step_with_changes)?.inspect(|(commit, _)| self.pass(commit)))
     }
 
+    /// Drops finished tasks from memory, if a checkpoint that has them ends here. A long pass that calls this after
+    /// each step does not grow with the ledger.
+    pub fn shed(&mut self) -> Result<()> {
+        if self.restart_at.is_some() { Ok(()) } else { self.replay.shed() }
+    }
+
     /// Goes to the end, and gives the ledger as it is now, with what nobody has [recorded](Snapshot::unrecorded) yet.
     pub fn present(mut self) -> Result<Snapshot> {
         let Some((history, log)) = self.origin.take() else { return self.read_to_the_present() };

@@ -5,7 +5,8 @@ use std::sync::{Arc, OnceLock};
 
 use batonlog_core::rules::{RuleError, RuleResult};
 use batonlog_core::{
-    Commit, Data, Head, Host, HostId, Lookup, Position, Refusal, Status, TaskId, Text, Time,
+    Commit, Data, HandoffState, Head, Host, HostId, Lookup, Moment, Position, Refusal, Status, TaskId, Text,
+    Time, Verdict,
 };
 use batonlog_projections::{Find, State, TaskRow, TaskSummary};
 use batonlog_replay::Cursor;
@@ -80,6 +81,33 @@ impl Snapshot {
     pub fn rows(&self, status: impl Into<Option<Status>>) -> Result<Vec<TaskRow>> {
         let status = status.into();
         self.read_state(|state| Ok(state.rows(status)?))
+    }
+
+    /// Folds the [rows](Self::row) of all tasks, or of one task and all beneath it, into one value. They come in no
+    /// particular order, and are never all in memory.
+    pub fn fold_rows<T: Default>(&self, under: Option<&TaskId>, add: impl Fn(&mut T, TaskRow)) -> Result<T> {
+        self.read_state(|state| {
+            let mut folded = T::default();
+            state.each_row(under, |row| add(&mut folded, row))?;
+            Ok(folded)
+        })
+    }
+
+    /// Like [`fold_rows`](Self::fold_rows), for the handoffs to or from those tasks. `add` gets each one's child, when
+    /// it was prepared, its state and its verdict.
+    pub fn fold_handoffs<T: Default>(
+        &self,
+        under: Option<&TaskId>,
+        add: impl Fn(&mut T, &TaskId, Moment, HandoffState, Option<Verdict>),
+    ) -> Result<T> {
+        self.read_state(|state| {
+            let mut folded = T::default();
+            state.each_handoff(under, |handoff| {
+                let verdict = handoff.finding.as_ref().map(|(verdict, _)| *verdict);
+                add(&mut folded, &handoff.child, handoff.prepared, handoff.state, verdict);
+            })?;
+            Ok(folded)
+        })
     }
 
     /// The [rows](Self::row) of the tasks that `find` matches. There is no paging: with no limit, all are returned.

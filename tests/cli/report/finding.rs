@@ -75,7 +75,7 @@ fn a_copied_address_opens_on_the_same_view() {
 fn an_address_may_be_typed_and_may_be_wrong() {
     let script = r##"
         const seen = [position()];
-        for (const hash of ["at=17&task=backfill", "at=999&task=nobody", "at=soon&status=odd&task=%"]) {
+        for (const hash of ["at=17&task=backfill", "at=30&task=nobody", "at=soon&status=odd&task=%"]) {
             location.hash = hash;
             await settled();
             seen.push([position(), ...texts("#about > h3, #about > p")]);
@@ -115,4 +115,31 @@ fn it_works_by_keyboard() {
         "tree release 30",
     ]);
     assert_eq!(seen, expected);
+}
+
+#[test]
+fn a_search_chooses_the_task_with_that_very_id() {
+    let mut scene = Scene::empty();
+    scene.send_all("a", ["t12", "t1260"].map(|task| json!({"op": "start", "task": task})));
+    let script = r##"return [chosen(), ...["t126", "t12"].map((words) => search(words) && chosen())];"##;
+    let Some(seen) = drive(&scene, "#search=t12", script) else { return };
+    assert_eq!(seen, json!(["t12", "t1260", "t12"]));
+}
+
+#[test]
+fn back_undoes_a_step_and_a_run_of_slides_is_one_step() {
+    let script = r##"
+        const seen = [];
+        for (const step of [() => rowOf("plan").click(), () => goTo(9), () => goTo(8), () => rowOf("migrate").click()]) {
+            step();
+            await settled();
+        }
+        for (let step = 0; step < 3; step++) {
+            await new Promise((done) => (addEventListener("hashchange", done, { once: true }), history.back()));
+            seen.push(`${chosen()} ${position()}`);
+        }
+        return seen;
+    "##;
+    let Some(seen) = drive(&Scene::story(), "#task=docs", script) else { return };
+    assert_eq!(seen, json!(["plan 8", "plan 30", "docs 30"]));
 }

@@ -100,3 +100,31 @@ fn text_stays_text() {
     );
     assert_eq!(seen, json!(["batonlog report", 0, 3, r#"</script><b>"'\u{202e}"#, shown, shown]));
 }
+
+#[test]
+fn a_deep_row_has_room_for_its_title() {
+    let mut scene = Scene::empty();
+    scene.send("a", json!({"op": "configure", "max_depth": 50}));
+    scene.send("a", json!({"op": "start", "task": "level-0"}));
+    let title = "Read the whole of the manual, and then read it again";
+    let child = |n| json!({"op": "delegate", "parent": format!("level-{}", n - 1), "child": format!("level-{n}"), "title": title});
+    scene.send_all("a", (1..=40).map(child));
+    let script = r##"return rowOf("level-40").querySelector(".title").offsetWidth;"##;
+    let Some(seen) = drive(&scene, "#task=level-40", script) else { return };
+    assert!(seen.as_u64().unwrap() >= 120, "{seen}");
+}
+
+#[test]
+fn on_a_phone_a_tap_brings_the_task_into_sight() {
+    let scene = Scene::story();
+    scene.text("report -o page.html");
+    let script = r##"
+        const isInSight = () => one("#about .status").getBoundingClientRect().bottom < innerHeight;
+        one("#tree").scrollIntoView({ block: "end" });
+        const before = isInSight();
+        rowOf("plan").click();
+        return [before, isInSight(), one("#about h3").textContent];
+    "##;
+    let Some(seen) = drive_written(&scene, 390, "", script) else { return };
+    assert_eq!(seen, json!([false, true, "plan"]));
+}

@@ -107,7 +107,7 @@ fn a_death_that_nobody_has_recorded_has_no_time() {
     let Some(seen) = drive(&scene, "", script) else { return };
     let expected = json!([
         [recorded],
-        format!("1 task in 1 tree · $0.00 · as of #1, {recorded}"),
+        format!("1 task in 1 tree · $0.00 · as of #1, {recorded}, and what nobody has recorded since"),
         "start not recorded",
         "job is interrupted and not running: its host, a, died at a time that nobody has recorded",
         "After #1, at a time that nobody has recorded",
@@ -165,4 +165,51 @@ fn erased_texts_and_trimmed_commits_are_not_on_the_page() {
     let Some(seen) = drive(&scene, "#task=old", script) else { return };
     assert_eq!(seen, json!([["(erased)", "Still here"], 2, "active a", "Still here", "Half way"]));
     assert!(!std::fs::read_to_string(scene.path("page.html")).unwrap().contains("Secret"));
+}
+
+#[test]
+fn a_number_names_only_the_recorded_state() {
+    let mut scene = Scene::empty();
+    scene.send("a", json!({"op": "start", "task": "job"}));
+    scene.kill("a");
+    let script = r##"
+        const look = () => [one("#position").value, one("#last").textContent, rows()[0][1].split(" ")[0]];
+        const seen = [look(), goTo(1) && look(), goTo(2) && look()];
+        one("#latest").click();
+        await settled();
+        return [...seen, location.hash];
+    "##;
+    let Some(seen) = drive(&scene, "", script) else { return };
+    let recorded = ["1", "of 1", "active"];
+    assert_eq!(
+        seen,
+        json!([["", "unrecorded, after 1", "interrupted"], recorded, recorded, "#at=unrecorded&task=job"])
+    );
+}
+
+#[test]
+fn a_trim_is_told_of_and_a_link_to_an_absent_position_shows_no_other() {
+    let mut scene = Scene::empty();
+    scene.send("a", json!({"op": "start", "task": "job"}));
+    scene.send_all("a", (0..3).map(|_| json!({"op": "progress", "task": "job"})));
+    scene.send("a", json!({"op": "trim", "before": 4}));
+    let script = r##"
+        const look = () => [one("#absent p")?.textContent, one("#tree").checkVisibility()];
+        const seen = [one("#trimmed").innerText.split(".")[0], one("#trimmed").hidden, look()];
+        location.hash = "at=6";
+        await settled();
+        seen.push(look());
+        one("#absent button").click();
+        return [...seen, look(), ids()];
+    "##;
+    let Some(seen) = drive(&scene, "#at=1", script) else { return };
+    let expected = json!([
+        "The history before #4 has been trimmed",
+        false,
+        ["#1 has been trimmed, with all the history before #4.", false],
+        ["#6 is past the end of this page, whose last commit is #5.", false],
+        [null, true],
+        ["job"],
+    ]);
+    assert_eq!(seen, expected);
 }
