@@ -33,7 +33,7 @@ function valueAt(task, field, position) {
 }
 
 /**
- * A task's status, with its outcome, its troubles, and its owner or why it has no owner.
+ * A task's status, with its outcome, its owner or why it has no owner, and its troubles.
  * @param {Model} model
  * @param {Task} task
  * @param {number} position
@@ -43,9 +43,9 @@ function statusOf(model, task, position) {
   const [status, outcome] = [value("status"), value("outcome")];
   const stuck = position === model.end ? (task.stuck ?? []).filter((kind) => kind !== status) : [];
   const troubles = [...new Set([value("budget"), ...value("trouble").split(", "), ...stuck])].filter(Boolean).join(", ");
-  const flags = troubles ? [element("strong", "trouble", troubles), " "] : [];
+  const flags = troubles ? [" ", element("strong", "trouble", troubles)] : [];
   const rest = outcome ? outcome : element("bdi", "faint", status ? value("standing") : "not made yet");
-  const made = element("span", `status ${status} ${outcome}`, status, " ", ...flags, rest);
+  const made = element("span", `status ${status} ${outcome}`, status, " ", rest, ...flags);
   made.title = made.textContent ?? "";
   return made;
 }
