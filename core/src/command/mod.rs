@@ -400,6 +400,8 @@ commands! {
         tokens_in: just u64,
         /// All the tokens that the task has received.
         tokens_out: just u64,
+        /// How many of `tokens_in` were read from the provider's cache.
+        tokens_cached: just u64,
         /// When the other tool made the task.
         created: into Time,
         /// When the other tool last changed the task.

@@ -46,7 +46,7 @@ events! {
     Imported "imported" about(task) {
         task: TaskId, parent: Option<TaskId>, link: Option<Link>, title: Option<Text> [Title], context: Context,
         completed: bool, result: Option<Text> [Result], spent: Spent, created: Option<Time>, changed: Option<Time>,
-        data: Option<Data> [Data],
+        data: Option<Data> [Data], #[serde(default, skip_serializing_if = "is_default")] tokens_cached: u64,
     }
     /// The commit's host took a task. If `awaited`, it was reopened and its parent waits for it again.
     Resumed "resumed" about(task) {

@@ -88,6 +88,7 @@ fn imported(command: &Import, parent: Option<Parent>) -> Event {
         completed,
         result: command.result.clone().filter(|_| completed),
         spent: Cost::of_totals(command.usd, command.tokens_in, command.tokens_out).spent(),
+        tokens_cached: command.tokens_cached.unwrap_or(0),
         created: command.created,
         changed: command.changed,
         data: Data::given(&command.data),

@@ -73,7 +73,7 @@ stored_enums! {
         6 Imported {
             task: TaskId, parent: Option<TaskId>, link: Option<Link>, title: Option<Text>, context: Context,
             completed: bool, result: Option<Text>, spent: Spent, created: Option<Time>, changed: Option<Time>,
-            data: Option<Data> [2]
+            data: Option<Data> [2], tokens_cached: u64 [3]
         },
         7 Resumed { task: TaskId, run: u64, reopened: bool, awaited: bool [2], by: TakenBy [3] },
         8 Completed { task: TaskId, outcome: Outcome, result: Option<Text>, reason: Option<Text> [3] },

@@ -18,11 +18,18 @@ impl State {
     }
 
     /// An import gives a task's total. An increase is recorded as a charge. If any amount went down, the task's earlier
-    /// charges are voided, and the whole total becomes one charge.
-    pub(super) fn record_imported_spending(&mut self, id: &TaskId, before: Spent) -> Lookup<()> {
+    /// charges are voided, and the whole total becomes one charge. The same goes for an increase with cached tokens,
+    /// because a task keeps no total of those from which to work out their increase.
+    pub(super) fn record_imported_spending(
+        &mut self,
+        id: &TaskId,
+        before: Spent,
+        tokens_cached: u64,
+    ) -> Lookup<()> {
         let task = self.linked(id)?;
         let mut added = task.spent.minus(before);
-        if before.plus(added) != task.spent {
+        let has_grown = before != Spent::default() && added != Spent::default();
+        if before.plus(added) != task.spent || (has_grown && tokens_cached > 0) {
             self.globals.charges_made += 1;
             self.charges.void(self.globals.now.position, self.globals.charges_made, id);
             added = task.spent;
@@ -30,7 +37,7 @@ impl State {
         if added == Spent::default() {
             Ok(())
         } else {
-            self.record_charge(id, task.changed.time, added, 0, None)
+            self.record_charge(id, task.changed.time, added, tokens_cached, None)
         }
     }
 

@@ -230,8 +230,18 @@ impl State {
     }
 
     pub(super) fn import(&mut self, event: &Event, text: TextRefs<'_>) -> Lookup<()> {
-        let Event::Imported { task: id, parent, link, context, completed, spent, created, changed, .. } =
-            event
+        let Event::Imported {
+            task: id,
+            parent,
+            link,
+            context,
+            completed,
+            spent,
+            tokens_cached,
+            created,
+            changed,
+            ..
+        } = event
         else {
             return Ok(());
         };
@@ -264,7 +274,7 @@ impl State {
             task.data = text(TextField::Data);
             task.parent.iter_mut().zip(*link).for_each(|(parent, link)| parent.link = link);
         })?;
-        self.record_imported_spending(id, before)
+        self.record_imported_spending(id, before, *tokens_cached)
     }
 }
 
