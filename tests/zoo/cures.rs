@@ -13,6 +13,7 @@ fn zoo_codes_troubles_are_named_and_cured() {
         store.put(task, pending(parent, kind));
     }
     store.write("lost/ui_messages.json", json!([said("Tidy up"), request(json!({"cost": 0.5}))]).to_string());
+    store.resumable(&["P", "C", "G", "Q", "R", "finishing", "looping", "lost"]);
     let lines = ["zoo doctor store", "zoo repair store --apply --yes", "zoo doctor store"];
     let scene = store.scene();
     insta::assert_snapshot!(scene.transcript(&lines));

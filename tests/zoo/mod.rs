@@ -1,6 +1,7 @@
 //! The `zoo` commands and `recover`, run as people run them, on stores and ledgers on disk.
 
 mod beside_ledger;
+mod cases;
 mod cures;
 mod doctor;
 mod import;

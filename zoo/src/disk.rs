@@ -2,7 +2,7 @@
 //! whenever the process dies.
 
 use std::fs::{self, File, Metadata};
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -24,20 +24,28 @@ pub(crate) fn read(path: &Path) -> Result<Option<Vec<u8>>, Error> {
     read_file(path).map_err(Error::io("read", path))
 }
 
-/// Reads only a regular file: opening a FIFO would wait for a writer, and a device may have no end.
 pub(crate) fn read_file(path: &Path) -> io::Result<Option<Vec<u8>>> {
+    read_end(path, u64::MAX)
+}
+
+/// Reads up to `bytes_max` from the end of a file. Reads only a regular file: opening a FIFO would wait for a writer,
+/// and a device may have no end.
+pub(crate) fn read_end(path: &Path, bytes_max: u64) -> io::Result<Option<Vec<u8>>> {
     let mut options = File::options();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, libc::O_NONBLOCK);
-    let Some(file) = unless_absent(options.read(true).open(path))? else { return Ok(None) };
+    let Some(mut file) = unless_absent(options.read(true).open(path))? else { return Ok(None) };
     let metadata = file.metadata()?;
     if !metadata.is_file() {
         return Err(io::Error::other("it is not a regular file"));
     }
-    let mut bytes = Vec::new();
-    bytes.try_reserve_exact(usize::try_from(metadata.len()).unwrap_or(usize::MAX))?;
+    let (mut bytes, length) = (Vec::new(), metadata.len().min(bytes_max));
+    if length < metadata.len() {
+        file.seek(SeekFrom::Start(metadata.len() - length))?;
+    }
+    bytes.try_reserve_exact(usize::try_from(length).unwrap_or(usize::MAX))?;
     // The extension replaces a file and never appends to one, so stopping at the known length saves a system call.
-    file.take(metadata.len()).read_to_end(&mut bytes)?;
+    file.take(length).read_to_end(&mut bytes)?;
     Ok(Some(bytes))
 }
 

@@ -14,6 +14,9 @@ pub enum Error {
     /// The path is an editor's storage, in which more than one extension keeps a history.
     #[error("{} holds the histories of {}", path.display(), extensions.join(" and "))]
     SeveralStores { path: PathBuf, extensions: Vec<String> },
+    /// The store is Cline's, which keeps its records in another way.
+    #[error("{} belongs to Cline, not to Zoo Code, Roo Code or Kilo Code", path.display())]
+    ClinesStore { path: PathBuf },
     /// A file operation failed.
     #[error("cannot {action} {}: {cause}", path.display())]
     Io { action: &'static str, path: PathBuf, cause: io::Error },
@@ -54,6 +57,9 @@ impl Error {
                 "Name the `tasks` folder or the one above it. `batonlog zoo doctor` alone finds the usual ones."
             }
             Self::SeveralStores { .. } => "Name one extension's folder, which lies beside state.vscdb.",
+            Self::ClinesStore { .. } => {
+                "Cline's stores are neither read nor changed. `batonlog zoo doctor` alone finds those that can be."
+            }
             Self::Io { .. } => "Check the path, its permissions and the free space, then try again.",
             Self::Locked { .. } => {
                 "Close the windows that use this store and try again. A dead writer's lock expires after 31 s."

@@ -39,6 +39,12 @@ pub(crate) const ELSEWHERE: [(&str, Option<Extension>); 3] = [
 pub(crate) const KILO_HAS_MOVED: &str =
     "Kilo Code left these files for a database in April 2026, so only its older history is read.";
 
+/// Whether this is Cline's storage folder, by its publisher or by the file in which Cline lists its tasks.
+pub(crate) fn is_clines(folder: &Path) -> bool {
+    let name = folder.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    name.starts_with("saoudrizwan.") || folder.join("state/taskHistory.json").is_file()
+}
+
 impl Extension {
     /// The extension whose storage folder this is, if its name tells.
     pub(crate) fn of(folder: &Path) -> Option<Self> {

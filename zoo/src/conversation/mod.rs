@@ -1,7 +1,9 @@
 //! A task's two conversation files, from which the extension works out most of its record.
 //!
-//! The files are large, so they are read only for a task whose record has lost something, and are not kept in memory.
+//! The files are large, so they are read whole only for a task whose record has lost something, and are not kept in
+//! memory. Of other tasks' files, [`ending`] reads the end.
 
+pub(crate) mod ending;
 mod opening;
 mod spending;
 
@@ -34,6 +36,14 @@ impl ConversationFlaw {
     }
 }
 
+/// A request to start a child. It quotes the child's prompt, but not its id.
+#[derive(Debug)]
+pub(crate) struct Delegation {
+    pub prompt: String,
+    /// The result that came back.
+    pub result: Option<String>,
+}
+
 /// What the conversation files say about their task. A damaged file is used up to the damage.
 #[derive(Debug, Default)]
 pub(crate) struct Conversation {
@@ -43,10 +53,20 @@ pub(crate) struct Conversation {
     pub source: Option<&'static str>,
     /// Whether the last message shown to the user is the task's result.
     pub finished: bool,
+    /// The last result that the task showed to the user.
+    pub result: Option<String>,
+    pub delegations: Vec<Delegation>,
+    /// Whether the task has done nothing since its last delegation.
+    pub ends_in_delegation: bool,
+    /// Whether the last thing that the task did was to ask for leave to report to its parent.
+    pub asks_to_finish: bool,
+    pub made_requests: bool,
+    /// The project's folder, as the model was told it: with forward slashes on every system.
+    pub workspace: Option<String>,
     pub flaws: Vec<ConversationFlaw>,
     spending: Spending,
-    ts: Option<u64>,
-    workspace: Option<String>,
+    /// The last activity, in epoch milliseconds.
+    pub ts: Option<u64>,
     mode: Option<String>,
     bytes: usize,
 }
@@ -94,10 +114,22 @@ impl Conversation {
             let text = message.get::<String>("text").unwrap_or_default();
             self.prompt = (!text.trim().is_empty()).then(|| (text.trim().to_owned(), UI_MESSAGES));
         }
-        // Merely opening a task from the history is no activity.
-        if !matches!(&*ask, "resume_task" | "resume_completed_task") {
-            self.ts = time(message).or(self.ts);
-            self.finished = say == "completion_result" || ask == "completion_result";
+        if !is_activity(message) {
+            return;
+        }
+        self.ts = time(message).or(self.ts);
+        self.finished = say == "completion_result" || ask == "completion_result";
+        self.asks_to_finish = asks_to_finish(message);
+        let prompt = tool_request(message, "newTask", "content");
+        self.ends_in_delegation = prompt.is_some();
+        // The extension takes one backslash off an escaped mention before it starts the child.
+        let prompt = prompt.map(|prompt| prompt.trim().replace(r"\\@", r"\@"));
+        self.delegations.extend(prompt.map(|prompt| Delegation { prompt, result: None }));
+        match (&*say, self.delegations.last_mut()) {
+            ("api_req_started", _) => self.made_requests = true,
+            ("completion_result", _) => self.result = message.get("text"),
+            ("subtask_result", Some(last)) => last.result = Some(message.get("text").unwrap_or_default()),
+            _ => {}
         }
     }
 
@@ -122,20 +154,40 @@ impl Conversation {
     }
 
     /// The record that the extension would build from this conversation, or `None` if there is no message. The record
-    /// has no links and no status.
+    /// has no workspace, no links and no status.
     pub(crate) fn record(&self, id: &str) -> Option<Value> {
         self.source?;
-        let Usage { usd, tokens_in, tokens_out } = self.usage();
-        let (cache_writes, cache_reads) = self.spending.cached();
+        let Usage { usd, tokens_in, tokens_out, cache_reads, cache_writes } = self.usage();
         let prompt = self.prompt.as_ref().map_or("Task #1 (Incomplete)", |(prompt, _)| prompt);
         let mut record = json!({
             "id": id, "number": 1, "ts": self.ts, "task": prompt, "tokensIn": tokens_in, "tokensOut": tokens_out,
             "cacheWrites": cache_writes, "cacheReads": cache_reads, "totalCost": usd, "size": self.bytes,
-            "workspace": self.workspace, "mode": self.mode,
+            "mode": self.mode,
         });
         record.as_object_mut()?.retain(|_, value| !value.is_null());
         Some(record)
     }
+}
+
+/// Whether a message shows the task at work. Opening it from the history does not, nor does a checkpoint, which is
+/// saved in the background.
+fn is_activity(message: &Object) -> bool {
+    let kind = message.get::<String>("ask").or_else(|| message.get("say")).unwrap_or_default();
+    !matches!(&*kind, "resume_task" | "resume_completed_task" | "checkpoint_saved")
+}
+
+fn asks_to_finish(message: &Object) -> bool {
+    tool_request(message, "finishTask", "tool").is_some()
+}
+
+/// The `field` of the request, if the message asks the user to approve `tool` and has arrived in full.
+fn tool_request(message: &Object, tool: &str, field: &str) -> Option<String> {
+    if message.get::<String>("ask")? != "tool" || message.get("partial") == Some(true) {
+        return None;
+    }
+    let text: String = message.get("text")?;
+    let request = Object::parse(&text).ok()?;
+    request.get::<String>("tool").filter(|name| name == tool).and_then(|_| request.get(field))
 }
 
 fn time(message: &Object) -> Option<u64> {

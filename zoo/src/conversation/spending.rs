@@ -45,13 +45,14 @@ impl Spending {
 
     pub(super) fn usage(&self) -> Usage {
         let [usd, tokens_in, tokens_out, ..] = self.total.map(Option::unwrap_or_default);
-        Usage { usd: usd.clamp(0.0, f64::MAX), tokens_in: tokens(tokens_in), tokens_out: tokens(tokens_out) }
-    }
-
-    /// The tokens written to the prompt cache and read from it, if any request says.
-    pub(super) fn cached(&self) -> (Option<u64>, Option<u64>) {
         let [.., writes, reads] = self.total;
-        (writes.map(tokens), reads.map(tokens))
+        Usage {
+            usd: usd.clamp(0.0, f64::MAX),
+            tokens_in: tokens(tokens_in),
+            tokens_out: tokens(tokens_out),
+            cache_reads: reads.map(tokens),
+            cache_writes: writes.map(tokens),
+        }
     }
 }
 

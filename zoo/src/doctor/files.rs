@@ -3,21 +3,32 @@
 use super::finding::{Finding, Kind};
 use crate::extension::KILO_HAS_MOVED;
 use crate::history::{FileStatus, Folder, Record, Source, StrayFiles};
-use crate::store::{INDEX, RECORD};
+use crate::store::{API_MESSAGES, INDEX, RECORD};
 use crate::{Extension, History};
 
 pub(super) fn examine(history: &History, findings: &mut Vec<Finding>) {
     for folder in &history.folders {
         findings.extend(lost_record(history, folder));
-        for flaw in &folder.conversation_flaws {
+        let unresumable = unresumable(history, folder);
+        for flaw in
+            folder.conversation_flaws.iter().filter(|flaw| unresumable.is_none() || flaw.file != API_MESSAGES)
+        {
             findings.push(
                 Finding::new(Kind::BadConversation, Some(&folder.id), flaw.sentence()).related([flaw.file]),
             );
         }
+        findings.extend(unresumable);
         report_stray_files(Some(&folder.id), &folder.stray_files, folder.file == FileStatus::Sound, findings);
     }
     report_stray_files(None, &history.stray_files, true, findings);
     whole_store(history, findings);
+}
+
+fn unresumable(history: &History, folder: &Folder) -> Option<Finding> {
+    let message =
+        format!("It cannot be resumed, because {API_MESSAGES} {}.", history.why_unresumable(folder)?);
+    let finding = Finding::new(Kind::Unresumable, Some(&folder.id), message).related([API_MESSAGES]);
+    Some(finding.hint("Restore that file from a backup, or start a new task with the same prompt."))
 }
 
 fn lost_record(history: &History, folder: &Folder) -> Option<Finding> {
@@ -103,6 +114,9 @@ fn whole_store(history: &History, findings: &mut Vec<Finding>) {
     if history.extension == Some(Extension::Kilo) {
         findings.push(Finding::new(Kind::OlderHistory, None, KILO_HAS_MOVED));
     }
+    findings.extend(
+        history.unlinked_delegations().map(|text| Finding::new(Kind::UnlinkedDelegations, None, text)),
+    );
     for flaw in &history.list_flaws {
         let finding = Finding::new(Kind::Unreadable, None, flaw);
         // Where tasks have files of their own, a damaged list hides none of them.

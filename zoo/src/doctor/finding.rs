@@ -25,6 +25,8 @@ pub enum Kind {
     Vanished,
     /// A record, a list of records, or an entry of one cannot be read.
     Unreadable,
+    /// A task has made requests, but the file of messages from which it is resumed is missing, empty or damaged.
+    Unresumable,
     /// Tasks wait on each other, or are each other's parents.
     Cycle,
     /// A delegated task names no child, or one that has no record.
@@ -75,6 +77,8 @@ pub enum Kind {
     UntakenResult,
     /// The ledger beside the store cannot be read.
     UnreadableLedger,
+    /// Tasks that lost their records have delegations whose children cannot be told.
+    UnlinkedDelegations,
 }
 
 impl Kind {
@@ -84,6 +88,8 @@ impl Kind {
             Self::DeadChain => "dead-chain",
             Self::Vanished => "vanished",
             Self::Unreadable => "unreadable",
+            Self::Unresumable => "unresumable",
+            Self::UnlinkedDelegations => "unlinked-delegations",
             Self::Cycle => "cycle",
             Self::AwaitingMissing => "awaiting-missing",
             Self::AwaitingCompleted => "awaiting-completed",
@@ -116,11 +122,10 @@ impl Kind {
         use Kind::*;
         match self {
             DeadChain | Vanished | Unreadable | Cycle | AwaitingMissing | AwaitingCompleted | StaleIndex
-            | UnreadableLedger => Severity::Error,
+            | UnreadableLedger | Unresumable => Severity::Error,
             Orphan | MissingParent | WipedUsage | StaleLock | RepairPending | OddField | PendingFinish
-            | PendingDelegation | LoneBackup | BadConversation | OlderHistory | UntakenResult => {
-                Severity::Warning
-            }
+            | PendingDelegation | LoneBackup | BadConversation | OlderHistory | UntakenResult
+            | UnlinkedDelegations => Severity::Warning,
             DeletedChildren | DeletedEntries | PlaceholderTitle | ZeroUsage | StalePointer | EmptyFolder
             | TempFiles | BeingWritten => Severity::Info,
         }

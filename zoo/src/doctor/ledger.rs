@@ -28,6 +28,7 @@ fn revised(history: &History, ledger: &LedgerView, found: Finding) -> Option<Fin
     match found.kind {
         // A window marks a task active before it runs, so a pending delegation goes through. Zoo Code reads no index.
         Kind::PendingDelegation | Kind::StaleIndex => None,
+        Kind::Unresumable if ledger.is_deleted(task) || ledger.is_running(task) => None,
         Kind::Vanished | Kind::LoneBackup if ledger.is_deleted(task) => {
             let message = "It was deleted, and the rest of its folder remains.";
             Some(Finding::new(Kind::EmptyFolder, Some(task), message))

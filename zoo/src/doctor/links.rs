@@ -59,7 +59,7 @@ fn dead_chain(history: &History, chain: &DeadChain) -> Finding {
     };
     let hint = if last.loops_on_resuming() {
         "Free the chain with `batonlog zoo repair STORE`."
-    } else if last.has_unapproved_result() {
+    } else if history.records[chain.last].has_unapproved_result() {
         "Approve the last task's result and let each finish. `batonlog zoo repair STORE` frees the chain without it."
     } else {
         "Resume the last task and let each finish, or free the chain with `batonlog zoo repair STORE`."

@@ -30,6 +30,8 @@ pub struct Diagnosis {
     pub guessed: bool,
     /// How many tasks have a record that can be read.
     pub tasks: usize,
+    /// Whether the store has tasks but no conversation file, so that nothing shows which can be resumed.
+    pub lacks_conversations: bool,
     /// The problems, sorted by severity, then kind, then task.
     pub findings: Vec<Finding>,
     /// The healthy delegations, for a user who wonders why a task is not moving.
@@ -79,9 +81,12 @@ impl History {
         findings.sort_by(|a, b| (a.severity, a.kind, &a.task).cmp(&(b.severity, b.kind, &b.task)));
         let free = self.records.iter().zip(stuck).filter(|(record, stuck)| !stuck && !goes_on(&record.item));
         let waits = free.filter_map(|(record, _)| {
-            let child = self.item(self.awaited_child(&record.item)?);
+            let below = &self.records[self.awaited_child(&record.item)?];
+            let child = &below.item;
             // A child with a pending action has its own finding and hint, so it is not listed as a healthy wait.
-            let plain = !child.has_unapproved_result() && !child.loops_on_resuming();
+            let plain = !below.has_unapproved_result()
+                && !child.loops_on_resuming()
+                && self.folder(&child.id).is_none_or(|folder| self.why_unresumable(folder).is_none());
             (plain && matches!(child.status(), Status::Active | Status::Interrupted)).then(|| Wait {
                 task: record.item.id.clone(),
                 child: child.id.clone(),
@@ -94,6 +99,7 @@ impl History {
             extension,
             guessed: view.is_none() && self.extension != self.store.extension,
             tasks: self.records.len(),
+            lacks_conversations: !self.has_conversations && !self.records.is_empty(),
             findings,
             waits: waits.collect(),
             running: view.map(|view| view.running),

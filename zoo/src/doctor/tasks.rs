@@ -3,7 +3,7 @@
 use super::finding::{Finding, Kind};
 use crate::History;
 use crate::history::Record;
-use crate::item::{Item, Status};
+use crate::item::Status;
 use crate::store::INDEX;
 
 /// A folder this large holds a conversation, which must have taken tokens.
@@ -14,7 +14,7 @@ pub(super) fn examine(history: &History, findings: &mut Vec<Finding>) {
         findings.extend(lost_usage(record));
         findings.extend(lost_title(record));
         findings.extend(odd_fields(record));
-        findings.extend(pending_action(&record.item));
+        findings.extend(pending_action(record));
         findings.extend(stale_index(history, record));
     }
 }
@@ -27,7 +27,10 @@ fn lost_usage(record: &Record) -> Option<Finding> {
             "Its cost and tokens were reset to 0. {} still has ${usd:.2} and {tokens} tokens.",
             lost.from
         );
-        return Some(Finding::new(Kind::WipedUsage, Some(&item.id), message));
+        return Some(
+            Finding::new(Kind::WipedUsage, Some(&item.id), message)
+                .hint("`batonlog zoo repair STORE` puts them back."),
+        );
     }
     let worked = || item.size >= WORKED_BYTES_MIN || (item.summary.is_some() && item.lacks_title());
     (item.usage.is_zero() && worked()).then(|| {
@@ -41,7 +44,8 @@ fn lost_title(record: &Record) -> Option<Finding> {
         None if record.item.lacks_title() => "A placeholder stands for its prompt.".into(),
         None => return None,
     };
-    Some(Finding::new(Kind::PlaceholderTitle, Some(&record.item.id), message))
+    let hint = record.lost_title.as_ref().map(|_| "`batonlog zoo repair STORE` puts it back.");
+    Some(Finding { hint, ..Finding::new(Kind::PlaceholderTitle, Some(&record.item.id), message) })
 }
 
 fn odd_fields(record: &Record) -> Option<Finding> {
@@ -57,10 +61,11 @@ fn odd_fields(record: &Record) -> Option<Finding> {
     })
 }
 
-fn pending_action(item: &Item) -> Option<Finding> {
+fn pending_action(record: &Record) -> Option<Finding> {
+    let item = &record.item;
     let found =
         |kind, message, hint| Finding::new(kind, Some(&item.id), message).hint(hint).related(&item.parent);
-    if item.has_unapproved_result() {
+    if record.has_unapproved_result() {
         Some(found(
             Kind::PendingFinish,
             "It has finished, and its result awaits your approval.",

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use super::record::{Record, Source};
 use crate::conversation::ConversationFlaw;
+use crate::conversation::ending::Transcript;
 use crate::item::Item;
 use crate::leftovers::{self, CopyKind, Leftover, RecordCopy};
 use crate::store::RECORD;
@@ -64,6 +65,9 @@ pub(crate) struct Folder {
     pub lone_backup: Option<Box<RecordCopy>>,
     /// The empty or damaged conversation files. Filled in only if the conversation had to be read.
     pub conversation_flaws: Vec<ConversationFlaw>,
+    /// Whether the conversation shows a request to the model. Filled in only if it had to be read.
+    pub made_requests: bool,
+    pub transcript: Transcript,
 }
 
 impl Folder {
@@ -82,6 +86,8 @@ impl Folder {
             stray_files,
             lone_backup: None,
             conversation_flaws: Vec::new(),
+            made_requests: false,
+            transcript: Transcript::default(),
         };
         match record {
             Ok(mut item) => {

@@ -4,9 +4,11 @@
 //! what its conversation says.
 
 mod conversations;
+mod endings;
 mod folder;
 mod lists;
 mod read;
+mod rebuilding;
 mod record;
 mod threads;
 
@@ -39,6 +41,10 @@ pub struct History {
     pub(crate) list_flaws: Vec<String>,
     /// The tasks of a repair that the extension began and will finish at its next start.
     pub(crate) under_repair: Vec<String>,
+    /// False for a store that was copied without its conversation files.
+    pub(crate) has_conversations: bool,
+    /// How many delegations in the conversations of rebuilt tasks could not be matched with a child.
+    pub(crate) unlinked: usize,
 }
 
 impl History {
@@ -55,6 +61,18 @@ impl History {
             None => self.folder(id)?.lone_backup.as_ref()?.item.title.as_ref(),
         };
         title.map(JsonString::get)
+    }
+
+    /// A sentence on the delegations that could not be linked, if there are any.
+    pub(crate) fn unlinked_delegations(&self) -> Option<String> {
+        let count = self.unlinked;
+        let subject = if count == 1 { "1 delegation".into() } else { format!("{count} delegations") };
+        (count > 0).then(|| {
+            format!(
+                "{subject} of tasks that lost their records could not be linked to a child, because the quoted \
+                 prompt is not unique or fits no such task."
+            )
+        })
     }
 
     fn add(&mut self, record: Record) {

@@ -6,12 +6,13 @@ use std::fs;
 use super::folder::{FileStatus, Folder, StrayFiles};
 use super::record::Record;
 use super::{History, threads};
+use crate::extension::is_clines;
 use crate::item::{Item, Status};
 use crate::json::{self, Object};
 use crate::store::{REPAIR_INTENT, is_task_name};
 use crate::{Error, Extension, Store, disk};
 
-const FOLDERS_PER_THREAD_MIN: usize = 128;
+pub(super) const FOLDERS_PER_THREAD_MIN: usize = 128;
 /// Roo Code writes its index 2 s after a change. An index that is further behind than this is no longer maintained.
 const INDEX_LAG_MS_MAX: u64 = 60_000;
 
@@ -25,6 +26,7 @@ impl Store {
 
     /// Reads the store, and calls `trim` on each task's own file as soon as it is parsed, to save memory.
     pub(crate) fn read_with(&self, trim: fn(&mut Item)) -> Result<History, Error> {
+        self.refuse_clines()?;
         let (ids, stray_files) = self.list().map_err(Error::io("read", &self.tasks))?;
         let mut history = History {
             store: self.clone(),
@@ -37,6 +39,8 @@ impl Store {
             deleted: BTreeSet::new(),
             list_flaws: Vec::new(),
             under_repair: self.under_repair(),
+            has_conversations: true,
+            unlinked: 0,
         };
         for (folder, record) in threads::map(&ids, FOLDERS_PER_THREAD_MIN, |id| Folder::read(self, id, trim))
         {
@@ -49,7 +53,17 @@ impl Store {
         history.merge_global_state();
         history.extension = self.extension.or_else(|| history.guess_extension(indexed_at));
         history.merge_conversations();
+        history.read_endings();
         Ok(history)
+    }
+
+    /// Cline's task folders look like ours with their records lost, because it lists its tasks elsewhere.
+    fn refuse_clines(&self) -> Result<(), Error> {
+        let real = fs::canonicalize(&self.tasks).unwrap_or_else(|_| self.tasks.clone());
+        match [&self.tasks, &real].into_iter().filter_map(|tasks| tasks.parent()).any(is_clines) {
+            true => Err(Error::ClinesStore { path: self.tasks.clone() }),
+            false => Ok(()),
+        }
     }
 
     fn list(&self) -> std::io::Result<(Vec<String>, StrayFiles)> {

@@ -36,13 +36,15 @@ pub(crate) struct Record {
     pub source: Source,
     pub lost_usage: Option<Fallback<Usage>>,
     pub lost_title: Option<Fallback<JsonString>>,
+    /// The result that awaits approval, if only the conversation shows that, as in Roo Code.
+    pub unapproved_result: Option<String>,
     /// The links in the task's entry in the index, if there is an entry.
     pub indexed: Option<Box<Links>>,
 }
 
 impl Record {
     pub(super) fn new(item: Item, source: Source) -> Self {
-        Self { item, source, lost_usage: None, lost_title: None, indexed: None }
+        Self { item, source, lost_usage: None, lost_title: None, unapproved_result: None, indexed: None }
     }
 
     pub(super) fn wants_usage(&self) -> bool {
@@ -67,6 +69,10 @@ impl Record {
     pub(crate) fn index_agrees(&self) -> Option<bool> {
         let indexed = self.indexed.as_ref()?;
         Some(indexed.status == *self.item.status() && indexed.awaiting == self.item.awaiting)
+    }
+
+    pub(crate) fn has_unapproved_result(&self) -> bool {
+        self.unapproved_result.is_some() || self.item.has_unapproved_result()
     }
 
     pub(crate) fn is_rebuilt(&self) -> bool {

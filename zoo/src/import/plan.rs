@@ -55,6 +55,7 @@ impl History {
         }
         let general = |problem, message| ImportNote { task: None, problem, message };
         notes.0.extend(self.list_flaws.iter().map(|flaw| general(true, flaw.clone())));
+        notes.0.extend(self.unlinked_delegations().map(|sentence| general(false, sentence)));
         if self.extension == Some(Extension::Kilo) {
             notes.0.insert(0, general(false, KILO_HAS_MOVED.into()));
         }

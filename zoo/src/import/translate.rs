@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::known::Known;
 use super::notes::Notes;
 use crate::history::Record;
-use crate::item::{Item, Status, Usage};
+use crate::item::{Action, Item, Status, Usage};
 use crate::truncate::truncate;
 use crate::{History, json};
 
@@ -51,12 +51,17 @@ pub(super) fn command(
         .usd(usage.usd)
         .tokens_in(usage.tokens_in)
         .tokens_out(usage.tokens_out);
+    if !item.is_priced && !item.usage.is_zero() {
+        notes.say(&item.id, "Its cost is unknown, so its tokens count as unpriced.");
+        command.usd = None;
+    }
+    command.tokens_cached = usage.cache_reads.filter(|&reads| reads > 0);
     command.parent = parent.map(|parent| TaskId::from(&parent.id));
     command.title = title(record, known, notes)
         .map(|title| truncate_and_note(item, "title", &title, TEXT_BYTES_MAX, notes));
     command.mode = name(item, "mode", item.mode.as_deref(), notes);
     command.profile = name(item, "profile", item.profile.as_deref(), notes);
-    command.data = data(item, notes);
+    command.data = data(record, notes);
     command.created = created(item).map(time);
     command.changed = item.ts.map(time);
     if completed {
@@ -93,9 +98,12 @@ fn usage(record: &Record, known: Option<&Known>, notes: &mut Notes) -> Usage {
             );
             lost.value
         }
-        (None, Some(Known { spent, .. })) if record.item.usage.is_zero() => {
-            Usage { usd: spent.usd.to_f64(), tokens_in: spent.tokens_in, tokens_out: spent.tokens_out }
-        }
+        (None, Some(Known { spent, .. })) if record.item.usage.is_zero() => Usage {
+            usd: spent.usd.to_f64(),
+            tokens_in: spent.tokens_in,
+            tokens_out: spent.tokens_out,
+            ..Usage::default()
+        },
         (None, _) => record.item.usage,
     };
     if Usd::new(usage.usd).is_none() {
@@ -124,8 +132,15 @@ fn result(history: &History, item: &Item, parent: Option<&Item>) -> Option<Strin
 }
 
 /// Keeps the pending action as the task's data, because a pending approval may hold the only copy of a result.
-fn data(item: &Item, notes: &mut Notes) -> Option<Data> {
-    let (action, data) = (item.action.as_ref()?, |action: Value| json!({ "pendingAction": action }));
+fn data(record: &Record, notes: &mut Notes) -> Option<Data> {
+    let (item, kind) = (&record.item, "finish_subtask");
+    let shown = record.unapproved_result.as_ref().map(|result| Action {
+        id: None,
+        kind: Some(kind.into()),
+        json: json!({ "kind": kind, "parentTaskId": item.parent, "result": result }).to_string(),
+    });
+    let action = item.action.as_deref().or(shown.as_ref())?;
+    let data = |action: Value| json!({ "pendingAction": action });
     let whole = json::value(&action.json).map(data).map(Data::from);
     whole.filter(|whole| whole.check("data").is_ok()).or_else(|| {
         notes.say(&item.id, "Its pending action is too large, so only its kind and id are kept.");

@@ -18,6 +18,8 @@ pub(crate) struct Item {
     pub ts: Option<u64>,
     pub title: Option<JsonString>,
     pub usage: Usage,
+    /// Whether `totalCost` is a number. JavaScript writes a cost that it could not work out as null.
+    pub is_priced: bool,
     pub size: u64,
     pub workspace: Option<String>,
     pub mode: Option<String>,
@@ -64,9 +66,14 @@ impl Item {
             "number" => self.number = count(raw)?,
             "ts" => self.ts = count(raw).filter(|ts| ts.is_none_or(|ts| EPOCH_MS.contains(&ts)))?,
             "task" => self.title = text(raw)?,
-            "totalCost" => self.usage.usd = amount(raw)?.unwrap_or_default(),
+            "totalCost" => {
+                let usd = amount(raw)?;
+                (self.usage.usd, self.is_priced) = (usd.unwrap_or_default(), usd.is_some());
+            }
             "tokensIn" => self.usage.tokens_in = count(raw)?.unwrap_or_default(),
             "tokensOut" => self.usage.tokens_out = count(raw)?.unwrap_or_default(),
+            "cacheReads" => self.usage.cache_reads = count(raw)?,
+            "cacheWrites" => self.usage.cache_writes = count(raw)?,
             "size" => self.size = count(raw)?.unwrap_or_default(),
             "workspace" => self.workspace = word(raw)?,
             "mode" => self.mode = word(raw)?,
@@ -98,6 +105,14 @@ impl Item {
         if let Some((title, space)) = self.title.as_ref().and_then(|title| Some((title, space(title)?))) {
             self.title = Some(JsonString([&title.0[..PLACEHOLDER_BYTES_MAX + space], "\""].concat().into()));
         }
+    }
+
+    /// Whether `prompt` is this task's. A long title may have been abridged, so it need only be the start.
+    pub(crate) fn has_prompt(&self, prompt: &str) -> bool {
+        self.title.as_ref().is_some_and(|title| match title.0.len() > PLACEHOLDER_BYTES_MAX {
+            true => prompt.starts_with(title.get().trim()),
+            false => prompt == title.get().trim(),
+        })
     }
 
     pub(crate) fn status(&self) -> &Status {
@@ -188,7 +203,7 @@ mod tests {
             r#"{"id":"a","totalCost":"1,5","tokensIn":1.2e3,"tokensOut":-1,"mode":null,"task":"x\ud83d"}"#;
         let item = Item::parse(text).unwrap();
         assert_eq!(item.odd_fields, ["totalCost", "tokensOut"]);
-        assert_eq!(item.usage, Usage { usd: 0.0, tokens_in: 1200, tokens_out: 0 });
+        assert_eq!(item.usage, Usage { tokens_in: 1200, ..Usage::default() });
         assert_eq!(item.title.unwrap().get(), "x\u{fffd}");
     }
 

@@ -37,11 +37,13 @@ pub(crate) struct Usage {
     pub usd: f64,
     pub tokens_in: u64,
     pub tokens_out: u64,
+    pub cache_reads: Option<u64>,
+    pub cache_writes: Option<u64>,
 }
 
 impl Usage {
     pub(crate) fn is_zero(&self) -> bool {
-        *self == Self::default()
+        self.usd == 0.0 && self.tokens_in == 0 && self.tokens_out == 0
     }
 }
 

@@ -36,9 +36,16 @@ impl Repair {
 
     fn apply_all(&self, backups: &mut Backups, done: &mut impl FnMut(&Edit)) -> Result<(), Error> {
         let (restorations, others) = self.edits.split_at(self.edits.len() - self.patches.len());
+        self.refill_index(backups)?;
         for edit in restorations {
-            if let Edit::Restore { task, text, .. } = edit {
-                restore(backups, task, text)?;
+            match edit {
+                Edit::Restore { task, text, .. } => restore(backups, task, text)?,
+                Edit::Refill { task, in_file: true, .. } => {
+                    backups.change(Target::Record(task.clone()), |path, text| {
+                        text.and_then(|text| self.refills[task].applied_to(text)).ok_or_else(|| changed(path))
+                    })?;
+                }
+                _ => {}
             }
             done(edit);
         }
@@ -50,6 +57,12 @@ impl Repair {
             done(edit);
         }
         Ok(())
+    }
+
+    fn refill_index(&self, backups: &mut Backups) -> Result<(), Error> {
+        let in_index = self.refills.iter().filter(|(_, refill)| refill.in_index);
+        let refills: HashMap<_, _> = in_index.map(|(task, refill)| (task.as_str(), refill)).collect();
+        edit_index(backups, refills, |entry, refill| refill.applied_to(entry))
     }
 
     fn patch_file(&self, backups: &mut Backups, patch: &Patch) -> Result<(), Error> {
@@ -85,11 +98,9 @@ impl Repair {
             let record = self.has_files.then(|| self.patched_record(patch)).transpose()?;
             patches.insert(patch.task.as_str(), (patch, record));
         }
-        if patches.is_empty() {
-            return Ok(());
-        }
-        backups.change(Target::Index, |path, text| {
-            text.and_then(|text| patched_index(text, patches)).ok_or_else(|| changed(path))
+        // If a task has its own file, its entry is made to match that file.
+        edit_index(backups, patches, |entry, (patch, record)| {
+            record.map_or_else(|| patch.applied_to(entry), |record| aligned(entry, &record))
         })
     }
 
@@ -113,17 +124,33 @@ fn restore(backups: &mut Backups, task: &str, copy: &str) -> Result<(), Error> {
     })
 }
 
-/// Applies the patches to the index. If a task has its own file, its entry is made to match that file.
-fn patched_index(index: &str, mut patches: HashMap<&str, (&Patch, Option<String>)>) -> Option<String> {
+/// Replaces the entry of each task in `patches` with what `edit` makes of the entry and the patch.
+fn edit_index<T>(
+    backups: &mut Backups,
+    patches: HashMap<&str, T>,
+    edit: impl Fn(&str, T) -> Option<String>,
+) -> Result<(), Error> {
+    if patches.is_empty() {
+        return Ok(());
+    }
+    backups.change(Target::Index, |path, text| {
+        text.and_then(|text| patched_index(text, patches, edit)).ok_or_else(|| changed(path))
+    })
+}
+
+fn patched_index<T>(
+    index: &str,
+    mut patches: HashMap<&str, T>,
+    edit: impl Fn(&str, T) -> Option<String>,
+) -> Option<String> {
     let mut parts = Vec::new();
     let mut end = index.len();
     // Go backwards, because of two entries with the same id the extension uses the later.
     for entry in index_entries(index).ok()?.into_iter().rev() {
-        let Some((patch, record)) = Item::parse(entry).ok().and_then(|item| patches.remove(item.id.as_str()))
-        else {
+        let Some(patch) = Item::parse(entry).ok().and_then(|item| patches.remove(item.id.as_str())) else {
             continue;
         };
-        let patched = record.map_or_else(|| patch.applied_to(entry), |record| aligned(entry, &record))?;
+        let patched = edit(entry, patch)?;
         let start = json::offset(index, entry);
         parts.extend([index[start + entry.len()..end].to_owned(), patched]);
         end = start;

@@ -20,6 +20,20 @@ pub enum Edit {
         #[serde(skip)]
         text: String,
     },
+    /// Puts back the prompt or the usage that a record has lost.
+    #[non_exhaustive]
+    Refill {
+        /// The task.
+        task: String,
+        /// The name of the file from which the prompt is taken, if it was lost.
+        prompt_from: Option<&'static str>,
+        /// The name of the file from which the cost and tokens are taken, if they were lost.
+        usage_from: Option<&'static str>,
+        /// Whether the task's `history_item.json` changes.
+        in_file: bool,
+        /// Whether the task's entry in `_index.json` changes.
+        in_index: bool,
+    },
     /// Changes `status` to `interrupted`, and removes `awaitingChildId` and `delegatedToId`.
     #[non_exhaustive]
     Interrupt {

@@ -5,10 +5,14 @@ mod backup;
 mod edit;
 mod patch;
 mod plan;
+mod refill;
 mod undo;
+
+use std::collections::HashMap;
 
 pub use self::edit::{Edit, Skipped};
 use self::patch::Patch;
+use self::refill::Refill;
 pub use self::undo::{Left, Undone};
 use crate::Store;
 
@@ -18,15 +22,16 @@ pub struct Repair {
     store: Store,
     /// Whether tasks have files of their own, once the lost ones are restored. Otherwise the index is the store.
     has_files: bool,
-    /// The restorations, and then one edit for each patch.
+    /// The restorations and refills, and then one edit for each patch.
     edits: Vec<Edit>,
+    refills: HashMap<String, Refill>,
     patches: Vec<Patch>,
     skipped: Vec<Skipped>,
     concerned: Vec<String>,
 }
 
 impl Repair {
-    /// The edits, in order: restorations, then each chain from its deepest task up, then the rest.
+    /// The edits, in order: restorations, refills, then each chain from its deepest task up, then the rest.
     pub fn edits(&self) -> &[Edit] {
         &self.edits
     }

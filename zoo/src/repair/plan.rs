@@ -3,14 +3,15 @@
 //! A dead chain is freed by marking every waiting task below the blocked one as interrupted. The blocked task
 //! is left alone: it then waits on an interrupted child, which the extension lets it replace.
 //!
-//! Beside a ledger, only lost records are restored. The windows write statuses and links from the ledger, so they
+//! Beside a ledger, only lost records and values are restored. The windows write statuses and links from the ledger, so they
 //! would undo an edit, or take it for a person's wish to give up a child and its result.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::Repair;
 use super::edit::{Edit, Skipped};
 use super::patch::{Field, Patch, Precondition};
+use super::refill::Refill;
 use crate::chains::DeadChain;
 use crate::history::{FileStatus, Record, Source};
 use crate::item::{Item, Status};
@@ -43,6 +44,7 @@ impl History {
             store: self.store.clone(),
             has_files: self.has_files || rebuilds,
             edits: Vec::new(),
+            refills: HashMap::new(),
             patches: Vec::new(),
             skipped: Vec::new(),
             concerned: Vec::new(),
@@ -50,6 +52,7 @@ impl History {
         let mut planner =
             Planner { history: self, ledger: self.ledger_view(), repair, patched: HashSet::new() };
         planner.restore_records();
+        self.records.iter().for_each(|record| planner.refill(record));
         if planner.ledger.is_none() {
             planner.free_chains();
             (0..self.records.len()).for_each(|at| planner.mend(at));
@@ -92,6 +95,33 @@ impl Planner<'_> {
                 self.repair.edits.push(Edit::Restore { task, from, damaged, text });
             }
         }
+    }
+
+    fn refill(&mut self, record: &Record) {
+        let prompt_from = record.lost_title.as_ref().map(|lost| lost.from);
+        let usage_from = record.lost_usage.as_ref().map(|lost| lost.from);
+        if prompt_from.is_none() && usage_from.is_none() {
+            return;
+        }
+        let task = record.item.id.clone();
+        let in_ledger = match &self.ledger {
+            // A running task's record is often a moment behind its conversation.
+            Some(Ok(ledger)) if ledger.is_deleted(&task) || ledger.is_busy(&task) => return,
+            Some(Err(_)) => Some(LEDGER_UNREADABLE),
+            _ => None,
+        };
+        if let Some(reason) = in_ledger.or_else(|| self.obstacle(record)) {
+            return self.repair.skipped.push(Skipped { task, reason });
+        }
+        // The index is asked first, so it lacks any value that came from elsewhere.
+        let in_index = record.indexed.is_some()
+            && [prompt_from, usage_from].into_iter().flatten().any(|from| from != INDEX);
+        let title = record.lost_title.as_ref().map(|lost| lost.value.clone());
+        let usage = record.lost_usage.as_ref().map(|lost| lost.value);
+        self.repair.refills.insert(task.clone(), Refill { title, usage, in_index });
+        self.repair.concerned.push(task.clone());
+        let in_file = self.repair.has_files;
+        self.repair.edits.push(Edit::Refill { task, prompt_from, usage_from, in_file, in_index });
     }
 
     fn free_chains(&mut self) {

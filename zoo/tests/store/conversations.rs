@@ -58,6 +58,7 @@ fn a_rebuilt_child_reports_to_the_parent_that_names_it() {
     let messages = json!([said("Do it"), {"type": "say", "say": "completion_result", "text": "Done"}]);
     store.write(&format!("awaited/{RECORD}"), "{");
     ["done", "awaited"].iter().for_each(|id| store.write(&format!("{id}/{SHOWN}"), messages.to_string()));
+    store.resumable(&["P"]);
     assert_eq!(store.findings(), ["vanished done", "unreadable awaited"]);
     store.repair().unwrap();
     let links = |id| json!([store.record(id)["parentTaskId"], store.record(id)["status"]]);
@@ -70,6 +71,7 @@ fn a_conversation_is_read_only_for_what_a_record_has_lost() {
     let store = Fixture::new();
     store.put("sound", json!({}));
     store.write(&format!("sound/{SHOWN}"), "junk");
+    store.resumable(&["sound"]);
     store
         .put("wiped", json!({"task": "Task #1 (Incomplete)", "totalCost": 0, "tokensIn": 0, "tokensOut": 0}));
     let shown = json!([{"type": "ask", "ask": "resume_task"}, request(json!({"cost": 2}))]);
@@ -108,6 +110,7 @@ fn the_first_rebuilt_record_does_not_hide_the_tasks_that_only_a_list_has() {
         .iter()
         .for_each(|id| store.write(&format!("{id}/{SHOWN}"), json!([said(id)]).to_string()));
     store.write("../global-state.json", json!({"taskHistory": [item("listed", json!({}))]}).to_string());
+    store.resumable(&["listed"]);
     assert_eq!(store.findings(), ["vanished lost"]);
     store.repair().unwrap();
     assert_eq!((store.record("listed"), store.findings()), (item("listed", json!({})), vec![]));

@@ -70,6 +70,7 @@ fn lost_and_damaged_records_are_told_from_writes_in_progress() {
     store.put("littered", json!({"tokensIn": "many"}));
     store.leftover("littered", "bak_10", "");
     store.write("_hidden/history_item.json", "junk");
+    store.resumable(&["P", "busy", "gap", "littered"]);
     let before = store.contents();
     let expected = [
         "vanished gap",
@@ -92,6 +93,7 @@ fn the_index_shows_what_a_record_lost() {
     let store = Fixture::new();
     store.put("a", json!({"task": "Task #1 (Incomplete)", "tokensIn": 0, "tokensOut": 0, "totalCost": 0}));
     store.write("hidden/ui_messages.json", "[]");
+    store.resumable(&["a", "hidden"]);
     store.index(&["a", "deleted", "hidden"].map(|id| item(id, json!({}))));
     assert_eq!(
         store.findings(),

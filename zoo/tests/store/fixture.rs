@@ -114,6 +114,12 @@ impl Fixture {
         self.write(&format!("{id}/{RECORD}"), item(id, fields).to_string());
     }
 
+    /// Gives these tasks a sound transcript. Once a store has any conversation, each task that has spent needs one.
+    pub fn resumable(&self, ids: &[&str]) {
+        let transcript = r#"[{"role":"user","content":"Go on"}]"#;
+        ids.iter().for_each(|id| self.write(&format!("{id}/api_conversation_history.json"), transcript));
+    }
+
     pub fn index(&self, entries: &[Value]) {
         self.write("_index.json", json!({ "version": 1, "updatedAt": 1, "entries": entries }).to_string());
     }

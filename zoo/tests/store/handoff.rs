@@ -117,6 +117,7 @@ fn discarding_takes_the_record_and_its_leftovers_but_no_conversation() {
     let store = Fixture::with(&[item("P", json!({}))]);
     store.leftover("C", "new_10", json!({"id": "C", "parentTaskId": "P"}));
     store.write("C/ui_messages.json", "[]");
+    store.resumable(&["P"]);
     store.store().discard_child(&"P".into(), &"C".into()).unwrap();
     assert_eq!(store.findings(), ["bad-conversation C", "empty-folder C"]);
     assert_eq!(store.text("C/ui_messages.json"), "[]");

@@ -153,15 +153,28 @@ fn kilo_codes_store_is_imported_and_never_rebuilt() {
 fn a_fifo_in_any_files_place_is_named_and_never_waited_on() {
     let store = Fixture::with(&[item("P", waits(None, "C"))]);
     let record = format!("C/{RECORD}");
-    let names =
-        [&*record, "C/.new_1_a.tmp", "D/ui_messages.json", "_index.json", "_delegation_repair_intent.json"];
+    let names = [
+        &*record,
+        "P/api_conversation_history.json",
+        "C/.new_1_a.tmp",
+        "D/ui_messages.json",
+        "_index.json",
+        "_delegation_repair_intent.json",
+    ];
     for path in names.map(|name| store.tasks().join(name)) {
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
         assert!(std::process::Command::new("mkfifo").arg(path).status().unwrap().success());
     }
     assert_eq!(
         store.findings(),
-        ["vanished D", "unreadable C", "awaiting-missing P", "unreadable -", "bad-conversation D"]
+        [
+            "vanished D",
+            "unreadable C",
+            "unresumable P",
+            "awaiting-missing P",
+            "unreadable -",
+            "bad-conversation D"
+        ]
     );
     assert_eq!(store.history().plan_repair().edits(), []);
     assert_eq!(batonlog::HostStore::read(&store.store(), &"C".into()), batonlog::Observed::Unreadable);

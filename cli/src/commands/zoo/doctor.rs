@@ -33,7 +33,8 @@ pub struct Args {
 
 pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failure> {
     globals.refuse_at("zoo doctor")?;
-    let stores = args.store.as_ref().map_or_else(usual_stores, |path| Ok(vec![Store::open(path)?]))?;
+    let stores =
+        args.store.as_ref().map_or_else(|| store::usual("doctor"), |path| Ok(vec![Store::open(path)?]))?;
     let (mut examined, mut failures) = (Vec::new(), Vec::new());
     for store in stores.into_iter().map(|store| args.extension_arg.apply(store)) {
         match progress::during("Reading the store", || store.outline()).map_err(Failure::from) {
@@ -52,13 +53,6 @@ pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failur
         ui::report(failure);
     }
     if ok { printed } else { Err(Failure::already_shown()) }
-}
-
-fn usual_stores() -> Result<Vec<Store>, Failure> {
-    Some(store::discover()).filter(|stores| !stores.is_empty()).ok_or_else(|| {
-        Failure::problem("no history of Zoo Code, Roo Code or Kilo Code is in the usual places")
-            .hint("Name its `tasks` folder: `batonlog zoo doctor STORE`.")
-    })
 }
 
 fn print_json(examined: &[(Diagnosis, Outline)], ok: bool, out: &mut Output) -> Result<(), Failure> {
@@ -85,6 +79,9 @@ fn print_json(examined: &[(Diagnosis, Outline)], ok: bool, out: &mut Output) -> 
             (described["ledger"], described["running"]) =
                 (json!(ledger.to_string_lossy()), json!(diagnosis.running));
         }
+        if diagnosis.lacks_conversations {
+            described["lacks_conversations"] = true.into();
+        }
         report.stores.push(described);
         report.findings.extend(diagnosis.findings.iter().map(|item| InStore { item, store }));
         report.waits.extend(diagnosis.waits.iter().map(|item| InStore { item, store }));
@@ -100,6 +97,11 @@ fn print(examined: &[(Diagnosis, Outline)], args: &Args, out: &mut Output) -> Re
         }
         out.line(summary(diagnosis))?;
         out.line(Line::new().styled(style::FAINT, extension_note(diagnosis)))?;
+        if diagnosis.lacks_conversations {
+            out.line(
+                "It has no conversation files. Unless it is a copy without them, no task can be resumed.",
+            )?;
+        }
         let arguments = args.extension_arg.arguments(&diagnosis.store);
         let report = StoreReport { diagnosis, names: Names::in_outline(outline), arguments, all: args.all };
         for section in [report.findings(), report.waits(), report.harmless()] {

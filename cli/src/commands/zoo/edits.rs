@@ -14,6 +14,13 @@ pub fn describe(edit: &Edit, names: &Names) -> Vec<Line> {
             let verb = if *damaged { "Replace the damaged" } else { "Write" };
             vec![heading("restore", task), format!("  {verb} {task}/history_item.json from {from}.").into()]
         }
+        Edit::Refill { task, prompt_from, usage_from, in_file, in_index, .. } => {
+            let mut lines = vec![heading("refill", task), files(task, *in_file, *in_index)];
+            lines.extend(prompt_from.map(|from| member(ADDED, "task", format!("the prompt, from {from}"))));
+            let usage = |from| member(ADDED, "totalCost", format!("the cost, with the tokens, from {from}"));
+            lines.extend(usage_from.map(usage));
+            lines
+        }
         Edit::Interrupt { task, status, awaiting, delegated_to, drops_action, in_file, in_index, .. } => {
             let mut lines = vec![heading("interrupt", task), files(task, *in_file, *in_index)];
             lines.extend(stops_waiting([status, "interrupted"], Some(awaiting), delegated_to.as_ref()));

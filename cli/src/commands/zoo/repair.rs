@@ -21,8 +21,8 @@ const ON_A_LEDGER: &str = "This store runs on a ledger, so a dead chain blocks n
 /// Close every window that uses the store first. Each file is backed up, and `batonlog zoo undo` puts it back.
 #[derive(clap::Args)]
 pub struct Args {
-    /// The `tasks` folder, or the folder above it
-    store: PathBuf,
+    /// The `tasks` folder, or the folder above it [default: the store in the usual places that needs a repair]
+    store: Option<PathBuf>,
     #[command(flatten)]
     extension_arg: ExtensionArg,
     /// Also bring back a task of which only a backup is left. May be repeated
@@ -38,8 +38,12 @@ pub struct Args {
 
 pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failure> {
     globals.refuse_at("zoo repair")?;
-    let (mut store, arguments) =
-        (args.extension_arg.apply(Store::open(&args.store)?), args.extension_arg.arguments(&args.store));
+    let mut store = match &args.store {
+        Some(path) => args.extension_arg.apply(Store::open(path)?),
+        None => find_store(&args)?,
+    };
+    let path = args.store.clone().unwrap_or_else(|| store.path().to_owned());
+    let arguments = args.extension_arg.arguments(&path);
     let mut again = format!("batonlog zoo repair {arguments}");
     if !args.restore.is_empty() {
         let diagnosis = store::read(&store)?.diagnose();
@@ -77,7 +81,7 @@ pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failur
         ),
         0 => Ok(()),
         _ => out.line("").and_then(|()| {
-            let argument = store::argument(&args.store);
+            let argument = store::argument(&path);
             out.line(format!("Made {}. To go back: batonlog zoo undo {argument}", counted(applied, "edit")))
         }),
     };
@@ -90,6 +94,37 @@ pub fn run(args: Args, globals: &Globals, out: &mut Output) -> Result<(), Failur
         ui::hint(format!("Some errors need another cure. `batonlog zoo doctor {arguments}` names it."));
     }
     if ok { printed } else { Err(Failure::already_shown()) }
+}
+
+/// The one store in the usual places that needs a repair, or the first if none does.
+fn find_store(args: &Args) -> Result<Store, Failure> {
+    let mut stores: Vec<_> =
+        store::usual("repair")?.into_iter().map(|store| args.extension_arg.apply(store)).collect();
+    if stores.len() == 1 {
+        return Ok(stores.remove(0));
+    }
+    let mut in_need = Vec::new();
+    for (at, store) in stores.iter().enumerate() {
+        let history = store::read(store)?;
+        let needs_repair = match args.restore.first() {
+            Some(typed) => with_lone_backup(typed, &history.diagnose(), "").is_ok(),
+            None => {
+                let repair = history.plan_repair();
+                !repair.edits().is_empty() || !repair.skipped().is_empty()
+            }
+        };
+        in_need.extend(needs_repair.then_some(at));
+    }
+    if in_need.len() > 1 {
+        let command = |&at: &usize| {
+            format!("`batonlog zoo repair {}`", args.extension_arg.arguments(stores[at].path()))
+        };
+        let commands: Vec<_> = in_need.iter().map(command).collect();
+        return Err(Failure::problem(format!("{} stores need a repair", in_need.len()))
+            .hint(format!("Repair one at a time: {}.", commands.join(", "))));
+    }
+    ui::note(format!("Of the {} stores in the usual places, no other needs a repair.", stores.len()));
+    Ok(stores.swap_remove(in_need.pop().unwrap_or_default()))
 }
 
 fn print(repair: &Repair, store: &Store, names: &Names, out: &mut Output) -> Result<(), Failure> {

@@ -47,6 +47,14 @@ pub fn discover() -> Vec<Store> {
     found.unwrap_or_default()
 }
 
+/// Every store in the usual places, for a `command` that was given none.
+pub fn usual(command: &str) -> Result<Vec<Store>, Failure> {
+    Some(discover()).filter(|stores| !stores.is_empty()).ok_or_else(|| {
+        Failure::problem("no history of Zoo Code, Roo Code or Kilo Code is in the usual places")
+            .hint(format!("Name its `tasks` folder: `batonlog zoo {command} STORE`."))
+    })
+}
+
 fn named(variable: &str) -> Option<PathBuf> {
     std::env::var_os(variable).filter(|path| !path.is_empty()).map(PathBuf::from)
 }
