@@ -115,6 +115,8 @@ function drawCosts(model) {
       const itself = nameOf({ ...task, depth: task.depth + 1, short: "" }, "its own", element("span", "fold"));
       if (own[0] > 0 || own[1].endsWith("unpriced")) details.append(element("div", "share own", ...cells(itself, own)));
       paged(details, costliest(task.below), share);
+      const missing = task.children - task.below.length;
+      if (missing > 0) details.append(omission(`${grouped(missing)} of its children did not fit in this page:`, model.showCommand(task, model.end)));
     };
     details.open = task === roots[0].task;
     if (details.open) fill();

@@ -29,7 +29,7 @@ impl State {
     /// Returns ids of tasks and handoffs, which include the `wanted` ones and the nearest on each side of each.
     pub fn ids_around(&self, wanted: &[TaskId]) -> Lookup<BTreeSet<TaskId>> {
         if wanted.len() as u64 * NEIGHBOURS_COST > self.globals.tasks_made {
-            return self.ids_starting("");
+            return self.ids_around_by_listing(wanted);
         }
         let mut ids: BTreeSet<_> = self.ids_in_memory().chain(wanted).cloned().collect();
         for (id, kind) in wanted.iter().flat_map(|id| ID_PREFIXES.map(|kind| (id, kind))) {
@@ -37,6 +37,30 @@ impl State {
             ids.extend(beside.iter().filter(|key| key[0] == kind).map(|key| name_in(key)));
         }
         Ok(ids)
+    }
+
+    /// Passes over every id, and keeps only the least and the greatest in each gap between the wanted ones.
+    fn ids_around_by_listing(&self, wanted: &[TaskId]) -> Lookup<BTreeSet<TaskId>> {
+        let mut wanted = wanted.to_vec();
+        wanted.sort_unstable();
+        let mut gaps: Vec<Option<[TaskId; 2]>> = vec![None; wanted.len() + 1];
+        let mut offer = |id: TaskId| {
+            let Err(gap) = wanted.binary_search(&id) else { return };
+            match &mut gaps[gap] {
+                Some([least, _]) if id < *least => *least = id,
+                Some([_, greatest]) if id > *greatest => *greatest = id,
+                Some(_) => {}
+                empty => *empty = Some([id.clone(), id]),
+            }
+        };
+        self.ids_in_memory().cloned().for_each(&mut offer);
+        for kind in ID_PREFIXES {
+            self.archive.scan(&[kind], &mut |key, _| {
+                offer(name_in(key));
+                Ok(())
+            })?;
+        }
+        Ok(gaps.into_iter().flatten().flatten().chain(wanted).collect())
     }
 
     fn ids_in_memory(&self) -> impl Iterator<Item = &TaskId> {

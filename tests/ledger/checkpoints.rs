@@ -124,6 +124,13 @@ fn each_id_has_its_true_neighbours() {
         assert!(around.len() < all.len() / 2, "they were all listed");
         assert_eq!(neighbours(&around, id), neighbours(&all, id), "beside {id}");
     }
+    // So many ids are found by one pass over all.
+    let many = Vec::from_iter(all.iter().step_by(10).cloned());
+    let around = snapshot.ids_around(&many).unwrap();
+    assert!(around.len() < all.len() / 2, "they were all kept");
+    for id in &many {
+        assert_eq!(neighbours(&around, id), neighbours(&all, id), "beside {id}");
+    }
 }
 
 #[test]

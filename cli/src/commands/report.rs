@@ -1,3 +1,5 @@
+use std::fs::File;
+use std::io::BufWriter;
 use std::path::PathBuf;
 
 use serde_json::json;
@@ -23,7 +25,9 @@ pub fn run(args: Args, reader: &Reader, out: &mut Output) -> Result<(), Failure>
     let (page, view) = Page::read(reader, root.as_ref())?;
 
     let file = args.output.display().to_string();
-    std::fs::write(&args.output, page.html()).map_err(|error| Failure::cannot_write(&args.output, error))?;
+    File::create(&args.output)
+        .and_then(|file| page.write_html(BufWriter::new(file)))
+        .map_err(|error| Failure::cannot_write(&args.output, error))?;
     if reader.globals.json {
         return out.json(&view.answer(json!({ "file": file })));
     }

@@ -1,15 +1,29 @@
 //! Limits the page's size. Everything that grows with the ledger must take its bytes from a [`ByteBudget`].
 
+use std::io::{self, Write};
+
 use serde::Serialize;
 
-/// Serializes a value for the page. `<` is escaped, so that the JSON cannot end its script element or open a comment.
-pub fn json(value: &impl Serialize) -> String {
-    serde_json::to_string(value).expect("the page's maps have words for keys").replace('<', "\\u003c")
+/// Writes a value's JSON for the page. `<` is escaped, so that the JSON cannot end its script element or open a comment.
+pub fn write_json(to: impl Write, value: &impl Serialize) -> io::Result<()> {
+    Ok(value.serialize(&mut serde_json::Serializer::with_formatter(to, InScript))?)
+}
+
+struct InScript;
+
+impl serde_json::ser::Formatter for InScript {
+    fn write_string_fragment<W: Write + ?Sized>(&mut self, to: &mut W, fragment: &str) -> io::Result<()> {
+        let mut parts = fragment.split('<');
+        to.write_all(parts.next().unwrap_or_default().as_bytes())?;
+        parts.try_for_each(|part| write!(to, "\\u003c{part}"))
+    }
 }
 
 /// The size of a value's JSON, with the comma that follows it.
 pub fn bytes(value: &impl Serialize) -> usize {
-    json(value).len() + 1
+    let mut json = Vec::new();
+    write_json(&mut json, value).expect("the page's maps have words for keys");
+    json.len() + 1
 }
 
 /// A number of bytes that are still free.

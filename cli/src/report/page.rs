@@ -1,11 +1,12 @@
 //! Gathers the page's data, and joins it to the scripts.
 
+use std::io::{self, Write};
 use std::path::Path;
 
 use batonlog::{Position, Stuck, TaskId, TaskRow};
 use serde::Serialize;
 
-use super::budget::{ByteBudget, json};
+use super::budget::{ByteBudget, write_json};
 use super::ranking::Census;
 use super::rows::Rows;
 use super::timeline::Timeline;
@@ -75,13 +76,13 @@ impl Page {
         }
     }
 
-    pub fn html(&self) -> String {
-        // The data goes in last, so that nothing in it is taken for a placeholder.
-        HTML.replacen("/*style*/", STYLE, 1).replacen("/*script*/", SCRIPT, 1).replacen(
-            "/*data*/",
-            &json(self),
-            1,
-        )
+    pub fn write_html(&self, mut to: impl Write) -> io::Result<()> {
+        let html = HTML.replacen("/*style*/", STYLE, 1).replacen("/*script*/", SCRIPT, 1);
+        let (before, after) = html.split_once("/*data*/").expect("the page has a place for its data");
+        to.write_all(before.as_bytes())?;
+        write_json(&mut to, self)?;
+        to.write_all(after.as_bytes())?;
+        to.flush()
     }
 
     /// Builds the page as of `view`. If the view came from a checkpoint beyond damage in the log, returns the last

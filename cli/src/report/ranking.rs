@@ -25,7 +25,7 @@ pub struct Census {
 #[derive(Default)]
 pub struct Candidates {
     latest: Best<(bool, Reverse<Position>, TaskId), TASKS_MAX>,
-    costliest: Best<(Reverse<Usd>, TaskId), COSTLIEST_TREES>,
+    costliest: Best<(Reverse<(Usd, Position)>, TaskId), COSTLIEST_TREES>,
 }
 
 impl Census {
@@ -39,7 +39,7 @@ impl Census {
             let Candidates { latest, costliest } = &mut census.candidates;
             latest.offer((task.status() == Status::Completed, Reverse(task.changed().position), id.clone()));
             if is_top && task.spent_tree().usd != Usd::default() {
-                costliest.offer((Reverse(task.spent_tree().usd), id.clone()));
+                costliest.offer((Reverse((task.spent_tree().usd, task.changed().position)), id.clone()));
             }
         })
     }

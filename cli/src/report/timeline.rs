@@ -13,7 +13,7 @@ use crate::ui::{counted, visible};
 use crate::view::handoff_to;
 
 /// The histories are cut down to the page's size whenever they have grown by this much, which bounds their memory.
-const GROWTH_BYTES_MAX: usize = 16 << 20;
+const GROWTH_BYTES_MAX: usize = 10 << 20;
 
 pub struct Timeline {
     rows: Rows,

@@ -72,7 +72,6 @@ fn a_page_that_lacks_tasks_counts_them_and_gives_the_command_that_finds_them() {
         let task = format!("job-{n:04}");
         [json!({"op": "start", "task": task, "title": title}), json!({"op": "complete", "task": task})]
     };
-    // Enough commits for the scan to start afresh at a checkpoint.
     (0..90).for_each(|batch| scene.send_all("a", (100 * batch..100 * batch + 100).flat_map(job)));
 
     let said = String::from_utf8(scene.run("report -o page.html").stderr).unwrap();
