@@ -6,8 +6,9 @@ import sys
 import time
 from functools import partial
 
-from batonlog import aio
 from job_shape import AT_ONCE, STEPS, expected, output, summary
+
+from batonlog import aio
 
 
 async def job(block: aio.Block) -> str:

@@ -7,10 +7,11 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-import batonlog
 import pytest
 from database import PROGRAMS, Server
 from provider import Provider
+
+import batonlog
 
 ROOT = Path(__file__).parents[2]
 PATIENCE_S = 120

@@ -12,9 +12,10 @@ from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import Any
 
+from teams import FRAMEWORKS
+
 from batonlog import aio
 from batonlog._channel import Channel
-from teams import FRAMEWORKS
 
 _COMMITS = {"delegate", "resume", "step", "ask", "suspend", "release", "switch", "ack", "complete", "cancel"}
 

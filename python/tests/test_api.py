@@ -7,8 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta, timezone
 from typing import Any, Literal
 
-import batonlog
 import pytest
+
+import batonlog
 from batonlog import Ledger, LedgerError, aio
 from batonlog.types import DelegatedEvent, Delegation, TaskRecord, WokenWake
 

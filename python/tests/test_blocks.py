@@ -1,9 +1,10 @@
 import asyncio
 
-import batonlog
 import pytest
-from batonlog import Finished, Ledger, LedgerError, Stopped, aio
 from conftest import Spawn
+
+import batonlog
+from batonlog import Finished, Ledger, LedgerError, Stopped, aio
 
 
 def test_leaving_completes_and_reads_the_inbox(ledger: Ledger) -> None:

@@ -7,9 +7,10 @@ import threading
 from typing import Any
 
 import pytest
+from conftest import PATIENCE_S, until
+
 from batonlog import Ledger, aio
 from batonlog.types import AnsweredWake, Cost, OverBudgetWake
-from conftest import PATIENCE_S, until
 
 LONG_MS = PATIENCE_S * 1000
 VALUE = {"snake_case": [{"camelCase": 1, "from": None}], "question": "?"}

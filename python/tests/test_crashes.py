@@ -13,14 +13,15 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
-import batonlog
 import pytest
-from batonlog import Ledger, LedgerError
 from conftest import PATIENCE_S
 from database import Server
 from provider import USD, Provider, Reply, team_script
 from sweep import Stop, worker
 from teams import ANSWER, FRAMEWORKS, REQUESTS
+
+import batonlog
+from batonlog import Ledger, LedgerError
 
 IS_LONG = os.environ.get("BATONLOG_FAULTS") == "long"
 NEVER = Stop(-1, signal.SIGKILL)

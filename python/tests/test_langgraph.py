@@ -6,10 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypedDict
 
-import batonlog
 import pytest
-from batonlog import Ledger, LedgerError
-from batonlog.langgraph import Recorded, run
 from langchain.agents import create_agent
 from langchain_core.caches import InMemoryCache
 from langchain_core.language_models import FakeListChatModel
@@ -22,6 +19,10 @@ from provider import USD, USD_BY_MODEL, Provider, Reply, agent_of, team_script
 from pydantic import BaseModel
 from teams import ANSWER, REQUESTS
 from teams.in_langgraph import as_tool, model, said, team
+
+import batonlog
+from batonlog import Ledger, LedgerError
+from batonlog.langgraph import Recorded, run
 
 
 class State(TypedDict, total=False):

@@ -25,8 +25,6 @@ from agents import (
     input_guardrail,
 )
 from agents.mcp import MCPServer
-from batonlog import Failed, LedgerError, Stopped, aio, openai_agents
-from batonlog.openai_agents import _hooks
 from conftest import PATIENCE_S
 from mcp import types as mcp
 from openai import AsyncOpenAI
@@ -35,6 +33,9 @@ from provider import USD, USD_BY_MODEL, Provider, Reply, agent_of, heard, team_s
 from pydantic import BaseModel
 from teams.in_openai_agents import agent, model, refund_at
 from test_serving import PATIENCE_MS, parked, run, serving
+
+from batonlog import Failed, LedgerError, Stopped, aio, openai_agents
+from batonlog.openai_agents import _hooks
 
 Job = Callable[[aio.Block], Awaitable[Any]]
 MINI = "gpt-4o-mini"

@@ -7,11 +7,12 @@ import signal
 import subprocess
 import sys
 
-import batonlog
 import psycopg
 import pytest
 from conftest import PATIENCE_S, ROOT, Spawn, ask, hear, until
 from database import Server
+
+import batonlog
 
 BEGIN = "import batonlog, os, sys; ledger = batonlog.open(sys.argv[1]); ledger.start(task='P')\n"
 

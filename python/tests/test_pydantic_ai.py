@@ -6,8 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import pytest
-from batonlog import Failed, Ledger, LedgerError, aio
-from batonlog.pydantic_ai import Recorded
 from conftest import PATIENCE_S
 from provider import TOKENS_IN, USD, USD_BY_MODEL, Provider, Reply, agent_of, team_script
 from pydantic import BaseModel
@@ -31,6 +29,9 @@ from pydantic_ai.models.function import FunctionModel
 from teams import ANSWER
 from teams.in_pydantic_ai import agent, as_tool, job_for, model_at, refund_at
 from test_serving import PATIENCE_MS, serving
+
+from batonlog import Failed, Ledger, LedgerError, aio
+from batonlog.pydantic_ai import Recorded
 
 MINI = "gpt-4o-mini"
 Job = Callable[[aio.Block], Awaitable[Any]]

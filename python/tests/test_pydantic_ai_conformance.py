@@ -5,10 +5,11 @@ from collections.abc import AsyncIterator
 from typing import Any
 
 import pytest
-from batonlog import aio
-from batonlog.pydantic_ai import Recorded
 from pydantic_ai import Agent
 from pydantic_ai.durable_exec.conformance import DurableEngineSuite, EngineRun
+
+from batonlog import aio
+from batonlog.pydantic_ai import Recorded
 
 
 class Engine:

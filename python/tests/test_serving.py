@@ -7,10 +7,11 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-import batonlog
 import pytest
-from batonlog import Failed, LedgerError, aio
 from conftest import PATIENCE_S, Spawn, hear, until
+
+import batonlog
+from batonlog import Failed, LedgerError, aio
 
 PATIENCE_MS = PATIENCE_S * 1000
 

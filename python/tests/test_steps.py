@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-import batonlog
 import pydantic
 import pytest
-from batonlog import Block, Ledger, LedgerError, aio
 from conftest import until
+
+import batonlog
+from batonlog import Block, Ledger, LedgerError, aio
 
 
 class Crash(BaseException):

@@ -2,14 +2,15 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
 
-import batonlog
-import batonlog.langgraph
 import provider
 from langchain.agents import create_agent
 from langchain.agents.middleware import HumanInTheLoopMiddleware
 from langchain_core.tools import tool
 from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
+
+import batonlog
+import batonlog.langgraph
 
 
 def model(url: str, name: str = provider.MODEL, **options: Any) -> ChatOpenAI:

@@ -7,9 +7,10 @@ from typing import Any
 
 import provider
 from agents import Agent, OpenAIChatCompletionsModel, Tool, function_tool, set_tracing_disabled
+from openai import AsyncOpenAI, DefaultAsyncHttpxClient
+
 from batonlog import aio, openai_agents
 from batonlog._prices import Usage
-from openai import AsyncOpenAI, DefaultAsyncHttpxClient
 
 set_tracing_disabled(True)
 _TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)

@@ -3,11 +3,12 @@ from pathlib import Path
 from typing import Any
 
 import provider
-from batonlog.pydantic_ai import Recorded
 from openai import AsyncOpenAI
 from pydantic_ai import Agent, Tool
 from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.providers.openai import OpenAIProvider
+
+from batonlog.pydantic_ai import Recorded
 
 
 def model_at(url: str, name: str = provider.MODEL) -> OpenAIChatModel:
