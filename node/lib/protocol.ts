@@ -374,6 +374,7 @@ export type Event =
       created: string | null;
       changed: string | null;
       data: Json;
+      tokensCached?: number | undefined;
     }
   /** The commit's host took a task. If `awaited`, it was reopened and its parent waits for it again. */
   | {
@@ -1976,6 +1977,8 @@ export type ImportRequest = {
   result?: string | null | undefined;
   /** The task's title. */
   title?: string | null | undefined;
+  /** How many of `tokens_in` were read from the provider's cache. */
+  tokensCached?: number | null | undefined;
   /** All the tokens that the task has sent. */
   tokensIn?: number | null | undefined;
   /** All the tokens that the task has received. */

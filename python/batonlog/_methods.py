@@ -472,6 +472,7 @@ class Methods(ABC):
         profile: str | None = None,
         result: str | None = None,
         title: str | None = None,
+        tokens_cached: int | None = None,
         tokens_in: int | None = None,
         tokens_out: int | None = None,
         usd: float | None = None,
@@ -492,11 +493,12 @@ class Methods(ABC):
             profile: The name of the task's profile.
             result: The task's result, if it has ended.
             title: The task's title.
+            tokens_cached: How many of `tokens_in` were read from the provider's cache.
             tokens_in: All the tokens that the task has sent.
             tokens_out: All the tokens that the task has received.
             usd: All the dollars that the task has spent.
         """
-        return self._call(types.ImportReply, "import", {"task": task, "awaited": awaited, "changed": changed, "completed": completed, "created": created, "data": data, "key": key, "mode": mode, "newer": newer, "parent": parent, "profile": profile, "result": result, "title": title, "tokens_in": tokens_in, "tokens_out": tokens_out, "usd": usd})
+        return self._call(types.ImportReply, "import", {"task": task, "awaited": awaited, "changed": changed, "completed": completed, "created": created, "data": data, "key": key, "mode": mode, "newer": newer, "parent": parent, "profile": profile, "result": result, "title": title, "tokens_cached": tokens_cached, "tokens_in": tokens_in, "tokens_out": tokens_out, "usd": usd})
 
     def decline(
         self,

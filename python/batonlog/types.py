@@ -409,6 +409,7 @@ class ImportedEvent:
     created: datetime | None
     changed: datetime | None
     data: Any
+    tokens_cached: int
     position: int
     """The commit's position."""
     time: datetime

@@ -43,6 +43,11 @@ pub(super) fn take(
                 notes.model = model.clone().or(notes.model.take());
                 continue;
             }
+            // An import gives a total.
+            Event::Imported { task, tokens_cached: total @ 1.., .. } => {
+                notes.entry(task.clone()).or_default().tokens_cached = *total;
+                continue;
+            }
             Event::Killed { task, cause, .. } | Event::Interrupted { task, cause, .. } => {
                 (task.clone(), vec![("cause", cause.to_string())])
             }
