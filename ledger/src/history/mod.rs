@@ -8,6 +8,7 @@ mod reader;
 mod search;
 mod snapshot;
 mod stand_in;
+mod taking;
 mod times;
 mod traces;
 mod verify;

@@ -7,7 +7,6 @@ use std::sync::{Arc, Mutex};
 use batonlog_core::{Event, Head, Position, Refusal};
 use batonlog_projections::erasures_in;
 
-use super::cursor::Cursor;
 use super::fixed::FixedLog;
 use super::snapshot::Snapshot;
 use crate::checkpoint::{CheckpointStack, LogWithCheckpoints};
@@ -38,12 +37,12 @@ pub struct History {
     /// The checkpoints that the last pass found, and their series. The next pass shares their files.
     stack: Arc<Mutex<(String, CheckpointStack)>>,
     /// Whether a snapshot must pin the log, on a database connection of its own, to stay readable after a trim.
-    pins: bool,
+    pub(super) pins: bool,
     watch: Option<ProgressCallback>,
     /// The file that a folder has from a keeper's start until it closes.
     keeper_pid: Option<PathBuf>,
     /// The log that every pass reads, and its present, if the history is [fixed](Self::fixed).
-    fixed: Option<Arc<(TrimmedLog, Snapshot)>>,
+    pub(super) fixed: Option<Arc<(TrimmedLog, Snapshot)>>,
 }
 
 impl History {
@@ -146,38 +145,6 @@ impl History {
         Ok(self.log()?.base())
     }
 
-    /// A cursor at the last checkpoint that is no later than a position. With 0 it stands at the [base](Self::base).
-    pub fn cursor(&self, position: Position) -> Result<Cursor> {
-        self.across_trims(|| {
-            let (log, stack) = self.redacted()?;
-            let cursor = Cursor::before(self.source_of(log.clone(), stack).for_queries(), position)?;
-            Ok(cursor.within(self.clone(), log))
-        })
-    }
-
-    /// The ledger as it is now. A host that has died shows as dead, whether or not that has been recorded.
-    pub fn snapshot(&self) -> Result<Snapshot> {
-        Ok(self.fixed.as_deref().cloned().map_or_else(|| self.take_present(), Ok)?.1)
-    }
-
-    fn take_present(&self) -> Result<(TrimmedLog, Snapshot)> {
-        // The latest state already knows which texts are erased, so the log needs no redaction.
-        self.take(Self::log_and_checkpoints, |source| Cursor::before(source, Position::MAX)?.present())
-    }
-
-    /// The ledger as it was at a position, which it must have reached.
-    pub fn at(&self, position: Position) -> Result<Snapshot> {
-        let taken = self.take(Self::redacted, |source| {
-            if source.base > 0 && position <= source.base {
-                return Err(Refusal::trimmed(source.base).into());
-            }
-            let mut cursor = Cursor::before(source, position)?;
-            cursor.seek(position)?;
-            super::snapshot::past_the_end(position, cursor.position()).map(|()| cursor.into_snapshot())
-        });
-        Ok(taken?.1)
-    }
-
     /// Runs a pass again for as long as a trim may be why it failed.
     pub(crate) fn across_trims<T>(&self, pass: impl Fn() -> Result<T>) -> Result<T> {
         let mut series = None;
@@ -196,6 +163,11 @@ impl History {
     /// The log as it is trimmed now, or as it was when the history was fixed.
     pub(super) fn log(&self) -> Result<TrimmedLog> {
         self.fixed.as_ref().map_or_else(|| TrimmedLog::of((self.open)()?), |fixed| Ok(fixed.0.clone()))
+    }
+
+    /// This history with no checkpoint file in common with other passes.
+    pub(super) fn unshared(&self) -> Self {
+        Self { stack: Arc::default(), ..self.clone() }
     }
 
     /// This history with snapshots that a trim may invalidate. They are cheaper, and good enough for one query.
@@ -236,29 +208,7 @@ impl History {
             .map(|(stack, unsound)| (log.clone(), self.source_of(log, stack), unsound))
     }
 
-    /// Takes a snapshot, and starts again if a trim got in the way.
-    fn take(
-        &self,
-        open: fn(&Self) -> Result<(TrimmedLog, CheckpointStack)>,
-        take: impl Fn(LogWithCheckpoints) -> Result<Snapshot>,
-    ) -> Result<(TrimmedLog, Snapshot)> {
-        let pins = self.pins && self.fixed.is_none();
-        loop {
-            // A pinned snapshot reads through its own connection, so it cannot share checkpoint files with other passes.
-            let history =
-                Self { stack: if pins { Arc::default() } else { self.stack.clone() }, ..self.clone() };
-            let (log, stack) = self.across_trims(|| open(&history))?;
-            let taken = take(self.source_of(log.clone(), stack).for_queries());
-            if taken.is_ok() && pins {
-                log.pin_snapshot()?;
-            }
-            if !was_trimmed(&log) {
-                return taken.map(|snapshot| (log, snapshot));
-            }
-        }
-    }
-
-    fn log_and_checkpoints(&self) -> Result<(TrimmedLog, CheckpointStack)> {
+    pub(super) fn log_and_checkpoints(&self) -> Result<(TrimmedLog, CheckpointStack)> {
         if let Some((log, present)) = self.fixed.as_deref() {
             return Ok((log.clone(), present.source.stack.sound()));
         }
@@ -289,7 +239,7 @@ impl History {
         Ok((log.redacted(erasures), stack))
     }
 
-    fn source_of(&self, log: TrimmedLog, stack: CheckpointStack) -> LogWithCheckpoints {
+    pub(super) fn source_of(&self, log: TrimmedLog, stack: CheckpointStack) -> LogWithCheckpoints {
         let mut source = LogWithCheckpoints::new(Arc::new(log.clone()), stack);
         (source.watch, source.base) = (self.watch.clone(), log.base());
         source.is_kept = self.keeper_pid.as_ref().is_some_and(|file| file.exists());

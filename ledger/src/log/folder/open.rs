@@ -70,7 +70,7 @@ pub(super) fn open(layout: &Layout, disk: &Arc<dyn Disk>, thorough: bool) -> Res
     let copies = Arc::new(Copies::new(JournalLog::open(&layout.journal(), known)?, checkpoints, mark.head));
     let (layout, disk, backlog_end) = (layout.clone(), disk.clone(), mark.head.position);
     let writer = CopyWriter { layout, disk, copies: copies.clone(), guard, trust, known, backlog_end, boot };
-    Ok(OpenFolder { journal, copies, follower: Follower::start(writer.begin())?, settled: false })
+    Ok(OpenFolder { journal, copies, follower: Follower::start(writer.begin(thorough))?, settled: false })
 }
 
 /// Checks the hash chain from a commit that the journal must have. Returns the last frame, and whether torn bytes

@@ -46,12 +46,10 @@ impl CopyWriter {
     /// Syncs the stamp, or after a power cut the last keeper's would say that no commit came after its close.
     ///
     /// A copy that mending has just made needless goes at once, so that `verify` does not find it damaged again.
-    pub fn begin(mut self) -> Self {
+    pub fn begin(mut self, is_mended: bool) -> Self {
         let begun = match self.trust {
             Trust::Sound(_) => self.stamp_durably(self.known, self.idle()),
-            Trust::None { checked } if checked.position == self.backlog_end => {
-                self.discard_if_sound(checked, self.known)
-            }
+            Trust::None { checked } if is_mended => self.discard_if_sound(checked, self.known),
             Trust::None { .. } => self.stamp_durably(self.known, Sled::Unused),
         };
         if let Err(error) = begun {
