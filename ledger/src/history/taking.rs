@@ -7,7 +7,7 @@ use super::reader::{History, was_trimmed};
 use super::snapshot::Snapshot;
 use crate::Result;
 use crate::checkpoint::{CheckpointStack, LogWithCheckpoints};
-use crate::log::TrimmedLog;
+use crate::log::{Log, TrimmedLog};
 
 impl History {
     /// A cursor at the last checkpoint that is no later than a position. With 0 it stands at the [base](Self::base).
