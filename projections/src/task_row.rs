@@ -100,6 +100,11 @@ impl TaskRow {
         self.0.steps_in_doubt().map(|(name, _)| name)
     }
 
+    /// The names of the task's steps that are begun and not done, in doubt or not.
+    pub fn steps_begun(&self) -> impl Iterator<Item = &Name> {
+        self.0.begun.keys()
+    }
+
     /// Whether the task has a budget of its own, and it and its descendants have spent that.
     pub fn is_over_budget(&self) -> bool {
         self.0.is_over_budget()

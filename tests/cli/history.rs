@@ -163,3 +163,23 @@ fn no_line_of_a_trace_is_too_long_for_the_collector() {
     assert_eq!(Vec::from_iter(spans.iter().map(is_cut)), [false, false, true, true, true]);
     assert!(spans[1].contains(&results[1]));
 }
+
+#[test]
+fn diff_and_a_subtrees_page_give_no_false_all_clear() {
+    let (mut scene, title) = (Scene::empty(), |end| "T".repeat(300) + end);
+    scene.send_all(
+        "host",
+        [
+            json!({"op": "start", "task": "p", "max_usd": 1, "title": title("one")}),
+            json!({"op": "annotate", "task": "p", "title": title("two")}),
+            json!({"op": "step", "task": "p", "name": "pay", "begun": true}),
+            json!({"op": "step", "task": "p", "name": "pay", "value": 2}),
+            json!({"op": "delegate", "parent": "p", "child": "k"}),
+            json!({"op": "charge", "task": "k", "usd": 2}),
+        ],
+    );
+    assert!(scene.text("diff 1 2").contains("Tone → …TTTTTTTTTTtwo"));
+    assert!(scene.text("diff 3 4").contains(r#"steps_begun ["pay"] → none"#));
+    scene.text("report k -o page.html");
+    assert!(std::fs::read_to_string(scene.path("page.html")).unwrap().contains(r#""kind":"over-budget""#));
+}

@@ -175,3 +175,18 @@ fn a_ledger_with_more_checkpoints_than_descriptors_opens() {
     assert!(String::from_utf8_lossy(&output.stdout).contains(r#""ok":true"#), "{output:?}");
     assert!(names.iter().all(|name| folder.path().join("checkpoints").join(name).exists()));
 }
+
+#[test]
+fn a_cursor_that_sheds_gives_the_same_answers() {
+    let (folder, mut workload) = (tempfile::tempdir().unwrap(), Workload::new(5));
+    let ledger = checkpoints::open(folder.path(), 4);
+    (0..300).for_each(|_| drop(ledger.send_all([next_command(&mut workload)])));
+    ledger.close().unwrap();
+    let (history, plain) = (History::open(folder.path()).unwrap(), Plain::of(folder.path()));
+    let mut cursor = history.cursor(0).unwrap();
+    while cursor.step().unwrap().is_some() {
+        cursor.shed().unwrap();
+    }
+    assert!(cursor.snapshot().state().evicted_through() > 0);
+    assert_eq!(answers!(cursor.snapshot()), answers!(plain.end()));
+}

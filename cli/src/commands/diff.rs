@@ -70,7 +70,15 @@ pub fn run(args: Args, reader: &Reader, out: &mut Output) -> Result<(), Failure>
         return out.json(&diff);
     }
     if diff.tasks.is_empty() && diff.handoffs.is_empty() && diff.settings.is_empty() {
-        ui::note(format!("Nothing changed between #{} and #{}.", diff.from, diff.to));
+        let (first, last) = (a.min(b), a.max(b));
+        ui::note(match first == last {
+            true => format!("Nothing changed between #{first} and #{last}."),
+            false => format!(
+                "No field of a task, a handoff or the settings differs. `{} log --since {} --until {last}` has what happened.",
+                reader.globals.program(),
+                first + 1
+            ),
+        });
     }
     let ids = Ids::around(later, diff.tasks.iter().chain(&diff.handoffs).map(|changed| &changed.task))?;
     for (label, changes) in [("", &diff.tasks), ("handoff to ", &diff.handoffs)] {

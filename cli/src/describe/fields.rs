@@ -7,6 +7,8 @@ use serde_json::{Value, json};
 use crate::ui::text::clipped;
 use crate::ui::{Line, style};
 
+const SHOWN_CHARS: usize = 40;
+
 pub type Field<T> = (&'static str, fn(&T) -> Value);
 
 pub const OF_GLANCE: &[Field<Glance>] = &[
@@ -72,6 +74,11 @@ pub const OF_TASK: &[Field<TaskWithTexts>] = &[
     ("result", |task| json!(task.result)),
     ("reason", |task| json!(task.reason)),
     ("note", |task| json!(task.note)),
+    ("steps_begun", |task| {
+        Some(Value::from_iter(task.row.steps_begun().map(|name| json!(name))))
+            .filter(|names| *names != json!([]))
+            .into()
+    }),
     ("erased", |task| json!(task.row.is_erased())),
 ];
 
@@ -110,7 +117,7 @@ pub fn word(value: &Value) -> String {
 
 /// `~ NAME  field a → b, …`, with `+` for what is new and `-` for what is gone.
 pub fn line(name: &str, (was, is): (bool, bool), differences: &[Difference]) -> Line {
-    let shown = |value| match clipped(&word(value), 40) {
+    let shown = |word: &str| match clipped(word, SHOWN_CHARS) {
         words if words.contains(' ') => format!("\"{words}\""),
         word => word,
     };
@@ -123,10 +130,19 @@ pub fn line(name: &str, (was, is): (bool, bool), differences: &[Difference]) -> 
     for (index, Difference { field, before, after }) in differences.iter().enumerate() {
         line = line.plain(if index == 0 { "  " } else { ", " }).styled(style::FAINT, field).plain(" ");
         line = line.plain(match (was, is) {
-            (false, _) => shown(after),
-            (_, false) => shown(before),
-            _ => format!("{} → {}", shown(before), shown(after)),
+            (false, _) => shown(&word(after)),
+            (_, false) => shown(&word(before)),
+            _ => from_the_difference([before, after].map(word)).map(|word| shown(&word)).join(" → "),
         });
     }
     line
+}
+
+/// Drops the start that two long words share, so that clipping does not make them look the same.
+fn from_the_difference(words: [String; 2]) -> [String; 2] {
+    let shared = words[0].chars().zip(words[1].chars()).take_while(|(one, other)| one == other).count();
+    if shared < SHOWN_CHARS - 10 {
+        return words;
+    }
+    words.map(|word| ['…'].into_iter().chain(word.chars().skip(shared - 10)).collect())
 }

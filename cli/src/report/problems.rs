@@ -59,9 +59,23 @@ pub fn of_page(
         {
             // The subtree starts part of the way down the chain.
             problems.push((root.id().clone(), problem));
+        } else if let Some(root) = root
+            && problem.kind == ProblemKind::OverBudget
+            && is_beneath(snapshot, root, &problem.task)?
+        {
+            // Nothing new can start in the subtree.
+            problems.push((root.id().clone(), problem));
         }
     }
     Ok(problems)
+}
+
+fn is_beneath(snapshot: &Snapshot, task: &TaskRow, ancestor: &TaskId) -> batonlog::Result<bool> {
+    let mut above = task.parent().cloned();
+    while let Some(id) = above.take_if(|id| id != ancestor) {
+        above = snapshot.row(id)?.and_then(|row| row.parent().cloned());
+    }
+    Ok(above.is_some())
 }
 
 /// Groups the problems by kind. Without a `program`, no commands are suggested.
