@@ -209,17 +209,70 @@ fn repair_finds_the_one_store_that_needs_it() {
 }
 
 #[test]
-fn an_awaited_childs_damaged_messages_are_named() {
-    let scene = case("finished-child-in-conversation");
-    write(&scene.path(&format!("{ROO}/tasks/C/{SHOWN}")), r#"[{"say":"text","text":"Review the"#);
-    assert_eq!(findings(&scene, ROO), ["warning bad-conversation C"]);
-}
-
-#[test]
 fn a_cost_that_is_no_number_is_imported_as_unpriced() {
     let store = Fixture::new();
     store.write(&format!("P/{RECORD}"), r#"{"id":"P","task":"Job","tokensIn":100,"totalCost":null}"#);
     let scene = store.scene();
     assert!(scene.text("zoo import store").contains("unpriced"));
     assert_eq!(scene.json("spend")["rows"][0]["unpriced"], 1);
+}
+
+#[test]
+fn any_tasks_cut_emptied_or_deleted_messages_are_named() {
+    for (task, others) in [("P", &["warning pending-finish C"][..]), ("C", &[])] {
+        for content in [Some(r#"[{"type":"say","text":"Review the"#), Some("[]"), Some(""), None] {
+            let scene = case("finished-child-in-conversation");
+            let path = scene.path(&format!("{ROO}/tasks/{task}/{SHOWN}"));
+            content.map_or_else(|| fs::remove_file(&path), |content| fs::write(&path, content)).unwrap();
+            assert_eq!(
+                findings(&scene, ROO),
+                [others, &[&format!("warning bad-conversation {task}")]].concat()
+            );
+            assert!(scene.text(&format!("zoo import {ROO}")).contains(&format!("{task}: Its {SHOWN} is")));
+        }
+    }
+}
+
+#[test]
+fn no_wait_is_rebuilt_from_a_cut_conversation_and_the_cut_is_still_named() {
+    for child_has_record in [false, true] {
+        let scene = case("links-in-conversations");
+        let path = scene.path(&format!("store/tasks/P/{SHOWN}"));
+        let whole = fs::read_to_string(&path).unwrap();
+        write(&path, &whole[..whole.find("subtask_result").unwrap()]);
+        if child_has_record {
+            let later = json!({"parentTaskId": "P", "task": "Write the tests", "ts": 1_791_000_000_000_u64});
+            write(&scene.path(&format!("store/tasks/C/{RECORD}")), item("C", later).to_string());
+        }
+        let [parent, child] = ["P", "C"].map(|task| repaired(&scene, "store", task));
+        assert_eq!(
+            json!([parent["status"], parent["awaitingChildId"], parent["childIds"]]),
+            json!([null, null, ["C"]])
+        );
+        assert_eq!(child["status"] == "completed", !child_has_record);
+        assert!(findings(&scene, "store").contains(&"warning bad-conversation P".into()));
+    }
+}
+
+#[test]
+fn a_cost_that_is_lost_with_the_messages_is_never_zero() {
+    let scene = case("links-in-conversations");
+    write(&scene.path(&format!("store/tasks/P/{SHOWN}")), "");
+    let report = String::from_utf8(scene.run("--json zoo doctor store").stdout).unwrap();
+    assert!(report.contains("its cost is unknown") && !report.contains("$0.00"), "{report}");
+    repaired(&scene, "store", "P");
+    assert!(scene.text("zoo import store").contains("$0.50 + 1 unpriced"));
+    assert_eq!(scene.json("show P")["spent"]["unpriced"], 1);
+    assert_eq!(scene.json("zoo import store")["updated"], json!([]));
+}
+
+#[test]
+fn a_wiped_tasks_deleted_transcript_is_named_but_a_new_task_needs_none() {
+    let unspent = |prompt| json!({"task": prompt, "totalCost": 0, "tokensIn": 0, "tokensOut": 0});
+    let store = Fixture::with(&[item("wiped", unspent("Task #1 (No messages)")), item("new", unspent("Go"))]);
+    store.write(&format!("wiped/{SHOWN}"), "[]");
+    store.write(&format!("new/{SHOWN}"), json!([said("Go")]).to_string());
+    let scene = store.scene();
+    assert!(scene.text("zoo doctor store").contains(&format!("{SENT} is missing")));
+    assert!(findings(&scene, "store").iter().all(|found| found.ends_with("wiped")));
 }

@@ -24,8 +24,9 @@ crate::query_fields! {
 }
 
 impl Cost {
-    pub(crate) fn of_totals(usd: Option<f64>, tokens_in: Option<u64>, tokens_out: Option<u64>) -> Self {
-        Self { usd, tokens_in, tokens_out, ..Self::default() }
+    pub(crate) fn of_totals(import: &super::Import) -> Self {
+        let super::Import { usd, tokens_in, tokens_out, unpriced, .. } = *import;
+        Self { usd, tokens_in, tokens_out, unpriced, ..Self::default() }
     }
 
     pub(crate) fn spent(&self) -> Spent {

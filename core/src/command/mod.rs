@@ -410,6 +410,8 @@ commands! {
         data: into Data,
         /// Overrides what a host has changed, if the task has no owner.
         newer: just bool [default("false")],
+        /// Marks its cost as unknown, even if it has no tokens.
+        unpriced: just bool [default("false")],
     }
 
     /// Gives up a task that the caller owns and has not started, which leaves it `not-started`.

@@ -87,7 +87,7 @@ fn imported(command: &Import, parent: Option<Parent>) -> Event {
         context: Context { mode: command.mode.clone(), profile: command.profile.clone(), config: None },
         completed,
         result: command.result.clone().filter(|_| completed),
-        spent: Cost::of_totals(command.usd, command.tokens_in, command.tokens_out).spent(),
+        spent: Cost::of_totals(command).spent(),
         tokens_cached: command.tokens_cached.unwrap_or(0),
         created: command.created,
         changed: command.changed,

@@ -3,16 +3,16 @@
 use std::io;
 use std::path::Path;
 
-use super::{asks_to_finish, is_activity};
+use super::{ConversationFlaw, asks_to_finish, is_activity};
 use crate::json::{self, Object};
 use crate::store::{API_MESSAGES, UI_MESSAGES};
 use crate::{disk, lock};
 
 const END_BYTES: u64 = 4096;
 
-/// The state of the file with the messages that were sent to the model, from which a task is resumed.
+/// The state of one of a task's two conversation files.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) enum Transcript {
+pub(crate) enum FileState {
     /// The file ends as a list of messages does, or is being replaced at this moment.
     #[default]
     Sound,
@@ -21,15 +21,30 @@ pub(crate) enum Transcript {
     Damaged(String),
 }
 
-impl Transcript {
-    pub(crate) fn of(folder: &Path) -> Self {
-        let path = folder.join(API_MESSAGES);
+impl FileState {
+    pub(crate) fn of(folder: &Path, file: &str) -> Self {
+        let path = folder.join(file);
+        let message_key = if file == API_MESSAGES { "role" } else { "type" };
         match end_of(&path) {
-            Ok(Some(end)) if ends_whole(&end) => Self::Sound,
+            Ok(Some(end)) if ends_whole(&end, message_key) => Self::Sound,
             Ok(None) if lock::state(&lock::path_of(&path)) == lock::LockState::Held => Self::Sound,
             Ok(None) => Self::Missing,
             // Few files end oddly, so those are read whole rather than condemned on a guess.
             _ => Self::parsed(&path).unwrap_or_else(Self::Damaged),
+        }
+    }
+
+    pub(crate) fn flaw(&self, file: &'static str) -> Option<ConversationFlaw> {
+        (*self != Self::Sound).then(|| ConversationFlaw { file, state: self.clone() })
+    }
+
+    /// The state in words, to follow the file's name.
+    pub(crate) fn predicate(&self) -> String {
+        match self {
+            Self::Sound => "is sound".into(),
+            Self::Missing => "is missing".into(),
+            Self::Empty => "is empty".into(),
+            Self::Damaged(reason) => format!("is damaged: {reason}"),
         }
     }
 
@@ -66,9 +81,9 @@ fn end_of(path: &Path) -> io::Result<Option<String>> {
     Ok(bytes.map(|bytes| json::decode(&bytes).into_owned()))
 }
 
-/// A file that is cut just after a message's list of blocks also ends in `}]`, but a block has no `role`.
-fn ends_whole(end: &str) -> bool {
-    let is_message = |last| Object::parse(last).is_ok_and(|last| last.raw("role").is_some());
+/// A file that is cut just after a message's list of blocks also ends in `}]`, but a block has no `message_key`.
+fn ends_whole(end: &str, message_key: &str) -> bool {
+    let is_message = |last| Object::parse(last).is_ok_and(|last| last.raw(message_key).is_some());
     ends_in_object(end) && last_objects(end).next().is_none_or(is_message)
 }
 
@@ -104,6 +119,9 @@ mod tests {
     #[test]
     fn a_list_that_is_cut_after_any_message_or_block_does_not_end_whole() {
         let whole = r#"[{"role":"user","content":[{"text":"a \"{\\"}]},{"role":"assistant","content":[{"text":"{"}]}]"#;
-        assert_eq!(Vec::from_iter((0..=whole.len()).filter(|&at| ends_whole(&whole[..at]))), [whole.len()]);
+        assert_eq!(
+            Vec::from_iter((0..=whole.len()).filter(|&at| ends_whole(&whole[..at], "role"))),
+            [whole.len()]
+        );
     }
 }

@@ -12,6 +12,7 @@ use std::time::SystemTime;
 
 use serde_json::{Value, json};
 
+use self::ending::FileState;
 use self::opening::Opening;
 use self::spending::Spending;
 use crate::disk;
@@ -19,20 +20,16 @@ use crate::item::{EPOCH_MS, Usage};
 use crate::json::{self, Object};
 use crate::store::{API_MESSAGES, UI_MESSAGES};
 
-/// A conversation file that exists, but is empty or damaged.
+/// A conversation file that is missing, empty or damaged.
 #[derive(Debug)]
 pub(crate) struct ConversationFlaw {
     pub file: &'static str,
-    /// Why the file cannot be read to its end, or `None` if the file is a valid list with no messages.
-    pub damage: Option<String>,
+    pub state: FileState,
 }
 
 impl ConversationFlaw {
     pub(crate) fn sentence(&self) -> String {
-        match &self.damage {
-            Some(reason) => format!("Its {} is damaged: {reason}.", self.file),
-            None => format!("Its {} is empty.", self.file),
-        }
+        format!("Its {} {}.", self.file, self.state.predicate())
     }
 }
 
@@ -61,6 +58,10 @@ pub(crate) struct Conversation {
     /// Whether the last thing that the task did was to ask for leave to report to its parent.
     pub asks_to_finish: bool,
     pub made_requests: bool,
+    /// Whether the model has answered, which must have cost something.
+    pub has_replies: bool,
+    /// Whether `source` is damaged after some messages, so that the last of them is not the last thing the task did.
+    pub is_cut: bool,
     /// The project's folder, as the model was told it: with forward slashes on every system.
     pub workspace: Option<String>,
     pub flaws: Vec<ConversationFlaw>,
@@ -77,6 +78,10 @@ impl Conversation {
         conversation.read_file(folder, UI_MESSAGES, Self::shown);
         conversation.read_file(folder, API_MESSAGES, Self::sent);
         conversation.spending.close();
+        if conversation.is_cut {
+            (conversation.finished, conversation.asks_to_finish) = (false, false);
+            conversation.ends_in_delegation = false;
+        }
         if let (None, Some(file)) = (conversation.ts, conversation.source) {
             let written = folder.join(file).metadata().and_then(|file| file.modified()).ok();
             let written = written.and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok());
@@ -101,8 +106,10 @@ impl Conversation {
             Err(error) => Err(error.to_string()),
         };
         self.source = self.source.or((messages > 0).then_some(file));
+        self.is_cut |= outcome.is_err() && self.source == Some(file);
         if outcome.is_err() || messages == 0 {
-            self.flaws.push(ConversationFlaw { file, damage: outcome.err() });
+            let state = outcome.err().map_or(FileState::Empty, FileState::Damaged);
+            self.flaws.push(ConversationFlaw { file, state });
         }
     }
 
@@ -137,7 +144,9 @@ impl Conversation {
         if self.source.is_none() {
             self.ts = time(message).or(self.ts);
         }
-        if message.get::<String>("role").is_none_or(|role| role != "user") {
+        let role = message.get::<String>("role").unwrap_or_default();
+        self.has_replies |= role == "assistant";
+        if role != "user" {
             return;
         }
         let Some(content) = message.raw("content") else { return };

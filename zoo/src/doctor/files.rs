@@ -3,7 +3,7 @@
 use super::finding::{Finding, Kind};
 use crate::extension::KILO_HAS_MOVED;
 use crate::history::{FileStatus, Folder, Record, Source, StrayFiles};
-use crate::store::{API_MESSAGES, INDEX, RECORD};
+use crate::store::{API_MESSAGES, INDEX, RECORD, UI_MESSAGES};
 use crate::{Extension, History};
 
 pub(super) fn examine(history: &History, findings: &mut Vec<Finding>) {
@@ -54,8 +54,12 @@ fn lost_record(history: &History, folder: &Folder) -> Option<Finding> {
             Source::List { name: INDEX, .. } if history.extension == Some(Extension::Roo) => {
                 found(kind, format!("Its {cause}. Roo Code still shows it, from {INDEX}.")).downgraded()
             }
+            Source::Conversation { .. } if history.has_lost_cost(record) => {
+                hidden(" Its conversation is left, but its cost is unknown.")
+            }
             Source::Conversation { .. } => {
-                hidden(&format!(" Its conversation is left, and cost ${:.2}.", record.item.usage.usd))
+                let bound = if folder.has_flaw_in(UI_MESSAGES) { "at least " } else { "" };
+                hidden(&format!(" Its conversation is left, and cost {bound}${:.2}.", record.item.usage.usd))
             }
             _ => hidden(&format!(" {copy} has a copy.")),
         };

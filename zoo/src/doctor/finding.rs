@@ -51,7 +51,7 @@ pub enum Kind {
     DeletedEntries,
     /// The prompt was replaced by a placeholder.
     PlaceholderTitle,
-    /// A task that did work shows no usage, and nothing else has any.
+    /// A task that may have done work shows no usage, and nothing else has any.
     ZeroUsage,
     /// A task that does not wait for a child still points at it.
     StalePointer,
@@ -69,7 +69,7 @@ pub enum Kind {
     PendingDelegation,
     /// A backup is all that is left of a task's record, so the task was probably deleted.
     LoneBackup,
-    /// A conversation file that had to be read is empty or damaged.
+    /// A conversation file is missing, empty or damaged.
     BadConversation,
     /// The extension no longer uses these files, so its newer tasks are not in them.
     OlderHistory,

@@ -6,12 +6,9 @@ use crate::history::Record;
 use crate::item::Status;
 use crate::store::INDEX;
 
-/// A folder this large holds a conversation, which must have taken tokens.
-const WORKED_BYTES_MIN: u64 = 100_000;
-
 pub(super) fn examine(history: &History, findings: &mut Vec<Finding>) {
     for record in &history.records {
-        findings.extend(lost_usage(record));
+        findings.extend(lost_usage(history, record));
         findings.extend(lost_title(record));
         findings.extend(odd_fields(record));
         findings.extend(pending_action(record));
@@ -19,7 +16,7 @@ pub(super) fn examine(history: &History, findings: &mut Vec<Finding>) {
     }
 }
 
-fn lost_usage(record: &Record) -> Option<Finding> {
+fn lost_usage(history: &History, record: &Record) -> Option<Finding> {
     let item = &record.item;
     if let Some(lost) = &record.lost_usage {
         let (usd, tokens) = (lost.value.usd, lost.value.tokens_in.saturating_add(lost.value.tokens_out));
@@ -32,9 +29,12 @@ fn lost_usage(record: &Record) -> Option<Finding> {
                 .hint("`batonlog zoo repair STORE` puts them back."),
         );
     }
-    let worked = || item.size >= WORKED_BYTES_MIN || (item.summary.is_some() && item.lacks_title());
-    (item.usage.is_zero() && worked()).then(|| {
-        Finding::new(Kind::ZeroUsage, Some(&item.id), "It did work, yet shows no cost and no tokens.")
+    history.has_lost_cost(record).then(|| {
+        Finding::new(
+            Kind::ZeroUsage,
+            Some(&item.id),
+            "It shows no cost and no tokens, but what it spent is unknown.",
+        )
     })
 }
 

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use super::record::{Record, Source};
 use crate::conversation::ConversationFlaw;
-use crate::conversation::ending::Transcript;
+use crate::conversation::ending::FileState;
 use crate::item::Item;
 use crate::leftovers::{self, CopyKind, Leftover, RecordCopy};
 use crate::store::RECORD;
@@ -63,11 +63,14 @@ pub(crate) struct Folder {
     pub stray_files: StrayFiles,
     /// A backup with no record and no new file beside it, which suggests that the task was deleted after a crash.
     pub lone_backup: Option<Box<RecordCopy>>,
-    /// The empty or damaged conversation files. Filled in only if the conversation had to be read.
+    /// The conversation files that are missing, empty or damaged.
     pub conversation_flaws: Vec<ConversationFlaw>,
     /// Whether the conversation shows a request to the model. Filled in only if it had to be read.
     pub made_requests: bool,
-    pub transcript: Transcript,
+    /// Whether the conversation shows a reply from the model. Filled in only if it had to be read.
+    pub has_replies: bool,
+    /// The state of the file with the messages that were sent to the model, from which the task is resumed.
+    pub transcript: FileState,
 }
 
 impl Folder {
@@ -87,7 +90,8 @@ impl Folder {
             lone_backup: None,
             conversation_flaws: Vec::new(),
             made_requests: false,
-            transcript: Transcript::default(),
+            has_replies: false,
+            transcript: FileState::default(),
         };
         match record {
             Ok(mut item) => {
@@ -116,7 +120,11 @@ impl Folder {
     }
 
     pub(crate) fn has_damaged_conversation(&self) -> bool {
-        self.conversation_flaws.iter().any(|flaw| flaw.damage.is_some())
+        self.conversation_flaws.iter().any(|flaw| matches!(flaw.state, FileState::Damaged(_)))
+    }
+
+    pub(crate) fn has_flaw_in(&self, file: &str) -> bool {
+        self.conversation_flaws.iter().any(|flaw| flaw.file == file)
     }
 }
 

@@ -98,8 +98,13 @@ impl History {
             let is_awaited = awaited_prompt(conversation) == Some(&delegation.prompt);
             lost[parent].children.push(id);
             lost[parent].awaiting = is_awaited.then_some(id).or(lost[parent].awaiting);
-            (lost[child].parent, lost[child].result) = (Some(lost[parent].id), delegation.result.as_deref());
-            lost[child].reported = delegation.result.is_some();
+            // A cut may have taken the result from the parent's conversation, and then the child's own end decides.
+            let own: &'a Conversation = lost[child].conversation;
+            let has_finished = conversation.is_cut && (own.finished || own.asks_to_finish);
+            lost[child].parent = Some(lost[parent].id);
+            lost[child].result =
+                delegation.result.as_deref().or(own.result.as_deref().filter(|_| has_finished));
+            lost[child].reported = delegation.result.is_some() || has_finished;
         }
         unlinked
     }
@@ -115,7 +120,8 @@ fn awaited_among<'a>(conversation: &Conversation, children: &[&'a Item]) -> Opti
     let quoted = awaited_prompt(conversation)
         .and_then(|prompt| children.iter().rev().find(|child| child.has_prompt(prompt)));
     // Without a quote, a task still waits if it has done nothing since its last child did.
-    let child = quoted.or(children.last().filter(|last| conversation.ts < last.ts))?;
+    let child =
+        quoted.or(children.last().filter(|last| !conversation.is_cut && conversation.ts < last.ts))?;
     (*child.status() != Status::Completed).then_some(child.id.as_str())
 }
 

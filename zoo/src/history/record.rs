@@ -2,6 +2,9 @@
 
 use crate::item::{Item, JsonString, Links, Usage};
 
+/// A folder this large holds a conversation, which must have taken tokens.
+const WORKED_BYTES_MIN: u64 = 100_000;
+
 /// Where a record was found. A copy keeps its text, from which the file can be restored.
 #[derive(Debug)]
 pub(crate) enum Source {
@@ -49,6 +52,11 @@ impl Record {
 
     pub(super) fn wants_usage(&self) -> bool {
         self.lost_usage.is_none() && self.item.usage.is_zero()
+    }
+
+    /// Whether the record shows that its task did work, whatever its usage says.
+    pub(super) fn shows_work(&self) -> bool {
+        self.item.size >= WORKED_BYTES_MIN || (self.item.summary.is_some() && self.item.lacks_title())
     }
 
     pub(super) fn wants_title(&self) -> bool {

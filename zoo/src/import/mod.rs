@@ -122,6 +122,7 @@ impl ImportReport {
         spent.usd = command.usd.and_then(Usd::new).unwrap_or_default();
         spent.tokens_in = command.tokens_in.unwrap_or_default();
         spent.tokens_out = command.tokens_out.unwrap_or_default();
+        spent.unpriced = command.usd.is_none().into();
         self.spent = self.spent.plus(spent);
         let tasks = match change {
             ImportChange::Created => &mut self.created,

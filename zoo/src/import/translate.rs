@@ -54,6 +54,9 @@ pub(super) fn command(
     if !item.is_priced && !item.usage.is_zero() {
         notes.say(&item.id, "Its cost is unknown, so its tokens count as unpriced.");
         command.usd = None;
+    } else if usage.is_zero() && history.has_lost_cost(record) {
+        notes.say(&item.id, "Its cost and tokens are lost, so it counts as unpriced.");
+        (command.usd, command.unpriced) = (None, Some(true));
     }
     command.tokens_cached = usage.cache_reads.filter(|&reads| reads > 0);
     command.parent = parent.map(|parent| TaskId::from(&parent.id));

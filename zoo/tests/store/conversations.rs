@@ -70,7 +70,7 @@ fn a_rebuilt_child_reports_to_the_parent_that_names_it() {
 fn a_conversation_is_read_only_for_what_a_record_has_lost() {
     let store = Fixture::new();
     store.put("sound", json!({}));
-    store.write(&format!("sound/{SHOWN}"), "junk");
+    store.write(&format!("sound/{SHOWN}"), r#"[junk, {"type":"say"}]"#);
     store.resumable(&["sound"]);
     store
         .put("wiped", json!({"task": "Task #1 (Incomplete)", "totalCost": 0, "tokensIn": 0, "tokensOut": 0}));
@@ -99,7 +99,7 @@ fn an_empty_or_damaged_conversation_is_named_and_counts_up_to_its_damage() {
     assert_eq!(store.findings()[..3], ["vanished cut", "vanished emptied", "vanished zeroed"]);
     let plan = store.plan();
     let taken: Value = plan.commands.iter().map(|task| json!([task.title, task.usd])).collect();
-    assert_eq!(taken, json!([["Kept", 1.0], ["From the model's", 0.0]]));
+    assert_eq!(taken, json!([["Kept", 1.0], ["From the model's", null]]));
     assert_eq!((plan.notes[0].task.as_deref(), plan.notes[0].problem), (Some("zeroed"), true));
 }
 

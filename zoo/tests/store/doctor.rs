@@ -97,7 +97,13 @@ fn the_index_shows_what_a_record_lost() {
     store.index(&["a", "deleted", "hidden"].map(|id| item(id, json!({}))));
     assert_eq!(
         store.findings(),
-        ["vanished hidden", "wiped-usage a", "deleted-entries -", "placeholder-title a"]
+        [
+            "vanished hidden",
+            "wiped-usage a",
+            "bad-conversation hidden",
+            "deleted-entries -",
+            "placeholder-title a"
+        ]
     );
 }
 

@@ -114,10 +114,17 @@ impl Fixture {
         self.write(&format!("{id}/{RECORD}"), item(id, fields).to_string());
     }
 
-    /// Gives these tasks a sound transcript. Once a store has any conversation, each task that has spent needs one.
+    /// Gives these tasks a sound transcript, and messages if they have none. Once a store has any conversation, each
+    /// task needs one.
     pub fn resumable(&self, ids: &[&str]) {
         let transcript = r#"[{"role":"user","content":"Go on"}]"#;
-        ids.iter().for_each(|id| self.write(&format!("{id}/api_conversation_history.json"), transcript));
+        for id in ids {
+            self.write(&format!("{id}/api_conversation_history.json"), transcript);
+            let shown = self.tasks().join(id).join("ui_messages.json");
+            if !shown.exists() {
+                write(&shown, json!([said(&format!("Do {id}"))]).to_string());
+            }
+        }
     }
 
     pub fn index(&self, entries: &[Value]) {

@@ -173,7 +173,8 @@ fn a_fifo_in_any_files_place_is_named_and_never_waited_on() {
             "unresumable P",
             "awaiting-missing P",
             "unreadable -",
-            "bad-conversation D"
+            "bad-conversation D",
+            "bad-conversation P"
         ]
     );
     assert_eq!(store.history().plan_repair().edits(), []);

@@ -8,7 +8,7 @@ use super::store::{self, ExtensionArg};
 use crate::failure::Failure;
 use crate::globals::Globals;
 use crate::ui::progress::Progress;
-use crate::ui::text::dollars;
+use crate::ui::text::cost;
 use crate::ui::{self, Output, counted};
 
 /// How many notes are shown that are not problems. Problems are always shown.
@@ -77,7 +77,7 @@ fn print(report: &ImportReport, names: &Names, out: &mut Output) -> Result<(), F
     out.line(match counts.iter().map(|(count, _)| count).sum() {
         0 => "The store has no task to import.".into(),
         total => {
-            let (tasks, spent) = (counted(total, "task"), dollars(report.spent.usd));
+            let (tasks, spent) = (counted(total, "task"), cost(report.spent));
             format!("Imported {tasks} that spent {spent} in all: {}.", parts.join(", "))
         }
     })?;
