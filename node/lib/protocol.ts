@@ -1983,6 +1983,8 @@ export type ImportRequest = {
   tokensIn?: number | null | undefined;
   /** All the tokens that the task has received. */
   tokensOut?: number | null | undefined;
+  /** Marks its cost as unknown, even if it has no tokens. */
+  unpriced?: boolean | null | undefined;
   /** All the dollars that the task has spent. */
   usd?: number | null | undefined;
 };

@@ -475,6 +475,7 @@ class Methods(ABC):
         tokens_cached: int | None = None,
         tokens_in: int | None = None,
         tokens_out: int | None = None,
+        unpriced: bool | None = None,
         usd: float | None = None,
     ) -> types.ImportReply:
         """Makes an ownerless task from another tool's record, or updates one that no host has changed since.
@@ -496,9 +497,10 @@ class Methods(ABC):
             tokens_cached: How many of `tokens_in` were read from the provider's cache.
             tokens_in: All the tokens that the task has sent.
             tokens_out: All the tokens that the task has received.
+            unpriced: Marks its cost as unknown, even if it has no tokens.
             usd: All the dollars that the task has spent.
         """
-        return await self._call(types.ImportReply, "import", {"task": task, "awaited": awaited, "changed": changed, "completed": completed, "created": created, "data": data, "key": key, "mode": mode, "newer": newer, "parent": parent, "profile": profile, "result": result, "title": title, "tokens_cached": tokens_cached, "tokens_in": tokens_in, "tokens_out": tokens_out, "usd": usd})
+        return await self._call(types.ImportReply, "import", {"task": task, "awaited": awaited, "changed": changed, "completed": completed, "created": created, "data": data, "key": key, "mode": mode, "newer": newer, "parent": parent, "profile": profile, "result": result, "title": title, "tokens_cached": tokens_cached, "tokens_in": tokens_in, "tokens_out": tokens_out, "unpriced": unpriced, "usd": usd})
 
     async def decline(
         self,

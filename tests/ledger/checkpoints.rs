@@ -179,14 +179,18 @@ fn a_ledger_with_more_checkpoints_than_descriptors_opens() {
 #[test]
 fn a_cursor_that_sheds_gives_the_same_answers() {
     let (folder, mut workload) = (tempfile::tempdir().unwrap(), Workload::new(5));
-    let ledger = checkpoints::open(folder.path(), 4);
-    (0..300).for_each(|_| drop(ledger.send_all([next_command(&mut workload)])));
+    let ledger = Ledger::open(folder.path()).unwrap();
+    // A cursor sheds only after some 16,000 commits.
+    ledger.send_all((0..200).map(|_| next_command(&mut workload)));
+    ledger.send(batonlog::command::Start::new().task("busy")).unwrap();
+    ledger.send_all((0..20_000).map(|_| batonlog::command::Charge::new("busy").usd(0.01).into()));
+    ledger.send_all((0..200).map(|_| next_command(&mut workload)));
     ledger.close().unwrap();
-    let (history, plain) = (History::open(folder.path()).unwrap(), Plain::of(folder.path()));
+    let history = History::open(folder.path()).unwrap();
     let mut cursor = history.cursor(0).unwrap();
     while cursor.step().unwrap().is_some() {
         cursor.shed().unwrap();
     }
     assert!(cursor.snapshot().state().evicted_through() > 0);
-    assert_eq!(answers!(cursor.snapshot()), answers!(plain.end()));
+    assert_eq!(lookups(cursor.snapshot()), lookups(&history.snapshot().unwrap()));
 }
