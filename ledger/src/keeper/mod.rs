@@ -1,6 +1,7 @@
 //! Several hosts on one folder. The first keeps it and serves the others; when it ends, another takes over.
 
 mod client;
+mod decoder;
 mod patience;
 pub(crate) mod peer;
 mod server;

@@ -6,6 +6,8 @@ use std::io::{self, ErrorKind, Read, Write};
 
 use serde::{Deserialize, Serialize};
 
+use super::decoder::Decoder;
+
 /// The first bytes that each side sends. Hosts talk only if theirs are equal, so messages may change in any release.
 ///
 /// The padding lets releases up to 0.1.1, which read eight bytes after the name, refuse this one at once.
@@ -15,8 +17,6 @@ const GREETING: &str = concat!("batonlog", env!("CARGO_PKG_VERSION"), "\0\0\0");
 pub(crate) const REQUEST_BYTES_MAX: usize = 32 << 20;
 /// The largest frame of a response, which has as many frames as it needs.
 pub(crate) const PART_BYTES_MAX: usize = 64 << 10;
-/// The deepest nesting: far more than any message needs, and far less than a stack holds.
-const DEPTH_MAX: usize = 64;
 
 const LENGTH_BYTES: usize = 4;
 const HEADER_BYTES: usize = LENGTH_BYTES + 5;
@@ -114,9 +114,7 @@ impl<F: FnMut(&[u8]) -> io::Result<()>> Write for Parts<F> {
 }
 
 pub(crate) fn decode<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> io::Result<T> {
-    let mut from = rmp_serde::Deserializer::from_read_ref(bytes);
-    from.set_max_depth(DEPTH_MAX);
-    T::deserialize(&mut from).map_err(invalid)
+    T::deserialize(&mut Decoder::new(bytes)).map_err(invalid)
 }
 
 pub(crate) fn invalid(why: impl ToString) -> io::Error {
