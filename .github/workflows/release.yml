@@ -29,13 +29,13 @@ jobs:
     env:
       PLATFORM: ${{ matrix.platform }}
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/setup-node@v5
+      - uses: actions/setup-node@v7
         with:
           node-version: 22
-      - uses: actions/setup-python@v6
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
       - run: rustup toolchain install 1.95.0 --profile minimal && rustup default 1.95.0
@@ -46,6 +46,9 @@ jobs:
       - name: Test under faults
         if: runner.os == 'Linux'
         run: "cargo test --locked --package batonlog-cli --test integration -- ledger:: faults:: zoo:: --skip postgres::"
+      - name: Check the licence notices
+        if: matrix.platform == 'linux-x64'
+        run: scripts/notices --check
       - name: Build
         run: scripts/dist "$PLATFORM"
       - name: Install and run what was built
@@ -58,7 +61,7 @@ jobs:
           node --eval 'require("batonlog").open("ledger").then((ledger) => ledger.task({ task: "P" }))'
           python -m pip install --no-index "$PLATFORM"/*.whl
           python -c 'import batonlog; batonlog.open("ledger").task("P")'
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.platform }}
           path: target/dist/${{ matrix.platform }}
@@ -69,13 +72,13 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/setup-node@v5
+      - uses: actions/setup-node@v7
         with:
           node-version: 22
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v8
         with:
           path: target/dist
       - name: Pack
@@ -84,9 +87,9 @@ jobs:
           mkdir release
           cp target/dist/npm/*.tgz target/dist/*/*.whl release/
           for command in target/dist/*/batonlog target/dist/*/batonlog.exe; do
-            zip --junk-paths "release/batonlog-$(basename "$(dirname "$command")").zip" "$command" LICENSE-*
+            zip --junk-paths "release/batonlog-$(basename "$(dirname "$command")").zip" "$command" LICENSE-* cli/LICENSE-THIRD-PARTY
           done
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: release
           path: release

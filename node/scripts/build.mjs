@@ -5,13 +5,14 @@
 
 import { spawnSync } from "node:child_process";
 import { copyFileSync, mkdirSync, rmSync } from "node:fs";
-import { extname } from "node:path";
+import { basename, extname } from "node:path";
 import { fileURLToPath } from "node:url";
 
 const folder = fileURLToPath(new URL("..", import.meta.url));
 const given = process.argv.slice(2);
 const isDebug = given.includes("--debug");
-const options = [...given.filter((option) => option !== "--debug"), ...(isDebug ? [] : ["--release"])];
+const release = ["--release", "--config=../scripts/shipped.toml"];
+const options = [...given.filter((option) => option !== "--debug"), ...(isDebug ? [] : release)];
 
 const cargo = spawnSync("cargo", ["build", "--locked", "--message-format=json-render-diagnostics", ...options], {
   cwd: folder,
@@ -42,4 +43,6 @@ for (const [name, file] of Object.entries(files)) {
 }
 
 // npm packs neither a link nor a file outside the package.
-for (const licence of ["LICENSE-APACHE", "LICENSE-MIT"]) copyFileSync(`${folder}../${licence}`, folder + licence);
+for (const licence of ["LICENSE-APACHE", "LICENSE-MIT", "cli/LICENSE-THIRD-PARTY"]) {
+  copyFileSync(`${folder}../${licence}`, folder + basename(licence));
+}

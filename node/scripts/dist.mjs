@@ -11,6 +11,7 @@ const source = fileURLToPath(new URL("..", import.meta.url));
 const dist = resolve(process.argv[2] ?? join(source, "../target/dist"));
 const out = join(dist, "npm");
 const ours = JSON.parse(readFileSync(join(source, "package.json"), "utf8"));
+const licences = ["LICENSE-APACHE", "LICENSE-MIT", "cli/LICENSE-THIRD-PARTY"].map((name) => join(source, "..", name));
 
 /**
  * @param {object} manifest
@@ -18,7 +19,6 @@ const ours = JSON.parse(readFileSync(join(source, "package.json"), "utf8"));
  */
 function pack(manifest, files) {
   const draft = mkdtempSync(join(out, "draft-"));
-  const licences = ["LICENSE-APACHE", "LICENSE-MIT"].map((name) => join(source, "..", name));
   for (const file of [...files, ...licences]) cpSync(file, join(draft, basename(file)), { recursive: true });
   writeFileSync(join(draft, "package.json"), JSON.stringify(manifest, null, 2));
   execSync("npm pack --silent --pack-destination ..", { cwd: draft, stdio: "inherit" });

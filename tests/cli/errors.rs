@@ -86,6 +86,14 @@ fn output_that_cannot_be_written_is_an_error() {
 }
 
 #[test]
+fn the_licences_cover_rust_crates_and_bundled_c_code() {
+    for spelling in ["licences", "licenses"] {
+        let notices = Scene::empty().text(spelling);
+        assert!(["\nsled\n", "BoringSSL", "SQLite"].iter().all(|name| notices.contains(name)), "{spelling}");
+    }
+}
+
+#[test]
 fn completions_know_the_commands_and_the_words() {
     for shell in ["bash", "zsh", "fish"] {
         let script = Scene::empty().text(&format!("completions {shell}"));

@@ -13,6 +13,7 @@ mod handoffs;
 mod host;
 mod hosts;
 mod kill;
+mod licences;
 mod limit;
 mod log;
 mod profiles;
@@ -70,6 +71,8 @@ pub enum Command {
     Zoo(zoo::Args),
     Host(host::Args),
     Completions(completions::Args),
+    #[command(alias = "licenses")]
+    Licences(licences::Args),
 }
 
 impl Command {
@@ -106,6 +109,7 @@ impl Command {
             Self::Zoo(args) => zoo::run(args, globals, out),
             Self::Host(args) => host::run(args, globals, out),
             Self::Completions(args) => completions::run(args, globals, out),
+            Self::Licences(args) => licences::run(args),
         }
     }
 }
