@@ -53,7 +53,7 @@ class Channel:
         """Blocks. What may take long runs on the port's threads, so that Ctrl-C can end the wait for it."""
         if not (functions or op in _SLOW or fields.get("wait_ms") or self._unanswered):
             self._expect_open()
-            return _value(json.loads(self._port.run(op, _request(op, fields))))
+            return _value(self._port.run(op, self._port.write_plain(fields) or _write(op, fields)))
         messages: SimpleQueue[Message] = SimpleQueue()
         call, is_answered = next(_ids), False
         try:
@@ -148,20 +148,24 @@ class Channel:
         deliver: Callable[[Message], None],
         inbox: _native.Inbox | None = None,
     ) -> None:
-        request = _request(op, fields)
+        self._expect_open()
+        request = self._port.write_plain(fields) or _write(op, fields)
         with self._lock:
             self._expect_open()
             self._pending[call] = deliver
-        turns = [question for on, question in _answering.get() if on is self and question in self._unanswered]
-        within = turns[-1] if turns else None
+        within = self._turn() if self._unanswered else None
         if inbox:
             self._port.send_for(inbox, call, op, request, within)
         else:
             self._port.send(call, op, request, within)
 
-    def _receive(self, text: str) -> None:
+    def _turn(self) -> int | None:
+        """The innermost of this channel's questions that the running code is answering."""
+        turns = [question for on, question in _answering.get() if on is self and question in self._unanswered]
+        return turns[-1] if turns else None
+
+    def _receive(self, message: Message) -> None:
         """Runs on the port's threads."""
-        message = json.loads(text)
         find = self._pending.get if "question" in message else self._pending.pop
         find(message["call"], self._refuse)(message)
 
@@ -169,7 +173,8 @@ class Channel:
         """A `claim` is cancelled even if its reply is on the way, so that the port gives back what it took."""
         if (self._pending.pop(call, None) or op == "claim") and self in _open:
             (self._port.confirm if is_answered else self._port.cancel)(call)
-        self._release_if_idle()
+        if self._ended:
+            self._release_if_idle()
 
     def _release_if_idle(self) -> None:
         with self._lock:
@@ -209,7 +214,8 @@ _SLOW = frozenset(["open", "in_memory", "wait", "commits", "claim"])
 """The ops that run on the port's threads, where they can be cancelled."""
 
 
-def _request(op: str, fields: Fields) -> str:
+def _write(op: str, fields: Fields) -> str:
+    """The JSON of a request that is not plain enough for the port's own, quicker writer."""
     return _json.write(op, {name: value for name, value in fields.items() if value is not None})
 
 

@@ -9,7 +9,7 @@ from ._channel import Channel, Fields
 from ._errors import LedgerError
 from .types import Host
 
-_TAKING = frozenset(["start", "delegate", "resume", "claim", "prepare", "commit", "reconcile"])
+_TAKING = frozenset(["start", "delegate", "resume", "prepare", "commit", "reconcile"])
 _GIVING = frozenset(["complete", "release", "suspend", "decline", "cancel", "abort"])
 
 
@@ -75,9 +75,10 @@ class Connection:
             return self.channel
 
     def _note(self, op: str, fields: Fields, reply: Any) -> Any:
-        if op in _TAKING and fields.get("own") is not False:
-            taken = reply["tasks"] if op == "claim" else [{**fields, **reply}]
-            self.owned.update(each.get("task") or each["child"] for each in taken)
+        if op == "claim":
+            self.owned.update(each["task"] for each in reply["tasks"])
+        elif op in _TAKING and fields.get("own") is not False:
+            self.owned.add(reply.get("task") or fields.get("task") or fields["child"])
         elif op in _GIVING:
             self.owned.discard(fields.get("task") or fields["child"])
         return reply

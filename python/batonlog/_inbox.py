@@ -1,7 +1,6 @@
 """Each event loop's inbox: the ledger's threads leave replies there, and the loop takes all that have come at once."""
 
 import asyncio
-import json
 from contextvars import Context
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -16,7 +15,7 @@ class Inbox:
         """The future of each call that is waiting, by the call's number."""
 
     def drain(self) -> None:
-        for message in json.loads(self.native.take()):
+        for message in self.native.take():
             reply = self.replies.get(message["call"])
             if reply and not reply.done():
                 reply.set_result(message)

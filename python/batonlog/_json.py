@@ -53,7 +53,9 @@ def write_sorted(what: str, value: object) -> str:
 
 
 def read(kind: type[T], value: Any) -> T:
-    return cast(T, read_any(kind, value))
+    reader = _reader(kind)  # type: ignore[arg-type]
+    made: T = reader(value) if reader else value
+    return made
 
 
 def read_any(kind: Any, value: Any) -> Any:
@@ -87,27 +89,37 @@ def _reader(kind: Any) -> Reader | None:
 
 
 def _record(kind: type) -> Reader:
-    hints = get_type_hints(kind).items()
-    fields = [(name, name.rstrip("_"), _reader(hint), _empty(hint)) for name, hint in hints]
+    hints = get_type_hints(kind)
+    blank = {name: _empty(hint) for name, hint in hints.items()}
+    keys = [(name, name.rstrip("_")) for name in hints]
+    # Every list is copied, so that no two records share the blank one.
+    readers = [
+        (name, reader)
+        for name, hint in hints.items()
+        if (reader := _reader(hint) or (list if blank[name] == [] else None))
+    ]
 
     def record(given: Any) -> Any:
-        # A frozen class's own `__init__` is several times slower.
-        made: object = object.__new__(kind)
-        values = vars(made)
-        for name, key, reader, empty in fields:
-            value = given[key] if key in given else empty()
-            values[name] = reader(value) if reader and value is not None else value
+        values = blank | given
+        if len(values) > len(blank):  # It has a field that the class lacks, or spells otherwise.
+            values = {name: given.get(key, blank[name]) for name, key in keys}
+        for name, reader in readers:
+            if values[name] is not None:
+                values[name] = reader(values[name])
         if "by_label" in values:
             values["by_label"] = {key[6:]: value for key, value in given.items() if key.startswith("label:")}
+        # A frozen class's own `__init__` is several times slower.
+        made: object = object.__new__(kind)
+        object.__setattr__(made, "__dict__", values)
         return made
 
     return record
 
 
-def _empty(kind: Any) -> Callable[[], Any]:
-    """Makes the value of a field that a reply has left out, as it does with an `unpriced` of 0."""
+def _empty(kind: Any) -> Any:
+    """The value of a field that a reply has left out, as it does with an `unpriced` of 0."""
     plain = get_origin(kind) or kind
-    return cast(Callable[[], Any], plain if plain in (int, bool, list) else NoneType)
+    return plain() if plain in (int, bool, list) else None
 
 
 def _union(kinds: list[Any]) -> Reader | None:

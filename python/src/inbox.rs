@@ -4,24 +4,27 @@ use std::io::{self, Read, Write};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use pyo3::prelude::*;
+use serde_json::Value;
+
+use crate::json;
 
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 pub struct Replies {
-    /// The messages, each followed by a comma. The pipe holds one byte while there are any.
-    text: Mutex<String>,
+    /// The pipe holds one byte while there are any messages.
+    messages: Mutex<Vec<Value>>,
     reader: io::PipeReader,
     writer: io::PipeWriter,
 }
 
 impl Replies {
-    pub fn put(&self, message: &str) {
-        let mut text = lock(&self.text);
-        let is_first = text.is_empty();
-        text.extend([message, ","]);
-        drop(text);
+    pub fn put(&self, message: Value) {
+        let mut messages = lock(&self.messages);
+        let is_first = messages.is_empty();
+        messages.push(message);
+        drop(messages);
         if is_first {
             // The pipe is empty and its reader is open, so this cannot fail.
             let _ = (&self.writer).write_all(&[0]);
@@ -38,7 +41,7 @@ impl Inbox {
     #[new]
     fn new() -> PyResult<Self> {
         let (reader, writer) = io::pipe()?;
-        Ok(Self(Arc::new(Replies { text: Mutex::default(), reader, writer })))
+        Ok(Self(Arc::new(Replies { messages: Mutex::default(), reader, writer })))
     }
 
     /// The descriptor that is readable while there are replies.
@@ -47,12 +50,12 @@ impl Inbox {
         std::os::fd::AsRawFd::as_raw_fd(&self.0.reader)
     }
 
-    /// Takes every reply, as a JSON array.
-    fn take(&self) -> PyResult<String> {
-        let mut text = lock(&self.0.text);
-        if text.pop().is_some() {
+    /// Takes every reply, as a list.
+    fn take<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        let messages = std::mem::take(&mut *lock(&self.0.messages));
+        if !messages.is_empty() {
             (&self.0.reader).read_exact(&mut [0])?;
         }
-        Ok(format!("[{}]", std::mem::take(&mut *text)))
+        json::to_python(py, &Value::Array(messages))
     }
 }

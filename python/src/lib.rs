@@ -3,6 +3,7 @@
 //! Whatever may wait, if only for a lock, runs without the GIL.
 
 mod inbox;
+mod json;
 
 use std::collections::HashMap;
 use std::ffi::OsString;
@@ -31,15 +32,15 @@ impl Language for PyChannel {
 
     fn deliver(&self, message: Value) -> bool {
         let inbox = message["call"].as_i64().and_then(|call| lock(&self.inboxes).remove(&call));
-        let message = serde_json::to_string(&message).expect("a `Value` is JSON");
         if let Some(inbox) = inbox {
-            inbox.put(&message);
+            inbox.put(message);
             return self.is_open.load(Ordering::Acquire);
         }
         let deliver = |py: Python<'_>| {
             let receive = lock(&self.receive).as_ref().map(|receive| receive.clone_ref(py));
             receive.is_some_and(|receive| {
-                receive.call1(py, (message,)).map_err(|error| error.write_unraisable(py, None)).is_ok()
+                let called = json::to_python(py, &message).and_then(|message| receive.call1(py, (message,)));
+                called.map_err(|error| error.write_unraisable(py, None)).is_ok()
             })
         };
         self.is_open.load(Ordering::Acquire) && Python::try_attach(deliver) == Some(true)
@@ -94,8 +95,13 @@ impl Port {
         self.send(py, id, op, fields, within);
     }
 
-    fn run(&self, py: Python<'_>, op: &str, fields: &str) -> String {
-        py.detach(|| self.port.run(op, fields).to_string())
+    fn run<'py>(&self, py: Python<'py>, op: &str, fields: &str) -> PyResult<Bound<'py, PyAny>> {
+        json::to_python(py, &py.detach(|| self.port.run(op, fields)))
+    }
+
+    /// See [`json::write_request`]. It is a method so that a forked child calls its own copy of this module.
+    fn write_plain(&self, fields: &Bound<'_, PyAny>) -> Option<String> {
+        json::write_request(fields)
     }
 
     fn answer(&self, py: Python<'_>, callback: i64, result: String) {

@@ -1,10 +1,12 @@
 import asyncio
 import gc
+import json
 import pickle
 import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta, timezone
+from enum import Enum
 from typing import Any, Literal
 
 import pytest
@@ -56,6 +58,40 @@ def test_what_cannot_be_recorded_is_refused(ledger: Ledger, data: object) -> Non
     with pytest.raises(LedgerError, match="bad-request"):
         ledger.start(data=data)
     assert ledger.tasks().tasks == []
+
+
+class Colour(str, Enum):
+    RED = "red"
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        {"none": None, "empty": [{}, [], ""], "flags": [True, False], 'q"\n': "é\0\\😀"},
+        [0, -(2**63), 2**63 - 1, 1.0, -0.0, 1e300, 5e-324, 0.1],
+        # The rest are not plain enough for the native writer.
+        [2**64 - 1],
+        {1: (2, 3), None: Colour.RED},
+        json.loads("[" * 50 + "]" * 50),
+    ],
+)
+def test_data_comes_back_as_the_json_module_would_give_it(ledger: Ledger, data: object) -> None:
+    async def read() -> object:
+        async with aio.in_memory() as other:
+            return (await other.task((await other.start(data=data)).task)).data
+
+    # The text tells 1 from 1.0 and from true, which are all equal.
+    expected = json.dumps(json.loads(json.dumps(data)), sort_keys=True)
+    assert json.dumps(ledger.task(ledger.start(data=data).task).data) == expected
+    assert json.dumps(asyncio.run(read())) == expected
+
+
+def test_a_cycle_is_refused_and_half_a_surrogate_pair_is_mended(ledger: Ledger) -> None:
+    cycle: list[object] = []
+    cycle.append(cycle)
+    with pytest.raises(LedgerError, match="Circular"):
+        ledger.start(data=cycle)
+    assert ledger.task(ledger.start(title="a\ud800").task).title == "a\ufffd"
 
 
 def test_opening_fails_clearly_and_hides_a_password(place: str) -> None:

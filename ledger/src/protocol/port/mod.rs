@@ -27,6 +27,7 @@ use self::context::PortState;
 pub use self::error::{CallError, CallResult};
 use self::worker::WorkerMessage;
 use super::Op;
+use super::reply::ReplyBody;
 use crate::threads::{catch_panic, lock};
 use crate::{Error, Ledger};
 
@@ -64,7 +65,11 @@ impl Port {
     pub fn run(&self, op: &str, fields: &str) -> Value {
         let run = || {
             let ledger = self.state.ledger.get().ok_or_else(|| Error::HostEnded("it never opened".into()))?;
-            Op::new(op, call::parse(&*self.state.binding.language, op, fields)?)?.run(ledger)
+            match Op::new(op, call::parse(&*self.state.binding.language, op, fields)?)? {
+                // Polling would copy the command, with its texts, in case it had to be sent again.
+                Op::Command(command) => ReplyBody::Accepted(ledger.send(*command)?).into_json(),
+                op => op.run(ledger),
+            }
         };
         let done = catch_panic(run).unwrap_or_else(|panic| Err(Error::OutcomeUnknown(panic)));
         call::outcome(0, done.map_err(CallError::from))
