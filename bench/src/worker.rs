@@ -117,7 +117,7 @@ impl Stream {
         Self::of(&workload::commands(trips))
     }
 
-    fn of(commands: &[batonlog::Command]) -> Self {
+    pub fn of(commands: &[batonlog::Command]) -> Self {
         let line = |(id, command): (usize, &batonlog::Command)| {
             let mut request = json!({"id": id, "op": command.op()});
             // A command's own JSON is its fields, under its name.

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use batonlog_core::{Command, Head, Host, Position, Reply};
 
 use crate::engine::Engine;
-use crate::engine::request::{BATCH_MAX, Body, Changes, Done, Outcome, Request, Response, mismatch};
+use crate::engine::request::{BATCH_MAX, Body, Changes, Done, Outcome, Request, Response, Settled, mismatch};
 use crate::error::Fault;
 use crate::threads::lock;
 use crate::{Error, Result};
@@ -157,7 +157,10 @@ impl Connection {
             tracing::warn!(%cause, request = number, "a commit is in doubt");
             // The log is about to record a verdict on these request numbers, so a retry takes new ones.
             first = None;
-            match self.settle(seen, number..number + count, &cause) {
+            match self
+                .settle(seen, number..number + count, &cause)
+                .and_then(|settled| self.outcomes_of(settled, commands))
+            {
                 Ok(happened) if happened.is_empty() => Err(Fault::InDoubt(cause)),
                 Ok(happened) => Ok(happened),
                 Err(error) => Err(Error::OutcomeUnknown(format!("{cause}; and then {error}")).into()),
@@ -165,8 +168,8 @@ impl Connection {
         })
     }
 
-    /// Has the engine search the log for requests that are in doubt. Returns the outcomes of those that happened.
-    fn settle(&self, seen: Head, requests: Range<u64>, error: &str) -> Result<Vec<Outcome>> {
+    /// Has the engine search the log for requests that are in doubt. Returns those that happened.
+    fn settle(&self, seen: Head, requests: Range<u64>, error: &str) -> Result<Vec<Settled>> {
         let request = Request::Settle { seen, requests, error: error.into() };
         let mut storage_retries = 0..2;
         let response = self.retry(|| match self.call(&request) {
@@ -176,7 +179,25 @@ impl Connection {
             }
             response => response,
         });
-        response?.outcomes(0..=BATCH_MAX)
+        if let Body::Settled(settled) = response?.body { Ok(settled) } else { Err(mismatch()) }
+    }
+
+    /// The outcomes of the first commands, which have happened.
+    fn outcomes_of(&self, settled: Vec<Settled>, commands: &[Command]) -> Result<Vec<Outcome>> {
+        let unreplied = settled.iter().zip(commands).filter_map(|(settled, command)| match settled {
+            Settled::Replied(_) => None,
+            Settled::DecidedAfter(position) => Some((*position, command.clone())),
+        });
+        let mut recalled = match Vec::from_iter(unreplied) {
+            none if none.is_empty() => Vec::new(),
+            commands => self.ask(&Request::Recall { commands })?.outcomes(0..=BATCH_MAX)?,
+        }
+        .into_iter();
+        let outcome = |settled| match settled {
+            Settled::Replied(done) => Ok(Ok(done)),
+            Settled::DecidedAfter(_) => recalled.next().ok_or_else(mismatch),
+        };
+        settled.into_iter().take(commands.len()).map(outcome).collect()
     }
 
     /// Sends a request that is harmless to repeat.

@@ -5,7 +5,8 @@
 use batonlog_core::command::Reconcile;
 use batonlog_core::rules::RuleResult;
 use batonlog_core::{
-    Catalog, Choice, Fields, HandoffState, Host, Intent, Name, Refusal, Settings, Status, TaskId, Time, View,
+    Catalog, Choice, Fields, HandoffState, Host, Intent, Lookup, Name, Refusal, Settings, Status, TaskId,
+    Time, View,
 };
 use batonlog_projections::{
     Find, Found, HandoffInfo, HostInfo, Problem, Spend, SpendRow, State, StepPage, Steps, Stuck, TaskInfo,
@@ -101,9 +102,23 @@ queries! { |ledger, caller, now|
 }
 
 impl Query {
-    /// Whether this query may have to read the whole history, which is too slow to do on the keeper.
-    pub fn scans(&self) -> bool {
-        matches!(self, Self::Spend { .. }) || matches!(self, Self::Find { find } if find.reads_history())
+    /// Whether this query may read so much that the engine would hold up every command for it.
+    pub fn is_heavy(&self, state: &State) -> Lookup<bool> {
+        /// A ledger that costs no more than this to replay is listed in well under a millisecond.
+        const SMALL_LEDGER: u64 = 5000;
+        /// Each of these can have a megabyte of text.
+        const UNREAD_MAX: u64 = 4;
+        let is_large = state.replay_cost() > SMALL_LEDGER;
+        Ok(match self {
+            Self::Spend { .. } => true,
+            Self::Find { find } => find.reads_history(),
+            Self::Tasks { status } => is_large && matches!(status, None | Some(Status::Completed)),
+            Self::Handoffs { state } => is_large && !state.is_some_and(HandoffState::is_open),
+            Self::Task { task } if is_large => {
+                state.task(task)?.is_some_and(|task| task.inbox.len() + task.messages.len() > UNREAD_MAX)
+            }
+            _ => false,
+        })
     }
 }
 

@@ -248,3 +248,38 @@ fn replay_shows_the_failure_and_its_verdict() {
     let shown = String::from_utf8(output.stdout).unwrap();
     assert!(["the disk failed", "exact", "unchanged"].iter().all(|word| shown.contains(word)), "{shown}");
 }
+
+/// The batch lands, and its response is lost. Were a command that left no reply sent again, it would now go otherwise.
+#[test]
+fn every_command_of_a_batch_gets_the_outcome_that_it_had() {
+    use batonlog::command::{Ack, Complete, Step};
+    let batch = || -> [Command; 7] {
+        [
+            Start::new().task("T").key("k").into(),
+            Start::new().task("T").key("k").into(),
+            Ack::new("T", 0).into(),
+            Charge::new("later").usd(1.0).into(),
+            Start::new().task("later").into(),
+            Step::new("T", "plan").into(),
+            Complete::new("T").into(),
+        ]
+    };
+    let run = |fails: bool| {
+        let folder = tempfile::tempdir().unwrap();
+        let disk = FaultyDisk::boot(folder.path());
+        let ledger = disk.open_ledger().unwrap();
+        ledger.send(Start::new()).unwrap();
+        let first = disk.state().calls;
+        if fails {
+            disk.fail(first + 1..first + 2, Landing::All);
+        }
+        let results = ledger.send_all(batch());
+        let state = disk.state();
+        assert_eq!(
+            (&state.failed[..], fails || state.calls == first + 2),
+            (&[DiskCall::Sync][..usize::from(fails)], true)
+        );
+        results
+    };
+    assert_eq!(run(true), run(false));
+}

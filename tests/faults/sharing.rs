@@ -272,3 +272,20 @@ fn a_keeper_whose_folder_was_replaced_leaves_the_new_ones_socket_alone() {
     drop(old);
     assert_eq!(Ledger::open(&folder).unwrap().tasks(None).unwrap(), ["kept"]);
 }
+
+/// Among this many hosts, a keeper on Linux stops testing each lock before each request.
+#[test]
+fn a_death_in_a_crowd_is_known_to_the_very_next_request() {
+    let folder = tempfile::tempdir().unwrap();
+    let keeper = Ledger::open(folder.path()).unwrap();
+    let start = |task: usize| {
+        let mut host = HostProcess::start(folder.path(), "worker");
+        host.ok(json!({"op": "start", "task": task.to_string()}));
+        host
+    };
+    for (task, mut host) in Vec::from_iter((0..24).map(start)).into_iter().enumerate() {
+        assert_eq!(keeper.task(task.to_string()).unwrap().status, batonlog::Status::Active);
+        host.kill();
+        assert_eq!(keeper.task(task.to_string()).unwrap().cause, Some(batonlog::Cause::HostDied));
+    }
+}

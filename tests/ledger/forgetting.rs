@@ -269,3 +269,30 @@ fn an_export_that_an_erasure_overtakes_still_verifies() {
     assert!(!has(&fs::read(&export).unwrap(), SECRET));
     assert_eq!(History::open(&export).unwrap().verify().unwrap().damage, None);
 }
+
+/// A host answers these from a cursor of its own, which it keeps from one query to the next.
+#[test]
+fn heavy_queries_keep_up_with_commands_erasures_and_trims() {
+    use batonlog::command::Delegate;
+    let folder = tempfile::tempdir().unwrap();
+    for ledger in [Ledger::open(folder.path()).unwrap(), Ledger::in_memory()] {
+        let finished = |task: usize| {
+            [Start::new().task(task.to_string()).into(), Complete::new(task.to_string()).into()]
+        };
+        ledger.send_all((0..1500).flat_map(finished));
+        let before = ledger.send(Start::new().task("P")).unwrap().position;
+        for (round, child) in "abcdefgh".chars().map(String::from).enumerate() {
+            ledger.send(Delegate::new("P").child(&child)).unwrap();
+            ledger.send(Complete::new(&child).result(SECRET)).unwrap();
+            assert_eq!(ledger.task("P").unwrap().inbox[round].result.as_deref(), Some(SECRET));
+            match round {
+                5 => assert_eq!(ledger.send(Trim::new(before)).unwrap().tasks, 1500),
+                _ => _ = ledger.send(Erase::new(&child)).unwrap(),
+            }
+            assert_eq!(ledger.task("P").unwrap().inbox[round].result.is_some(), round == 5);
+            let (tasks, kept) = (ledger.tasks(None).unwrap(), if round < 5 { 1500 } else { 0 });
+            let found = ledger.find(batonlog::Find::new().limit(10_000)).unwrap().tasks;
+            assert_eq!((tasks.len(), found.len()), (kept + 2 + round, kept + 2 + round));
+        }
+    }
+}

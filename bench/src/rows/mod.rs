@@ -1,6 +1,7 @@
 //! The rows of the table.
 
 mod cpu;
+mod crowd;
 mod database;
 mod doctor;
 mod erasing;
@@ -39,6 +40,8 @@ pub enum Row {
     Second,
     /// The CPU time of a command, beside SQLite's
     Cpu,
+    /// Commands among idle hosts, ready tasks and long answers; a host's own scans
+    Crowd,
     /// From the keeper's end to another host's next command
     Takeover,
     /// Steps beside `complete`, and a waiting `claim`
@@ -104,6 +107,7 @@ impl Row {
             Self::Stream => writers::stream(bench),
             Self::Second => sharing::second(bench),
             Self::Cpu => cpu::run(bench),
+            Self::Crowd => crowd::run(bench),
             Self::Takeover => sharing::takeover(bench),
             Self::Steps => jobs::run(bench),
             Self::Dbos => peers::dbos(bench),

@@ -14,7 +14,7 @@ use crate::table::{MIB, Metric, Target, count};
 use crate::worker::Worker;
 use crate::{peak, process, system, workload};
 
-const PARENT: &str = "parent";
+pub const PARENT: &str = "parent";
 
 pub fn run(bench: &Bench) -> Result<Vec<Metric>> {
     let mut lines = vec![on_disk(bench)?, charged(bench)?];

@@ -80,6 +80,9 @@ impl Engine {
             Request::Ask(query) => self.respond(|transactor| {
                 transactor.read(|state, storage| {
                     storage.store.check_usable()?;
+                    if query.is_heavy(state)? {
+                        return Ok(Body::Heavy);
+                    }
                     match query.answer(state, caller, storage.now()) {
                         Ok(answer) => Ok(Body::Answer(answer)),
                         Err(RuleError::Refused(refusal)) => Err(crate::Error::from(refusal).into()),
@@ -99,8 +102,11 @@ impl Engine {
             }),
             Request::Watch { after, wait_ms } => self.watch(*after, Duration::from_millis(*wait_ms)),
             Request::Settle { seen, requests, error } => self.respond(|transactor| {
-                transactor.settle(caller.id, *seen, requests.clone(), error).map(Body::Outcomes)
+                transactor.settle(caller.id, *seen, requests.clone(), error).map(Body::Settled)
             }),
+            Request::Recall { commands } => {
+                self.respond(|transactor| transactor.recall(caller, commands).map(Body::Outcomes))
+            }
             Request::Purged { through } => self.purged(*through),
             Request::Mend {} => self.respond(|transactor| transactor.mend().map(|()| Body::Nothing)),
             Request::Leave {} => self.respond(|transactor| {

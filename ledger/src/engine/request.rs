@@ -40,6 +40,10 @@ pub(crate) enum Request {
         requests: Range<u64>,
         error: String,
     },
+    /// Gives the outcomes that these commands had, each just after its position. Nothing is appended.
+    Recall {
+        commands: Vec<(Position, Command)>,
+    },
     /// Returns once every erasure up to this position is purged.
     Purged {
         through: Position,
@@ -56,7 +60,7 @@ pub(crate) struct Response {
 }
 
 impl Response {
-    /// The outcomes in the response to `Submit` or `Settle`, which must be as many as `expected`.
+    /// The outcomes in the response to `Submit` or `Recall`, which must be as many as `expected`.
     pub fn outcomes(self, expected: RangeInclusive<usize>) -> Result<Vec<Outcome>, Error> {
         match self.body {
             Body::Outcomes(outcomes) if expected.contains(&outcomes.len()) => Ok(outcomes),
@@ -68,12 +72,25 @@ impl Response {
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Body {
-    /// For `Submit`, the outcomes of the first commands. For `Settle`, those of the commands that had happened.
+    /// For `Submit`, the outcomes of the first commands.
     Outcomes(Vec<Outcome>),
+    /// The first commands of a `Settle`, which had happened.
+    Settled(Vec<Settled>),
     Answer(Answer),
     Page(Page),
     Changes(Changes),
+    /// For `Ask`: the answer would hold up the other hosts, so the caller is to read the log itself.
+    Heavy,
     Nothing,
+}
+
+/// A command that happened, though its response was lost.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum Settled {
+    /// Its commit has its reply.
+    Replied(Done<Reply>),
+    /// It was decided just after this position, and the log has no reply: it changed nothing, was refused, or quoted a text.
+    DecidedAfter(Position),
 }
 
 pub(crate) type Outcome = Result<Done<Reply>, Refusal>;

@@ -3,24 +3,25 @@
 use std::ops::Range;
 
 use batonlog_core::rules::append_classified;
-use batonlog_core::{Head, HostId, Refusal};
-use batonlog_replay::AppendClassifier;
+use batonlog_core::{Command, Head, Host, HostId, Position, Refusal};
+use batonlog_replay::{AppendClassifier, Cursor, decide};
 
-use super::request::{BATCH_MAX, Done, Outcome};
+use super::request::{BATCH_MAX, Done, Outcome, Settled};
 use super::storage::Storage;
 use super::transactor::Transactor;
 use crate::Error;
+use crate::clock::new_id;
 use crate::error::Fault;
 
 impl Transactor {
-    /// Searches the log after `seen` for a host's requests. Returns the outcomes of the first ones, which happened.
+    /// Searches the log after `seen` for a host's requests. Returns the first ones, which happened.
     pub(super) fn settle(
         &mut self,
         host: HostId,
         seen: Head,
         requests: Range<u64>,
         error: &str,
-    ) -> Result<Vec<Outcome>, Fault> {
+    ) -> Result<Vec<Settled>, Fault> {
         let _span = tracing::info_span!("settle", %host, seen = seen.position).entered();
         if !requests.is_empty() {
             // Unlike a read, this fails while an append is still in doubt.
@@ -48,10 +49,45 @@ impl Transactor {
             // The verdicts stand whether or not they can be written now.
             let _ = self.transact(|_, _| Ok(()));
         }
-        let happened = findings.into_values().map_while(|finding| {
-            Some(Ok(Done { reply: finding.reply?, position: finding.position?, replayed: false }))
-        });
-        Ok(happened.collect())
+        // Commands are decided in order, so every one before the last that has a commit has happened too.
+        let (mut happened, mut next_commit) = (Vec::new(), None);
+        for finding in findings.into_values().rev() {
+            next_commit = finding.position.or(next_commit);
+            happened.extend(next_commit.map(|position| match finding.reply {
+                Some(reply) => Settled::Replied(Done { reply, position, replayed: false }),
+                None => Settled::DecidedAfter(position - 1),
+            }));
+        }
+        happened.reverse();
+        Ok(happened)
+    }
+
+    /// Decides commands again, each on the state that it first met. The rules are pure, so the outcomes are the same.
+    pub(super) fn recall(
+        &mut self,
+        caller: &Host,
+        commands: &[(Position, Command)],
+    ) -> Result<Vec<Outcome>, Fault> {
+        self.read(|_, storage| {
+            let first = commands.first().map_or(0, |(position, _)| *position);
+            if let base @ 1.. = storage.base()
+                && first < base
+            {
+                return Err(Error::from(Refusal::trimmed(base)).into());
+            }
+            let (mut cursor, mut outcomes) = (Cursor::before(storage.source()?, first)?, Vec::new());
+            for (after, command) in commands {
+                cursor.seek(*after)?;
+                let decision = decide(cursor.current(), caller, command, &new_id)?;
+                let position = decision.replayed.unwrap_or(after + u64::from(decision.commits()));
+                outcomes.push(decision.outcome.map(|reply| Done {
+                    reply,
+                    position,
+                    replayed: decision.replayed.is_some(),
+                }));
+            }
+            Ok(outcomes)
+        })
     }
 }
 

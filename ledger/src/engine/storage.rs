@@ -46,6 +46,13 @@ impl Storage {
         Ok(self.opened.as_ref().ok_or_else(|| Error::Storage("the log is not open".into()))?.0.log())
     }
 
+    /// The log and its checkpoints, for a replay of the past.
+    pub fn source(&self) -> Result<LogWithCheckpoints> {
+        let (log, checkpointer) =
+            self.opened.as_ref().ok_or_else(|| Error::Storage("the log is not open".into()))?;
+        Ok(LogWithCheckpoints::new(log.clone(), checkpointer.stack().sound()))
+    }
+
     /// The last position that a trim has dropped, or 0.
     pub fn base(&self) -> Position {
         self.opened.as_ref().map_or(0, |(log, _)| log.base())

@@ -68,9 +68,6 @@ impl Submission {
             ));
         }
         let mut outcomes = Vec::with_capacity(self.commands.len());
-        // If the response is lost, a command that left no reply in the log is sent again. Nothing may be
-        // committed after such a command here, or it would then run out of order.
-        let mut all_replies_recoverable = true;
         let mut trim = None;
         for (request, command) in (self.first..=u64::MAX).zip(self.commands.iter()).take(commands_max) {
             let _span = tracing::debug_span!("command", op = command.op(), %host, request).entered();
@@ -100,10 +97,6 @@ impl Submission {
                 break;
             }
             let commit = batonlog_replay::commit_of(&mut decision, draft.next(), host, request);
-            if commit.is_some() && !all_replies_recoverable {
-                break;
-            }
-            all_replies_recoverable &= commit.as_ref().is_some_and(|commit| commit.reply.is_some());
             commit.map_or(Ok(()), |commit| draft.push(commit))?;
             let (position, replayed) =
                 (decision.replayed.unwrap_or(draft.head.position), decision.replayed.is_some());

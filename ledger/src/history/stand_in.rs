@@ -35,7 +35,7 @@ impl History {
                     Ok(Response { head, body: Body::Changes(changes) })
                 }
                 Request::Settle { requests, .. } if requests.is_empty() => {
-                    Ok(Response { head: self.head()?, body: Body::Outcomes(Vec::new()) })
+                    Ok(Response { head: self.head()?, body: Body::Settled(Vec::new()) })
                 }
                 _ => Err(mismatch()),
             }

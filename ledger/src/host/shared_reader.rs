@@ -3,20 +3,33 @@
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use batonlog_core::Position;
+
 use crate::origin::Origin;
+use crate::query::{Answer, Query};
 use crate::threads::lock;
-use crate::{History, Result};
+use crate::{Cursor, History, Result};
+
+/// A cursor keeps in memory all that it has folded, so after this many commits the next starts from a newer checkpoint.
+const FOLDED_MAX: Position = 20_000;
 
 pub(super) struct SharedReader {
     origin: Origin,
     /// The first use opens it.
     history: Mutex<Option<History>>,
+    /// The cursor that answered the last heavy query, and the position that it was made for.
+    cursor: Mutex<Option<(Cursor, Position)>>,
     is_closed: AtomicBool,
 }
 
 impl SharedReader {
     pub fn new(origin: Origin) -> Self {
-        Self { origin, history: Mutex::default(), is_closed: AtomicBool::new(false) }
+        Self {
+            origin,
+            history: Mutex::default(),
+            cursor: Mutex::default(),
+            is_closed: AtomicBool::new(false),
+        }
     }
 
     pub fn history(&self) -> Result<History> {
@@ -29,6 +42,20 @@ impl SharedReader {
         }
     }
 
+    /// Answers a query as of `head` or a later position, by folding only what has come since the last such query.
+    ///
+    /// `None` if anything is amiss, such as a trim. The caller then replays afresh, and meets any real error itself.
+    pub fn query_from(&self, head: Position, query: Query) -> Option<(Answer, Position)> {
+        let kept = lock(&self.cursor).take().filter(|(_, first)| head < first + FOLDED_MAX);
+        let (mut cursor, first) = kept.or_else(|| Some((self.history().ok()?.cursor(head).ok()?, head)))?;
+        while cursor.position() < head {
+            cursor.step().ok()??;
+        }
+        let answered = (cursor.snapshot().query(query).ok()?, cursor.position());
+        *lock(&self.cursor) = Some((cursor, first)).filter(|_| !self.is_closed());
+        Some(answered)
+    }
+
     pub fn is_closed(&self) -> bool {
         self.is_closed.load(Ordering::Relaxed)
     }
@@ -37,5 +64,6 @@ impl SharedReader {
     pub fn close(&self) {
         self.is_closed.store(true, Ordering::Relaxed);
         lock(&self.history).take();
+        lock(&self.cursor).take();
     }
 }

@@ -13,6 +13,8 @@ use same_file::Handle;
 
 use super::in_use::{IN_USE_WAIT, is_being_deleted, retry_while_in_use};
 use super::layout::Layout;
+#[cfg(target_os = "linux")]
+use super::lock_watch::LockWatch;
 use crate::{Error, Result};
 
 /// An exclusive lock on a file.
@@ -127,6 +129,8 @@ pub(crate) struct LivenessProbe {
     removes: bool,
     files: HashMap<HostId, File>,
     files_max: usize,
+    #[cfg(target_os = "linux")]
+    watch: Option<LockWatch>,
 }
 
 /// How many lock files to keep open. Each host's connection needs a descriptor too, and macOS gives a process 256.
@@ -142,7 +146,15 @@ fn files_max() -> usize {
 impl LivenessProbe {
     /// `own` is the calling host. A reader passes `None`, and then removes no files.
     pub fn new(layout: Layout, own: Option<HostId>) -> Self {
-        Self { layout, own, removes: own.is_some(), files: HashMap::new(), files_max: files_max() }
+        Self {
+            layout,
+            own,
+            removes: own.is_some(),
+            files: HashMap::new(),
+            files_max: files_max(),
+            #[cfg(target_os = "linux")]
+            watch: None,
+        }
     }
 
     /// Returns the hosts among `hosts` whose locks are no longer held.
@@ -157,6 +169,29 @@ impl LivenessProbe {
             }
         }
         Ok(dead)
+    }
+
+    /// Like [`dead`](Self::dead), for a keeper, which asks before every request.
+    #[cfg(target_os = "linux")]
+    pub fn dead_of_many(&mut self, hosts: &mut dyn Iterator<Item = HostId>) -> Result<Vec<HostId>> {
+        /// With fewer hosts than this, the tests cost no more than the watch.
+        const WATCHED_MIN: usize = 8;
+        if self.watch.is_none() && self.files.len() >= WATCHED_MIN {
+            self.watch = LockWatch::start(&self.layout.hosts());
+        }
+        let Some(watch) = &mut self.watch else { return self.dead(hosts) };
+        watch.catch_up();
+        let unsure: Vec<_> = hosts.filter(|host| !watch.is_alive(*host)).collect();
+        let dead = self.dead(&mut unsure.iter().copied())?;
+        self.watch
+            .iter_mut()
+            .for_each(|watch| unsure.iter().for_each(|host| watch.tested(*host, !dead.contains(host))));
+        Ok(dead)
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    pub fn dead_of_many(&mut self, hosts: &mut dyn Iterator<Item = HostId>) -> Result<Vec<HostId>> {
+        self.dead(hosts)
     }
 
     fn is_alive(&mut self, host: HostId) -> io::Result<bool> {

@@ -9,6 +9,8 @@ mod inspect;
 pub(crate) mod journal;
 pub(crate) mod layout;
 pub(crate) mod liveness;
+#[cfg(target_os = "linux")]
+mod lock_watch;
 pub(crate) mod mend;
 mod open;
 mod private;

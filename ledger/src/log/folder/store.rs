@@ -85,7 +85,7 @@ impl Store for FolderStore {
     }
 
     fn dead_hosts(&mut self, hosts: &mut dyn Iterator<Item = HostId>) -> Result<Vec<HostId>> {
-        self.probe.dead(hosts)
+        self.probe.dead_of_many(hosts)
     }
 
     fn append(&mut self, records: Vec<Record>) -> Result<(), Fault> {

@@ -52,7 +52,7 @@ impl JournalLog {
     /// As [`Log::read`](crate::log::Log::read). Also returns whether the records are known to be synced.
     pub fn read(&self, after: Position, bytes: usize) -> Result<(Chunk, bool)> {
         let mut file = SharedFile::at(self.file.as_file(), 0);
-        if bytes < BLOCK_BYTES && (1..self.known.position).contains(&after) {
+        if bytes < BLOCK_BYTES && after < self.known.position {
             let (frame, _) =
                 self.frame_index.locate(&mut file, after).map_err(Error::io("read", &self.path))?;
             if let Some(chunk) = pick(self.file.as_file(), frame, after..=self.known.position - 1, bytes) {

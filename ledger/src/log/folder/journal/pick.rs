@@ -31,6 +31,9 @@ pub(super) fn pick(
     let header = FrameHeader::decode(window.take(FRAME_HEADER_BYTES)?, offset)?;
     let count = window.number().filter(|_| header.payload_bytes as usize > BLOCK_BYTES)?;
     let (mut chunk, mut before, mut taken) = (Chunk::default(), None, 0);
+    if *positions.start() == 0 {
+        (chunk.previous_hash, before) = (Some(Default::default()), Some(Default::default()));
+    }
     for position in (header.first..=*positions.end()).take(count as usize) {
         let length = window.number().filter(|length| *length < header.payload_bytes.into())?;
         if position < *positions.start() {
