@@ -10,6 +10,7 @@ mod globals;
 mod ids;
 mod limits;
 mod point;
+mod private_file;
 mod reading;
 mod removal;
 mod report;

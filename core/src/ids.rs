@@ -42,7 +42,9 @@ macro_rules! hex_bytes {
 
         impl fmt::Display for $name {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                self.0.iter().try_for_each(|byte| write!(f, "{byte:02x}"))
+                // Formatting each byte would cost a keyed command a fiftieth of its time.
+                let digits = self.0.map(|byte| [byte >> 4, byte & 15].map(|digit| b"0123456789abcdef"[digit as usize]));
+                f.write_str(str::from_utf8(digits.as_flattened()).map_err(|_| fmt::Error)?)
             }
         }
 

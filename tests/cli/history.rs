@@ -183,3 +183,15 @@ fn diff_and_a_subtrees_page_give_no_false_all_clear() {
     scene.text("report k -o page.html");
     assert!(std::fs::read_to_string(scene.path("page.html")).unwrap().contains(r#""kind":"over-budget""#));
 }
+
+#[cfg(unix)]
+#[test]
+fn a_new_file_with_users_texts_is_as_private_as_the_ledger() {
+    use std::os::unix::fs::PermissionsExt;
+    let scene = Scene::story();
+    for (number, command) in ["export", "export --otlp --texts", "report"].into_iter().enumerate() {
+        scene.text(&format!("{command} -o file{number}"));
+        let mode = std::fs::metadata(scene.path(&format!("file{number}"))).unwrap().permissions().mode();
+        assert_eq!(mode & 0o077, 0, "{command}");
+    }
+}

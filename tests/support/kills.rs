@@ -247,7 +247,8 @@ fn explain(place: &OsStr, transcripts: Vec<Transcript>, counts: &mut Counts) {
         hosts.insert(id, (commands, killed_after));
     }
 
-    let (classified, mut keys, mut state) = (verdicts(&log, counts), HashSet::new(), State::default());
+    verdicts(&log, counts);
+    let (mut keys, mut state) = (HashSet::new(), State::default());
     for commit in &log {
         let (commands, killed_after) = hosts.get_mut(&commit.host).expect("a commit is from an unknown host");
         if commit.events.iter().any(|event| event.kind() == "host-died") {
@@ -267,12 +268,9 @@ fn explain(place: &OsStr, transcripts: Vec<Transcript>, counts: &mut Counts) {
             let next = commands.front().unwrap_or_else(|| panic!("nobody asked for {commit:?}"));
             assert!(makes(next, &state, commit), "{} does not explain {commit:?}", next.request);
             assert!(commit.position > next.floor, "{commit:?} is before a reply that preceded it");
-            // A refusal that was lost with its keeper is decided again.
-            if commit.reply.is_some() || !classified.contains(&(commit.host, commit.request)) {
-                expect_reply(commit, next);
-                *(if commit.reply.is_some() { &mut counts.accepted } else { &mut counts.refused }) += 1;
-                commands.pop_front();
-            }
+            expect_reply(commit, next);
+            *(if commit.reply.is_some() { &mut counts.accepted } else { &mut counts.refused }) += 1;
+            commands.pop_front();
         }
         state.apply(commit).unwrap();
         for query in queries.remove(&commit.position).unwrap_or_default() {
@@ -288,8 +286,8 @@ fn explain(place: &OsStr, transcripts: Vec<Transcript>, counts: &mut Counts) {
     }
 }
 
-/// Checks each verdict against the log, and gives the requests that had one.
-pub fn verdicts(log: &[Commit], counts: &mut Counts) -> HashSet<(HostId, u64)> {
+/// Checks each verdict against the log.
+pub fn verdicts(log: &[Commit], counts: &mut Counts) {
     let places: HashMap<_, _> =
         log.iter().map(|commit| ((commit.host, commit.request), commit.position)).collect();
     let mut classified = HashSet::new();
@@ -305,7 +303,6 @@ pub fn verdicts(log: &[Commit], counts: &mut Counts) -> HashSet<(HostId, u64)> {
             *count += usize::from(classified.insert((host, *request)));
         }
     }
-    classified
 }
 
 /// Whether the rules make this commit of this command.

@@ -93,8 +93,13 @@ impl HostProcess {
 
     #[cfg(unix)]
     pub fn pause(&self, paused: bool) {
-        use rustix::process::{Pid, Signal, kill_process};
+        use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, waitid};
         kill_process(Pid::from_child(&self.child), if paused { Signal::STOP } else { Signal::CONT }).unwrap();
+        if paused {
+            // The process's other threads run on until one of them has taken the signal.
+            let until = WaitIdOptions::STOPPED | WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
+            waitid(WaitId::Pid(Pid::from_child(&self.child)), until).unwrap();
+        }
     }
 }
 

@@ -136,3 +136,20 @@ fn beside_a_live_host_it_lists_what_is_left_and_takes_nothing() {
     scene.send("window", json!({"op": "commit", "child": "live-child"}));
     insta::assert_snapshot!(transcript);
 }
+
+#[test]
+fn another_ledgers_store_settles_nothing() {
+    let store = Fixture::new();
+    let mut scene = store.scene();
+    prepare(&mut scene, "P");
+    scene.kill("window");
+    store.put("stranger", json!({"status": "active"}));
+    for line in ["recover --zoo store", "recover --dry-run --zoo store"] {
+        let output = scene.run(line);
+        assert!(
+            String::from_utf8_lossy(&output.stderr).contains("none of this ledger's tasks"),
+            "{output:?}"
+        );
+    }
+    assert!(scene.text("handoffs").contains("in-doubt"));
+}

@@ -126,6 +126,11 @@ impl Store {
         }
     }
 
+    /// Whether the store has a folder for this task.
+    pub fn has_folder(&self, id: &str) -> bool {
+        self.record_path(id).is_ok_and(|record| record.parent().is_some_and(Path::exists))
+    }
+
     pub(crate) fn index_path(&self) -> PathBuf {
         self.tasks.join(INDEX)
     }

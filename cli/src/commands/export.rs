@@ -7,6 +7,7 @@ use tempfile::NamedTempFile;
 
 use crate::failure::Failure;
 use crate::globals::Globals;
+use crate::private_file;
 use crate::reading::Following;
 use crate::ui::{self, Output, progress};
 
@@ -65,7 +66,7 @@ fn traces(history: &History, args: &Args, out: &mut Output) -> Result<(), Failur
     let mut fill =
         |file: &mut File| pass_on(&mut |line| file.write_all((line + "\n").as_bytes()).map_err(cannot));
     // With `--follow` the export never ends and is read as it grows, so write to the file directly.
-    if args.follow { fill(&mut File::create(path).map_err(cannot)?) } else { replace(path, fill) }
+    if args.follow { fill(&mut private_file::create(path).map_err(cannot)?) } else { replace(path, fill) }
 }
 
 /// Writes a file through `fill`. An earlier export is replaced only by a complete one, since it may be the backup of a
@@ -73,7 +74,7 @@ fn traces(history: &History, args: &Args, out: &mut Output) -> Result<(), Failur
 fn replace<T>(path: &Path, fill: impl FnOnce(&mut File) -> Result<T, Failure>) -> Result<T, Failure> {
     let cannot = |error: io::Error| Failure::cannot_write(path, error);
     let Some(earlier) = path.canonicalize().ok().filter(|path| path.is_file()) else {
-        return fill(&mut File::create(path).map_err(cannot)?);
+        return fill(&mut private_file::create(path).map_err(cannot)?);
     };
     let mut draft = NamedTempFile::new_in(earlier.parent().unwrap_or(&earlier)).map_err(cannot)?;
     let filled = fill(draft.as_file_mut())?;

@@ -1,10 +1,10 @@
-use std::fs::File;
 use std::io::BufWriter;
 use std::path::PathBuf;
 
 use serde_json::json;
 
 use crate::failure::Failure;
+use crate::private_file;
 use crate::reading::Reader;
 use crate::report::Page;
 use crate::ui::{self, Output};
@@ -25,7 +25,7 @@ pub fn run(args: Args, reader: &Reader, out: &mut Output) -> Result<(), Failure>
     let (page, view) = Page::read(reader, root.as_ref())?;
 
     let file = args.output.display().to_string();
-    File::create(&args.output)
+    private_file::create(&args.output)
         .and_then(|file| page.write_html(BufWriter::new(file)))
         .map_err(|error| Failure::cannot_write(&args.output, error))?;
     if reader.globals.json {

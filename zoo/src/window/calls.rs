@@ -180,7 +180,9 @@ impl Window {
         let known = self.find(task)?.map_or_else(|| self.caught_up(task), Ok)?;
         let new = total.minus(known.spent);
         if new != Spent::default() {
-            let charge = Charge::new(task).usd(new.usd.to_f64());
+            let mut charge = Charge::new(task);
+            // The extension counts nothing for a model whose price it does not know, so zero is no price.
+            charge.usd = (total.usd != Usd::default()).then(|| new.usd.to_f64());
             self.ledger.send(charge.tokens_in(new.tokens_in).tokens_out(new.tokens_out))?;
         }
         self.sync_record_with(task, |Item { usage, .. }, record| {

@@ -404,6 +404,16 @@ fn a_task_that_has_ended_can_be_started_again() {
 }
 
 #[test]
+fn tokens_that_cost_nothing_have_an_unknown_price() {
+    let scene = Scene::new(Fixture::new());
+    let (window, mut total) = (scene.window(), Spent::default());
+    window.start(start("P")).unwrap();
+    total.tokens_in = 40;
+    window.spent("P", total).unwrap();
+    assert_eq!(scene.1.task("P").unwrap().spent.unpriced, 1);
+}
+
+#[test]
 fn a_total_is_charged_once() {
     let scene = Scene::new(Fixture::with(&[item("P", json!({}))]));
     let window = scene.window();

@@ -17,6 +17,9 @@ const READING: &str = "Reading the store, once its locks are free";
 pub fn settle(ledger: &Ledger, store: Option<&Store>, give_up: &[String]) -> Result<Recovery, Failure> {
     let given_up = in_doubt(give_up, || ledger.handoffs(None), |child| ledger.handoff(child))?;
     if let Some(store) = store {
+        if ledger.handoffs(HandoffState::InDoubt)?.len() > given_up.len() {
+            expect_own_store(store, &ledger.tasks(None)?)?;
+        }
         return Ok(progress::during(READING, || ledger.recover(&StoreWithGivenUp { store, given_up }))?);
     }
     let mut handoffs = ledger.recovery()?.handoffs;
@@ -37,10 +40,25 @@ pub fn settle_dry_run(
     let given_up = in_doubt(give_up, || snapshot.handoffs(None), |child| snapshot.handoff(child))?;
     Ok(match store {
         Some(store) => {
+            if snapshot.handoffs(HandoffState::InDoubt)?.len() > given_up.len() {
+                expect_own_store(store, &snapshot.tasks(None)?)?;
+            }
             progress::during(READING, || snapshot.recover_dry_run(&StoreWithGivenUp { store, given_up }))?
         }
         None => snapshot.recovery_assuming(given_up.iter().map(as_unreadable).collect())?,
     })
+}
+
+/// Another ledger's store would show every parent as missing, and that verdict is final.
+fn expect_own_store(store: &Store, tasks: &[TaskId]) -> Result<(), Failure> {
+    if tasks.iter().any(|task| store.has_folder(task)) {
+        return Ok(());
+    }
+    Err(Failure::problem(format!(
+        "{} has none of this ledger's tasks, so no handoff was settled",
+        store.path().display()
+    ))
+    .hint("Name the store that the ledger's hosts use. If that is gone for good, use `--give-up CHILD`."))
 }
 
 fn as_unreadable(handoff: &HandoffInfo) -> Reconcile {
