@@ -19,8 +19,6 @@ pub struct Bench {
     pub events: usize,
     /// Where `bench/run` puts the peers.
     pub installed: PathBuf,
-    /// The `batonlog` of an earlier release.
-    pub earlier: Option<PathBuf>,
     /// Overrides each row's own number of rounds.
     pub rounds: Option<usize>,
     cli: PathBuf,
@@ -49,7 +47,7 @@ impl Bench {
             .and_then(|()| TempDir::with_prefix_in("run-", &disk))
             .with_context(|| format!("cannot write to {}", disk.display()))?;
         let cli = program.with_file_name("batonlog");
-        Ok(Self { events, installed, earlier: None, cli, rounds, disk, long_history: None })
+        Ok(Self { events, installed, cli, rounds, disk, long_history: None })
     }
 
     pub fn disk(&self) -> &Path {

@@ -3,7 +3,6 @@
 
 mod bare;
 mod bench;
-mod earlier;
 mod journal;
 mod measure;
 mod peak;
@@ -47,9 +46,6 @@ struct Arguments {
     /// How often each side is measured [default: the row's own number]
     #[arg(long, value_parser = clap::value_parser!(u16).range(1..))]
     rounds: Option<u16>,
-    /// The `batonlog` of an earlier release. The `batonlog-bench` next to it runs each row too
-    #[arg(long, value_name = "PROGRAM")]
-    earlier: Option<PathBuf>,
     #[command(flatten)]
     opener: Opener,
     #[command(flatten)]
@@ -58,12 +54,11 @@ struct Arguments {
 
 /// Runs the rows that the command line names. A missed target is a result; only a row that cannot run is an error.
 pub fn run() -> Result<()> {
-    let Arguments { rows, disk, events, rounds, earlier, opener, launcher } = Arguments::parse();
+    let Arguments { rows, disk, events, rounds, opener, launcher } = Arguments::parse();
     if opener.run_if_requested()? || launcher.run_if_requested()? {
         return Ok(());
     }
     let mut bench = Bench::new(disk, events as usize, rounds.map(usize::from))?;
-    bench.earlier = earlier;
     syncs::check(bench.disk())?;
     println!("{}\n\n{}", system::describe(bench.disk())?, table::HEADER);
 
@@ -75,10 +70,6 @@ pub fn run() -> Result<()> {
             Err(error) => failed.push(format!("{name}: {error:#}")),
         }
         bench.clean_up()?;
-        match earlier::lines(&bench, &name) {
-            Ok(lines) => lines.iter().for_each(|line| println!("| `{name}`, earlier {line}")),
-            Err(error) => failed.push(format!("{name}, earlier: {error:#}")),
-        }
         eprintln!("{name} took {:.0?}", began.elapsed());
     }
     ensure!(failed.is_empty(), "some rows did not run:\n{}", failed.join("\n"));

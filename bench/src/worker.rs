@@ -28,12 +28,7 @@ impl Worker {
 
     /// Starts `batonlog host`, and waits until it answers.
     pub fn host(bench: &Bench, folder: &Path) -> Result<Self> {
-        Self::host_of(bench.cli(), folder)
-    }
-
-    /// Like [`Self::host`], for any build of `batonlog`.
-    pub fn host_of(mut program: Command, folder: &Path) -> Result<Self> {
-        let mut host = Self::start(program.arg("host").arg("--ledger").arg(folder))?;
+        let mut host = Self::start(bench.cli().arg("host").arg("--ledger").arg(folder))?;
         host.accepts("{\"op\": \"hello\"}\n")?;
         Ok(host)
     }

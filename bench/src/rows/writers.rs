@@ -2,7 +2,7 @@
 
 use std::sync::mpsc::{Receiver, SyncSender, channel, sync_channel};
 use std::sync::{Barrier, Mutex};
-use std::{process, thread};
+use std::thread;
 
 use anyhow::{Context, Result, anyhow};
 use batonlog::{Command, Ledger};
@@ -123,23 +123,13 @@ pub fn joined<T>(result: thread::Result<T>) -> T {
 
 pub fn stream(bench: &Bench) -> Result<Vec<Metric>> {
     let bare = BareWriter::new(bench, 400)?;
-    let piped = |program| {
-        let (mut host, stream) = (Worker::host_of(program, &bench.folder()?)?, Stream::new(10_000));
+    let piped = || {
+        let (mut host, stream) = (Worker::host(bench, &bench.folder()?)?, Stream::new(10_000));
         let (sample, replies) =
             Sample::with_result(stream.commands, || host.exchange(&stream.requests, stream.commands))?;
         stream.check(&replies).and(host.close()).map(|()| sample)
     };
-    let earlier = || bench.earlier.as_ref().map(|program| piped(process::Command::new(program))).transpose();
-    let [ours, earlier, disk] = alternate(
-        bench.rounds(5),
-        [&|| piped(bench.cli()).map(Some), &earlier, &|| bare.sample(bench).map(Some)],
-    )?
-    .map(|turns| Vec::from_iter(turns.into_iter().flatten()));
-    let line = || Metric::new("commands piped to `batonlog host`", Series::rates(&ours));
-    let mut lines = vec![line().beside(bare.name(), Series::rates(&disk)).target(Target::AtLeast(5.0))];
-    if !earlier.is_empty() {
-        lines
-            .push(line().beside("the earlier release", Series::rates(&earlier)).target(Target::AtLeast(3.0)));
-    }
-    Ok(lines)
+    let [ours, disk] = alternate(bench.rounds(5), [&piped, &|| bare.sample(bench)])?;
+    let line = Metric::new("commands piped to `batonlog host`", Series::rates(&ours));
+    Ok(vec![line.beside(bare.name(), Series::rates(&disk)).target(Target::AtLeast(5.0))])
 }

@@ -405,9 +405,9 @@ fn a_task_that_has_ended_can_be_started_again() {
 
 #[test]
 fn tokens_that_cost_nothing_have_an_unknown_price() {
-    let scene = Scene::new(Fixture::new());
+    let scene =
+        Scene::new(Fixture::with(&[item("P", json!({"tokensIn": 0, "tokensOut": 0, "totalCost": 0}))]));
     let (window, mut total) = (scene.window(), Spent::default());
-    window.start(start("P")).unwrap();
     total.tokens_in = 40;
     window.spent("P", total).unwrap();
     assert_eq!(scene.1.task("P").unwrap().spent.unpriced, 1);
