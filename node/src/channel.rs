@@ -42,7 +42,7 @@ impl Language for JsChannel {
     }
 
     fn deliver(&self, message: Value) -> bool {
-        let message = names::to_camel_case(message).to_string();
+        let message = names::to_camel_case(&message);
         let call = |receive: &Receive| receive.call(message, ThreadsafeFunctionCallMode::NonBlocking);
         self.receive().as_ref().map(call) == Some(Status::Ok)
     }

@@ -1,7 +1,11 @@
 //! Converts field names between the protocol's snake_case and JavaScript's camelCase. Users' own keys are left
 //! alone.
 
-use heck::{ToLowerCamelCase, ToSnakeCase};
+use std::borrow::Cow;
+
+use heck::ToSnakeCase;
+use serde::ser::SerializeMap;
+use serde::{Serialize, Serializer};
 use serde_json::Value;
 
 /// Fields whose keys are the user's, wherever they are below a message's own fields.
@@ -13,27 +17,50 @@ pub fn to_snake_case(field: &str) -> Option<String> {
     field.contains(char::is_uppercase).then(|| field.to_snake_case())
 }
 
-/// Renames the fields in a message of the port. The message's own `value` is a reply, and not the user's.
-pub fn to_camel_case(mut message: Value) -> Value {
-    let mut values = Vec::from_iter(message.as_object_mut().into_iter().flat_map(|own| own.values_mut()));
-    while let Some(value) = values.pop() {
-        match value {
-            Value::Array(items) => values.extend(items),
-            Value::Object(fields) => {
-                if fields.keys().any(|name| name.contains('_')) {
-                    let renamed = std::mem::take(fields).into_iter();
-                    fields.extend(renamed.map(|(name, value)| (camel(name), value)));
-                }
-                let ours = fields.iter_mut().filter(|(name, _)| !OPAQUE.contains(&name.as_str()));
-                values.extend(ours.map(|(_, value)| value));
-            }
-            _ => {}
-        }
-    }
-    message
+/// Writes a message of the port as JSON, with its fields renamed.
+pub fn to_camel_case(message: &Value) -> String {
+    serde_json::to_string(&Renamed { value: message, is_message: true }).expect("a `Value` is JSON")
 }
 
-/// A row of `spend` names its fields after the user's labels.
-fn camel(name: String) -> String {
-    if name.starts_with("label:") { name } else { name.to_lower_camel_case() }
+/// Renames while it writes. To build each object again under new names cost more than the writing.
+struct Renamed<'a> {
+    value: &'a Value,
+    /// A message's own `value` is a reply, and not the user's.
+    is_message: bool,
+}
+
+impl Serialize for Renamed<'_> {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        let inner = |value| Renamed { value, is_message: false };
+        match self.value {
+            Value::Array(items) => to.collect_seq(items.iter().map(inner)),
+            Value::Object(fields) => {
+                let mut object = to.serialize_map(Some(fields.len()))?;
+                for (name, value) in fields {
+                    if !self.is_message && OPAQUE.contains(&name.as_str()) {
+                        object.serialize_entry(name, value)?;
+                    } else {
+                        object.serialize_entry(&camel(name), &inner(value))?;
+                    }
+                }
+                object.end()
+            }
+            plain => plain.serialize(to),
+        }
+    }
+}
+
+fn camel(name: &str) -> Cow<'_, str> {
+    // A row of `spend` names its fields after the user's labels.
+    if !name.contains('_') || name.starts_with("label:") {
+        return name.into();
+    }
+    let (mut camel, mut begins_word) = (String::with_capacity(name.len()), false);
+    for letter in name.chars() {
+        if letter != '_' {
+            camel.push(if begins_word { letter.to_ascii_uppercase() } else { letter });
+        }
+        begins_word = letter == '_';
+    }
+    camel.into()
 }
