@@ -137,3 +137,15 @@ fn what_is_no_store_gets_a_clear_error_and_makes_no_ledger() {
     ]));
     assert!(!scene.path("ledger").exists());
 }
+
+#[test]
+fn a_record_that_an_editor_saved_with_a_byte_order_mark_is_reported() {
+    let store = Fixture::new();
+    store.put("P", serde_json::json!({"status": "completed"}));
+    let scene = store.scene();
+    let record = scene.path("store/tasks/P/history_item.json");
+    std::fs::write(&record, format!("\u{feff}{}", std::fs::read_to_string(&record).unwrap())).unwrap();
+    let output = scene.run("zoo doctor store");
+    assert!(String::from_utf8_lossy(&output.stdout).contains("byte order mark"), "{output:?}");
+    assert_eq!(output.status.code(), Some(1));
+}

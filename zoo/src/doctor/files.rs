@@ -34,6 +34,13 @@ fn unresumable(history: &History, folder: &Folder) -> Option<Finding> {
 fn lost_record(history: &History, folder: &Folder) -> Option<Finding> {
     let found = |kind, message: String| Finding::new(kind, Some(&folder.id), message);
     let (kind, cause) = match &folder.file {
+        FileStatus::Sound if folder.has_byte_order_mark => {
+            let message =
+                format!("The extension cannot read its {RECORD}, which begins with a byte order mark.");
+            return Some(
+                found(Kind::Unreadable, message).hint("Save that file as UTF-8, with no byte order mark."),
+            );
+        }
         FileStatus::Sound => return None,
         FileStatus::Inaccessible(reason) => {
             let finding = found(Kind::Unreadable, format!("Its {RECORD} cannot be opened: {reason}."));

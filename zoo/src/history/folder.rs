@@ -60,6 +60,8 @@ pub(crate) enum FileStatus {
 pub(crate) struct Folder {
     pub id: String,
     pub file: FileStatus,
+    /// Whether a sound record begins with a byte order mark, which the extension cannot read.
+    pub has_byte_order_mark: bool,
     pub stray_files: StrayFiles,
     /// A backup with no record and no new file beside it, which suggests that the task was deleted after a crash.
     pub lone_backup: Option<Box<RecordCopy>>,
@@ -86,6 +88,7 @@ impl Folder {
         let mut folder = Self {
             id: id.to_owned(),
             file: FileStatus::Sound,
+            has_byte_order_mark: false,
             stray_files,
             lone_backup: None,
             conversation_flaws: Vec::new(),
@@ -94,9 +97,9 @@ impl Folder {
             transcript: FileState::default(),
         };
         match record {
-            Ok(mut item) => {
+            Ok((mut item, has_byte_order_mark)) => {
                 trim(&mut item);
-                return (folder, Some(Record::new(item, Source::File)));
+                return (Self { has_byte_order_mark, ..folder }, Some(Record::new(item, Source::File)));
             }
             Err(file) => folder.file = file,
         }
@@ -128,9 +131,12 @@ impl Folder {
     }
 }
 
-fn read_record(folder: &Path, id: &str) -> Result<Item, FileStatus> {
+fn read_record(folder: &Path, id: &str) -> Result<(Item, bool), FileStatus> {
     match disk::read_file(&folder.join(RECORD)) {
-        Ok(Some(bytes)) => Item::parse_in(id, &json::decode(&bytes)).map_err(FileStatus::Damaged),
+        Ok(Some(bytes)) => {
+            let item = Item::parse_in(id, &json::decode(&bytes)).map_err(FileStatus::Damaged)?;
+            Ok((item, encoding_rs::Encoding::for_bom(&bytes).is_some()))
+        }
         Ok(None) => Err(FileStatus::Absent),
         Err(error) => Err(FileStatus::Inaccessible(error.to_string())),
     }
