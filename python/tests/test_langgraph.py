@@ -162,6 +162,30 @@ def test_a_node_that_runs_again_repeats_neither_its_request_nor_its_step(
     assert task.spent_tree.usd == pytest.approx(provider.usd)
 
 
+@pytest.mark.parametrize("is_async", [False, True])
+@pytest.mark.parametrize("version", ["v0", "v1"])
+def test_a_node_that_runs_again_gets_its_stream_replayed(
+    place: str, provider: Provider, is_async: bool, version: str
+) -> None:
+    provider.script = lambda _: Reply("one two 3", calls=[("refund", {"order": 7})])
+    chat, replies, pieces = model(provider.url, output_version=version).bind(seed=1), [], []
+
+    def pause(chunks: list[Any]) -> Any:
+        whole = sum(chunks[1:], chunks[0])
+        replies.append((whole.id, whole.text, whole.tool_calls, whole.usage_metadata))
+        pieces.append([each.text for each in chunks if each.text])
+        return {"text": interrupt("sure?")}
+
+    async def awaiting(_: Any) -> Any:
+        return pause([each async for each in chat.astream("go")])
+
+    graph = line(awaiting if is_async else lambda _: pause(list(chat.stream("go"))), saver=InMemorySaver())
+    task, _ = serve(place, lambda _: run(graph, {}))
+    assert (task.outcome, len(provider.invoice), task.spent_tree.usd) == ("success", 1, USD)
+    assert (pieces[0], pieces[-1]) == (["one ", "two ", "3"], ["one two 3"])
+    assert replies[0] == replies[-1] and replies[-1][2][0]["args"] == {"order": 7}
+
+
 @pytest.mark.parametrize("is_nested", [False, True])
 @pytest.mark.parametrize("pause", ["interrupt", "interrupt_before", "interrupt_after"])
 def test_a_pause_is_a_suspension_though_a_second_graph_follows(

@@ -16,7 +16,8 @@ from .._errors import LedgerError
 from .._steps import short_name
 from ._callbacks import Drive, Recorded, driven
 from ._graphs import Child, question_of, take_block, tools_to_approve
-from ._requests import Price, install_replay
+from ._replay import install_replay
+from ._requests import Price
 
 _calls_by_thread: WeakKeyDictionary[BaseBlock, Counter[str]] = WeakKeyDictionary()
 _running_threads: set[tuple[BaseBlock, str]] = set()

@@ -2,11 +2,9 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, wraps
 from typing import Any
 from uuid import UUID
 
-from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import message_to_dict, messages_from_dict
 from langchain_core.outputs import ChatGeneration, ChatResult, LLMResult
 from pydantic_core import to_jsonable_python
@@ -18,35 +16,9 @@ from .._errors import LedgerError
 from .._prices import Usage
 from .._steps import Step
 from ._graphs import Scope, digest, do
+from ._replay import replays
 
 Price = Callable[[Any, Any], float | None]
-
-_replays: dict[UUID, ChatResult] = {}
-"""The recorded response for each run of a model that has one and has not taken it yet."""
-
-
-@cache
-def install_replay() -> None:
-    """Lets a recorded response stand in for a request. Any other run of a model passes through unchanged.
-
-    A callback cannot skip a request, and a cache would miss each model that has its own or turns caching off.
-    """
-    generate, agenerate = BaseChatModel._generate_with_cache, BaseChatModel._agenerate_with_cache
-
-    def recorded(options: dict[str, Any]) -> ChatResult | None:
-        manager = options.get("run_manager")
-        return _replays.pop(manager.run_id, None) if manager else None
-
-    @wraps(generate)
-    def replay(*arguments: Any, **options: Any) -> ChatResult:
-        return recorded(options) or generate(*arguments, **options)
-
-    @wraps(agenerate)
-    async def areplay(*arguments: Any, **options: Any) -> ChatResult:
-        return recorded(options) or await agenerate(*arguments, **options)
-
-    BaseChatModel._generate_with_cache = replay  # type: ignore[method-assign]
-    BaseChatModel._agenerate_with_cache = areplay  # type: ignore[method-assign]
 
 
 def _completion_in(error: BaseException) -> LLMResult | None:
@@ -116,13 +88,13 @@ class Request:
             messages = messages_from_dict(found["messages"])
         except (KeyError, TypeError, ValueError) as error:
             raise block._unfit(f"a response in {scope.label} cannot be read: {error}") from None
-        _replays[self._run] = ChatResult(generations=[ChatGeneration(message=each) for each in messages])
+        replays[self._run] = ChatResult(generations=[ChatGeneration(message=each) for each in messages])
         self._is_offered = True
         return True
 
     def _was_replayed(self) -> bool:
-        """A model's own `stream` does not take the recorded response, so that request is made and charged again."""
-        return self._is_offered and _replays.pop(self._run, None) is None
+        """A model's `stream_events` of version 3 does not take the recorded response, so it is charged again."""
+        return self._is_offered and replays.pop(self._run, None) is None
 
     def finish(self, response: LLMResult, price: Price | None) -> None:
         if self._was_replayed():
@@ -167,7 +139,7 @@ class Request:
 
     def drop(self, charges: list[Fields] | None = None) -> None:
         """Ends the request with no step, so that the node's next attempt makes it again."""
-        _replays.pop(self._run, None)
+        replays.pop(self._run, None)
         with suppress(LedgerError):
             do(self._block, self._block._charge(charges or []))
         if self._step:
