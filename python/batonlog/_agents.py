@@ -3,7 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from shlex import quote
@@ -106,6 +106,22 @@ class Run:
     def unfit(self, why: str) -> LedgerError:
         """The error for a recorded step that the code can no longer use."""
         return self.block._unfit(why)
+
+
+@asynccontextmanager
+async def charged_request(block: BaseBlock, model: str | None) -> AsyncIterator[Request]:
+    """A request of an agent that is not recorded: a look at the budget, and then its charges, with no step."""
+    await arun(block._channel.acall, check_budget(block))
+    request = Request(False)
+    try:
+        yield request
+    except BaseException as error:
+        if not isinstance(error, Exception) and not request.charges:
+            request.charges.append({"model": model, "unpriced": True})
+        with suppress(LedgerError):
+            await arun(block._channel.acall, block._charge(request.charges))
+        raise
+    await arun(block._channel.acall, block._charge(request.charges))
 
 
 def current_run() -> Run | None:

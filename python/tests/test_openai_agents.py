@@ -3,7 +3,7 @@
 import asyncio
 import inspect
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any
@@ -21,6 +21,7 @@ from agents import (
     RunConfig,
     Runner,
     SQLiteSession,
+    WebSearchTool,
     function_tool,
     input_guardrail,
 )
@@ -471,6 +472,91 @@ def test_the_responses_api(streams: bool) -> None:
     played = play(lambda _: say(boss, streams), lambda _: say(boss, streams))
     assert (played.outputs, len(sent), looks) == (["done", "done"], 2, ["seen"])
     assert played.usd == {("boss", MINI): 2 * USD_BY_MODEL[MINI]}
+
+
+@pytest.mark.parametrize("how", ["run", "streamed", "plain"])
+@pytest.mark.parametrize("cost", [None, 0.5])
+def test_the_fee_of_a_hosted_tool_is_unpriced_and_stops_no_job(how: str, cost: float | None) -> None:
+    sent: list[Any] = []
+
+    async def create(**request: Any) -> Any:
+        sent.append(request)
+        search = {"type": "web_search_call", "id": "w", "status": "completed", "action": {"type": "search"}}
+        text = {"type": "output_text", "text": "done", "annotations": []}
+        message = {"type": "message", "id": "m", "role": "assistant", "content": [text]}
+        usage = {"input_tokens": 1000, "output_tokens": 100, "total_tokens": 1100, "cost": cost}
+        output = [search, message] if len(sent) == 1 else [message]
+        reply = Response.construct(id="r", model=MINI, status="completed", output=output, usage=usage)
+
+        async def events() -> AsyncIterator[Any]:
+            yield ResponseCompletedEvent(type="response.completed", sequence_number=0, response=reply)
+
+        return events() if request.get("stream") is True else reply
+
+    client = AsyncOpenAI(base_url="http://127.0.0.1", api_key="none")
+    vars(client)["responses"] = SimpleNamespace(create=create)
+    boss = Agent("boss", model=OpenAIResponsesModel(MINI, client), tools=[WebSearchTool()])
+
+    async def job(_: aio.Block) -> None:
+        for prompt in "ab":
+            await (Runner.run(boss, prompt) if how == "plain" else say(boss, how == "streamed", prompt))
+
+    played = play(job, None if how == "plain" else job, max_usd=5)
+    assert (played.job.outcome, len(sent), played.unpriced) == ("success", 2, 0 if cost else 1)
+    assert played.job.spent.usd == pytest.approx(2 * (cost or USD_BY_MODEL[MINI]))
+
+
+async def say_plainly(first: Agent[Any], how: str, **options: Any) -> Any:
+    if how == "run":
+        return await Runner.run(first, "go", **options)
+    if how == "streamed":
+        result = Runner.run_streamed(first, "go", **options)
+        async for _ in result.stream_events():
+            pass
+        return result
+
+    def blocking() -> Any:
+        with closing(asyncio.new_event_loop()) as loop:
+            asyncio.set_event_loop(loop)
+            return Runner.run_sync(first, "go", **options)
+
+    return await asyncio.to_thread(blocking)
+
+
+@pytest.mark.parametrize("how", ["run", "streamed", "sync"])
+def test_a_plain_runner_is_charged_and_stops_at_the_budget(provider: Provider, how: str) -> None:
+    provider.script = lambda asked: (
+        Reply(calls=[("sub", {"input": "go"})]) if agent_of(asked) == "loop" else Reply("hi", model=MINI)
+    )
+    loop = agent(provider.url, "loop", agent(provider.url, "sub").as_tool("sub", "Helps."))
+    played = play(lambda _: say_plainly(loop, how), max_usd=2.5 * USD)
+    assert played.job.outcome == "failure" and "max_usd" in played.job.result
+    assert played.usd == {(None, "gpt-4o"): round(3 * USD, 6), (None, MINI): 2 * USD_BY_MODEL[MINI]}
+    assert (played.job.spent.usd, played.unpriced) == (pytest.approx(provider.usd), 0)
+
+
+def test_a_plain_runner_keeps_its_approvals_and_in_a_step_is_paid_once(provider: Provider) -> None:
+    clerk = agent(provider.url, "clerk", refund_at(provider.url))
+
+    async def approve() -> Any:
+        state = (await Runner.run(clerk, "go")).to_state()
+        state.approve(state.get_interruptions()[0])
+        return (await Runner.run(clerk, state)).final_output
+
+    played = play(lambda block: block.step("clerk", approve), lambda block: block.step("clerk", approve))
+    assert (played.outputs, provider.refunds) == (["clerk(paid)"] * 2, [7])
+    assert played.job.spent.usd == provider.usd == 2 * USD
+
+
+@pytest.mark.parametrize("how", ["run", "streamed"])
+def test_a_plain_runner_with_no_price_is_unpriced_and_goes_on(provider: Provider, how: str) -> None:
+    provider.script = lambda _: Reply("a long answer", model="homemade", is_cut_off=True)
+
+    async def job(_: aio.Block) -> None:
+        await say_plainly(agent(provider.url, "boss"), how)
+
+    played = play(job, max_usd=1)
+    assert (played.job.outcome, played.unpriced, len(provider.invoice)) == ("success", 1, 1)
 
 
 def test_an_mcp_tool_is_approved_and_recorded(provider: Provider) -> None:

@@ -1,4 +1,5 @@
 """Where the adapter enters the SDK. Each hook passes straight through unless `run` or `run_streamed` encloses it.
+Those that charge also work anywhere else in a block.
 
 No public interface reaches an agent inside a tool or a guardrail, or a model that a `RunConfig` chooses.
 """
@@ -100,6 +101,9 @@ HOOKS: dict[str, Callable[..., Any]] = {
 }
 
 
+_CHARGING = (_models.get_model, _models.fetch, _models.watch_chunks)
+
+
 def find(place: str) -> tuple[Any, str]:
     """The module or class that holds a hooked function, and the function's name."""
     module, _, path = place.partition(":")
@@ -120,7 +124,7 @@ def install() -> None:
 def _hooked(original: Any, hook: Callable[..., Any]) -> Any:
     @functools.wraps(original)
     def function(*arguments: Any, **options: Any) -> Any:
-        call = current.get()
+        call = current.get() or (Call(None) if hook in _CHARGING and _block.current() else None)
         return hook(call, original, *arguments, **options) if call else original(*arguments, **options)
 
     return function

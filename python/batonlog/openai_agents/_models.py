@@ -1,8 +1,8 @@
-"""A model's requests as steps, each with its cost."""
+"""A model's requests, each with its cost. Under `run` and `run_streamed` they are steps."""
 
 import copy
 import re
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
@@ -22,12 +22,14 @@ from openai import APITimeoutError
 from openai.types import responses
 from pydantic import BaseModel, TypeAdapter
 
-from .. import _prices
-from .._agents import Request, Run
+from .. import _block, _prices
+from .._agents import Request, Run, charged_request
+from .._block import BaseBlock
 from ._recording import Call, Price, unrecordable
 
 _LOCAL_TOOLS = (ApplyPatchTool, ComputerTool, CustomTool, LocalShellTool)
 _FAILURES = ("response.failed", "response.incomplete", "response.error", "error")
+_CALLS_WITH_FEES = ("code_interpreter_call", "file_search_call", "image_generation_call", "web_search_call")
 _USAGE = TypeAdapter(Usage)
 
 
@@ -38,12 +40,23 @@ class _Served:
     model: str | None = None
     usd: float | None = None
     is_cut_off: bool = False
+    has_fees: bool = False
 
     def note(self, reply: Any) -> None:
         if isinstance(model := getattr(reply, "model", None), str) and model:
             self.model = model
         if isinstance(cost := getattr(getattr(reply, "usage", None), "cost", None), int | float):
             self.usd = cost
+        self.note_items(getattr(reply, "output", None) or ())
+
+    def note_items(self, items: Iterable[Any]) -> None:
+        self.has_fees = self.has_fees or any(map(_has_fee, items))
+
+    def note_event(self, event: Any) -> None:
+        if _is_last(event):
+            self.note(getattr(event, "response", None))
+        elif event.type == "response.output_item.done":
+            self.note_items([event.item])
 
 
 _served: ContextVar[_Served] = ContextVar("served")
@@ -68,14 +81,17 @@ async def watch_chunks(_: Call, original: Any, *arguments: Any) -> AsyncIterator
 
 def get_model(call: Call, original: Any, *arguments: Any) -> Any:
     model = original(*arguments)
-    return _RecordedModel(model, call.run, call.price) if call.run else model
+    if call.run:
+        return _RecordedModel(model, call.run, call.price)
+    block = _block.current()
+    return _ChargedModel(model, block) if block else model
 
 
-class _RecordedModel:
+class _PricedModel:
     """Stands for a model, even in `isinstance`, by which the SDK chooses some of its behaviour."""
 
-    def __init__(self, model: Model, run: Run, price: Price | None) -> None:
-        self._model, self._run, self._price = model, run, price
+    def __init__(self, model: Model, price: Price | None) -> None:
+        self._model, self._price = model, price
         name = getattr(model, "model", None)
         self._name = name if isinstance(name, str) else type(model).__name__
 
@@ -84,6 +100,96 @@ class _RecordedModel:
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._model, name)
+
+    async def _respond(self, request: Request, served: _Served, options: Any) -> ModelResponse:
+        try:
+            response = await self._model.get_response(**options)
+        except Exception as error:
+            self._charge_failure(request, served, error, False)
+            raise
+        served.note_items(response.output)
+        self._charge(request, served, response.usage)
+        return response
+
+    def _charge_failure(
+        self, request: Request, served: _Served, error: Exception, has_begun: bool, usage: Usage | None = None
+    ) -> None:
+        """A request that the provider refused is free. One that it may have worked on is not."""
+        usage = getattr(error, "_terminal_usage", None) or usage
+        if usage or has_begun or isinstance(error, ModelBehaviorError | APITimeoutError):
+            self._charge(request, served, usage or Usage())
+
+    def _charge(self, request: Request, served: _Served, usage: Usage) -> None:
+        model, details = served.model or self._name, usage.input_tokens_details
+        tokens = _prices.Usage(
+            model,
+            usage.input_tokens,
+            usage.output_tokens,
+            details.cached_tokens or 0,
+            getattr(details, "cache_write_tokens", 0) or 0,
+        )
+        # A program's prices are under the name that it asks for, and a provider answers with a dated one.
+        is_snapshot = re.fullmatch(rf"{re.escape(self._name)}-\d{{4}}[\d-]*", model)
+        usd, has_fees = None, served.has_fees
+        try:
+            usd = self._price(self._name if is_snapshot else model, usage) if self._price else None
+            if usd is None and served.usd is not None:
+                usd, has_fees = served.usd, False
+            usd = tokens.list_price() if usd is None else usd
+        finally:
+            request.charges.append(tokens.charge(usd))
+        is_test = any(kind.__module__.startswith("agents.testing") for kind in type(self._model).__mro__)
+        if request.charges[-1]["unpriced"] and not is_test:
+            request.without_price.append(model if tokens.is_known else f"{model} (it reported no tokens)")
+        # Only the provider's own cost covers the fees. They are not in `without_price`, which would stop the job.
+        if has_fees:
+            request.charges.append({"model": model, "unpriced": True})
+
+
+class _ChargedModel(_PricedModel):
+    """The model of a plain `Runner` in a block. Its requests are not steps, so the run keeps all of the SDK's ways."""
+
+    def __init__(self, model: Model, block: BaseBlock) -> None:
+        super().__init__(model, None)
+        self._block = block
+
+    async def get_response(self, **options: Any) -> ModelResponse:
+        async with charged_request(self._block, self._name) as request:
+            _served.set(served := _Served())
+            return await self._respond(request, served, options)
+
+    async def stream_response(
+        self, instructions: Any, items: Any, settings: Any, *rest: Any, **options: Any
+    ) -> AsyncIterator[Any]:
+        """The last event is held back until it is charged, since the runner may read no further."""
+        async with charged_request(self._block, self._name) as request:
+            _served.set(served := _Served())
+            held, has_begun, usage = [], False, None
+            stream = self._model.stream_response(instructions, items, _with_usage(settings), *rest, **options)
+            try:
+                async for event in stream:
+                    has_begun = True
+                    served.note_event(event)
+                    if _is_last(event):
+                        held.append(event)
+                        usage = _usage_of(getattr(event, "response", None))
+                    else:
+                        yield event
+            except Exception as error:
+                self._charge_failure(request, served, error, has_begun, usage)
+                raise
+            finally:
+                if close := getattr(stream, "aclose", None):
+                    await close()
+            self._charge(request, served, usage or Usage())
+        for event in held:
+            yield event
+
+
+class _RecordedModel(_PricedModel):
+    def __init__(self, model: Model, run: Run, price: Price | None) -> None:
+        super().__init__(model, price)
+        self._run = run
 
     def _reports_dispatch(self, *, stream: bool) -> bool:
         """A replayed request is never sent, so the runner must count the turn itself."""
@@ -95,12 +201,7 @@ class _RecordedModel:
             if request.is_recorded:
                 return self._response_of(request.value, offer)
             _served.set(served := _Served())
-            try:
-                response = await self._model.get_response(**options)
-            except Exception as error:
-                self._charge_failure(request, served, error, False)
-                raise
-            self._charge(request, served, response.usage)
+            response = await self._respond(request, served, options)
             request.value = self._value_of(response, served, offer)
         return response
 
@@ -117,10 +218,7 @@ class _RecordedModel:
     ) -> AsyncIterator[Any]:
         """The last event is held back until the step is recorded, since the runner acts on it."""
         offer = self._offer(tools, schema, handoffs)
-        if settings.include_usage is None:
-            # Only OpenAI's own server is asked for a stream's usage by default.
-            settings = copy.copy(settings)
-            settings.include_usage = True
+        settings = _with_usage(settings)
         async with self._run.request(self._name) as request:
             if request.is_recorded:
                 held = list(_events_of(self._response_of(request.value, offer), request.value["model"]))
@@ -133,12 +231,11 @@ class _RecordedModel:
                 try:
                     async for event in stream:
                         has_begun = True
+                        served.note_event(event)
                         if event.type == "response.output_item.done":
                             done.append(event.item)
-                        if event.type == "response.completed" or event.type in _FAILURES:
-                            last, reply = event, getattr(event, "response", None)
-                            usage = _usage_of(reply)
-                            served.note(reply)
+                        if _is_last(event):
+                            last, usage = event, _usage_of(getattr(event, "response", None))
                         else:
                             yield event
                     response = _whole_response(last, done, served)
@@ -193,35 +290,23 @@ class _RecordedModel:
             **{name: value[name] for name in same},
         )
 
-    def _charge_failure(
-        self, request: Request, served: _Served, error: Exception, has_begun: bool, usage: Usage | None = None
-    ) -> None:
-        """A request that the provider refused is free. One that it may have worked on is not."""
-        usage = getattr(error, "_terminal_usage", None) or usage
-        if usage or has_begun or isinstance(error, ModelBehaviorError | APITimeoutError):
-            self._charge(request, served, usage or Usage())
 
-    def _charge(self, request: Request, served: _Served, usage: Usage) -> None:
-        model, details = served.model or self._name, usage.input_tokens_details
-        tokens = _prices.Usage(
-            model,
-            usage.input_tokens,
-            usage.output_tokens,
-            details.cached_tokens or 0,
-            getattr(details, "cache_write_tokens", 0) or 0,
-        )
-        # A program's prices are under the name that it asks for, and a provider answers with a dated one.
-        is_snapshot = re.fullmatch(rf"{re.escape(self._name)}-\d{{4}}[\d-]*", model)
-        usd = None
-        try:
-            usd = self._price(self._name if is_snapshot else model, usage) if self._price else None
-            usd = served.usd if usd is None else usd
-            usd = tokens.list_price() if usd is None else usd
-        finally:
-            request.charges.append(tokens.charge(usd))
-        is_test = any(kind.__module__.startswith("agents.testing") for kind in type(self._model).__mro__)
-        if request.charges[-1]["unpriced"] and not is_test:
-            request.without_price.append(model if tokens.is_known else f"{model} (it reported no tokens)")
+def _with_usage(settings: Any) -> Any:
+    """Only OpenAI's own server is asked for a stream's usage by default."""
+    if settings.include_usage is None:
+        settings = copy.copy(settings)
+        settings.include_usage = True
+    return settings
+
+
+def _is_last(event: Any) -> bool:
+    return event.type in ("response.completed", *_FAILURES)
+
+
+def _has_fee(item: Any) -> bool:
+    """Whether an item is the call of a hosted tool that is billed apart from tokens. A shell is, in a container."""
+    place = getattr(getattr(item, "environment", None), "type", None)
+    return getattr(item, "type", None) in _CALLS_WITH_FEES or place == "container_reference"
 
 
 def _plain(item: Any) -> Any:
