@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import replace
 from decimal import Decimal
+from weakref import WeakValueDictionary
 
 from pydantic_ai import ModelRequestAttempt, ModelResponse, RequestUsage, RunUsage
 
@@ -51,11 +52,12 @@ def charge(response: ModelResponse, price: Price | None) -> Fields:
 
 
 class Tally:
-    """Finds what agents without `Recorded()` have added to a usage that they share with recorded ones."""
+    """Finds what has been added to a recorded agent's usage and not charged, as by an MCP server's sampling."""
 
     def __init__(self, usage: RunUsage) -> None:
         self.usage = usage
         self._charged = copy(usage)
+        tallies[id(usage)] = self
 
     def add(self, usage: RunUsage) -> None:
         self._charged.incr(usage)
@@ -71,3 +73,7 @@ class Tally:
         self._charged = copy(self.usage)
         usd = float(rest.cost) if rest.cost and rest.cost > 0 else None
         return Usage(None, rest.input_tokens, rest.output_tokens, max(rest.cache_read_tokens, 0)).charge(usd)
+
+
+tallies: WeakValueDictionary[int, Tally] = WeakValueDictionary()
+"""The tally of each usage, by the usage's `id`."""

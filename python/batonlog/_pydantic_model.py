@@ -14,7 +14,7 @@ from pydantic_ai.models.wrapper import WrapperModel
 
 from . import _pydantic_costs
 from ._agents import Request
-from ._pydantic_costs import billed_attempts
+from ._pydantic_costs import Price, Tally, billed_attempts
 from ._pydantic_run import Recording
 
 _RESPONSE = TypeAdapter(ModelResponse)
@@ -26,9 +26,40 @@ class _Left(BaseException):
     """Ends the step of a stream that was left early, with no record. A replay would take the part for the whole."""
 
 
-class RecordedModel(WrapperModel):
-    def __init__(self, wrapped: Model, recording: Recording) -> None:
+class PricedModel(WrapperModel):
+    def __init__(self, wrapped: Model, price: Price | None, tally: Tally | None) -> None:
         super().__init__(wrapped)
+        self._price, self._tally = price, tally
+
+    def _count(self, response: ModelResponse) -> None:
+        for each in [*billed_attempts(response.failed_attempts), response]:
+            if self._tally:
+                self._tally.add_response(each)
+
+    def _charge(self, request: Request, response: ModelResponse) -> None:
+        for each in [*billed_attempts(response.failed_attempts), response]:
+            charge = _pydantic_costs.charge(each, self._price)
+            request.charges.append(charge)
+            is_test = (
+                each.provider_name or self.system.removeprefix("fallback:").split(",")[0]
+            ) in _TEST_SYSTEMS
+            if charge["unpriced"] and not is_test and each.state not in (*_CUT_SHORT, "suspended"):
+                request.without_price.append(each.model_name or self.model_name)
+
+    def _charge_failure(self, request: Request, error: Exception) -> None:
+        for response in billed_attempts(getattr(error, "attempts", None) or carried_attempts(error)):
+            self._count(response)
+            self._charge(request, response)
+        # A provider does not bill a request that it refuses, but may bill one whose response was lost or unreadable.
+        if isinstance(error, ModelAPIError | UnexpectedModelBehavior) and not isinstance(
+            error, ModelHTTPError
+        ):
+            request.charges.append({"model": getattr(error, "model_name", self.model_name), "unpriced": True})
+
+
+class RecordedModel(PricedModel):
+    def __init__(self, wrapped: Model, recording: Recording) -> None:
+        super().__init__(wrapped, recording.price, recording.tally)
         self._recording = recording
 
     async def request(
@@ -103,30 +134,6 @@ class RecordedModel(WrapperModel):
         if heard != _heard(messages):
             raise run.unfit(f"a recorded response followed {heard}, and the code gives {_heard(messages)}")
         return response
-
-    def _count(self, response: ModelResponse) -> None:
-        for each in [*billed_attempts(response.failed_attempts), response]:
-            self._recording.tally.add_response(each)
-
-    def _charge(self, request: Request, response: ModelResponse) -> None:
-        for each in [*billed_attempts(response.failed_attempts), response]:
-            charge = _pydantic_costs.charge(each, self._recording.price)
-            request.charges.append(charge)
-            is_test = (
-                each.provider_name or self.system.removeprefix("fallback:").split(",")[0]
-            ) in _TEST_SYSTEMS
-            if charge["unpriced"] and not is_test and each.state not in (*_CUT_SHORT, "suspended"):
-                request.without_price.append(each.model_name or self.model_name)
-
-    def _charge_failure(self, request: Request, error: Exception) -> None:
-        for response in billed_attempts(getattr(error, "attempts", None) or carried_attempts(error)):
-            self._count(response)
-            self._charge(request, response)
-        # A provider does not bill a request that it refuses, but may bill one whose response was lost or unreadable.
-        if isinstance(error, ModelAPIError | UnexpectedModelBehavior) and not isinstance(
-            error, ModelHTTPError
-        ):
-            request.charges.append({"model": getattr(error, "model_name", self.model_name), "unpriced": True})
 
 
 def _dump(response: ModelResponse, messages: list[ModelMessage]) -> dict[str, Any]:

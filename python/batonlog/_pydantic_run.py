@@ -27,7 +27,7 @@ class Recording:
             block = self.run.block
             await self.run.do(block._charge([rest]))
             if rest["unpriced"] and await self.run.do(_agents.check_budget(block)):
-                raise _agents.no_price(block, "of an agent without `Recorded()`")
+                raise _agents.no_price(block, "whose usage was added to `ctx.usage`")
 
     async def record_failures(self) -> None:
         """A run that asks its model again has gone past its failures, whichever asyncio task they were in."""

@@ -24,7 +24,7 @@ from pydantic_ai.durable_exec import JSON_CODEC, BaseDurabilityCapability, Durab
 from pydantic_ai.models import Model, ModelRequestContext
 from pydantic_core import to_jsonable_python
 
-from . import _agents, _block
+from . import _agents, _block, _pydantic_unrecorded
 from ._pydantic_costs import Price, Tally
 from ._pydantic_model import RecordedModel
 from ._pydantic_run import Recording, recording
@@ -33,6 +33,8 @@ from ._pydantic_tools import Backend, RecordedToolset, sub_agents
 __all__ = ["Recorded"]
 
 _UNNAMED = "agent"
+
+_pydantic_unrecorded.install()
 
 
 class Recorded(BaseDurabilityCapability[Any]):

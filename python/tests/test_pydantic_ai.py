@@ -20,6 +20,7 @@ from pydantic_ai import (
     ModelResponse,
     ModelRetry,
     RunContext,
+    RunUsage,
     Tool,
 )
 from pydantic_ai.capabilities import AbstractCapability, ModelFallback
@@ -290,8 +291,54 @@ def test_a_sub_agent_that_shares_the_usage_is_charged_once(provider: Provider, i
             return await streamed.get_output()
 
     played = Played(twice(running(agent(model_at(provider.url), "boss", ask, stream))))
-    expected = {"gpt-4o": 2 * USD, MINI if is_recorded else None: 2 * USD_BY_MODEL[MINI]}
+    expected = {"gpt-4o": 2 * USD, MINI: 2 * USD_BY_MODEL[MINI]}
     assert (played.usd_by_model, len(provider.invoice)) == (pytest.approx(expected), 4)
+
+
+@pytest.mark.parametrize("how", ["run", "streamed", "adds its usage"])
+def test_a_sub_agent_that_is_not_recorded_is_charged_once(provider: Provider, how: str) -> None:
+    helper = agent(model_at(provider.url, MINI), "helper", capabilities=[])
+
+    async def ask(ctx: RunContext[Any]) -> Any:
+        result = await helper.run("go")
+        ctx.usage.incr(result.usage)
+        return result.output
+
+    tool = ask if how == "adds its usage" else as_tool(helper, how == "streamed")
+    played = Played(twice(running(agent(model_at(provider.url), "boss", tool))))
+    assert played.usd_by_model == pytest.approx({"gpt-4o": 2 * USD, MINI: USD_BY_MODEL[MINI]})
+    assert played.spend.usd == pytest.approx(provider.usd) and len(provider.invoice) == 3
+
+
+@pytest.mark.parametrize("is_nested", [False, True])
+def test_a_loop_that_is_not_recorded_stops_at_the_budget(provider: Provider, is_nested: bool) -> None:
+    provider.script = lambda asked: (
+        Reply(calls=[("again", {})]) if agent_of(asked) == "loop" else team_script(asked)
+    )
+    loop = agent(model_at(provider.url), "loop", Tool(lambda: "more", name="again"), capabilities=[])
+    first = agent(model_at(provider.url), "boss", as_tool(loop)) if is_nested else loop
+    played = Played(running(first), max_usd=2.5 * USD)
+    assert "max_usd" in played.result and len(provider.invoice) == 3
+    assert played.spend.usd == pytest.approx(provider.usd)
+
+
+@pytest.mark.parametrize("is_nested", [False, True])
+def test_an_unpriced_agent_that_is_not_recorded_stops_only_a_recorded_caller(
+    provider: Provider, is_nested: bool
+) -> None:
+    helper = agent(model_at(provider.url, "homemade"), "helper", capabilities=[])
+    first = agent(model_at(provider.url), "boss", as_tool(helper)) if is_nested else helper
+    played = Played(running(first), max_usd=1)
+    assert (played.spend.unpriced, "homemade is unknown" in played.result) == (1, is_nested)
+
+
+def test_usage_that_no_agent_made_is_charged(provider: Provider) -> None:
+    def sample(ctx: RunContext[Any]) -> str:
+        ctx.usage.incr(RunUsage(input_tokens=5))
+        return "done"
+
+    spend = Played(twice(running(agent(model_at(provider.url), "boss", sample)))).spend
+    assert (spend.tokens_in, spend.unpriced) == (2 * TOKENS_IN + 5, 1)
 
 
 def test_every_kind_of_toolset_runs_once(provider: Provider) -> None:
