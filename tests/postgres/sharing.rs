@@ -7,10 +7,23 @@ use batonlog::command::{Charge, Complete, Delegate, Start};
 use batonlog::{History, Ledger, Wake};
 use postgres::fallible_iterator::FallibleIterator;
 
+use crate::postgres::server::Server;
 use crate::postgres::{eventually, occupy};
 
 /// The first key of the locks for the turn to write.
 const TURN: i32 = i32::from_be_bytes(*b"batn");
+/// The same for the writer whose turn comes next.
+const NEXT: i32 = TURN + 4;
+
+/// The hosts' places in the queue for the turn.
+fn queue(client: &mut postgres::Client) -> Vec<String> {
+    let sql = format!(
+        "SELECT CASE WHEN granted THEN 'has ' ELSE 'awaits ' END || CASE classid WHEN {TURN} THEN 'turn' ELSE 'next' END
+        FROM pg_locks JOIN pg_stat_activity USING (pid) WHERE datname = current_database()
+            AND application_name = 'batonlog' AND objsubid = 2 AND classid IN ({TURN}, {NEXT}) ORDER BY 1"
+    );
+    client.query(&sql, &[]).unwrap().iter().map(|row| row.get(0)).collect()
+}
 
 #[test]
 fn hosts_make_the_tables_at_once_and_write_in_one_order() {
@@ -72,6 +85,85 @@ fn the_turn_is_given_back_after_a_conflict_with_a_commit_or_with_none() {
     for (position, host) in (2..).zip([&second, &first, &second, &second, &second]) {
         assert_eq!((host.send(Start::new()).unwrap().position, is_free()), (position, true));
     }
+}
+
+#[test]
+fn one_writer_is_next_and_the_others_queue_behind_it() {
+    let database = database!();
+    let mut writing = database.client();
+    // Hosts queue for only a second, which a slow machine may miss.
+    eventually(|| {
+        let hosts = [(); 3].map(|()| Ledger::open(database.place("a")).unwrap());
+        Ledger::open(database.place("a")).unwrap().send(Start::new()).unwrap();
+        writing.execute("SELECT pg_advisory_lock($1, 1)", &[&TURN]).unwrap();
+        let queued = std::thread::scope(|scope| {
+            let sends = hosts.each_ref().map(|host| scope.spawn(|| host.send(Start::new()).unwrap()));
+            let mut queued = false;
+            eventually(|| {
+                queued = queue(&mut writing) == ["awaits next", "awaits next", "awaits turn", "has next"];
+                queued || sends.iter().any(|send| send.is_finished())
+            });
+            writing.execute("SELECT pg_advisory_unlock($1, 1)", &[&TURN]).unwrap();
+            queued
+        });
+        assert_eq!(queue(&mut writing), [""; 0]);
+        queued
+    });
+}
+
+#[test]
+fn a_host_that_gives_up_at_either_step_of_the_queue_commits_and_keeps_no_place() {
+    let database = database!();
+    let mut paused = database.client();
+    let hosts = [(); 2].map(|()| Ledger::open(database.place("a")).unwrap());
+    for ((position, lock), host) in [(1, TURN), (2, NEXT)].into_iter().zip(&hosts) {
+        paused.execute("SELECT pg_advisory_lock($1, 1)", &[&lock]).unwrap();
+        assert_eq!(host.send(Start::new()).unwrap().position, position);
+        assert_eq!(queue(&mut paused), [""; 0]);
+    }
+}
+
+#[test]
+fn a_writer_catches_up_over_long_gaps_and_large_commits() {
+    let database = database!();
+    let [behind, ahead] = [(); 2].map(|()| Ledger::open(database.place("a")).unwrap());
+    behind.send(Start::new()).unwrap();
+    for (starts, bytes) in [(125, 1), (126, 1), (127, 1), (0, 20_000), (2, 20_000)] {
+        let task = format!("after-{starts}");
+        ahead.send(Start::new().task(&*task)).unwrap();
+        ahead
+            .send_all((0..starts).map(|_| Start::new().into()))
+            .into_iter()
+            .for_each(|sent| drop(sent.unwrap()));
+        let position = ahead.send(Complete::new(&*task).result("x".repeat(bytes))).unwrap().position;
+        assert_eq!(behind.send(Start::new()).unwrap().position, position + 1);
+        assert_eq!(behind.task(&*task).unwrap().result.map(|result| result.len()), Some(bytes));
+    }
+}
+
+#[test]
+fn no_answer_rests_on_a_commit_that_waits_for_a_standby() {
+    let Some(mut server) = Server::new() else { return };
+    let database = server.database();
+    Ledger::open(database.place("a")).unwrap().send(Start::new()).unwrap();
+    database.run("CHECKPOINT");
+    database.run("ALTER SYSTEM SET synchronous_standby_names = 'absent'");
+    server.kill();
+    server.start();
+    let open = || Ledger::options().timeout(Duration::from_secs(120)).open(database.place("a")).unwrap();
+    let ([first, second, asker], command) = ([(); 3].map(|()| open()), Start::new().task("P").key("once"));
+    std::thread::scope(|scope| {
+        let sent = scope.spawn(|| first.send(command.clone()).unwrap());
+        eventually(|| database.connections("wait_event = 'SyncRep'") == 1);
+        // The second host goes through the queue, gives up, and waits for the position without having seen the commit.
+        let again = scope.spawn(|| second.send(command.clone()).unwrap());
+        eventually(|| database.connections("wait_event = 'transactionid'") == 1);
+        let seen = (asker.task("P").is_ok(), sent.is_finished(), again.is_finished());
+        database.run("ALTER SYSTEM RESET synchronous_standby_names");
+        database.run("SELECT pg_reload_conf()");
+        assert_eq!(seen, (false, false, false));
+        assert_eq!([sent, again].map(|send| send.join().unwrap().replayed), [false, true]);
+    });
 }
 
 #[test]

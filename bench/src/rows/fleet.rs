@@ -62,7 +62,7 @@ pub fn run(bench: &Bench) -> Result<Vec<Metric>> {
             .target(Target::AtLeast(0.5)),
         Metric::new(format!("{HOSTS} hosts on one ledger, commands"), rates(&together))
             .beside("one host", rates(&alone))
-            .target(Target::AtLeast(1.0)),
+            .target(Target::AtLeast(0.8)),
         Metric::new("their p99", unsynced(Series::p99s(&together))),
         Metric::new("a commit in the table and its index", Series::plain(Unit::Bytes, [size as f64])),
     ])

@@ -8,6 +8,7 @@ use tokio_postgres::error::SqlState;
 
 use super::connection::SqlConnection;
 use super::sql_error::SqlError;
+use super::values::Values;
 use crate::log::record::{Feed, Record, UNSOUND};
 use crate::{Error, Result};
 
@@ -25,6 +26,32 @@ impl LedgerId {
     pub fn after(self, connection: &SqlConnection, position: Position) -> Result<NewCommits, SqlError> {
         let row = connection.row("SELECT * FROM batonlog.page($1, $2)", &[&self.0, &(position as i64)])?;
         Ok(NewCommits::from(&row))
+    }
+
+    /// Runs a statement that waits for a lock, and in the same round trip reads the commits that follow `position` by then.
+    pub fn after_waiting(
+        self,
+        connection: &SqlConnection,
+        wait: (&'static str, Values<'_>),
+        position: Position,
+    ) -> Result<(Vec<Row>, NewCommits), SqlError> {
+        const ROWS_MAX: usize = 128;
+        // One scan costs the server much less than `batonlog.page`, which is left the large records and the long gaps.
+        let sql = "SELECT position, hash, CASE WHEN position > $2 AND length(record) <= 16384 THEN record END
+            FROM batonlog.commits WHERE ledger = $1 AND position >= $2 ORDER BY position LIMIT 128";
+        let (waited, rows) = connection.query_both(wait, (sql, &[&self.0, &(position as i64)]))?;
+        let position_of = |row: &Row| row.get::<_, i64>(0) as Position;
+        let Some(first) = rows.first().filter(|first| position_of(first) == position) else {
+            return Ok((waited, self.after(connection, position)?));
+        };
+        // The last row of a full answer is held back, so that `last` shows that there is more to fetch.
+        let records = rows.iter().take(ROWS_MAX - 1).skip(1).map_while(|row| row.get::<_, Option<&[u8]>>(2));
+        let new_commits = NewCommits {
+            previous_hash: Some(digest(first.get(1))),
+            last: rows.last().map_or(position, position_of),
+            records: records.map(Record::from_bytes).collect(),
+        };
+        Ok((waited, new_commits))
     }
 
     /// Inserts a run of records. False if a position is taken, which fails the transaction.
@@ -64,7 +91,7 @@ impl LedgerId {
 /// The hash that the log has at a position, and the next commits after it.
 pub(super) struct NewCommits {
     pub previous_hash: Option<Digest>,
-    /// Where the whole log ends.
+    /// Where the whole log ends, or at least a position past `records` if the log goes on.
     pub last: Position,
     records: Vec<Option<Record>>,
 }
@@ -83,6 +110,11 @@ impl NewCommits {
     /// The answer of a log that ends at `head`.
     pub fn ending_at(head: Head) -> Self {
         Self { previous_hash: Some(head.hash), last: head.position, records: Vec::new() }
+    }
+
+    /// Whether the log ends at `head`.
+    pub fn ends_at(&self, head: Head) -> bool {
+        self.last == head.position && self.departs_from(head).is_none()
     }
 
     /// `missing` or `drifted`, unless the log has this head.

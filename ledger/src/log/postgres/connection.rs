@@ -6,11 +6,12 @@ use std::collections::HashMap;
 use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
-use futures_util::future::join3;
+use futures_util::future::{join, join3};
 use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::task::{JoinHandle, yield_now};
 use tokio::time::timeout;
 use tokio_postgres::error::{Severity, SqlState};
+use tokio_postgres::types::ToSql;
 use tokio_postgres::{Client, Row, Statement};
 
 use super::address::Address;
@@ -86,17 +87,42 @@ impl SqlConnection {
 
     /// Runs a statement in one round trip, but for a writer's first use of it, which prepares it.
     pub fn query(&self, sql: &'static str, values: Values<'_>) -> Result<Vec<Row>, SqlError> {
-        let Some(statements) = &self.statements else { return self.once(sql, values) };
-        let (values, types): (Vec<_>, Vec<_>) = values.iter().map(|value| value.typed()).unzip();
-        let known = lock(statements).get(sql).cloned();
-        let statement = match known {
-            Some(statement) => statement,
-            None => {
-                let statement = self.run(self.client.prepare_typed(sql, &types))?;
-                lock(statements).entry(sql).or_insert(statement).clone()
-            }
-        };
+        if self.statements.is_none() {
+            return self.once(sql, values);
+        }
+        let (statement, values) = self.prepare(sql, values)?;
         self.run(self.client.query(&statement, &values))
+    }
+
+    /// Runs two of a writer's statements in one round trip. Each is a transaction of its own, so the second sees
+    /// whatever was committed while the first waited.
+    pub fn query_both(
+        &self,
+        first: (&'static str, Values<'_>),
+        second: (&'static str, Values<'_>),
+    ) -> Result<(Vec<Row>, Vec<Row>), SqlError> {
+        let (first, second) = (self.prepare(first.0, first.1)?, self.prepare(second.0, second.1)?);
+        let both = join(self.client.query(&first.0, &first.1), self.client.query(&second.0, &second.1));
+        self.run(async {
+            let (first, second) = both.await;
+            Ok((first?, second?))
+        })
+    }
+
+    fn prepare<'a>(
+        &self,
+        sql: &'static str,
+        values: Values<'a>,
+    ) -> Result<(Statement, Vec<&'a (dyn ToSql + Sync)>), SqlError> {
+        let (values, types): (Vec<_>, Vec<_>) = values.iter().map(|value| value.typed()).unzip();
+        if let Some(known) = self.statements.as_ref().and_then(|known| lock(known).get(sql).cloned()) {
+            return Ok((known, values));
+        }
+        let statement = self.run(self.client.prepare_typed(sql, &types))?;
+        if let Some(known) = &self.statements {
+            lock(known).insert(sql, statement.clone());
+        }
+        Ok((statement, values))
     }
 
     /// Runs a statement in one round trip, and does not keep it.

@@ -9,6 +9,8 @@ pub(super) const LISTENING: i32 = TURN + 1;
 pub(super) const UPGRADE: i32 = TURN + 2;
 /// Taken by a purge or a trim. A trim also holds a shared lock with one key, which is its `before`.
 pub(super) const REWRITE: i32 = TURN + 3;
+/// Held by the writer whose turn comes next, while it catches up. The other writers queue for this one.
+pub(super) const NEXT: i32 = TURN + 4;
 
 /// The keys of the hosts' locks in this database, with the server process that holds each.
 macro_rules! lives {

@@ -19,6 +19,7 @@ mod socket;
 mod sql_error;
 mod store;
 mod tls;
+mod turn;
 mod upgrade;
 mod url;
 mod values;

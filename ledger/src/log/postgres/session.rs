@@ -5,20 +5,16 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use batonlog_core::{Head, HostId};
-use tokio_postgres::error::SqlState;
 
 use super::address::Address;
 use super::commits::{Columns, LedgerId, NewCommits};
 use super::connection::{Purpose, SqlConnection};
 use super::locks::{LISTENING, TURN, lives};
 use super::sql_error::SqlError;
+use super::turn::{Place, Turn};
 use super::upgrade;
 use crate::{Error, Result};
 
-/// How long a writer queues for its turn, before it assumes that the holder of the turn is paused.
-const TURN_WAIT_MAX: Duration = Duration::from_secs(1);
-/// How long a writer whose wait timed out then writes without queueing.
-const QUEUE_BACKOFF: Duration = Duration::from_secs(10);
 /// How many connections a host that has ended may open, to learn what became of its commits.
 const RECONNECTS_MAX: usize = 4;
 
@@ -32,18 +28,15 @@ pub(super) struct Session {
     pub fenced: Option<String>,
     backend: i32,
     reconnects: usize,
-    /// Whether this session may be holding the turn to write.
-    holding: bool,
-    /// Whether this host's last commit lost a race before it went in.
-    contended: bool,
-    queue_after: Instant,
+    turn: Turn,
 }
 
-/// What one round trip did and saw.
+/// What one try to append did and saw.
 pub(super) struct Advance {
     pub new_commits: NewCommits,
     pub appended: bool,
-    pub dead: Vec<i64>,
+    /// The locks of the hosts that are dead. `None` if they were not checked.
+    pub dead: Option<Vec<i64>>,
     /// Whether any host listens for the commits.
     pub heard: bool,
 }
@@ -67,13 +60,13 @@ impl Session {
             fenced: None,
             backend: row.get(0),
             reconnects: 0,
-            holding: false,
-            contended: false,
-            queue_after: Instant::now(),
+            turn: Turn::new(log, timeout),
         })
     }
 
-    /// Calls `batonlog.advance`. To `queue` is to wait for the turn, and to keep it unless the commits go in.
+    /// Appends the commits if the log ends at `seen` and all of `lives` are alive, and otherwise returns what has changed.
+    ///
+    /// To `queue` is to wait for the turn, and to keep the place in the queue unless the commits go in.
     pub fn advance(
         &mut self,
         seen: Head,
@@ -81,42 +74,58 @@ impl Session {
         queue: bool,
         new: &Columns,
     ) -> Result<Advance, SqlError> {
-        let queue = queue && Instant::now() >= self.queue_after;
-        if queue
-            && (self.holding || !self.contended)
-            && let Some(advance) = self.insert(seen, lives, new)?
-        {
-            self.contended = std::mem::take(&mut self.holding);
-            return Ok(advance);
+        if queue && self.turn.may_queue(&self.connection) {
+            if self.turn.place == Place::Outside
+                && !self.turn.contended
+                && let Some(advance) = self.insert(seen, lives, new)?
+            {
+                return Ok(advance);
+            }
+            if self.turn.place != Place::Writing
+                && let Some(new_commits) = self.turn.queue(&self.connection, self.backend, seen)?
+                && (new.records.is_empty() || !new_commits.ends_at(seen))
+            {
+                return Ok(Advance { new_commits, appended: false, dead: None, heard: false });
+            }
+            if self.turn.place == Place::Writing
+                && let Some(advance) = self.insert(seen, lives, new)?
+            {
+                self.turn.place = Place::Outside;
+                return Ok(advance);
+            }
         }
-        let wait_ms = if queue { TURN_WAIT_MAX.min(self.timeout / 2).as_millis() as i32 } else { 0 };
-        let (position, hash) = (seen.position as i64, &seen.hash.as_bytes()[..]);
-        let Columns { times, hosts, records, events } = new;
-        let (log, backend, holding) = (self.log.0, self.backend, self.holding);
+        // With any patience, the function takes the turn for its transaction, which is at once for a host that has it.
+        let holding = self.turn.place == Place::Writing;
+        let patience_ms = i32::from(queue && holding);
+        let (log, position, hash) = (self.log.0, seen.position as i64, &seen.hash.as_bytes()[..]);
+        let (backend, Columns { times, hosts, records, events }) = (self.backend, new);
+        if holding {
+            self.turn.place = Place::Unknown;
+        }
         let row = self.connection.row(
             "SELECT * FROM batonlog.advance($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)",
-            &[&log, &backend, &position, &hash, &lives, &wait_ms, &holding, times, hosts, records, events],
-        );
-        let row = match row {
-            // The server's `statement_timeout` ended the wait for the turn sooner than this host would have.
-            Err(SqlError::Refused(SqlState::QUERY_CANCELED, _)) if queue => {
-                self.queue_after = Instant::now() + QUEUE_BACKOFF;
-                return self.advance(seen, lives, false, new);
-            }
-            row => row?,
-        };
+            &[
+                &log,
+                &backend,
+                &position,
+                &hash,
+                &lives,
+                &patience_ms,
+                &holding,
+                times,
+                hosts,
+                records,
+                events,
+            ],
+        )?;
         let (appended, turn): (bool, bool) = (row.get("appended"), row.get("turn"));
-        self.holding = turn && !appended;
-        if appended {
-            self.contended = holding;
-        }
-        if queue && !turn {
-            self.queue_after = Instant::now() + QUEUE_BACKOFF;
+        if holding {
+            self.turn.place = if turn && !appended { Place::Writing } else { Place::Outside };
         }
         Ok(Advance {
             new_commits: NewCommits::from(&row),
             appended,
-            dead: row.get("dead"),
+            dead: Some(row.get("dead")),
             heard: row.get("heard"),
         })
     }
@@ -137,7 +146,7 @@ impl Session {
                 AND NOT EXISTS (SELECT FROM unnest($7::bigint[]) AS life WHERE pg_try_advisory_xact_lock_shared(life))
             RETURNING NOT pg_try_advisory_xact_lock($6, ledger), CASE WHEN $12 THEN pg_advisory_unlock($5, ledger) END";
         let (log, position, hash) = (self.log.0, seen.position as i64, &seen.hash.as_bytes()[..]);
-        let (backend, holding) = (self.backend, self.holding);
+        let (backend, holding) = (self.backend, self.turn.place == Place::Writing);
         let rows = self.connection.query(
             sql,
             &[
@@ -149,16 +158,18 @@ impl Session {
         Ok(rows.first().map(|row| Advance {
             new_commits,
             appended: true,
-            dead: Vec::new(),
+            dead: Some(Vec::new()),
             heard: row.get(0),
         }))
     }
 
+    /// Whether this host's turn comes next, so that it must wait for that once it has caught up.
+    pub fn is_next(&self) -> bool {
+        self.turn.place == Place::Next
+    }
+
     pub fn yield_turn(&mut self) {
-        if self.holding {
-            self.holding =
-                self.connection.query("SELECT pg_advisory_unlock($1, $2)", &[&TURN, &self.log.0]).is_err();
-        }
+        self.turn.leave(&self.connection);
     }
 
     /// Connects again, without taking the host's lock, and waits for the old session's lock to go. The old session's
@@ -172,7 +183,8 @@ impl Session {
         while self.reconnects < RECONNECTS_MAX {
             match self.connect_after_old_session(deadline) {
                 Ok((connection, backend)) => {
-                    (self.connection, self.backend, self.holding) = (Arc::new(connection), backend, false);
+                    (self.connection, self.backend) = (Arc::new(connection), backend);
+                    self.turn.place = Place::Outside;
                     self.reconnects += 1;
                     return Ok(());
                 }

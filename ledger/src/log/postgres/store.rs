@@ -156,6 +156,7 @@ impl PostgresStore {
             Err(failure) => return Err(self.fault(failure)),
         };
         self.take(&advance.new_commits)?;
+        let Some(dead) = advance.dead else { return Ok(false) };
         self.request.checked = Some(self.request.presumed.clone());
         if let Some(last) = records.last().filter(|_| advance.appended) {
             self.head = last.head();
@@ -164,8 +165,8 @@ impl PostgresStore {
             let start = || Notifier::start(self.session.connection.clone(), self.session.log);
             self.notifier.get_or_insert_with(start).notify();
         }
-        let current = self.fetched.is_empty() && advance.dead.is_empty();
-        self.dead.extend(advance.dead);
+        let current = self.fetched.is_empty() && dead.is_empty();
+        self.dead.extend(dead);
         Ok(if records.is_empty() { current } else { advance.appended })
     }
 }
@@ -197,7 +198,8 @@ impl Store for PostgresStore {
         if head != self.head {
             (self.head, self.fetched) = (head, Vec::new());
         }
-        if std::mem::take(&mut self.request.reserved) {
+        let caught_up = self.fetched.is_empty() && self.last <= head.position;
+        if std::mem::take(&mut self.request.reserved) || (caught_up && self.session.is_next()) {
             self.advance(&[], true)?;
         }
         if self.fetched.is_empty() && self.last > head.position {
