@@ -346,7 +346,7 @@ impl Connection {
 }
 
 fn only_reads(request: &Request) -> bool {
-    matches!(request, Request::Ask(_) | Request::Read { .. } | Request::Watch { .. })
+    matches!(request, Request::Ask(_) | Request::Insist(_) | Request::Read { .. } | Request::Watch { .. })
         || matches!(request, Request::Settle { requests, .. } if requests.is_empty())
 }
 

@@ -77,10 +77,10 @@ impl Engine {
                     Submission { caller: caller.clone(), first: *first, commands: commands.clone() };
                 self.submit(vec![submission]).pop().expect("each submission is answered")
             }
-            Request::Ask(query) => self.respond(|transactor| {
+            Request::Ask(query) | Request::Insist(query) => self.respond(|transactor| {
                 transactor.read(|state, storage| {
                     storage.store.check_usable()?;
-                    if query.is_heavy(state)? {
+                    if matches!(request, Request::Ask(_)) && query.is_heavy(state)? {
                         return Ok(Body::Heavy);
                     }
                     match query.answer(state, caller, storage.now()) {

@@ -23,7 +23,10 @@ pub(crate) enum Request {
         first: u64,
         commands: Arc<[Command]>,
     },
+    /// Answers a query, unless it is heavy.
     Ask(Query),
+    /// Answers even a heavy query.
+    Insist(Query),
     /// Reads the next commits, or at least those about `task`.
     Read {
         after: Position,

@@ -184,6 +184,11 @@ impl Snapshot {
         })
     }
 
+    /// Whether a read has found one of the checkpoints damaged or gone.
+    pub(crate) fn has_met_damage(&self) -> bool {
+        self.source.stack.is_damaged()
+    }
+
     pub(super) fn state_mut(&mut self) -> &mut State {
         if let Some(replayed) = self.replayed.take() {
             self.state = replayed;

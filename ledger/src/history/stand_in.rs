@@ -20,7 +20,7 @@ impl History {
         self.across_trims(|| {
             self.expect_commit(seen)?;
             match request {
-                Request::Ask(query) => {
+                Request::Ask(query) | Request::Insist(query) => {
                     let snapshot = self.clone().unpinned().snapshot()?;
                     let answer = snapshot.read_state(|state| query.answer(state, caller, snapshot.now()))?;
                     Ok(Response { head: snapshot.end, body: Body::Answer(answer) })

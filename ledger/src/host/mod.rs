@@ -27,7 +27,7 @@ pub(crate) use self::wait::Polled;
 use self::waiters::Waiters;
 pub(crate) use self::waiters::{Passed, WaitGuard};
 use crate::connection::Connection;
-use crate::engine::request::{Body, Done, Request, Response, mismatch};
+use crate::engine::request::{Body, Done, Request, mismatch};
 use crate::history::past_the_end;
 use crate::log::Page;
 use crate::origin::Origin;
@@ -238,18 +238,16 @@ impl Ledger {
     /// Runs a query on the ledger as it is now, and also gives the position that the answer is as of.
     pub(crate) fn query_at_head(&self, query: Query) -> Result<(Answer, Position)> {
         let request = Request::Ask(query);
-        let Response { head, body } = self.0.connection.ask(&request)?;
-        match (body, request) {
-            (Body::Answer(answer), _) => Ok((answer, head.position)),
+        let mut response = self.0.connection.ask(&request)?;
+        if let (Body::Heavy, Request::Ask(query)) = (&response.body, request) {
             // The engine has recorded any deaths and expiries that were due, so the log has all that it knows.
-            (Body::Heavy, Request::Ask(query)) => {
-                match self.0.reader.query_from(head.position, query.clone()) {
-                    Some(answered) => Ok(answered),
-                    None => Ok((self.query_at(head.position, query)?, head.position)),
-                }
+            if let Some(answered) = self.0.reader.query_from(response.head.position, query.clone()) {
+                return Ok(answered);
             }
-            _ => Err(mismatch()),
+            response = self.0.connection.ask(&Request::Insist(query))?;
         }
+        let Body::Answer(answer) = response.body else { return Err(mismatch()) };
+        Ok((answer, response.head.position))
     }
 
     fn query(&self, query: Query) -> Result<Answer> {

@@ -44,14 +44,15 @@ impl SharedReader {
 
     /// Answers a query as of `head` or a later position, by folding only what has come since the last such query.
     ///
-    /// `None` if anything is amiss, such as a trim. The caller then replays afresh, and meets any real error itself.
+    /// `None` if anything is amiss, such as a damaged checkpoint. The engine must then answer, and mends what it meets.
     pub fn query_from(&self, head: Position, query: Query) -> Option<(Answer, Position)> {
         let kept = lock(&self.cursor).take().filter(|(_, first)| head < first + FOLDED_MAX);
         let (mut cursor, first) = kept.or_else(|| Some((self.history().ok()?.cursor(head).ok()?, head)))?;
         while cursor.position() < head {
             cursor.step().ok()??;
         }
-        let answered = (cursor.snapshot().query(query).ok()?, cursor.position());
+        let answer = cursor.snapshot().query(query).ok().filter(|_| !cursor.snapshot().has_met_damage())?;
+        let answered = (answer, cursor.position());
         *lock(&self.cursor) = Some((cursor, first)).filter(|_| !self.is_closed());
         Some(answered)
     }
