@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::thread;
+use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
 use batonlog::command::{Ack, Charge, Claim, Start};
@@ -78,7 +79,7 @@ fn no_changes(bench: &Bench) -> Result<Metric> {
     Ok(line.beside("in which each does", Series::medians(&changing)).target(Target::AtMost(1.5)))
 }
 
-fn beside_long_answers(bench: &Bench) -> Result<[Metric; 2]> {
+fn beside_long_answers(bench: &Bench) -> Result<Vec<Metric>> {
     const TASKS: usize = 80_000;
     let (tasks, unread) = (bench.folder()?, bench.folder()?);
     workload::send_all(&Ledger::open(&tasks)?, workload::commands(TASKS / 2))?;
@@ -90,7 +91,7 @@ fn beside_long_answers(bench: &Bench) -> Result<[Metric; 2]> {
         workload::time_each(&keeper, 20)?;
         // Opening sled is no cost of the query.
         thread::sleep(super::erasing::SETTLING);
-        let slowest = || {
+        let slowest = |ask: &(dyn Fn(&Ledger) -> Result<bool> + Sync)| {
             thread::scope(|scope| {
                 let (asking, mut slowest) = (scope.spawn(|| ask(&asker)), 0.0);
                 while !asking.is_finished() {
@@ -100,14 +101,26 @@ fn beside_long_answers(bench: &Bench) -> Result<[Metric; 2]> {
                 Ok(slowest)
             })
         };
-        let [slowest] = alternate(bench.rounds(5), [&slowest])?;
-        let measure = format!("the slowest command beside {measure}");
-        anyhow::Ok(Metric::new(measure, Series::plain(Unit::Seconds, slowest)).target(Target::Under(0.005)))
+        let lasted = Duration::from_secs_f64(Sample::whole(1, || ask(&asker).map(drop))?.seconds[0]);
+        let sleep = |_: &Ledger| {
+            thread::sleep(lasted);
+            Ok(true)
+        };
+        let [slowest, quiet] = alternate(bench.rounds(5), [&|| slowest(ask), &|| slowest(&sleep)])?;
+        anyhow::Ok([
+            Metric::new(
+                format!("the slowest command beside {measure}"),
+                Series::plain(Unit::Seconds, slowest),
+            )
+            .target(Target::Under(0.005)),
+            Metric::new("the slowest with no query, for as long", Series::plain(Unit::Seconds, quiet)),
+        ])
     };
-    Ok([
-        line(&format!("`tasks` on {}", count(TASKS)), &tasks, &|host| Ok(host.tasks(None)?.len() >= TASKS))?,
-        line("`task` with 150 MiB unread", &unread, &|host| Ok(host.task(PARENT)?.inbox.len() == 150))?,
-    ])
+    let listing =
+        line(&format!("`tasks` on {}", count(TASKS)), &tasks, &|host| Ok(host.tasks(None)?.len() >= TASKS))?;
+    let reading =
+        line("`task` with 150 MiB unread", &unread, &|host| Ok(host.task(PARENT)?.inbox.len() == 150))?;
+    Ok(listing.into_iter().chain(reading).collect())
 }
 
 fn scans(bench: &Bench) -> Result<[Metric; 2]> {

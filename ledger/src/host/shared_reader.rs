@@ -49,7 +49,8 @@ impl SharedReader {
         let kept = lock(&self.cursor).take().filter(|(_, first)| head < first + FOLDED_MAX);
         let (mut cursor, first) = kept.or_else(|| Some((self.history().ok()?.cursor(head).ok()?, head)))?;
         while cursor.position() < head {
-            cursor.step().ok()??;
+            // A cursor that has read ahead reports the end that it met then, once.
+            cursor.step().ok()?.or_else(|| cursor.step().ok()?)?;
         }
         let answer = cursor.snapshot().query(query).ok().filter(|_| !cursor.snapshot().has_met_damage())?;
         let answered = (answer, cursor.position());

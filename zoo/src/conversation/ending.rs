@@ -97,7 +97,7 @@ fn last_objects(end: &str) -> impl Iterator<Item = &str> {
     let (mut in_string, mut depth, mut close) = (false, 0_usize, 0);
     list.bytes().enumerate().rev().filter_map(move |(at, byte)| {
         match byte {
-            b'"' => in_string ^= (at - list[..at].trim_end_matches('\\').len()) % 2 == 0,
+            b'"' => in_string ^= (at - list[..at].trim_end_matches('\\').len()).is_multiple_of(2),
             b'}' if !in_string => {
                 close = if depth == 0 { at } else { close };
                 depth += 1;
