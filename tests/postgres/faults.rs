@@ -209,3 +209,13 @@ fn a_host_waits_for_standbys_though_the_server_says_local() {
     Ledger::open(database.place("a")).unwrap().send(Start::new()).unwrap();
     assert_eq!(database.texts("SELECT DISTINCT setting FROM batonlog.commits"), ["on"]);
 }
+
+#[test]
+fn a_long_text_is_compressed_in_the_quickest_way_that_the_server_has() {
+    let database = database!();
+    Ledger::open(database.place("a")).unwrap().send(Start::new().title("long ".repeat(10_000))).unwrap();
+    let quickest =
+        "SELECT enumvals[cardinality(enumvals)] FROM pg_settings WHERE name = 'default_toast_compression'";
+    let used = "SELECT pg_column_compression(record) FROM batonlog.commits WHERE position = 1";
+    assert_eq!(database.texts(used), database.texts(quickest));
+}

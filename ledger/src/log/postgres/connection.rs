@@ -27,14 +27,17 @@ pub(super) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Undoes, in a writer's session, the settings that would break a promise. A server ignores those that it lacks.
 ///
-/// A statement is planned only once, so a plan that is made while a table is small must not scan the table.
+/// A statement is planned only once, so a plan that is made while a table is small must not scan the table. The
+/// default compression would take most of the time of a commit with a long text.
 const SETTINGS: &str = "
     SELECT set_config(name, wanted, false) FROM (VALUES
         ('default_transaction_isolation', 'read committed'), ('idle_session_timeout', '0'),
         ('tcp_keepalives_idle', '10'), ('tcp_keepalives_interval', '5'), ('tcp_keepalives_count', '3'),
         ('tcp_user_timeout', '25000'), ('jit', 'off'),
         ('enable_seqscan', 'off'), ('enable_bitmapscan', 'off'), ('plan_cache_mode', 'force_generic_plan'),
-        ('synchronous_commit', regexp_replace(current_setting('synchronous_commit'), '^(off|local)$', 'on'))
+        ('synchronous_commit', regexp_replace(current_setting('synchronous_commit'), '^(off|local)$', 'on')),
+        ('default_toast_compression', (SELECT CASE WHEN 'lz4' = ANY(enumvals) THEN 'lz4' ELSE setting END
+            FROM pg_settings WHERE name = 'default_toast_compression'))
     ) AS settings (name, wanted)
     WHERE current_setting(name, true) IS NOT NULL";
 
