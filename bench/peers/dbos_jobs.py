@@ -1,11 +1,12 @@
 """A DBOS worker for python/bench/jobs.py. It starts its own workflows, since a queue would poll and cost it writes.
 
-Usage: dbos_jobs.py URL NAME
+Usage: dbos_jobs.py URL NAME [takeover]
 """
 
 import json
 import sqlite3
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -37,13 +38,29 @@ def job(name: str) -> str:
     return child(name)
 
 
+@DBOS.workflow()
+def endless_job() -> None:
+    print(time.time(), flush=True)
+    threading.Event().wait()
+
+
+def take_over() -> None:
+    """Launches once it is told to, which recovers the jobs of a worker with its name. `true` starts a job as well."""
+    print("null", flush=True)
+    is_first = json.loads(sys.stdin.readline())
+    DBOS.launch()
+    if is_first:
+        DBOS.start_workflow(endless_job)
+    threading.Event().wait()
+
+
 def run(name: str) -> None:
     with SetWorkflowID(name):
         job(name)
 
 
 def main() -> None:
-    url, worker = sys.argv[1:]
+    url, worker, *role = sys.argv[1:]
     DBOS(
         config={
             "name": "peer",
@@ -54,6 +71,8 @@ def main() -> None:
             "log_level": "ERROR",
         }
     )
+    if role:
+        return take_over()
     DBOS.launch()
     print("null", flush=True)
     with ThreadPoolExecutor(AT_ONCE) as threads:

@@ -10,7 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from statistics import median
@@ -103,14 +103,30 @@ def takeover_ms(place: str, is_first_killed: bool) -> float:
         return (running - killed) * 1000
 
 
+def dbos_takeover_ms(url: str) -> float:
+    """DBOS recovers a worker's jobs when another launches under its name. Here that one is loaded, and is told at once."""
+    with ExitStack() as stack:
+        victim, heir = start_all(stack, [(PEERS / "dbos_jobs.py", url, uuid4().hex, "takeover")] * 2)
+        victim.tell(True)
+        victim.hear()
+        killed = time.time()
+        victim.process.kill()
+        heir.tell(False)
+        running: float = heir.hear()
+        return (running - killed) * 1000
+
+
 def measure_takeovers(folder: Path, url: str) -> None:
     print(f"From SIGKILL until the job runs elsewhere, in ms: the median of {KILLS} kills, and their range.")
-    for name, prefix, is_first_killed in [
-        ("folder, its keeper", f"{folder}/", True),
-        ("folder, another", f"{folder}/", False),
-        ("PostgreSQL", f"{url}#", True),
-    ]:
-        times = [takeover_ms(prefix + uuid4().hex, is_first_killed) for _ in range(KILLS)]
+    ways: dict[str, Callable[[], float]] = {
+        "folder, its keeper": lambda: takeover_ms(f"{folder}/{uuid4().hex}", True),
+        "folder, another": lambda: takeover_ms(f"{folder}/{uuid4().hex}", False),
+        "PostgreSQL": lambda: takeover_ms(f"{url}#{uuid4().hex}", True),
+        "DBOS on SQLite": lambda: dbos_takeover_ms(f"sqlite:///{folder}/takeover.db"),
+        "DBOS on PostgreSQL": lambda: dbos_takeover_ms(url.replace("postgres:", "postgresql:")),
+    }
+    for name, way in ways.items():
+        times = [way() for _ in range(KILLS)]
         print(f"  {name:<22} {median(times):8.2f}  ({min(times):.2f} to {max(times):.2f})")
 
 
