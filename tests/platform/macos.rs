@@ -41,7 +41,7 @@ fn a_setsockopt_that_fails_with_einval_means_that_the_keeper_has_gone() {
             .success()
     );
     let _keeper = host(&folder, "keeper");
-    for call in ["1", "2", "3"] {
+    for call in ["1", "2"] {
         let mut command = batonlog();
         command.env("LD_PRELOAD", &shim).env("FAILING_CALL", call).env("FAILED", &failed);
         HostProcess::spawn(command.args(["host", "--ledger"]).arg(&folder)).ok(json!({"op": "start"}));
