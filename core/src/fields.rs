@@ -12,7 +12,7 @@ use serde_json::{Map, Value};
 use serde_path_to_error::Segment;
 
 use crate::Refusal;
-use crate::json::mend_surrogates;
+use crate::json::{has_rounded_integer, mend_surrogates};
 
 /// A request's fields, each still as it was written. A null field counts as left out.
 #[derive(Default)]
@@ -52,6 +52,12 @@ impl<'a> Fields<'a> {
 
     /// Parses all the fields as one struct. A refusal names the field that is wrong.
     pub fn read<T: DeserializeOwned>(mut self, op: &str) -> Result<T, Refusal> {
+        let is_rounded =
+            |name: &&str| self.0.get(*name).is_some_and(|value| has_rounded_integer(value.get()));
+        if let Some(name) = ["data", "value"].into_iter().find(is_rounded) {
+            let message = format!("`{op}`, field `{name}`: an integer of over 64 bits would lose digits");
+            return Err(Refusal::bad_request(message, "Send it as a string."));
+        }
         loop {
             let current = Cell::new(None);
             let mut fields = self.0.iter().map(|(name, value)| (&**name, &**value));

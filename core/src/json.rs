@@ -47,21 +47,54 @@ pub(crate) fn write(value: &impl Serialize, to: &mut Vec<u8>) {
     serde_json::to_writer(to, value).expect("its keys are strings, and a Vec takes it");
 }
 
+/// The bytes of this JSON text that are in no string, each with its index.
+fn outside_strings(json: &str) -> impl Iterator<Item = (usize, u8)> {
+    let (mut bytes, mut quoted) = (json.bytes().enumerate(), false);
+    std::iter::from_fn(move || {
+        loop {
+            match bytes.next()? {
+                (_, b'\\') => drop(bytes.next()),
+                (_, b'"') => quoted = !quoted,
+                found if !quoted => return Some(found),
+                _ => {}
+            }
+        }
+    })
+}
+
 /// How deeply arrays and objects nest in this JSON text.
 pub(crate) fn depth(json: &str) -> usize {
-    let (mut depth, mut deepest, mut quoted) = (0_usize, 0, false);
-    let mut bytes = json.bytes();
-    while let Some(byte) = bytes.next() {
+    let (mut depth, mut deepest) = (0_usize, 0);
+    for (_, byte) in outside_strings(json) {
         match byte {
-            b'\\' => drop(bytes.next()),
-            b'"' => quoted = !quoted,
-            b'[' | b'{' if !quoted => depth += 1,
-            b']' | b'}' if !quoted => depth = depth.saturating_sub(1),
+            b'[' | b'{' => depth += 1,
+            b']' | b'}' => depth = depth.saturating_sub(1),
             _ => {}
         }
         deepest = deepest.max(depth);
     }
     deepest
+}
+
+/// Whether this JSON text has an integer that would lose digits, since one past 64 bits is parsed as a float.
+///
+/// JavaScript writes a float such as 1e20 out in digits, and that loses none.
+pub(crate) fn has_rounded_integer(json: &str) -> bool {
+    let is_rounded = |number: &str| {
+        number.len() >= 20
+            && !number.contains(['.', 'e', 'E'])
+            && number.parse::<u64>().is_err()
+            && number.parse::<i64>().is_err()
+            && number.parse::<f64>().is_ok_and(|float| float.to_string() != number)
+    };
+    let mut start = None;
+    outside_strings(json).chain([(json.len(), b' ')]).any(|(at, byte)| {
+        if matches!(byte, b'0'..=b'9' | b'-' | b'+' | b'.' | b'e' | b'E') {
+            start.get_or_insert(at);
+            return false;
+        }
+        start.take().and_then(|start| json.get(start..at)).is_some_and(is_rounded)
+    })
 }
 
 /// Reads JSON's null as the default value. A positional encoding has no null, and no tag to skip.

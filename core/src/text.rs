@@ -52,7 +52,7 @@ impl TextField {
 
 /// Any JSON that a host wants back, such as the tool call that a child answers.
 ///
-/// Object keys come back sorted, and integers past 64 bits come back as floats.
+/// Object keys come back sorted.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Data(pub(crate) Text);
 

@@ -124,6 +124,11 @@ fn a_request_is_read_as_hosts_really_write_it() {
             r#"{"task": "P", "tokens_in": 1200.0, "tokens_out": 2e1}"#,
             r#"{"task": "P", "tokens_in": 1200, "tokens_out": 20}"#,
         ),
+        (
+            "start",
+            r#"{"data": [100000000000000000000, 18446744073709551615, "18446744073709551617", 0.12345678901234567890123]}"#,
+            r#"{"data": [1e20, 18446744073709551615, "18446744073709551617", 0.12345678901234568]}"#,
+        ),
         ("charge", r#"{"task": "P", "tokens_in": -0.0}"#, r#"{"task": "P", "tokens_in": 0}"#),
         (
             "start",
@@ -139,6 +144,8 @@ fn a_request_is_read_as_hosts_really_write_it() {
         ("ack", r#"{"task": "P", "through": null}"#, "missing field `through`"),
         ("reconcile", r#"{"child": "C", "observed": null}"#, "`reconcile`: missing field `observed`"),
         ("charge", r#"{"task": "P", "tokens_in": 1.5}"#, "field `tokens_in`"),
+        ("start", r#"{"data": {"id": 18446744073709551617}}"#, "field `data`: an integer of over 64 bits"),
+        ("answer", r#"{"value": -9223372036854775809}"#, "field `value`: an integer of over 64 bits"),
         ("start", r#"{"title": 7.0}"#, "field `title`"),
         ("start", r#"{"titel": "x"}"#, "unknown field `titel`"),
         ("tasks", "{}", "unknown op"),
