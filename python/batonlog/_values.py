@@ -1,19 +1,22 @@
 """What a step gave or raised, as the JSON that the ledger keeps, and back again."""
 
 import json
+import re
 from typing import Any
 
 from . import _json
 
-# The ledger sorts an object's keys, and rounds an integer of over 64 bits. A value that would change goes in as text.
+# The ledger sorts an object's keys, refuses an integer of over 64 bits, and replaces half of a surrogate pair, which
+# Python puts in a file name that is not UTF-8. A value that it would not keep as it is goes in as text.
 _AS_TEXT = "batonlog:json"
 _RAISED = "batonlog:raised"
 _MESSAGE_CHARS_MAX = 10_000
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def pack(what: str, value: object) -> tuple[Any, Any]:
     """The value as every run of the job sees it, and as the ledger keeps it."""
-    if value is None or type(value) in (str, bool):
+    if value is None or type(value) is bool or (type(value) is str and not _SURROGATE.search(value)):
         return value, value
     text, would_change = _json.write(what, value), False
 
@@ -29,9 +32,12 @@ def pack(what: str, value: object) -> tuple[Any, Any]:
         return int(digits)
 
     plain = json.loads(text, object_pairs_hook=read_object, parse_int=read_integer)
-    if would_change:
-        return plain, {_AS_TEXT: json.dumps(plain, ensure_ascii=False, separators=(",", ":"))}
-    return plain, plain
+    if not would_change and "\\ud" not in text:
+        return plain, plain
+    unescaped = json.dumps(plain, ensure_ascii=False, separators=(",", ":"))
+    if _SURROGATE.search(unescaped):
+        return plain, {_AS_TEXT: text}
+    return plain, {_AS_TEXT: unescaped} if would_change else plain
 
 
 def unpack(stored: Any) -> Any:

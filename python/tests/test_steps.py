@@ -70,6 +70,8 @@ def answering(ledger: Ledger, *values: object) -> Iterator[list[str]]:
         ((1, "é"), [1, "é"]),
         ({"best": 1, "also": 2}, {"best": 1, "also": 2}),
         ([2**70, 0.1, 1.0], [2**70, 0.1, 1.0]),
+        ("caf\udce9.txt", "caf\udce9.txt"),
+        ({chr(0xD800): 1, chr(0xD801): "😀"}, {chr(0xD800): 1, chr(0xD801): "😀"}),
         ({"batonlog:raised": 1}, {"batonlog:raised": 1}),
     ],
 )
