@@ -1,6 +1,7 @@
 """What the tests share. They run against the package that is installed."""
 
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -17,6 +18,9 @@ ROOT = Path(__file__).parents[2]
 PATIENCE_S = 120
 
 Spawn = Callable[..., "subprocess.Popen[str]"]
+
+# A shell's background job ignores Ctrl-C, and so would every process that the tests start.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

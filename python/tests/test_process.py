@@ -26,9 +26,7 @@ def anywhere(request: pytest.FixtureRequest, place: str) -> str:
 
 def test_ctrl_c_ends_a_wait_and_the_ledger_goes_on(place: str, spawn: Spawn) -> None:
     script = "try: print(flush=True); ledger.wait('P', 1)\nexcept KeyboardInterrupt: ledger.complete('P')"
-    # A shell that runs tests in the background has them ignore the signal.
-    handle = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
-    host = spawn("-c", BEGIN + handle + script, place)
+    host = spawn("-c", BEGIN + script, place)
     hear(host)
     with batonlog.open(place) as ledger:
         host.send_signal(signal.SIGINT)
