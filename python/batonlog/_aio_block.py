@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any
 
 from . import _awaiting, _block, _steps
-from ._calls import Calls, arun
+from ._calls import Calls, arun, finish
 from ._channel import Fields
 from ._errors import STOPS, LedgerError, stopped
 from .types import ChildFields
@@ -99,15 +99,7 @@ class Block(_block.BaseBlock):
 
     async def _finish(self, calls: Calls[None]) -> None:
         """Makes the calls to their end even if it is cancelled meanwhile, so that no task is left half begun."""
-        work, cancellation = asyncio.create_task(arun(self._channel.acall, calls)), None
-        while not work.done():
-            try:
-                await asyncio.wait([work])
-            except asyncio.CancelledError as error:
-                cancellation = error
-        if cancellation:
-            raise cancellation from (None if work.cancelled() else work.exception())
-        work.result()
+        await finish(arun(self._channel.acall, calls))
 
     def _start_watching(self) -> None:
         if not self._is_replay:

@@ -4,8 +4,9 @@ A generator yields an op with its fields, one of the program's functions, or a t
 or the exception.
 """
 
+import asyncio
 import inspect
-from collections.abc import Awaitable, Callable, Generator
+from collections.abc import Awaitable, Callable, Coroutine, Generator
 from typing import Any, TypeVar
 
 from ._channel import Fields
@@ -51,6 +52,19 @@ async def arun(send: Callable[[str, Fields], Awaitable[Any]], calls: Calls[T]) -
     except StopIteration as end:
         result: T = end.value
         return result
+
+
+async def finish(coroutine: Coroutine[Any, Any, None]) -> None:
+    """Runs a coroutine to its end, and only then raises any cancellation that came meanwhile."""
+    work, cancellation = asyncio.create_task(coroutine), None
+    while not work.done():
+        try:
+            await asyncio.wait([work])
+        except asyncio.CancelledError as error:
+            cancellation = error
+    if cancellation:
+        raise cancellation from (None if work.cancelled() else work.exception())
+    work.result()
 
 
 def _expect_plain(result: object) -> object:

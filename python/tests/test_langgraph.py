@@ -11,6 +11,7 @@ from langchain.agents import create_agent
 from langchain_core.caches import InMemoryCache
 from langchain_core.language_models import FakeListChatModel
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 from langgraph.errors import GraphBubbleUp, GraphDrained
 from langgraph.graph import START, StateGraph
 from langgraph.runtime import RunControl
@@ -327,6 +328,37 @@ def test_a_cancel_stops_the_agents_beneath(place: str, provider: Provider, cance
         with pytest.raises(batonlog.Stopped, match="cancelled"):
             in_block(place, lambda: team_job(provider)(None))
         assert (by_mode(ledger)["leaf"].outcome, provider.refunds) == ("cancelled", [])
+
+
+@pytest.mark.parametrize("has_failed", [False, True])
+def test_a_cancelled_run_leaves_no_subgraph_writing_to_the_checkpointer(place: str, has_failed: bool) -> None:
+    is_writing = asyncio.Event()
+
+    class SlowSaver(AsyncSqliteSaver):
+        async def aput_writes(self, config: Any, writes: Any, task_id: str, task_path: str = "") -> None:
+            if not is_writing.is_set() and config["configurable"]["checkpoint_ns"] and "slow" in str(writes):
+                async with self.lock:
+                    is_writing.set()
+                    await asyncio.sleep(0.3)
+
+    def slow(_: Any) -> Any:
+        if has_failed:
+            raise ValueError("slow")
+        return {"text": "slow"}
+
+    # `gather` ends with the first of its tasks to be cancelled, as in LangGraph's own node for tools.
+    async def both(_: Any) -> Any:
+        await asyncio.gather(line(slow).ainvoke({}), asyncio.Event().wait())
+
+    async def cancel_it() -> Any:
+        async with SlowSaver.from_conn_string(":memory:") as saver:
+            running = asyncio.create_task(run(line(both, saver=saver), {}))
+            await is_writing.wait()
+            while running.cancel():
+                await asyncio.sleep(0.05)
+            return running.cancelled(), saver.lock.locked()
+
+    assert in_block(place, cancel_it) == (True, False)
 
 
 def test_a_spent_budget_stops_new_sub_agents(place: str, provider: Provider) -> None:

@@ -29,6 +29,8 @@ class Drive:
     block: BaseBlock
     prefix: str
     outermost: Graph | None = None
+    running: set[UUID] = field(default_factory=set)
+    """The runs of its graph and subgraphs that have begun a node, and have not ended."""
 
 
 driven: ContextVar[Drive | None] = ContextVar("graph", default=None)
@@ -134,6 +136,8 @@ class Recorded(GraphCallbackHandler):
         run = self._start(run_id, about)
         if not (run and run.above and any(tag.startswith("graph:step:") for tag in about.get("tags") or [])):
             return
+        if drive := driven.get():
+            drive.running.add(about["parent_run_id"])
         metadata = about["metadata"]
         try:
             graph = run.above.as_graph(metadata.get("langgraph_checkpoint_ns", "").split("|")[:-1], True)
@@ -155,10 +159,17 @@ class Recorded(GraphCallbackHandler):
             run.as_graph([part for part in event.checkpoint_ns if part], True).interrupts = event.interrupts
 
     def on_chain_end(self, outputs: Any, *, run_id: UUID, **_: Any) -> None:
-        self._end(run_id, None, outputs)
+        self._end_chain(run_id, None, outputs)
 
     def on_chain_error(self, error: BaseException, *, run_id: UUID, **_: Any) -> None:
-        self._end(run_id, error)
+        self._end_chain(run_id, error)
+
+    def _end_chain(self, run_id: UUID, error: BaseException | None, outputs: object = None) -> None:
+        try:
+            self._end(run_id, error, outputs)
+        finally:
+            if drive := driven.get():
+                drive.running.discard(run_id)
 
     def on_tool_start(self, serialized: Any, input_str: str, *, run_id: UUID, **about: Any) -> None:
         run = self._start(run_id, about)

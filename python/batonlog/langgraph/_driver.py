@@ -3,6 +3,7 @@
 import asyncio
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -11,13 +12,15 @@ from langgraph.types import Command, Interrupt
 
 from .. import _agents, _block, _json
 from .._block import BaseBlock
-from .._calls import Calls, arun
+from .._calls import Calls, arun, finish
 from .._errors import LedgerError
 from .._steps import short_name
 from ._callbacks import Drive, Recorded, driven
 from ._graphs import Child, question_of, take_block, tools_to_approve
 from ._replay import install_replay
 from ._requests import Price
+
+_UNWIND_S = 3
 
 _calls_by_thread: WeakKeyDictionary[BaseBlock, Counter[str]] = WeakKeyDictionary()
 _running_threads: set[tuple[BaseBlock, str]] = set()
@@ -126,7 +129,7 @@ async def _drive(drive: Drive, graph: Any, given: Any, config: Any, options: dic
     answered: set[str] = set()
     while True:
         drive.outermost = None
-        output = await graph.ainvoke(given, config, **options)
+        output = await _invoke(drive, graph, given, config, options)
         block._expect_sound()
         interrupts = _interrupts(drive)
         if interrupts is None:
@@ -148,6 +151,29 @@ async def _drive(drive: Drive, graph: Any, given: Any, config: Any, options: dic
             await do(child.release())
         given = Command(resume={each.id: _resume_value(each, answer) for each, answer in answers})
         answered.update(given.resume)
+
+
+async def _invoke(drive: Drive, graph: Any, given: Any, config: Any, options: dict[str, Any]) -> Any:
+    try:
+        return await graph.ainvoke(given, config, **options)
+    except (Exception, asyncio.CancelledError):
+        await finish(_await_writes(drive, graph, config))
+        raise
+
+
+async def _await_writes(drive: Drive, graph: Any, config: Any) -> None:
+    """LangGraph may raise while its subgraphs still save their state. If the caller then closed a SQLite checkpointer
+    in the middle of a write, the database would stay locked against the job's next run.
+    """
+
+    async def wait() -> None:
+        while drive.running:
+            await asyncio.sleep(0.01)
+        # A graph that is cancelled as it unwinds leaves its last write behind. A read queues after that write.
+        await graph.checkpointer.aget_tuple(config)
+
+    with suppress(Exception):
+        await asyncio.wait_for(wait(), _UNWIND_S)
 
 
 def _interrupts(drive: Drive) -> Sequence[Interrupt] | None:
