@@ -95,3 +95,9 @@ fn readers_carry_on_across_a_trim() {
     let folder = tempfile::tempdir().unwrap();
     crate::support::readers::readers_carry_on_across_a_trim(folder.path().to_str().unwrap());
 }
+
+#[test]
+fn exports_that_begin_beside_trims_end_whole() {
+    let folder = tempfile::tempdir().unwrap();
+    crate::support::readers::exports_that_begin_beside_trims_end_whole(folder.path().to_str().unwrap());
+}

@@ -16,6 +16,11 @@ fn readers_carry_on_across_a_trim() {
     readers::readers_carry_on_across_a_trim(&database!().place("a"));
 }
 
+#[test]
+fn exports_that_begin_beside_trims_end_whole() {
+    readers::exports_that_begin_beside_trims_end_whole(&database!().place("a"));
+}
+
 struct Follower(Child);
 
 impl Drop for Follower {

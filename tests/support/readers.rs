@@ -68,3 +68,22 @@ pub fn readers_carry_on_across_a_trim(place: &str) {
         assert!(output.stdout.len() > TASKS * 3000, "{command:?}");
     }
 }
+
+/// An export first looks through the log for erasures, and some of these trims fall within that search.
+pub fn exports_that_begin_beside_trims_end_whole(place: &str) {
+    let (ledger, history) = (Ledger::open(place).unwrap(), History::open(place).unwrap());
+    let kept = (0..200).map(|_| Command::from(Start::new()));
+    assert!(ledger.send_all(kept).iter().all(Result::is_ok));
+    std::thread::scope(|scope| {
+        let trimmer = scope.spawn(|| {
+            for _ in 0..20 {
+                let started = ledger.send(Start::new()).unwrap();
+                ledger.send(Complete::new(&started.task)).unwrap();
+                ledger.send(Trim::new(ledger.send(Start::new()).unwrap().position)).unwrap();
+            }
+        });
+        while !trimmer.is_finished() {
+            assert!(history.export(std::io::sink()).unwrap().position >= 200);
+        }
+    });
+}

@@ -184,7 +184,16 @@ impl History {
 
     /// Like `read`, but starts with the remnants that a trim has left of the commits that it dropped.
     pub(super) fn read_with_remnants(&self) -> Entries {
-        let log = self.redacted().and_then(|(log, _)| log.pin_snapshot().map(|()| Arc::new(log) as _));
+        let log = self.across_trims(|| {
+            let (log, _) = self.redacted()?;
+            log.pin_snapshot()?;
+            // The search for erasures ran before the pin, and may have followed a trim into the new log.
+            if was_trimmed(&log) {
+                Err(Refusal::trimmed(self.base()?).into())
+            } else {
+                Ok(Arc::new(log) as _)
+            }
+        });
         Entries::new(log, Head::default(), self.watch.clone())
     }
 
