@@ -79,7 +79,7 @@ impl Window {
 
 fn refuse(code: Code, in_the_way: &TaskInfo, message: String) -> Result<()> {
     let hint = match code {
-        Code::Unread => "Open that task, give its conversation the result, and call `take`.",
+        Code::Unread => "Open that task first, so that it takes the result.",
         _ => "Go on in that window, or stop the task there first.",
     };
     let mut refusal = Refusal::bad_request(message, hint);

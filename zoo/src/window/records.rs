@@ -1,7 +1,8 @@
 //! Updates a task's record to match the ledger.
 //!
 //! A record goes on waiting for a child that has ended until its result is taken, as it does in a build of the
-//! extension with no ledger. So the record alone says whether the parent has the result, whichever build delivered it.
+//! extension with no ledger. Either build then names the child in `completedByChildId`. So the record says whether the
+//! parent has the result, whichever build delivered it.
 
 use batonlog::{Cause, Link, TaskId, TaskInfo};
 use serde::Serialize;
@@ -115,15 +116,20 @@ impl Window {
     }
 
     fn correct(&self, record: &mut Object, item: &Item, task: &TaskInfo) -> Result<()> {
-        let waits = !matches!(self.wait(item, task)?, WaitReason::Nothing);
-        if !waits && item.awaited().is_some() {
-            stop_waiting(record);
+        let reason = self.wait(item, task)?;
+        match (&reason, item.awaited()) {
+            (WaitReason::Nothing, Some(_)) => stop_waiting(record),
+            (WaitReason::Result(child), None) => {
+                record.set("awaitingChildId", quote(&child.task));
+                record.set("delegatedToId", quote(&child.task));
+            }
+            _ => {}
         }
         // While a handoff is open, the record is its evidence.
         if task.handoff.is_some() {
             return Ok(());
         }
-        let status = status(item, task, waits, task.owner.is_some());
+        let status = status(item, task, !matches!(reason, WaitReason::Nothing), task.owner.is_some());
         if status == *item.status() {
             return Ok(());
         }
@@ -138,7 +144,8 @@ impl Window {
     }
 
     fn wait(&self, item: &Item, task: &TaskInfo) -> Result<WaitReason> {
-        let Some(child) = item.awaited().filter(|_| !is_done(task)) else { return Ok(WaitReason::Nothing) };
+        let child = item.awaited().or_else(|| self.unreported_child(item, task));
+        let Some(child) = child.filter(|_| !is_done(task)) else { return Ok(WaitReason::Nothing) };
         if task.handoff.iter().chain(&task.awaiting).any(|awaited| awaited.as_str() == child) {
             return Ok(WaitReason::Child);
         }
@@ -150,6 +157,16 @@ impl Window {
             Some(child) if child.outcome.is_some() => WaitReason::Nothing,
             Some(_) => WaitReason::Child,
         })
+    }
+
+    /// The last child, if the ledger holds its result and the record stopped waiting without it. A build with no
+    /// ledger does that at start-up, to the parent of a child that another window is running.
+    fn unreported_child<'a>(&self, item: &'a Item, task: &TaskInfo) -> Option<&'a str> {
+        let child = item.children.last().filter(|&child| item.completed_by.as_ref() != Some(child))?;
+        task.inbox.iter().find(|delivery| delivery.child.as_str() == child && delivery.result.is_some())?;
+        // A child that a person has abandoned no longer names its parent.
+        let record = self.item(child).ok()??;
+        (record.parent.as_ref() == Some(&item.id)).then_some(child)
     }
 }
 

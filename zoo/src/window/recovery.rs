@@ -85,7 +85,7 @@ impl Window {
                 (&record.item, matches!(record.source, Source::File | Source::Leftover { .. }));
             if has_file && *item.status() != item::Status::Completed {
                 let untaken = |()| {
-                    if item.awaited().is_some() {
+                    if item.awaited().is_some() || !item.children.is_empty() {
                         recovered.untaken.extend(self.untaken(&item.id)?);
                     }
                     Ok(())

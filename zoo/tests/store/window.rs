@@ -129,6 +129,35 @@ fn what_a_build_with_no_ledger_did_wins() {
 }
 
 #[test]
+fn a_result_reaches_a_parent_that_a_build_with_no_ledger_released_while_the_child_ran() {
+    let (scene, window) = Scene::with_window(&["P", "C"]);
+    window.start(start("C")).unwrap();
+    scene.0.put("C", child("P", "interrupted"));
+    scene.0.put("P", json!({ "status": "active", "childIds": ["C"] }));
+    scene.window().recover().unwrap();
+
+    assert_eq!(window.complete("C", Some("Done")).unwrap().parent, Some("P".into()));
+    assert_eq!(scene.window().recover().unwrap().untaken.len(), 1);
+    assert_eq!(scene.records(&["P", "C"]), ["delegated C", "completed"]);
+    assert_eq!(window.start(start("P")).unwrap().untaken.unwrap().result.as_deref(), Some("Done"));
+    window.take("P").unwrap();
+    assert_eq!((window.untaken("P").unwrap(), scene.records(&["P"])), (None, vec!["active".into()]));
+}
+
+#[test]
+fn a_child_that_was_deleted_or_abandoned_has_no_result_to_take() {
+    let (_scene, window) = Scene::with_window(&["P", "C"]);
+    window.complete("C", Some("Done")).unwrap();
+    window.delete("C", false).unwrap();
+    assert_eq!(window.start(start("P")).unwrap().untaken, None);
+
+    let (scene, window) = Scene::with_window(&["P", "C"]);
+    scene.0.put("C", json!({ "status": "completed", "completionResultSummary": "Done" }));
+    scene.0.put("P", json!({ "status": "active", "childIds": ["C"] }));
+    assert_eq!(window.start(start("P")).unwrap().untaken, None);
+}
+
+#[test]
 fn what_the_ledger_did_before_a_crash_wins() {
     let scene = Scene::after(&["P", "C", "G"]);
     let before = [("C", scene.0.record("C")), ("G", scene.0.record("G"))];
