@@ -50,8 +50,8 @@ impl Leftover {
         self.target.as_deref() == Some(RECORD)
     }
 
-    pub(crate) fn may_be_of_record(&self) -> bool {
-        self.is_of_record() || self.target.is_none()
+    pub(crate) fn may_be_of(&self, file: &str) -> bool {
+        self.target.as_deref().is_none_or(|target| target == file)
     }
 }
 
@@ -75,11 +75,17 @@ pub(crate) struct RecordCopy {
     pub kind: CopyKind,
 }
 
+/// The `leftovers` that may be copies of a file, the most trusted first.
+pub(crate) fn candidates<'a>(file: &str, leftovers: &'a [Leftover]) -> Vec<&'a Leftover> {
+    let mut copies: Vec<_> = leftovers.iter().filter(|leftover| leftover.may_be_of(file)).collect();
+    copies.sort_by_key(|copy| (copy.role, Reverse(copy.ms)));
+    copies
+}
+
 /// The latest backup of the record of `id` among the `leftovers` in `folder`, or else the latest new file.
 /// A power cut can leave any of them empty or cut short, so each must parse.
 pub(crate) fn best_copy(folder: &Path, id: &str, leftovers: &[Leftover]) -> Option<RecordCopy> {
-    let mut copies: Vec<_> = leftovers.iter().filter(|leftover| leftover.may_be_of_record()).collect();
-    copies.sort_by_key(|copy| (copy.role, Reverse(copy.ms)));
+    let copies = candidates(RECORD, leftovers);
     let has_new = copies.last()?.role == Role::New;
     copies.into_iter().find_map(|copy| {
         let text = json::decode(&disk::read_file(&folder.join(&copy.name)).ok()??).into_owned();

@@ -11,6 +11,7 @@ use crate::history::{FileStatus, Folder, StrayFiles};
 use crate::item::{Item, Status};
 use crate::leftovers::{self, CopyKind};
 use crate::lock::{self, Lock, STALE_AFTER};
+use crate::store::RECORD;
 use crate::{Error, Store, disk, json};
 
 /// How long to wait for a lock: long enough for a dead writer's lock to expire, even if its time was a second in the
@@ -103,7 +104,7 @@ pub(crate) fn remove(lock: Lock) -> Result<(), Error> {
     let folder = folder_of(&path);
     // Leftovers go first, or a repair would bring the record back from one.
     let leftovers = StrayFiles::of(folder).map_err(Error::io("read", folder))?.leftovers;
-    for leftover in leftovers.iter().filter(|leftover| leftover.may_be_of_record()) {
+    for leftover in leftovers.iter().filter(|leftover| leftover.may_be_of(RECORD)) {
         disk::remove(&folder.join(&leftover.name))?;
     }
     disk::remove(&disk::draft_of(&path))?;

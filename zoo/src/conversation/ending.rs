@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::{ConversationFlaw, asks_to_finish, is_activity};
 use crate::json::{self, Object};
+use crate::leftovers::{self, Leftover};
 use crate::store::{API_MESSAGES, UI_MESSAGES};
 use crate::{disk, lock};
 
@@ -58,6 +59,21 @@ impl FileState {
         }
         Ok(state)
     }
+}
+
+/// The name of the best leftover in `folder` that is a whole copy of a conversation file.
+pub(crate) fn leftover_copy<'a>(folder: &Path, file: &str, leftovers: &'a [Leftover]) -> Option<&'a str> {
+    let mut names = leftovers::candidates(file, leftovers).into_iter().map(|copy| copy.name.as_str());
+    names.find(|name| {
+        let Ok(Some(bytes)) = disk::read_file(&folder.join(name)) else { return false };
+        // Some releases leave the target out of the name, so the messages must show which file this was.
+        let mut fits = false;
+        let is_whole = json::each_element(&json::decode(&bytes), |message| {
+            fits = Object::parse(message)
+                .is_ok_and(|message| message.get::<String>("role").is_some() == (file == API_MESSAGES));
+        });
+        is_whole.is_ok() && fits
+    })
 }
 
 /// Whether the messages shown to the user may end in a request to report to the parent. A damaged end leaves that open.

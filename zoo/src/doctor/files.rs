@@ -1,6 +1,7 @@
 //! Findings about files: records that are gone or damaged, conversations, locks, leftovers and lists.
 
 use super::finding::{Finding, Kind};
+use crate::conversation::ending::leftover_copy;
 use crate::extension::KILO_HAS_MOVED;
 use crate::history::{FileStatus, Folder, Record, Source, StrayFiles};
 use crate::store::{API_MESSAGES, INDEX, RECORD, UI_MESSAGES};
@@ -9,26 +10,36 @@ use crate::{Extension, History};
 pub(super) fn examine(history: &History, findings: &mut Vec<Finding>) {
     for folder in &history.folders {
         findings.extend(lost_record(history, folder));
-        let unresumable = unresumable(history, folder);
-        for flaw in
-            folder.conversation_flaws.iter().filter(|flaw| unresumable.is_none() || flaw.file != API_MESSAGES)
-        {
-            findings.push(
-                Finding::new(Kind::BadConversation, Some(&folder.id), flaw.sentence()).related([flaw.file]),
-            );
-        }
-        findings.extend(unresumable);
-        report_stray_files(Some(&folder.id), &folder.stray_files, folder.file == FileStatus::Sound, findings);
+        let lost = lost_conversations(history, folder);
+        let is_sound = folder.file == FileStatus::Sound && lost.is_empty();
+        findings.extend(lost);
+        report_stray_files(Some(&folder.id), &folder.stray_files, is_sound, findings);
     }
     report_stray_files(None, &history.stray_files, true, findings);
     whole_store(history, findings);
 }
 
-fn unresumable(history: &History, folder: &Folder) -> Option<Finding> {
-    let message =
-        format!("It cannot be resumed, because {API_MESSAGES} {}.", history.why_unresumable(folder)?);
-    let finding = Finding::new(Kind::Unresumable, Some(&folder.id), message).related([API_MESSAGES]);
-    Some(finding.hint("Restore that file from a backup, or start a new task with the same prompt."))
+fn lost_conversations(history: &History, folder: &Folder) -> Vec<Finding> {
+    let found = |kind, file, message: String, hint| {
+        let path = history.store.tasks.join(&folder.id);
+        match leftover_copy(&path, file, &folder.stray_files.leftovers) {
+            Some(copy) => Finding::new(kind, Some(&folder.id), format!("{message} {copy} has a copy."))
+                .hint("Close the extension, and rename that copy, in the task's folder, to the lost file's name.")
+                .related([file, copy]),
+            None => Finding { hint, ..Finding::new(kind, Some(&folder.id), message).related([file]) },
+        }
+    };
+    let unresumable = history.why_unresumable(folder).map(|why| {
+        let hint = "Restore that file from a backup, or start a new task with the same prompt.";
+        let message = format!("It cannot be resumed, because {API_MESSAGES} {why}.");
+        found(Kind::Unresumable, API_MESSAGES, message, Some(hint))
+    });
+    let flaws =
+        folder.conversation_flaws.iter().filter(|flaw| unresumable.is_none() || flaw.file != API_MESSAGES);
+    let mut findings =
+        Vec::from_iter(flaws.map(|flaw| found(Kind::BadConversation, flaw.file, flaw.sentence(), None)));
+    findings.extend(unresumable);
+    findings
 }
 
 fn lost_record(history: &History, folder: &Folder) -> Option<Finding> {
@@ -98,8 +109,8 @@ fn way_back(history: &History, record: &Record) -> &'static str {
     }
 }
 
-/// Reports stale locks and temporary files. Temporary files are harmless only beside a `sound` record: otherwise they
-/// may be the record's only copy.
+/// Reports stale locks and temporary files. Temporary files are harmless only in a `sound` folder: otherwise they
+/// may be the only copy of a record or a conversation.
 fn report_stray_files(
     task: Option<&str>,
     stray_files: &StrayFiles,

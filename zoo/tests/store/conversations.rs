@@ -129,3 +129,24 @@ fn a_rebuilt_parent_waits_for_the_child_that_has_worked_since_it_did() {
         assert_eq!([&parent["childIds"], &parent["awaitingChildId"]], [&json!(["prior", "late"]), &awaited]);
     }
 }
+
+#[test]
+fn a_conversation_that_a_crash_displaced_is_found_and_never_called_harmless() {
+    for (file, kind) in [(SENT, "unresumable"), (SHOWN, "bad-conversation")] {
+        for target in [file, "safeWriteText"] {
+            let store = Fixture::with(&[item("P", json!({"tokensIn": 100, "totalCost": 0.5}))]);
+            store.resumable(&["P"]);
+            let (folder, copy) = (store.tasks().join("P"), format!(".{target}.bak_10_k3x.tmp"));
+            std::fs::rename(folder.join(file), folder.join(&copy)).unwrap();
+            store.write(&format!("P/.{target}.bak_20_k3x.tmp"), r#"[{"role":"us"#);
+            let other = store.text(&format!("P/{}", if file == SENT { SHOWN } else { SENT }));
+            store.write("P/.safeWriteText.bak_30_k3x.tmp", other);
+
+            let findings = store.history().diagnose().findings;
+            let [finding] = &findings[..] else { panic!("{findings:?}") };
+            assert_eq!((finding.kind.name(), &finding.related), (kind, &vec![file.to_owned(), copy.clone()]));
+            std::fs::rename(folder.join(copy), folder.join(file)).unwrap();
+            assert_eq!(store.findings(), ["temp-files P"]);
+        }
+    }
+}
