@@ -167,6 +167,7 @@ impl Window {
     pub fn stop(&self, task: &str) -> Result<()> {
         let Some(known) = self.find(task)? else { return Ok(()) };
         if self.owns(&known) {
+            self.sync_parent(&known);
             self.let_go(&known)?;
         }
         self.sync_record(task)
@@ -178,6 +179,7 @@ impl Window {
             return Ok(());
         }
         let known = self.find(task)?.map_or_else(|| self.caught_up(task), Ok)?;
+        self.sync_parent(&known);
         let new = total.minus(known.spent);
         if new != Spent::default() {
             let mut charge = Charge::new(task);

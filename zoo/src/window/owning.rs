@@ -100,7 +100,9 @@ impl Window {
                 record.set("status", quote(Status::Active.name()));
             }
         })?;
-        Ok(self.ledger.task(task)?)
+        let owned = self.ledger.task(task)?;
+        self.sync_parent(&owned);
+        Ok(owned)
     }
 
     /// Gives up a task that this window owns. No worker claims a conversation, so an idle one counts as stopped by a

@@ -51,6 +51,13 @@ impl Window {
         }
     }
 
+    /// Corrects the record of a running task's parent, since the extension hands a result back only if that waits.
+    pub(super) fn sync_parent(&self, task: &TaskInfo) {
+        if self.owns(task) && task.link == Some(Link::Awaited) {
+            self.sync_soon(&task.parent);
+        }
+    }
+
     pub(super) fn is_locked(&self, task: &str) -> bool {
         self.store
             .record_path(task)
@@ -116,20 +123,18 @@ impl Window {
     }
 
     fn correct(&self, record: &mut Object, item: &Item, task: &TaskInfo) -> Result<()> {
-        let reason = self.wait(item, task)?;
-        match (&reason, item.awaited()) {
-            (WaitReason::Nothing, Some(_)) => stop_waiting(record),
-            (WaitReason::Result(child), None) => {
-                record.set("awaitingChildId", quote(&child.task));
-                record.set("delegatedToId", quote(&child.task));
-            }
-            _ => {}
+        let waits = !matches!(self.wait(item, task)?, WaitReason::Nothing);
+        if !waits && item.awaited().is_some() {
+            stop_waiting(record);
+        } else if let Some(child) = self.forgotten_child(item, task).filter(|_| waits) {
+            record.set("awaitingChildId", quote(child));
+            record.set("delegatedToId", quote(child));
         }
         // While a handoff is open, the record is its evidence.
         if task.handoff.is_some() {
             return Ok(());
         }
-        let status = status(item, task, !matches!(reason, WaitReason::Nothing), task.owner.is_some());
+        let status = status(item, task, waits, task.owner.is_some());
         if status == *item.status() {
             return Ok(());
         }
@@ -144,7 +149,7 @@ impl Window {
     }
 
     fn wait(&self, item: &Item, task: &TaskInfo) -> Result<WaitReason> {
-        let child = item.awaited().or_else(|| self.unreported_child(item, task));
+        let child = item.awaited().or_else(|| self.forgotten_child(item, task));
         let Some(child) = child.filter(|_| !is_done(task)) else { return Ok(WaitReason::Nothing) };
         if task.handoff.iter().chain(&task.awaiting).any(|awaited| awaited.as_str() == child) {
             return Ok(WaitReason::Child);
@@ -159,11 +164,19 @@ impl Window {
         })
     }
 
-    /// The last child, if the ledger holds its result and the record stopped waiting without it. A build with no
+    /// The last child, if the record has stopped waiting for it though it runs or has a result to give. A build with no
     /// ledger does that at start-up, to the parent of a child that another window is running.
-    fn unreported_child<'a>(&self, item: &'a Item, task: &TaskInfo) -> Option<&'a str> {
-        let child = item.children.last().filter(|&child| item.completed_by.as_ref() != Some(child))?;
-        task.inbox.iter().find(|delivery| delivery.child.as_str() == child && delivery.result.is_some())?;
+    fn forgotten_child<'a>(&self, item: &'a Item, task: &TaskInfo) -> Option<&'a str> {
+        let child = item.children.last().filter(|_| item.awaited().is_none())?;
+        let has_result = item.completed_by.as_ref() != Some(child)
+            && task
+                .inbox
+                .iter()
+                .any(|delivery| delivery.child.as_str() == child && delivery.result.is_some());
+        let is_awaited = task.awaiting.iter().any(|awaited| awaited.as_str() == child);
+        if !has_result && (!is_awaited || self.find(child).ok()??.owner.is_none()) {
+            return None;
+        }
         // A child that a person has abandoned no longer names its parent.
         let record = self.item(child).ok()??;
         (record.parent.as_ref() == Some(&item.id)).then_some(child)

@@ -132,11 +132,24 @@ fn what_a_build_with_no_ledger_did_wins() {
 fn a_result_reaches_a_parent_that_a_build_with_no_ledger_released_while_the_child_ran() {
     let (scene, window) = Scene::with_window(&["P", "C"]);
     window.start(start("C")).unwrap();
+    let release_parent = || scene.0.put("P", json!({ "status": "active", "childIds": ["C"] }));
     scene.0.put("C", child("P", "interrupted"));
-    scene.0.put("P", json!({ "status": "active", "childIds": ["C"] }));
-    scene.window().recover().unwrap();
+    let mut total = Spent::default();
+    total.tokens_in = 1;
+    let calls: [&dyn Fn(); 4] = [
+        &|| drop(scene.window().recover().unwrap()),
+        &|| window.spent("C", total).unwrap(),
+        &|| window.await_approval("C", None).unwrap(),
+        &|| window.stop("C").unwrap(),
+    ];
+    for call in calls {
+        release_parent();
+        call();
+        assert_eq!(scene.records(&["P"]), ["delegated C"]);
+    }
 
     assert_eq!(window.complete("C", Some("Done")).unwrap().parent, Some("P".into()));
+    release_parent();
     assert_eq!(scene.window().recover().unwrap().untaken.len(), 1);
     assert_eq!(scene.records(&["P", "C"]), ["delegated C", "completed"]);
     assert_eq!(window.start(start("P")).unwrap().untaken.unwrap().result.as_deref(), Some("Done"));
