@@ -16,7 +16,8 @@ from ._calls import Calls, arun
 from ._channel import Fields
 from ._errors import LedgerError
 from ._matching import Series
-from ._steps import Step, short_name
+from ._records import short_name
+from ._steps import Step
 
 T = TypeVar("T")
 

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any
 
-from . import _awaiting, _block, _steps
+from . import _awaiting, _block, _records
 from ._calls import Calls, arun, finish
 from ._channel import Fields
 from ._errors import STOPS, LedgerError, stopped
@@ -67,12 +67,12 @@ class Block(_block.BaseBlock):
         assert body
         try:
             try:
-                await self._finish(self._begin(_steps.strand(), self._claimed))
+                await self._finish(self._begin(_records.strand(), self._claimed))
             except LedgerError as error:
                 if self._is_running or not self._reopen:
                     raise
                 self._channel = await self._reopen(error)
-                await self._finish(self._begin(_steps.strand()))
+                await self._finish(self._begin(_records.strand()))
         except BaseException as error:
             if self._is_running:
                 await self._finish(self._end(error))

@@ -10,7 +10,8 @@ from ._channel import Channel, Fields
 from ._errors import LOST, OUTAGES, Finished, LedgerError, stopped
 from ._job import Work, enclosing
 from ._matching import Series
-from ._steps import SteppedTask, short_name
+from ._records import short_name
+from ._steps import SteppedTask
 
 _ERROR_CHARS_MAX = 10_000
 _HAS_STEPS_BENEATH = "batonlog:has steps beneath"

@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ._calls import Calls
-from ._steps import SteppedTask, short_name
+from ._records import short_name
+from ._steps import SteppedTask
 
 _TURN = "batonlog:suspended in run "
 _UNMATCHED_WAIT_S = 2

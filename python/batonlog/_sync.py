@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from . import _block, _json, _queue, _steps
+from . import _block, _json, _queue, _records
 from ._calls import run
 from ._channel import Channel, Fields
 from ._connection import Connection
@@ -199,12 +199,12 @@ class Block(_block.BaseBlock):
     def __enter__(self) -> Self:
         try:
             try:
-                run(self._channel.call, self._begin(_steps.strand()))
+                run(self._channel.call, self._begin(_records.strand()))
             except LedgerError as error:
                 if self._is_running or not self._reopen:
                     raise
                 self._channel = self._reopen(error)
-                run(self._channel.call, self._begin(_steps.strand()))
+                run(self._channel.call, self._begin(_records.strand()))
         except BaseException as error:
             if self._is_running:
                 run(self._channel.call, self._end(error))

@@ -14,7 +14,7 @@ from langgraph.callbacks import GraphCallbackHandler, GraphInterruptEvent, Graph
 from .. import _aio_block, _block
 from .._block import BaseBlock
 from .._channel import Fields
-from .._steps import short_name
+from .._records import short_name
 from ._graphs import UNNAMED, Graph, Scope
 from ._node_block import NodeBlock, is_on_a_loop
 from ._requests import Price, Request

@@ -14,7 +14,7 @@ from .. import _agents, _block, _json
 from .._block import BaseBlock
 from .._calls import Calls, arun, finish
 from .._errors import LedgerError
-from .._steps import short_name
+from .._records import short_name
 from ._callbacks import Drive, Recorded, driven
 from ._graphs import Child, question_of, take_block, tools_to_approve
 from ._replay import install_replay

@@ -15,12 +15,12 @@ from langgraph.errors import GraphBubbleUp, GraphDrained, GraphInterrupt, Parent
 from langgraph.types import Interrupt
 from pydantic_core import to_json
 
-from .. import _agents, _calls, _steps
+from .. import _agents, _calls, _records
 from .._block import BaseBlock
 from .._calls import Calls
 from .._channel import Fields
 from .._errors import STOPS, Finished, LedgerError, stopped
-from .._steps import short_name
+from .._records import short_name
 
 T = TypeVar("T")
 
@@ -184,7 +184,7 @@ class Graph:
             child = Child(parent._channel, parent, {**fields, "child": task})
             child._agent = self.name
             try:
-                do(child, child._begin(_steps.strand()))
+                do(child, child._begin(_records.strand()))
                 break
             except Finished:
                 # A finished subgraph that runs a node again is another task. One that only gives its state is none.

@@ -6,7 +6,7 @@ from typing import Any
 
 from .. import _aio_block, _calls, _sync
 from .._block import BaseBlock
-from .._steps import short_name
+from .._records import short_name
 
 
 def is_on_a_loop() -> bool:
