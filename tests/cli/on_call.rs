@@ -181,14 +181,18 @@ fn following_gives_each_span_once_as_its_task_ends() {
         json!({"op": "complete", "task": "P"}),
         json!({"op": "resume", "task": "P", "reopen": true}),
         json!({"op": "charge", "task": "P", "usd": 2}),
-        json!({"op": "complete", "task": "P"}),
+        json!({"op": "complete", "task": "P", "outcome": "failure"}),
+        json!({"op": "annotate", "task": "P", "labels": {"seen": "yes"}}),
+        json!({"op": "charge", "task": "P", "usd": 4}),
     ] {
         scene.send("a", request);
     }
-    let (parent, sequel) = (followed.next().unwrap(), followed.next().unwrap());
+    let [parent, sequel, late] = [(); 3].map(|()| followed.next().unwrap());
     follower.kill().and_then(|()| follower.wait()).unwrap();
-    assert_eq!([&child["parentSpanId"], &sequel["parentSpanId"]], [&parent["spanId"]; 2]);
+    assert_eq!([&child, &sequel, &late].map(|span| &span["parentSpanId"]), [&parent["spanId"]; 3]);
     assert_ne!(sequel["spanId"], parent["spanId"]);
-    assert_eq!([&parent, &sequel].map(|span| attribute(span, "batonlog.usd")), [1.0, 2.0]);
+    assert_ne!(late["spanId"], sequel["spanId"]);
+    assert_eq!([&parent, &sequel, &late].map(|span| attribute(span, "batonlog.usd")), [1.0, 2.0, 4.0]);
+    assert_eq!([&sequel, &late].map(|span| span["status"]["code"].as_u64()), [Some(2), None]);
     assert_eq!(spans(&scene.text("export --otlp"))[1], child);
 }

@@ -6,13 +6,13 @@ mod span;
 
 use std::collections::{HashMap, VecDeque};
 
-use batonlog_core::{Commit, Moment, Position, Status, TaskId};
+use batonlog_core::{Commit, Moment, Position, Spent, Status, TaskId};
 use batonlog_projections::TaskRow;
 use batonlog_replay::Change;
 use serde_json::json;
 
 use self::fit::{FittedSpan, SPANS_BYTES_MAX};
-use self::notes::SpanNotes;
+use self::notes::{Sequel, SpanNotes};
 use super::{Cursor, History, Snapshot};
 use crate::{Error, Result};
 
@@ -147,15 +147,17 @@ impl Traces {
         let at = Moment { position: commit.position, time: commit.time };
         for change in changes {
             let ended = change.before.as_ref().filter(|before| before.status == Status::Completed);
-            match (ended, change.after.status == Status::Completed) {
-                (None, true) => due.extend(cursor.snapshot().row(&change.task)?),
-                (Some(ended), false) => {
-                    self.notes.insert(
-                        change.task.clone(),
-                        SpanNotes { reopened: Some((at, ended.spent)), ..SpanNotes::default() },
-                    );
+            let is_completed = change.after.status == Status::Completed;
+            if let Some(ended) = ended {
+                if is_completed && change.after.spent.minus(ended.spent) == Spent::default() {
+                    continue;
                 }
-                _ => {}
+                let sequel = Sequel { at, spent_before: ended.spent, is_a_late_charge: is_completed };
+                self.notes
+                    .insert(change.task.clone(), SpanNotes { sequel: Some(sequel), ..SpanNotes::default() });
+            }
+            if is_completed {
+                due.extend(cursor.snapshot().row(&change.task)?);
             }
         }
         notes::take(&mut self.notes, commit, cursor.snapshot(), self.texts)?;

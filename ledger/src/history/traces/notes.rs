@@ -16,8 +16,15 @@ pub(super) struct SpanNotes {
     /// The model of the last charge that named one.
     pub model: Option<Name>,
     pub tokens_cached: u64,
-    /// When the task was reopened and what it had spent by then, if a span for it had already been exported.
-    pub reopened: Option<(Moment, Spent)>,
+    pub sequel: Option<Sequel>,
+}
+
+/// Why a task whose span has been exported gets another beneath it: it was reopened, or charged after it had ended.
+#[derive(Clone, Copy)]
+pub(super) struct Sequel {
+    pub at: Moment,
+    pub spent_before: Spent,
+    pub is_a_late_charge: bool,
 }
 
 /// A span event.

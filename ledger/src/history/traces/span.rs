@@ -6,7 +6,7 @@ use batonlog_core::{Outcome, Position, Time, Usd};
 use batonlog_projections::TaskRow;
 use serde_json::{Value, json};
 
-use super::notes::{SpanEvent, SpanNotes};
+use super::notes::{Sequel, SpanEvent, SpanNotes};
 use crate::{Result, Snapshot};
 
 const KIND_INTERNAL: u8 = 1;
@@ -15,12 +15,12 @@ const STATUS_ERROR: u8 = 2;
 pub(super) fn of(snapshot: &Snapshot, task: &TaskRow, notes: SpanNotes, texts: bool) -> Result<Value> {
     // Task ids such as "main" repeat across ledgers, so the root's creation time goes into every span id.
     let born = snapshot.row(task.root())?.as_ref().unwrap_or(task).created().time;
-    let hash = |id: &str, reopened_at: Position| {
-        blake3::hash(&[&born.micros().to_le_bytes(), &reopened_at.to_le_bytes(), id.as_bytes()].concat())
+    let hash = |id: &str, sequel_at: Position| {
+        blake3::hash(&[&born.micros().to_le_bytes(), &sequel_at.to_le_bytes(), id.as_bytes()].concat())
             .to_hex()
     };
-    let (own, parent, start) = match notes.reopened {
-        Some((reopened, _)) => (hash(task.id(), reopened.position), Some(task.id()), reopened.time),
+    let (own, parent, start) = match notes.sequel {
+        Some(Sequel { at, .. }) => (hash(task.id(), at.position), Some(task.id()), at.time),
         None => (hash(task.id(), 0), task.parent(), task.created().time),
     };
     let outcome = task.glance().outcome;
@@ -36,7 +36,10 @@ pub(super) fn of(snapshot: &Snapshot, task: &TaskRow, notes: SpanNotes, texts: b
                 .map(|reason| text("batonlog.reason", reason)),
         );
     }
-    let error = outcome.filter(|outcome| matches!(outcome, Outcome::Failure | Outcome::TimedOut));
+    // The task's first span has its error, which a late charge must not count again.
+    let is_a_late_charge = notes.sequel.is_some_and(|sequel| sequel.is_a_late_charge);
+    let error = outcome
+        .filter(|outcome| !is_a_late_charge && matches!(outcome, Outcome::Failure | Outcome::TimedOut));
     attributes.extend(error.map(|outcome| text("error.type", outcome)));
     Ok(json!({
         "traceId": &hash(task.root(), 0)[32..],
@@ -55,7 +58,7 @@ pub(super) fn of(snapshot: &Snapshot, task: &TaskRow, notes: SpanNotes, texts: b
 
 fn attributes(task: &TaskRow, notes: &SpanNotes) -> Vec<Value> {
     let glance = task.glance();
-    let spent = task.spent().minus(notes.reopened.map(|(_, before)| before).unwrap_or_default());
+    let spent = task.spent().minus(notes.sequel.map(|sequel| sequel.spent_before).unwrap_or_default());
     let words = [
         ("gen_ai.operation.name", Some("invoke_agent")),
         ("gen_ai.agent.name", glance.mode.as_deref()),
