@@ -106,7 +106,10 @@ impl State {
                 // Nobody waits for a detached task, so it is a problem only while it ties up a host.
                 let is_attached = task.link() != Some(Link::Detached);
                 let own = self.own_problems(task, dead.contains(&task.id), idle_ms, now)?;
-                found.extend(own.filter(|(kind, _)| is_attached || *kind == ProblemKind::Silent));
+                let ties_up_a_host = |kind| {
+                    task.owner().is_some() && matches!(kind, ProblemKind::Silent | ProblemKind::Asking)
+                };
+                found.extend(own.filter(|(kind, _)| is_attached || ties_up_a_host(*kind)));
             }
             for (kind, since) in found {
                 let mut text = self.describe(task, now)?;

@@ -104,6 +104,13 @@ impl Advice {
         }
     }
 
+    fn on_retrying(&mut self, Task { id, erased, .. }: &Task) {
+        if *erased {
+            return self.say(format!("{id} was erased, so a worker cannot go on from its steps. Start a new job."), []);
+        }
+        self.say(format!("Retry {id} to have a worker go on from its steps."), [Remedy::Retry(id.clone())]);
+    }
+
     /// Advice on the troubles that a task can have whatever its status.
     fn on_own_troubles(&mut self, task: &Task) {
         let id = &task.id;
@@ -190,10 +197,7 @@ impl State {
         if task.is_job()
             && (has_given_up || task.cause().is_some() && !task.is_left() && !task.is_suspended())
         {
-            advice.say(
-                format!("Retry {id} to have a worker go on from its steps."),
-                [Remedy::Retry(id.clone())],
-            );
+            advice.on_retrying(task);
         }
         [task]
             .into_iter()
