@@ -89,7 +89,7 @@ class Run:
 
     async def tool(self, name: str, function: Callable[[], Awaitable[Any]], *, once: bool = False) -> Any:
         """A tool call as a step. `name` must be the same in every run, so it comes from the recorded response."""
-        step = Step(self.block, short_name(f"{self.prefix}{name}"), once)
+        step = Step(self.block, short_name(f"{self.prefix}{name}"), once, is_tool=True)
         return await self.do(self.block._run_step(step, function, None))
 
     async def ask(self, name: str, text: str, data: Any) -> Any:

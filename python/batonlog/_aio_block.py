@@ -60,7 +60,9 @@ class Block(_block.BaseBlock):
 
     def ask(self, question: str, text: str | None = None, *, data: Any = None) -> Any:
         """Gives the answer to the question of this name. A served job is parked until there is one. Await this as `step`."""
-        return _awaiting.do(self, self._ask(self._scoped(question), text, data), f"the question {question}")
+        return _awaiting.do(
+            self, self._ask_as_before(self._scoped(question), text, data), f"the question {question}"
+        )
 
     async def __aenter__(self) -> Self:
         body = asyncio.current_task()

@@ -12,6 +12,7 @@ from ._job import Work, enclosing
 from ._matching import Series
 from ._records import short_name
 from ._steps import SteppedTask
+from ._stops import missed_stop
 
 _ERROR_CHARS_MAX = 10_000
 _HAS_STEPS_BENEATH = "batonlog:has steps beneath"
@@ -49,14 +50,14 @@ class BaseBlock(SteppedTask):
     """What blocking and asyncio blocks share."""
 
     parent: "BaseBlock | None"
-    data: Any = None
-    """The task's data."""
     result: Any = None
     """What the task ends with. Anything but a string is recorded as JSON."""
 
     def __init__(self, channel: Channel, parent: "BaseBlock | None", fields: Fields) -> None:
         super().__init__(channel, parent, fields.get("join") != "background")
         self._fields = fields
+        self._data = fields.get("data")
+        self._is_data_erased = False
         self._kind: str | None = None
         """The name of the agent that this child was made for."""
         self._mode: str | None = fields.get("mode")
@@ -72,11 +73,17 @@ class BaseBlock(SteppedTask):
         """The scope, the agent and the input of each run of an agent that is under way in this block."""
         self._agent: str | None = None
         """The agent that works as this task. It hears from its children through its framework."""
-        self._outer_step: Work | None = None
         self._unfinished: list[LedgerError] = []
         """An error for each stream that has not reached its end. The block cannot succeed while there is one."""
         self._is_ambiguous = False
         self._is_paused = False
+
+    @property
+    def data(self) -> Any:
+        """The task's data. Raises `step-erased` if that was erased."""
+        if self._is_data_erased:
+            raise self._erased("the data")
+        return self._data
 
     @property
     def is_running(self) -> bool:
@@ -107,10 +114,7 @@ class BaseBlock(SteppedTask):
                 parent._expect_sound()
             known = claimed or (yield from self._find_or_make())
             if known:
-                self.task, self.data = known["task"], known["data"]
-                self._mode, self._earlier_children = known["context"]["mode"], known["children"]
-            else:
-                self.data = self._fields.get("data")
+                self._know(known)
             if parent:
                 parent._children.add(self.task)
                 parent._paused.discard(self.task)
@@ -118,6 +122,8 @@ class BaseBlock(SteppedTask):
                 self.run = claimed["run"]
             elif known:
                 yield from self._take_up(known)
+            if parent:
+                parent._passed_over.discard(self.task)
             self._is_running = True
             if not self._is_replay:
                 self._channel.entered.add(self.task)
@@ -130,6 +136,22 @@ class BaseBlock(SteppedTask):
             job.end(work)
             if not self._is_running:
                 job.count_inner(self._outer_step, -1)
+
+    def _know(self, known: Fields) -> None:
+        """Takes in the reply to `task` for a task that was there before."""
+        self.task, self._mode, self._earlier_children = (
+            known["task"],
+            known["context"]["mode"],
+            known["children"],
+        )
+        self._passed_over = set(self._earlier_children)
+        if self._job.is_served and known["link"] == "detached":
+            # The ledger would not count the job as parked for this child's question, and would have it claimed at once.
+            self.is_awaited = False
+        if known["erased"] and known["data"] is None:
+            self._is_data_erased = self._data is None
+        else:
+            self._data = known["data"]
 
     def _find_or_make(self) -> Calls[Fields | None]:
         """Returns the task if it was there before."""
@@ -191,6 +213,8 @@ class BaseBlock(SteppedTask):
                 is_durable = is_durable or known["steps"] > 0 or known["status"] != "completed"
                 if known["steps"] or (known["children"] and known["outcome"] != "success"):
                     series.required.add(child)
+                if known["erased"]:
+                    series.erased.add(child)
         series.required -= yield from _matching.of_earlier_turns(self)
         # A program that records no step gets a new child each time, whose result is recorded.
         return series if is_durable else Series(prefix, series.count)
@@ -200,9 +224,11 @@ class BaseBlock(SteppedTask):
         if task in self._channel.entered:
             message = f"task {task} is running in another block"
             raise LedgerError("already-owned", message, "Give each block an id of its own.", task=task)
-        if parent and (failure := parent._attempt(self._failure_step())) in parent._recorded:
+        if parent and (failure := (yield from parent._find_step(parent._attempt(self._failure_step())))):
             parent._failed[self._failure_step()] += 1
-            yield from parent._step_value(failure)
+            if not failure["erased"]:
+                parent._endings_seen.add((task, failure["value"]["run"]))
+            parent._unpack(failure)
         is_anonymous = self._fields.get("child") is None and self._fields.get("key") is None
         if parent and outcome == "success" and (known["steps"] or is_anonymous):
             self._is_replay, self.run = True, known["run"]
@@ -215,6 +241,10 @@ class BaseBlock(SteppedTask):
             hint = "Use its `result`, give the block another id, or `resume` it with `reopen`."
             ending = {name: known[name] for name in ("task", "status", "outcome", "result", "data")}
             raise Finished("completed", message, hint, **ending)
+        if parent and (stop := (yield from missed_stop(parent, known))):
+            self.run, self._has_steps_beneath = known["run"], known["steps"] > 0
+            self._lose(stop)
+            raise stop
         join = (self._fields.get("join") or "exclusive") if outcome and known["link"] != "detached" else None
         try:
             self.run = (yield "resume", {"task": task, "reopen": bool(outcome), "join": join})["run"]
@@ -245,10 +275,17 @@ class BaseBlock(SteppedTask):
         self._tell_parent(self._stick_above(stop))
 
     def _tell_parent(self, error: BaseException) -> None:
+        # A job that is being given up takes its own children away, and those have not failed.
+        if self.parent and not self._job.ending:
+            self.parent._endings_seen.add((self.task, self.run))
+            self.parent._passed_over.add(self.task)
+            self._note_failure_in(self.parent, error)
+
+    def _note_failure_in(self, parent: "BaseBlock", error: BaseException) -> None:
         """If the parent goes on past this child's failure, its later runs must get the same failure."""
-        if self.parent and (self._recorded or self._has_steps_beneath or self._job.is_served):
-            self.parent._note_failure(self._failure_step(), error, self._body_strand)
-            self.parent._failed[self._failure_step()] += isinstance(error, Exception)
+        if self._recorded or self._has_steps_beneath or self._job.is_served:
+            parent._note_failure(self._failure_step(), error, self._body_strand, self.run)
+            parent._failed[self._failure_step()] += isinstance(error, Exception)
 
     def _end(self, error: BaseException | None) -> Calls[None]:
         """Records how the block ended. Raises the error that it ends with, if that is not `error`."""
@@ -296,7 +333,7 @@ class BaseBlock(SteppedTask):
     def _succeed(self) -> Calls[None]:
         try:
             yield from self._read_inbox()
-            if self._recorded or self._has_steps_beneath:
+            if self._recorded or self._has_steps_beneath or self._job.is_served:
                 yield from self._record_failures(self._failures)
             if self._suspension is not None or self._paused:
                 yield from self._pause()
@@ -307,8 +344,8 @@ class BaseBlock(SteppedTask):
                 yield from self._record(_HAS_STEPS_BENEATH, None)
             if not (self.parent or is_text) and self._job.is_served:
                 yield from self._record(json_result_step(self.run), None)
-            if self._job.is_served and self._earlier_children:
-                yield from self._cancel_children(only_unentered=True)
+            if self._job.is_served:
+                yield from self._cancel_children(only_passed_over=True)
             yield from self._complete(result)
         except LedgerError as refusal:
             # The block is over, so its task must not stay active. A job that is released would only run again.
@@ -327,7 +364,7 @@ class BaseBlock(SteppedTask):
         if self._named and (self._recorded or self._has_steps_beneath):
             yield from _matching.end_turn(self, self._named)
         if self._job.is_served:
-            yield from self._cancel_children(only_unentered=True)
+            yield from self._cancel_children(only_passed_over=True)
         try:
             yield (
                 self._own("release") if self._suspension is None else self._own("suspend", **self._suspension)

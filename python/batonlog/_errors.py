@@ -9,6 +9,7 @@ STOPS = {
     "cancelled": "was cancelled",
     "timed-out": "timed out",
     "interrupted": "was interrupted",
+    "abandoned": "was abandoned",
     "completed": "was completed outside its block",
 }
 LOST = ("completed", "not-owner", "stale-run")
@@ -45,7 +46,7 @@ class LedgerError(Exception):
 
 
 class Stopped(LedgerError):
-    """The ledger took a block's task away: `code` is `cancelled`, `timed-out`, `interrupted` or `completed`."""
+    """The ledger took a block's task away: `code` is `cancelled`, `timed-out`, `interrupted`, `abandoned` or `completed`."""
 
 
 class Finished(LedgerError):

@@ -1,5 +1,6 @@
 """What the blocks of one tree share while it runs in this process."""
 
+import asyncio
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -7,10 +8,15 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from shlex import quote
 from typing import Literal
+from weakref import WeakSet
 
 from ._calls import Calls
 from ._channel import Channel, Fields
 from ._errors import LOST, OUTAGES, LedgerError, stopped
+
+# The reasons for which a block cancels its own children.
+PARENT_WENT_ON = "its parent went on without it"
+PARENT_ENDED = "its parent has ended"
 
 
 @dataclass(eq=False)
@@ -25,10 +31,12 @@ class Work:
     inner: int = 0
     """How many steps, questions and blocks are under way inside this step."""
     has_had_inner: bool = False
+    is_tool: bool = False
+    """Whether it is an agent's tool call, which may be parked while its sub-agent waits."""
 
     @property
     def is_in_flight(self) -> bool:
-        """Whether stopping the job now would lose work. A step that only waits on inner work loses none."""
+        """Whether a worker that is stopping should wait for it. A step that only waits on inner work would not end."""
         return self.once or not self.inner
 
 
@@ -52,6 +60,8 @@ class Job:
         self.work: set[Work] = set()
         self.waits = 0
         """How many questions the job is waiting on."""
+        self.timers: WeakSet[asyncio.TimerHandle] = WeakSet()
+        """The timers that the job's code has set."""
         self.on_change: Callable[[], object] = lambda: None
         """Called, on any thread, when a job that is waiting or draining may have come to rest or left it."""
         self.on_progress: Callable[[], object] = lambda: None
@@ -94,6 +104,9 @@ class Job:
                 return None
             if self.is_draining:
                 return "release"
+            around_children = {task._outer_step for task in self.owned}
+            if not all(work.is_tool and work in around_children for work in self.work):
+                return None
             # A task that neither asks nor waits for a child would be ready, so the job would be claimed again at once.
             parents = {task.parent for task in self.owned if task.is_awaited}
             is_waiting = all(task.questions or task in parents for task in self.owned)
@@ -140,27 +153,32 @@ class Task:
         self._children: set[str] = set()
         """The children that this run has entered."""
         self._earlier_children: list[str] = []
+        self._passed_over: set[str] = set()
+        """The children that this run has not entered, or whose last block failed or was cancelled."""
+        self._endings_seen: set[tuple[str, int]] = set()
+        """The id and the run of each child whose failure or stop the block's code has been given."""
+        self._outer_step: Work | None = None
         self._error: LedgerError | None = None
         """An error that the block ends with, whatever catches it on the way."""
 
     def let_go(self, is_parking: bool) -> Calls[None]:
         if is_parking:
-            yield from self._cancel_children(only_unentered=True)
+            yield from self._cancel_children(only_passed_over=True)
         if is_parking and self.questions:
             yield self._own("suspend", questions=sorted(set(self.questions)))
         else:
             yield self._own("release")
 
-    def _cancel_children(self, only_unentered: bool = False) -> Calls[None]:
+    def _cancel_children(self, only_passed_over: bool = False) -> Calls[None]:
         """A cancelled child keeps its steps for a later run. One that is severed instead would hide them."""
-        if only_unentered and self._children.issuperset(self._earlier_children):
+        if only_passed_over and not self._passed_over:
             return
         children = (yield "task", {"task": self.task})["awaiting"]
         if self._job.is_served:
             children += (yield "why", {"task": self.task})["background"]
-        reason = "its parent went on without it" if only_unentered else "its parent has ended"
+        reason = PARENT_WENT_ON if only_passed_over else PARENT_ENDED
         for child in children:
-            if not only_unentered or (child in self._earlier_children and child not in self._children):
+            if not only_passed_over or child in self._passed_over:
                 yield "cancel", {"task": child, "all": self._job.is_served, "reason": reason}
 
     def _own(self, op: str, **fields: object) -> tuple[str, Fields]:

@@ -28,6 +28,8 @@ class Series:
     """What an earlier run gave each that this run has not come to yet."""
     required: set[str] = field(default_factory=set)
     """Which of those have steps, which new work in their place would do again."""
+    erased: set[str] = field(default_factory=set)
+    """Which of those can match nothing, since what they were given was erased."""
 
     def match(self, given: Any) -> str | None:
         name = next((name for name, earlier in self.unmatched.items() if earlier == given), None)
@@ -40,6 +42,8 @@ class Series:
         """Names new work. Recorded work that nothing matches may be the same, with a timestamp in what it is given."""
         deadline = time.monotonic() + _UNMATCHED_WAIT_S
         while self.required:
+            if erased := self.required & self.erased:
+                raise block._erased(f"the child {min(erased)}")
             if time.monotonic() > deadline:
                 raise block._unfit(
                     f"{what} is not given what {min(self.required)} was given in an earlier run"

@@ -60,7 +60,11 @@ def _read_result(known: Fields) -> Calls[Any]:
     if outcome != "success":
         why = text or known["reason"]
         message = f"task {task} has ended with the outcome {outcome}{f': {why}' if why else ''}"
-        hint = f"`batonlog retry {quote(task)}` goes on from its steps."
+        hint = (
+            "Start a new job."
+            if known["erased"]
+            else f"`batonlog retry {quote(task)}` goes on from its steps."
+        )
         ending = {name: known[name] for name in ("task", "status", "outcome", "result", "data")}
         raise Failed("failed", message, hint, **ending)
     if text is None:

@@ -31,6 +31,8 @@ class Failure:
     """The asyncio tasks and threads that were at work beside the step. Their going on says nothing of its failure."""
     is_cancellation: bool = False
     """Whether the work was cancelled, as by a timeout. A later run gets a `TimeoutError` in its place."""
+    child_run: int | None = None
+    """Which run of a child ended so, if the failure is a child's."""
 
     def is_passed(self, by: int) -> bool:
         handled = sys.exc_info()[1]
@@ -141,13 +143,17 @@ class RecordedTask(Task):
         for charge in charges:
             yield from self._ask_ledger(("charge", {"task": self.task, **charge}))
 
-    def _note_failure(self, first_name: str, error: BaseException, failed: int) -> None:
+    def _note_failure(
+        self, first_name: str, error: BaseException, failed: int, child_run: int | None = None
+    ) -> None:
         """Notes the failure of the current attempt. A cancellation uses the attempt up only if it is recorded."""
         name, siblings = self._attempt(first_name), frozenset(self._strands - {failed, self._body_strand})
         if isinstance(error, Exception):
-            failure = Failure(name, first_name, error, siblings)
+            failure = Failure(name, first_name, error, siblings, child_run=child_run)
         elif isinstance(error, asyncio.CancelledError):
-            failure = Failure(name, first_name, asyncio.TimeoutError(), siblings, is_cancellation=True)
+            failure = Failure(
+                name, first_name, asyncio.TimeoutError(), siblings, is_cancellation=True, child_run=child_run
+            )
         else:
             return
         if not (self._error or self._job.ending or self._is_replay):
@@ -170,7 +176,8 @@ class RecordedTask(Task):
             if failure in self._failures:
                 self._failures.remove(failure)
                 self._failed[failure.first_name] += failure.is_cancellation
-                yield from self._record(failure.name, _values.pack_error(failure.error))
+                of_child = {"run": failure.child_run} if failure.child_run is not None else {}
+                yield from self._record(failure.name, {**_values.pack_error(failure.error), **of_child})
 
     def let_go(self, is_parking: bool) -> Calls[None]:
         if is_parking:

@@ -4,11 +4,13 @@ import asyncio
 import inspect
 import logging
 import signal
-from collections.abc import Awaitable, Callable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from contextvars import Context
 from dataclasses import dataclass, field
 from typing import Any
 
+from . import _timers
 from ._aio_block import Block
 from ._calls import arun
 from ._channel import Channel, Fields
@@ -20,6 +22,8 @@ _log = logging.getLogger("batonlog")
 _CLAIM_WAIT_MS = 3_600_000
 _QUIET_S = 0.05
 """A job is at rest once nothing has been in flight for this long, so that work between two steps is not cut short."""
+_TIMERS_S = 0.25
+"""How often a job at rest is checked for whether its timers have fired or been cancelled."""
 _UNWIND_S = 5
 _RETRY_S = (0.05, 5)
 _SUSPECT_CRASHES = 2
@@ -45,7 +49,9 @@ class Worker:
     async def serve(self, concurrency: int) -> None:
         if concurrency < 1:
             raise LedgerError("bad-request", f"`concurrency` is {concurrency}", "Give 1 or more.")
-        stop = asyncio.get_running_loop().create_future()
+        loop = asyncio.get_running_loop()
+        _timers.watch(loop)
+        stop = loop.create_future()
         slots = [asyncio.create_task(self._fill_slot()) for _ in range(concurrency)]
         with _sigterm(lambda: _set(stop)):
             try:
@@ -146,10 +152,19 @@ class Worker:
             nonlocal timer
             if timer:
                 timer.cancel()
-            timer = loop.call_later(_QUIET_S, lambda: _halt(job, halted, job.rest()))
+            timer = loop.call_later(_QUIET_S, halt_if_at_rest, job.timers)
+
+        def halt_if_at_rest(timers: Iterable[asyncio.TimerHandle]) -> None:
+            """Parking waits for the timers that the job had when it came to rest. A heartbeat's later ones do not count."""
+            nonlocal timer
+            ending = job.rest()
+            if ending == "park" and (pending := _timers.due_after(loop.time() - _QUIET_S, timers)):
+                timer = loop.call_later(_TIMERS_S, halt_if_at_rest, pending)
+            else:
+                _halt(job, halted, ending)
 
         job.is_served, job.is_draining = True, self._is_stopping
-        job.on_change = lambda: loop.is_closed() or loop.call_soon_threadsafe(review)
+        job.on_change = lambda: loop.is_closed() or loop.call_soon_threadsafe(review, context=Context())
         if on_progress:
             job.on_progress = lambda: loop.is_closed() or loop.call_soon_threadsafe(on_progress)
         body = asyncio.create_task(self._enter(block, known["crashes"]), name=f"batonlog job {known['task']}")
@@ -158,6 +173,8 @@ class Worker:
             await halted
         finally:
             del self._jobs[job]
+            if timer:
+                timer.cancel()
             if not body.done():
                 job.give_up("release")
                 body.cancel()

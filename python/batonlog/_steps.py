@@ -46,12 +46,12 @@ class Step:
 
     value: Any
 
-    def __init__(self, block: SteppedTask, name: str, once: bool = False) -> None:
+    def __init__(self, block: SteppedTask, name: str, once: bool = False, *, is_tool: bool = False) -> None:
         self._block, self._first_name, self._once = block, name, once
         self.name = block._attempt(name)
         self.charges: list[Fields] = []
         """What the step has cost so far, each with the fields of `charge`."""
-        self._work, self._outer = Work(block, self.name, once, name), enclosing.get()
+        self._work, self._outer = Work(block, self.name, once, name, is_tool=is_tool), enclosing.get()
 
     def begin(self, check: Callable[[], Any] | None = None) -> Calls[bool]:
         """Whether the step is to run. If it is done already, this sets `value` or raises the recorded failure."""

@@ -194,7 +194,7 @@ class Block(_block.BaseBlock):
 
     def ask(self, question: str, text: str | None = None, *, data: Any = None) -> Any:
         """Gives the answer to the question of this name, and waits until there is one."""
-        return run(self._channel.call, self._ask(self._scoped(question), text, data))
+        return run(self._channel.call, self._ask_as_before(self._scoped(question), text, data))
 
     def __enter__(self) -> Self:
         try:

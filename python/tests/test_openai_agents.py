@@ -33,7 +33,7 @@ from openai.types.responses import Response, ResponseCompletedEvent
 from provider import USD, USD_BY_MODEL, Provider, Reply, agent_of, heard, team_script
 from pydantic import BaseModel
 from teams.in_openai_agents import agent, model, refund_at
-from test_serving import PATIENCE_MS, parked, run, serving
+from workers import PATIENCE_MS, parked, run, serving
 
 from batonlog import Failed, LedgerError, Stopped, aio, openai_agents
 from batonlog.openai_agents import _hooks

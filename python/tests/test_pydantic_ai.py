@@ -29,7 +29,7 @@ from pydantic_ai.models.fallback import FallbackModel
 from pydantic_ai.models.function import FunctionModel
 from teams import ANSWER
 from teams.in_pydantic_ai import agent, as_tool, job_for, model_at, refund_at
-from test_serving import PATIENCE_MS, serving
+from workers import PATIENCE_MS, serving
 
 from batonlog import Failed, Ledger, LedgerError, aio
 from batonlog.pydantic_ai import Recorded

@@ -61,7 +61,7 @@ def tools_to_approve(interrupt: Interrupt) -> list[str]:
 class Child(BaseBlock):
     """A subgraph's task."""
 
-    def _tell_parent(self, error: BaseException) -> None:
+    def _note_failure_in(self, parent: BaseBlock, error: BaseException) -> None:
         """The checkpoint decides whether a failed subgraph runs again, so its failure is not a step."""
 
     def _record_ending(self, error: BaseException | None) -> Calls[None]:

@@ -51,7 +51,7 @@ class NodeBlock:
         return self._do(self._block._step(self._named(name), function, once, check))
 
     def ask(self, question: str, text: str | None = None, *, data: Any = None) -> Any:
-        return self._do(self._block._ask(self._block._scoped(self._named(question)), text, data))
+        return self._do(self._block._ask_as_before(self._block._scoped(self._named(question)), text, data))
 
     def delegate(self, **fields: Any) -> BaseBlock:
         kind = _aio_block.Block if self._is_async else _sync.Block
