@@ -100,6 +100,9 @@ pub enum Tree {
         budgets: u64,
         /// When the root became due for a worker, while it is.
         due_since: Option<Moment>,
+        /// Whether a child in the tree has been stopped since a worker last took the root. The worker may not have
+        /// heard of that, so the root is not parked.
+        has_news: bool,
     },
     /// This task is a descendant of the root with this id.
     Under(TaskId),

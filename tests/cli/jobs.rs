@@ -138,7 +138,7 @@ fn the_hints_stop_a_crashing_job_and_queue_it_again() {
     scene.send("a", json!({"op": "charge", "task": "J", "tokens_in": 20}));
     assert!(String::from_utf8(scene.run("stuck").stdout).unwrap().ends_with("1 problem: 1 crashing.\n"));
     assert!(scene.text("show J").contains("crashes    3 in a row"));
-    scene.text(&hint(&scene, "stuck", "To stop the crashes"));
+    scene.text(&hint(&scene, "stuck", "To cancel it"));
     scene.text(&hint(&scene, "why J", "To queue it again").replace("TOKENS", "50"));
     let job = scene.json("show J");
     assert_eq!(json!([job["cause"], job["crashes"], job["max_tokens"]]), json!(["not-started", 0, 50]));

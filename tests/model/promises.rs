@@ -15,6 +15,8 @@ pub struct Promises {
     pub steps: BTreeMap<(TaskId, Name), StepState>,
     /// The roots that were last taken by a `claim` with `roots`.
     pub jobs: BTreeSet<TaskId>,
+    /// Those in which a child has been stopped since, other than by their worker's own `cancel`.
+    pub jobs_with_news: BTreeSet<TaskId>,
 }
 
 impl Promises {
@@ -28,6 +30,7 @@ impl Promises {
         }
         if was.run != now.run {
             self.jobs.remove(&now.id);
+            self.jobs_with_news.remove(&now.id);
         }
         if !now.is_suspended() {
             self.suspended_for.remove(&now.id);

@@ -59,6 +59,7 @@ impl World {
         matches!(root.cause(), Some(Cause::Released | Cause::Suspended)) && {
             let work = self.work_of(root);
             work.iter().any(|task| task.is_suspended())
+                && !self.promises.jobs_with_news.contains(&root.id)
                 && !work.iter().any(|task| self.is_ready(task) || self.is_woken(task))
         }
     }

@@ -177,8 +177,8 @@ fn delivered_once(step: &Step<'_>) -> bool {
 /// only once the tree's last owner has gone, even if that owner's task is detached.
 fn without_job_state(task: &Task) -> Task {
     let mut task = Task { crashes: Crashes::default(), ..task.clone() };
-    if let Tree::Root { due_since, .. } = &mut task.tree {
-        *due_since = None;
+    if let Tree::Root { due_since, has_news, .. } = &mut task.tree {
+        (*due_since, *has_news) = (None, false);
     }
     task
 }

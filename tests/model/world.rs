@@ -6,8 +6,8 @@ use std::sync::Arc;
 use batonlog_core::command::{Configure, Start};
 use batonlog_core::rules::HostEnd;
 use batonlog_core::{
-    Command, Commit, Event, Handoff, HandoffState, Host, HostId, Intent, Link, Moment, Refusal, Reply, Task,
-    TaskId, Time, Verdict,
+    Command, Commit, Event, Handoff, HandoffState, Host, HostId, Intent, Link, Moment, Outcome, Refusal,
+    Reply, Task, TaskId, Time, Verdict,
 };
 use batonlog_projections::State;
 use batonlog_replay::{commit_of, end_of, expiry_of, replay};
@@ -221,11 +221,23 @@ impl Step<'_> {
     fn record(&mut self, commit: Commit) -> &mut World {
         let mut ledger = self.before.ledger.clone();
         replay(&mut ledger, &commit).unwrap();
+        let committer = commit.host;
         self.events = commit.events;
         let (tasks, handoffs) = (ledger.all_tasks().unwrap(), ledger.all_handoffs().unwrap());
         let (hosts, writes) = (self.before.hosts.clone(), self.before.writes.clone());
         let mut promises = self.before.promises.clone();
         self.before.tasks.iter().zip(&tasks).for_each(|(was, now)| promises.follow(was, now));
+        for event in &self.events {
+            let Event::Delivered { task, delivery, .. } = event else { continue };
+            let root = self.before.task(self.before.task(task).unwrap().root()).unwrap();
+            let is_news = match delivery.outcome {
+                Outcome::Cancelled => !root.is_owned_by(committer),
+                outcome => matches!(outcome, Outcome::TimedOut | Outcome::Abandoned),
+            };
+            if is_news && promises.jobs.contains(&root.id) && !root.is_completed() {
+                promises.jobs_with_news.insert(root.id.clone());
+            }
+        }
         self.changed.insert(World {
             ledger,
             tasks,

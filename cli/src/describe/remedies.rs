@@ -27,7 +27,7 @@ pub fn suggestions(
     let on = |verb: &str, id: &TaskId| command_on(program, verb, id);
     let (mut suggestions, mut of_chain) = (Vec::new(), 0);
     for remedy in &why.remedies {
-        if matches!(remedy, Remedy::Resume(_) | Remedy::Abandon(_) | Remedy::Send(_)) {
+        if matches!(remedy, Remedy::Resume(_) | Remedy::Abandon(_) | Remedy::Cancel(_) | Remedy::Send(_)) {
             of_chain += 1;
             if of_chain > SUGGESTIONS_MAX {
                 continue;
@@ -39,7 +39,7 @@ pub fn suggestions(
                 let command = format!("{program} answer {dashes}{} {} VALUE", quoted(task), quoted(question));
                 suggestions.push(suggestion("To answer it, in JSON", command));
             }
-            Remedy::Cancel(id) => suggestions.push(suggestion("To stop the crashes", on("cancel", id))),
+            Remedy::Cancel(id) => suggestions.push(suggestion("To cancel it", on("cancel", id))),
             Remedy::Retry(id) => {
                 let verb = format!("retry{}", flags_of_spent_budgets(snapshot, id)?);
                 suggestions.push(suggestion("To queue it again", on(&verb, id)));

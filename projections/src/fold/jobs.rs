@@ -1,6 +1,6 @@
 //! Keeps what workers need to know of a tree: whether its root is due, and how often its tasks have crashed.
 
-use batonlog_core::{Cause, Crashes, Lookup, Task, TaskId, Tree, View};
+use batonlog_core::{Cause, Crashes, HostId, Lookup, Outcome, Task, TaskId, Tree, View};
 
 use crate::indexes::Mark;
 use crate::state::State;
@@ -31,6 +31,7 @@ impl State {
     /// Whether the root's worker let go of it to wait for something that has not come.
     fn is_parked(&self, root: &Task) -> Lookup<bool> {
         Ok(matches!(root.cause(), Some(Cause::Released | Cause::Suspended))
+            && matches!(root.tree, Tree::Root { has_news: false, .. })
             && self.has_work(root, Mark::Suspended)?
             && !self.has_work(root, Mark::Woken)?
             && !self.has_work(root, Mark::Ready)?)
@@ -48,6 +49,23 @@ impl State {
             }
         }
         Ok(false)
+    }
+
+    /// Wakes a job in which a child was stopped, though the job waits on other questions too. `host` made the commit.
+    pub(super) fn note_news(&mut self, parent: &TaskId, outcome: Outcome, host: HostId) -> Lookup<()> {
+        if !matches!(outcome, Outcome::Cancelled | Outcome::TimedOut | Outcome::Abandoned) {
+            return Ok(());
+        }
+        let root = self.linked(self.linked(parent)?.root())?;
+        // A worker cancels children itself before it parks.
+        if !root.is_claimed_root() || outcome == Outcome::Cancelled && root.is_owned_by(host) {
+            return Ok(());
+        }
+        self.edit_row(&root.id, |root, _| {
+            if let Tree::Root { has_news, .. } = &mut root.tree {
+                *has_news = true;
+            }
+        })
     }
 
     /// Clears the crashes of every task in this task's tree, because the tree has got somewhere.

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use batonlog_core::{
     Awaited, Cause, Commit, Crashes, Delivery, Event, Handoff, HandoffState, Host, HostId, Intent, Link,
     Lookup, Mirror, MirrorReport, Moment, OpenQuestion, Outcome, Parent, Settings, Standing, TaskId,
-    TextField, TextRef, Unavailable, View,
+    TextField, TextRef, Tree, Unavailable, View,
 };
 
 use self::tasks::{NewTask, TextRefs, fresh_mirror, set_allowance};
@@ -148,6 +148,9 @@ impl State {
                         task.crashes = Crashes::default();
                     }
                     (task.standing, task.since, task.run, task.taken_by) = (standing, now, *run, *by);
+                    if let Tree::Root { has_news, .. } = &mut task.tree {
+                        *has_news = false;
+                    }
                     if let Some(tie) =
                         task.parent.as_mut().filter(|tie| *reopened && tie.link != Link::Detached)
                     {
@@ -193,7 +196,10 @@ impl State {
                 self.messages.push(task, self.now().position, stored);
                 self.change(task, |task, _| task.messages.last = message.n)
             }
-            Event::Delivered { task, delivery, .. } => self.deliver(task, delivery, text(TextField::Result)),
+            Event::Delivered { task, delivery, .. } => {
+                self.deliver(task, delivery, text(TextField::Result))?;
+                self.note_news(task, delivery.outcome, host)
+            }
             Event::Acknowledged { task, through, messages, .. } => {
                 let (inbox, messages) = self.change(task, |task, _| {
                     task.inbox.acknowledged = *through;

@@ -69,7 +69,7 @@ impl State {
             since: now,
             parent,
             depth: 0,
-            tree: Tree::Root { size: 1, budgets: 0, due_since: None },
+            tree: Tree::Root { size: 1, budgets: 0, due_since: None, has_news: false },
             children: 0,
             attached: 0,
             places: 0,

@@ -106,7 +106,10 @@ impl Advice {
 
     fn on_retrying(&mut self, Task { id, erased, .. }: &Task) {
         if *erased {
-            return self.say(format!("{id} was erased, so a worker cannot go on from its steps. Start a new job."), []);
+            return self.say(
+                format!("{id} was erased, so a worker cannot go on from its steps. Start a new job."),
+                [],
+            );
         }
         self.say(format!("Retry {id} to have a worker go on from its steps."), [Remedy::Retry(id.clone())]);
     }
@@ -143,8 +146,11 @@ impl Advice {
         }
     }
 
-    fn on_chain(&mut self, task: &Task, chain: &[Arc<Task>], leaf: &TaskId) {
-        let (id, abandon) = (&task.id, task.awaiting.values().cloned().map(Remedy::Abandon));
+    fn on_chain(&mut self, task: &Task, chain: &[Arc<Task>], leaf: &TaskId, is_in_a_job: bool) {
+        // A worker cannot take up an abandoned child again, so `retry` could not undo that.
+        let (verb, remedy): (_, fn(_) -> _) =
+            if is_in_a_job { ("Cancel", Remedy::Cancel) } else { ("Abandon", Remedy::Abandon) };
+        let (id, stop_waiting) = (&task.id, task.awaiting.values().cloned().map(remedy));
         let children = match task.awaiting.len() {
             1 => chain[0].id.to_string(),
             count => format!("its {count} awaited children"),
@@ -152,15 +158,16 @@ impl Advice {
         if let Some(suspended) = chain.iter().find(|below| below.is_suspended()) {
             self.on_suspended(suspended);
             let line =
-                format!("This chain is held, so {id} cannot replace it. Abandon {children} to stop waiting.");
-            return self.say(line, abandon);
+                format!("This chain is held, so {id} cannot replace it. {verb} {children} to stop waiting.");
+            return self.say(line, stop_waiting);
         }
         let again = if task.owner().is_some() { "" } else { "be resumed and " };
         let line = format!(
-            "Nothing in this chain is running. Resume {leaf} to go on, or abandon {children} to stop waiting."
+            "Nothing in this chain is running. Resume {leaf} to go on, or {} {children} to stop waiting.",
+            verb.to_lowercase()
         );
         self.say(line, [Remedy::Resume(leaf.clone())]);
-        self.say(format!("{id} can also {again}delegate again, which severs the chain."), abandon);
+        self.say(format!("{id} can also {again}delegate again, which severs the chain."), stop_waiting);
     }
 }
 
@@ -184,7 +191,7 @@ impl State {
                 .find(|below| below.is_suspended())
                 .inspect(|suspended| advice.on_suspended(suspended));
         } else if let Some(leaf) = leaf {
-            advice.on_chain(task, chain, &leaf.id);
+            advice.on_chain(task, chain, &leaf.id, self.linked(task.root())?.is_claimed_root());
         } else if task.is_suspended() {
             advice.on_suspended(task);
         } else if task.cause().is_some() {
