@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import sys
 from collections.abc import Awaitable, Callable
+from contextvars import Context
 from typing import TYPE_CHECKING, Any
 
 from . import _awaiting, _block, _records
@@ -81,7 +82,8 @@ class Block(_block.BaseBlock):
             raise
         self._body = body
         self._cancelling = body.cancelling() if sys.version_info >= (3, 11) else 0
-        self._watcher = body.get_loop().call_later(_WATCH_AFTER_S, self._start_watching)
+        # In a context of its own, this timer is not taken for one of the job's.
+        self._watcher = Context().run(body.get_loop().call_later, _WATCH_AFTER_S, self._start_watching)
         self._outer = _block.active.get()
         _block.active.set(self)
         return self

@@ -7,6 +7,7 @@ from typing import Any
 from ._calls import Calls, arun, run
 from ._errors import LedgerError
 from ._job import Task
+from ._records import strand
 
 
 def do(block: Task, calls: Calls[Any], what: str) -> Any:
@@ -15,6 +16,7 @@ def do(block: Task, calls: Calls[Any], what: str) -> Any:
         asyncio.get_running_loop()
     except RuntimeError:
         return run(block._channel.call, calls)
+    block._job.strands.add(strand())
     return _Awaited(block, calls, what)
 
 

@@ -107,6 +107,7 @@ class BaseBlock(SteppedTask):
         """Makes the task, or takes it up again. `claimed` is a root that a worker has taken."""
         parent, job, work = self.parent, self._job, Work(self)
         self._body_strand, self._outer_step = strand, enclosing.get() if parent else None
+        job.strands.add(strand)
         job.begin(work)
         job.count_inner(self._outer_step, 1)
         try:
@@ -145,9 +146,6 @@ class BaseBlock(SteppedTask):
             known["children"],
         )
         self._passed_over = set(self._earlier_children)
-        if self._job.is_served and known["link"] == "detached":
-            # The ledger would not count the job as parked for this child's question, and would have it claimed at once.
-            self.is_awaited = False
         if known["erased"] and known["data"] is None:
             self._is_data_erased = self._data is None
         else:
@@ -171,6 +169,7 @@ class BaseBlock(SteppedTask):
             return dict(known)
         if parent:
             yield from parent._record_failures(parent._passed_failures(self._body_strand))
+            yield from self._make_way()
         above = {"parent": parent.task, "run": parent.run} if parent else {}
         try:
             made = yield "delegate" if parent else "start", {**fields, **above}
@@ -180,6 +179,11 @@ class BaseBlock(SteppedTask):
             raise self._stick_above(error) from error.__cause__
         self.task, self.run = made["task"], made["run"]
         return (yield "task", {"task": self.task}) if made["replayed"] else None
+
+    def _make_way(self) -> Calls[None]:
+        """An exclusive child would sever the ones that its parent went past, and a job cannot enter those again."""
+        if self.parent and self._job.is_served and self._fields.get("join") in (None, "exclusive"):
+            yield from self.parent._cancel_children(only_passed_over=True, only_awaited=True)
 
     def _stick_above(self, error: LedgerError) -> LedgerError:
         return self.parent._stick(error) if self.parent and error.code in OUTAGES else error
@@ -246,6 +250,8 @@ class BaseBlock(SteppedTask):
             self._lose(stop)
             raise stop
         join = (self._fields.get("join") or "exclusive") if outcome and known["link"] != "detached" else None
+        if join:
+            yield from self._make_way()
         try:
             self.run = (yield "resume", {"task": task, "reopen": bool(outcome), "join": join})["run"]
         except LedgerError as error:

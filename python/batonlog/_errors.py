@@ -9,7 +9,6 @@ STOPS = {
     "cancelled": "was cancelled",
     "timed-out": "timed out",
     "interrupted": "was interrupted",
-    "abandoned": "was abandoned",
     "completed": "was completed outside its block",
 }
 LOST = ("completed", "not-owner", "stale-run")

@@ -13,6 +13,7 @@ from weakref import WeakSet
 from ._calls import Calls
 from ._channel import Channel, Fields
 from ._errors import LOST, OUTAGES, LedgerError, stopped
+from ._holds import Holds
 
 # The reasons for which a block cancels its own children.
 PARENT_WENT_ON = "its parent went on without it"
@@ -40,6 +41,19 @@ class Work:
         return self.once or not self.inner
 
 
+@dataclass(eq=False)
+class Wait:
+    """A question that a block is waiting on."""
+
+    record: Callable[[str, object], Calls[Fields]]
+    """Records a step of that block."""
+    question: str
+    timers_fired: int
+    """The job's `timers_fired` when the wait began, or when it was last overtaken."""
+    overtaken: int = 0
+    """How many times a timer has let the job go on to other work without the answer."""
+
+
 enclosing: ContextVar[Work | None] = ContextVar("step", default=None)
 """The step whose function is running."""
 
@@ -58,10 +72,16 @@ class Job:
         self.interrupted: list[Task] = []
         """The children whose blocks were cancelled."""
         self.work: set[Work] = set()
-        self.waits = 0
-        """How many questions the job is waiting on."""
+        self.waits: list[Wait] = []
+        self.holds = Holds()
         self.timers: WeakSet[asyncio.TimerHandle] = WeakSet()
         """The timers that the job's code has set."""
+        self.own_timers: WeakSet[asyncio.TimerHandle] = WeakSet()
+        """Those that one of `strands` has set, and not a heartbeat or a library in the background."""
+        self.strands: set[int] = set()
+        """The asyncio tasks that have entered the job's blocks, or called `step` or `ask`."""
+        self.timers_fired = 0
+        """How many of the timers that were set outside any step have fired."""
         self.on_change: Callable[[], object] = lambda: None
         """Called, on any thread, when a job that is waiting or draining may have come to rest or left it."""
         self.on_progress: Callable[[], object] = lambda: None
@@ -94,16 +114,18 @@ class Job:
             self.tell()
 
     def tell(self) -> None:
-        if self.waits or self.is_draining:
+        if self.waits or self.holds or self.is_draining:
             self.on_change()
 
-    def rest(self) -> Literal["park", "release"] | None:
-        """How the job could be given up now at no loss, if it should be."""
+    def rest(self) -> Literal["park", "release", "held"] | None:
+        """How the job could be given up now at no loss, if it should be. One that is `held` is still replaying."""
         with self.lock:
             if any(work.is_in_flight for work in self.work):
                 return None
             if self.is_draining:
                 return "release"
+            if self.holds:
+                return "held"
             around_children = {task._outer_step for task in self.owned}
             if not all(work.is_tool and work in around_children for work in self.work):
                 return None
@@ -169,12 +191,12 @@ class Task:
         else:
             yield self._own("release")
 
-    def _cancel_children(self, only_passed_over: bool = False) -> Calls[None]:
+    def _cancel_children(self, only_passed_over: bool = False, only_awaited: bool = False) -> Calls[None]:
         """A cancelled child keeps its steps for a later run. One that is severed instead would hide them."""
         if only_passed_over and not self._passed_over:
             return
         children = (yield "task", {"task": self.task})["awaiting"]
-        if self._job.is_served:
+        if self._job.is_served and not only_awaited:
             children += (yield "why", {"task": self.task})["background"]
         reason = PARENT_WENT_ON if only_passed_over else PARENT_ENDED
         for child in children:

@@ -13,7 +13,9 @@ from . import _values
 from ._calls import Calls
 from ._channel import Channel, Fields
 from ._errors import LedgerError
+from ._holds import Place, wait_for
 from ._job import Task, enclosing
+from ._turns import Turn
 
 _NAME_BYTES_MAX = 256
 _PAGE_STEPS = 10_000
@@ -116,6 +118,29 @@ class RecordedTask(Task):
             raise self._unfit(f"it succeeded without the step {name}")
         return self._unpack(found)
 
+    def _replay(self, found: Fields) -> Calls[Any]:
+        """What a step that is done gave, in its turn."""
+        yield Turn(self._places.get(found["name"], len(self._places)))
+        return self._unpack(found)
+
+    @staticmethod
+    def _is_cancellation(found: Fields) -> bool:
+        return _values.is_error(found["value"]) and bool(found["value"]["cancelled"])
+
+    def _hold_back(self, until: Place | None) -> Calls[None]:
+        """Under `serve`, waits until the job has come to that place, or has no timer left that could take it further."""
+        job = self._job
+        if job.is_served:
+            hold = job.holds.add(until)
+            try:
+                with job.inside(enclosing.get()):
+                    job.tell()
+                    yield lambda: wait_for(hold)
+            finally:
+                job.holds.discard(hold)
+                job.tell()
+            self._expect_sound()
+
     def _unpack(self, found: Fields) -> Any:
         if found["erased"]:
             raise self._erased(f"the step {found['name']}")
@@ -176,8 +201,8 @@ class RecordedTask(Task):
             if failure in self._failures:
                 self._failures.remove(failure)
                 self._failed[failure.first_name] += failure.is_cancellation
-                of_child = {"run": failure.child_run} if failure.child_run is not None else {}
-                yield from self._record(failure.name, {**_values.pack_error(failure.error), **of_child})
+                facts = {"cancelled": failure.is_cancellation, "run": failure.child_run}
+                yield from self._record(failure.name, {**_values.pack_error(failure.error), **facts})
 
     def let_go(self, is_parking: bool) -> Calls[None]:
         if is_parking:

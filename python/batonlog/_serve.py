@@ -155,11 +155,16 @@ class Worker:
             timer = loop.call_later(_QUIET_S, halt_if_at_rest, job.timers)
 
         def halt_if_at_rest(timers: Iterable[asyncio.TimerHandle]) -> None:
-            """Parking waits for the timers that the job had when it came to rest. A heartbeat's later ones do not count."""
+            """First waits for the job's timers. Of those in its background, only the ones that it came to rest with count."""
             nonlocal timer
-            ending = job.rest()
-            if ending == "park" and (pending := _timers.due_after(loop.time() - _QUIET_S, timers)):
+            ending, pending = (
+                job.rest(),
+                _timers.due_after(loop.time() - _QUIET_S, {*timers, *job.own_timers}),
+            )
+            if pending and ending in ("park", "held"):
                 timer = loop.call_later(_TIMERS_S, halt_if_at_rest, pending)
+            elif ending == "held":
+                job.holds.release_all()
             else:
                 _halt(job, halted, ending)
 
@@ -179,6 +184,7 @@ class Worker:
                 job.give_up("release")
                 body.cancel()
                 await asyncio.wait([body], timeout=_UNWIND_S)
+            job.holds.release_all()
             if job.ending or block in job.owned:
                 job.give_up("release")
                 await _persist(channel, lambda: arun(channel.acall, job.let_go()))

@@ -12,7 +12,6 @@ from ._errors import OUTAGES, LedgerError, stopped
 from ._job import Work, enclosing
 from ._questions import AskingTask
 from ._records import short_name, strand
-from ._turns import Turn
 
 
 class SteppedTask(AskingTask):
@@ -74,12 +73,16 @@ class Step:
 
     def _decide(self, check: Callable[[], Any] | None) -> Calls[bool]:
         block, job = self._block, self._block._job
-        self._passed = block._passed_failures()
+        passed = block._passed_failures()
+        if not self._outer:
+            job.holds.reach((block.task, self._first_name))
         found = yield from block._find_step(self.name)
         if found and found["state"] == "done":
-            yield Turn(block._places.get(self.name, len(block._places)))
+            if self._work.is_tool and block._is_cancellation(found):
+                # A framework would turn a `TimeoutError` from a tool into an error of its own.
+                yield from block._hold_back(None)
             try:
-                self.value = block._unpack(found)
+                self.value = yield from block._replay(found)
             except Exception as error:
                 self._count_failure(error)
                 raise
@@ -92,8 +95,8 @@ class Step:
             raise stopped(block.task, (yield block._own("wait", on=[]))["wake"])
         self._once = self._work.once = self._once or bool(found)
         job.begin(self._work)
+        yield from block._go_on_to(self._first_name, passed)
         if self._once:
-            yield from block._record_failures(self._passed)
             block._recorded[self.name] = None
             begun = block._own("step", name=self.name, begun=True, again=bool(found))
             if not (yield from block._ask_ledger(begun))["applied"]:
@@ -157,7 +160,6 @@ class Step:
                 self.value, stored = _values.pack(self.name, value)
             except LedgerError as error:
                 raise block._stick(error) from None
-            yield from block._record_failures(self._passed)
             unpaid = []
             try:
                 yield from block._record(self.name, stored, self.charges)
@@ -178,8 +180,6 @@ class Step:
             with suppress(LedgerError):
                 yield from block._charge(self.charges)
             is_failure = isinstance(error, Exception)
-            if is_failure and not block._error:
-                yield from block._record_failures(self._passed)
             if self._work.has_had_inner:
                 block._forget_failures_in(self._first_name)
             # A `once` step that was cancelled stays in doubt.

@@ -14,26 +14,24 @@ from ._job import PARENT_ENDED, PARENT_WENT_ON, Task
 def missed_stop(parent: Task, child: Fields) -> Calls[Stopped | None]:
     """`child` is the reply to `task`. A stop that came before or with the parent's own ending is one to retry."""
     task, outcome = child["task"], child["outcome"]
-    if outcome in ("cancelled", "timed-out") and child["reason"] not in (PARENT_ENDED, PARENT_WENT_ON):
-        code, kind = outcome, "completed"
-    elif child["link"] == "detached" and parent._job.is_served:
-        code, kind = "abandoned", "severed"
-    else:
-        return None
-    if (task, child["run"]) in parent._endings_seen:
-        return None
-    ended = max(
-        (yield from _last_position(parent, parent.task, "completed")),
-        (yield from _last_position(parent, parent.task, "severed")),
+    if child["link"] == "detached" and parent._job.is_served:
+        hint = "That is for good, so start a new job. A child that is cancelled instead can be tried again."
+        return Stopped("abandoned", f"task {task} was abandoned", hint, task=task)
+    is_stopped = outcome in ("cancelled", "timed-out") and child["reason"] not in (
+        PARENT_ENDED,
+        PARENT_WENT_ON,
     )
-    if ended and ended >= (yield from _last_position(parent, task, kind)):
+    if not is_stopped or (task, child["run"]) in parent._endings_seen:
         return None
-    return stopped(task, code)
+    parent_ended = yield from _last_ending(parent, parent.task)
+    if parent_ended and parent_ended >= (yield from _last_ending(parent, task)):
+        return None
+    return stopped(task, outcome)
 
 
-def _last_position(block: Task, task: str, kind: str) -> Calls[int]:
-    """The position of a task's last event of this kind, or 0 if the log has none."""
-    query: dict[str, Any] = {"task": task, "kind": kind}
+def _last_ending(block: Task, task: str) -> Calls[int]:
+    """The position at which a task last ended, or 0 if the log has no such event."""
+    query: dict[str, Any] = {"task": task, "kind": "completed"}
     while events := (yield from block._ask_ledger(("events", query)))["events"]:
         query["after"] = events[-1]["position"]
     return int(query.get("after", 0))

@@ -5,10 +5,13 @@ asyncio has no way to list a loop's timers. So a worker wraps the two methods of
 
 import asyncio
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 from weakref import WeakSet
 
 from ._block import active
+from ._job import Job, enclosing
+from ._records import strand
 
 _watched: WeakSet[asyncio.AbstractEventLoop] = WeakSet()
 
@@ -18,18 +21,27 @@ def watch(loop: asyncio.AbstractEventLoop) -> None:
     if loop not in _watched:
         _watched.add(loop)
         for name in ("call_at", "call_later"):
-            setattr(loop, name, _noting(getattr(loop, name)))
+            setattr(loop, name, partial(_set_timer, getattr(loop, name)))
 
 
-def _noting(set_timer: Callable[..., Any]) -> Callable[..., Any]:
-    def set_and_note(*arguments: Any, **options: Any) -> Any:
-        timer, block = set_timer(*arguments, **options), active.get()
-        # For a delay of zero, uvloop gives a plain handle.
-        if block and block._job.is_served and hasattr(timer, "when"):
-            block._job.timers.add(timer)
-        return timer
+def _set_timer(original: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
+    block = active.get()
+    if not (block and block._job.is_served):
+        return original(*arguments, **options)
+    if enclosing.get() is None and len(arguments) > 1:
+        arguments = (arguments[0], _fire, block._job, *arguments[1:])
+    timer = original(*arguments, **options)
+    # For a delay of zero, uvloop gives a plain handle.
+    if hasattr(timer, "when"):
+        block._job.timers.add(timer)
+        if strand() in block._job.strands:
+            block._job.own_timers.add(timer)
+    return timer
 
-    return set_and_note
+
+def _fire(job: Job, callback: Callable[..., object], *arguments: object) -> None:
+    job.timers_fired += 1
+    callback(*arguments)
 
 
 def due_after(time: float, timers: Iterable[asyncio.TimerHandle]) -> list[asyncio.TimerHandle]:

@@ -2,11 +2,13 @@
 
 import asyncio
 import importlib
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
+import anyio
 import pytest
+from conftest import until
 from provider import Provider
 from teams import FRAMEWORKS
 from workers import PATIENCE_MS, parked, serving
@@ -65,8 +67,26 @@ def test_a_parked_child_that_is_stopped_stays_stopped(how: str, fields: Any) -> 
 
 
 @pytest.mark.parametrize("how", STOPS)
+def test_a_stop_wakes_a_job_that_waits_on_another_question_too(how: str) -> None:
+    async def job(block: aio.Block) -> Any:
+        return await asyncio.gather(*(approval(block, child=name, join="parallel") for name in "AB"))
+
+    async def main() -> None:
+        async with serving(job) as ledger:
+            await ledger.enqueue(task="job")
+            await parked(ledger)
+            await stop(ledger, how, "A")
+            with pytest.raises(Failed, match=f"task A .*{STOPS[how]}"):
+                await result(ledger)
+
+    asyncio.run(main())
+
+
+@pytest.mark.parametrize("how", STOPS)
 @pytest.mark.parametrize("stopped", ["C", "G"])
-def test_retry_takes_up_a_child_whose_stop_failed_the_job(how: str, stopped: str) -> None:
+def test_retry_takes_up_a_child_whose_stop_failed_the_job_unless_it_was_abandoned(
+    how: str, stopped: str
+) -> None:
     async def job(block: aio.Block) -> Any:
         async with block.delegate(child="C") as child:
             return await approval(child, child="G")
@@ -79,8 +99,12 @@ def test_retry_takes_up_a_child_whose_stop_failed_the_job(how: str, stopped: str
             with pytest.raises(Failed, match=f"task {stopped} .*{STOPS[how]}"):
                 await result(ledger)
             await ledger.retry("job")
+            if how == "abandon":
+                with pytest.raises(Failed, match="start a new job"):
+                    await result(ledger)
+                return
             await asked(ledger, 2)
-            await asyncio.sleep(0.3)
+            await parked(ledger)
             assert [(each.kind, each.task) for each in (await ledger.stuck()).problems] == [("asking", "G")]
             assert (await ledger.task("job")).run == 3
             await ledger.answer("G", "pay", value="yes")
@@ -208,6 +232,157 @@ def test_a_timeout_around_a_question_comes_and_a_late_answer_does_not_undo_it(
                 await ledger.answer("job", "pay", value="yes")
             await ledger.answer("job", "go on", value=1)
             assert (await result(ledger), (await ledger.task("job")).run) == (["too late", 1], 2)
+
+    asyncio.run(main())
+
+
+async def move_on(work: Any, seconds: float) -> Any:
+    with anyio.move_on_after(seconds):
+        return await work
+    raise TimeoutError
+
+
+async def shielded(work: Any, seconds: float) -> Any:
+    return await asyncio.wait_for(asyncio.shield(work), seconds)
+
+
+async def polled(work: Any, seconds: float) -> Any:
+    for _ in range(4):
+        if (await asyncio.wait([work], timeout=seconds / 2))[0]:
+            return work.result()
+    raise TimeoutError
+
+
+@pytest.mark.parametrize("limited", [wait_for, move_on, shielded, polled])
+@pytest.mark.parametrize("in_a_child", [False, True])
+def test_a_replay_goes_the_way_of_the_timeout(limited: Any, in_a_child: bool) -> None:
+    effects: list[str] = []
+
+    async def decide(block: aio.Block) -> str:
+        question = asyncio.ensure_future(block.ask("pay"))
+        try:
+            return str(await limited(question, 0.5))
+        except TimeoutError:
+            return "cancelled" if question.cancelled() else "left waiting"
+
+    async def job(block: aio.Block) -> Any:
+        async with block.delegate(child="C") if in_a_child else nullcontext(block) as asker:
+            decision = await decide(asker)
+        await block.step(decision, lambda: effects.append(decision), once=True)
+        await block.ask("go on")
+
+    async def main() -> None:
+        async with serving(job) as ledger:
+            await ledger.enqueue(task="job")
+            await parked(ledger)
+            if not in_a_child:
+                await ledger.answer("job", "pay", value="paid")
+            await ledger.answer("job", "go on")
+            await result(ledger)
+
+    asyncio.run(main())
+    assert effects == ["left waiting" if limited in (shielded, polled) else "cancelled"]
+
+
+def test_a_replay_sends_as_many_reminders_as_the_first_run() -> None:
+    effects: list[str] = []
+
+    async def job(block: aio.Block) -> Any:
+        question, sent = asyncio.ensure_future(block.ask("pay")), 0
+        while not question.done():
+            sent += 1
+            await block.step(f"remind {sent}", lambda: effects.append("reminder"))
+            await asyncio.wait([question], timeout=0.2 if sent < 3 else 3600)
+        await block.step(f"pay after {sent}", lambda: effects.append("payment"), once=True)
+        await block.ask("go on")
+
+    async def main() -> None:
+        async with serving(job) as ledger:
+            await ledger.enqueue(task="job")
+            await asyncio.to_thread(until, lambda: len(effects) == 3)
+            await ledger.answer("job", "pay")
+            await parked(ledger)
+            await ledger.answer("job", "go on")
+            await result(ledger)
+
+    asyncio.run(main())
+    assert effects == ["reminder"] * 3 + ["payment"]
+
+
+def test_a_crash_in_the_step_after_a_timeout_does_not_undo_the_timeout() -> None:
+    async def job(block: aio.Block) -> Any:
+        try:
+            return await wait_for(block.ask("pay"), 0.2)
+        except TimeoutError:
+            return await block.step("deny", deny)
+
+    async def deny() -> str:
+        if not is_denying.is_set():
+            is_denying.set()
+            await asyncio.sleep(3600)
+        return "denied"
+
+    async def main() -> None:
+        async with serving(job) as ledger:
+            await ledger.enqueue(task="job")
+            await is_denying.wait()
+            await ledger.answer("job", "pay", value="paid")
+            await ledger.kill("job")
+            assert await result(ledger) == "denied"
+
+    is_denying = asyncio.Event()
+    asyncio.run(main())
+
+
+@pytest.mark.parametrize("framework", FRAMEWORKS)
+def test_a_timeout_around_agents_that_wait_for_an_approval_stands(
+    framework: str, provider: Provider, tmp_path: Path
+) -> None:
+    module, url = importlib.import_module(f"teams.in_{framework}"), provider.url
+    timeouts: list[asyncio.Timeout] = []
+
+    async def team(block: aio.Block) -> Any:
+        if framework != "openai_agents":
+            return await module.job_for(url, tmp_path)(block)
+        # That team streams, and a stream that is cancelled fails its block.
+        leaf = module.agent(url, "leaf", module.refund_at(url)).as_tool("leaf", "Helps.")
+        return await module.openai_agents.run(module.agent(url, "boss", leaf), "go")
+
+    async def job(block: aio.Block) -> Any:
+        try:
+            async with asyncio.timeout(3600 if block.run == 1 else 3) as limit:
+                timeouts.append(limit)
+                return await team(block)
+        except TimeoutError:
+            return ["too late", await block.ask("go on")]
+
+    async def main() -> None:
+        async with serving(job) as ledger:
+            await ledger.enqueue(task="job", data={"prompt": "go"})
+            await asked(ledger, 1)
+            timeouts[0].reschedule(0)
+            await parked(ledger)
+            assert [each.question for each in (await ledger.why("job")).questions] == ["go on"]
+            await ledger.answer("job", "go on", value=1)
+            assert await result(ledger) == ["too late", 1]
+            assert (len((await ledger.events(kind="asked")).events), len(timeouts)) == (2, 2)
+
+    asyncio.run(main())
+
+
+def test_a_child_that_timed_out_can_be_entered_again_after_another() -> None:
+    async def job(block: aio.Block) -> Any:
+        with suppress(TimeoutError):
+            await wait_for(approval(block, child="C"), 0.2)
+        async with block.delegate(child="other"):
+            pass
+        async with block.delegate(child="C") as child:
+            return await child.step("s", lambda: "done")
+
+    async def main() -> None:
+        async with serving(job) as ledger:
+            await ledger.enqueue(task="job")
+            assert (await result(ledger), (await ledger.task("C")).link) == ("done", "awaited")
 
     asyncio.run(main())
 

@@ -14,7 +14,7 @@ from .. import _agents, _block, _json
 from .._block import BaseBlock
 from .._calls import Calls, arun, finish
 from .._errors import LedgerError
-from .._records import short_name
+from .._records import short_name, strand
 from ._callbacks import Drive, Recorded, driven
 from ._graphs import Child, question_of, take_block, tools_to_approve
 from ._replay import install_replay
@@ -58,13 +58,33 @@ async def run(
     counts[name] += 1
     drive = Drive(block, f"{short_name(name, 100)} {counts[name]}/")
     token = driven.set(drive)
+    cancelled = f"{drive.prefix}batonlog:cancelled"
     try:
+        if cancelled in block._recorded:
+            # The job went on past a timeout of this graph, which must not go on from its checkpoint now.
+            await arun(block._channel.acall, block._hold_back(None))
+            await arun(block._channel.acall, block._step_value(cancelled))
         return await _drive(drive, graph, input, config, {**options, "durability": "sync"})
+    except (Exception, asyncio.CancelledError) as error:
+        if not block._job.ending:
+            await finish(arun(block._channel.acall, _stop_asking(drive)))
+        if isinstance(error, asyncio.CancelledError) and cancelled not in block._recorded:
+            block._note_failure(cancelled, error, strand())
+        raise
     finally:
         driven.reset(token)
         _running_threads.discard((block, name))
         for child, _ in _waiting(drive):
             child._leave()
+
+
+def _stop_asking(drive: Drive) -> Calls[None]:
+    """Gives up the questions and the paused subgraphs of a graph that will not get its answers."""
+    for each in (drive.outermost and drive.outermost.interrupts) or ():
+        drive.block._forget_failures_in(each.id)
+    for child, _ in _waiting(drive):
+        if child._is_running:
+            yield from child._end(asyncio.CancelledError())
 
 
 def _expect_drivable(block: BaseBlock, graph: Any, config: Any, options: dict[str, Any]) -> None:

@@ -239,10 +239,10 @@ class Graph:
         if isinstance(error, GraphDrained):
             pauses.is_drained = not block._job.ending
             block._job.give_up("release")
-        elif self.interrupts is not None:
+        elif self.interrupts is not None and self.prefix is None:
             pauses.questions[self._key] = [each.id for each in self.interrupts]
             pauses.apply_to(block)
-            for each in self.interrupts if self.prefix is None else ():
+            for each in self.interrupts:
                 do(block, block._ask_ledger(block._own("ask", **question_of(each))))
         elif is_done:
             # A thread that was given new input has left its paused subgraphs behind.
