@@ -176,7 +176,7 @@ class Task:
         """The children that this run has entered."""
         self._earlier_children: list[str] = []
         self._passed_over: set[str] = set()
-        """The children that this run has not entered, or whose last block failed or was cancelled."""
+        """The children that may be unfinished though this run has not entered them, or has gone past their failure."""
         self._endings_seen: set[tuple[str, int]] = set()
         """The id and the run of each child whose failure or stop the block's code has been given."""
         self._outer_step: Work | None = None
@@ -195,11 +195,13 @@ class Task:
         """A cancelled child keeps its steps for a later run. One that is severed instead would hide them."""
         if only_passed_over and not self._passed_over:
             return
-        children = (yield "task", {"task": self.task})["awaiting"]
-        if self._job.is_served and not only_awaited:
-            children += (yield "why", {"task": self.task})["background"]
+        passed_over = set(self._passed_over)
+        awaited = (yield "task", {"task": self.task})["awaiting"]
+        background = (yield "why", {"task": self.task})["background"] if self._job.is_served else []
+        # Forgetting those that have ended spares each later child these queries.
+        self._passed_over -= passed_over.difference(awaited, background)
         reason = PARENT_WENT_ON if only_passed_over else PARENT_ENDED
-        for child in children:
+        for child in awaited if only_awaited else awaited + background:
             if not only_passed_over or child in self._passed_over:
                 yield "cancel", {"task": child, "all": self._job.is_served, "reason": reason}
 
