@@ -1,6 +1,5 @@
 """What the adapters share: an agent's run as a task, its requests and tool calls as steps, its approvals as questions."""
 
-import hashlib
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
@@ -141,7 +140,7 @@ async def agent_run(
     A child that has succeeded is run again with every step replayed, which rebuilds its output.
     """
     agent = short_name(agent, 100)
-    digest = hashlib.sha256(_json.write_sorted("the agent's input", given).encode()).hexdigest()[:32]
+    digest = _json.digest("the agent's input", given)
     identity = f"{parent._scope()}{agent} {digest}"
     if identity in parent._agent_inputs:
         raise ambiguous(parent, f"two runs of the agent {agent} have the same input")

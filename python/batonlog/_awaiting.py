@@ -1,10 +1,9 @@
 """Makes sure that an asyncio block's step or question is never dropped for want of an `await`."""
 
-import asyncio
 from collections.abc import Coroutine, Generator
 from typing import Any
 
-from ._calls import Calls, arun, run
+from ._calls import Calls, arun, is_on_a_loop, run
 from ._errors import LedgerError
 from ._job import Task
 from ._records import strand
@@ -12,9 +11,7 @@ from ._records import strand
 
 def do(block: Task, calls: Calls[Any], what: str) -> Any:
     """Frameworks run a tool that is not async on a thread, where nothing can be awaited. There the call blocks."""
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
+    if not is_on_a_loop():
         return run(block._channel.call, calls)
     block._job.strands.add(strand())
     return _Awaited(block, calls, what)

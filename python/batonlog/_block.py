@@ -140,11 +140,8 @@ class BaseBlock(SteppedTask):
 
     def _know(self, known: Fields) -> None:
         """Takes in the reply to `task` for a task that was there before."""
-        self.task, self._mode, self._earlier_children = (
-            known["task"],
-            known["context"]["mode"],
-            known["children"],
-        )
+        self.task, self._mode = known["task"], known["context"]["mode"]
+        self._earlier_children = known["children"]
         self._passed_over = set(self._earlier_children)
         if known["erased"] and known["data"] is None:
             self._is_data_erased = self._data is None

@@ -16,6 +16,14 @@ T = TypeVar("T")
 Calls = Generator[tuple[str, Fields] | Callable[[], Any] | Turn, Any, T]
 
 
+def is_on_a_loop() -> bool:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True
+
+
 def run(send: Callable[[str, Fields], Any], calls: Calls[T]) -> T:
     try:
         call = next(calls)

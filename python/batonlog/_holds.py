@@ -7,6 +7,8 @@ import asyncio
 import threading
 from concurrent.futures import Future
 
+from ._calls import is_on_a_loop
+
 Place = tuple[str, str]
 """A task, and the name of one of its steps or questions."""
 
@@ -54,7 +56,4 @@ class Holds:
 
 def wait_for(hold: Future[None]) -> asyncio.Future[None] | None:
     """Gives something to await, or on a thread with no event loop blocks."""
-    try:
-        return asyncio.wrap_future(hold, loop=asyncio.get_running_loop())
-    except RuntimeError:
-        return hold.result()
+    return asyncio.wrap_future(hold) if is_on_a_loop() else hold.result()

@@ -1,6 +1,7 @@
 """Turns requests into JSON, and JSON into the types of replies."""
 
 import dataclasses
+import hashlib
 import json
 import math
 from collections.abc import Callable, Mapping
@@ -50,6 +51,11 @@ def write(what: str, value: object) -> str:
 def write_sorted(what: str, value: object) -> str:
     """The same text for a value as for the ledger's copy of it, whose keys are sorted."""
     return json.dumps(json.loads(write(what, value)), sort_keys=True)
+
+
+def digest(what: str, value: object) -> str:
+    """Tells whether a later run has the same value. Record it as a text, so that erasing leaves nothing to guess at."""
+    return hashlib.sha256(write_sorted(what, value).encode()).hexdigest()[:32]
 
 
 def read(kind: type[T], value: Any) -> T:

@@ -1,7 +1,6 @@
 """A block's questions: how it waits for an answer, and how a later run gets the same one at the same point."""
 
 import asyncio
-import hashlib
 from contextlib import suppress
 from typing import Any
 
@@ -21,7 +20,7 @@ class AskingTask(RecordedTask):
     def _ask_as_before(self, question: str, text: str | None, data: Any) -> Calls[Any]:
         """The ledger matches an answer by the question's name alone, so "yes" to $10 could pay $1,000 on a replay."""
         name = short_name(f"{question}/batonlog:asked")
-        wording = hashlib.sha256(_json.write_sorted("data", [text, data]).encode()).hexdigest()[:32]
+        wording = _json.digest("data", [text, data])
         if not (self._is_replay or name in self._recorded):
             self._expect_sound()
             yield from self._record(name, wording)

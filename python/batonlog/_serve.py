@@ -157,10 +157,8 @@ class Worker:
         def halt_if_at_rest(timers: Iterable[asyncio.TimerHandle]) -> None:
             """First waits for the job's timers. Of those in its background, only the ones that it came to rest with count."""
             nonlocal timer
-            ending, pending = (
-                job.rest(),
-                _timers.due_after(loop.time() - _QUIET_S, {*timers, *job.own_timers}),
-            )
+            ending = job.rest()
+            pending = _timers.due_after(loop.time() - _QUIET_S, {*timers, *job.own_timers})
             if pending and ending in ("park", "held"):
                 timer = loop.call_later(_TIMERS_S, halt_if_at_rest, pending)
             elif ending == "held":

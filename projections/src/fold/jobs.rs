@@ -53,9 +53,6 @@ impl State {
 
     /// Wakes a job in which a child was stopped, though the job waits on other questions too. `host` made the commit.
     pub(super) fn note_news(&mut self, parent: &TaskId, outcome: Outcome, host: HostId) -> Lookup<()> {
-        if !matches!(outcome, Outcome::Cancelled | Outcome::TimedOut | Outcome::Abandoned) {
-            return Ok(());
-        }
         let root = self.linked(self.linked(parent)?.root())?;
         // A worker cancels children itself before it parks.
         if !root.is_claimed_root() || outcome == Outcome::Cancelled && root.is_owned_by(host) {

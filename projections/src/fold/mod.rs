@@ -197,8 +197,7 @@ impl State {
                 self.change(task, |task, _| task.messages.last = message.n)
             }
             Event::Delivered { task, delivery, .. } => {
-                self.deliver(task, delivery, text(TextField::Result))?;
-                self.note_news(task, delivery.outcome, host)
+                self.deliver(task, delivery, text(TextField::Result), host)
             }
             Event::Acknowledged { task, through, messages, .. } => {
                 let (inbox, messages) = self.change(task, |task, _| {
@@ -380,14 +379,21 @@ impl State {
     }
 
     /// A delivery with no result refers to the child's own reason and last note, so erasing the child removes them.
-    fn deliver(&mut self, parent: &TaskId, delivery: &Delivery, result: Option<TextRef>) -> Lookup<()> {
+    fn deliver(
+        &mut self,
+        parent: &TaskId,
+        delivery: &Delivery,
+        result: Option<TextRef>,
+        host: HostId,
+    ) -> Lookup<()> {
         let Delivery { n, child, outcome, unread, .. } = delivery.clone();
         let has_no_result = matches!(outcome, Outcome::Cancelled | Outcome::TimedOut | Outcome::Abandoned);
         let row = has_no_result.then(|| self.linked(&child)).transpose()?;
         let (reason, note) = row.map(|child| (child.reason(), child.note)).unwrap_or_default();
         let stored = StoredDelivery { n, child, outcome, result, unread, reason, note, time: self.made.time };
         self.inboxes.push(parent, self.now().position, stored);
-        self.change(parent, |parent, _| parent.inbox.last = n)
+        self.change(parent, |parent, _| parent.inbox.last = n)?;
+        if has_no_result { self.note_news(parent, outcome, host) } else { Ok(()) }
     }
 
     /// Sets a handoff's state, and frees its parent if the handoff is now settled.

@@ -13,10 +13,11 @@ from langgraph.callbacks import GraphCallbackHandler, GraphInterruptEvent, Graph
 
 from .. import _aio_block, _block
 from .._block import BaseBlock
+from .._calls import is_on_a_loop
 from .._channel import Fields
 from .._records import short_name
 from ._graphs import UNNAMED, Graph, Scope
-from ._node_block import NodeBlock, is_on_a_loop
+from ._node_block import NodeBlock
 from ._requests import Price, Request
 
 _SCOPE_BYTES_MAX = 200

@@ -1,20 +1,11 @@
 """What `batonlog.current()` gives inside a node or a tool."""
 
-import asyncio
 from collections.abc import Callable
 from typing import Any
 
 from .. import _aio_block, _calls, _sync
 from .._block import BaseBlock
 from .._records import short_name
-
-
-def is_on_a_loop() -> bool:
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        return False
-    return True
 
 
 class NodeBlock:
